@@ -1,0 +1,61 @@
+"""What is wrong with a study folder: where, what, and how to mend it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+
+
+@dataclass(frozen=True)
+class Problem:
+    place: str
+    what: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.what}. {self.remedy}"
+
+
+class DesignError(Exception):
+    """A study folder, or a file in it, cannot be used as it stands."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = problems
+
+
+@dataclass
+class Findings:
+    """Collects problems, so that one run reports all of them. Errors stop a load, and warnings do not."""
+
+    errors: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+    def error(self, place: str, what: str, remedy: str) -> None:
+        self.errors.append(Problem(place, what, remedy))
+
+    def warn(self, place: str, what: str, remedy: str) -> None:
+        self.warnings.append(Problem(place, what, remedy))
+
+    def raise_errors(self) -> None:
+        if self.errors:
+            raise DesignError(*dict.fromkeys(self.errors))
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    matches = get_close_matches(name.casefold(), by_folded, n=1)
+    return by_folded[matches[0]] if matches else None
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The remedy for a name that is not among the known ones."""
+    known = list(known)
+    if match := nearest(name, known):
+        return f'Did you mean "{match}"?'
+    return f"Use one of: {quoted(known)}." if known else "Remove it."
+
+
+def quoted(names: Iterable[str], most: int = 12) -> str:
+    names = list(names)
+    shown = ", ".join(f'"{name if len(name) <= 60 else name[:57] + "..."}"' for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
