@@ -1,0 +1,34 @@
+"""Reads the tables that researchers bring. Every cell stays text, and no row is lost or merged in silence."""
+
+from pathlib import PurePath
+
+from annotation.design.tables.delimited import read_delimited
+from annotation.design.tables.records import read_records
+from annotation.design.tables.table import Table, check_limit, refusal
+from annotation.design.tables.workbook import read_workbook
+
+__all__ = ["SUFFIXES", "Table", "read_table"]
+
+READERS = {
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
+    ".txt": read_delimited,
+    ".xlsx": read_workbook,
+    ".xls": read_workbook,
+    ".ods": read_workbook,
+    ".json": read_records,
+    ".jsonl": read_records,
+    ".ndjson": read_records,
+}
+SUFFIXES = tuple(READERS)
+
+
+def read_table(name: str, data: bytes) -> Table:
+    """The whole table, in the format that the name's suffix gives, or a DesignError."""
+    reader = READERS.get(PurePath(name).suffix.lower())
+    if reader is None:
+        raise refusal(name, "this kind of file cannot be read", f"Save it as one of: {', '.join(SUFFIXES)}.")
+    check_limit(name, len(data), "bytes")
+    if not data:
+        raise refusal(name, "the file is empty, so it has no rows", "Add a header and at least one row.")
+    return reader(name, data)
