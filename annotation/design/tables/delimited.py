@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import islice
 
 from annotation.design.problems import DesignError, Problem
 from annotation.design.tables.grid import filled_rows, from_grid
@@ -15,8 +15,8 @@ from annotation.design.tables.text import decode
 SEPARATORS = "\t,;|"
 DECLARED = re.compile(r'"?sep=([^"\n])"?[\t,;|]*(?=\n)', re.IGNORECASE)
 LINE = re.compile(r".*\n|.+")
-WRAPPED = re.compile(r'"(?:[^"]++|"")*+"')
-DOUBLED = re.compile(r'(?:^|(?<=\t))"[^"\t]*+(?:""[^"\t]*+)++"(?=\t|$)', re.MULTILINE)
+WRAPPED_CELL = re.compile(r'(?<![^\t])"(?:[^"]|"")*+"(?![^\t\n])')
+DOUBLED = re.compile(r'"(?<![^\t\n]")[^"\t]*+(?:""[^"\t]*+)++"(?![^\t\n])')
 ESCAPE = 'Close the quote. To keep a quote as text, double it and quote the whole cell: "a ""b"" c".'
 
 csv.field_size_limit(LIMITS["bytes"])
@@ -28,6 +28,13 @@ class Source:
     text: str
     separator: str
     spaced: bool = False  # The header has a space after each separator, so that space belongs to no cell.
+
+    @property
+    def is_tsv(self) -> bool:
+        return self.separator == "\t"
+
+    def width(self) -> int:
+        return len(self.sample()[0][1])
 
     def lines(self) -> Iterator[str]:
         return (line[0] for line in LINE.finditer(self.text))
@@ -54,7 +61,7 @@ class Source:
 
 def read_delimited(name: str, data: bytes) -> Table:
     source = choose_separator(name, decode(name, data))
-    is_csv = source.separator != "\t" or (name.lower().endswith(".csv") and len(source.sample()[0][1]) == 1)
+    is_csv = not source.is_tsv or (name.lower().endswith(".csv") and source.width() == 1)
     rows, notes = read_csv(source) if is_csv else read_tsv(source)
     return from_grid(name, "line", rows, notes)
 
@@ -64,7 +71,7 @@ def choose_separator(name: str, text: str) -> Source:
         source = Source(name, text[declared.end() :], declared[1])
     else:
         source = max((Source(name, text, separator) for separator in SEPARATORS), key=fit)
-    return replace(source, spaced=source.separator != "\t" and is_prose(source.sample()[0][1]))
+    return replace(source, spaced=not source.is_tsv and is_prose(source.sample()[0][1]))
 
 
 def fit(source: Source) -> tuple[float, ...]:
@@ -78,62 +85,68 @@ def fit(source: Source) -> tuple[float, ...]:
 
 def read_csv(source: Source) -> tuple[list[Row], list[Problem]]:
     rows = filled_rows(source.name, source.quoted())
-    swallower = find_swallower(source, rows)
-    if swallower is None:
+    width, spanning = source.width(), spanning_rows(source, rows)
+    suspects = [(number, lines) for number, lines in spanning if are_whole_rows(source, lines, width)]
+    if not suspects:
         return rows, []
-    first, last = swallower
-    what = f"a double quote joins lines {first} to {last} into one row, though each looks like a row of its own"
+    first, lines = max(suspects, key=lambda suspect: len(suspect[1]))
+    what = f"a double quote joins lines {first} to {first + len(lines) - 1} into one row, but they look like several"
     problem = Problem(f"{source.name}, line {first}", what, f"{ESCAPE} If they are one row, save the file as .xlsx.")
-    if last - first > 1 and len(source.sample()[0][1]) > 1:
+    # Where other cells hold line breaks too, this one is probably meant.
+    if width > 1 and len(lines) > 2 and len(suspects) == len(spanning):
         raise DesignError(problem)
     return rows, [problem]
 
 
-def find_swallower(source: Source, rows: list[Row]) -> tuple[int, int] | None:
-    """The first and last line of the longest row whose lines would each be a whole row, but for the quotes."""
-    gaps, found = len(source.sample()[0][1]) - 1, []
-    gap = re.compile(re.escape(source.separator) + ("" if source.spaced or source.separator == "\t" else "(?! )"))
-    for (number, cells), (following, _) in pairwise([*rows, (len(source.text) + 2, [])]):
-        if following - number > 1:
-            lines = source.separator.join(cells).split("\n")
-            whole = [len(gap.findall(line)) == gaps for line in lines if line]
-            if len(whole) > 1 and all(whole):
-                found.append((number, number + len(lines) - 1))
-    return max(found, key=lambda span: span[1] - span[0], default=None)
+def spanning_rows(source: Source, rows: list[Row]) -> list[Row]:
+    """Each row that takes several lines of the file, with those lines."""
+    joined = ((number, source.separator.join(cells)) for number, cells in rows)
+    return [(number, text.split("\n")) for number, text in joined if "\n" in text]
+
+
+def are_whole_rows(source: Source, lines: list[str], width: int) -> bool:
+    """Whether most lines would be rows by themselves. Indentation and a sentence's commas separate nothing."""
+    prose = "" if source.spaced or source.is_tsv else "(?! )" if width > 2 else "(?! |$)"
+    gap = re.compile(f"(?<=.){re.escape(source.separator)}{prose}")
+    whole = sum(len(gap.findall(line)) == width - 1 for line in lines)
+    return whole * 2 > len(lines)
 
 
 def read_tsv(source: Source) -> tuple[list[Row], list[Problem]]:
     """Quotes are text, as in GLUE, unless the file shows that a spreadsheet put them there."""
+    top = source.sample()[0][0]
+    if WRAPPED_CELL.search(next(islice(source.lines(), top - 1, None), "")):
+        return read_csv(source)
+    if not DOUBLED.search(source.text):
+        return read_undoubled(source)
+    try:
+        return read_csv(source)
+    except DesignError:
+        plain = filled_rows(source.name, source.plain())
+        if not is_square(source, plain):
+            raise
+        return plain, [quotes_note(source, plain, kept=True)]
+
+
+def read_undoubled(source: Source) -> tuple[list[Row], list[Problem]]:
+    """With no doubled quote to go by, quotes are syntax only where a spreadsheet would have needed them."""
     plain = filled_rows(source.name, source.plain())
-    opened = [(number, cell) for number, cells in plain for cell in cells if cell.startswith('"')]
+    opened = [cell for _, cells in plain for cell in cells if cell.startswith('"')]
     if not opened:
         return plain, []
-    top, header = source.sample()[0]
-    if any(number == top for number, _ in opened):
-        return filled_rows(source.name, source.quoted()), []
-    square = all(len(cells) == len(header) for number, cells in plain if number > top)
-    doubled = DOUBLED.search(source.text) is not None
     try:
-        rows = filled_rows(source.name, source.quoted())
+        quoted = read_csv(source)
     except DesignError:
-        if doubled and not square:
-            raise
-        return plain, [quotes_note(source, opened[0][0], kept=True)] if doubled else []
-    if doubled:
-        return read_csv(source) if square else (rows, [])
-    if not all(WRAPPED.fullmatch(cell) for _, cell in opened):
-        if not square and not joins_whole_rows(plain, rows, len(header)):
-            return rows, []
-        return plain, [quotes_note(source, opened[0][0], kept=True)]
+        return plain, []
+    if not all(map(WRAPPED_CELL.fullmatch, opened)):
+        return (plain, [quotes_note(source, plain, kept=True)]) if is_square(source, plain) else quoted
     kept = not quoted_for_punctuation(plain)
-    return plain if kept else rows, [quotes_note(source, opened[0][0], kept)]
+    return plain if kept else quoted[0], [quotes_note(source, plain, kept)]
 
 
-def joins_whole_rows(plain: list[Row], quoted: list[Row], width: int) -> bool:
-    """Whether most of the lines that quotes would join to an earlier one are as wide as the header."""
-    starts = {number for number, _ in quoted}
-    whole = [len(cells) == width and bool(cells[0]) for number, cells in plain if number not in starts]
-    return sum(whole) * 2 > len(whole) > 2
+def is_square(source: Source, plain: list[Row]) -> bool:
+    top, header = source.sample()[0]
+    return all(len(cells) == len(header) for number, cells in plain if number > top)
 
 
 def quoted_for_punctuation(plain: list[Row]) -> bool:
@@ -142,7 +155,8 @@ def quoted_for_punctuation(plain: list[Row]) -> bool:
     return any(all(cell.startswith('"') == (mark in cell or '"' in cell[1:-1]) for cell in cells) for mark in ",;")
 
 
-def quotes_note(source: Source, number: int, kept: bool) -> Problem:
+def quotes_note(source: Source, plain: list[Row], kept: bool) -> Problem:
+    number = next(number for number, cells in plain if any(cell.startswith('"') for cell in cells))
     reading = "kept as part of the text" if kept else "taken for a spreadsheet's quoting, and removed"
     what = f"the double quotes at the edges of cells, here and below, were {reading}"
     return Problem(f"{source.name}, line {number}", what, "If that is wrong, save the table as .xlsx or .csv.")

@@ -17,17 +17,32 @@ def is_filled(cells: list[str]) -> bool:
 def find_header(sample: Sequence[Row]) -> int:
     """The header's index among rows that are not empty. In doubt it is the first, which loses nothing."""
     width = usual_width(sample)
-    for index, (number, cells) in enumerate(sample[:-1]):
-        apart = any(sample[at + 1][0] - sample[at][0] > 1 for at in range(index, min(index + 4, len(sample) - 1)))
-        if width == 1 and not index and is_titled_column(cells, sample[1][1], sample[1][0] - number):
-            return 1
-        if width == 1 or not is_title(cells, width, apart):
-            return index if are_names(cells) else 0
+    for index, (_, cells) in enumerate(sample[:-1]):
+        if extent(cells) >= width and not (is_sentence(cells) and follows_gap(sample, index + 1)):
+            titled = follows_gap(sample, index) or all(is_title(above) for _, above in sample[:index])
+            if titled and are_names(cells):
+                return index
+            break
+    return find_lone_header(sample) if all(extent(cells) == 1 for _, cells in sample) else 0
+
+
+def find_lone_header(sample: Sequence[Row]) -> int:
+    """One column has no width to go by, so its header must be one word, below comments or a title and a gap."""
+    for index, (_, cells) in enumerate(sample[:5]):
+        if cells[0].strip().isidentifier():
+            commented = all(above[0].startswith("#") for _, above in sample[:index])
+            apart = follows_gap(sample, index) and not follows_gap(sample, index + 1)
+            return index if commented or apart else 0
     return 0
 
 
+def follows_gap(sample: Sequence[Row], index: int) -> bool:
+    return 0 < index < len(sample) and sample[index][0] - sample[index - 1][0] > 1
+
+
 def usual_width(sample: Sequence[Row]) -> int:
-    widths = Counter(extent(cells) for _, cells in sample[len(sample) // 2 :])
+    """How far most of the later rows reach. A row that holds a separator counts as at least 2."""
+    widths = Counter(max(2, extent(cells)) if len(cells) > 1 else 1 for _, cells in sample[len(sample) // 2 :])
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
@@ -36,16 +51,12 @@ def extent(cells: list[str]) -> int:
     return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
 
 
-def is_title(cells: list[str], width: int, apart: bool) -> bool:
-    """`apart` says that an empty row follows soon."""
-    if extent(cells) >= width:
-        return apart and is_prose(cells) and len(cells[0].split()) > 1
-    alone = sum(bool(cell.strip()) for cell in cells) == 1
-    return alone or apart or is_prose(cells) or cells[0].startswith("#")
+def is_title(cells: list[str]) -> bool:
+    return sum(bool(cell.strip()) for cell in cells) == 1 or is_prose(cells) or cells[0].startswith("#")
 
 
-def is_titled_column(first: list[str], second: list[str], distance: int) -> bool:
-    return distance > 1 and len(first[0].split()) > 2 and second[0].strip().isidentifier()
+def is_sentence(cells: list[str]) -> bool:
+    return is_prose(cells) and len(cells[0].split()) > 1
 
 
 def is_prose(cells: list[str]) -> bool:

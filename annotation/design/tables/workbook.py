@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from io import BytesIO
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
 # A cell that has content: one that is only formatted closes its own tag.
-CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>/]*+>""")
+CELL = re.compile(rb"""c(?<=[<:]c)\s[^<>]{0,200}?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>/]{0,200}+>""")
+VALUELESS = [re.compile(rb' t="e"[ >]'), re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")]
+COVER_ROWS = 10
 RESAVE = "Open it in a spreadsheet program and save it as .xlsx, with no password."
 
 
@@ -28,28 +31,42 @@ def read_workbook(name: str, data: bytes) -> Table:
     if not data.startswith((ARCHIVE, OLD_OFFICE)):
         raise refusal(name, "this is not a workbook", f"If it is text, give it the suffix .csv or .tsv. {RESAVE}")
     try:
-        if data.startswith(ARCHIVE):
-            check_archive(name, data)
+        notes = check_archive(name, data) if data.startswith(ARCHIVE) else []
         with CalamineWorkbook.from_filelike(BytesIO(data)) as book:
-            return read_first_sheet(name, book)
+            return read_book(name, book, notes)
     except (CalamineError, BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
         what = f"the file is damaged, has a password or is not a workbook ({error})"
         raise refusal(name, what, RESAVE) from error
 
 
-def check_archive(name: str, data: bytes) -> None:
+def check_archive(name: str, data: bytes) -> list[Problem]:
+    notes = []
     with ZipFile(BytesIO(data)) as archive:
         check_limit(name, sum(member.file_size for member in archive.infolist()), "unpacked bytes")
-        for member in archive.infolist():
-            check_area(name, archive.read(member))
+        for xml in map(archive.read, archive.infolist()):
+            check_area(name, xml)
+            notes += valueless_notes(name, xml)
+    return notes
+
+
+def valueless_notes(name: str, xml: bytes) -> list[Problem]:
+    """Calamine gives these cells as blanks, so only the XML shows them."""
+    found = next(filter(None, (pattern.search(xml) for pattern in VALUELESS)), None)
+    cell = found and CELL.search(xml, max(0, xml.rfind(b"<c ", 0, found.start())))
+    if not cell or b't="str"' in cell[0]:  # A formula whose result is the empty text.
+        return []
+    what = "on one sheet, this is an error such as #N/A or a formula with no saved result; such cells read as blank"
+    place = f"{name}, cell {(cell[1] + cell[2]).decode()}"
+    return [Problem(place, what, "Mend or recalculate them in a spreadsheet program, and save the file.")]
 
 
 def check_area(name: str, xml: bytes) -> None:
     """Calamine allocates a sheet's whole rectangle, so one stray cell in a far corner would end the process."""
-    columns, height = set(), 0
+    columns, rows = set(), set()
     for cell in CELL.finditer(xml):
         columns.add(cell[1])
-        height = max(height, int(cell[2]))
+        rows.add(cell[2])
+    height = max(map(int, rows), default=0)
     last = max((column.decode().upper() for column in columns), key=lambda text: (len(text), text), default="")
     width = sum(26**power * (ord(letter) - ord("@")) for power, letter in enumerate(reversed(last)))
     if width * height > LIMITS["cells"]:
@@ -57,16 +74,24 @@ def check_area(name: str, xml: bytes) -> None:
         raise refusal(name, what, "Delete the stray cells, or copy the table into a new workbook.")
 
 
-def read_first_sheet(name: str, book: "CalamineWorkbook") -> Table:
+def read_book(name: str, book: "CalamineWorkbook", notes: list[Problem]) -> Table:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    for title in (sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible):
-        sheet = book.get_sheet_by_name(title)
-        if len(rows := sheet_rows(name, sheet)) > 1:
-            others = [other.name for other in worksheets if other.name != title]
-            return from_grid(name, "row", rows, sheet_notes(name, sheet, others))
-    return from_grid(name, "row", [])
+    visible = (book.get_sheet_by_name(sheet.name) for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible)
+    sheet = choose_sheet(sheet for sheet in visible if sheet.height > 1)
+    if sheet is None:
+        return from_grid(name, "row", [])
+    others = [other.name for other in worksheets if other.name != sheet.name]
+    return from_grid(name, "row", sheet_rows(name, sheet), [*sheet_notes(name, sheet, others), *notes])
+
+
+def choose_sheet(sheets: Iterator["CalamineSheet"]) -> "CalamineSheet | None":
+    """The first, unless it is a cover: a few lines in one column, before a longer and wider sheet."""
+    first = next(sheets, None)
+    if first is None or first.width > 1 or first.height > COVER_ROWS:
+        return first
+    return next((sheet for sheet in sheets if sheet.width > 1 and sheet.height > first.height), first)
 
 
 def sheet_rows(name: str, sheet: "CalamineSheet") -> list[Row]:
@@ -81,7 +106,7 @@ def sheet_notes(name: str, sheet: "CalamineSheet", others: list[str]) -> list[Pr
     notes = []
     if others:
         what = f'the sheet "{sheet.name}" was read, and not {quoted(others)}'
-        notes.append(Problem(name, what, "To use another sheet, move it to the front."))
+        notes.append(Problem(name, what, "To use another sheet, save it as a file of its own."))
     if merged := [start[0] + 1 for start, end in sheet.merged_cell_ranges or () if end[0] > start[0]]:
         what = "cells are merged across rows, and only the first row has their value"
         notes.append(Problem(f"{name}, row {min(merged)}", what, "Unmerge them and fill in every row."))

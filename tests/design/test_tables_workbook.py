@@ -1,0 +1,128 @@
+from datetime import date, datetime, time, timedelta
+from io import BytesIO
+from zipfile import ZipFile
+
+import pytest
+from openpyxl import Workbook
+
+from annotation.design.tables.table import LIMITS
+from tests.design.test_tables import AS_WRITTEN, GRID, grid_of, read, refusal
+
+
+def workbook(*sheets):
+    book = Workbook()
+    book.remove(book.active)
+    for number, rows in enumerate(sheets, 1):
+        sheet = book.create_sheet(f"S{number}")
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+def saved(book):
+    book.save(out := BytesIO())
+    return out.getvalue()
+
+
+def archive(members):
+    with ZipFile(out := BytesIO(), "w") as zipped:
+        for name, text in members.items():
+            zipped.writestr(name, text)
+    return out.getvalue()
+
+
+def ods(rows):
+    content = f"""<office:document-content xmlns:office="o" xmlns:table="t" xmlns:text="x"><office:body>
+        <office:spreadsheet><table:table table:name="S">{rows}</table:table></office:spreadsheet>
+        </office:body></office:document-content>"""
+    kind = "application/vnd.oasis.opendocument.spreadsheet"
+    return archive({"mimetype": kind, "META-INF/manifest.xml": "<manifest/>", "content.xml": content})
+
+
+def test_b21_text_cells_stay_as_written():
+    grid = [["text"], *([text] for text in AS_WRITTEN if not text.startswith("="))]
+    assert grid_of(read(saved(workbook(grid)), "a.XLSX")) == grid
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (7, "7"),
+        (0.1 + 0.2, "0.3"),
+        (0.00001, "0.00001"),
+        (123456789012345, "123456789012345"),
+        (True, "TRUE"),
+        (date(2024, 3, 1), "2024-03-01"),
+        (datetime.fromisoformat("2024-03-01T09:30:00"), "2024-03-01T09:30:00"),
+        (time(9, 30), "09:30:00"),
+        (timedelta(hours=26, seconds=5), "26:00:05"),
+        ("a\r\nb", "a\nb"),
+        (None, ""),
+    ],
+)
+def test_values_read_as_a_person_sees_them(value, text):
+    assert read(saved(workbook([["id", "value"], [1, value]])), "a.xlsx").rows == [{"id": "1", "value": text}]
+
+
+@pytest.mark.parametrize("value", ["#N/A", "=1+1"])
+def test_an_error_or_a_formula_with_no_result_is_not_blank_in_silence(value):
+    table = read(saved(workbook([["id", "value"], [1, value]])), "a.xlsx")
+    assert table.notes[0].place == "a.xlsx, cell B2"
+
+
+def test_a_title_and_margins_are_skipped():
+    table = read(saved(workbook([[], [None, "Pilot items"], [], *([None, *row] for row in GRID)])), "a.xlsx")
+    assert (grid_of(table), table.place(0)) == (GRID, "a.xlsx, row 5")
+    assert "Pilot items" in table.notes[0].what
+
+
+@pytest.mark.parametrize(
+    ("sheets", "chosen"),
+    [((GRID, [["a", "b"]] * 9), "S1"), (([], GRID), "S2"), (([["Pilot items"], ["Saved today"]], GRID), "S2")],
+)
+def test_one_sheet_is_read_and_the_others_are_named(sheets, chosen):
+    table = read(saved(workbook(*sheets)), "a.xlsx")
+    assert grid_of(table) == GRID
+    assert f'"{chosen}" was read, and not' in table.notes[0].what
+
+
+def test_merged_rows_get_a_warning():
+    book = workbook(GRID)
+    book["S1"].merge_cells("B2:B3")
+    assert read(saved(book), "a.xlsx").notes[0].place == "a.xlsx, row 2"
+
+
+def test_ods():
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in GRID)
+    assert grid_of(read(ods(rows), "a.ods")) == GRID
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"id,text\n1,a\n",
+        b"<html><table>",
+        archive({"word/document.xml": "<a/>"}),
+        b"PK\x03\x04cut",
+        b"\xd0\xcf\x11\xe0",
+    ],
+    ids=["text", "html", "docx", "cut zip", "cut xls"],
+)
+def test_something_else_is_refused(data):
+    assert "not a workbook" in refusal(data, "a.xlsx")
+
+
+def test_a_header_alone_is_refused():
+    assert "no rows" in refusal(saved(workbook(GRID[:1])), "a.xlsx")
+
+
+def test_the_unpacked_size_is_limited(monkeypatch):
+    monkeypatch.setitem(LIMITS, "unpacked bytes", 20_000)
+    assert "unpacked bytes" in refusal(saved(workbook([["text"], ["a" * 30_000]])), "a.xlsx")
+
+
+def test_a_stray_cell_in_the_far_corner_is_refused():
+    book = workbook(GRID)
+    book["S1"]["XFD1048576"] = "x"
+    assert "column XFD and row 1048576" in refusal(saved(book), "a.xlsx")
