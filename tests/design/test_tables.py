@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from annotation.design.problems import DesignError
 from annotation.design.tables import read_table
-from annotation.design.tables.table import LIMITS
+from annotation.design.tables.limits import LIMITS
 from tests.needs import public_data
 
 GRID = [["id", "text"], ["1", "The café, “shut”, is small"], ["2", 'She said "no"; he left']]

@@ -5,7 +5,7 @@ from zipfile import ZipFile
 import pytest
 from openpyxl import Workbook
 
-from annotation.design.tables.table import LIMITS
+from annotation.design.tables.limits import LIMITS
 from tests.design.test_tables import AS_WRITTEN, GRID, grid_of, read, refusal
 
 

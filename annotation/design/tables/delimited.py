@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from annotation.design.problems import DesignError, Problem
+from annotation.design.tables.decoding import decode, without_fence
 from annotation.design.tables.grid import filled_rows, from_grid
 from annotation.design.tables.header import SAMPLE, Row, extent, find_header, is_filled, is_prose
-from annotation.design.tables.table import LIMITS, Table, refusal
-from annotation.design.tables.text import decode
+from annotation.design.tables.limits import LIMITS
+from annotation.design.tables.table import Table, refusal
 
 SEPARATORS = "\t,;|"
 DECLARED = re.compile(r'"?sep=([^"\n])"?[\t,;|]*(?=\n)', re.IGNORECASE)
@@ -60,7 +61,7 @@ class Source:
 
 
 def read_delimited(name: str, data: bytes) -> Table:
-    source = choose_separator(name, decode(name, data))
+    source = choose_separator(name, without_fence(decode(name, data)))
     is_csv = not source.is_tsv or (name.lower().endswith(".csv") and source.width() == 1)
     rows, notes = read_csv(source) if is_csv else read_tsv(source)
     return from_grid(name, "line", rows, notes)

@@ -5,7 +5,8 @@ from itertools import islice
 
 from annotation.design.problems import Problem, quoted
 from annotation.design.tables.header import SAMPLE, Row, extent, find_header, is_filled
-from annotation.design.tables.table import LIMITS, Table, check_distinct, check_limit, refusal
+from annotation.design.tables.limits import LIMITS
+from annotation.design.tables.table import Table, check_distinct, check_limit, refusal
 
 
 def filled_rows(name: str, rows: Iterable[Row]) -> list[Row]:

@@ -8,8 +8,9 @@ from itertools import islice
 from typing import Any
 
 from annotation.design.problems import Problem, quoted
-from annotation.design.tables.table import LIMITS, Table, check_distinct, check_limit, refusal
-from annotation.design.tables.text import check_storable, decode, with_lf
+from annotation.design.tables.decoding import check_storable, decode, with_lf, without_fence
+from annotation.design.tables.limits import LIMITS
+from annotation.design.tables.table import Table, check_distinct, check_limit, refusal
 
 # Joining files leaves a byte-order mark between their records.
 VALUE_START = re.compile(r"[^\s\ufeff]")
@@ -38,7 +39,7 @@ DECODER = json.JSONDecoder(object_pairs_hook=unique_keys, parse_float=Number, pa
 def read_records(name: str, data: bytes) -> Table:
     """Reads either form under either suffix, since many tools write JSON Lines to a .json file."""
     try:
-        values = list(islice(parse(name, decode(name, data)), LIMITS["rows"] + 1))
+        values = list(islice(parse(name, without_fence(decode(name, data))), LIMITS["rows"] + 1))
         if len(values) != 1 or (isinstance(values[0][1], dict) and not name.lower().endswith(".json")):
             return from_records(name, "line", values, [])
         records, notes = unwrap(name, values[0][1])

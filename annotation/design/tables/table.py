@@ -4,13 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from annotation.design.problems import DesignError, Problem, quoted
-
-LIMITS = {
-    "bytes": 200_000_000,
-    "unpacked bytes": 500_000_000,
-    "rows": 1_000_000,
-    "cells": 50_000_000,
-}
+from annotation.design.tables.limits import LIMITS
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 from zipfile import BadZipFile, ZipFile
 
 from annotation.design.problems import Problem, quoted
+from annotation.design.tables.decoding import ARCHIVE, OLD_OFFICE, check_storable, with_lf
 from annotation.design.tables.grid import filled_rows, from_grid
 from annotation.design.tables.header import Row
-from annotation.design.tables.table import LIMITS, Table, check_limit, refusal
-from annotation.design.tables.text import ARCHIVE, OLD_OFFICE, check_storable, with_lf
+from annotation.design.tables.limits import LIMITS
+from annotation.design.tables.table import Table, check_limit, refusal
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook

@@ -22,7 +22,7 @@ def decode(name: str, data: bytes) -> str:
     match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if match is None or (match.encoding == "cp1252" and match.chaos > MOST_CHAOS):
         raise refusal(name, "this is not text in UTF-8, UTF-16 or Windows-1252", "Save it as UTF-8.")
-    text = without_fence(with_lf(str(match)))
+    text = with_lf(str(match))
     if (nul := text.find("\0")) >= 0:
         line = text.count("\n", 0, nul) + 1
         raise refusal(f"{name}, line {line}", "the text holds a NUL character", "Remove it and save the file as UTF-8.")
