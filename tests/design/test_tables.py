@@ -82,7 +82,9 @@ def test_b19_no_rows_is_never_a_success(name, text):
 @pytest.mark.parametrize(("opens", "closes"), [(1, 1), (1, 2), (2, 1), (0, 2), (2, 2)])
 def test_b20_stray_quotes_in_a_tsv_are_text(opens, closes):
     grid, text = hundred_rows("\t", opens, closes)
-    assert grid_of(read(text, "a.tsv")) == grid
+    table = read(text, "a.tsv")
+    assert grid_of(table) == grid
+    assert "line 10" in table.notes[0].place
 
 
 def test_b20_holds_when_a_row_is_short_or_there_is_one_column():

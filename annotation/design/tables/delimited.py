@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -86,17 +87,22 @@ def fit(source: Source) -> tuple[float, ...]:
 
 def read_csv(source: Source) -> tuple[list[Row], list[Problem]]:
     rows = filled_rows(source.name, source.quoted())
+    return rows, joined_notes(source, rows)
+
+
+def joined_notes(source: Source, rows: list[Row]) -> list[Problem]:
+    """Warns of a stray pair of quotes that swallows rows, or refuses it where there is little doubt."""
     width, spanning = source.width(), spanning_rows(source, rows)
     suspects = [(number, lines) for number, lines in spanning if are_whole_rows(source, lines, width)]
     if not suspects:
-        return rows, []
+        return []
     first, lines = max(suspects, key=lambda suspect: len(suspect[1]))
     what = f"a double quote joins lines {first} to {first + len(lines) - 1} into one row, but they look like several"
     problem = Problem(f"{source.name}, line {first}", what, f"{ESCAPE} If they are one row, save the file as .xlsx.")
     # Where other cells hold line breaks too, this one is probably meant.
     if width > 1 and len(lines) > 2 and len(suspects) == len(spanning):
         raise DesignError(problem)
-    return rows, [problem]
+    return [problem]
 
 
 def spanning_rows(source: Source, rows: list[Row]) -> list[Row]:
@@ -136,13 +142,16 @@ def read_undoubled(source: Source) -> tuple[list[Row], list[Problem]]:
     if not opened:
         return plain, []
     try:
-        quoted = read_csv(source)
+        quoted = filled_rows(source.name, source.quoted())
     except DesignError:
         return plain, []
-    if not all(map(WRAPPED_CELL.fullmatch, opened)):
-        return (plain, [quotes_note(source, plain, kept=True)]) if is_square(source, plain) else quoted
-    kept = not quoted_for_punctuation(plain)
-    return plain if kept else quoted[0], [quotes_note(source, plain, kept)]
+    wrapped = all(map(WRAPPED_CELL.fullmatch, opened))
+    if wrapped and quoted_for_punctuation(plain):
+        return quoted, [quotes_note(source, plain, kept=False)]
+    if not wrapped and not is_square(source, plain):
+        with suppress(DesignError):
+            return quoted, joined_notes(source, quoted)
+    return plain, [quotes_note(source, plain, kept=True)]
 
 
 def is_square(source: Source, plain: list[Row]) -> bool:
