@@ -1,0 +1,80 @@
+"""Checks what was sent for a screen, and scores it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from annotation.design.items import Row
+from annotation.design.keys import as_cell, is_right, right_answers
+from annotation.design.page import Asked, Field, asked_on, sides_of
+from annotation.design.plan import Screen
+from annotation.design.schema import Design
+from annotation.design.wording import fill
+
+Sent = Mapping[str, Sequence[str]]
+
+
+class InvalidAnswers(ValueError):
+    """Nothing was stored. `errors` has a message for the participant under each faulty field's name."""
+
+    def __init__(self, errors: dict[str, str]) -> None:
+        super().__init__(errors)
+        self.errors = errors
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    question: str
+    text: str  # Blank when an optional question was skipped.
+    value: int | None  # A Likert option's number.
+    is_rating: bool
+    side: str  # Where a pick's chosen text was shown.
+    gold: str
+    correct: bool | None
+    earns_bonus: bool
+
+
+def read_answers(design: Design, screen: Screen, row: Row, sent: Sent) -> list[Answer]:
+    given = [(asked, _cleaned(asked.field, sent.get(asked.field.name, ()))) for asked in asked_on(design, screen)]
+    if errors := {a.field.name: fault for a, values in given if (fault := _fault(design, a.field, values))}:
+        raise InvalidAnswers(errors)
+    return [score(design, screen, row, asked, values) for asked, values in given]
+
+
+def score(design: Design, screen: Screen, row: Row, asked: Asked, values: Sequence[str]) -> Answer:
+    question, block = asked.question, design.blocks[screen.block]
+    sides = sides_of(design, screen) if question.kind == "pick" else {}
+    given = [sides.get(value, value) for value in values]
+    gold = right_answers(question, question.all_keys.get(block.score), row)
+    paid = right_answers(question, question.pay_key, row) if not block.check else ()
+    return Answer(
+        question=asked.stored_as,
+        text=as_cell(given, question.many),
+        value=question.scale.get(given[0]) if given else None,
+        is_rating=question.kind == "likert",
+        side=values[0] if values and values[0] in sides else "",
+        gold=as_cell(gold, question.many),
+        correct=is_right(question, gold, given) if gold and given else None,
+        earns_bonus=bool(paid) and is_right(question, paid, given),
+    )
+
+
+def _cleaned(field: Field, values: Sequence[str]) -> list[str]:
+    # Browsers send every line break as CRLF, and PostgreSQL cannot store NUL.
+    values = [value.replace("\r\n", "\n").replace("\x00", "\ufffd") for value in values if value.strip()]
+    order = {option.value: index for index, option in enumerate(field.options)}
+    return sorted(dict.fromkeys(values), key=lambda value: order.get(value, -1))
+
+
+def _fault(design: Design, field: Field, values: list[str]) -> str:
+    if not values and field.optional:
+        return ""
+    if field.kind != "text":
+        offered = {option.value for option in field.options}.issuperset(values)
+        return "" if values and offered and (field.many or len(values) == 1) else design.words["choose_one"]
+    if len(values) != 1:
+        return design.words["write_something"]
+    if len(values[0].strip()) < field.min_length:
+        return fill(design.words["too_short"], {"length": str(field.min_length)})
+    if len(values[0]) > field.max_length:
+        return fill(design.words["too_long"], {"length": f"{field.max_length:,}"})
+    return ""

@@ -1,0 +1,157 @@
+"""From a study folder to its items and plan, with every problem reported at once."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from annotation.design import studyfile
+from annotation.design.cells import make_cells
+from annotation.design.folder import Folder
+from annotation.design.items import Item, build_items
+from annotation.design.plan import Plan, make_plan
+from annotation.design.problems import DesignError, Findings, Problem, nearest
+from annotation.design.review import review_items, review_plan
+from annotation.design.rules import check_settings
+from annotation.design.schema import Design
+from annotation.design.script import CONSENT, DEBRIEF, INSTRUCTIONS, Script
+from annotation.design.tables import Table
+from annotation.design.wording import fold
+
+LONGEST_TEXT = 200_000
+
+
+@dataclass(frozen=True)
+class Compiled:
+    name: str  # The folder's.
+    script: Script
+    items: Mapping[str, Item]
+    plan: Plan
+    files: Mapping[str, bytes]
+    warnings: tuple[Problem, ...]
+
+    @property
+    def design(self) -> Design:
+        return self.script.design
+
+    @cached_property
+    def design_hash(self) -> str:
+        """Covers content and not bytes, so saving a table in another format or editing a comment changes nothing."""
+        settings = self.design.model_dump(mode="json", exclude={"analysis", "slug"}, exclude_defaults=True)
+        return _digest([settings, self.script.texts, [[item.key, item.columns] for item in self.items.values()]])
+
+    @property
+    def analysis_hash(self) -> str:
+        return _digest(self.design.analysis.model_dump(mode="json", exclude_defaults=True))
+
+
+def compile_folder(path: Path) -> Compiled:
+    """Raises DesignError with every problem that could be found."""
+    folder, findings = Folder(path), Findings()
+    raw = studyfile.parse_toml(folder.text(studyfile.NAME))
+    tables = _read_tables(folder, raw, findings)
+    known = [column for table in tables.values() for column in table.columns] if tables else None
+    design = studyfile.read_design(raw, known, findings)
+    script = Script(design, _read_texts(folder, design, findings))
+    columns = _columns_by_source(design, tables)
+    check_settings(design, columns, findings)
+    with _collecting(findings):
+        items = {item.key: item for item in build_items(design, tables, findings)} if "" in columns else {}
+        if items:
+            review_items(design, list(items.values()), findings)
+        if items and _can_plan(design, columns):
+            plan = make_plan(design, items, make_cells(design, items.values()))
+            review_plan(design, items, plan, findings)
+    findings.raise_errors()
+    return Compiled(folder.path.name, script, items, plan, folder.files, tuple(dict.fromkeys(findings.warnings)))
+
+
+@contextmanager
+def _collecting(findings: Findings) -> Iterator[None]:
+    try:
+        yield
+    except DesignError as error:
+        findings.errors += error.problems
+
+
+def _read_tables(folder: Folder, raw: dict[str, Any], findings: Findings) -> dict[str, Table]:
+    """All of the tables, or none. A column that several have takes the first one's spelling."""
+    tables, spellings, failures = {}, dict[str, str](), len(findings.errors)
+    for name in dict.fromkeys(_table_names(raw)):
+        with _collecting(findings):
+            table = folder.table(name)
+            findings.warnings += table.notes
+            columns = tuple(spellings.setdefault(fold(column), column) for column in table.columns)
+            if columns != table.columns:
+                rows = [dict(zip(columns, map(row.__getitem__, table.columns), strict=True)) for row in table.rows]
+                table = replace(table, columns=columns, rows=rows)
+            tables[name] = table
+    return tables if len(findings.errors) == failures else {}
+
+
+def _table_names(raw: dict[str, Any]) -> list[str]:
+    """Read before the file is checked, because checking it needs the tables' columns."""
+
+    def setting(section: Any, name: str) -> Any:
+        if not isinstance(section, dict):
+            return None
+        return section.get(name if name in section else nearest(name, section) or name)
+
+    items, blocks = setting(raw, "items"), setting(raw, "block")
+    draws = [setting(block, "draw") for block in blocks] if isinstance(blocks, list) else []
+    names = [setting(items, "file")]
+    names += [section.get("file") for section in (setting(items, "join"), *draws) if isinstance(section, dict)]
+    return [str(name) for name in names if name and not isinstance(name, dict | list)] if names[0] else []
+
+
+def _columns_by_source(design: Design, tables: Mapping[str, Table]) -> dict[str, tuple[str, ...]]:
+    main = [design.items.file, *([design.items.join.file] if design.items.join else [])]
+    drawn = [block.draw.file for block in design.block if block.draw and block.draw.file]
+    if not all(name in tables for name in main + drawn):
+        return {}
+    return {"": tuple(c for name in main for c in tables[name].columns)} | {n: tables[n].columns for n in drawn}
+
+
+def _can_plan(design: Design, columns: Mapping[str, tuple[str, ...]]) -> bool:
+    """Planning goes ahead despite other errors, to find its own, unless it would read a column that is not there."""
+    needs = [("", {*design.assign.cells, *design.assign.where})]
+    for block in design.block:
+        draw = block.draw
+        needs.append(((draw and draw.file) or "", set(block.shown)))
+        if draw:
+            compared = {*draw.match, *draw.prefer, *draw.differ}
+            needs += [("", compared), (draw.file or "", {*compared, *draw.where, *draw.same, draw.balance or ""})]
+    hosts = {block.name for block in design.block if not block.mix_into}
+    mixable = all(block.mix_into in hosts for block in design.block if block.mix_into)
+    return mixable and all(used - {""} <= set(columns[source]) for source, used in needs)
+
+
+def _read_texts(folder: Folder, design: Design, findings: Findings) -> dict[str, str]:
+    named = [arm.instructions for arm in design.arm] + [block.instructions for block in design.block]
+    texts = {}
+    for name in dict.fromkeys([CONSENT, INSTRUCTIONS, DEBRIEF, "README.md", *filter(None, named)]):
+        with _collecting(findings):
+            if name in named or folder.find(name):
+                texts[name] = folder.text(name)
+            elif name != "README.md":
+                _warn_of_near_miss(folder, name, named, findings)
+    texts.pop("README.md", None)
+    for name, text in texts.items():
+        if not text.strip() or len(text) > LONGEST_TEXT:
+            what = f"is empty, or over {LONGEST_TEXT:,} characters long"
+            findings.error(name, what, "Write the page as Markdown, or remove the file.")
+    return texts
+
+
+def _warn_of_near_miss(folder: Folder, name: str, named: list[str | None], findings: Findings) -> None:
+    others = [file.name for file in folder.path.iterdir() if file.name not in named and file.name not in folder.files]
+    if found := nearest(name, others):
+        findings.warn(found, "nobody is shown this file", f"If it is meant to be {name}, save it under that name.")
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()

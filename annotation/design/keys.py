@@ -1,0 +1,53 @@
+"""Answer keys: which answers are right for an item, and whether a given one is."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from annotation.design.items import Row
+from annotation.design.schema import Key, Question
+from annotation.design.wording import fold
+
+
+class UnknownAnswer(ValueError):
+    """A key names an answer that its question does not offer."""
+
+
+def right_answers(question: Question, key: Key | None, row: Row) -> tuple[str, ...]:
+    """The key's answers, spelt as the question spells them. None at all means that this screen is not scored."""
+    if key is None:
+        return ()
+    values = key.answers if key.column is None else _mapped(key, row.get(key.column, ""))
+    return tuple(dict.fromkeys(answer for value in values if value.strip() for answer in _spelt(question, value)))
+
+
+def is_right(question: Question, right: Sequence[str], given: Sequence[str]) -> bool:
+    """Choosing many needs exactly the key's set. Otherwise any one of the key's answers will do."""
+    expected, chosen = set(map(fold, right)), set(map(fold, given))
+    return chosen == expected if question.many else bool(chosen & expected)
+
+
+def as_cell(answers: Sequence[str], many: bool = False) -> str:
+    """One answer as itself, and a set of them as a JSON array."""
+    if not answers:
+        return ""
+    return json.dumps(list(answers), ensure_ascii=False) if many or len(answers) > 1 else answers[0]
+
+
+def _mapped(key: Key, cell: str) -> tuple[str, ...]:
+    if cell in key.map:
+        return key.map[cell]
+    return next((answers for value, answers in key.map.items() if fold(value) == fold(cell)), (cell,))
+
+
+def _spelt(question: Question, value: str) -> list[str]:
+    if question.kind == "text":
+        return [value]
+    known = {str(number): option for option, number in question.scale.items()}
+    known |= {fold(answer): answer for answer in question.answers}
+    if fold(value) in known:
+        return [known[fold(value)]]
+    parts = [fold(part.strip(' "')) for part in re.split(r'[;|]|",', value.strip().strip("[]"))]
+    if all(part in known for part in parts):
+        return [known[part] for part in parts]
+    raise UnknownAnswer(value)

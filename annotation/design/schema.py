@@ -1,0 +1,270 @@
+"""The grammar of `study.toml`. Rules that span several settings are in `rules.py`."""
+
+import math
+from decimal import Decimal
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic_core import PydanticCustomError
+
+from annotation.design.phrases import PHRASES
+from annotation.design.wording import fold
+
+SIDES = "ABCDEF"
+LONGEST_ANSWER = 20_000
+
+
+def _table_spelling(name: str, info: ValidationInfo) -> str:
+    """A column's name as its table spells it. The context holds the columns whenever the tables could be read."""
+    columns = (info.context or {}).get("columns")
+    if columns is None:
+        return name
+    if fold(name) not in columns:
+        raise PydanticCustomError("column", "no such column")
+    return str(columns[fold(name)])
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _lowered(value: Any) -> Any:
+    return fold(value) if isinstance(value, str) else value
+
+
+def _spelt_out(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _literal_key(value: Any) -> Any:
+    return value if isinstance(value, dict | Key) else {"answers": value}
+
+
+Text = Annotated[str, BeforeValidator(_spelt_out), Field(pattern=r"^[^\x00]*$")]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Label = Annotated[str, BeforeValidator(_spelt_out), Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
+Name = Annotated[str, Field(pattern=r"^[^_\s\x00-\x1f][^\x00-\x1f]*$", max_length=60)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
+Column = Annotated[str, AfterValidator(_table_spelling)]
+Columns = Annotated[tuple[Column, ...], BeforeValidator(_listed)]
+Count = Annotated[int, Field(ge=1)]
+Amount = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=2)]
+Minutes = Annotated[float, Field(gt=0, le=20_160)]
+Lowered = BeforeValidator(_lowered)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class Pay(Section):
+    currency: Annotated[str, Field(pattern=r"^[A-Za-z]{3}$"), AfterValidator(str.upper)] = "USD"
+    base: Amount = Decimal(0)
+    per_correct: Amount = Decimal(0)
+    screen_out: Amount = Decimal(0)
+
+    def format(self, amount: Decimal) -> str:
+        sign = {"USD": "$", "GBP": "£", "EUR": "€"}.get(self.currency)
+        return f"{sign}{amount:,.2f}" if sign else f"{amount:,.2f} {self.currency}"
+
+
+class Source(Section):
+    file: Label
+    id: Column | None = None
+
+
+class Join(Source):
+    on: Columns = ()
+
+
+class Items(Source):
+    join: Join | None = None
+    fill: Columns = ()
+
+
+class Assign(Section):
+    people: Count = 1
+    items_per_person: Count | None = None
+    cells: Columns = ()
+    where: dict[Column, Texts] = {}
+
+
+class Arm(Section):
+    name: Name
+    instructions: Label | None = None
+
+
+class Key(Section):
+    """Which answers count as right: the same on every screen, or read from a column."""
+
+    answers: Texts = ()
+    column: Column | None = None
+    map: dict[str, Texts] = {}
+
+
+AnyKey = Annotated[Key, BeforeValidator(_literal_key)]
+
+
+class Question(Section):
+    name: Name
+    kind: Annotated[Literal["choice", "likert", "text", "pick"], Lowered]
+    label: Label
+    help: Text = ""
+    optional: bool = False
+    gold: AnyKey | None = None
+    keys: dict[Name, AnyKey] = {}
+    options: tuple[Label, ...] = ()
+    hints: tuple[Text, ...] = ()
+    many: bool = False
+    values: tuple[int, ...] = ()
+    rows: dict[Name, Label] = {}
+    each: Name | None = None
+    min_length: Annotated[int, Field(ge=0, le=LONGEST_ANSWER)] = 0
+    max_length: Annotated[int, Field(ge=1, le=LONGEST_ANSWER)] = LONGEST_ANSWER
+    columns: Columns = ()
+    caption: Label | None = None
+    tie: Label | None = None
+
+    @cached_property
+    def all_keys(self) -> dict[str, Key]:
+        return ({"gold": self.gold} if self.gold else {}) | self.keys
+
+    @property
+    def pay_key(self) -> Key | None:
+        return self.keys.get("pay", self.gold)
+
+    @cached_property
+    def answers(self) -> tuple[str, ...]:
+        """What a closed question can store. A pick stores the chosen column's name, whichever side it was on."""
+        if self.kind == "pick":
+            return (*self.columns, self.tie) if self.tie else self.columns
+        return self.options
+
+    @cached_property
+    def scale(self) -> dict[str, int]:
+        """A Likert option's number. Options that are all whole numbers stand for themselves."""
+        if self.kind != "likert":
+            return {}
+        numeric = all(option.removeprefix("-").removeprefix("+").isdecimal() for option in self.options)
+        natural = map(int, self.options) if numeric else range(1, len(self.options) + 1)
+        return dict(zip(self.options, self.values or natural, strict=False))
+
+
+class Draw(Section):
+    take: Count
+    file: Label | None = None
+    id: Column | None = None
+    where: dict[Column, Texts] = {}
+    match: Columns = ()
+    prefer: Columns = ()
+    same: Columns = ()
+    differ: Columns = ()
+    unseen: Columns = ()
+    balance: Column | None = None
+
+
+class Block(Section):
+    name: Name
+    enabled: bool = True
+    arms: Names = ()
+    instructions: Label | None = None
+    text: Text = ""
+    show: Columns = ()
+    disclose: Columns = ()
+    captions: dict[Column, Label] = {}
+    ask: Names = ()
+    draw: Draw | None = None
+    order: Annotated[Literal["file", "shuffled", "latin"] | None, Lowered] = None
+    score: Name = "gold"
+    reveal: Annotated[bool | Names, Field(union_mode="left_to_right")] = False
+    check: Annotated[Literal["screener", "comprehension", "attention"] | None, Lowered] = None
+    tries: Annotated[int, Field(ge=1, le=5)] = 2
+    mix_into: Name | None = None
+
+    @cached_property
+    def shown(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.show + self.disclose))
+
+    def runs_in(self, arm: str) -> bool:
+        return self.enabled and (not self.arms or arm in self.arms)
+
+    def reveals_in(self, arm: str) -> bool:
+        return self.reveal if isinstance(self.reveal, bool) else arm in self.reveal
+
+
+class Rule(Section):
+    """What a person must do to stay in the analysis, or to belong to a group."""
+
+    faster_than: Annotated[Annotated[float, Field(gt=0)] | Literal["mean - sd"] | None, Lowered] = None
+    blocks: Names = ()
+    min_correct: Count | None = None
+
+
+class Comparison(Section):
+    column: str
+    between: Annotated[Texts, Field(min_length=2, max_length=2)]
+    paired_on: Column | None = None
+    margin: Annotated[float, Field(gt=0, lt=1)] | None = None
+
+
+class Analysis(Section):
+    blocks: Names = ()
+    by: Texts = ()
+    exclude: dict[Name, Rule] = {}
+    group: dict[Name, Rule] = {}
+    compare: tuple[Comparison, ...] = ()
+
+
+class Design(Section):
+    format: Literal[1]
+    title: Annotated[Label, Field(max_length=200)]
+    minutes: Minutes
+    slug: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=60)] | None = None
+    description: Text = ""
+    contact: Text = ""
+    seed: int = 0
+    time_limit_minutes: Minutes | None = None
+    language: Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*$")] = "en"
+    direction: Annotated[Literal["ltr", "rtl"], Lowered] = "ltr"
+    phrases: dict[str, Label] = {}
+    pay: Pay = Pay()
+    items: Items
+    assign: Assign = Assign()
+    arm: tuple[Arm, ...] = ()
+    question: Annotated[tuple[Question, ...], Field(min_length=1)]
+    block: Annotated[tuple[Block, ...], Field(min_length=1)]
+    analysis: Analysis = Analysis()
+
+    @cached_property
+    def questions(self) -> dict[str, Question]:
+        return {question.name: question for question in self.question}
+
+    @cached_property
+    def blocks(self) -> dict[str, Block]:
+        return {block.name: block for block in self.block}
+
+    @cached_property
+    def asked(self) -> dict[str, tuple[Question, ...]]:
+        """Each block's questions. A block with no `ask` has those that no other block names."""
+        named = {name for block in self.block for name in block.ask}
+        rest = tuple(name for name in self.questions if name not in named)
+        return {
+            block.name: tuple(self.questions[name] for name in block.ask or rest if name in self.questions)
+            for block in self.block
+        }
+
+    @cached_property
+    def words(self) -> dict[str, str]:
+        return PHRASES | self.phrases
+
+    @property
+    def arm_names(self) -> tuple[str, ...]:
+        return tuple(arm.name for arm in self.arm) or ("",)
+
+    @property
+    def hold_minutes(self) -> float:
+        return self.time_limit_minutes or max(30, math.ceil(4 * self.minutes))
+
+    def pick_in(self, block: str) -> Question | None:
+        return next((question for question in self.asked[block] if question.kind == "pick"), None)
