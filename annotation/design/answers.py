@@ -24,7 +24,7 @@ class InvalidAnswers(ValueError):
 @dataclass(frozen=True, slots=True)
 class Answer:
     question: str
-    text: str  # Blank when an optional question was skipped.
+    answer: str  # Blank when an optional question was skipped.
     value: int | None  # A Likert option's number.
     is_rating: bool
     side: str  # Where a pick's chosen text was shown.
@@ -48,7 +48,7 @@ def score(design: Design, screen: Screen, row: Row, asked: Asked, values: Sequen
     paid = right_answers(question, question.pay_key, row) if not block.check else ()
     return Answer(
         question=asked.stored_as,
-        text=as_cell(given, question.many),
+        answer=as_cell(given, question.many),
         value=question.scale.get(given[0]) if given else None,
         is_rating=question.kind == "likert",
         side=values[0] if values and values[0] in sides else "",

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from annotation.design.problems import DesignError, Problem, suggest
 from annotation.design.tables import Table, read_table
+from annotation.design.tables.decoding import decode
 from annotation.design.tables.table import check_limit
-from annotation.design.tables.text import decode
 
 
 class Folder:

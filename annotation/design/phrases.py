@@ -39,7 +39,7 @@ PHRASES = {
     "incorrect": "Incorrect",
     "your_answer": "Your answer:",
     "saving": "Saving…",
-    "offline": "Your answer is not saved yet, because the server cannot be reached. We keep trying: leave this page open.",
+    "offline": "Your answer is not saved yet: the server cannot be reached. We keep trying, so leave this page open.",
     "server_error": "Your answer is not saved yet, because of a fault on our side. Please send it again in a moment.",
     "done_title": "Thank you",
     "done": "You have finished, and your answers are saved.",

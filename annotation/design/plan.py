@@ -42,7 +42,7 @@ Kept = Mapping[tuple[str, int], tuple[Screen, ...]]
 
 
 def make_plan(design: Design, items: Mapping[str, Item], cells: Sequence[Cell], kept: Kept | None = None) -> Plan:
-    """`kept` gives the screens of slots that exist already, by cell and replicate. The rest are balanced around them."""
+    """`kept` gives the screens of slots that exist already, by cell and replicate. Others are balanced around them."""
     _refuse_oversize(design, cells)
     planner = _Planner(design, items, kept or {})
     numbers = {group: number for number, group in enumerate(dict.fromkeys(cell.group for cell in cells))}

@@ -1,5 +1,6 @@
 """A design with its texts, and the steps that they make of one person's screens."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,6 +45,11 @@ class Script:
     @property
     def consent(self) -> str:
         return self.filled.get(CONSENT, self.words["consent"])
+
+    @cached_property
+    def consent_hash(self) -> str:
+        """Covers all that a person agrees to: the text, the pay and the time."""
+        return hashlib.sha256(repr((self.consent, self.facts)).encode()).hexdigest()[:16]
 
     @property
     def debrief(self) -> str:

@@ -1,0 +1,80 @@
+"""What was answered. These rows are written once, and never edited."""
+
+from typing import ClassVar
+
+from django.db import models
+
+from annotation.models.people import Assignment
+
+
+class Trial(models.Model):
+    """One answered screen."""
+
+    assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="trials", db_index=False)
+    position = models.PositiveIntegerField()
+    block = models.CharField(max_length=60)
+    item = models.TextField(blank=True)  # The key of an item of the assignment's version. Blank on a survey page.
+    attempt = models.PositiveSmallIntegerField(default=1)  # Above 1 for another try at a comprehension check.
+    sides = models.JSONField(null=True, blank=True)  # For a pick: the columns, in the order that they were shown.
+    stimulus_hash = models.CharField(max_length=16)
+    shown_at = models.DateTimeField()
+    answered_at = models.DateTimeField()
+    response_ms = models.PositiveBigIntegerField()  # By the server's clock, from the first view.
+    reloads = models.PositiveIntegerField(default=0)
+    # What the browser reported. Each is empty without JavaScript.
+    client_ms = models.PositiveBigIntegerField(null=True, blank=True)
+    tab_leaves = models.PositiveIntegerField(null=True, blank=True)
+    pasted_chars = models.PositiveIntegerField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["assignment", "position"], name="one_trial_per_position")]
+
+    def __str__(self) -> str:
+        return f"screen {self.position}"
+
+
+class Response(models.Model):
+    class Outcome(models.TextChoices):
+        ANSWERED = "answered"
+        SKIPPED = "skipped"
+        UNDECIDED = "undecided"
+        REFUSED = "refused"
+        TRUNCATED = "truncated"
+        FAILED = "failed"
+
+    trial = models.ForeignKey(Trial, models.CASCADE, related_name="responses", db_index=False)
+    question = models.TextField()
+    answer = models.TextField(blank=True)
+    outcome = models.CharField(max_length=12, choices=Outcome, default=Outcome.ANSWERED)
+    is_rating = models.BooleanField(default=False)
+    value = models.IntegerField(null=True, blank=True)  # A Likert option's number.
+    side = models.CharField(max_length=1, blank=True)  # Where a pick's chosen text was shown.
+    gold = models.TextField(blank=True)
+    correct = models.BooleanField(null=True, blank=True)
+    earns_bonus = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["trial", "question"], name="one_answer_per_question"),
+            models.CheckConstraint(
+                condition=models.Q(outcome="answered") | models.Q(answer="", correct=None, earns_bonus=False),
+                name="only_an_answer_is_scored",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.question
+
+
+class RatingManager(models.Manager["Rating"]):
+    def get_queryset(self) -> models.QuerySet["Rating"]:
+        return super().get_queryset().filter(is_rating=True)
+
+
+class Rating(Response):
+    """A response to a Likert question."""
+
+    objects: ClassVar[RatingManager] = RatingManager()
+
+    class Meta:
+        proxy = True

@@ -1,0 +1,121 @@
+"""Who takes a study, how they came, and how far they have got."""
+
+import secrets
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotation.models.studies import Slot, Study, Version
+
+UNAMBIGUOUS = "ACDEFHJKLMNPRTUVWXY3479"
+
+
+def new_token() -> str:
+    return secrets.token_hex(16)
+
+
+def new_pseudonym() -> str:
+    return f"p-{secrets.token_hex(6)}"
+
+
+def new_code() -> str:
+    """Starts with a letter, so that no spreadsheet takes it for a number."""
+    return "C" + "".join(secrets.choice(UNAMBIGUOUS) for _ in range(7))
+
+
+class Platform(models.TextChoices):
+    LINK = "link"
+    PROLIFIC = "prolific"
+    MTURK = "mturk", "MTurk"
+
+
+class Recruitment(models.Model):
+    class State(models.TextChoices):
+        OPEN = "open"
+        CLOSED = "closed"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="recruitments")
+    recruiter = models.CharField(max_length=12, choices=Platform)
+    token = models.CharField(max_length=32, unique=True, default=new_token)
+    places = models.PositiveIntegerField(null=True, blank=True)  # Empty for as many as there are slots.
+    state = models.CharField(max_length=12, choices=State, default=State.OPEN)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.get_recruiter_display()} recruitment {self.pk}"
+
+
+class Participant(models.Model):
+    """The only place where identity lives."""
+
+    platform = models.CharField(max_length=12, choices=Platform)
+    platform_id = models.CharField(max_length=200)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["platform", "platform_id"], name="one_row_per_person")]
+
+    def __str__(self) -> str:
+        return f"{self.get_platform_display()} participant {self.pk}"
+
+
+class Assignment(models.Model):
+    """One attempt at a study, by a person or a model."""
+
+    class Kind(models.TextChoices):
+        HUMAN = "human"
+        MODEL = "model"
+        SIMULATED = "simulated"
+
+    class State(models.TextChoices):
+        ACTIVE = "active"
+        COMPLETED = "completed"
+        EXPIRED = "expired"
+        RETURNED = "returned"
+        SCREENED_OUT = "screened_out"
+        SURPLUS = "surplus"
+        VOIDED = "voided"
+        WITHDRAWN = "withdrawn"
+
+    HOLDING = (State.ACTIVE, State.COMPLETED)
+    UNDER_WAY = (State.ACTIVE, State.EXPIRED)  # Someone whose hold has lapsed may still finish.
+    FINISHED = (State.COMPLETED, State.SURPLUS, State.VOIDED, State.SCREENED_OUT)
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="assignments", db_index=False)
+    version = models.ForeignKey(Version, models.PROTECT, related_name="assignments")
+    recruitment = models.ForeignKey(Recruitment, models.PROTECT, null=True, blank=True, related_name="assignments")
+    participant = models.ForeignKey(
+        Participant, models.PROTECT, null=True, blank=True, related_name="assignments", db_index=False
+    )
+    # The slot that it counts towards. That is a later version's, once that version has inherited it.
+    slot = models.ForeignKey(Slot, models.PROTECT, null=True, blank=True, related_name="assignments")
+    kind = models.CharField(max_length=12, choices=Kind, default=Kind.HUMAN)
+    pseudonym = models.CharField(max_length=40, default=new_pseudonym)
+    token = models.CharField(max_length=32, unique=True, default=new_token)
+    code = models.CharField("completion code", max_length=16, default=new_code)
+    state = models.CharField(max_length=12, choices=State, default=State.ACTIVE)
+
+    cell = models.TextField()
+    arm = models.CharField(max_length=60, blank=True)
+    screens = models.JSONField()
+    step = models.PositiveIntegerField(default=0)  # The page that they are on, among `Script.steps`.
+    answered = models.PositiveIntegerField(default=0)  # How many trials they have.
+    shown_at = models.DateTimeField()  # When that page was first sent.
+    reloads = models.PositiveIntegerField(default=0)  # Of that page.
+
+    started_at = models.DateTimeField()  # When they agreed to their version's consent text.
+    expires_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["participant", "study"], name="one_attempt_per_person"),
+            models.UniqueConstraint(fields=["study", "pseudonym"], name="pseudonym_once_per_study"),
+            models.UniqueConstraint(
+                fields=["slot"], condition=Q(state__in=["active", "completed"]), name="one_holder_per_slot"
+            ),
+        ]
+        indexes = [models.Index(fields=["study", "state", "expires_at"], name="holds_by_expiry")]
+
+    def __str__(self) -> str:
+        return self.pseudonym

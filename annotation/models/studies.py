@@ -1,0 +1,111 @@
+"""A study, and the frozen versions of its design."""
+
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+
+class StudyQuerySet(models.QuerySet["Study"]):
+    def visible_to(self, user: Any) -> "StudyQuerySet":
+        return self if user.is_superuser else self.filter(owners=user)
+
+
+class Study(models.Model):
+    """What lasts across versions. Its row is the lock that orders every change to who holds which slot."""
+
+    slug = models.SlugField(max_length=80, unique=True)
+    title = models.CharField(max_length=200)
+    owners = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="studies", blank=True)
+    rehearsal_of = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="rehearsals")
+    # The version that new people get. It is empty only inside the transaction of the first load.
+    current = models.OneToOneField("Version", models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = StudyQuerySet.as_manager()
+
+    class Meta:
+        verbose_name_plural = "studies"
+
+    def __str__(self) -> str:
+        return self.slug
+
+    @property
+    def is_rehearsal(self) -> bool:
+        return self.rehearsal_of_id is not None
+
+    @property
+    def version(self) -> "Version":
+        assert self.current is not None
+        return self.current
+
+
+class Version(models.Model):
+    """A folder as it was loaded. Only its analysis settings can change afterwards."""
+
+    class State(models.TextChoices):
+        LOADED = "loaded"
+        PLANNED = "planned"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    state = models.CharField(max_length=12, choices=State, default=State.PLANNED)
+    design = models.TextField()  # The study file, checked and complete, as JSON.
+    texts = models.JSONField()
+    design_hash = models.CharField(max_length=64)
+    analysis_hash = models.CharField(max_length=64)
+    columns = models.JSONField()  # Of its items, in the tables' order.
+    loaded_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "number"], name="version_number_once_per_study")]
+
+    def __str__(self) -> str:
+        return f"version {self.number}"
+
+
+class SourceFile(models.Model):
+    version = models.ForeignKey(Version, models.CASCADE, related_name="files", db_index=False)
+    name = models.CharField(max_length=500)
+    content = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["version", "name"], name="file_name_once_per_version")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Item(models.Model):
+    version = models.ForeignKey(Version, models.CASCADE, related_name="items", db_index=False)
+    key = models.TextField()
+    columns = models.JSONField()
+    source = models.TextField(blank=True)  # The file that a block draws it from, or blank for the main items.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["version", "key"], name="item_key_once_per_version")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Slot(models.Model):
+    """One person's worth of work."""
+
+    version = models.ForeignKey(Version, models.CASCADE, related_name="slots", db_index=False)
+    rank = models.PositiveIntegerField()
+    cell = models.TextField()
+    arm = models.CharField(max_length=60, blank=True)
+    replicate = models.PositiveIntegerField()
+    screens = models.JSONField()
+    # True exactly when no assignment holds it. Kept here so that a claim reads one index entry, however large the plan.
+    is_open = models.BooleanField(default=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["version", "cell", "replicate"], name="replicate_once_per_cell")]
+        indexes = [models.Index(fields=["version", "rank"], condition=Q(is_open=True), name="open_slots")]
+
+    def __str__(self) -> str:
+        return f"{self.cell}, replicate {self.replicate}"

@@ -1,0 +1,32 @@
+"""The one way that a row changes state, and the lock that orders a study's changes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+
+from annotation.models import Event, Study
+
+
+def move(row: Any, allowed: Iterable[str], to: str, *, actor: str = "", reason: str = "", **fields: Any) -> bool:
+    """Move `row` if it is in an allowed state, and log that. Of several callers at once, exactly one gets True."""
+    with transaction.atomic(savepoint=False):
+        if not type(row).objects.filter(pk=row.pk, state__in=allowed).update(state=to, **fields):
+            return False
+        log(row, row.state, to, actor=actor, reason=reason)
+    for name, value in {"state": to, **fields}.items():
+        setattr(row, name, value)
+    return True
+
+
+def log(row: Any, before: str, after: str, *, actor: str = "", reason: str = "") -> None:
+    subject = {"study_id": row.study_id, "subject": row._meta.model_name, "subject_id": row.pk}
+    Event.objects.create(**subject, before=before, after=after, actor=actor, reason=reason)
+
+
+def lock_study(study_id: int) -> Study:
+    """Hold the study until the transaction ends. Take it before any other row's lock, so that none can deadlock.
+
+    SQLite has no row locks, and needs none: its write transactions already run one at a time.
+    """
+    return Study.objects.select_for_update(no_key=True).get(pk=study_id)

@@ -1,0 +1,181 @@
+"""`current` and `submit`: the only way through a study, for a person, a model or a simulation."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from annotation.design.answers import Answer, Sent, read_answers
+from annotation.design.page import Page, Verdict, asked_on, sides_of
+from annotation.design.script import Step
+from annotation.models import Assignment, Response, Trial
+from annotation.services import ledger, slots
+from annotation.services.frozen import as_screens, row_of, script_of
+from annotation.services.states import lock_study
+
+State = Assignment.State
+
+
+@dataclass(frozen=True)
+class Signals:
+    """What a browser reports about a screen. They are only claims, and none decides anything."""
+
+    client_ms: int | None = None
+    tab_leaves: int | None = None
+    pasted_chars: int | None = None
+
+
+def current(assignment: Assignment) -> Page:
+    """The page that this assignment is on. Changes nothing."""
+    return _Walk(assignment).page()
+
+
+def note_reload(assignment: Assignment) -> None:
+    """Count a fresh request for the current page. The clock goes on from its first view."""
+    if assignment.state in Assignment.UNDER_WAY:
+        Assignment.objects.filter(pk=assignment.pk, step=assignment.step).update(reloads=F("reloads") + 1)
+
+
+def submit(
+    assignment: Assignment, step: int, sent: Sent, signals: Signals | None = None, *, at: datetime | None = None
+) -> Page:
+    """Answer the page numbered `step`, and return the next. Raises InvalidAnswers, and then stores nothing.
+
+    The first answer to a page wins. A repeat changes nothing, and gets the current page with a notice that says so.
+    The answers are committed before this returns, and the last ones together with the pay that they earn.
+    """
+    walk = _Walk(assignment)
+    if step == assignment.step and walk.is_open() and walk.advance(sent, signals or Signals(), at or timezone.now()):
+        return walk.page()
+    assignment.refresh_from_db()
+    answered = 0 <= step < min(assignment.step, len(walk.steps)) and walk.steps[step].kind == "screen"
+    return replace(walk.page(), notice=walk.script.words["already_answered"]) if answered else walk.page()
+
+
+class _Walk:
+    def __init__(self, assignment: Assignment) -> None:
+        self.assignment = assignment
+        self.script = script_of(assignment.version_id)
+        self.screens = as_screens(assignment.screens)
+        self.steps = self.script.steps(assignment.arm, self.screens)
+
+    @property
+    def step(self) -> Step:
+        return self.steps[self.assignment.step]
+
+    def is_open(self) -> bool:
+        """A finisher can have one step left: the feedback on their last answer."""
+        state = self.assignment.state
+        return self.assignment.step < len(self.steps) and state in (*Assignment.UNDER_WAY, *Assignment.FINISHED)
+
+    def page(self) -> Page:
+        assignment, words = self.assignment, self.script.words
+        if not self.is_open():
+            if assignment.state not in Assignment.FINISHED:
+                return Page("closed", text=words["ended"])
+            return Page("done", text=words["screened_out" if assignment.state == State.SCREENED_OUT else "done"])
+        step = self.step
+        instructions = self.script.filled.get(step.instructions, "")
+        page = Page("instructions", text=instructions) if step.kind == "instructions" else self._content()
+        return replace(
+            page,
+            kind="reveal" if step.kind == "reveal" else page.kind,
+            step=assignment.step,
+            position=assignment.answered + (step.kind != "reveal"),
+            progress=step.screen + 1,
+            total=len(self.screens),
+            last=assignment.step == len(self.steps) - 1,
+            instructions="" if step.kind == "instructions" else instructions,
+            notice=words["try_again"] if step.attempt > 1 else "",
+            fields=() if step.kind == "reveal" else page.fields,
+            verdicts=self._verdicts() if step.kind == "reveal" else (),
+        )
+
+    def advance(self, sent: Sent, signals: Signals, now: datetime) -> bool:
+        if self.step.kind != "screen":
+            return self._move_cursor(self.assignment.step + 1, now)
+        screen = self.screens[self.step.screen]
+        answers = read_answers(self.script.design, screen, row_of(self.assignment.version_id, screen.item), sent)
+        trial, following = self._trial(signals, now), self._step_after(answers)
+        ends = following is None or all(step.kind != "screen" for step in self.steps[following:])
+        with transaction.atomic():
+            if ends:
+                lock_study(self.assignment.study_id)
+            if not self._move_cursor(len(self.steps) if following is None else following, now, trial):
+                return False
+            trial.save()
+            Response.objects.bulk_create(_response(trial, answer) for answer in answers)
+            if ends:
+                self._end(now, screened_out=following is None)
+        return True
+
+    def _content(self) -> Page:
+        screen = self.screens[self.step.screen]
+        return self.script.page(screen, row_of(self.assignment.version_id, screen.item))
+
+    def _verdicts(self) -> tuple[Verdict, ...]:
+        trial = {"trial__assignment": self.assignment, "trial__position": self.assignment.answered}
+        given = {response.question: response for response in Response.objects.filter(**trial)}
+        verdicts = []
+        for asked in asked_on(self.script.design, self.screens[self.step.screen]):
+            response, labels = given[asked.stored_as], {option.value: option.label for option in asked.field.options}
+            answer = labels.get(response.side, response.answer) if response.side else response.answer
+            answer = ", ".join(json.loads(answer)) if asked.field.many and answer else answer
+            if response.correct is not None:
+                verdicts.append(Verdict(f"{asked.field.label} {asked.field.part}".strip(), answer, response.correct))
+        return tuple(verdicts)
+
+    def _step_after(self, answers: list[Answer]) -> int | None:
+        """Passing a check skips its other tries. None means that a check was failed for good."""
+        here, index = self.step, self.assignment.step + 1
+        retries = sum(step.kind == "screen" and step.screen == here.screen for step in self.steps[index:])
+        check = self.script.design.blocks[self.screens[here.screen].block].check
+        if check in ("screener", "comprehension") and any(answer.correct is False for answer in answers):
+            return index if retries else None
+        return index + retries
+
+    def _trial(self, signals: Signals, now: datetime) -> Trial:
+        assignment, screen = self.assignment, self.screens[self.step.screen]
+        return Trial(
+            assignment=assignment,
+            position=assignment.answered + 1,
+            block=screen.block,
+            item=screen.item,
+            attempt=self.step.attempt,
+            sides=list(sides_of(self.script.design, screen).values()) or None,
+            stimulus_hash=self._content().stimulus_hash,
+            shown_at=assignment.shown_at,
+            answered_at=now,
+            response_ms=max(0, (now - assignment.shown_at) // timedelta(milliseconds=1)),
+            reloads=assignment.reloads,
+            **asdict(signals),
+        )
+
+    def _move_cursor(self, to: int, now: datetime, trial: Trial | None = None) -> bool:
+        """One conditional update decides which of several requests answers this page."""
+        assignment = self.assignment
+        allowed = Assignment.UNDER_WAY if trial else (*Assignment.UNDER_WAY, *Assignment.FINISHED)
+        changes = {"step": to, "answered": assignment.answered + bool(trial), "shown_at": now, "reloads": 0}
+        if not Assignment.objects.filter(pk=assignment.pk, step=assignment.step, state__in=allowed).update(**changes):
+            return False
+        vars(assignment).update(changes)
+        return True
+
+    def _end(self, now: datetime, screened_out: bool) -> None:
+        assignment, pay = self.assignment, self.script.design.pay
+        # The hold may have lapsed, or a new version inherited it, since this request read the row.
+        assignment.state, assignment.slot_id = Assignment.objects.values_list("state", "slot").get(pk=assignment.pk)
+        if screened_out:
+            slots.release(assignment, State.SCREENED_OUT, finished_at=now)
+            ledger.owe_for_screening(assignment, pay)
+        else:
+            slots.complete(assignment, now)
+            ledger.owe_for_finishing(assignment, pay)
+
+
+def _response(trial: Trial, answer: Answer) -> Response:
+    outcome = Response.Outcome.ANSWERED if answer.answer else Response.Outcome.SKIPPED
+    return Response(trial=trial, outcome=outcome, **asdict(answer))

@@ -1,0 +1,34 @@
+"""The `studyapp` command, which is also `manage.py`."""
+
+import os
+import sys
+from importlib.metadata import version
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line, get_commands, load_command_class
+
+VERBS = ["demo", "serve", "new", "validate", "load", "launch", "simulate", "export", "createsuperuser"]
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "studyapp.settings"
+    try:
+        django.setup()
+        if sys.argv[1:] == ["--version"]:
+            print(version("studyapp"))
+        elif sys.argv[1:] in ([], ["help"], ["--help"], ["-h"]):
+            print(usage())
+        else:
+            execute_from_command_line(["studyapp", *sys.argv[1:]])
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        print("\nStopped.", file=sys.stderr)
+        sys.exit(130)
+
+
+def usage() -> str:
+    lines = [f"  {verb:<17}{load_command_class(get_commands()[verb], verb).help}" for verb in VERBS]
+    footer = "studyapp VERB --help describes one. Django's own commands work too: studyapp help --commands"
+    return "\n".join(["Usage: studyapp VERB [options]", "", *lines, "", footer])

@@ -1,0 +1,76 @@
+"""Reads the environment's settings, and names the one that is wrong."""
+
+import ipaddress
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+from filelock import FileLock
+
+
+def data_dir() -> Path:
+    path = Path(os.environ.get("STUDYAPP_DATA_DIR") or "~/.studyapp").expanduser().resolve()
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot use {path}: {error.strerror}. Set STUDYAPP_DATA_DIR to a folder.") from None
+    if not os.access(path, os.W_OK):
+        raise ImproperlyConfigured(f"Cannot write in {path}. Set STUDYAPP_DATA_DIR to a folder of your own.")
+    return path
+
+
+def secret_key(folder: Path) -> str:
+    """Made once for each installation, so that there is no default for anyone to know."""
+    if key := os.environ.get("STUDYAPP_SECRET_KEY"):
+        return key
+    path = folder / "secret_key"
+    with FileLock(folder / "secret_key.lock"):
+        if not path.exists() or not path.stat().st_size:
+            path.touch(mode=0o600)
+            path.write_text(secrets.token_urlsafe(50))
+        return path.read_text()
+
+
+def public_url() -> str:
+    """The address that participants use, without its last slash. Blank on a laptop."""
+    url = os.environ.get("STUDYAPP_PUBLIC_URL", "").strip().rstrip("/")
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.query
+    except ValueError:
+        usable = False
+    if url and not usable:
+        raise ImproperlyConfigured(f'STUDYAPP_PUBLIC_URL is "{url}". Write it as https://study.example.org.')
+    if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
+        raise ImproperlyConfigured(
+            f'STUDYAPP_PUBLIC_URL is "{url}", which would send answers and passwords unencrypted. '
+            "Use an https address, from a reverse proxy or a tunnel."
+        )
+    return url
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+def database(folder: Path) -> dict[str, Any]:
+    url = os.environ.get("DATABASE_URL", "").strip()
+    if url and not url.startswith(("postgres://", "postgresql://", "sqlite://")):
+        raise ImproperlyConfigured("DATABASE_URL must start with postgresql://. Unset it to use SQLite.")
+    sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": str(folder / "studyapp.sqlite3")}
+    try:
+        config: dict[str, Any] = dict(dj_database_url.parse(url)) if url else sqlite
+    except ValueError:
+        raise ImproperlyConfigured("DATABASE_URL is not a valid URL. Percent-encode the password in it.") from None
+    if config["ENGINE"] == sqlite["ENGINE"]:
+        # Writers queue up front instead of failing on a lock, and an answer is on disk before it is acknowledged.
+        pragmas = "PRAGMA journal_mode=WAL;PRAGMA synchronous=FULL"
+        config["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 60, "init_command": pragmas}
+    return config | {"CONN_MAX_AGE": None}

@@ -1,0 +1,35 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import time_machine
+
+from annotation.services import frozen
+from annotation.services.recruiting import launch_link
+from tests.studies import load_folder, write_study
+
+
+@pytest.fixture(autouse=True)
+def fresh_caches():
+    """Row ids come round again in each test's database."""
+    frozen.forget()
+
+
+@pytest.fixture
+def launch(db, tmp_path):
+    """Write, load and launch a study in the folder `study`, and return its recruitment. See `write_study`."""
+    return lambda **options: launch_link(load_folder(write_study(tmp_path / "study", **options)))
+
+
+class Clock:
+    def __init__(self, traveller):
+        self.traveller = traveller
+
+    def advance(self, **duration):
+        self.traveller.shift(timedelta(**duration))
+
+
+@pytest.fixture
+def clock():
+    """Time stands still, except when it is advanced."""
+    with time_machine.travel(datetime(2026, 3, 2, 9, tzinfo=UTC), tick=False) as traveller:
+        yield Clock(traveller)
