@@ -22,6 +22,7 @@ DATABASES = {"default": environment.database(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
+    "studyapp",
     "annotation",
     "unfold",
     "django.contrib.admin",

@@ -1,0 +1,71 @@
+"""What every command shares: a database that exists, and refusals without a traceback."""
+
+import sys
+from argparse import ArgumentTypeError
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import OperationalError
+from tqdm import tqdm
+
+from annotation.design import DesignError
+from annotation.design.problems import suggest
+from annotation.design.wording import counted
+from annotation.models import Study
+from annotation.services.database import prepare_database
+from annotation.services.errors import Refusal
+
+
+class StudyappCommand(BaseCommand):
+    needs_database = True
+    requires_system_checks: list[str] = []
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color", "--force-color")
+    }
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        return super().create_parser(prog_name, subcommand, allow_abbrev=False, **kwargs)
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            if self.needs_database:
+                prepare_database()
+            return super().execute(*args, **options)
+        except (Refusal, DesignError, OperationalError, OSError) as error:
+            if not getattr(self, "_called_from_command_line", False):
+                raise CommandError(_explain(error)) from error
+            if options.get("traceback"):
+                raise
+            sys.exit(_explain(error))
+
+    def say(self, text: str) -> None:
+        """Progress goes to standard error, which leaves the result as the last line of standard output."""
+        self.stderr.write(text, style_func=str)
+
+    def progress_bar(self, total: int, unit: str, initial: int = 0) -> "tqdm[Any]":
+        return tqdm(total=total, initial=initial, unit=f" {unit}", disable=None, leave=False)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, DesignError) and len(error.problems) > 1:
+        return "\n".join([f"{counted(len(error.problems), 'problem')}:", *(f"- {p}" for p in error.problems)])
+    if isinstance(error, OperationalError):
+        cause = str(error).strip().split("\n")[0]
+        return f"The database cannot be used: {cause}. Check that it is running and has space, and DATABASE_URL if set."
+    if isinstance(error, OSError):
+        return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}. Check the path and the disk."
+    return str(error)
+
+
+def find_study(slug: str) -> Study:
+    if study := Study.objects.filter(slug=slug.strip().rstrip("/").lower()).first():
+        return study
+    slugs = list(Study.objects.order_by("slug").values_list("slug", flat=True))
+    remedy = suggest(slug, slugs) if slugs else "Load one with: studyapp load DIR"
+    raise Refusal(f'There is no study "{slug}". {remedy}')
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 1_000_000_000:
+        raise ArgumentTypeError(f'"{text}" is not a whole number from 1 to 1000000000')
+    return int(text)

@@ -1,0 +1,13 @@
+from typing import Any
+
+from django.contrib.auth.management.commands import createsuperuser
+
+from annotation.services.database import prepare_database
+
+
+class Command(createsuperuser.Command):
+    help = "Make an account for the admin"
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        prepare_database()
+        return super().execute(*args, **options)

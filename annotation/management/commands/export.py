@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.design.wording import counted
+from annotation.management.base import StudyappCommand, find_study
+from annotation.services.export import export_study
+
+
+class Command(StudyappCommand):
+    help = "Write a study's data as CSV files, with a codebook"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("--out", required=True, metavar="DIR", type=Path)
+        parser.add_argument("--raw", action="store_true", help="do not escape text that a spreadsheet would run")
+        parser.add_argument("--identifiers", action="store_true", help="include platform ids, for paying people")
+
+    def handle(self, *, slug: str, out: Path, raw: bool, identifiers: bool, **_: Any) -> None:
+        study = find_study(slug)
+        for name, rows in export_study(study, out, raw=raw, identifiers=identifiers).items():
+            self.say(f"{name}: {counted(rows, 'row')}")
+        if study.is_rehearsal:
+            self.say("This is a rehearsal: its data is not from the study's participants.")
+        self.stdout.write(str(out))

@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.management.base import CommandParser
+
+from annotation.design import compile_folder, summary
+from annotation.design.wording import counted
+from annotation.management.base import StudyappCommand
+from annotation.services.errors import Refusal
+from annotation.services.loading import Loaded, load
+
+
+class Command(StudyappCommand):
+    help = "Freeze a study folder as a study, or as its next version"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("folder", metavar="DIR", type=Path)
+        parser.add_argument("--owner", metavar="USERNAME", help="load as this researcher, who then owns a new study")
+        parser.add_argument(
+            "--keep-completions", action="store_true", help="count finished work even in cells whose screens changed"
+        )
+
+    def handle(self, *, folder: Path, owner: str | None, keep_completions: bool, **_: Any) -> None:
+        user = User.objects.filter(username=owner).first() if owner else None
+        if owner and not user:
+            raise Refusal(f'There is no account "{owner}". Add it in the admin, or with: studyapp createsuperuser')
+        compiled = compile_folder(folder)
+        loaded = load(compiled, user, keep_completions=keep_completions)
+        for line in (*summary.overview(compiled), *(f"Warning: {w}" for w in compiled.warnings), _outcome(loaded)):
+            self.say(line)
+        self.stdout.write(loaded.study.slug)
+
+
+def _outcome(loaded: Loaded) -> str:
+    number = loaded.study.version.number
+    return {
+        "new": f"Loaded. Launch it in the admin, or with: studyapp launch {loaded.study.slug} --on link",
+        "replaced": f"Replaced version {number}, which had not been launched.",
+        "none": f"Nothing has changed since version {number}.",
+        "analysis": f"Only the analysis settings changed, so it is still version {number}. The change is logged.",
+        "version": (
+            f"Loaded version {number}. It keeps {counted(loaded.kept, 'place')} already taken, and reopens "
+            f"{counted(loaded.reopened, 'place')}. People under way finish the version that they began."
+        ),
+    }[loaded.change]

@@ -1,0 +1,29 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.management.base import StudyappCommand, count, find_study
+from annotation.services.rehearsal import make_rehearsal
+from annotation.services.simulation import simulate
+
+
+class Command(StudyappCommand):
+    help = "Send scripted participants through a rehearsal copy of a study"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument(
+            "--participants", type=count, required=True, metavar="N", help="how many finish; drop-outs are replaced"
+        )
+        parser.add_argument("--seed", type=int, default=0, metavar="N")
+
+    def handle(self, *, slug: str, participants: int, seed: int, **_: Any) -> None:
+        copy = make_rehearsal(find_study(slug))
+        slots = copy.version.slots.count()
+        with self.progress_bar(min(participants, slots), "people") as bar:
+            states = simulate(copy, participants, seed, bar.update)
+        tally = ", ".join(f"{number:,} {state.replace('_', ' ')}" for state, number in states.most_common())
+        self.say(f"Simulated people: {tally}.")
+        if participants > slots:
+            self.say(f"The study was full at {slots:,}.")
+        self.stdout.write(copy.slug)

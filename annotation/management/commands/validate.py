@@ -1,0 +1,41 @@
+import json
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.design import Compiled, compile_folder, summary
+from annotation.design.wording import counted
+from annotation.management.base import StudyappCommand
+
+
+class Command(StudyappCommand):
+    help = "Check a study folder and its design, and show its cost and a sample walk"
+    needs_database = False
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("folder", metavar="DIR", type=Path)
+        parser.add_argument("--json", action="store_true", dest="as_json", help="print one JSON object instead")
+
+    def handle(self, *, folder: Path, as_json: bool, **_: Any) -> None:
+        compiled = compile_folder(folder)
+        if as_json:
+            self.stdout.write(json.dumps(_facts(compiled)))
+            return
+        warnings = [f"Warning: {warning}" for warning in compiled.warnings]
+        verdict = f"Ready to load, with {counted(len(warnings), 'warning')}." if warnings else "Ready to load."
+        parts = [summary.overview(compiled), summary.sample_walk(compiled), warnings, [verdict]]
+        self.stdout.write("\n\n".join("\n".join(lines) for lines in parts if lines))
+
+
+def _facts(compiled: Compiled) -> dict[str, Any]:
+    cost = {name: str(amount) for name, amount in vars(summary.cost_of(compiled)).items()}
+    return {
+        "items": len(summary.assigned_items(compiled)),
+        "rows": len(compiled.items),
+        "cells": len(compiled.plan.cells),
+        "slots": len(compiled.plan.slots),
+        "cost": {"currency": compiled.design.pay.currency, **cost},
+        "design_hash": compiled.design_hash,
+        "warnings": [str(warning) for warning in compiled.warnings],
+    }

@@ -1,0 +1,60 @@
+"""Sends scripted participants through a rehearsal copy, by the same `current` and `submit` as people."""
+
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from itertools import count
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotation.design.actors import Actor
+from annotation.models import Assignment, Study
+from annotation.services import slots
+from annotation.services.errors import Refusal
+from annotation.services.frozen import as_screens, row_of, script_of
+from annotation.services.states import lock_study
+from annotation.services.walk import Signals, current, submit
+
+ARRIVAL_GAP = timedelta(seconds=5)
+# Past this many arrivals for each finisher, the study's checks are taken to be impassable.
+MOST_ARRIVALS_EACH = 50
+
+
+def simulate(copy: Study, finishers: int, seed: int = 0, on_finish: Callable[[], object] = int) -> Counter[str]:
+    """Recruit until so many have finished or the study is full, on a clock of its own. Counts them by state."""
+    if not copy.is_rehearsal:
+        raise Refusal(f"{copy.slug} is a real study. Simulate in a rehearsal copy of it.")
+    wanted = min(finishers, copy.version.slots.filter(is_open=True).count())
+    hold = timedelta(minutes=script_of(copy.version.pk).design.hold_minutes)
+    now, done = timezone.now() - 2 * wanted * ARRIVAL_GAP - 10 * hold, 0
+    for number in count(copy.assignments.count() + 1):
+        if done == wanted or number > MOST_ARRIVALS_EACH * (done + 10):
+            break
+        with transaction.atomic():
+            assignment = _arrive(lock_study(copy.pk), number, now + ARRIVAL_GAP, hold)
+            _take_part(assignment, Actor.draw(seed, number))
+        now = assignment.started_at
+        if assignment.state == Assignment.State.COMPLETED:
+            done += 1
+            on_finish()
+    slots.expire_overdue(copy, at=now + hold)
+    return Counter(copy.assignments.values_list("state", flat=True))
+
+
+def _arrive(study: Study, number: int, now: datetime, hold: timedelta) -> Assignment:
+    person = {"kind": Assignment.Kind.SIMULATED, "pseudonym": f"sim-{number:04}"}
+    try:
+        return slots.take_slot(study, now, **person)
+    except slots.Full:  # Drop-outs hold what is left.
+        return slots.take_slot(study, now + hold, **person)
+
+
+def _take_part(assignment: Assignment, actor: Actor) -> None:
+    design, screens = script_of(assignment.version_id).design, as_screens(assignment.screens)
+    page, now = current(assignment), assignment.started_at
+    while page.kind != "done" and (page.kind == "reveal" or page.progress <= actor.stamina * page.total):
+        screen, seconds = screens[page.progress - 1], actor.seconds(design, page.total) / (1 if page.fields else 4)
+        sent = actor.answers(design, screen, row_of(assignment.version_id, screen.item)) if page.fields else {}
+        now += timedelta(seconds=seconds)
+        page = submit(assignment, page.step, sent, Signals(round(seconds * 1000), 0, 0), at=now)

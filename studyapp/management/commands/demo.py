@@ -1,0 +1,31 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+
+from annotation.management.base import StudyappCommand, count
+from annotation.services import demo
+from studyapp.server import check_free, serve
+
+HOST = "127.0.0.1"
+
+
+class Command(StudyappCommand):
+    help = "Load the examples with simulated data, make an account, and serve"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--port", type=count, default=8000, metavar="N", help="port to listen on (%(default)s)")
+
+    def handle(self, *, port: int, **_: Any) -> None:
+        check_free(HOST, port)
+        user, password = demo.make_account()
+        for folder in sorted(path.parent for path in settings.EXAMPLES.glob("*/study.toml")):
+            self.say(f"Preparing {folder.name}, with simulated participants")
+            demo.add_example(folder, user)
+
+        def announce(address: str) -> None:
+            self.say(f"Data is kept in {settings.DATA_DIR}. Stop with Ctrl-C.\n\n")
+            self.stdout.write(f"Address:  {address}/admin/\nUsername: {user.username}\nPassword: {password}")
+            self.stdout.flush()
+
+        serve(HOST, port, announce)

@@ -1,0 +1,76 @@
+"""The embedded server: granian, in processes that stop together."""
+
+import multiprocessing
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from django.db import connections
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
+
+from annotation.services.errors import Refusal
+from annotation.services.recruiting import remember_address
+
+THREADS = 4
+STOP_SECONDS = 20
+
+
+def local_address(host: str, port: int) -> str:
+    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
+
+
+def check_free(host: str, port: int) -> str:
+    """Returns the host's IP address. Granian would share a taken port in silence, and answer half of its requests."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with socket.create_server((host, port), family=family) as listener:
+            return str(listener.getsockname()[0])
+    except (OSError, OverflowError) as error:
+        raise Refusal(f"Cannot listen on {host}, port {port}: {error}. Choose another with --port or --host.") from None
+
+
+def serve(host: str, port: int, announce: Callable[[str], object], processes: int = 1) -> None:
+    """Runs until it is interrupted. `announce` is given the address to open."""
+    server = Granian(
+        "studyapp.wsgi:application",
+        address=check_free(host, port),
+        port=port,
+        interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        websockets=False,
+        workers=processes,
+        blocking_threads=THREADS,
+        backlog=4096 * processes,
+        respawn_failed_workers=True,
+        workers_kill_timeout=STOP_SECONDS,
+        log_level=LogLevels.error,
+    )
+    remember_address(local_address(host, port))
+    announce(settings.PUBLIC_URL or local_address(host, port))
+    connections.close_all()  # A connection must not cross a fork.
+    server.serve(target_loader=_load_application, wrap_loader=False)
+
+
+def _load_application() -> Any:
+    from studyapp.wsgi import application
+
+    stop_with_parent()
+    return application
+
+
+def stop_with_parent() -> None:
+    """So that a killed `serve` leaves nothing behind to hold its port."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()
