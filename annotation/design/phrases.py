@@ -22,6 +22,7 @@ PHRASES = {
     "next": "Continue",
     "finish": "Finish",
     "progress": "{position} of {total}",
+    "progress_label": "Progress",
     "trial_title": "Question",
     "survey_title": "A few questions",
     "side": "Text",
@@ -40,7 +41,9 @@ PHRASES = {
     "your_answer": "Your answer:",
     "saving": "Saving…",
     "offline": "Your answer is not saved yet: the server cannot be reached. We keep trying, so leave this page open.",
+    "retrying": "Your answer is not saved yet, because of a fault on our side. We keep trying: leave this page open.",
     "server_error": "Your answer is not saved yet, because of a fault on our side. Please send it again in a moment.",
+    "too_large": "Your answer is too long to be saved. Please shorten it, and send it again.",
     "done_title": "Thank you",
     "done": "You have finished, and your answers are saved.",
     "screened_out": "This study is not a match for you, so it ends here. Thank you for your time.",
@@ -55,5 +58,17 @@ PHRASES = {
     "repeat": "Each person can take this study once, so there is nothing more to do here. Thank you.",
     "ended_title": "This attempt has ended",
     "ended": "It cannot be continued. Thank you for your time.",
+    "bad_link_title": "This link is damaged",
+    "bad_link": "The participant id in it cannot be used. Please open the link exactly as you were given it.",
     "rehearsal": "Rehearsal: these answers are not part of the study, and are not paid.",
+}
+
+# For pages that are shown when the study is unknown or cannot be read, so that no study can replace them.
+FALLBACK_PHRASES = {
+    "not_found_title": "There is no study at this address",
+    "not_found": "Please check that you copied the whole link, or ask the person who sent it.",
+    "unavailable_title": "The study is unavailable for a moment",
+    "unavailable": "Your earlier answers are safe. Please reload this page in a minute.",
+    "send_again": "Send it again",
+    "too_large_title": "That is too much text",
 }
