@@ -1,0 +1,43 @@
+"""The rules that keep a person out of the analysis. Each takes columns that an export has, and changes nothing."""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Literal, TypeVar
+
+Who = TypeVar("Who", bound=Hashable)
+
+
+def speeder_cutoff(seconds: Iterable[float]) -> float:
+    """The mean less one sample standard deviation. Missing times (NaN) are left out, and fewer than two give NaN."""
+    times = [time for time in map(float, seconds) if not math.isnan(time)]
+    return statistics.mean(times) - statistics.stdev(times) if len(times) > 1 else math.nan
+
+
+def too_fast(total_ms: Mapping[Who, float], faster_than: float | Literal["mean - sd"]) -> set[Who]:
+    """Who took strictly less than the cutoff. Pass every completer at once: the cutoff is computed from them."""
+    seconds = {who: ms / 1000 for who, ms in total_ms.items()}
+    cutoff = speeder_cutoff(seconds.values()) if isinstance(faster_than, str) else faster_than
+    return {who for who, time in seconds.items() if time < cutoff}
+
+
+def count_correct(answers: Iterable[tuple[Who, int, int, object]]) -> dict[Who, int]:
+    """Each person's right answers on the last try at each screen.
+
+    `answers` has the columns participant, position, attempt and correct, in any order of rows.
+    """
+    counts: Counter[Who] = Counter()
+    superseded, right = set(), []
+    for who, position, attempt, correct in answers:
+        counts[who] += 0
+        if attempt > 1:
+            superseded.add((who, position - 1))
+        if correct in (1, "1"):
+            right.append((who, position))
+    counts.update(who for who, position in right if (who, position) not in superseded)
+    return dict(counts)
+
+
+def too_few_correct(correct: Mapping[Who, int], min_correct: int) -> set[Who]:
+    return {who for who, count in correct.items() if count < min_correct}

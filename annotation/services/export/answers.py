@@ -1,0 +1,187 @@
+"""The tables with a row for each answer."""
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+
+from annotation.design.keys import as_cell, is_right, right_answers
+from annotation.design.page import asked_on
+from annotation.design.plan import Screen
+from annotation.design.schema import Question
+from annotation.models import Rating, Response
+from annotation.services.export import attempts as who
+from annotation.services.export.items import ItemCells
+from annotation.services.export.masking import Masker
+from annotation.services.export.snapshot import Snapshot
+from annotation.services.export.table import Column, Table, Value, as_time
+
+T = TypeVar("T")
+BATCH = 500
+
+BLOCK = Column("block", "string", "The block that the screen belongs to.")
+POSITION = Column("position", "integer", "The screen's place in the attempt, from 1. Each try has its own.")
+ITEM = Column("item", "string", "The item's id, as text. Blank on a screen with no item.")
+QUESTION = Column("question", "string", "The question's name, then its grid row and the column rated, after dots.")
+VALUE = Column("value", "integer", "The number of the chosen Likert option.")
+
+
+class Attempt(NamedTuple):
+    version_id: int
+    pseudonym: str
+    kind: str
+    cell: str
+    arm: str
+    state: str
+    platform_id: str | None
+
+
+def _answers(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iterator[tuple[dict[int, Attempt], list]]:
+    """Batches of answers, each led by its attempt's id, with those attempts. No query sorts the whole study."""
+    columns = ("pk", "version", "pseudonym", "kind", "cell", "arm", "state", "participant__platform_id")
+    for batch in _batched(snapshot.study.assignments.order_by("pk").values_list(*columns).iterator()):
+        attempts = {pk: Attempt(*rest) for pk, *rest in batch}
+        theirs = answers.filter(trial__assignment__in=list(attempts))
+        rows = theirs.order_by("trial__assignment_id", "trial__position", "pk")
+        for part in _batched(rows.values_list("trial__assignment", *fields).iterator()):
+            yield attempts, part
+
+
+def _batched(rows: Iterable[T]) -> Iterator[list[T]]:
+    pending = iter(rows)
+    while batch := list(islice(pending, BATCH)):
+        yield batch
+
+
+class _Responses:
+    # The order of these is the order in which `_row` unpacks them.
+    FIELDS = (
+        *("trial__item", "trial__block", "trial__position", "question", "answer", "outcome", "gold", "correct"),
+        *("trial__response_ms", "trial__stimulus_hash", "trial__attempt", "value", "side"),
+        *(Cast("trial__sides", TextField()), "earns_bonus", "trial__client_ms", "trial__reloads", "trial__tab_leaves"),
+        *("trial__pasted_chars", "trial__shown_at", "trial__answered_at"),
+    )
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.items = snapshot, ItemCells(snapshot.item_columns)
+        people = snapshot.study.assignments.exclude(participant=None)
+        self.masker = Masker(people.values_list("participant__platform_id", flat=True).iterator())
+        self.asked = {
+            (version_id, block.name, asked.stored_as): (asked.question, block.score)
+            for version_id, design in snapshot.designs.items()
+            for block in design.block
+            for asked in asked_on(design, Screen(block.name))
+        }
+        self.other_keys = lru_cache(maxsize=4096)(self._other_keys)
+
+    def __iter__(self) -> Iterator[tuple[Value, ...]]:
+        for attempts, rows in _answers(self.snapshot, Response.objects.all(), *self.FIELDS):
+            self.items.fetch((attempts[row[0]].version_id, row[1]) for row in rows)
+            yield from (self._row(attempts[row[0]], row) for row in rows)
+
+    def _row(self, attempt: Attempt, row: tuple[Any, ...]) -> tuple[Value, ...]:
+        pk, item, block, position, name, answer, outcome, gold, correct, ms, digest, tries, value, side = row[:14]
+        sides, earns_bonus, client_ms, reloads, tab_leaves, pasted_chars, shown_at, answered_at = row[14:]
+        version_id, pseudonym, kind, cell, arm, state, platform_id = attempt
+        snapshot, (question, key) = self.snapshot, self.asked[version_id, block, name]
+        reason = snapshot.reasons.get(pk)
+        shown = self.masker.mask(answer, platform_id) if question.kind == "text" else answer
+        keys = self.other_keys(version_id, block, name, item, answer) if snapshot.key_names else ()
+        return (
+            snapshot.study.slug, snapshot.versions[version_id].number, pseudonym, kind, None,
+            block, position, item, name, shown, outcome, gold, correct, ms, digest, bool(reason), reason,
+            cell, arm, state, tries, value, side, sides and _as_array(sides), key if gold else None, earns_bonus,
+            client_ms, reloads, tab_leaves, pasted_chars, as_time(shown_at), as_time(answered_at),
+            *keys, *self.items[version_id, item],
+        )  # fmt: skip
+
+    def _other_keys(self, version_id: int, block: str, name: str, item: str, answer: str) -> list[Value]:
+        question, _ = self.asked[version_id, block, name]
+        row = dict(zip(self.items.columns, self.items[version_id, item], strict=True))
+        return [cell for key in self.snapshot.key_names for cell in _scored(question, key, row, answer)]
+
+
+def _scored(question: Question, key: str, row: dict[str, str], answer: str) -> tuple[str, bool | None]:
+    right = right_answers(question, question.keys.get(key), row)
+    if not right or not answer:
+        return as_cell(right, question.many), None
+    return as_cell(right, question.many), is_right(question, right, json.loads(answer) if question.many else [answer])
+
+
+@lru_cache(maxsize=256)
+def _as_array(stored: str) -> str:
+    """Each database spells JSON in its own way."""
+    return as_cell(json.loads(stored) or (), many=True)
+
+
+def _design_columns(snapshot: Snapshot) -> Iterator[Column]:
+    for name in snapshot.key_names:
+        yield Column(f"gold.{name}", "string", f'The right answer by the question\'s key "{name}", if it has one.')
+        yield Column(f"correct.{name}", "integer", f"1 if the answer matches gold.{name}, 0 if not, or blank.")
+    for name in snapshot.item_columns:
+        yield Column(f"item.{name}", "string", f'The item\'s "{name}" in the version taken, as written.')
+
+
+RESPONSES = Table(
+    "responses.csv",
+    "One row for each question on each answered screen, by attempt and then by position.",
+    [
+        *(who.STUDY, who.VERSION, who.PARTICIPANT, who.KIND, who.MODEL, BLOCK, POSITION, ITEM, QUESTION),
+        Column("answer", "string", "The option, the text, the column picked, or a JSON array of options ticked."),
+        Column("outcome", "string", f"One of: {', '.join(Response.Outcome.values)}. Only the first has an answer."),
+        Column("gold", "string", "The right answer by the block's key, or a JSON array of several. Blank if none."),
+        Column("correct", "integer", "1 if the answer matches gold, 0 if not, and blank if either is blank."),
+        Column("response_ms", "integer", "The whole screen's time, from its first view, by the server's clock."),
+        Column("stimulus_hash", "string", "Equal for two screens exactly when they showed and asked the same."),
+        *(who.EXCLUDED, who.REASON, who.CELL, who.ARM, who.STATE),
+        Column("attempt", "integer", "1, or more for another try at a comprehension check."),
+        VALUE,
+        Column("side", "string", "Where the picked text was shown: A, B and so on."),
+        Column("sides", "string", "On a screen with a pick, a JSON array of the columns in the order shown."),
+        Column("gold_key", "string", "The name of the key that gold comes from."),
+        Column("earns_bonus", "integer", "1 if the answer counts towards pay.per_correct, and otherwise 0."),
+        Column("client_ms", "integer", "The screen's time as the browser reported it. Blank without JavaScript."),
+        Column("reloads", "integer", "How often the screen was requested again before it was answered."),
+        Column("tab_leaves", "integer", "How often the person left the tab. Blank without JavaScript."),
+        Column("pasted_chars", "integer", "How many characters were pasted. Blank without JavaScript."),
+        Column("shown_at", "datetime", "When the screen was first sent, in UTC."),
+        Column("answered_at", "datetime", "When the answer arrived, in UTC."),
+    ],
+    _Responses,
+    _design_columns,
+)
+
+
+def _ratings(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
+    given = Rating.objects.filter(outcome=Response.Outcome.ANSWERED)
+    fields = ("trial__item", "question", "answer", "value", "trial__block", "trial__position")
+    for attempts, rows in _answers(snapshot, given, *fields):
+        for pk, *rating in rows:
+            attempt, reason = attempts[pk], snapshot.reasons.get(pk)
+            taken = (snapshot.study.slug, snapshot.versions[attempt.version_id].number)
+            yield (
+                attempt.pseudonym,
+                *rating,
+                *taken,
+                attempt.kind,
+                None,
+                attempt.cell,
+                attempt.arm,
+                bool(reason),
+                reason,
+            )
+
+
+RATINGS = Table(
+    "ratings.csv",
+    "One row for each Likert rating that was given. Each is in responses.csv too.",
+    [
+        *(who.PARTICIPANT, ITEM, QUESTION, Column("answer", "string", "The chosen option's label."), VALUE),
+        *(BLOCK, POSITION, who.STUDY, who.VERSION, who.KIND, who.MODEL, who.CELL, who.ARM, who.EXCLUDED, who.REASON),
+    ],
+    _ratings,
+)

@@ -1,0 +1,102 @@
+"""The tables with a row for each attempt or payment, and the columns that say whose a row is."""
+
+from collections.abc import Iterator
+
+from django.db.models import OuterRef, Subquery, Sum
+
+from annotation.models import Assignment, Payment, Trial
+from annotation.services.export.snapshot import Snapshot
+from annotation.services.export.table import Column, Table, Value, as_time
+
+STUDY = Column("study", "string", "The study's slug.")
+VERSION = Column("version", "integer", "The version of the study that this attempt took.")
+PARTICIPANT = Column("participant", "string", "A random pseudonym, for one attempt at this study alone.")
+KIND = Column("kind", "string", f"Who answered: {', '.join(Assignment.Kind.values)}.")
+MODEL = Column("model", "string", "The model's name. Blank for a person.")
+STATE = Column("state", "string", f"How far the attempt got: {', '.join(Assignment.State.values)}.")
+CELL = Column("cell", "string", "The cell of the plan that the attempt was given.")
+ARM = Column("arm", "string", "The attempt's arm. Blank in a study without arms.")
+EXCLUDED = Column("excluded", "integer", "1 if the attempt is outside the main analysis, and otherwise 0.")
+REASON = Column(
+    "exclusion_reason",
+    "string",
+    'The state of an attempt that is not completed, or else the analysis.exclude rules that it broke, joined by ";".',
+)
+
+
+def _participants(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
+    trials = Trial.objects.filter(assignment=OuterRef("pk")).exclude(item="").values("assignment")
+    total_ms = Subquery(trials.annotate(ms=Sum("response_ms")).values("ms"))
+    attempts = snapshot.study.assignments.annotate(total_ms=total_ms).order_by("pk")
+    fields = ("pk", "pseudonym", "kind", "state", "cell", "total_ms", "version", "arm", "recruitment__recruiter")
+    for row in attempts.values_list(*fields, "answered", "started_at", "finished_at", named=True).iterator():
+        reason, number = snapshot.reasons.get(row.pk), snapshot.versions[row.version].number
+        wall = row.finished_at and max(0, round((row.finished_at - row.started_at).total_seconds() * 1000))
+        yield (
+            *(row.pseudonym, row.kind, row.state, row.cell, row.total_ms, bool(reason), reason),
+            *(snapshot.study.slug, number, None, row.arm, row.recruitment__recruiter, row.answered, wall),
+            *(as_time(row.started_at), as_time(row.finished_at)),
+        )
+
+
+PARTICIPANTS = Table(
+    "participants.csv",
+    "One row for each attempt, finished or not, in order of arrival.",
+    [
+        *(PARTICIPANT, KIND, STATE, CELL),
+        Column("total_ms", "integer", "The sum of response_ms over the screens that have an item. Blank if none."),
+        *(EXCLUDED, REASON, STUDY, VERSION, MODEL, ARM),
+        Column("recruiter", "string", "How the person came: link, prolific or mturk."),
+        Column("screens_answered", "integer", "How many screens were answered, counting each try."),
+        Column("wall_ms", "integer", "From consent to the last answer, instructions included. Blank if unfinished."),
+        Column("started_at", "datetime", "When the person agreed to the consent text, in UTC."),
+        Column("finished_at", "datetime", "When the attempt was finished, in UTC."),
+    ],
+    _participants,
+)
+
+
+def _payments(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
+    payments = Payment.objects.filter(assignment__study=snapshot.study).order_by("assignment_id", "pk")
+    whose = ("assignment__pseudonym", "assignment__participant__platform_id")
+    rows = payments.values_list(*whose, "kind", "amount", "currency", "state", "number", "created_at")
+    for pseudonym, platform_id, kind, amount, currency, state, number, created_at in rows.iterator():
+        shown_id = platform_id if snapshot.identifiers else None
+        yield pseudonym, shown_id, kind, f"{amount:.2f}", currency, state, number, as_time(created_at)
+
+
+PAYMENTS = Table(
+    "payments.csv",
+    "One row for each amount owed or paid. An exclusion never changes pay.",
+    [
+        PARTICIPANT,
+        Column("platform_id", "string", "The person's id on their platform. Blank unless identifiers were exported."),
+        Column("kind", "string", f"What it is for: {', '.join(Payment.Kind.values)}."),
+        Column("amount", "number", "To two decimal places, without the platform's fees."),
+        Column("currency", "string", "An ISO 4217 code."),
+        Column("state", "string", f"One of: {', '.join(Payment.State.values)}."),
+        Column("number", "integer", "Counts an attempt's payments of one kind, from 1."),
+        Column("created_at", "datetime", "When it became owed, in UTC."),
+    ],
+    _payments,
+    identifying=True,
+)
+
+
+def _identifiers(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
+    people = snapshot.study.assignments.exclude(participant=None).order_by("pk")
+    return people.values_list("pseudonym", "participant__platform", "participant__platform_id", "code").iterator()
+
+
+IDENTIFIERS = Table(
+    "identifiers.csv",
+    "One row for each person, which links their pseudonym to their identity. Do not publish it.",
+    [
+        PARTICIPANT,
+        Column("platform", "string", "link, prolific or mturk."),
+        Column("platform_id", "string", "The person's id on that platform."),
+        Column("completion_code", "string", "The code that the person is shown on finishing."),
+    ],
+    _identifiers,
+    identifying=True,
+)

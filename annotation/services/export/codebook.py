@@ -1,0 +1,95 @@
+"""datapackage.json: what each column means, and all that a report needs to know of the study."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from django.db.models import Count, Min
+
+from annotation.models import Assignment, Version
+from annotation.services.export import files
+from annotation.services.export.snapshot import Snapshot
+from annotation.services.export.table import Table, as_time
+
+Json = dict[str, Any]
+
+FORMAT = 1
+MODEL_CALLS = {
+    "name": files.MODEL_CALLS.removesuffix(".jsonl"),
+    "type": "text",
+    "description": "One JSON object a line, for each request to a model.",
+    "mediatype": "application/jsonl",
+    "encoding": "utf-8",
+}
+ESCAPED = (
+    "A cell that a spreadsheet would run as a formula has an apostrophe put before it. To undo that, remove the first "
+    "apostrophe of each cell that matches ^'+(?:[\\t\\r]|\\s*[=+\\-@])"
+)
+
+
+def describe_table(table: Table, snapshot: Snapshot, raw: bool) -> Json:
+    return {
+        "name": table.name.removesuffix(".csv"),
+        "type": "table",
+        "description": table.description,
+        "format": "csv",
+        "mediatype": "text/csv",
+        "encoding": "utf-8" if raw else "utf-8-sig",
+        "dialect": {"csv": {"delimiter": ",", "skipInitialSpace": False}},
+        "schema": {"fields": [asdict(column) for column in table.header(snapshot)], "missingValues": [""]},
+    }
+
+
+def describe_export(snapshot: Snapshot, resources: list[Json], frozen: list[Json], raw: bool) -> Json:
+    study = snapshot.study
+    simulated = study.assignments.filter(kind=Assignment.Kind.SIMULATED).exists()
+    notes = ["Simulated data: scripted participants gave these answers."] if simulated else []
+    notes.append("Every cell is as it was written." if raw else ESCAPED)
+    section = {"format": FORMAT, "escaped": not raw, "identifiers": snapshot.identifiers, "simulated": simulated}
+    return {
+        "name": study.slug,
+        "title": study.title,
+        "description": " ".join(notes),
+        "resources": resources,
+        "studyapp": section | _study(snapshot) | {"files": frozen},
+    }
+
+
+def _study(snapshot: Snapshot) -> Json:
+    study = snapshot.study
+    return {
+        "slug": study.slug,
+        "title": study.title,
+        "rehearsal": study.is_rehearsal,
+        "current_version": study.version.number,
+        "versions": [_version(snapshot, version) for version in snapshot.versions.values()],
+        "recruitments": list(study.recruitments.order_by("pk").values("recruiter", "places", "state")),
+        "deviations": _deviations(snapshot),
+    }
+
+
+def _version(snapshot: Snapshot, version: Version) -> Json:
+    cells = version.slots.values_list("cell", "arm").annotate(count=Count("pk"), first=Min("rank")).order_by("first")
+    return {
+        "number": version.number,
+        "folder": snapshot.folder_of(version),
+        "loaded_at": as_time(version.loaded_at),
+        "design_hash": version.design_hash,
+        "analysis_hash": version.analysis_hash,
+        "design": json.loads(version.design),
+        "cells": [{"cell": cell, "arm": arm, "slots": count} for cell, arm, count, _ in cells],
+    }
+
+
+def _deviations(snapshot: Snapshot) -> list[Json]:
+    events = snapshot.study.events.filter(subject="version", reason__startswith="deviation").order_by("pk")
+    return [
+        {
+            "version": snapshot.versions[event.subject_id].number,
+            "at": as_time(event.at),
+            "reason": event.reason,
+            "before": event.before,
+            "after": event.after,
+        }
+        for event in events
+    ]

@@ -1,0 +1,72 @@
+"""The two ways out: a whole folder, and one table as a download."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryFile
+from wsgiref.util import FileWrapper
+
+from django.conf import settings
+
+from annotation.models import Event, Study
+from annotation.services.errors import Refusal
+from annotation.services.export import codebook
+from annotation.services.export.destination import Destination
+from annotation.services.export.files import IDENTIFIERS, MODEL_CALLS, TABLES
+from annotation.services.export.snapshot import Snapshot, snapshot_of
+from annotation.services.export.table import write_csv
+
+CHUNK_BYTES = 1 << 16
+
+
+def export_study(
+    study: Study, out: Path, *, raw: bool = False, identifiers: bool = False, actor: str = ""
+) -> dict[str, int]:
+    """Write the study as it is at one moment, in place of any earlier export in `out`. Returns each file's rows."""
+    try:
+        folder = Destination(out, [*TABLES, IDENTIFIERS.name, MODEL_CALLS])
+        if identifiers:
+            _log_disclosure(study, actor)
+        with snapshot_of(study, identifiers=identifiers) as snapshot:
+            return _write(snapshot, folder, raw)
+    except OSError as error:
+        cause = f"Cannot write the export to {error.filename or out}: {error.strerror}."
+        raise Refusal(f"{cause} Mend that or choose another folder, and export again.") from None
+
+
+def stream_csv(study: Study, name: str, *, raw: bool = False) -> Iterator[bytes]:
+    """One table, without platform ids. The iterator needs no database, and can be closed at any point.
+
+    The table goes through a temporary file, so that a slow download holds no transaction open, and a failure is an
+    error and never a file that looks whole.
+    """
+    if name not in TABLES:
+        raise Refusal(f'There is no table "{name}" to download. Choose one of {", ".join(TABLES)}.')
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(TemporaryFile(dir=settings.DATA_DIR))
+        with snapshot_of(study) as snapshot:
+            write_csv(TABLES[name], snapshot, file, raw)
+        file.seek(0)
+        on_failure.pop_all()
+    return FileWrapper(file, CHUNK_BYTES)
+
+
+def _log_disclosure(study: Study, actor: str) -> None:
+    """Before any id is written, so that an interrupted export is on record too."""
+    Event.objects.create(study=study, subject="study", subject_id=study.pk, after="identifiers exported", actor=actor)
+
+
+def _write(snapshot: Snapshot, folder: Destination, raw: bool) -> dict[str, int]:
+    frozen = snapshot.frozen_files()
+    folder.begin(frozen)
+    resources = []
+    for table in [*TABLES.values(), *([IDENTIFIERS] if snapshot.identifiers else [])]:
+        with folder.create(table.name, private=snapshot.identifiers and table.identifying) as file:
+            rows = write_csv(table, snapshot, file, raw)
+        resources.append(codebook.describe_table(table, snapshot, raw) | folder.measure(table.name) | {"rows": rows})
+    folder.write(MODEL_CALLS, b"")
+    resources.append(codebook.MODEL_CALLS | folder.measure(MODEL_CALLS) | {"rows": 0})
+    for path, source in frozen.items():
+        folder.write(path, snapshot.content_of(source))
+    folder.finish(codebook.describe_export(snapshot, resources, [folder.measure(path) for path in frozen], raw))
+    return {resource["path"]: resource["rows"] for resource in resources}

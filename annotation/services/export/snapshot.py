@@ -1,0 +1,75 @@
+"""A study as it is at one moment, read while people go on answering."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import Any
+
+from django.db import connection, transaction
+
+from annotation.models import SourceFile, Study, Version
+from annotation.services import slots
+from annotation.services.exclusions import exclusion_reasons
+from annotation.services.frozen import design_of
+
+
+class Snapshot:
+    """What several files need, read once. It is only good inside `snapshot_of`."""
+
+    def __init__(self, study_id: int, identifiers: bool) -> None:
+        self.study = Study.objects.get(pk=study_id)
+        self.identifiers = identifiers
+        self.versions = {version.pk: version for version in self.study.versions.order_by("number")}
+        self.designs = {pk: design_of(version) for pk, version in self.versions.items()}
+
+    @cached_property
+    def reasons(self) -> dict[int, str]:
+        return exclusion_reasons(self.study)
+
+    @cached_property
+    def item_columns(self) -> list[str]:
+        return list(dict.fromkeys(column for version in self.versions.values() for column in version.columns))
+
+    @cached_property
+    def key_names(self) -> list[str]:
+        questions = (question for design in self.designs.values() for question in design.question)
+        return list(dict.fromkeys(name for question in questions for name in question.keys))
+
+    def folder_of(self, version: Version) -> str:
+        return "study" if version.pk == self.study.current_id else f"versions/{version.number}"
+
+    def frozen_files(self) -> dict[str, int]:
+        """The id of each version's every file, by its path in the export."""
+        return {
+            f"{self.folder_of(version)}/{name}": pk
+            for version in self.versions.values()
+            for name, pk in sorted(version.files.values_list("name", "pk"))
+        }
+
+    def content_of(self, source_id: int) -> bytes:
+        return bytes(SourceFile.objects.get(pk=source_id).content)
+
+
+@contextmanager
+def snapshot_of(study: Study, *, identifiers: bool = False) -> Iterator[Snapshot]:
+    slots.expire_overdue(study)
+    with ExitStack() as stack:
+        if not connection.in_atomic_block:
+            _begin_reading(stack)
+        yield Snapshot(study.pk, identifiers)
+
+
+def _begin_reading(stack: ExitStack) -> None:
+    """A transaction that sees no later commit, and makes no writer wait."""
+    if connection.vendor == "postgresql":
+        stack.enter_context(transaction.atomic())
+        with connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        return
+    sqlite: Any = connection
+    sqlite.ensure_connection()  # Connecting sets the mode.
+    configured, sqlite.transaction_mode = sqlite.transaction_mode, "DEFERRED"
+    try:
+        stack.enter_context(transaction.atomic())
+    finally:
+        sqlite.transaction_mode = configured
