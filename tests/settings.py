@@ -8,6 +8,7 @@ import tempfile
 os.environ["STUDYAPP_DATA_DIR"] = tempfile.mkdtemp(prefix="studyapp-tests-")
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ.pop("STUDYAPP_PUBLIC_URL", None)
+os.environ.pop("REDIS_URL", None)
 atexit.register(shutil.rmtree, os.environ["STUDYAPP_DATA_DIR"], ignore_errors=True)
 
 from studyapp.settings import *  # noqa: E402, F403

@@ -1,0 +1,53 @@
+# Every target does its own set-up. docs/development.md describes them.
+PYTHON ?= $(shell for name in python3.11 python3; do $$name -c '' 2>/dev/null && echo $$name && break; done)
+PORT ?= 8000
+WORKERS ?= auto
+STUDYAPP_DATA_DIR ?= $(CURDIR)/.data
+
+BIN := .venv/bin
+# Not `uv pip sync`, which would remove whatever else has been installed here.
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+LOCK := $(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --no-header --no-annotate --quiet
+PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --maxprocesses 8
+ON_POSTGRESQL := $(BIN)/python -m tests.servers
+
+.PHONY: run test test-postgresql lint format requirements
+
+run: .venv/installed
+	STUDYAPP_DATA_DIR="$(STUDYAPP_DATA_DIR)" $(BIN)/studyapp demo --port $(PORT)
+
+test: .venv/installed-dev
+	DATABASE_URL= $(PYTEST) -m "not postgresql"
+	$(ON_POSTGRESQL) $(PYTEST) -m postgresql
+
+test-postgresql: .venv/installed-dev
+	$(ON_POSTGRESQL) $(PYTEST) -m "database and not postgresql" --ignore tests/browser
+
+# mypy imports the settings, which make a data directory.
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	STUDYAPP_DATA_DIR=.mypy_cache/data $(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+requirements: | $(BIN)/uv
+	$(LOCK) --extra dev -o requirements-dev.txt $(UPGRADE)
+	$(LOCK) -c requirements-dev.txt -o requirements.txt
+
+$(BIN)/uv:
+	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \
+		{ echo "Python 3.11 or later is needed. Install it, or name it: make PYTHON=/path/to/python" >&2; exit 1; }
+	"$(PYTHON)" -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements-dev.txt uv
+
+.venv/installed: requirements.txt | $(BIN)/uv
+	$(INSTALL) -r requirements.txt -e .
+	@touch $@
+
+.venv/installed-dev: requirements-dev.txt .venv/installed
+	$(INSTALL) -r requirements-dev.txt
+	@touch $@
