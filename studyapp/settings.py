@@ -75,7 +75,17 @@ STATIC_URL = f"{_public.path}/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
-UNFOLD = {"SITE_TITLE": "studyapp", "SITE_HEADER": "studyapp"}
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+UNFOLD = {
+    "SITE_TITLE": "studyapp",
+    "SITE_HEADER": "studyapp",
+    "SITE_SYMBOL": "science",
+    "SITE_URL": None,
+    "SIDEBAR": {"navigation": "annotation.admin.console.sidebar"},
+    "STYLES": [f"{STATIC_URL}console/console.css"],
+    "SCRIPTS": [f"{STATIC_URL}console/console.js"],
+}
 
 LOGGING = {
     "version": 1,

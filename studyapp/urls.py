@@ -1,9 +1,10 @@
-from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
+
+from annotation.admin import site
 
 urlpatterns = [
     path("", include("annotation.views.urls")),
     path("", RedirectView.as_view(pattern_name="admin:index")),
-    path("admin/", admin.site.urls),
+    path("admin/", site.urls),
 ]

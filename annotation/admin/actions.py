@@ -1,0 +1,50 @@
+"""The base of every page and button that belongs to one study."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views import View
+
+from annotation.models import Study
+
+
+class StudyAction(View):
+    """A subclass listed in `StudyAdmin.study_actions` gets a route, the access check and, with a label, a button.
+
+    `get` shows or downloads, and only `post` may change anything.
+    """
+
+    name: str  # Of its route, and the last part of its URL.
+    label = ""
+    primary = False
+    in_list = False  # Whether the study's row in the list has the button too.
+    posts = False  # Whether the button acts at once, with no page of its own.
+
+    model_admin: Any = None
+    study: Study
+
+    @classmethod
+    def offered(cls, study: Study) -> bool:
+        """Whether to show the button. The list asks this for each row, so it must make no query."""
+        return True
+
+    @classmethod
+    def url(cls, study: Study) -> str:
+        return reverse(f"admin:annotation_study_{cls.name}", args=[study.pk])
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        self.study = self.model_admin.find(request, kwargs["pk"])
+        return super().dispatch(request)
+
+    @property
+    def actor(self) -> str:
+        return self.request.user.get_username()
+
+    def render(self, title: str, **context: Any) -> HttpResponse:
+        page = {"title": title, "study": self.study, **context}
+        return self.model_admin.render(self.request, f"admin/console/{self.name}.html", page)
+
+    def back(self) -> HttpResponse:
+        return redirect("admin:annotation_study_change", self.study.pk)

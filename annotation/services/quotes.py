@@ -1,0 +1,56 @@
+"""What it would cost to fill a loaded study's open places."""
+
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+
+from django.db.models import Q
+from django.utils import timezone
+
+from annotation.design.items import Row
+from annotation.design.keys import right_answers
+from annotation.design.page import asked_on
+from annotation.design.plan import Screen
+from annotation.design.schema import Design
+from annotation.models import Assignment, Study
+from annotation.services.frozen import as_screens, script_of
+
+Span = tuple[Decimal, Decimal]  # With no bonus, and with every bonus.
+
+
+@dataclass(frozen=True)
+class Quote:
+    """Before any platform's fees."""
+
+    places: int
+    total: Span
+    each: Span
+    hourly: Span
+
+
+def quote(study: Study) -> Quote:
+    design = script_of(study.current_id).design
+    pay, chances = design.pay, _bonus_chances(study, design)
+    total = (pay.base * len(chances), pay.base * len(chances) + pay.per_correct * sum(chances))
+    each = (pay.base, pay.base + pay.per_correct * max(chances, default=0))
+    least, most = ((amount * 60 / Decimal(str(design.minutes))).quantize(Decimal("0.01")) for amount in each)
+    return Quote(len(chances), total, each, (least, most))
+
+
+def _bonus_chances(study: Study, design: Design) -> list[int]:
+    """For each place that the next people could get, how many of its answers can earn a bonus."""
+    lapsed = study.assignments.filter(state=Assignment.State.ACTIVE, expires_at__lte=timezone.now())
+    slots = study.version.slots.filter(Q(is_open=True) | Q(pk__in=lapsed.values("slot")))
+    if not design.pay.per_correct:
+        return [0] * slots.count()
+    rows, known = dict(study.version.items.values_list("key", "columns")), Counter[Screen]()
+    walks = [as_screens(stored) for stored in slots.values_list("screens", flat=True)]
+    for screen in {screen for walk in walks for screen in walk}:
+        known[screen] = _paid_questions(design, screen, rows.get(screen.item, {}))
+    return [sum(known[screen] for screen in walk) for walk in walks]
+
+
+def _paid_questions(design: Design, screen: Screen, row: Row) -> int:
+    if design.blocks[screen.block].check:
+        return 0
+    return sum(bool(right_answers(a.question, a.question.pay_key, row)) for a in asked_on(design, screen))
