@@ -6,7 +6,7 @@ from functools import wraps
 
 from django import db
 from django.core.exceptions import RequestDataTooBig
-from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
 from django.urls import get_script_prefix
 
 from annotation.views.pages import Pages
@@ -37,9 +37,7 @@ def respond(html: str, status: int = 200) -> HttpResponse:
 
 
 def see_other(url: str) -> HttpResponse:
-    response = respond("", 303)
-    response["Location"] = url
-    return response
+    return HttpResponseRedirect(url, status=303, headers=HEADERS)
 
 
 def address(route: str, token: str) -> str:
