@@ -15,7 +15,7 @@ COMPLETED = Assignment.State.COMPLETED
 
 
 def exclusion_reasons(study: Study) -> dict[int, str]:
-    """By assignment id, for the excluded only: the state of a non-completer, or else the rules broken, joined by ";"."""
+    """By assignment id, for the excluded only: a non-completer's state, or else the rules broken, joined by ";"."""
     reasons = dict(study.assignments.exclude(state=COMPLETED).values_list("pk", "state"))
     for name, rule in design_of(study.version).analysis.exclude.items():
         for pk in _breakers(study, rule):

@@ -21,6 +21,7 @@ from annotation.services.export.snapshot import Snapshot
 from annotation.services.export.table import Column, Table, Value, as_time
 
 T = TypeVar("T")
+Rows = list[tuple[Any, ...]]
 BATCH = 500
 
 BLOCK = Column("block", "string", "The block that the screen belongs to.")
@@ -40,7 +41,7 @@ class Attempt(NamedTuple):
     platform_id: str | None
 
 
-def _answers(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iterator[tuple[dict[int, Attempt], list]]:
+def _answers(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iterator[tuple[dict[int, Attempt], Rows]]:
     """Batches of answers, each led by its attempt's id, with those attempts. No query sorts the whole study."""
     columns = ("pk", "version", "pseudonym", "kind", "cell", "arm", "state", "participant__platform_id")
     for batch in _batched(snapshot.study.assignments.order_by("pk").values_list(*columns).iterator()):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -13,6 +13,7 @@ from annotation.services.errors import Refusal
 CODEBOOK = "datapackage.json"
 # There while the codebook is not. It lists the frozen files too, so that the next export can clear up after this one.
 INCOMPLETE = "export-incomplete.json"
+PARTIAL = ".export-partial"
 FROZEN_FOLDERS = ("study", "versions")
 
 
@@ -23,17 +24,15 @@ class Destination:
         if path.exists() and not path.is_dir():
             raise Refusal(f"{path} is a file, and an export is a folder. Give the name of a new or empty folder.")
         earlier = _listed_in(path / INCOMPLETE, path / CODEBOOK)
-        ours = [*names, CODEBOOK, INCOMPLETE, *FROZEN_FOLDERS]
-        if earlier is None and (clashes := [name for name in ours if os.path.lexists(path / name)]):
-            cause = f"{path} is not an earlier export, and exporting would overwrite its {', '.join(clashes)}."
-            raise Refusal(f"{cause} Give a new or empty folder.")
+        if earlier is None:
+            self._refuse_clashes([*names, CODEBOOK, INCOMPLETE, *FROZEN_FOLDERS])
         self.earlier = [name for name in earlier or () if self._is_frozen(name)]
 
-    def begin(self, frozen: Iterable[str]) -> None:
+    def begin(self, frozen: Collection[str]) -> None:
+        self._refuse_clashes(name for name in frozen if name not in self.earlier)
         self.path.mkdir(parents=True, exist_ok=True)
         files = [{"path": name} for name in dict.fromkeys([*self.earlier, *frozen])]
-        note = {"note": "This export did not finish. Export again.", "studyapp": {"files": files}}
-        (self.path / INCOMPLETE).write_bytes(_as_json(note))
+        self._record(INCOMPLETE, {"note": "This export did not finish. Export again.", "studyapp": {"files": files}})
         for name in [CODEBOOK, *self.names, *self.earlier]:
             (self.path / name).unlink(missing_ok=True)
         for folder in sorted({folder for name in self.earlier for folder in Path(name).parents[:-1]}, reverse=True):
@@ -58,9 +57,18 @@ class Destination:
             return {"path": name, "bytes": file.tell(), "hash": f"sha256:{digest}"}
 
     def finish(self, codebook: dict[str, Any]) -> None:
-        """One rename makes the export complete, so a codebook is never half written."""
-        (self.path / INCOMPLETE).write_bytes(_as_json(codebook))
-        (self.path / INCOMPLETE).replace(self.path / CODEBOOK)
+        self._record(CODEBOOK, codebook)
+        (self.path / INCOMPLETE).unlink()
+
+    def _record(self, name: str, content: dict[str, Any]) -> None:
+        """By a rename, so that it is never there half written."""
+        (self.path / PARTIAL).write_bytes(f"{json.dumps(content, indent=2, ensure_ascii=False)}\n".encode())
+        (self.path / PARTIAL).replace(self.path / name)
+
+    def _refuse_clashes(self, names: Iterable[str]) -> None:
+        if clashes := [name for name in names if os.path.lexists(self.path / name)]:
+            cause = f"Exporting to {self.path} would overwrite {', '.join(clashes)}, which no earlier export lists."
+            raise Refusal(f"{cause} Give a new or empty folder.")
 
     def _is_frozen(self, name: str) -> bool:
         """A codebook can be edited, so a path in it is trusted only within the folders that an export makes."""
@@ -74,7 +82,3 @@ def _listed_in(*records: Path) -> list[str] | None:
         with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
             return [str(file["path"]) for file in json.loads(record.read_bytes())["studyapp"]["files"]]
     return None
-
-
-def _as_json(value: dict[str, Any]) -> bytes:
-    return (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode()

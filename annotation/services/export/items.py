@@ -22,7 +22,7 @@ class ItemCells(dict[tuple[int, str], Cells]):
             self.clear()
             self.size = 0
         missing = defaultdict(list)
-        for version_id, key in set(wanted).difference(self):
+        for version_id, key in {item for item in wanted if item not in self}:
             missing[version_id].append(key)
         for version_id, keys in missing.items():
             found = dict(Item.objects.filter(version_id=version_id, key__in=keys).values_list("key", "columns"))

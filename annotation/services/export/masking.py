@@ -34,14 +34,21 @@ class Masker:
 
 def _is_code(platform_id: str) -> bool:
     """Whether no text would hold it by chance, like the ids of Prolific and MTurk, or an email address."""
-    mixed = any(map(str.isalpha, platform_id)) and any(c.isdigit() or c in "@_" for c in platform_id)
-    return len(platform_id) >= (8 if mixed else 12 if platform_id.isupper() else 16)
+    if _is_mixed(platform_id):
+        return len(platform_id) >= 8
+    return len(platform_id) >= (12 if platform_id.isupper() else 16)
+
+
+def _is_mixed(platform_id: str) -> bool:
+    return any(map(str.isalpha, platform_id)) and any(char.isdigit() or char in "@_" for char in platform_id)
 
 
 def _pattern(platform_id: str) -> str:
-    literal = re.escape(platform_id)
+    """Matches the id where it can only be the id. The group `kept` holds the words that lead up to it."""
+    literal, lettered = re.escape(platform_id), any(map(str.isalpha, platform_id))
     if _is_code(platform_id):
         return f"(?P<kept>){literal}"
-    shortest = 8 if platform_id.isalpha() else 5 if platform_id.isdigit() else 4
-    before = r"(?<![^\W_])" if len(platform_id) >= shortest else LABEL
-    return rf"(?P<kept>{before}){literal}(?![^\W_])"
+    if _is_mixed(platform_id) or len(platform_id) >= (8 if lettered else 5):
+        return rf"(?P<kept>)(?<![^\W_]){literal}(?![^\W_])"
+    alone = rf"|\A\s*(?={literal}\s*\Z)" if lettered and len(platform_id) >= 3 else ""
+    return rf"(?P<kept>{LABEL}{alone}){literal}(?![^\W_])"
