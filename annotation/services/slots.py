@@ -59,6 +59,7 @@ def claim(recruitment: Recruitment, platform_id: str, *, consent_hash: str | Non
         study, now = lock_study(recruitment.study_id), timezone.now()
         if assignment := find(recruitment, platform_id):
             return assignment
+        recruitment.refresh_from_db(fields=["state", "places"])
         if recruitment.state != Recruitment.State.OPEN:
             raise Closed
         if consent_hash not in (None, script_of(study.current_id).consent_hash):
