@@ -1,0 +1,70 @@
+"""What passes between the gateway and a backend."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, TypedDict
+
+CHARACTERS_PER_TOKEN = 3  # Fewer than English needs, so that estimates err upwards.
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that decides a reply, apart from the model."""
+
+    messages: Sequence[Message]
+    max_tokens: int
+    temperature: float | None = 0  # None leaves it to the model.
+    options: Sequence[str] = ()  # If given, a backend that can rank them replies with the likeliest.
+    sample: int = 1
+    parameters: Mapping[str, Any] = field(default_factory=dict)  # Sent to an API as they are.
+    insists_on: Sequence[str] = ()  # Settings that the study chose itself, which a backend may not drop or change.
+
+    @property
+    def estimated_input_tokens(self) -> int:
+        return sum(estimate_tokens(message["content"]) + 4 for message in self.messages)
+
+
+def estimate_tokens(text: str) -> int:
+    """Counts bytes, because scripts other than Latin take about a token for each character."""
+    return -(-len(text.encode()) // CHARACTERS_PER_TOKEN)
+
+
+@dataclass(frozen=True)
+class Reply:
+    outcome: Literal["replied", "refused", "truncated", "failed"]
+    text: str = ""
+    sent: Mapping[str, Any] = field(default_factory=dict)  # What the model was really given.
+    raw: Any = None  # What really came back, as JSON.
+    served_model: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    error: str = ""
+    # What a failure calls for: asking again at once in an adapted form, again after a wait, again after holding back
+    # every call, again because the server cannot be reached, or stopping the whole run.
+    remedy: Literal["", "adapt", "retry", "slow_down", "reconnect", "stop"] = ""
+    retry_after_seconds: float | None = None
+    note: str = ""  # A way in which the backend departed from the request, for the researcher to see.
+
+
+class Unavailable(Exception):
+    """A backend cannot be used. The message gives the cause and the remedy."""
+
+
+class Backend(Protocol):
+    """Making one is quick, and loads or contacts nothing. It raises Unavailable if something it needs is absent."""
+
+    identity: str  # What tells this model from any other of the same name, such as its server. It holds no secret.
+    ranks: bool  # Whether it reads `Request.options`.
+    batch_size: int  # The most requests in one `complete`.
+    most_at_once: int  # The most `complete` calls at one time.
+
+    def most_output_tokens(self, request: Request) -> int: ...
+
+    def complete(self, requests: Sequence[Request]) -> list[Reply]:
+        """One try, and one reply for each request. Safe to call from several threads."""
+        ...
