@@ -1,0 +1,138 @@
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+
+from annotation.admin import site
+from annotation.admin.access import StudyAccess
+from annotation.models import Assignment, Event, Item, Rating, Response, Study
+from annotation.services.rehearsal import make_rehearsal
+from tests.admin.pages import MODELS, body, listed, make_study, nothing_written, pages_of, url, words
+
+
+@pytest.fixture
+def mine(tmp_path, owner):
+    return make_study(tmp_path / "mine", owner, finishers=1)
+
+
+@pytest.fixture
+def theirs(tmp_path, db):
+    return make_study(tmp_path / "undisclosed", User.objects.create_user("theo", is_staff=True), finishers=1)
+
+
+def test_every_list_of_study_data_uses_the_access_rule():
+    ours = [admin for model, admin in site._registry.items() if model._meta.app_label == "annotation"]
+
+    assert sorted(admin.opts.model_name for admin in ours) == sorted(MODELS)
+    assert all(isinstance(admin, StudyAccess) for admin in ours)
+
+
+def test_another_researchers_pages_and_downloads_do_not_exist(console, mine, theirs):
+    with nothing_written():
+        assert {console.get(page).status_code for page in pages_of(theirs)} == {404}
+        for page in ("launch", "close", "owners"):
+            assert console.post(url("study", theirs, page)).status_code == 404
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_lists_and_their_filters_hold_only_own_studies(console, admin_client, mine, theirs, model):
+    page = console.get(url(model))
+
+    assert "undisclosed" not in body(page)
+    assert "undisclosed" in body(admin_client.get(url(model)))
+    assert 0 < len(listed(page)) == len(listed(admin_client.get(url(model)))) / 2
+
+
+@pytest.mark.parametrize("model", MODELS[1:])
+def test_filtering_by_another_researchers_study_finds_nothing(console, theirs, model):
+    page = console.get(url(model), {"study": "undisclosed"})
+
+    assert listed(page) == []
+    assert "question=sure" not in body(page)
+
+
+def test_visitors_and_users_who_are_not_staff_are_sent_to_log_in(client, console, owner, mine):
+    User.objects.filter(pk=owner.pk).update(is_staff=False)
+
+    for page in [*pages_of(mine), *map(url, MODELS)]:
+        assert client.get(page).url.startswith("/admin/login/")
+        assert console.get(page).url.startswith("/admin/login/")
+
+
+def test_no_page_shows_a_token_or_a_platform_id(admin_client, mine):
+    token = mine.assignments.get().token
+
+    for page in [*pages_of(mine), *map(url, MODELS)]:
+        html = body(admin_client.get(page))
+        assert token not in html
+        assert "worker-0" not in html
+
+
+@pytest.mark.parametrize("lookup", ["token__startswith", "participant__platform_id", "study__owners__password__gt"])
+def test_a_url_cannot_filter_on_a_hidden_column(console, mine, lookup):
+    assert console.get(url("assignment"), {lookup: "a"}).status_code == 400
+
+
+@pytest.mark.parametrize("model", [Study, Assignment, Response, Rating, Item])
+def test_a_superuser_cannot_add_edit_or_delete(admin_client, mine, model):
+    name, row = model._meta.model_name, model.objects.earliest("pk")
+    delete_selected = {"action": "delete_selected", "_selected_action": row.pk, "post": "yes"}
+
+    with nothing_written():
+        assert admin_client.post(url(name, row), {"answer": "No", "title": "Edited"}).status_code == 405
+        assert admin_client.post(url(name), delete_selected).status_code == 405
+        assert admin_client.post(f"{url(name)}add/").status_code == 404
+        assert admin_client.post(f"{url(name)}{row.pk}/delete/", {"post": "yes"}).status_code == 404
+
+
+def test_no_page_writes_even_when_a_hold_is_overdue(clock, console, mine):
+    """A download does write: it first records the holds that have lapsed."""
+    Assignment.objects.update(state="active")
+    clock.advance(minutes=11)
+
+    with nothing_written():
+        for page in {*pages_of(mine), *map(url, MODELS)} - {
+            url("study", mine, name) for name in ("responses", "export")
+        }:
+            response = console.get(page)
+            assert response.status_code == (405 if page.endswith("/close/") else 200)
+            body(response)
+
+
+@pytest.mark.parametrize("page", ["launch", "close", "owners"])
+def test_a_post_without_its_csrf_token_is_refused(owner, mine, page):
+    client = Client(enforce_csrf_checks=True)
+    client.force_login(owner)
+
+    assert client.post(url("study", mine, page)).status_code == 403
+
+
+def test_an_owner_can_hand_over_a_study_with_its_rehearsals(console, mine):
+    colleague, rehearsal = User.objects.create_user("cleo", is_staff=True), make_rehearsal(mine)
+
+    page = console.post(url("study", mine, "owners"), {"owners": [colleague.pk]}, follow=True)
+
+    assert "No studies yet" in words(page)
+    assert set(colleague.studies.all()) == {mine, rehearsal}
+    assert Event.objects.filter(after="owners", actor="olga", reason="cleo").exists()
+
+
+def test_an_owner_cannot_leave_a_study_with_no_owner(console, owner, mine):
+    assert "Choose at least one owner" in words(console.post(url("study", mine, "owners")))
+    assert list(mine.owners.all()) == [owner]
+
+
+def test_only_those_who_manage_accounts_see_them(console, admin_client):
+    assert "/admin/auth/user/" not in body(console.get(url("study")))
+    assert console.get("/admin/auth/user/").status_code == 403
+    assert "/admin/auth/user/" in body(admin_client.get(url("study")))
+
+
+def test_an_account_added_in_the_admin_can_log_in(admin_client, client):
+    password = "a long pass phrase"
+    assert admin_client.get("/admin/auth/user/add/").context["adminform"].form["is_staff"].value()
+    new = {"username": "nina", "password1": password, "password2": password, "is_staff": "on"}
+    assert admin_client.post("/admin/auth/user/add/", new, follow=True).status_code == 200
+
+    page = client.post("/admin/login/", {"username": "nina", "password": password}, follow=True)
+
+    assert "No studies yet" in words(page)
