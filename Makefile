@@ -6,7 +6,7 @@ STUDYAPP_DATA_DIR ?= $(CURDIR)/.data
 
 BIN := .venv/bin
 # Not `uv pip sync`, which would remove whatever else has been installed here.
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 LOCK := $(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --no-header --no-annotate --quiet
 PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --maxprocesses 8
 ON_POSTGRESQL := $(BIN)/python -m tests.servers
