@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -127,7 +128,8 @@ def _can_plan(design: Design, columns: Mapping[str, tuple[str, ...]]) -> bool:
             needs += [("", compared), (draw.file or "", {*compared, *draw.where, *draw.same, draw.balance or ""})]
     hosts = {block.name for block in design.block if not block.mix_into}
     mixable = all(block.mix_into in hosts for block in design.block if block.mix_into)
-    return mixable and all(used - {""} <= set(columns[source]) for source, used in needs)
+    distinct = len(design.blocks) == len(design.block)
+    return mixable and distinct and all(used - {""} <= set(columns[source]) for source, used in needs)
 
 
 def _read_texts(folder: Folder, design: Design, findings: Findings) -> dict[str, str]:
@@ -136,7 +138,7 @@ def _read_texts(folder: Folder, design: Design, findings: Findings) -> dict[str,
     for name in dict.fromkeys([CONSENT, INSTRUCTIONS, DEBRIEF, "README.md", *filter(None, named)]):
         with _collecting(findings):
             if name in named or folder.find(name):
-                texts[name] = folder.text(name)
+                texts[name] = _trimmed(folder.text(name))
             elif name != "README.md":
                 _warn_of_near_miss(folder, name, named, findings)
     texts.pop("README.md", None)
@@ -145,6 +147,11 @@ def _read_texts(folder: Folder, design: Design, findings: Findings) -> dict[str,
             what = f"is empty, or over {LONGEST_TEXT:,} characters long"
             findings.error(name, what, "Write the page as Markdown, or remove the file.")
     return texts
+
+
+def _trimmed(markdown: str) -> str:
+    """Without the space that editors add or remove, which must not make a new version. Two spaces break a line."""
+    return re.sub(r"(?m)^[ \t]+$|(?<=\S)[ \t]$", "", markdown).lstrip("\n").rstrip()
 
 
 def _warn_of_near_miss(folder: Folder, name: str, named: list[str | None], findings: Findings) -> None:

@@ -23,11 +23,11 @@ class Folder:
     def find(self, name: str) -> Path | None:
         """The file of that name in any letter case, as Windows and macOS would find it."""
         path = self.path / name.replace("\\", "/")
-        if not path.resolve().is_relative_to(self.path):
+        if not self._holds(name, path):
             raise DesignError(Problem(name, "this file is outside the study folder", "Copy it into the folder."))
         siblings = sorted(path.parent.iterdir()) if path.parent.is_dir() else []
         matches = [file for file in [path, *siblings] if file.name.lower() == path.name.lower() and file.is_file()]
-        return next((file for file in matches if file.resolve().is_relative_to(self.path)), None)
+        return next((file for file in matches if self._holds(name, file)), None)
 
     def read(self, name: str) -> bytes:
         try:
@@ -44,6 +44,12 @@ class Folder:
 
     def table(self, name: str) -> Table:
         return read_table(name, self.read(name))
+
+    def _holds(self, name: str, path: Path) -> bool:
+        try:
+            return path.resolve().is_relative_to(self.path)
+        except RuntimeError:
+            raise DesignError(Problem(name, "this link leads back to itself", "Put the file in its place.")) from None
 
     def _existing(self, name: str) -> Path:
         if path := self.find(name):

@@ -47,7 +47,9 @@ def _spelt(question: Question, value: str) -> list[str]:
     known |= {fold(answer): answer for answer in question.answers}
     if fold(value) in known:
         return [known[fold(value)]]
-    parts = [fold(part.strip(' "')) for part in re.split(r'[;|]|",', value.strip().strip("[]"))]
+    # Several answers come apart by ; or |, or as a list in JSON's quotes or in Python's, as pandas writes one.
+    parts = [fold(part) for part in re.split(r"""[;|]|["'],""", value.strip().strip("[]"))]
+    parts = [part if part in known else part.strip(" \"'") for part in parts]
     if all(part in known for part in parts):
         return [known[part] for part in parts]
     raise UnknownAnswer(value)

@@ -86,6 +86,11 @@ def latin_row(size: int, row: int) -> list[int]:
     return order[::-1] if size % 2 and row // size % 2 else order
 
 
+def _row(size: int, cell: int, earlier: int) -> int:
+    """Each cell starts one row on. An odd square has two halves, and a cell's people finish one before the other."""
+    return (cell + earlier) % size + size * (cell // size + earlier // size)
+
+
 class _Planner:
     def __init__(self, design: Design, items: Mapping[str, Item], kept: Kept) -> None:
         self.design, self.items, self.kept = design, items, kept
@@ -112,7 +117,7 @@ class _Planner:
         seen = [self.items[key] for key in cell.items if any(block.shown and not block.draw for block in blocks)]
         parts = {}
         for block in blocks:
-            keys = self._ordered(block, self._rows(block, cell, seen, rng), number + replicate - 1, rng)
+            keys = self._ordered(block, self._rows(block, cell, seen, rng), number, replicate - 1, rng)
             parts[block.name] = self._turned(cell, [Screen(block.name, key) for key in keys], rng)
         for block in (block for block in blocks if block.mix_into in parts):
             host = parts[str(block.mix_into)]
@@ -143,10 +148,10 @@ class _Planner:
             self.problems.setdefault(column, Problem(f"{NAME}, assign, cells", what, f'Add "{column}" to cells.'))
         return {column: rows[0][column] for column in columns}
 
-    def _ordered(self, block: Block, keys: list[str], row: int, rng: Random) -> list[str]:
+    def _ordered(self, block: Block, keys: list[str], number: int, earlier: int, rng: Random) -> list[str]:
         order = block.order or ("shuffled" if block.draw or self.design.assign.items_per_person else "file")
         if order == "latin":
-            return [keys[index] for index in latin_row(len(keys), row)] if keys else []
+            return [keys[index] for index in latin_row(len(keys), _row(len(keys), number, earlier))] if keys else []
         if order == "shuffled":
             rng.shuffle(keys)
         return keys

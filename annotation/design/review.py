@@ -106,8 +106,8 @@ def _check_repeats(design: Design, items: Mapping[str, Item], plan: Plan, findin
         if (draw := block.draw) and not draw.file
     }
     asked = {name: tuple(question.name for question in questions) for name, questions in design.asked.items()}
-    reported = set()
-    for slot in (slot for slot in plan.slots if slot.replicate == 1 or drawn_ids):
+    reported, varies = set(), any(block.draw for block in design.block)
+    for slot in (slot for slot in plan.slots if slot.replicate == 1 or varies):
         rows = [(screen.block, items[screen.item]) for screen in slot.screens if screen.item]
         counts = Counter((column, item.columns.get(column)) for _, item in rows for column in ids)
         first: dict[object, tuple[str, Item]] = {}

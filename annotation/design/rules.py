@@ -8,7 +8,7 @@ from annotation.design.page import asked_on
 from annotation.design.phrases import PHRASES
 from annotation.design.plan import Screen
 from annotation.design.problems import Findings, quoted, suggest
-from annotation.design.schema import SIDES, Block, Design, Question
+from annotation.design.schema import SIDES, Block, Design, Draw, Question
 from annotation.design.studyfile import NAME
 from annotation.design.wording import fold
 
@@ -94,6 +94,10 @@ def _check_block(design: Design, block: Block, findings: Findings) -> None:
         error("check", "a question that decides it is optional", "Remove optional from that question.")
     if block.draw and not block.shown:
         error("show", "it draws rows but shows none of their columns", "List the columns in show.")
+    if block.draw and block.draw.id and not block.draw.file:
+        error("draw, id", "only a draw with a file of its own has an id", "Remove it, or add file.")
+    if (draw := block.draw) and draw.file and any(d.id != draw.id for d in _draws_from(design, draw.file)):
+        error("draw, id", f"the draws from {draw.file} name its rows differently", "Give them all the same id.")
     if "tries" in block.model_fields_set and block.check != "comprehension":
         error("tries", "only a comprehension check has tries", "Remove it.")
     picks = [question for question in asked if question.kind == "pick"]
@@ -109,6 +113,10 @@ def _check_block(design: Design, block: Block, findings: Findings) -> None:
     _known(each, [pick.name for pick in picks], "pick in this block", f"{section}, each", findings)
     if not findings.errors and (twice := _repeated(a.stored_as for a in asked_on(design, Screen(block.name)))):
         error("ask", f"{quoted(twice)} is asked twice", "Ask it once, or rename one question.")
+
+
+def _draws_from(design: Design, file: str) -> list[Draw]:
+    return [block.draw for block in design.block if block.draw and block.draw.file == file]
 
 
 def _check_block_columns(

@@ -1,11 +1,12 @@
 """The grammar of `study.toml`. Rules that span several settings are in `rules.py`."""
 
 import math
+import re
 from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationInfo
 from pydantic_core import PydanticCustomError
 
 from annotation.design.phrases import PHRASES
@@ -13,6 +14,8 @@ from annotation.design.wording import fold
 
 SIDES = "ABCDEF"
 LONGEST_ANSWER = 20_000
+LARGEST_VALUE = 999_999_999
+WHOLE_NUMBER = re.compile(r"[-+]?\d{1,9}")
 
 
 def _table_spelling(name: str, info: ValidationInfo) -> str:
@@ -37,6 +40,11 @@ def _spelt_out(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+def _in_cents(amount: Decimal) -> Decimal:
+    """0.5 and "0.50" are the same pay, and so must make the same version."""
+    return abs(amount).quantize(Decimal("0.01"))
+
+
 def _literal_key(value: Any) -> Any:
     return value if isinstance(value, dict | Key) else {"answers": value}
 
@@ -48,9 +56,9 @@ Name = Annotated[str, Field(pattern=r"^[^_\s\x00-\x1f][^\x00-\x1f]*$", max_lengt
 Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
 Column = Annotated[str, AfterValidator(_table_spelling)]
 Columns = Annotated[tuple[Column, ...], BeforeValidator(_listed)]
-Count = Annotated[int, Field(ge=1)]
-Amount = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=2)]
-Minutes = Annotated[float, Field(gt=0, le=20_160)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_spelt_out)]
+Amount = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=2), AfterValidator(_in_cents)]
+Minutes = Annotated[float, Field(ge=0.01, le=20_160), BeforeValidator(_spelt_out)]
 Lowered = BeforeValidator(_lowered)
 
 
@@ -117,7 +125,7 @@ class Question(Section):
     options: tuple[Label, ...] = ()
     hints: tuple[Text, ...] = ()
     many: bool = False
-    values: tuple[int, ...] = ()
+    values: tuple[Annotated[int, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)], ...] = ()
     rows: dict[Name, Label] = {}
     each: Name | None = None
     min_length: Annotated[int, Field(ge=0, le=LONGEST_ANSWER)] = 0
@@ -146,8 +154,8 @@ class Question(Section):
         """A Likert option's number. Options that are all whole numbers stand for themselves."""
         if self.kind != "likert":
             return {}
-        numeric = all(option.removeprefix("-").removeprefix("+").isdecimal() for option in self.options)
-        natural = map(int, self.options) if numeric else range(1, len(self.options) + 1)
+        plain = [re.sub("[−–]", "-", option.strip()) for option in self.options]
+        natural = map(int, plain) if all(map(WHOLE_NUMBER.fullmatch, plain)) else range(1, len(plain) + 1)
         return dict(zip(self.options, self.values or natural, strict=False))
 
 
@@ -177,7 +185,7 @@ class Block(Section):
     draw: Draw | None = None
     order: Annotated[Literal["file", "shuffled", "latin"] | None, Lowered] = None
     score: Name = "gold"
-    reveal: Annotated[bool | Names, Field(union_mode="left_to_right")] = False
+    reveal: Annotated[StrictBool | Names, Field(union_mode="left_to_right")] = False
     check: Annotated[Literal["screener", "comprehension", "attention"] | None, Lowered] = None
     tries: Annotated[int, Field(ge=1, le=5)] = 2
     mix_into: Name | None = None

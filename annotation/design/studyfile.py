@@ -10,9 +10,11 @@ from pydantic_core import ErrorDetails
 
 from annotation.design.problems import DesignError, Findings, Problem, nearest, quoted, suggest
 from annotation.design.schema import Design
+from annotation.design.tables.decoding import without_fence
 from annotation.design.wording import fold
 
 NAME = "study.toml"
+LONGEST_FILE = 1_000_000
 Location = tuple[str | int, ...]
 
 # Stand-ins for settings that are missing or wrong, so that the checks after them can still run.
@@ -20,7 +22,7 @@ STAND_INS: dict[str | int, Any] = {"format": 1, "title": "?", "minutes": 1, "lab
 
 AMOUNT = 'Write an amount such as "0.50": a full stop, at most two decimals, and no currency sign.'
 REMEDIES: dict[str | int, str] = {
-    "format": "Write format = 1. A higher number needs a newer studyapp.",
+    "format": "Write format = 1, with no quotes. A higher number needs a newer studyapp.",
     "title": 'Write a title of up to 200 characters, such as title = "Reading study".',
     "minutes": "Give the time that one person needs, such as minutes = 5.",
     "base": AMOUNT,
@@ -41,12 +43,16 @@ REMEDIES: dict[str | int, str] = {
 
 
 def parse_toml(text: str) -> dict[str, Any]:
+    if not text.strip():
+        raise DesignError(Problem(NAME, "the file is empty", "Start from an example, with studyapp new."))
+    if len(text) > LONGEST_FILE:
+        raise DesignError(Problem(NAME, f"is over {LONGEST_FILE:,} characters long", "Keep the items in a table."))
     try:
-        return tomllib.loads(text, parse_float=Decimal)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return tomllib.loads(without_fence(text), parse_float=Decimal)
+    except (ValueError, ArithmeticError, RecursionError) as error:
         found = re.search(r"^(.*) \(at line (\d+), column \d+\)", str(error))
         what, number = (found[1], int(found[2])) if found else (str(error), 0)
-        line = text.split("\n")[number - 1].strip() if number else ""
+        line = text.split("\n")[number - 1].strip(" \t") if number else ""
         place = f"{NAME}, line {number}" if number else NAME
         raise DesignError(Problem(place, f"not valid TOML ({what}): {line[:80]}", _syntax_remedy(line))) from None
 
@@ -54,8 +60,12 @@ def parse_toml(text: str) -> dict[str, Any]:
 def _syntax_remedy(line: str) -> str:
     if re.search(r"[=\[,]\s*[“”‘’„«]", line):
         return 'Replace the curly quotes around the value with straight ones (").'
+    if re.search(r"[^\S \t]|[\u200b\ufeff]", re.sub(r'".*"|#.*', "", line)):
+        return "The line holds a non-breaking or invisible space. Retype it with ordinary spaces."
     if "\\" in line:
         return "Write a backslash twice, and use / in file names."
+    if re.search(r"=\s*(True|False|TRUE|FALSE)\b", line):
+        return "Write true and false in lower case."
     if re.search(r"=\s*\d+,\d", line):
         return "Write decimals with a full stop."
     return 'Write each setting once, as name = value, with text in straight quotes (").'
@@ -133,7 +143,7 @@ def _describe(raw: dict[str, Any], at: Location, error: ErrorDetails, columns: l
     setting = next(step for step in reversed(at) if isinstance(step, str))
     match error["type"]:
         case "column":
-            return Problem(place, f'there is no column "{value}"', suggest(value, columns))
+            return Problem(place, f'there is no column "{value}"', suggest(str(value), columns))
         case "extra_forbidden":
             return Problem(place, f'there is no setting "{setting}" here', _misplaced(at))
         case "missing":
@@ -163,7 +173,7 @@ def _patch(raw: Any, at: Location, error: ErrorDetails, columns: list[str]) -> N
     for step in at[:-1]:
         raw = raw[step]
     last = at[-1]
-    column = nearest(error["input"], columns) if error["type"] == "column" else None
+    column = nearest(str(error["input"]), columns) if error["type"] == "column" else None
     if column and error["loc"][-1] == "[key]":
         raw[column] = raw.pop(last)
     elif column:

@@ -1,0 +1,123 @@
+"""Starts a study folder from an example, with its items or the researcher's own."""
+
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from annotation.design.adaptation import Adaptation, Template
+from annotation.design.compiler import compile_folder
+from annotation.design.problems import DesignError, Problem, quoted, suggest
+from annotation.design.studyfile import NAME
+from annotation.design.tables import read_table
+from annotation.design.tables.table import check_limit
+
+# An example's subfolder of pages that say nothing about its own items. They replace those that do.
+OWN_ITEMS = "with-own-items"
+README = "README.md"
+
+Files = dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class OwnItems:
+    path: Path
+    columns: Mapping[str, str] = field(default_factory=dict)  # The example's name, and the file's.
+    labels: Mapping[str, str] = field(default_factory=dict)  # A label in the file, and the answer that it means.
+
+
+def example_names(examples: Path) -> list[str]:
+    return sorted(path.parent.name for path in examples.glob(f"*/{NAME}"))
+
+
+def scaffold(target: Path, examples: Path, name: str, items: OwnItems | None = None) -> list[str]:
+    """Write a folder that validates, or nothing. Returns notes on how the researcher's table was read."""
+    example = _find_example(examples, name)
+    try:
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise DesignError(
+                Problem(str(target), "this already exists, and is not an empty folder", "Use a new name.")
+            )
+        files, notes = _with_items(example, items) if items else (_files_in(example), [])
+        _write(target, files)
+    except OSError as error:
+        place = str(error.filename or target)
+        raise DesignError(
+            Problem(place, f"cannot be used ({error.strerror})", "Check the path and its permissions.")
+        ) from None
+    return notes
+
+
+def _find_example(examples: Path, name: str) -> Path:
+    names = example_names(examples)
+    if name.lower() not in names:
+        raise DesignError(Problem("--from", f'there is no example "{name}"', suggest(name, names)))
+    return examples / name.lower()
+
+
+def _files_in(folder: Path) -> Files:
+    return {path.name: path.read_bytes() for path in sorted(folder.glob("*")) if path.is_file()}
+
+
+def _with_items(example: Path, items: OwnItems) -> tuple[Files, list[str]]:
+    check_limit(items.path.name, items.path.stat().st_size, "bytes")
+    template, data = Template(example), items.path.read_bytes()
+    adaptation = Adaptation(template, read_table(items.path.name, data), items.columns, items.labels)
+    if adaptation.missing:
+        raise DesignError(_unrecognised(adaptation, example.parent))
+    files = {
+        name: content for name, content in _files_in(example).items() if name not in (template.source.file, README)
+    }
+    files |= _files_in(example / OWN_ITEMS)
+    name = items.path.name
+    if name.lower() in map(str.lower, files):
+        name = Path(template.source.file).stem + items.path.suffix
+    files |= adaptation.files(name) | {name: data}
+    files[README] = _readme(
+        files.get(README, f"# A study from the {example.name} example\n".encode()), name, adaptation
+    )
+    return files, [f"{name}: {len(adaptation.table.rows):,} rows.", *adaptation.notes, *_warnings_of(files)]
+
+
+def _unrecognised(adaptation: Adaptation, examples: Path) -> Problem:
+    template, table = adaptation.template, adaptation.table
+    what = (
+        f"the {template.name} example needs {quoted(adaptation.missing)}, and this file has {quoted(table.columns, 60)}"
+    )
+    options = " ".join(f"--column {shlex.quote(f'{column}=NAME')}" for column in adaptation.missing)
+    remedy = f"Say which of your columns to use, with {options}, or add the columns that {template.source.file} has."
+    if others := [name for name in example_names(examples) if Template(examples / name).fits(table)]:
+        remedy += f" As it is, the file suits --from {' or --from '.join(others)}."
+    return Problem(table.name, what, remedy)
+
+
+def _readme(start: bytes, name: str, adaptation: Adaptation) -> bytes:
+    notes = "".join(f"- {note}\n" for note in adaptation.notes)
+    return start + f"\n## The items\n\n`{name}` is your own file, copied unchanged.\n\n{notes}".encode()
+
+
+def _warnings_of(files: Files) -> list[str]:
+    """Compiles the folder somewhere else first, so that one which does not validate is never left behind."""
+    with TemporaryDirectory() as trial:
+        _write(Path(trial), files)
+        return [f"Warning: {warning}" for warning in compile_folder(Path(trial)).warnings]
+
+
+def _write(target: Path, files: Files) -> None:
+    made = [folder for folder in (target, *target.parents) if not folder.exists()]
+    written = []
+    try:
+        target.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            with (target / name).open("xb") as file:
+                written.append(target / name)
+                file.write(content)
+    except BaseException:
+        for path in written:
+            path.unlink()
+        for folder in made:
+            with suppress(OSError):
+                folder.rmdir()
+        raise
