@@ -8,7 +8,10 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
-VERBS = ["demo", "serve", "new", "validate", "load", "launch", "simulate", "export", "createsuperuser"]
+VERBS = [
+    *("demo", "serve", "new", "validate", "load", "launch", "simulate", "runmodel", "generate", "judge", "sync", "pay"),
+    *("export", "report", "preregister", "power", "import", "createsuperuser"),
+]
 
 
 def main() -> None:
@@ -29,6 +32,8 @@ def main() -> None:
 
 
 def usage() -> str:
-    lines = [f"  {verb:<17}{load_command_class(get_commands()[verb], verb).help}" for verb in VERBS]
+    lines = [
+        f"  {verb:<17}{load_command_class(get_commands()[verb], verb).help}" for verb in VERBS if verb in get_commands()
+    ]
     footer = "studyapp VERB --help describes one. Django's own commands work too: studyapp help --commands"
     return "\n".join(["Usage: studyapp VERB [options]", "", *lines, "", footer])

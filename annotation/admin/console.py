@@ -7,13 +7,6 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from unfold.sites import UnfoldAdminSite
 
-RESEARCH = [
-    ("Studies", "science", "annotation_study"),
-    ("Participants", "groups", "annotation_assignment"),
-    ("Responses", "checklist", "annotation_response"),
-    ("Ratings", "star", "annotation_rating"),
-    ("Items", "table_rows", "annotation_item"),
-]
 ACCOUNTS = {"auth.view_user": ("Users", "person", "auth_user"), "auth.view_group": ("Groups", "badge", "auth_group")}
 
 
@@ -30,8 +23,16 @@ site = Console()
 
 def sidebar(request: Any) -> list[dict[str, Any]]:
     accounts = [entry for permission, entry in ACCOUNTS.items() if request.user.has_perm(permission)]
-    groups = [{"items": RESEARCH}, {"title": "Accounts", "separator": True, "items": accounts}]
+    lists: Any = [admin for admin in site._registry.values() if getattr(admin, "in_sidebar", None)]
+    research = [
+        (*admin.in_sidebar[1:], admin.opts.label_lower.replace(".", "_")) for admin in sorted(lists, key=_place)
+    ]
+    groups: list[dict[str, Any]] = [{"items": research}, {"title": "Accounts", "separator": True, "items": accounts}]
     return [{**group, "items": [_link(*entry) for entry in group["items"]]} for group in groups if group["items"]]
+
+
+def _place(admin: Any) -> int:
+    return admin.in_sidebar[0]
 
 
 def _link(title: str, icon: str, model: str) -> dict[str, str]:

@@ -35,6 +35,7 @@ class VersionFilter(Filter):
 @admin.register(Item, site=site)
 class ItemAdmin(RecordAdmin):
     study_path = "version__study"
+    in_sidebar = (50, "Items", "table_rows")
     detail_template = "admin/console/item.html"
     when_empty = "Each row of a study's tables appears here once the study is loaded."
     list_display = ("item", "content", "study", "version_number")

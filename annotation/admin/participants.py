@@ -12,7 +12,7 @@ from annotation.admin import markup
 from annotation.admin.console import site
 from annotation.admin.filters import StudyFilter, by
 from annotation.admin.records import RecordAdmin
-from annotation.design.schema import Pay
+from annotation.design.recruiting import Pay
 from annotation.models import Assignment, Response
 from annotation.services.progress import Standing, standing
 
@@ -23,6 +23,7 @@ TONES = {Standing.COMPLETED: "good", Standing.UNDER_WAY: "live", Standing.DROPPE
 @admin.register(Assignment, site=site)
 class ParticipantAdmin(RecordAdmin):
     study_path = "study"
+    in_sidebar = (20, "Participants", "groups")
     detail_template = "admin/console/participant.html"
     when_empty = "People appear here, under a pseudonym, once they agree to take part in a study."
     list_display = ("person", "origin", "status", "cell_name", "screens_answered", "started", "time_taken")

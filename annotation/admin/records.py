@@ -29,6 +29,7 @@ class RecordAdmin(StudyAccess, ModelAdmin):
     change_list_template = "admin/console/list.html"
     detail_template: str
     when_empty: str
+    in_sidebar: tuple[int, str, str] | None = None  # Its place in the order, its title and its icon.
     list_per_page = 50
     show_facets = ShowFacets.NEVER
     show_full_result_count = False

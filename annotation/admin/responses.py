@@ -40,6 +40,7 @@ SHARED_FILTERS = (
 @admin.register(Response, site=site)
 class ResponseAdmin(RecordAdmin):
     study_path = "trial__assignment__study"
+    in_sidebar = (30, "Responses", "checklist")
     detail_template = "admin/console/response.html"
     when_empty = "Each answer appears here as soon as it is given."
     list_display: tuple[str, ...] = ("given", "asked", "item", "score", "time", "participant", "study")
@@ -119,6 +120,7 @@ class ResponseAdmin(RecordAdmin):
 
 @admin.register(Rating, site=site)
 class RatingAdmin(ResponseAdmin):
+    in_sidebar = (40, "Ratings", "star")
     when_empty = "Each answer to a Likert question appears here, with its number on the scale."
     list_display = ("given", "value", "asked", "item", "participant", "study")
     list_filter = SHARED_FILTERS

@@ -11,19 +11,21 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern
 from django.utils.html import format_html
 
-from annotation.admin import markup
+from annotation.admin import markup, rationales, recruiting, results, runs
 from annotation.admin.actions import StudyAction
 from annotation.admin.cells import Cells, coverage_context
 from annotation.admin.console import site
 from annotation.admin.downloads import DownloadExport, DownloadResponses
 from annotation.admin.filters import Filter
-from annotation.admin.links import CloseLink, LaunchLink, link_context
 from annotation.admin.owners import EditOwners
 from annotation.admin.records import RecordAdmin
-from annotation.design.schema import Pay
+from annotation.design.recruiting import Pay
 from annotation.models import Recruitment, Study
 from annotation.services import progress
 from annotation.services.frozen import script_of
+
+# Each has `ACTIONS`, its pages and buttons, and `panel`, its part of a study's page.
+SUBJECTS = (recruiting, rationales, runs, results)
 
 
 class RehearsalFilter(Filter):
@@ -37,9 +39,9 @@ class RehearsalFilter(Filter):
 @admin.register(Study, site=site)
 class StudyAdmin(RecordAdmin):
     study_path = "pk"
+    in_sidebar = (10, "Studies", "science")
     study_actions: list[type[StudyAction]] = [
-        LaunchLink,
-        CloseLink,
+        *(action for subject in SUBJECTS for action in subject.ACTIONS),
         DownloadResponses,
         DownloadExport,
         Cells,
@@ -73,7 +75,7 @@ class StudyAdmin(RecordAdmin):
             "status": self.status(row),
             "buttons": self._buttons(row),
             "money": self._money(row),
-            **link_context(request, row),
+            "panels": [subject.panel(request, row) for subject in SUBJECTS],
             **coverage_context(row),
         }
 

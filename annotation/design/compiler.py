@@ -24,6 +24,7 @@ from annotation.design.tables import Table
 from annotation.design.wording import fold
 
 LONGEST_TEXT = 200_000
+UNSEEN = {"slug", "recruit", "models", "analysis"}  # No participant could tell a change to these.
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Compiled:
     @cached_property
     def design_hash(self) -> str:
         """Covers content and not bytes, so saving a table in another format or editing a comment changes nothing."""
-        settings = self.design.model_dump(mode="json", exclude={"analysis", "slug"}, exclude_defaults=True)
+        settings = self.design.model_dump(mode="json", exclude=UNSEEN, exclude_defaults=True)
         return _digest([settings, self.script.texts, [[item.key, item.columns] for item in self.items.values()]])
 
     @property

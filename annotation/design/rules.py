@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from annotation.design.analysis_rules import check_analysis
 from annotation.design.keys import UnknownAnswer, right_answers
 from annotation.design.page import asked_on
 from annotation.design.phrases import PHRASES
 from annotation.design.plan import Screen
 from annotation.design.problems import Findings, quoted, suggest
 from annotation.design.schema import SIDES, Block, Design, Draw, Question
-from annotation.design.studyfile import NAME
+from annotation.design.studyfile import NAME, check_known
 from annotation.design.wording import fold
 
 EVERY_KIND = {"name", "kind", "label", "help", "optional", "gold", "keys"}
@@ -26,9 +27,9 @@ def check_settings(design: Design, columns: Mapping[str, Sequence[str]], finding
     for section in ("arm", "question", "block"):
         for name in _repeated(entry.name for entry in getattr(design, section)):
             findings.error(f'{NAME}, {section} "{name}"', "this name is used twice", f"Rename one {section}.")
-    _known(design.phrases, PHRASES, "phrase", "phrases", findings)
+    check_known(design.phrases, PHRASES, "phrase", "phrases", findings)
     assigned = [*design.assign.cells, *design.assign.where, *design.items.fill]
-    _known(assigned, columns.get("", assigned), "column of the items", "assign", findings)
+    check_known(assigned, columns.get("", assigned), "column of the items", "assign", findings)
     for question in design.question:
         _check_question(design, question, findings)
     for block in design.block:
@@ -37,7 +38,8 @@ def check_settings(design: Design, columns: Mapping[str, Sequence[str]], finding
     for arm in design.arm_names:
         if not any(block.runs_in(arm) for block in design.block):
             findings.error(f"{NAME}, block", "nobody would see a screen", "Enable a block in every arm.")
-    _check_analysis(design, columns.get(""), findings)
+    check_analysis(design, columns.get(""), findings)
+    check_known(design.models.blocks, design.blocks, "block", "models, blocks", findings)
 
 
 def _check_question(design: Design, question: Question, findings: Findings) -> None:
@@ -79,13 +81,13 @@ def _check_block(design: Design, block: Block, findings: Findings) -> None:
     def error(setting: str, what: str, remedy: str) -> None:
         findings.error(f"{NAME}, {section}, {setting}", what, remedy)
 
-    _known(block.ask, design.questions, "question", f"{section}, ask", findings)
+    check_known(block.ask, design.questions, "question", f"{section}, ask", findings)
     arms = block.arms + (() if isinstance(block.reveal, bool) else block.reveal)
-    _known(arms, [arm.name for arm in design.arm], "arm", section, findings)
+    check_known(arms, [arm.name for arm in design.arm], "arm", section, findings)
     hosts = [other.name for other in design.block if other is not block and not other.mix_into]
-    _known(filter(None, [block.mix_into]), hosts, "block to mix into", f"{section}, mix_into", findings)
+    check_known(filter(None, [block.mix_into]), hosts, "block to mix into", f"{section}, mix_into", findings)
     keys = {name for question in asked for name in question.all_keys}
-    _known({block.score} - {"gold"}, sorted(keys), "key", f"{section}, score", findings)
+    check_known({block.score} - {"gold"}, sorted(keys), "key", f"{section}, score", findings)
     if not asked and not block.ask:
         error("ask", "it has no question, because other blocks name them all", "List its questions in ask.")
     if asked and (block.check or block.reveal) and block.score not in keys:
@@ -110,7 +112,7 @@ def _check_block(design: Design, block: Block, findings: Findings) -> None:
             what = f"a caption on {quoted(named)} would tell the sides apart"
             error("captions", what, f'Remove it, and set caption = "Response" on question "{pick.name}".')
     each = [question.each for question in asked if question.each]
-    _known(each, [pick.name for pick in picks], "pick in this block", f"{section}, each", findings)
+    check_known(each, [pick.name for pick in picks], "pick in this block", f"{section}, each", findings)
     if not findings.errors and (twice := _repeated(a.stored_as for a in asked_on(design, Screen(block.name)))):
         error("ask", f"{quoted(twice)} is asked twice", "Ask it once, or rename one question.")
 
@@ -134,32 +136,10 @@ def _check_block_columns(
     if draw:
         compared = [*draw.match, *draw.prefer, *draw.differ]
         used += [*draw.where, *compared, *draw.same, *draw.unseen, *filter(None, [draw.balance])]
-        _known(compared, columns[""], "column of the items", f"{section}, draw", findings)
+        check_known(compared, columns[""], "column of the items", f"{section}, draw", findings)
     scored = [q.all_keys[block.score].column for q in design.asked[block.name] if block.score in q.all_keys]
     used += filter(None, scored if source else keys)
-    _known(used, columns[source], f"column of {source or 'the items'}", section, findings)
-
-
-def _check_analysis(design: Design, columns: Sequence[str] | None, findings: Findings) -> None:
-    analysis = design.analysis
-    _known(analysis.blocks, design.blocks, "block", "analysis, blocks", findings)
-    factors = [*analysis.by, *(comparison.column for comparison in analysis.compare)]
-    if columns is not None:
-        known = [*columns, "arm", "cell", "block", "position", *design.questions]
-        unknown = [factor for factor in factors if fold(factor) not in map(fold, known)]
-        _known(unknown, known, "column", "analysis", findings)
-    for kind in ("exclude", "group"):
-        for name, rule in getattr(analysis, kind).items():
-            _known(rule.blocks, design.blocks, "block", f"analysis, {kind}, {name}", findings)
-            if (rule.faster_than is None) == (rule.min_correct is None) or (rule.min_correct and not rule.blocks):
-                remedy = "Give faster_than, or else blocks and min_correct."
-                findings.error(f"{NAME}, analysis, {kind}, {name}", "this is not one rule", remedy)
-
-
-def _known(names: Iterable[str], known: Iterable[str], noun: str, place: str, findings: Findings) -> None:
-    known = list(known)
-    for name in (name for name in names if name not in known):
-        findings.error(f"{NAME}, {place}", f'"{name}" is not the name of any {noun}', suggest(name, known))
+    check_known(used, columns[source], f"column of {source or 'the items'}", section, findings)
 
 
 def _repeated(names: Iterable[str]) -> list[str]:

@@ -2,15 +2,16 @@
 
 import math
 import re
-from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationInfo
-from pydantic_core import PydanticCustomError
+from pydantic import BeforeValidator, Field, StrictBool
 
+from annotation.design.analysis_plan import Analysis
+from annotation.design.model_settings import Models
 from annotation.design.phrases import PHRASES
-from annotation.design.wording import fold
+from annotation.design.recruiting import Pay, Recruit
+from annotation.design.values import Column, Columns, Count, Label, Lowered, Minutes, Name, Names, Section, Text, Texts
 
 SIDES = "ABCDEF"
 LONGEST_ANSWER = 20_000
@@ -18,63 +19,8 @@ LARGEST_VALUE = 999_999_999
 WHOLE_NUMBER = re.compile(r"[-+]?\d{1,9}")
 
 
-def _table_spelling(name: str, info: ValidationInfo) -> str:
-    """A column's name as its table spells it. The context holds the columns whenever the tables could be read."""
-    columns = (info.context or {}).get("columns")
-    if columns is None:
-        return name
-    if fold(name) not in columns:
-        raise PydanticCustomError("column", "no such column")
-    return str(columns[fold(name)])
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _lowered(value: Any) -> Any:
-    return fold(value) if isinstance(value, str) else value
-
-
-def _spelt_out(value: Any) -> Any:
-    return str(value).lower() if isinstance(value, bool) else value
-
-
-def _in_cents(amount: Decimal) -> Decimal:
-    """0.5 and "0.50" are the same pay, and so must make the same version."""
-    return abs(amount).quantize(Decimal("0.01"))
-
-
 def _literal_key(value: Any) -> Any:
     return value if isinstance(value, dict | Key) else {"answers": value}
-
-
-Text = Annotated[str, BeforeValidator(_spelt_out), Field(pattern=r"^[^\x00]*$")]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
-Label = Annotated[str, BeforeValidator(_spelt_out), Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
-Name = Annotated[str, Field(pattern=r"^[^_\s\x00-\x1f][^\x00-\x1f]*$", max_length=60)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
-Column = Annotated[str, AfterValidator(_table_spelling)]
-Columns = Annotated[tuple[Column, ...], BeforeValidator(_listed)]
-Count = Annotated[int, Field(ge=1), BeforeValidator(_spelt_out)]
-Amount = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=2), AfterValidator(_in_cents)]
-Minutes = Annotated[float, Field(ge=0.01, le=20_160), BeforeValidator(_spelt_out)]
-Lowered = BeforeValidator(_lowered)
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
-
-class Pay(Section):
-    currency: Annotated[str, Field(pattern=r"^[A-Za-z]{3}$"), AfterValidator(str.upper)] = "USD"
-    base: Amount = Decimal(0)
-    per_correct: Amount = Decimal(0)
-    screen_out: Amount = Decimal(0)
-
-    def format(self, amount: Decimal) -> str:
-        sign = {"USD": "$", "GBP": "£", "EUR": "€"}.get(self.currency)
-        return f"{sign}{amount:,.2f}" if sign else f"{amount:,.2f} {self.currency}"
 
 
 class Source(Section):
@@ -201,29 +147,6 @@ class Block(Section):
         return self.reveal if isinstance(self.reveal, bool) else arm in self.reveal
 
 
-class Rule(Section):
-    """What a person must do to stay in the analysis, or to belong to a group."""
-
-    faster_than: Annotated[Annotated[float, Field(gt=0)] | Literal["mean - sd"] | None, Lowered] = None
-    blocks: Names = ()
-    min_correct: Count | None = None
-
-
-class Comparison(Section):
-    column: str
-    between: Annotated[Texts, Field(min_length=2, max_length=2)]
-    paired_on: Column | None = None
-    margin: Annotated[float, Field(gt=0, lt=1)] | None = None
-
-
-class Analysis(Section):
-    blocks: Names = ()
-    by: Texts = ()
-    exclude: dict[Name, Rule] = {}
-    group: dict[Name, Rule] = {}
-    compare: tuple[Comparison, ...] = ()
-
-
 class Design(Section):
     format: Literal[1]
     title: Annotated[Label, Field(max_length=200)]
@@ -242,6 +165,8 @@ class Design(Section):
     arm: tuple[Arm, ...] = ()
     question: Annotated[tuple[Question, ...], Field(min_length=1)]
     block: Annotated[tuple[Block, ...], Field(min_length=1)]
+    recruit: Recruit = Recruit()
+    models: Models = Models()
     analysis: Analysis = Analysis()
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, get_args
 
@@ -87,6 +88,12 @@ def read_design(raw: dict[str, Any], columns: list[str] | None, findings: Findin
         findings.errors += [_describe(raw, at, error, columns or []) for at, error in fresh.items()]
         for at, error in reversed(fresh.items()):
             _patch(raw, at, error, columns or [])
+
+
+def check_known(names: Iterable[str], known: Iterable[str], noun: str, place: str, findings: Findings) -> None:
+    known = list(known)
+    for name in (name for name in names if name not in known):
+        findings.error(f"{NAME}, {place}", f'"{name}" is not the name of any {noun}', suggest(name, known))
 
 
 def _first_causes(raw: dict[str, Any], errors: list[ErrorDetails]) -> dict[Location, ErrorDetails]:

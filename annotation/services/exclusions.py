@@ -7,7 +7,7 @@ from operator import itemgetter
 from django.db.models import Sum
 
 from analysis.exclusions import count_correct, too_fast, too_few_correct
-from annotation.design.schema import Rule
+from annotation.design.analysis_plan import Rule
 from annotation.models import Assignment, Response, Study, Trial
 from annotation.services.frozen import design_of
 

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from annotation.design.schema import Pay
+from annotation.design.recruiting import Pay
 from annotation.models import Assignment, Payment, Response
 
 

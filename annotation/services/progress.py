@@ -113,8 +113,8 @@ def balances(study: Study) -> list[Balance]:
     paid, zero = Q(state=Payment.State.PAID), Decimal("0.00")
     payments = Payment.objects.filter(assignment__study=study).exclude(state=Payment.State.CANCELLED)
     sums = {"owed": Sum("amount", filter=~paid, default=zero), "paid": Sum("amount", filter=paid, default=zero)}
-    rows = payments.values("currency").annotate(**sums).order_by("currency")
-    return [Balance(row["currency"], row["owed"].quantize(zero), row["paid"].quantize(zero)) for row in rows]
+    rows = payments.values_list("currency").annotate(**sums).order_by("currency")
+    return [Balance(currency, *(amount.quantize(zero) for amount in amounts)) for currency, *amounts in rows]
 
 
 def _rules() -> dict[str, Q]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Any
 from wsgiref.util import FileWrapper
 
 from django.conf import settings
@@ -59,7 +60,7 @@ def _log_disclosure(study: Study, actor: str) -> None:
 def _write(snapshot: Snapshot, folder: Destination, raw: bool) -> dict[str, int]:
     frozen = snapshot.frozen_files()
     folder.begin(frozen)
-    resources = []
+    resources: list[dict[str, Any]] = []
     for table in [*TABLES.values(), *([IDENTIFIERS] if snapshot.identifiers else [])]:
         with folder.create(table.name, private=snapshot.identifiers and table.identifying) as file:
             rows = write_csv(table, snapshot, file, raw)

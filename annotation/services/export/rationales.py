@@ -34,3 +34,5 @@ GENERATIONS = Table(
         Column("model", "string", "The model's name."),
     ],
 )
+
+TABLES = [FEEDBACK, GENERATIONS]

@@ -8,9 +8,10 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.http.request import validate_host
+from django.template.loader import render_to_string
 
 from annotation.admin.actions import StudyAction
-from annotation.design.schema import Pay
+from annotation.design.recruiting import Pay
 from annotation.models import Recruitment, Study
 from annotation.models.people import Platform
 from annotation.services import recruiting
@@ -101,6 +102,13 @@ class CloseLink(StudyAction):
             recruiting.close(link, self.actor)
             messages.success(request, "The link is closed. People who are under way can still finish.")
         return self.back()
+
+
+ACTIONS: list[type[StudyAction]] = [LaunchLink, CloseLink]
+
+
+def panel(request: HttpRequest, study: Study) -> str:
+    return render_to_string("admin/console/study_link.html", {"study": study, **link_context(request, study)}, request)
 
 
 def _span(pay: Pay, amounts: Span) -> str:
