@@ -1,5 +1,7 @@
 """Every fixed phrase on participant pages. A study replaces any of them under `[phrases]`."""
 
+from annotation.design.feedback_phrases import FEEDBACK_PHRASES
+
 PHRASES = {
     "about_minutes": "About {minutes} min",
     "payment": "Payment: {base}",
@@ -61,6 +63,7 @@ PHRASES = {
     "bad_link_title": "This link is damaged",
     "bad_link": "The participant id in it cannot be used. Please open the link exactly as you were given it.",
     "rehearsal": "Rehearsal: these answers are not part of the study, and are not paid.",
+    **FEEDBACK_PHRASES,
 }
 
 # For pages that are shown when the study is unknown or cannot be read, so that no study can replace them.

@@ -1,21 +1,8 @@
-from annotation.models.answers import Rating, Response, Trial
-from annotation.models.events import Event
-from annotation.models.money import Payment
-from annotation.models.people import Assignment, Participant, Recruitment
-from annotation.models.studies import Item, Slot, SourceFile, Study, Version
-
-__all__ = [
-    "Assignment",
-    "Event",
-    "Item",
-    "Participant",
-    "Payment",
-    "Rating",
-    "Recruitment",
-    "Response",
-    "Slot",
-    "SourceFile",
-    "Study",
-    "Trial",
-    "Version",
-]
+# ruff: noqa: F403
+from annotation.models.answers import *
+from annotation.models.events import *
+from annotation.models.money import *
+from annotation.models.people import *
+from annotation.models.rationales import *
+from annotation.models.results import *
+from annotation.models.studies import *

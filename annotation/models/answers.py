@@ -6,6 +6,8 @@ from django.db import models
 
 from annotation.models.people import Assignment
 
+__all__ = ["Rating", "Response", "Trial"]
+
 
 class Trial(models.Model):
     """One answered screen."""

@@ -3,6 +3,8 @@ from django.utils import timezone
 
 from annotation.models.studies import Study
 
+__all__ = ["Event"]
+
 
 class Event(models.Model):
     """Who moved what from which state to which. Rows are only ever added."""

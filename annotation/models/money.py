@@ -3,6 +3,8 @@ from django.utils import timezone
 
 from annotation.models.people import Assignment, new_token
 
+__all__ = ["Payment"]
+
 
 class Payment(models.Model):
     """An amount owed for an assignment. Its token never changes, however often it is tried."""

@@ -8,6 +8,8 @@ from django.utils import timezone
 
 from annotation.models.studies import Slot, Study, Version
 
+__all__ = ["Assignment", "Participant", "Recruitment"]
+
 UNAMBIGUOUS = "ACDEFHJKLMNPRTUVWXY3479"
 
 

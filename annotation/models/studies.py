@@ -7,6 +7,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+__all__ = ["Item", "Slot", "SourceFile", "Study", "Version"]
+
 
 class StudyQuerySet(models.QuerySet["Study"]):
     def visible_to(self, user: Any) -> "StudyQuerySet":

@@ -1,25 +1,19 @@
 """Renders participant pages. What is the same for everyone in a version is rendered once."""
 
-import hashlib
 from collections.abc import Mapping
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
-from django.conf import settings
 from django.template.loader import render_to_string
-from django.templatetags.static import static
-from django.utils.html import escape
-from django.utils.safestring import SafeString
 
 from annotation.design.answers import Sent
-from annotation.design.page import Field, Page, Stimulus
+from annotation.design.page import Page
 from annotation.design.phrases import FALLBACK_PHRASES, PHRASES
 from annotation.design.script import Script
-from annotation.design.wording import fill
 from annotation.models import Study
 from annotation.services.frozen import script_of
 from annotation.views.prose import prose, titled
-from annotation.views.questions import render_questions
+from annotation.views.screens import Screens, asset
 
 
 class Pages:
@@ -37,7 +31,7 @@ class Pages:
         return self.render("unavailable", "closed", action=action, carried=carried)
 
     def render(self, template: str, kind: str, **context: Any) -> str:
-        shared = {"kind": kind, "words": self.words, "css": _asset("study.css"), "js": _asset("study.js")}
+        shared = {"kind": kind, "words": self.words, "css": asset("study.css"), "js": asset("study.js")}
         return render_to_string(f"participant/{template}.html", {**self.frame, **shared, **context})
 
 
@@ -47,7 +41,7 @@ class StudyPages(Pages):
         self.script, self.words = script, script.words
         self.frame = {"language": design.language, "direction": design.direction}
         self.frame |= {"title": design.title, "contact": design.contact, "rehearsal": rehearsal}
-        self._blank_questions = lru_cache(maxsize=64)(self._questions)
+        self.screens = Screens(script)
 
     def consent(self, action: str, changed: bool = False) -> str:
         notice = self.words["consent_changed"] if changed else ""
@@ -72,8 +66,8 @@ class StudyPages(Pages):
         context["done_so_far"] = page.progress - (page.kind != "reveal")
         if page.kind == "instructions":
             return self.render("instructions", page.kind, text=titled(page.text), **context)
-        questions = self._questions(page.fields, sent, errors) if sent else self._blank_questions(page.fields)
-        return self.render("screen", page.kind, questions=questions, errors=errors, **context, **self._screen(page))
+        template, content = self.screens.content(page, sent, errors)
+        return self.render(template, page.kind, **context, **content)
 
     @cached_property
     def _terms(self) -> dict[str, Any]:
@@ -86,20 +80,6 @@ class StudyPages(Pages):
             "consent_hash": script.consent_hash,
         }
 
-    def _screen(self, page: Page) -> dict[str, Any]:
-        return {
-            "progress": fill(self.words["progress"], {"position": str(page.progress), "total": str(page.total)}),
-            "text": prose(page.text),
-            "instructions": titled(page.instructions).body,
-            "stimuli": [(stimulus, _verbatim(stimulus)) for stimulus in page.stimuli],
-            "sides": sum(bool(stimulus.side) for stimulus in page.stimuli),
-        }
-
-    def _questions(
-        self, fields: tuple[Field, ...], sent: Sent | None = None, errors: Mapping[str, str] | None = None
-    ) -> SafeString:
-        return render_questions(fields, self.words, sent or {}, errors or {})
-
 
 def pages_of(version_id: int | None) -> StudyPages:
     return _pages(version_id, id(script_of(version_id)))
@@ -109,15 +89,3 @@ def pages_of(version_id: int | None) -> StudyPages:
 def _pages(version_id: int, script_id: int) -> StudyPages:
     """The script's identity is in the key, so that these pages are forgotten whenever it is."""
     return StudyPages(script_of(version_id), Study.objects.get(versions=version_id).is_rehearsal)
-
-
-def _verbatim(stimulus: Stimulus) -> SafeString:
-    """An HTML parser turns a bare carriage return into a line feed."""
-    return SafeString(escape(stimulus.text).replace("\r", "&#13;"))
-
-
-@cache
-def _asset(name: str) -> str:
-    """The digest keeps a browser from using an older release's file."""
-    digest = hashlib.sha256((settings.ASSETS / "static" / "participant" / name).read_bytes()).hexdigest()[:8]
-    return f"{static(f'participant/{name}')}?v={digest}"
