@@ -1,6 +1,6 @@
 """Checks what was sent for a screen, and scores it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
 from annotation.design.items import Row
@@ -33,9 +33,11 @@ class Answer:
     earns_bonus: bool
 
 
-def read_answers(design: Design, screen: Screen, row: Row, sent: Sent) -> list[Answer]:
+def read_answers(design: Design, screen: Screen, row: Row, sent: Sent, excused: Container[str] = ()) -> list[Answer]:
+    """One answer for each field, in order. A field that is `excused` may be left blank."""
     given = [(asked, _cleaned(asked.field, sent.get(asked.field.name, ()))) for asked in asked_on(design, screen)]
-    if errors := {a.field.name: fault for a, values in given if (fault := _fault(design, a.field, values))}:
+    checked = ((asked.field, values) for asked, values in given if values or asked.field.name not in excused)
+    if errors := {field.name: fault for field, values in checked if (fault := _fault(design, field, values))}:
         raise InvalidAnswers(errors)
     return [score(design, screen, row, asked, values) for asked, values in given]
 

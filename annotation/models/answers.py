@@ -5,6 +5,7 @@ from typing import ClassVar
 from django.db import models
 
 from annotation.models.people import Assignment
+from annotation.models.runs import ModelCall
 
 __all__ = ["Rating", "Response", "Trial"]
 
@@ -54,6 +55,7 @@ class Response(models.Model):
     gold = models.TextField(blank=True)
     correct = models.BooleanField(null=True, blank=True)
     earns_bonus = models.BooleanField(default=False)
+    call = models.ForeignKey(ModelCall, models.SET_NULL, null=True, blank=True, related_name="+", db_index=False)
 
     class Meta:
         constraints = [
@@ -63,6 +65,7 @@ class Response(models.Model):
                 name="only_an_answer_is_scored",
             ),
         ]
+        indexes = [models.Index(fields=["call"], condition=models.Q(call__isnull=False), name="answers_by_call")]
 
     def __str__(self) -> str:
         return self.question

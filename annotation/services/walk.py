@@ -1,6 +1,7 @@
 """`current` and `submit`: the only way through a study, for a person, a model or a simulation."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 
@@ -12,11 +13,12 @@ from annotation.design.answers import Answer, Sent, read_answers
 from annotation.design.page import Page, Verdict, asked_on, sides_of
 from annotation.design.script import Step
 from annotation.models import Assignment, Response, Trial
-from annotation.services import ledger, slots
+from annotation.services import jobs, ledger, slots
 from annotation.services.frozen import as_screens, row_of, script_of
 from annotation.services.states import lock_study
 
 State = Assignment.State
+EXCLUSIONS_DELAY = timedelta(seconds=10)  # So that a crowd of finishers makes one job.
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,17 @@ class Signals:
     client_ms: int | None = None
     tab_leaves: int | None = None
     pasted_chars: int | None = None
+
+
+@dataclass(frozen=True)
+class Replied:
+    """How a model's reply to one field ended, and the call that it came from."""
+
+    outcome: str
+    call_id: int | None = None
+
+
+Replies = Mapping[str, Replied]
 
 
 def current(assignment: Assignment) -> Page:
@@ -40,15 +53,22 @@ def note_reload(assignment: Assignment) -> None:
 
 
 def submit(
-    assignment: Assignment, step: int, sent: Sent, signals: Signals | None = None, *, at: datetime | None = None
+    assignment: Assignment,
+    step: int,
+    sent: Sent,
+    signals: Signals | None = None,
+    *,
+    at: datetime | None = None,
+    replies: Replies | None = None,
 ) -> Page:
     """Answer the page numbered `step`, and return the next. Raises InvalidAnswers, and then stores nothing.
 
     The first answer to a page wins. A repeat changes nothing, and gets the current page with a notice that says so.
     The answers are committed before this returns, and the last ones together with the pay that they earn.
+    A model gives `replies` too, and leaves out of `sent` each field whose reply is not an answer.
     """
-    walk = _Walk(assignment)
-    if step == assignment.step and walk.is_open() and walk.advance(sent, signals or Signals(), at or timezone.now()):
+    walk, now = _Walk(assignment), at or timezone.now()
+    if step == assignment.step and walk.is_open() and walk.advance(sent, signals or Signals(), now, replies or {}):
         return walk.page()
     assignment.refresh_from_db()
     answered = 0 <= step < min(assignment.step, len(walk.steps)) and walk.steps[step].kind == "screen"
@@ -61,6 +81,7 @@ class _Walk:
         self.script = script_of(assignment.version_id)
         self.screens = as_screens(assignment.screens)
         self.steps = self.script.steps(assignment.arm, self.screens)
+        self.is_model = assignment.kind == Assignment.Kind.MODEL
 
     @property
     def step(self) -> Step:
@@ -94,21 +115,23 @@ class _Walk:
             verdicts=self._verdicts() if step.kind == "reveal" else (),
         )
 
-    def advance(self, sent: Sent, signals: Signals, now: datetime) -> bool:
+    def advance(self, sent: Sent, signals: Signals, now: datetime, replies: Replies) -> bool:
         if self.step.kind != "screen":
             return self._move_cursor(self.assignment.step + 1, now)
-        screen = self.screens[self.step.screen]
-        answers = read_answers(self.script.design, screen, row_of(self.assignment.version_id, screen.item), sent)
-        trial, following = self._trial(signals, now), self._step_after(answers)
+        screen, content = self.screens[self.step.screen], self._content()
+        row = row_of(self.assignment.version_id, screen.item)
+        answers = read_answers(self.script.design, screen, row, sent, excused=replies)
+        trial, following = self._trial(content, signals, now), self._step_after(answers)
         ends = following is None or all(step.kind != "screen" for step in self.steps[following:])
-        with transaction.atomic():
-            if ends:
+        with transaction.atomic(savepoint=not self.is_model):
+            if ends and not self.is_model:
                 lock_study(self.assignment.study_id)
-            if not self._move_cursor(len(self.steps) if following is None else following, now, trial):
+            if not self._move_cursor(len(self.steps) if following is None else following, now, trial, ends):
                 return False
             trial.save()
-            Response.objects.bulk_create(_response(trial, answer) for answer in answers)
-            if ends:
+            given = zip(content.fields, answers, strict=True)
+            Response.objects.bulk_create(_response(trial, answer, replies.get(field.name)) for field, answer in given)
+            if ends and not self.is_model:
                 self._end(now, screened_out=following is None)
         return True
 
@@ -129,15 +152,15 @@ class _Walk:
         return tuple(verdicts)
 
     def _step_after(self, answers: list[Answer]) -> int | None:
-        """Passing a check skips its other tries. None means that a check was failed for good."""
+        """Passing a check skips its other tries. None means that a check was failed for good. A model has one try."""
         here, index = self.step, self.assignment.step + 1
         retries = sum(step.kind == "screen" and step.screen == here.screen for step in self.steps[index:])
-        check = self.script.design.blocks[self.screens[here.screen].block].check
+        check = not self.is_model and self.script.design.blocks[self.screens[here.screen].block].check
         if check in ("screener", "comprehension") and any(answer.correct is False for answer in answers):
             return index if retries else None
         return index + retries
 
-    def _trial(self, signals: Signals, now: datetime) -> Trial:
+    def _trial(self, content: Page, signals: Signals, now: datetime) -> Trial:
         assignment, screen = self.assignment, self.screens[self.step.screen]
         return Trial(
             assignment=assignment,
@@ -146,7 +169,7 @@ class _Walk:
             item=screen.item,
             attempt=self.step.attempt,
             sides=list(sides_of(self.script.design, screen).values()) or None,
-            stimulus_hash=self._content().stimulus_hash,
+            stimulus_hash=content.stimulus_hash,
             shown_at=assignment.shown_at,
             answered_at=now,
             response_ms=max(0, (now - assignment.shown_at) // timedelta(milliseconds=1)),
@@ -154,11 +177,13 @@ class _Walk:
             **asdict(signals),
         )
 
-    def _move_cursor(self, to: int, now: datetime, trial: Trial | None = None) -> bool:
+    def _move_cursor(self, to: int, now: datetime, trial: Trial | None = None, ends: bool = False) -> bool:
         """One conditional update decides which of several requests answers this page."""
         assignment = self.assignment
         allowed = Assignment.UNDER_WAY if trial else (*Assignment.UNDER_WAY, *Assignment.FINISHED)
         changes = {"step": to, "answered": assignment.answered + bool(trial), "shown_at": now, "reloads": 0}
+        if ends and self.is_model:  # It holds no slot and earns no pay, so nothing else is left to do.
+            changes |= {"state": State.COMPLETED, "finished_at": now}
         if not Assignment.objects.filter(pk=assignment.pk, step=assignment.step, state__in=allowed).update(**changes):
             return False
         vars(assignment).update(changes)
@@ -174,8 +199,11 @@ class _Walk:
         else:
             slots.complete(assignment, now)
             ledger.owe_for_finishing(assignment, pay)
+            jobs.enqueue("exclude", assignment.study_id, delay=EXCLUSIONS_DELAY)
 
 
-def _response(trial: Trial, answer: Answer) -> Response:
+def _response(trial: Trial, answer: Answer, replied: Replied | None) -> Response:
+    if replied:
+        return Response(trial=trial, outcome=replied.outcome, call_id=replied.call_id, **asdict(answer))
     outcome = Response.Outcome.ANSWERED if answer.answer else Response.Outcome.SKIPPED
     return Response(trial=trial, outcome=outcome, **asdict(answer))

@@ -1,0 +1,74 @@
+"""Asks for work, and hands it out. Each move is one conditional update, so a repeated or lost message does no harm."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Case, F, Q, Value, When
+from django.db.models.functions import Least
+from django.utils import timezone
+
+from annotation.models import Job
+from annotation.services.leases import Work
+
+__all__ = ["MODELS", "QUICK", "Work", "cancel", "enqueue", "sweep"]
+
+State = Job.State
+# Each queue has threads of its own, so that a long model run never delays a payment.
+QUICK, MODELS = "quick", "models"
+RESEND_AFTER = timedelta(seconds=10)
+MOST_LAPSES = 25  # Past this, the job is taken to be what kills its workers.
+MOST_SENT_AT_ONCE = 200
+
+
+def enqueue(
+    kind: str,
+    study_id: int,
+    subject_id: int = 0,
+    *,
+    delay: timedelta = timedelta(0),
+    arguments: Mapping[str, Any] | None = None,
+    queue: str = QUICK,
+) -> None:
+    """Have the job run from its start at least once more, after `delay` at the latest. Call it in your transaction."""
+    due_at, details = timezone.now() + delay, {"arguments": dict(arguments or {}), "queue": queue}
+    job = Job.objects.filter(study_id=study_id, kind=kind, subject_id=subject_id)
+    if job.filter(Q(state=State.QUEUED) | Q(again=True)).update(due_at=Least("due_at", Value(due_at)), **details):
+        return
+    new = Job(study_id=study_id, kind=kind, subject_id=subject_id, due_at=due_at, **details)
+    Job.objects.bulk_create([new], ignore_conflicts=True)
+    running = Q(state=State.RUNNING)
+    job.update(
+        state=Case(When(running, then="state"), default=Value(State.QUEUED)),
+        again=Case(When(running, then=True), default=False),
+        **{"due_at": due_at, "sent_at": None, "failures": 0, "error": "", **details},
+    )
+
+
+def cancel(job: Job) -> bool:
+    """Whoever is running it stops within a few seconds."""
+    pending = Job.objects.filter(pk=job.pk, state__in=Job.PENDING)
+    return bool(pending.update(state=State.CANCELLED, again=False, finished_at=timezone.now()))
+
+
+def sweep(queue: str) -> list[int]:
+    """Take back lapsed leases, and return the jobs to send: those that are due, and were not sent a moment ago."""
+    now = timezone.now()
+    _take_back(Q(queue=queue, state=State.RUNNING, lease_until__lt=now))
+    unsent = Q(sent_at=None) | Q(sent_at__lt=now - RESEND_AFTER)
+    due = Job.objects.filter(queue=queue, state=State.QUEUED, due_at__lte=now).order_by("due_at")
+    ids = list(Job.objects.filter(unsent, pk__in=due.values("pk")[:MOST_SENT_AT_ONCE]).values_list("pk", flat=True))
+    if ids:
+        Job.objects.filter(pk__in=ids).update(sent_at=now)
+    return ids
+
+
+def _take_back(lapsed: Q) -> None:
+    jobs = Job.objects.filter(lapsed)
+    if not jobs.exists():  # Reading takes no lock, and on most sweeps there is nothing to write.
+        return
+    jobs.filter(attended=True, again=False).update(state=State.CANCELLED, error="The command was interrupted.")
+    jobs.filter(failures__gte=MOST_LAPSES).update(
+        state=State.FAILED, again=False, error="Its worker died each time. Check that the machine has enough memory."
+    )
+    jobs.update(state=State.QUEUED, again=False, sent_at=None, failures=F("failures") + 1)

@@ -1,0 +1,154 @@
+"""Does one job under a lease, in a worker or in a command, and records how it ended."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from typing import Any
+
+from django import db
+from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.utils import timezone
+
+from annotation.models import Job
+from annotation.services.errors import Refusal
+
+State = Job.State
+BEAT_SECONDS = 2
+LEASE = timedelta(seconds=20)
+SILENCE = timedelta(seconds=6)  # After so long without a beat, a command takes a job over.
+RETRY_SECONDS = (5, 30, 120)
+
+logger = logging.getLogger(__name__)
+Progress = Callable[[int, int], object]
+
+
+class Interrupted(Exception):
+    """Raised by a job that stops early because `Work.stop` is set."""
+
+
+class Work:
+    """What a job's function is given. It lasts for one attempt."""
+
+    def __init__(self, job: Job, on_progress: Progress | None = None, stop: threading.Event | None = None) -> None:
+        self.job, self.on_progress = job, on_progress
+        self.study_id, self.subject_id, self.arguments = job.study_id, job.subject_id, job.arguments
+        self.stop = stop or threading.Event()
+        self.done = self.total = 0
+
+    def progress(self, done: int, total: int) -> None:
+        self.done, self.total = done, total
+        if self.on_progress:
+            self.on_progress(done, total)
+
+    def renew(self) -> bool:
+        """False once the job is cancelled or taken over. In a transaction, neither can happen until that ends."""
+        if not self.held.update(lease_until=timezone.now() + LEASE, done=self.done, total=self.total):
+            self.stop.set()
+            return False
+        return True
+
+    @property
+    def held(self) -> QuerySet[Job]:
+        return Job.objects.filter(pk=self.job.pk, state=State.RUNNING, attempts=self.job.attempts)
+
+
+Function = Callable[[Work], object]
+
+
+def perform(job_id: int, function_for: Callable[[str], Function], stop: threading.Event | None = None) -> None:
+    """A worker's side. Of several that are sent the same job, one does it. Setting `stop` hands it back."""
+    job = _claim(job_id, Q(state=State.QUEUED, due_at__lte=timezone.now()), attended=False)
+    if job is None:
+        return
+    work = Work(job, stop=stop)
+    try:
+        with _beating(work):
+            function_for(job.kind)(work)
+    except Interrupted:
+        work.held.update(state=State.QUEUED, again=False, sent_at=None)
+    except Refusal as refusal:
+        _finish(work, State.FAILED, str(refusal))
+    except Exception as error:
+        logger.exception("%s failed", job)
+        _retry(work, error)
+    else:
+        _finish(work, State.DONE)
+
+
+def attend(job_id: int, function: Function, on_progress: Progress, stop: threading.Event) -> None:
+    """A command's side: do the job here, and raise what it raises. If someone else is at it, wait for them first."""
+    while not (job := _claim(job_id, _unattended(), attended=True, again=False, failures=0)):
+        on_progress(*Job.objects.values_list("done", "total").get(pk=job_id))
+        if stop.is_set():
+            raise Interrupted
+        time.sleep(0.5)
+    work = Work(job, on_progress, stop)
+    try:
+        with _beating(work):
+            function(work)
+    except (Interrupted, KeyboardInterrupt):
+        _finish(work, State.CANCELLED)
+        raise
+    except Exception as error:
+        _finish(work, State.FAILED, _explain(error))
+        raise
+    _finish(work, State.DONE)
+
+
+def _unattended() -> Q:
+    return ~Q(state=State.RUNNING) | Q(lease_until__lt=timezone.now() + LEASE - SILENCE)
+
+
+def _claim(job_id: int, free: Q, **fields: Any) -> Job | None:
+    lease = {"state": State.RUNNING, "attempts": F("attempts") + 1, "lease_until": timezone.now() + LEASE, "error": ""}
+    with db.transaction.atomic():
+        return Job.objects.get(pk=job_id) if Job.objects.filter(free, pk=job_id).update(**lease, **fields) else None
+
+
+@contextmanager
+def _beating(work: Work) -> Iterator[None]:
+    ended = threading.Event()
+
+    def beat() -> None:
+        while not ended.wait(BEAT_SECONDS):
+            with suppress(db.Error):  # If the database stays away the lease lapses, and the next beat finds that out.
+                work.renew()
+            db.connection.close_if_unusable_or_obsolete()
+        db.connection.close()
+
+    thread = threading.Thread(target=beat, daemon=True)
+    if not db.connection.in_atomic_block:  # Nobody else can see a claim that is not committed.
+        thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        if thread.is_alive():
+            thread.join()
+
+
+def _finish(work: Work, state: str, error: str = "") -> None:
+    then = Case(When(again=True, then=Value(State.QUEUED)), default=Value(state))
+    ending = {"error": error, "done": work.done, "total": work.total, "finished_at": timezone.now()}
+    work.held.update(state=then, again=False, sent_at=None, **ending)
+
+
+def _retry(work: Work, error: Exception) -> None:
+    """A database that was away is no fault of the job, so it uses up no try."""
+    if not db.connection.in_atomic_block:
+        db.connection.close_if_unusable_or_obsolete()
+    outage = isinstance(error, db.OperationalError | db.InterfaceError)
+    failures = 0 if outage else work.job.failures
+    if failures >= len(RETRY_SECONDS):
+        return _finish(work, State.FAILED, _explain(error))
+    later = {"due_at": timezone.now() + timedelta(seconds=RETRY_SECONDS[failures]), "sent_at": None, "again": False}
+    work.held.update(state=State.QUEUED, failures=F("failures") + int(not outage), error=_explain(error), **later)
+    return None
+
+
+def _explain(error: Exception) -> str:
+    """Another error's own text could hold a participant's words or a key, so it goes to the log alone."""
+    return str(error) if isinstance(error, Refusal) else f"An unexpected {type(error).__name__}. The log has details."
