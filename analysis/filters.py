@@ -1,0 +1,79 @@
+"""Applies a plan's rules to an export's tables. No rule ever applies to a model."""
+
+import pandas as pd
+
+from analysis.exclusions import count_correct, too_fast, too_few_correct
+from analysis.plan import MANUAL, Plan, Rule
+
+
+def apply_rules(
+    attempts: pd.DataFrame, responses: pd.DataFrame, feedback: pd.DataFrame, plan: Plan, exported: Plan
+) -> pd.DataFrame:
+    """Adds `fixed_reason`, which no plan changes, and a bool `rule.NAME` for each rule, true of those who broke it."""
+    attempts = attempts.assign(fixed_reason=_fixed_reasons(attempts, exported))
+    rows = responses[responses["participant"].isin(completers(attempts)["participant"])]
+    broke = {
+        name: attempts["participant"].isin(breakers(rule, completers(attempts), rows, feedback))
+        for name, rule in plan.exclude.items()
+    }
+    reasons = [
+        ";".join(filter(None, [*(name for name, hit in zip(broke, hits, strict=True) if hit), fixed]))
+        for fixed, *hits in zip(attempts["fixed_reason"], *broke.values(), strict=True)
+    ]
+    marked = attempts.assign(exclusion_reason=pd.Series(reasons, attempts.index, object))
+    return marked.assign(excluded=marked["exclusion_reason"] != "", **{f"rule.{n}": hit for n, hit in broke.items()})
+
+
+def completers(attempts: pd.DataFrame) -> pd.DataFrame:
+    return attempts[attempts["person"] & (attempts["state"] == "completed")]
+
+
+def breakers(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame, feedback: pd.DataFrame) -> set[str]:
+    """`people` are all the completers, and `responses` theirs. Someone never given the blocks cannot fall short."""
+    if rule.faster_than is not None:
+        return too_fast(times_ms(rule, people, responses).to_dict(), rule.faster_than)
+    if rule.max_leaks is not None:
+        leaks = feedback[feedback["participant"].isin(people["participant"])].groupby("participant")["leaked"].sum()
+        return set(leaks.index[leaks > rule.max_leaks])
+    if rule.question:
+        asked = responses[responses["question"] == rule.question].drop_duplicates("participant", keep="last")
+        return set(asked["participant"][~asked["answer"].isin(rule.answers)])
+    return too_few_correct(scores(responses, rule.blocks), rule.min_correct or 0)
+
+
+def members(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame, feedback: pd.DataFrame) -> set[str]:
+    """Who belongs to a subgroup. That takes evidence, so someone never given the blocks or the question does not."""
+    given = responses
+    if rule.question:
+        given = responses[responses["question"] == rule.question]
+    elif rule.blocks:
+        given = responses[responses["block"].isin(rule.blocks)]
+    return set(given["participant"]) - breakers(rule, people, responses, feedback)
+
+
+def times_ms(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> pd.Series:
+    if not rule.blocks:
+        return people.set_index("participant")["total_ms"].dropna()
+    screens = responses[responses["block"].isin(rule.blocks)].drop_duplicates(["participant", "position"])
+    return screens.groupby("participant")["response_ms"].sum(min_count=1).dropna()
+
+
+def scores(responses: pd.DataFrame, blocks: tuple[str, ...]) -> dict[str, int]:
+    rows = responses[responses["block"].isin(blocks)]
+    return count_correct(zip(rows["participant"], rows["position"], rows["attempt"], rows["correct"], strict=True))
+
+
+def _fixed_reasons(attempts: pd.DataFrame, exported: Plan) -> pd.Series:
+    rows = zip(attempts["state"], attempts["excluded"] == 1, attempts["exclusion_reason"], strict=True)
+    return pd.Series([_fixed_reason(*row, exported) for row in rows], attempts.index, object)
+
+
+def _fixed_reason(state: str, excluded: bool, reason: str, exported: Plan) -> str:
+    if state != "completed":
+        return state
+    if not excluded:
+        return ""
+    rest = f"{reason or MANUAL};"
+    for name in exported.exclude:
+        rest = rest.removeprefix(f"{name};")
+    return rest.removesuffix(";")

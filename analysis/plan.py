@@ -1,0 +1,111 @@
+"""The `[analysis]` section of a study file, as an export holds it, and the same in words."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+MANUAL = "researcher"  # The reason of someone whom a researcher excluded, before a colon and their words.
+
+
+@dataclass(frozen=True)
+class Rule:
+    faster_than: float | Literal["mean - sd"] | None = None
+    blocks: tuple[str, ...] = ()
+    min_correct: int | None = None
+    max_leaks: int | None = None
+    question: str | None = None
+    answers: tuple[str, ...] = ()
+
+    def met(self) -> str:
+        """Completes "people who ..."."""
+        if self.faster_than is not None:
+            return f"took at least {self._cutoff()}{self._where()}"
+        if self.max_leaks is not None:
+            return f"gave the answer away in at most {self.max_leaks} of their feedback statements"
+        if self.question:
+            return f"answered {listed(map(quoted, self.answers), 'or')} to {quoted(self.question)}"
+        return f"got at least {self.min_correct} right{self._where()}"
+
+    def broken(self) -> str:
+        if self.faster_than is not None:
+            return f"took less than {self._cutoff()}{self._where()}"
+        if self.max_leaks is not None:
+            return f"gave the answer away in more than {self.max_leaks} of their feedback statements"
+        if self.question:
+            return f"did not answer {listed(map(quoted, self.answers), 'or')} to {quoted(self.question)}"
+        return f"got fewer than {self.min_correct} right{self._where()}"
+
+    def _cutoff(self) -> str:
+        relative = isinstance(self.faster_than, str)
+        return "the mean time less one standard deviation" if relative else f"{self.faster_than:g} s"
+
+    def _where(self) -> str:
+        return f" in {listed(map(quoted, self.blocks))}" if self.blocks else ""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    column: str
+    between: tuple[str, ...]
+    paired_on: str | None = None
+    margin: float | None = None
+    question: str | None = None
+
+    def __str__(self) -> str:
+        first, second = self.between
+        measure = f" on {quoted(self.question)}" if self.question else ""
+        paired = f", paired on {self.paired_on}" if self.paired_on else ""
+        claim = f", about equal within {self.margin:g}" if self.margin else ""
+        return f"{self.column}: {quoted(first)} against {quoted(second)}{measure}{paired}{claim}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    blocks: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
+    split: tuple[str, ...] = ()
+    resample: str | None = None
+    exclude: Mapping[str, Rule] = field(default_factory=dict)
+    group: Mapping[str, Rule] = field(default_factory=dict)
+    compare: tuple[Comparison, ...] = ()
+    hypotheses: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "Plan":
+        rules = {
+            kind: {name: Rule(**_known(Rule, rule)) for name, rule in stored.get(kind, {}).items()}
+            for kind in ("exclude", "group")
+        }
+        compare = tuple(Comparison(**_known(Comparison, entry)) for entry in stored.get("compare", ()))
+        return cls(**_known(cls, stored) | rules | {"compare": compare})
+
+    def statements(self) -> list[str]:
+        """One sentence for each setting, so that two plans differ exactly where these do."""
+        return [
+            *(f"Hypothesis: {text}" for text in self.hypotheses),
+            f"Analyse {listed(map(quoted, self.blocks)) or 'every screen that has an item and is not a check'}.",
+            *([f"Break the results down by {listed(self.by, 'and then')}."] if self.by else []),
+            *(f"Repeat the results for each answer to {quoted(name)}." for name in self.split),
+            *([f"Resample {self.resample} for intervals and tests."] if self.resample else []),
+            *(f"Exclude, as {quoted(name)}, people who {rule.broken()}." for name, rule in self.exclude.items()),
+            *(f"Show the subgroup {quoted(name)}: people who {rule.met()}." for name, rule in self.group.items()),
+            *(f"Compare by {comparison}." for comparison in self.compare),
+        ]
+
+
+def _known(kind: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in stored.items() if name in kind.__dataclass_fields__}
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in given.items()}
+
+
+def quoted(text: str) -> str:
+    return f"“{text}”"
+
+
+def listed(words: Iterable[str], last: str = "and") -> str:
+    *rest, final = list(words) or [""]
+    return f"{', '.join(rest)} {last} {final}" if rest else final
+
+
+def counted(number: float, noun: str, plural: str = "") -> str:
+    return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,1 @@
+"""Turns an export's sections into files: HTML, JSON, tables and figures."""

@@ -1,0 +1,41 @@
+"""Draws a figure once, and saves it in each format."""
+
+import threading
+import warnings
+from collections.abc import Sequence
+from io import BytesIO
+from typing import Any
+
+import matplotlib.style
+from matplotlib.figure import Figure as Canvas
+
+from analysis.report.parts import Figure
+from analysis.report.style import RC, mark_simulated
+
+UNDATED: dict[str, Any] = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
+# Matplotlib's settings belong to the process, and a worker has several threads.
+SETTINGS = threading.Lock()
+
+
+def render(figure: Figure, simulated: bool, formats: Sequence[str] = ("svg", "pdf")) -> dict[str, bytes]:
+    with SETTINGS, matplotlib.style.context(["default", RC]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
+        canvas = Canvas((figure.width, figure.height), dpi=72, layout="constrained")
+        figure.draw(canvas)
+        if simulated:
+            mark_simulated(canvas)
+        _settle(canvas)
+        return {suffix: _saved(canvas, suffix) for suffix in formats}
+
+
+def _settle(canvas: Canvas) -> None:
+    """Lay it out once, and not again for each format: that takes longer than the drawing."""
+    engine: Any = canvas.get_layout_engine()
+    engine.execute(canvas)
+    canvas.set_layout_engine(None)
+
+
+def _saved(canvas: Canvas, suffix: str) -> bytes:
+    file = BytesIO()
+    canvas.savefig(file, format=suffix, dpi=170, metadata=UNDATED[suffix])
+    return file.getvalue()

@@ -1,0 +1,83 @@
+"""What a section of a report is made of. A section gives values, and knows nothing of HTML, CSV or LaTeX."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+
+@dataclass(frozen=True)
+class NotDefined:
+    """Stands where a number would. `reason` completes "not defined: ...", as in "there is only one rater"."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval. `reason` says why there is no interval, when there is none."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+    reason: str = ""
+
+
+Cell = str | int | float | bool | Estimate | NotDefined | None
+# `percent` and `points` take a proportion. `prose` is long text, which wraps.
+Kind = Literal["text", "prose", "count", "number", "percent", "points", "seconds", "p"]
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str  # Its name in a row, in the CSV file and in results.json.
+    label: str
+    kind: Kind = "text"
+    digits: int | None = None  # Shown in HTML and LaTeX. The CSV file and results.json are not rounded to these.
+
+
+@dataclass(frozen=True)
+class Table:
+    """Goes to tables/KEY.csv, tables/KEY.tex and results.json. The HTML shows the first rows of a long one."""
+
+    key: str
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Mapping[str, Any]]  # Of `Cell`s. A missing key or None is a blank.
+    note: str = ""  # What the n counts, and what the intervals resample.
+    folded: bool = False  # Behind a click in the HTML.
+    data_file: bool = False  # Data rather than a result: KEY.csv at the top of the report, and not in LaTeX or JSON.
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Goes to figures/KEY.svg and KEY.pdf. `draw` gets an empty canvas in the house style, and adds its own axes."""
+
+    key: str
+    title: str
+    caption: str
+    draw: Callable[["Canvas"], object]
+    height: float = 2.8  # In inches.
+    width: float = 6.3  # A page's text width. One column of two is 3.1.
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph of plain text."""
+
+    text: str
+    warning: bool = False  # A warning is also listed at the top of the report, and in results.json.
+
+
+Part = Text | Table | Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str
+    title: str
+    parts: Sequence[Part]
+    results: Mapping[str, Any] = field(default_factory=dict)  # For results.json, beyond what the tables hold.
+    methods: str = ""  # Sentences for the methods paragraph.

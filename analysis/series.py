@@ -1,0 +1,31 @@
+"""Whose results are shown apart: people, and each model under each of its settings."""
+
+import json
+
+import pandas as pd
+
+PEOPLE = "People"
+
+
+def name_series(attempts: pd.DataFrame) -> pd.Series:
+    """A model's name, with its run's number when the model took the study more than once."""
+    models = attempts[attempts["kind"] == "model"]
+    pairs = list(zip(models["model"], map(run_name, models["run"]), strict=True))
+    taken = list(dict.fromkeys(pairs))
+    names = {pair: _name(*pair, [run for model, run in taken if model == pair[0]]) for pair in taken}
+    named = pd.Series([names[pair] for pair in pairs], models.index, object)
+    return named.reindex(attempts.index, fill_value=PEOPLE)
+
+
+def run_name(run: object) -> str:
+    return str(run).removesuffix(".0").replace("nan", "")
+
+
+def settings_of(runs: pd.DataFrame, run: object) -> dict[str, object]:
+    stored = [text for name, text in zip(runs["run"], runs["settings"], strict=True) if run_name(name) == run_name(run)]
+    return dict(json.loads(stored[0])) if stored and stored[0] else {}
+
+
+def _name(model: str, run: str, siblings: list[str]) -> str:
+    model = model if model and model != PEOPLE else "model"
+    return model if len(siblings) == 1 else f"{model} (run {run})"
