@@ -1,5 +1,26 @@
 """Works on an export's columns, and knows nothing of the database. What is listed here is the public Python API."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from analysis.agreement import fleiss_kappa, krippendorff_alpha
 from analysis.exclusions import speeder_cutoff
 
-__all__ = ["speeder_cutoff"]
+if TYPE_CHECKING:
+    from analysis.bootstrap import paired_bootstrap
+    from analysis.spans import span_scores
+
+__all__ = ["fleiss_kappa", "krippendorff_alpha", "paired_bootstrap", "span_scores", "speeder_cutoff"]
+
+# Imported on first use: the web process imports this package, and must not load NumPy or SciPy.
+_HEAVY = {"paired_bootstrap": "analysis.bootstrap", "span_scores": "analysis.spans"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HEAVY:
+        raise AttributeError(f"module 'analysis' has no attribute {name!r}")
+    return getattr(import_module(_HEAVY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
