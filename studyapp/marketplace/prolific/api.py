@@ -1,0 +1,328 @@
+"""Prolific's researcher API. No write takes an idempotency key, and paying a batch of bonuses again pays it again."""
+
+import csv
+import io
+import re
+import time
+from collections import Counter
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import urlencode
+
+from studyapp.marketplace.accounts import in_cents
+from studyapp.marketplace.exchange import Breach, Refused, Reply, Request, json_reply
+from studyapp.marketplace.prolific import rules
+from studyapp.marketplace.prolific.market import Market
+from studyapp.marketplace.prolific.records import HOLDING, PROJECT, WORKSPACE, Batch, Study, Submission, fee_on, new_id
+from studyapp.marketplace.prolific.rules import parse
+
+Json = dict[str, Any]
+Handler = Callable[..., Json | Reply]
+PREFIX = "/api/v1"
+TOKEN = "rehearsal-token"
+ROUTES: dict[str, tuple[re.Pattern[str], Handler, int]] = {}
+MOVES = {
+    "PUBLISH": (["UNPUBLISHED"], "ACTIVE"),
+    "PAUSE": (["ACTIVE"], "PAUSED"),
+    "START": (["PAUSED"], "ACTIVE"),
+    "STOP": (["ACTIVE", "PAUSED"], "STOPPED"),
+}
+STILL_EDITABLE = {"internal_name", "total_available_places", "submissions_config", "completion_codes"}
+DEMOGRAPHICS = ["Age", "Sex", "Ethnicity simplified", "Country of birth", "Country of residence", "Nationality"]
+DEMOGRAPHICS += ["Language", "Student status", "Employment status"]
+
+
+class Prolific(Market):
+    operations = ROUTES
+    largest_page = 100
+
+    def name_of(self, request: Request) -> str:
+        line = f"{request.method} {request.path.removeprefix(PREFIX)}"
+        return next((name for name, (pattern, _, _) in ROUTES.items() if pattern.fullmatch(line)), line)
+
+    def perform(self, operation: str, request: Request) -> Reply:
+        if request.headers.get("authorization") != f"Token {TOKEN}":
+            raise Refused("Authentication credentials were not provided, or are wrong.", status=401)
+        if operation not in ROUTES:
+            raise Breach("There is no such endpoint. Paths end in a slash.", status=404)
+        if request.body and not request.headers.get("content-type", "").startswith("application/json"):
+            raise Breach("The body must be sent as application/json.", status=415)
+        _, handler, status = ROUTES[operation]
+        result = handler(self, request, *re.findall(r"/([0-9a-f]{24})(?=/)", request.path))
+        return result if isinstance(result, Reply) else json_reply(result, status)
+
+    def error(self, refusal: Refused) -> Reply:
+        detail = {refusal.code: [str(refusal)]} if isinstance(refusal, Breach) and refusal.code else str(refusal)
+        error = {"status": refusal.status, "error_code": 0, "title": "The request failed.", "detail": detail}
+        return json_reply({"error": error}, refusal.status)
+
+    def page(self, rows: list[Json], request: Request) -> Json:
+        number, size = _number(request, "page", 1), min(_number(request, "page_size", 20), self.largest_page)
+        if number < 1 or (number > 1 and (number - 1) * size >= len(rows)):
+            raise Refused("Invalid page.", status=404)
+        following = f"{self.url}{request.path}?{urlencode(request.query | {'page': number + 1})}"
+        links = {"next": {"href": following if number * size < len(rows) else None}}
+        return {"results": rows[(number - 1) * size : number * size], "_links": links, "meta": {"count": len(rows)}}
+
+
+def route(line: str, status: int = 200) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        ROUTES[handler.__name__] = (re.compile(line.replace("{id}", "[0-9a-f]{24}")), handler, status)
+        return handler
+
+    return register
+
+
+def _number(request: Request, name: str, default: int) -> int:
+    if not (text := request.query.get(name, str(default))).isdecimal():
+        raise Breach("A whole number is required.", name)
+    return int(text)
+
+
+def _require_known(given: str, known: str) -> None:
+    if given != known:
+        raise Refused("The workspace or project was not found.", status=404)
+
+
+@route("GET /users/me/")
+def me(prolific: Prolific, request: Request) -> Json:
+    return {"id": "c" * 24, "name": "Rehearsal account"}
+
+
+@route("GET /workspaces/")
+def list_workspaces(prolific: Prolific, request: Request) -> Json:
+    return prolific.page([{"id": WORKSPACE, "title": "Rehearsal workspace"}], request)
+
+
+@route("GET /workspaces/{id}/projects/")
+def list_projects(prolific: Prolific, request: Request, workspace: str) -> Json:
+    _require_known(workspace, WORKSPACE)
+    return prolific.page([get_project(prolific, request, PROJECT)], request)
+
+
+@route("GET /projects/{id}/")
+def get_project(prolific: Prolific, request: Request, project: str) -> Json:
+    _require_known(project, PROJECT)
+    return {"id": PROJECT, "title": "Rehearsal project", "workspace": WORKSPACE}
+
+
+@route("GET /workspaces/{id}/balance/")
+def balance(prolific: Prolific, request: Request, workspace: str) -> Json:
+    _require_known(workspace, WORKSPACE)
+    free, held = prolific.account.balance, sum(study.held for study in prolific.studies)
+    return {"currency_code": prolific.currency, "available_balance": free, "total_balance": free + held}
+
+
+@route("POST /study-cost-calculator/")
+def cost(prolific: Prolific, request: Request) -> Json:
+    asked = parse(rules.Estimate, request.json())
+    return {"total_cost": asked.total_available_places * (asked.reward + fee_on(asked.reward))}
+
+
+@route("GET /filters/")
+def list_filters(prolific: Prolific, request: Request) -> Json:
+    ranges = [
+        {"filter_id": name, "type": "range", "min": low, "max": high} for name, (low, high) in rules.RANGES.items()
+    ]
+    choices = rules.CHOICES | {name: {} for name in rules.ID_LISTS}
+    return {
+        "results": [*ranges, *({"filter_id": name, "type": "select", "choices": choices[name]} for name in choices)]
+    }
+
+
+@route("POST /eligibility-count/")
+def eligibility_count(prolific: Prolific, request: Request) -> Json:
+    """An invented figure, which halves with each filter."""
+    return {"count": 100_000 >> len(parse(rules.Audience, request.json()).filters)}
+
+
+@route("POST /participant-groups/", 201)
+def create_group(prolific: Prolific, request: Request) -> Json:
+    asked, group = parse(rules.Group, request.json()), new_id()
+    _require_known(asked.workspace_id, WORKSPACE)
+    prolific.records.groups[group] = []
+    return {"id": group, "name": asked.name}
+
+
+@route("POST /participant-groups/{id}/participants/")
+def add_to_group(prolific: Prolific, request: Request, group: str) -> Json:
+    groups = prolific.records.groups
+    if group not in groups:
+        raise Refused("The group was not found.", status=404)
+    groups[group] = list(dict.fromkeys(groups[group] + parse(rules.Members, request.json()).participant_ids))
+    return {"results": [{"participant_id": member} for member in groups[group]]}
+
+
+@route("POST /studies/", 201)
+def create_study(prolific: Prolific, request: Request) -> Json:
+    _require_known(parse(rules.Draft, request.json()).project, PROJECT)
+    study = Study(new_id(), request.json())
+    prolific.records.studies[study.id] = study
+    return describe_study(study)
+
+
+@route("GET (/projects/{id})?/studies/")
+def list_studies(prolific: Prolific, request: Request, project: str = PROJECT) -> Json:
+    _require_known(project, PROJECT)
+    return prolific.page([describe_study(study) for study in prolific.studies], request)
+
+
+@route("GET /studies/{id}/")
+def get_study(prolific: Prolific, request: Request, study_id: str) -> Json:
+    return describe_study(prolific.study(study_id))
+
+
+@route("PATCH /studies/{id}/")
+def update_study(prolific: Prolific, request: Request, study_id: str) -> Json:
+    study, changes = prolific.study(study_id), request.json()
+    places = parse(rules.Draft, study.request | changes).total_available_places
+    if study.state != "UNPUBLISHED":
+        if frozen := set(changes) - STILL_EDITABLE:
+            raise Refused(f"A published study cannot change its {', '.join(sorted(frozen))}.")
+        if places < study.places:
+            raise Refused("The places of a published study can only be increased.")
+        if places > study.places:
+            prolific.hold(study, places)
+            study.state = "ACTIVE" if study.state == "STOPPED" else study.state
+    study.request |= changes
+    return describe_study(study)
+
+
+@route("DELETE /studies/{id}/")
+def delete_study(prolific: Prolific, request: Request, study_id: str) -> Reply:
+    if prolific.study(study_id).state != "UNPUBLISHED":
+        raise Refused("Only a draft can be deleted.")
+    del prolific.records.studies[study_id]
+    return Reply(204)
+
+
+@route("POST /studies/{id}/transition/")
+def transition_study(prolific: Prolific, request: Request, study_id: str) -> Json:
+    study, action = prolific.study(study_id), parse(rules.StudyTransition, request.json()).action
+    allowed, state = MOVES[action]
+    if study.status not in allowed:
+        raise Refused(f"A study that is {study.status} cannot take the action {action}.")
+    prolific.hold(study, len(study.having(*HOLDING)) if action == "STOP" else study.places)
+    study.state = state
+    return describe_study(study) | ({"status": "PUBLISHING"} if action == "PUBLISH" else {})
+
+
+@route("GET /submissions/")
+def list_submissions(prolific: Prolific, request: Request) -> Json:
+    if "study" not in request.query:
+        raise Breach("This parameter is required.", "study")
+    found, status = prolific.study(request.query["study"]).submissions, request.query.get("status")
+    return prolific.page(
+        [list_item(each) for each in found if status in (None, each.status.replace(" ", "_"))], request
+    )
+
+
+@route("GET /studies/{id}/submissions/")
+def list_study_submissions(prolific: Prolific, request: Request, study_id: str) -> Json:
+    found, start = prolific.study(study_id).submissions, _number(request, "offset", 0)
+    shown = found[start : start + _number(request, "limit", 20)]
+    return {"results": [list_item(each) for each in shown], "meta": {"count": len(found)}}
+
+
+@route("GET /studies/{id}/submissions/counts/")
+def count_submissions(prolific: Prolific, request: Request, study_id: str) -> Json:
+    return dict(Counter(each.status for each in prolific.study(study_id).submissions))
+
+
+@route("GET /submissions/{id}/")
+def get_submission(prolific: Prolific, request: Request, submission_id: str) -> Json:
+    submission = prolific.submission(submission_id)
+    own = {"participant": submission.worker, "entered_code": submission.code, "study_id": submission.study}
+    return _shared(submission) | own | {"parent_study_id": None, "bonus_payments": prolific.settled_bonuses(submission)}
+
+
+@route("POST /submissions/{id}/transition/")
+def transition_submission(prolific: Prolific, request: Request, submission_id: str) -> Json:
+    submission, asked = prolific.submission(submission_id), parse(rules.SubmissionTransition, request.json())
+    if (submission.status, asked.action) != ("APPROVED", "APPROVE"):
+        if submission.status != "AWAITING REVIEW":
+            raise Refused(f"A submission that is {submission.status} cannot take the action {asked.action}.")
+        if asked.action == "APPROVE":
+            prolific.approve(submission)
+        else:
+            submission.status, submission.feedback = "REJECTED", asked.message
+    return get_submission(prolific, request, submission_id)
+
+
+@route("POST /submissions/{id}/request-return/")
+def request_return(prolific: Prolific, request: Request, submission_id: str) -> Json:
+    submission, asked = prolific.submission(submission_id), parse(rules.ReturnRequest, request.json())
+    submission.return_requested, submission.feedback = time.time(), " ".join(asked.request_return_reasons)
+    return get_submission(prolific, request, submission_id)
+
+
+@route("POST /submissions/bulk-approve/")
+def bulk_approve(prolific: Prolific, request: Request) -> Reply:
+    """The reply does not say which of them could be approved."""
+    for submission in [prolific.submission(each) for each in parse(rules.BulkApproval, request.json()).submission_ids]:
+        if submission.status == "AWAITING REVIEW":
+            prolific.approve(submission)
+    return json_reply("The request to bulk approve has been made successfully.")
+
+
+@route("POST /submissions/bonus-payments/", 201)
+def prepare_bonuses(prolific: Prolific, request: Request) -> Json:
+    asked = parse(rules.Bonuses, request.json())
+    ids = {name: each.id for each in prolific.study(asked.study_id).submissions for name in (each.id, each.worker)}
+    lines = [line.split(",") for line in asked.csv_bonuses.splitlines()]
+    if strangers := [name for name, _ in lines if name not in ids]:
+        raise Refused(f"These ids are not from this study: {', '.join(strangers)}.")
+    batch, batch_id = Batch([(ids[name], in_cents(amount)) for name, amount in lines]), new_id()
+    prolific.records.batches[batch_id] = batch
+    amount, fees = sum(cents for _, cents in batch.rows), sum(fee_on(cents) for _, cents in batch.rows)
+    sums = {"amount": amount, "fees": fees, "vat": 0, "total_amount": amount + fees}
+    return {"id": batch_id, "study": asked.study_id} | sums
+
+
+@route("POST /bulk-bonus-payments/{id}/pay/")
+def pay_bonuses(prolific: Prolific, request: Request, batch_id: str) -> Reply:
+    if not (batch := prolific.records.batches.get(batch_id)):
+        raise Refused("The batch was not found.", status=404)
+    prolific.account.debit(sum(cents + fee_on(cents) for _, cents in batch.rows))
+    for submission_id, cents in batch.rows:
+        prolific.account.record(prolific.submission(submission_id).worker, submission_id, "bonus", cents, fee_on(cents))
+    return Reply(202, b"The bonuses will be paid shortly.", {"Content-Type": "text/plain"})
+
+
+@route("POST /messages/")
+def send_message(prolific: Prolific, request: Request) -> Reply:
+    asked = parse(rules.Message, request.json())
+    prolific.study(asked.study_id)
+    prolific.records.messages.append((asked.recipient_id, asked.body))
+    return Reply(204)
+
+
+@route("POST /studies/{id}/demographic-export/")
+def demographic_export(prolific: Prolific, request: Request, study_id: str) -> Reply:
+    parse(rules.Export, request.json())
+    writer = csv.writer(text := io.StringIO())
+    columns = ["Submission id", "Participant id", "Status", "Started at", "Completed at", "Completion code"]
+    writer.writerow([*columns, *DEMOGRAPHICS])
+    for each in prolific.study(study_id).submissions:
+        cell = "CONSENT_REVOKED" if each.status == "RETURNED" else "SIMULATED"
+        times = _moment(each.started_at), _moment(each.completed_at)
+        writer.writerow([each.id, each.worker, each.status, *times, each.code, *[cell] * len(DEMOGRAPHICS)])
+    return Reply(200, text.getvalue().encode(), {"Content-Type": "text/csv"})
+
+
+def describe_study(study: Study) -> Json:
+    return {"project": PROJECT} | study.request | {"id": study.id, "status": study.status}
+
+
+def list_item(submission: Submission) -> Json:
+    return _shared(submission) | {"participant_id": submission.worker, "study_code": submission.code}
+
+
+def _shared(submission: Submission) -> Json:
+    times = {name: _moment(getattr(submission, name)) for name in ("started_at", "completed_at", "return_requested")}
+    return {"id": submission.id, "status": submission.status} | times
+
+
+def _moment(seconds: float | None) -> str | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
