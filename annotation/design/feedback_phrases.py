@@ -1,3 +1,29 @@
-"""The fixed phrases of a screen that asks for feedback on a rationale."""
+"""The fixed phrases of a screen that shows a rationale, or asks for feedback on one."""
 
-FEEDBACK_PHRASES: dict[str, str] = {}
+FEEDBACK_PHRASES = {
+    "rationale_title": "Explanation",
+    "passage_caption": "Passage",
+    "question_caption": "Question",
+    "answer_caption": "Correct answer",
+    "model_answer_caption": "The model's answer",
+    "rationale_caption": "The model's explanation",
+    "as_written": "Show the text as the model wrote it",
+    "quotes_marked": "Highlighted words are quoted in the explanation.",
+    "not_in_passage": "not in the passage",
+    "branch_taken": "the model's path",
+    "click_steps": "Click each step that has an error.",
+    "worked_example": "See a worked example of this format",
+    "worked_feedback": "Good feedback on it",
+    "good_sample": "Helpful",
+    "poor_sample": "Less helpful",
+    "samples": "Samples",
+    "step_missing": "A step is missing",
+    "no_error": "No error found",
+    "no_error_alone": "Please choose either “No error found” or the faulty steps, and not both.",
+    "issue_label": "What kind of error is it?",
+    "description_label": "Describe the error",
+    "description_help": "Point to details of the explanation, the question and the passage.",
+    "suggestion_label": "How should the explanation be changed?",
+    "suggestion_help": "Say what to look for, add or correct, without stating the correct answer.",
+    "leak_warning": "“{words}” may give the answer away. Can you lead the model to it instead? You can still continue.",
+}

@@ -19,6 +19,7 @@ SETTINGS = {
     "likert": {"options", "hints", "values", "rows", "each"},
     "text": {"min_length", "max_length", "each"},
     "pick": {"columns", "caption", "tie"},
+    "feedback": {"options", "hints", "min_length", "max_length"},
 }
 
 

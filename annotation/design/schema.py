@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, StrictBool
 from annotation.design.analysis_plan import Analysis
 from annotation.design.model_settings import Models
 from annotation.design.phrases import PHRASES
+from annotation.design.rationale_settings import Rationales
 from annotation.design.recruiting import Pay, Recruit
 from annotation.design.values import Column, Columns, Count, Label, Lowered, Minutes, Name, Names, Section, Text, Texts
 
@@ -62,7 +63,7 @@ AnyKey = Annotated[Key, BeforeValidator(_literal_key)]
 
 class Question(Section):
     name: Name
-    kind: Annotated[Literal["choice", "likert", "text", "pick"], Lowered]
+    kind: Annotated[Literal["choice", "likert", "text", "pick", "feedback"], Lowered]
     label: Label
     help: Text = ""
     optional: bool = False
@@ -161,6 +162,7 @@ class Design(Section):
     phrases: dict[str, Label] = {}
     pay: Pay = Pay()
     items: Items
+    rationales: Rationales | None = None
     assign: Assign = Assign()
     arm: tuple[Arm, ...] = ()
     question: Annotated[tuple[Question, ...], Field(min_length=1)]
@@ -201,3 +203,10 @@ class Design(Section):
 
     def pick_in(self, block: str) -> Question | None:
         return next((question for question in self.asked[block] if question.kind == "pick"), None)
+
+    def feedback_in(self, block: str) -> Question | None:
+        return next((question for question in self.asked[block] if question.kind == "feedback"), None)
+
+    def shows_rationale(self, block: str) -> bool:
+        draw = self.blocks[block].draw
+        return bool(self.rationales) and "rationale" in self.blocks[block].shown and not (draw and draw.file)

@@ -45,10 +45,10 @@ class Study(models.Model):
 
 
 class Version(models.Model):
-    """A folder as it was loaded. Only its analysis settings can change afterwards."""
+    """A folder as it was loaded. Once it is planned, only the settings that no participant sees can change."""
 
     class State(models.TextChoices):
-        LOADED = "loaded"
+        LOADED = "loaded"  # It waits for `generate`: its items are its examples, and it has no slots.
         PLANNED = "planned"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="versions")
@@ -59,6 +59,10 @@ class Version(models.Model):
     design_hash = models.CharField(max_length=64)
     analysis_hash = models.CharField(max_length=64)
     columns = models.JSONField()  # Of its items, in the tables' order.
+    # In a study of rationales: digests of its examples and of all that `generate` reads, and the model that it ran.
+    examples_hash = models.CharField(max_length=64, blank=True)
+    recipe_hash = models.CharField(max_length=64, blank=True)
+    generated_by = models.CharField(max_length=210, blank=True)
     loaded_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -7,7 +7,8 @@ from annotation.design.items import Row
 from annotation.design.plan import Screen
 from annotation.design.schema import Design
 from annotation.design.script import Script
-from annotation.models import Item, Version
+from annotation.models import Item, Study, Version
+from annotation.services.errors import Refusal
 
 
 @lru_cache(maxsize=256)
@@ -29,6 +30,22 @@ def store_design(design: Design) -> str:
 @lru_cache(maxsize=4096)
 def row_of(version_id: int, key: str) -> Row:
     return Item.objects.values_list("columns", flat=True).get(version_id=version_id, key=key) if key else {}
+
+
+def require_plan(study: Study) -> None:
+    if study.version.state != Version.State.PLANNED:
+        command = f"studyapp generate {study.slug} --model BACKEND:NAME"
+        raise Refusal(f"{study.slug} has no plan yet, because a model has to write its rationales. Run: {command}")
+
+
+def studies_with_same_examples(version_id: int) -> list[int]:
+    """The other real studies whose participants have seen this version's examples, if it wants new people."""
+    settings = script_of(version_id).design.rationales
+    if not settings or not settings.new_people:
+        return []
+    version = Version.objects.filter(pk=version_id)
+    same = Version.objects.filter(examples_hash__in=version.values("examples_hash"), study__rehearsal_of=None)
+    return list(same.exclude(study__in=version.values("study")).values_list("study", flat=True).distinct())
 
 
 def as_screens(stored: list[list[object]]) -> tuple[Screen, ...]:
