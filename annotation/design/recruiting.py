@@ -1,11 +1,38 @@
 """The sections of `study.toml` about who is recruited, and what they are paid."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_core import PydanticCustomError
 
-from annotation.design.values import Amount, Section
+from annotation.design.countries import country_key, country_name
+from annotation.design.values import Amount, Label, Lowered, Section, _listed
+
+CENT = Decimal("0.01")
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise PydanticCustomError("address", "It should be a whole address, which starts with https://")
+    return url.strip()
+
+
+Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed)]
+Countries = Annotated[tuple[Annotated[Label, AfterValidator(country_key)], ...], BeforeValidator(_listed)]
+Slugs = Annotated[tuple[Annotated[Label, Lowered], ...], BeforeValidator(_listed)]
+Devices = Annotated[tuple[Annotated[Literal["desktop", "tablet", "mobile"], Lowered], ...], BeforeValidator(_listed)]
+Address = Annotated[str, Field(max_length=2_000), AfterValidator(_web_address)]
+Age = Annotated[int, Field(ge=18, le=100)]
+
+
+def money(amount: Decimal, currency: str) -> str:
+    sign = {"USD": "$", "GBP": "£", "EUR": "€"}.get(currency)
+    return f"{sign}{amount:,.2f}" if sign else f"{amount:,.2f} {currency}"
 
 
 class Pay(Section):
@@ -13,11 +40,95 @@ class Pay(Section):
     base: Amount = Decimal(0)
     per_correct: Amount = Decimal(0)
     screen_out: Amount = Decimal(0)
+    hourly: Amount = Decimal(0)
+    top_up_cap: Amount | None = None
 
     def format(self, amount: Decimal) -> str:
-        sign = {"USD": "$", "GBP": "£", "EUR": "€"}.get(self.currency)
-        return f"{sign}{amount:,.2f}" if sign else f"{amount:,.2f} {self.currency}"
+        return money(amount, self.currency)
+
+    @property
+    def most_top_up(self) -> Decimal:
+        if not self.hourly:
+            return Decimal(0)
+        return (self.base or self.hourly) if self.top_up_cap is None else self.top_up_cap
+
+    def top_up(self, seconds: float) -> Decimal:
+        """What brings base pay up to the hourly rate. Bonuses are left out, so that a right answer always pays."""
+        earned = (self.hourly * Decimal(round(seconds)) / 3600).quantize(CENT)
+        return min(self.most_top_up, max(earned - self.base, Decimal(0)))
+
+
+@dataclass(frozen=True)
+class Eligibility:
+    countries: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()
+    min_approval: int = 0
+    min_submissions: int = 0
+    degree: bool = False
+    sectors: tuple[str, ...] = ()
+    min_age: int = 0
+    max_age: int = 0
+
+    @property
+    def words(self) -> str:
+        """Reads on from "Participants had to"."""
+        phrases = [
+            self.countries and f"live in {_series([*map(country_name, self.countries)], 'or')}",
+            self.languages and f"be fluent in {_series(self.languages, 'or')}",
+            self.min_age and f"be at least {self.min_age} years old",
+            self.max_age and f"be at most {self.max_age} years old",
+            self.degree and "hold a university degree",
+            self.sectors and f"work in {_series(self.sectors, 'or')}",
+            self.min_approval and f"have an approval rate of at least {self.min_approval}%",
+            self.min_submissions and f"have at least {self.min_submissions:,} approved submissions",
+        ]
+        return _series([phrase for phrase in phrases if isinstance(phrase, str)], "and")
+
+
+def _series(parts: Sequence[str], word: str) -> str:
+    return f" {word} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+_GRADUATES = Eligibility(languages=("English",), min_approval=99, min_submissions=100, degree=True)
+PRESETS = {
+    "us-high-approval": Eligibility(countries=("US",), min_approval=99),
+    "english-graduates": replace(_GRADUATES, countries=("GB", "US", "AU", "IE", "CA", "NZ")),
+    "health-graduates": replace(
+        _GRADUATES,
+        countries=("GB", "US", "IE", "DE", "FR", "AU", "CA", "DK", "NL", "CH", "NO", "PT", "SE"),
+        sectors=("healthcare",),
+    ),
+}
 
 
 class Recruit(Section):
-    pass
+    preset: Annotated[Literal["us-high-approval", "english-graduates", "health-graduates"] | None, Lowered] = None
+    countries: Countries | None = None
+    languages: Labels | None = None
+    min_approval: Annotated[int, Field(ge=0, le=100)] | None = None
+    min_submissions: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
+    degree: bool | None = None
+    sectors: Labels | None = None
+    min_age: Age | None = None
+    max_age: Age | None = None
+    exclude_studies: Slugs = ()
+    budget: Annotated[Decimal, Field(ge=0, le=1_000_000_000, decimal_places=2)] | None = None
+    spares: Annotated[int, Field(ge=0, le=10_000)] | None = None
+    devices: Devices = ()
+    keywords: Labels = ("research", "study", "language")
+    days: Annotated[int, Field(ge=1, le=365)] = 7
+    id_parameter: Annotated[Label, Field(max_length=60)] = "participant"
+    completion_url: Address | None = None
+    screen_out_url: Address | None = None
+    redirect_seconds: Annotated[int, Field(ge=0, le=600)] | None = None
+
+    @property
+    def eligibility(self) -> Eligibility:
+        """The preset, with each setting that is written beside it in place of the preset's own."""
+        written = {field.name: getattr(self, field.name) for field in fields(Eligibility)}
+        preset = PRESETS[self.preset] if self.preset else Eligibility()
+        return replace(preset, **{name: value for name, value in written.items() if value is not None})
+
+    def allowance(self, places: int) -> int:
+        """How many people past its places a platform may send, and still have each of them work and be paid."""
+        return max(2, -(-places // 10)) if self.spares is None else self.spares

@@ -1,9 +1,63 @@
 from django.db import models
 from django.utils import timezone
 
-from annotation.models.people import Assignment, new_token
+from annotation.models.people import Assignment, Participant, Recruitment, new_token
+from annotation.models.studies import Study
 
-__all__ = ["Payment"]
+__all__ = ["Budget", "Demographics", "Payment", "Submission"]
+
+
+class Budget(models.Model):
+    """A budget that was set in the admin. It takes the place of the study file's."""
+
+    study = models.OneToOneField(Study, models.CASCADE, related_name="+")
+    amount = models.DecimalField(max_digits=12, decimal_places=2)
+
+    def __str__(self) -> str:
+        return f"budget of {self.amount}"
+
+
+class Submission(models.Model):
+    """What a platform last said about one person's work. Finishing here is a separate fact."""
+
+    class Status(models.TextChoices):
+        WORKING = "working"
+        SUBMITTED = "submitted"
+        APPROVED = "approved"
+        SCREENED_OUT = "screened_out"
+        REJECTED = "rejected"
+        RETURNED = "returned"
+        TIMED_OUT = "timed_out"
+
+    CONFIRMED = (Status.SUBMITTED, Status.APPROVED, Status.SCREENED_OUT)
+
+    recruitment = models.ForeignKey(Recruitment, models.CASCADE, related_name="submissions", db_index=False)
+    participant = models.ForeignKey(Participant, models.PROTECT, related_name="submissions")
+    assignment = models.OneToOneField(Assignment, models.SET_NULL, null=True, blank=True, related_name="submission")
+    remote_id = models.CharField(max_length=200)
+    status = models.CharField(max_length=12, choices=Status)
+    code = models.CharField(max_length=100, blank=True)
+    return_requested = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["recruitment", "participant"], name="one_submission_each")]
+
+    def __str__(self) -> str:
+        return f"submission {self.pk}"
+
+    @property
+    def study_id(self) -> int:
+        return self.recruitment.study_id
+
+
+class Demographics(models.Model):
+    """A person's row of their platform's demographic export. Only `identifiers.csv` shows it."""
+
+    assignment = models.OneToOneField(Assignment, models.CASCADE, related_name="demographics")
+    answers = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"demographics {self.pk}"
 
 
 class Payment(models.Model):
@@ -12,7 +66,9 @@ class Payment(models.Model):
     class Kind(models.TextChoices):
         BASE = "base"
         BONUS = "bonus"
-        SCREEN_OUT = "screen_out"
+        TOP_UP = "top_up", "Top-up"
+        SCREEN_OUT = "screen_out", "Screen-out"
+        MANUAL = "manual"
 
     class State(models.TextChoices):
         OWED = "owed"
@@ -23,6 +79,11 @@ class Payment(models.Model):
         UNKNOWN = "unknown"
         CANCELLED = "cancelled"
 
+    RELEASABLE = (State.OWED, State.FAILED)
+    IN_FLIGHT = (State.QUEUED, State.SENDING, State.UNKNOWN)
+    COMMITTED = (*IN_FLIGHT, State.PAID)  # What counts against the budget.
+    UNSETTLED = (*RELEASABLE, *IN_FLIGHT)
+
     assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="payments", db_index=False)
     kind = models.CharField(max_length=12, choices=Kind)
     number = models.PositiveSmallIntegerField(default=1)
@@ -30,7 +91,14 @@ class Payment(models.Model):
     currency = models.CharField(max_length=3)
     token = models.CharField(max_length=32, unique=True, default=new_token)
     state = models.CharField(max_length=12, choices=State, default=State.OWED)
+    reason = models.TextField(blank=True)  # Of a manual payment.
+    problem = models.TextField(blank=True)  # Why it is failed, unknown or cancelled.
+    # Set when it is first sent as a bonus: how many bonuses of this amount the person then had from anyone else.
+    other_bonuses = models.PositiveIntegerField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+    released_at = models.DateTimeField(null=True, blank=True)
+    sent_at = models.DateTimeField(null=True, blank=True)
+    paid_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         constraints = [

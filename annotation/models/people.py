@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from annotation.models.studies import Slot, Study, Version
 
-__all__ = ["Assignment", "Participant", "Recruitment"]
+__all__ = ["Assignment", "Invitation", "Participant", "Recruitment"]
 
 UNAMBIGUOUS = "ACDEFHJKLMNPRTUVWXY3479"
 
@@ -33,19 +33,73 @@ class Platform(models.TextChoices):
 
 
 class Recruitment(models.Model):
+    """A study's offer on one platform. Its terms are those that it was launched with, whatever is loaded later."""
+
     class State(models.TextChoices):
+        LAUNCHING = "launching"
+        UNKNOWN = "unknown"  # The platform may or may not have launched it.
+        FAILED = "failed"
+        DRAFT = "draft"
         OPEN = "open"
+        PAUSED = "paused"
+        ENDED = "ended"  # By the platform, which opens it again when a place comes free.
         CLOSED = "closed"
+
+    class Venue(models.TextChoices):
+        LIVE = "live"
+        SANDBOX = "sandbox"
+        MARKETPLACE = "marketplace", "Rehearsal marketplace"
+
+    # The platform has, or may have, promised its places to people.
+    PROMISING = (State.LAUNCHING, State.UNKNOWN, State.OPEN, State.PAUSED, State.ENDED)
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="recruitments")
     recruiter = models.CharField(max_length=12, choices=Platform)
+    venue = models.CharField(max_length=12, choices=Venue, default=Venue.LIVE)
     token = models.CharField(max_length=32, unique=True, default=new_token)
     places = models.PositiveIntegerField(null=True, blank=True)  # Empty for as many as there are slots.
     state = models.CharField(max_length=12, choices=State, default=State.OPEN)
+    rules = models.JSONField(default=dict, blank=True)  # The study file's [recruit], less its defaults.
     created_at = models.DateTimeField(default=timezone.now)
+
+    # The rest is for platforms, and blank for a link.
+    remote_id = models.CharField(max_length=100, blank=True)
+    endpoint = models.CharField(max_length=500, blank=True)  # The origin of the API that it was launched through.
+    address = models.CharField(max_length=500, blank=True)  # The entry URL that the platform has.
+    reward = models.DecimalField(max_digits=12, decimal_places=2, null=True, blank=True)
+    currency = models.CharField(max_length=3, blank=True)
+    fees = models.DecimalField(max_digits=12, decimal_places=2, null=True, blank=True)
+    eligibility = models.TextField(blank=True)
+    terms_hash = models.CharField(max_length=16, blank=True)
+    codes = models.JSONField(default=dict, blank=True)  # By ending, where the platform has completion codes.
+    spares_used = models.PositiveIntegerField(default=0)
+    synced_at = models.DateTimeField(null=True, blank=True)
+    problem = models.TextField(blank=True)  # Why the last launch or sync did not go through.
 
     def __str__(self) -> str:
         return f"{self.get_recruiter_display()} recruitment {self.pk}"
+
+    @property
+    def is_link(self) -> bool:
+        return self.recruiter == Platform.LINK
+
+    @property
+    def code(self) -> str:
+        return str(self.codes.get("completed", ""))
+
+
+class Invitation(models.Model):
+    """An entry link for one person. Its token does not give away the open link's."""
+
+    recruitment = models.ForeignKey(Recruitment, models.CASCADE, related_name="invitations", db_index=False)
+    token = models.CharField(max_length=32, unique=True, default=new_token)
+    platform_id = models.CharField(max_length=200)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["recruitment", "platform_id"], name="one_invitation_each")]
+
+    def __str__(self) -> str:
+        return f"invitation {self.pk}"
 
 
 class Participant(models.Model):
@@ -91,11 +145,20 @@ class Assignment(models.Model):
     )
     # The slot that it counts towards. That is a later version's, once that version has inherited it.
     slot = models.ForeignKey(Slot, models.PROTECT, null=True, blank=True, related_name="assignments")
+    run = models.ForeignKey(
+        "annotation.Run", models.PROTECT, null=True, blank=True, related_name="assignments", db_index=False
+    )
+    sample = models.PositiveIntegerField(null=True, blank=True)  # Which of a model's repeated samples.
     kind = models.CharField(max_length=12, choices=Kind, default=Kind.HUMAN)
     pseudonym = models.CharField(max_length=40, default=new_pseudonym)
     token = models.CharField(max_length=32, unique=True, default=new_token)
     code = models.CharField("completion code", max_length=16, default=new_code)
     state = models.CharField(max_length=12, choices=State, default=State.ACTIVE)
+
+    # What a platform's entry URL said. They are only claims, until the platform lists the same person.
+    submission_id = models.CharField(max_length=200, blank=True)
+    listing_id = models.CharField(max_length=200, blank=True)
+    submit_to = models.CharField(max_length=500, blank=True)  # The trusted address that their last form goes to.
 
     cell = models.TextField()
     arm = models.CharField(max_length=60, blank=True)
