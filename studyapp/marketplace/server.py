@@ -31,8 +31,8 @@ class Marketplace(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, port: int = 0, records: Records | None = None) -> None:
-        super().__init__((HOST, port), Handler)
+    def __init__(self, records: Records | None = None) -> None:
+        super().__init__((HOST, 0), Handler)
         self.url = f"http://{HOST}:{self.server_port}"
         # To a browser, localhost and 127.0.0.1 are different sites, as a platform and a study are.
         self.worker_url = f"http://localhost:{self.server_port}"
@@ -63,6 +63,8 @@ class Marketplace(ThreadingHTTPServer):
             "STUDYAPP_MARKETPLACE_URL": self.worker_url,
             "PROLIFIC_API_URL": self.url + PREFIX,
             "PROLIFIC_API_TOKEN": TOKEN,
+            "PROLIFIC_APP_URL": self.worker_url,
+            "MTURK_SUBMIT_URL": self.url,
             "AWS_ENDPOINT_URL_MTURK": self.url,
             "AWS_ACCESS_KEY_ID": "REHEARSAL",
             "AWS_SECRET_ACCESS_KEY": "rehearsal",

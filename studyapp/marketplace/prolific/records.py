@@ -76,6 +76,9 @@ class Study:
     def code(self, code_type: str = "COMPLETED") -> str:
         return next(each["code"] for each in self.request["completion_codes"] if each["code_type"] == code_type)
 
+    def lists(self, code: str) -> bool:
+        return any(each["code"] == code for each in self.request["completion_codes"])
+
     def actions(self, code: str) -> dict[str, dict[str, Any]]:
         entries = (each for each in self.request["completion_codes"] if each["code"] == code)
         return {action["action"]: action for entry in entries for action in entry["actions"]}

@@ -15,9 +15,22 @@ DEGREES = ["No formal qualifications", "Secondary education (e.g. GED/GCSE)", "H
 DEGREES += ["Technical/community college", "Undergraduate degree (BA/BSc/other)"]
 DEGREES += ["Graduate degree (MA/MSc/MPhil/other)", "Doctorate degree (PhD/other)"]
 RANGES = {"age": (18, 100), "approval_rate": (0, 100), "approval_numbers": (0, 100_000)}
+COUNTRIES = ["Australia", "Denmark", "France", "Germany", "Ireland", "Netherlands", "New Zealand", "Norway"]
+COUNTRIES += ["Portugal", "Sweden", "Switzerland"]
+SECTORS = ["Education & Training", "Finance", "Information Technology", "Legal", "Medicine"]
+LANGUAGES = ["Danish", "Dutch", "French", "German", "Italian", "Portuguese", "Spanish", "Swedish"]
+
+
+def _invented(labels: list[str]) -> dict[str, str]:
+    """Prolific's own ids for these are not published, so an adapter has to look them up by label."""
+    return {str(number): label for number, label in enumerate(labels, 900)}
+
+
 CHOICES = {
-    "current-country-of-residence": {"0": "United Kingdom", "1": "United States", "45": "Canada"},
-    "fluent-languages": {"19": "English"},
+    "current-country-of-residence": {"0": "United Kingdom", "1": "United States", "45": "Canada"}
+    | _invented(COUNTRIES),
+    "employment-sector": _invented(SECTORS),
+    "fluent-languages": {"19": "English"} | _invented(LANGUAGES),
     "highest-education-level-completed": {str(number): label for number, label in enumerate(DEGREES)},
 }
 ID_LISTS = ["previous_studies_blocklist", "participant_group_allowlist", "participant_group_blocklist"]

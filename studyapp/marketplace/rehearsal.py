@@ -1,0 +1,72 @@
+"""The marketplace as `demo` runs it: kept in the data directory, and the only platform that the process can reach."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
+
+from annotation.services.errors import Refusal
+from studyapp.marketplace.exchange import Reply, Request
+from studyapp.marketplace.platforms import Failure
+from studyapp.marketplace.server import Marketplace, Records
+
+FILE = "marketplace.json"
+FORMAT = TypeAdapter(Records)
+SETTLE_SECONDS = 10
+HANDOVER_SECONDS = 3
+
+
+class KeptMarketplace(Marketplace):
+    """Saves each change before it replies, so that a restart forgets nothing that a study was told."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.saved = path, path.read_bytes() if path.exists() else b"{}"
+        try:
+            super().__init__(FORMAT.validate_json(self.saved))
+        except ValidationError:
+            raise Refusal(f"{path} is damaged. Delete it to start with an empty rehearsal marketplace.") from None
+        self.prolific.settle_seconds = SETTLE_SECONDS
+
+    def answer(self, request: Request) -> Reply | Failure:
+        with self.lock:
+            reply = super().answer(request)
+            self.mturk.calls.clear()
+            self.prolific.calls.clear()
+            self._save()
+            return reply
+
+    def _save(self) -> None:
+        if (content := FORMAT.dump_json(self.records)) != self.saved:
+            draft = self.path.with_suffix(".new")
+            draft.write_bytes(content)
+            draft.replace(self.path)
+            self.saved = content
+
+
+@contextmanager
+def rehearsal(data_dir: Path, study_origin: str) -> Iterator[Marketplace]:
+    """Serves the marketplace, and points this process and its children at it for the rest of their lives.
+
+    The environment is not put back, because a job that is still running at the end must not meet a real platform.
+    """
+    with _alone_in(data_dir), KeptMarketplace(data_dir / FILE) as marketplace:
+        marketplace.study_origin = study_origin
+        for name, value in marketplace.environment().items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+        yield marketplace
+
+
+@contextmanager
+def _alone_in(data_dir: Path) -> Iterator[None]:
+    try:
+        held = FileLock(data_dir / "marketplace.lock").acquire(timeout=HANDOVER_SECONDS)
+    except Timeout:
+        raise Refusal(f"A demo is already running on {data_dir}. Stop it, or set STUDYAPP_DATA_DIR.") from None
+    with held:
+        yield
