@@ -3,9 +3,12 @@
 
 const LONGEST_WAIT_MS = 10000;
 const TIMEOUT_MS = 30000;
+const ASSET_WAIT_MS = 3000;
 
 const find = (selector) => document.querySelector(selector);
 const inputs = () => [...document.querySelectorAll(".question :is(input, textarea)")];
+
+const isTicked = (input) => input.type === "radio" || input.type === "checkbox";
 
 let visit = null; // What is known about the step on show.
 let sending = false;
@@ -39,12 +42,12 @@ function elapsed() {
 
 function remember() {
   if (!visit) return;
-  const draft = inputs().map((input) => (input.type === "textarea" ? input.value : input.checked));
+  const draft = inputs().map((input) => (isTicked(input) ? input.checked : input.value));
   stored((storage) => storage.setItem(visit.url, JSON.stringify({ ...visit, ms: elapsed(), draft })));
 }
 
 function restore(draft) {
-  inputs().forEach((input, index) => (input[input.type === "textarea" ? "value" : "checked"] = draft[index]));
+  inputs().forEach((input, index) => (input[isTicked(input) ? "checked" : "value"] = draft[index]));
 }
 
 function bodyOf(form, button) {
@@ -62,7 +65,7 @@ function bodyOf(form, button) {
 function lock(locked) {
   sending = locked;
   find("main").classList.toggle("sending", locked);
-  for (const input of inputs()) if (input.type === "textarea") input.readOnly = locked;
+  for (const input of inputs()) if (!isTicked(input)) input.readOnly = locked;
 }
 
 function say(text, trouble) {
@@ -97,10 +100,39 @@ async function send(action, body) {
     const { status, page } = await post(action, body, tries);
     clearTimeout(slow);
     if (status === 413) return say(words.tooLarge, true);
-    if (page && status < 500) return show(page);
+    if (page && status < 500) return fetchAssets(page).then(() => show(page));
     say(status >= 500 ? words.retrying : words.offline, true);
     body.set("_retry", "1");
     await pause(tries);
+  }
+}
+
+// A screen can have a style sheet and a script of its own, and `show` replaces only the body.
+function fetchAssets(page) {
+  const wanted = [...page.head.querySelectorAll("link[rel=stylesheet], script[src]")];
+  const missing = wanted.filter((tag) => ![...document.head.children].some((present) => present.isEqualNode(tag)));
+  return Promise.all(missing.map(fetchAsset));
+}
+
+function fetchAsset(tag) {
+  const copy = document.createElement(tag.localName); // A parsed script would never run.
+  for (const { name, value } of tag.attributes) copy.setAttribute(name, value);
+  return new Promise((resolve) => {
+    copy.onload = copy.onerror = resolve;
+    setTimeout(resolve, ASSET_WAIT_MS);
+    document.head.append(copy);
+  });
+}
+
+// Once someone has changed an answer, the complaint about the old one is out of date.
+function clearError(input) {
+  const field = input.closest(".part, .question");
+  const error = input.matches("[aria-invalid]") && field?.querySelector(".error");
+  if (!error) return;
+  error.classList.add("mended");
+  for (const marked of field.querySelectorAll("[aria-invalid]")) marked.removeAttribute("aria-invalid");
+  for (const described of field.querySelectorAll("[aria-describedby]")) {
+    described.setAttribute("aria-describedby", described.getAttribute("aria-describedby").replace(error.id, "").trim());
   }
 }
 
@@ -112,14 +144,15 @@ function show(page) {
   const { url } = find("main").dataset;
   if (url) history.replaceState(null, "", url);
   begin();
+  document.dispatchEvent(new Event("pageshown"));
   scrollTo(0, 0);
   (find("[aria-invalid]") ?? find(".notice") ?? find(".verdict") ?? find("h1")).focus();
   find(".error")?.scrollIntoView({ block: "center" });
 }
 
 document.addEventListener("submit", async (event) => {
-  // A sandboxed frame may post a form, but may not read a reply.
-  if (window.origin === "null") return;
+  // A reply cannot be read in a sandboxed frame, or from a recruiting platform, so the browser posts those itself.
+  if (window.origin === "null" || event.target.matches("[data-leaves]")) return;
   event.preventDefault();
   if (sending) return wake();
   const body = bodyOf(event.target, event.submitter);
@@ -146,7 +179,11 @@ document.addEventListener("visibilitychange", () => {
   remember();
 });
 
-document.addEventListener("input", remember);
+document.addEventListener("input", (event) => {
+  clearError(event.target);
+  remember();
+});
+
 addEventListener("pagehide", remember);
 addEventListener("online", () => wake());
 begin();

@@ -136,6 +136,20 @@ def test_errors_are_tied_to_their_fields_and_feedback_is_announced(begin):
     assert axe_findings(tab) == []
 
 
+def test_a_complaint_goes_once_its_question_is_answered_and_nothing_moves(begin):
+    tab = begin(items=1, body=QUESTION + WHY + BLOCK)
+    press(tab)
+    expect(tab.locator(".error:visible")).to_have_count(2)
+    before = tab.locator("textarea").evaluate("box => box.offsetTop")
+
+    tab.get_by_label("Yes").check()
+
+    expect(tab.locator(".error:visible")).to_have_text(["Please write an answer."])
+    expect(tab.get_by_role("group")).to_have_accessible_description("")
+    expect(tab.locator("input[aria-invalid]")).to_have_count(0)
+    assert tab.locator("textarea").evaluate("box => box.offsetTop") == before
+
+
 def test_study_is_finished_with_javascript_off_and_back_changes_nothing(begin, open_tab):
     tab = begin(open_tab(java_script_enabled=False), items=2, each=2)
     tab.get_by_label("Yes").check()
