@@ -126,3 +126,47 @@ def test_a_stray_cell_in_the_far_corner_is_refused():
     book = workbook(GRID)
     book["S1"]["XFD1048576"] = "x"
     assert "column XFD and row 1048576" in refusal(saved(book), "a.xlsx")
+
+
+def with_format(value, code):
+    book = workbook([["cover"], ["a note"]], [[], [None, "id", "value"], [None, 1, value], [None, 2, 0.25]])
+    book["S2"]["C3"].number_format = code
+    return read(saved(book), "a.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("value", "code", "text"),
+    [
+        (0.5, "0%", "50%"),
+        (0.07, "0.0%", "7.0%"),
+        (7, "000", "007"),
+        (0, "0", "0"),
+        (1.1, "0.00", "1.10"),
+        (2.675, "0.00", "2.68"),
+        (-2.5, "0", "-3"),
+        (-3, "0;[Red]0", "-3"),
+        (-3, '0" (net)"', "-3 (net)"),
+        (-3, "+0;-0;0", "-3"),
+        (0.5, "0.0##", "0.5"),
+        (1234567, "#,##0", "1,234,567"),
+        (5, '"$"#,##0.00_);[Red]\\("$"#,##0.00\\)', "$5.00"),
+        (-5, '"$"#,##0.00_);[Red]\\("$"#,##0.00\\)', "($5.00)"),
+        (5, "#,##0.00\\ [$€-407]", "5.00 €"),
+        (0, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "$-"),
+        (1.5, 'General" kg; net"', "1.5 kg; net"),
+        ("1.5", "0.00", "1.5"),
+        (True, "0.00", "TRUE"),
+        (date(2024, 3, 1), "dd/mm/yyyy", "2024-03-01"),
+    ],
+)
+def test_a_number_reads_as_its_format_shows_it(value, code, text):
+    table = with_format(value, code)
+    assert table.rows == [{"id": "1", "value": text}, {"id": "2", "value": "0.25"}]
+    assert not any("format" in note.what for note in table.notes)
+
+
+@pytest.mark.parametrize("code", ["# ?/?", "0.00E+00", "000-0000", "#,##0,", "[>1]0.0;0"])
+def test_a_format_that_is_not_applied_gives_the_stored_number_and_a_warning(code):
+    table = with_format(1.5, code)
+    assert table.rows[0]["value"] == "1.5"
+    assert table.notes[-1].place == "a.xlsx, cell C3" and code in table.notes[-1].what

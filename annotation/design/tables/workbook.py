@@ -11,6 +11,7 @@ from zipfile import BadZipFile, ZipFile
 
 from annotation.design.problems import Problem, quoted
 from annotation.design.tables.decoding import ARCHIVE, OLD_OFFICE, check_storable, with_lf
+from annotation.design.tables.formats import Shown, formatted_cells
 from annotation.design.tables.grid import filled_rows, from_grid
 from annotation.design.tables.header import Row
 from annotation.design.tables.limits import LIMITS
@@ -34,7 +35,7 @@ def read_workbook(name: str, data: bytes) -> Table:
     try:
         notes = check_archive(name, data) if data.startswith(ARCHIVE) else []
         with CalamineWorkbook.from_filelike(BytesIO(data)) as book:
-            return read_book(name, book, notes)
+            return read_book(name, data, book, notes)
     except (CalamineError, BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
         what = f"the file is damaged, has a password or is not a workbook ({error})"
         raise refusal(name, what, RESAVE) from error
@@ -75,7 +76,7 @@ def check_area(name: str, xml: bytes) -> None:
         raise refusal(name, what, "Delete the stray cells, or copy the table into a new workbook.")
 
 
-def read_book(name: str, book: "CalamineWorkbook", notes: list[Problem]) -> Table:
+def read_book(name: str, data: bytes, book: "CalamineWorkbook", notes: list[Problem]) -> Table:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -84,7 +85,9 @@ def read_book(name: str, book: "CalamineWorkbook", notes: list[Problem]) -> Tabl
     if sheet is None:
         return from_grid(name, "row", [])
     others = [other.name for other in worksheets if other.name != sheet.name]
-    return from_grid(name, "row", sheet_rows(name, sheet), [*sheet_notes(name, sheet, others), *notes])
+    shown, format_notes = formatted_cells(name, data, sheet.name) if data.startswith(ARCHIVE) else ({}, [])
+    notes = [*sheet_notes(name, sheet, others), *notes, *format_notes]
+    return from_grid(name, "row", sheet_rows(name, sheet, shown), notes)
 
 
 def choose_sheet(sheets: Iterator["CalamineSheet"]) -> "CalamineSheet | None":
@@ -95,8 +98,10 @@ def choose_sheet(sheets: Iterator["CalamineSheet"]) -> "CalamineSheet | None":
     return next((sheet for sheet in sheets if sheet.width > 1 and sheet.height > first.height), first)
 
 
-def sheet_rows(name: str, sheet: "CalamineSheet") -> list[Row]:
+def sheet_rows(name: str, sheet: "CalamineSheet", shown: Shown) -> list[Row]:
     values = sheet.to_python(skip_empty_area=False)
+    for (number, column), text in shown.items():
+        values[number - 1][column - 1] = text
     rows = filled_rows(name, enumerate(([as_seen(value) for value in row] for row in values), 1))
     for number, cells in rows:
         check_storable(f"{name}, row {number}", "".join(cells))
