@@ -16,6 +16,7 @@ from granian.log import LogLevels
 
 from annotation.services.errors import Refusal
 from annotation.services.recruiting import remember_address
+from studyapp.worker import embedded_worker
 
 THREADS = 4
 STOP_SECONDS = 20
@@ -55,7 +56,8 @@ def serve(host: str, port: int, announce: Callable[[str], object], processes: in
     remember_address(local_address(host, port))
     announce(settings.PUBLIC_URL or local_address(host, port))
     connections.close_all()  # A connection must not cross a fork.
-    server.serve(target_loader=_load_application, wrap_loader=False)
+    with embedded_worker():
+        server.serve(target_loader=_load_application, wrap_loader=False)
 
 
 def _load_application() -> Any:

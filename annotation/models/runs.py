@@ -1,7 +1,6 @@
 """What was asked of models, and what they replied."""
 
 from django.db import models
-from django.db.models import Q
 from django.utils import timezone
 
 from annotation.models.jobs import Job
@@ -21,7 +20,8 @@ class ModelCall(models.Model):
 
     CACHED = (Outcome.REPLIED, Outcome.REFUSED)
 
-    key = models.CharField(max_length=64)  # A digest of all that decides the reply.
+    # A digest of all that decides the reply. Empty unless the reply can be used again, so that failures are asked anew.
+    key = models.CharField(max_length=64, null=True, blank=True)
     model = models.CharField(max_length=210)  # BACKEND:NAME, as it was asked for.
     sample = models.PositiveIntegerField(default=1)
     request = models.JSONField()  # What was really sent.
@@ -36,11 +36,7 @@ class ModelCall(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                fields=["key"], condition=Q(outcome__in=["replied", "refused"]), name="one_reply_per_request"
-            )
-        ]
+        constraints = [models.UniqueConstraint(fields=["key"], name="one_reply_per_request")]
 
     def __str__(self) -> str:
         return f"call {self.pk}"

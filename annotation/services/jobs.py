@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Case, F, Q, Value, When
+from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Least
 from django.utils import timezone
 
 from annotation.models import Job
 from annotation.services.leases import Work
 
-__all__ = ["MODELS", "QUICK", "Work", "cancel", "enqueue", "sweep"]
+__all__ = ["MODELS", "QUICK", "Work", "cancel", "enqueue", "first_due", "sweep"]
 
 State = Job.State
 # Each queue has threads of its own, so that a long model run never delays a payment.
@@ -56,11 +56,19 @@ def sweep(queue: str) -> list[int]:
     now = timezone.now()
     _take_back(Q(queue=queue, state=State.RUNNING, lease_until__lt=now))
     unsent = Q(sent_at=None) | Q(sent_at__lt=now - RESEND_AFTER)
-    due = Job.objects.filter(queue=queue, state=State.QUEUED, due_at__lte=now).order_by("due_at")
-    ids = list(Job.objects.filter(unsent, pk__in=due.values("pk")[:MOST_SENT_AT_ONCE]).values_list("pk", flat=True))
+    ids = list(Job.objects.filter(unsent, pk__in=_due(queue)[:MOST_SENT_AT_ONCE]).values_list("pk", flat=True))
     if ids:
         Job.objects.filter(pk__in=ids).update(sent_at=now)
     return ids
+
+
+def first_due(queue: str) -> int | None:
+    return _due(queue).first()
+
+
+def _due(queue: str) -> QuerySet[Job, int]:
+    due = Job.objects.filter(queue=queue, state=State.QUEUED, due_at__lte=timezone.now())
+    return due.order_by("due_at").values_list("pk", flat=True)
 
 
 def _take_back(lapsed: Q) -> None:

@@ -39,12 +39,16 @@ class Attempt(NamedTuple):
     arm: str
     state: str
     platform_id: str | None
+    model: str | None
+    run: int | None
+    sample: int | None
 
 
 def _answers(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iterator[tuple[dict[int, Attempt], Rows]]:
     """Batches of answers, each led by its attempt's id, with those attempts. No query sorts the whole study."""
     columns = ("pk", "version", "pseudonym", "kind", "cell", "arm", "state", "participant__platform_id")
-    for batch in _batched(snapshot.study.assignments.order_by("pk").values_list(*columns).iterator()):
+    everyone = snapshot.study.assignments.order_by("pk").values_list(*columns, "run__model", "run", "sample")
+    for batch in _batched(everyone.iterator()):
         attempts = {pk: Attempt(*rest) for pk, *rest in batch}
         theirs = answers.filter(trial__assignment__in=list(attempts))
         rows = theirs.order_by("trial__assignment_id", "trial__position", "pk")
@@ -64,7 +68,7 @@ class _Responses:
         *("trial__item", "trial__block", "trial__position", "question", "answer", "outcome", "gold", "correct"),
         *("trial__response_ms", "trial__stimulus_hash", "trial__attempt", "value", "side"),
         *(Cast("trial__sides", TextField()), "earns_bonus", "trial__client_ms", "trial__reloads", "trial__tab_leaves"),
-        *("trial__pasted_chars", "trial__shown_at", "trial__answered_at"),
+        *("trial__pasted_chars", "trial__shown_at", "trial__answered_at", "call", "call__served_model", "call__text"),
     )
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -86,17 +90,17 @@ class _Responses:
 
     def _row(self, attempt: Attempt, row: tuple[Any, ...]) -> tuple[Value, ...]:
         pk, item, block, position, name, answer, outcome, gold, correct, ms, digest, tries, value, side = row[:14]
-        sides, earns_bonus, client_ms, reloads, tab_leaves, pasted_chars, shown_at, answered_at = row[14:]
-        version_id, pseudonym, kind, cell, arm, state, platform_id = attempt
+        sides, earns_bonus, client_ms, reloads, tab_leaves, pasted_chars, shown_at, answered_at, *call = row[14:]
+        version_id, pseudonym, kind, cell, arm, state, platform_id, model, run, sample = attempt
         snapshot, (question, key) = self.snapshot, self.asked[version_id, block, name]
         reason = snapshot.reasons.get(pk)
         shown = self.masker.mask(answer, platform_id) if question.kind == "text" else answer
         keys = self.other_keys(version_id, block, name, item, answer) if snapshot.key_names else ()
         return (
-            snapshot.study.slug, snapshot.versions[version_id].number, pseudonym, kind, None,
-            block, position, item, name, shown, outcome, gold, correct, ms, digest, bool(reason), reason,
+            snapshot.study.slug, snapshot.versions[version_id].number, pseudonym, kind, model,
+            block, position, item, name, shown, outcome, gold, correct, None if run else ms, digest, bool(reason), reason,
             cell, arm, state, tries, value, side, sides and _as_array(sides), key if gold else None, earns_bonus,
-            client_ms, reloads, tab_leaves, pasted_chars, as_time(shown_at), as_time(answered_at),
+            client_ms, reloads, tab_leaves, pasted_chars, as_time(shown_at), as_time(answered_at), run, sample, *call,
             *keys, *self.items[version_id, item],
         )  # fmt: skip
 
@@ -136,7 +140,9 @@ RESPONSES = Table(
         Column("outcome", "string", f"One of: {', '.join(Response.Outcome.values)}. Only the first has an answer."),
         Column("gold", "string", "The right answer by the block's key, or a JSON array of several. Blank if none."),
         Column("correct", "integer", "1 if the answer matches gold, 0 if not, and blank if either is blank."),
-        Column("response_ms", "integer", "The whole screen's time, from its first view, by the server's clock."),
+        Column(
+            "response_ms", "integer", "The whole screen's time, from its first view, by the server. Blank for a model."
+        ),
         Column("stimulus_hash", "string", "Equal for two screens exactly when they showed and asked the same."),
         *(who.EXCLUDED, who.REASON, who.CELL, who.ARM, who.STATE),
         Column("attempt", "integer", "1, or more for another try at a comprehension check."),
@@ -151,6 +157,10 @@ RESPONSES = Table(
         Column("pasted_chars", "integer", "How many characters were pasted. Blank without JavaScript."),
         Column("shown_at", "datetime", "When the screen was first sent, in UTC."),
         Column("answered_at", "datetime", "When the answer arrived, in UTC."),
+        *(who.RUN, who.SAMPLE),
+        Column("call", "integer", "The call that a model's answer comes from, in model_calls.jsonl."),
+        Column("served_model", "string", "The name that the server gave for the model."),
+        Column("reply", "string", "The model's own words, whatever the outcome."),
     ],
     _Responses,
     _design_columns,
@@ -164,17 +174,8 @@ def _ratings(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
         for pk, *rating in rows:
             attempt, reason = attempts[pk], snapshot.reasons.get(pk)
             taken = (snapshot.study.slug, snapshot.versions[attempt.version_id].number)
-            yield (
-                attempt.pseudonym,
-                *rating,
-                *taken,
-                attempt.kind,
-                None,
-                attempt.cell,
-                attempt.arm,
-                bool(reason),
-                reason,
-            )
+            whose = (attempt.kind, attempt.model, attempt.cell, attempt.arm, bool(reason), reason)
+            yield attempt.pseudonym, *rating, *taken, *whose, attempt.run, attempt.sample
 
 
 RATINGS = Table(
@@ -183,6 +184,7 @@ RATINGS = Table(
     [
         *(who.PARTICIPANT, ITEM, QUESTION, Column("answer", "string", "The chosen option's label."), VALUE),
         *(BLOCK, POSITION, who.STUDY, who.VERSION, who.KIND, who.MODEL, who.CELL, who.ARM, who.EXCLUDED, who.REASON),
+        *(who.RUN, who.SAMPLE),
     ],
     _ratings,
 )

@@ -12,7 +12,9 @@ STUDY = Column("study", "string", "The study's slug.")
 VERSION = Column("version", "integer", "The version of the study that this attempt took.")
 PARTICIPANT = Column("participant", "string", "A random pseudonym, for one attempt at this study alone.")
 KIND = Column("kind", "string", f"Who answered: {', '.join(Assignment.Kind.values)}.")
-MODEL = Column("model", "string", "The model's name. Blank for a person.")
+MODEL = Column("model", "string", "The model, as BACKEND:NAME. Blank for a person.")
+RUN = Column("run", "integer", "The model's run, in runs.csv. Blank for a person.")
+SAMPLE = Column("sample", "integer", "Which of a model's repeated samples, from 1. Blank for a person.")
 STATE = Column("state", "string", f"How far the attempt got: {', '.join(Assignment.State.values)}.")
 CELL = Column("cell", "string", "The cell of the plan that the attempt was given.")
 ARM = Column("arm", "string", "The attempt's arm. Blank in a study without arms.")
@@ -28,14 +30,26 @@ def _participants(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     trials = Trial.objects.filter(assignment=OuterRef("pk")).exclude(item="").values("assignment")
     total_ms = Subquery(trials.annotate(ms=Sum("response_ms")).values("ms"))
     attempts = snapshot.study.assignments.annotate(total_ms=total_ms).order_by("pk")
-    fields = ("pk", "pseudonym", "kind", "state", "cell", "total_ms", "version", "arm", "recruitment__recruiter")
-    for row in attempts.values_list(*fields, "answered", "started_at", "finished_at", named=True).iterator():
+    fields: tuple[str, ...] = (
+        "pk",
+        "pseudonym",
+        "kind",
+        "state",
+        "cell",
+        "total_ms",
+        "version",
+        "arm",
+        "recruitment__recruiter",
+    )
+    fields += ("answered", "started_at", "finished_at", "run", "run__model", "sample")
+    for row in attempts.values_list(*fields, named=True).iterator():
         reason, number = snapshot.reasons.get(row.pk), snapshot.versions[row.version].number
         wall = row.finished_at and max(0, round((row.finished_at - row.started_at).total_seconds() * 1000))
+        total, wall = (None, None) if row.run else (row.total_ms, wall)
         yield (
-            *(row.pseudonym, row.kind, row.state, row.cell, row.total_ms, bool(reason), reason),
-            *(snapshot.study.slug, number, None, row.arm, row.recruitment__recruiter, row.answered, wall),
-            *(as_time(row.started_at), as_time(row.finished_at)),
+            *(row.pseudonym, row.kind, row.state, row.cell, total, bool(reason), reason),
+            *(snapshot.study.slug, number, row.run__model, row.arm, row.recruitment__recruiter, row.answered, wall),
+            *(as_time(row.started_at), as_time(row.finished_at), row.run, row.sample),
         )
 
 
@@ -51,6 +65,7 @@ PARTICIPANTS = Table(
         Column("wall_ms", "integer", "From consent to the last answer, instructions included. Blank if unfinished."),
         Column("started_at", "datetime", "When the person agreed to the consent text, in UTC."),
         Column("finished_at", "datetime", "When the attempt was finished, in UTC."),
+        *(RUN, SAMPLE),
     ],
     _participants,
 )

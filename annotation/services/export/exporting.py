@@ -14,6 +14,7 @@ from annotation.services.errors import Refusal
 from annotation.services.export import codebook
 from annotation.services.export.destination import Destination
 from annotation.services.export.files import IDENTIFIERS, MODEL_CALLS, TABLES
+from annotation.services.export.models import write_calls
 from annotation.services.export.snapshot import Snapshot, snapshot_of
 from annotation.services.export.table import write_csv
 
@@ -65,8 +66,9 @@ def _write(snapshot: Snapshot, folder: Destination, raw: bool) -> dict[str, int]
         with folder.create(table.name, private=snapshot.identifiers and table.identifying) as file:
             rows = write_csv(table, snapshot, file, raw)
         resources.append(codebook.describe_table(table, snapshot, raw) | folder.measure(table.name) | {"rows": rows})
-    folder.write(MODEL_CALLS, b"")
-    resources.append(codebook.MODEL_CALLS | folder.measure(MODEL_CALLS) | {"rows": 0})
+    with folder.create(MODEL_CALLS) as file:
+        rows = write_calls(snapshot, file)
+    resources.append(codebook.MODEL_CALLS | folder.measure(MODEL_CALLS) | {"rows": rows})
     for path, source in frozen.items():
         folder.write(path, snapshot.content_of(source))
     folder.finish(codebook.describe_export(snapshot, resources, [folder.measure(path) for path in frozen], raw))

@@ -1,0 +1,151 @@
+"""Sends requests to a backend: so many at once, with retries and pauses, and within a run's caps."""
+
+import heapq
+import random
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+from queue import Empty, SimpleQueue
+
+from annotation.llm.exchange import Backend, Reply, Request
+
+TRIES = 5
+FIRST_WAIT_SECONDS = 0.5
+LONGEST_WAIT_SECONDS = 600
+MOST_FAILURES_IN_A_ROW = 50
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What is left to spend. None is no cap."""
+
+    calls: int | None = None
+    tokens: int | None = None
+
+
+@dataclass
+class Ticket:
+    key: str
+    request: Request
+    tries: int = 0
+    contacts: int = 0  # How often the server had been reached when this was first sent.
+    reserved: int = 0
+    order: int = field(default_factory=count().__next__)
+
+
+@dataclass(frozen=True)
+class Arrival:
+    key: str
+    request: Request
+    reply: Reply
+    final: bool  # False if the request will be sent again, or the run stops because of it.
+
+
+class Dispatcher:
+    """For use by one thread. Only the backend is called from others."""
+
+    def __init__(self, backend: Backend, concurrency: int, allowance: Allowance) -> None:
+        self.backend, self.allowance = backend, allowance
+        self.width = min(concurrency, backend.most_at_once)
+        self.stopped = ""  # Why nothing more is sent, with the remedy.
+        self.expects_more = True  # Whether requests are still to come, which an outage would turn into failures.
+        self.in_flight = 0
+        self._waiting: list[tuple[float, int, Ticket]] = []
+        self._arrived: SimpleQueue[tuple[list[Ticket], list[Reply] | BaseException]] = SimpleQueue()
+        self._paused_until = 0.0
+        self._tried = False  # The first call goes alone, so that a bad key costs one request.
+        self._calls = self._tokens = self._contacts = self._failures_in_a_row = 0
+
+    def add(self, key: str, request: Request) -> None:
+        self._wait(Ticket(key, request), 0)
+
+    def send(self) -> None:
+        while not self.stopped and self.in_flight < (self.width if self._tried else 1) and (batch := self._batch()):
+            self.in_flight += 1
+            threading.Thread(target=self._call, args=[batch], daemon=True).start()
+
+    def receive(self, seconds: float) -> list[Arrival]:
+        """What has come back, after waiting so long at most for the first."""
+        arrivals: list[Arrival] = []
+        with suppress(Empty):
+            while not arrivals or not self._arrived.empty():
+                batch, replies = self._arrived.get(timeout=seconds)
+                self.in_flight -= 1
+                if isinstance(replies, BaseException):
+                    raise replies
+                arrivals += [self._settle(ticket, reply) for ticket, reply in zip(batch, replies, strict=True)]
+        return arrivals
+
+    def _wait(self, ticket: Ticket, until: float) -> None:
+        heapq.heappush(self._waiting, (until, ticket.order, ticket))
+
+    def _batch(self) -> list[Ticket]:
+        batch: list[Ticket] = []
+        now = time.monotonic()
+        while self._waiting and max(self._waiting[0][0], self._paused_until) <= now:
+            if len(batch) == self.backend.batch_size:
+                break
+            if cap := self._reserve(self._waiting[0][2]):
+                # Calls in flight may use less than they reserved, or be the last that the run needs.
+                self.stopped = "" if batch or self.in_flight else cap
+                break
+            batch.append(heapq.heappop(self._waiting)[2])
+        return batch
+
+    def _reserve(self, ticket: Ticket) -> str:
+        """Set aside the most that the request can use, or say which cap forbids it."""
+        most = ticket.request.estimated_input_tokens + self.backend.most_output_tokens(ticket.request)
+        if self.allowance.calls is not None and self._calls >= self.allowance.calls:
+            return "The run has reached its cap on calls. Start it again with a higher cap, or with none."
+        if self.allowance.tokens is not None and self._tokens + most > self.allowance.tokens:
+            return "Another call could pass the run's cap on tokens. Start it again with a higher cap, or with none."
+        self._calls, self._tokens, ticket.reserved = self._calls + 1, self._tokens + most, most
+        ticket.contacts = ticket.contacts if ticket.tries else self._contacts
+        return ""
+
+    def _call(self, batch: list[Ticket]) -> None:
+        try:
+            self._arrived.put((batch, self.backend.complete([ticket.request for ticket in batch])))
+        except BaseException as error:
+            self._arrived.put((batch, error))
+
+    def _settle(self, ticket: Ticket, reply: Reply) -> Arrival:
+        used = reply.input_tokens + reply.output_tokens
+        if used or reply.outcome == "failed":  # A server that reports no usage is taken to have used the most.
+            self._tokens += used - ticket.reserved
+        self._tried |= reply.remedy != "adapt"
+        self._contacts += reply.remedy != "reconnect"
+        ticket.tries += 1
+        if reason := self._reason_to_stop(ticket, reply):
+            self.stopped = self.stopped or reason
+            return Arrival(ticket.key, ticket.request, reply, final=False)
+        delay = self._delay(ticket, reply)
+        if reply.remedy == "slow_down" or reply.retry_after_seconds:
+            self._paused_until = max(self._paused_until, time.monotonic() + (reply.retry_after_seconds or 0.5))
+        if final := not reply.remedy or ticket.tries >= TRIES:
+            self._failures_in_a_row = self._failures_in_a_row + 1 if reply.outcome == "failed" else 0
+        else:
+            self._wait(ticket, time.monotonic() + delay)
+        return Arrival(ticket.key, ticket.request, reply, final)
+
+    def _reason_to_stop(self, ticket: Ticket, reply: Reply) -> str:
+        if reply.remedy == "stop":
+            return reply.error
+        if (reply.retry_after_seconds or 0) > LONGEST_WAIT_SECONDS:
+            minutes = round((reply.retry_after_seconds or 0) / 60)
+            return f"The server asks for a wait of {minutes:,} minutes. Start the run again then. {reply.error}"
+        unreachable = ticket.tries >= TRIES and self._contacts == ticket.contacts
+        if unreachable and (self.expects_more or not self._contacts):
+            return reply.error
+        if reply.outcome == "failed" and self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW and self.expects_more:
+            return f"{MOST_FAILURES_IN_A_ROW} requests in a row failed. The last: {reply.error}"
+        return ""
+
+    def _delay(self, ticket: Ticket, reply: Reply) -> float:
+        if reply.remedy == "adapt":
+            return 0
+        if reply.retry_after_seconds is not None:
+            return reply.retry_after_seconds
+        return FIRST_WAIT_SECONDS * 2 ** (ticket.tries - 1) * random.uniform(0.75, 1.25)

@@ -1,0 +1,101 @@
+"""What the commands that run a model share: their flags, the estimate, the progress bar and Ctrl-C."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.management.base import StudyappCommand, count
+from annotation.models import Job, Run, Version
+from annotation.services import gateway, leases, runs
+from annotation.services.errors import Refusal
+from annotation.tasks.registry import function_for
+
+
+class RunCommand(StudyappCommand):
+    def add_arguments(self, parser: CommandParser) -> None:
+        add = parser.add_argument
+        add("slug", metavar="SLUG")
+        add("--model", required=True, metavar="BACKEND:NAME", help="openai:NAME or hf:NAME")
+        add("--concurrency", type=count, default=runs.DEFAULT_CONCURRENCY, metavar="N", help="calls at once (8)")
+        add("--max-calls", type=count, metavar="N", help="stop when the run has made so many calls")
+        add("--max-total-tokens", type=count, metavar="N", help="stop before the run could pass so many tokens")
+        add("--dry-run", action="store_true", help="show the calls and tokens, and make none")
+        add("--background", action="store_true", help="leave the work to a server's worker")
+
+    def announce(self, version: Version, model: str, estimate: runs.Estimate, options: dict[str, Any]) -> bool:
+        """Show what the run would cost. False if that is all that was asked for."""
+        cost = runs.cost_of(version, model, estimate.input_tokens, estimate.most_output_tokens)
+        line = f"{estimate}{'' if cost is None else f': at most {runs.as_dollars(cost)}'}"
+        if options["dry_run"]:
+            self.stdout.write(line)
+            return False
+        if not options["background"]:
+            gateway.backend_for(model)
+        self.say(f"To ask: {line}. Replies in the cache cost nothing.")
+        return True
+
+    def carry_out(self, run: Run, options: dict[str, Any], unit: str) -> bool:
+        """Do the run here, to its end. False if it was left to a worker."""
+        limits = runs.Limits(options["concurrency"], options["max_calls"], options["max_total_tokens"])
+        job, before = runs.start(run, limits, attended=not options["background"]), run.calls
+        if options["background"]:
+            self.stdout.write(f"Run {run.pk} is queued. A worker takes it while studyapp serve is running.")
+            return False
+        try:
+            self.attend(job, unit)
+        finally:
+            run.refresh_from_db()
+            self._account(run, run.calls - before)
+        return True
+
+    def attend(self, job: Job, unit: str) -> None:
+        with self.progress_bar(0, unit) as bar, _stopping_gently() as (stop, asked):
+
+            def show(done: int, total: int) -> None:
+                bar.total = total
+                bar.update(done - bar.n)
+
+            try:
+                leases.attend(job.pk, function_for(job.kind), show, stop)
+            except leases.Interrupted:
+                if not asked.is_set():
+                    raise Refusal("The run was cancelled elsewhere. Run the same command to resume it.") from None
+                self.say("What was finished is kept. Run the same command to resume.")
+                raise KeyboardInterrupt from None
+
+    def _account(self, run: Run, calls: int) -> None:
+        cost = runs.cost_of(run.version, run.model, run.input_tokens, run.output_tokens)
+        used = f"{run.input_tokens:,} input and {run.output_tokens:,} output tokens"
+        self.say(
+            f"Calls made: {calls:,}. The run has used {used}{'' if cost is None else f', {runs.as_dollars(cost)}'}."
+        )
+        for note in runs.distinct(run, "note"):
+            self.say(f"Note: {note}")
+        if run.failed:
+            self.say(f"Failed or cut off: {run.failed:,}. The same command asks again for those alone.")
+            for error in list(runs.distinct(run, "error"))[:3]:
+                self.say(f"- {error}")
+
+
+@contextmanager
+def _stopping_gently() -> Iterator[tuple[threading.Event, threading.Event]]:
+    """The first Ctrl-C lets calls in flight end, so that none is paid for twice. The second stops at once."""
+    stop, asked = threading.Event(), threading.Event()
+
+    def handle(*_: Any) -> None:
+        if asked.is_set():
+            raise KeyboardInterrupt
+        asked.set()
+        stop.set()
+
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    earlier = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield stop, asked
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

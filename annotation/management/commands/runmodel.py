@@ -1,0 +1,20 @@
+from typing import Any
+
+from annotation.management.attending import RunCommand
+from annotation.management.base import find_study
+from annotation.models import Response
+from annotation.services import model_walk, runs
+
+
+class Command(RunCommand):
+    help = "Have a model take a study"
+
+    def handle(self, *, slug: str, model: str, **options: Any) -> None:
+        version, model = find_study(slug).version, runs.model_name(model)
+        if not self.announce(version, model, model_walk.estimate(version, model), options):
+            return
+        run = model_walk.prepare(version, model)
+        if self.carry_out(run, options, "conversations" if run.settings["history"] else "screens"):
+            found = model_walk.outcomes(run)
+            shown = (name for name in Response.Outcome.values if found[name] or name in ("answered", "failed"))
+            self.stdout.write(f"Run {run.pk}, {run.model}: {', '.join(f'{found[name]:,} {name}' for name in shown)}")

@@ -1,0 +1,73 @@
+"""The files about models: their runs, and every call that those made or reused."""
+
+import json
+from collections.abc import Iterator
+from typing import IO
+
+from annotation.models import ModelCall
+from annotation.services import runs
+from annotation.services.export.attempts import MODEL, RUN
+from annotation.services.export.masking import Masker
+from annotation.services.export.snapshot import Snapshot
+from annotation.services.export.table import Column, Table, Value, as_time
+
+FIELDS = ("model", "served_model", "sample", "outcome", "text", "error", "note", "input_tokens", "output_tokens")
+
+
+def _runs(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
+    for run in snapshot.study.runs.select_related("job").order_by("pk"):
+        served, notes = (sorted(runs.distinct(run, field)) for field in ("served_model", "note"))
+        yield (
+            *(run.pk, run.purpose, run.model, "; ".join(served), run.state, snapshot.versions[run.version_id].number),
+            *(json.dumps(run.settings, sort_keys=True, ensure_ascii=False), " ".join(notes)),
+            *(run.calls, run.input_tokens, run.output_tokens),
+        )
+
+
+RUNS = Table(
+    "runs.csv",
+    "One row for each model's work on a version of the study.",
+    [
+        RUN,
+        Column("purpose", "string", "What the model did: runmodel, generate, revise or judge."),
+        MODEL,
+        Column("served_models", "string", 'The names that the server gave for the model, joined by "; ".'),
+        Column("state", "string", "queued, running, done, failed, cancelled, or open for a run that has no end."),
+        Column("version", "integer", "The version of the study."),
+        Column("settings", "string", "The settings that it ran with, as a JSON object."),
+        Column("notes", "string", "How what was sent departed from those settings."),
+        Column("calls", "integer", "The requests that it sent, counting each try, and no reply from the cache."),
+        Column("input_tokens", "integer", "What those requests used, as the server counted it."),
+        Column("output_tokens", "integer", "The same for their replies, hidden reasoning included."),
+    ],
+    _runs,
+)
+
+
+def write_calls(snapshot: Snapshot, file: IO[bytes]) -> int:
+    """Returns the number of lines. Participants' words reach some requests, so platform ids are masked here too."""
+    people = snapshot.study.assignments.exclude(participant=None)
+    masker, count = Masker(people.values_list("participant__platform_id", flat=True).iterator()), 0
+    calls = ModelCall.objects.filter(runs__study=snapshot.study).order_by("pk", "runs")
+    for pk, run, at, *values in calls.values_list("pk", "runs", "created_at", *FIELDS, "request", "reply").iterator(
+        200
+    ):
+        line = {"call": pk, "run": run, "at": as_time(at)} | dict(
+            zip((*FIELDS, "request", "reply"), values, strict=True)
+        )
+        file.write(json.dumps(_masked(line, masker), ensure_ascii=False).translate(LINE_BREAKS).encode() + b"\n")
+        count += 1
+    return count
+
+
+# JSON leaves these bare, and some readers take them for the end of a line.
+LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+def _masked(value: object, masker: Masker) -> object:
+    """Keys are sorted, because each database keeps them in an order of its own."""
+    if isinstance(value, dict):
+        return {key: _masked(value[key], masker) for key in sorted(value)}
+    if isinstance(value, list):
+        return [_masked(part, masker) for part in value]
+    return masker.mask(value, None) if isinstance(value, str) else value

@@ -1,0 +1,181 @@
+"""The one way to a model. It stores every call, answers from the cache where it can, and keeps to a run's caps.
+
+A conversation is a generator: it yields a `Request`, is sent the `ModelCall` that answers it, and writes its own rows.
+All of them run in the caller's thread, inside transactions that hold the job's lease.
+"""
+
+import hashlib
+import json
+import time
+from collections import deque
+from collections.abc import Generator, Iterable, Sequence
+from itertools import islice
+
+from django.db import transaction
+from django.db.models import F
+
+from annotation.llm.backends import make_backend
+from annotation.llm.dispatch import Allowance, Arrival, Dispatcher
+from annotation.llm.exchange import Backend, Request, Unavailable
+from annotation.models import ModelCall, Run
+from annotation.services.errors import Refusal
+from annotation.services.leases import Interrupted, Work
+
+Conversation = Generator[Request, ModelCall, object]
+Turn = tuple[Conversation, ModelCall | None]
+
+CHUNK = 8  # Conversations that move on in one transaction. More would keep new requests and participants waiting.
+POLL_SECONDS = 0.05
+GRACE_SECONDS = 10  # How long a stopped run waits for replies that it has already paid for.
+
+
+def backend_for(model: str) -> Backend:
+    try:
+        return make_backend(model)
+    except Unavailable as error:
+        raise Refusal(str(error)) from None
+
+
+def converse(run: Run, work: Work, conversations: Iterable[Conversation], total: int, done: int = 0) -> None:
+    """Take each conversation to its end. `total` and `done` count conversations, for the progress shown.
+
+    Raises Refusal if the run has to stop, and Interrupted if it is told to. Replies that arrived are kept either way,
+    so a conversation that starts again gets them from the cache. A call's outcome may be failed or truncated.
+    """
+    driver = _Driver(run, work, conversations, total, done)
+    try:
+        driver.drive()
+    except Unavailable as error:
+        raise Refusal(str(error)) from None
+    finally:
+        driver.collect_the_rest()
+
+
+def key_of(backend: Backend, request: Request) -> str:
+    options = list(request.options) if backend.ranks else []
+    asked = [list(request.messages), request.max_tokens, options, request.sample, dict(request.parameters)]
+    temperature = None if request.temperature is None else float(request.temperature)
+    whole = [backend.identity, *asked, temperature, sorted(request.insists_on)]
+    return hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()
+
+
+class _Driver:
+    def __init__(self, run: Run, work: Work, conversations: Iterable[Conversation], total: int, done: int) -> None:
+        run.refresh_from_db()
+        self.run, self.work, self.source, self.backend = run, work, iter(conversations), backend_for(run.model)
+        calls = None if run.call_cap is None else run.call_cap - run.calls
+        tokens = None if run.token_cap is None else run.token_cap - run.input_tokens - run.output_tokens
+        self.dispatcher = Dispatcher(self.backend, run.concurrency, Allowance(calls, tokens))
+        self.room = max(32, 4 * self.dispatcher.width * self.backend.batch_size)
+        self.ready: deque[Turn] = deque()
+        self.waiting: dict[str, list[Conversation]] = {}
+        self.open = 0
+        work.progress(done, total)
+
+    def drive(self) -> None:
+        dispatcher = self.dispatcher
+        while self._admit() and not self.work.stop.is_set():
+            if dispatcher.stopped and not self.ready:
+                self.collect_the_rest()
+                if not self.ready:
+                    raise Refusal(dispatcher.stopped)
+            if self.ready:
+                self._move_on()
+            dispatcher.send()
+            arrivals = dispatcher.receive(0 if self.ready else POLL_SECONDS)
+            dispatcher.send()  # Before the database work, which the calls then overlap.
+            self._store(arrivals)
+        if self.open:
+            raise Interrupted
+
+    def collect_the_rest(self) -> None:
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self.dispatcher.in_flight and time.monotonic() < deadline:
+            self._store(self.dispatcher.receive(POLL_SECONDS))
+        self.dispatcher.in_flight = 0
+
+    def _admit(self) -> bool:
+        """Start more conversations if there is room. False once none is left."""
+        if self.open <= self.room - CHUNK and self.dispatcher.expects_more and not self.dispatcher.stopped:
+            new = list(islice(self.source, CHUNK))
+            self.ready.extend((conversation, None) for conversation in new)
+            self.open += len(new)
+            self.dispatcher.expects_more = len(new) == CHUNK
+        return bool(self.open)
+
+    def _move_on(self) -> None:
+        turns, asked = [self.ready.popleft() for _ in range(min(CHUNK, len(self.ready)))], []
+        with transaction.atomic():
+            if not self.work.renew():
+                raise Interrupted
+            for conversation, call in turns:
+                try:
+                    request = conversation.send(call) if call else next(conversation)
+                    asked.append((conversation, key_of(self.backend, request), request))
+                except StopIteration:
+                    self.open -= 1
+            self._look_up(asked)
+        self.work.progress(self.work.done + len(turns) - len(asked), self.work.total)
+
+    def _look_up(self, asked: Sequence[tuple[Conversation, str, Request]]) -> None:
+        cached = _cached([key for _, key, _ in asked])
+        self._link(cached.values())
+        for conversation, key, request in asked:
+            if key in cached:
+                self.ready.append((conversation, cached[key]))
+                continue
+            if key not in self.waiting:
+                self.dispatcher.add(key, request)
+            self.waiting.setdefault(key, []).append(conversation)
+
+    def _store(self, arrivals: Sequence[Arrival]) -> None:
+        """In a transaction of its own, so that no fault in a conversation can lose a reply."""
+        if not arrivals:
+            return
+        with transaction.atomic():
+            calls = _save([_as_call(self.run.model, arrival) for arrival in arrivals])
+            self._link(calls)
+            Run.objects.filter(pk=self.run.pk).update(
+                calls=F("calls") + len(arrivals),
+                input_tokens=F("input_tokens") + sum(arrival.reply.input_tokens for arrival in arrivals),
+                output_tokens=F("output_tokens") + sum(arrival.reply.output_tokens for arrival in arrivals),
+                failed=F("failed") + sum(a.final and a.reply.outcome not in ModelCall.CACHED for a in arrivals),
+            )
+        for arrival, call in zip(arrivals, calls, strict=True):
+            if arrival.final:
+                self.ready.extend((conversation, call) for conversation in self.waiting.pop(arrival.key))
+
+    def _link(self, calls: Iterable[ModelCall]) -> None:
+        link = Run.model_calls.through
+        link.objects.bulk_create([link(run_id=self.run.pk, modelcall_id=c.pk) for c in calls], ignore_conflicts=True)
+
+
+def _cached(keys: Sequence[str | None]) -> dict[str | None, ModelCall]:
+    return {call.key: call for call in ModelCall.objects.filter(key__in=keys).defer("request", "reply")} if keys else {}
+
+
+def _save(calls: list[ModelCall]) -> list[ModelCall]:
+    """If another run has just stored a reply to the same request, that one stands, so that all runs agree."""
+    kept = sorted((call for call in calls if call.key), key=lambda call: call.key or "")  # One order, so no deadlock.
+    ModelCall.objects.bulk_create(kept, ignore_conflicts=True)
+    ModelCall.objects.bulk_create(call for call in calls if not call.key)
+    stored = _cached([call.key for call in kept])
+    return [stored.get(call.key, call) for call in calls]
+
+
+def _as_call(model: str, arrival: Arrival) -> ModelCall:
+    reply = arrival.reply
+    return ModelCall(
+        key=arrival.key if reply.outcome in ModelCall.CACHED else None,
+        model=model,
+        sample=arrival.request.sample,
+        request=reply.sent,
+        reply=reply.raw,
+        text=reply.text,
+        outcome=reply.outcome,
+        error=reply.error,
+        note=reply.note,
+        served_model=reply.served_model,
+        input_tokens=reply.input_tokens,
+        output_tokens=reply.output_tokens,
+    )

@@ -1,0 +1,80 @@
+"""Puts a Page into words for a model, and reads the reply. Nothing here changes a stimulus."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from annotation.design.model_settings import Models
+from annotation.design.page import Field, Page
+from annotation.llm.exchange import Message, Request
+from annotation.llm.replies import read_choice, without_thinking
+from annotation.models import ModelCall, Response
+
+Outcome = Response.Outcome
+CLOSED_TOKENS, OPEN_TOKENS = 256, 1024
+
+
+class Transcript:
+    """One conversation so far. What a person would have read waits here until a question is put."""
+
+    def __init__(self, settings: Models, words: Mapping[str, str], sample: int = 1) -> None:
+        self.settings, self.words, self.sample = settings, words, sample
+        self.messages = [Message(role="system", content=settings.system)] if settings.system else []
+        self.unread: list[str] = []
+
+    def show(self, page: Page) -> None:
+        if page.kind == "instructions":
+            self.unread += [page.text.strip()] if self.settings.instructions else []
+        elif page.kind == "reveal":
+            self.unread += self._feedback(page)
+        else:
+            stimuli = (f"{shown.caption}:\n{shown.text}" if shown.caption else shown.text for shown in page.stimuli)
+            self.unread += [page.text.strip(), *stimuli]
+
+    def ask(self, page: Page, field: Field) -> Request:
+        """The question is left out only where the stimulus can stand for it."""
+        bare = not self.settings.question and len(page.fields) == 1 and page.stimuli
+        parts, self.unread = [*self.unread, "" if bare else _question(field)], []
+        self.messages.append(Message(role="user", content="\n\n".join(filter(None, parts))))
+        return self.request(self.messages, field)
+
+    def hear(self, text: str) -> None:
+        self.messages.append(Message(role="assistant", content=without_thinking(text)))
+
+    def request(self, messages: Sequence[Message], field: Field) -> Request:
+        settings, one_of = self.settings, bool(field.options) and not field.many
+        return Request(
+            messages=list(messages),
+            max_tokens=settings.max_tokens or (CLOSED_TOKENS if one_of else OPEN_TOKENS),
+            temperature=settings.temperature or 0,
+            options=[option.label for option in field.options] if one_of else [],
+            sample=self.sample,
+            parameters=settings.parameters,
+            insists_on=[name for name in ("temperature", "max_tokens") if getattr(settings, name) is not None],
+        )
+
+    def _feedback(self, page: Page) -> Iterator[str]:
+        for verdict in page.verdicts:
+            lines = (
+                self.words["correct" if verdict.correct else "incorrect"],
+                verdict.label * (len(page.verdicts) > 1),
+            )
+            yield "\n".join(filter(None, (*lines, f"{self.words['your_answer']} {verdict.answer}")))
+
+
+def read_reply(field: Field, call: ModelCall) -> tuple[str, Sequence[str]]:
+    """The outcome, and the values that a browser would have sent."""
+    if call.outcome != ModelCall.Outcome.REPLIED:
+        return call.outcome, ()
+    options, text = {option.value: option.label for option in field.options}, without_thinking(call.text).strip()
+    values = read_choice(call.text, options, field.many) if options else [text] * bool(text)
+    return (Outcome.ANSWERED, values) if values else (Outcome.UNDECIDED, ())
+
+
+def _question(field: Field) -> str:
+    lines = [field.label, field.part, field.help]
+    if field.options:
+        lines += ["Options:", *(f"- {o.label} ({o.hint})" if o.hint else f"- {o.label}" for o in field.options)]
+        which = "every option that applies, separated by commas" if field.many else "exactly one of the options"
+        lines.append(f"Reply with {which}, and nothing else.")
+    elif field.min_length:
+        lines.append(f"Write at least {field.min_length} characters.")
+    return "\n".join(filter(None, lines))

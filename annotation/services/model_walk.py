@@ -1,0 +1,132 @@
+"""A model takes a study, through the same `current` and `submit` as a person."""
+
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from annotation.design.answers import InvalidAnswers
+from annotation.design.model_settings import Models
+from annotation.design.page import Field, Page
+from annotation.llm.exchange import Request
+from annotation.models import Assignment, ModelCall, Response, Run, Version
+from annotation.services import gateway, runs
+from annotation.services.frozen import design_of, row_of, script_of
+from annotation.services.leases import Work
+from annotation.services.model_plan import Sitting, sittings
+from annotation.services.model_prompts import Transcript, read_reply
+from annotation.services.walk import Replied, current, submit
+
+PURPOSE = "runmodel"
+Outcome = Response.Outcome
+ASKED_AGAIN = (Outcome.FAILED, Outcome.TRUNCATED)
+Heard = tuple[Replied, Sequence[str]]
+
+
+def prepare(version: Version, model: str) -> Run:
+    settings = design_of(version).models
+    return runs.prepare(version, PURPOSE, model, _as_identity(settings), {"samples": settings.samples})
+
+
+def estimate(version: Version, model: str = "") -> runs.Estimate:
+    """Of all that a model is asked, or of what this model's run has left to do."""
+    settings = design_of(version).models
+    run = runs.find(version, PURPOSE, model, _as_identity(settings)) if model else None
+    left = _left(version, settings, run)[0]
+    return runs.Estimate.of(request for sitting, _ in left for request in _rehearse(version, settings, sitting))
+
+
+def carry_out(work: Work) -> None:
+    run = runs.begin(work)
+    settings = Models.model_validate(run.settings)
+    left, total = _left(run.version, settings, run)
+    begun = set(run.assignments.values_list("pseudonym", flat=True))
+    walks = (_ModelWalk(run, settings, sitting, sample, begun).converse() for sitting, sample in left)
+    gateway.converse(run, work, walks, total, total - len(left))
+
+
+def outcomes(run: Run) -> Counter[str]:
+    answers = Response.objects.filter(trial__assignment__study=run.study_id, trial__assignment__run=run)
+    return Counter(dict(answers.values_list("outcome").annotate(Count("pk"))))
+
+
+def _as_identity(settings: Models) -> dict[str, Any]:
+    return settings.model_dump(mode="json", exclude={"samples", "prices"})
+
+
+def _left(version: Version, settings: Models, run: Run | None) -> tuple[list[tuple[Sitting, int]], int]:
+    """The sittings and samples that are not finished, or hold a failure, and how many there are in all."""
+    planned = sittings(version, settings)
+    every = [(sitting, sample) for sample in range(1, settings.samples + 1) for sitting in planned]
+    if run is None:
+        return every, len(every)
+    whole = Q(state=Assignment.State.COMPLETED) & ~Q(trials__responses__outcome__in=ASKED_AGAIN)
+    finished = set(run.assignments.filter(whole).values_list("pseudonym", flat=True))
+    return [pair for pair in every if pair[0].pseudonym(run.pk, pair[1]) not in finished], len(every)
+
+
+def _rehearse(version: Version, settings: Models, sitting: Sitting) -> Iterator[Request]:
+    """The requests of a sitting, as they would be if each reply were one word."""
+    script = script_of(version.pk)
+    transcript = Transcript(settings, script.words)
+    for step in script.steps(sitting.arm, sitting.screens):
+        screen = sitting.screens[step.screen]
+        if step.kind == "instructions":
+            transcript.show(Page("instructions", text=script.filled[step.instructions]))
+        elif step.kind == "screen" and step.attempt == 1:
+            transcript.show(page := script.page(screen, row_of(version.pk, screen.item)))
+            for field in page.fields:
+                yield transcript.ask(page, field)
+                transcript.hear("Word")
+
+
+class _ModelWalk:
+    """One sitting. It always starts from its first screen, and what was already replied comes from the cache."""
+
+    def __init__(self, run: Run, settings: Models, sitting: Sitting, sample: int, begun: set[str]) -> None:
+        now, pseudonym = timezone.now(), sitting.pseudonym(run.pk, sample)
+        who = {"kind": Assignment.Kind.MODEL, "run": run, "sample": sample, "pseudonym": pseudonym}
+        what = {"cell": sitting.cell, "arm": sitting.arm, "screens": [list(screen) for screen in sitting.screens]}
+        self.assignment = Assignment(
+            study_id=run.study_id, version_id=run.version_id, started_at=now, shown_at=now, **who, **what
+        )
+        self.script, self.replaces = script_of(run.version_id), pseudonym in begun
+        self.transcript = Transcript(settings, self.script.words, sample)
+        self.broken = False  # After a failure the transcript has a gap, so nothing later in it is asked.
+
+    def converse(self) -> gateway.Conversation:
+        page = current(self.assignment)
+        while page.kind not in ("done", "closed"):
+            self.transcript.show(page)
+            heard = {}
+            for field in page.fields:
+                heard[field.name] = yield from self._ask(page, field)
+            page = self._submit(page, heard)
+
+    def _ask(self, page: Page, field: Field) -> Generator[Request, ModelCall, Heard]:
+        if self.broken:
+            return Replied(Outcome.FAILED), ()
+        call = yield self.transcript.ask(page, field)
+        self.transcript.hear(call.text)
+        self.broken = call.outcome == ModelCall.Outcome.FAILED
+        outcome, values = read_reply(field, call)
+        return Replied(outcome, call.pk), values
+
+    def _submit(self, page: Page, heard: dict[str, Heard]) -> Page:
+        assignment = self.assignment
+        if assignment.pk is None:
+            if not page.fields:  # Nothing is stored before the first reply, so a run that stops leaves no empty rows.
+                assignment.step += 1
+                return current(assignment)
+            if self.replaces:
+                Assignment.objects.filter(study=assignment.study_id, pseudonym=assignment.pseudonym).delete()
+            assignment.save()
+        sent, replies = {name: values for name, (_, values) in heard.items()}, {n: r for n, (r, _) in heard.items()}
+        try:
+            return submit(assignment, page.step, sent, replies=replies)
+        except InvalidAnswers as invalid:  # A text that is too short or too long would not be taken from a person.
+            unfit = {name: (replace(replies[name], outcome=Outcome.UNDECIDED), ()) for name in invalid.errors}
+            return self._submit(page, heard | unfit)

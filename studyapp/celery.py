@@ -1,0 +1,84 @@
+"""The Celery app: `celery -A studyapp worker`. Each worker also sweeps the job table, and sends what is due."""
+
+import logging
+import os
+import threading
+from typing import Any
+
+from celery import Celery, signals
+from kombu import Queue
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyapp.settings")
+os.environ.setdefault("CELERY_SKIP_CHECKS", "true")
+
+QUEUES = ("quick", "models")
+THREADS = 8
+SWEEP_SECONDS = 1
+REDIS_URL = os.environ.get("REDIS_URL", "").strip()
+
+logger = logging.getLogger(__name__)
+app = Celery("studyapp", broker=REDIS_URL or "memory://")
+app.conf.update(
+    task_queues=[Queue(name, routing_key=name) for name in QUEUES],
+    task_default_queue=QUEUES[0],
+    task_ignore_result=True,
+    task_publish_retry=False,  # The next sweep sends it again.
+    broker_transport_options={"socket_timeout": 10} if REDIS_URL else {"polling_interval": 0.1},
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    worker_pool="threads",
+    worker_concurrency=THREADS,
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+)
+_stopping = threading.Event()
+
+
+@app.task(name="studyapp.perform")
+def perform(job_id: int, queue: str) -> None:
+    from annotation.tasks.shifts import shift
+
+    shift.take(job_id, queue)
+
+
+@app.task(name="studyapp.sweep")
+def sweep() -> None:
+    from annotation.services import jobs
+
+    for queue in QUEUES:
+        for job_id in jobs.sweep(queue):
+            perform.apply_async((job_id, queue), queue=queue, expires=2 * jobs.RESEND_AFTER.total_seconds())
+
+
+@signals.worker_ready.connect
+def _begin(sender: Any, **_: Any) -> None:
+    from annotation.tasks.shifts import shift
+
+    consumed = set(app.amqp.queues.consume_from)
+    shift.share(sender.controller.concurrency, with_quick_jobs=QUEUES[0] in consumed)
+    threading.Thread(target=_keep_sweeping, daemon=True).start()
+
+
+@signals.worker_shutting_down.connect
+def _end(**_: Any) -> None:
+    from annotation.tasks.shifts import shift
+
+    _stopping.set()
+    shift.end()
+
+
+def _keep_sweeping() -> None:
+    from django.db import connection
+
+    failing = False
+    while not _stopping.is_set():
+        try:
+            sweep()
+            failing = False
+        except Exception as error:  # The database or the broker is away. Nothing is lost, so it is only waited for.
+            if not failing:
+                logger.warning("Jobs are waiting: %s", error)
+            failing = True
+            connection.close()
+        _stopping.wait(SWEEP_SECONDS)
