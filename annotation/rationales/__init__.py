@@ -1,0 +1,1 @@
+"""Rationales: their data, formats, prompts and checks. Nothing here needs Django."""

@@ -1,0 +1,84 @@
+"""The layouts in which question-answering data sets are published, as flat tables."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+from annotation.design.tables import Table
+from annotation.design.tables.table import refusal
+
+QUOREF_ID = re.compile("[0-9a-f]{40}")
+NESTING = "Each article needs paragraphs, each with a context and qas, and each of those a question and answers."
+
+
+def structured(cell: str) -> Any:
+    """The JSON list or object in a cell, with numbers as they were spelt, or None."""
+    try:
+        return json.loads(cell, parse_int=str, parse_float=str) if cell.lstrip().startswith(("[", "{")) else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def flattened(table: Table) -> Table:
+    """One row for each question of Quoref's and SQuAD's nested articles. Any other table is unchanged."""
+    if "paragraphs" not in table.columns:
+        return table
+    rows = []
+    for index, article in enumerate(table.rows):
+        try:
+            rows += _questions(article)
+        except (KeyError, TypeError, AttributeError):
+            raise refusal(table.place(index), "this article is not in SQuAD's layout", NESTING) from None
+    if not rows:
+        raise refusal(table.name, "the file has no questions", NESTING)
+    return replace(table, columns=tuple(rows[0]), rows=rows, unit="question", numbers=(), notes=())
+
+
+def _questions(article: dict[str, str]) -> Iterator[dict[str, str]]:
+    for paragraph in structured(article["paragraphs"]):
+        for asked in paragraph["qas"]:
+            answers = [] if asked.get("is_impossible") is True else asked["answers"]
+            row = {"id": asked.get("id", ""), "context": paragraph["context"], "question": asked["question"]}
+            if not all(isinstance(value, str) for value in row.values()):
+                raise TypeError
+            yield row | {"answers": json.dumps(answers), "title": article.get("title", "")}
+
+
+def passage_of(cell: str) -> str:
+    """PubMedQA's passage is a list of sections, which its Hugging Face copy wraps in an object."""
+    value = structured(cell)
+    sections = value.get("contexts") if isinstance(value, dict) else value
+    if isinstance(sections, list) and all(isinstance(section, str) for section in sections):
+        return "\n\n".join(sections)
+    return cell
+
+
+def listed_answers(cell: str) -> list[str] | None:
+    """The answers in `["a"]`, `[{"text": "a"}]` or `{"text": ["a"]}`, or None for any other cell."""
+    value = structured(cell)
+    entries = value.get("text") if isinstance(value, dict) else value
+    if not isinstance(entries, list):
+        return [entries] if isinstance(entries, str) else None
+    texts = [entry.get("text") if isinstance(entry, dict) else entry for entry in entries]
+    strings = [text.strip() for text in texts if isinstance(text, str)]
+    return list(filter(None, strings)) if len(strings) == len(texts) else None
+
+
+def meaning_of_several(table: Table, ids: Sequence[str], answers: Sequence[list[str]]) -> str | None:
+    """Whether a list of answers holds "parts" or "alternatives", where the file shows which. `table` is unflattened."""
+    first, name = table.rows[0], table.name.lower()
+    if '"context_id":' in first.get("paragraphs", "") or all(map(QUOREF_ID.fullmatch, ids)) or "quoref" in name:
+        return "parts"
+    if "url" in first and "paragraphs" in first:
+        return "parts"
+    if "quad" in name or any('"version"' in note.what for note in table.notes):
+        return "alternatives"
+    several = [texts for texts in answers if len(texts) > 1]
+    return "alternatives" if sum(map(_overlapping, several)) * 2 >= len(several) else None
+
+
+def _overlapping(texts: list[str]) -> bool:
+    return any(one in other or other in one for one, other in combinations([text.lower() for text in texts[:10]], 2))
