@@ -1,1 +1,72 @@
-__all__: list[str] = []
+"""Who is outside the analysis, the plan that it was meant to follow, and the last report."""
+
+from django.db import models
+from django.utils import timezone
+
+from annotation.models.people import Assignment
+from annotation.models.studies import Study
+
+__all__ = ["AnalysisPlan", "Exclusion", "Report", "Screening"]
+
+
+class Exclusion(models.Model):
+    """One reason to leave a person out of the analysis. It changes no answer and no pay."""
+
+    BY_RESEARCHER = "researcher"
+
+    assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="exclusions", db_index=False)
+    rule = models.CharField(max_length=60)  # A rule's name, or BY_RESEARCHER. Rules' rows are worked out again.
+    reason = models.TextField(blank=True)  # The researcher's own words.
+    actor = models.CharField(max_length=150, blank=True)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["assignment", "rule"], name="excluded_once_per_rule")]
+
+    def __str__(self) -> str:
+        return f"{self.rule}: {self.reason}" if self.reason else self.rule
+
+
+class Screening(models.Model):
+    """What the rules found when they were last applied to a study."""
+
+    study = models.OneToOneField(Study, models.CASCADE, related_name="screening")
+    cutoffs = models.JSONField(default=dict)  # In seconds, by the speed rule's name.
+    warnings = models.JSONField(default=list)
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"screening of study {self.study_id}"
+
+
+class AnalysisPlan(models.Model):
+    """A study's first row is its frozen plan, and each later one a deviation from it."""
+
+    class Cause(models.TextChoices):
+        PREREGISTERED = "preregistered"
+        LAUNCHED = "launched"
+        CHANGED = "changed"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="plans")
+    cause = models.CharField(max_length=14, choices=Cause)
+    version_number = models.PositiveIntegerField()
+    design = models.TextField()  # The whole study file as JSON, since a version's own copy follows each change.
+    design_hash = models.CharField(max_length=64)
+    analysis_hash = models.CharField(max_length=64)
+    finished = models.PositiveIntegerField(default=0)  # How many people had finished by then.
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"analysis plan {self.analysis_hash[:12]}"
+
+
+class Report(models.Model):
+    """The last one built for the admin. It is in the database so that any server can send it."""
+
+    study = models.OneToOneField(Study, models.CASCADE, related_name="report")
+    page = models.BinaryField()
+    archive = models.BinaryField()  # A zip of every file.
+    built_at = models.DateTimeField(default=timezone.now)  # When its data was read.
+
+    def __str__(self) -> str:
+        return f"report of study {self.study_id}"
