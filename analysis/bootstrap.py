@@ -7,7 +7,7 @@ Missing values are left out. Results depend on the seed, and neither on the orde
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -54,16 +54,18 @@ def compare_groups(
     clusters: Clusters,
     *,
     groups: Any = None,
+    average: Literal["median", "mean"] = "median",
     margin: float | None = None,
     scale: Scale | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Difference:
-    """The mean where `in_a` is true less the mean elsewhere, or with `groups` the same for medians of group means.
+    """The mean where `in_a` is true less the mean elsewhere, or with `groups` the `average` of group means.
 
     A cluster can have values on both sides, and is then drawn with all of them.
     """
     data = _Data(values, clusters, groups=groups, in_a=in_a, scale=scale)
+    data.average = _median_of_means if average == "median" else _mean_of_means
     a, b = (data.part(rows).estimate(resamples, seed) for rows in (data.in_a, ~data.in_a))
     if lack := data.lack():
         difference = a.value - b.value if a.n and b.n else lack
@@ -136,6 +138,10 @@ def _median_of_means(sums: Floats, counts: Floats) -> Floats:
     return (means[rows, (present - 1) // 2] + means[rows, present // 2]) / 2
 
 
+def _mean_of_means(sums: Floats, counts: Floats) -> Floats:
+    return np.nansum(sums / counts, axis=1) / np.count_nonzero(counts, axis=1)
+
+
 class _Data:
     """Values with their clusters. A mean is the median of one group's mean, so both take the same path."""
 
@@ -144,7 +150,7 @@ class _Data:
     ) -> None:
         numbers = _numbers(values)
         kept = ~np.isnan(numbers)
-        self.values = numbers[kept]
+        self.values, self.average = numbers[kept], _median_of_means
         self.groups = np.zeros(len(self.values), np.intp) if groups is None else codes_of(np.asarray(groups)[kept])
         self.in_a = np.ones(len(self.values), bool) if in_a is None else np.asarray(in_a, bool)[kept]
         self.clusters = {name: codes_of(np.asarray(labels)[kept]) for name, labels in clusters.items()}
@@ -157,7 +163,7 @@ class _Data:
     def part(self, rows: Any) -> "_Data":
         clusters = {name: codes[rows] for name, codes in self.clusters.items()}
         part = _Data(self.values[rows], clusters, groups=self.groups[rows])
-        part.scale = self.scale
+        part.scale, part.average = self.scale, self.average
         return part
 
     def estimate(self, resamples: int, seed: int) -> Estimate:
@@ -166,7 +172,7 @@ class _Data:
         sample, n = Sample(self.values, self.groups, int(self.groups.max()) + 1), len(self.values)
 
         def statistic(totals: Floats) -> Floats:
-            return _median_of_means(*np.hsplit(totals, 2))[:, None]
+            return self.average(*np.hsplit(totals, 2))[:, None]
 
         value = float(statistic(sample.totals(np.zeros(n, np.intp)))[0, 0])
         if not self.ways:
@@ -193,7 +199,7 @@ class _Data:
 
         def statistic(totals: Floats) -> Floats:
             a_sums, b_sums, a_counts, b_counts = np.hsplit(totals, 4)
-            a, b = _median_of_means(a_sums, a_counts), _median_of_means(b_sums, b_counts)
+            a, b = self.average(a_sums, a_counts), self.average(b_sums, b_counts)
             return np.column_stack([a, b, a - b])
 
         with np.errstate(invalid="ignore"):

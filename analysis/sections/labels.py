@@ -1,0 +1,119 @@
+"""Majority labels: labels.csv, and how clear the majorities were."""
+
+import json
+import re
+from collections import Counter
+from typing import Any
+
+from analysis.bootstrap import mean_interval
+from analysis.dataset import Dataset
+from analysis.judgements import Judged, Vote, judged_questions
+from analysis.plan import counted
+from analysis.report.parts import Column, Section, Table, Text
+
+Row = dict[str, Any]
+NO_VOTES = Vote(Counter())
+COUNTS = ("n", "votes", "majority", "tie", "correct")
+SUMMARY = [
+    Column("question", "Question"),
+    Column("items", "Items labelled", "count"),
+    Column("n", "Answers", "count"),
+    Column("single", "One answer only", "count"),
+    Column("unanimous", "Unanimous", "count"),
+    Column("ties", "Tied", "count"),
+    Column("accuracy", "Label is right", "percent"),
+    Column("keyed", "Items with a key", "count"),
+]
+NOTE = (
+    "A label is the most common answer of the people in the analysis. A tie has no label, and counts as not right. "
+    "Unanimous items have two answers or more. Intervals are 95%, and resample items."
+)
+
+
+def build(data: Dataset) -> Section | None:
+    questions = list(judged_questions(data))
+    if not questions:
+        return None
+    labels, summary = _labels(data, questions), [_summary(question) for question in questions]
+    unlabelled = sum(not any(row["item"] in question.votes for question in questions) for row in labels.rows)
+    text = f"labels.csv has a row for each of the {counted(len(labels.rows), 'item')} that anyone was shown."
+    text += f" Of these, {unlabelled:,} got no answer from a person in the analysis." if unlabelled else ""
+    parts = [Text(text), Table("majorities", "Majority labels", SUMMARY, summary, NOTE), labels]
+    return Section("labels", "Majority labels", parts)
+
+
+def _summary(question: Judged) -> Row:
+    votes, right = question.votes.values(), _label_is_right(question)
+    return {
+        "question": question.name,
+        "items": len(votes),
+        "n": len(question.people),
+        "single": sum(vote.n == 1 for vote in votes),
+        "unanimous": sum(vote.n > 1 and len(vote.counts) == 1 for vote in votes),
+        "ties": sum(vote.is_tie for vote in votes),
+        "accuracy": mean_interval(list(right.values()), {"items": list(right)}) if right else None,
+        "keyed": len(right),
+    }
+
+
+def _label_is_right(question: Judged) -> dict[str, int]:
+    """For the items that have a key."""
+    keyed = question.people.dropna(subset="correct")
+    right = set(keyed.loc[keyed["correct"] == 1, ["item", "answer"]].itertuples(index=False, name=None))
+    return {item: int((item, question.votes[item].label) in right) for item in sorted(keyed["item"].unique())}
+
+
+def _labels(data: Dataset, questions: list[Judged]) -> Table:
+    """The first question's columns have plain names, and the others' start with the question's."""
+    shown = data.in_blocks(data.responses)
+    shown = shown[shown["item"] != ""].sort_values("version" if "version" in shown else "item", kind="stable")
+    about = shown.drop_duplicates("item", keep="last").set_index("item").filter(regex=r"^item\.")
+    about = about.loc[:, (about != "").any()]
+    rows: dict[str, Row] = {item: {"item": item} for item in sorted(about.index, key=_natural)}
+    columns = {"item": Column("item", "item")}
+    for index, question in enumerate(questions):
+        prefix = f"{question.name}." if index else ""
+        for item, cells in _cells(question, list(rows)).items():
+            rows[item] |= {prefix + name: cell for name, cell in cells.items()}
+        for name in cells:
+            is_count = name in COUNTS or name.startswith("votes.")
+            kind = "count" if is_count else "number" if name == "mean" else "text"
+            columns[prefix + name] = Column(prefix + name, prefix + name, kind)  # type: ignore[arg-type]
+    for name in about.columns:
+        columns.setdefault(name, Column(name, name))
+        for item, cell in about[name].items():
+            rows[str(item)].setdefault(name, cell)
+    return Table("labels", "Each item's label", list(columns.values()), list(rows.values()), data_file=True)
+
+
+def _cells(question: Judged, items: list[str]) -> dict[str, Row]:
+    right, keyed = _label_is_right(question), question.rows[question.rows["gold"] != ""]
+    gold, cells = dict(zip(keyed["item"], keyed["gold"], strict=True)), {}
+    for item in items:
+        vote = question.votes.get(item, NO_VOTES)
+        row = {"question": question.name} | _outcome(vote)
+        row |= {f"votes.{option}": vote.counts[option] for option in question.options}
+        row |= {"mean": _mean(vote, question.values)} if question.values else {}
+        row |= {"gold": gold.get(item), "correct": right.get(item)} if gold else {}
+        cells[item] = row | {f"model.{name}": own.get(item, NO_VOTES).label for name, own in question.models.items()}
+    return cells
+
+
+def _outcome(vote: Vote) -> Row:
+    votes = max(vote.counts.values(), default=0)
+    tied = json.dumps(vote.leaders, ensure_ascii=False) if vote.is_tie else ""
+    counts = {"n": vote.n, "votes": votes, "majority": int(2 * votes > vote.n)}
+    return {"label": vote.label, **counts, "tie": int(vote.is_tie), "tied": tied}
+
+
+def _mean(vote: Vote, values: dict[str, float]) -> float | None:
+    numbers = [values[answer] for answer in vote.counts.elements() if answer in values]
+    return sum(sorted(numbers)) / len(numbers) if numbers else None
+
+
+def _natural(item: str) -> tuple[list[tuple[int, str]], str]:
+    """So that 2 comes before 10."""
+    parts = re.split(r"([0-9]+)", item)
+    return [
+        (len(part.lstrip("0")), part.lstrip("0")) if index % 2 else (0, part) for index, part in enumerate(parts)
+    ], item
