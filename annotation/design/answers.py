@@ -1,6 +1,6 @@
 """Checks what was sent for a screen, and scores it."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from annotation.design.items import Row
@@ -33,9 +33,10 @@ class Answer:
     earns_bonus: bool
 
 
-def read_answers(design: Design, screen: Screen, row: Row, sent: Sent, excused: Container[str] = ()) -> list[Answer]:
+def read_answers(design: Design, screen: Screen, row: Row, sent: Sent, excused: Collection[str] = ()) -> list[Answer]:
     """One answer for each field, in order. A field that is `excused` may be left blank."""
-    given = [(asked, _cleaned(asked.field, sent.get(asked.field.name, ()))) for asked in asked_on(design, screen)]
+    given = [(asked, _cleaned(asked.field, sent.get(asked.field.name, ()))) for asked in asked_on(design, screen, row)]
+    excused = {*excused, *_not_needed(given)}
     checked = ((asked.field, values) for asked, values in given if values or asked.field.name not in excused)
     if errors := {field.name: fault for field, values in checked if (fault := _fault(design, field, values))}:
         raise InvalidAnswers(errors)
@@ -60,6 +61,17 @@ def score(design: Design, screen: Screen, row: Row, asked: Asked, values: Sequen
     )
 
 
+def _not_needed(given: Sequence[tuple[Asked, list[str]]]) -> list[str]:
+    """Whoever finds no error in a rationale has none to describe."""
+    parts = [(asked.field, values) for asked, values in given if asked.field.critique]
+    return [field.name for field, _ in parts[1:]] if parts and _finds_no_error(*parts[0]) else []
+
+
+def _finds_no_error(field: Field, values: list[str]) -> bool:
+    """That is the last option of a critique's location."""
+    return field.critique and field.name == "location" and field.options[-1].value in values
+
+
 def _cleaned(field: Field, values: Sequence[str]) -> list[str]:
     # Browsers send every line break as CRLF, and PostgreSQL cannot store NUL.
     values = [value.replace("\r\n", "\n").replace("\x00", "\ufffd") for value in values if value.strip()]
@@ -70,6 +82,8 @@ def _cleaned(field: Field, values: Sequence[str]) -> list[str]:
 def _fault(design: Design, field: Field, values: list[str]) -> str:
     if not values and field.optional:
         return ""
+    if len(values) > 1 and _finds_no_error(field, values):
+        return design.words["no_error_alone"]
     if field.kind != "text":
         offered = {option.value for option in field.options}.issuperset(values)
         return "" if values and offered and (field.many or len(values) == 1) else design.words["choose_one"]

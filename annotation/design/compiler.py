@@ -3,14 +3,15 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
-from annotation.design import studyfile
+from annotation.design import pools, studyfile
 from annotation.design.cells import make_cells
 from annotation.design.folder import Folder
 from annotation.design.items import Item, build_items
@@ -22,6 +23,9 @@ from annotation.design.schema import Design
 from annotation.design.script import CONSENT, DEBRIEF, INSTRUCTIONS, Script
 from annotation.design.tables import Table
 from annotation.design.wording import fold
+
+if TYPE_CHECKING:
+    from annotation.design.examples import Material
 
 LONGEST_TEXT = 200_000
 UNSEEN = {"slug", "recruit", "models", "analysis"}  # No participant could tell a change to these.
@@ -35,6 +39,8 @@ class Compiled:
     plan: Plan
     files: Mapping[str, bytes]
     warnings: tuple[Problem, ...]
+    material: "Material | None" = None  # In a study of rationales.
+    waits: bool = False  # For a model to write its rationales. Until then its items and plan are only stand-ins.
 
     @property
     def design(self) -> Design:
@@ -43,33 +49,65 @@ class Compiled:
     @cached_property
     def design_hash(self) -> str:
         """Covers content and not bytes, so saving a table in another format or editing a comment changes nothing."""
-        settings = self.design.model_dump(mode="json", exclude=UNSEEN, exclude_defaults=True)
-        return _digest([settings, self.script.texts, [[item.key, item.columns] for item in self.items.values()]])
+        unseen: dict[str, Any] = {**dict.fromkeys(UNSEEN, True), "rationales": {"model"}}
+        settings = self.design.model_dump(mode="json", exclude=unseen, exclude_defaults=True)
+        return _digest([settings, self.script.texts, self._content()])
+
+    def _content(self) -> list[object]:
+        """What a model wrote is no part of the folder, so the hash is the same before and after `generate`."""
+        if not (material := self.material):
+            return [[item.key, item.columns] for item in self.items.values()]
+        drawn = [[item.key, item.columns] for item in self.items.values() if item.source]
+        return [material.recipe_hash, [example.as_row() for example in material.examples], drawn]
 
     @property
     def analysis_hash(self) -> str:
         return _digest(self.design.analysis.model_dump(mode="json", exclude_defaults=True))
 
 
-def compile_folder(path: Path) -> Compiled:
-    """Raises DesignError with every problem that could be found."""
+def compile_folder(path: Path, outputs: Sequence[pools.Output] | None = None) -> Compiled:
+    """Raises DesignError with every problem that could be found. `outputs` replace any rationales that it brings."""
     folder, findings = Folder(path), Findings()
     raw = studyfile.parse_toml(folder.text(studyfile.NAME))
-    tables = _read_tables(folder, raw, findings)
+    tables, examples = _read_tables(folder, raw, findings)
     known = [column for table in tables.values() for column in table.columns] if tables else None
     design = studyfile.read_design(raw, known, findings)
-    script = Script(design, _read_texts(folder, design, findings))
-    columns = _columns_by_source(design, tables)
+    texts, columns = _read_texts(folder, design, findings), _columns_by_source(design, tables)
     check_settings(design, columns, findings)
     with _collecting(findings):
-        items = {item.key: item for item in build_items(design, tables, findings)} if "" in columns else {}
+        material, made, waits = _made_items(folder, design, examples, outputs)
+        items = {item.key: item for item in build_items(design, tables, findings, made)} if "" in columns else {}
         if items:
             review_items(design, list(items.values()), findings)
         if items and _can_plan(design, columns):
             plan = make_plan(design, items, make_cells(design, items.values()))
             review_plan(design, items, plan, findings)
     findings.raise_errors()
-    return Compiled(folder.path.name, script, items, plan, folder.files, tuple(dict.fromkeys(findings.warnings)))
+    script, warnings = Script(design, texts | (material.texts if material else {})), dict.fromkeys(findings.warnings)
+    return Compiled(folder.path.name, script, items, plan, folder.files, tuple(warnings), material, waits)
+
+
+def compile_files(files: Mapping[str, bytes], outputs: Sequence[pools.Output] | None = None) -> Compiled:
+    """As `compile_folder`, for the files that it read."""
+    with TemporaryDirectory() as folder:
+        for name, content in files.items():
+            (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        return compile_folder(Path(folder), outputs)
+
+
+def _made_items(
+    folder: Folder, design: Design, examples: Sequence[Any], outputs: Sequence[pools.Output] | None
+) -> tuple["Material | None", list[Item], bool]:
+    """A study of rationales' material, its main items, and whether those are stand-ins."""
+    if not design.rationales or not examples:
+        return None, [], False
+    from annotation.design.examples import read_material  # It imports this package, by way of the formats.
+
+    material = read_material(folder, design.rationales, examples)
+    if outputs is None and not material.given:
+        return material, list(pools.stand_ins(material)), True
+    return material, pools.kept_items(material, material.supplied() if outputs is None else outputs), False
 
 
 @contextmanager
@@ -80,19 +118,25 @@ def _collecting(findings: Findings) -> Iterator[None]:
         findings.errors += error.problems
 
 
-def _read_tables(folder: Folder, raw: dict[str, Any], findings: Findings) -> dict[str, Table]:
-    """All of the tables, or none. A column that several have takes the first one's spelling."""
+def _read_tables(folder: Folder, raw: dict[str, Any], findings: Findings) -> tuple[dict[str, Table], Sequence[Any]]:
+    """All of the tables or none, and any examples. A column that several have takes the first one's spelling."""
     tables, spellings, failures = {}, dict[str, str](), len(findings.errors)
-    for name in dict.fromkeys(_table_names(raw)):
+    examples: Sequence[Any] = ()
+    for index, name in enumerate(dict.fromkeys(_table_names(raw))):
         with _collecting(findings):
-            table = folder.table(name)
+            if index == 0 and "rationales" in raw:
+                from annotation.design.examples import read_examples
+
+                table, examples = read_examples(folder, name, raw)
+            else:
+                table = folder.table(name)
             findings.warnings += table.notes
             columns = tuple(spellings.setdefault(fold(column), column) for column in table.columns)
             if columns != table.columns:
                 rows = [dict(zip(columns, map(row.__getitem__, table.columns), strict=True)) for row in table.rows]
                 table = replace(table, columns=columns, rows=rows)
             tables[name] = table
-    return tables if len(findings.errors) == failures else {}
+    return (tables, examples) if len(findings.errors) == failures else ({}, ())
 
 
 def _table_names(raw: dict[str, Any]) -> list[str]:

@@ -30,10 +30,13 @@ def select(items: Iterable[Item], where: Mapping[str, Sequence[str]]) -> list[It
     return [item for item in items if all(fold(item.columns[column]) in wanted[column] for column in wanted)]
 
 
-def build_items(design: Design, tables: Mapping[str, Table], findings: Findings) -> list[Item]:
+def build_items(
+    design: Design, tables: Mapping[str, Table], findings: Findings, made: Iterable[Item] = ()
+) -> list[Item]:
+    """Items that were `made` from the main table stand in place of its rows."""
     source = design.items
-    items = _keyed(tables[source.file], source.id, "items", findings)
-    if source.join:
+    items = list(made) or _keyed(tables[source.file], source.id, "items", findings)
+    if source.join and not design.rationales:
         items = _joined(items, tables[source.file], tables[source.join.file], source.join, findings)
     if source.fill:
         items = _filled(items, [column for column in source.fill if column in items[0].columns], findings)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from annotation.design.items import Row
 from annotation.design.plan import Screen
+from annotation.design.rationale_settings import ROLES
 from annotation.design.schema import SIDES, Design, Question
 
 
@@ -17,6 +18,7 @@ class Stimulus:
     caption: str = ""
     side: str = ""  # A, B and so on, for the texts that a pick compares.
     disclosed: bool = False
+    role: str = ""  # On a screen with a rationale: which of its parts this is.
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,7 @@ class Field:
     optional: bool = False
     min_length: int = 0
     max_length: int = 0
+    critique: bool = False  # Whether it is one of the four parts of a feedback question.
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +66,8 @@ class Page:
     stimuli: tuple[Stimulus, ...] = ()
     fields: tuple[Field, ...] = ()
     verdicts: tuple[Verdict, ...] = ()
+    format: str = ""  # Of the rationale that it shows.
+    leaks: tuple[str, ...] = ()  # Patterns of words that give away an answer which the page discloses.
 
     @cached_property
     def stimulus_hash(self) -> str:
@@ -93,16 +98,22 @@ def stimuli_of(design: Design, screen: Screen, row: Row) -> tuple[Stimulus, ...]
     stimuli, pending = [], dict(sides)
     for column in block.shown:
         if column not in sides.values():
-            stimuli.append(Stimulus(row[column], block.captions.get(column, ""), disclosed=column in block.disclose))
+            role = column if column in ROLES and design.shows_rationale(block.name) else ""
+            caption = block.captions.get(column, role and design.words[f"{role}_caption"])
+            stimuli.append(Stimulus(row[column], caption, disclosed=column in block.disclose, role=role))
         else:
             stimuli += [Stimulus(row[name], _caption(design, screen, side), side) for side, name in pending.items()]
             pending = {}
     return tuple(stimuli)
 
 
-def asked_on(design: Design, screen: Screen) -> Iterator[Asked]:
+def asked_on(design: Design, screen: Screen, item: Row | None = None) -> Iterator[Asked]:
+    """Without the `item`, a feedback question offers none of its rationale's steps."""
     sides = sides_of(design, screen)
     for question in design.asked[screen.block]:
+        if question.kind == "feedback":
+            yield from _critique(design, question, item or {})
+            continue
         options = _options(design, screen, question)
         limits = (question.many, question.optional, question.min_length, question.max_length)
         for side, column in sides.items() if question.each else [("", "")]:
@@ -111,6 +122,18 @@ def asked_on(design: Design, screen: Screen) -> Iterator[Asked]:
                 name = _dotted(question.name, row, side)
                 field = Field(name, question.kind, question.label, part, question.help, options, *limits)
                 yield Asked(field, question, _dotted(question.name, row, column))
+
+
+def _critique(design: Design, question: Question, item: Row) -> Iterator[Asked]:
+    from annotation.design import critique  # It imports this package, by way of the formats.
+
+    labels = critique.labels(design.words)
+    for part in critique.parts_of(question, item, design.words):
+        hints = part.hints or [""] * len(part.options)
+        options = tuple(Option(o, labels.get(o, o), hint) for o, hint in zip(part.options, hints, strict=True))
+        limits = (part.many, False, part.min_length, part.max_length)
+        field = Field(part.name, part.kind, part.label, "", part.help, options, *limits, critique=True)
+        yield Asked(field, part, _dotted(question.name, part.name))
 
 
 def _options(design: Design, screen: Screen, question: Question) -> tuple[Option, ...]:

@@ -9,6 +9,7 @@ from annotation.design.page import asked_on
 from annotation.design.phrases import PHRASES
 from annotation.design.plan import Screen
 from annotation.design.problems import Findings, quoted, suggest
+from annotation.design.rationale_rules import check_rationales
 from annotation.design.schema import SIDES, Block, Design, Draw, Question
 from annotation.design.studyfile import NAME, check_known
 from annotation.design.wording import fold
@@ -39,6 +40,7 @@ def check_settings(design: Design, columns: Mapping[str, Sequence[str]], finding
     for arm in design.arm_names:
         if not any(block.runs_in(arm) for block in design.block):
             findings.error(f"{NAME}, block", "nobody would see a screen", "Enable a block in every arm.")
+    check_rationales(design, findings)
     check_analysis(design, columns.get(""), findings)
     check_known(design.models.blocks, design.blocks, "block", "models, blocks", findings)
 

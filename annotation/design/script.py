@@ -4,13 +4,16 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from annotation.design.items import Row
 from annotation.design.page import Page, asked_on, stimuli_of
 from annotation.design.plan import Screen
 from annotation.design.schema import Design
 from annotation.design.wording import fill
+
+if TYPE_CHECKING:
+    from annotation.rationales.kit import Kit
 
 CONSENT, INSTRUCTIONS, DEBRIEF = "consent.md", "instructions.md", "debrief.md"
 
@@ -41,6 +44,13 @@ class Script:
     @cached_property
     def filled(self) -> dict[str, str]:
         return {name: fill(text, self.facts) for name, text in self.texts.items()}
+
+    @cached_property
+    def kit(self) -> "Kit":
+        """The rationale formats and prompts, with the study's own."""
+        from annotation.rationales.kit import Kit
+
+        return Kit({name: text.encode() for name, text in self.texts.items()})
 
     @property
     def consent(self) -> str:
@@ -78,5 +88,14 @@ class Script:
             kind="trial" if block.shown else "survey",
             text=fill(block.text, self.facts),
             stimuli=stimuli_of(self.design, screen, row),
-            fields=tuple(asked.field for asked in asked_on(self.design, screen)),
+            fields=tuple(asked.field for asked in asked_on(self.design, screen, row)),
+            format=row["format"] if self.design.shows_rationale(block.name) else "",
+            leaks=_leaks(row) if "answer" in block.disclose and self.design.feedback_in(block.name) else (),
         )
+
+
+def _leaks(row: Row) -> tuple[str, ...]:
+    from annotation.rationales.examples import Example
+    from annotation.rationales.leaks import leak_patterns
+
+    return tuple(leak_patterns(Example.from_row(row)))

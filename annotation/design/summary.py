@@ -7,6 +7,7 @@ from annotation.design.compiler import Compiled
 from annotation.design.keys import right_answers
 from annotation.design.page import Page, asked_on
 from annotation.design.plan import Screen
+from annotation.design.pools import describe_range
 from annotation.design.wording import counted
 
 
@@ -45,6 +46,8 @@ def overview(compiled: Compiled) -> list[str]:
     def span(least: Decimal, most: Decimal) -> str:
         return " to ".join(map(design.pay.format, dict.fromkeys((least, most))))
 
+    if compiled.waits:
+        return [design.title, *_waiting(compiled)]
     return [
         design.title,
         f"  Items     {len(assigned_items(compiled)):,} assigned, of {counted(len(compiled.items), 'row')}",
@@ -53,6 +56,20 @@ def overview(compiled: Compiled) -> list[str]:
         f"  Screens   {' to '.join(map(str, dict.fromkeys((lengths[0], lengths[-1]))))} for each person",
         f"  Cost      {span(cost.least, cost.most)}, before platform fees",
         f"  Hourly    {span(cost.hourly_least, cost.hourly_most)}, at {design.minutes:g} minutes",
+    ]
+
+
+def _waiting(compiled: Compiled) -> list[str]:
+    material, design, cost = compiled.material, compiled.design, cost_of(compiled)
+    assert material is not None
+    examples, formats = len(material.examples), len(material.formats)
+    return [
+        f"  Examples  {examples:,}, in {counted(formats, 'format')}: {', '.join(material.formats)}",
+        f"  Calls     {examples * (2 * formats + 1):,} to generate for all of them; --limit takes fewer",
+        f"  Pool      the examples that are {describe_range(material.settings.wrong_in(formats), formats)}",
+        f"  Slots     not known before generate, and at most {len(compiled.plan.slots):,}",
+        f"  Cost      {design.pay.format(design.pay.base)} for each, and at most {design.pay.format(cost.most)}, before platform fees",
+        f"  Hourly    {design.pay.format(cost.hourly_least)}, at {design.minutes:g} minutes",
     ]
 
 

@@ -24,17 +24,25 @@ class Command(StudyappCommand):
             return
         warnings = [f"Warning: {warning}" for warning in compiled.warnings]
         verdict = f"Ready to load, with {counted(len(warnings), 'warning')}." if warnings else "Ready to load."
+        verdict += " After that, studyapp generate writes its rationales and its plan." * compiled.waits
         parts = [summary.overview(compiled), summary.sample_walk(compiled), warnings, [verdict]]
         self.stdout.write("\n\n".join("\n".join(lines) for lines in parts if lines))
 
 
 def _facts(compiled: Compiled) -> dict[str, Any]:
     cost = {name: str(amount) for name, amount in vars(summary.cost_of(compiled)).items()}
-    return {
+    sizes = {
         "items": len(summary.assigned_items(compiled)),
         "rows": len(compiled.items),
         "cells": len(compiled.plan.cells),
         "slots": len(compiled.plan.slots),
+    }
+    if material := compiled.material:
+        sizes |= {"examples": len(material.examples), "waits_for_generate": compiled.waits}
+    if material and compiled.waits:
+        sizes |= {"items": len(material.examples), "rows": len(material.examples), "cells": 0, "slots": 0}
+    return {
+        **sizes,
         "cost": {"currency": compiled.design.pay.currency, **cost},
         "design_hash": compiled.design_hash,
         "warnings": [str(warning) for warning in compiled.warnings],
