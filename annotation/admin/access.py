@@ -5,8 +5,13 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
+from django.template import Library
 
 from annotation.models import Study
+from annotation.services.owners import is_owner
+
+register = Library()
+register.filter(is_owner)  # In any template: {% if user|is_owner:study %}
 
 
 class StudyAccess:

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.views import View
 
 from annotation.models import Study
+from annotation.services.owners import require_owner
 
 
 class StudyAction(View):
@@ -21,6 +22,7 @@ class StudyAction(View):
     primary = False
     in_list = False  # Whether the study's row in the list has the button too.
     posts = False  # Whether the button acts at once, with no page of its own.
+    for_viewers = False  # Whether they may `get` it: it shows no platform id and no entry URL. Only owners may `post`.
 
     model_admin: Any = None
     study: Study
@@ -36,6 +38,8 @@ class StudyAction(View):
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         self.study = self.model_admin.find(request, kwargs["pk"])
+        if not (self.for_viewers and request.method in ("GET", "HEAD")):
+            require_owner(request.user, self.study)
         return super().dispatch(request)
 
     @property

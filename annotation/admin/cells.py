@@ -19,6 +19,7 @@ ON_PAGE = 200
 
 class Cells(StudyAction):
     name = "cells"
+    for_viewers = True
 
     def get(self, request: HttpRequest) -> HttpResponse:
         term = request.GET.get("q", "").replace("\0", "").strip()

@@ -17,7 +17,7 @@ from annotation.services.export import export_study, stream_csv
 class DownloadResponses(StudyAction):
     name = "responses"
     label = "Download responses"
-    in_list = True
+    in_list = for_viewers = True
 
     def get(self, request: HttpRequest) -> StreamingHttpResponse:
         disposition = content_disposition_header(True, f"{self.study.slug}-responses.csv")
@@ -28,6 +28,7 @@ class DownloadResponses(StudyAction):
 class DownloadExport(StudyAction):
     name = "export"
     label = "Download everything (zip)"
+    for_viewers = True
 
     def get(self, request: HttpRequest) -> FileResponse:
         return FileResponse(_zipped_export(self.study), as_attachment=True, filename=f"{self.study.slug}.zip")

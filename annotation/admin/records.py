@@ -19,7 +19,7 @@ class RecordList(ChangeList):
         super().get_results(request)
         self.opts = self.model_admin.opts
         self.title = capfirst(self.opts.verbose_name_plural)
-        self.model_admin.prepare(self.result_list)
+        self.model_admin.prepare(request, self.result_list)
 
 
 class RecordAdmin(StudyAccess, ModelAdmin):
@@ -46,7 +46,7 @@ class RecordAdmin(StudyAccess, ModelAdmin):
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return RecordList
 
-    def prepare(self, rows: Any) -> None:
+    def prepare(self, request: HttpRequest, rows: Any) -> None:
         """Fetch what a page of the list needs, for all its rows at once."""
 
     def detail_view(self, request: HttpRequest, pk: int) -> HttpResponse:

@@ -13,18 +13,21 @@ from django.utils.html import format_html
 
 from annotation.admin import markup, rationales, recruiting, results, runs
 from annotation.admin.actions import StudyAction
+from annotation.admin.audit import AuditLog
 from annotation.admin.cells import Cells, coverage_context
 from annotation.admin.console import site
 from annotation.admin.downloads import DownloadExport, DownloadResponses
 from annotation.admin.filters import Filter
-from annotation.admin.owners import EditOwners
+from annotation.admin.owners import EditMembers
 from annotation.admin.records import RecordAdmin
 from annotation.design.recruiting import Pay
 from annotation.models import Recruitment, Study
 from annotation.services import progress
 from annotation.services.frozen import script_of
+from annotation.services.owners import is_owner
 
 # Each has `ACTIONS`, its pages and buttons, and `panel`, its part of a study's page.
+# A panel is for owners, unless its module sets `PANEL_FOR_VIEWERS`.
 SUBJECTS = (recruiting, rationales, runs, results)
 
 
@@ -45,7 +48,8 @@ class StudyAdmin(RecordAdmin):
         DownloadResponses,
         DownloadExport,
         Cells,
-        EditOwners,
+        EditMembers,
+        AuditLog,
     ]
     change_list_template = "admin/console/studies.html"
     detail_template = "admin/console/study.html"
@@ -60,27 +64,29 @@ class StudyAdmin(RecordAdmin):
         return super().get_urls() + [self.route(f"<int:pk>/{name}/", view, name) for name, view in views.items()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Study]:
-        return super().get_queryset(request).prefetch_related("recruitments")
+        return super().get_queryset(request).prefetch_related("recruitments", "owners")
 
-    def prepare(self, rows: Any) -> None:
+    def prepare(self, request: HttpRequest, rows: Any) -> None:
         tallies = progress.tallies(list(rows))
         for study in rows:
-            study.tally = tallies[study.pk]
+            study.tally, study.owned = tallies[study.pk], is_owner(request.user, study)
 
-    def detail(self, request: HttpRequest, row: Study) -> dict[str, Any]:
-        self.prepare([row])
+    def detail(self, request: HttpRequest, row: Any) -> dict[str, Any]:
+        self.prepare(request, [row])
+        subjects = [one for one in SUBJECTS if row.owned or getattr(one, "PANEL_FOR_VIEWERS", False)]
         return {
             "title": row.title,
             "study": row,
             "status": self.status(row),
             "buttons": self._buttons(row),
             "money": self._money(row),
-            "panels": [subject.panel(request, row) for subject in SUBJECTS],
+            "panels": [subject.panel(request, row) for subject in subjects],
             **coverage_context(row),
         }
 
-    def _buttons(self, study: Study) -> list[dict[str, Any]]:
-        offered = (action for action in self.study_actions if action.label and action.offered(study))
+    def _buttons(self, study: Any) -> list[dict[str, Any]]:
+        allowed = (action for action in self.study_actions if study.owned or action.for_viewers)
+        offered = (action for action in allowed if action.label and action.offered(study))
         shown = ("label", "primary", "in_list", "posts")
         return [{"url": action.url(study)} | {name: getattr(action, name) for name in shown} for action in offered]
 

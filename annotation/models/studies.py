@@ -12,7 +12,9 @@ __all__ = ["Item", "Slot", "SourceFile", "Study", "Version"]
 
 class StudyQuerySet(models.QuerySet["Study"]):
     def visible_to(self, user: Any) -> "StudyQuerySet":
-        return self if user.is_superuser else self.filter(owners=user)
+        if user.is_superuser:
+            return self
+        return self.filter(Q(pk__in=user.studies.values("pk")) | Q(pk__in=user.viewed_studies.values("pk")))
 
 
 class Study(models.Model):
@@ -21,6 +23,7 @@ class Study(models.Model):
     slug = models.SlugField(max_length=80, unique=True)
     title = models.CharField(max_length=200)
     owners = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="studies", blank=True)
+    viewers = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="viewed_studies", blank=True)
     rehearsal_of = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="rehearsals")
     # The version that new people get. It is empty only inside the transaction of the first load.
     current = models.OneToOneField("Version", models.SET_NULL, null=True, related_name="+")

@@ -12,6 +12,7 @@ from annotation.models import Item, Slot, SourceFile, Study, Version
 from annotation.services.errors import Refusal
 from annotation.services.frozen import store_design
 from annotation.services.inheriting import Inheritance
+from annotation.services.owners import is_owner
 from annotation.services.states import lock_study, log
 
 BATCH = 2_000
@@ -34,7 +35,7 @@ def load(compiled: Compiled, user: Any = None, *, keep_completions: bool = False
         study.owners.set([user] if user else [])
         _freeze(study, compiled, compiled.plan, 1, actor)
         return Loaded(study, "new")
-    if study.is_rehearsal or (user and not Study.objects.visible_to(user).filter(pk=study.pk).exists()):
+    if study.is_rehearsal or (user and not is_owner(user, study)):
         raise Refusal(f'The slug "{study.slug}" is taken. Rename the folder, or set another slug in study.toml.')
     earlier = study.version
     if earlier.design_hash == compiled.design_hash:

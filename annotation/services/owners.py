@@ -1,19 +1,35 @@
-"""Who may see and run a study."""
+"""Who may see and run a study. Owners spend money, change things and see identities. Viewers look and download."""
 
 from collections.abc import Collection
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
-from annotation.models import Event, Study
-from annotation.services.states import lock_study
+from annotation.models import Study
+from annotation.services.states import lock_study, log
+
+
+def is_owner(user: Any, study: Study) -> bool:
+    """A superuser owns every study. It makes no query once the study's `owners` are prefetched."""
+    return bool(user.is_superuser or user in study.owners.all())
+
+
+def require_owner(user: Any, study: Study) -> None:
+    if not is_owner(user, study):
+        raise PermissionDenied("Only an owner of the study can do this, and you are a viewer. Ask one of its owners.")
 
 
 @transaction.atomic
-def set_owners(study: Study, users: Collection[Any], actor: str = "") -> None:
-    """Its rehearsals hold the same items, so they get the same owners."""
+def set_members(study: Study, owners: Collection[Any], viewers: Collection[Any], actor: str = "") -> None:
+    """Its rehearsals hold the same items, so they get the same members."""
     study = lock_study(study.pk)
     for copy in (study, *study.rehearsals.all()):
-        copy.owners.set(users)
-    names = ", ".join(sorted(user.get_username() for user in users)) or "nobody"
-    Event.objects.create(study=study, subject="study", subject_id=study.pk, after="owners", actor=actor, reason=names)
+        for role, users in (("owners", owners), ("viewers", viewers)):
+            if (before := set(getattr(copy, role).all())) != set(users):
+                getattr(copy, role).set(users)
+                log(copy, "", f"{role} changed", actor=actor, reason=f"from {_names(before)} to {_names(users)}")
+
+
+def _names(users: Collection[Any]) -> str:
+    return ", ".join(sorted(user.get_username() for user in users)) or "nobody"

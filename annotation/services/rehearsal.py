@@ -17,6 +17,7 @@ def make_rehearsal(study: Study) -> Study:
     slug = next(slug for slug in slugs if not Study.objects.filter(slug=slug).exists())
     copy = Study.objects.create(slug=slug, title=original.title, rehearsal_of=original)
     copy.owners.set(original.owners.all())
+    copy.viewers.set(original.viewers.all())
     source = original.version
     version = Version.objects.get(pk=source.pk)
     version.pk, version.study = None, copy

@@ -20,7 +20,9 @@ def move(row: Any, allowed: Iterable[str], to: str, *, actor: str = "", reason: 
 
 
 def log(row: Any, before: str, after: str, *, actor: str = "", reason: str = "") -> None:
-    subject = {"study_id": row.study_id, "subject": row._meta.model_name, "subject_id": row.pk}
+    """Add to the study's audit log. `row` is the study, or a row of it. No `reason` may hold a platform id."""
+    study_id = row.pk if isinstance(row, Study) else row.study_id
+    subject = {"study_id": study_id, "subject": row._meta.model_name, "subject_id": row.pk}
     Event.objects.create(**subject, before=before, after=after, actor=actor, reason=reason)
 
 

@@ -29,7 +29,7 @@ def test_every_list_of_study_data_uses_the_access_rule():
 def test_another_researchers_pages_and_downloads_do_not_exist(console, mine, theirs):
     with nothing_written():
         assert {console.get(page).status_code for page in pages_of(theirs)} == {404}
-        for page in ("launch", "close", "owners"):
+        for page in ("launch", "close", "members"):
             assert console.post(url("study", theirs, page)).status_code == 404
 
 
@@ -98,7 +98,7 @@ def test_no_page_writes_even_when_a_hold_is_overdue(clock, console, mine):
             body(response)
 
 
-@pytest.mark.parametrize("page", ["launch", "close", "owners"])
+@pytest.mark.parametrize("page", ["launch", "close", "members"])
 def test_a_post_without_its_csrf_token_is_refused(owner, mine, page):
     client = Client(enforce_csrf_checks=True)
     client.force_login(owner)
@@ -106,18 +106,22 @@ def test_a_post_without_its_csrf_token_is_refused(owner, mine, page):
     assert client.post(url("study", mine, page)).status_code == 403
 
 
-def test_an_owner_can_hand_over_a_study_with_its_rehearsals(console, mine):
+def test_an_owner_can_hand_over_a_study_with_its_rehearsals(console, owner, mine):
     colleague, rehearsal = User.objects.create_user("cleo", is_staff=True), make_rehearsal(mine)
 
-    page = console.post(url("study", mine, "owners"), {"owners": [colleague.pk]}, follow=True)
+    page = console.post(
+        url("study", mine, "members"), {f"user-{colleague.pk}": "owner", f"user-{owner.pk}": "none"}, follow=True
+    )
 
     assert "No studies yet" in words(page)
     assert set(colleague.studies.all()) == {mine, rehearsal}
-    assert Event.objects.filter(after="owners", actor="olga", reason="cleo").exists()
+    assert Event.objects.filter(after="owners changed", actor="olga", reason="from olga to cleo").count() == 2
 
 
 def test_an_owner_cannot_leave_a_study_with_no_owner(console, owner, mine):
-    assert "Choose at least one owner" in words(console.post(url("study", mine, "owners")))
+    assert "Choose at least one owner" in words(
+        console.post(url("study", mine, "members"), {f"user-{owner.pk}": "viewer"})
+    )
     assert list(mine.owners.all()) == [owner]
 
 

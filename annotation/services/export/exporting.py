@@ -9,7 +9,7 @@ from wsgiref.util import FileWrapper
 
 from django.conf import settings
 
-from annotation.models import Event, Study
+from annotation.models import Study
 from annotation.services.errors import Refusal
 from annotation.services.export import codebook
 from annotation.services.export.destination import Destination
@@ -17,6 +17,7 @@ from annotation.services.export.files import IDENTIFIERS, MODEL_CALLS, TABLES
 from annotation.services.export.models import write_calls
 from annotation.services.export.snapshot import Snapshot, snapshot_of
 from annotation.services.export.table import write_csv
+from annotation.services.states import log
 
 CHUNK_BYTES = 1 << 16
 
@@ -55,7 +56,7 @@ def stream_csv(study: Study, name: str, *, raw: bool = False) -> Iterator[bytes]
 
 def _log_disclosure(study: Study, actor: str) -> None:
     """Before any id is written, so that an interrupted export is on record too."""
-    Event.objects.create(study=study, subject="study", subject_id=study.pk, after="identifiers exported", actor=actor)
+    log(study, "", "identifiers exported", actor=actor)
 
 
 def _write(snapshot: Snapshot, folder: Destination, raw: bool) -> dict[str, int]:
