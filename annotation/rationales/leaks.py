@@ -20,7 +20,7 @@ LEAD_INS = (
     rf"{ANSWER}(?: {IS}:? |: ?| ?= ?){HEDGE}",
     rf"{ANSWER} (?:from \w+ )?to ",
     rf"(?:it|this|that) (?:should|must|ought to) (?:be|have been) {HEDGE}",
-    r"(?:should|must|to|and|so|just|please) (?:have )?(?:say|said|answer|answered|conclude|concluded|output) (?:with )?",
+    r"(?:should|must|to|and|so|just|please) (?:have )?(?:say|said|answer(?:ed)?|concluded?|output) (?:with )?",
 )
 # "No" before a noun, as in "the answer is no longer clear", is not the label.
 CLAUSE_END = r"(?= ?(?:$|[\n.,;:!?)(–—]|- )| (?:because|since|as|and|but|not|instead|rather|here|given|based|so)\b)"

@@ -30,7 +30,7 @@ class Limits:
 
 @cache
 def shipped_exemplars(kind: str) -> list[Exemplar]:
-    path = Path(__file__).parent / "exemplars" / f"{kind}.json"
+    path = Path(__file__).parent / "exemplars" / f"{kind}.csv"
     return read_exemplars(path.name, path.read_bytes())
 
 

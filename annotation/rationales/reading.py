@@ -40,7 +40,7 @@ class Dataset:
 def read_examples(
     name: str, data: bytes, columns: Mapping[str, str] | None = None, several: str | None = None
 ) -> Dataset:
-    """`columns` gives the file's name for a role. `several` says what a list of answers holds: parts or alternatives."""
+    """`columns` gives the file's name for a role. `several` says if a list of answers holds parts or alternatives."""
     source = read_table(name, data)
     table = _without_withheld(flattened(source))
     roles = _roles(table, ROLES, columns or {}, optional=["id"])
