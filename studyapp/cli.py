@@ -1,5 +1,6 @@
 """The `studyapp` command, which is also `manage.py`."""
 
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -16,6 +17,8 @@ VERBS = [
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "studyapp.settings"
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A legacy terminal cannot show every character of a study.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         django.setup()
         if sys.argv[1:] == ["--version"]:

@@ -51,11 +51,11 @@ def converse(run: Run, work: Work, conversations: Iterable[Conversation], total:
         driver.collect_the_rest()
 
 
-def key_of(backend: Backend, request: Request) -> str:
+def key_of(model: str, backend: Backend, request: Request) -> str:
     options = list(request.options) if backend.ranks else []
     asked = [list(request.messages), request.max_tokens, options, request.sample, dict(request.parameters)]
     temperature = None if request.temperature is None else float(request.temperature)
-    whole = [backend.identity, *asked, temperature, sorted(request.insists_on)]
+    whole = [model, backend.identity, *asked, temperature, sorted(request.insists_on)]
     return hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()
 
 
@@ -111,7 +111,7 @@ class _Driver:
             for conversation, call in turns:
                 try:
                     request = conversation.send(call) if call else next(conversation)
-                    asked.append((conversation, key_of(self.backend, request), request))
+                    asked.append((conversation, key_of(self.run.model, self.backend, request), request))
                 except StopIteration:
                     self.open -= 1
             self._look_up(asked)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from annotation.models import Job
 from annotation.services.leases import Work
 
-__all__ = ["MODELS", "QUICK", "Work", "cancel", "enqueue", "first_due", "sweep"]
+__all__ = ["MODELS", "QUICK", "Work", "cancel", "enqueue", "first_due", "retry_failed", "sweep"]
 
 State = Job.State
 # Each queue has threads of its own, so that a long model run never delays a payment.
@@ -49,6 +49,12 @@ def cancel(job: Job) -> bool:
     """Whoever is running it stops within a few seconds."""
     pending = Job.objects.filter(pk=job.pk, state__in=Job.PENDING)
     return bool(pending.update(state=State.CANCELLED, again=False, finished_at=timezone.now()))
+
+
+def retry_failed(study_id: int) -> int:
+    """Leaves out the jobs of runs, which are resumed one by one because they spend money."""
+    failed = Job.objects.filter(study_id=study_id, state=State.FAILED, run=None)
+    return failed.update(state=State.QUEUED, due_at=timezone.now(), sent_at=None, failures=0, error="")
 
 
 def sweep(queue: str) -> list[int]:

@@ -98,10 +98,10 @@ class _Responses:
         keys = self.other_keys(version_id, block, name, item, answer) if snapshot.key_names else ()
         return (
             snapshot.study.slug, snapshot.versions[version_id].number, pseudonym, kind, model,
-            block, position, item, name, shown, outcome, gold, correct, None if run else ms, digest, bool(reason), reason,
-            cell, arm, state, tries, value, side, sides and _as_array(sides), key if gold else None, earns_bonus,
-            client_ms, reloads, tab_leaves, pasted_chars, as_time(shown_at), as_time(answered_at), run, sample, *call,
-            *keys, *self.items[version_id, item],
+            block, position, item, name, shown, outcome, gold, correct, None if run else ms, digest,
+            bool(reason), reason, cell, arm, state, tries, value, side, sides and _as_array(sides), key if gold else None,
+            earns_bonus, client_ms, reloads, tab_leaves, pasted_chars, as_time(shown_at), as_time(answered_at),
+            run, sample, *call, *keys, *self.items[version_id, item],
         )  # fmt: skip
 
     def _other_keys(self, version_id: int, block: str, name: str, item: str, answer: str) -> list[Value]:
