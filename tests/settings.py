@@ -7,6 +7,7 @@ import tempfile
 
 os.environ["STUDYAPP_DATA_DIR"] = tempfile.mkdtemp(prefix="studyapp-tests-")
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["OMP_NUM_THREADS"] = "1"  # The tests already run on every core.
 os.environ.pop("STUDYAPP_PUBLIC_URL", None)
 os.environ.pop("REDIS_URL", None)
 atexit.register(shutil.rmtree, os.environ["STUDYAPP_DATA_DIR"], ignore_errors=True)
