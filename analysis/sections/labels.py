@@ -1,17 +1,18 @@
 """Majority labels: labels.csv, and how clear the majorities were."""
 
 import json
-import re
 from collections import Counter
 from typing import Any
 
 from analysis.bootstrap import mean_interval
 from analysis.dataset import Dataset
+from analysis.factors import natural
 from analysis.judgements import Judged, Vote, judged_questions
 from analysis.plan import counted
 from analysis.report.parts import Column, Section, Table, Text
 
 Row = dict[str, Any]
+MOST_OPTIONS = 20  # For a column of votes each.
 NO_VOTES = Vote(Counter())
 COUNTS = ("n", "votes", "majority", "tie", "correct")
 SUMMARY = [
@@ -69,7 +70,7 @@ def _labels(data: Dataset, questions: list[Judged]) -> Table:
     shown = shown[shown["item"] != ""].sort_values("version" if "version" in shown else "item", kind="stable")
     about = shown.drop_duplicates("item", keep="last").set_index("item").filter(regex=r"^item\.")
     about = about.loc[:, (about != "").any()]
-    rows: dict[str, Row] = {item: {"item": item} for item in sorted(about.index, key=_natural)}
+    rows: dict[str, Row] = {item: {"item": item} for item in natural(about.index)}
     columns = {"item": Column("item", "item")}
     for index, question in enumerate(questions):
         prefix = f"{question.name}." if index else ""
@@ -89,10 +90,11 @@ def _labels(data: Dataset, questions: list[Judged]) -> Table:
 def _cells(question: Judged, items: list[str]) -> dict[str, Row]:
     right, keyed = _label_is_right(question), question.rows[question.rows["gold"] != ""]
     gold, cells = dict(zip(keyed["item"], keyed["gold"], strict=True)), {}
+    options = question.options if len(question.options) <= MOST_OPTIONS else []
     for item in items:
         vote = question.votes.get(item, NO_VOTES)
         row = {"question": question.name} | _outcome(vote)
-        row |= {f"votes.{option}": vote.counts[option] for option in question.options}
+        row |= {f"votes.{option}": vote.counts[option] for option in options}
         row |= {"mean": _mean(vote, question.values)} if question.values else {}
         row |= {"gold": gold.get(item), "correct": right.get(item)} if gold else {}
         cells[item] = row | {f"model.{name}": own.get(item, NO_VOTES).label for name, own in question.models.items()}
@@ -109,11 +111,3 @@ def _outcome(vote: Vote) -> Row:
 def _mean(vote: Vote, values: dict[str, float]) -> float | None:
     numbers = [values[answer] for answer in vote.counts.elements() if answer in values]
     return sum(sorted(numbers)) / len(numbers) if numbers else None
-
-
-def _natural(item: str) -> tuple[list[tuple[int, str]], str]:
-    """So that 2 comes before 10."""
-    parts = re.split(r"([0-9]+)", item)
-    return [
-        (len(part.lstrip("0")), part.lstrip("0")) if index % 2 else (0, part) for index, part in enumerate(parts)
-    ], item

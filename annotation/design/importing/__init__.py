@@ -1,0 +1,1 @@
+"""Reads MTurk's batch results through a mapping of their columns."""

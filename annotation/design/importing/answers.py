@@ -1,0 +1,159 @@
+"""Takes each assignment apart into screens: one for each of its items, with the answers given to it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from annotation.design.importing.batches import Assignment, Batch, folded
+from annotation.design.importing.mapping import NUMBER, Mapping, Question, Source
+from annotation.design.problems import Findings, quoted, suggest
+from annotation.design.tables.table import refusal
+from annotation.design.wording import fold
+
+MAIN, SURVEY = "main", "survey"
+TICKED, UNTICKED = ("true", "on", "yes", "1"), ("false", "off", "no", "0", "")
+IDENTIFYING = ("workerid", "assignmentid")
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: Question
+    given: str
+    gold: str
+    sides: tuple[str, ...] = ()
+    side: int | None = None
+
+    @property
+    def correct(self) -> bool | None:
+        return fold(self.given) == fold(self.gold) if self.given and self.gold else None
+
+
+@dataclass(frozen=True)
+class Screen:
+    block: str
+    answers: list[Answer]
+    item: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
+
+
+class Reader:
+    """`name` is the mapping's file. Items and spellings are remembered from one assignment to the next."""
+
+    def __init__(self, name: str, mapping: Mapping, batch: Batch, findings: Findings) -> None:
+        self.name, self.mapping, self.findings = name, mapping, findings
+        self.numbers = self._numbers(batch.columns)
+        self.items: dict[tuple[str, ...], str] = {}
+        self.golds: dict[tuple[str, str], str] = {}
+        self.spellings = {q.name: {fold(option): option for option in q.offered} for q in mapping.question}
+        self.sides: dict[str, dict[str, str]] = {q.name: {} for q in mapping.question}
+
+    def screens(self, assignment: Assignment) -> Iterator[Screen]:
+        """Where items are numbered, a question without a number was asked once, and is about no item."""
+        once = [q for q in self.mapping.question if self.numbers != [""] and not q.answer.repeats]
+        for number in self.numbers:
+            columns = {name: self._value(source, assignment, number) for name, source in self.mapping.item.items()}
+            numbered = [columns[name] for name, source in self.mapping.item.items() if source.repeats]
+            if numbered and not "".join(numbered).strip():
+                continue  # The last HIT of a batch is often padded with blanks.
+            item = self._item(assignment, columns, "" if numbered else number)
+            answers = [self._answer(q, assignment, number) for q in self.mapping.question if q not in once]
+            self._check_golds(assignment, item, answers)
+            yield Screen(self._block(columns), answers, item, columns)
+        if once:
+            yield Screen(SURVEY, [self._answer(question, assignment, "") for question in once])
+
+    def _numbers(self, columns: list[str]) -> list[str]:
+        """What {n} stands for in this batch. Every column that the mapping names must be there."""
+        found = {name: _matches(name, columns) for source in self.mapping.sources for name in source.columns}
+        for name in found:
+            if not found[name]:
+                shapes = dict.fromkeys(re.sub(r"\d+", NUMBER, c, count=1) if NUMBER in name else c for c in columns)
+                self.findings.error(self.name, f'the batch has no column "{name}"', suggest(name, shapes))
+            elif fold(name) in (*IDENTIFYING, fold(self.mapping.worker)):
+                self.findings.error(self.name, f'"{name}" identifies a worker', "Remove it, and use --identifiers.")
+        self.findings.raise_errors()
+        numbered = {name: numbers for name, numbers in found.items() if NUMBER in name}
+        every = sorted({n for numbers in numbered.values() for n in numbers}, key=lambda n: (len(n), n))
+        answers = [name for question in self.mapping.question for name in question.answer.columns]
+        for name, numbers in numbered.items():
+            if lacking := [name.replace(NUMBER, number) for number in every if number not in numbers]:
+                # MTurk has no column for a field that nobody filled in.
+                report = self.findings.warn if name in answers else self.findings.error
+                report(self.name, f"the batch has no {quoted(lacking)}", "Check that the columns are numbered alike.")
+        if numbered and not numbered.keys() & set(answers):
+            self.findings.error(self.name, f"no answer has {NUMBER}", f"Put {NUMBER} where its column has a number.")
+        self.findings.raise_errors()
+        return every or [""]
+
+    def _item(self, assignment: Assignment, columns: dict[str, str], number: str) -> str:
+        """A lone id is kept. Other items are numbered as they first appear."""
+        identity = [columns[name].strip() for name in self.mapping.id or columns]
+        if not any(identity):
+            what = f"an item has nothing in {quoted(self.mapping.id or columns)}"
+            raise refusal(assignment.place, what, "Check that every file has the mapping's columns.")
+        if len(self.mapping.id) == 1:
+            return "/".join(filter(None, (identity[0], number)))
+        return self.items.setdefault((*identity, number), f"item-{len(self.items) + 1}")
+
+    def _block(self, columns: dict[str, str]) -> str:
+        for check in self.mapping.check:
+            if all(fold(columns[name]) in map(fold, values) for name, values in check.where.items()):
+                return check.name
+        return MAIN
+
+    def _answer(self, question: Question, assignment: Assignment, number: str) -> Answer:
+        given = self._option(question, question.answer, assignment, number)
+        gold = self._option(question, question.gold, assignment, number) if question.gold else ""
+        if question.kind != "pick":
+            return Answer(question, given, gold)
+        names = (self._value(source, assignment, number).strip() for source in question.sides)
+        sides = tuple(self.sides[question.name].setdefault(fold(name), name) for name in names)
+        if not all(sides) or len(set(sides)) < len(sides):
+            what = f'the sides of "{question.name}" are {quoted(sides)}'
+            raise refusal(assignment.place, what, "Each needs a name of its own. Mend or delete this row.")
+        there = dict(zip(question.options, sides, strict=True))
+        side = question.options.index(given) if given in there else None
+        return Answer(question, there.get(given, given), there.get(gold, gold), sides, side)
+
+    def _option(self, question: Question, source: Source, assignment: Assignment, number: str) -> str:
+        """As the mapping spells it, or else as it was first met."""
+        value, known = self._value(source, assignment, number), self.spellings[question.name]
+        if question.kind == "text" or not value.strip():
+            return value if value.strip() else ""
+        key = fold(value) if fold(value) in known else re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", fold(value))
+        if key not in known and question.offered:
+            what = f"{source.columns[0].replace(NUMBER, number)} gives {quoted([value])}, which is not an option"
+            remedy = f'Add it to the options or the map of "{question.name}", or to missing.'
+            raise refusal(assignment.place, what, f"{remedy} The options are {quoted(question.offered)}.")
+        return known.setdefault(key, value.strip())
+
+    def _value(self, source: Source, assignment: Assignment, number: str) -> str:
+        column = source.columns[0].replace(NUMBER, number)
+        value = assignment.cells.get(folded(column), "") if source.column else _ticked(source, assignment, number)
+        if source.pattern and value:
+            if not (match := re.search(source.pattern, value.strip(), re.IGNORECASE | re.DOTALL)):
+                what = f"{column} is {quoted([value])}, which does not match '{source.pattern}'"
+                raise refusal(assignment.place, what, "Mend the pattern, or list this value under missing.")
+            value = match[min(1, match.re.groups)] or ""
+        return next((new for old, new in source.map.items() if fold(old) == fold(value)), value)
+
+    def _check_golds(self, assignment: Assignment, item: str, answers: list[Answer]) -> None:
+        for answer in (answer for answer in answers if answer.gold):
+            if (first := self.golds.setdefault((item, answer.question.name), answer.gold)) != answer.gold:
+                what = f"the item {quoted([item])} has the right answers {quoted([first, answer.gold])}"
+                raise refusal(assignment.place, what, "If these are two items, add what tells them apart to id.")
+
+
+def _matches(name: str, columns: list[str]) -> set[str]:
+    first, *rest = map(re.escape, fold(name).split(NUMBER))
+    pattern = re.compile(first + (r"(?P<n>\d+)" + "(?P=n)".join(rest) if rest else "(?P<n>)"))
+    return {match["n"] for column in columns if (match := pattern.fullmatch(fold(column)))}
+
+
+def _ticked(source: Source, assignment: Assignment, number: str) -> str:
+    cells = {o: fold(assignment.cells.get(folded(c.replace(NUMBER, number)), "")) for o, c in source.ticked.items()}
+    chosen = [option for option, cell in cells.items() if cell in TICKED]
+    if len(chosen) > 1 or any(cell not in TICKED + UNTICKED for cell in cells.values()):
+        what = f"the columns for {quoted(cells)} hold {quoted(cells.values())}"
+        raise refusal(assignment.place, what, "Each must be true or false, and one at most can be true.")
+    return "".join(chosen)

@@ -1,0 +1,134 @@
+"""A batch-results file as assignments: who did each, when, and with what in its columns."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+from annotation.design.importing.mapping import Mapping
+from annotation.design.problems import Findings, Problem, quoted, suggest
+from annotation.design.tables import Table
+from annotation.design.tables.table import refusal
+from annotation.design.wording import counted, fold
+
+PACKED = "Answer.taskAnswers"
+STATUSES = ("approved", "submitted", "rejected")
+OFFSETS = {"PST": "-0800", "PDT": "-0700", "UTC": "+0000", "GMT": "+0000"}
+AS_GIVEN = "Times are read as MTurk writes them, or as ISO 8601 with a zone."
+# Seconds are whole, so a group of three digits can only be thousands.
+SECONDS = re.compile(r"(\d{1,3}(?:[,.'’\s]\d{3}){1,2}|\d{1,9})(?:[.,]0{1,2})?")
+
+folded = lru_cache(maxsize=8192)(fold)  # For the names of columns, which every row repeats.
+
+
+@dataclass(frozen=True)
+class Assignment:
+    place: str
+    worker: str
+    status: str
+    seconds: int | None
+    accepted_at: datetime | None
+    submitted_at: datetime | None
+    cells: dict[str, str]  # By folded column name.
+
+
+@dataclass(frozen=True)
+class Batch:
+    columns: list[str]
+    assignments: list[Assignment]  # In the order that they were taken, if the times say.
+
+
+def read_batches(tables: Sequence[Table], mapping: Mapping, findings: Findings) -> Batch:
+    """An assignment that is there twice counts once, as its later row has it."""
+    found: dict[object, Assignment] = {}
+    columns: dict[str, None] = {}
+    for table in tables:
+        findings.warnings += _notes(table, mapping)
+        for place, row in _rows(table):
+            columns |= dict.fromkeys(row)
+            assignment = _assignment(place, row, mapping, findings)
+            key = assignment.cells.get("assignmentid", "").strip()
+            if key in found and found[key].worker != assignment.worker:
+                what = f"another worker has the same AssignmentId, at {found[key].place}"
+                raise refusal(place, what, "Download the batch again, or delete that column.")
+            found[key or object()] = assignment
+    if repeats := sum(len(list(_rows(table, unpack=False))) for table in tables) - len(found):
+        what = f"{counted(repeats, 'row')} repeated an AssignmentId, and the later row of each was used"
+        findings.warn(tables[-1].name, what, "Give the newest download last.")
+    assignments = list(found.values())
+    if all(assignment.accepted_at for assignment in assignments):
+        assignments.sort(key=lambda assignment: assignment.accepted_at or 0)
+    return Batch(list(columns), assignments)
+
+
+def _notes(table: Table, mapping: Mapping) -> list[Problem]:
+    known = set(map(fold, table.columns))
+    if fold(mapping.worker) not in known:
+        remedy = 'If another column tells workers apart, name it at the top of the mapping: worker = "...".'
+        raise refusal(table.name, f'there is no column "{mapping.worker}"', remedy)
+    # MTurk itself leaves these two cells off every row, and joined downloads repeat the header.
+    expected = ("repeats the header", *["fewer cells"] * (fold(table.columns[-1]) == "reject"))
+    return [note for note in table.notes if not any(words in note.what for words in expected)]
+
+
+def _rows(table: Table, unpack: bool = True) -> Iterator[tuple[str, dict[str, str]]]:
+    packed = next((column for column in table.columns if unpack and fold(column) == fold(PACKED)), "")
+    for index, row in enumerate(table.rows):
+        if tuple(row.values()) != table.columns:
+            yield table.place(index), row | _unpacked(table.place(index), row[packed]) if packed else row
+
+
+def _unpacked(place: str, cell: str) -> dict[str, str]:
+    """A crowd-form's answers come as one JSON cell. They get the names that MTurk gives them as columns."""
+    try:
+        forms = json.loads(cell.strip() or "[]")
+        forms = forms if isinstance(forms, list) else [forms]
+        return {name: text for form in forms for name, text in _flat("Answer", form)}
+    except (ValueError, RecursionError):
+        raise refusal(place, f"{PACKED} is not valid JSON", "Use the file as MTurk gave it.") from None
+
+
+def _flat(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        yield from (pair for key, inner in value.items() for pair in _flat(f"{name}.{key}", inner))
+    elif value is not None:
+        yield name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _assignment(place: str, row: dict[str, str], mapping: Mapping, findings: Findings) -> Assignment:
+    absent = {"", "{}", *map(fold, mapping.missing)}  # MTurk writes {} for a field that was left empty.
+    cells = {folded(name): "" if len(cell) < 100 and fold(cell) in absent else cell for name, cell in row.items()}
+    worker, status = cells[fold(mapping.worker)].strip(), fold(cells.get("assignmentstatus", ""))
+    if not worker:
+        raise refusal(place, f"{mapping.worker} is blank", "Fill it in, or delete the row if it is not an assignment.")
+    if "assignmentstatus" in cells and status not in STATUSES:
+        raise refusal(place, f"AssignmentStatus is {quoted([status])}", suggest(status, STATUSES))
+    times = (_time(place, cells, column, findings) for column in ("AcceptTime", "SubmitTime"))
+    return Assignment(place, worker, status, _seconds(place, cells), next(times), next(times), cells)
+
+
+def _seconds(place: str, cells: dict[str, str]) -> int | None:
+    text = cells.get("worktimeinseconds", "").strip()
+    if whole := SECONDS.fullmatch(text):
+        return int(re.sub(r"\D", "", whole[1]))
+    if text:
+        remedy = "Write whole seconds, or list this value under missing in the mapping."
+        raise refusal(place, f"WorkTimeInSeconds is {quoted([text])}", remedy)
+    return None
+
+
+def _time(place: str, cells: dict[str, str], column: str, findings: Findings) -> datetime | None:
+    """Only a time that states its zone is read."""
+    text = cells.get(fold(column), "").strip()
+    zoned = " ".join(OFFSETS.get(word, word) for word in text.upper().split())
+    for read in (lambda: datetime.strptime(zoned, "%a %b %d %H:%M:%S %z %Y"), lambda: datetime.fromisoformat(text)):
+        with suppress(ValueError, OverflowError):
+            if (moment := read()).tzinfo:
+                return moment.astimezone(UTC)
+    if text and not any(problem.remedy == AS_GIVEN for problem in findings.warnings):
+        findings.warn(place, f"{column} is {quoted([text])}, so times like it were left blank", AS_GIVEN)
+    return None

@@ -1,0 +1,152 @@
+"""The grammar of a mapping: which columns of a batch hold the items, the answers and the right answers."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from annotation.design.analysis_plan import Analysis
+from annotation.design.problems import DesignError, Problem, suggest
+from annotation.design.studyfile import NAME, parse_toml
+from annotation.design.tables.decoding import decode
+from annotation.design.values import Label, Lowered, Name, Names, Section, Text, Texts
+
+NUMBER = "{n}"
+MOST_POINTS = 1_001
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError) as error:
+        raise PydanticCustomError("pattern", "not a regular expression: {why}", {"why": str(error)}) from None
+    return pattern
+
+
+class Source(Section):
+    """Where a value comes from."""
+
+    column: Label | None = None
+    ticked: dict[Label, Label] = {}  # A column of true and false for each option, as crowd-form writes radio buttons.
+    pattern: Annotated[str, AfterValidator(_compiles)] | None = None
+    map: dict[str, Text] = {}
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column] if self.column else list(self.ticked.values())
+
+    @property
+    def repeats(self) -> bool:
+        return any(NUMBER in column for column in self.columns)
+
+
+AnySource = Annotated[Source, BeforeValidator(lambda value: {"column": value} if isinstance(value, str) else value)]
+
+
+class Question(Section):
+    name: Name
+    kind: Annotated[Literal["choice", "likert", "text", "pick"], Lowered] = "choice"
+    label: Label | None = None
+    answer: AnySource
+    gold: AnySource | None = None
+    options: tuple[Label, ...] = ()
+    scale: tuple[int, int] | None = None
+    sides: tuple[AnySource, ...] = ()  # For each option of a pick, what stood there.
+    tie: Label | None = None
+
+    @cached_property
+    def offered(self) -> tuple[str, ...]:
+        points = map(str, range(self.scale[0], self.scale[1] + 1)) if self.scale else self.options
+        return (*points, *filter(None, [self.tie]))
+
+    @property
+    def sources(self) -> list[Source]:
+        return [self.answer, *filter(None, [self.gold]), *self.sides]
+
+
+class Check(Section):
+    name: Name
+    where: Annotated[dict[str, Texts], Field(min_length=1)]
+    exclude: bool = False
+
+
+class Mapping(Section):
+    title: Annotated[Label, Field(max_length=200)] = "Imported from MTurk"
+    worker: Label = "WorkerId"
+    keep: Texts = ("Approved", "Submitted")
+    missing: Texts = ()
+    id: Names = ()
+    item: Annotated[dict[Name, AnySource], Field(min_length=1)]
+    question: Annotated[tuple[Question, ...], Field(min_length=1)]
+    check: tuple[Check, ...] = ()
+    analysis: Analysis = Analysis()
+
+    @property
+    def sources(self) -> list[Source]:
+        return [*self.item.values(), *(source for question in self.question for source in question.sources)]
+
+
+def read_mapping(name: str, data: bytes) -> Mapping:
+    text = decode(name, data) if data else ""
+    try:
+        mapping = Mapping.model_validate(parse_toml(text) if text.strip() else {})
+    except DesignError as error:
+        raise in_file(name, error.problems) from None
+    except ValidationError as invalid:
+        raise DesignError(*(_describe(name, error) for error in invalid.errors())) from None
+    if problems := [Problem(f"{name}, {place}", *rest) for place, *rest in _mistakes(mapping)]:
+        raise DesignError(*problems)
+    return mapping
+
+
+def in_file(name: str, problems: Sequence[Problem]) -> DesignError:
+    """Problems that were found by the study file's own rules."""
+    return DesignError(*(replace(problem, place=problem.place.replace(NAME, name, 1)) for problem in problems))
+
+
+def _describe(name: str, error: ErrorDetails) -> Problem:
+    steps = (f" {step + 1}" if isinstance(step, int) else f", {step}" for step in error["loc"])
+    place, last = name + "".join(steps), str(error["loc"][-1])
+    if error["type"] == "extra_forbidden":
+        sections: Any = (Mapping, Question, Source, Check, Analysis)
+        known = dict.fromkeys(setting for section in sections for setting in section.model_fields)
+        remedy = "Move it to the section that it belongs to." if last in known else suggest(last, known)
+        return Problem(place, f'there is no setting "{last}" here', remedy)
+    what = (
+        "this setting is missing" if error["type"] == "missing" else error["msg"].replace("Input should", "it should")
+    )
+    return Problem(place, what, "See docs/import.md for a mapping to start from.")
+
+
+def _mistakes(mapping: Mapping) -> Iterator[tuple[str, str, str]]:
+    for name in (*mapping.id, *(name for check in mapping.check for name in check.where)):
+        if name not in mapping.item:
+            yield "id" if name in mapping.id else "check", f'[item] has no "{name}"', suggest(name, mapping.item)
+    if any(bool(source.column) == bool(source.ticked) for source in mapping.sources):
+        yield "column", "a value needs one source", "Give each either column or ticked."
+    for kind, names in (("question", mapping.question), ("check", mapping.check)):
+        taken = [*(("main", "survey") if kind == "check" else ()), *(entry.name for entry in names)]
+        if len(set(taken)) < len(taken):
+            yield kind, "a name is used twice, or is main or survey", "Give each a name of its own."
+    for question in mapping.question:
+        if mistake := _question_mistake(question):
+            yield f'question "{question.name}"', *mistake
+
+
+def _question_mistake(question: Question) -> tuple[str, str] | None:
+    is_pick = question.kind == "pick"
+    if question.scale and (question.options or not 0 < question.scale[1] - question.scale[0] < MOST_POINTS):
+        return "this scale cannot be used", f"Write scale = [1, 5], with at most {MOST_POINTS:,} points and no options."
+    if question.kind == "likert" and len(question.offered) < 2:
+        return "a rating needs its scale", "Write scale = [1, 5], or list the options from lowest to highest."
+    if is_pick and not len(question.options) == len(question.sides) > 1:
+        return "a pick needs a side for each option", 'Write options = ["A", "B"] and two columns in sides.'
+    if not is_pick and (question.sides or question.tie):
+        return "only a pick has sides or a tie", 'Write kind = "pick", or remove them.'
+    if question.gold and question.gold.repeats and not question.answer.repeats:
+        return f"gold has {NUMBER} and answer has none", f"Put {NUMBER} where the answer's column has its number."
+    return None

@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.management.base import StudyappCommand
+from annotation.services.importing import import_batches
+
+
+class Command(StudyappCommand):
+    help = "Turn MTurk's batch results into an export that report reads"
+    needs_database = False
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("files", nargs="+", metavar="BATCH.csv", type=Path)
+        mapping = "which Input. and Answer. columns hold the items and answers"
+        parser.add_argument("--mapping", required=True, metavar="FILE.toml", type=Path, help=mapping)
+        parser.add_argument("--out", required=True, metavar="DIR", type=Path)
+        parser.add_argument("--raw", action="store_true", help="do not escape cells that a spreadsheet would run")
+        parser.add_argument("--identifiers", action="store_true", help="also write identifiers.csv, with worker ids")
+
+    def handle(self, *, files: list[Path], mapping: Path, out: Path, raw: bool, identifiers: bool, **_: Any) -> None:
+        imported = import_batches(files, mapping, out, raw=raw, identifiers=identifiers)
+        for warning in imported.warnings:
+            self.say(f"Warning: {warning}")
+        self.say(imported.summary)
+        self.stdout.write(str(out))

@@ -1,0 +1,5 @@
+"""Writes MTurk's batch results as an export, which `report` reads like any other."""
+
+from annotation.services.importing.importing import Imported, import_batches
+
+__all__ = ["Imported", "import_batches"]

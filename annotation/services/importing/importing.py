@@ -1,0 +1,130 @@
+"""From files to a folder. Nothing is written unless every row could be read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.utils.text import slugify
+
+from annotation.design.analysis_rules import check_analysis
+from annotation.design.importing.answers import MAIN, SURVEY, Reader
+from annotation.design.importing.batches import read_batches
+from annotation.design.importing.mapping import Question, in_file, read_mapping
+from annotation.design.problems import Findings, Problem, quoted
+from annotation.design.schema import Design
+from annotation.design.tables import read_table
+from annotation.design.tables.table import check_limit, refusal
+from annotation.design.wording import counted
+from annotation.services.importing.files import write_export
+from annotation.services.importing.rows import Row, Rows
+
+
+@dataclass(frozen=True)
+class Imported:
+    summary: str
+    warnings: list[Problem]
+
+
+def import_batches(
+    files: Sequence[Path], mapping_file: Path, out: Path, *, raw: bool = False, identifiers: bool = False
+) -> Imported:
+    findings, source = Findings(), _content(mapping_file)
+    mapping = read_mapping(mapping_file.name, source)
+    batch = read_batches([read_table(file.name, _content(file)) for file in files], mapping, findings)
+    reader = Reader(mapping_file.name, mapping, batch, findings)
+    rows = Rows(reader, batch.assignments)
+    design, slug = _design(reader, rows), slugify(mapping.title)[:60] or "imported"
+    _review(reader, rows, findings)
+    version = {
+        "number": 1,
+        "design": design.model_dump(mode="json", include={"title", "question", "block", "analysis"}),
+    }
+    about: Row = {"slug": slug, "title": mapping.title, "current_version": 1, "versions": [version]}
+    rows.complete(slug, design, _reasons(rows, about) if design.analysis.exclude else {})
+    about["imported"] = {"platform": "mturk", "assignments": len(rows.assignments), "methods": _methods(rows)}
+    write_export(out, rows, about, source, raw=raw, identifiers=identifiers)
+    return Imported(_summary(rows), findings.warnings)
+
+
+def _content(file: Path) -> bytes:
+    check_limit(file.name, file.stat().st_size, "bytes")
+    return file.read_bytes()
+
+
+def _design(reader: Reader, rows: Rows) -> Design:
+    """As much of a study as a report needs, checked by a study's own rules."""
+    mapping, findings = reader.mapping, Findings()
+    checks = [{"name": check.name, "check": "attention"} for check in mapping.check]
+    design = Design.model_validate(
+        {"format": 1, "title": mapping.title, "minutes": 1, "items": {"file": "batch"}, "analysis": mapping.analysis}
+        | {"question": [_question(reader, rows, question) for question in mapping.question]}
+        | {"block": [{"name": MAIN, "show": list(mapping.item)}, *checks, {"name": SURVEY}]}
+    )
+    check_analysis(design, list(mapping.item), findings)
+    if findings.errors:
+        raise in_file(reader.name, findings.errors)
+    rules = (*design.analysis.exclude.values(), *design.analysis.group.values())
+    if any(rule.faster_than and rule.blocks for rule in rules):
+        raise refusal(f"{reader.name}, analysis", "MTurk times whole assignments", "Remove blocks from the speed rule.")
+    return design
+
+
+def _question(reader: Reader, rows: Rows, question: Question) -> Row:
+    entry: Row = {"name": question.name, "kind": question.kind, "label": question.label or question.name}
+    entry |= {"gold": {"column": "gold"}} if question.gold else {}
+    if question.kind == "pick":
+        return entry | {"columns": sorted(reader.sides[question.name].values()), "tie": question.tie}
+    met = {row["answer"] for row in rows.responses if row["question"] == question.name and question.kind == "choice"}
+    return entry | {"options": question.offered or sorted(met - {""})}
+
+
+def _review(reader: Reader, rows: Rows, findings: Findings) -> None:
+    """A mapping can be wrong and still fit the columns."""
+    blocks = {row["block"] for row in rows.responses}
+    for check in (check for check in reader.mapping.check if check.name not in blocks):
+        findings.error(f'{reader.name}, check "{check.name}"', "no item matches it", "Check the values in where.")
+    if all(row["exclusion_reason"] for row in rows.assignments):
+        reasons = quoted(sorted({row["exclusion_reason"] for row in rows.assignments}))
+        findings.warn(reader.name, f"every assignment is excluded, as {reasons}", "Check keep and the checks.")
+    for question in reader.mapping.question:
+        own, place = [r for r in rows.responses if r["question"] == question.name], f'{reader.name}, "{question.name}"'
+        if not any(row["answer"] for row in own):
+            findings.warn(place, "nobody answered this question", "Check its column.")
+        elif question.gold and not any(row["correct"] for row in own):
+            findings.warn(place, "no answer equals its gold", "If they are written differently, give gold a map.")
+    findings.raise_errors()
+
+
+def _reasons(rows: Rows, about: Row) -> dict[str, str]:
+    """By the report's own reading of the rules, so that the two cannot differ."""
+    import pandas as pd
+
+    from analysis.dataset import Dataset
+
+    people = pd.DataFrame(rows.participants).astype({"total_ms": float})
+    people["excluded"] = (people["exclusion_reason"] != "").astype(float)
+    responses = pd.DataFrame(rows.responses).astype({"correct": float})
+    marked = Dataset({"participants": people, "responses": responses}, about).participants
+    return dict(zip(marked["participant"], marked["exclusion_reason"], strict=True))
+
+
+def _methods(rows: Rows) -> str:
+    workers, done = counted(len(rows.pseudonyms), "worker"), counted(len(rows.assignments), "assignment")
+    text = f"The data were imported from Amazon Mechanical Turk, where {workers} submitted {done}."
+    apart = [row for row in rows.assignments if row["participant"] != row["worker"]]
+    if apart:
+        reasons = sorted({row["participant"].removeprefix(f"{row['worker']}-") for row in apart})
+        text += f" Of these assignments, {len(apart):,} were set aside ({', '.join(reasons)})."
+        text += " A worker's assignments that were set aside count as a separate, excluded participant."
+    return f"{text} A participant's time is the median over their assignments."
+
+
+def _summary(rows: Rows) -> str:
+    answers = sum(bool(row["answer"]) for row in rows.responses)
+    items = len({row["item"] for row in rows.responses} - {""})
+    excluded = sum(row["excluded"] for row in rows.assignments)
+    return (
+        f"Imported {counted(len(rows.assignments), 'assignment')} by {counted(len(rows.pseudonyms), 'worker')}: "
+        f"{counted(answers, 'answer')}, {len(rows.responses) - answers:,} left blank, {counted(items, 'item')}. "
+        f"Excluded: {counted(excluded, 'assignment')}."
+    )

@@ -1,0 +1,91 @@
+"""The rows of an imported export. A participant is a worker, however many assignments they did."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from statistics import median
+from typing import Any
+
+from annotation.design.importing.answers import Answer, Reader, Screen
+from annotation.design.importing.batches import Assignment
+from annotation.design.keys import as_cell
+from annotation.design.schema import SIDES, Design
+from annotation.design.wording import fold
+from annotation.services.export.masking import Masker
+from annotation.services.export.table import as_time
+
+Row = dict[str, Any]
+
+
+class Rows:
+    def __init__(self, reader: Reader, assignments: list[Assignment]) -> None:
+        self.mapping = reader.mapping
+        workers = dict.fromkeys(assignment.worker for assignment in assignments)
+        self.pseudonyms = {worker: f"w-{number:04}" for number, worker in enumerate(workers, 1)}
+        self.masker, self.positions = Masker(workers), Counter[str]()
+        self.responses: list[Row] = []
+        self.assignments: list[Row] = []
+        for number, assignment in enumerate(assignments, 1):
+            self._add(number, assignment, list(reader.screens(assignment)))
+        self.participants = list(self._participants())
+
+    def complete(self, slug: str, design: Design, reasons: dict[str, str]) -> None:
+        """Adds what is only known once every row is read."""
+        for row in (*self.participants, *self.responses, *self.assignments):
+            reason = reasons.get(row["participant"], row["exclusion_reason"])
+            row |= {"study": slug, "version": 1, "excluded": bool(reason), "exclusion_reason": reason}
+        for row in self.responses:
+            row["value"] = design.questions[row["question"]].scale.get(row["answer"])
+
+    def identifiers(self) -> list[Row]:
+        ids = {pseudonym: worker for worker, pseudonym in self.pseudonyms.items()}
+        return [row | {"platform": "mturk", "platform_id": ids[row["worker"]]} for row in self.participants]
+
+    def _add(self, number: int, assignment: Assignment, screens: list[Screen]) -> None:
+        worker, reason = self.pseudonyms[assignment.worker], self._reason(assignment, screens)
+        # An export excludes whole participants, so a worker's excluded assignments make a participant of their own.
+        participant = f"{worker}-{reason}" if reason else worker
+        who = {"participant": participant, "worker": worker, "assignment": number, "exclusion_reason": reason}
+        who |= {"kind": "human", "state": "completed"}
+        ms = None if assignment.seconds is None else assignment.seconds * 1000
+        times = {"accepted_at": as_time(assignment.accepted_at), "submitted_at": as_time(assignment.submitted_at)}
+        self.assignments.append(who | times | {"status": assignment.status, "work_ms": ms})
+        alone = sum(bool(screen.item) for screen in screens) == 1
+        for screen in screens:
+            self.positions[participant] += 1
+            place = {"block": screen.block, "position": self.positions[participant], "item": screen.item, "attempt": 1}
+            place |= {f"item.{name}": cell for name, cell in screen.columns.items()}
+            place |= {"response_ms": ms if alone and screen.item else None, "answered_at": times["submitted_at"]}
+            self.responses += [who | place | self._cells(answer, assignment) for answer in screen.answers]
+
+    def _reason(self, assignment: Assignment, screens: list[Screen]) -> str:
+        if assignment.status and assignment.status not in map(fold, self.mapping.keep):
+            return assignment.status
+        failed = {screen.block for screen in screens for a in screen.answers if a.gold and not a.correct}
+        return next((check.name for check in self.mapping.check if check.exclude and check.name in failed), "")
+
+    def _cells(self, answer: Answer, assignment: Assignment) -> Row:
+        question = answer.question
+        return {
+            "question": question.name,
+            "answer": answer.given if question.offered else self._masked(answer.given, assignment),
+            "outcome": "answered" if answer.given else "skipped",
+            "gold": answer.gold,
+            "gold_key": "gold" if answer.gold else "",
+            "correct": answer.correct,
+            "side": "" if answer.side is None else SIDES[answer.side],
+            "sides": as_cell(answer.sides, many=True),
+        }
+
+    def _masked(self, text: str, assignment: Assignment) -> str:
+        return self.masker.mask(text, assignment.worker)
+
+    def _participants(self) -> Iterator[Row]:
+        done = defaultdict(list)
+        for row in self.assignments:
+            done[row["participant"]].append(row)
+        for participant, rows in done.items():
+            times = [row["work_ms"] for row in rows if row["work_ms"] is not None]
+            typical = round(median(times)) if times else None
+            span = {"started_at": rows[0]["accepted_at"], "finished_at": rows[-1]["submitted_at"]}
+            counts = {"assignments": len(rows), "screens_answered": self.positions[participant]}
+            yield rows[0] | span | counts | {"total_ms": typical, "recruiter": "mturk"}
