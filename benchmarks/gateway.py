@@ -7,10 +7,17 @@ from tempfile import TemporaryDirectory
 
 from tests.fake_openai import FakeOpenAI
 from tests.processes import Installation
-from tests.studies import write_study
 
 LATENCY_SECONDS, AT_ONCE = 0.2, 32
 COMMAND = ("runmodel", "study", "--model", "openai:fake", "--concurrency", AT_ONCE)
+STUDY = """format = 1
+title = "Gateway benchmark"
+minutes = 1
+items = { file = "items.csv", id = "id" }
+assign = { people = 1, items_per_person = 1 }
+question = [{ name = "answer", kind = "choice", label = "Is it true?", options = ["Yes", "No"] }]
+block = [{ name = "main", show = ["text"] }]
+"""
 
 
 def measure(folder: Path, calls: int) -> None:
@@ -22,7 +29,7 @@ def measure(folder: Path, calls: int) -> None:
 
     with FakeOpenAI(reply, LATENCY_SECONDS) as server:
         app = Installation(folder, **server.environment)
-        app.run("load", write_study(folder / "study", items=calls, each=1))
+        app.run("load", _write_study(folder / "study", calls))
         ideal, whole = calls / AT_ONCE * LATENCY_SECONDS, _seconds(app)
         calling = replied_at[-1] - replied_at[0] + LATENCY_SECONDS
         print(f"{len(server.requests):,} calls, at most {server.peak} at once. The ideal is {ideal:.1f} s.")
@@ -30,6 +37,13 @@ def measure(folder: Path, calls: int) -> None:
         print(f"The whole command: {whole:.1f} s, {ideal / whole:.1%} of the ideal rate.")
         server.requests.clear()
         print(f"A rerun: {_seconds(app):.1f} s, {len(server.requests)} calls.")
+
+
+def _write_study(folder: Path, items: int) -> Path:
+    folder.mkdir()
+    (folder / "study.toml").write_text(STUDY)
+    (folder / "items.csv").write_text("id,text\n" + "".join(f"{n},Sentence {n}.\n" for n in range(items)))
+    return folder
 
 
 def _seconds(app: Installation) -> float:

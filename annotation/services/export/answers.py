@@ -99,9 +99,9 @@ class _Responses:
         return (
             snapshot.study.slug, snapshot.versions[version_id].number, pseudonym, kind, model,
             block, position, item, name, shown, outcome, gold, correct, None if run else ms, digest,
-            bool(reason), reason, cell, arm, state, tries, value, side, sides and _as_array(sides), key if gold else None,
-            earns_bonus, client_ms, reloads, tab_leaves, pasted_chars, as_time(shown_at), as_time(answered_at),
-            run, sample, *call, *keys, *self.items[version_id, item],
+            bool(reason), reason, cell, arm, state, tries, value, side, sides and _as_array(sides),
+            key if gold else None, earns_bonus, client_ms, reloads, tab_leaves, pasted_chars,
+            as_time(shown_at), as_time(answered_at), run, sample, *call, *keys, *self.items[version_id, item],
         )  # fmt: skip
 
     def _other_keys(self, version_id: int, block: str, name: str, item: str, answer: str) -> list[Value]:
