@@ -4,13 +4,30 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import reverse
+from django.urls import URLPattern, path, reverse
 from unfold.sites import UnfoldAdminSite
 
-ACCOUNTS = {"auth.view_user": ("Users", "person", "auth_user"), "auth.view_group": ("Groups", "badge", "auth_group")}
+from annotation.admin.login import LoginForm, finish_login
+from annotation.admin.tokens import RevokeToken, Tokens
+
+ACCOUNTS = {
+    "auth.view_user": ("Users", "person", "auth_user_changelist"),
+    "auth.view_group": ("Groups", "badge", "auth_group_changelist"),
+}
 
 
 class Console(UnfoldAdminSite):
+    login_form = LoginForm
+
+    def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return finish_login(request, super().login(request, extra_context))
+
+    def extra_urls(self) -> list[URLPattern]:
+        return [
+            path("tokens/", self.admin_view(Tokens.as_view(site=self)), name="tokens"),
+            path("tokens/<int:pk>/revoke/", self.admin_view(RevokeToken.as_view()), name="revoke-token"),
+        ]
+
     def index(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         return redirect("admin:annotation_study_changelist")
 
@@ -22,18 +39,20 @@ site = Console()
 
 
 def sidebar(request: Any) -> list[dict[str, Any]]:
-    accounts = [entry for permission, entry in ACCOUNTS.items() if request.user.has_perm(permission)]
     lists: Any = [admin for admin in site._registry.values() if getattr(admin, "in_sidebar", None)]
-    research = [
-        (*admin.in_sidebar[1:], admin.opts.label_lower.replace(".", "_")) for admin in sorted(lists, key=_place)
-    ]
-    groups: list[dict[str, Any]] = [{"items": research}, {"title": "Accounts", "separator": True, "items": accounts}]
-    return [{**group, "items": [_link(*entry) for entry in group["items"]]} for group in groups if group["items"]]
+    research = [_link(*admin.in_sidebar[1:], _list_route(admin)) for admin in sorted(lists, key=_place)]
+    accounts = [_link(*entry) for permission, entry in ACCOUNTS.items() if request.user.has_perm(permission)]
+    tokens = _link("API tokens", "key", "tokens")
+    return [{"items": research}, {"title": "Accounts", "separator": True, "items": [*accounts, tokens]}]
 
 
 def _place(admin: Any) -> int:
     return admin.in_sidebar[0]
 
 
-def _link(title: str, icon: str, model: str) -> dict[str, str]:
-    return {"title": title, "icon": icon, "link": reverse(f"admin:{model}_changelist")}
+def _list_route(admin: Any) -> str:
+    return f"{admin.opts.app_label}_{admin.opts.model_name}_changelist"
+
+
+def _link(title: str, icon: str, route: str) -> dict[str, str]:
+    return {"title": title, "icon": icon, "link": reverse(f"admin:{route}")}

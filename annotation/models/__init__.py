@@ -1,4 +1,5 @@
 # ruff: noqa: F403
+from annotation.models.access import *
 from annotation.models.answers import *
 from annotation.models.events import *
 from annotation.models.jobs import *

@@ -1,0 +1,32 @@
+"""What lets a researcher in, and how often."""
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+__all__ = ["Allowance", "ApiToken"]
+
+
+class ApiToken(models.Model):
+    """Only a digest is kept, so that a copy of the database opens nothing."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="api_tokens")
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    full_access = models.BooleanField(default=False)  # Without it, the token is a viewer even of its user's studies.
+    created_at = models.DateTimeField(default=timezone.now)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Allowance(models.Model):
+    """How much of a rate limit is used. It is in the database so that every process counts together."""
+
+    key = models.CharField(max_length=64, primary_key=True)  # A keyed digest: people type passwords as usernames.
+    used = models.PositiveIntegerField(default=0)
+    ends_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.used} until {self.ends_at}"
