@@ -1,6 +1,7 @@
 # ruff: noqa: F403
 from annotation.models.access import *
 from annotation.models.answers import *
+from annotation.models.drafts import *
 from annotation.models.events import *
 from annotation.models.jobs import *
 from annotation.models.money import *
