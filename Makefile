@@ -10,8 +10,10 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 LOCK := $(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --no-header --no-annotate --quiet
 PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --maxprocesses 8
 ON_POSTGRESQL := $(BIN)/python -m tests.servers
+# Where tests/llama.py looks, after PATH.
+LLAMA := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/studyapp-tests/llama.cpp
 
-.PHONY: run test test-postgresql lint format requirements
+.PHONY: run test test-postgresql test-models install-models lint format requirements
 
 run: .venv/installed
 	STUDYAPP_DATA_DIR="$(STUDYAPP_DATA_DIR)" $(BIN)/studyapp demo --port $(PORT)
@@ -21,7 +23,15 @@ test: .venv/installed-dev
 	$(ON_POSTGRESQL) $(PYTEST) -m postgresql
 
 test-postgresql: .venv/installed-dev
-	$(ON_POSTGRESQL) $(PYTEST) -m "database and not postgresql" --ignore tests/browser
+	$(ON_POSTGRESQL) $(PYTEST) -m "database and not postgresql and not model" --ignore tests/browser
+
+test-models: install-models
+	DATABASE_URL= $(PYTEST) -m model
+
+install-models: .venv/installed-models
+	@command -v llama-server >/dev/null || test -x "$(LLAMA)/bin/llama-server" || \
+		micromamba create --quiet --yes --prefix "$(LLAMA)" --override-channels -c conda-forge 'llama.cpp[version=">=9222",build="cpu*"]' || \
+		{ echo "llama-server is needed. Put it on PATH, or install micromamba to have it fetched." >&2; exit 1; }
 
 # mypy imports the settings, which make a data directory.
 lint: .venv/installed-dev
@@ -50,4 +60,10 @@ $(BIN)/uv:
 
 .venv/installed-dev: requirements-dev.txt .venv/installed
 	$(INSTALL) -r requirements-dev.txt
+	@touch $@
+
+# pip takes torch, so that its settings can choose a CPU build. Nothing is compiled: the tests import little of it.
+.venv/installed-models: requirements-models.txt .venv/installed-dev
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps -c requirements-models.txt torch
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -c requirements-dev.txt -r requirements-models.txt
 	@touch $@
