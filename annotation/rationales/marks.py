@@ -36,7 +36,7 @@ def _opens(text: str, at: int, depth: int) -> bool:
 
 def outside_quotes(text: str) -> str:
     """The text with its quotations blanked out, and every position unchanged."""
-    parts, done = [], 0
+    parts, done, text = [], 0, text.replace("\0", "\1")
     for start, end in quoted_spans(text):
         parts += [text[done:start], "\0" * (end - start)]
         done = end

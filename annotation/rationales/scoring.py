@@ -1,6 +1,7 @@
 """Reads a model's answer from its reply, and scores it against the reference."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from analysis.spans import span_scores
@@ -29,10 +30,8 @@ def score(reply: str, example: Example) -> Scored:
         return Scored(label, (label,) in example.gold.alternatives) if label else Scored()
     if not (answer := read_spans(reply)):
         return Scored()
-    spans = [span for span in answer.split(";") if span.strip()]
-    if any(span_scores(*pair)[0] for pair in _readings(answer, spans, example)):
-        return Scored(answer, True, 1.0)
-    return Scored(answer, False, max(span_scores(spans, parts)[1] for parts in example.gold.alternatives))
+    exact, f1 = max(span_scores(*pair) for pair in _readings(answer, example))
+    return Scored(answer, bool(exact), f1)
 
 
 def read_spans(reply: str) -> str:
@@ -57,11 +56,11 @@ def _listed(lines: list[Line]) -> list[str]:
     return parts
 
 
-def _readings(answer: str, spans: list[str], example: Example) -> list[tuple[list[str], list[str]]]:
+def _readings(answer: str, example: Example) -> Iterator[tuple[list[str], list[str]]]:
     """Ways to cut a reply into spans, against each alternative. "Ann and Bo" may be one span or two."""
-    return [
-        ([span.translate(STRAIGHT) for span in reading], [part.translate(STRAIGHT) for part in parts])
-        for reading in (spans, [answer], CONJUNCTION.split(answer))
-        for parts in example.gold.alternatives
-        if len(reading) == len(parts)
-    ]
+    answer = answer.translate(STRAIGHT)
+    for parts in example.gold.alternatives:
+        wanted = [part.translate(STRAIGHT) for part in parts]
+        cuts = [answer.split(";"), *([CONJUNCTION.split(answer)] if len(parts) > 1 else [])]
+        cuts += [[answer]] if any(";" in part for part in parts) else []
+        yield from (([span for span in cut if span.strip()], wanted) for cut in cuts)
