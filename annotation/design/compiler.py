@@ -115,6 +115,8 @@ def _collecting(findings: Findings) -> Iterator[None]:
     try:
         yield
     except DesignError as error:
+        if isinstance(error, pools.EmptyPool) and not findings.errors:
+            raise
         findings.errors += error.problems
 
 

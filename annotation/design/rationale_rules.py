@@ -10,9 +10,7 @@ def check_rationales(design: Design, findings: Findings) -> None:
         if design.feedback_in(block.name):
             _check_feedback(design, block, findings)
         if design.rationales and not (block.draw and block.draw.file):
-            for key in (
-                column for column in ("answer", "answers") if column in block.show and column not in block.disclose
-            ):
+            for key in sorted({"answer", "answers"}.intersection(block.show).difference(block.disclose)):
                 remedy = f'Take it out, or to show it on purpose add disclose = ["{key}"].'
                 findings.error(f'{NAME}, block "{block.name}", show', f'"{key}" is the reference answer', remedy)
     if not (settings := design.rationales):

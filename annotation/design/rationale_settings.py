@@ -37,6 +37,7 @@ class Rationales(Section):
     most_exemplars: Annotated[int, Field(ge=0)] | None = None
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None  # Unset means 0, unless the model refuses that.
     rationale_tokens: Tokens = 512
+    use_cut_off: bool = False  # Whether a rationale that ran into that limit is used as far as it goes.
     answer_tokens: Tokens = 64
     context_tokens: Tokens = 4096
     parameters: dict[Label, JsonValue] = {}

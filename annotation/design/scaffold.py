@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from annotation.design.adaptation import Adaptation, Template
 from annotation.design.compiler import compile_folder
 from annotation.design.problems import DesignError, Problem, quoted, suggest
+from annotation.design.rationale_adaptation import QuestionsAdaptation
 from annotation.design.studyfile import NAME
 from annotation.design.tables import read_table
 from annotation.design.tables.table import check_limit
@@ -64,12 +65,9 @@ def _files_in(folder: Path) -> Files:
 def _with_items(example: Path, items: OwnItems) -> tuple[Files, list[str]]:
     check_limit(items.path.name, items.path.stat().st_size, "bytes")
     template, data = Template(example), items.path.read_bytes()
-    adaptation = Adaptation(template, read_table(items.path.name, data), items.columns, items.labels)
-    if adaptation.missing:
-        raise DesignError(_unrecognised(adaptation, example.parent))
-    files = {
-        name: content for name, content in _files_in(example).items() if name not in (template.source.file, README)
-    }
+    adaptation = _adaptation(template, items, data, example.parent)
+    replaced = (template.source.file, template.design.rationales and template.design.rationales.file, README)
+    files = {name: content for name, content in _files_in(example).items() if name not in replaced}
     files |= _files_in(example / OWN_ITEMS)
     name = items.path.name
     if name.lower() in map(str.lower, files):
@@ -79,6 +77,15 @@ def _with_items(example: Path, items: OwnItems) -> tuple[Files, list[str]]:
         files.get(README, f"# A study from the {example.name} example\n".encode()), name, adaptation
     )
     return files, [f"{name}: {len(adaptation.table.rows):,} rows.", *adaptation.notes, *_warnings_of(files)]
+
+
+def _adaptation(template: Template, items: OwnItems, data: bytes, examples: Path) -> Adaptation | QuestionsAdaptation:
+    if template.design.rationales:
+        return QuestionsAdaptation(template, items.path.name, data, items.columns, items.labels)
+    adaptation = Adaptation(template, read_table(items.path.name, data), items.columns, items.labels)
+    if adaptation.missing:
+        raise DesignError(_unrecognised(adaptation, examples))
+    return adaptation
 
 
 def _unrecognised(adaptation: Adaptation, examples: Path) -> Problem:
@@ -93,7 +100,7 @@ def _unrecognised(adaptation: Adaptation, examples: Path) -> Problem:
     return Problem(table.name, what, remedy)
 
 
-def _readme(start: bytes, name: str, adaptation: Adaptation) -> bytes:
+def _readme(start: bytes, name: str, adaptation: Adaptation | QuestionsAdaptation) -> bytes:
     notes = "".join(f"- {note}\n" for note in adaptation.notes)
     return start + f"\n## The items\n\n`{name}` is your own file, copied unchanged.\n\n{notes}".encode()
 

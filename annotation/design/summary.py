@@ -63,12 +63,13 @@ def _waiting(compiled: Compiled) -> list[str]:
     material, design, cost = compiled.material, compiled.design, cost_of(compiled)
     assert material is not None
     examples, formats = len(material.examples), len(material.formats)
+    each, most = map(design.pay.format, (design.pay.base, cost.most))
     return [
         f"  Examples  {examples:,}, in {counted(formats, 'format')}: {', '.join(material.formats)}",
         f"  Calls     {examples * (2 * formats + 1):,} to generate for all of them; --limit takes fewer",
         f"  Pool      the examples that are {describe_range(material.settings.wrong_in(formats), formats)}",
         f"  Slots     not known before generate, and at most {len(compiled.plan.slots):,}",
-        f"  Cost      {design.pay.format(design.pay.base)} for each, and at most {design.pay.format(cost.most)}, before platform fees",
+        f"  Cost      {each} for each, and at most {most}, before platform fees",
         f"  Hourly    {design.pay.format(cost.hourly_least)}, at {design.minutes:g} minutes",
     ]
 

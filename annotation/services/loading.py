@@ -1,19 +1,26 @@
 """Freezes a compiled folder as a study, or as its next version."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import transaction
 from django.utils.text import slugify
 
 from annotation.design import Compiled
+from annotation.design import items as design_items
+from annotation.design.compiler import compile_files
 from annotation.design.plan import Plan
+from annotation.design.pools import EmptyPool, Output
 from annotation.models import Item, Slot, SourceFile, Study, Version
 from annotation.services.errors import Refusal
 from annotation.services.frozen import store_design
+from annotation.services.generations import store_supplied
 from annotation.services.inheriting import Inheritance
+from annotation.services.originals import copy_originals, outputs_of
 from annotation.services.owners import is_owner
-from annotation.services.states import lock_study, log
+from annotation.services.states import lock_study, log, move
 
 BATCH = 2_000
 
@@ -24,6 +31,7 @@ class Loaded:
     change: str  # new, replaced, version, analysis or none
     kept: int = 0  # Places, finished or under way, that count in the new version.
     reopened: int = 0  # Places, finished or under way, that do not.
+    compiled: Compiled | None = None  # The folder with the rationales that were generated for it, if any were.
 
 
 @transaction.atomic
@@ -37,16 +45,79 @@ def load(compiled: Compiled, user: Any = None, *, keep_completions: bool = False
         return Loaded(study, "new")
     if study.is_rehearsal or (user and not is_owner(user, study)):
         raise Refusal(f'The slug "{study.slug}" is taken. Rename the folder, or set another slug in study.toml.')
+    compiled, author = _with_generated(compiled, study.version)
+    return replace(_follow(study, compiled, author, actor, keep_completions), compiled=compiled)
+
+
+def _follow(study: Study, compiled: Compiled, author: Version | None, actor: str, keep_completions: bool) -> Loaded:
     earlier = study.version
-    if earlier.design_hash == compiled.design_hash:
+    if earlier.design_hash == compiled.design_hash and (compiled.waits or earlier.state == Version.State.PLANNED):
         return Loaded(study, _amend(earlier, compiled, actor))
-    if not study.recruitments.exists() and not study.assignments.exists():
-        earlier.delete()
-        _freeze(study, compiled, compiled.plan, earlier.number, actor)
+    if not is_in_use(study):
+        _replace(study, earlier, compiled, actor, author)
         return Loaded(study, "replaced")
-    inheritance = Inheritance(earlier, compiled, keep_completions)
-    inheritance.hand_over(_freeze(study, compiled, inheritance.plan, earlier.number + 1, actor))
+    if compiled.waits:
+        _freeze(study, compiled, compiled.plan, earlier.number + 1, actor, author)
+        return Loaded(study, "version")
+    inheritance = Inheritance(_last_planned(study) or earlier, compiled, keep_completions)
+    inheritance.hand_over(_freeze(study, compiled, inheritance.plan, earlier.number + 1, actor, author))
     return Loaded(study, "version", inheritance.kept, inheritance.reopened)
+
+
+def is_in_use(study: Study) -> bool:
+    return study.recruitments.exists() or study.assignments.exists()
+
+
+def recompile(version: Version, outputs: Sequence[Output] | None = None) -> Compiled:
+    return compile_files({file.name: bytes(file.content) for file in version.files.all()}, outputs)
+
+
+def start_again(version: Version, model: str, actor: str) -> Version:
+    """A version with no rationales, for `model` to write. Call it under the study's lock.
+
+    A planned one is replaced, and not emptied, because running processes remember its items.
+    """
+    if version.state == Version.State.PLANNED:
+        version = _replace(version.study, version, replace(recompile(version), waits=True), actor)
+    version.generations.all().delete()
+    version.generated_by = model
+    version.save(update_fields=["generated_by"])
+    return version
+
+
+def give_plan(version: Version, compiled: Compiled) -> None:
+    """Give a version that nobody has begun the items and slots that its rationales make. Lock the study first."""
+    earlier = _last_planned(version.study, before=version.number)
+    inheritance = Inheritance(earlier, compiled, keep_completions=False) if earlier else None
+    version.slots.all().delete()
+    version.items.all().delete()
+    _store_plan(version, compiled.items.values(), inheritance.plan if inheritance else compiled.plan)
+    if inheritance:
+        inheritance.hand_over(version)
+    move(version, Version.State.values, Version.State.PLANNED, reason=f"rationales by {version.generated_by}")
+
+
+def _last_planned(study: Study, before: int | None = None) -> Version | None:
+    planned = study.versions.filter(state=Version.State.PLANNED).order_by("number")
+    return (planned.filter(number__lt=before) if before else planned).last()
+
+
+def _with_generated(compiled: Compiled, earlier: Version) -> tuple[Compiled, Version | None]:
+    """The folder with the rationales that a model wrote for `earlier`, if they are good for it, and that version."""
+    if not (compiled.material and earlier.generated_by and earlier.recipe_hash == compiled.material.recipe_hash):
+        return compiled, None
+    with suppress(EmptyPool):
+        return compile_files(compiled.files, outputs_of(earlier)), earlier
+    return compiled, earlier if compiled.waits else None
+
+
+def _replace(study: Study, earlier: Version, compiled: Compiled, actor: str, author: Version | None = None) -> Version:
+    Version.objects.filter(pk=earlier.pk).update(number=0)  # It frees its number, and stays until it is copied from.
+    version = _freeze(study, compiled, compiled.plan, earlier.number, actor, author)
+    if author:
+        author.runs.filter(purpose="generate").update(version=version)
+    earlier.delete()
+    return version
 
 
 def slug_for(compiled: Compiled) -> str:
@@ -55,8 +126,11 @@ def slug_for(compiled: Compiled) -> str:
     raise Refusal(f'The folder\'s name, "{compiled.name}", makes no slug. Add slug = "my-study" to study.toml.')
 
 
-def _freeze(study: Study, compiled: Compiled, plan: Plan, number: int, actor: str) -> Version:
-    items = compiled.items.values()
+def _freeze(
+    study: Study, compiled: Compiled, plan: Plan, number: int, actor: str, author: Version | None = None
+) -> Version:
+    """`author` is a version whose generated rationales this one takes over."""
+    items, material = compiled.items.values(), compiled.material
     version = Version.objects.create(
         study=study,
         number=number,
@@ -65,20 +139,35 @@ def _freeze(study: Study, compiled: Compiled, plan: Plan, number: int, actor: st
         design_hash=compiled.design_hash,
         analysis_hash=compiled.analysis_hash,
         columns=list(dict.fromkeys(column for item in items for column in item.columns)),
+        state=Version.State.LOADED if compiled.waits else Version.State.PLANNED,
+        examples_hash=material.examples_hash if material else "",
+        recipe_hash=material.recipe_hash if material else "",
+        generated_by=author.generated_by if author else "",
     )
     _store_files(version, compiled)
+    if material and compiled.waits:
+        _store_plan(version, [design_items.Item(one.id, one.as_row()) for one in material.examples], None)
+    else:
+        _store_plan(version, items, plan)
+    if author:
+        copy_originals(author, version)
+    elif material and not compiled.waits:
+        store_supplied(version, material)
+    study.current, study.title = version, compiled.design.title
+    study.save(update_fields=["current", "title"])
+    log(version, "", version.state, actor=actor, reason=f"version {number}, design {version.design_hash}")
+    return version
+
+
+def _store_plan(version: Version, items: Iterable[design_items.Item], plan: Plan | None) -> None:
     Item.objects.bulk_create(
         (Item(version=version, key=item.key, columns=item.columns, source=item.source) for item in items), BATCH
     )
     slots = (
         Slot(version=version, rank=rank, cell=s.cell.name, arm=s.cell.arm, replicate=s.replicate, screens=s.screens)
-        for rank, s in enumerate(plan.slots, 1)
+        for rank, s in enumerate(plan.slots if plan else (), 1)
     )
     Slot.objects.bulk_create(slots, BATCH)
-    study.current, study.title = version, compiled.design.title
-    study.save(update_fields=["current", "title"])
-    log(version, "", version.state, actor=actor, reason=f"version {number}, design {version.design_hash}")
-    return version
 
 
 def _amend(version: Version, compiled: Compiled, actor: str) -> str:

@@ -7,6 +7,7 @@ from django.core.management.base import CommandParser
 from annotation.design import compile_folder, summary
 from annotation.design.wording import counted
 from annotation.management.base import StudyappCommand
+from annotation.models import Version
 from annotation.services.errors import Refusal
 from annotation.services.loading import Loaded, load
 
@@ -27,6 +28,7 @@ class Command(StudyappCommand):
             raise Refusal(f'There is no account "{owner}". Add it in the admin, or with: studyapp createsuperuser')
         compiled = compile_folder(folder)
         loaded = load(compiled, user, keep_completions=keep_completions)
+        compiled = loaded.compiled or compiled
         for line in (*summary.overview(compiled), *(f"Warning: {w}" for w in compiled.warnings), _outcome(loaded)):
             self.say(line)
         self.stdout.write(loaded.study.slug)
@@ -34,6 +36,10 @@ class Command(StudyappCommand):
 
 def _outcome(loaded: Loaded) -> str:
     number = loaded.study.version.number
+    if loaded.study.version.state == Version.State.LOADED:
+        return (
+            f"Loaded version {number}. It has no plan until: studyapp generate {loaded.study.slug} --model BACKEND:NAME"
+        )
     return {
         "new": f"Loaded. Launch it in the admin, or with: studyapp launch {loaded.study.slug} --on link",
         "replaced": f"Replaced version {number}, which had not been launched.",

@@ -1,0 +1,59 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.design.wording import counted
+from annotation.management.attending import RunCommand
+from annotation.management.base import count, find_study
+from annotation.models import Version
+from annotation.services import generating, originals, runs
+from annotation.services.errors import Refusal
+
+
+class Command(RunCommand):
+    help = "Have a model write a study's rationales and answer from them, then make the plan"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--limit", type=count, metavar="N", help="only the first N examples")
+
+    def handle(self, *, slug: str, model: str, limit: int | None, **options: Any) -> None:
+        version, model = find_study(slug).version, runs.model_name(model)
+        estimate = generating.estimate(version, generating.material_of(version), model, limit)
+        if not self.announce(version, model, estimate, options):
+            return
+        if estimate.calls or not generating.is_frozen(version):
+            run = generating.prepare(version, model, limit)
+            try:
+                if not self.carry_out(run, options, "answers"):
+                    return
+            except Refusal:
+                self._show_scores(run.version)
+                raise
+        self._show_scores(version := find_study(slug).version)
+        rationales, slots = version.items.filter(source="").count(), version.slots.count()
+        self.stdout.write(
+            f"Planned {version.study.slug}: {counted(rationales, 'rationale')}, {counted(slots, 'place')}"
+        )
+
+    def _show_scores(self, version: Version) -> None:
+        if not (scores := originals.scores(version)):
+            return
+        width = max(len(score.format) for score in scores) + 2
+        spans = any(score.f1 is not None for score in scores)
+        rows = [["Format", "Answered", "No answer", *(["EM", "F1"] if spans else ["Accuracy"]), "Parsed"]]
+        for score in scores:
+            shares = map(_percent, [score.accuracy, score.f1][: 1 + spans])
+            parsed = f"{score.parsed:,}/{score.rationales:,}" if score.rationales else "-"
+            rows.append([score.format, f"{score.answered:,}", f"{score.unanswered:,}", *shares, parsed])
+        for name, *cells in rows:
+            self.stdout.write(name.ljust(width) + "".join(cell.rjust(12) for cell in cells))
+        self.stdout.write("\nExamples:")
+        for pool, size in originals.pool_sizes(version).items():
+            self.stdout.write(f"{size:>7,} {pool}")
+        if version.generations.filter(step="rationale", outcome="truncated", children=None).exists():
+            self.say("Some rationales were cut off. Raise rationale_tokens, or set use_cut_off = true, and load again.")
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{100 * share:.1f}"

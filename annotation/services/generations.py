@@ -1,0 +1,121 @@
+"""Turns a model's replies into Generation rows, for originals and revisions alike."""
+
+from collections.abc import Generator
+from dataclasses import replace
+from typing import Any
+
+from annotation.design.examples import Material
+from annotation.design.rationale_settings import Rationales
+from annotation.llm.exchange import Request
+from annotation.llm.replies import without_thinking
+from annotation.models import Generation, ModelCall, Version
+from annotation.rationales.examples import BASELINE, Example
+from annotation.rationales.kit import Format
+from annotation.rationales.prompting import Limits, Prompter
+from annotation.rationales.quotes import count_quotes
+from annotation.rationales.reading import read_exemplars
+from annotation.rationales.scoring import score
+from annotation.services.frozen import script_of
+from annotation.services.originals import BATCH
+
+Step, Outcome = Generation.Step, Generation.Outcome
+Fields = dict[str, Any]
+
+
+def rationale_fields(text: str, example: Example, form: Format, outcome: str = Outcome.ANSWERED) -> Fields:
+    """A reasoning model's thoughts stay in its call: they may retell the passage, which the answerer must not see."""
+    if not (text := without_thinking(text).strip()):
+        unread = dict.fromkeys(("parsed", "quotes", "invented_quotes"))
+        return {"text": "", "outcome": Outcome.UNDECIDED if outcome == Outcome.ANSWERED else outcome, **unread}
+    rationale = form.parse(text)
+    quotes, invented = count_quotes(rationale, example.passage, example.question)
+    return {"text": text, "outcome": outcome, "parsed": rationale.parsed, "quotes": quotes, "invented_quotes": invented}
+
+
+def answer_fields(text: str, example: Example, outcome: str = Outcome.ANSWERED) -> Fields:
+    scored = score(text if outcome == Outcome.ANSWERED else "", example)
+    outcome = Outcome.UNDECIDED if outcome == Outcome.ANSWERED and not scored.answer else outcome
+    return {"text": text, "outcome": outcome, "gold": str(example.gold), **vars(scored)}
+
+
+def store_supplied(version: Version, material: Material) -> None:
+    def row(example: str, name: str, **fields: Any) -> Generation:
+        return Generation(version=version, example=example, format=name, source=Generation.Source.SUPPLIED, **fields)
+
+    rationales, answers = [], []
+    for given in material.given:
+        example, parent = material.by_id[given.example], None
+        if given.format != BASELINE:
+            fields = rationale_fields(given.rationale, example, material.kit.formats[given.format])
+            rationales.append(parent := row(example.id, given.format, step=Step.RATIONALE, **fields))
+        fields = answer_fields(given.answer, example)
+        answers.append(row(example.id, given.format, step=Step.ANSWER, parent=parent, **fields))
+    Generation.objects.bulk_create(rationales, BATCH)
+    Generation.objects.bulk_create(answers, BATCH)
+
+
+def settings_of(version_id: int) -> Rationales:
+    settings = script_of(version_id).design.rationales
+    assert settings is not None
+    return settings
+
+
+class Writer:
+    """Asks with one version's prompts and settings, and stores each reply in place of any earlier try."""
+
+    def __init__(self, version: Version) -> None:
+        self.version, self.kit = version, script_of(version.pk).kit
+        self.settings = settings = settings_of(version.pk)
+        tokens = (settings.rationale_tokens, settings.answer_tokens, settings.context_tokens)
+        limits = Limits(settings.temperature or 0, *tokens, settings.most_exemplars)
+        name = (settings.exemplars or "").replace("\\", "/").removeprefix("./")
+        own = read_exemplars(name, bytes(version.files.filter(name__iexact=name)[0].content)) if name else None
+        self.prompter = Prompter(self.kit, limits, own)
+
+    def tuned(self, request: Request) -> Request:
+        insists_on = ["temperature"] if self.settings.temperature is not None else []
+        return replace(request, parameters=self.settings.parameters, insists_on=insists_on)
+
+    def rationale(
+        self, request: Request, example: Example, name: str, **place: Any
+    ) -> Generator[Request, ModelCall, Generation]:
+        call = yield self.tuned(request)
+        fields = rationale_fields(call.text, example, self.kit.formats[name], _outcome(call))
+        return self._store(example, name, call, fields, **place)
+
+    def answer(self, example: Example, rationale: Generation) -> Generator[Request, ModelCall, Generation | None]:
+        """From the question and the rationale alone."""
+        if not self.is_usable(rationale):
+            return None
+        call = yield self.tuned(self.prompter.answer(example, rationale.format, rationale.text))
+        step = Step.REVISED_ANSWER if rationale.feedback_id else Step.ANSWER
+        fields = answer_fields(call.text, example, _outcome(call))
+        return self._store(example, rationale.format, call, fields, step, rationale, rationale.feedback_id)
+
+    def baseline(self, example: Example) -> Generator[Request, ModelCall, Generation]:
+        call = yield self.tuned(self.prompter.baseline(example))
+        return self._store(example, BASELINE, call, answer_fields(call.text, example, _outcome(call)), Step.ANSWER)
+
+    def is_usable(self, rationale: Generation) -> bool:
+        cut_off = rationale.outcome == Outcome.TRUNCATED and self.settings.use_cut_off and bool(rationale.text)
+        return cut_off or rationale.outcome == Outcome.ANSWERED
+
+    def _store(
+        self,
+        example: Example,
+        name: str,
+        call: ModelCall,
+        fields: Fields,
+        step: str,
+        parent: Generation | None = None,
+        feedback_id: int | None = None,
+    ) -> Generation:
+        place = {"version": self.version, "example": example.id, "format": name, "step": step}
+        row = Generation(**place, feedback_id=feedback_id, parent=parent, call=call, model=call.model, **fields)
+        row.pk = Generation.objects.filter(**place, feedback=feedback_id).values_list("pk", flat=True).first()
+        row.save()
+        return row
+
+
+def _outcome(call: ModelCall) -> str:
+    return Outcome.ANSWERED if call.outcome == ModelCall.Outcome.REPLIED else call.outcome
