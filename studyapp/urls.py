@@ -7,4 +7,5 @@ urlpatterns = [
     path("", include("annotation.views.urls")),
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", site.urls),
+    path("api/v1/", include("annotation.api.urls")),
 ]

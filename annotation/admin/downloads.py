@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import IO
+from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.conf import settings
@@ -20,9 +20,7 @@ class DownloadResponses(StudyAction):
     in_list = for_viewers = True
 
     def get(self, request: HttpRequest) -> StreamingHttpResponse:
-        disposition = content_disposition_header(True, f"{self.study.slug}-responses.csv")
-        headers = {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": disposition}
-        return StreamingHttpResponse(stream_csv(self.study, "responses.csv"), headers=headers)
+        return csv_download(self.study, "responses.csv")
 
 
 class DownloadExport(StudyAction):
@@ -31,15 +29,31 @@ class DownloadExport(StudyAction):
     for_viewers = True
 
     def get(self, request: HttpRequest) -> FileResponse:
-        return FileResponse(_zipped_export(self.study), as_attachment=True, filename=f"{self.study.slug}.zip")
+        return zip_download(self.study)
 
 
-def _zipped_export(study: Study) -> IO[bytes]:
+class DownloadIdentified(StudyAction):
+    """A POST, so that no link that someone follows can put an export of identities in their name."""
+
+    name = "export-identifiers"
+
+    def post(self, request: HttpRequest) -> FileResponse:
+        return zip_download(self.study, identifiers=True, actor=self.actor)
+
+
+def csv_download(study: Study, name: str, raw: bool = False) -> StreamingHttpResponse:
+    disposition = content_disposition_header(True, f"{study.slug}-{name}")
+    headers = {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": disposition}
+    return StreamingHttpResponse(stream_csv(study, name, raw=raw), headers=headers)
+
+
+def zip_download(study: Study, **options: Any) -> FileResponse:
     """On disk, since an export can be larger than memory. The file goes when the response closes it."""
     file = tempfile.TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115
     with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as folder, ZipFile(file, "w", ZIP_DEFLATED) as archive:
-        export_study(study, Path(folder) / study.slug)
+        export_study(study, Path(folder) / study.slug, **options)
         for path in sorted(Path(folder).rglob("*")):
             archive.write(path, path.relative_to(folder))
     file.seek(0)
-    return file
+    name = f"{study.slug}{'-with-identifiers' if options.get('identifiers') else ''}.zip"
+    return FileResponse(file, as_attachment=True, filename=name, content_type="application/zip")

@@ -16,7 +16,7 @@ from annotation.admin.actions import StudyAction
 from annotation.admin.audit import AuditLog
 from annotation.admin.cells import Cells, coverage_context
 from annotation.admin.console import site
-from annotation.admin.downloads import DownloadExport, DownloadResponses
+from annotation.admin.downloads import DownloadExport, DownloadIdentified, DownloadResponses
 from annotation.admin.filters import Filter
 from annotation.admin.owners import EditMembers
 from annotation.admin.records import RecordAdmin
@@ -47,6 +47,7 @@ class StudyAdmin(RecordAdmin):
         *(action for subject in SUBJECTS for action in subject.ACTIONS),
         DownloadResponses,
         DownloadExport,
+        DownloadIdentified,
         Cells,
         EditMembers,
         AuditLog,

@@ -47,7 +47,7 @@ class Attempt(NamedTuple):
 def _answers(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iterator[tuple[dict[int, Attempt], Rows]]:
     """Batches of answers, each led by its attempt's id, with those attempts. No query sorts the whole study."""
     columns = ("pk", "version", "pseudonym", "kind", "cell", "arm", "state", "participant__platform_id")
-    everyone = snapshot.study.assignments.order_by("pk").values_list(*columns, "run__model", "run", "sample")
+    everyone = snapshot.attempts().values_list(*columns, "run__model", "run", "sample")
     for batch in _batched(everyone.iterator()):
         attempts = {pk: Attempt(*rest) for pk, *rest in batch}
         theirs = answers.filter(trial__assignment__in=list(attempts))
@@ -164,6 +164,7 @@ RESPONSES = Table(
     ],
     _Responses,
     _design_columns,
+    grouped_by="participant",
 )
 
 
@@ -187,4 +188,5 @@ RATINGS = Table(
         *(who.RUN, who.SAMPLE),
     ],
     _ratings,
+    grouped_by="participant",
 )

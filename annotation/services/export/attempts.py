@@ -29,7 +29,7 @@ REASON = Column(
 def _participants(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     trials = Trial.objects.filter(assignment=OuterRef("pk")).exclude(item="").values("assignment")
     total_ms = Subquery(trials.annotate(ms=Sum("response_ms")).values("ms"))
-    attempts = snapshot.study.assignments.annotate(total_ms=total_ms).order_by("pk")
+    attempts = snapshot.attempts().annotate(total_ms=total_ms)
     fields: tuple[str, ...] = (
         "pk",
         "pseudonym",
@@ -68,4 +68,5 @@ PARTICIPANTS = Table(
         *(RUN, SAMPLE),
     ],
     _participants,
+    grouped_by="participant",
 )

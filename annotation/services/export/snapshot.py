@@ -6,15 +6,19 @@ from functools import cached_property
 from typing import Any
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 
-from annotation.models import SourceFile, Study, Version
+from annotation.models import Assignment, Exclusion, SourceFile, Study, Version
 from annotation.services import slots
 from annotation.services.exclusions import exclusion_reasons
+from annotation.services.export.masking import Masker
 from annotation.services.frozen import design_of
 
 
 class Snapshot:
     """What several files need, read once. It is only good inside `snapshot_of`."""
+
+    first_group = ""  # For a later page of a table: the value of its `grouped_by` column at which to start.
 
     def __init__(self, study_id: int, identifiers: bool) -> None:
         self.study = Study.objects.get(pk=study_id)
@@ -22,9 +26,21 @@ class Snapshot:
         self.versions = {version.pk: version for version in self.study.versions.order_by("number")}
         self.designs = {pk: design_of(version) for pk, version in self.versions.items()}
 
+    def attempts(self) -> QuerySet[Assignment]:
+        """In order of arrival, from the one whose pseudonym is `first_group`."""
+        everyone = self.study.assignments.order_by("pk")
+        first = everyone.filter(pseudonym=self.first_group).values("pk")[:1]
+        return everyone.filter(pk__gte=first) if self.first_group else everyone
+
     @cached_property
     def reasons(self) -> dict[int, str]:
-        return exclusion_reasons(self.study)
+        reasons = exclusion_reasons(self.study)
+        worded = Exclusion.objects.filter(assignment__study=self.study, rule=Exclusion.BY_RESEARCHER)
+        if whose := dict(worded.values_list("assignment", "assignment__participant__platform_id")):
+            people = self.study.assignments.exclude(participant=None)
+            masker = Masker(people.values_list("participant__platform_id", flat=True).iterator())
+            reasons |= {pk: masker.mask(reasons[pk], own) for pk, own in whose.items() if pk in reasons}
+        return reasons
 
     @cached_property
     def item_columns(self) -> list[str]:

@@ -1,0 +1,58 @@
+"""A study's data as files."""
+
+from django.http import FileResponse, StreamingHttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework import serializers
+from rest_framework.exceptions import NotFound
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.request import Request
+
+from annotation.admin.downloads import csv_download, zip_download
+from annotation.api.base import Input, StudyView, described
+from annotation.api.guards import EXPORTS
+from annotation.services.export.files import TABLES
+
+
+class TableQuery(Input):
+    raw = serializers.BooleanField(default=False, help_text="Escape nothing. For a script, not for a spreadsheet.")
+
+
+class ExportQuery(TableQuery):
+    identifiers = serializers.BooleanField(default=False, help_text="Add platform ids. Owners only, and logged.")
+
+
+class AnyAccept(DefaultContentNegotiation):
+    """The address names the file's type, so `Accept: text/csv` is no reason to refuse. Errors are JSON."""
+
+    def select_renderer(self, request: Request, renderers: list, format_suffix: str | None = None) -> tuple:
+        return renderers[0], renderers[0].media_type
+
+
+class Download(StudyView):
+    for_viewers = True
+    rate = EXPORTS
+    content_negotiation_class = AnyAccept
+
+
+class Export(Download):
+    @described(
+        "export", "exports", OpenApiTypes.BINARY, "application/zip", summary="Everything", parameters=[ExportQuery]
+    )
+    def get(self, request: Request, slug: str) -> FileResponse:
+        """The folder that `studyapp export` writes, as a zip."""
+        options = ExportQuery.read(request.query_params)
+        if options["identifiers"]:
+            self.require_owner()
+        return zip_download(self.study, **options, actor=self.actor)
+
+
+class ExportTable(Download):
+    NAME = OpenApiParameter("file", str, "path", enum=list(TABLES))
+
+    @described("export_table", "exports", str, "text/csv", summary="One table", parameters=[NAME, TableQuery])
+    def get(self, request: Request, slug: str, file: str) -> StreamingHttpResponse:
+        """The whole table as it is at one moment, without platform ids."""
+        if file not in TABLES:
+            raise NotFound(f"There is no such table. Choose one of {', '.join(TABLES)}.")
+        return csv_download(self.study, file, **TableQuery.read(request.query_params))

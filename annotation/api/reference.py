@@ -1,0 +1,42 @@
+"""What the API says about itself."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.views import SpectacularAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from annotation.api.base import address
+from annotation.api.guards import TokenAuthentication
+
+
+class TokenScheme(OpenApiAuthenticationExtension):
+    target_class = TokenAuthentication
+    name = "token"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class Schema(SpectacularAPIView):
+    """JSON, unless YAML is asked for."""
+
+    renderer_classes = sorted(SpectacularAPIView.renderer_classes, key=lambda renderer: renderer.format)
+
+
+class Root(APIView):
+    schema = None
+
+    def get(self, request: Request) -> Response:
+        return Response({name: address(request, reverse(f"api:{name}")) for name in ("studies", "schema", "docs")})
+
+
+@require_safe
+def docs(request: HttpRequest) -> HttpResponse:
+    return render(request, "api/docs.html")
