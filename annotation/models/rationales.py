@@ -79,14 +79,15 @@ class FeedbackQuerySet(models.QuerySet["Feedback"]):
     def with_verdicts(self) -> "FeedbackQuerySet":
         """Adds the first judge's label of each kind. Only a person can overrule the automatic check for a leak."""
 
-        def first(label: str, kind: str) -> Subquery:
+        def first(label: str, kind: str, after: int = 0) -> Subquery:
             labels = Coding.objects.filter(feedback=OuterRef("pk"), label=label, judge_kind=kind)
-            return Subquery(labels.order_by("pk").values("value")[:1])
+            return Subquery(labels.order_by("pk").values("value")[after : after + 1])
 
         return self.annotate(
             leaked=Coalesce(first("leak", "human"), "leak_flagged"),
             leaked_model=first("leak", "model"),
             edit_made=first("edit_made", "human"),
+            edit_made_second=first("edit_made", "human", after=1),
             edit_made_model=first("edit_made", "model"),
             edit_made_simulated=first("edit_made", "simulated"),
         )
@@ -103,6 +104,8 @@ class Feedback(models.Model):
     suggestion = models.TextField(blank=True)
     no_error = models.BooleanField(default=False)  # The critic found none, so there is nothing to revise.
     leak_flagged = models.BooleanField(default=False)
+    # Every try at a revision, a new answer or a judgement. Each holds the critic's words, or what was made of them.
+    calls = models.ManyToManyField(ModelCall, related_name="critiques", blank=True)
 
     objects = FeedbackQuerySet.as_manager()
 

@@ -8,7 +8,7 @@ import hashlib
 import json
 import time
 from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from itertools import islice
 
 from django.db import transaction
@@ -22,6 +22,7 @@ from annotation.services.errors import Refusal
 from annotation.services.leases import Interrupted, Work
 
 Conversation = Generator[Request, ModelCall, object]
+Witness = Callable[[Conversation, ModelCall], object]
 Turn = tuple[Conversation, ModelCall | None]
 
 CHUNK = 8  # Conversations that move on in one transaction. More would keep new requests and participants waiting.
@@ -36,13 +37,21 @@ def backend_for(model: str) -> Backend:
         raise Refusal(str(error)) from None
 
 
-def converse(run: Run, work: Work, conversations: Iterable[Conversation], total: int, done: int = 0) -> None:
+def converse(
+    run: Run,
+    work: Work,
+    conversations: Iterable[Conversation],
+    total: int,
+    done: int = 0,
+    witness: Witness = lambda conversation, call: None,
+) -> None:
     """Take each conversation to its end. `total` and `done` count conversations, for the progress shown.
 
     Raises Refusal if the run has to stop, and Interrupted if it is told to. Replies that arrived are kept either way,
     so a conversation that starts again gets them from the cache. A call's outcome may be failed or truncated.
+    `witness` is told of each call that is made or reused for a conversation, including tries that it is never sent.
     """
-    driver = _Driver(run, work, conversations, total, done)
+    driver = _Driver(run, work, conversations, total, done, witness)
     try:
         driver.drive()
     except Unavailable as error:
@@ -60,7 +69,9 @@ def key_of(model: str, backend: Backend, request: Request) -> str:
 
 
 class _Driver:
-    def __init__(self, run: Run, work: Work, conversations: Iterable[Conversation], total: int, done: int) -> None:
+    def __init__(
+        self, run: Run, work: Work, conversations: Iterable[Conversation], total: int, done: int, witness: Witness
+    ) -> None:
         run.refresh_from_db()
         self.run, self.work, self.source, self.backend = run, work, iter(conversations), backend_for(run.model)
         calls = None if run.call_cap is None else run.call_cap - run.calls
@@ -69,7 +80,7 @@ class _Driver:
         self.room = max(32, 4 * self.dispatcher.width * self.backend.batch_size)
         self.ready: deque[Turn] = deque()
         self.waiting: dict[str, list[Conversation]] = {}
-        self.open = 0
+        self.open, self.witness = 0, witness
         work.progress(done, total)
 
     def drive(self) -> None:
@@ -122,6 +133,7 @@ class _Driver:
         self._link(cached.values())
         for conversation, key, request in asked:
             if key in cached:
+                self.witness(conversation, cached[key])
                 self.ready.append((conversation, cached[key]))
                 continue
             if key not in self.waiting:
@@ -135,6 +147,9 @@ class _Driver:
         with transaction.atomic():
             calls = _save([_as_call(self.run.model, arrival) for arrival in arrivals])
             self._link(calls)
+            for arrival, call in zip(arrivals, calls, strict=True):
+                for conversation in self.waiting[arrival.key]:
+                    self.witness(conversation, call)
             Run.objects.filter(pk=self.run.pk).update(
                 calls=F("calls") + len(arrivals),
                 input_tokens=F("input_tokens") + sum(arrival.reply.input_tokens for arrival in arrivals),

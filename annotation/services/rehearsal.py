@@ -6,6 +6,8 @@ from django.db import transaction
 from django.db.models import Model, QuerySet
 
 from annotation.models import Study, Version
+from annotation.services.frozen import require_plan
+from annotation.services.originals import copy_originals
 from annotation.services.states import lock_study
 
 
@@ -13,6 +15,7 @@ from annotation.services.states import lock_study
 def make_rehearsal(study: Study) -> Study:
     """A copy of the current version, with the same plan and every slot open."""
     original = lock_study(study.rehearsal_of_id or study.pk)
+    require_plan(original)
     slugs = (f"{original.slug}-rehearsal{f'-{number}' if number > 1 else ''}" for number in count(1))
     slug = next(slug for slug in slugs if not Study.objects.filter(slug=slug).exists())
     copy = Study.objects.create(slug=slug, title=original.title, rehearsal_of=original)
@@ -25,6 +28,7 @@ def make_rehearsal(study: Study) -> Study:
     _copy(source.files.all(), version=version)
     _copy(source.items.all(), version=version)
     _copy(source.slots.all(), version=version, is_open=True)
+    copy_originals(source, version)
     copy.current = version
     copy.save(update_fields=["current"])
     return copy
