@@ -11,6 +11,7 @@ from annotation.design.plan import Screen
 from annotation.design.schema import Design
 
 SPEEDERS, DROP_OUTS, SKIPS = 0.08, 0.1, 0.5
+NO_ERRORS, LEAKS = 0.05, 0.08  # Of their critiques.
 TEXT = "This is a simulated answer, and no person wrote it. "
 
 
@@ -35,7 +36,7 @@ class Actor:
         return design.minutes * 60 / screens * self.pace * self.rng.lognormvariate(0, 0.3)
 
     def answers(self, design: Design, screen: Screen, row: Row) -> Sent:
-        return {asked.field.name: self._answer(design, screen, row, asked) for asked in asked_on(design, screen)}
+        return {asked.field.name: self._answer(design, screen, row, asked) for asked in asked_on(design, screen, row)}
 
     def _answer(self, design: Design, screen: Screen, row: Row, asked: Asked) -> list[str]:
         question, field, block = asked.question, asked.field, design.blocks[screen.block]
@@ -45,6 +46,10 @@ class Actor:
         shared = Random(f"{self.seed}/{screen.item}/{asked.stored_as}")
         knows = self.rng.random() < self.skill ** (0.3 if block.check else shared.lognormvariate(0, 0.6))
         right = right_answers(question, question.all_keys.get(block.score), row)
+        if field.critique and field.name == "location":  # The last option finds no error, and is seldom chosen.
+            return [self.rng.choice(field.options[-1:] if self.rng.random() < NO_ERRORS else field.options[:-1]).value]
+        if field.critique and field.name == "suggestion" and self.rng.random() < LEAKS:
+            return [f"{TEXT}The answer is {row['answer']}.".ljust(field.min_length, ".")[: field.max_length]]
         if field.kind == "text":
             text = right[0] if right and knows else TEXT * (1 + field.min_length // (len(TEXT) - 1))
             return [text.ljust(field.min_length, ".")[: field.max_length]]

@@ -1,5 +1,6 @@
 """Puts a Page into words for a model, and reads the reply. Nothing here changes a stimulus."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from annotation.design.model_settings import Models
@@ -7,9 +8,14 @@ from annotation.design.page import Field, Page
 from annotation.llm.exchange import Message, Request
 from annotation.llm.replies import read_choice, without_thinking
 from annotation.models import ModelCall, Response
+from annotation.rationales.examples import Example, Gold
+from annotation.rationales.feedback import read_critique
+from annotation.rationales.kit import Kit
+from annotation.rationales.prompting import Prompter
 
 Outcome = Response.Outcome
 CLOSED_TOKENS, OPEN_TOKENS = 256, 1024
+NOT_SHOWN = "(not shown)"
 
 
 class Transcript:
@@ -35,6 +41,14 @@ class Transcript:
         parts, self.unread = [*self.unread, "" if bare else _question(field)], []
         self.messages.append(Message(role="user", content="\n\n".join(filter(None, parts))))
         return self.request(self.messages, field)
+
+    def ask_for_critique(self, page: Page, field: Field, kit: Kit) -> Request:
+        """All four parts at once, in a conversation of its own, from what the page shows and nothing else."""
+        shown = defaultdict(lambda: NOT_SHOWN, {stimulus.role: stimulus.text for stimulus in page.stimuli})
+        example = Example("", shown["passage"], shown["question"], Gold(((shown["answer"],),)))
+        asked = Prompter(kit).critic(example, page.format, shown["rationale"], shown["model_answer"])
+        self.ask(page, field)  # So that a later question, such as how easy this was, has it in view.
+        return self.request(asked.messages, field)
 
     def hear(self, text: str) -> None:
         self.messages.append(Message(role="assistant", content=without_thinking(text)))
@@ -67,6 +81,17 @@ def read_reply(field: Field, call: ModelCall) -> tuple[str, Sequence[str]]:
     options, text = {option.value: option.label for option in field.options}, without_thinking(call.text).strip()
     values = read_choice(call.text, options, field.many) if options else [text] * bool(text)
     return (Outcome.ANSWERED, values) if values else (Outcome.UNDECIDED, ())
+
+
+def read_parts(page: Page, call: ModelCall, kit: Kit) -> dict[str, tuple[str, Sequence[str]]]:
+    """As `read_reply`, for each part of a critique."""
+    text = next(stimulus.text for stimulus in page.stimuli if stimulus.role == "rationale")
+    replied = call.outcome == ModelCall.Outcome.REPLIED
+    critique = read_critique(call.text, kit.formats[page.format].parse(text)) if replied else None
+    said = {field.name: getattr(critique, field.name, ()) for field in page.fields if field.critique}
+    values = {name: [part] if isinstance(part, str) else part for name, part in said.items() if part}
+    missing = Outcome.SKIPPED if critique else Outcome.UNDECIDED if replied else call.outcome
+    return {name: (Outcome.ANSWERED, values[name]) if name in values else (missing, ()) for name in said}
 
 
 def _question(field: Field) -> str:

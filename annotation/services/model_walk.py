@@ -17,13 +17,14 @@ from annotation.services import gateway, runs
 from annotation.services.frozen import design_of, row_of, script_of
 from annotation.services.leases import Work
 from annotation.services.model_plan import Sitting, sittings
-from annotation.services.model_prompts import Transcript, read_reply
+from annotation.services.model_prompts import Transcript, read_parts, read_reply
 from annotation.services.walk import Replied, current, submit
 
 PURPOSE = "runmodel"
 Outcome = Response.Outcome
 ASKED_AGAIN = (Outcome.FAILED, Outcome.TRUNCATED)
 Heard = tuple[Replied, Sequence[str]]
+UNASKED: Heard = (Replied(Outcome.FAILED), ())
 
 
 def prepare(version: Version, model: str) -> Run:
@@ -78,9 +79,18 @@ def _rehearse(version: Version, settings: Models, sitting: Sitting) -> Iterator[
             transcript.show(Page("instructions", text=script.filled[step.instructions]))
         elif step.kind == "screen" and step.attempt == 1:
             transcript.show(page := script.page(screen, row_of(version.pk, screen.item)))
-            for field in page.fields:
-                yield transcript.ask(page, field)
+            for field in _put(page):
+                yield (
+                    transcript.ask_for_critique(page, field, script.kit)
+                    if field.critique
+                    else transcript.ask(page, field)
+                )
                 transcript.hear("Word")
+
+
+def _put(page: Page) -> list[Field]:
+    """The fields that each take a request. A critique's first part stands for all four."""
+    return [field for field in page.fields if not field.critique or field.name == "location"]
 
 
 class _ModelWalk:
@@ -101,19 +111,23 @@ class _ModelWalk:
         page = current(self.assignment)
         while page.kind not in ("done", "closed"):
             self.transcript.show(page)
-            heard = {}
-            for field in page.fields:
-                heard[field.name] = yield from self._ask(page, field)
+            heard = dict.fromkeys((field.name for field in page.fields), UNASKED)
+            for field in _put(page):
+                if not self.broken:
+                    heard |= yield from self._ask(page, field)
             page = self._submit(page, heard)
 
-    def _ask(self, page: Page, field: Field) -> Generator[Request, ModelCall, Heard]:
-        if self.broken:
-            return Replied(Outcome.FAILED), ()
-        call = yield self.transcript.ask(page, field)
-        self.transcript.hear(call.text)
+    def _ask(self, page: Page, field: Field) -> Generator[Request, ModelCall, dict[str, Heard]]:
+        transcript, script = self.transcript, self.script
+        call = (
+            yield transcript.ask_for_critique(page, field, script.kit)
+            if field.critique
+            else transcript.ask(page, field)
+        )
+        transcript.hear(call.text)
         self.broken = call.outcome == ModelCall.Outcome.FAILED
-        outcome, values = read_reply(field, call)
-        return Replied(outcome, call.pk), values
+        read = read_parts(page, call, script.kit) if field.critique else {field.name: read_reply(field, call)}
+        return {name: (Replied(outcome, call.pk), values) for name, (outcome, values) in read.items()}
 
     def _submit(self, page: Page, heard: dict[str, Heard]) -> Page:
         assignment = self.assignment

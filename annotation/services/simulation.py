@@ -13,6 +13,7 @@ from annotation.models import Assignment, Study
 from annotation.services import slots
 from annotation.services.errors import Refusal
 from annotation.services.frozen import as_screens, row_of, script_of
+from annotation.services.simulated_revisions import revise_all
 from annotation.services.states import lock_study
 from annotation.services.walk import Signals, current, submit
 
@@ -38,6 +39,8 @@ def simulate(copy: Study, finishers: int, seed: int = 0, on_finish: Callable[[],
         if assignment.state == Assignment.State.COMPLETED:
             done += 1
             on_finish()
+    with transaction.atomic():
+        revise_all(copy, seed)
     slots.expire_overdue(copy, at=now + hold)
     return Counter(copy.assignments.values_list("state", flat=True))
 

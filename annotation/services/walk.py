@@ -13,7 +13,7 @@ from annotation.design.answers import Answer, Sent, read_answers
 from annotation.design.page import Page, Verdict, asked_on, sides_of
 from annotation.design.script import Step
 from annotation.models import Assignment, Response, Trial
-from annotation.services import jobs, ledger, slots
+from annotation.services import critiques, jobs, ledger, slots
 from annotation.services.frozen import as_screens, row_of, script_of
 from annotation.services.states import lock_study
 
@@ -131,6 +131,8 @@ class _Walk:
             trial.save()
             given = zip(content.fields, answers, strict=True)
             Response.objects.bulk_create(_response(trial, answer, replies.get(field.name)) for field, answer in given)
+            if parts := [answer for field, answer in zip(content.fields, answers, strict=True) if field.critique]:
+                critiques.record(self.assignment, trial, row, parts)
             if ends and not self.is_model:
                 self._end(now, screened_out=following is None)
         return True

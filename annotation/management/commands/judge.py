@@ -1,0 +1,21 @@
+from typing import Any
+
+from annotation.management.attending import RunCommand
+from annotation.management.base import find_study
+from annotation.models import Assignment
+from annotation.services import judging, runs
+
+
+class Command(RunCommand):
+    help = "Have a model judge a repair study's revisions. Its labels are kept apart from people's"
+
+    def handle(self, *, slug: str, model: str, **options: Any) -> None:
+        study, model = find_study(slug), runs.model_name(model)
+        if not self.announce(study.version, model, judging.estimate(study.version, model), options):
+            return
+        if self.carry_out(judging.prepare(study.version, model), options, "revisions"):
+            labelled, total = judging.judged_by(study, model, Assignment.Kind.MODEL), judging.judgeable(study).count()
+            made = labelled.filter(value=True).count()
+            self.stdout.write(
+                f"Model-labelled by {model}: {labelled.count():,} of {total:,}, {made:,} with the edit made"
+            )

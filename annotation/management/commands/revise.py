@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.management.attending import RunCommand
+from annotation.management.base import find_study
+from annotation.services import judging, revising
+
+
+class Command(RunCommand):
+    help = "Make the revisions that are waiting, or that failed. A running server makes them as feedback arrives"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+
+    def handle(self, *, slug: str, **_: Any) -> None:
+        study = find_study(slug)
+        if revising.waiting(study).exists():
+            self.attend(revising.start(study, attended=True), "revisions")
+        self.stdout.write(
+            f"Revised: {judging.judgeable(study).count():,}. Waiting: {revising.waiting(study).count():,}"
+        )

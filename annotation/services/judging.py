@@ -1,0 +1,106 @@
+"""Whether a revision made the edit that was asked for, and whether the feedback gave the answer away."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from django.db import transaction
+from django.db.models import BigIntegerField, Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Cast
+from django.utils import timezone
+
+from annotation.llm.exchange import Request
+from annotation.models import Assignment, Coding, Feedback, Generation, ModelCall, Run, Study, Version
+from annotation.rationales.examples import Example
+from annotation.rationales.feedback import Critique, read_judgement
+from annotation.services import feedback_calls, gateway, runs
+from annotation.services.errors import Refusal
+from annotation.services.frozen import script_of
+from annotation.services.generations import Writer
+from annotation.services.leases import Work
+
+PURPOSE = "judge"
+Kind, Label = Assignment.Kind, Coding.Label
+# Multiplying by this odd number shuffles ids, so that a judge does not meet one critic's work in a row.
+SHUFFLE, RANKS = 2_654_435_761, 2**32
+
+
+def judgeable(study: Study | int) -> QuerySet[Feedback]:
+    """Critiques that have a revision, as `revised`. Nothing here reads the answer that followed."""
+    revisions = Generation.objects.filter(feedback=OuterRef("pk"), step=Generation.Step.REVISED_RATIONALE)
+    usable = revisions.filter(Q(outcome=Generation.Outcome.ANSWERED) | Q(children__isnull=False))
+    rows = feedback_calls.feedback_in(study).filter(Exists(usable))
+    return rows.annotate(revised=Subquery(revisions.values("text")))
+
+
+def queue(study: Study, judge: str, second: bool = False) -> QuerySet[Feedback]:
+    """What no person has judged, or for a `second` judge what exactly one other has. In the order of `rank`."""
+    labels = Q(codings__label=Label.EDIT_MADE, codings__judge_kind=Kind.HUMAN)
+    own = Coding.objects.filter(feedback=OuterRef("pk"), judge_kind=Kind.HUMAN, judge=judge)
+    rows = judgeable(study).alias(judges=Count("codings", filter=labels)).filter(~Exists(own), judges=int(second))
+    return rows.annotate(rank=Cast("pk", BigIntegerField()) * SHUFFLE % RANKS).order_by("rank")
+
+
+def labels_by(feedback: Feedback, judge: str) -> dict[str, bool]:
+    return dict(feedback.codings.filter(judge_kind=Kind.HUMAN, judge=judge).values_list("label", "value"))
+
+
+def judged_by(study: Study, judge: str, kind: str = Kind.HUMAN) -> QuerySet[Coding]:
+    """The latest first."""
+    own = Coding.objects.filter(feedback__trial__assignment__study=study, judge_kind=kind, judge=judge)
+    return own.filter(label=Label.EDIT_MADE).order_by("-pk")
+
+
+@transaction.atomic
+def label(
+    feedback: Feedback,
+    judge: str,
+    edit_made: bool | None,
+    leaked: bool | None,
+    kind: str = Kind.HUMAN,
+    call: ModelCall | None = None,
+) -> None:
+    """Replaces this judge's earlier labels, and nobody else's. None is a label that was not given."""
+    for name, value in {Label.EDIT_MADE: edit_made, Label.LEAK: leaked}.items():
+        if value is not None:
+            given = {"value": value, "call": call, "judged_at": timezone.now()}
+            Coding.objects.update_or_create(feedback=feedback, label=name, judge_kind=kind, judge=judge, defaults=given)
+
+
+def estimate(version: Version, model: str = "") -> runs.Estimate:
+    return runs.Estimate.of(_rehearse(version, model))
+
+
+def prepare(version: Version, model: str) -> Run:
+    if not judgeable(version.study_id).exists():
+        raise Refusal(f"{version.study.slug} has no revision to judge yet. Each comes from a participant's feedback.")
+    return runs.prepare(version, PURPOSE, model, {})
+
+
+def carry_out(work: Work) -> None:
+    run = runs.begin(work)
+    feedback_calls.converse(run, work, _left(run.study_id, run.model), partial(_judge, Writer(run.version), run.model))
+
+
+def _left(study_id: int, model: str) -> list[Feedback]:
+    own = Coding.objects.filter(feedback=OuterRef("pk"), judge_kind=Kind.MODEL, judge=model, label=Label.EDIT_MADE)
+    return list(feedback_calls.whole(judgeable(study_id).filter(~Exists(own))).order_by("pk"))
+
+
+def _rehearse(version: Version, model: str) -> Iterator[Request]:
+    if not script_of(version.pk).design.rationales:
+        raise Refusal(f"{version.study.slug} is not a study of rationales, so it has no revision to judge.")
+    writer, masker = Writer(version), feedback_calls.masker_for(version.study_id)
+    for feedback in _left(version.study_id, model):
+        yield _request(writer, feedback, feedback_calls.example_of(feedback), feedback_calls.masked(feedback, masker))
+
+
+def _request(writer: Writer, feedback: Feedback, example: Example, critique: Critique) -> Request:
+    original = feedback.rationale
+    return writer.prompter.judge(example, original.format, original.text, critique, vars(feedback)["revised"])
+
+
+def _judge(writer: Writer, model: str, feedback: Feedback, example: Example, said: Critique) -> gateway.Conversation:
+    call = yield _request(writer, feedback, example, said)
+    if call.outcome == ModelCall.Outcome.REPLIED:
+        judgement = read_judgement(call.text)
+        label(feedback, model, judgement.edit_made, judgement.leaked, Kind.MODEL, call)
