@@ -1,0 +1,53 @@
+"""Each statement does what the ORM would."""
+
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+from django.db import IntegrityError
+from django.forms.models import model_to_dict
+
+from annotation.models import Assignment, Payment, Slot, statements
+from annotation.services.slots import claim
+
+
+@pytest.fixture
+def ann(launch):
+    return claim(launch(items=3, each=1), "ann")
+
+
+def test_a_row_reads_back_as_the_orm_reads_it(ann):
+    found = statements.first(Assignment, token=ann.token)
+
+    assert vars(found) | {"_state": None} == vars(Assignment.objects.get()) | {"_state": None}
+    assert statements.first(Assignment, token="' OR ''='") is None
+
+
+def test_the_first_row_is_the_lowest_that_meets_every_condition(ann):
+    assert statements.first(Slot, order_by="rank", version=ann.version_id, is_open=True) == Slot.objects.filter(
+        is_open=True
+    ).earliest("rank")
+
+
+def test_an_inserted_row_gets_its_id_and_keeps_its_values(ann):
+    payment = Payment(assignment=ann, kind="manual", amount=Decimal("0.30"), currency="USD", reason="100%s é")
+
+    statements.insert(payment)
+
+    assert model_to_dict(Payment.objects.get(pk=payment.pk)) == model_to_dict(payment)
+
+
+def test_an_insert_meets_the_constraints(ann):
+    twins = [Payment(assignment=ann, kind="base", amount=Decimal(1), currency="USD") for _ in range(2)]
+
+    with pytest.raises(IntegrityError):
+        statements.insert(*twins)
+
+
+def test_an_update_changes_only_a_row_that_meets_every_condition(ann):
+    later = ann.shown_at + timedelta(microseconds=1)
+
+    assert statements.update(Assignment, {"step": 5}, pk=ann.pk, state=("expired", "completed")) == 0
+    assert statements.update(Assignment, {"shown_at": later}, pk=ann.pk, state=("expired", "active")) == 1
+
+    assert Assignment.objects.values_list("step", "shown_at").get() == (0, later)
