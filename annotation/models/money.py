@@ -1,7 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
-from annotation.models.people import Assignment, Participant, Recruitment, new_token
+from annotation.models.people import Assignment, Participant, Platform, Recruitment, new_token
 from annotation.models.studies import Study
 
 __all__ = ["Budget", "Demographics", "Payment", "Submission"]
@@ -83,6 +83,10 @@ class Payment(models.Model):
     IN_FLIGHT = (State.QUEUED, State.SENDING, State.UNKNOWN)
     COMMITTED = (*IN_FLIGHT, State.PAID)  # What counts against the budget.
     UNSETTLED = (*RELEASABLE, *IN_FLIGHT)
+    # The rows that `is_by_approval` is true of.
+    BY_APPROVAL = models.Q(kind=Kind.BASE, assignment__recruitment__recruiter=Platform.PROLIFIC) | models.Q(
+        kind__in=[Kind.BASE, Kind.SCREEN_OUT], assignment__recruitment__recruiter=Platform.MTURK
+    )
 
     assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="payments", db_index=False)
     kind = models.CharField(max_length=12, choices=Kind)
@@ -112,3 +116,16 @@ class Payment(models.Model):
     @property
     def study_id(self) -> int:
         return self.assignment.study_id
+
+    @property
+    def is_by_hand(self) -> bool:
+        """Whether no platform stands behind it, so that the researcher pays it."""
+        return self.assignment.recruitment is None or self.assignment.recruitment.is_link
+
+    @property
+    def is_by_approval(self) -> bool:
+        """Whether it is the listing's reward, which approving pays. A platform sends anything else as a bonus."""
+        platform = self.assignment.recruitment.recruiter if self.assignment.recruitment else Platform.LINK
+        if self.kind == self.Kind.SCREEN_OUT:
+            return platform == Platform.MTURK
+        return self.kind == self.Kind.BASE and platform != Platform.LINK

@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from annotation.design.recruiting import Recruit
 from annotation.models.studies import Slot, Study, Version
 
 __all__ = ["Assignment", "Invitation", "Participant", "Recruitment"]
@@ -72,7 +73,6 @@ class Recruitment(models.Model):
     eligibility = models.TextField(blank=True)
     terms_hash = models.CharField(max_length=16, blank=True)
     codes = models.JSONField(default=dict, blank=True)  # By ending, where the platform has completion codes.
-    spares_used = models.PositiveIntegerField(default=0)
     synced_at = models.DateTimeField(null=True, blank=True)
     problem = models.TextField(blank=True)  # Why the last launch or sync did not go through.
 
@@ -84,8 +84,15 @@ class Recruitment(models.Model):
         return self.recruiter == Platform.LINK
 
     @property
-    def code(self) -> str:
-        return str(self.codes.get("completed", ""))
+    def admits(self) -> bool:
+        """A platform decides whom it sends: someone may have taken a place just before a pause, or after a timeout."""
+        if self.is_link:
+            return self.state == self.State.OPEN
+        return self.state not in (self.State.CLOSED, self.State.FAILED)
+
+    @property
+    def recruit(self) -> Recruit:
+        return Recruit.model_validate(self.rules)
 
 
 class Invitation(models.Model):

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from annotation.design.items import Row
@@ -12,7 +12,7 @@ from annotation.design.keys import right_answers
 from annotation.design.page import asked_on
 from annotation.design.plan import Screen
 from annotation.design.schema import Design
-from annotation.models import Assignment, Study
+from annotation.models import Assignment, Slot, Study
 from annotation.services.frozen import as_screens, script_of
 
 Span = tuple[Decimal, Decimal]  # With no bonus, and with every bonus.
@@ -28,19 +28,25 @@ class Quote:
     hourly: Span
 
 
-def quote(study: Study) -> Quote:
+def quote(study: Study, places: int | None = None, afresh: bool = False) -> Quote:
+    """For the next `places` people, or for all. `afresh` is for a rehearsal copy, in which every slot is open."""
     design = script_of(study.current_id).design
-    pay, chances = design.pay, _bonus_chances(study, design)
+    slots = study.version.slots.all() if afresh else open_slots(study)
+    pay, chances = design.pay, _bonus_chances(study, design, slots.order_by("rank")[:places])
     total = (pay.base * len(chances), pay.base * len(chances) + pay.per_correct * sum(chances))
     each = (pay.base, pay.base + pay.per_correct * max(chances, default=0))
     least, most = ((amount * 60 / Decimal(str(design.minutes))).quantize(Decimal("0.01")) for amount in each)
     return Quote(len(chances), total, each, (least, most))
 
 
-def _bonus_chances(study: Study, design: Design) -> list[int]:
-    """For each place that the next people could get, how many of its answers can earn a bonus."""
+def open_slots(study: Study) -> QuerySet[Slot]:
+    """Those that the next people could get."""
     lapsed = study.assignments.filter(state=Assignment.State.ACTIVE, expires_at__lte=timezone.now())
-    slots = study.version.slots.filter(Q(is_open=True) | Q(pk__in=lapsed.values("slot")))
+    return study.version.slots.filter(Q(is_open=True) | Q(pk__in=lapsed.values("slot")))
+
+
+def _bonus_chances(study: Study, design: Design, slots: QuerySet[Slot]) -> list[int]:
+    """For each slot, how many of its answers can earn a bonus."""
     if not design.pay.per_correct:
         return [0] * slots.count()
     rows, known = dict(study.version.items.values_list("key", "columns")), Counter[Screen]()

@@ -8,10 +8,17 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.models import Assignment, Participant, Recruitment, Slot, Study
+from annotation.models.people import Platform
+from annotation.recruiters.doors import Arrival
+from annotation.services import jobs, spares
+from annotation.services.blocking import excluded_studies
+from annotation.services.errors import Refusal
 from annotation.services.frozen import script_of
+from annotation.services.ledger import require_reason
 from annotation.services.states import lock_study, move
 
 State = Assignment.State
+SYNC_DELAY = timedelta(minutes=2)
 
 
 class TurnedAway(Exception):
@@ -30,6 +37,10 @@ class AlreadyTookPart(TurnedAway):
     """They came before, through another recruitment of this study."""
 
 
+class Excluded(TurnedAway):
+    """They took part in a study whose participants this one does not want."""
+
+
 class VersionChanged(Exception):
     """The consent text that they agreed to is no longer the study's."""
 
@@ -43,31 +54,49 @@ def find(recruitment: Recruitment, platform_id: str) -> Assignment | None:
     return found
 
 
-def check_room(recruitment: Recruitment) -> None:
+def check_room(recruitment: Recruitment, platform_id: str = "") -> None:
     """Raises what `claim` would, so that nobody reads a consent form in vain. Changes nothing."""
-    if recruitment.state != Recruitment.State.OPEN:
-        raise Closed
     study, now = recruitment.study, timezone.now()
+    _check_door(recruitment, study, platform_id, now)
     lapsed = _overdue(study.pk, now).filter(slot__version_id=study.current_id or 0)
-    if _places_taken(recruitment, now) or not (_open_slots(study).exists() or lapsed.exists()):
+    if not (_open_slots(study).exists() or lapsed.exists() or spares.has_room(recruitment, now)):
         raise Full
 
 
-def claim(recruitment: Recruitment, platform_id: str, *, consent_hash: str | None = None) -> Assignment:
+def claim(
+    recruitment: Recruitment, platform_id: str, *, consent_hash: str | None = None, arrival: Arrival | None = None
+) -> Assignment:
     """Give this person the next open slot, or the attempt that they already have. Safe to repeat."""
     with transaction.atomic():
         study, now = lock_study(recruitment.study_id), timezone.now()
         if assignment := find(recruitment, platform_id):
             return assignment
         recruitment.refresh_from_db(fields=["state", "places"])
-        if recruitment.state != Recruitment.State.OPEN:
-            raise Closed
+        arrival = arrival or Arrival(platform_id)
+        _displace(recruitment, arrival)
+        _check_door(recruitment, study, platform_id, now)
         if consent_hash not in (None, script_of(study.current_id).consent_hash):
             raise VersionChanged
-        if _places_taken(recruitment, now):
-            raise Full
         participant, _ = Participant.objects.get_or_create(platform=recruitment.recruiter, platform_id=platform_id)
-        return take_slot(study, now, recruitment=recruitment, participant=participant)
+        person = {"recruitment": recruitment, "participant": participant, **_claims(arrival)}
+        return take_slot(study, now, **person) if recruitment.is_link else _admit(study, recruitment, now, person)
+
+
+def note_arrival(recruitment: Recruitment, arrival: Arrival) -> None:
+    """For someone who may be turned away because the person before them has not been seen to leave."""
+    with transaction.atomic():
+        lock_study(recruitment.study_id)
+        _displace(recruitment, arrival)
+        jobs.enqueue("sync", recruitment.study_id)
+
+
+def come_back(assignment: Assignment, arrival: Arrival) -> None:
+    """A worker who accepts the same HIT afresh has a new assignment id, and can submit only under that."""
+    if arrival.listing_id and assignment.listing_id not in ("", arrival.listing_id):
+        raise AlreadyTookPart
+    unconfirmed = Assignment.objects.filter(pk=assignment.pk, submission=None)
+    if arrival.submission_id not in ("", assignment.submission_id) and unconfirmed.update(**_claims(arrival)):
+        vars(assignment).update(_claims(arrival))
 
 
 def take_slot(study: Study, now: datetime, **fields: Any) -> Assignment:
@@ -77,11 +106,7 @@ def take_slot(study: Study, now: datetime, **fields: Any) -> Assignment:
     if slot is None:
         raise Full
     Slot.objects.filter(pk=slot.pk).update(is_open=False)
-    hold = timedelta(minutes=script_of(slot.version_id).design.hold_minutes)
-    place = {"version_id": slot.version_id, "slot": slot, "cell": slot.cell, "arm": slot.arm, "screens": slot.screens}
-    return Assignment.objects.create(
-        study=study, started_at=now, shown_at=now, expires_at=now + hold, **place, **fields
-    )
+    return _start(study, slot, now, slot=slot, **fields)
 
 
 def expire_overdue(study: Study, at: datetime | None = None) -> None:
@@ -96,20 +121,84 @@ def release(assignment: Assignment, to: str, **details: Any) -> None:
     """End an attempt that is under way, and reopen its slot if it has it. Read the row under the study's lock."""
     held = assignment.state == State.ACTIVE
     if move(assignment, Assignment.UNDER_WAY, to, **details) and held:
-        Slot.objects.filter(pk=assignment.slot_id or 0).update(is_open=True)
+        _reopen(assignment)
+
+
+@transaction.atomic
+def void(assignment: Assignment, reason: str, actor: str = "") -> None:
+    """Stop counting a finisher, and give their slot to someone else. Their answers and their pay stand."""
+    reason = require_reason(reason)
+    lock_study(assignment.study_id)
+    assignment.refresh_from_db(fields=["state", "slot"])
+    if assignment.kind == Assignment.Kind.MODEL or not move(
+        assignment, [State.COMPLETED], State.VOIDED, actor=actor, reason=reason
+    ):
+        raise Refusal("Only a person who has completed the study can be voided.")
+    _reopen(assignment)
+    jobs.enqueue("exclude", assignment.study_id)
 
 
 def complete(assignment: Assignment, now: datetime) -> None:
-    """Count a finisher, unless their hold lapsed and someone else has the slot. Read the row under the study's lock."""
-    counts = assignment.state == State.ACTIVE
+    """Count a finisher, unless someone else has the slot. Read the row under the study's lock."""
+    counts = assignment.state == State.ACTIVE and assignment.slot_id is not None
     if not counts:
         _expire(assignment.study_id, now)
-        counts = bool(Slot.objects.filter(pk=assignment.slot_id or 0, is_open=True).update(is_open=False))
+        assignment.refresh_from_db(fields=["state", "slot"])  # A spare may just have been handed one.
+        counts = assignment.state == State.ACTIVE and assignment.slot_id is not None
+        counts = counts or bool(Slot.objects.filter(pk=assignment.slot_id or 0, is_open=True).update(is_open=False))
     move(assignment, Assignment.UNDER_WAY, State.COMPLETED if counts else State.SURPLUS, finished_at=now)
 
 
+def _check_door(recruitment: Recruitment, study: Study, platform_id: str, now: datetime) -> None:
+    if not recruitment.admits:
+        raise Closed
+    if platform_id and (earlier := excluded_studies(study, recruitment.rules.get("exclude_studies", ()))):
+        person = {"participant__platform__in": Platform.values, "participant__platform_id": platform_id}
+        if Assignment.objects.filter(study__in=earlier, **person).exists():
+            raise Excluded
+    if _places_taken(recruitment, now):
+        raise Full
+
+
+def _admit(study: Study, recruitment: Recruitment, now: datetime, person: dict[str, Any]) -> Assignment:
+    """A platform offers a returned place again before we hear of it, so a full study may only look full."""
+    try:
+        assignment = take_slot(study, now, **person)
+    except Full:
+        if not spares.has_room(recruitment, now):
+            raise
+        assignment = _start(study, spares.likeliest_slot(study), now, **person)
+    jobs.enqueue("sync", study.pk, delay=SYNC_DELAY if assignment.slot_id else timedelta(0))
+    return assignment
+
+
+def _start(study: Study, like: Slot, now: datetime, **fields: Any) -> Assignment:
+    hold = timedelta(minutes=script_of(like.version_id).design.hold_minutes)
+    work = {"version_id": like.version_id, "cell": like.cell, "arm": like.arm, "screens": like.screens}
+    return Assignment.objects.create(study=study, started_at=now, shown_at=now, expires_at=now + hold, **work, **fields)
+
+
+def _claims(arrival: Arrival) -> dict[str, str]:
+    return {"submission_id": arrival.submission_id, "listing_id": arrival.listing_id, "submit_to": arrival.submit_to}
+
+
+def _displace(recruitment: Recruitment, arrival: Arrival) -> None:
+    """MTurk gives a returned assignment's id to the next worker, which is the only sign that it was returned."""
+    if recruitment.recruiter == Platform.MTURK and arrival.submission_id:
+        earlier = recruitment.assignments.filter(state=State.ACTIVE, submission_id=arrival.submission_id)
+        for assignment in earlier.exclude(participant__platform_id=arrival.platform_id):
+            release(assignment, State.RETURNED, reason="its assignment went to another worker")
+
+
+def _reopen(assignment: Assignment) -> None:
+    if assignment.slot_id and not (assignment.recruitment_id and spares.hand_over(assignment)):
+        Slot.objects.filter(pk=assignment.slot_id).update(is_open=True)
+
+
 def _expire(study_id: int, now: datetime) -> None:
-    for assignment in _overdue(study_id, now).only("study_id", "slot_id", "state"):
+    """Spares go first, so that none is handed a slot when its own time is up."""
+    overdue = _overdue(study_id, now).only("study_id", "slot_id", "recruitment_id", "state")
+    for assignment in sorted(overdue, key=lambda assignment: assignment.slot_id is not None):
         release(assignment, State.EXPIRED)
 
 
@@ -125,4 +214,5 @@ def _places_taken(recruitment: Recruitment, now: datetime) -> bool:
     if recruitment.places is None:
         return False
     holders = recruitment.assignments.filter(state__in=Assignment.HOLDING)
-    return holders.exclude(state=State.ACTIVE, expires_at__lte=now).count() >= recruitment.places
+    taken = holders.exclude(state=State.ACTIVE, expires_at__lte=now).count()
+    return taken >= recruitment.places + spares.allowance(recruitment)

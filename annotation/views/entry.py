@@ -1,66 +1,99 @@
-"""The entry link: consent, and the claim of a slot."""
+"""The entry link: preview, consent, and the claim of a slot."""
 
 import secrets
-import unicodedata
+from dataclasses import astuple
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import urlencode
 
-from annotation.models import Participant, Recruitment
+from annotation.models import Assignment, Invitation, Recruitment
+from annotation.recruiters.doors import Arrival
 from annotation.services import slots, walk
-from annotation.views.pages import StudyPages, pages_of
+from annotation.services.recruiting import is_usable_id
+from annotation.views.exits import allow_exit, door_of, exit_of
+from annotation.views.pages import pages_of
 from annotation.views.responses import address, not_found, participant_view, respond, see_other
 
-LONGEST_ID = Participant._meta.get_field("platform_id").max_length or 0
 REFUSALS = {
     slots.Full: ("full", "full"),
     slots.Closed: ("closed", "closed"),
     slots.AlreadyTookPart: ("closed", "repeat"),
+    slots.Excluded: ("closed", "excluded"),
 }
 
 
 @participant_view
 def enter(request: HttpRequest, token: str) -> HttpResponse:
-    try:
-        recruitment = Recruitment.objects.select_related("study").get(token=token)
-    except Recruitment.DoesNotExist:
+    recruitment, arrival = _arriving(request, token)
+    if recruitment is None:
         return not_found(request)
-    pages, platform_id = pages_of(recruitment.study.current_id), _platform_id(request)
-    if not platform_id:
+    pages = pages_of(recruitment.study.current_id)
+    if arrival is None:
+        return respond(pages.preview())
+    if not arrival.platform_id:
         return see_other(_entry_address(request, token, participant=secrets.token_hex(8)))
-    if len(platform_id) > LONGEST_ID or any(unicodedata.category(letter) == "Cc" for letter in platform_id):
+    if not all(map(is_usable_id, astuple(arrival))):
         return respond(pages.message("closed", "bad_link"), 400)
-    try:
-        agrees = request.method == "POST" and "_decline" not in request.POST
-        return (_start if agrees else _invite)(request, recruitment, platform_id, pages)
-    except slots.TurnedAway as refusal:
-        return respond(pages.message(*REFUSALS[type(refusal)]))
+    return allow_exit(_Visit(request, token, recruitment, arrival).answer(), arrival.submit_to)
 
 
-def _platform_id(request: HttpRequest) -> str:
-    return request.GET.get("participant", "").strip()
+def _arriving(request: HttpRequest, token: str) -> tuple[Recruitment | None, Arrival | None]:
+    for recruitment in Recruitment.objects.select_related("study").filter(token=token):
+        return recruitment, door_of(recruitment).arrival(request.GET.dict())
+    for invitation in Invitation.objects.select_related("recruitment__study").filter(token=token):
+        return invitation.recruitment, Arrival(invitation.platform_id)
+    return None, None
 
 
 def _entry_address(request: HttpRequest, token: str, **changes: str) -> str:
-    return f"{address('s', token)}?{urlencode(request.GET.dict() | changes)}"
+    return f"{address('s', token)}?{urlencode(request.GET.dict() | changes)}".removesuffix("?")
 
 
-def _invite(request: HttpRequest, recruitment: Recruitment, platform_id: str, pages: StudyPages) -> HttpResponse:
-    """Stores nothing."""
-    if assignment := slots.find(recruitment, platform_id):
-        return see_other(address("p", assignment.token))
-    if request.method == "POST":
-        return respond(pages.message("declined", "declined"))
-    slots.check_room(recruitment)
-    return respond(pages.consent(_entry_address(request, recruitment.token)))
+class _Visit:
+    def __init__(self, request: HttpRequest, token: str, recruitment: Recruitment, arrival: Arrival) -> None:
+        self.request, self.recruitment, self.arrival = request, recruitment, arrival
+        self.action, self.pages = _entry_address(request, token), pages_of(recruitment.study.current_id)
+
+    def answer(self) -> HttpResponse:
+        agrees = self.request.method == "POST" and "_decline" not in self.request.POST
+        try:
+            return self._start() if agrees else self._invite()
+        except slots.TurnedAway as refusal:
+            way = door_of(self.recruitment).exit("turned_away", self.arrival)
+            return respond(self.pages.message(*REFUSALS[type(refusal)], way=way))
+
+    def _invite(self) -> HttpResponse:
+        """Stores nothing about a new person."""
+        if assignment := slots.find(self.recruitment, self.arrival.platform_id):
+            slots.come_back(assignment, self.arrival)
+            return see_other(address("p", assignment.token))
+        if self.request.method == "POST":
+            way = door_of(self.recruitment).exit("declined", self.arrival)
+            return respond(self.pages.message("declined", "declined", way=way))
+        self._check_room()
+        return respond(self.pages.consent(self.action))
+
+    def _check_room(self) -> None:
+        try:
+            slots.check_room(self.recruitment, self.arrival.platform_id)
+        except slots.Full:
+            if self.recruitment.is_link:
+                raise
+            slots.note_arrival(self.recruitment, self.arrival)
+            slots.check_room(self.recruitment, self.arrival.platform_id)
+
+    def _start(self) -> HttpResponse:
+        consent = self.request.POST.get("_consent", "")
+        try:
+            person = slots.claim(self.recruitment, self.arrival.platform_id, consent_hash=consent, arrival=self.arrival)
+        except slots.VersionChanged:
+            self.recruitment.study.refresh_from_db()
+            return respond(pages_of(self.recruitment.study.current_id).consent(self.action, changed=True))
+        slots.come_back(person, self.arrival)
+        return respond(_first_page(person))
 
 
-def _start(request: HttpRequest, recruitment: Recruitment, platform_id: str, pages: StudyPages) -> HttpResponse:
-    try:
-        assignment = slots.claim(recruitment, platform_id, consent_hash=request.POST.get("_consent", ""))
-    except slots.VersionChanged:
-        recruitment.study.refresh_from_db()
-        pages = pages_of(recruitment.study.current_id)
-        return respond(pages.consent(_entry_address(request, recruitment.token), changed=True))
+def _first_page(assignment: Assignment) -> str:
     page, url = walk.current(assignment), address("p", assignment.token)
-    return respond(pages_of(assignment.version_id).step(page, url, assignment.code, seen=assignment.step > 0))
+    way = exit_of(assignment) if page.kind in ("done", "closed") else None
+    return pages_of(assignment.version_id).step(page, url, assignment.code, seen=assignment.step > 0, way=way)

@@ -11,6 +11,7 @@ from annotation.design.page import Page
 from annotation.design.phrases import FALLBACK_PHRASES, PHRASES
 from annotation.design.script import Script
 from annotation.models import Study
+from annotation.recruiters.doors import Exit
 from annotation.services.frozen import script_of
 from annotation.views.prose import prose, titled
 from annotation.views.screens import Screens, asset
@@ -22,8 +23,12 @@ class Pages:
     words: Mapping[str, str] = PHRASES | FALLBACK_PHRASES
     frame: Mapping[str, Any] = {"language": "en", "direction": "ltr"}
 
-    def message(self, kind: str, phrase: str) -> str:
-        return self.render("message", kind, heading=self.words[f"{phrase}_title"], text=self.words[phrase])
+    def message(self, kind: str, phrase: str, way: Exit | None = None) -> str:
+        said = {"heading": self.words[f"{phrase}_title"], "text": self.words[phrase]}
+        return self.render("message", kind, **said, **self.way_out(way or Exit()))
+
+    def way_out(self, way: Exit) -> dict[str, Any]:
+        return {"way": way, "way_note": self.words.get(way.note), "way_label": self.words.get(way.label)}
 
     def unavailable(self, action: str, sent: Sent) -> str:
         """Carries what was sent, so that one press sends it again."""
@@ -47,6 +52,10 @@ class StudyPages(Pages):
         notice = self.words["consent_changed"] if changed else ""
         return self.render("consent", "consent", action=action, notice=notice, **self._terms)
 
+    def preview(self) -> str:
+        """For someone who has not accepted the task: it shows no item, and has no form."""
+        return self.render("preview", "preview", notice=self.words["preview"], **self._terms)
+
     def step(
         self,
         page: Page,
@@ -56,13 +65,15 @@ class StudyPages(Pages):
         seen: bool = False,
         sent: Sent | None = None,
         errors: Mapping[str, str] | None = None,
+        way: Exit | None = None,
     ) -> str:
         """`seen` says that this page was sent before, so that a browser cannot time it from now."""
         if page.kind == "closed":
-            return self.message("closed", "ended")
+            return self.message("closed", "ended", way)
         context = {"page": page, "url": url, "notice": page.notice, "seen": seen}
         if page.kind == "done":
-            return self.render("done", "done", code=code, debrief=prose(self.script.debrief), **context)
+            context |= self.way_out(way or Exit(code=code))
+            return self.render("done", "done", debrief=prose(self.script.debrief), **context)
         context["done_so_far"] = page.progress - (page.kind != "reveal")
         if page.kind == "instructions":
             return self.render("instructions", page.kind, text=titled(page.text), **context)

@@ -12,6 +12,7 @@ from annotation.design.answers import InvalidAnswers
 from annotation.design.page import Page
 from annotation.models import Assignment
 from annotation.services import walk
+from annotation.views.exits import allow_exit, exit_of
 from annotation.views.pages import pages_of
 from annotation.views.responses import address, not_found, participant_view, respond
 
@@ -52,7 +53,9 @@ def _answer(assignment: Assignment, form: QueryDict) -> HttpResponse:
 
 def _show(assignment: Assignment, page: Page, status: int = 200, **state: Any) -> HttpResponse:
     url = address("p", assignment.token)
-    return respond(pages_of(assignment.version_id).step(page, url, assignment.code, **state), status)
+    way = exit_of(assignment) if page.kind in ("done", "closed") else None
+    html = pages_of(assignment.version_id).step(page, url, assignment.code, way=way, **state)
+    return allow_exit(respond(html, status), assignment.submit_to)
 
 
 def _count(form: QueryDict, name: str) -> int | None:

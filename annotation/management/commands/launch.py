@@ -1,3 +1,4 @@
+import sys
 from typing import Any
 
 from django.conf import settings
@@ -5,27 +6,64 @@ from django.core.management.base import CommandParser
 
 from annotation.design.wording import counted
 from annotation.management.base import StudyappCommand, count, find_study
-from annotation.services.frozen import script_of
-from annotation.services.recruiting import entry_url, launch_link
+from annotation.models import Recruitment
+from annotation.models.people import Platform
+from annotation.services.errors import Refusal
+from annotation.services.launching import launch
+from annotation.services.proposals import MTURK_HAS_CLOSED, Proposal, propose
+from annotation.services.recruiting import entry_url, invite
 
 
 class Command(StudyappCommand):
     help = "Open a study to participants, and print its entry URL"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG")
-        parser.add_argument("--on", required=True, choices=["link"], type=str.lower, help="where to recruit")
-        parser.add_argument("--places", type=count, metavar="N", help="stop after N people (default: every slot)")
-        parser.add_argument("--live", action="store_true", help="accepted for a link, which is always live")
-        parser.add_argument("--yes", action="store_true", help="do not ask for confirmation")
+        add = parser.add_argument
+        add("slug", metavar="SLUG")
+        add("--on", required=True, choices=Platform.values, type=str.lower, help="where to recruit")
+        add("--places", type=count, metavar="N", help="how many people in all on that route (default: every slot)")
+        add("--live", action="store_true", help="spend real money; without it, mturk is a sandbox and prolific a draft")
+        add("--yes", action="store_true", help="do not ask for confirmation")
+        add("--invitations", type=count, metavar="N", help="with a link: also print N single-use links")
 
-    def handle(self, *, slug: str, places: int | None, **_: Any) -> None:
-        study = find_study(slug)
-        recruitment = launch_link(study, places)
-        slots, pay = study.version.slots.count(), script_of(study.version.pk).design.pay
-        self.say(f"{study.slug} is open for {counted(min(places or slots, slots), 'place')}.")
-        if pay.base or pay.per_correct:
-            self.say("What each person earns is recorded in payments.csv. A link pays nobody by itself.")
-        if not settings.PUBLIC_URL:
-            self.say("This link works on this computer only. Set STUDYAPP_PUBLIC_URL to invite other people.")
-        self.stdout.write(entry_url(recruitment))
+    def handle(self, *, slug: str, on: str, places: int | None, live: bool, yes: bool, **options: Any) -> None:
+        study, invitations = find_study(slug), options["invitations"]
+        if invitations and on != Platform.LINK:
+            raise Refusal("Only a link has invitations. Use --on link, or leave out --invitations.")
+        if on == Platform.MTURK:
+            self.say(MTURK_HAS_CLOSED)
+        proposal = propose(study, on, places, live)
+        self._show(proposal)
+        if proposal.spends and not yes:
+            self._confirm()
+        recruitment = launch(study, on, proposal.places, live)
+        self.say(_outcome(recruitment))
+        for invitation in invite(recruitment, count=invitations) if invitations else ():
+            self.stdout.write(f"{invitation.platform_id}\t{entry_url(invitation)}")
+        self.stdout.write(recruitment.address or entry_url(recruitment))
+
+    def _show(self, proposal: Proposal) -> None:
+        width = max(map(len, proposal.facts)) + 2
+        for name, value in proposal.facts.items():
+            self.say(f"{name:<{width}}{value}")
+        for warning in proposal.warnings:
+            self.say(f"Warning: {warning}")
+
+    def _confirm(self) -> None:
+        if not sys.stdin.isatty():
+            raise Refusal("Nothing was launched, because this spends real money. Add --yes to confirm it.")
+        self.stderr.write('This spends real money. Type "yes" to launch: ', style_func=str, ending="")
+        self.stderr.flush()
+        if sys.stdin.readline().strip().lower() != "yes":
+            raise Refusal("Nothing was launched.")
+
+
+def _outcome(recruitment: Recruitment) -> str:
+    slug, where = recruitment.study.slug, f"{recruitment.get_recruiter_display()} ({recruitment.remote_id})"
+    if recruitment.is_link:
+        local = " Set STUDYAPP_PUBLIC_URL to invite people on other computers." * (not settings.PUBLIC_URL)
+        return f"{slug} is open. A link pays nobody by itself: studyapp pay {slug} shows what is owed.{local}"
+    if recruitment.state == Recruitment.State.DRAFT:
+        return f"{slug} is a draft on {where}. Add --live to publish it."
+    state = f"{slug} is {recruitment.state} on {where}, with {counted(recruitment.places or 0, 'place')}."
+    return state + f" Its answers stay in that copy: studyapp export {slug} --out DIR" * recruitment.study.is_rehearsal

@@ -1,0 +1,100 @@
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.design.recruiting import money
+from annotation.design.wording import counted
+from annotation.management.base import StudyappCommand, find_study
+from annotation.models import Payment, Study
+from annotation.services import ledger, paying, payouts, releasing, syncing
+from annotation.services.errors import Refusal
+
+State = Payment.State
+UNKNOWN = (
+    "An unknown bonus may have been paid, so it is not sent again. sync marks it as paid once the platform shows it. "
+    "If it never does, send it again from the Payments page."
+)
+
+
+class Command(StudyappCommand):
+    help = "Show what is owed. With --yes, approve the confirmed submissions and send the bonuses"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        add = parser.add_mutually_exclusive_group().add_argument
+        add("--yes", action="store_true", help="approve and pay on Prolific or MTurk")
+        add("--payout", type=Path, metavar="FILE", help="write a CSV of what is owed to people who came by link")
+        add("--mark-paid", action="store_true", help="record that everyone in the last payout file has been paid")
+
+    def handle(self, *, slug: str, yes: bool, payout: Path | None, mark_paid: bool, **_: Any) -> None:
+        study = find_study(slug)
+        if payout:
+            self._write_payout(study, payout)
+        elif mark_paid:
+            self.stdout.write(f"Marked as paid: {ledger.total(payouts.mark_paid(study))}.")
+        else:
+            self._pay_all(syncing.family(study), yes)
+
+    def _write_payout(self, study: Study, path: Path) -> None:
+        if payouts.outstanding(study):
+            self.say("The last payout is not marked as paid, so this file is that one again. Do not pay it twice.")
+        total = ledger.total(payouts.prepare(study))
+        path.touch(mode=0o600)
+        path.write_bytes(payouts.as_csv(study))
+        self.say(f"The file holds {total}. When you have paid it, run: studyapp pay {study.slug} --mark-paid")
+        self.stdout.write(str(path))
+
+    def _pay_all(self, family: list[Study], yes: bool) -> None:
+        problems = [problem for study in family for problem in syncing.sync(study)]
+        studies = [study for study in family if ledger.payments_of(study).exists()] or family[:1]
+        for study in studies:
+            problems += self._send(study) if yes else self._preview(study)
+            self._explain(study)
+        self.stdout.write(" ".join(map(_summary, studies)))
+        if problems:
+            raise Refusal("\n".join(problems))
+
+    def _preview(self, study: Study) -> list[str]:
+        if ready := releasing.preview(study).ready:
+            self._list(f"{study.slug}: --yes would send", ready)
+        return []
+
+    def _send(self, study: Study) -> list[str]:
+        found = releasing.release(study, delay=paying.STALE)
+        paying.send_queued(study)
+        unpaid = set(ledger.payments_of(study).filter(state__in=[State.FAILED, State.UNKNOWN]))
+        problems = []
+        if missed := unpaid.intersection(found.ready):
+            problems.append(f"{counted(len(missed), 'payment')} failed or went unanswered. The list above says why.")
+        if found.over_budget:
+            problems.append(f"{ledger.total(found.over_budget)} is over the budget. Raise it, and pay again.")
+        return problems
+
+    def _explain(self, study: Study) -> None:
+        found, payments = releasing.preview(study), ledger.payments_of(study)
+        self._list("Held, because it is over the budget:", found.over_budget)
+        self._list("Held until the platform confirms the work (see studyapp sync):", found.waiting)
+        self._list("Failed, and unpaid. pay --yes tries again:", payments.filter(state=State.FAILED))
+        if self._list("UNKNOWN:", payments.filter(state=State.UNKNOWN)):
+            self.say(UNKNOWN)
+        by_hand = (payment for payment in payments.filter(state__in=Payment.UNSETTLED) if payment.is_by_hand)
+        if self._list("To pay by hand:", by_hand):
+            self.say(f"A link pays nobody by itself. Get the list with: studyapp pay {study.slug} --payout FILE")
+
+    def _list(self, heading: str, payments: Iterable[Payment]) -> bool:
+        if listed := list(payments):
+            self.stdout.write(f"{heading} {ledger.total(listed)}")
+        for payment in listed:
+            person, amount = payment.assignment, money(payment.amount, payment.currency)
+            name = person.participant.platform_id if person.participant else person.pseudonym
+            self.stdout.write(f"  {name}  {payment.kind:<10}{amount:>9}  {payment.problem}".rstrip())
+        return bool(listed)
+
+
+def _summary(study: Study) -> str:
+    payments = list(ledger.payments_of(study))
+    totals = {state: ledger.total(p for p in payments if p.state == state) for state in State.values}
+    said = ", ".join(f"{total} {state}" for state, total in totals.items() if total)
+    return f"{study.slug}: {said or 'nothing is owed'}."

@@ -1,0 +1,40 @@
+from collections import Counter
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.design.wording import counted
+from annotation.management.base import StudyappCommand, find_study
+from annotation.models import Payment, Study, Submission
+from annotation.services import ledger, syncing
+from annotation.services.errors import Refusal
+from annotation.services.mismatches import mismatches
+
+
+class Command(StudyappCommand):
+    help = "Read submissions and payments back from Prolific or MTurk, and list what does not match"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+
+    def handle(self, *, slug: str, **_: Any) -> None:
+        studies = syncing.family(find_study(slug))
+        problems = [problem for study in studies for problem in syncing.sync(study, thorough=True)]
+        lines = [self._report(study) for study in studies if len(studies) == 1 or study.recruitments.exists()]
+        self.stdout.write(" ".join(lines))
+        if problems:
+            raise Refusal("\n".join(["The sync is not complete.", *problems]))
+
+    def _report(self, study: Study) -> str:
+        found = mismatches(study)
+        for mismatch in found:
+            self.stdout.write(f"{mismatch.platform_id}: {mismatch.what}. {mismatch.remedy}")
+        if found:
+            self.say(f"Each remedy is a button on the Payments page of {study.slug}, in the admin.")
+        statuses = Counter(Submission.objects.filter(recruitment__study=study).values_list("status", flat=True))
+        each = ", ".join(f"{number:,} {status.replace('_', ' ')}" for status, number in sorted(statuses.items()))
+        parts = [counted(statuses.total(), "submission") + f" ({each})" * bool(each)]
+        parts.append(counted(len(found), "mismatch", "mismatches"))
+        if unknown := ledger.payments_of(study).filter(state=Payment.State.UNKNOWN).count():
+            parts.append(counted(unknown, "unknown payment"))
+        return f"{study.slug}: {', '.join(parts)}."

@@ -1,0 +1,179 @@
+"""What a launch on a platform would ask for: in which copy of the study, how many places, and on what terms."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from django.db.models import Q
+from django.utils import timezone
+
+from annotation.design.schema import Design
+from annotation.design.wording import counted
+from annotation.models import Assignment, Recruitment, Study, Submission
+from annotation.models.people import Platform
+from annotation.recruiters import connect
+from annotation.recruiters.addresses import is_loopback
+from annotation.recruiters.doors import ENDINGS
+from annotation.recruiters.interface import Offer, Recruiter
+from annotation.services import budgets, platforms
+from annotation.services.blocking import check_slugs, excluded_studies
+from annotation.services.errors import Refusal
+from annotation.services.frozen import design_of, require_plan
+from annotation.services.quotes import open_slots
+from annotation.services.recruiting import public_address
+
+State, Status, Venue = Recruitment.State, Submission.Status, Recruitment.Venue
+LISTED = (State.OPEN, State.PAUSED, State.ENDED)
+PENDING = (State.LAUNCHING, State.UNKNOWN, State.FAILED, State.DRAFT)
+
+
+@dataclass
+class Request:
+    """A launch on Prolific or MTurk. `places` is the total wanted there, which makes a repeat harmless."""
+
+    asked_of: Study
+    platform: str
+    places: int | None
+    live: bool
+    local_address: str = ""
+
+    @cached_property
+    def venue(self) -> str:
+        return platforms.venue_for(self.platform, self.live)
+
+    @cached_property
+    def client(self) -> Recruiter:
+        return connect(self.platform, sandbox=self.venue == Venue.SANDBOX)
+
+    @property
+    def publishes(self) -> bool:
+        return self.live or self.platform == Platform.MTURK
+
+    @property
+    def spends(self) -> bool:
+        return self.live and self.venue == Venue.LIVE
+
+    @cached_property
+    def source(self) -> Study:
+        """The study that has the design."""
+        return self.study or self.asked_of.rehearsal_of or self.asked_of
+
+    @cached_property
+    def design(self) -> Design:
+        return design_of(self.source.version)
+
+    @cached_property
+    def study(self) -> Study | None:
+        """Where people will go. None if that is a rehearsal copy which is yet to be made."""
+        if self.venue == Venue.LIVE:
+            return self.asked_of
+        original = self.asked_of.rehearsal_of or self.asked_of
+        copies = original.rehearsals.filter(recruitments__recruiter=self.platform, recruitments__venue=self.venue)
+        current = copies.filter(current__design_hash=original.version.design_hash)
+        return copies.filter(pk=self.asked_of.pk).first() or current.order_by("pk").last()
+
+    def recruitments(self, states: tuple[str, ...]) -> list[Recruitment]:
+        here = {"recruiter": self.platform, "venue": self.venue, "state__in": states}
+        return list(Recruitment.objects.filter(study_id=self.study.pk if self.study else 0, **here).order_by("pk"))
+
+    def count(self) -> tuple[int, int]:
+        """How many places the platform has, and how many it would be given."""
+        listed = sum(recruitment.places or 0 for recruitment in self.recruitments(LISTED))
+        free = self._unpromised()
+        added = free if self.places is None else max(0, self.places - listed)
+        if added > free or not (added or listed):
+            have = f"{self.source.slug} has {counted(free, 'open place')} that no listing has promised"
+            fewer = f"Ask for {listed + free:,} at most, or raise" if listed + free else "Raise"
+            raise Refusal(f"{have}. {fewer} people under [assign] and load the study again.")
+        return listed, added
+
+    def extendable(self, added: int) -> Recruitment | None:
+        """The listing that takes more places. Without one, they go into a new listing."""
+        for found in reversed(self.recruitments(LISTED)):
+            size = found.places or 0
+            if found.terms_hash == terms_hash(self.offer(added)) and self.client.can_extend(size, size + added):
+                return found
+        return None
+
+    def check(self) -> None:
+        require_plan(self.source)
+        check_slugs(self.design.recruit.exclude_studies)
+        if self.asked_of.is_rehearsal and self.venue == Venue.LIVE:
+            raise Refusal(f"{self.asked_of.slug} is a rehearsal. Launch {self.asked_of.rehearsal_of} itself.")
+        if not self.design.pay.base:
+            raise Refusal("A platform needs a reward. Set base under [pay] in study.toml, and load the study again.")
+        if self.spends and is_loopback(self.address) and not is_loopback(self.client.endpoint):
+            raise Refusal(
+                f"Participants cannot open {self.address}, which is on this computer. "
+                "Serve studyapp at a public https address, and set STUDYAPP_PUBLIC_URL to it."
+            )
+
+    def check_budget(self, added: int) -> None:
+        """A launch that is in doubt is in the budget already."""
+        if self.study and self.publishes:
+            counted_already = sum(found.places or 0 for found in self.recruitments((State.LAUNCHING, State.UNKNOWN)))
+            budgets.require(self.study, self.design.pay.base * max(0, added - counted_already))
+
+    @property
+    def address(self) -> str:
+        return public_address(self.local_address)
+
+    def offer(self, places: int, recruitment: Recruitment | None = None) -> Offer:
+        design, recruit, pay = self.design, self.design.recruit, self.design.pay
+        offer = Offer(
+            token="",
+            slug=self.source.slug,
+            title=design.title,
+            description=design.description or f"{design.title}\n\nA research study of about {design.minutes:g} min.",
+            url="",
+            places=places,
+            minutes=design.minutes,
+            limit_minutes=design.hold_minutes,
+            reward=pay.base,
+            currency=pay.currency,
+            codes=dict.fromkeys(ENDINGS, ""),
+            screen_out=pay.screen_out,
+            eligibility=recruit.eligibility,
+            blocked=self._blocked(),
+            devices=recruit.devices,
+            keywords=recruit.keywords,
+            days=recruit.days,
+        )
+        if recruitment is None:
+            return offer
+        return replace(offer, token=recruitment.token, url=recruitment.address, codes=recruitment.codes)
+
+    def _blocked(self) -> tuple[str, ...]:
+        """The listings of excluded studies, and this study's own earlier ones."""
+        if not self.study:
+            return ()
+        studies = [self.study.pk, *excluded_studies(self.study, self.design.recruit.exclude_studies)]
+        earlier = Recruitment.objects.filter(study__in=studies, recruiter=self.platform, venue=self.venue)
+        used = earlier.filter(Q(state__in=LISTED) | Q(state=State.CLOSED, assignments__isnull=False))
+        return tuple(used.exclude(remote_id="").order_by("pk").values_list("remote_id", flat=True).distinct())
+
+    def _unpromised(self) -> int:
+        if not self.study:
+            return self.source.version.slots.count()
+        own = [found.pk for found in self.recruitments(PENDING)]
+        others = self.study.recruitments.filter(state__in=Recruitment.PROMISING).exclude(pk__in=own)
+        promised = sum(map(unfilled, others.exclude(recruiter=Platform.LINK)))
+        return max(0, open_slots(self.study).count() - promised)
+
+
+def unfilled(recruitment: Recruitment) -> int:
+    """How many more people its platform will send."""
+    taken = [Status.SUBMITTED, Status.APPROVED, *([Status.REJECTED] if recruitment.recruiter == Platform.MTURK else [])]
+    there = recruitment.submissions.filter(status__in=taken).count()
+    unheard = Q(submission=None) | Q(submission__status=Status.WORKING)
+    working = Q(state=Assignment.State.ACTIVE, expires_at__gt=timezone.now())
+    finished = Q(state__in=[Assignment.State.COMPLETED, Assignment.State.SURPLUS])
+    return max(
+        0, (recruitment.places or 0) - there - recruitment.assignments.filter(unheard, working | finished).count()
+    )
+
+
+def terms_hash(offer: Offer) -> str:
+    """Of what a platform freezes, and a researcher would not want more places under an old value of."""
+    terms = (f"{offer.reward:.2f}", offer.currency, f"{offer.screen_out:.2f}", offer.limit_minutes, offer.eligibility)
+    return hashlib.sha256(repr((*terms, offer.devices)).encode()).hexdigest()[:16]

@@ -1,0 +1,135 @@
+"""What a researcher is shown before a launch: the places, the cost, who may take part, and what could go wrong."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from annotation.design.recruiting import CENT, Pay
+from annotation.design.schema import Design
+from annotation.models import Recruitment, Study
+from annotation.models.people import Platform
+from annotation.recruiters.addresses import answers, is_loopback
+from annotation.recruiters.interface import Estimate
+from annotation.services import budgets, launching, platforms
+from annotation.services.blocking import check_slugs, excluded_studies
+from annotation.services.frozen import design_of, require_plan
+from annotation.services.offers import Request, unfilled
+from annotation.services.quotes import Quote, Span, quote
+from annotation.services.recruiting import public_address
+
+MTURK_HAS_CLOSED = (
+    "Amazon closed MTurk on 2026-09-30. Prolific and links are the routes for new studies. "
+    "This route works only with a compatible host, named in AWS_ENDPOINT_URL_MTURK."
+)
+MODES = {
+    Recruitment.Venue.MARKETPLACE.value: "The rehearsal marketplace, in a rehearsal copy. No real money moves",
+    Recruitment.Venue.SANDBOX.value: "The sandbox, in a rehearsal copy. No real money moves",
+}
+
+
+@dataclass(frozen=True)
+class Proposal:
+    places: int | None  # The total to pass to `launch`.
+    added: int
+    spends: bool
+    facts: dict[str, str]
+    warnings: list[str]
+
+
+def propose(
+    study: Study, platform: str, places: int | None = None, live: bool = False, local_address: str = ""
+) -> Proposal:
+    """Changes nothing, here or on the platform. Refuses what `launch` would."""
+    if platform == Platform.LINK:
+        return _for_link(study, places, public_address(local_address))
+    with platforms.refusing():
+        request = Request(study, platform, places, live, local_address)
+        request.check()
+        listed, added = request.count()
+        if not added:
+            return Proposal(listed, 0, False, {"Places": f"{listed:,}, all launched already"}, [])
+        request.check_budget(added)
+        return _for_platform(request, listed, added, request.client.estimate(request.offer(added)))
+
+
+def _for_link(study: Study, places: int | None, address: str) -> Proposal:
+    require_plan(study)
+    design, price = design_of(study.version), quote(study, launching.link_room(study, places))
+    check_slugs(design.recruit.exclude_studies)
+    facts = {"Open places": f"{price.places:,}", **_pay(design, price)}
+    facts |= {"Cost of the open places": _span(design.pay, _total(design.pay, price))}
+    facts |= _context(study, design, address)
+    warnings = _cautions(study, design, price, facts)
+    if words := design.recruit.eligibility.words:
+        warnings.append(f"A link cannot check that people {words}.")
+    if facts.get("Turned away"):
+        warnings.append("A link recognises an earlier participant only by their id. Give each person the same one.")
+    listed = study.recruitments.filter(state__in=Recruitment.PROMISING).exclude(recruiter=Platform.LINK)
+    if promised := sum(map(unfilled, listed)):
+        warnings.append(f"A platform is offering {promised:,} of these places. Set a limit that leaves them free.")
+    return Proposal(places, price.places, False, facts, warnings)
+
+
+def _for_platform(request: Request, listed: int, added: int, estimate: Estimate) -> Proposal:
+    design, pay = request.design, request.design.pay
+    price = quote(request.source, added, afresh=not request.study)
+    least, most = _total(pay, price)
+    fees = estimate.fees or Decimal(0)
+    cost = (least + fees, most + fees + ((most - least) * estimate.bonus_fee_rate).quantize(CENT))
+    spares, extended = design.recruit.allowance(listed + added), request.extendable(added)
+    facts = {
+        "Mode": MODES.get(request.venue)
+        or ("Live: this spends real money" if request.live else "An unpublished draft"),
+        "Places": f"{added:,}" + (f" more{'' if extended else ', in a new listing'}, after {listed:,}" * bool(listed)),
+        **_pay(design, price),
+        "Fees": _span(pay, (fees, cost[1] - most)),
+        "Total cost with fees": _span(pay, cost),
+        "Balance": "Not given by the platform" if estimate.balance is None else pay.format(estimate.balance),
+        "Spares": f"Up to {spares:,} more may work and be paid, if the platform sends them while the study is full",
+        "Eligibility": f"People must {estimate.eligibility.words}" if estimate.eligibility.words else "Anyone",
+        "Eligible people": f"{estimate.audience:,}" if estimate.audience else "",
+    } | _context(request.source, design, request.address)
+    warnings = [*estimate.warnings, *_cautions(request.source, design, price, facts)]
+    if estimate.balance is not None and estimate.balance < cost[1]:
+        warnings.append(f"The balance is {pay.format(cost[1] - estimate.balance)} short of the highest total.")
+    if pay.screen_out and request.platform == Platform.MTURK:
+        warnings.append("On MTurk, someone who is screened out takes a place and earns the whole reward.")
+    return Proposal(listed + added, added, request.spends, {name: v for name, v in facts.items() if v}, warnings)
+
+
+def _pay(design: Design, price: Quote) -> dict[str, str]:
+    pay = design.pay
+    facts = {"Pay for each person": _span(pay, price.each)}
+    facts["Hourly rate"] = f"{_span(pay, price.hourly)}, at {design.minutes:g} minutes"
+    if pay.most_top_up:
+        facts["Top-up"] = f"To {pay.format(pay.hourly)} an hour, and {pay.format(pay.most_top_up)} each at most"
+    if pay.screen_out:
+        facts["Screen-out pay"] = f"{pay.format(pay.screen_out)} each, on top of the cost"
+    return facts
+
+
+def _total(pay: Pay, price: Quote) -> Span:
+    return price.total[0], price.total[1] + pay.most_top_up * price.places
+
+
+def _context(study: Study, design: Design, address: str) -> dict[str, str]:
+    facts, room = {}, budgets.left(study)
+    if room is not None:
+        facts["Budget left, before fees"] = design.pay.format(room)
+    if excluded := excluded_studies(study, design.recruit.exclude_studies):
+        slugs = Study.objects.filter(pk__in=excluded).order_by("slug").values_list("slug", flat=True)
+        facts["Turned away"] = f"Anyone who took part in {', '.join(slugs)}"
+    reach = "this computer only" if is_loopback(address) else "answers" if answers(address) else "does not answer"
+    return facts | {"Public address": f"{address} ({reach})"}
+
+
+def _cautions(study: Study, design: Design, price: Quote, facts: dict[str, str]) -> list[str]:
+    warnings, room = [], budgets.left(study)
+    if facts["Public address"].endswith("(does not answer)"):
+        warnings.append("The public address does not answer from here. Check that the server runs before people come.")
+    if room is not None and _total(design.pay, price)[1] > room:
+        warnings.append("People could earn more than the budget has left. What does not fit is held as owed.")
+    return warnings
+
+
+def _span(pay: Pay, amounts: Span) -> str:
+    return " to ".join(map(pay.format, dict.fromkeys(amounts)))

@@ -1,0 +1,82 @@
+"""A researcher's go-ahead: moves what a platform has confirmed from owed to queued, within the budget."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotation.models import Payment, Study, Submission
+from annotation.services import budgets, jobs, ledger
+from annotation.services.errors import Refusal
+from annotation.services.states import lock_study, move
+
+State, Status = Payment.State, Submission.Status
+
+
+@dataclass(frozen=True)
+class Preview:
+    ready: list[Payment] = field(default_factory=list)
+    over_budget: list[Payment] = field(default_factory=list)
+    waiting: list[Payment] = field(default_factory=list)  # For the platform to confirm the person.
+
+
+def preview(study: Study, only: Collection[int] | None = None, by_hand: bool = False) -> Preview:
+    """What `release` would do. `by_hand` looks at the people who came by link, and not at those of platforms."""
+    found, room = Preview(), budgets.left(study)
+    for payment in ledger.payments_of(study).filter(state__in=(*Payment.RELEASABLE, State.UNKNOWN)):
+        if payment.is_by_hand != by_hand or not _is_due(payment) or (only is not None and payment.pk not in only):
+            continue
+        if not (by_hand or _is_confirmed(payment)):
+            found.waiting.append(payment)
+        elif room is None or payment.is_by_approval:  # A reward was counted when its place was launched.
+            found.ready.append(payment)
+        elif payment.amount <= room:
+            found.ready.append(payment)
+            room -= payment.amount
+        else:
+            found.over_budget.append(payment)
+    return found
+
+
+@transaction.atomic
+def release(
+    study: Study, only: Collection[int] | None = None, actor: str = "", *, delay: timedelta = timedelta(0)
+) -> Preview:
+    """`only` holds the ids that were previewed, so that nothing goes unseen. A worker sends them after `delay`."""
+    found = preview(lock_study(study.pk), None if only is None else set(only))
+    for payment in found.ready:
+        queue(payment, actor)
+    if found.ready:
+        jobs.enqueue("pay", study.pk, delay=delay)
+    return found
+
+
+@transaction.atomic
+def send_again(payment: Payment, reason: str, actor: str = "") -> None:
+    """The only way that a bonus in doubt is sent a second time. It is in the budget already."""
+    reason = ledger.require_reason(reason)
+    if not move(payment, [State.UNKNOWN], State.QUEUED, actor=actor, reason=reason, problem=""):
+        raise Refusal("This payment is no longer unknown, so it was not sent again. Reload the page.")
+    jobs.enqueue("pay", payment.study_id)
+
+
+def queue(payment: Payment, actor: str) -> None:
+    """Only from the state that it was read in: what has become unknown since then must stay so."""
+    move(payment, [payment.state], State.QUEUED, actor=actor, released_at=timezone.now(), problem="")
+
+
+def _is_due(payment: Payment) -> bool:
+    """Approving twice pays once, so an approval in doubt may simply be repeated."""
+    return payment.state != State.UNKNOWN or payment.is_by_approval
+
+
+def _is_confirmed(payment: Payment) -> bool:
+    submission = getattr(payment.assignment, "submission", None)
+    if submission is None or payment.kind == Payment.Kind.MANUAL:
+        return submission is not None
+    if payment.kind == Payment.Kind.SCREEN_OUT and not payment.is_by_approval:
+        return False  # Prolific pays it, on the screen-out code.
+    asked_back = submission.return_requested and submission.status == Status.SUBMITTED
+    return submission.status in (Status.SUBMITTED, Status.APPROVED) and not asked_back

@@ -1,0 +1,32 @@
+"""The way back to whoever sent a participant, as a page shows it."""
+
+from django.http import HttpResponse
+
+from annotation.models import Assignment, Recruitment
+from annotation.recruiters.doors import DOORS, Arrival, Door, Ending, Exit, form_targets
+
+
+def door_of(recruitment: Recruitment) -> Door:
+    return DOORS[recruitment.recruiter](recruitment.recruit, recruitment.venue, recruitment.endpoint, recruitment.codes)
+
+
+def exit_of(assignment: Assignment) -> Exit:
+    """For an attempt that has ended. Until then, no page holds a code."""
+    recruitment = assignment.recruitment
+    if recruitment is None or (recruitment.is_link and not recruitment.rules):
+        return Exit(code=assignment.code if assignment.finished_at else "")
+    person = assignment.participant.platform_id if assignment.participant else ""
+    who = Arrival(person, assignment.submission_id, assignment.listing_id, assignment.submit_to)
+    if assignment.finished_at is None:
+        return door_of(recruitment).exit("turned_away", who)
+    screened = assignment.state == Assignment.State.SCREENED_OUT
+    ending: Ending = "screened_out" if screened else "completed"
+    return door_of(recruitment).exit(ending, who, assignment.code, is_paid=screened and assignment.payments.exists())
+
+
+def allow_exit(response: HttpResponse, submit_to: str) -> HttpResponse:
+    """Every page needs this, because later ones are swapped into the first and come under its policy."""
+    if submit_to:
+        policy, own = response["Content-Security-Policy"], "form-action 'self'"
+        response["Content-Security-Policy"] = policy.replace(own, f"{own} {form_targets(submit_to)}")
+    return response
