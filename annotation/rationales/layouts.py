@@ -8,6 +8,7 @@ from itertools import combinations
 from typing import Any
 
 from annotation.design.tables import Table
+from annotation.design.tables.decoding import with_lf
 from annotation.design.tables.table import refusal
 
 QUOREF_ID = re.compile("[0-9a-f]{40}")
@@ -44,6 +45,7 @@ def _questions(article: dict[str, str]) -> Iterator[dict[str, str]]:
             row = {"id": asked.get("id", ""), "context": paragraph["context"], "question": asked["question"]}
             if not all(isinstance(value, str) for value in row.values()):
                 raise TypeError
+            row = {name: with_lf(value) for name, value in row.items()}
             yield row | {"answers": json.dumps(answers), "title": article.get("title", "")}
 
 
@@ -52,7 +54,7 @@ def passage_of(cell: str) -> str:
     value = structured(cell)
     sections = value.get("contexts") if isinstance(value, dict) else value
     if isinstance(sections, list) and all(isinstance(section, str) for section in sections):
-        return "\n\n".join(sections)
+        return with_lf("\n\n".join(sections))
     return cell
 
 

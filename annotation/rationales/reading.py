@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from annotation.design.problems import DesignError, Findings, Problem, quoted, suggest
 from annotation.design.tables import Table, read_table
+from annotation.design.tables.decoding import check_storable
 from annotation.design.tables.table import refusal
 from annotation.design.wording import counted, fold
 from annotation.rationales.examples import BASELINE, LABELS, OWN_COLUMNS, Example, Exemplar, Given, Gold
@@ -112,9 +113,11 @@ def _answerable(table: Table, roles: Mapping[str, str], golds: list[Gold], notes
     """A list with no answers is SQuAD 2's unanswerable question. A blank cell is a slip."""
     findings = Findings()
     for index, row in enumerate(table.rows):
-        for role in ("passage", "question", "answer"):
-            if not passage_of(row[roles[role]]).strip() and (role != "answer" or not row[roles[role]].strip()):
-                findings.error(table.place(index), f"the {role} is blank", "Fill it in, or remove the row.")
+        texts = {role: row[roles[role]] for role in ("passage", "question", "answer")}
+        texts["passage"] = passage_of(texts["passage"])
+        check_storable(table.place(index), " ".join([*texts.values(), str(golds[index])]))
+        for role in (role for role, text in texts.items() if not text.strip()):
+            findings.error(table.place(index), f"the {role} is blank", "Fill it in, or remove the row.")
     if findings.errors:
         raise DesignError(*findings.errors[:MOST_PROBLEMS])
     kept = [index for index, gold in enumerate(golds) if gold.alternatives]

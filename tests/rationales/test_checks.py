@@ -150,7 +150,7 @@ def test_a_diff_is_by_words_and_ignores_spacing():
     "reply",
     [
         "Error Location: Step 2\nIssue: incorrect inference\nDescription: It guesses.\nSuggestion: Read on.",
-        "Sure!\n1. **Location:** 2\n2. **Type:** Bad inference\n**Description:**\nIt guesses.\n**Suggestion:** Read on.",
+        "OK\n1. **Location:** 2\n2. **Type:** Bad inference\n**Description:**\nIt guesses.\n**Suggestion:** Read on.",
         '```json\n{"location": [2], "issue": "inference", "description": "It guesses.", "suggestion": "Read on."}\n```',
     ],
 )

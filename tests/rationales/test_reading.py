@@ -123,6 +123,8 @@ def test_repeated_ids_are_replaced_with_a_note():
         ("items.csv", TABLE.replace("Cy ran.", ""), "3: the passage is blank"),
         ("items.json", {"data": [{"paragraphs": [{"context": "A."}]}]}, "not in SQuAD's layout"),
         ("items.json", {"data": [{"paragraphs": "none"}]}, "not in SQuAD's layout"),
+        ("items.json", articles(["A\0nn"]), "NUL character"),
+        ("items.json", [{"CONTEXTS": ["A\0."], "QUESTION": "Is it?", "final_decision": "no"}], "NUL character"),
         ("items.json", articles([]), "no question has an answer"),
     ],
 )

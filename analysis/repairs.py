@@ -1,0 +1,69 @@
+"""The rationale loop's tables, joined: what the model first answered, and what came of each critique."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.bootstrap import mean_interval
+from analysis.dataset import Dataset
+from analysis.estimates import Estimate
+from analysis.factors import natural
+from analysis.measures import clusters
+
+BASELINE = "none"
+PAPER_ORDER = (BASELINE, "markup_mask", "annotated_report", "procedural", "subquestions", "decision_tree")
+LABELS = ("edit_made", "edit_made_second", "edit_made_model", "edit_made_simulated")
+# Why a critique is not measured. The first that applies is given.
+SET_ASIDE = ("excluded", "leaked", "no_error", "already_right")
+USED = "used"
+
+
+def generations(data: Dataset) -> pd.DataFrame:
+    numbers = ("version", "parsed", "quotes", "invented_quotes")
+    return _with(data.table("generations"), numbers, ("feedback", "source"))
+
+
+def originals(data: Dataset) -> pd.DataFrame:
+    """Those of the latest version that has any, since each version holds its own copy."""
+    rows = generations(data)
+    rows = rows[rows["step"].isin(("rationale", "answer"))]
+    return rows[rows["version"].isna() | (rows["version"] == rows["version"].max())]
+
+
+def formats_in(rows: pd.DataFrame) -> list[str]:
+    found = set(rows["format"])
+    return [*(name for name in PAPER_ORDER if name in found), *natural(found - set(PAPER_ORDER))]
+
+
+def critiques(data: Dataset) -> pd.DataFrame:
+    """One row for each, with its `status`, its `seconds`, and in `final` whether the revised answer was right."""
+    rows = _with(data.table("feedback"), ("no_error", "response_ms", *LABELS), ("feedback", "example"))
+    made = generations(data)
+    revised = made[made["step"] == "revised_answer"].drop_duplicates("feedback", keep="last").set_index("feedback")
+    reasons = [rows["excluded"], rows["leaked"] == 1, rows["no_error"] == 1, _first_answers(data, rows) == 1]
+    return rows.assign(
+        status=np.select([reason.to_numpy(bool) for reason in reasons], SET_ASIDE, USED),
+        final=revised["correct"].reindex(rows["feedback"]).to_numpy(),
+        seconds=(rows["response_ms"] / 1000).where(rows["person"]),
+    )
+
+
+def mean_over_examples(rows: pd.DataFrame, column: str, resample: str) -> Estimate:
+    """An example's five rationales are not independent, so it is examples that stand where the plan says items."""
+    ways = clusters(rows.assign(item=rows["example"]), resample)
+    named = {name.replace("items", "examples"): labels for name, labels in ways.items()}
+    return mean_interval(rows[column], named, scale=None if column == "seconds" else (0, 1))
+
+
+def _first_answers(data: Dataset, rows: pd.DataFrame) -> pd.Series:
+    """Whether the criticised rationale led to the right answer, in the version that its critic took."""
+    keys, made = ["version", "example", "format"], generations(data)
+    versions = data.participants.set_index("participant")["version"].reindex(rows["participant"]).to_numpy(float)
+    answers = made[made["step"] == "answer"].drop_duplicates(keys)
+    return rows.assign(version=versions)[keys].merge(answers, "left", keys)["correct"]
+
+
+def _with(frame: pd.DataFrame, numbers: tuple[str, ...], texts: tuple[str, ...]) -> pd.DataFrame:
+    """With these columns of these types, whether or not the export has them."""
+    whole = frame.reindex(columns=list(dict.fromkeys([*frame.columns, *numbers, *texts])))
+    typed = {name: pd.to_numeric(whole[name]).astype(float) for name in numbers}
+    return whole.assign(**typed, **{name: whole[name].map(str, "ignore").astype(object).fillna("") for name in texts})

@@ -1,0 +1,194 @@
+"""Whether feedback repaired the rationales: by format, and for people beside models."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from analysis.bootstrap import compare_paired
+from analysis.dataset import Dataset
+from analysis.estimates import Difference, Estimate, NotDefined, holm
+from analysis.plan import counted
+from analysis.repairs import USED, critiques, formats_in, mean_over_examples
+from analysis.report import style
+from analysis.report.dots import draw_dots, name_rows
+from analysis.report.parts import Column, Figure, Part, Section, Table, Text
+from analysis.sections import feedback
+from analysis.sections.feedback import ALL, WHO, by_format
+from analysis.series import PEOPLE
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+Row = dict[str, Any]
+Measures = dict[str, str]
+# Labels from different kinds of judge are never pooled.
+EDITS = {
+    "edit_made": "Edit accuracy",
+    "edit_made_model": "Edit accuracy (model-labelled)",
+    "edit_made_simulated": "Edit accuracy (simulated labels)",
+}
+NOTE = (
+    "Edit accuracy is the share of revisions that carried out the feedback, and final accuracy the share whose new "
+    "answer was right, whether or not they did. Each n counts critiques that were used and have that measure: one not "
+    "yet judged, or with no revised answer, is missing and not a failure. Time is for one rationale. Intervals are 95%."
+)
+PAIRED_NOTE = (
+    "Each difference is A less B, on the examples that have both, and several critiques of one rationale are averaged "
+    "first. Intervals are 95%, and tests two-sided, from 10,000 resamples of examples. Holm’s correction is over "
+)
+METHODS = (
+    "The model revised each rationale from the feedback on it, and answered again from the revision alone. Feedback "
+    "that gave the answer away or found no error was left out of edit and final accuracy. Formats were compared by a "
+    "paired bootstrap over examples, with Holm’s correction."
+)
+
+
+def build(data: Dataset) -> Section | None:
+    rows = critiques(data)
+    if not len(rows):
+        return None
+    used = rows[rows["status"] == USED]
+    measures = {key: name for key, name in EDITS.items() if used[key].notna().any()}
+    measures |= {"final": "Final accuracy", "seconds": "Time"}
+    results = [who | _measured(part, measures, data.plan.resample) for who, part in by_format(data, rows)]
+    parts: list[Part | None] = [
+        *_warnings(used),
+        _figure(results, measures) if results else None,
+        Table("repairs", "Results after feedback", [*WHO, *_columns(measures)], results, NOTE),
+        feedback.accounting(data, rows),
+        _by_pool(data, rows, measures),
+        *(_between_formats(data, used, key, name) for key, name in measures.items()),
+        _between_critics(data, used, measures),
+        *(feedback.judges(used), feedback.issues(data, used), feedback.samples(data, used)),
+    ]
+    return Section("repairs", "Repairing rationales", [part for part in parts if part], methods=METHODS)
+
+
+def _warnings(used: pd.DataFrame) -> Iterator[Text]:
+    of = f"of {counted(len(used), 'critique')}"
+    if lacking := int(used["final"].isna().sum()):
+        cause = "the revision is still queued, a call failed, or the reply held no answer"
+        yield Text(f"Final accuracy leaves out {lacking:,} {of} with no revised answer: {cause}.", warning=True)
+    if lacking := int(used[list(EDITS)].isna().all(axis=1).sum()):
+        yield Text(f"Edit accuracy leaves out {lacking:,} {of}, not yet judged in the judging queue.", warning=True)
+
+
+def _measured(rows: pd.DataFrame, measures: Measures, resample: str) -> Row:
+    used = rows[rows["status"] == USED]
+    means = {
+        key: mean_over_examples(used, key, resample) for key in measures if key != "seconds" or rows["person"].all()
+    }
+    median = float(used["seconds"].median()) if used["seconds"].notna().any() else NotDefined("there are no answers")
+    times = {"median_seconds": median} if "seconds" in means else {}
+    counts = {f"{key}_n": mean.n for key, mean in means.items()}
+    return {**means, **counts, **times, "resampled": means["final"].resampled}
+
+
+def _columns(measures: Measures) -> Iterator[Column]:
+    for key, name in measures.items():
+        if key == "seconds":
+            yield from (Column(key, "Mean time", "seconds", 0), Column("median_seconds", "Median", "seconds", 0))
+        else:
+            yield Column(key, name, "percent")
+        yield Column(f"{key}_n", "n", "count")
+    yield Column("resampled", "Resampled")
+
+
+def _by_pool(data: Dataset, rows: pd.DataFrame, measures: Measures) -> Table | None:
+    """An example that every format got wrong is harder to repair than one that a few did."""
+    if "item.wrong_formats" not in data.responses:
+        return None
+    shown = data.responses.drop_duplicates(["participant", "item"])[["participant", "item", "item.wrong_formats"]]
+    pools = rows.merge(shown, on=["participant", "item"]).groupby("item.wrong_formats")
+    if len(pools) < 2:
+        return None
+    results = [
+        {"wrong_formats": int(str(wrong))} | who | _measured(part, measures, data.plan.resample)
+        for wrong, pool in pools
+        for who, part in by_format(data, pool)
+    ]
+    columns = [Column("wrong_formats", "Formats wrong", "count"), *WHO, *_columns(measures)]
+    return Table("repairs-by-pool", "Results by how many formats were wrong", columns, results, NOTE, folded=True)
+
+
+def _between_formats(data: Dataset, used: pd.DataFrame, key: str, name: str) -> Table | None:
+    rows, timed = [], key == "seconds"
+    for series in data.series:
+        own = used[(used["series"] == series) & used[key].notna()]
+        means = own.groupby(["example", "format"])[key].mean().unstack()
+        gaps = {
+            (a, b): compare_paired(means[a], means[b], unit="examples", scale=None if timed else (0, 1))
+            for a, b in combinations(formats_in(own), 2)
+        }
+        rows += [{"series": series} | row for row in _tested(gaps)]
+    columns = [WHO[0], *_paired_columns(timed)]
+    note = f"{PAIRED_NOTE}each critic’s pairs of formats."
+    table = Table(f"formats-compared-{key}", f"{name}: formats compared", columns, rows, note, folded=key != "final")
+    return table if rows else None
+
+
+def _between_critics(data: Dataset, used: pd.DataFrame, measures: Measures) -> Table | None:
+    rows = []
+    for key, name in measures.items():
+        means = used.dropna(subset=key).groupby(["example", "format", "series"])[key].mean().unstack()
+        models = [series for series in data.series[1:] if series in means and PEOPLE in means]
+        examples = {"examples": means.index.get_level_values("example")}
+        gaps = {
+            (PEOPLE, model): compare_paired(means[PEOPLE], means[model], examples, scale=(0, 1)) for model in models
+        }
+        rows += [{"measure": name} | row for row in _tested(gaps)]
+    note = f"A pair is a rationale that both criticised. {PAIRED_NOTE}the models, for each measure."
+    columns = [Column("measure", "Measure"), *_paired_columns(timed=False)]
+    return Table("critics-compared", "People’s and models’ feedback compared", columns, rows, note) if rows else None
+
+
+def _tested(gaps: dict[tuple[str, str], Difference]) -> Iterator[Row]:
+    for ((a, b), gap), adjusted in zip(gaps.items(), holm(gap.p for gap in gaps.values()), strict=True):
+        difference = Estimate(gap.difference, gap.low, gap.high, gap.n, gap.clusters)
+        sides = {"a": a, "b": b, "a_mean": gap.a.value, "b_mean": gap.b.value}
+        yield sides | {"pairs": gap.n, "difference": difference, "p": gap.p, "p_holm": adjusted}
+
+
+def _paired_columns(timed: bool) -> list[Column]:
+    return [
+        *(Column("a", "A"), Column("b", "B"), Column("pairs", "Pairs", "count")),
+        *(Column(f"{side}_mean", f"Mean of {side.upper()}", "seconds" if timed else "percent") for side in "ab"),
+        Column("difference", "Difference", "seconds" if timed else "points"),
+        *(Column("p", "p", "p"), Column("p_holm", "Holm p", "p")),
+    ]
+
+
+def _figure(results: list[Row], measures: Measures) -> Figure:
+    series = list(dict.fromkeys(row["series"] for row in results))
+    formats = sorted(dict.fromkeys(row["format"] for row in results), key=lambda name: name == ALL)
+    edit = next(iter(measures))
+    panels = {key: measures[key] for key in dict.fromkeys([edit, "final", "seconds"]) if key in results[0]}
+    caption = "What came of the feedback on each format, with 95% intervals. n counts critiques."
+    height = 0.85 + 0.2 * (len(series) > 1) + len(formats) * (0.12 + 0.15 * len(series))
+    return Figure(
+        "repairs", "Results after feedback", caption, partial(_draw, results, series, formats, panels), height
+    )
+
+
+def _draw(results: list[Row], series: list[str], formats: list[str], panels: Measures, canvas: "Canvas") -> None:
+    cells = {(row["series"], row["format"]): row for row in results}
+    grid = canvas.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for axes, (key, title) in zip(grid, panels.items(), strict=True):
+        handles = [
+            draw_dots(axes, [cells.get((critic, name), {}).get(key) for name in formats], index, len(series))
+            for index, critic in enumerate(series)
+        ]
+        if key == "seconds":
+            axes.set_title("Mean time (s)")
+            axes.set_xlim(0, axes.get_xlim()[1] * 1.05)
+            axes.xaxis.grid(True)
+        else:
+            axes.set_title(title.replace(" (", "\n("))
+            style.percent_axis(axes, "x")
+            axes.set_xticks([0, 0.5, 1])
+    name_rows(grid[0], [style.label(name) for name in formats])
+    if series != [PEOPLE]:
+        style.legend(canvas, handles, series)
