@@ -22,6 +22,12 @@ class Console(UnfoldAdminSite):
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         return finish_login(request, super().login(request, extra_context))
 
+    def get_urls(self) -> list[Any]:
+        """Without two of Django's routes that no page uses, and that look rows up in their own way."""
+        return [
+            route for route in super().get_urls() if getattr(route, "name", "") not in ("autocomplete", "view_on_site")
+        ]
+
     def extra_urls(self) -> list[URLPattern]:
         return [
             path("tokens/", self.admin_view(Tokens.as_view(site=self)), name="tokens"),

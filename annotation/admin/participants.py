@@ -8,12 +8,13 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from annotation.admin import markup
+from annotation.admin import markup, masking
 from annotation.admin.console import site
 from annotation.admin.filters import StudyFilter, by
 from annotation.admin.records import RecordAdmin
 from annotation.design.recruiting import Pay
 from annotation.models import Assignment, Response
+from annotation.services.owners import is_owner
 from annotation.services.progress import Standing, standing
 
 ANSWERS_ON_PAGE = 200
@@ -34,7 +35,7 @@ class ParticipantAdmin(RecordAdmin):
         by("arm", "arm"),
         by("cell", "cell"),
     )
-    search_fields = ("pseudonym", "code", "cell")
+    search_fields = ("pseudonym", "cell")
     search_help_text = "Search pseudonyms, codes and cells"
     ordering = ("-pk",)
 
@@ -53,9 +54,9 @@ class ParticipantAdmin(RecordAdmin):
         return {
             "title": f"Participant {row.pseudonym}",
             "study": row.study,
-            "facts": self._facts(row),
+            "facts": self._facts(row) | (self._code(row) if is_owner(request.user, row.study) else {}),
             "payments": [(payment, Pay(currency=payment.currency).format(payment.amount)) for payment in payments],
-            "answers": answers.order_by("trial__position", "pk")[:ANSWERS_ON_PAGE],
+            "answers": masking.mask(answers.order_by("trial__position", "pk")[:ANSWERS_ON_PAGE], "answer"),
             "answer_count": answers.count(),
             "responses_url": markup.list_url("response", row.study, participant=row.pseudonym),
         }
@@ -71,8 +72,16 @@ class ParticipantAdmin(RecordAdmin):
             "Started (UTC)": row.started_at,
             "Finished (UTC)": row.finished_at,
             "Time taken": self.time_taken(row),
-            "Completion code": row.code if row.state in Assignment.FINISHED else None,
         }
+
+    def _code(self, row: Assignment) -> dict[str, Any]:
+        return {"Completion code": row.code if row.state in Assignment.FINISHED else None}
+
+    def get_search_results(self, request: Any, rows: QuerySet[Assignment], term: str) -> tuple[Any, bool]:
+        """A completion code links a pseudonym to whoever handed it in, so only owners can look one up."""
+        found, _ = super().get_search_results(request, rows, term)
+        owned = rows if request.user.is_superuser else rows.filter(study__in=request.user.studies.values("pk"))
+        return (found | owned.filter(code__icontains=term.strip()) if term.strip() else found), False
 
     @admin.display(description="participant", ordering="pseudonym")
     def person(self, row: Assignment) -> str:

@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from annotation.admin import markup
+from annotation.admin import markup, masking
 from annotation.admin.console import site
 from annotation.admin.filters import Choices, Filter, StudyFilter, by
 from annotation.admin.items import columns_of
@@ -53,7 +53,16 @@ class ResponseAdmin(RecordAdmin):
         rows = super().get_queryset(request).select_related("trial__assignment__study")
         return rows.defer("trial__assignment__screens")
 
+    def get_search_results(self, request: HttpRequest, rows: QuerySet[Response], term: str) -> tuple[Any, bool]:
+        return super().get_search_results(
+            request, masking.searchable(rows, request.user, "answer") if term else rows, term
+        )
+
+    def prepare(self, request: HttpRequest, rows: Any) -> None:
+        masking.mask(rows, "answer")
+
     def detail(self, request: HttpRequest, row: Response) -> dict[str, Any]:
+        self.prepare(request, [row])
         assignment = row.trial.assignment
         items = Item.objects.filter(version=assignment.version_id, key=row.trial.item)
         item = items.select_related("version").first()

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.views import View
@@ -44,6 +44,7 @@ class Tokens(View):
 
 class RevokeToken(View):
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
-        if tokens.revoke(request.user, pk):
-            messages.success(request, "The token is revoked. It no longer works.")
+        if not tokens.revoke(request.user, pk):
+            raise Http404
+        messages.success(request, "The token is revoked. It no longer works.")
         return redirect("admin:tokens")

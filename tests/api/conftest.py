@@ -1,0 +1,9 @@
+import pytest
+
+from tests.access.conftest import lab  # noqa: F401
+from tests.access.lab import with_token
+
+
+@pytest.fixture
+def api(lab):  # noqa: F811
+    return with_token(lab.owner)
