@@ -1,6 +1,6 @@
 """Renders a page's fields, each with the template of its kind."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -38,13 +38,16 @@ class Input:
         return len(options) <= 7 and all(len(option.label) <= 3 and not option.hint for option in options)
 
 
-def render_questions(
+def inputs_of(
     fields: tuple[Field, ...], words: Mapping[str, str], sent: Sent, errors: Mapping[str, str]
-) -> SafeString:
-    inputs = [
+) -> list[Input]:
+    return [
         Input(field, f"q{number}", list(sent.get(field.name, ())), errors.get(field.name, ""), _notes(field, words))
         for number, field in enumerate(fields, 1)
     ]
+
+
+def render_inputs(inputs: Sequence[Input], words: Mapping[str, str]) -> SafeString:
     groups = [list(group) for _, group in groupby(inputs, _heading)]
     return render_to_string("participant/questions.html", {"groups": groups, "words": words})
 
