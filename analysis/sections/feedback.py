@@ -16,12 +16,13 @@ from analysis.report.parts import Column, Table
 Row = dict[str, Any]
 ALL = "All formats"
 WHO = [Column("series", "Critic"), Column("format", "Format")]
-STATUSES = ("Person excluded", "Leaked the answer", "No error found", "Answer already right")
+STATUSES = ("Excluded or unfinished", "Leaked the answer", "No error found", "Answer already right")
 OTHER_JUDGES = {"edit_made_second": "Second judge", "edit_made_model": "Model judge"}
 SAMPLE = [
     *WHO,
-    *(Column(name, name.title(), "prose") for name in ("location", "issue", "description", "suggestion")),
-    Column("repaired", "New answer right"),
+    Column("error", "Location: issue", "prose"),
+    *(Column(name, name.title(), "prose") for name in ("description", "suggestion")),
+    Column("repaired", "Repaired"),
 ]
 
 
@@ -81,6 +82,7 @@ def samples(data: Dataset, used: pd.DataFrame) -> Table | None:
     chosen = about[about["participant"].isin(critics)]
     rows = [who | _sample(part.iloc[0]) for who, part in by_format(data, chosen) if who["format"] != ALL]
     note = "It is the first example, by id, of those with usable feedback on the most formats. Nothing is edited."
+    note += " Repaired means that the new answer was right."
     return Table("feedback-samples", "Samples of feedback", SAMPLE, rows, f"{_question(data, chosen)}{note}")
 
 
@@ -90,9 +92,9 @@ def _question(data: Dataset, rows: pd.DataFrame) -> str:
 
 
 def _sample(critique: pd.Series) -> Row:
-    chosen = {name: ", ".join(_ticked(critique[name])) for name in ("location", "issue")}
+    error = ": ".join(filter(None, (", ".join(_ticked(critique[name])) for name in ("location", "issue"))))
     repaired = None if pd.isna(critique["final"]) else bool(critique["final"])
-    return chosen | {"description": critique["description"], "suggestion": critique["suggestion"], "repaired": repaired}
+    return {"error": error, "repaired": repaired} | {name: critique[name] for name in ("description", "suggestion")}
 
 
 def _tally(rows: pd.DataFrame) -> Counter[str]:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator
 
 from analysis.dataset import Dataset
 from analysis.factors import factor, is_known
@@ -32,7 +31,7 @@ CAPTION = "Percentages at each point, centred on the middle of the scale, and me
 @dataclass(frozen=True)
 class Rated:
     name: str
-    label: str
+    wording: str
     scale: dict[str, float]  # Each point's label and number, the lowest first.
     by: str
     rows: list[Row]
@@ -55,7 +54,7 @@ def build(data: Dataset) -> Section | None:
     for name, question in data.questions.items():
         if question.get("kind") == "likert" and len(rows := given[names == name]):
             scale, by = _scale(question, rows), _breakdown(data, rows)
-            rated = Rated(name, question.get("label", name), scale, by, list(_rows(data, question, rows, scale, by)))
+            rated = Rated(name, _wording(question), scale, by, list(_rows(data, question, rows, scale, by)))
             parts += [*_changed_scale(question, scale), _figure(rated), _table(rated)]
     return Section("ratings", "Ratings", parts) if parts else None
 
@@ -66,6 +65,11 @@ def _ratings(data: Dataset) -> pd.DataFrame:
     rows = rows[(rows["outcome"] == "answered") & rows["value"].notna()]
     checks = [name for name, block in data.blocks.items() if block.get("check")]
     return rows[rows.index.isin(data.in_blocks(rows).index) | ((rows["item"] == "") & ~rows["block"].isin(checks))]
+
+
+def _wording(question: Row) -> str:
+    grid = listed(map(quoted, question.get("rows", {}).values()))
+    return quoted(question.get("label", question["name"])) + (f" The rows were {grid}." if grid else "")
 
 
 def _scale(question: Row, rows: pd.DataFrame) -> dict[str, float]:
@@ -85,7 +89,8 @@ def _changed_scale(question: Row, scale: dict[str, float]) -> Iterator[Text]:
 
 def _breakdown(data: Dataset, rows: pd.DataFrame) -> str:
     """The first column that divides these ratings, if any does."""
-    names = [*(["format"] if data.design.get("rationales") else []), *data.plan.by, "arm"]
+    names = [*(["format"] if data.design.get("rationales") else []), *data.plan.by]
+    names += ["arm"] if len(data.design.get("arm", [])) > 1 else []
     dividing = (
         name for name in names if is_known(data, name) and 1 < factor(data, rows, name).nunique() <= MOST_LEVELS
     )
@@ -132,7 +137,7 @@ def _figure(rated: Rated) -> Figure:
     rows = [row for row in rated.rows if not row["whole"]]
     if not 0 < len(rows) <= MOST_DRAWN:
         rows = [row for row in rated.rows if row["whole"]]
-    caption = f"{quoted(rated.label)} {CAPTION}"
+    caption = f"{rated.wording} {CAPTION}"
     caption += f" The table has the rows after the first {MOST_DRAWN}." if len(rows) > MOST_DRAWN else ""
     rows, title = rows[:MOST_DRAWN], f"Ratings of {quoted(rated.name)}"
     height = 0.95 + 0.27 * len(rows) + 0.03 * min(len(rated.scale), 12)
@@ -146,13 +151,21 @@ def _draw(rated: Rated, rows: list[Row], canvas: "Canvas") -> None:
     low, high = min(rated.scale.values()), max(rated.scale.values())
     margin = (high - low) * 0.05 or 1
     means.set(xlim=(low - margin, high + margin), xlabel="Mean")
-    means.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    means.set_xticks(list(rated.scale.values()) if len(rated.scale) <= 7 else [low, (low + high) / 2, high])
     means.xaxis.grid(True)
-    keys = [column.key for column in rated.naming if not (column.key == "level" and rows[0]["whole"])]
-    name_rows(bars, [" · ".join(style.label(row[key], 24) for key in keys) or ALL for row in rows])
+    name_rows(bars, [_tick(rated, row) for row in rows])
     named = list(zip(handles, rated.scale, strict=True))
     named = named if len(named) <= 12 else [named[0], named[-1]]
     style.legend(canvas, *zip(*named, strict=True), columns=12)
+
+
+def _tick(rated: Rated, row: Row) -> str:
+    names = {column.key: style.label(row[column.key], 24) for column in rated.naming}
+    if row["whole"]:
+        names.pop("level", None)
+    elif "rated" in names:
+        names["level"] = f"{style.label(rated.by, 14)}: {names['level']}"
+    return " · ".join(names.values()) or ALL
 
 
 def _draw_bars(axes: "Axes", shares: Any) -> list[Any]:

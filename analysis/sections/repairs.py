@@ -10,8 +10,8 @@ import pandas as pd
 from analysis.bootstrap import compare_paired
 from analysis.dataset import Dataset
 from analysis.estimates import Difference, Estimate, NotDefined, holm
-from analysis.plan import counted
-from analysis.repairs import USED, critiques, formats_in, mean_over_examples
+from analysis.plan import counted, listed
+from analysis.repairs import USED, critiques, formats_in, generations, mean_over_examples
 from analysis.report import style
 from analysis.report.dots import draw_dots, name_rows
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
@@ -33,16 +33,21 @@ EDITS = {
 NOTE = (
     "Edit accuracy is the share of revisions that carried out the feedback, and final accuracy the share whose new "
     "answer was right, whether or not they did. Each n counts critiques that were used and have that measure: one not "
-    "yet judged, or with no revised answer, is missing and not a failure. Time is for one rationale. Intervals are 95%."
+    "yet judged, or with no revised answer, is missing and not a failure. Time is for one rationale."
 )
 PAIRED_NOTE = (
     "Each difference is A less B, on the examples that have both, and several critiques of one rationale are averaged "
     "first. Intervals are 95%, and tests two-sided, from 10,000 resamples of examples. Holm’s correction is over "
 )
-METHODS = (
-    "The model revised each rationale from the feedback on it, and answered again from the revision alone. Feedback "
-    "that gave the answer away or found no error was left out of edit and final accuracy. Formats were compared by a "
-    "paired bootstrap over examples, with Holm’s correction."
+REVISED = "The model revised each rationale from the feedback on it, and answered again from the revision alone."
+SIMULATED = "Revisions, their answers and their labels were simulated too."
+JUDGED = {
+    "edit_made": "A person judged whether revisions carried out the feedback, without seeing the new answer.",
+    "edit_made_model": "Edit accuracy that a model judged is reported apart, as model-labelled.",
+}
+MEASURED = (
+    "Feedback that gave the answer away or found no error was left out of edit and final accuracy. Formats were "
+    "compared by a paired bootstrap over examples, with Holm’s correction."
 )
 
 
@@ -57,14 +62,21 @@ def build(data: Dataset) -> Section | None:
     parts: list[Part | None] = [
         *_warnings(used),
         _figure(results, measures) if results else None,
-        Table("repairs", "Results after feedback", [*WHO, *_columns(measures)], results, NOTE),
+        Table("repairs", "Results after feedback", [*WHO, *_columns(measures)], results, _note(results)),
         feedback.accounting(data, rows),
         _by_pool(data, rows, measures),
         *(_between_formats(data, used, key, name) for key, name in measures.items()),
         _between_critics(data, used, measures),
         *(feedback.judges(used), feedback.issues(data, used), feedback.samples(data, used)),
     ]
-    return Section("repairs", "Repairing rationales", [part for part in parts if part], methods=METHODS)
+    return Section(
+        "repairs", "Repairing rationales", [part for part in parts if part], methods=_methods(data, measures)
+    )
+
+
+def _methods(data: Dataset, measures: Measures) -> str:
+    revised = SIMULATED if (generations(data)["source"] == "simulated").any() else REVISED
+    return " ".join([revised, *(sentence for key, sentence in JUDGED.items() if key in measures), MEASURED])
 
 
 def _warnings(used: pd.DataFrame) -> Iterator[Text]:
@@ -84,7 +96,13 @@ def _measured(rows: pd.DataFrame, measures: Measures, resample: str) -> Row:
     median = float(used["seconds"].median()) if used["seconds"].notna().any() else NotDefined("there are no answers")
     times = {"median_seconds": median} if "seconds" in means else {}
     counts = {f"{key}_n": mean.n for key, mean in means.items()}
-    return {**means, **counts, **times, "resampled": means["final"].resampled}
+    return {**means, **counts, **times}
+
+
+def _note(results: list[Row]) -> str:
+    estimates = (cell for row in results for cell in row.values() if isinstance(cell, Estimate))
+    resampled = listed(sorted({name for estimate in estimates for name in estimate.clusters}))
+    return NOTE + f" Intervals are 95%, and resample {resampled}." * bool(resampled)
 
 
 def _columns(measures: Measures) -> Iterator[Column]:
@@ -94,7 +112,6 @@ def _columns(measures: Measures) -> Iterator[Column]:
         else:
             yield Column(key, name, "percent")
         yield Column(f"{key}_n", "n", "count")
-    yield Column("resampled", "Resampled")
 
 
 def _by_pool(data: Dataset, rows: pd.DataFrame, measures: Measures) -> Table | None:
@@ -111,7 +128,9 @@ def _by_pool(data: Dataset, rows: pd.DataFrame, measures: Measures) -> Table | N
         for who, part in by_format(data, pool)
     ]
     columns = [Column("wrong_formats", "Formats wrong", "count"), *WHO, *_columns(measures)]
-    return Table("repairs-by-pool", "Results by how many formats were wrong", columns, results, NOTE, folded=True)
+    return Table(
+        "repairs-by-pool", "Results by how many formats were wrong", columns, results, _note(results), folded=True
+    )
 
 
 def _between_formats(data: Dataset, used: pd.DataFrame, key: str, name: str) -> Table | None:

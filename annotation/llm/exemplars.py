@@ -1,5 +1,6 @@
 """Chooses solved examples for a prompt: the most alike by BM25 that fit, and never the target itself."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,6 +14,7 @@ class Pool:
     def __init__(self, entries: Sequence[tuple[str, str]]) -> None:
         import bm25s
 
+        logging.getLogger("bm25s").setLevel(logging.WARNING)  # Importing it sets DEBUG.
         self.questions = [_words(question) for question, _ in entries]
         self.passages = [_words(passage) for _, passage in entries]
         self.shingles = list(map(_shingles, self.passages))

@@ -172,9 +172,9 @@ def test_samples_come_from_the_fullest_example_and_never_from_a_leak():
     fullest = [said(1, description="Plan.", location='["Step 1", "Step 2"]'), said(1, "subquestions", final=1)]
     rows = table(repair(said(0), said(0, "subquestions", leaked=1.0), *fullest), "feedback-samples")
 
-    assert [(row["location"], row["description"], row["repaired"]) for row in rows] == [
-        ("Step 1, Step 2", "Plan.", None),
-        ("", "", True),
+    assert [(row["error"], row["description"], row["repaired"]) for row in rows] == [
+        ("Step 1, Step 2: other", "Plan.", None),
+        ("other", "", True),
     ]
 
 
@@ -245,6 +245,17 @@ def test_a_surveys_grid_keeps_its_order_and_resamples_people_while_practice_is_l
     assert [(row["rated"], row["mean"].value, row["resampled"]) for row in rows] == [
         ("depth", 2.5, "2 participants"),
         ("brevity", 2.5, "2 participants"),
+    ]
+
+
+def test_a_models_ratings_are_kept_apart_and_are_not_taken_for_another_arm():
+    given = [*rated(["Much", "Some"], kind="human"), *rated(["None"] * 3, **MODEL)]
+
+    rows = table(ratings.build(dataset({"question": [TRUST]}, responses=given)), "ratings-trust")
+
+    assert [(row["series"], row["level"], row["n"]) for row in rows] == [
+        ("People", "All", 2),
+        ("openai:critic", "All", 3),
     ]
 
 
