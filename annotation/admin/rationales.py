@@ -1,10 +1,120 @@
-from django.http import HttpRequest
+"""A study of rationales: generating them, their scores and pools, and the state of their revisions."""
 
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+
+from annotation.admin import markup
 from annotation.admin.actions import StudyAction
+from annotation.admin.judging import Judge, JudgeWithModel
+from annotation.admin.runs import RunForm
+from annotation.design.pools import describe_range
 from annotation.models import Study
+from annotation.services import feedback_calls, generating, judging, originals, revising, runs
+from annotation.services.errors import Refusal
+from annotation.services.frozen import script_of
 
-ACTIONS: list[type[StudyAction]] = []
+PANEL_FOR_VIEWERS = True
+
+
+class GenerateForm(RunForm):
+    limit = forms.IntegerField(label="First N examples (optional)", required=False, min_value=1, max_value=10**9)
+    field_order = ["model", "limit"]
+
+
+class Generate(StudyAction):
+    name = "generate"
+    label = "Generate rationales"
+
+    @classmethod
+    def offered(cls, study: Study) -> bool:
+        return bool(study.version.recipe_hash)
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self._confirmation(GenerateForm(initial={"model": self.study.version.generated_by}))
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        form = GenerateForm(request.POST)
+        if not (form.is_valid() and self.offered(self.study)):
+            return self._confirmation(form)
+        try:
+            run = generating.prepare(
+                self.study.version, form.cleaned_data["model"], form.cleaned_data["limit"], self.actor
+            )
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+            return self.back()
+        runs.start(run, form.limits, actor=self.actor)
+        messages.success(request, "The run has started, and makes the plan when it ends. You can leave this page.")
+        return redirect("admin:annotation_run_change", run.pk)
+
+    def _confirmation(self, form: GenerateForm) -> HttpResponse:
+        version = self.study.version
+        try:
+            generating.refuse_if_frozen(version)
+            material = generating.material_of(version)
+        except Refusal as refusal:
+            messages.error(self.request, str(refusal))
+            return self.back()
+        estimate = generating.estimate(version, material)
+        facts = {
+            "Examples": f"{len(material.examples):,}",
+            "Formats": ", ".join(material.formats),
+            "For all of them": str(estimate),
+        }
+        for model in script_of(version.pk).design.models.prices:
+            if (cost := runs.cost_of(version, model, estimate.input_tokens, estimate.most_output_tokens)) is not None:
+                facts[f"Cost with {model}"] = f"at most {runs.as_dollars(cost)}"
+        return self.render("Generate rationales", form=form, facts=facts, replaces=version.generations.exists())
+
+
+class Revise(StudyAction):
+    name = "revise"
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        try:
+            revising.start(self.study)
+            messages.success(request, "The waiting revisions are queued.")
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+        return self.back()
+
+
+ACTIONS: list[type[StudyAction]] = [Generate, Revise, Judge, JudgeWithModel]
 
 
 def panel(request: HttpRequest, study: Study) -> str:
-    return ""
+    version, script = study.version, script_of(study.current_id)
+    if not (settings := script.design.rationales):
+        return ""
+    scores, formats = originals.scores(version), len(originals.formats_of(version))
+    context = {
+        "study": study,
+        "scores": [_row(score) for score in scores],
+        "spans": any(score.f1 is not None for score in scores),
+        "pools": originals.pool_sizes(version) if scores else {},
+        "kept": formats and describe_range(settings.wrong_in(formats), formats),
+        "generations": markup.list_url("generation", study),
+        "repair": Judge.offered(study) and _repair(study),
+    }
+    return render_to_string("admin/console/study_rationales.html", context, request)
+
+
+def _row(score: originals.Score) -> dict[str, Any]:
+    return {"score": score, "accuracy": originals.percent(score.accuracy), "f1": originals.percent(score.f1)}
+
+
+def _repair(study: Study) -> dict[str, Any]:
+    judgeable = judging.judgeable(study).count()
+    return {
+        "url": markup.list_url("feedback", study),
+        "critiques": feedback_calls.feedback_in(study).count(),
+        "revised": judgeable,
+        "judged": judgeable - judging.queue(study, "").count(),
+        "waiting": revising.waiting(study).count(),
+        "obstacle": "" if revising.reviser_of(study.version) else revising.NO_REVISER,
+    }

@@ -9,6 +9,7 @@ FEEDBACK_PHRASES = {
     "rationale_caption": "The model's explanation",
     "as_written": "Show the text as the model wrote it",
     "quotes_marked": "Highlighted words are quoted in the explanation.",
+    "scroll_for_more": "Scroll it for more ↓",
     "branch_taken": "taken",
     "click_steps": "Click each step that has an error.",
     "click_or_choose": "Click the steps in the explanation, or choose them here.",

@@ -53,7 +53,7 @@ def estimate(version: Version, material: Material, model: str = "", limit: int |
 def prepare(version: Version, model: str, limit: int | None = None, actor: str = "") -> Run:
     """Another model's rationales, or those that the study brought, give way to this one's."""
     version, model = lock_study(version.study_id).version, runs.model_name(model)
-    _refuse_if_frozen(version)
+    refuse_if_frozen(version)
     if version.generated_by != model:
         for other in version.runs.filter(purpose=PURPOSE).select_related("job"):
             runs.cancel(other, actor)
@@ -83,10 +83,10 @@ def _refuse_if_superseded(run: Run) -> None:
     current = Version.objects.filter(pk=run.version_id, study__current=run.version_id, generated_by=run.model).first()
     if current is None:
         raise Refusal("The study has another version, or another model's rationales, by now. Generate again.")
-    _refuse_if_frozen(current)
+    refuse_if_frozen(current)
 
 
-def _refuse_if_frozen(version: Version) -> None:
+def refuse_if_frozen(version: Version) -> None:
     if is_frozen(version):
         raise Refusal(
             f"{version.study.slug} has been launched or taken, so its rationales and plan are frozen. Load a copy of "

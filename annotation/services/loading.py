@@ -14,6 +14,7 @@ from annotation.design.compiler import compile_files
 from annotation.design.plan import Plan
 from annotation.design.pools import EmptyPool, Output
 from annotation.models import Item, Slot, SourceFile, Study, Version
+from annotation.services import plans
 from annotation.services.errors import Refusal
 from annotation.services.frozen import store_design
 from annotation.services.generations import store_supplied
@@ -45,6 +46,7 @@ def load(compiled: Compiled, user: Any = None, *, keep_completions: bool = False
         return Loaded(study, "new")
     if study.is_rehearsal or (user and not is_owner(user, study)):
         raise Refusal(f'The slug "{study.slug}" is taken. Rename the folder, or set another slug in study.toml.')
+    plans.note_load(study, compiled)
     compiled, author = _with_generated(compiled, study.version)
     return replace(_follow(study, compiled, author, actor, keep_completions), compiled=compiled)
 

@@ -12,7 +12,7 @@ from annotation.design.answers import InvalidAnswers
 from annotation.design.model_settings import Models
 from annotation.design.page import Field, Page
 from annotation.llm.exchange import Request
-from annotation.models import Assignment, ModelCall, Response, Run, Version
+from annotation.models import Assignment, ModelCall, Response, Run, Version, statements
 from annotation.services import gateway, runs
 from annotation.services.frozen import design_of, row_of, script_of
 from annotation.services.leases import Work
@@ -137,7 +137,7 @@ class _ModelWalk:
                 return current(assignment)
             if self.replaces:
                 Assignment.objects.filter(study=assignment.study_id, pseudonym=assignment.pseudonym).delete()
-            assignment.save()
+            statements.insert(assignment)
         sent, replies = {name: values for name, (_, values) in heard.items()}, {n: r for n, (r, _) in heard.items()}
         try:
             return submit(assignment, page.step, sent, replies=replies)

@@ -31,6 +31,10 @@ class Score:
         return self.examples - self.answered
 
 
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{100 * share:.1f}"
+
+
 def originals_of(version: Version) -> QuerySet[Generation]:
     return version.generations.filter(feedback=None)
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 from annotation.design.answers import Answer, Sent, read_answers
 from annotation.design.page import Page, Verdict, asked_on, sides_of
 from annotation.design.script import Step
-from annotation.models import Assignment, Response, Trial
+from annotation.models import Assignment, Response, Trial, statements
 from annotation.services import critiques, jobs, ledger, slots
 from annotation.services.frozen import as_screens, row_of, script_of
 from annotation.services.states import lock_study
@@ -128,9 +128,9 @@ class _Walk:
                 lock_study(self.assignment.study_id)
             if not self._move_cursor(len(self.steps) if following is None else following, now, trial, ends):
                 return False
-            trial.save()
+            statements.insert(trial)
             given = zip(content.fields, answers, strict=True)
-            Response.objects.bulk_create(_response(trial, answer, replies.get(field.name)) for field, answer in given)
+            statements.insert(*(_response(trial, answer, replies.get(field.name)) for field, answer in given))
             if parts := [answer for field, answer in zip(content.fields, answers, strict=True) if field.critique]:
                 critiques.record(self.assignment, trial, row, parts)
             if ends and not self.is_model:
@@ -186,7 +186,7 @@ class _Walk:
         changes = {"step": to, "answered": assignment.answered + bool(trial), "shown_at": now, "reloads": 0}
         if ends and self.is_model:  # It holds no slot and earns no pay, so nothing else is left to do.
             changes |= {"state": State.COMPLETED, "finished_at": now}
-        if not Assignment.objects.filter(pk=assignment.pk, step=assignment.step, state__in=allowed).update(**changes):
+        if not statements.update(Assignment, changes, pk=assignment.pk, step=assignment.step, state=allowed):
             return False
         vars(assignment).update(changes)
         return True

@@ -43,7 +43,16 @@
     }
   }
 
+  // A phone draws no scroll bar, and a passage that is cut between two paragraphs would look whole.
+  function fitPassage() {
+    const box = document.querySelector(".passage .scrolls");
+    if (!box) return;
+    box.style.setProperty("--task-height", `${document.querySelector(".task").offsetHeight}px`);
+    document.querySelector(".more").hidden = box.scrollHeight - box.scrollTop - box.clientHeight < 8;
+  }
+
   function start() {
+    fitPassage();
     for (const pointer of all(".pointer")) pointer.hidden = false;
     showChosen();
     warn();
@@ -74,6 +83,7 @@
     });
   }
 
+  for (const name of ["resize", "scroll", "toggle"]) addEventListener(name, fitPassage, true);
   document.addEventListener("pageshown", start);
   start();
 })();

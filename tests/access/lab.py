@@ -7,7 +7,7 @@ from zipfile import ZipFile, is_zipfile
 from django.contrib.auth.models import User
 from django.test import Client
 
-from annotation.models import Study
+from annotation.models import Feedback, Generation, Study, Trial
 from annotation.services import model_walk, runs, tokens
 from annotation.services.owners import set_members
 from annotation.services.recruiting import launch_link
@@ -17,6 +17,7 @@ from tests.studies import HEAD, answer, first_answers
 
 MARK = "undisclosed"  # In the study's slug, its title, its items and its answers.
 WORKER = "5f3c9a17be204d68a1c0e7d2"
+EXAMPLE = {"passage": "A passage.", "question": "Why?", "answers": '[["So"]]', "options": ""}
 
 
 @dataclass
@@ -35,14 +36,24 @@ class Lab:
 
 def furnish(folder):
     owner, viewer, outsider = (User.objects.create_user(name, is_staff=True) for name in ("olga", "vera", "theo"))
-    items = [{"id": str(n), "text": f"An {MARK} sentence.", "label": "Yes"} for n in range(1, 7)]
+    items = [{"id": str(n), "text": f"An {MARK} sentence.", "label": "Yes", **EXAMPLE} for n in range(1, 7)]
     study = make_study(folder / MARK, owner, items=items, body=RATED, head=HEAD.replace("small", MARK))
     make_study(folder / "other", outsider, finishers=1)
     set_members(study, [owner], [viewer])
     answer(claim(launch_link(study), WORKER), choose=_pasting_the_id)
     runs.start(model_walk.prepare(study.version, "openai:fake"))
+    _add_feedback(study)
     tokens.issue(owner, "notebook")
     return Lab(study, owner, viewer, outsider)
+
+
+def _add_feedback(study):
+    trial = Trial.objects.filter(assignment__participant__platform_id=WORKER).exclude(item="").first()
+    place = {"version": study.version, "example": trial.item, "format": "procedural", "outcome": "answered"}
+    rationale = Generation.objects.create(step="rationale", text=MARK, **place)
+    said = {"location": ["Step 1"], "issue": ["other"], "description": f"I am {WORKER}.", "suggestion": WORKER}
+    feedback = Feedback.objects.create(trial=trial, rationale=rationale, **said)
+    Generation.objects.create(step="revised_rationale", text=WORKER, feedback=feedback, model="openai:fake", **place)
 
 
 def _pasting_the_id(page):

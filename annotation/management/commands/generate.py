@@ -43,7 +43,7 @@ class Command(RunCommand):
         spans = any(score.f1 is not None for score in scores)
         rows = [["Format", "Answered", "No answer", *(["EM", "F1"] if spans else ["Accuracy"]), "Parsed"]]
         for score in scores:
-            shares = map(_percent, [score.accuracy, score.f1][: 1 + spans])
+            shares = map(originals.percent, [score.accuracy, score.f1][: 1 + spans])
             parsed = f"{score.parsed:,}/{score.rationales:,}" if score.rationales else "-"
             rows.append([score.format, f"{score.answered:,}", f"{score.unanswered:,}", *shares, parsed])
         for name, *cells in rows:
@@ -53,7 +53,3 @@ class Command(RunCommand):
             self.stdout.write(f"{size:>7,} {pool}")
         if version.generations.filter(step="rationale", outcome="truncated", children=None).exists():
             self.say("Some rationales were cut off. Raise rationale_tokens, or set use_cut_off = true, and load again.")
-
-
-def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{100 * share:.1f}"

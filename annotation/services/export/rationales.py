@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from annotation.design.keys import as_cell
-from annotation.models import Generation
+from annotation.models import Feedback, Generation
 from annotation.services import feedback_calls
 from annotation.services.export import attempts as who
 from annotation.services.export.answers import ITEM, POSITION
@@ -17,7 +17,7 @@ VERDICTS = ("leaked_model", "edit_made", "edit_made_second", "edit_made_model", 
 
 def _feedback(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     masker = feedback_calls.masker_for(snapshot.study.pk)
-    rows = feedback_calls.whole(feedback_calls.feedback_in(snapshot.study).with_verdicts())
+    rows = feedback_calls.whole(Feedback.objects.with_verdicts().filter(trial__assignment__in=snapshot.attempts()))
     for row in (
         rows.select_related("trial__assignment__run").order_by("trial__assignment", "trial__position").iterator(500)
     ):
@@ -62,6 +62,7 @@ FEEDBACK = Table(
         *(who.EXCLUDED, who.REASON, who.STUDY, who.VERSION),
     ],
     _feedback,
+    grouped_by="participant",
 )
 
 
