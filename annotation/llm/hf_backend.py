@@ -1,5 +1,6 @@
 """Local models from Hugging Face: rank classification where there are options, and otherwise generation."""
 
+import atexit
 import hashlib
 import json
 import math
@@ -24,6 +25,7 @@ CONTEXT_SETTING = "STUDYAPP_HF_CONTEXT_TOKENS"
 GENERATION_PARAMETERS = ("top_p", "top_k", "min_p", "repetition_penalty")
 # torch has one random generator for the whole process, and one model already uses every core.
 ONE_AT_A_TIME = threading.Lock()
+EXITING = threading.Event()
 
 
 @dataclass
@@ -169,7 +171,21 @@ def _local_model(source: str, identity: str) -> "LocalModel":
     from annotation.llm.hf_model import LocalModel
 
     _local_model.cache_clear()  # Before the load, so that memory need not hold both.
-    return LocalModel(source)
+    model = LocalModel(source)
+    model.before_each_layer(_stop_if_exiting)
+    return model
+
+
+def _stop_if_exiting() -> None:
+    if EXITING.is_set():
+        raise Unavailable("The process is ending.")
+
+
+@atexit.register
+def _leave_torch() -> None:
+    """Python aborts if it ends while another thread is inside torch, as after Ctrl-C."""
+    EXITING.set()
+    ONE_AT_A_TIME.acquire(timeout=5)
 
 
 def _likeliest(call: Call, scores: list[float]) -> Reply:

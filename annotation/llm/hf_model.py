@@ -1,6 +1,6 @@
 """Scoring and generating with a transformers model, in tokens. Importing this imports torch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,10 @@ class LocalModel:
         ends = self.model.generation_config.eos_token_id
         self.ends = sorted({*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id} - {None})
         self.pad = self.tokenizer.pad_token_id or 0  # Any token will do: padding is masked.
+
+    def before_each_layer(self, check: Callable[[], None]) -> None:
+        for layer in self.model.modules():
+            layer.register_forward_pre_hook(lambda *_: check())
 
     def context_tokens(self, wanted: int | None) -> int:
         """T5 has no last position, only a length that it was published with, so that one can be raised."""

@@ -1,4 +1,5 @@
 import re
+import subprocess
 import sys
 from functools import cache
 
@@ -7,7 +8,7 @@ import pytest
 from annotation.llm.backends import make_backend
 from annotation.llm.exchange import Request, Unavailable
 from annotation.llm.replies import read_label
-from tests.needs import FLAN, GPT2, SMOL, hub_model, packages
+from tests.needs import FLAN, GPT2, ROOT, SMOL, hub_model, packages
 
 model = pytest.mark.model
 SYSTEM = {"role": "system", "content": "Be brief."}
@@ -20,6 +21,19 @@ QUESTIONS = {
     ],
     "The capital of France is": ["New York City", "Paris"],
 }
+
+LEAVE_MIDWAY = """
+import sys, threading
+from annotation.llm.backends import make_backend
+from annotation.llm.exchange import Request
+
+backend, begun = make_backend(sys.argv[1]), threading.Event()
+messages = [{"role": "user", "content": "cat " * 200}]
+backend.complete([Request(messages, max_tokens=1)])
+backend._model.before_each_layer(begun.set)
+threading.Thread(target=backend.complete, args=[[Request(messages, max_tokens=500)] * 8], daemon=True).start()
+assert begun.wait(60)
+"""
 
 
 @cache
@@ -215,6 +229,15 @@ def test_a_folder_with_no_usable_model_stops_the_run(tmp_path, config, said):
     assert (reply.outcome, reply.remedy) == ("failed", "stop")
     assert said in reply.error
     assert changed.identity != empty.identity
+
+
+@model
+def test_a_process_can_end_in_the_middle_of_a_batch():
+    command = [sys.executable, "-c", LEAVE_MIDWAY, f"hf:{hub_model(GPT2)}"]
+
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
+
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_missing_extra_is_named(monkeypatch):

@@ -1,8 +1,11 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annotation.llm.replies import read_choice, read_label, without_thinking
+from tests.needs import ROOT
 
 YES_NO = ["Yes", "No"]
 AGREEMENT = ["Strongly disagree", "Disagree", "Neither agree nor disagree", "Agree", "Strongly agree"]
@@ -138,6 +141,15 @@ def test_a_pick(text, expected):
 )  # fmt: skip
 def test_several_options(text, expected):
     assert read_choice(text, COLOURS, many=True) == expected
+
+
+def test_the_examples_in_the_docs():
+    section = (ROOT / "docs" / "backends.md").read_text().partition("## Reading a reply")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| (.+) \| `(.+)` \| (.+) \|$", section, re.MULTILINE)
+
+    read = [read_label(text, labels.split(", ")) or "undecided" for labels, text, _ in rows]
+
+    assert rows and read == [answer for *_, answer in rows]
 
 
 def test_text_keeps_all_but_the_thinking():
