@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from analysis.estimates import ALPHA, NO_MARGIN, Difference, Estimate, NotDefined
-from analysis.limits import Gap, Scale, Spread
+from analysis.limits import Gap, Scale, Spread, critical_t, tail
 from analysis.resampling import (
     Codes,
     Floats,
@@ -75,7 +75,19 @@ def compare_groups(
         return Difference(gap.value, *[NO_VARIATION] * 3, a.n + b.n, a, b, {}, margin, NO_VARIATION)  # type: ignore
     equivalent = NO_MARGIN if margin is None else gap.p_equivalent(margin)
     low, high = gap.interval()
-    return Difference(gap.value, low, high, 2 * gap.tail(0), a.n + b.n, a, b, data.counts, margin, equivalent)
+    return Difference(gap.value, low, high, 2 * tail(gap, 0), a.n + b.n, a, b, data.counts, margin, equivalent)
+
+
+def compare_with(
+    values: Any, fixed: float, clusters: Clusters, *, scale: Scale, resamples: int = RESAMPLES, seed: int = 0
+) -> Difference:
+    """The mean less a value that is known exactly, such as chance. `p` is below 5% when the interval leaves it out."""
+    mean, spread = _Data(values, clusters, scale=scale).measured(resamples, seed)
+    known = Estimate(fixed, fixed, fixed, 0)
+    if spread is None:
+        return Difference(mean.value - fixed if mean.n else mean.low, mean.low, mean.low, mean.low, mean.n, mean, known)
+    low, high = mean.low - fixed, mean.high - fixed
+    return Difference(mean.value - fixed, low, high, 2 * tail(spread, fixed), mean.n, mean, known, mean.clusters)
 
 
 def compare_paired(
@@ -167,8 +179,11 @@ class _Data:
         return part
 
     def estimate(self, resamples: int, seed: int) -> Estimate:
+        return self.measured(resamples, seed)[0]
+
+    def measured(self, resamples: int, seed: int) -> tuple[Estimate, Spread | None]:
         if not len(self.values):
-            return Estimate.not_defined("there are no answers")
+            return Estimate.not_defined("there are no answers"), None
         sample, n = Sample(self.values, self.groups, int(self.groups.max()) + 1), len(self.values)
 
         def statistic(totals: Floats) -> Floats:
@@ -177,12 +192,12 @@ class _Data:
         value = float(statistic(sample.totals(np.zeros(n, np.intp)))[0, 0])
         if not self.ways:
             lack = NotDefined(f"an interval needs at least two {' or '.join(self.clusters)}")
-            return Estimate(value, lack, lack, n)
+            return Estimate(value, lack, lack, n), None
         variances = self._variances(sample, statistic, resamples, seed)[:, 0]
-        spread = self._spread(value, variances, self.in_a)
+        spread = self._at_least_independent(self._spread(value, variances, self.in_a))
         if not spread.variance and not self.scale:
-            return Estimate(value, NO_VARIATION, NO_VARIATION, n)
-        return Estimate(value, *spread.interval(), n, self.counts)
+            return Estimate(value, NO_VARIATION, NO_VARIATION, n), None
+        return Estimate(value, *spread.interval(), n, self.counts), spread
 
     def lack(self) -> NotDefined | None:
         """Why the two sides cannot be compared, if they cannot."""
@@ -207,9 +222,9 @@ class _Data:
         variances = self._variances(sample, statistic, resamples, seed)
         a, b = (self._spread(float(values[side]), variances[:, side], rows) for side, rows in enumerate(sides))
         freedoms = [self._welch(codes, row[:2]) for codes, row in zip(self.ways.values(), variances, strict=False)]
-        freedom = satterthwaite(variances[:-1, 2], np.array(freedoms), variances[-1, 2])
+        freedom = _joint_freedom(variances[:, 2], np.array(freedoms))
         answers = max(int(rows.sum()) for rows in sides)
-        return Gap(a, b, float(variances[-1, 2]), max(freedom, min(freedoms)), answers)
+        return Gap(a, b, float(variances[-1, 2]), freedom, answers)
 
     def _variances(self, sample: Sample, statistic: Any, resamples: int, seed: int) -> Floats:
         variances = combined_variance(sample, list(self.ways.values()), statistic, resamples, seed)
@@ -218,13 +233,33 @@ class _Data:
 
     def _spread(self, value: float, variances: Floats, rows: Any) -> Spread:
         freedoms = np.array([_freedom(codes[rows]) for codes in self.ways.values()])
-        freedom = max(satterthwaite(variances[:-1], freedoms, variances[-1]), freedoms.min())
+        freedom = _joint_freedom(variances, freedoms)
         return Spread(value, float(variances[-1]), freedom, freedoms.min() + 1, self.scale)
 
+    def _at_least_independent(self, spread: Spread) -> Spread:
+        """A few clusters can agree by luck. A mean is never surer than it would be if its answers were independent."""
+        n = len(self.values)
+        if self.groups.any() or not np.ptp(self.values):
+            return spread
+        plain = replace(spread, variance=float(np.sort(self.values).var(ddof=1)) / n, freedom=n - 1)
+        return max(spread, plain, key=lambda s: s.variance * critical_t(s.freedom) ** 2)
+
     def _welch(self, clusters: Codes, variances: Floats) -> float:
-        """Clusters that are on both sides count once."""
+        """Clusters that are on both sides count once.
+
+        A small side can look steady by luck, so this is never more than if both sides' clusters varied alike.
+        """
         each = np.array([_freedom(clusters[self.in_a]), _freedom(clusters[~self.in_a])])
-        return min(satterthwaite(variances, each), max(_freedom(clusters), each.max()))
+        if_alike = satterthwaite(1 / (each + 1), each)
+        return min(satterthwaite(variances, each), if_alike, max(_freedom(clusters), each.max()))
+
+
+def _joint_freedom(variances: Floats, freedoms: Floats) -> float:
+    """Of the last variance, which joins the others. One from very few clusters can be small by luck, so weighs more."""
+    parts, total = variances[:-1], variances[-1]
+    weights = parts * np.array([critical_t(freedom) ** 2 for freedom in freedoms])
+    shrink = (total / parts.sum()) ** 2 if total else 1
+    return float(max(shrink * satterthwaite(weights, freedoms), freedoms.min()))
 
 
 def _freedom(clusters: Codes) -> float:

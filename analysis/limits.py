@@ -41,7 +41,7 @@ class Spread:
     def interval(self) -> tuple[float, float]:
         below, above = self.reach(critical_t(self.freedom))
         least, most = self.scale or (-math.inf, math.inf)
-        return max(least, self.value - below), min(most, self.value + above)
+        return float(max(least, self.value - below)), float(min(most, self.value + above))
 
 
 @dataclass(frozen=True)
@@ -78,22 +78,23 @@ class Gap:
 
     def interval(self) -> tuple[float, float]:
         below, above = self.reach(critical_t(self.freedom))
-        return self.value - below, self.value + above
-
-    def tail(self, null: float) -> float:
-        """The one-sided p-value against `null`, from the side that the value is on: where the interval just meets it."""
-        distance, side = abs(self.value - null), int(null > self.value)
-        if distance < 1e-12:
-            return 0.5
-        if self.reach(LARGEST_T)[side] <= distance:
-            return max(SMALLEST_P, float(stdtr(self.freedom, -LARGEST_T)))
-        t = brentq(lambda t: self.reach(t)[side] - distance, 0, LARGEST_T)
-        return max(SMALLEST_P, float(stdtr(self.freedom, -t)))
+        return float(self.value - below), float(self.value + above)
 
     def p_equivalent(self, margin: float) -> float:
         """The larger of the p-values against "at least `margin` below" and "at least `margin` above"."""
-        above_floor = self.tail(-margin) if self.value > -margin else 1 - self.tail(-margin)
-        return max(above_floor, self.tail(margin) if self.value < margin else 1 - self.tail(margin))
+        above_floor = tail(self, -margin) if self.value > -margin else 1 - tail(self, -margin)
+        return max(above_floor, tail(self, margin) if self.value < margin else 1 - tail(self, margin))
+
+
+def tail(of: Spread | Gap, null: float) -> float:
+    """The one-sided p-value against `null`: the level at which the interval just reaches it."""
+    distance, side = abs(of.value - null), int(null > of.value)
+    if distance < 1e-12:
+        return 0.5
+    if of.reach(LARGEST_T)[side] <= distance:
+        return max(SMALLEST_P, float(stdtr(of.freedom, -LARGEST_T)))
+    t = brentq(lambda t: of.reach(t)[side] - distance, 0, LARGEST_T)
+    return max(SMALLEST_P, float(stdtr(of.freedom, -t)))
 
 
 def critical_t(freedom: float) -> float:

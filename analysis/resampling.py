@@ -97,7 +97,7 @@ def combined_variance(sample: Sample, ways: list[Codes], statistic: Statistic, r
     return np.vstack([parts, np.maximum(parts.sum(axis=0) - shared, parts.max(axis=0))])
 
 
-def satterthwaite(variances: Floats, freedoms: Floats, total: float | None = None) -> float:
+def satterthwaite(variances: Floats, freedoms: Floats) -> float:
     """The degrees of freedom of a sum of variances."""
     spread = float((variances**2 / freedoms).sum())
-    return (float(variances.sum()) if total is None else total) ** 2 / spread if spread else float(freedoms.min())
+    return float(variances.sum()) ** 2 / spread if spread else float(freedoms.min())

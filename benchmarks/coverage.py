@@ -1,6 +1,6 @@
 """How often the 95% intervals cover a known truth, and the tests reject a true null, on simulated clustered data.
 
-    python benchmarks/coverage.py [--trials N] [--seed N] [--only WORDS]
+    python -m benchmarks.coverage [--trials N] [--seed N] [--only WORDS]
 
 People and items each have a normal effect on a latent scale, and a threshold on it makes a right answer or a rating.
 Each trial draws them anew. Exits 1 if a design of the examples' size is outside 93-97%, or a test is above 6.5%.
@@ -11,17 +11,16 @@ import argparse
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
-
-sys.path[0] = str(Path(__file__).parent.parent)
+from scipy.stats import multivariate_normal
 
 from analysis import paired_bootstrap
-from analysis.bootstrap import compare_groups, mean_interval, median_interval
+from analysis.bootstrap import compare_groups, compare_with, mean_interval, median_interval
 from analysis.estimates import ALPHA, Difference
+from analysis.reliability import alpha_interval
 
 Rng = np.random.Generator
 Layout = dict[str, np.ndarray]
@@ -85,6 +84,11 @@ def between_medians(rng: Rng) -> tuple[Any, float]:
     return compare_groups(right(rng, layout, truths[prompt]), prompt < 5, layout, groups=prompt), 0.0
 
 
+def equal_wins(rng: Rng) -> tuple[Any, float]:
+    layout = batches(4, 4, 5)
+    return compare_with(right(rng, layout, 0.5), 0.5, layout, scale=(0, 1)), 0.0
+
+
 def paired(pairs: int, a: float, b: float) -> Callable[[Rng], tuple[Any, float]]:
     layout = batches(pairs, 1, 1)
     both = {name: np.tile(labels, 2) for name, labels in layout.items()}
@@ -96,6 +100,20 @@ def paired_times(rng: Rng) -> tuple[Any, float]:
     return paired_bootstrap(a, b, resamples=2_000), 0.0
 
 
+def alpha(items: int, raters: int, cuts: list[float], level: str) -> Callable[[Rng], tuple[Any, float]]:
+    """The truth is the correlation between two raters' mid-ranks, which for two categories is also nominal alpha."""
+    shared, edges = 0.7, np.array([-9, *cuts, 9])
+    below = multivariate_normal(cov=[[1, shared], [shared, 1]], seed=0).cdf(np.stack(np.meshgrid(edges, edges), -1))
+    joint, ranks = np.diff(np.diff(below, axis=0), axis=1), (ndtr(edges[:-1]) + ndtr(edges[1:])) / 2 - 0.5
+    truth = ranks @ joint @ ranks / (joint.sum(axis=0) @ ranks**2)
+
+    def trial(rng: Rng) -> tuple[Any, float]:
+        seen = np.sqrt(shared) * rng.normal(size=(items, 1)) + np.sqrt(1 - shared) * rng.normal(size=(items, raters))
+        return alpha_interval(np.searchsorted(cuts, seen).tolist(), level), truth
+
+    return trial
+
+
 @dataclass(frozen=True)
 class Design:
     name: str
@@ -104,8 +122,10 @@ class Design:
 
 
 ONE_EACH, CROSSED, BATCHED, LARGE = batches(110, 3, 1), batches(1, 20, 32), batches(8, 3, 5), batches(400, 3, 1)
+SMALL = batches(16, 5, 1)
 DESIGNS = [
     Design("Accuracy: 60 items, 3 people each, one answer a person", accuracy(batches(60, 3, 1), 0.8)),
+    Design("Accuracy: 2,000 items, 3 people each, one answer a person", accuracy(batches(2_000, 3, 1), 0.8)),
     Design("Accuracy: 12 items, 3 people each, one answer a person", accuracy(batches(12, 3, 1), 0.75)),
     Design("Accuracy: 40 items in batches of 5, 3 people a batch", accuracy(BATCHED, 0.8)),
     Design("Accuracy: 20 people by the same 32 items", accuracy(CROSSED, 0.75)),
@@ -114,18 +134,24 @@ DESIGNS = [
     Design("Median of 5 prompts' means, 12 items each", median(5, 12, 0.6, 0.9)),
     Design("Median of 10 prompts' means, 5 items each", median(10, 5, 0.2, 0.8)),
     Design("No difference: 60 items against 50", between(ONE_EACH, ONE_EACH["items"] < 60, 0.75, 0.75)),
+    Design("No difference: 200 items against 200", between(LARGE, LARGE["items"] < 200, 0.75, 0.75)),
+    Design("No difference: 8 items against 8", between(SMALL, SMALL["items"] < 8, 0.6, 0.6)),
     Design("Difference of 20 points: 60 items against 50", between(ONE_EACH, ONE_EACH["items"] < 60, 0.85, 0.65)),
     Design("No difference: 10 people against 10, same items", between(CROSSED, CROSSED["participants"] < 10, 0.7, 0.7)),
     Design("No difference: 16 items against 16, same people", between(CROSSED, CROSSED["items"] < 16, 0.7, 0.7)),
     Design("No difference: two kinds of item within batches", between(BATCHED, BATCHED["items"] % 2 == 0, 0.7, 0.7)),
     Design("No difference: medians of 5 prompts' means", between_medians),
+    Design("Win rate of 50%: 20 items in batches of 5, 4 people a batch", equal_wins),
     Design("No difference: 60 pairs, right or wrong", paired(60, 0.5, 0.5)),
     Design("Difference of 15 points: 100 pairs, right or wrong", paired(100, 0.65, 0.5)),
     Design("No difference: 60 pairs of skewed times", paired_times),
     Design("Difference at the margin: 200 items against 200", between(LARGE, LARGE["items"] < 200, 0.8, 0.7, 0.1)),
+    Design("Nominal α: 60 items, 3 people each", alpha(60, 3, [0.3], "nominal")),
+    Design("Ordinal α: 20 items, 4 people each", alpha(20, 4, [-1.2, -0.5, 0.2, 1], "ordinal")),
     Design("Accuracy of 97%: 12 items, 3 people each", accuracy(batches(12, 3, 1), 0.97), hard=True),
     Design("Accuracy: 5 items, 3 people each", accuracy(batches(5, 3, 1), 0.7), hard=True),
     Design("Accuracy: 4 people by the same 32 items", accuracy(batches(1, 4, 32), 0.75), hard=True),
+    Design("Accuracy: 3 people by the same 200 items", accuracy(batches(1, 3, 200), 0.75), hard=True),
     Design("No difference: 3 people against 17", between(CROSSED, CROSSED["participants"] < 3, 0.7, 0.7), hard=True),
     Design("No difference: 8 pairs, right or wrong", paired(8, 0.5, 0.5), hard=True),
 ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from analysis.bootstrap import compare_groups, compare_paired, mean_interval
+from analysis.bootstrap import compare_groups, compare_with, mean_interval
 from analysis.dataset import Dataset
 from analysis.estimates import ALPHA, Difference, Estimate, NotDefined, holm, is_defined
 from analysis.factors import factor, is_known
@@ -108,7 +108,7 @@ def _tested_rates(shown: pd.DataFrame, resample: str) -> list[Row]:
 
 
 def _against_equal_share(rows: pd.DataFrame, resample: str) -> float:
-    return compare_paired(rows["score"], 1 / rows["among"], clusters(rows, resample), scale=(0, 1)).p
+    return compare_with(rows["score"], (1 / rows["among"]).mean(), clusters(rows, resample), scale=(0, 1)).p
 
 
 def _side_check(shown: pd.DataFrame, resample: str) -> Row:

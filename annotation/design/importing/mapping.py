@@ -116,9 +116,7 @@ def _describe(name: str, error: ErrorDetails) -> Problem:
         known = dict.fromkeys(setting for section in sections for setting in section.model_fields)
         remedy = "Move it to the section that it belongs to." if last in known else suggest(last, known)
         return Problem(place, f'there is no setting "{last}" here', remedy)
-    what = (
-        "this setting is missing" if error["type"] == "missing" else error["msg"].replace("Input should", "it should")
-    )
+    what = "it is missing" if error["type"] == "missing" else error["msg"].replace("Input should", "it should")
     return Problem(place, what, "See docs/import.md for a mapping to start from.")
 
 

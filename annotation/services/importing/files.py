@@ -50,9 +50,7 @@ def write_export(out: Path, rows: Rows, about: Row, mapping: bytes, *, raw: bool
         resources.append(codebook.describe_table(table, NO_STUDY, raw) | folder.measure(table.name) | {"rows": count})
     folder.write(MAPPING, mapping)
     section = {"format": codebook.FORMAT, "escaped": not raw, "identifiers": identifiers, "simulated": False}
-    description = (
-        f"Imported from MTurk's batch results. {'Every cell is as it was written.' if raw else codebook.ESCAPED}"
-    )
+    description = "Imported from MTurk's batch results." + ("" if raw else f" {codebook.ESCAPED}")
     names = {"name": about["slug"], "title": about["title"], "description": description}
     folder.finish(names | {"resources": resources, "studyapp": section | about | {"files": [folder.measure(MAPPING)]}})
 

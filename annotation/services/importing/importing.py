@@ -35,10 +35,8 @@ def import_batches(
     rows = Rows(reader, batch.assignments)
     design, slug = _design(reader, rows), slugify(mapping.title)[:60] or "imported"
     _review(reader, rows, findings)
-    version = {
-        "number": 1,
-        "design": design.model_dump(mode="json", include={"title", "question", "block", "analysis"}),
-    }
+    known = design.model_dump(mode="json", include={"title", "question", "block", "analysis"})
+    version = {"number": 1, "design": known}
     about: Row = {"slug": slug, "title": mapping.title, "current_version": 1, "versions": [version]}
     rows.complete(slug, design, _reasons(rows, about) if design.analysis.exclude else {})
     about["imported"] = {"platform": "mturk", "assignments": len(rows.assignments), "methods": _methods(rows)}

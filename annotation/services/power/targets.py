@@ -1,0 +1,142 @@
+"""What a study would test, and on which of its plan's screens."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.dataset import Dataset
+from analysis.factors import factor, is_known
+from analysis.plan import Comparison
+from analysis.power import Layout, Test, World
+from analysis.resampling import codes_of
+from annotation.design import Compiled
+from annotation.design.analysis_rules import factors
+from annotation.design.keys import right_answers
+from annotation.design.page import asked_on
+from annotation.design.plan import Screen
+from annotation.design.schema import Question
+from annotation.design.wording import fold
+from annotation.services.errors import Refusal
+
+USUAL_SHARE, USUALLY_EXCLUDED = 0.6, 0.1
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    effect: float  # The first side less the second: a proportion, or points of a rating scale.
+    baseline: float | None = None  # The second side.
+    item_icc: float = 0.2
+    person_icc: float = 0.15
+    excluded: float | None = None
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    layout: Layout
+    world: World
+    test: Test
+    family: int = 1  # How many tests Holm's correction is over.
+
+    @property
+    def is_share(self) -> bool:
+        return self.world.values == (0, 1)
+
+
+class Planned:
+    """A plan as the answers that it would give, with nothing in them yet. A participant is a slot's rank."""
+
+    def __init__(self, compiled: Compiled, assumed: Assumptions, columns: list[str]) -> None:
+        self.compiled, self.design, self.assumed = compiled, compiled.design, assumed
+        slots = compiled.plan.slots
+        screens = pd.DataFrame(
+            [
+                (str(rank), slot.cell.name, slot.cell.arm, float(position), screen.block, screen.item)
+                for rank, slot in enumerate(slots)
+                for position, screen in enumerate(slot.screens, 1)
+            ],
+            columns=["participant", "cell", "arm", "position", "block", "item"],
+        )
+        wanted = {fold(name).removeprefix("item.") for name in (*factors(self.design), *columns)}
+        shown = screens[["block", "item"]].drop_duplicates().itertuples(index=False, name=None)
+        asked = pd.DataFrame([row for block, item in shown for row in self._asked(block, item, wanted)])
+        rows = screens.merge(asked.fillna("")).assign(answer="")
+        analysis = self.design.analysis.model_dump(mode="json", exclude={"exclude"})
+        about = {"versions": [{"design": self.design.model_dump(mode="json") | {"analysis": analysis}}]}
+        self.data = Dataset({"responses": rows}, about)
+
+    def comparison(self, comparison: Comparison, family: int) -> Target:
+        question = self._measured(comparison.question)
+        rows = self._rows(question, needs_key=not comparison.answer)
+        rows = rows[rows["question"] == comparison.question] if comparison.question in set(rows["question"]) else rows
+        for column in filter(None, (comparison.column, comparison.paired_on)):
+            if not is_known(self.data, column):
+                raise Refusal(f'There is no column "{column}". Compare by a column of the items, or by arm.')
+        levels = factor(self.data, rows, comparison.column).astype(str).map(fold)
+        in_a, in_b = (levels == fold(value) for value in comparison.between)
+        if not (in_a.any() and in_b.any()):
+            cause = f"The plan does not give people both sides of the comparison by {comparison}."
+            raise Refusal(f"{cause} Check the values. Models and people's own answers cannot be simulated.")
+        rows, in_a = rows[in_a | in_b], in_a[in_a | in_b]
+        pairs = factor(self.data, rows, comparison.paired_on).cat.codes if comparison.paired_on else None
+        is_rating = question.kind == "likert" and not comparison.answer and not question.all_keys
+        values = tuple(sorted(set(question.scale.values()))) if is_rating else (0, 1)
+        usual = (values[0] + values[-1]) / 2 if is_rating else USUAL_SHARE
+        world = self._world(values, usual, 0 if comparison.margin else self.assumed.effect)
+        test = Test(self.design.analysis.resample, comparison.margin)
+        return Target(str(comparison), _layout(rows, in_a, pairs), world, test, family)
+
+    def against_chance(self) -> Target:
+        """For a study that declares no comparison: a win rate, or else accuracy."""
+        asked = [self.design.questions[name] for name in self.data.main["asked"].unique()]
+        pick = next((question for question in asked if question.kind == "pick"), None)
+        question = pick or self._measured(None)
+        if not (pick or question.all_keys):
+            raise Refusal("This study has nothing to test yet. Add compare to [analysis], or give --compare.")
+        rows = self._rows(question, needs_key=not pick)
+        world = self._world((0, 1), 1 / max(2, len(question.columns or question.options)), self.assumed.effect)
+        name = f"the win rate of “{pick.columns[0]}”" if pick else "accuracy"
+        family = len(pick.columns) if pick and len(pick.columns) > 2 else 1
+        test = Test(self.design.analysis.resample, against_b=True)
+        return Target(f"{name} against {world.b:.0%}", _layout(rows, np.ones(len(rows))), world, test, family)
+
+    def _asked(self, block: str, item: str, wanted: set[str]) -> Iterator[dict[str, str]]:
+        row = self.compiled.items[item].columns if item else {}
+        columns = {f"item.{name}": cell for name, cell in row.items() if fold(name) in wanted}
+        # A critique has several fields and one outcome.
+        critique = self.design.feedback_in(block)
+        fields = [(a.question, a.stored_as) for a in asked_on(self.design, Screen(block, item)) if not a.field.critique]
+        for question, stored in [*fields, *([(critique, critique.name)] if critique else [])]:
+            gold = right_answers(question, question.all_keys.get(self.design.blocks[block].score), row)
+            names = {"block": block, "item": item, "question": stored, "asked": question.name}
+            yield names | {"gold": gold[0] if gold else ""} | columns
+
+    def _measured(self, name: str | None) -> Question:
+        """The named question, or else the first with a right answer, or else the first."""
+        rows = self.data.main
+        among = rows[(rows["question"] == name) | (rows["asked"] == name)] if name else rows[rows["gold"] != ""]
+        found = set((among if name or len(among) else rows)["asked"])
+        if not found:
+            raise Refusal(f"The analysed blocks do not ask {f'“{name}”' if name else 'anything'}. Check [analysis].")
+        return next(question for question in self.design.question if question.name in found)
+
+    def _rows(self, question: Question, needs_key: bool) -> pd.DataFrame:
+        rows = self.data.main[self.data.main["asked"] == question.name]
+        return rows[rows["gold"] != ""] if needs_key and question.all_keys else rows
+
+    def _world(self, values: tuple[float, ...], usual: float, effect: float) -> World:
+        assumed = self.assumed
+        b = usual if assumed.baseline is None else assumed.baseline
+        if not all(values[0] < mean < values[-1] for mean in (b, b + effect)):
+            cause = f"A baseline of {b:g} and an effect of {effect:g} do not fit between {values[0]} and {values[-1]}."
+            raise Refusal(f"{cause} Write shares as proportions: 0.15 for 15 points.")
+        usually = USUALLY_EXCLUDED if self.design.analysis.exclude else 0
+        excluded = usually if assumed.excluded is None else assumed.excluded
+        return World(values, b + effect, b, assumed.item_icc, assumed.person_icc, excluded)
+
+
+def _layout(rows: pd.DataFrame, in_a: object, pairs: pd.Series | None = None) -> Layout:
+    people = rows["participant"].to_numpy(np.intp)
+    return Layout(people, codes_of(rows["item"]), np.asarray(in_a, bool), None if pairs is None else codes_of(pairs))
