@@ -25,7 +25,8 @@ def cases(table):
     {
         "Yes": [
             "Yes.", "yes, because...", "Now I see it: yes", "YES!", '"Yes"', "“yes”", "'Yes'", "`Yes`", "_Yes_",
-            "Answer: Yes", "**Answer:** yes", "The answer is yes.", "### Yes", "- Yes", "(Yes)", r"$\boxed{\text{Yes}}$",
+            "Answer: Yes", "**Answer:** yes", "The answer is yes.", "### Yes", "- Yes", "(Yes)",
+            r"$\boxed{\text{Yes}}$",
             "Yes, there is no doubt.", "Yes, no doubt about it", "Yes - although one could say no.", "Ｙｅｓ",
             "<think>No. No? No!</think>\nYes", "No, wait</think>Yes", "<answer>Yes</answer>", "Yes it does",
             "Yes\n\nSome would say no.", "One might say no.\nFinal answer: Yes", "Yes, not no",
@@ -37,7 +38,8 @@ def cases(table):
         ],
         None: [
             "Not sure", "Yes and no", "No idea", "", "  \n", "Yes/No", "Yes or No?", "Yes, or no.", "Yes, no, maybe",
-            "Nobody knows", "Eyes", "Yesterday", "I know", "No-one can tell", "I have no idea", "There is no way to tell",
+            "Nobody knows", "Eyes", "Yesterday", "I know", "No-one can tell", "I have no idea",
+            "There is no way to tell",
             "Not yes", "I can't say yes", "I wouldn't say no.", "Yes?", "<think>Yes, I think", "Maybe yes", "Yes\nNo",
             "I cannot answer yes or no.", "Yes. Final answer: No", "It is unclear whether the answer is yes.",
             "Answer: No idea", "No comment.", "Yes is wrong", "Noël", "No answer", "Yes, and no.", "yes-no",
@@ -65,8 +67,10 @@ def test_the_longest_of_overlapping_labels_counts(text, expected):
 
 @cases(
     {
-        "4": ["4", "4.", "Rating: 4", "4/5", "I give it 4 out of 5.", "On a scale of 1 to 5, a 4", "4 - it has 2 flaws"],
-        None: ["45", "4.5", "3-4", "3–4", "3 or 4", "3/4", "4/10", "-4", "6", "4%", "4th", "3, 4", "0.4", "4,5", "3 - 4"],
+        "4": ["4", "4.", "Rating: 4", "4/5", "I give it 4 out of 5.", "On a scale of 1 to 5, a 4",
+              "4 - it has 2 flaws"],
+        None: ["45", "4.5", "3-4", "3–4", "3 or 4", "3/4", "4/10", "-4", "6", "4%", "4th", "3, 4", "0.4", "4,5",
+               "3 - 4"],
     }
 )  # fmt: skip
 def test_numbers(text, expected):
@@ -120,8 +124,10 @@ def test_other_labels_and_scripts(text, labels, expected):
 
 @cases(
     {
-        ("A",): ["A", "a", "A.", "(A)", "text a", "Text A is better than Text B.", "I prefer A for its style", "A is best"],
-        ("B",): ["B", "Text B is a better summary", "A good one is B", "B, since A rambles.", "Not A but B", "Answer: b"],
+        ("A",): ["A", "a", "A.", "(A)", "text a", "Text A is better than Text B.", "I prefer A for its style",
+                 "A is best"],
+        ("B",): ["B", "Text B is a better summary", "A good one is B", "B, since A rambles.", "Not A but B",
+                 "Answer: b"],
         ("About the same",): ["They are about the same."],
         None: ["A tough call", "It is a tie", "A or B", "A and B", "Neither A nor B", "Text A is worse than Text B",
                "Text C", "Text A is good. Text B is good."],
@@ -134,7 +140,8 @@ def test_a_pick(text, expected):
 @cases(
     {
         ("Red", "Blue"): ["Blue, red", "red and blue.", "- Red\n- Blue", "1. Red\n2. Blue", '["Red", "Blue"]',
-                          "Red, Blue. Green is too pale.", "I see red and blue, but not green", "Green?\nAnswer: red; blue"],
+                          "Red, Blue. Green is too pale.", "I see red and blue, but not green",
+                          "Green?\nAnswer: red; blue"],
         ("Dark green",): ["dark green"],
         None: ["", "Red or blue", "None of them", "All except red", "Red: yes\nBlue: no"],
     }

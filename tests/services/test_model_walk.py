@@ -81,12 +81,14 @@ def test_texts_reach_the_model_as_written(study, fake_openai):
     """B21 and B23."""
     texts = ["null", "NA", "None", "nan", "N/A", "TRUE", "0", "1.10", "1e5", "007", "  two  spaces "]
     texts += ["{1; 2}", "{name}", "{minutes}", "{{ x }}", "}", "%s", "a <b> c"]
-    items = [{"id": str(n), "text": text, "label": "Yes"} for n, text in enumerate(texts)]
+    ids = ["007", *map(str, range(1, len(texts)))]
+    items = [{"id": id, "text": text, "label": "Yes"} for id, text in zip(ids, texts, strict=True)]
 
     runmodel(study('question = false\nsystem = "Say {text} or %s."', items=items))
 
     assert sorted(body["messages"][1]["content"] for body in fake_openai.requests) == sorted(texts)
     assert {body["messages"][0]["content"] for body in fake_openai.requests} == {"Say {text} or %s."}
+    assert answers("trial__item") == [(id,) for id in sorted(ids)]
 
 
 def test_replies_are_read_and_always_kept(study, fake_openai, tmp_path):
