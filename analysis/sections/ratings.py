@@ -69,7 +69,7 @@ def _ratings(data: Dataset) -> pd.DataFrame:
 
 def _wording(question: Row) -> str:
     grid = listed(map(quoted, question.get("rows", {}).values()))
-    return quoted(question.get("label", question["name"])) + (f" The rows were {grid}." if grid else "")
+    return quoted(question.get("label") or question["name"]) + (f" The rows were {grid}." if grid else "")
 
 
 def _scale(question: Row, rows: pd.DataFrame) -> dict[str, float]:
@@ -154,9 +154,8 @@ def _draw(rated: Rated, rows: list[Row], canvas: "Canvas") -> None:
     means.set_xticks(list(rated.scale.values()) if len(rated.scale) <= 7 else [low, (low + high) / 2, high])
     means.xaxis.grid(True)
     name_rows(bars, [_tick(rated, row) for row in rows])
-    named = list(zip(handles, rated.scale, strict=True))
-    named = named if len(named) <= 12 else [named[0], named[-1]]
-    style.legend(canvas, *zip(*named, strict=True), columns=12)
+    step = 1 if len(handles) <= 12 else len(handles) - 1  # Of a long scale, only the ends.
+    style.legend(canvas, handles[::step], list(rated.scale)[::step], columns=12)
 
 
 def _tick(rated: Rated, row: Row) -> str:

@@ -21,9 +21,9 @@ class Change:
 def word_diff(before: str, after: str) -> list[Change]:
     """What is the same or added makes up `after` exactly. A change of spacing alone is no change."""
     old, new = TOKEN.findall(before), TOKEN.findall(after)
-    words = [list(map(str.strip, tokens)) for tokens in (old, new)]
+    matcher = SequenceMatcher(None, list(map(str.strip, old)), list(map(str.strip, new)), len(new) > MOST_EXACT)
     changes = []
-    for tag, start, end, new_start, new_end in SequenceMatcher(None, *words, len(new) > MOST_EXACT).get_opcodes():
+    for tag, start, end, new_start, new_end in matcher.get_opcodes():
         removed, added = "".join(old[start:end]), "".join(new[new_start:new_end])
         changes += [Change("same", added)] if tag == "equal" else [Change("removed", removed), Change("added", added)]
     return [change for change in changes if change.text]

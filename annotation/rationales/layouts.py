@@ -27,7 +27,7 @@ def flattened(table: Table) -> Table:
     """One row for each question of Quoref's and SQuAD's nested articles. Any other table is unchanged."""
     if "paragraphs" not in table.columns:
         return table
-    rows = []
+    rows: list[dict[str, str]] = []
     for index, article in enumerate(table.rows):
         try:
             rows += _questions(article)

@@ -107,7 +107,7 @@ def _claims(text: str, passage: str, question: str, cites: bool) -> Iterator[tup
         if is_argument or _key(MARKUP.sub(" ", words)).strip() in ("", *LABELS):
             continue
         spans = _source(passage).locate(words)
-        if spans or not _source(question).locate(words):
+        if spans or cites or not _source(question).locate(words):
             yield (start, end), spans
 
 
@@ -124,7 +124,7 @@ def _texts(rationale: Rationale) -> list[tuple[str, str, bool]]:
 
 
 def find_quotes(rationale: Rationale, passage: str, question: str = "") -> list[Quote]:
-    """Leaves out an operation's argument, a bare label, and words that are quoted from the question."""
+    """Leaves out an operation's argument, a bare label, and the question's words where no quote is called for."""
     return [
         Quote(text[start:end], step, spans)
         for step, text, cites in _texts(rationale)

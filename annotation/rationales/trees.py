@@ -168,7 +168,8 @@ def _steps(ask: Ask) -> list[Step]:
 
 def _node(ask: Ask) -> Node:
     branches = (
-        Branch(f"Q{ask.number}-{label}", label, fork.text, ask.is_taken(fork), fork.child and _node(fork.child))
+        Branch(f"Q{ask.number}-{label}", label, fork.text, ask.is_taken(fork), child)
         for label, fork in ask.forks.items()
+        for child in [_node(fork.child) if fork.child else None]
     )
     return Node(f"Q{ask.number}", " ".join(ask.lines), tuple(branches))

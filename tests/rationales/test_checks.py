@@ -1,5 +1,7 @@
 """Answers, leaks, quotes, diffs and a model's critiques."""
 
+import re
+
 import pytest
 
 from annotation.rationales.diff import word_diff
@@ -8,8 +10,10 @@ from annotation.rationales.feedback import MISSING, NO_ERROR, Critique, Judgemen
 from annotation.rationales.kit import Kit
 from annotation.rationales.leaks import find_leak
 from annotation.rationales.quotes import count_quotes, find_quotes, highlight, pieces
+from annotation.rationales.reading import read_examples
 from annotation.rationales.scoring import Scored, score
 from annotation.rationales.steps import WHOLE
+from tests.needs import public_data
 
 FORMATS = Kit().formats
 PASSAGE = "Rosa opened the bakery in 1988. She didn’t like it, so she sold it to her well-paid bookkeeper. P < 0.05."
@@ -118,6 +122,21 @@ def test_only_claims_about_the_passage_count_as_quotes():
     )
 
     assert count_quotes(FORMATS["procedural"].parse(plan), PASSAGE, "Who was the second owner?") == (2, 1)
+
+
+def test_the_question_cannot_pass_for_a_quote_where_the_format_calls_for_one():
+    rationale = FORMATS["markup_mask"].parse('1. "Was the bakery sold?"')
+
+    assert count_quotes(rationale, PASSAGE, "Was the bakery sold?") == (1, 1)
+
+
+@pytest.mark.parametrize("name", ["quoref/quoref_test_subset.json", "pubmedqa/pqal_test500.json"])
+def test_a_real_sentence_copied_whole_is_never_called_invented(name):
+    examples = read_examples("data.json", public_data(name).read_bytes()).examples
+    for passage in list(dict.fromkeys(example.passage for example in examples))[:110]:
+        for sentence in re.split(r"(?<=\.)\s+|\n+", passage):
+            rationale = FORMATS["annotated_report"].parse(f'1. Quote: "{sentence}"\n   Inference: It is so.')
+            assert rationale.parsed and count_quotes(rationale, passage)[1] == 0, sentence
 
 
 def test_overlapping_quotes_are_highlighted_with_each_of_their_steps():
