@@ -1,115 +1,159 @@
-"""Recruiting with a link."""
+"""A study's recruitments: the link with its QR code and invitations, and the listings on platforms."""
 
+import io
 from typing import Any
-from urllib.parse import urlsplit
 
+import segno
 from django import forms
-from django.conf import settings
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
-from django.http.request import validate_host
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.loader import render_to_string
+from django.utils.safestring import mark_safe
 
 from annotation.admin.actions import StudyAction
-from annotation.design.recruiting import Pay
-from annotation.models import Recruitment, Study
-from annotation.models.people import Platform
-from annotation.services import recruiting
+from annotation.admin.launching import Launch, local_address
+from annotation.admin.payments import DownloadPayout, Payments, attachment
+from annotation.admin.settling import Settle
+from annotation.design.recruiting import money
+from annotation.models import Payment, Recruitment, Study
+from annotation.recruiters.addresses import is_loopback, marketplace_url
+from annotation.services import ledger, recruiting
 from annotation.services.errors import Refusal
-from annotation.services.frozen import script_of
-from annotation.services.quotes import Span, quote
+from annotation.services.payouts import spreadsheet
+from annotation.services.states import log
 
-LOOPBACK = [".localhost", "127.0.0.1", "::1"]
+State = Recruitment.State
+TONES = {"open": "live", "unknown": "warning", "failed": "warning", "paused": "warning"}
+MOVES = {"pause": recruiting.pause, "resume": recruiting.resume, "close": recruiting.close}
+INVITATIONS_ON_PAGE = 100
 
 
 def link_of(study: Study) -> Recruitment | None:
-    return next((found for found in study.recruitments.all() if found.recruiter == Platform.LINK), None)
+    return next((found for found in study.recruitments.all() if found.is_link), None)
 
 
-def open_link(study: Study) -> Recruitment | None:
-    link = link_of(study)
-    return link if link and link.state == Recruitment.State.OPEN else None
+class Steer(StudyAction):
+    name = "steer"
+    posts = True
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        chosen = {str(found.pk): found for found in self.study.recruitments.all()}.get(request.POST.get("id", ""))
+        if chosen is None or request.POST.get("do") not in MOVES:
+            raise Http404
+        try:
+            MOVES[request.POST["do"]](chosen, self.actor)
+            messages.success(request, f"It is {chosen.state} now. People who are under way can finish.")
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+        return self.back()
 
 
-def link_context(request: HttpRequest, study: Study) -> dict[str, Any]:
-    link, local = open_link(study), f"{request.scheme}://{request.get_host()}"
-    return {
-        "link": link,
-        "entry_url": link and recruiting.entry_url(link, local),
-        "loopback": validate_host(urlsplit(settings.PUBLIC_URL or local).hostname or "", LOOPBACK),
-    }
+class DownloadQrCode(StudyAction):
+    name = "qr"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        if not (link := link_of(self.study)):
+            raise Http404
+        segno.make_qr(recruiting.entry_url(link, local_address(request))).save(png := io.BytesIO(), "png", scale=16)
+        return attachment(png.getvalue(), f"{self.study.slug}-qr.png", "image/png")
 
 
-class LaunchForm(forms.Form):
-    places = forms.IntegerField(
+class InvitationForm(forms.Form):
+    ids = forms.CharField(
         required=False,
-        min_value=1,
-        max_value=10_000_000,
-        label="Limit (optional)",
-        label_suffix="",
-        help_text="The most people who may take a place through this link, counting those who already have.",
+        label="Ids of your own",
+        widget=forms.Textarea({"rows": 4}),
+        help_text="One on each line, such as student numbers. They appear in the payout file.",
+    )
+    count = forms.IntegerField(
+        required=False, min_value=1, label="Or a number", help_text="Unnamed links are added until there are so many."
     )
 
 
-class LaunchLink(StudyAction):
-    name = "launch"
-    label = "Launch with a link"
-    primary = in_list = True
-
-    @classmethod
-    def offered(cls, study: Study) -> bool:
-        return open_link(study) is None
+class Invitations(StudyAction):
+    name = "invitations"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        link = link_of(self.study)
-        return self._confirmation(LaunchForm(initial={"places": link and link.places}))
+        if "csv" in request.GET:
+            table = spreadsheet([("platform_id", "link", "used"), *self._rows()])
+            return attachment(table, f"{self.study.slug}-invitations.csv")
+        return self._page(InvitationForm())
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        form = LaunchForm(request.POST)
-        if not form.is_valid():
-            return self._confirmation(form)
+        form, link = InvitationForm(request.POST), link_of(self.study)
         try:
-            recruiting.launch_link(self.study, form.cleaned_data["places"], self.actor)
+            if link is None:
+                raise Refusal("Launch the study with a link first. You need not give anyone the open link.")
+            if form.is_valid():
+                ids, count = form.cleaned_data["ids"].splitlines(), form.cleaned_data["count"] or 0
+                recruiting.invite(link, ids, count, self.actor)
+                return redirect(self.url(self.study))
         except Refusal as refusal:
             form.add_error(None, str(refusal))
-            return self._confirmation(form)
-        messages.success(request, "The link is open. Copy it, and send it to your participants.")
-        return self.back()
+        return self._page(form)
 
-    def _confirmation(self, form: LaunchForm) -> HttpResponse:
-        design, price = script_of(self.study.current_id).design, quote(self.study)
-        facts = {
-            "Open places": f"{price.places:,}",
-            "Pay for each person": _span(design.pay, price.each),
-            "Hourly rate": f"{_span(design.pay, price.hourly)}, at {design.minutes:g} minutes",
-            "Cost of the open places": _span(design.pay, price.total),
-        }
-        shown = {"form": form, "facts": facts, "price": price, "pay": design.pay}
-        return self.render("Check and launch", **shown, **link_context(self.request, self.study))
+    def _page(self, form: InvitationForm) -> HttpResponse:
+        rows = self._rows()
+        return self.render("Invitations", form=form, rows=rows[:INVITATIONS_ON_PAGE], count=len(rows))
 
-
-class CloseLink(StudyAction):
-    name = "close"
-    label = "Close the link"
-    posts = True
-
-    @classmethod
-    def offered(cls, study: Study) -> bool:
-        return open_link(study) is not None
-
-    def post(self, request: HttpRequest) -> HttpResponse:
-        if link := open_link(self.study):
-            recruiting.close(link, self.actor)
-            messages.success(request, "The link is closed. People who are under way can still finish.")
-        return self.back()
+    def _rows(self) -> list[tuple[str, str, str]]:
+        if not (link := link_of(self.study)) or not (invitations := link.invitations.order_by("pk")):
+            return []
+        log(self.study, "", "identifiers exported", actor=self.actor, reason="the invitations")
+        used, local = (
+            set(link.assignments.values_list("participant__platform_id", flat=True)),
+            local_address(self.request),
+        )
+        return [
+            (one.platform_id, recruiting.entry_url(one, local), "yes" if one.platform_id in used else "no")
+            for one in invitations
+        ]
 
 
-ACTIONS: list[type[StudyAction]] = [LaunchLink, CloseLink]
+ACTIONS: list[type[StudyAction]] = [Launch, Steer, DownloadQrCode, Invitations, Payments, Settle, DownloadPayout]
 
 
 def panel(request: HttpRequest, study: Study) -> str:
-    return render_to_string("admin/console/study_link.html", {"study": study, **link_context(request, study)}, request)
+    listed = [found for found in study.recruitments.all() if not found.is_link]
+    context = {
+        "study": study,
+        "listings": [_listing(found) for found in sorted(listed, key=lambda found: found.pk)],
+        "copies": study.rehearsals.filter(recruitments__remote_id__gt="").distinct().order_by("pk"),
+        "unknown": ledger.total(ledger.payments_of(study).filter(state=Payment.State.UNKNOWN)),
+        "marketplace": marketplace_url(),
+        **_link(request, link_of(study)),
+    }
+    return render_to_string("admin/console/study_recruiting.html", context, request)
 
 
-def _span(pay: Pay, amounts: Span) -> str:
-    return " to ".join(map(pay.format, dict.fromkeys(amounts)))
+def _link(request: HttpRequest, link: Recruitment | None) -> dict[str, Any]:
+    if link is None or link.state == State.CLOSED:
+        return {}
+    url = recruiting.entry_url(link, local_address(request))
+    code = segno.make_qr(url).svg_inline(scale=3, border=3, light="#fff", title="QR code of the entry link")
+    return {"link": link, "entry_url": url, "qr": mark_safe(code), "loopback": is_loopback(url)}
+
+
+def _listing(found: Recruitment) -> dict[str, Any]:
+    facts = {
+        "Places": f"{found.places or 0:,}",
+        "Submitted there": f"{found.submissions.filter(status__in=['submitted', 'approved']).count():,}",
+        "Reward": found.reward and money(found.reward, found.currency),
+        "Eligibility": f"People must {found.eligibility}" if found.eligibility else "Anyone",
+        "Id on the platform": found.remote_id,
+        "Last sync (UTC)": found.synced_at,
+    }
+    is_live = found.venue != Recruitment.Venue.SANDBOX
+    again = f"{Launch.url(found.study)}?on={found.recruiter}&mode={'live' if is_live else 'trial'}"
+    if found.state not in (State.OPEN, State.ENDED):
+        again += f"&places={sum(_places_beside(found))}"
+    return {"row": found, "tone": TONES.get(found.state, ""), "facts": facts, "again": again}
+
+
+def _places_beside(found: Recruitment) -> list[int]:
+    """A launch names the total on its route, so finishing one must count the listings that are there already."""
+    same = (
+        one for one in found.study.recruitments.all() if (one.recruiter, one.venue) == (found.recruiter, found.venue)
+    )
+    return [one.places or 0 for one in same if one == found or one.state in (State.OPEN, State.PAUSED, State.ENDED)]

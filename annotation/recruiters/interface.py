@@ -46,8 +46,8 @@ class Offer:
     reward: Decimal
     currency: str
     codes: Mapping[str, str]
+    eligibility: Eligibility
     screen_out: Decimal = Decimal(0)
-    eligibility: Eligibility = Eligibility()
     blocked: tuple[str, ...] = ()  # Earlier listings, whose participants may not take this one.
     devices: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()

@@ -121,9 +121,7 @@ class Prolific(Recruiter):
 
     def reject(self, submission: str, reason: str, category: str) -> None:
         if len(reason) < SHORTEST_REJECTION:
-            raise Refused(
-                f"Prolific needs a reason of {SHORTEST_REJECTION} characters or more. This has {len(reason)}."
-            )
+            raise Refused(f"Prolific needs a reason of {SHORTEST_REJECTION} characters or more, not {len(reason)}.")
         body = {"action": "REJECT", "message": reason, "rejection_category": category}
         self.api.call("POST", f"/submissions/{submission}/transition/", body)
 

@@ -41,14 +41,6 @@ def launch(
         return _launch(request, actor)
 
 
-def add_places(recruitment: Recruitment, more: int, actor: str = "", local_address: str = "") -> Recruitment:
-    """Not safe to repeat: a form should name the new total, and call `launch`."""
-    study, live = recruitment.study, recruitment.venue != Recruitment.Venue.SANDBOX
-    listed = study.recruitments.filter(recruiter=recruitment.recruiter, venue=recruitment.venue, state__in=LISTED)
-    total = sum(found.places or 0 for found in listed) + more
-    return launch(study, recruitment.recruiter, total, live, actor, local_address)
-
-
 def check_link_budget(study: Study, places: int | None) -> None:
     if budgets.budget_of(study) is not None:
         budgets.require(study, design_of(study.version).pay.base * quote(study, link_room(study, places)).places)

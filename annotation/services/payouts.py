@@ -1,9 +1,10 @@
-"""Paying people who came by link. A payout is fixed when it is prepared, so what is marked as paid is what was listed."""
+"""Paying people who came by link. A payout is fixed when prepared, so that only what it lists is marked as paid."""
 
 import csv
 import hashlib
 import io
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 
@@ -48,12 +49,16 @@ def as_csv(study: Study, actor: str = "") -> bytes:
         owed[payment.assignment, payment.currency].append(payment)
     if owed:
         log(study, "", "identifiers exported", actor=actor, reason="the payout file")
-    writer = csv.writer(text := io.StringIO())
-    writer.writerow(HEADER)
+    rows: list[Sequence[str]] = [HEADER]
     for (person, currency), payments in owed.items():
         name, amount = person.participant.platform_id if person.participant else "", sum(p.amount for p in payments)
         kinds = " ".join(dict.fromkeys(payment.kind for payment in payments))
-        writer.writerow((escape(name), f"{amount:.2f}", currency, person.pseudonym, person.code, kinds))
+        rows.append((name, f"{amount:.2f}", currency, person.pseudonym, person.code, kinds))
+    return spreadsheet(rows)
+
+
+def spreadsheet(rows: Iterable[Sequence[str]]) -> bytes:
+    csv.writer(text := io.StringIO()).writerows(map(escape, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")
 
 

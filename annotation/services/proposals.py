@@ -34,6 +34,11 @@ class Proposal:
     facts: dict[str, str]
     warnings: list[str]
 
+    @property
+    def terms(self) -> str:
+        """What a confirmation is of. The balance and the like may change meanwhile."""
+        return "|".join(self.facts.get(name, "") for name in ("Mode", "Places", "Total cost with fees", "Eligibility"))
+
 
 def propose(
     study: Study, platform: str, places: int | None = None, live: bool = False, local_address: str = ""

@@ -15,7 +15,7 @@ from annotation.services.states import lock_study, log
 
 @transaction.atomic
 def append_replicates(study: Study, like: Sequence[int], actor: str = "", reason: str = "") -> list[Slot]:
-    """One open slot for each id in `like`, with that slot's cell and screens, so that a replacement keeps the balance."""
+    """One open slot for each id in `like`, with that slot's cell and screens, which keeps the plan's balance."""
     version = lock_study(study.pk).version
     models = version.slots.in_bulk(set(like))
     if len(models) < len(set(like)):

@@ -37,9 +37,7 @@ def reject(submission: Submission, reason: str, category: str = "OTHER", actor: 
     if category not in CATEGORIES:
         raise Refusal(f"Choose one of these grounds: {', '.join(CATEGORIES)}.")
     if Payment.objects.filter(assignment=submission.assignment_id or 0, state__in=Payment.IN_FLIGHT).exists():
-        raise Refusal(
-            "This person's pay has been released, so the submission cannot be rejected. Sync, and look again."
-        )
+        raise Refusal("This person's pay has been released, so it is too late to reject the submission.")
     with platforms.refusing():
         platforms.client_for(submission.recruitment).reject(submission.remote_id, reason, category)
     _decide(submission, Status.REJECTED, actor, reason)

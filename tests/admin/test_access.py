@@ -29,7 +29,7 @@ def test_every_list_of_study_data_uses_the_access_rule():
 def test_another_researchers_pages_and_downloads_do_not_exist(console, mine, theirs):
     with nothing_written():
         assert {console.get(page).status_code for page in pages_of(theirs)} == {404}
-        for page in ("launch", "close", "members"):
+        for page in ("launch", "steer", "members"):
             assert console.post(url("study", theirs, page)).status_code == 404
 
 
@@ -94,11 +94,11 @@ def test_no_page_writes_even_when_a_hold_is_overdue(clock, console, mine):
             url("study", mine, name) for name in ("responses", "export")
         }:
             response = console.get(page)
-            assert response.status_code == (405 if page.endswith("/close/") else 200)
+            assert response.status_code == (405 if page.endswith("/steer/") else 200)
             body(response)
 
 
-@pytest.mark.parametrize("page", ["launch", "close", "members"])
+@pytest.mark.parametrize("page", ["launch", "steer", "members"])
 def test_a_post_without_its_csrf_token_is_refused(owner, mine, page):
     client = Client(enforce_csrf_checks=True)
     client.force_login(owner)

@@ -21,7 +21,7 @@ def study(tmp_path, owner):
 def query_counts(console, study):
     counts = []
     for page in [*map(url, MODELS), *pages_of(study)]:
-        if not page.endswith(("/responses/", "/export/", "/close/")):
+        if not page.endswith(("/responses/", "/export/", "/steer/")):
             console.get(page)
             with CaptureQueriesContext(connection) as queries:
                 assert console.get(page).status_code == 200
@@ -42,7 +42,7 @@ def test_b23_users_text_is_shown_as_written(console, owner, tmp_path):
     head = HEAD.replace("A small study", AWKWARD) + f'assign = {{ cells = "id" }}\narm = [{{ name = "{AWKWARD}" }}]\n'
     study = make_study(tmp_path / "awkward", owner, items=items, head=head)
     answer(claim(launch_link(study), "ann"), choose=lambda _: {"answer": ["No"], "sure": ["Unsure"], "why": [AWKWARD]})
-    shown = [page for page in pages_of(study) if not page.endswith(("/responses/", "/export/", "/close/"))]
+    shown = [page for page in pages_of(study) if not page.endswith(("/responses/", "/export/", "/steer/"))]
     comment = url("response", Response.objects.get(question="why"))
 
     for page in [*shown, *map(url, MODELS), comment, f"{url('response')}?item=a <b> c&q=a <b> c"]:

@@ -29,13 +29,13 @@ def test_home_is_the_studies_and_says_how_to_make_the_first(console, home):
 
 
 def test_the_list_gives_status_and_progress(console, study):
-    assert "Not launched 0 of 6 0 Launch with a link Download responses" in words(console.get(url("study")))
+    assert "Not launched 0 of 6 0 Launch Download responses" in words(console.get(url("study")))
     link = launch_link(study)
     answer(claim(link, "ann"))
     claim(link, "bo")
     claim(link, "cy")
 
-    assert "Recruiting 1 of 6 2 Download responses" in words(console.get(url("study")))
+    assert "Recruiting 1 of 6 2 Launch Download responses" in words(console.get(url("study")))
 
 
 def test_status_tells_a_reached_limit_from_a_complete_study(console, study):
@@ -106,7 +106,8 @@ def test_a_bad_limit_launches_nothing(console, study, places):
     ("address", "warned"),
     [("http://127.0.0.1:8000", True), ("http://localhost", True), ("http://[::1]:80", True), ("https://a.test", False)],
 )
-def test_a_loopback_link_comes_with_a_warning(console, study, settings, address, warned):
+def test_a_loopback_link_comes_with_a_warning(console, study, settings, monkeypatch, address, warned):
+    monkeypatch.setattr("annotation.services.proposals.answers", lambda address: True)
     settings.PUBLIC_URL = address
     launch_link(study)
 
@@ -118,10 +119,9 @@ def test_a_closed_link_reopens_at_the_same_address(console, study):
     link = launch_link(study)
     assert "Close the link" in words(console.get(url("study", study)))
 
-    page = console.post(url("study", study, "close"), follow=True)
+    page = console.post(url("study", study, "steer"), {"id": link.pk, "do": "close"}, follow=True)
 
     assert study.recruitments.get().state == "closed"
-    assert "Launch with a link" in words(page)
     assert link.token not in body(page)
     assert link.token in body(console.post(url("study", study, "launch"), follow=True))
 

@@ -22,7 +22,7 @@ def log_in(tab, address):
 
 def launch_and_copy_link(tab):
     tab.get_by_role("link", name="Does the second sentence follow?").click()
-    tab.get_by_role("link", name="Launch with a link").click()
+    tab.get_by_role("link", name="Launch", exact=True).first.click()
     expect(tab.get_by_text("$10.00 to $20.00, at 3 minutes")).to_be_visible()
     tab.get_by_role("button", name="Launch with a link").click()
     tab.get_by_role("button", name="Copy", exact=True).click()

@@ -1,20 +1,30 @@
 """The tables about recruiting and paying people."""
 
+import json
 from collections.abc import Iterator
 
-from annotation.models import Payment
+from annotation.models import Payment, Submission
 from annotation.services.export.attempts import PARTICIPANT
 from annotation.services.export.snapshot import Snapshot
 from annotation.services.export.table import Column, Table, Value, as_time
+
+DEMOGRAPHICS = (
+    *("age", "sex", "ethnicity_simplified", "country_of_birth", "country_of_residence", "nationality", "language"),
+    *("student_status", "employment_status", "total_approvals"),
+)
+ABOUT_THE_SUBMISSION = (
+    *("submission_id", "participant_id", "status", "custom_study_tncs_accepted_at", "started_at", "completed_at"),
+    *("reviewed_at", "archived_at", "time_taken", "completion_code"),
+)
 
 
 def _payments(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     payments = Payment.objects.filter(assignment__study=snapshot.study).order_by("assignment_id", "pk")
     whose = ("assignment__pseudonym", "assignment__participant__platform_id")
-    rows = payments.values_list(*whose, "kind", "amount", "currency", "state", "number", "created_at")
-    for pseudonym, platform_id, kind, amount, currency, state, number, created_at in rows.iterator():
+    rows = payments.values_list(*whose, "kind", "amount", "currency", "state", "number", "created_at", "paid_at")
+    for pseudonym, platform_id, kind, amount, currency, state, number, *times in rows.iterator():
         shown_id = platform_id if snapshot.identifiers else None
-        yield pseudonym, shown_id, kind, f"{amount:.2f}", currency, state, number, as_time(created_at)
+        yield pseudonym, shown_id, kind, f"{amount:.2f}", currency, state, number, *map(as_time, times)
 
 
 PAYMENTS = Table(
@@ -29,6 +39,7 @@ PAYMENTS = Table(
         Column("state", "string", f"One of: {', '.join(Payment.State.values)}."),
         Column("number", "integer", "Counts an attempt's payments of one kind, from 1."),
         Column("created_at", "datetime", "When it became owed, in UTC."),
+        Column("paid_at", "datetime", "When it was known to be paid, in UTC."),
     ],
     _payments,
     identifying=True,
@@ -37,7 +48,14 @@ PAYMENTS = Table(
 
 def _identifiers(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     people = snapshot.study.assignments.exclude(participant=None).order_by("pk")
-    return people.values_list("pseudonym", "participant__platform", "participant__platform_id", "code").iterator()
+    who = ("pseudonym", "participant__platform", "participant__platform_id", "code")
+    there = ("submission__remote_id", "submission__status")
+    for *row, answers in people.values_list(*who, *there, "demographics__answers").iterator():
+        said = answers or {}
+        rest = {
+            name: value for name, value in sorted(said.items()) if name not in (*DEMOGRAPHICS, *ABOUT_THE_SUBMISSION)
+        }
+        yield *row, *map(said.get, DEMOGRAPHICS), json.dumps(rest, ensure_ascii=False) if rest else None
 
 
 IDENTIFIERS = Table(
@@ -48,6 +66,10 @@ IDENTIFIERS = Table(
         Column("platform", "string", "link, prolific or mturk."),
         Column("platform_id", "string", "The person's id on that platform."),
         Column("completion_code", "string", "The code that the person is shown on finishing."),
+        Column("submission_id", "string", "The platform's id of their work. Blank until a sync has seen it."),
+        Column("submission_status", "string", f"As of the last sync: {', '.join(Submission.Status.values)}."),
+        *(Column(name, "string", "As written in Prolific's demographic export.") for name in DEMOGRAPHICS),
+        Column("other_demographics", "string", "That export's other columns, such as screeners, as a JSON object."),
     ],
     _identifiers,
     identifying=True,

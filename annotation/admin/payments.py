@@ -1,0 +1,181 @@
+"""A study's Payments page: what is in doubt, what is ready, what does not match, and the whole ledger."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.http import content_disposition_header
+
+from annotation.admin.actions import StudyAction
+from annotation.design.recruiting import money
+from annotation.design.wording import counted
+from annotation.models import Payment, Study
+from annotation.services import budgets, ledger, payouts, releasing, syncing
+from annotation.services.errors import Refusal
+from annotation.services.frozen import design_of
+from annotation.services.mismatches import mismatches
+from annotation.services.states import log
+
+State = Payment.State
+ON_PAGE = 100
+TONES = {"paid": "good", "queued": "live", "sending": "live", "failed": "warning", "unknown": "warning"}
+
+
+def attachment(content: bytes, name: str, kind: str = "text/csv; charset=utf-8") -> HttpResponse:
+    return HttpResponse(content, kind, headers={"Content-Disposition": content_disposition_header(True, name)})
+
+
+def shown(payments: Iterable[Payment]) -> list[dict[str, Any]]:
+    return [
+        {"row": one, "amount": money(one.amount, one.currency), "tone": TONES.get(one.state, "")} for one in payments
+    ]
+
+
+class MoneyAction(StudyAction):
+    """A page with several buttons. The one named `do=x` calls `do_x`, which returns what to tell the researcher."""
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        if not (act := getattr(self, f"do_{request.POST.get('do')}", None)):
+            raise Http404
+        try:
+            messages.success(request, act())
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+            return self.get(request)  # With what was typed.
+        return redirect(request.get_full_path())
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        raise NotImplementedError
+
+    def given(self, name: str) -> str:
+        return self.request.POST.get(name, "")
+
+    def amount(self) -> Any:
+        try:
+            return forms.DecimalField(required=False, min_value=0, max_digits=11, decimal_places=2).clean(
+                self.given("amount")
+            )
+        except forms.ValidationError:
+            raise Refusal("Write the amount as a number such as 12.50, with no currency sign.") from None
+
+
+class Payments(MoneyAction):
+    name = "pay"
+    label = "Payments"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        study, payments = self.study, ledger.payments_of(self.study)
+        by_state = _grouped(payments, "state")
+        unknown, found = by_state.get(State.UNKNOWN, []), mismatches(study)
+        if unknown or found:
+            log(study, "", "identifiers exported", actor=self.actor, reason="shown on the Payments page")
+        state = request.GET.get("state", "")
+        page = Paginator(by_state.get(state) or list(payments), ON_PAGE).get_page(request.GET.get("page"))
+        return self.render(
+            "Payments",
+            totals={name: ledger.total(by_state[name]) for name in State.values if name in by_state},
+            unknown=shown(unknown),
+            mismatches=found,
+            listings=[found for found in study.recruitments.all() if not found.is_link],
+            copies=syncing.family(study)[1:],
+            is_moving=any(not one.is_by_hand for s in (State.QUEUED, State.SENDING) for one in by_state.get(s, ())),
+            release=_preview(releasing.preview(study)),
+            by_hand=_preview(releasing.preview(study, by_hand=True)),
+            payout=_payout(study),
+            budget=_budget(study),
+            ledger_page=page,
+            ledger=shown(page),
+            state=state if state in by_state else "",
+        )
+
+    def do_sync(self) -> str:
+        if problems := syncing.sync(self.study, thorough=True):
+            raise Refusal(" ".join(problems))
+        return "Submissions and payments are up to date."
+
+    def do_release(self) -> str:
+        ids = [int(pk) for pk in self.given("ids").split() if pk.isascii() and pk.isdecimal()]
+        if not (ready := releasing.release(self.study, ids, self.actor).ready):
+            raise Refusal("Nothing was released, because those payments are no longer waiting.")
+        return f"{ledger.total(ready)} is released, in {counted(len(ready), 'payment')}."
+
+    @transaction.atomic
+    def do_again(self) -> str:
+        for payment in (ticked := self._ticked()):
+            releasing.send_again(payment, self.given("reason"), self.actor)
+        return f"{ledger.total(ticked)} will be sent again, unless the platform shows it by then."
+
+    @transaction.atomic
+    def do_seen(self) -> str:
+        for payment in (ticked := self._ticked()):
+            ledger.mark_paid(payment, self.given("reason"), self.actor)
+        return f"{ledger.total(ticked)} is marked as paid."
+
+    def do_prepare(self) -> str:
+        return f"The payout of {ledger.total(payouts.prepare(self.study, self.actor))} is ready to download."
+
+    def do_mark(self) -> str:
+        return f"{ledger.total(payouts.mark_paid(self.study, self.given('payout'), self.actor))} is marked as paid."
+
+    def do_put_back(self) -> str:
+        payouts.put_back(self.study, self.given("payout"), self.actor)
+        return "The payout is owed again. Delete any copy of its file."
+
+    def do_budget(self) -> str:
+        budgets.set_budget(self.study, self.amount(), self.actor)
+        return "The budget is saved."
+
+    def _ticked(self) -> list[Payment]:
+        ids, unknown = self.request.POST.getlist("payment"), ledger.payments_of(self.study).filter(state=State.UNKNOWN)
+        if ticked := [payment for payment in unknown if str(payment.pk) in ids]:
+            return ticked
+        raise Refusal("Tick at least one payment that is still unknown.")
+
+
+class DownloadPayout(StudyAction):
+    name = "payout"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        name = f"{self.study.slug}-payout-{payouts.reference(payouts.outstanding(self.study))}.csv"
+        return attachment(payouts.as_csv(self.study, self.actor), name)
+
+
+def _grouped(payments: Iterable[Payment], by: str) -> dict[str, list[Payment]]:
+    groups = defaultdict(list)
+    for payment in payments:
+        groups[getattr(payment, by)].append(payment)
+    return dict(groups)
+
+
+def _preview(found: releasing.Preview) -> dict[str, Any]:
+    kinds = _grouped(found.ready, "kind")
+    return {
+        "total": ledger.total(found.ready),
+        "people": _people(found.ready),
+        "facts": {Payment.Kind(kind).label: f"{ledger.total(of)}, to {_people(of)}" for kind, of in kinds.items()},
+        "ids": " ".join(str(payment.pk) for payment in found.ready),
+        "failed": ledger.total(payment for payment in found.ready if payment.state == State.FAILED),
+        "over_budget": ledger.total(found.over_budget),
+        "waiting": ledger.total(found.waiting),
+    }
+
+
+def _payout(study: Study) -> dict[str, str]:
+    if not (payments := payouts.outstanding(study)):
+        return {}
+    return {"total": ledger.total(payments), "people": _people(payments), "reference": payouts.reference(payments)}
+
+
+def _budget(study: Study) -> dict[str, Any]:
+    amount, pay = budgets.budget_of(study), design_of(study.version).pay
+    return {"amount": "" if amount is None else f"{amount:.2f}", "committed": pay.format(budgets.committed(study))}
+
+
+def _people(payments: Iterable[Payment]) -> str:
+    return counted(len({payment.assignment_id for payment in payments}), "person", "people")
