@@ -25,7 +25,7 @@ class Cells(StudyAction):
         term = request.GET.get("q", "").replace("\0", "").strip()
         names = progress.cell_names(self.study).filter(cell__icontains=term)
         page = Paginator(names, ON_PAGE).get_page(request.GET.get("page"))
-        cells = progress.by_cell(self.study, _natural(page))
+        cells = progress.by_cell(self.study, natural(page))
         return self.render("Cells", page=page, term=term, cells=_rows(self.study, "cell", cells))
 
 
@@ -33,7 +33,7 @@ def coverage_context(study: Study) -> dict[str, Any]:
     """All the cells of a small plan, and of a large one those that lose most people."""
     coverage = progress.coverage(study)
     few = coverage.cells <= IN_SUMMARY
-    names = _natural(progress.cell_names(study)) if few else progress.cells_losing_most(study, IN_SUMMARY)
+    names = natural(progress.cell_names(study)) if few else progress.cells_losing_most(study, IN_SUMMARY)
     return {
         "coverage": coverage,
         "all_cells_shown": few,
@@ -46,6 +46,6 @@ def _rows(study: Study, by: str, tallies: dict[str, Tally]) -> list[tuple[str, s
     return [(name, markup.list_url("assignment", study, **{by: name}), tally) for name, tally in tallies.items()]
 
 
-def _natural(names: Iterable[str]) -> list[str]:
+def natural(names: Iterable[str]) -> list[str]:
     """So that batch-2 comes before batch-10."""
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(12), name))

@@ -12,8 +12,10 @@ from django.utils.html import format_html, format_html_join
 from annotation.admin import markup
 from annotation.admin.console import site
 from annotation.admin.filters import Filter, StudyFilter
-from annotation.admin.records import RecordAdmin
+from annotation.admin.listing import ExportedList
 from annotation.models import Item
+from annotation.services.export.selection import ITEMS
+from annotation.services.export.table import Table
 
 COLUMNS_IN_LIST = 5
 
@@ -33,7 +35,7 @@ class VersionFilter(Filter):
 
 
 @admin.register(Item, site=site)
-class ItemAdmin(RecordAdmin):
+class ItemAdmin(ExportedList):
     study_path = "version__study"
     in_sidebar = (50, "Items", "table_rows")
     detail_template = "admin/console/item.html"
@@ -43,6 +45,11 @@ class ItemAdmin(RecordAdmin):
     search_fields = ("key",)
     search_help_text = "Search ids and text"
     ordering = ("-version_id", "pk")
+    export_table = ITEMS.name
+    export_key = {"version": "version__number", "item": "key"}
+
+    def table(self) -> Table:
+        return ITEMS
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Item]:
         return super().get_queryset(request).select_related("version__study").defer("version__design", "version__texts")

@@ -20,6 +20,11 @@ def excerpt(value: str) -> str:
     return text(value if len(value) <= EXCERPT else f"{value[:EXCERPT]}…")
 
 
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes:,} min {rest} s" if minutes else f"{rest} s"
+
+
 def badge(label: str, tone: str = "") -> str:
     return format_html('<span class="c-badge" data-tone="{}">{}</span>', tone, label)
 

@@ -1,28 +1,31 @@
 """Attempts at a study, by pseudonym. No page shows a platform id, or the token that opens the attempt."""
 
 from copy import copy
-from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest
+from django.urls import URLPattern
+from django.utils.html import format_html
 
-from annotation.admin import markup, masking
+from annotation.admin import markup
 from annotation.admin.console import site
+from annotation.admin.decisions import DECISIONS, decision_forms
 from annotation.admin.filters import StudyFilter, by
-from annotation.admin.records import RecordAdmin
-from annotation.design.recruiting import Pay
-from annotation.models import Assignment, Response
+from annotation.admin.listing import ExportedList
+from annotation.admin.subjects import participant_panels
+from annotation.admin.transcript import transcript
+from annotation.design.recruiting import money
+from annotation.models import Assignment, Exclusion
 from annotation.services.owners import is_owner
 from annotation.services.progress import Standing, standing
 
-ANSWERS_ON_PAGE = 200
 TONES = {Standing.COMPLETED: "good", Standing.UNDER_WAY: "live", Standing.DROPPED_OUT: "warning"}
 
 
 @admin.register(Assignment, site=site)
-class ParticipantAdmin(RecordAdmin):
+class ParticipantAdmin(ExportedList):
     study_path = "study"
     in_sidebar = (20, "Participants", "groups")
     detail_template = "admin/console/participant.html"
@@ -31,6 +34,7 @@ class ParticipantAdmin(RecordAdmin):
     list_filter = (
         StudyFilter,
         by("status", "standing", Standing.choices),
+        by("excluded", "is_excluded", [("1", "Yes"), ("0", "No")]),
         by("kind", "kind", Assignment.Kind.choices),
         by("arm", "arm"),
         by("cell", "cell"),
@@ -38,6 +42,8 @@ class ParticipantAdmin(RecordAdmin):
     search_fields = ("pseudonym", "cell")
     search_help_text = "Search pseudonyms, codes and cells"
     ordering = ("-pk",)
+    export_table = "participants.csv"
+    export_key = {"participant": "pseudonym"}
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -45,20 +51,32 @@ class ParticipantAdmin(RecordAdmin):
         self.opts = copy(Assignment._meta)
         self.opts.verbose_name, self.opts.verbose_name_plural = "participant", "participants"
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Assignment]:
-        return super().get_queryset(request).select_related("study").defer("screens").annotate(standing=standing())
+    def get_urls(self) -> list[URLPattern]:
+        views = {decision.name: decision.as_view(model_admin=self) for decision in DECISIONS}
+        return super().get_urls() + [self.route(f"<int:pk>/{name}/", view, name) for name, view in views.items()]
 
-    def detail(self, request: HttpRequest, row: Assignment) -> dict[str, Any]:
-        answers = Response.objects.filter(trial__assignment=row).select_related("trial")
-        payments = row.payments.order_by("pk")
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Assignment]:
+        rows = super().get_queryset(request).select_related("study").defer("screens")
+        return rows.annotate(
+            standing=standing(), is_excluded=Exists(Exclusion.objects.filter(assignment=OuterRef("pk")))
+        )
+
+    def detail(self, request: HttpRequest, row: Assignment, **refused: Any) -> dict[str, Any]:
+        """`refused` holds a decision's form, by its name, when that comes back with errors."""
+        owned, exclusions = is_owner(request.user, row.study), list(row.exclusions.order_by("rule"))
+        events = row.study.events.filter(subject="assignment", subject_id=row.pk).order_by("pk")
         return {
             "title": f"Participant {row.pseudonym}",
             "study": row.study,
-            "facts": self._facts(row) | (self._code(row) if is_owner(request.user, row.study) else {}),
-            "payments": [(payment, Pay(currency=payment.currency).format(payment.amount)) for payment in payments],
-            "answers": masking.mask(answers.order_by("trial__position", "pk")[:ANSWERS_ON_PAGE], "answer"),
-            "answer_count": answers.count(),
+            "owned": owned,
+            "facts": self._facts(row) | (self._code(row) if owned else {}),
+            "exclusions": exclusions,
+            "payments": [(payment, money(payment.amount, payment.currency)) for payment in row.payments.order_by("pk")],
+            "decisions": decision_forms(row, exclusions, refused) if owned else [],
+            "events": events if owned else [],
+            "panels": participant_panels(request, row, owned),
             "responses_url": markup.list_url("response", row.study, participant=row.pseudonym),
+            **transcript(row, request.GET.get("page")),
         }
 
     def _facts(self, row: Assignment) -> dict[str, Any]:
@@ -93,7 +111,8 @@ class ParticipantAdmin(RecordAdmin):
 
     @admin.display(ordering="standing")
     def status(self, row: Any) -> str:
-        return markup.badge(Standing(row.standing).label, TONES.get(row.standing, ""))
+        state = markup.badge(Standing(row.standing).label, TONES.get(row.standing, ""))
+        return format_html("<span>{} {}</span>", state, markup.badge("Excluded", "warning") if row.is_excluded else "")
 
     @admin.display(description="cell", ordering="cell")
     def cell_name(self, row: Assignment) -> str:
@@ -109,6 +128,4 @@ class ParticipantAdmin(RecordAdmin):
 
     @admin.display(description="time")
     def time_taken(self, row: Assignment) -> str | None:
-        if row.finished_at is None:
-            return None
-        return "{} min {} s".format(*divmod((row.finished_at - row.started_at) // timedelta(seconds=1), 60))
+        return row.finished_at and markup.duration((row.finished_at - row.started_at).total_seconds())

@@ -10,7 +10,7 @@ from annotation.admin import markup, masking
 from annotation.admin.console import site
 from annotation.admin.filters import Choices, Filter, StudyFilter, by
 from annotation.admin.items import columns_of
-from annotation.admin.records import RecordAdmin
+from annotation.admin.listing import ExportedList
 from annotation.models import Assignment, Item, Rating, Response
 
 
@@ -38,7 +38,7 @@ SHARED_FILTERS = (
 
 
 @admin.register(Response, site=site)
-class ResponseAdmin(RecordAdmin):
+class ResponseAdmin(ExportedList):
     study_path = "trial__assignment__study"
     in_sidebar = (30, "Responses", "checklist")
     detail_template = "admin/console/response.html"
@@ -48,6 +48,8 @@ class ResponseAdmin(RecordAdmin):
     search_fields = ("answer", "question", "trial__item", "trial__assignment__pseudonym")
     search_help_text = "Search answers, items and people"
     ordering = ("-pk",)
+    export_table = "responses.csv"
+    export_key = {"participant": "trial__assignment__pseudonym", "position": "trial__position", "question": "question"}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Response]:
         rows = super().get_queryset(request).select_related("trial__assignment__study")
@@ -133,3 +135,4 @@ class RatingAdmin(ResponseAdmin):
     when_empty = "Each answer to a Likert question appears here, with its number on the scale."
     list_display = ("given", "value", "asked", "item", "participant", "study")
     list_filter = SHARED_FILTERS
+    export_table = "ratings.csv"

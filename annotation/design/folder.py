@@ -1,11 +1,49 @@
-"""The files of a study folder. Nothing outside the folder can be read through it."""
+"""The files of a study folder. Nothing outside the folder can be read or written through it."""
 
-from pathlib import Path
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path, PureWindowsPath
 
 from annotation.design.problems import DesignError, Problem, suggest
 from annotation.design.tables import Table, read_table
 from annotation.design.tables.decoding import decode
 from annotation.design.tables.table import check_limit
+
+LONGEST_NAME, LONGEST_PART = 400, 255  # In bytes.
+
+
+def inner_name(name: str) -> str:
+    """A file's path from the top of its folder, with forward slashes. Refuses one that could lead anywhere else."""
+    path = PureWindowsPath(name)  # It knows both kinds of slash, and drives.
+    if path.anchor or ".." in path.parts:
+        raise _outside(name)
+    sizes = [len(part.encode(errors="replace")) for part in path.parts]
+    unprintable = any(unicodedata.category(char) in ("Cc", "Cs") for char in name)
+    if not sizes or unprintable or max(sizes) > LONGEST_PART or sum(sizes) + len(sizes) > LONGEST_NAME:
+        raise DesignError(Problem(ascii(name[:80]), "a file cannot have this name", "Give it a short, plain name."))
+    return path.as_posix()
+
+
+def comparable(name: str) -> str:
+    """Equal for names that are one file on Windows or macOS, which also stores an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Into a new folder, which therefore holds no link that a name could follow."""
+    folder.mkdir()
+    for name, content in files.items():
+        path = folder / inner_name(name)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        except OSError as error:
+            raise DesignError(Problem(name, f"cannot be unpacked ({error.strerror})", "Rename it.")) from None
+
+
+def _outside(name: str) -> DesignError:
+    remedy = "Copy it into the folder, and name it by its path from there."
+    return DesignError(Problem(name, "this file is outside the study folder", remedy))
 
 
 class Folder:
@@ -22,11 +60,12 @@ class Folder:
 
     def find(self, name: str) -> Path | None:
         """The file of that name in any letter case, as Windows and macOS would find it."""
-        path = self.path / name.replace("\\", "/")
+        path = self.path / inner_name(name)
         if not self._holds(name, path):
-            raise DesignError(Problem(name, "this file is outside the study folder", "Copy it into the folder."))
+            raise _outside(name)
         siblings = sorted(path.parent.iterdir()) if path.parent.is_dir() else []
-        matches = [file for file in [path, *siblings] if file.name.lower() == path.name.lower() and file.is_file()]
+        named = [file for file in [path, *siblings] if comparable(file.name) == comparable(path.name)]
+        matches = [file for file in named if file.is_file()]
         return next((file for file in matches if self._holds(name, file)), None)
 
     def read(self, name: str) -> bytes:

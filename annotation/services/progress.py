@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from statistics import median
 from typing import Any
 
-from django.db.models import Case, Count, F, Q, QuerySet, Sum, TextChoices, Value, When
+from django.db.models import Case, Count, F, FloatField, Q, QuerySet, Sum, TextChoices, Value, When
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from annotation.models import Assignment, Payment, Slot, Study
@@ -43,10 +45,12 @@ class Tally:
         return self.superseded + sum(getattr(self, name) for name in Standing.values)
 
     @property
+    def ended(self) -> int:
+        return self.started - self.under_way
+
+    @property
     def drop_out_percent(self) -> float | None:
-        """Among people whose attempt has ended."""
-        ended = self.started - self.under_way
-        return 100 * self.dropped_out / ended if ended else None
+        return 100 * self.dropped_out / self.ended if self.ended else None
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,16 @@ class Balance:
     currency: str
     owed: Decimal
     paid: Decimal
+    uncertain: Decimal = Decimal(0)  # Sent, with no word of whether it arrived.
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Medians over those who completed the study, from consent to the last answer, as the report gives them."""
+
+    people: int
+    seconds: float
+    hourly: Decimal | None  # With bonuses and top-ups, in the study's currency. None if nobody earned any.
 
 
 def standing() -> Case:
@@ -109,12 +123,28 @@ def coverage(study: Study) -> Coverage:
 
 
 def balances(study: Study) -> list[Balance]:
-    """One for each currency. An amount is owed until it is known to be paid, or is cancelled."""
-    paid, zero = Q(state=Payment.State.PAID), Decimal("0.00")
-    payments = Payment.objects.filter(assignment__study=study).exclude(state=Payment.State.CANCELLED)
-    sums = {"owed": Sum("amount", filter=~paid, default=zero), "paid": Sum("amount", filter=paid, default=zero)}
-    rows = payments.values_list("currency").annotate(**sums).order_by("currency")
+    """One for each currency. Every amount that is not cancelled is in exactly one of its three parts."""
+    paid, uncertain, zero = Q(state=Payment.State.PAID), Q(state=Payment.State.UNKNOWN), Decimal("0.00")
+    parts = {"owed": ~paid & ~uncertain, "paid": paid, "uncertain": uncertain}
+    sums = {name: Sum("amount", filter=part, default=zero) for name, part in parts.items()}
+    rows = _payments(study).values_list("currency").annotate(**sums).order_by("currency")
     return [Balance(currency, *(amount.quantize(zero) for amount in amounts)) for currency, *amounts in rows]
+
+
+def pace(study: Study) -> Pace | None:
+    finishers = _people().filter(study=study, state=State.COMPLETED).exclude(finished_at=None)
+    times = finishers.values_list("pk", "started_at", "finished_at")
+    seconds = {pk: (finished - started).total_seconds() for pk, started, finished in times if finished}
+    if not seconds:
+        return None
+    payments = _payments(study).filter(currency=script_of(study.current_id).design.pay.currency)
+    earned = payments.values_list("assignment").annotate(total=Cast(Sum("amount"), FloatField()))
+    rates = [total * 3600 / seconds[pk] for pk, total in earned if seconds.get(pk, 0) > 0]
+    return Pace(len(seconds), median(seconds.values()), Decimal(f"{median(rates):.2f}") if rates else None)
+
+
+def _payments(study: Study) -> QuerySet[Payment]:
+    return Payment.objects.filter(assignment__study=study).exclude(state=Payment.State.CANCELLED)
 
 
 def _rules() -> dict[str, Q]:

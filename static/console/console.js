@@ -12,3 +12,36 @@ document.addEventListener("click", async (event) => {
   }
   setTimeout(() => (button.textContent = "Copy"), 3000);
 });
+
+// A button with data-line="N" and data-in="ID" selects that line of a text area.
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("[data-line]");
+  if (!button) return;
+  const editor = document.getElementById(button.dataset.in);
+  const lines = editor.value.split("\n");
+  const index = Math.min(Number(button.dataset.line), lines.length) - 1;
+  const start = lines.slice(0, index).reduce((sum, line) => sum + line.length + 1, 0);
+  editor.focus();
+  editor.setSelectionRange(start, start + lines[index].length);
+  editor.scrollTop = (editor.scrollHeight * index) / lines.length - editor.clientHeight / 2;
+});
+
+// A file that the server would refuse is refused before it is sent.
+document.addEventListener("change", ({ target }) => {
+  const most = Number(target.dataset?.mostBytes);
+  if (!most) return;
+  const large = [...target.files].find((file) => file.size > most);
+  target.setCustomValidity(large ? `${large.name} is larger than ${most / 1e6} MB.` : "");
+  target.reportValidity();
+});
+
+// A form with data-guarded asks before its unsaved changes are left behind, and a double click sends it once.
+{
+  let unsaved = false;
+  document.addEventListener("input", ({ target }) => (unsaved ||= Boolean(target.closest("[data-guarded]"))));
+  document.addEventListener("submit", () => (unsaved = false));
+  document.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest("[data-guarded] button")) event.preventDefault();
+  });
+  addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+}

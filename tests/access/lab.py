@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from annotation.models import Feedback, Generation, Study, Trial
-from annotation.services import model_walk, runs, tokens
+from annotation.services import drafts, model_walk, runs, tokens
 from annotation.services.owners import set_members
 from annotation.services.recruiting import launch_link
 from annotation.services.slots import claim
@@ -43,6 +43,7 @@ def furnish(folder):
     answer(claim(launch_link(study), WORKER), choose=_pasting_the_id)
     runs.start(model_walk.prepare(study.version, "openai:fake"))
     _add_feedback(study)
+    drafts.from_study(owner, study)
     tokens.issue(owner, "notebook")
     return Lab(study, owner, viewer, outsider)
 

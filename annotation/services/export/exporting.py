@@ -16,7 +16,7 @@ from annotation.services.export.destination import Destination
 from annotation.services.export.files import IDENTIFIERS, MODEL_CALLS, TABLES
 from annotation.services.export.models import write_calls
 from annotation.services.export.snapshot import Snapshot, snapshot_of
-from annotation.services.export.table import write_csv
+from annotation.services.export.table import Table, write_csv
 from annotation.services.states import log
 
 CHUNK_BYTES = 1 << 16
@@ -38,17 +38,21 @@ def export_study(
 
 
 def stream_csv(study: Study, name: str, *, raw: bool = False) -> Iterator[bytes]:
+    if name not in TABLES:
+        raise Refusal(f'There is no table "{name}" to download. Choose one of {", ".join(TABLES)}.')
+    return stream_table(study, TABLES[name], raw=raw)
+
+
+def stream_table(study: Study, table: Table, *, raw: bool = False) -> Iterator[bytes]:
     """One table, without platform ids. The iterator needs no database, and can be closed at any point.
 
     The table goes through a temporary file, so that a slow download holds no transaction open, and a failure is an
     error and never a file that looks whole.
     """
-    if name not in TABLES:
-        raise Refusal(f'There is no table "{name}" to download. Choose one of {", ".join(TABLES)}.')
     with ExitStack() as on_failure:
         file = on_failure.enter_context(TemporaryFile(dir=settings.DATA_DIR))
         with snapshot_of(study) as snapshot:
-            write_csv(TABLES[name], snapshot, file, raw)
+            write_csv(table, snapshot, file, raw)
         file.seek(0)
         on_failure.pop_all()
     return FileWrapper(file, CHUNK_BYTES)

@@ -1,0 +1,54 @@
+"""A list that can be downloaded as it is searched and filtered, with the export's columns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, reverse
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+
+from annotation.admin.records import RecordAdmin
+from annotation.models import Study
+from annotation.services.export.files import TABLES
+from annotation.services.export.selection import stream_selection
+from annotation.services.export.table import Table
+
+
+class ExportedList(RecordAdmin):
+    """Its filters must include `StudyFilter`: a file holds one study, since each has columns of its own."""
+
+    export_table: str  # The export's file that has a row for each of this list's.
+    export_key: Mapping[str, str]  # Columns that together name a row of it, each with its path from the model.
+
+    def get_urls(self) -> list[URLPattern]:
+        return [*super().get_urls(), self.route("csv/", require_safe(self.csv_view), "csv")]
+
+    @property
+    def csv_url(self) -> str:
+        return reverse(f"admin:annotation_{self.opts.model_name}_csv")
+
+    def table(self) -> Table:
+        return TABLES[self.export_table]
+
+    def csv_view(self, request: HttpRequest) -> HttpResponseBase:
+        try:
+            rows = self.get_changelist_instance(request).queryset.order_by()
+        except IncorrectLookupParameters:
+            return redirect(f"admin:annotation_{self.opts.model_name}_changelist")
+        if len(studies := self._studies_in(request, rows)) != 1:
+            context = {"title": "Download CSV", "studies": studies}
+            return self.render(request, "admin/console/choose_study.html", context)
+        keys = set(rows.values_list(*self.export_key.values()))
+        name = content_disposition_header(True, f"{studies[0].slug}-{self.export_table}")
+        content = stream_selection(studies[0], self.table(), list(self.export_key), keys)
+        return StreamingHttpResponse(
+            content, content_type="text/csv; charset=utf-8", headers={"Content-Disposition": name}
+        )
+
+    def _studies_in(self, request: HttpRequest, rows: QuerySet[Any]) -> list[Study]:
+        slug, studies = request.GET.get("study", "").replace("\0", ""), self.studies(request).order_by("slug")
+        return list(studies.filter(slug=slug) if slug else studies.filter(pk__in=rows.values(self.study_path)))

@@ -1,0 +1,154 @@
+"""Starting a draft: from an example and a spreadsheet, or from a zipped folder."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views import View
+
+from annotation.admin import uploads
+from annotation.admin.draft_page import DraftPage
+from annotation.admin.setup_forms import BasicsForm, ColumnsForm
+from annotation.design import DesignError, archive
+from annotation.design.scaffold import example_names
+from annotation.design.starting import Choices, Start, Upload, read_basics, start_from, write_basics
+from annotation.design.studyfile import NAME
+from annotation.design.tables import SUFFIXES, Table, read_table
+from annotation.design.tables.decoding import decode
+from annotation.services import drafts
+from annotation.services.errors import Refusal
+from annotation.views.prose import prose
+
+ROWS_SHOWN = 3
+
+
+def examples() -> dict[str, Start]:
+    """The simplest first."""
+    starts = (start_from(settings.EXAMPLES / name) for name in example_names(settings.EXAMPLES))
+    return {start.name: start for start in sorted(starts, key=lambda start: not start.is_plain)}
+
+
+class NewDraft(View):
+    model_admin: Any = None
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self._page()
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        source = "folder" if "unzip" in request.POST else "table"
+        try:
+            upload = uploads.read(request.FILES[source]) if source in request.FILES else None
+            if upload and (source == "folder" or upload.name.lower().endswith(".zip")):
+                return redirect("admin:annotation_draft_change", drafts.from_zip(request.user, upload).pk)
+            if source == "folder":
+                return self._page(folder_errors=["Choose a zip file."])
+            return redirect("admin:annotation_draft_setup", drafts.from_example(request.user, self._example, upload).pk)
+        except DesignError as error:
+            return self._page(**{f"{source}_errors": error.problems})
+
+    @property
+    def _example(self) -> str:
+        chosen = self.request.POST.get("example", "")
+        return chosen if chosen in examples() else next(iter(examples()))
+
+    def _page(self, **errors: Any) -> HttpResponse:
+        cards = [(name, start.about[0], prose(start.about[1])) for name, start in examples().items()]
+        context = {"title": "New study", "examples": cards, "chosen": self._example, "suffixes": ",".join(SUFFIXES)}
+        limits = {"most_bytes": archive.MOST_UPLOAD_BYTES, "most_unpacked": archive.MOST_FOLDER_BYTES // 10**6}
+        limits |= {"most_mb": archive.MOST_UPLOAD_BYTES // 10**6, "most_files": archive.MOST_FILES}
+        return self.model_admin.render(self.request, "admin/console/draft_new.html", context | limits | errors)
+
+
+class Setup(DraftPage):
+    """Writes the draft's folder from its example. Texts that it already has from that example stay."""
+
+    name = "setup"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self._page(self._form(None)) if self.draft.example else self.back()
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        if not self.draft.example:
+            return self.back()
+        form = self._form(request.POST)
+        try:
+            if form.is_valid():
+                self._write(form)
+                return self.back()
+        except (DesignError, Refusal) as error:
+            form.add_error(None, str(error).splitlines())
+        return self._page(form)
+
+    @property
+    def start(self) -> Start:
+        known = examples()
+        return known.get(self.request.GET.get("example", "")) or known.get(self.draft.example) or [*known.values()][0]
+
+    @property
+    def upload(self) -> Upload | None:
+        return Upload(self.draft.upload_name, bytes(self.draft.upload)) if self.draft.upload_name else None
+
+    def _form(self, data: Any) -> BasicsForm:
+        start, upload = self.start, self.upload
+        initial = read_basics(start.study_file) or {}
+        if self.draft.revision and start.name == self.draft.example:
+            initial = self.draft.choices | (_basics_of(drafts.files_of(self.draft)) or initial)
+        if not upload:
+            return BasicsForm(data, initial)
+        table = read_table(upload.name, upload.content)
+        return ColumnsForm(data, {"items_per_person": start.batch_for(table)} | initial, start, table)
+
+    def _write(self, form: BasicsForm) -> None:
+        start, draft, earlier = self.start, self.draft, drafts.files_of(self.draft)
+        files = start.files(self.upload, form.choices if isinstance(form, ColumnsForm) else Choices({}))
+        files[NAME] = write_basics(files[NAME].decode(), form.basics).encode()
+        texts = {name: earlier[name] for name in earlier if name.endswith(".md") and name != "README.md"}
+        kept = texts if start.name == draft.example else {}
+        chosen = {name: value for name, value in form.cleaned_data.items() if name not in form.basics}
+        name = draft.name if draft.revision else drafts.free_name(form.basics["title"])
+        drafts.save(draft, dict.fromkeys(earlier) | files | kept, name=name, example=start.name, choices=chosen)
+
+    def _page(self, form: BasicsForm) -> HttpResponse:
+        sample = _sample(form.table) if isinstance(form, ColumnsForm) else {}
+        return self.render("Set up the study", form=form, start=self.start, examples=examples().values(), **sample)
+
+
+class Basics(DraftPage):
+    name = "basics"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        initial = _basics_of(drafts.files_of(self.draft))
+        return self._unreadable() if initial is None else self._page(BasicsForm(None, initial))
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        form, files = BasicsForm(request.POST, {}), drafts.files_of(self.draft)
+        if _basics_of(files) is None:
+            form.add_error(None, f"{NAME} can no longer be read. Mend it in another window, and save this again.")
+        if not form.is_valid():
+            return self._page(form)
+        try:
+            drafts.save(self.draft, {NAME: write_basics(decode(NAME, files[NAME]), form.basics).encode()})
+        except (DesignError, Refusal) as error:
+            form.add_error(None, str(error))
+            return self._page(form)
+        return self.back()
+
+    def _unreadable(self) -> HttpResponse:
+        messages.error(self.request, f"The form needs a {NAME} that can be read, with a question. Mend it here first.")
+        return self.back()
+
+    def _page(self, form: BasicsForm) -> HttpResponse:
+        return self.render("Question, people and pay", "setup", form=form)
+
+
+def _basics_of(files: dict[str, bytes]) -> dict[str, Any] | None:
+    try:
+        return read_basics(decode(NAME, files.get(NAME, b"")))
+    except DesignError:
+        return None
+
+
+def _sample(table: Table) -> dict[str, Any]:
+    return {"table": table, "rows": [[row[column] for column in table.columns] for row in table.rows[:ROWS_SHOWN]]}

@@ -1,0 +1,170 @@
+"""The choices that make a study out of an example and a spreadsheet, written into its study file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from annotation.design.adaptation import Template
+from annotation.design.folder import write_files
+from annotation.design.keys import UnknownAnswer, right_answers
+from annotation.design.recognition import recognise
+from annotation.design.scaffold import Files, OwnItems, scaffold
+from annotation.design.schema import Key, Question
+from annotation.design.studyfile import NAME
+from annotation.design.tables import Table
+from annotation.design.wording import fold
+
+# Each setting that a form offers, and its section of the study file.
+BASICS = {
+    **dict.fromkeys(["title", "minutes"], ""),
+    "label": "question",
+    **dict.fromkeys(["people", "items_per_person"], "assign"),
+    **dict.fromkeys(["currency", "base", "per_correct"], "pay"),
+}
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Choices:
+    columns: Mapping[str, str]  # The example's name, and the table's. Blank means none.
+    labels: Mapping[str, str] = field(default_factory=dict)  # A label in the table, and the answer that it means.
+    show: Sequence[str] = ()  # These three are for a plain example.
+    captions: bool = False
+    options: Sequence[str] = ()
+
+
+class Start:
+    """An example, as something to start from."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.name, self.template = path, path.name, Template(path)
+        design, used = self.template.design, self.template.used
+        self.keyed = next((q for q in design.question if q.gold and q.gold.column in used), None)
+        self.key_column = (self.keyed and self.keyed.gold and self.keyed.gold.column) or ""
+        self.id_column = self.template.source.id or ""
+        # One choice about one table's rows fits any columns and any options. Other designs need their own roles.
+        self.is_plain = len(design.block) == len(design.question) == 1 and bool(self.keyed) and not design.items.join
+
+    @property
+    def about(self) -> tuple[str, str]:
+        """Its README's heading and first paragraph."""
+        heading, paragraph, *_ = (self.path / "README.md").read_text(encoding="utf-8").split("\n\n")
+        return heading.removeprefix("# "), paragraph
+
+    @property
+    def study_file(self) -> str:
+        return self.template.example.files[NAME].decode()
+
+    def guess(self, table: Table) -> Choices:
+        found = recognise(self.template.used, self.id_column, table, {})
+        show = [found[column] for column in self.template.design.block[0].show if column in found]
+        wordiest = max(table.columns, key=lambda column: sum(len(row[column]) for row in table.rows[:100]))
+        return Choices(found, show=show or [wordiest], options=self.keyed.options if self.keyed else ())
+
+    def batch_for(self, table: Table) -> int | None:
+        """The example's time and pay hold only if nobody gets more items than it gave them."""
+        most = max(len(cell.items) for cell in self.template.example.plan.cells)
+        return most if len(table.rows) > most > 1 else None
+
+    def unknown_labels(self, table: Table, column: str, options: Sequence[str]) -> list[str]:
+        """The values of a key column that name no answer. What such a label means is never guessed."""
+        assert self.keyed
+        question = Question(name="answer", kind="choice", label="?", options=tuple(options))
+        key = Key.model_validate({"column": column, "map": self._known_labels(options)})
+        values = sorted({row[column].strip() for row in table.rows})
+        return [value for value in values if not _is_answer(question, key, value)]
+
+    def files(self, upload: Upload | None, choices: Choices) -> Files:
+        """What `studyapp new` writes."""
+        if upload and self.is_plain:
+            return {NAME: self._plain(upload.name, choices).encode(), upload.name: upload.content}
+        with TemporaryDirectory() as scratch:
+            given, made = Path(scratch, "given"), Path(scratch, "made")
+            write_files(given, {upload.name: upload.content} if upload else {})
+            items = OwnItems(given / upload.name, choices.columns, choices.labels) if upload else None
+            scaffold(made, self.path.parent, self.name, items)
+            return {path.relative_to(made).as_posix(): path.read_bytes() for path in made.rglob("*") if path.is_file()}
+
+    def _known_labels(self, options: Sequence[str]) -> dict[str, Any]:
+        known = self.keyed.gold.map if self.keyed and self.keyed.gold else {}
+        offered = set(map(fold, options))
+        return {label: answers[0] for label, answers in known.items() if fold(answers[0]) in offered}
+
+    def _plain(self, file: str, choices: Choices) -> str:
+        question: dict[str, Any] = self.template.document()["question"][0].unwrap() | {"options": [*choices.options]}
+        block: dict[str, Any] = {"name": self.template.design.block[0].name, "show": [*choices.show]}
+        items = {"file": file} | ({"id": column} if (column := choices.columns.get(self.id_column)) else {})
+        del question["gold"]
+        if key := choices.columns.get(self.key_column):
+            labels = self._known_labels(choices.options) | dict(choices.labels)
+            question["gold"] = _inline({"column": key} | ({"map": _inline(labels)} if labels else {}))
+        if choices.captions:
+            block["captions"] = _inline({column: column for column in choices.show})
+        parts = {"items": items, "question": [question], "block": [block]}
+        return tomlkit.dumps(self.template.document().unwrap() | parts)
+
+
+@cache
+def start_from(path: Path) -> Start:
+    return Start(path)
+
+
+def read_basics(text: str) -> dict[str, Any] | None:
+    """None if the study file is too broken for them to be found in it."""
+    try:
+        document = tomlkit.parse(text).unwrap()
+        sections = {name: _section(document, section) for name, section in BASICS.items()}
+        return {name: section[name] for name, section in sections.items() if section.get(name) is not None}
+    except (TOMLKitError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+
+
+def write_basics(text: str, values: Mapping[str, Any]) -> str:
+    """Comments and layout stay. A blank value takes its setting out."""
+    document = tomlkit.parse(text)
+    for name, value in ((name, values[name]) for name in BASICS if name in values):
+        if value:
+            _section(document, BASICS[name])[name] = _written(value)
+        elif name in (read_basics(text) or {}):
+            del _section(document, BASICS[name])[name]
+    return tomlkit.dumps(document)
+
+
+def _section(document: Any, name: str) -> Any:
+    if name == "question":
+        return document[name][0]
+    if name and name not in document:
+        document[name] = {}
+    return document[name] if name else document
+
+
+def _written(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return f"{value:.2f}"
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _inline(entries: Mapping[str, Any]) -> Any:
+    table = tomlkit.inline_table()
+    table.update(entries)
+    return table
+
+
+def _is_answer(question: Question, key: Key, value: str) -> bool:
+    try:
+        right_answers(question, key, {str(key.column): value})
+    except UnknownAnswer:
+        return False
+    return True
