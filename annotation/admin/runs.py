@@ -20,6 +20,7 @@ from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
 
 RUNS_IN_PANEL = 5
+PANEL_FOR_VIEWERS = True
 
 
 class LimitsForm(forms.Form):

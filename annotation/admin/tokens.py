@@ -5,11 +5,12 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.views import View
 
+from annotation.models import ApiToken
 from annotation.services import tokens
 
 
@@ -44,7 +45,6 @@ class Tokens(View):
 
 class RevokeToken(View):
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
-        if not tokens.revoke(request.user, pk):
-            raise Http404
+        tokens.revoke(get_object_or_404(ApiToken, pk=pk, user=request.user))
         messages.success(request, "The token is revoked. It no longer works.")
         return redirect("admin:tokens")

@@ -47,6 +47,7 @@ class CoverageSerializer(serializers.Serializer):
 class BalanceSerializer(serializers.Serializer):
     currency = serializers.CharField()
     owed = serializers.DecimalField(14, 2)
+    uncertain = serializers.DecimalField(14, 2, help_text="Sent, with no word yet of whether it arrived.")
     paid = serializers.DecimalField(14, 2)
 
 

@@ -1,7 +1,7 @@
 from django.urls import path, re_path
 
 from annotation.admin import site
-from annotation.api import errors, exports, reference, runs, studies, tables
+from annotation.api import errors, exports, launches, reference, runs, studies, tables
 from annotation.services.export.files import TABLES
 
 STUDY = "studies/<slug:slug>"
@@ -14,6 +14,9 @@ urlpatterns = [
     path("studies/", studies.Studies.as_view(), name="studies"),
     path(f"{STUDY}/", studies.OneStudy.as_view(), name="study"),
     path(f"{STUDY}/progress/", studies.Progress.as_view(), name="progress"),
+    path(f"{STUDY}/launch/", launches.Launch.as_view(), name="launch"),
+    path(f"{STUDY}/recruitments/", launches.Recruitments.as_view(), name="recruitments"),
+    path(f"{STUDY}/close/", launches.Close.as_view(), name="close"),
     path(f"{STUDY}/runmodel/", runs.RunModel.as_view(), name="runmodel"),
     *(path(f"{STUDY}/{tables.stem(one)}/", tables.rows_view(one), name=tables.stem(one)) for one in TABLES.values()),
     path(f"{STUDY}/export/", exports.Export.as_view(), name="export"),

@@ -19,8 +19,8 @@ def issue(user: Any, name: str, *, full_access: bool = False) -> str:
     return secret
 
 
-def revoke(user: Any, token_id: int) -> bool:
-    return bool(ApiToken.objects.filter(user=user, pk=token_id).delete()[0])
+def revoke(token: ApiToken) -> None:
+    token.delete()
 
 
 def use(secret: str) -> ApiToken | None:

@@ -9,19 +9,18 @@ from django.db import connection
 from django.test import Client
 from django.urls import path, resolve
 
-from annotation.api import guards
 from annotation.services.rates import Rate
 from tests.access.lab import MARK, logged_in, text_of, with_token
 from tests.access.routes import address, routes
 from tests.access.rules import ACCOUNTS, ANYONE, AUTHOR, OWNERS, RULES, STAFF, VIEWERS
 
 METHODS = ("get", "post", "put", "patch", "delete")
-BOOKKEEPING = re.compile(r'"(annotation_allowance|annotation_apitoken" SET|django_session)')
+BOOKKEEPING = re.compile(r'"(annotation_apitoken" SET|django_session)')
 
 
 @pytest.fixture(autouse=True)
 def unthrottled(monkeypatch):
-    monkeypatch.setattr(guards, "REQUESTS", Rate("walk", 10_000, 60))
+    monkeypatch.setattr(Rate, "take", lambda *_: 0)
 
 
 def walked(lab, *rules, through=""):

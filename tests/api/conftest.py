@@ -2,6 +2,7 @@ import pytest
 
 from tests.access.conftest import lab  # noqa: F401
 from tests.access.lab import with_token
+from tests.marketplace.fixtures import marketplace, marketplace_server  # noqa: F401
 
 
 @pytest.fixture

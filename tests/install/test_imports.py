@@ -26,4 +26,6 @@ def test_serving_a_participant_imports_no_heavy_library(tmp_path):
 
     reached, *modules = output.split()
     assert reached == "done"
-    assert {"django", "pandas", "scipy", "matplotlib", "openai", "boto3"} & set(modules) == {"django"}
+    assert {"django", "pandas", "scipy", "matplotlib", "openai", "boto3", "rest_framework", "drf_spectacular"} & set(
+        modules
+    ) == {"django"}
