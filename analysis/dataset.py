@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.filters import apply_rules
-from analysis.plan import Plan
+from analysis.filters import apply_rules, completers, evidence
+from analysis.plan import Plan, Rule
 from analysis.series import PEOPLE, name_series
 
 Json = dict[str, Any]
@@ -80,7 +80,22 @@ class Dataset:
         people = pd.concat(parts, ignore_index=True).drop_duplicates("participant")
         people = people.assign(person=people["kind"] != "model", series=name_series(people))
         exported = Plan.of(self.design.get("analysis", {}))
-        return apply_rules(people, responses, self._read("feedback"), self.plan, exported)
+        return apply_rules(people, responses, self.plan, exported)
+
+    @cached_property
+    def completers(self) -> pd.DataFrame:
+        """The people who completed the study, excluded or not."""
+        return completers(self.participants)
+
+    @cached_property
+    def completed(self) -> pd.DataFrame:
+        """The responses of `completers`."""
+        return self.responses[self.responses["participant"].isin(self.completers["participant"])]
+
+    @cached_property
+    def rules(self) -> dict[str, Rule]:
+        """The exclusion rules that had something to judge."""
+        return {name: rule for name, rule in self.plan.exclude.items() if len(evidence(rule, self.completed))}
 
     @cached_property
     def main(self) -> pd.DataFrame:
@@ -108,6 +123,13 @@ class Dataset:
     @cached_property
     def questions(self) -> dict[str, Json]:
         return self._declared("question")
+
+    @cached_property
+    def question_names(self) -> list[str]:
+        """As they are stored, in the study file's order."""
+        order = {name: index for index, name in enumerate(self.questions)}
+        stored = self.responses["question"].unique()
+        return sorted(stored, key=lambda name: (order.get(self.question(name).get("name", ""), len(order)), name))
 
     @cached_property
     def blocks(self) -> dict[str, Json]:

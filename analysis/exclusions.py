@@ -1,9 +1,11 @@
 """The rules that keep a person out of the analysis. Each takes columns that an export has, and changes nothing."""
 
+import json
 import math
 import statistics
+import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Literal, TypeVar
 
 Who = TypeVar("Who", bound=Hashable)
@@ -41,3 +43,32 @@ def count_correct(answers: Iterable[tuple[Who, int, int, object]]) -> dict[Who, 
 
 def too_few_correct(correct: Mapping[Who, int], min_correct: int) -> set[Who]:
     return {who for who, count in correct.items() if count < min_correct}
+
+
+def answered_otherwise(answers: Iterable[tuple[Who, str]], allowed: Collection[str]) -> set[Who]:
+    """Whose last answer to a question was none of those allowed. `answers` are in the order given."""
+    wanted = set(map(fold, allowed))
+    return {who for who, answer in dict(answers).items() if wanted.isdisjoint(map(fold, [answer, *ticked(answer)]))}
+
+
+def ticked(answer: str) -> list[str]:
+    """The options in an answer, which is a JSON array if several could be ticked."""
+    try:
+        return list(map(str, json.loads(answer))) if answer.startswith('["') else [answer]
+    except ValueError:
+        return [answer]
+
+
+def fold(text: str) -> str:
+    """The form in which `Yes`, `yes` and ` YES ` are equal."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def cutoff_warning(name: str, cutoff: float, people: int) -> str:
+    """Why a speed rule cannot do its work. Blank if it can."""
+    if cutoff <= 0:
+        cause = f"The cutoff of the rule “{name}” is {cutoff:,.1f} s, which is not above zero, so it excludes nobody."
+        return f"{cause} A few very slow people have inflated the standard deviation. A fixed cutoff avoids that."
+    if math.isnan(cutoff) and people > 1:
+        return f"The rule “{name}” excludes nobody, because fewer than two people have a time."
+    return ""

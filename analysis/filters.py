@@ -2,18 +2,16 @@
 
 import pandas as pd
 
-from analysis.exclusions import count_correct, too_fast, too_few_correct
+from analysis.exclusions import answered_otherwise, count_correct, too_fast, too_few_correct
 from analysis.plan import MANUAL, Plan, Rule
 
 
-def apply_rules(
-    attempts: pd.DataFrame, responses: pd.DataFrame, feedback: pd.DataFrame, plan: Plan, exported: Plan
-) -> pd.DataFrame:
+def apply_rules(attempts: pd.DataFrame, responses: pd.DataFrame, plan: Plan, exported: Plan) -> pd.DataFrame:
     """Adds `fixed_reason`, which no plan changes, and a bool `rule.NAME` for each rule, true of those who broke it."""
     attempts = attempts.assign(fixed_reason=_fixed_reasons(attempts, exported))
     rows = responses[responses["participant"].isin(completers(attempts)["participant"])]
     broke = {
-        name: attempts["participant"].isin(breakers(rule, completers(attempts), rows, feedback))
+        name: attempts["participant"].isin(breakers(rule, completers(attempts), rows))
         for name, rule in plan.exclude.items()
     }
     reasons = [
@@ -28,27 +26,26 @@ def completers(attempts: pd.DataFrame) -> pd.DataFrame:
     return attempts[attempts["person"] & (attempts["state"] == "completed")]
 
 
-def breakers(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame, feedback: pd.DataFrame) -> set[str]:
+def breakers(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> set[str]:
     """`people` are all the completers, and `responses` theirs. Someone never given the blocks cannot fall short."""
     if rule.faster_than is not None:
         return too_fast(times_ms(rule, people, responses).to_dict(), rule.faster_than)
-    if rule.max_leaks is not None:
-        leaks = feedback[feedback["participant"].isin(people["participant"])].groupby("participant")["leaked"].sum()
-        return set(leaks.index[leaks > rule.max_leaks])
     if rule.question:
-        asked = responses[responses["question"] == rule.question].drop_duplicates("participant", keep="last")
-        return set(asked["participant"][~asked["answer"].isin(rule.answers)])
+        asked = evidence(rule, responses).sort_values("position")
+        return answered_otherwise(zip(asked["participant"], asked["answer"], strict=True), rule.answers)
     return too_few_correct(scores(responses, rule.blocks), rule.min_correct or 0)
 
 
-def members(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame, feedback: pd.DataFrame) -> set[str]:
+def members(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> set[str]:
     """Who belongs to a subgroup. That takes evidence, so someone never given the blocks or the question does not."""
-    given = responses
+    return set(evidence(rule, responses)["participant"]) - breakers(rule, people, responses)
+
+
+def evidence(rule: Rule, responses: pd.DataFrame) -> pd.DataFrame:
+    """The answers that a rule looks at. There are none if its block is switched off."""
     if rule.question:
-        given = responses[responses["question"] == rule.question]
-    elif rule.blocks:
-        given = responses[responses["block"].isin(rule.blocks)]
-    return set(given["participant"]) - breakers(rule, people, responses, feedback)
+        return responses[responses["question"] == rule.question]
+    return responses[responses["block"].isin(rule.blocks)] if rule.blocks else responses
 
 
 def times_ms(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> pd.Series:

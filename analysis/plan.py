@@ -12,7 +12,6 @@ class Rule:
     faster_than: float | Literal["mean - sd"] | None = None
     blocks: tuple[str, ...] = ()
     min_correct: int | None = None
-    max_leaks: int | None = None
     question: str | None = None
     answers: tuple[str, ...] = ()
 
@@ -20,8 +19,6 @@ class Rule:
         """Completes "people who ..."."""
         if self.faster_than is not None:
             return f"took at least {self._cutoff()}{self._where()}"
-        if self.max_leaks is not None:
-            return f"gave the answer away in at most {self.max_leaks} of their feedback statements"
         if self.question:
             return f"answered {listed(map(quoted, self.answers), 'or')} to {quoted(self.question)}"
         return f"got at least {self.min_correct} right{self._where()}"
@@ -29,8 +26,6 @@ class Rule:
     def broken(self) -> str:
         if self.faster_than is not None:
             return f"took less than {self._cutoff()}{self._where()}"
-        if self.max_leaks is not None:
-            return f"gave the answer away in more than {self.max_leaks} of their feedback statements"
         if self.question:
             return f"did not answer {listed(map(quoted, self.answers), 'or')} to {quoted(self.question)}"
         return f"got fewer than {self.min_correct} right{self._where()}"
@@ -50,10 +45,12 @@ class Comparison:
     paired_on: str | None = None
     margin: float | None = None
     question: str | None = None
+    answer: str | None = None
 
     def __str__(self) -> str:
         first, second = self.between
-        measure = f" on {quoted(self.question)}" if self.question else ""
+        measure = f", on {quoted(self.question)}" if self.question else ""
+        measure += f", in the share of the answer {quoted(self.answer)}" if self.answer else ""
         paired = f", paired on {self.paired_on}" if self.paired_on else ""
         claim = f", about equal within {self.margin:g}" if self.margin else ""
         return f"{self.column}: {quoted(first)} against {quoted(second)}{measure}{paired}{claim}"
@@ -64,7 +61,7 @@ class Plan:
     blocks: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
     split: tuple[str, ...] = ()
-    resample: str | None = None
+    resample: str = "both"
     exclude: Mapping[str, Rule] = field(default_factory=dict)
     group: Mapping[str, Rule] = field(default_factory=dict)
     compare: tuple[Comparison, ...] = ()
@@ -86,7 +83,7 @@ class Plan:
             f"Analyse {listed(map(quoted, self.blocks)) or 'every screen that has an item and is not a check'}.",
             *([f"Break the results down by {listed(self.by, 'and then')}."] if self.by else []),
             *(f"Repeat the results for each answer to {quoted(name)}." for name in self.split),
-            *([f"Resample {self.resample} for intervals and tests."] if self.resample else []),
+            f"Resample {self.resample.replace('both', 'both participants and items')} for intervals and tests.",
             *(f"Exclude, as {quoted(name)}, people who {rule.broken()}." for name, rule in self.exclude.items()),
             *(f"Show the subgroup {quoted(name)}: people who {rule.met()}." for name, rule in self.group.items()),
             *(f"Compare by {comparison}." for comparison in self.compare),

@@ -4,26 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from analysis.estimates import Estimate, NotDefined
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-
-@dataclass(frozen=True)
-class NotDefined:
-    """Stands where a number would. `reason` completes "not defined: ...", as in "there is only one rater"."""
-
-    reason: str
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value with its 95% interval. `reason` says why there is no interval, when there is none."""
-
-    value: float
-    low: float | None = None
-    high: float | None = None
-    reason: str = ""
-
+__all__ = ["Cell", "Column", "Estimate", "Figure", "NotDefined", "Part", "Section", "Table", "Text"]
 
 Cell = str | int | float | bool | Estimate | NotDefined | None
 # `percent` and `points` take a proportion. `prose` is long text, which wraps.

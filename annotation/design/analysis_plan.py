@@ -4,27 +4,36 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from annotation.design.values import Column, Count, Lowered, Name, Names, Section, Texts
+from annotation.design.values import Count, Label, Lowered, Name, Names, Section, Texts
 
 
 class Rule(Section):
     """What a person must do to stay in the analysis, or to belong to a group."""
 
-    faster_than: Annotated[Annotated[float, Field(gt=0)] | Literal["mean - sd"] | None, Lowered] = None
+    faster_than: Annotated[
+        Annotated[float, Field(gt=0, allow_inf_nan=False)] | Literal["mean - sd"] | None, Lowered
+    ] = None
     blocks: Names = ()
     min_correct: Count | None = None
+    question: Label | None = None
+    answers: Texts = ()
 
 
 class Comparison(Section):
-    column: str
+    column: Label
     between: Annotated[Texts, Field(min_length=2, max_length=2)]
-    paired_on: Column | None = None
-    margin: Annotated[float, Field(gt=0, lt=1)] | None = None
+    paired_on: Label | None = None
+    margin: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    question: Label | None = None  # Unset means the first question that has a right answer.
+    answer: Label | None = None  # Compares the share of this answer, in place of accuracy or a Likert value.
 
 
 class Analysis(Section):
+    hypotheses: Texts = ()
     blocks: Names = ()
     by: Texts = ()
+    split: Texts = ()
+    resample: Annotated[Literal["both", "participants", "items"], Lowered] = "both"
     exclude: dict[Name, Rule] = {}
     group: dict[Name, Rule] = {}
     compare: tuple[Comparison, ...] = ()

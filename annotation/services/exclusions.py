@@ -1,46 +1,128 @@
-"""Who is outside the analysis, and why. It is worked out from the answers, and changes no row and no pay."""
+"""Who is outside the analysis, and why. It is worked out from the answers, and changes no answer and no pay."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
 
-from django.db.models import Sum
+from django.db import transaction
+from django.db.models import Q, QuerySet, Sum
+from django.utils import timezone
 
-from analysis.exclusions import count_correct, too_fast, too_few_correct
+from analysis.exclusions import (
+    answered_otherwise,
+    count_correct,
+    cutoff_warning,
+    speeder_cutoff,
+    too_fast,
+    too_few_correct,
+)
 from annotation.design.analysis_plan import Rule
-from annotation.models import Assignment, Response, Study, Trial
+from annotation.models import Assignment, Exclusion, Response, Screening, Study, Trial
+from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
+from annotation.services.states import log
 
 COMPLETED = Assignment.State.COMPLETED
+LONGEST_REASON = 300
+BATCH = 500
+
+
+@dataclass
+class Verdicts:
+    breakers: dict[str, set[int]] = field(default_factory=dict)  # Assignment ids, by the rule's name.
+    cutoffs: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def judge(study: Study) -> Verdicts:
+    """Apply the rules to everyone who has completed the study, and write nothing."""
+    found = Verdicts()
+    for name, rule in design_of(study.version).analysis.exclude.items():
+        if rule.faster_than is None:
+            found.breakers[name] = _falling_short(study, rule)
+            continue
+        times = _times(study, rule.blocks)
+        relative = isinstance(rule.faster_than, str)
+        cutoff = speeder_cutoff(ms / 1000 for ms in times.values()) if relative else float(rule.faster_than)
+        found.breakers[name] = too_fast(times, cutoff)
+        found.cutoffs |= {} if math.isnan(cutoff) else {name: cutoff}
+        found.warnings += filter(None, [cutoff_warning(name, cutoff, len(times))])
+    return found
 
 
 def exclusion_reasons(study: Study) -> dict[int, str]:
-    """By assignment id, for the excluded only: a non-completer's state, or else the rules broken, joined by ";"."""
+    """By assignment id, for the excluded only: a non-completer's state, or else every reason, joined by ";"."""
     reasons = dict(study.assignments.exclude(state=COMPLETED).values_list("pk", "state"))
-    for name, rule in design_of(study.version).analysis.exclude.items():
-        for pk in _breakers(study, rule):
-            reasons[pk] = f"{reasons[pk]};{name}" if pk in reasons else name
+    by_rule = [(pk, name) for name, breakers in judge(study).breakers.items() for pk in breakers]
+    decided = _recorded(study).filter(rule=Exclusion.BY_RESEARCHER, assignment__state=COMPLETED)
+    for pk, reason in [*by_rule, *((row.assignment_id, str(row)) for row in decided)]:
+        reasons[pk] = f"{reasons[pk]};{reason}" if pk in reasons else reason
     return reasons
 
 
-def _breakers(study: Study, rule: Rule) -> set[int]:
-    if rule.faster_than is not None:
-        return too_fast(_times(study, rule.blocks), rule.faster_than)
-    return too_few_correct(dict(_scores(study, rule.blocks)), rule.min_correct or 0)
+def refresh(study: Study) -> None:
+    """Record what the rules find now, for the admin. A cutoff moves as people finish, so a row can also go."""
+    verdicts = judge(study)
+    wanted = {(pk, name) for name, breakers in verdicts.breakers.items() for pk in breakers}
+    ruled = _recorded(study).exclude(rule=Exclusion.BY_RESEARCHER)
+    held = {(who, rule): pk for pk, who, rule in ruled.values_list("pk", "assignment", "rule")}
+    stale = [pk for entry, pk in held.items() if entry not in wanted]
+    new = [Exclusion(assignment_id=pk, rule=name) for pk, name in sorted(wanted - set(held))]
+    findings = {"cutoffs": verdicts.cutoffs, "warnings": verdicts.warnings, "at": timezone.now()}
+    with transaction.atomic():
+        for start in range(0, len(stale), BATCH):
+            Exclusion.objects.filter(pk__in=stale[start : start + BATCH]).delete()
+        Exclusion.objects.bulk_create(new, BATCH, ignore_conflicts=True)
+        Screening.objects.update_or_create(study=study, defaults=findings)
+
+
+@transaction.atomic
+def exclude(assignment: Assignment, reason: str, actor: str = "") -> None:
+    """A researcher's own decision. Giving another reason replaces the first, and both stay in the log."""
+    reason = " ".join(reason.replace("\0", "").split())
+    if not reason or len(reason) > LONGEST_REASON:
+        raise Refusal(f"Give a reason of up to {LONGEST_REASON} characters. It is exported, and shown in the report.")
+    if assignment.kind == Assignment.Kind.MODEL or assignment.state != COMPLETED:
+        raise Refusal("Only a person who completed the study can be excluded. This attempt is not one.")
+    decision = {"reason": reason, "actor": actor, "at": timezone.now()}
+    Exclusion.objects.update_or_create(assignment=assignment, rule=Exclusion.BY_RESEARCHER, defaults=decision)
+    log(assignment, "", "excluded", actor=actor, reason=reason)
+
+
+@transaction.atomic
+def include(assignment: Assignment, actor: str = "") -> None:
+    """Take back a researcher's decision. The rules still apply."""
+    if assignment.exclusions.filter(rule=Exclusion.BY_RESEARCHER).delete()[0]:
+        log(assignment, "excluded", "included", actor=actor)
+
+
+def _recorded(study: Study) -> QuerySet[Exclusion]:
+    return Exclusion.objects.filter(assignment__study=study)
+
+
+def _completers(study: Study, path: str) -> Q:
+    people = [kind for kind in Assignment.Kind.values if kind != Assignment.Kind.MODEL]
+    return Q(**{f"{path}__study": study, f"{path}__state": COMPLETED, f"{path}__kind__in": people})
 
 
 def _times(study: Study, blocks: tuple[str, ...]) -> dict[int, int]:
-    trials = Trial.objects.filter(assignment__study=study, assignment__state=COMPLETED)
-    trials = trials.exclude(assignment__kind=Assignment.Kind.MODEL)
+    trials = Trial.objects.filter(_completers(study, "assignment"))
     timed = trials.filter(block__in=blocks) if blocks else trials.exclude(item="")
     return dict(timed.values_list("assignment").annotate(Sum("response_ms")).iterator())
 
 
-def _scores(study: Study, blocks: tuple[str, ...]) -> Iterator[tuple[int, int]]:
-    """Someone who was never given these blocks has no score, and so cannot fall short."""
-    responses = Response.objects.filter(
-        trial__assignment__study=study, trial__assignment__state=COMPLETED, trial__block__in=blocks
-    )
+def _falling_short(study: Study, rule: Rule) -> set[int]:
+    """Someone who was never given the blocks or the question cannot fall short."""
+    responses = Response.objects.filter(_completers(study, "trial__assignment"))
+    if rule.question:
+        asked = responses.filter(question=rule.question).order_by("trial__position")
+        return answered_otherwise(asked.values_list("trial__assignment", "answer").iterator(), rule.answers)
+    return too_few_correct(dict(_scores(responses.filter(trial__block__in=rule.blocks))), rule.min_correct or 0)
+
+
+def _scores(responses: QuerySet[Response]) -> Iterator[tuple[int, int]]:
     answers = responses.values_list("trial__assignment", "trial__position", "trial__attempt", "correct")
     for _, theirs in groupby(answers.order_by("trial__assignment").iterator(), itemgetter(0)):
         yield from count_correct(theirs).items()

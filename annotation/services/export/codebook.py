@@ -6,10 +6,14 @@ from typing import Any
 
 from django.db.models import Count, Min
 
-from annotation.models import Assignment, Version
+from annotation.design.analysis_rules import factors
+from annotation.design.schema import Design
+from annotation.design.wording import fold
+from annotation.models import AnalysisPlan, Assignment, Version
 from annotation.services.export import files
 from annotation.services.export.snapshot import Snapshot
 from annotation.services.export.table import Table, as_time
+from annotation.services.plans import history
 
 Json = dict[str, Any]
 
@@ -56,19 +60,20 @@ def describe_export(snapshot: Snapshot, resources: list[Json], frozen: list[Json
 
 
 def _study(snapshot: Snapshot) -> Json:
-    study = snapshot.study
+    study, plans = snapshot.study, history(snapshot.study)
     return {
         "slug": study.slug,
         "title": study.title,
         "rehearsal": study.is_rehearsal,
         "current_version": study.version.number,
-        "versions": [_version(snapshot, version) for version in snapshot.versions.values()],
-        "recruitments": list(study.recruitments.order_by("pk").values("recruiter", "places", "state")),
-        "deviations": _deviations(snapshot),
+        "versions": [_version(snapshot, version, plans) for version in snapshot.versions.values()],
+        "recruitments": list(study.recruitments.order_by("pk").values("recruiter", "places", "state", "eligibility")),
+        "frozen_plan": _plan(plans[0]) if plans else None,
+        "deviations": [_plan(plan) for plan in plans[1:]],
     }
 
 
-def _version(snapshot: Snapshot, version: Version) -> Json:
+def _version(snapshot: Snapshot, version: Version, plans: list[AnalysisPlan]) -> Json:
     cells = version.slots.values_list("cell", "arm").annotate(count=Count("pk"), first=Min("rank")).order_by("first")
     return {
         "number": version.number,
@@ -78,18 +83,32 @@ def _version(snapshot: Snapshot, version: Version) -> Json:
         "analysis_hash": version.analysis_hash,
         "design": json.loads(version.design),
         "cells": [{"cell": cell, "arm": arm, "slots": count} for cell, arm, count, _ in cells],
+        "levels": _levels(snapshot, version, plans),
     }
 
 
-def _deviations(snapshot: Snapshot) -> list[Json]:
-    events = snapshot.study.events.filter(subject="version", reason__startswith="deviation").order_by("pk")
-    return [
-        {
-            "version": snapshot.versions[event.subject_id].number,
-            "at": as_time(event.at),
-            "reason": event.reason,
-            "before": event.before,
-            "after": event.after,
-        }
-        for event in events
-    ]
+def _levels(snapshot: Snapshot, version: Version, plans: list[AnalysisPlan]) -> dict[str, list[str]]:
+    """The values of each analysed column among the assigned items, so that one with no answers is still reported."""
+    design = snapshot.designs[version.pk]
+    named = [design, *(Design.model_validate_json(plan.design) for plan in plans[:1])]
+    wanted = {fold(name) for settings in named for name in factors(settings)}
+    levels: dict[str, dict[str, None]] = {column: {} for column in version.columns if fold(column) in wanted}
+    rows = version.items.filter(source="").order_by("pk").values_list("columns", flat=True)
+    where = {column: set(map(fold, values)) for column, values in design.assign.where.items()}
+    for row in rows.iterator() if levels else ():
+        if all(fold(row.get(column, "")) in values for column, values in where.items()):
+            for column in levels.keys() & row.keys():
+                levels[column][row[column]] = None
+    return {column: list(values) for column, values in levels.items()}
+
+
+def _plan(plan: AnalysisPlan) -> Json:
+    return {
+        "cause": plan.cause,
+        "version": plan.version_number,
+        "at": as_time(plan.at),
+        "finished": plan.finished,
+        "design_hash": plan.design_hash,
+        "analysis_hash": plan.analysis_hash,
+        "analysis": json.loads(plan.design)["analysis"],
+    }

@@ -1,0 +1,74 @@
+"""A table's values as people read them."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from analysis.estimates import Estimate, reason_of
+from analysis.report.parts import Column, Table
+
+DIGITS = {"count": 0, "number": 2, "percent": 1, "points": 1, "seconds": 1}
+NOT_DEFINED = "not defined"
+
+
+@dataclass(frozen=True)
+class Shown:
+    text: str
+    interval: str = ""
+    note: int = 0  # The number of the note that says why something is not defined.
+    missing: bool = False
+
+
+def number(value: float, kind: str = "number", digits: int | None = None, unit: bool = True) -> str:
+    if not math.isfinite(value):
+        return NOT_DEFINED
+    if kind == "p":
+        return "< 0.001" if value < 0.001 else f"{value:.3f}"
+    scaled, places = value * (100 if kind in ("percent", "points") else 1), DIGITS.get(kind, 2)
+    text = f"{scaled:{'+' if kind == 'points' else '-'}z,.{places if digits is None else digits}f}".replace("-", "−")
+    return text + ({"percent": "%", "seconds": " s"}.get(kind, "") if unit else "")
+
+
+def interval(estimate: Estimate, kind: str = "number", digits: int | None = None) -> str:
+    low, high = (number(limit, kind, digits, unit=False) for limit in (estimate.low, estimate.high))
+    return "" if estimate.reason else f"[{low}, {high}]"
+
+
+def why_missing(value: Any) -> str:
+    """Blank if the value, and any interval, is defined."""
+    if isinstance(value, Estimate):
+        return value.reason
+    return (reason_of(value) or "it has no limit") if isinstance(value, float) and not math.isfinite(value) else ""
+
+
+def shown_rows(table: Table, most: int | None = None) -> tuple[list[list[Shown]], list[str]]:
+    """The rows, and the notes that their cells point to."""
+    notes: dict[str, int] = {}
+    rows = [[_shown(row.get(column.key), column, notes) for column in table.columns] for row in table.rows[:most]]
+    return rows, list(notes)
+
+
+def is_numeric(column: Column) -> bool:
+    return column.kind not in ("text", "prose")
+
+
+def plain(value: Any) -> Any:
+    """Python's own type, for one of NumPy's."""
+    return value.item() if type(value).__module__ == "numpy" else value
+
+
+def _shown(value: Any, column: Column, notes: dict[str, int]) -> Shown:
+    value = plain(value)
+    point = value.value if isinstance(value, Estimate) else value
+    if isinstance(point, bool):
+        return Shown("yes" if point else "no")
+    if not isinstance(point, Real):
+        return Shown("" if value is None else str(value))
+    missing, reason = not math.isfinite(point), why_missing(value)
+    note = (
+        notes.setdefault(f"{'Not' if missing else 'Interval not'} defined: {reason}.", len(notes) + 1) if reason else 0
+    )
+    kind = "count" if isinstance(point, int) and not is_numeric(column) else column.kind
+    limits = interval(value, kind, column.digits) if isinstance(value, Estimate) else ""
+    return Shown(number(float(point), kind, column.digits), limits, note, missing)

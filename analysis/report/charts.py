@@ -1,0 +1,184 @@
+"""The charts that several sections draw."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from analysis.breakdown import Summary
+from analysis.estimates import is_defined
+from analysis.measures import Measure
+from analysis.report import style
+from analysis.report.cells import NOT_DEFINED, number
+
+Grid = Mapping[str, Mapping[str, Summary]]
+MOST_BARS, MOST_ROWS, MOST_PANELS, MOST_ACROSS = 24, 40, 10, 5
+SMALL = 6
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`grid` has a summary for each series, and within that for each level."""
+
+    grid: Grid
+    measured: Measure
+    title: str  # Of the axis.
+
+    @property
+    def levels(self) -> list[str]:
+        return list(dict.fromkeys(level for summaries in self.grid.values() for level in summaries))
+
+    def scale(self, axes: Axes, which: str) -> None:
+        if self.measured.is_share:
+            return style.percent_axis(axes, which)
+        low, high = self.measured.scale
+        axes.set(**{f"{which}lim": (low - 0.03 * (high - low or 1), high + 0.03 * (high - low or 1))})
+        return axes.grid(True, axis="x" if which == "x" else "y")
+
+
+class Bars(Chart):
+    """The series side by side at each level, with each bar's value and n below it."""
+
+    height = 2.9
+    left_out = ""
+
+    def __call__(self, canvas: Canvas) -> None:
+        axes, width, levels = canvas.subplots(), min(0.5, 0.84 / len(self.grid)), self.levels
+        for index, summaries in enumerate(self.grid.values()):
+            for level, summary in summaries.items():
+                self._bar(axes, levels.index(level) + (index - (len(self.grid) - 1) / 2) * width, width, summary, index)
+        self.scale(axes, "y")
+        axes.set_xticks(range(len(levels)), [style.label(level, min(24, 84 // len(levels)), 2) for level in levels])
+        axes.tick_params("x", length=0, pad=22)
+        axes.set(xlim=(-0.5, len(levels) - 0.5), ylabel=style.label(self.title, 38, 2))
+        axes.set_ylim(bottom=self.measured.scale[0])
+        self._below(axes, 0, "%" if self.measured.is_share else "mean", "n", margin=True)
+        if len(self.grid) > 1:
+            style.legend(canvas, [self._key(index) for index in range(len(self.grid))], list(self.grid), 5)
+
+    def _bar(self, axes: Axes, x: float, width: float, summary: Summary, index: int) -> None:
+        estimate, shade, floor = summary.main, style.colour(index), self.measured.scale[0]
+        if not is_defined(estimate.value):
+            axes.text(x, floor, f" {NOT_DEFINED}", rotation=90, ha="center", va="bottom", size=SMALL, color=style.MUTED)
+            return self._below(axes, x, "", "0")
+        axes.bar(x, estimate.value - floor, width * 0.9, floor, color=style.tint(shade, 0.45), ec=shade, lw=0.6)
+        spread = x + width * 0.32 * _beside(len(summary.points))
+        axes.plot(spread, summary.points, style.marker(index), color=shade, ms=2.8, mec="white", mew=0.3, clip_on=False)
+        axes.plot([x, x], [estimate.low, estimate.high], color=style.INK, linewidth=0.9)
+        value = number(estimate.value, self.measured.kind, int(not self.measured.is_share), unit=False)
+        return self._below(axes, x, value, f"{estimate.n:,}")
+
+    def _below(self, axes: Axes, x: float, value: str, n: str, margin: bool = False) -> None:
+        place: Any = {"xycoords": ("axes fraction" if margin else "data", "axes fraction"), "size": SMALL}
+        place |= {"textcoords": "offset points", "ha": "right" if margin else "center", "va": "top"}
+        axes.annotate(value, (x, 0), (-6 * margin, -5), weight="bold", **place)
+        axes.annotate(n, (x, 0), (-6 * margin, -13), color=style.MUTED, **place)
+
+    def _key(self, index: int) -> Any:
+        shade = style.colour(index)
+        patch = Patch(facecolor=style.tint(shade, 0.45), edgecolor=shade, linewidth=0.6)
+        dotted = any(summary.points for summaries in self.grid.values() for summary in summaries.values())
+        return (patch, Line2D([], [], ls="", marker=style.marker(index), color=shade, ms=3)) if dotted else patch
+
+
+@dataclass(frozen=True)
+class Dots(Chart):
+    """A panel for each series, and a row for each level, with its n at the right."""
+
+    kinds: Mapping[str, str] = field(default_factory=dict)  # By level: what its colour and shape stand for.
+    reference: str = ""  # The level whose value is ruled down each panel.
+    label_width: int = 26
+
+    @property
+    def levels(self) -> list[str]:
+        return list(dict.fromkeys([*self.kinds, *super().levels]))
+
+    @property
+    def height(self) -> float:
+        rows = min(len(self.levels), MOST_ROWS) * (0.2 if self.reference else 0.15)
+        return 0.3 + 0.25 * bool(self.kinds) + _shape(len(self.grid))[0] * (0.65 + rows)
+
+    @property
+    def left_out(self) -> str:
+        return " The table has what does not fit here." * (len(self.levels) > MOST_ROWS or len(self.grid) > MOST_PANELS)
+
+    def __call__(self, canvas: Canvas) -> None:
+        levels, kinds = self.levels[:MOST_ROWS], list(dict.fromkeys(self.kinds.values()))
+        labels = [style.label(level, self.label_width) for level in levels]
+        for axes, summaries in zip(panels(canvas, list(self.grid), labels), self.grid.values(), strict=False):
+            for place, level in enumerate(levels):
+                if level in summaries:
+                    self._dot(
+                        axes, place, summaries[level], kinds.index(self.kinds[level]) if level in self.kinds else 0
+                    )
+            if self.reference in summaries and is_defined(value := summaries[self.reference].main.value):
+                axes.axvline(value, color=style.MUTED, linewidth=0.6, linestyle=(0, (3, 2)), zorder=1)
+            self.scale(axes, "x")
+            counts(axes, [summaries[level].main.n if level in summaries else None for level in levels])
+            if self.measured.is_share and len(self.grid) > 2:
+                axes.set_xticks([0, 0.5, 1], ["0", "50", "100"])
+        canvas.supxlabel(
+            style.label(self.title, 80) + " (%)" * (self.measured.is_share and len(self.grid) > 2), size=7.5
+        )
+        if kinds:
+            keys = [Line2D([], [], marker=style.marker(i), color=style.colour(i)) for i in range(len(kinds))]
+            style.legend(canvas, keys, kinds, 6)
+
+    def _dot(self, axes: Axes, y: int, summary: Summary, index: int) -> None:
+        estimate, shade = summary.main, style.colour(index)
+        if not is_defined(estimate.value):
+            axes.text(sum(self.measured.scale) / 2, y, NOT_DEFINED, ha="center", va="center", size=SMALL, c=style.MUTED)
+            return
+        axes.plot([estimate.low, estimate.high], [y, y], color=shade, linewidth=0.9)
+        axes.plot(estimate.value, y, style.marker(index), color=shade, markersize=3.6, clip_on=False)
+        if summary.points:
+            axes.plot(summary.points, [y + 0.3] * len(summary.points), "|", color=style.MUTED, ms=2.6, mew=0.5)
+
+
+def chart(grid: Grid, measured: Measure, title: str) -> Bars | Dots:
+    """Bars where they fit."""
+    bars = Bars(grid, measured, title)
+    fits = len(bars.levels) <= 8 and len(grid) <= len(style.MARKERS) and len(bars.levels) * len(grid) <= MOST_BARS
+    return bars if fits else Dots(grid, measured, title)
+
+
+def panels(canvas: Canvas, titles: Sequence[str], labels: Sequence[str]) -> list[Axes]:
+    """One for each title that fits, all with the same rows."""
+    down, across = _shape(len(titles))
+    made = list(canvas.subplots(down, across, squeeze=False).flat)
+    for spare in made[len(titles) :]:
+        spare.remove()
+    for index, (axes, title) in enumerate(zip(made, titles, strict=False)):
+        axes.set_yticks(*((range(len(labels)), labels) if index % across == 0 else ([],)))
+        axes.tick_params("y", length=0)
+        axes.set_ylim(len(labels) - 0.4, -0.6)
+        axes.spines["left"].set_visible(False)
+        axes.set_title(style.label(title, 60 // across, 2) if len(titles) > 1 else "", size=7.5)
+    return made[: len(titles)]
+
+
+def counts(axes: Axes, numbers: Sequence[int | None]) -> None:
+    """A column of n, to the right of a panel's rows."""
+    look: Any = {"transform": axes.get_yaxis_transform(), "size": SMALL, "color": style.MUTED, "va": "center"}
+    axes.annotate("n", (1, 1), (4, 1), "axes fraction", "offset points", size=SMALL, color=style.MUTED, style="italic")
+    for place, n in enumerate(numbers):
+        if n is not None:
+            axes.text(1, place, f"  {n:,}", **look)
+
+
+def _shape(panel_count: int) -> tuple[int, int]:
+    shown = min(panel_count, MOST_PANELS)
+    down = math.ceil(shown / MOST_ACROSS)
+    return down, math.ceil(shown / down)
+
+
+def _beside(count: int) -> Any:
+    """Offsets from -1 to 1 that keep equal points apart, and off the interval's line."""
+    half = math.ceil(count / 2)
+    return np.array([(-1) ** index * (0.3 + 0.7 * (index // 2 + 0.5) / half) for index in range(count)])

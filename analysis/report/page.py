@@ -1,0 +1,28 @@
+"""The report as one HTML file, which needs no other and runs no script."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from analysis.report.assembly import Report
+from analysis.report.cells import is_numeric, shown_rows
+from analysis.sections.methods import headline
+
+MOST_ROWS = 250
+
+
+def as_html(report: Report, files: Mapping[str, bytes]) -> str:
+    def image(name: str) -> str:
+        return "data:image/svg+xml;base64," + b64encode(files[f"figures/{name}.svg"]).decode()
+
+    context = {"report": report, "data": report.data, "headline": headline(report.data), "most_rows": MOST_ROWS}
+    functions = {"image": image, "shown_rows": shown_rows, "is_numeric": is_numeric}
+    return _templates().get_template("report.html").render(context | functions)
+
+
+@cache
+def _templates() -> Environment:
+    loader = PackageLoader("analysis.report")
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)

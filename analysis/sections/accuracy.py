@@ -1,0 +1,171 @@
+"""How often people and each model were right: overall, by the plan's columns, and by cell."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from analysis.breakdown import MOST_LEVELS, OVERALL, Breakdown, Summary
+from analysis.dataset import Dataset
+from analysis.estimates import NotDefined
+from analysis.factors import is_known, known
+from analysis.loading import ExportError
+from analysis.measures import scored_questions
+from analysis.plan import listed, quoted
+from analysis.report.charts import Bars, Dots, Grid, chart
+from analysis.report.parts import Column, Figure, Part, Section, Table, Text
+from analysis.series import PEOPLE
+
+Row = dict[str, Any]
+LONG = 12
+COUNTS = [Column("right", "Right", "count"), Column("n", "n", "count")]
+NOTE = "n counts answers."
+INTERVALS = " Intervals are 95%. For a model they resample items only."
+UNANSWERED = " A skipped question, or a reply that is not one of the options, is not an answer and is not in n."
+
+
+def build(data: Dataset) -> Section | None:
+    questions = scored_questions(data)
+    found = [_Accuracy(Breakdown(data, name), name if index else "") for index, name in enumerate(questions)]
+    if not found:
+        return None
+    parts = [part for accuracy in found for part in accuracy.parts()]
+    return Section("accuracy", "Accuracy", parts, methods=_methods(found[0].of))
+
+
+def explore(data: Dataset, columns: Sequence[str]) -> Section | None:
+    """Breakdowns that the plan did not declare."""
+    if not columns:
+        return None
+    if unknown := [name for name in columns if not is_known(data, name)]:
+        raise ExportError(f"There is no column {quoted(unknown[0])}. Choose from {listed(known(data), 'or')}.")
+    if not (questions := scored_questions(data)):
+        raise ExportError("No question of this study has a right answer, so there is no accuracy to break down.")
+    accuracy = _Accuracy(Breakdown(data, questions[0]), "", "unplanned-")
+    note = Text("These breakdowns were asked for with --by, and are not part of the analysis plan.")
+    parts = [part for name in dict.fromkeys(columns) for part in accuracy.by(name)]
+    return Section("unplanned", "Unplanned breakdowns", [note, *parts])
+
+
+def _methods(of: Breakdown) -> str:
+    text = "Accuracy is the share of answers that match the answer key."
+    return text + f" For each {of.outer} we report the median of its per-{of.inner} accuracies." * bool(of.inner)
+
+
+def describe(of: Breakdown, drawn: Bars | Dots, median: bool) -> str:
+    """A caption's account of the marks."""
+    mark = "bar" if isinstance(drawn, Bars) else "point"
+    what = f"Each {mark} is the {of.measured.name} over all its answers"
+    if median:
+        small = "point" if isinstance(drawn, Bars) else "tick"
+        what = f"Each small {small} is one {of.inner}’s {of.measured.name}, and each {mark} is their median"
+    ways = of.data.plan.resample.replace("both", "participants and items")
+    models = " (items only, for a model)" * (len(of.data.series) > 1 and ways != "items")
+    return f"{what}. Lines are 95% intervals that resample {ways}{models}, and n counts answers.{drawn.left_out}"
+
+
+class _Accuracy:
+    def __init__(self, of: Breakdown, question: str, prefix: str = "") -> None:
+        """`question` is blank for the first, whose tables have the plain names."""
+        self.of, self.key = of, f"{prefix}accuracy{f'-{question}' if question else ''}"
+        self.title = f"Accuracy on {quoted(question)}" if question else "Accuracy"
+        self.series = {name: of.kept[of.kept["series"] == name] for name in of.data.series}
+        self.series = {name: rows for name, rows in self.series.items() if len(rows) or name == PEOPLE}
+        settings = of.data.question(of.question)
+        options = settings.get("options", [])
+        self.first_option = options[0] if len(options) == 2 and not settings.get("many") else ""
+
+    def parts(self) -> Iterator[Part]:
+        of = self.of
+        yield from self.by("")
+        for name in of.by:
+            yield from self.by(name)
+        if len(of.by) > 1 and not of.inner:
+            yield from self._crossed(*of.by[:2])
+        if "cell" not in of.by and of.factor("cell")[of.rows["person"]].nunique() > 1:
+            yield self._counted("cell", {PEOPLE: of.people})
+
+    def by(self, name: str) -> Iterator[Part]:
+        of, median = self.of, bool(self.of.inner) and name == self.of.outer
+        if name and not of.has_few(name):
+            yield self._counted(name, self.series)
+            return
+        groups = {who: dict(of.groups(rows, name, empty=who == PEOPLE)) for who, rows in self.series.items()}
+        grid = {who: {level: of.summary(rows, median) for level, rows in by.items()} for who, by in groups.items()}
+        if of.people.empty and len(grid) > 1:
+            del grid[PEOPLE]
+        if name or (len(grid) > 1 and not of.by):
+            yield self._figure(name, grid, median)
+        levels = of.factor(name).cat.categories if name else [OVERALL]
+        pairs = [(who, level) for level in levels for who in grid if level in grid[who]]
+        rows = [{"level": level} | self._row(who, groups[who][level], grid[who][level]) for who, level in pairs]
+        yield self._table(name, [Column("level", name)] * bool(name), rows)
+
+    def _crossed(self, first: str, second: str) -> Iterator[Part]:
+        of = self.of
+        if len(of.factor(first).cat.categories) * len(of.factor(second).cat.categories) > MOST_LEVELS:
+            return
+        groups = {inner: dict(of.groups(rows, first)) for inner, rows in of.groups(of.people, second)}
+        grid = {inner: {level: of.summary(rows) for level, rows in by.items()} for inner, by in groups.items()}
+        rows = [
+            {"level": level, "within": inner} | self._row(PEOPLE, groups[inner][level], grid[inner][level])
+            for level in next(iter(grid.values()), {})
+            for inner in grid
+        ]
+        if rows:
+            yield self._figure(f"{first} and {second}", grid, False, ", among people")
+            yield self._table(f"{first} and {second}", [Column("level", first), Column("within", second)], rows)
+
+    def _figure(self, name: str, grid: Grid, median: bool, among: str = "") -> Figure:
+        of = self.of
+        drawn = chart(grid, of.measured, f"Accuracy (median over {of.inner})" if median else "Accuracy")
+        if name and name == of.inner:
+            drawn = Dots(grid, of.measured, "Accuracy", of.kinds)
+        key, title = self._names(name)
+        return Figure(key, title + among, describe(of, drawn, median), drawn, drawn.height)
+
+    def _row(self, who: str, rows: pd.DataFrame, summary: Summary) -> Row:
+        answers = rows["answer"][rows["score"].notna()]
+        return {
+            "series": who,
+            "right": int(rows["score"].sum()),
+            "n": len(answers),
+            "participants": summary.participants if who == PEOPLE else None,
+            "unanswered": len(rows) - len(answers),
+            "accuracy": summary.mean,
+            "median": summary.median,
+            "first_option": (answers == self.first_option).mean() if len(answers) else None,
+            "resampled": summary.mean.resampled,
+        }
+
+    def _table(self, name: str, leading: list[Column], rows: list[Row]) -> Table:
+        median, gaps = (any(row[key] for row in rows) for key in ("median", "unanswered"))
+        columns = [
+            *leading,
+            Column("series", "Who"),
+            *[Column("median", f"Median over {self.of.inner}", "percent")] * median,
+            Column("accuracy", "Pooled accuracy" if median else "Accuracy", "percent"),
+            *COUNTS,
+            *[Column("unanswered", "No answer", "count")] * gaps,
+            *[Column("first_option", f"Said {quoted(self.first_option)}", "percent")] * bool(self.first_option),
+            Column("participants", "People", "count"),
+            Column("resampled", "Resampled"),
+        ]
+        note = NOTE + INTERVALS + UNANSWERED * gaps
+        return Table(*self._names(name), columns, rows, note, folded=len(rows) > LONG and name != self.of.outer)
+
+    def _counted(self, name: str, series: dict[str, pd.DataFrame]) -> Table:
+        rows, none = [], NotDefined("there are no answers")
+        for who, theirs in series.items():
+            levels = self.of.factor(name)[theirs.index]
+            totals = theirs["score"].groupby(levels, observed=who != PEOPLE).agg(["sum", "count"])
+            rows += [
+                {"level": level, "series": who, "right": int(right), "n": n, "accuracy": right / n if n else none}
+                for level, right, n in totals.itertuples()
+                if n or not str(level).startswith("(")
+            ]
+        columns = [Column("level", name), Column("series", "Who"), Column("accuracy", "Accuracy", "percent"), *COUNTS]
+        return Table(*self._names(name), columns, rows, NOTE, folded=True)
+
+    def _names(self, name: str) -> tuple[str, str]:
+        return (f"{self.key}-by-{name}", f"{self.title} by {name}") if name else (self.key, f"{self.title} overall")

@@ -1,0 +1,136 @@
+"""The comparisons that the plan declares, with Holm's correction."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from analysis.comparisons import Outcome, run_plan
+from analysis.dataset import Dataset
+from analysis.estimates import Estimate, is_defined
+from analysis.plan import counted
+from analysis.report import style
+from analysis.report.cells import NOT_DEFINED, number
+from analysis.report.parts import Column, Figure, Part, Section, Table
+from analysis.series import PEOPLE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
+
+Row = dict[str, Any]
+NOTE = (
+    "A difference is the first side less the second, over all their answers, with a 95% interval. n counts answers, "
+    "or pairs in a paired comparison. p is two-sided. With a margin, p is instead that of two one-sided tests, and a "
+    "small one shows that the difference lies within the margin."
+)
+
+
+def build(data: Dataset) -> Section | None:
+    if not data.plan.compare:
+        return None
+    families = {who: run_plan(data, data.answers, who) for who in data.series}
+    people = families.pop(PEOPLE)
+    parts: list[Part] = [
+        *_figures(people),
+        table("comparisons", "Planned comparisons", [row(o) for o in people], " Holm’s correction is over these rows."),
+    ]
+    if rows := [{"series": who} | row(outcome) for who, outcomes in families.items() for outcome in outcomes]:
+        note, leading = " Holm’s correction is over each model’s rows.", Column("series", "Model")
+        parts.append(table("model-comparisons", "The same comparisons for each model", rows, note, leading))
+    return Section("comparisons", "Planned comparisons", parts, methods=_methods(data, people))
+
+
+def row(outcome: Outcome) -> Row:
+    result, comparison = outcome.result, outcome.comparison
+    return {
+        "comparison": _name(outcome),
+        "measure": outcome.measure.name,
+        "is_share": outcome.measure.is_share,
+        "a": result.a.value,
+        "b": result.b.value,
+        "difference": Estimate(result.difference, result.low, result.high, result.n, result.clusters),
+        "n": result.n,
+        "margin": comparison.margin,
+        "p": outcome.p,
+        "p_holm": outcome.p_holm,
+        "conclusion": outcome.conclusion,
+        "resampled": result.resampled,
+    }
+
+
+def table(key: str, title: str, rows: list[Row], note: str, *leading: Column, folded: bool = False) -> Table:
+    shares, measures = all(row["is_share"] for row in rows), list(dict.fromkeys(row["measure"] for row in rows))
+    columns = [
+        *leading,
+        Column("comparison", "Comparison"),
+        *[Column("measure", "Measure")] * (len(measures) > 1),
+        Column("a", "First", "percent" if shares else "number"),
+        Column("b", "Second", "percent" if shares else "number"),
+        Column("difference", "Difference" + ", points" * shares, "points" if shares else "number"),
+        *[Column("margin", "Margin", "percent" if shares else "number")] * any(row["margin"] for row in rows),
+        Column("n", "n", "count"),
+        Column("p", "p", "p"),
+        Column("p_holm", "Holm p", "p"),
+        Column("conclusion", "At the 5% level"),
+        Column("resampled", "Resampled"),
+    ]
+    measure = f"The measure is the {measures[0]}. " if len(measures) == 1 else ""
+    return Table(key, title, columns, rows, measure + NOTE + note, folded)
+
+
+def _name(outcome: Outcome) -> str:
+    return " vs ".join(outcome.comparison.between)
+
+
+def _methods(data: Dataset, outcomes: list[Outcome]) -> str:
+    ways = data.plan.resample.replace("both", "participants and items")
+    how = (
+        f"a bootstrap paired on {paired}" if (paired := o.comparison.paired_on) else f"a cluster bootstrap over {ways}"
+        for o in outcomes
+    )
+    text = f"We tested {counted(len(outcomes), 'comparison')} by {' or '.join(dict.fromkeys(how))}"
+    text += ", and corrected p-values by Holm’s method." if len(outcomes) > 1 else "."
+    margins = any(outcome.comparison.margin for outcome in outcomes)
+    return text + " Claims of equality were tested against a declared margin, by two one-sided tests." * margins
+
+
+def _figures(outcomes: list[Outcome]) -> list[Figure]:
+    """Shares and ratings cannot have one axis."""
+    caption = "The first side less the second, with a 95% interval that is not corrected for several comparisons."
+    band = " A shaded band is the declared margin of “about equal”."
+    return [
+        Figure(
+            "comparisons" if shares else "comparisons-of-ratings",
+            "Planned differences" + " in ratings" * (not shares),
+            caption + band * any(outcome.comparison.margin for outcome in alike),
+            partial(_draw, alike),
+            0.65 + 0.36 * len(alike),
+        )
+        for shares in (True, False)
+        if (alike := [outcome for outcome in outcomes if outcome.measure.is_share == shares])
+    ]
+
+
+def _draw(outcomes: list[Outcome], canvas: "Canvas") -> None:
+    axes: Axes = canvas.subplots()
+    unit, measures = 100 if outcomes[0].measure.is_share else 1, {outcome.measure.name for outcome in outcomes}
+    for place, outcome in enumerate(outcomes):
+        result, margin = outcome.result, unit * (outcome.comparison.margin or 0)
+        if margin:
+            axes.fill_betweenx([place - 0.35, place + 0.35], -margin, margin, color=style.FAINT, linewidth=0)
+        axes.plot([result.low * unit, result.high * unit], [place, place], color=style.colour(0))
+        axes.plot(result.difference * unit, place, "o", color=style.colour(0))
+        axes.text(1.02, place, _verdict(outcome), transform=axes.get_yaxis_transform(), va="center", size=6.5)
+    axes.axvline(0, color=style.MUTED, linewidth=0.6)
+    details = (f"{o.measure.name}, " * (len(measures) > 1) + f"n = {o.result.n:,}" for o in outcomes)
+    labels = [f"{style.label(_name(o), 36)}\n{style.label(d, 36)}" for o, d in zip(outcomes, details, strict=True)]
+    axes.set_yticks(range(len(outcomes)), labels)
+    what = f"Difference in {style.label(min(measures), 32)}" if len(measures) == 1 else "Difference"
+    axes.set(ylim=(len(outcomes) - 0.5, -0.5), xlabel=what + " (percentage points)" * (unit > 1))
+    axes.xaxis.grid(True)
+
+
+def _verdict(outcome: Outcome) -> str:
+    if not is_defined(outcome.p_holm):
+        return f"p {NOT_DEFINED}"
+    p = number(outcome.p_holm, "p")
+    return f"Holm p {'' if p.startswith('<') else '= '}{p}" + "\nfor equivalence" * bool(outcome.comparison.margin)

@@ -1,0 +1,95 @@
+"""Whether the analysis is the one that was frozen, and if it is not, the planned result beside the reported one."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from analysis.breakdown import Breakdown
+from analysis.comparisons import run_plan
+from analysis.dataset import Dataset, Json
+from analysis.plan import Plan, counted, listed
+from analysis.report.parts import Column, Part, Section, Table, Text
+from analysis.sections import comparisons
+from analysis.sections.sensitivity import result_cells
+
+Row = dict[str, Any]
+WHICH = Column("plan", "Plan")
+CHANGES = [
+    Column("change", "Change", "count"),
+    Column("finished", "People finished by then", "count"),
+    Column("action", "Action"),
+    Column("setting", "Setting", "prose"),
+]
+
+
+def build(data: Dataset) -> Section:
+    frozen, changes = data.about.get("frozen_plan"), data.about.get("deviations", [])
+    rows = [{"setting": text} for text in data.plan.statements()]
+    settings = Table(
+        "plan", "The analysis that this report follows", [Column("setting", "Setting", "prose")], rows, folded=True
+    )
+    results = {"frozen": frozen and frozen["cause"], "deviations": len(changes)}
+    if not frozen:
+        text = "No plan was frozen for this data, so nothing shows that these choices were made before it was seen."
+        return Section("plan", "Analysis plan", [*_edits(data), Text(text), settings], results)
+    when = "when it was preregistered" if frozen["cause"] == "preregistered" else "at launch"
+    methods = f"The analysis plan was frozen {when} (hash {frozen['analysis_hash'][:12]})"
+    methods += f", and changed afterwards: {counted(len(changes), 'deviation')}." if changes else ", and not changed."
+    parts = [*_edits(data), Text(methods), *_redesign(data, frozen), settings, *_deviations(data, frozen, changes)]
+    return Section("plan", "Analysis plan", parts, results, methods)
+
+
+def _edits(data: Dataset) -> Iterator[Text]:
+    if data.edited:
+        yield Text(f"{listed(data.edited)} changed after the export, so these may not be the study’s results.", True)
+
+
+def _redesign(data: Dataset, frozen: Json) -> Iterator[Text]:
+    before, now = frozen["design_hash"][:12], str(data.version.get("design_hash"))[:12]
+    if before != now:
+        yield Text(f"The study’s design changed after the plan was frozen, from hash {before} to {now}.", True)
+
+
+def _deviations(data: Dataset, frozen: Json, changes: list[Json]) -> Iterator[Part]:
+    if not changes:
+        return
+    count = counted(len(changes), "deviation")
+    yield Text(f"The analysis has {count} from its frozen plan. Report the planned result too.", warning=True)
+    rows = [row for number, pair in enumerate(pairwise([frozen, *changes]), 1) for row in _changed(number, *pair)]
+    yield Table("deviations", "Deviations from the frozen plan", CHANGES, rows)
+    both = {"planned": data.under(Plan.of(frozen["analysis"])), "reported": data}
+    if results := [{"plan": name} | row for name, under in both.items() for row in _main_result(under)]:
+        yield _beside(results)
+    outcomes = ((name, outcome) for name, under in both.items() for outcome in run_plan(under, under.answers))
+    if tests := [{"plan": name} | comparisons.row(outcome) for name, outcome in outcomes]:
+        title, note = "The planned comparisons beside the reported ones", " Holm’s correction is within each plan."
+        yield comparisons.table("planned-comparisons", title, tests, note, WHICH)
+
+
+def _changed(number: int, before: Json, after: Json) -> Iterator[Row]:
+    old, new = (Plan.of(plan["analysis"]).statements() for plan in (before, after))
+    edits = [*(("removed", text) for text in old if text not in new), *(("added", t) for t in new if t not in old)]
+    for action, text in edits or [("reordered", "The same settings, in another order.")]:
+        yield {"change": number, "finished": after["finished"], "action": action, "setting": text}
+
+
+def _main_result(data: Dataset) -> Iterator[Row]:
+    if not (of := Breakdown.main(data)):
+        return
+    about = {"measure": of.measured.name, "is_share": of.measured.is_share}
+    levels = {f"{of.outer}: {level}": summary for level, summary in of.result(of.people).items()} if of.outer else {}
+    for level, summary in {"All": of.summary(of.people), **levels}.items():
+        yield about | {"level": level, "participants": summary.participants} | result_cells(summary)
+
+
+def _beside(rows: list[Row]) -> Table:
+    order = {level: place for place, level in enumerate(dict.fromkeys(row["level"] for row in rows))}
+    kind: Any = "percent" if all(row["is_share"] for row in rows) else "number"
+    columns = [
+        *(Column("level", "Among"), WHICH, Column("measure", "Measure")),
+        *[Column("median", "Median", kind)] * any(row["median"] for row in rows),
+        *(Column("mean", "Pooled", kind), Column("n", "n", "count"), Column("participants", "People", "count")),
+        Column("resampled", "Resampled"),
+    ]
+    rows, note = sorted(rows, key=lambda row: order[row["level"]]), "People only. n counts answers. Intervals are 95%."
+    return Table("planned-result", "The planned result beside the reported one", columns, rows, note)

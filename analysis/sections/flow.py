@@ -1,0 +1,170 @@
+"""Who reached the analysis, who did not and why, and how well that leaves each cell covered."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from analysis.dataset import Dataset
+from analysis.factors import natural
+from analysis.plan import MANUAL, counted, listed
+from analysis.report import style
+from analysis.report.parts import Column, Figure, Part, Section, Table, Text
+from analysis.sections import timing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+Row = dict[str, Any]
+STATES = {
+    "active": "were still under way",
+    "expired": "dropped out",
+    "returned": "returned their place",
+    "screened_out": "were screened out",
+    "surplus": "finished after their place was refilled",
+    "voided": "had their work voided",
+    "withdrawn": "withdrew",
+}
+FLOW = [
+    Column("stage", "Stage"),
+    Column("reason", "Reason"),
+    Column("who", "People who", "prose"),
+    Column("n", "n", "count"),
+]
+TALLY = ("started", "unfinished", "completed", "excluded", "usable")
+LINE = 0.14  # Inches.
+
+
+@dataclass(frozen=True)
+class Loss:
+    reason: str
+    who: str
+    n: int
+
+
+def build(data: Dataset) -> Section:
+    people, completers = data.participants[data.participants["person"]], data.completers
+    totals = {"started": len(people), "completed": len(completers), "analysed": int((~completers["excluded"]).sum())}
+    losses = [_unfinished(people), _excluded(data)]
+    height = 1.2 + sum(max(0.3, LINE * len(lost) + 0.1) for lost in losses)
+    caption = "Someone starts by agreeing to take part. A person with several reasons is counted under the first."
+    parts: list[Part] = [
+        *_warnings(data, totals["analysed"]),
+        Figure("flow", "From arrival to analysis", caption, partial(_draw, totals, losses), height),
+        Table("flow", "From arrival to analysis", FLOW, list(_rows(totals, losses)), caption, folded=True),
+        *_who_was_excluded(completers),
+        *timing.parts(data),
+        *_coverage(data, people),
+    ]
+    results = totals | {"cutoffs": timing.cutoffs(data)}
+    return Section("participants", "Participants", parts, results, _methods(totals, *losses) if len(people) else "")
+
+
+def _unfinished(people: pd.DataFrame) -> list[Loss]:
+    states = Counter(people["state"][people["state"] != "completed"])
+    order = [*STATES, *sorted(states.keys() - STATES.keys())]
+    return [Loss(state, STATES.get(state, f"were {state}"), states[state]) for state in order if states[state]]
+
+
+def _excluded(data: Dataset) -> list[Loss]:
+    left, losses, cutoffs = data.completers, [], timing.cutoffs(data)
+    for name, rule in data.rules.items():
+        relative = isinstance(rule.faster_than, str) and name in cutoffs
+        who = rule.broken() + (f" ({cutoffs[name]:,.2f} s)" if relative else "")
+        losses.append(Loss(name, who, int(left[f"rule.{name}"].sum())))
+        left = left[~left[f"rule.{name}"]]
+    by_hand = int(left["excluded"].sum())
+    return losses + [Loss(MANUAL, "were left out by a researcher’s decision", by_hand)] * bool(by_hand)
+
+
+def _rows(totals: dict[str, int], losses: list[list[Loss]]) -> Iterator[Row]:
+    for (stage, n), lost, name in zip(totals.items(), [*losses, []], ("not completed", "excluded", ""), strict=True):
+        yield {"stage": stage, "n": n}
+        yield from ({"stage": name} | vars(loss) for loss in lost)
+
+
+def _methods(totals: dict[str, int], unfinished: list[Loss], excluded: list[Loss]) -> str:
+    text = f"Of {counted(totals['started'], 'participant')} who started, {totals['completed']:,} completed the study"
+    text += f" ({listed(_counted(loss) for loss in unfinished)})." if unfinished else "."
+    if not excluded:
+        return f"{text} Nobody who completed it was excluded."
+    reasons = listed(_counted(loss, "who ") for loss in excluded)
+    return f"{text} We excluded {reasons}, which left {totals['analysed']:,}. Exclusion did not change anyone’s pay."
+
+
+def _counted(loss: Loss, link: str = "") -> str:
+    return f"{loss.n:,} {link}{loss.who.replace('were ', 'was ', 1) if loss.n == 1 else loss.who}"
+
+
+def _warnings(data: Dataset, analysed: int) -> Iterator[Text]:
+    if not analysed:
+        yield Text("No person is in the analysis yet, so people’s results are not defined.", warning=True)
+    if under_way := int(((data.participants["state"] == "active") & data.participants["person"]).sum()):
+        yield Text(f"These results can still change: {counted(under_way, 'person', 'people')} had not finished.", True)
+    versions = data.completers["version"][~data.completers["excluded"]].value_counts().sort_index()
+    if len(versions) > 1:
+        taken = listed(f"{n:,} took version {number:.0f}" for number, n in versions.items())
+        yield Text(f"The results pool several versions of the study: {taken}. Use --by version to compare them.", True)
+
+
+def _who_was_excluded(completers: pd.DataFrame) -> Iterator[Table]:
+    excluded = completers[completers["excluded"]].sort_values("participant")
+    rows = [
+        {"participant": who, "reason": why} for who, why in excluded[["participant", "exclusion_reason"]].to_numpy()
+    ]
+    if rows:
+        columns = [Column("participant", "Participant"), Column("reason", "Reasons", "prose")]
+        yield Table("excluded", "Who was excluded", columns, rows, "Their answers are still in the export.", True)
+
+
+def _coverage(data: Dataset, people: pd.DataFrame) -> Iterator[Part]:
+    columns = [Column(name, name.capitalize(), "count") for name in TALLY]
+    if arms := [arm["name"] for arm in data.design.get("arm", [])]:
+        yield Table("arms", "Participants in each arm", [Column("arm", "Arm"), *columns], _tallies(people, "arm", arms))
+    cells, target = (
+        natural(cell["cell"] for cell in data.version.get("cells", [])),
+        data.design.get("assign", {}).get("people"),
+    )
+    if not (cells and target):
+        return
+    rows = [row | {"short": max(0, target - row["usable"])} for row in _tallies(people, "cell", cells)]
+    short, empty = [row["short"] for row in rows if row["short"]], sum(not row["usable"] for row in rows)
+    text = f"The plan has {counted(len(cells), 'cell')}, with {counted(target, 'person', 'people')} in each."
+    text += (
+        f" Short of usable people: {counted(len(short), 'cell')}, by {sum(short):,} in all."
+        if short
+        else " None is short."
+    )
+    yield Text(text + f" With nobody: {counted(empty, 'cell')}." * bool(empty))
+    columns = [Column("cell", "Cell"), *columns, Column("short", "Short by", "count")]
+    yield Table("cells", "Usable people in each cell", columns, rows, folded=len(rows) > 12)
+
+
+def _tallies(people: pd.DataFrame, by: str, names: list[str]) -> list[Row]:
+    done, out = people["state"] == "completed", people["excluded"]
+    marks = pd.DataFrame(dict(zip(TALLY, (done | ~done, ~done, done, done & out, ~out), strict=True)))
+    totals = marks.groupby(people[by]).sum().reindex(names, fill_value=0)
+    return [{by: name} | dict(zip(TALLY, map(int, counts), strict=True)) for name, *counts in totals.itertuples()]
+
+
+def _draw(totals: dict[str, int], losses: list[list[Loss]], canvas: "Canvas") -> None:
+    """In inches, from the top."""
+    axes, top = canvas.subplots(), 0.0
+    box = {"boxstyle": "round,pad=0.5", "fc": style.tint(style.colour(0), 0.12), "ec": style.colour(0), "lw": 0.7}
+    arrow = {"arrowstyle": "-|>", "color": style.MUTED, "lw": 0.7, "shrinkA": 0, "shrinkB": 0}
+    for (stage, n), lost in zip(totals.items(), [*losses, None], strict=True):
+        axes.text(0.7, top + 0.15, f"{stage.capitalize()}: {n:,}", ha="center", va="center", weight="bold", bbox=box)
+        top += 0.3
+        if lost is not None:
+            gap = max(0.3, LINE * len(lost) + 0.1)
+            axes.annotate("", (0.7, top + gap + 0.02), (0.7, top - 0.02), arrowprops=arrow)
+            if lost:
+                axes.annotate("", (1.4, top + gap / 2), (0.7, top + gap / 2), arrowprops=arrow)
+                lines = "\n".join(style.label(_counted(loss), 80) for loss in lost)
+                axes.text(1.47, top + gap / 2, lines, va="center", linespacing=1.35)
+            top += gap
+    axes.set(xlim=(0, 6.2), ylim=(top, 0))
+    axes.set_axis_off()

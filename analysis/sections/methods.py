@@ -1,0 +1,178 @@
+"""The methods paragraph: what was done, in sentences that a paper can use, from what the export records."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from analysis.dataset import Dataset, Json
+from analysis.plan import counted, listed, quoted
+from analysis.report.parts import Column, Part, Section, Table, Text
+from analysis.series import run_name
+
+PLATFORMS = {"prolific": "on Prolific", "mturk": "on Amazon Mechanical Turk", "link": "through a link"}
+PURPOSES = {
+    "generate": "wrote the rationales and answers",
+    "revise": "revised the rationales",
+    "judge": "judged the revisions",
+}
+SIGNS = {"USD": "$", "GBP": "£", "EUR": "€"}
+SIMULATED = "These data are simulated: scripted participants gave the answers, and no person did."
+PAY = [
+    *(Column("currency", "Currency"), Column("n", "n", "count")),
+    *(Column("mean", "Mean earnings", "number"), Column("minutes", "Median minutes", "number", 1)),
+    *(Column("hourly", "Median hourly rate", "number"), Column("overall", "All earnings over all hours", "number")),
+    Column("unpaid", "Not yet paid", "number"),
+]
+PAY_NOTE = (
+    "n counts people who completed the study, excluded or not. Earnings are base pay and bonuses, without the "
+    "platform’s fees. Time runs from consent to the last answer."
+)
+
+
+def build(data: Dataset, sections: Sequence[Section]) -> Section:
+    said, earnings = {section.key: section.methods for section in sections}, list(_earnings(data))
+    flow, plan = said.pop("participants", ""), said.pop("plan", "")
+    sentences = [
+        SIMULATED * data.simulated,
+        *(*_recruitment(data), *_task(data), *_terms(data), *map(_earned, earnings), flow),
+        *(*_models(data), *said.values(), _intervals(data, sections), plan),
+    ]
+    text = " ".join(filter(None, sentences))
+    parts: list[Part] = [Text(text), *_unfinished_runs(data)]
+    parts += [Table("pay", "What people earned", PAY, earnings, PAY_NOTE, folded=True)] * bool(earnings)
+    return Section("methods", "Methods", parts, methods=text)
+
+
+def headline(data: Dataset) -> list[tuple[str, str]]:
+    people, answers = data.completers, data.answers
+    counts = {
+        "People analysed": (~people["excluded"]).sum(),
+        "Excluded": people["excluded"].sum(),
+        "Their answers": answers["person"].sum(),
+        "Items": answers["item"][answers["item"] != ""].nunique(),
+    }
+    counts |= {"Models": len(data.series) - 1} if len(data.series) > 1 else {}
+    return [(label, f"{count:,}") for label, count in counts.items()]
+
+
+def _recruitment(data: Dataset) -> Iterator[str]:
+    people = data.participants[data.participants["person"]]
+    counts = people["recruiter"].replace("", (data.about.get("imported") or {}).get("platform", "")).value_counts()
+    used = [name for name in PLATFORMS if name in counts]
+    if used:
+        places = (PLATFORMS[name] + f" ({counts[name]:,})" * (len(used) > 1) for name in used)
+        yield f"We recruited participants {listed(places)}."
+    offers = (offer for offer in data.about.get("recruitments", []) if offer["recruiter"] in used)
+    terms = dict.fromkeys((offer["recruiter"], offer.get("eligibility", "")) for offer in offers)
+    for platform, eligibility in terms:
+        if eligibility:
+            some = "Some" if sum(name == platform for name, _ in terms) > 1 else "Those"
+            who = "They" if len(terms) == 1 else f"{some} recruited {PLATFORMS[platform]}"
+            yield f"{who} had to {eligibility}."
+
+
+def _task(data: Dataset) -> Iterator[str]:
+    screens = data.completed[data.completed["item"] != ""].drop_duplicates(["participant", "item", "block"])
+    each = screens.groupby("participant").size()
+    if each.empty:
+        return
+    amount = counted(each.max(), "item") if each.nunique() == 1 else f"{each.min():,} to {each.max():,} items"
+    analysed = data.in_blocks(screens).groupby("participant").size()
+    fewer = len(analysed) and analysed.nunique() == 1 and analysed.max() < each.min()
+    yield f"Each participant answered {amount}" + (f", of which we analyse {analysed.max():,}." if fewer else ".")
+    cells, arms = data.version.get("cells", []), [arm["name"] for arm in data.design.get("arm", [])]
+    if len(cells) > 1:
+        people = counted(data.design["assign"]["people"], "person", "people")
+        within = f" across {counted(len(arms), 'arm')} ({listed(arms)})" * bool(arms)
+        yield f"They were assigned on arrival to one of {len(cells):,} cells{within}, with {people} planned for each."
+
+
+def _terms(data: Dataset) -> Iterator[str]:
+    taken = set(data.completers["version"])
+    versions = [version for version in data.about.get("versions", []) if version.get("number") in taken]
+    terms = dict.fromkeys(filter(None, (_pay(version["design"].get("pay") or {}) for version in versions)))
+    if terms:
+        yield f"Pay was {'; then '.join(terms)}."
+
+
+def _pay(pay: Json) -> str:
+    wording = {
+        "base": "{}",
+        "per_correct": "{} for each answer that earned the bonus",
+        "hourly": "a capped top-up to {} an hour",
+    }
+    amounts = {name: float(pay.get(name) or 0) for name in wording}
+    return " plus ".join(wording[name].format(_money(n, pay["currency"])) for name, n in amounts.items() if n)
+
+
+def _earnings(data: Dataset) -> Iterator[dict[str, Any]]:
+    people, payments = data.completers.set_index("participant"), data.table("payments")
+    payments = payments[payments["participant"].isin(people.index) & (payments["state"] != "cancelled")]
+    for currency, part in payments.groupby("currency"):
+        earned = part.groupby("participant")["amount"].sum()
+        hours = people["wall_ms"].fillna(people["total_ms"])[earned.index] / 3_600_000
+        row = {"currency": currency, "n": len(earned), "mean": earned.mean()}
+        row["unpaid"] = part["amount"][part["state"] != "paid"].sum()
+        earned, hours = earned[hours > 0], hours[hours > 0]
+        rates = {"minutes": hours.median() * 60, "hourly": (earned / hours).median()}
+        yield row | (rates | {"overall": earned.sum() / hours.sum()} if len(hours) else {})
+
+
+def _earned(row: dict[str, Any]) -> str:
+    text = f"Those who completed the study earned {_money(row['mean'], row['currency'])} on average"
+    if "hourly" not in row:
+        return f"{text}."
+    rate = _money(row["hourly"], row["currency"])
+    return f"{text}; the median time was {row['minutes']:,.1f} minutes, and the median hourly rate {rate}."
+
+
+def _money(amount: float, currency: str) -> str:
+    return f"{SIGNS[currency]}{amount:,.2f}" if currency in SIGNS else f"{amount:,.2f} {currency}"
+
+
+def _models(data: Dataset) -> Iterator[str]:
+    """Models that ran with the same settings share a sentence."""
+    alike: dict[str, list[str]] = {}
+    for run in data.table("runs").to_dict("records"):
+        served = run["served_models"]
+        name = run["model"] + f" (served as {served})" * bool(served and not run["model"].endswith(f":{served}"))
+        alike.setdefault(_what_it_did(data, run), []).append(name)
+    for what, names in alike.items():
+        yield f"The model{'s' * (len(set(names)) > 1)} {listed(dict.fromkeys(names))} {what}"
+
+
+def _what_it_did(data: Dataset, run: Any) -> str:
+    settings, notes = json.loads(run["settings"] or "{}"), f" {run['notes']}".rstrip()
+    details = [f"temperature {settings.get('temperature') or 0:g}"]
+    details += [f"at most {settings['max_tokens']:,} output tokens"] if settings.get("max_tokens") else []
+    details += [f"{name} = {json.dumps(value)}" for name, value in (settings.get("parameters") or {}).items()]
+    if run["purpose"] != "runmodel":
+        return f"{PURPOSES.get(run['purpose'], 'took part')}, with {listed(details)}.{notes}"
+    details += [f"{settings['samples']} samples of each answer"] if settings.get("samples", 1) > 1 else []
+    details += [f"the system prompt {quoted(settings['system'])}" if settings.get("system") else "no system prompt"]
+    how = (
+        "in one conversation, with the feedback that people got"
+        if settings.get("history")
+        else "each in a fresh context"
+    )
+    blocks = f" of {listed(map(quoted, settings['blocks']))}" if settings.get("blocks") else ""
+    seen = "" if settings.get("instructions", True) else " and without people’s instructions"
+    return f"answered the same items{blocks}, {how}{seen}, with {listed(details)}.{notes}"
+
+
+def _unfinished_runs(data: Dataset) -> Iterator[Text]:
+    runs, replies = data.table("runs"), data.main[~data.main["person"]]
+    for run in runs[(runs["purpose"] == "runmodel") & (runs["state"] != "done")].itertuples():
+        yield Text(f"Run {run_name(run.run)} of {run.model} is {run.state}, so its results are incomplete.", True)
+    for series, outcomes in replies.groupby("series")["outcome"]:
+        if len(lost := outcomes[~outcomes.isin(["answered", "skipped"])].value_counts().sort_index()):
+            how = listed(f"{n:,} {outcome}" for outcome, n in lost.items())
+            yield Text(f"Of {len(outcomes):,} replies by {series}, some are not answers and are left out: {how}.", True)
+
+
+def _intervals(data: Dataset, sections: Sequence[Section]) -> str:
+    if not {"accuracy", "wins", "comparisons", "ratings"} & {section.key for section in sections}:
+        return ""
+    ways = data.plan.resample.replace("both", "participants and items")
+    models = " (for a model, items only)" * (len(data.series) > 1 and ways != "items")
+    return f"Unless we say otherwise, intervals are 95% and come from a bootstrap that resamples {ways}{models}."

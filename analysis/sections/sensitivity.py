@@ -1,0 +1,120 @@
+"""The main result under every combination of the exclusion rules, among everyone and in each subgroup."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+from analysis.breakdown import Breakdown, Summary
+from analysis.comparisons import run_plan
+from analysis.dataset import Dataset
+from analysis.filters import members
+from analysis.plan import MANUAL, listed, quoted
+from analysis.report.charts import Dots
+from analysis.report.parts import Column, Figure, Part, Section, Table, Text
+from analysis.sections import comparisons
+from analysis.sections.accuracy import describe
+
+Row = dict[str, Any]
+MOST_CROSSED = 5  # Rules. Each one more doubles the grid.
+EVERYONE = "everyone"
+
+
+@dataclass(frozen=True)
+class Filter:
+    rules: tuple[str, ...]
+    group: str
+    people: set[str]
+
+    @property
+    def name(self) -> str:
+        return f"{self.group}, {'less ' + listed(self.rules) if self.rules else 'no exclusions'}"
+
+
+def build(data: Dataset) -> Section | None:
+    grid = list(filters(data))
+    if len(grid) < 2 or not (of := Breakdown.main(data)):
+        return None
+    results = [(one, of.result(of.rows[of.rows["participant"].isin(one.people)])) for one in grid]
+    parts: list[Part] = [_key(data), _figure(of, results), _table(of, results)]
+    if data.plan.compare:
+        parts.append(_comparisons(data, grid))
+    methods = f"We repeated the main result under {len(grid)} combinations of exclusion rules and subgroups."
+    return Section("sensitivity", "Sensitivity to exclusions", parts, methods=methods)
+
+
+def filters(data: Dataset) -> Iterator[Filter]:
+    """The first is the main analysis."""
+    people, dropped = data.completers, _dropped(data)
+    groups = {name: members(rule, people, data.completed) for name, rule in data.plan.group.items()}
+    sizes = range(len(dropped), -1, -1) if len(dropped) <= MOST_CROSSED else (len(dropped), len(dropped) - 1, 0)
+    for rules in (rules for size in sizes for rules in combinations(dropped, size)):
+        for group, within in [(EVERYONE, set(people["participant"])), *groups.items()]:
+            yield Filter(rules, group, within.difference(*(dropped[name] for name in rules)))
+
+
+def _dropped(data: Dataset) -> dict[str, set[str]]:
+    people = data.completers
+    by_rule = {name: set(people["participant"][people[f"rule.{name}"]]) for name in data.rules}
+    by_hand = set(people["participant"][people["fixed_reason"] != ""])
+    return by_rule | ({MANUAL: by_hand} if by_hand else {})
+
+
+def _key(data: Dataset) -> Text:
+    dropped = _dropped(data)
+    rules = [f"{quoted(name)} leaves out people who {rule.broken()}." for name, rule in data.rules.items()]
+    rules += [f"{quoted(MANUAL)} leaves out those whom a researcher excluded."] * (MANUAL in dropped)
+    groups = [f"{quoted(name)} is the people who {rule.met()}." for name, rule in data.plan.group.items()]
+    fewer = [f"With over {MOST_CROSSED} rules, they are lifted one at a time and then all at once."]
+    start = "The first row is the main analysis."
+    return Text(" ".join([start, *rules, *groups, *fewer * (len(dropped) > MOST_CROSSED)]))
+
+
+def _figure(of: Breakdown, results: list[tuple[Filter, dict[str, Summary]]]) -> Figure:
+    grid = {level: {one.name: result[level] for one, result in results} for level in results[0][1]}
+    title = of.name[0].upper() + of.name[1:]
+    drawn = Dots(grid, of.measured, title, reference=results[0][0].name, label_width=38)
+    caption = f"People only. The dashed line is the main analysis. {describe(of, drawn, bool(of.inner))}"
+    return Figure("sensitivity", "The main result under each filter", caption, drawn, drawn.height)
+
+
+def _table(of: Breakdown, results: list[tuple[Filter, dict[str, Summary]]]) -> Table:
+    rows = [
+        _filter_cells(one) | {"level": level} | result_cells(summary)
+        for one, result in results
+        for level, summary in result.items()
+    ]
+    columns = [*FILTER, Column("people", "People in all", "count"), *result_columns(of)]
+    note = f"The measure is the {of.measured.name}. n counts answers, and intervals are 95%."
+    return Table("sensitivity", "The main result under each filter", columns, rows, note, folded=len(rows) > 12)
+
+
+def _comparisons(data: Dataset, grid: list[Filter]) -> Table:
+    everyone, rows = data.in_blocks(data.responses), []
+    models = ~everyone["person"] & ~everyone["excluded"]
+    for one in grid:
+        outcomes = run_plan(data, everyone[models | everyone["participant"].isin(one.people)])
+        rows += [_filter_cells(one) | comparisons.row(outcome) for outcome in outcomes]
+    title, note = "The planned comparisons under each filter", " Holm’s correction is within each filter."
+    return comparisons.table("sensitivity-comparisons", title, rows, note, *FILTER, folded=True)
+
+
+FILTER = [Column("rules", "Exclusions"), Column("group", "Subgroup")]
+
+
+def _filter_cells(one: Filter) -> Row:
+    return {"rules": ", ".join(one.rules) or "none", "group": one.group, "people": len(one.people)}
+
+
+def result_cells(summary: Summary) -> Row:
+    return {"median": summary.median, "mean": summary.mean, "n": summary.mean.n, "resampled": summary.mean.resampled}
+
+
+def result_columns(of: Breakdown) -> list[Column]:
+    return [
+        *[Column("level", of.outer)] * bool(of.outer),
+        *[Column("median", f"Median over {of.inner}", of.measured.kind)] * bool(of.inner),
+        Column("mean", "Pooled" if of.inner else "Result", of.measured.kind),
+        Column("n", "n", "count"),
+        Column("resampled", "Resampled"),
+    ]

@@ -1,0 +1,46 @@
+"""The main result and the control scores again, for each answer to a question such as a screener."""
+
+from collections.abc import Iterator
+
+from analysis.breakdown import Breakdown
+from analysis.dataset import Dataset
+from analysis.plan import quoted
+from analysis.report.charts import MOST_PANELS, Dots, chart
+from analysis.report.parts import Column, Figure, Part, Section, Table, Text
+from analysis.sections.accuracy import describe
+from analysis.sections.controls import control_scores
+from analysis.sections.sensitivity import result_cells, result_columns
+
+
+def build(data: Dataset) -> Section | None:
+    asked = [name for name in data.plan.split if name in data.question_names]
+    if not asked or not (of := Breakdown.main(data)):
+        return None
+    return Section("splits", "Results for each answer", [part for name in asked for part in _split(of, name)])
+
+
+def _split(of: Breakdown, name: str) -> Iterator[Part]:
+    groups, each = dict(of.groups(of.people, name, empty=False)), f"for each answer to {quoted(name)}"
+    if not 1 < len(groups) <= MOST_PANELS:
+        count = f"People in the analysis gave {len(groups):,} different answer{'s' * (len(groups) != 1)}"
+        yield Text(
+            f"{count} to {quoted(name)}. A split needs 2 to {MOST_PANELS}. Nobody who is screened out has results."
+        )
+        return
+    grid = {answer: of.result(rows) for answer, rows in groups.items()}
+    drawn = chart(grid, of.measured, of.name[0].upper() + of.name[1:])
+    title, note = (
+        f"The main result {each}",
+        f"The measure is the {of.measured.name}. n counts answers. Intervals are 95%.",
+    )
+    yield Figure(f"split-by-{name}", title, describe(of, drawn, bool(of.inner)), drawn, drawn.height)
+    rows = [{"answer": a, "level": level} | result_cells(s) for a, by in grid.items() for level, s in by.items()]
+    yield Table(f"split-by-{name}", title, [Column("answer", name), *result_columns(of)], rows, note, len(rows) > 12)
+    if of.inner and of.has_few(of.inner):
+        grid = {a: {level: of.summary(part) for level, part in of.groups(by, of.inner)} for a, by in groups.items()}
+        drawn, key = Dots(grid, of.measured, of.measured.name.capitalize(), of.kinds), f"split-by-{name}-and-{of.inner}"
+        yield Figure(key, f"Each {of.inner} {each}", describe(of, drawn, False), drawn, drawn.height)
+        rows = [{"answer": a, "level": level} | result_cells(s) for a, by in grid.items() for level, s in by.items()]
+        columns = [Column("answer", name), Column("level", of.inner), *result_columns(of)[2:]]
+        yield Table(key, f"Each {of.inner} {each}", columns, rows, note, folded=True)
+    yield from control_scores(of.data, {answer: set(part["participant"]) for answer, part in groups.items()}, name)

@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.management.base import StudyappCommand, find_study
+from annotation.models import Study
+from annotation.services.database import prepare_database
+from annotation.services.errors import Refusal
+from annotation.services.reporting import report_export, report_study
+
+
+class Command(StudyappCommand):
+    help = "Write a study's results: report.html, results.json, tables and figures"
+    needs_database = False  # An export is reported without one.
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("source", metavar="SLUG_OR_EXPORT_DIR")
+        parser.add_argument("--out", required=True, metavar="DIR", type=Path)
+        explore = "also break accuracy down by this column, marked as unplanned; can be repeated"
+        parser.add_argument("--by", action="append", default=[], metavar="COLUMN", help=explore)
+
+    def handle(self, *, source: str, out: Path, by: list[str], **_: Any) -> None:
+        study = self._study(source)
+        for warning in report_study(study, out, by) if study else report_export(Path(source), out, by):
+            self.say(f"Warning: {warning}")
+        self.stdout.write(str(out / "report.html"))
+
+    def _study(self, source: str) -> Study | None:
+        """None for a folder. A bare name is a slug first, since a folder of that name may hold older data."""
+        path = Path(source)
+        if path.is_file():
+            raise Refusal(f"{source} is a file. Give a study's slug or an export's folder, unzipped.")
+        is_export = any((path / name).exists() for name in ("datapackage.json", "export-incomplete.json"))
+        if is_export and source != path.name:
+            return None
+        prepare_database()
+        study = Study.objects.filter(slug=path.name.lower()).first() if len(path.parts) == 1 else None
+        if study and is_export:
+            self.say(f"{source} is a study and also a folder. Reporting the study: for the folder, write ./{source}")
+        return study or (None if path.is_dir() or len(path.parts) > 1 else find_study(source))

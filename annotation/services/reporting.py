@@ -1,0 +1,51 @@
+"""Builds a study's report. It always goes through an export, so that an export gives the same numbers."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from django.conf import settings
+from django.utils import timezone
+
+from annotation.models import Report, Study
+from annotation.services import jobs
+from annotation.services.errors import Refusal
+from annotation.services.export import export_study
+
+JOB = "report"
+
+
+def report_export(folder: Path, out: Path, by: Sequence[str] = ()) -> list[str]:
+    """Write the report of an export folder. Returns its warnings."""
+    from analysis.loading import ExportError, load_export
+    from analysis.report.writing import write_report
+
+    try:
+        return write_report(load_export(folder), out, by)
+    except ExportError as error:
+        raise Refusal(str(error)) from None
+
+
+def report_study(study: Study, out: Path, by: Sequence[str] = ()) -> list[str]:
+    with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
+        export_study(study, Path(folder), raw=True)
+        return report_export(Path(folder), out, by)
+
+
+def request_report(study: Study) -> None:
+    """Have a worker build the report that the admin shows."""
+    jobs.enqueue(JOB, study.pk)
+
+
+def keep_report(study: Study) -> None:
+    began, archive = timezone.now(), BytesIO()
+    with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
+        out = Path(folder) / f"{study.slug}-report"
+        report_study(study, out)
+        with ZipFile(archive, "w", ZIP_DEFLATED) as zipped:
+            for path in sorted(out.rglob("*")):
+                zipped.write(path, path.relative_to(folder))
+        files = {"page": (out / "report.html").read_bytes(), "archive": archive.getvalue()}
+    Report.objects.update_or_create(study=study, defaults=files | {"built_at": began})

@@ -1,0 +1,13 @@
+from annotation.models import Study
+from annotation.services import exclusions, jobs, reporting
+from annotation.tasks.registry import job
+
+
+@job("exclude")
+def exclude(work: jobs.Work) -> None:
+    exclusions.refresh(Study.objects.get(pk=work.study_id))
+
+
+@job(reporting.JOB)
+def report(work: jobs.Work) -> None:
+    reporting.keep_report(Study.objects.get(pk=work.study_id))
