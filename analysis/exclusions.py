@@ -8,13 +8,17 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Literal, TypeVar
 
+from analysis.estimates import NotDefined
+
 Who = TypeVar("Who", bound=Hashable)
 
 
-def speeder_cutoff(seconds: Iterable[float]) -> float:
-    """The mean less one sample standard deviation. Missing times (NaN) are left out, and fewer than two give NaN."""
-    times = [time for time in map(float, seconds) if not math.isnan(time)]
-    return statistics.mean(times) - statistics.stdev(times) if len(times) > 1 else math.nan
+def speeder_cutoff(seconds: Iterable[float | None]) -> float:
+    """The mean less one sample standard deviation. Missing times are left out, and with under two it is not defined."""
+    times = [float(time) for time in seconds if time is not None and not math.isnan(time)]
+    if len(times) < 2:
+        return NotDefined("a cutoff needs at least two times")
+    return statistics.mean(times) - statistics.stdev(times)
 
 
 def too_fast(total_ms: Mapping[Who, float], faster_than: float | Literal["mean - sd"]) -> set[Who]:

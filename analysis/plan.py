@@ -15,6 +15,11 @@ class Rule:
     question: str | None = None
     answers: tuple[str, ...] = ()
 
+    @property
+    def is_relative(self) -> bool:
+        """Whether its cutoff depends on the data."""
+        return isinstance(self.faster_than, str)
+
     def met(self) -> str:
         """Completes "people who ..."."""
         if self.faster_than is not None:
@@ -31,8 +36,7 @@ class Rule:
         return f"got fewer than {self.min_correct} right{self._where()}"
 
     def _cutoff(self) -> str:
-        relative = isinstance(self.faster_than, str)
-        return "the mean time less one standard deviation" if relative else f"{self.faster_than:g} s"
+        return "the mean time less one standard deviation" if self.is_relative else f"{self.faster_than:g} s"
 
     def _where(self) -> str:
         return f" in {listed(map(quoted, self.blocks))}" if self.blocks else ""

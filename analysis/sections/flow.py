@@ -72,8 +72,7 @@ def _unfinished(people: pd.DataFrame) -> list[Loss]:
 def _excluded(data: Dataset) -> list[Loss]:
     left, losses, cutoffs = data.completers, [], timing.cutoffs(data)
     for name, rule in data.rules.items():
-        relative = isinstance(rule.faster_than, str) and name in cutoffs
-        who = rule.broken() + (f" ({cutoffs[name]:,.2f} s)" if relative else "")
+        who = rule.broken() + (f" ({cutoffs[name]:,.2f} s)" if rule.is_relative and name in cutoffs else "")
         losses.append(Loss(name, who, int(left[f"rule.{name}"].sum())))
         left = left[~left[f"rule.{name}"]]
     by_hand = int(left["excluded"].sum())

@@ -56,8 +56,10 @@ def headline(data: Dataset) -> list[tuple[str, str]]:
 
 
 def _recruitment(data: Dataset) -> Iterator[str]:
-    people = data.participants[data.participants["person"]]
-    counts = people["recruiter"].replace("", (data.about.get("imported") or {}).get("platform", "")).value_counts()
+    if imported := data.about.get("imported"):
+        yield imported.get("methods", "")
+        return
+    counts = data.participants["recruiter"].value_counts()
     used = [name for name in PLATFORMS if name in counts]
     if used:
         places = (PLATFORMS[name] + f" ({counts[name]:,})" * (len(used) > 1) for name in used)

@@ -66,7 +66,7 @@ def _seconds(data: Dataset, rule: Rule) -> pd.Series:
 def _cutoff(rule: Rule, seconds: pd.Series) -> float:
     if not isinstance(rule.faster_than, str):
         return math.nan if rule.faster_than is None else float(rule.faster_than)
-    return speeder_cutoff(seconds) if len(seconds) > 1 else NotDefined("fewer than two people have a time")
+    return speeder_cutoff(seconds)
 
 
 def _figure(name: str, seconds: pd.Series, cutoff: float) -> Figure:

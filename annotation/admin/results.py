@@ -1,10 +1,145 @@
-from django.http import HttpRequest
+"""A study's results: who is in the analysis, topping up short cells, and the report."""
 
+from io import BytesIO
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+
+from analysis.plan import Plan
 from annotation.admin.actions import StudyAction
-from annotation.models import Study
+from annotation.design.wording import counted
+from annotation.models import Assignment, Exclusion, Job, Report, Screening, Study
+from annotation.services import exclusions, plans, reporting, top_ups
+from annotation.services.errors import Refusal
+from annotation.services.frozen import design_of
 
-ACTIONS: list[type[StudyAction]] = []
+PANEL_FOR_VIEWERS = True
+CELLS_ON_PAGE = 200
+# The report runs no script, and with `sandbox` could not reach the researcher's session if it did.
+REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+
+
+class BuildReport(StudyAction):
+    name = "report"
+    label = "Report"
+    in_list = for_viewers = True
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self.render("Report", **_report_context(self.study))
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        reporting.request_report(self.study)
+        return redirect(self.url(self.study))
+
+
+class ReadReport(StudyAction):
+    name = "report-page"
+    for_viewers = True
+    part = "page"
+
+    def get(self, request: HttpRequest) -> HttpResponseBase:
+        content = Report.objects.filter(study=self.study).values_list(self.part, flat=True).first()
+        return self.send(bytes(content)) if content else redirect(BuildReport.url(self.study))
+
+    def send(self, content: bytes) -> HttpResponseBase:
+        return HttpResponse(content, headers={"Content-Security-Policy": REPORT_POLICY})
+
+
+class DownloadReport(ReadReport):
+    name = "report-zip"
+    part = "archive"
+
+    def send(self, content: bytes) -> HttpResponseBase:
+        return FileResponse(BytesIO(content), as_attachment=True, filename=f"{self.study.slug}-report.zip")
+
+
+class Exclude(StudyAction):
+    name = "exclude"
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        person = None
+        try:
+            person = exclusions.find_participant(self.study, request.POST.get("participant", ""))
+            if "undo" in request.POST:
+                exclusions.include(person, self.actor)
+            else:
+                exclusions.exclude(person, request.POST.get("reason", ""), self.actor)
+            messages.success(request, "The decision is saved. Their answers and pay are as they were.")
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+        return redirect("admin:annotation_assignment_change", person.pk) if person else self.back()
+
+
+class TopUp(StudyAction):
+    name = "top-up"
+    for_viewers = True
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        short, pay = top_ups.short_cells(self.study), design_of(self.study.version).pay
+        needed = sum(len(cell.like) for cell in short)
+        cost = pay.format(pay.base * needed) if pay.base else ""
+        return self.render("Short cells", cells=short[:CELLS_ON_PAGE], count=len(short), needed=needed, cost=cost)
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        agreed = request.POST.get("needed", "")[:9]
+        try:
+            opened = top_ups.top_up(self.study, int(agreed) if agreed.isdecimal() else 0, self.actor)
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+            return redirect(self.url(self.study))
+        messages.success(request, f"Opened {counted(opened, 'slot')}. To offer them on a platform, launch again.")
+        return self.back()
+
+
+ACTIONS: list[type[StudyAction]] = [BuildReport, ReadReport, DownloadReport, Exclude, TopUp]
 
 
 def panel(request: HttpRequest, study: Study) -> str:
-    return ""
+    people = study.assignments.filter(state=Assignment.State.COMPLETED).exclude(kind=Assignment.Kind.MODEL)
+    if not (completed := people.count()):
+        return ""
+    rows = Exclusion.objects.filter(assignment__in=people)
+    excluded, screening = rows.values("assignment").distinct().count(), Screening.objects.filter(study=study).first()
+    counts = dict(rows.values_list("rule").annotate(Count("pk")))
+    context = {
+        "study": study,
+        "usable": completed - excluded,
+        "excluded": excluded,
+        "rules": _rules(study, counts, screening.cutoffs if screening else {}),
+        "warnings": screening.warnings if screening else [],
+        "deviations": max(0, len(plans.history(study)) - 1),
+    }
+    return render_to_string("admin/console/study_results.html", context, request)
+
+
+def participant_panel(request: HttpRequest, person: Assignment) -> str:
+    if person.kind == Assignment.Kind.MODEL or person.state != Assignment.State.COMPLETED:
+        return ""
+    reasons = {row.rule: row for row in person.exclusions.order_by("pk")}
+    decision = reasons.pop(Exclusion.BY_RESEARCHER, None)
+    context = {"study": person.study, "person": person, "decision": decision, "rules": list(reasons)}
+    context |= {"longest": exclusions.LONGEST_REASON}
+    return render_to_string("admin/console/participant_analysis.html", context, request)
+
+
+def _rules(study: Study, counts: dict[str, int], cutoffs: dict[str, float]) -> list[tuple[str, str, int]]:
+    declared = Plan.of(design_of(study.version).analysis.model_dump(mode="json")).exclude
+    words = {name: rule.broken() for name, rule in declared.items()}
+    words |= {n: f"{words[n]} ({s:,.2f} s)" for n, s in cutoffs.items() if n in words and declared[n].is_relative}
+    words |= {Exclusion.BY_RESEARCHER: "were excluded by a researcher"} if Exclusion.BY_RESEARCHER in counts else {}
+    return [(name, text, counts.get(name, 0)) for name, text in words.items()]
+
+
+def _report_context(study: Study) -> dict[str, Any]:
+    built_at = Report.objects.filter(study=study).values_list("built_at", flat=True).first()
+    job = study.jobs.filter(kind=reporting.JOB).first()
+    return {
+        "built_at": built_at,
+        "building": job and job.state in Job.PENDING,
+        "error": job.error if job else "",
+        "outdated": built_at and reporting.has_changed_since(study, built_at),
+    }

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from annotation.design.analysis_rules import review_comparisons
 from annotation.design.items import Item, select
 from annotation.design.keys import UnknownAnswer, right_answers
 from annotation.design.plan import Plan
@@ -27,6 +28,7 @@ def review_items(design: Design, items: Sequence[Item], findings: Findings) -> N
         _check_blanks(block, rows, findings)
         for question in design.asked[block.name]:
             _check_keys(design, block, question, rows, findings)
+    review_comparisons(design, items, findings)
 
 
 def _check_leaks(design: Design, block: Block, rows: Sequence[Item], findings: Findings) -> None:

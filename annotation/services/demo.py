@@ -8,6 +8,7 @@ from django.db import transaction
 
 from annotation.design import compile_folder
 from annotation.models import Study
+from annotation.services import exclusions, reporting
 from annotation.services.loading import load, slug_for
 from annotation.services.rehearsal import make_rehearsal
 from annotation.services.simulation import simulate
@@ -24,6 +25,10 @@ def make_account() -> tuple[User, str]:
 
 @transaction.atomic
 def add_example(folder: Path, owner: User) -> None:
+    """The study, and a full rehearsal of it with its report."""
     compiled = compile_folder(folder)
     if not Study.objects.filter(slug=slug_for(compiled)).exists():
-        simulate(make_rehearsal(load(compiled, owner).study), len(compiled.plan.slots))
+        copy = make_rehearsal(load(compiled, owner).study)
+        simulate(copy, copy.version.slots.count())
+        exclusions.refresh(copy)
+        reporting.keep_report(copy)

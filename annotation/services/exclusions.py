@@ -62,8 +62,8 @@ def exclusion_reasons(study: Study) -> dict[int, str]:
     return reasons
 
 
-def refresh(study: Study) -> None:
-    """Record what the rules find now, for the admin. A cutoff moves as people finish, so a row can also go."""
+def refresh(study: Study) -> list[str]:
+    """Record what the rules find now, and return their warnings. A cutoff moves as people finish, so a row can go."""
     verdicts = judge(study)
     wanted = {(pk, name) for name, breakers in verdicts.breakers.items() for pk in breakers}
     ruled = _recorded(study).exclude(rule=Exclusion.BY_RESEARCHER)
@@ -76,6 +76,7 @@ def refresh(study: Study) -> None:
             Exclusion.objects.filter(pk__in=stale[start : start + BATCH]).delete()
         Exclusion.objects.bulk_create(new, BATCH, ignore_conflicts=True)
         Screening.objects.update_or_create(study=study, defaults=findings)
+    return verdicts.warnings
 
 
 @transaction.atomic
@@ -96,6 +97,12 @@ def include(assignment: Assignment, actor: str = "") -> None:
     """Take back a researcher's decision. The rules still apply."""
     if assignment.exclusions.filter(rule=Exclusion.BY_RESEARCHER).delete()[0]:
         log(assignment, "excluded", "included", actor=actor)
+
+
+def find_participant(study: Study, pseudonym: str) -> Assignment:
+    if found := study.assignments.filter(pseudonym=pseudonym.replace("\0", "").strip().lower()).first():
+        return found
+    raise Refusal(f'{study.slug} has no participant "{pseudonym}". Give a pseudonym, as in participants.csv.')
 
 
 def _recorded(study: Study) -> QuerySet[Exclusion]:

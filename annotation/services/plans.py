@@ -1,11 +1,16 @@
 """The analysis plan: frozen by preregistering or by launching, and every change to it from then on."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 from django.db import transaction
 
-from annotation.design import Compiled
-from annotation.models import AnalysisPlan, Assignment, Study
+from annotation.design import Compiled, preregistration
+from annotation.design.schema import Design
+from annotation.models import AnalysisPlan, Assignment, Slot, Study
 from annotation.services import jobs
-from annotation.services.frozen import store_design
+from annotation.services.errors import Refusal
+from annotation.services.frozen import require_plan, store_design
 from annotation.services.states import lock_study, log
 
 Cause = AnalysisPlan.Cause
@@ -46,6 +51,9 @@ def note_load(study: Study, compiled: Compiled) -> None:
 def preregister(study: Study, actor: str = "") -> list[AnalysisPlan]:
     """Before launch, freeze the plan as it stands, in place of any frozen earlier. After launch, change nothing."""
     study = lock_study(study.pk)
+    require_plan(study)
+    if study.is_rehearsal:
+        raise Refusal(f"{study.slug} is a rehearsal. Preregister the study that it is a copy of.")
     plans, plan = history(study), _as_it_stands(study, Cause.PREREGISTERED)
     unchanged = [(p.design_hash, p.analysis_hash) for p in plans] == [(plan.design_hash, plan.analysis_hash)]
     if study.recruitments.exists() or unchanged:
@@ -54,6 +62,34 @@ def preregister(study: Study, actor: str = "") -> list[AnalysisPlan]:
     plan.save()
     log(plan, "", "preregistered", actor=actor, reason=f"design {plan.design_hash}, analysis {plan.analysis_hash}")
     return [plan]
+
+
+def document(study: Study, plans: list[AnalysisPlan]) -> str:
+    """The frozen plan as Markdown, followed by any deviations. `plans` is the study's history."""
+    frozen = plans[0]
+    design = Design.model_validate_json(frozen.design)
+    slots = Slot.objects.filter(version__study=study, version__design_hash=frozen.design_hash)
+    how = "by preregistering" if frozen.cause == Cause.PREREGISTERED else "at launch"
+    record = [
+        f"Study: {study.slug}, version {frozen.version_number}",
+        f"Frozen {how}, on {frozen.at:%Y-%m-%d at %H:%M} UTC, before any person had taken part",
+        f"Design hash (SHA-256): {frozen.design_hash}",
+        f"Analysis hash (SHA-256): {frozen.analysis_hash}",
+    ]
+    parts = [
+        f"# Analysis plan: {preregistration.plain(design.title)}",
+        preregistration.section("Record", record),
+        *preregistration.sections(design, slots.values("cell").distinct().count()),
+        *(preregistration.section(f"Deviation {n}", _edits(*pair)) for n, pair in enumerate(pairwise(plans), 1)),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _edits(before: AnalysisPlan, after: AnalysisPlan) -> Iterator[str]:
+    old, new = (preregistration.statements(Design.model_validate_json(plan.design)) for plan in (before, after))
+    yield f"Made on {after.at:%Y-%m-%d at %H:%M} UTC. People who had finished by then: {after.finished:,}."
+    yield from (f"Removed: {text}" for text in old if text not in new)
+    yield from (f"Added: {text}" for text in new if text not in old)
 
 
 def _as_it_stands(study: Study, cause: str, **fields: object) -> AnalysisPlan:

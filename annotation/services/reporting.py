@@ -1,6 +1,7 @@
 """Builds a study's report. It always goes through an export, so that an export gives the same numbers."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,7 +10,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from django.conf import settings
 from django.utils import timezone
 
-from annotation.models import Report, Study
+from annotation.models import Event, Report, Study
 from annotation.services import jobs
 from annotation.services.errors import Refusal
 from annotation.services.export import export_study
@@ -49,3 +50,9 @@ def keep_report(study: Study) -> None:
                 zipped.write(path, path.relative_to(folder))
         files = {"page": (out / "report.html").read_bytes(), "archive": archive.getvalue()}
     Report.objects.update_or_create(study=study, defaults=files | {"built_at": began})
+
+
+def has_changed_since(study: Study, moment: datetime) -> bool:
+    """Whether anyone has finished since, or a researcher has done anything that is logged, such as an exclusion."""
+    logged = Event.objects.filter(study=study, at__gt=moment).exclude(after="identifiers exported")
+    return logged.exists() or study.assignments.filter(finished_at__gt=moment).exists()

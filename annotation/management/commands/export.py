@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 
 from annotation.design.wording import counted
 from annotation.management.base import StudyappCommand, find_study
+from annotation.services import exclusions
 from annotation.services.export import export_study
 
 
@@ -21,6 +22,8 @@ class Command(StudyappCommand):
         study = find_study(slug)
         for name, rows in export_study(study, out, raw=raw, identifiers=identifiers).items():
             self.say(f"{name}: {counted(rows, 'row')}")
+        for warning in exclusions.refresh(study):
+            self.say(f"Warning: {warning}")
         if study.is_rehearsal:
             self.say("This is a rehearsal: its data is not from the study's participants.")
         self.stdout.write(str(out))

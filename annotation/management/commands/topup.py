@@ -1,0 +1,34 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotation.design.wording import counted
+from annotation.management.base import StudyappCommand, find_study
+from annotation.services import top_ups
+
+SHOWN = 20
+
+
+class Command(StudyappCommand):
+    help = "Show the cells that exclusions left short, and with --yes open a slot for each missing person"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("--yes", action="store_true", help="open the slots")
+
+    def handle(self, *, slug: str, yes: bool, **_: Any) -> None:
+        study = find_study(slug)
+        short = top_ups.short_cells(study)
+        for cell in short[:SHOWN]:
+            self.say(f"{cell.cell}: {cell.usable} usable, {cell.to_come} to come, {len(cell.like)} short")
+        if len(short) > SHOWN:
+            self.say(f"and {counted(len(short) - SHOWN, 'more cell')}")
+        needed = sum(len(cell.like) for cell in short)
+        if not needed:
+            self.stdout.write("No cell needs a top-up.")
+        elif yes:
+            opened = top_ups.top_up(study, needed)
+            self.say(f"To offer them on a platform, or on a link with a limit, run studyapp launch {study.slug} again.")
+            self.stdout.write(f"Opened {counted(opened, 'slot')}.")
+        else:
+            self.stdout.write(f"A top-up would open {counted(needed, 'slot')}. Add --yes to do that.")
