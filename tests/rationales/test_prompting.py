@@ -9,7 +9,7 @@ from annotation.rationales.feedback import Critique
 from annotation.rationales.kit import BUILT_IN, Kit
 from annotation.rationales.prompting import Limits, Prompter, shipped_exemplars
 from annotation.rationales.reading import read_examples
-from tests.needs import public_data
+from tests.needs import ROOT, public_data
 
 EXAMPLE = Example("1", "Zelda dammed the river so that salmon could not pass.", "Who built it?", Gold.typed("Ms Quist"))
 CRITIQUE = Critique(("Step 1",), ("misread context",), "It skips a clause.", "Read the clause.")
@@ -136,6 +136,12 @@ def test_a_new_file_adds_a_format():
     assert list(kit.formats) == [*BUILT_IN, "time_line"]
     assert kit.formats["time_line"].parse("- Ann ran.\n- Bo sat.").locations == ("Step 1", "Step 2")
     assert Prompter(kit).rationale(EXAMPLE, "time_line").messages[-1]["content"].endswith("\n\nEvents:")
+
+
+def test_the_manuals_format_file_loads():
+    shown = (ROOT / "docs" / "rationale-formats.md").read_text().split("```text\n")[1].split("```")[0]
+
+    assert own(formats__events=shown).formats["events"].title == "Timeline"
 
 
 def test_a_study_can_reword_a_whole_prompt():
