@@ -41,7 +41,8 @@ class Reader:
 
     def __init__(self, name: str, mapping: Mapping, batch: Batch, findings: Findings) -> None:
         self.name, self.mapping, self.findings = name, mapping, findings
-        self.numbers = self._numbers(batch.columns)
+        self.numbers = self._numbers([column for columns in batch.columns.values() for column in columns])
+        self._compare_files(batch.columns)
         self.items: dict[tuple[str, ...], str] = {}
         self.golds: dict[tuple[str, str], str] = {}
         self.spellings = {q.name: {fold(option): option for option in q.offered} for q in mapping.question}
@@ -84,6 +85,17 @@ class Reader:
             self.findings.error(self.name, f"no answer has {NUMBER}", f"Put {NUMBER} where its column has a number.")
         self.findings.raise_errors()
         return every or [""]
+
+    def _compare_files(self, files: dict[str, list[str]]) -> None:
+        names = [name for source in self.mapping.sources for name in source.columns]
+        has = {
+            file: {name.replace(NUMBER, number) for name in names for number in _matches(name, columns)}
+            for file, columns in files.items()
+        }
+        for file, own in has.items():
+            if lacking := sorted(set().union(*has.values()) - own):
+                what = f"unlike another file it has no {quoted(lacking)}, so those cells count as blank"
+                self.findings.warn(file, what, "Check that the batches used the same template.")
 
     def _item(self, assignment: Assignment, columns: dict[str, str], number: str) -> str:
         """A lone id is kept. Other items are numbered as they first appear."""

@@ -38,31 +38,33 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Batch:
-    columns: list[str]
+    columns: dict[str, list[str]]  # Of each file.
     assignments: list[Assignment]  # In the order that they were taken, if the times say.
 
 
 def read_batches(tables: Sequence[Table], mapping: Mapping, findings: Findings) -> Batch:
     """An assignment that is there twice counts once, as its later row has it."""
     found: dict[object, Assignment] = {}
-    columns: dict[str, None] = {}
+    columns: dict[str, dict[str, str]] = {table.name: {} for table in tables}
+    rows = 0
     for table in tables:
         findings.warnings += _notes(table, mapping)
         for place, row in _rows(table):
-            columns |= dict.fromkeys(row)
+            columns[table.name] |= row
             assignment = _assignment(place, row, mapping, findings)
             key = assignment.cells.get("assignmentid", "").strip()
             if key in found and found[key].worker != assignment.worker:
                 what = f"another worker has the same AssignmentId, at {found[key].place}"
                 raise refusal(place, what, "Download the batch again, or delete that column.")
             found[key or object()] = assignment
-    if repeats := sum(len(list(_rows(table, unpack=False))) for table in tables) - len(found):
+            rows += 1
+    if repeats := rows - len(found):
         what = f"{counted(repeats, 'row')} repeated an AssignmentId, and the later row of each was used"
         findings.warn(tables[-1].name, what, "Give the newest download last.")
     assignments = list(found.values())
     if all(assignment.accepted_at for assignment in assignments):
         assignments.sort(key=lambda assignment: assignment.accepted_at or 0)
-    return Batch(list(columns), assignments)
+    return Batch({name: list(row) for name, row in columns.items()}, assignments)
 
 
 def _notes(table: Table, mapping: Mapping) -> list[Problem]:
@@ -75,8 +77,8 @@ def _notes(table: Table, mapping: Mapping) -> list[Problem]:
     return [note for note in table.notes if not any(words in note.what for words in expected)]
 
 
-def _rows(table: Table, unpack: bool = True) -> Iterator[tuple[str, dict[str, str]]]:
-    packed = next((column for column in table.columns if unpack and fold(column) == fold(PACKED)), "")
+def _rows(table: Table) -> Iterator[tuple[str, dict[str, str]]]:
+    packed = next((column for column in table.columns if fold(column) == fold(PACKED)), "")
     for index, row in enumerate(table.rows):
         if tuple(row.values()) != table.columns:
             yield table.place(index), row | _unpacked(table.place(index), row[packed]) if packed else row
