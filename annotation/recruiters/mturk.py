@@ -1,10 +1,13 @@
 """Mechanical Turk, which Amazon closed on 2026-09-30, and hosts that have its API."""
 
+import os
 import re
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
+from functools import lru_cache
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -38,6 +41,7 @@ LONG_AGO = datetime(2015, 1, 1, tzinfo=UTC)
 REPEATED = re.compile(r"idempoten|duplicate|already\s?(been )?(exists|processed|used|sent|paid)", re.IGNORECASE)
 STATUSES: dict[str, Status] = {"Submitted": "submitted", "Approved": "approved", "Rejected": "rejected"}
 NEVER_SENT = (exceptions.EndpointConnectionError, exceptions.ConnectTimeoutError, exceptions.ParamValidationError)
+_SESSION_LOCK = threading.Lock()  # A session is not thread-safe, though its clients are.
 
 
 class Repeated(Refused):
@@ -51,7 +55,9 @@ class MTurk(Recruiter):
         # By default boto3 sends a request three times.
         config = Config(retries={"total_max_attempts": 1}, connect_timeout=seconds, read_timeout=seconds)
         try:
-            self.client = boto3.Session().client("mturk", region_name="us-east-1", endpoint_url=url, config=config)
+            with _SESSION_LOCK:
+                session = _session(tuple(pair for pair in os.environ.items() if pair[0].startswith("AWS_")))
+                self.client = session.client("mturk", region_name="us-east-1", endpoint_url=url, config=config)
         except (exceptions.BotoCoreError, ValueError) as error:
             raise Refused(f"The MTurk client cannot be set up: {error}. Check the AWS_ settings.") from None
 
@@ -182,6 +188,12 @@ class MTurk(Recruiter):
             raise Uncertain(f"MTurk did not answer ({type(error).__name__}).") from None
         finally:
             self.client.close()  # A kept connection that the server has closed would fail as uncertain.
+
+
+@lru_cache(maxsize=1)
+def _session(settings: object) -> Any:
+    """Kept while the settings stand, because a new one reads all of botocore's data again."""
+    return boto3.Session()
 
 
 def _api_url(sandbox: bool) -> str:

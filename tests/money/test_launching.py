@@ -1,0 +1,276 @@
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import pytest
+from django.db import connection
+
+from annotation.models import Recruitment, Version
+from annotation.recruiters import connect, mturk
+from annotation.recruiters.addresses import answers
+from annotation.services import launching, recruiting, syncing
+from annotation.services.errors import Refusal
+from annotation.services.proposals import propose
+from annotation.services.rehearsal import make_rehearsal
+from annotation.services.replicates import append_replicates
+from tests.jobs import drain
+from tests.routes import open_url, walk_to_the_end
+from tests.studies import HEAD
+
+
+def test_a_proposal_gives_cost_with_fees_and_changes_nothing(on_mturk):
+    study = on_mturk.load('preset = "us-high-approval"', people=10)
+
+    facts = propose(study, "mturk", live=True).facts
+
+    # 5.00 in rewards at 40%, since there are ten, and up to 3.00 in bonuses at 20%.
+    assert (facts["Places"], facts["Total cost with fees"]) == ("10", "$7.00 to $10.60")
+    assert facts["Hourly rate"] == "$10.00 to $16.00, at 3 minutes"
+    assert facts["Balance"] == "$10,000.00"
+    assert facts["Eligibility"].endswith("approval rate of at least 99%")
+    assert not Recruitment.objects.exists() and not on_mturk.listings
+
+
+def test_a_pilot_then_the_rest_is_one_listing(route):
+    route.load(people=8)
+    route.launch(2)
+    route.accept("AW1").submit()
+    route.launch(2)
+    assert [listing.places for listing in route.listings] == [2]
+
+    route.launch()
+    route.launch()
+
+    assert [listing.places for listing in route.listings] == [8] == [route.recruitment.places]
+
+
+def test_a_hit_of_under_ten_is_topped_up_by_a_second_hit(on_mturk):
+    on_mturk.load(people=12)
+    for places in (3, 12, 12, None):
+        on_mturk.launch(places)
+
+    assert [hit.places for hit in on_mturk.listings] == [3, 9]
+
+
+def test_more_places_after_a_pay_rise_are_listed_at_the_new_pay(route):
+    route.load(people=4)
+    route.launch(2)
+    route.load(people=4, head=HEAD.replace("0.50", "0.75"))
+    early = route.accept("AW1").submit()
+
+    route.launch()
+
+    assert [(listing.places, listing.reward) for listing in route.listings] == [(2, 50), (2, 75)]
+    route.pay()
+    assert sum(early.received) == Decimal("0.75") + Decimal("0.30")
+
+
+def test_places_that_are_promised_elsewhere_cannot_be_sold_again(on_mturk, on_prolific):
+    study = on_mturk.load(people=5)
+    on_mturk.launch(3)
+
+    with pytest.raises(Refusal, match="Ask for 2 at most"):
+        launching.launch(study, "prolific", 3, live=True)
+
+    assert launching.launch(study, "prolific", live=True).places == 2
+
+
+def test_appended_replicates_can_be_launched(route):
+    route.open(people=1).accept("AW1").submit()
+    route.sync()
+    slot = route.study.version.slots.get()
+
+    (added,) = append_replicates(route.study, [slot.pk])
+    route.launch()
+
+    assert (added.replicate, added.rank, added.screens) == (2, 2, slot.screens)
+    assert route.accept("AW2").submit().assignment.slot == added
+
+
+@pytest.mark.parametrize("how", ["timeout", "500", "429"])
+def test_a_launch_whose_reply_is_lost_is_found_at_once(route, how):
+    route.load()
+    route.fake.fail(route.create_call, how, after=True)
+
+    assert route.launch().state == "open"
+    assert len(route.listings) == 1
+
+
+@pytest.mark.parametrize("after", [False, True])
+def test_a_launch_in_an_outage_is_unknown_and_is_never_made_twice(route, after, clock):
+    route.load()
+    route.fake.fail(route.create_call, "timeout", after=after)
+    route.fake.fail({"mturk": "ListHITs", "prolific": "list_studies"}[route.name], "500")
+    with pytest.raises(Refusal, match="may have been launched"):
+        route.launch()
+    assert Recruitment.objects.get().state == "unknown"
+    clock.advance(hours=25)
+
+    assert route.launch().state == "open"
+    assert len(route.listings) == Recruitment.objects.count() == 1
+
+
+def test_the_scheduled_sync_finds_a_launch_that_was_cut_off(on_mturk, clock, monkeypatch):
+    def crash(*_):
+        raise KeyboardInterrupt
+
+    on_mturk.load()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(mturk, "_listing", crash)
+        on_mturk.launch()
+    clock.advance(minutes=3)
+
+    drain("sync")
+
+    assert list(Recruitment.objects.values_list("state", "remote_id")) == [("open", on_mturk.listings[0].id)]
+
+
+def test_launches_at_once_make_one_listing(transactional_db, route):
+    def launch(_):
+        try:
+            return launching.launch(route.study, route.name, live=True).pk
+        finally:
+            connection.close()
+
+    route.load()
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(launch, range(4)))) == 1
+
+    assert [listing.places for listing in route.listings] == [3]
+
+
+def test_a_refused_launch_says_why_and_can_be_made_later(route):
+    route.load()
+    route.fake.fail(route.create_call, "refuse")
+    with pytest.raises(Refusal, match="refused this request"):
+        route.launch()
+
+    assert Recruitment.objects.get().state == "failed"
+    assert route.launch().state == "open"
+
+
+def test_added_places_whose_reply_is_lost_are_added_once(route):
+    route.load(people=8)
+    route.launch(2)
+    route.fake.fail(
+        {"mturk": "CreateAdditionalAssignmentsForHIT", "prolific": "update_study"}[route.name], "500", after=True
+    )
+    with pytest.raises(Refusal, match="safe to try again"):
+        route.launch(5)
+
+    assert route.launch(5).places == route.listings[0].places == 5
+
+
+def test_prolific_stops_at_a_draft_and_live_publishes_that_draft_without_its_previews(on_prolific):
+    on_prolific.load()
+    draft = on_prolific.launch(2, live=False)
+    assert (draft.state, on_prolific.listings[0].status) == ("draft", "UNPUBLISHED")
+    walk_to_the_end(open_url(f"{draft.address}?PROLIFIC_PID=me&SESSION_ID=preview"))
+
+    live = on_prolific.launch(2)
+
+    assert (live.pk, [(each.status, each.places) for each in on_prolific.listings]) == (draft.pk, [("ACTIVE", 2)])
+    assert set(live.assignments.values_list("state", "payments__state")) == {("voided", "cancelled")}
+
+
+def test_a_launch_that_is_not_live_adds_no_place_to_a_live_study(on_prolific):
+    on_prolific.load()
+    on_prolific.launch(1)
+
+    with pytest.raises(Refusal, match="spend money"):
+        on_prolific.launch(3, live=False)
+
+
+def test_the_sandbox_goes_into_one_rehearsal_copy(on_mturk):
+    study = on_mturk.load()
+
+    first, again = on_mturk.launch(live=False), on_mturk.launch(live=False)
+
+    assert first == again and first.study.rehearsal_of == study
+    assert syncing.family(study) == [study, first.study]
+    assert not study.recruitments.exists()
+
+
+def test_the_sandbox_is_the_default_host_and_never_means_live(monkeypatch):
+    monkeypatch.delenv("AWS_ENDPOINT_URL", raising=False)
+    monkeypatch.setenv("AWS_ENDPOINT_URL_MTURK", mturk.LIVE_API)
+
+    assert mturk._api_url(sandbox=True) == mturk.SANDBOX_API
+
+
+def test_a_live_launch_on_a_loopback_address_is_refused_unless_the_platform_is_there_too(route, monkeypatch):
+    def elsewhere(name, sandbox):
+        client = connect(name, sandbox)
+        client.endpoint = "https://platform.invalid"  # Only the label: its requests still go to the stand-in.
+        return client
+
+    route.load()
+    monkeypatch.setattr("annotation.services.offers.connect", elsewhere)
+
+    with pytest.raises(Refusal, match="set STUDYAPP_PUBLIC_URL"):
+        route.launch()
+    assert route.fake.calls == []
+
+
+def test_only_a_studyapp_server_counts_as_reachable(live_server, platforms):
+    assert answers(live_server.url)
+    assert not answers(platforms.url)
+
+
+def test_an_address_that_does_not_answer_is_warned_of(route, settings, monkeypatch):
+    settings.PUBLIC_URL = "https://study.invalid"
+    monkeypatch.setattr("annotation.services.proposals.answers", lambda address: False)
+
+    assert any("does not answer" in warning for warning in propose(route.load(), route.name).warnings)
+
+
+@pytest.mark.parametrize("platform", ["link", "prolific", "mturk"])
+def test_an_unplanned_version_is_refused(on_mturk, platform):
+    study = on_mturk.load()
+    Version.objects.update(state="loaded")
+    study.refresh_from_db()
+
+    with pytest.raises(Refusal, match="studyapp generate"):
+        launching.launch(study, platform, live=True)
+
+
+def test_what_cannot_be_paid_for_is_refused(route):
+    route.load('budget = "1.00"')
+    with pytest.raises(Refusal, match=r"needs \$1.50, and the budget has \$1.00"):
+        route.launch()
+    route.fake.account.balance = 100
+    with pytest.raises(Refusal, match="more than the balance"):
+        route.launch(2)
+    with pytest.raises(Refusal, match="is a rehearsal"):
+        launching.launch(make_rehearsal(route.study), route.name, live=True)
+
+    assert route.listings == []
+
+
+def test_pause_resume_and_close(route):
+    recruitment, early = route.open().recruitment, route.accept("AW1")
+    recruiting.pause(recruitment)
+    route.sync()
+    assert Recruitment.objects.get().state == "paused"
+    assert route.fake.obstacle(route.listings[0], "AW2")
+    assert early.start().kind == "trial"
+
+    recruiting.resume(recruitment)
+    late = route.accept("AW2")
+    recruiting.close(recruitment)
+    route.sync()
+
+    assert Recruitment.objects.get().state == "closed"
+    assert late.enter().kind == "closed" and "return" in late.enter().text
+    early.submit()
+    route.pay()
+    assert len(early.received) == 2
+
+
+def test_the_demo_and_a_real_server_do_not_reach_each_others_listings(route, monkeypatch):
+    route.open()
+    calls = len(route.fake.calls)
+    monkeypatch.setenv("STUDYAPP_MARKETPLACE_URL", route.fake.url)
+
+    assert "cannot reach a real platform" in syncing.sync(route.study)[0]
+    assert len(route.fake.calls) == calls
+    assert route.launch().study.is_rehearsal
