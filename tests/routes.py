@@ -113,9 +113,10 @@ class Route:
 
 
 @pytest.fixture
-def platforms(marketplace, monkeypatch):
+def platforms(marketplace, monkeypatch, settings):
     """The stand-ins, taken for the real platforms, with no waiting between tries."""
     monkeypatch.delenv("STUDYAPP_MARKETPLACE_URL")
+    settings.PUBLIC_URL = marketplace.url  # Any loopback address will do: pages are opened by their paths.
     monkeypatch.setattr(interface, "BACKOFF_SECONDS", (0, 0))
     marketplace.prolific.settle_seconds = 0
     marketplace.hang_seconds = 0.05

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
+from django.conf import settings
+
 from annotation.design.recruiting import CENT, Pay
 from annotation.design.schema import Design
 from annotation.models import Recruitment, Study
@@ -123,8 +125,14 @@ def _context(study: Study, design: Design, address: str) -> dict[str, str]:
     if excluded := excluded_studies(study, design.recruit.exclude_studies):
         slugs = Study.objects.filter(pk__in=excluded).order_by("slug").values_list("slug", flat=True)
         facts["Turned away"] = f"Anyone who took part in {', '.join(slugs)}"
-    reach = "this computer only" if is_loopback(address) else "answers" if answers(address) else "does not answer"
-    return facts | {"Public address": f"{address} ({reach})"}
+    return facts | {"Public address": f"{address} ({_reach(address)})"}
+
+
+def _reach(address: str) -> str:
+    """Only the configured address is ever called, and never one that a request named."""
+    if not settings.PUBLIC_URL or is_loopback(address):
+        return "this computer only"
+    return "answers" if answers(settings.PUBLIC_URL) else "does not answer"
 
 
 def _cautions(study: Study, design: Design, price: Quote, facts: dict[str, str]) -> list[str]:

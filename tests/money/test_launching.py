@@ -223,6 +223,14 @@ def test_an_address_that_does_not_answer_is_warned_of(route, settings, monkeypat
     assert any("does not answer" in warning for warning in propose(route.load(), route.name).warnings)
 
 
+def test_no_address_is_called_unless_it_is_the_configured_one(launch, monkeypatch):
+    monkeypatch.setattr("annotation.services.proposals.answers", pytest.fail)
+
+    facts = propose(launch().study, "link", local_address="http://named-by-a-request.invalid").facts
+
+    assert facts["Public address"].endswith("(this computer only)")
+
+
 @pytest.mark.parametrize("platform", ["link", "prolific", "mturk"])
 def test_an_unplanned_version_is_refused(on_mturk, platform):
     study = on_mturk.load()

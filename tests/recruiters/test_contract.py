@@ -24,9 +24,7 @@ OFFER = Offer(
     codes={ending: f"C{number}" for number, ending in enumerate(ENDINGS)},
     eligibility=Eligibility(),
 )
-REASON = (
-    "No answers reached the study, and the code that was entered is not one that the study gives to anybody at all."
-)
+REASON = "No answers reached the study, and the code that was entered is not one that the study gives to anybody."
 
 
 class Adapter:
