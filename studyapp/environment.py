@@ -71,6 +71,7 @@ def database(folder: Path) -> dict[str, Any]:
         raise ImproperlyConfigured("DATABASE_URL is not a valid URL. Percent-encode the password in it.") from None
     if config["ENGINE"] == sqlite["ENGINE"]:
         # Writers queue up front instead of failing on a lock, and an answer is on disk before it is acknowledged.
-        pragmas = "PRAGMA journal_mode=WAL;PRAGMA synchronous=FULL"
+        # What is deleted is overwritten, so that a withdrawn answer does not stay in the file.
+        pragmas = "PRAGMA journal_mode=WAL;PRAGMA synchronous=FULL;PRAGMA secure_delete=ON"
         config["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 60, "init_command": pragmas}
     return config | {"CONN_MAX_AGE": None}

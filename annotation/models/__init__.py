@@ -3,6 +3,7 @@ from annotation.models.access import *
 from annotation.models.answers import *
 from annotation.models.drafts import *
 from annotation.models.events import *
+from annotation.models.flags import *
 from annotation.models.jobs import *
 from annotation.models.money import *
 from annotation.models.people import *

@@ -9,7 +9,7 @@ from django.utils import timezone
 from annotation.design.recruiting import Recruit
 from annotation.models.studies import Slot, Study, Version
 
-__all__ = ["Assignment", "Invitation", "Participant", "Recruitment"]
+__all__ = ["Assignment", "Consent", "Invitation", "Participant", "Recruitment"]
 
 UNAMBIGUOUS = "ACDEFHJKLMNPRTUVWXY3479"
 
@@ -62,6 +62,7 @@ class Recruitment(models.Model):
     state = models.CharField(max_length=12, choices=State, default=State.OPEN)
     rules = models.JSONField(default=dict, blank=True)  # The study file's [recruit], less its defaults.
     created_at = models.DateTimeField(default=timezone.now)
+    erased_at = models.DateTimeField(null=True, blank=True)  # When its people's identities were erased.
 
     # The rest is for platforms, and blank for a link.
     remote_id = models.CharField(max_length=100, blank=True)
@@ -122,6 +123,16 @@ class Participant(models.Model):
         return f"{self.get_platform_display()} participant {self.pk}"
 
 
+class Consent(models.Model):
+    """A consent page's words. A version cannot stand in for them, since its fixed phrases follow the release."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    text = models.TextField()
+
+    def __str__(self) -> str:
+        return f"consent {self.digest[:12]}"
+
+
 class Assignment(models.Model):
     """One attempt at a study, by a person or a model."""
 
@@ -175,9 +186,12 @@ class Assignment(models.Model):
     shown_at = models.DateTimeField()  # When that page was first sent.
     reloads = models.PositiveIntegerField(default=0)  # Of that page.
 
-    started_at = models.DateTimeField()  # When they agreed to their version's consent text.
+    consent = models.ForeignKey(Consent, models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
+    started_at = models.DateTimeField()  # When they agreed to it.
     expires_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)
+    withdrawal_asked_at = models.DateTimeField(null=True, blank=True)  # By someone who gave their id, and no secret.
+    withdrawn_from = models.CharField(max_length=12, choices=State, blank=True)  # The state before `withdrawn`.
 
     class Meta:
         constraints = [
@@ -191,3 +205,8 @@ class Assignment(models.Model):
 
     def __str__(self) -> str:
         return self.pseudonym
+
+    @property
+    def was_screened_out(self) -> bool:
+        """Withdrawing afterwards changes neither what they earned nor their way back to a platform."""
+        return self.State.SCREENED_OUT in (self.state, self.withdrawn_from)
