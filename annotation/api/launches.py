@@ -68,7 +68,7 @@ class RecruitingView(StudyView):
 class Launch(RecruitingView):
     @described("launch", "launching", LaunchSerializer, summary="Launch it", request=LaunchOrder)
     def post(self, request: Request, slug: str) -> Response:
-        """As `studyapp launch`. `places` is a total, so a repeat launches nothing more, and a larger one adds places."""
+        """As `studyapp launch`. `places` is a total, so a repeat launches nothing more, and a larger one adds."""
         order = LaunchOrder.read(request.data)
         asked: dict[str, Any] = {"platform": order["on"], "places": order["places"], "live": order["live"], **self.here}
         if order["confirm"]:

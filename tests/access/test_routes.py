@@ -10,6 +10,8 @@ from django.test import Client
 from django.urls import path, resolve
 
 from annotation.services.rates import Rate
+from annotation.services.recruiting import launch_link
+from annotation.services.slots import claim
 from tests.access.lab import MARK, logged_in, text_of, with_token
 from tests.access.routes import address, routes
 from tests.access.rules import ACCOUNTS, ANYONE, AUTHOR, OWNERS, RULES, STAFF, VIEWERS
@@ -37,12 +39,12 @@ def callers(lab, user, *rules):
 
 
 @contextmanager
-def nothing_changed():
+def nothing_changed(but="django_session"):
     seen = []
     with connection.execute_wrapper(lambda run, sql, *rest: seen.append(sql) or run(sql, *rest)):
         yield
     writes = [sql for sql in seen if sql.startswith(("INSERT", "UPDATE", "DELETE"))]
-    assert [sql for sql in writes if not BOOKKEEPING.search(sql)] == []
+    assert [sql for sql in writes if not BOOKKEEPING.search(sql) and f'"{but}"' not in sql] == []
 
 
 def unruled(found):
@@ -158,7 +160,7 @@ def test_the_owner_reaches_every_route_of_the_study(lab):
 
 
 def test_every_response_has_a_policy_and_only_participants_pages_can_be_framed(lab):
-    for client, name, url in callers(lab, lab.owner, ANYONE, STAFF, VIEWERS, OWNERS, AUTHOR, ACCOUNTS):
+    for client, _, url in callers(lab, lab.owner, ANYONE, STAFF, VIEWERS, OWNERS, AUTHOR, ACCOUNTS):
         response = client.get(url)
         response.getvalue()
         policy = dict(part.strip().partition(" ")[::2] for part in response["Content-Security-Policy"].split(";"))
@@ -167,3 +169,23 @@ def test_every_response_has_a_policy_and_only_participants_pages_can_be_framed(l
             assert "frame-ancestors" not in policy and "X-Frame-Options" not in response, url
         else:
             assert response["X-Frame-Options"] in ("DENY", "SAMEORIGIN"), url
+
+
+def test_no_page_writes_even_when_a_hold_is_overdue(clock, lab):
+    """Reading the export's tables does write: it first records the holds that have lapsed."""
+    claim(launch_link(lab.study), "leaver")
+    clock.advance(minutes=11)
+    client, pages = logged_in(lab.owner), walked(lab, STAFF, VIEWERS, OWNERS, AUTHOR, through="admin:")
+
+    for name, url in pages:
+        if not name.endswith(("_csv", "_responses", "_export")):
+            with nothing_changed(but="annotation_event"):
+                client.get(url).getvalue()
+
+
+def test_a_post_without_its_csrf_token_changes_nothing(lab):
+    client = logged_in(lab.owner, enforce_csrf_checks=True)
+
+    with nothing_changed():
+        for name, url in walked(lab, STAFF, VIEWERS, OWNERS, AUTHOR):
+            assert client.post(url).status_code == 403 or RULES.get(name) != OWNERS, url

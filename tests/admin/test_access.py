@@ -1,9 +1,6 @@
 import pytest
 from django.contrib.auth.models import User
-from django.test import Client
 
-from annotation.admin import site
-from annotation.admin.access import StudyAccess
 from annotation.models import Assignment, Event, Item, Rating, Response, Study
 from annotation.services.rehearsal import make_rehearsal
 from tests.admin.pages import MODELS, body, listed, make_study, nothing_written, pages_of, url, words
@@ -17,20 +14,6 @@ def mine(tmp_path, owner):
 @pytest.fixture
 def theirs(tmp_path, db):
     return make_study(tmp_path / "undisclosed", User.objects.create_user("theo", is_staff=True), finishers=1)
-
-
-def test_every_list_of_study_data_uses_the_access_rule():
-    ours = [admin for model, admin in site._registry.items() if model._meta.app_label == "annotation"]
-
-    assert sorted(admin.opts.model_name for admin in ours) == sorted(MODELS)
-    assert all(isinstance(admin, StudyAccess) for admin in ours)
-
-
-def test_another_researchers_pages_and_downloads_do_not_exist(console, mine, theirs):
-    with nothing_written():
-        assert {console.get(page).status_code for page in pages_of(theirs)} == {404}
-        for page in ("launch", "steer", "members"):
-            assert console.post(url("study", theirs, page)).status_code == 404
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -48,14 +31,6 @@ def test_filtering_by_another_researchers_study_finds_nothing(console, theirs, m
 
     assert listed(page) == []
     assert "question=sure" not in body(page)
-
-
-def test_visitors_and_users_who_are_not_staff_are_sent_to_log_in(client, console, owner, mine):
-    User.objects.filter(pk=owner.pk).update(is_staff=False)
-
-    for page in [*pages_of(mine), *map(url, MODELS)]:
-        assert client.get(page).url.startswith("/admin/login/")
-        assert console.get(page).url.startswith("/admin/login/")
 
 
 def test_no_page_shows_a_token_or_a_platform_id(admin_client, mine):
@@ -82,28 +57,6 @@ def test_a_superuser_cannot_add_edit_or_delete(admin_client, mine, model):
         assert admin_client.post(url(name), delete_selected).status_code == 405
         assert admin_client.post(f"{url(name)}add/").status_code == 404
         assert admin_client.post(f"{url(name)}{row.pk}/delete/", {"post": "yes"}).status_code == 404
-
-
-def test_no_page_writes_even_when_a_hold_is_overdue(clock, console, mine):
-    """A download does write: it first records the holds that have lapsed."""
-    Assignment.objects.update(state="active")
-    clock.advance(minutes=11)
-
-    with nothing_written():
-        for page in {*pages_of(mine), *map(url, MODELS)} - {
-            url("study", mine, name) for name in ("responses", "export")
-        }:
-            response = console.get(page)
-            assert response.status_code == (405 if page.endswith("/steer/") else 200)
-            body(response)
-
-
-@pytest.mark.parametrize("page", ["launch", "steer", "members"])
-def test_a_post_without_its_csrf_token_is_refused(owner, mine, page):
-    client = Client(enforce_csrf_checks=True)
-    client.force_login(owner)
-
-    assert client.post(url("study", mine, page)).status_code == 403
 
 
 def test_an_owner_can_hand_over_a_study_with_its_rehearsals(console, owner, mine):

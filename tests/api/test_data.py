@@ -52,7 +52,9 @@ def test_pages_of_any_size_add_up_to_the_exports_tables(api, lab, fake_openai, l
     counts = {name: same_as_export(api, lab.study, name, limit) for name in TABLES}
 
     assert counts["responses.csv"] == 6 + 18 + 6 + 3
-    assert all(counts[f"{name}.csv"] for name in ("participants", "ratings", "runs", "payments"))
+    assert all(
+        counts[f"{name}.csv"] for name in ("participants", "ratings", "feedback", "generations", "runs", "payments")
+    )
 
 
 def test_values_have_their_types_and_text_is_not_escaped(api, lab):

@@ -19,7 +19,7 @@ ABOUT_THE_SUBMISSION = (
 
 
 def _payments(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
-    payments = Payment.objects.filter(assignment__study=snapshot.study).order_by("assignment_id", "pk")
+    payments = Payment.objects.filter(assignment__in=snapshot.attempts()).order_by("assignment_id", "pk")
     whose = ("assignment__pseudonym", "assignment__participant__platform_id")
     rows = payments.values_list(*whose, "kind", "amount", "currency", "state", "number", "created_at", "paid_at")
     for pseudonym, platform_id, kind, amount, currency, state, number, *times in rows.iterator():
@@ -42,6 +42,7 @@ PAYMENTS = Table(
         Column("paid_at", "datetime", "When it was known to be paid, in UTC."),
     ],
     _payments,
+    grouped_by="participant",
     identifying=True,
 )
 

@@ -27,7 +27,7 @@ def read_page(study: Study, table: Table, place: Place, limit: int) -> tuple[lis
         rows = _read(snapshot, table, place, limit + 1)
     if len(rows) <= limit:
         return rows, None
-    groups = [row.get(table.grouped_by) or "" for row in rows]
+    groups = [str(row.get(table.grouped_by, "")) for row in rows]
     group = groups.pop()
     before = len(list(takewhile(group.__eq__, reversed(groups))))
     return rows[:limit], Place(group, before + (place.skip if group == place.group else 0))

@@ -69,7 +69,8 @@ FEEDBACK = Table(
 def _generations(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     """A revision can repeat the words of the feedback, so it is masked as feedback is."""
     masker = feedback_calls.masker_for(snapshot.study.pk)
-    for row in Generation.objects.filter(version__study=snapshot.study).order_by("pk").iterator(500):
+    rows = Generation.objects.filter(version__study=snapshot.study, pk__gte=int(snapshot.first_group or 0))
+    for row in rows.order_by("pk").iterator(500):
         text, answer = (masker.mask(words, None) if row.feedback_id else words for words in (row.text, row.answer))
         yield (
             row.example, row.format, row.step, text, row.outcome, row.gold, row.correct, _decimal(row.f1), row.model,
@@ -110,6 +111,7 @@ GENERATIONS = Table(
         *(who.STUDY, Column("version", "integer", "The version of the study. Each has its own copy of the originals.")),
     ],
     _generations,
+    grouped_by="generation",
 )
 
 TABLES = [FEEDBACK, GENERATIONS]
