@@ -1,6 +1,7 @@
 """Every fixed phrase on participant pages. A study replaces any of them under `[phrases]`."""
 
 from annotation.design.feedback_phrases import FEEDBACK_PHRASES
+from annotation.design.privacy_phrases import PRIVACY_PHRASES
 
 PHRASES = {
     "about_minutes": "About {minutes} min",
@@ -10,8 +11,7 @@ PHRASES = {
     "consent": (
         "You are invited to take part in a research study. You will read short texts and answer questions about "
         "them.\n\n"
-        "We record your answers, how long they take, and whether you paste text or leave the page. Your answers are "
-        "stored under a random code, and may be published without anything that identifies you.\n\n"
+        "Your answers are stored under a random code, and may be published without your id.\n\n"
         "Taking part is voluntary. You can stop at any time by closing this page."
     ),
     "time_limit": "Once you start, your place is held for {time_limit} minutes.",
@@ -72,18 +72,19 @@ PHRASES = {
     "exit_prolific_note": "Please return to Prolific, or enter the code there.",
     "return_prolific_note": "Please return to Prolific, and return your submission. That does not count against you.",
     "exit_mturk": "Submit the HIT",
-    "exit_mturk_note": "Please submit the HIT to be paid. If that fails, open the HIT again: your answers are saved.",
+    "exit_mturk_note": "Please submit the HIT to be paid. If that fails, open the HIT again: nothing needs redoing.",
     "return_mturk_note": "Please return this HIT on MTurk. That does not count against your approval rate.",
     "rehearsal": "Rehearsal: these answers are not part of the study, and are not paid.",
-    **FEEDBACK_PHRASES,
-}
-
-# For pages that are shown when the study is unknown or cannot be read, so that no study can replace them.
-FALLBACK_PHRASES = {
-    "not_found_title": "There is no study at this address",
-    "not_found": "Please check that you copied the whole link, or ask the person who sent it.",
     "unavailable_title": "The study is unavailable for a moment",
     "unavailable": "Your earlier answers are safe. Please reload this page in a minute.",
     "send_again": "Send it again",
     "too_large_title": "That is too much text",
+    **PRIVACY_PHRASES,
+    **FEEDBACK_PHRASES,
+}
+
+# For an address that belongs to no study, so that none can replace them.
+FALLBACK_PHRASES = {
+    "not_found_title": "There is no study at this address",
+    "not_found": "Please check that you copied the whole link, or ask the person who sent it.",
 }

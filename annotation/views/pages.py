@@ -1,8 +1,10 @@
 """Renders participant pages. What is the same for everyone in a version is rendered once."""
 
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
-from typing import Any
+from copy import copy
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, Self
 
 from django.template.loader import render_to_string
 
@@ -10,6 +12,7 @@ from annotation.design.answers import Sent
 from annotation.design.page import Page
 from annotation.design.phrases import FALLBACK_PHRASES, PHRASES
 from annotation.design.script import Script
+from annotation.design.terms import terms_of
 from annotation.models import Study
 from annotation.recruiters.doors import Exit
 from annotation.services.frozen import script_of
@@ -23,9 +26,15 @@ class Pages:
     words: Mapping[str, str] = PHRASES | FALLBACK_PHRASES
     frame: Mapping[str, Any] = {"language": "en", "direction": "ltr"}
 
-    def message(self, kind: str, phrase: str, way: Exit | None = None) -> str:
+    def linking(self, **links: str) -> Self:
+        """The same pages, with one visitor's `withdraw_url` and `origin`, or an `ask_url`, in the footer."""
+        linked = copy(self)
+        linked.frame = {**self.frame, **links}
+        return linked
+
+    def message(self, kind: str, phrase: str, way: Exit | None = None, **context: Any) -> str:
         said = {"heading": self.words[f"{phrase}_title"], "text": self.words[phrase]}
-        return self.render("message", kind, **said, **self.way_out(way or Exit()))
+        return self.render("message", kind, **said, **self.way_out(way or Exit()), **context)
 
     def way_out(self, way: Exit) -> dict[str, Any]:
         return {"way": way, "way_note": self.words.get(way.note), "way_label": self.words.get(way.label)}
@@ -47,10 +56,16 @@ class StudyPages(Pages):
         self.frame = {"language": design.language, "direction": design.direction}
         self.frame |= {"title": design.title, "contact": design.contact, "rehearsal": rehearsal}
         self.screens = Screens(script)
+        self._terms: dict[str, Any] = {
+            "description": design.description,
+            "terms": terms_of(script),
+            "text": titled(script.consent),
+        }
 
     def consent(self, action: str, changed: bool = False) -> str:
         notice = self.words["consent_changed"] if changed else ""
-        return self.render("consent", "consent", action=action, notice=notice, **self._terms)
+        form = {"action": action, "consent_hash": self.script.consent_hash}
+        return self.render("consent", "consent", notice=notice, **form, **self._terms)
 
     def preview(self) -> str:
         """For someone who has not accepted the task: it shows no item, and has no form."""
@@ -80,16 +95,15 @@ class StudyPages(Pages):
         template, content = self.screens.content(page, sent, errors)
         return self.render(template, page.kind, **context, **content)
 
-    @cached_property
-    def _terms(self) -> dict[str, Any]:
-        script, pay = self.script, self.script.design.pay
-        stated = {"about_minutes": True, "payment": pay.base, "bonus": pay.per_correct}
-        return {
-            "description": script.design.description,
-            "facts": [self.words[name] for name, applies in stated.items() if applies],
-            "text": titled(script.consent),
-            "consent_hash": script.consent_hash,
-        }
+    def withdraw(self, action: str, back: str, finished: bool) -> str:
+        return self.render("withdraw", "withdraw", action=action, back=back, finished=finished)
+
+    def withdrawn(self, url: str, way: Exit, finished: bool) -> str:
+        """A finisher still needs their way back, to be paid. They may be long past it, so it never redirects."""
+        return self.message("closed", "withdrawn", replace(way, after_seconds=None), url=url, finished=finished)
+
+    def ask(self, action: str, missing: bool = False) -> str:
+        return self.render("ask", "withdraw", action=action, missing=missing)
 
 
 def pages_of(version_id: int | None) -> StudyPages:

@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Callable
-from functools import wraps
+from functools import lru_cache, wraps
 
 from django import db
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
 from django.urls import get_script_prefix
 
-from annotation.views.pages import Pages
+from annotation.views.pages import Pages, StudyPages, pages_of
 
 View = Callable[..., HttpResponse]
 METHODS = ("GET", "HEAD", "POST")
@@ -44,6 +44,21 @@ def address(route: str, token: str) -> str:
     return f"{get_script_prefix()}{route}/{token}/"
 
 
+def withdrawal_address(route: str, token: str) -> str:
+    return f"{address(route, token)}withdraw/"
+
+
+def pages_at(token: str, version_id: int | None) -> StudyPages:
+    """They are remembered for the address, so that a fault can be explained in its language with no database."""
+    pages = _recent(token)["pages"] = pages_of(version_id)
+    return pages
+
+
+@lru_cache(maxsize=10_000)
+def _recent(token: str) -> dict[str, Pages]:
+    return {"pages": Pages()}
+
+
 def not_found(request: HttpRequest) -> HttpResponse:
     return respond(Pages().message("closed", "not_found"), 404)
 
@@ -58,10 +73,11 @@ def participant_view(view: View) -> View:
         try:
             return view(request, token)
         except RequestDataTooBig:
-            return respond(Pages().message("closed", "too_large"), 413)
+            return respond(_recent(token)["pages"].message("closed", "too_large"), 413)
         except db.Error:
             # Django closes a broken connection when the request ends, so the next one starts afresh.
             logger.exception("The database failed while serving a participant")
-            return respond(Pages().unavailable(request.get_full_path(), dict(request.POST.lists())), 503)
+            sent = dict(request.POST.lists())
+            return respond(_recent(token)["pages"].unavailable(request.get_full_path(), sent), 503)
 
     return guarded

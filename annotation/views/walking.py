@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from django import db
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse, QueryDict
 
 from annotation.design.answers import InvalidAnswers
@@ -13,8 +14,10 @@ from annotation.design.page import Page
 from annotation.models import Assignment
 from annotation.services import walk
 from annotation.views.exits import allow_exit, exit_of
-from annotation.views.pages import pages_of
-from annotation.views.responses import address, not_found, participant_view, respond
+from annotation.views.pages import StudyPages, pages_of
+from annotation.views.responses import address, not_found, pages_at, participant_view, respond, withdrawal_address
+
+ENDINGS = ("done", "closed")
 
 logger = logging.getLogger(__name__)
 
@@ -25,37 +28,63 @@ def walk_on(request: HttpRequest, token: str) -> HttpResponse:
         assignment = Assignment.objects.get(token=token)
     except Assignment.DoesNotExist:
         return not_found(request)
+    pages_at(token, assignment.version_id)
     if request.method == "POST":
-        return _answer(assignment, request.POST)
+        return _answer(request, assignment)
     if request.method == "GET":
         walk.note_reload(assignment)
-    return _show(assignment, walk.current(assignment), seen=True)
+    return show(request, assignment, walk.current(assignment), seen=True)
 
 
-def _answer(assignment: Assignment, form: QueryDict) -> HttpResponse:
+def _answer(request: HttpRequest, assignment: Assignment) -> HttpResponse:
+    form = request.POST
     step, sent, before = _count(form, "_step"), dict(form.lists()), copy(assignment)
     signals = walk.Signals(*(_count(form, name) for name in ("_client_ms", "_tab_leaves", "_pasted_chars")))
     try:
         page = walk.submit(assignment, -1 if step is None else step, sent, signals)
     except InvalidAnswers as invalid:
-        return _show(before, walk.current(before), seen=True, sent=sent, errors=invalid.errors)
+        return show(request, before, walk.current(before), seen=True, sent=sent, errors=invalid.errors)
     except db.Error:
         if step != before.step:
             raise
         logger.exception("An answer could not be saved")
         page = replace(walk.current(before), notice=pages_of(before.version_id).words["server_error"])
-        return _show(before, page, status=503, seen=True, sent=sent)
+        return show(request, before, page, status=503, seen=True, sent=sent)
     if "_retry" in form:
         # An earlier try may have arrived and lost only its reply. That is no second answer, and needs no notice.
-        return _show(assignment, walk.current(assignment))
-    return _show(assignment, page, seen=step != before.step)
+        return show(request, assignment, walk.current(assignment))
+    return show(request, assignment, page, seen=step != before.step)
 
 
-def _show(assignment: Assignment, page: Page, status: int = 200, **state: Any) -> HttpResponse:
-    url = address("p", assignment.token)
-    way = exit_of(assignment) if page.kind in ("done", "closed") else None
-    html = pages_of(assignment.version_id).step(page, url, assignment.code, way=way, **state)
+def show(request: HttpRequest, assignment: Assignment, page: Page, status: int = 200, **state: Any) -> HttpResponse:
+    """With their private address, which can erase the attempt."""
+    pages, token = pages_at(assignment.token, assignment.version_id), assignment.token
+    if assignment.state != Assignment.State.WITHDRAWN:
+        pages = pages.linking(withdraw_url=withdrawal_address("p", token), origin=_origin(request))
+    return _respond(pages, assignment, page, address("p", token), status, **state)
+
+
+def show_ending(assignment: Assignment, page: Page, ask_url: str) -> HttpResponse:
+    """For someone who came back with only the id, which others can know. It leaves out the private address."""
+    return _respond(pages_of(assignment.version_id).linking(ask_url=ask_url), assignment, page, "", 200)
+
+
+def _respond(
+    pages: StudyPages, assignment: Assignment, page: Page, url: str, status: int, **state: Any
+) -> HttpResponse:
+    if assignment.state == Assignment.State.WITHDRAWN:
+        html = pages.withdrawn(url, exit_of(assignment), bool(assignment.finished_at))
+    else:
+        way = exit_of(assignment) if page.kind in ENDINGS else None
+        html = pages.step(page, url, assignment.code, way=way, **state)
     return allow_exit(respond(html, status), assignment.submit_to)
+
+
+def _origin(request: HttpRequest) -> str:
+    """Only ever shown as text, to whoever sent this request."""
+    if settings.PUBLIC_URL:
+        return str(settings.PUBLIC_URL.removesuffix(settings.FORCE_SCRIPT_NAME or ""))
+    return f"{request.scheme}://{host}" if (host := request.META.get("HTTP_HOST")) else ""
 
 
 def _count(form: QueryDict, name: str) -> int | None:

@@ -173,6 +173,10 @@ document.addEventListener("paste", (event) => {
   if (visit && event.target.closest("textarea")) visit.pasted += [...event.clipboardData.getData("text")].length;
 });
 
+document.addEventListener("drop", (event) => {
+  if (visit && event.target.closest("textarea")) visit.pasted += [...event.dataTransfer.getData("text")].length;
+});
+
 // Counted on return, because a reload also hides the page.
 document.addEventListener("visibilitychange", () => {
   if (visit && !document.hidden) visit.leaves++;

@@ -10,6 +10,8 @@ ACCOUNTS = "accounts"  # Those with Django's permissions for users and groups.
 RULES = {
     "walk": ANYONE,
     "entry": ANYONE,
+    "withdraw": ANYONE,
+    "ask-to-withdraw": ANYONE,
     "^[ps]/": ANYONE,
     "healthz": ANYONE,
     "": ANYONE,

@@ -1,0 +1,13 @@
+"""Keeps the words that people agree to, once for each wording."""
+
+import hashlib
+
+from annotation.design.terms import terms_of
+from annotation.models import Consent
+from annotation.services.frozen import script_of
+
+
+def record(version_id: int | None) -> Consent:
+    text = terms_of(script_of(version_id)).text.replace("\0", "\ufffd")
+    consent = Consent(digest=hashlib.sha256(text.encode()).hexdigest(), text=text)
+    return Consent.objects.bulk_create([consent], ignore_conflicts=True)[0]

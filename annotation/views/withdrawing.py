@@ -1,0 +1,38 @@
+"""Withdrawing: at once from a private address, or as a request from the entry link."""
+
+from django.http import HttpRequest, HttpResponse
+
+from annotation.models import Assignment, Recruitment
+from annotation.services import walk, withdrawal
+from annotation.services.recruiting import is_usable_id
+from annotation.views.exits import allow_exit
+from annotation.views.responses import address, not_found, pages_at, participant_view, respond, withdrawal_address
+from annotation.views.walking import show
+
+
+@participant_view
+def withdraw(request: HttpRequest, token: str) -> HttpResponse:
+    if not (assignment := Assignment.objects.filter(token=token).exclude(kind=Assignment.Kind.MODEL).first()):
+        return not_found(request)
+    pages = pages_at(token, assignment.version_id)
+    if request.method == "POST" and "_withdraw" in request.POST:
+        withdrawal.withdraw(assignment, reason="by the participant")
+    if assignment.state == Assignment.State.WITHDRAWN:
+        return show(request, assignment, walk.current(assignment))
+    html = pages.withdraw(withdrawal_address("p", token), address("p", token), bool(assignment.finished_at))
+    return allow_exit(respond(html), assignment.submit_to)
+
+
+@participant_view
+def ask_to_withdraw(request: HttpRequest, token: str) -> HttpResponse:
+    """The reply is the same whether or not the id took part."""
+    entrances = Recruitment.objects.select_related("study")
+    if not (recruitment := entrances.filter(token=token).first() or entrances.filter(invitations__token=token).first()):
+        return not_found(request)
+    pages, action = pages_at(token, recruitment.study.current_id), withdrawal_address("s", token)
+    if request.method != "POST":
+        return respond(pages.ask(action))
+    if not ((given := request.POST.get("id", "").strip()) and is_usable_id(given)):
+        return respond(pages.ask(action, missing=True))
+    withdrawal.ask(recruitment.study_id, given)
+    return respond(pages.message("closed", "asked"))
