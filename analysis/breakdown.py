@@ -77,9 +77,10 @@ class Breakdown:
         return self.by[1] if inner.nunique() > outer.nunique() > 1 and nests(inner, outer) else ""
 
     @property
-    def name(self) -> str:
+    def title(self) -> str:
         """Of the main result."""
-        return f"median {self.measured.name} across {self.inner} values" if self.inner else self.measured.name
+        name = self.measured.name
+        return name[0].upper() + name[1:] + f" (median over {self.inner})" * bool(self.inner)
 
     @cached_property
     def kinds(self) -> dict[str, str]:

@@ -68,11 +68,22 @@ class Bars(Chart):
             axes.text(x, floor, f" {NOT_DEFINED}", rotation=90, ha="center", va="bottom", size=SMALL, color=style.MUTED)
             return self._below(axes, x, "", "0")
         axes.bar(x, estimate.value - floor, width * 0.9, floor, color=style.tint(shade, 0.45), ec=shade, lw=0.6)
-        spread = x + width * 0.32 * _beside(len(summary.points))
-        axes.plot(spread, summary.points, style.marker(index), color=shade, ms=2.8, mec="white", mew=0.3, clip_on=False)
+        if summary.points:
+            spread = x + width * 0.36 * _beside(len(summary.points))
+            axes.plot(spread, summary.points, **self._point(index), clip_on=False)
         axes.plot([x, x], [estimate.low, estimate.high], color=style.INK, linewidth=0.9)
         value = number(estimate.value, self.measured.kind, int(not self.measured.is_share), unit=False)
         return self._below(axes, x, value, f"{estimate.n:,}")
+
+    def _point(self, index: int) -> dict[str, Any]:
+        return {
+            "ls": "",
+            "marker": style.marker(index),
+            "color": style.colour(index),
+            "ms": 3,
+            "mec": style.INK,
+            "mew": 0.3,
+        }
 
     def _below(self, axes: Axes, x: float, value: str, n: str, margin: bool = False) -> None:
         place: Any = {"xycoords": ("axes fraction" if margin else "data", "axes fraction"), "size": SMALL}
@@ -84,7 +95,7 @@ class Bars(Chart):
         shade = style.colour(index)
         patch = Patch(facecolor=style.tint(shade, 0.45), edgecolor=shade, linewidth=0.6)
         dotted = any(summary.points for summaries in self.grid.values() for summary in summaries.values())
-        return (patch, Line2D([], [], ls="", marker=style.marker(index), color=shade, ms=3)) if dotted else patch
+        return (patch, Line2D([], [], **self._point(index))) if dotted else patch
 
 
 @dataclass(frozen=True)
@@ -159,7 +170,7 @@ def panels(canvas: Canvas, titles: Sequence[str], labels: Sequence[str]) -> list
         axes.tick_params("y", length=0)
         axes.set_ylim(len(labels) - 0.4, -0.6)
         axes.spines["left"].set_visible(False)
-        axes.set_title(style.label(title, 60 // across, 2) if len(titles) > 1 else "", size=7.5)
+        axes.set_title(_heading(title, 66 // across) if len(titles) > 1 else "", size=7)
     return made[: len(titles)]
 
 
@@ -170,6 +181,14 @@ def counts(axes: Axes, numbers: Sequence[int | None]) -> None:
     for place, n in enumerate(numbers):
         if n is not None:
             axes.text(1, place, f"  {n:,}", **look)
+
+
+def _heading(title: str, width: int) -> str:
+    """A model's name breaks after its backend."""
+    backend, _, name = title.partition(":")
+    if name and len(title) > width:
+        return f"{style.label(backend, width)}:\n{style.label(name, width)}"
+    return style.label(title, width, 2)
 
 
 def _shape(panel_count: int) -> tuple[int, int]:

@@ -10,7 +10,7 @@ import matplotlib.style
 from matplotlib.figure import Figure as Canvas
 
 from analysis.report.parts import Figure
-from analysis.report.style import RC, mark_simulated
+from analysis.report.style import RC, make_room_for_mark, mark_simulated
 
 UNDATED: dict[str, Any] = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
 # Matplotlib's settings belong to the process, and a worker has several threads.
@@ -23,8 +23,10 @@ def render(figure: Figure, simulated: bool, formats: Sequence[str] = ("svg", "pd
         canvas = Canvas((figure.width, figure.height), dpi=72, layout="constrained")
         figure.draw(canvas)
         if simulated:
-            mark_simulated(canvas)
+            make_room_for_mark(canvas)
         _settle(canvas)
+        if simulated:
+            mark_simulated(canvas)
         return {suffix: _saved(canvas, suffix) for suffix in formats}
 
 

@@ -15,6 +15,7 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#7
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 INK, MUTED, FAINT = "#1c2330", "#667085", "#e4e7ec"
 SIMULATED = "Simulated data: no person gave these answers"
+STRIP = 0.2  # Inches.
 RC: Any = {
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
@@ -101,12 +102,18 @@ def legend(canvas: Figure, handles: Sequence[Any], labels: Sequence[str], column
     canvas.legend(handles, shown, loc="outside upper center", ncols=min(columns, fitting), handlelength=1.6)
 
 
-def mark_simulated(canvas: Figure) -> None:
-    """In a strip that is added below the figure, so that it covers nothing."""
-    strip, (width, height) = 0.2, canvas.get_size_inches()
-    canvas.set_size_inches(width, height + strip)
-    share = strip / (height + strip)
+def make_room_for_mark(canvas: Figure) -> None:
+    """A strip below the figure, so that the mark covers nothing. Call it before the layout."""
+    width, height = canvas.get_size_inches()
+    canvas.set_size_inches(width, height + STRIP)
     engine: Any = canvas.get_layout_engine()
-    engine.set(rect=(0, share, 1, 1 - share))
+    engine.set(rect=(0, STRIP / (height + STRIP), 1, height / (height + STRIP)))
+
+
+def mark_simulated(canvas: Figure) -> None:
+    """Call it after the layout, which puts a label that panels share at the very bottom, in the strip."""
+    strip = STRIP / canvas.get_figheight()
+    for text in canvas.texts:
+        text.set_y(y + strip if (y := text.get_position()[1]) < strip else y)
     corner = offset_copy(canvas.transFigure, canvas, x=-0.05, y=0.04)
     canvas.text(1, 0, SIMULATED, transform=corner, ha="right", va="bottom", color="#B54708", weight="bold", size=7)

@@ -118,7 +118,7 @@ class _Accuracy:
 
     def _figure(self, name: str, grid: Grid, median: bool, among: str = "") -> Figure:
         of = self.of
-        drawn = chart(grid, of.measured, f"Accuracy (median over {of.inner})" if median else "Accuracy")
+        drawn = chart(grid, of.measured, of.title if median else "Accuracy")
         if name and name == of.inner:
             drawn = Dots(grid, of.measured, "Accuracy", of.kinds)
         key, title = self._names(name)

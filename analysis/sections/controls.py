@@ -37,6 +37,7 @@ def build(data: Dataset) -> Section | None:
 def control_scores(data: Dataset, groups: Mapping[str, set[str]] | None = None, split: str = "") -> Iterator[Part]:
     """A figure and a table for each control block, with a panel for each group of people."""
     rows = data.completed[~data.completed["excluded"] & (data.completed["gold"] != "")]
+    rows = rows[rows["item"] != ""]
     rows = rows.drop(data.in_blocks(rows).index)
     for block in (name for name, settings in data.blocks.items() if not settings.get("check")):
         if len(given := rows[rows["block"] == block]):

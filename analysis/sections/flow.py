@@ -50,10 +50,12 @@ def build(data: Dataset) -> Section:
     totals = {"started": len(people), "completed": len(completers), "analysed": int((~completers["excluded"]).sum())}
     losses = [_unfinished(people), _excluded(data)]
     height = 1.2 + sum(max(0.3, LINE * len(lost) + 0.1) for lost in losses)
+    longest = max((len(_counted(loss)) for lost in losses for loss in lost), default=0)
+    width = min(6.3, max(3.1, 1.7 + 0.06 * longest))
     caption = "Someone starts by agreeing to take part. A person with several reasons is counted under the first."
     parts: list[Part] = [
         *_warnings(data, totals["analysed"]),
-        Figure("flow", "From arrival to analysis", caption, partial(_draw, totals, losses), height),
+        Figure("flow", "From arrival to analysis", caption, partial(_draw, totals, losses), height, width),
         Table("flow", "From arrival to analysis", FLOW, list(_rows(totals, losses)), caption, folded=True),
         *_who_was_excluded(completers),
         *timing.parts(data),
@@ -165,5 +167,5 @@ def _draw(totals: dict[str, int], losses: list[list[Loss]], canvas: "Canvas") ->
                 lines = "\n".join(style.label(_counted(loss), 80) for loss in lost)
                 axes.text(1.47, top + gap / 2, lines, va="center", linespacing=1.35)
             top += gap
-    axes.set(xlim=(0, 6.2), ylim=(top, 0))
+    axes.set(xlim=(0, canvas.get_figwidth() - 0.1), ylim=(top, 0))
     axes.set_axis_off()

@@ -86,7 +86,7 @@ def _task(data: Dataset) -> Iterator[str]:
     if len(cells) > 1:
         people = counted(data.design["assign"]["people"], "person", "people")
         within = f" across {counted(len(arms), 'arm')} ({listed(arms)})" * bool(arms)
-        yield f"They were assigned on arrival to one of {len(cells):,} cells{within}, with {people} planned for each."
+        yield f"Each was assigned on arrival to one of {len(cells):,} cells{within}, with {people} planned for each."
 
 
 def _terms(data: Dataset) -> Iterator[str]:
@@ -159,7 +159,7 @@ def _what_it_did(data: Dataset, run: Any) -> str:
     )
     blocks = f" of {listed(map(quoted, settings['blocks']))}" if settings.get("blocks") else ""
     seen = "" if settings.get("instructions", True) else " and without people’s instructions"
-    return f"answered the same items{blocks}, {how}{seen}, with {listed(details)}.{notes}"
+    return f"answered the same items{blocks}, {how}{seen}, with {listed(details)}.{notes}".replace(".”.", ".”")
 
 
 def _unfinished_runs(data: Dataset) -> Iterator[Text]:

@@ -28,7 +28,7 @@ class Filter:
 
     @property
     def name(self) -> str:
-        return f"{self.group}, {'less ' + listed(self.rules) if self.rules else 'no exclusions'}"
+        return f"{self.group}, {'excluding ' + listed(self.rules) if self.rules else 'no exclusions'}"
 
 
 def build(data: Dataset) -> Section | None:
@@ -72,8 +72,7 @@ def _key(data: Dataset) -> Text:
 
 def _figure(of: Breakdown, results: list[tuple[Filter, dict[str, Summary]]]) -> Figure:
     grid = {level: {one.name: result[level] for one, result in results} for level in results[0][1]}
-    title = of.name[0].upper() + of.name[1:]
-    drawn = Dots(grid, of.measured, title, reference=results[0][0].name, label_width=38)
+    drawn = Dots(grid, of.measured, of.title, reference=results[0][0].name, label_width=44)
     caption = f"People only. The dashed line is the main analysis. {describe(of, drawn, bool(of.inner))}"
     return Figure("sensitivity", "The main result under each filter", caption, drawn, drawn.height)
 

@@ -28,7 +28,7 @@ def _split(of: Breakdown, name: str) -> Iterator[Part]:
         )
         return
     grid = {answer: of.result(rows) for answer, rows in groups.items()}
-    drawn = chart(grid, of.measured, of.name[0].upper() + of.name[1:])
+    drawn = chart(grid, of.measured, of.title)
     title, note = (
         f"The main result {each}",
         f"The measure is the {of.measured.name}. n counts answers. Intervals are 95%.",

@@ -60,6 +60,7 @@ def test_a_row_holds_the_answer_its_score_its_times_and_its_item(launch, clock, 
         | {"side": "", "sides": "", "gold_key": "gold", "earns_bonus": "0", "client_ms": "2400", "reloads": "0"}
         | {"tab_leaves": "3", "pasted_chars": "", "shown_at": "2026-03-02T09:00:00.000Z"}
         | {"answered_at": "2026-03-02T09:00:02.500Z", "item.id": "1", "item.text": "Sentence 1.", "item.label": "Yes"}
+        | {"run": "", "sample": "", "call": "", "served_model": "", "reply": ""}
     ]
 
 
@@ -253,8 +254,10 @@ def test_a_change_to_the_analysis_after_launch_is_listed_as_a_deviation(launch, 
 
     section = codebook(export(recruitment))["studyapp"]
 
-    assert [(d["version"], d["after"]) for d in section["deviations"]] == [(1, section["versions"][0]["analysis_hash"])]
-    assert section["recruitments"] == [{"recruiter": "link", "places": None, "state": "open"}]
+    assert [(d["version"], d["analysis_hash"]) for d in section["deviations"]] == [
+        (1, section["versions"][0]["analysis_hash"])
+    ]
+    assert section["recruitments"] == [{"recruiter": "link", "places": None, "state": "open", "eligibility": ""}]
 
 
 @pytest.mark.parametrize("raw", [False, True])

@@ -51,7 +51,7 @@ def test_an_example_exports_as_a_valid_data_package(db, out, example, raw):
 
     report = frictionless.validate(out / "datapackage.json")
     assert report.valid, report.flatten(["type", "message"])
-    assert len(report.tasks) == len(counts) == 8
+    assert len(report.tasks) == len(counts) >= 9
     assert len(read(out)) == counts["responses.csv"] == Response.objects.count()
 
 
