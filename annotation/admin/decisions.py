@@ -1,6 +1,6 @@
-"""What an owner can decide about one participant. No decision changes an answer, or takes pay away."""
+"""Voiding and compensating one participant. Neither changes an answer, or takes pay away."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -12,14 +12,14 @@ from django.urls import reverse
 from django.views import View
 
 from annotation.design.recruiting import money
-from annotation.models import Assignment, Exclusion
-from annotation.services import exclusions, ledger, slots
+from annotation.models import Assignment
+from annotation.services import ledger, slots
 from annotation.services.errors import Refusal
 from annotation.services.owners import require_owner
 
 
 class ReasonForm(forms.Form):
-    reason = forms.CharField(max_length=exclusions.LONGEST_REASON, error_messages={"required": "Give a reason."})
+    reason = forms.CharField(max_length=300, error_messages={"required": "Give a reason."})
 
 
 class AmountForm(ReasonForm):
@@ -36,8 +36,7 @@ class Decision(View):
     model_admin: Any = None
 
     @classmethod
-    def offered(cls, assignment: Assignment, excluded: bool) -> bool:
-        """`excluded` is by a researcher, and not by a rule."""
+    def offered(cls, assignment: Assignment) -> bool:
         return assignment.state == Assignment.State.COMPLETED
 
     @classmethod
@@ -61,33 +60,6 @@ class Decision(View):
         return admin.render(request, admin.detail_template, admin.detail(request, assignment, **{self.name: form}))
 
 
-class Exclude(Decision):
-    name, label = "exclude", "Exclude"
-    effect = "Leaves them out of the analysis. Their place stays filled, and their pay stands. The reason is exported."
-
-    @classmethod
-    def offered(cls, assignment: Assignment, excluded: bool) -> bool:
-        return super().offered(assignment, excluded) and not excluded
-
-    def carry_out(self, assignment: Assignment, actor: str, data: dict[str, Any]) -> str:
-        exclusions.exclude(assignment, data["reason"], actor)
-        return "They are left out of the analysis."
-
-
-class Include(Decision):
-    name, label = "include", "Take back the exclusion"
-    effect = "The study's exclusion rules still apply to them."
-    form_class = forms.Form
-
-    @classmethod
-    def offered(cls, assignment: Assignment, excluded: bool) -> bool:
-        return excluded
-
-    def carry_out(self, assignment: Assignment, actor: str, data: dict[str, Any]) -> str:
-        exclusions.include(assignment, actor)
-        return "The exclusion is taken back."
-
-
 class Void(Decision):
     name, label = "void", "Void"
     effect = "Stops counting them, and reopens their place for someone new. Their pay stands. It cannot be undone."
@@ -103,7 +75,7 @@ class Compensate(Decision):
     form_class = AmountForm
 
     @classmethod
-    def offered(cls, assignment: Assignment, excluded: bool) -> bool:
+    def offered(cls, assignment: Assignment) -> bool:
         return True
 
     def carry_out(self, assignment: Assignment, actor: str, data: dict[str, Any]) -> str:
@@ -111,13 +83,10 @@ class Compensate(Decision):
         return f"{money(payment.amount, payment.currency)} is on record for that reason."
 
 
-DECISIONS: list[type[Decision]] = [Exclude, Include, Void, Compensate]
+DECISIONS: list[type[Decision]] = [Void, Compensate]
 
 
-def decision_forms(
-    assignment: Assignment, reasons: Sequence[Exclusion], refused: Mapping[str, forms.Form]
-) -> list[dict[str, Any]]:
-    excluded, is_person = any(one.rule == Exclusion.BY_RESEARCHER for one in reasons), not assignment.run_id
+def decision_forms(assignment: Assignment, refused: Mapping[str, forms.Form]) -> list[dict[str, Any]]:
     return [
         {
             "label": decision.label,
@@ -126,5 +95,5 @@ def decision_forms(
             "form": refused.get(decision.name) or decision.form(),
         }
         for decision in DECISIONS
-        if decision.name in refused or (is_person and decision.offered(assignment, excluded))
+        if decision.name in refused or (not assignment.run_id and decision.offered(assignment))
     ]

@@ -28,10 +28,11 @@ from annotation.services.loading import Loaded
 # The texts that every study can have: what each is, and what happens without it.
 USUAL = {
     NAME: ("Study file", ""),
-    CONSENT: ("Consent", f"While this is empty, people see:\n\n{PHRASES['consent']}"),
+    CONSENT: ("Consent", "While this is empty, people see a neutral default."),
     INSTRUCTIONS: ("Instructions", "While this is empty, there is no page of instructions."),
     DEBRIEF: ("Debrief", "While this is empty, the last page has only thanks and a completion code."),
 }
+STAND_INS = {CONSENT: PHRASES["consent"]}  # Shown for editing, and saved as a file only once it is changed.
 TEXT_FILE = re.compile(rf"{re.escape(NAME)}|[^,]+\.md|[^,]+/[^,]+\.txt", re.IGNORECASE)
 FIELD = "text:"
 
@@ -77,7 +78,7 @@ class Editor(DraftPage):
 
     def _save(self, typed: Mapping[str, str]) -> None:
         form, stored = self.request.POST, _texts(drafts.files_of(self.draft))
-        edited = {name: text for name, text in typed.items() if text != stored.get(name, "")}
+        edited = {name: text for name, text in typed.items() if text != stored.get(name, STAND_INS.get(name, ""))}
         changes = {name: text.encode() if text.strip() or name == NAME else None for name, text in edited.items()}
         changes |= dict.fromkeys(name for name in form.getlist("remove") if name != NAME)
         name = slugify(form.get("name", ""))[:80].strip("-_") or self.draft.name
@@ -174,13 +175,13 @@ def _with_missing(texts: dict[str, str], found: list[Message]) -> dict[str, str]
     spelt = {comparable(name): name for name in texts}
     asked = (m.problem.place for m in found if m.is_error and m.problem.what.startswith("there is no such file"))
     names = [spelt.get(comparable(name), name) for name in (*USUAL, *filter(TEXT_FILE.fullmatch, asked))]
-    return dict.fromkeys(names, "") | texts
+    return {name: STAND_INS.get(name, "") for name in names} | texts
 
 
 def _editor(name: str, text: str, found: list[Message]) -> dict[str, Any]:
     title, placeholder = USUAL.get(name.lower(), ("", ""))
     own = [message for message in found if message.is_about(name)]
-    shown = {"title": title, "placeholder": placeholder, "rows": min(30, max(8, text.count("\n") + 2))}
+    shown = {"title": title, "placeholder": placeholder, "rows": min(36, max(10, text.count("\n") + 2))}
     return {"name": name, "text": text, "messages": own, "open": own or name.lower() in (NAME, CONSENT), **shown}
 
 

@@ -63,16 +63,15 @@ class ParticipantAdmin(ExportedList):
 
     def detail(self, request: HttpRequest, row: Assignment, **refused: Any) -> dict[str, Any]:
         """`refused` holds a decision's form, by its name, when that comes back with errors."""
-        owned, exclusions = is_owner(request.user, row.study), list(row.exclusions.order_by("rule"))
+        owned = is_owner(request.user, row.study)
         events = row.study.events.filter(subject="assignment", subject_id=row.pk).order_by("pk")
         return {
             "title": f"Participant {row.pseudonym}",
             "study": row.study,
             "owned": owned,
             "facts": self._facts(row) | (self._code(row) if owned else {}),
-            "exclusions": exclusions,
             "payments": [(payment, money(payment.amount, payment.currency)) for payment in row.payments.order_by("pk")],
-            "decisions": decision_forms(row, exclusions, refused) if owned else [],
+            "decisions": decision_forms(row, refused) if owned else [],
             "events": events if owned else [],
             "panels": participant_panels(request, row, owned),
             "responses_url": markup.list_url("response", row.study, participant=row.pseudonym),
@@ -87,8 +86,8 @@ class ParticipantAdmin(ExportedList):
             "Cell": markup.text(row.cell),
             "Arm": markup.text(row.arm),
             "Screens answered": row.answered,
-            "Started (UTC)": row.started_at,
-            "Finished (UTC)": row.finished_at,
+            "Started (UTC)": self.started(row),
+            "Finished (UTC)": row.finished_at and f"{row.finished_at:%Y-%m-%d %H:%M}",
             "Time taken": self.time_taken(row),
         }
 

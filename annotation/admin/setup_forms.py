@@ -50,7 +50,7 @@ class ColumnsForm(BasicsForm):
         self.start, self.table, guess = start, table, start.guess(table)
         guessed = {f"column-{ours}": theirs for ours, theirs in guess.columns.items()}
         super().__init__(data, guessed | {"show": guess.show, "options": "\n".join(guess.options)} | initial)
-        self.roles = [start.key_column, start.id_column] if start.is_plain else start.template.used
+        self.roles = start.roles
         if start.is_plain:
             self._add_plain_fields()
         for role in self.roles:
@@ -114,6 +114,9 @@ class ColumnsForm(BasicsForm):
 
     def _role_field(self, role: str) -> forms.ChoiceField:
         start, needed = self.start, role in self.start.template.needed
+        if start.finds_columns:
+            choices = [("", "Find it by its name"), *_pairs(self.table.columns)]
+            return forms.ChoiceField(label=role.capitalize(), choices=choices, required=False)
         sample = f"In the example: {quoted([start.template.table.rows[0][role]])}"
         label, help_text, none = {
             start.key_column: ("Answer key", "The column with each row's right answer.", "None: nothing is scored"),

@@ -54,7 +54,7 @@ class NewDraft(View):
         return chosen if chosen in examples() else next(iter(examples()))
 
     def _page(self, **errors: Any) -> HttpResponse:
-        cards = [(name, start.about[0], prose(start.about[1])) for name, start in examples().items()]
+        cards = [(name, start.about[0], prose(start.about[1]), start.is_plain) for name, start in examples().items()]
         context = {"title": "New study", "examples": cards, "chosen": self._example, "suffixes": ",".join(SUFFIXES)}
         limits = {"most_bytes": archive.MOST_UPLOAD_BYTES, "most_unpacked": archive.MOST_FOLDER_BYTES // 10**6}
         limits |= {"most_mb": archive.MOST_UPLOAD_BYTES // 10**6, "most_files": archive.MOST_FILES}
@@ -84,7 +84,9 @@ class Setup(DraftPage):
     @property
     def start(self) -> Start:
         known = examples()
-        return known.get(self.request.GET.get("example", "")) or known.get(self.draft.example) or [*known.values()][0]
+        return known[
+            next(name for name in (self.request.GET.get("example"), self.draft.example, *known) if name in known)
+        ]
 
     @property
     def upload(self) -> Upload | None:

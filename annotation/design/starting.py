@@ -20,6 +20,7 @@ from annotation.design.schema import Key, Question
 from annotation.design.studyfile import NAME
 from annotation.design.tables import Table
 from annotation.design.wording import fold
+from annotation.rationales.reading import ROLES
 
 # Each setting that a form offers, and its section of the study file.
 BASICS = {
@@ -54,21 +55,30 @@ class Start:
         self.keyed = next((q for q in design.question if q.gold and q.gold.column in used), None)
         self.key_column = (self.keyed and self.keyed.gold and self.keyed.gold.column) or ""
         self.id_column = self.template.source.id or ""
+        self.finds_columns = bool(design.rationales)  # Its reader knows nested layouts, where no column is at the top.
         # One choice about one table's rows fits any columns and any options. Other designs need their own roles.
         self.is_plain = len(design.block) == len(design.question) == 1 and bool(self.keyed) and not design.items.join
 
     @property
     def about(self) -> tuple[str, str]:
         """Its README's heading and first paragraph."""
-        heading, paragraph, *_ = (self.path / "README.md").read_text(encoding="utf-8").split("\n\n")
-        return heading.removeprefix("# "), paragraph
+        readme = self.template.example.files.get("README.md", self.name.encode()).decode()
+        heading, _, rest = readme.partition("\n\n")
+        return heading.removeprefix("# "), rest.partition("\n\n")[0]
+
+    @property
+    def roles(self) -> list[str]:
+        """The example's columns that one of the researcher's can stand for."""
+        if self.finds_columns:
+            return list(ROLES)
+        return [self.key_column, self.id_column] if self.is_plain else self.template.used
 
     @property
     def study_file(self) -> str:
         return self.template.example.files[NAME].decode()
 
     def guess(self, table: Table) -> Choices:
-        found = recognise(self.template.used, self.id_column, table, {})
+        found = recognise(self.roles if self.finds_columns else self.template.used, self.id_column, table, {})
         show = [found[column] for column in self.template.design.block[0].show if column in found]
         wordiest = max(table.columns, key=lambda column: sum(len(row[column]) for row in table.rows[:100]))
         return Choices(found, show=show or [wordiest], options=self.keyed.options if self.keyed else ())
@@ -76,7 +86,7 @@ class Start:
     def batch_for(self, table: Table) -> int | None:
         """The example's time and pay hold only if nobody gets more items than it gave them."""
         most = max(len(cell.items) for cell in self.template.example.plan.cells)
-        return most if len(table.rows) > most > 1 else None
+        return most if len(table.rows) > most > 1 and not self.finds_columns else None
 
     def unknown_labels(self, table: Table, column: str, options: Sequence[str]) -> list[str]:
         """The values of a key column that name no answer. What such a label means is never guessed."""
@@ -93,7 +103,8 @@ class Start:
         with TemporaryDirectory() as scratch:
             given, made = Path(scratch, "given"), Path(scratch, "made")
             write_files(given, {upload.name: upload.content} if upload else {})
-            items = OwnItems(given / upload.name, choices.columns, choices.labels) if upload else None
+            columns = {ours: theirs for ours, theirs in choices.columns.items() if theirs or not self.finds_columns}
+            items = OwnItems(given / upload.name, columns, choices.labels) if upload else None
             scaffold(made, self.path.parent, self.name, items)
             return {path.relative_to(made).as_posix(): path.read_bytes() for path in made.rglob("*") if path.is_file()}
 

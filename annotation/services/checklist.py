@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from enum import Enum
 
 from annotation.design.wording import counted
-from annotation.models import Recruitment, Report, Study, Version
+from annotation.models import Job, Recruitment, Report, Study, Version
+from annotation.services import simulation_jobs
 from annotation.services.frozen import script_of
 from annotation.services.progress import Balance, Tally
+from annotation.services.reporting import has_changed_since
 
 State = Recruitment.State
 
@@ -55,7 +57,7 @@ def stage_of(study: Study, tally: Tally) -> Stage:
 def checklist(study: Study, tally: Tally, balances: Sequence[Balance]) -> list[Step]:
     stage, design = stage_of(study, tally), script_of(study.current_id).design
     if study.is_rehearsal and not study.recruitments.all():
-        busy = study.jobs.filter(kind="simulate", state__in=["queued", "running"]).exists()
+        busy = study.jobs.filter(kind=simulation_jobs.JOB, state__in=Job.PENDING).exists()
         return [Step("Simulate", not busy, "The simulated people are answering."), _report(study, not busy)]
     steps = [*_preparation(study), _launch(stage), collected := _collect(stage, tally)]
     if balances or design.pay.base or design.pay.per_correct:
@@ -78,9 +80,9 @@ def _preparation(study: Study) -> Iterator[Step]:
 
 def _launch(stage: Stage) -> Step:
     advice = {
-        Stage.NOT_LAUNCHED: "Preview the study, or rehearse it. Then launch it: you see the cost before anything starts.",
+        Stage.NOT_LAUNCHED: "Preview or rehearse the study, then launch it. You see the cost first.",
         Stage.DRAFTED: "Check the draft on the platform, and then publish it from here.",
-        Stage.UNCERTAIN: "The platform has not confirmed the launch. Launching again finds it, and never buys it twice.",
+        Stage.UNCERTAIN: "The platform has not confirmed the launch. Launching again finds it, and adds no other.",
     }
     return Step("Launch", stage not in advice, advice.get(stage, ""), "launch")
 
@@ -109,6 +111,10 @@ def _pay(balances: Sequence[Balance], collected: bool) -> Step:
 
 def _report(study: Study, collected: bool) -> Step:
     built = Report.objects.filter(study=study).values_list("built_at", flat=True).first()
-    current = bool(built) and not study.assignments.filter(finished_at__gt=built).exists()
-    advice = "People have finished since the report was built. Build it again." if built else "Build the report."
+    current = built is not None and not has_changed_since(study, built)
+    advice = (
+        "The study has changed since the report was built. Build it again."
+        if built
+        else "The report has every result with its interval, and a methods paragraph."
+    )
     return Step("Report", collected and current, advice, "report")

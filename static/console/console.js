@@ -27,13 +27,16 @@ document.addEventListener("click", (event) => {
 });
 
 // A file that the server would refuse is refused before it is sent.
-document.addEventListener("change", ({ target }) => {
-  const most = Number(target.dataset?.mostBytes);
+function checkSize(event) {
+  const input = event.target;
+  const most = Number(input.dataset?.mostBytes);
   if (!most) return;
-  const large = [...target.files].find((file) => file.size > most);
-  target.setCustomValidity(large ? `${large.name} is larger than ${most / 1e6} MB.` : "");
-  target.reportValidity();
-});
+  event.stopPropagation(); // unfold takes every file input for a widget of its own, and fails on ours.
+  const large = [...input.files].find((file) => file.size > most);
+  input.setCustomValidity(large ? `${large.name} is larger than ${most / 1e6} MB.` : "");
+  input.reportValidity();
+}
+document.addEventListener("change", checkSize, { capture: true });
 
 // A form with data-guarded asks before its unsaved changes are left behind, and a double click sends it once.
 {

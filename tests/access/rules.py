@@ -105,8 +105,6 @@ RULES = {
     "admin:annotation_study_folder": VIEWERS,
     "admin:annotation_study_edit": OWNERS,
     "admin:annotation_study_simulate": OWNERS,
-    "admin:annotation_assignment_exclude": OWNERS,
-    "admin:annotation_assignment_include": OWNERS,
     "admin:annotation_assignment_void": OWNERS,
     "admin:annotation_assignment_compensate": OWNERS,
     "admin:annotation_item_csv": STAFF,

@@ -97,4 +97,6 @@ def test_money_is_owed_until_it_is_paid_or_cancelled(launch):
         answer(person := claim(link, name))
         Payment.objects.filter(assignment=person, kind="base").update(state=state)
 
-    assert progress.balances(link.study) == [Balance("USD", owed=Decimal("1.10"), paid=Decimal("0.50"))]
+    assert progress.balances(link.study) == [
+        Balance("USD", owed=Decimal("0.60"), paid=Decimal("0.50"), uncertain=Decimal("0.50"))
+    ]
