@@ -132,7 +132,8 @@ class Payments(MoneyAction):
         return "The budget is saved."
 
     def _ticked(self) -> list[Payment]:
-        ids, unknown = self.request.POST.getlist("payment"), ledger.payments_of(self.study).filter(state=State.UNKNOWN)
+        ids = " ".join(self.request.POST.getlist("payment")).split()
+        unknown = ledger.payments_of(self.study).filter(state=State.UNKNOWN)
         if ticked := [payment for payment in unknown if str(payment.pk) in ids]:
             return ticked
         raise Refusal("Tick at least one payment that is still unknown.")

@@ -16,9 +16,9 @@ from annotation.admin.launching import Launch, local_address
 from annotation.admin.payments import DownloadPayout, Payments, attachment
 from annotation.admin.settling import Settle
 from annotation.design.recruiting import money
-from annotation.models import Payment, Recruitment, Study
+from annotation.models import Recruitment, Study
 from annotation.recruiters.addresses import is_loopback, marketplace_url
-from annotation.services import ledger, recruiting
+from annotation.services import recruiting
 from annotation.services.errors import Refusal
 from annotation.services.payouts import spreadsheet
 from annotation.services.states import log
@@ -120,7 +120,6 @@ def panel(request: HttpRequest, study: Study) -> str:
         "study": study,
         "listings": [_listing(found) for found in sorted(listed, key=lambda found: found.pk)],
         "copies": study.rehearsals.filter(recruitments__remote_id__gt="").distinct().order_by("pk"),
-        "unknown": ledger.total(ledger.payments_of(study).filter(state=Payment.State.UNKNOWN)),
         "marketplace": marketplace_url(),
         **_link(request, link_of(study)),
     }

@@ -91,7 +91,7 @@ class MTurkDoor(Door):
         """The URL may choose among the hosts that we know, and never adds one."""
         own = [MTURK_SANDBOX] if self.venue == "sandbox" else [MTURK_LIVE, MTURK_SANDBOX]
         api = setting("AWS_ENDPOINT_URL_MTURK") if self.venue == "marketplace" else self.endpoint
-        hosts = [origin(setting("MTURK_SUBMIT_URL")), *own, "" if api.endswith(".amazonaws.com") else origin(api)]
+        hosts = [origin(setting("MTURK_SUBMIT_URL")), "" if api.endswith(".amazonaws.com") else origin(api), *own]
         known = [host for host in hosts if host]
         return origin(claimed) if origin(claimed) in known else known[0]
 

@@ -12,7 +12,7 @@ BY_HAND = "A link pays nobody. Download the payout file, pay from it, and mark i
 class Link(Recruiter):
     def estimate(self, offer: Offer) -> Estimate:
         words = offer.eligibility.words
-        return Estimate(Eligibility(), warnings=(f"A link cannot check that people {words}.",) if words else ())
+        return Estimate(Eligibility(), warnings=(f"A link cannot check the requirement to {words}.",) if words else ())
 
     def create(self, offer: Offer) -> Listing:
         return self.read(offer.token)

@@ -67,7 +67,7 @@ class MTurk(Recruiter):
         enforced = replace(offer.eligibility, languages=(), degree=False, sectors=(), min_age=0, max_age=0)
         _qualifications(enforced)
         rest = replace(offer.eligibility, countries=(), min_approval=0, min_submissions=0).words
-        warnings = [f"MTurk cannot check that workers {rest}."] if rest else []
+        warnings = [f"MTurk cannot check the requirement to {rest}."] if rest else []
         if enforced.min_approval and not enforced.min_submissions:
             warnings.append("MTurk rates everyone with under 100 submissions at 100%. Consider min_submissions = 100.")
         rate = FEE * (2 if offer.places >= LARGE_HIT else 1)

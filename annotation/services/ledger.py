@@ -100,6 +100,8 @@ def require_reason(reason: str) -> str:
 
 
 def _owe(assignment: Assignment, pay: Pay, amounts: dict[str, Decimal]) -> None:
+    if _listed(assignment) and assignment.payments.filter(kind=Kind.BASE).exists():  # Approved before they finished.
+        amounts = amounts | {Kind.BASE: Decimal(0), Kind.SCREEN_OUT: Decimal(0)}
     Payment.objects.bulk_create(
         Payment(assignment=assignment, kind=kind, amount=amount, currency=_currency(assignment, pay))
         for kind, amount in amounts.items()

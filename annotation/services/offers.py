@@ -29,7 +29,7 @@ PENDING = (State.LAUNCHING, State.UNKNOWN, State.FAILED, State.DRAFT)
 
 @dataclass
 class Request:
-    """A launch on Prolific or MTurk. `places` is the total wanted there, which makes a repeat harmless."""
+    """A launch, as it was asked for. `places` is the total wanted there, which makes a repeat harmless."""
 
     asked_of: Study
     platform: str
@@ -69,7 +69,9 @@ class Request:
             return self.asked_of
         original = self.asked_of.rehearsal_of or self.asked_of
         copies = original.rehearsals.filter(recruitments__recruiter=self.platform, recruitments__venue=self.venue)
-        current = copies.filter(current__design_hash=original.version.design_hash)
+        current = copies.filter(
+            current__design_hash=original.version.design_hash, current__design=original.version.design
+        )
         return copies.filter(pk=self.asked_of.pk).first() or current.order_by("pk").last()
 
     def recruitments(self, states: tuple[str, ...]) -> list[Recruitment]:

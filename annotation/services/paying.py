@@ -80,8 +80,8 @@ class _Sender:
             return batch if len(batch) > 1 else []
         if not self._start(batch):
             return list(_queued(batch)) if len(batch) > 1 else []
-        self._call(batch, pay)
-        return []
+        self._call(batch, pay, if_refused=State.QUEUED if len(batch) > 1 else State.FAILED)
+        return [payment for payment in batch if payment.state == State.QUEUED]
 
     def _look_first(self, payment: Payment) -> bool:
         """Notes the bonuses that the person has before the first try, and before any other sees if it has arrived."""
@@ -110,12 +110,12 @@ class _Sender:
             transaction.set_rollback(not all(moved))
         return all(moved)
 
-    def _call(self, batch: list[Payment], call: Callable[[], None]) -> None:
+    def _call(self, batch: list[Payment], call: Callable[[], None], if_refused: str = State.FAILED) -> None:
         try:
             call()
         except RecruiterError as error:
             self._count(error)
-            to = State.UNKNOWN if isinstance(error, Uncertain) else State.FAILED
+            to = State.UNKNOWN if isinstance(error, Uncertain) else if_refused
             for payment in batch:
                 move(payment, [State.SENDING], to, problem=str(error))
         else:

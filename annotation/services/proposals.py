@@ -62,12 +62,13 @@ def _for_link(study: Study, places: int | None, address: str) -> Proposal:
     require_plan(study)
     design, price = design_of(study.version), quote(study, launching.link_room(study, places))
     check_slugs(design.recruit.exclude_studies)
+    launching.check_link_budget(study, places)
     facts = {"Open places": f"{price.places:,}", **_pay(design, price)}
     facts |= {"Cost of the open places": _span(design.pay, _total(design.pay, price))}
     facts |= _context(study, design, address)
     warnings = _cautions(study, design, price, facts)
-    if words := design.recruit.eligibility.words:
-        warnings.append(f"A link cannot check that people {words}.")
+    request = Request(study, Platform.LINK, places, live=True)
+    warnings += request.client.estimate(request.offer(price.places)).warnings
     if facts.get("Turned away"):
         warnings.append("A link recognises an earlier participant only by their id. Give each person the same one.")
     listed = study.recruitments.filter(state__in=Recruitment.PROMISING).exclude(recruiter=Platform.LINK)

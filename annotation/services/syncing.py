@@ -68,7 +68,7 @@ def record(recruitment: Recruitment, rows: Iterable[Submitted]) -> None:
 def _sync(recruitment: Recruitment, client: Recruiter, thorough: bool) -> None:
     with suppress(Refusal), platforms.steering(recruitment.study, seconds=0):  # Or a launch is at work on it.
         _follow(recruitment, client)
-    if recruitment.remote_id and recruitment.state != State.DRAFT:
+    if recruitment.remote_id:
         began = timezone.now()
         record(recruitment, client.submissions(recruitment.remote_id))
         Recruitment.objects.filter(pk=recruitment.pk).update(synced_at=began)
@@ -123,12 +123,13 @@ def apply(submission: Submission, actor: str = "", reason: str = "") -> None:
 
 
 def _record_reward(submission: Submission, assignment: Assignment, actor: str, reason: str) -> None:
-    """The money has gone, whatever was owed. Someone who has not finished gets the row if and when they do."""
-    rewards = assignment.payments.filter(Payment.BY_APPROVAL)
+    """The money has gone, whatever was owed."""
+    rewards, listed = list(assignment.payments.filter(Payment.BY_APPROVAL)), submission.recruitment
+    if not rewards and listed.reward:
+        ledger.cancel_unsent(assignment, "approved in full instead", actor)
+        rewards = [assignment.payments.create(kind=Kind.BASE, amount=listed.reward, currency=listed.currency)]
     for payment in rewards:
         ledger.settle(payment, (*Payment.UNSETTLED, Payment.State.CANCELLED), actor, reason)
-    if not rewards and assignment.state == Assignment.State.SCREENED_OUT:
-        ledger.cancel_unsent(assignment, "approved in full instead", actor)
 
 
 def _settle_late(recruitment: Recruitment) -> None:

@@ -64,7 +64,7 @@ def test_an_unknown_payment_is_prominent_until_someone_resolves_it(admin_client,
     route.fake.fail(route.bonus_call, "500")
     route.pay()
     for shown in (page, url("study", route.study)):
-        assert "$0.30 may or may not have been paid" in words(admin_client.get(shown))
+        assert re.search(r"\$0.30 .{,20}may or may not", words(admin_client.get(shown)))
 
     admin_client.post(page, {"do": choice, "payment": route.payment(worker).pk, "reason": "I looked"})
     drain("pay")

@@ -1,7 +1,8 @@
 import pytest
 from django.test import Client
 
-from annotation.models import Assignment, Job, Participant, Response
+from annotation.models import Assignment, Job, Participant, Recruitment, Response
+from annotation.recruiters.mturk import LIVE_API, SANDBOX_API
 from annotation.services import launching, recruiting
 from annotation.services.errors import Refusal
 from annotation.services.mismatches import mismatches
@@ -106,6 +107,7 @@ def test_b15_the_last_form_names_only_a_known_host(on_mturk, monkeypatch, live, 
     monkeypatch.delenv("MTURK_SUBMIT_URL")
     on_mturk.load()
     path = f"/s/{on_mturk.launch(live=live).token}/"
+    Recruitment.objects.update(endpoint=LIVE_API if live else SANDBOX_API)  # As if it had been launched there.
 
     consent = visit(path, workerId="AW1", assignmentId="A1", turkSubmitTo=claimed)
     done = walk_to_the_end(consent)
@@ -113,6 +115,15 @@ def test_b15_the_last_form_names_only_a_known_host(on_mturk, monkeypatch, live, 
     assert done.action == f"{host}/mturk/externalSubmit"
     for page in (consent, done):
         assert "form-action 'self' https://*.mturk.com;" in page.response["Content-Security-Policy"]
+
+
+def test_a_compatible_host_takes_the_last_form_whatever_the_url_claims(on_mturk, monkeypatch):
+    monkeypatch.delenv("MTURK_SUBMIT_URL")
+    path = f"/s/{on_mturk.open().recruitment.token}/"
+
+    done = walk_to_the_end(visit(path, workerId="AW1", assignmentId="A1", turkSubmitTo="https://other.invalid"))
+
+    assert done.action == f"{on_mturk.fake.url}/mturk/externalSubmit"
 
 
 def test_b16_the_code_appears_only_after_the_last_save_as_text_and_link(on_prolific):

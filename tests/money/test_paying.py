@@ -131,7 +131,7 @@ def test_another_bonus_of_the_same_amount_is_not_taken_for_the_one_in_doubt(rout
 
 
 def test_a_crash_while_sending_leaves_the_payment_unknown(route, clock, monkeypatch):
-    def crash(self, batch, call):
+    def crash(*arguments, **options):
         raise KeyboardInterrupt
 
     worker = route.open().accept("AW1").submit()
@@ -187,6 +187,17 @@ def test_prolific_bonuses_go_in_one_batch(on_prolific):
 
     assert on_prolific.fake.count("pay_bonuses") == 1
     assert all(worker.received == [BASE, BONUS] for worker in workers)
+
+
+def test_a_batch_that_prolific_refuses_is_paid_person_by_person(on_prolific):
+    on_prolific.open()
+    workers = [on_prolific.accept(f"AW{number}").submit() for number in range(3)]
+    on_prolific.fake.account.balance = 85  # Two bonuses, with their fees.
+
+    on_prolific.pay()
+
+    assert [worker.ledger["bonus"] for worker in workers] == ["paid", "paid", "failed"]
+    assert [worker.received for worker in workers] == [[BASE, BONUS], [BASE, BONUS], [BASE]]
 
 
 def test_an_outage_puts_few_payments_in_doubt(route):

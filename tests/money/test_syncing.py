@@ -128,6 +128,7 @@ def test_work_approved_before_it_is_finished_here_is_not_approved_again(route):
     route.fake.submit(*[{"assignmentId": worker.there.id, "a": "b"}] if route.name == "mturk" else [worker.there.id])
     route.sync()
     reviews.approve(worker.assignment.submission)
+    assert worker.ledger == {"base": "paid"}
 
     worker.finish()
     route.pay()

@@ -82,12 +82,12 @@ def test_steering_is_safe_to_repeat(adapter):
 
 
 def test_work_that_was_never_submitted_cannot_be_paid(adapter):
-    listing = adapter.open()
+    listing, nothing = adapter.open(), "F" * 30 if adapter.name == "mturk" else "f" * 24
 
     with pytest.raises(Refused):
-        adapter.client.approve("f" * 24)
+        adapter.client.approve(nothing)
     with pytest.raises(Refused):
-        adapter.client.prepare(listing, [Bonus("c" * 32, "f" * 24, "ANOBODY", Decimal(1), "Thanks")])()
+        adapter.client.prepare(listing, [Bonus("c" * 32, nothing, "ANOBODY", Decimal(1), "Thanks")])()
 
 
 def test_the_estimate_is_what_the_platform_charges(platform):
