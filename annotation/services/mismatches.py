@@ -89,7 +89,7 @@ def _judge(recruitment: Recruitment, person: Assignment, submission: Submission 
         return "not_there" if has_ended and is_owed and submission.status not in Submission.CONFIRMED else ""
     if person.finished_at is None:
         return "not_here"
-    if person.state == Assignment.State.SCREENED_OUT:
+    if person.was_screened_out:
         is_expected = submission.return_requested if recruitment.recruiter == Platform.PROLIFIC else is_owed
         return "" if is_expected and (recruitment.recruiter == Platform.MTURK or not is_owed) else "screened_out"
     if submission.return_requested:

@@ -12,12 +12,12 @@ from annotation.models import Payment, Recruitment, Study, Submission
 from annotation.models.people import Platform
 from annotation.recruiters.interface import Bonus, Busy, Recruiter, RecruiterError, Refused, Uncertain
 from annotation.services import jobs, ledger, platforms
+from annotation.services.frozen import script_of
 from annotation.services.states import lock_study, move
 
 State = Payment.State
 STALE = timedelta(minutes=3)  # Longer than any one call, with its waits.
 MOST_OUTAGES = 3  # In a row. Going on would only put more payments in doubt.
-REASONS = {"bonus": "Bonus for correct answers", "top_up": "Top-up for your time", "manual": "Extra payment"}
 
 
 def send_queued(study: Study) -> None:
@@ -144,7 +144,8 @@ def _batches(bonuses: Sequence[Payment], size: int) -> list[list[Payment]]:
 def _bonus(payment: Payment) -> Bonus:
     """The worker reads the reason, so a researcher's note on a manual payment stays here."""
     submission = payment.assignment.submission
-    reason = f"{REASONS.get(payment.kind, 'Payment')}. Thank you for taking part."
+    words = script_of(payment.assignment.version_id).words
+    reason = words.get(f"paid_{payment.kind}", words["paid_other"])
     return Bonus(payment.token, submission.remote_id, submission.participant.platform_id, payment.amount, reason)
 
 

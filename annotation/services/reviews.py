@@ -66,7 +66,7 @@ def pay_as_bonus(submission: Submission, actor: str = "") -> None:
 
 
 def can_pay_as_bonus(submission: Submission) -> bool:
-    screened = submission.assignment and submission.assignment.state == Assignment.State.SCREENED_OUT
+    screened = submission.assignment and submission.assignment.was_screened_out
     return submission.status in (Status.RETURNED, Status.TIMED_OUT) or bool(screened and submission.return_requested)
 
 

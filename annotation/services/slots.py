@@ -10,7 +10,7 @@ from django.utils import timezone
 from annotation.models import Assignment, Participant, Recruitment, Slot, Study
 from annotation.models.people import Platform
 from annotation.recruiters.doors import Arrival
-from annotation.services import jobs, spares
+from annotation.services import consents, jobs, spares
 from annotation.services.blocking import excluded_studies
 from annotation.services.errors import Refusal
 from annotation.services.frozen import script_of
@@ -79,6 +79,7 @@ def claim(
             raise VersionChanged
         participant, _ = Participant.objects.get_or_create(platform=recruitment.recruiter, platform_id=platform_id)
         person = {"recruitment": recruitment, "participant": participant, **_claims(arrival)}
+        person["consent"] = consents.record(study.current_id)
         return take_slot(study, now, **person) if recruitment.is_link else _admit(study, recruitment, now, person)
 
 
@@ -121,7 +122,7 @@ def release(assignment: Assignment, to: str, **details: Any) -> None:
     """End an attempt that is under way, and reopen its slot if it has it. Read the row under the study's lock."""
     held = assignment.state == State.ACTIVE
     if move(assignment, Assignment.UNDER_WAY, to, **details) and held:
-        _reopen(assignment)
+        reopen(assignment)
 
 
 @transaction.atomic
@@ -134,7 +135,7 @@ def void(assignment: Assignment, reason: str, actor: str = "") -> None:
         assignment, [State.COMPLETED], State.VOIDED, actor=actor, reason=reason
     ):
         raise Refusal("Only a person who has completed the study can be voided.")
-    _reopen(assignment)
+    reopen(assignment)
     jobs.enqueue("exclude", assignment.study_id)
 
 
@@ -190,7 +191,8 @@ def _displace(recruitment: Recruitment, arrival: Arrival) -> None:
             release(assignment, State.RETURNED, reason="its assignment went to another worker")
 
 
-def _reopen(assignment: Assignment) -> None:
+def reopen(assignment: Assignment) -> None:
+    """For an attempt that has just stopped holding its slot."""
     if assignment.slot_id and not (assignment.recruitment_id and spares.hand_over(assignment)):
         Slot.objects.filter(pk=assignment.slot_id).update(is_open=True)
 

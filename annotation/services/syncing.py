@@ -93,6 +93,8 @@ def _fields(row: Submitted, assignment_id: int | None) -> dict[str, object]:
 @transaction.atomic
 def _store(recruitment: Recruitment, worker: str, said: dict[str, object]) -> None:
     lock_study(recruitment.study_id)
+    if Recruitment.objects.filter(pk=recruitment.pk, erased_at__isnull=False).exists():
+        return  # Since this sync began.
     person, _ = Participant.objects.get_or_create(platform=recruitment.recruiter, platform_id=worker)
     submission, _ = recruitment.submissions.get_or_create(participant=person, defaults=said)
     if submission.status == Status.APPROVED:  # Nothing undoes an approval, so any other word is older than ours.
@@ -180,7 +182,7 @@ def _next_delay(study: Study) -> timedelta | None:
 
 
 def _listed(study: Study) -> QuerySet[Recruitment]:
-    return study.recruitments.exclude(recruiter=Platform.LINK).order_by("pk")
+    return study.recruitments.filter(erased_at=None).exclude(recruiter=Platform.LINK).order_by("pk")
 
 
 def _is_syncable(recruitment: Recruitment) -> bool:

@@ -6,13 +6,23 @@ from dataclasses import astuple
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import urlencode
 
+from annotation.design.page import Page
 from annotation.models import Assignment, Invitation, Recruitment
 from annotation.recruiters.doors import Arrival
 from annotation.services import slots, walk
 from annotation.services.recruiting import is_usable_id
-from annotation.views.exits import allow_exit, door_of, exit_of
-from annotation.views.pages import pages_of
-from annotation.views.responses import address, not_found, participant_view, respond, see_other
+from annotation.views.exits import allow_exit, door_of
+from annotation.views.pages import StudyPages
+from annotation.views.responses import (
+    address,
+    not_found,
+    pages_at,
+    participant_view,
+    respond,
+    see_other,
+    withdrawal_address,
+)
+from annotation.views.walking import ENDINGS, show, show_ending
 
 REFUSALS = {
     slots.Full: ("full", "full"),
@@ -27,7 +37,7 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
     recruitment, arrival = _arriving(request, token)
     if recruitment is None:
         return not_found(request)
-    pages = pages_of(recruitment.study.current_id)
+    pages = _pages(token, recruitment)
     if arrival is None:
         return respond(pages.preview())
     if not arrival.platform_id:
@@ -49,10 +59,14 @@ def _entry_address(request: HttpRequest, token: str, **changes: str) -> str:
     return f"{address('s', token)}?{urlencode(request.GET.dict() | changes)}".removesuffix("?")
 
 
+def _pages(token: str, recruitment: Recruitment) -> StudyPages:
+    return pages_at(token, recruitment.study.current_id).linking(ask_url=withdrawal_address("s", token))
+
+
 class _Visit:
     def __init__(self, request: HttpRequest, token: str, recruitment: Recruitment, arrival: Arrival) -> None:
         self.request, self.recruitment, self.arrival = request, recruitment, arrival
-        self.action, self.pages = _entry_address(request, token), pages_of(recruitment.study.current_id)
+        self.token, self.action, self.pages = token, _entry_address(request, token), _pages(token, recruitment)
 
     def answer(self) -> HttpResponse:
         agrees = self.request.method == "POST" and "_decline" not in self.request.POST
@@ -66,7 +80,7 @@ class _Visit:
         """Stores nothing about a new person."""
         if assignment := slots.find(self.recruitment, self.arrival.platform_id):
             slots.come_back(assignment, self.arrival)
-            return see_other(address("p", assignment.token))
+            return self._ending(assignment, walk.current(assignment)) or see_other(address("p", assignment.token))
         if self.request.method == "POST":
             way = door_of(self.recruitment).exit("declined", self.arrival)
             return respond(self.pages.message("declined", "declined", way=way))
@@ -88,12 +102,10 @@ class _Visit:
             person = slots.claim(self.recruitment, self.arrival.platform_id, consent_hash=consent, arrival=self.arrival)
         except slots.VersionChanged:
             self.recruitment.study.refresh_from_db()
-            return respond(pages_of(self.recruitment.study.current_id).consent(self.action, changed=True))
+            return respond(_pages(self.token, self.recruitment).consent(self.action, changed=True))
         slots.come_back(person, self.arrival)
-        return respond(_first_page(person))
+        page = walk.current(person)
+        return self._ending(person, page) or show(self.request, person, page, seen=person.step > 0)
 
-
-def _first_page(assignment: Assignment) -> str:
-    page, url = walk.current(assignment), address("p", assignment.token)
-    way = exit_of(assignment) if page.kind in ("done", "closed") else None
-    return pages_of(assignment.version_id).step(page, url, assignment.code, seen=assignment.step > 0, way=way)
+    def _ending(self, assignment: Assignment, page: Page) -> HttpResponse | None:
+        return show_ending(assignment, page, withdrawal_address("s", self.token)) if page.kind in ENDINGS else None

@@ -19,7 +19,7 @@ def exit_of(assignment: Assignment) -> Exit:
     who = Arrival(person, assignment.submission_id, assignment.listing_id, assignment.submit_to)
     if assignment.finished_at is None:
         return door_of(recruitment).exit("turned_away", who)
-    screened = assignment.state == Assignment.State.SCREENED_OUT
+    screened = assignment.was_screened_out
     ending: Ending = "screened_out" if screened else "completed"
     return door_of(recruitment).exit(ending, who, assignment.code, is_paid=screened and assignment.payments.exists())
 
