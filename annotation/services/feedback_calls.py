@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 from annotation.models import Feedback, ModelCall, Run, Study
 from annotation.rationales.examples import Example
 from annotation.rationales.feedback import Critique
-from annotation.services import gateway
-from annotation.services.export.masking import Masker
+from annotation.services import gateway, withdrawal
+from annotation.services.export.masking import Masker, masker_of
 from annotation.services.frozen import row_of
 from annotation.services.leases import Work
 
@@ -20,9 +20,7 @@ def feedback_in(study: Study | int) -> QuerySet[Feedback]:
 
 
 def masker_for(study_id: int) -> Masker:
-    people = Study.objects.get(pk=study_id).assignments.exclude(participant=None)
-    ids = people.values_list("participant__platform_id", "submission_id").iterator()
-    return Masker(one for pair in ids for one in pair if one)
+    return masker_of(study_id)
 
 
 def masked(feedback: Feedback, masker: Masker) -> Critique:
@@ -46,13 +44,27 @@ def converse(run: Run, work: Work, critiques: Sequence[Feedback], talk: Talk) ->
 
     def conversations() -> Iterator[gateway.Conversation]:
         for feedback in critiques:
-            conversation = talk(feedback, example_of(feedback), masked(feedback, masker))
+            conversation = _until_erased(feedback, talk(feedback, example_of(feedback), masked(feedback, masker)))
             subjects[conversation] = feedback.pk
             yield conversation
 
-    def witness(conversation: gateway.Conversation, call: ModelCall) -> None:
-        link.objects.bulk_create(
-            [link(feedback_id=subjects[conversation], modelcall_id=call.pk)], ignore_conflicts=True
-        )
+    def witness(askers: Sequence[gateway.Conversation], call: ModelCall) -> None:
+        standing = Feedback.objects.filter(pk__in=[subjects[asker] for asker in askers]).values_list("pk", flat=True)
+        if links := [link(feedback_id=pk, modelcall_id=call.pk) for pk in standing]:
+            link.objects.bulk_create(links, ignore_conflicts=True)
+        else:
+            withdrawal.forget_calls([call.pk])
 
     gateway.converse(run, work, conversations(), len(critiques), witness=witness)
+
+
+def _until_erased(feedback: Feedback, conversation: gateway.Conversation) -> gateway.Conversation:
+    """Asks and stores nothing more once the critic has withdrawn."""
+    call = None
+    while Feedback.objects.filter(pk=feedback.pk).exists():
+        try:
+            request = conversation.send(call) if call else next(conversation)
+        except StopIteration:
+            break
+        call = yield request
+    return None

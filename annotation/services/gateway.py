@@ -22,7 +22,7 @@ from annotation.services.errors import Refusal
 from annotation.services.leases import Interrupted, Work
 
 Conversation = Generator[Request, ModelCall, object]
-Witness = Callable[[Conversation, ModelCall], object]
+Witness = Callable[[Sequence[Conversation], ModelCall], object]
 Turn = tuple[Conversation, ModelCall | None]
 
 CHUNK = 8  # Conversations that move on in one transaction. More would keep new requests and participants waiting.
@@ -43,13 +43,13 @@ def converse(
     conversations: Iterable[Conversation],
     total: int,
     done: int = 0,
-    witness: Witness = lambda conversation, call: None,
+    witness: Witness = lambda conversations, call: None,
 ) -> None:
     """Take each conversation to its end. `total` and `done` count conversations, for the progress shown.
 
     Raises Refusal if the run has to stop, and Interrupted if it is told to. Replies that arrived are kept either way,
     so a conversation that starts again gets them from the cache. A call's outcome may be failed or truncated.
-    `witness` is told of each call that is made or reused for a conversation, including tries that it is never sent.
+    `witness` is told of each call that is made or reused, and for which conversations, as it is stored. Tries count.
     """
     driver = _Driver(run, work, conversations, total, done, witness)
     try:
@@ -133,7 +133,7 @@ class _Driver:
         self._link(cached.values())
         for conversation, key, request in asked:
             if key in cached:
-                self.witness(conversation, cached[key])
+                self.witness([conversation], cached[key])
                 self.ready.append((conversation, cached[key]))
                 continue
             if key not in self.waiting:
@@ -148,8 +148,7 @@ class _Driver:
             calls = _save([_as_call(self.run.model, arrival) for arrival in arrivals])
             self._link(calls)
             for arrival, call in zip(arrivals, calls, strict=True):
-                for conversation in self.waiting[arrival.key]:
-                    self.witness(conversation, call)
+                self.witness(self.waiting[arrival.key], call)
             Run.objects.filter(pk=self.run.pk).update(
                 calls=F("calls") + len(arrivals),
                 input_tokens=F("input_tokens") + sum(arrival.reply.input_tokens for arrival in arrivals),

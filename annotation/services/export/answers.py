@@ -16,7 +16,7 @@ from annotation.design.schema import Question
 from annotation.models import Rating, Response
 from annotation.services.export import attempts as who
 from annotation.services.export.items import ItemCells
-from annotation.services.export.masking import Masker
+from annotation.services.export.masking import masker_of
 from annotation.services.export.snapshot import Snapshot
 from annotation.services.export.table import Column, Table, Value, as_time
 
@@ -73,8 +73,7 @@ class _Responses:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot, self.items = snapshot, ItemCells(snapshot.item_columns)
-        people = snapshot.study.assignments.exclude(participant=None)
-        self.masker = Masker(people.values_list("participant__platform_id", flat=True).iterator())
+        self.masker = masker_of(snapshot.study.pk)
         self.asked = {
             (version_id, block.name, asked.stored_as): (asked.question, block.score)
             for version_id, design in snapshot.designs.items()

@@ -3,10 +3,13 @@
 from annotation.services.export import money, rationales
 from annotation.services.export.answers import RATINGS, RESPONSES
 from annotation.services.export.attempts import PARTICIPANTS
+from annotation.services.export.flags import FLAGS
 from annotation.services.export.models import RUNS
 from annotation.services.export.money import IDENTIFIERS
 
 __all__ = ["IDENTIFIERS", "MODEL_CALLS", "TABLES"]
 
-TABLES = {table.name: table for table in (RESPONSES, PARTICIPANTS, RATINGS, RUNS, *rationales.TABLES, *money.TABLES)}
+TABLES = {
+    table.name: table for table in (RESPONSES, PARTICIPANTS, RATINGS, FLAGS, RUNS, *rationales.TABLES, *money.TABLES)
+}
 MODEL_CALLS = "model_calls.jsonl"

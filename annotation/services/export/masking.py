@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
+
+from annotation.models import Assignment
 
 MASK = "[id removed]"
 LABEL = r"\b(?:id|pid|workerid|prolific_pid|username|participant(?=\s*[:=]))(?:\s+is\b)?[\s:=#\"']+"
@@ -23,6 +26,14 @@ class Masker:
             text = re.sub(_pattern(platform_id), rf"\g<kept>{MASK}", text, flags=re.IGNORECASE)
         return text
 
+    def mask_all(self, value: Any, own_id: str | None = None) -> Any:
+        """Every text in a JSON value. Keys come sorted, because each database keeps them in an order of its own."""
+        if isinstance(value, dict):
+            return {key: self.mask_all(value[key], own_id) for key in sorted(value)}
+        if isinstance(value, list):
+            return [self.mask_all(part, own_id) for part in value]
+        return self.mask(value, own_id) if isinstance(value, str) else value
+
     def _codes_in(self, lowered: str) -> set[str]:
         return self.codes.intersection(
             word[start : start + length]
@@ -30,6 +41,13 @@ class Masker:
             for length in self.lengths
             for start in range(len(word) - length + 1)
         )
+
+
+def masker_of(study_id: int) -> Masker:
+    """Also hides what else a person can copy from their address bar: a session's id, and their private address."""
+    people = Assignment.objects.filter(study=study_id, kind=Assignment.Kind.HUMAN)
+    known = people.values_list("participant__platform_id", "submission_id", "token").iterator()
+    return Masker(one for ids in known for one in ids if one)
 
 
 def _is_code(platform_id: str) -> bool:

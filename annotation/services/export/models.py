@@ -7,7 +7,7 @@ from typing import IO
 from annotation.models import ModelCall
 from annotation.services import runs
 from annotation.services.export.attempts import MODEL, RUN
-from annotation.services.export.masking import Masker
+from annotation.services.export.masking import masker_of
 from annotation.services.export.snapshot import Snapshot
 from annotation.services.export.table import Column, Table, Value, as_time
 
@@ -46,8 +46,7 @@ RUNS = Table(
 
 def write_calls(snapshot: Snapshot, file: IO[bytes]) -> int:
     """Returns the number of lines. Participants' words reach some requests, so platform ids are masked here too."""
-    people = snapshot.study.assignments.exclude(participant=None)
-    masker, count = Masker(people.values_list("participant__platform_id", flat=True).iterator()), 0
+    masker, count = masker_of(snapshot.study.pk), 0
     calls = ModelCall.objects.filter(runs__study=snapshot.study).order_by("pk", "runs")
     for pk, run, at, *values in calls.values_list("pk", "runs", "created_at", *FIELDS, "request", "reply").iterator(
         200
@@ -55,19 +54,10 @@ def write_calls(snapshot: Snapshot, file: IO[bytes]) -> int:
         line = {"call": pk, "run": run, "at": as_time(at)} | dict(
             zip((*FIELDS, "request", "reply"), values, strict=True)
         )
-        file.write(json.dumps(_masked(line, masker), ensure_ascii=False).translate(LINE_BREAKS).encode() + b"\n")
+        file.write(json.dumps(masker.mask_all(line), ensure_ascii=False).translate(LINE_BREAKS).encode() + b"\n")
         count += 1
     return count
 
 
 # JSON leaves these bare, and some readers take them for the end of a line.
 LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
-
-
-def _masked(value: object, masker: Masker) -> object:
-    """Keys are sorted, because each database keeps them in an order of its own."""
-    if isinstance(value, dict):
-        return {key: _masked(value[key], masker) for key in sorted(value)}
-    if isinstance(value, list):
-        return [_masked(part, masker) for part in value]
-    return masker.mask(value, None) if isinstance(value, str) else value
