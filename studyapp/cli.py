@@ -11,7 +11,7 @@ from django.core.management import execute_from_command_line, get_commands, load
 
 VERBS = [
     *("demo", "serve", "new", "validate", "load", "launch", "simulate", "runmodel", "generate", "judge", "sync", "pay"),
-    *("exclude", "topup", "export", "report", "preregister", "power", "import", "createsuperuser"),
+    *("exclude", "topup", "export", "report", "preregister", "power", "import", "ethics", "phrases", "createsuperuser"),
 ]
 
 

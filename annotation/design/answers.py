@@ -92,5 +92,5 @@ def _fault(design: Design, field: Field, values: list[str]) -> str:
     if len(values[0].strip()) < field.min_length:
         return fill(design.words["too_short"], {"length": str(field.min_length)})
     if len(values[0]) > field.max_length:
-        return fill(design.words["too_long"], {"length": f"{field.max_length:,}"})
+        return fill(design.words["too_long"], {"length": str(field.max_length)})
     return ""

@@ -21,11 +21,3 @@ def parts_of(question: Question, row: Row, words: Mapping[str, str]) -> list[Que
         *({"kind": "text", "label": words[f"{n}_label"], "help": words[f"{n}_help"], **lengths} for n in PARTS[2:]),
     ]
     return [Question.model_validate({"name": name, **part}) for name, part in zip(PARTS, parts, strict=True)]
-
-
-def labels(words: Mapping[str, str]) -> dict[str, str]:
-    """What people read for the options that are stored the same way in every language."""
-    return {issue: issue.capitalize() for issue in ISSUES} | {
-        MISSING: words["step_missing"],
-        NO_ERROR: words["no_error"],
-    }

@@ -126,11 +126,12 @@ def asked_on(design: Design, screen: Screen, item: Row | None = None) -> Iterato
 
 def _critique(design: Design, question: Question, item: Row) -> Iterator[Asked]:
     from annotation.design import critique  # It imports this package, by way of the formats.
+    from annotation.design.critique_labels import label_of
 
-    labels = critique.labels(design.words)
     for part in critique.parts_of(question, item, design.words):
         hints = part.hints or [""] * len(part.options)
-        options = tuple(Option(o, labels.get(o, o), hint) for o, hint in zip(part.options, hints, strict=True))
+        labels = (label_of(option, design.words) for option in part.options)
+        options = tuple(map(Option, part.options, labels, hints))
         limits = (part.many, False, part.min_length, part.max_length)
         field = Field(part.name, part.kind, part.label, "", part.help, options, *limits, critique=True)
         yield Asked(field, part, _dotted(question.name, part.name))
@@ -146,7 +147,8 @@ def _options(design: Design, screen: Screen, question: Question) -> tuple[Option
 
 def _caption(design: Design, screen: Screen, side: str) -> str:
     pick = design.pick_in(screen.block)
-    return f"{(pick and pick.caption) or design.words['side']} {side}"
+    letter = dict(zip(SIDES, design.words["side_letters"].split(), strict=False)).get(side, side)
+    return f"{(pick and pick.caption) or design.words['side']} {letter}"
 
 
 def _dotted(*parts: str) -> str:

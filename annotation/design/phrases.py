@@ -5,6 +5,7 @@ from annotation.design.privacy_phrases import PRIVACY_PHRASES
 
 PHRASES = {
     "about_minutes": "About {minutes} min",
+    "money": "{amount}",  # Or from {whole}, {cents} and {currency}.
     "payment": "Payment: {base}",
     "bonus": "Bonus: {per_correct} for each correct answer",
     "consent_title": "Before you start",
@@ -28,6 +29,7 @@ PHRASES = {
     "trial_title": "Question",
     "survey_title": "A few questions",
     "side": "Text",
+    "side_letters": "A B C D E F",
     "optional": "optional",
     "choose_many": "Choose all that apply.",
     "at_least": "At least {length} characters.",
@@ -74,6 +76,10 @@ PHRASES = {
     "exit_mturk": "Submit the HIT",
     "exit_mturk_note": "Please submit the HIT to be paid. If that fails, open the HIT again: nothing needs redoing.",
     "return_mturk_note": "Please return this HIT on MTurk. That does not count against your approval rate.",
+    "paid_bonus": "Bonus for correct answers. Thank you for taking part.",
+    "paid_top_up": "Top-up for your time. Thank you for taking part.",
+    "paid_manual": "Extra payment. Thank you for taking part.",
+    "paid_other": "Payment. Thank you for taking part.",
     "rehearsal": "Rehearsal: these answers are not part of the study, and are not paid.",
     "unavailable_title": "The study is unavailable for a moment",
     "unavailable": "Your earlier answers are safe. Please reload this page in a minute.",

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from annotation.design.analysis_rules import check_analysis
 from annotation.design.keys import UnknownAnswer, right_answers
 from annotation.design.page import asked_on
-from annotation.design.phrases import PHRASES
+from annotation.design.phrase_rules import check_phrases
 from annotation.design.plan import Screen
 from annotation.design.problems import Findings, quoted, suggest
 from annotation.design.rationale_rules import check_rationales
@@ -29,7 +29,7 @@ def check_settings(design: Design, columns: Mapping[str, Sequence[str]], finding
     for section in ("arm", "question", "block"):
         for name in _repeated(entry.name for entry in getattr(design, section)):
             findings.error(f'{NAME}, {section} "{name}"', "this name is used twice", f"Rename one {section}.")
-    check_known(design.phrases, PHRASES, "phrase", "phrases", findings)
+    check_phrases(design, findings)
     assigned = [*design.assign.cells, *design.assign.where, *design.items.fill]
     check_known(assigned, columns.get("", assigned), "column of the items", "assign", findings)
     for question in design.question:

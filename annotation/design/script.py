@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -10,6 +11,7 @@ from annotation.design.items import Row
 from annotation.design.page import Page, asked_on, stimuli_of
 from annotation.design.plan import Screen
 from annotation.design.schema import Design
+from annotation.design.terms import terms_of
 from annotation.design.wording import fill
 
 if TYPE_CHECKING:
@@ -34,8 +36,13 @@ class Script:
     def facts(self) -> dict[str, str]:
         """What a text or phrase can name in braces, so that it cannot drift from the study file."""
         pay = self.design.pay
-        amounts = {name: pay.format(getattr(pay, name)) for name in ("base", "per_correct", "screen_out")}
+        amounts = {name: self._money(getattr(pay, name)) for name in ("base", "per_correct", "screen_out")}
         return amounts | {"minutes": f"{self.design.minutes:g}", "time_limit": f"{self.design.hold_minutes:g}"}
+
+    def _money(self, amount: Decimal) -> str:
+        pay, (whole, cents) = self.design.pay, f"{amount:.2f}".split(".")
+        parts = {"amount": pay.format(amount), "whole": whole, "cents": cents, "currency": pay.currency}
+        return fill(self.design.words["money"], parts)
 
     @cached_property
     def words(self) -> dict[str, str]:
@@ -59,7 +66,7 @@ class Script:
     @cached_property
     def consent_hash(self) -> str:
         """Covers all that a person agrees to: the text, the pay and the time."""
-        return hashlib.sha256(repr((self.consent, self.facts)).encode()).hexdigest()[:16]
+        return hashlib.sha256(repr((terms_of(self), self.facts)).encode()).hexdigest()[:16]
 
     @property
     def debrief(self) -> str:

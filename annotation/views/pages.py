@@ -56,11 +56,8 @@ class StudyPages(Pages):
         self.frame = {"language": design.language, "direction": design.direction}
         self.frame |= {"title": design.title, "contact": design.contact, "rehearsal": rehearsal}
         self.screens = Screens(script)
-        self._terms: dict[str, Any] = {
-            "description": design.description,
-            "terms": terms_of(script),
-            "text": titled(script.consent),
-        }
+        self._terms: dict[str, Any] = {"description": design.description, "terms": terms_of(script)}
+        self._terms["text"] = titled(script.consent)
 
     def consent(self, action: str, changed: bool = False) -> str:
         notice = self.words["consent_changed"] if changed else ""

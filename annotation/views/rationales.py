@@ -9,8 +9,9 @@ from typing import Any
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
+from annotation.design.critique_labels import label_of
 from annotation.design.page import Page
-from annotation.rationales.kit import Format
+from annotation.rationales.kit import Format, Worked
 from annotation.rationales.quotes import highlight, pieces
 from annotation.rationales.steps import Node, Step
 from annotation.views.questions import Input, render_inputs
@@ -26,6 +27,7 @@ class Drawing:
     text: str
     passage: str
     question: str
+    words: Mapping[str, str]
 
     def context(self) -> dict[str, Any]:
         rationale = self.form.parse(self.text)
@@ -38,6 +40,7 @@ class Drawing:
         )
         return {
             "rationale": rationale,
+            "whole": self.words["whole_rationale"],
             "shape": self.form.shape,
             "steps": [] if rationale.tree else [self._step(step) for step in rationale.steps],
             "tree": [self._node(node) for node in rationale.tree],
@@ -46,15 +49,19 @@ class Drawing:
         }
 
     def _step(self, step: Step) -> dict[str, Any]:
-        return {"id": step.id, "head": self._words(step.head, step.cites), "body": self._words(step.body)}
+        texts = {"head": self._words(step.head, step.cites), "body": self._words(step.body)}
+        return {"id": step.id, "name": label_of(step.id, self.words), **texts}
 
     def _node(self, node: Node) -> dict[str, Any]:
         branches = [
-            vars(branch) | {"text": self._words(branch.text), "child": branch.child and self._node(branch.child)}
+            vars(branch)
+            | {"name": label_of(branch.id, self.words), "text": self._words(branch.text)}
+            | {"child": branch.child and self._node(branch.child)}
             for branch in node.branches
         ]
         forks = sum(bool(branch.child) for branch in node.branches) > 1
-        return {"id": node.id, "question": self._words(node.question), "branches": branches, "forks": forks}
+        name = label_of(node.id, self.words)
+        return {"name": name, "question": self._words(node.question), "branches": branches, "forks": forks}
 
     def _words(self, text: str, cites: bool = False) -> SafeString:
         parts = pieces(text, self.passage, self.question, cites)
@@ -68,20 +75,30 @@ def verbatim(text: str) -> SafeString:
 
 def rationale_context(page: Page, form: Format, inputs: Sequence[Input], words: Mapping[str, str]) -> dict[str, Any]:
     shown = {stimulus.role: stimulus for stimulus in page.stimuli if stimulus.role}
-    texts = (shown[role].text if role in shown else "" for role in ("rationale", "passage", "question"))
+    text, passage, question = (
+        shown[role].text if role in shown else "" for role in ("rationale", "passage", "question")
+    )
     location = next((entry for entry in inputs if entry.field.critique), None)
     worked = form.worked if location else None
     return {
         "shown": {role: {"caption": one.caption, "text": verbatim(one.text)} for role, one in shown.items()},
         "others": [(stimulus, verbatim(stimulus.text)) for stimulus in page.stimuli if not stimulus.role],
         "form": form,
-        "drawing": Drawing(form, *texts).context(),
+        "drawing": Drawing(form, text, passage, question, words).context(),
         "location": location,
         "chosen": location.values if location else (),
         "worked": worked,
-        "worked_drawing": worked and Drawing(form, worked.rationale, worked.passage, worked.question).context(),
+        **(_worked(form, worked, words) if worked else {}),
         "parts": _parts(inputs, form, words),
         "leaks": json.dumps(page.leaks),
+    }
+
+
+def _worked(form: Format, worked: Worked, words: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        "worked_drawing": Drawing(form, worked.rationale, worked.passage, worked.question, words).context(),
+        "worked_places": [label_of(place, words) for place in worked.feedback.location],
+        "worked_issues": [label_of(issue, words) for issue in worked.feedback.issue],
     }
 
 
