@@ -32,7 +32,6 @@ USUAL = {
     INSTRUCTIONS: ("Instructions", "While this is empty, there is no page of instructions."),
     DEBRIEF: ("Debrief", "While this is empty, the last page has only thanks and a completion code."),
 }
-STAND_INS = {CONSENT: PHRASES["consent"]}  # Shown for editing, and saved as a file only once it is changed.
 TEXT_FILE = re.compile(rf"{re.escape(NAME)}|[^,]+\.md|[^,]+/[^,]+\.txt", re.IGNORECASE)
 FIELD = "text:"
 
@@ -77,14 +76,21 @@ class Editor(DraftPage):
         return False
 
     def _save(self, typed: Mapping[str, str]) -> None:
-        form, stored = self.request.POST, _texts(drafts.files_of(self.draft))
-        edited = {name: text for name, text in typed.items() if text != stored.get(name, STAND_INS.get(name, ""))}
+        form, stored = self.request.POST, self._texts(drafts.files_of(self.draft))
+        edited = {name: text for name, text in typed.items() if text != stored.get(name, "")}
         changes = {name: text.encode() if text.strip() or name == NAME else None for name, text in edited.items()}
         changes |= dict.fromkeys(name for name in form.getlist("remove") if name != NAME)
         name = slugify(form.get("name", ""))[:80].strip("-_") or self.draft.name
         if form.get("revision") != str(self.draft.revision):
             raise Refusal(drafts.CONFLICT)
         drafts.save(self.draft, changes | self._uploads(), name=name)
+
+    def _texts(self, files: Mapping[str, bytes]) -> dict[str, str]:
+        """The default consent is offered for editing, and becomes a file only once it is changed."""
+        if CONSENT in map(comparable, files):
+            return _decoded(files)
+        compiled = drafts.check(self.draft).compiled
+        return _decoded(files) | {CONSENT: (compiled.design.words if compiled else PHRASES)["consent"]}
 
     def _uploads(self) -> dict[str, bytes]:
         """One that is refused does not stop the others, or the texts, from being saved."""
@@ -100,7 +106,7 @@ class Editor(DraftPage):
     def _page(self, typed: Mapping[str, str]) -> HttpResponse:
         files, checked = drafts.files_of(self.draft), drafts.check(self.draft)
         found = [*(Message(p, True) for p in checked.errors), *(Message(p, False) for p in checked.warnings)]
-        texts = _with_missing(_texts(files), found) | dict(typed)
+        texts = _with_missing(self._texts(files), found) | dict(typed)
         used = checked.compiled.files if checked.compiled else files
         return self.render(
             checked.compiled.design.title if checked.compiled else self.draft.name,
@@ -161,7 +167,7 @@ def _outcome(loaded: Loaded) -> str:
     }.get(loaded.change, "The study is updated.")
 
 
-def _texts(files: Mapping[str, bytes]) -> dict[str, str]:
+def _decoded(files: Mapping[str, bytes]) -> dict[str, str]:
     texts = {}
     for name, content in files.items():
         if TEXT_FILE.fullmatch(name) and len(content) <= LONGEST_FILE:
@@ -173,9 +179,9 @@ def _texts(files: Mapping[str, bytes]) -> dict[str, str]:
 def _with_missing(texts: dict[str, str], found: list[Message]) -> dict[str, str]:
     """The usual texts first. One that is absent, or that the study file asks for in vain, can be written too."""
     spelt = {comparable(name): name for name in texts}
-    asked = (m.problem.place for m in found if m.is_error and m.problem.what.startswith("there is no such file"))
+    asked = (inner_name(m.problem.place) for m in found if m.problem.what.startswith("there is no such file"))
     names = [spelt.get(comparable(name), name) for name in (*USUAL, *filter(TEXT_FILE.fullmatch, asked))]
-    return {name: STAND_INS.get(name, "") for name in names} | texts
+    return dict.fromkeys(names, "") | texts
 
 
 def _editor(name: str, text: str, found: list[Message]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from io import BytesIO
+from pathlib import PureWindowsPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from annotation.design.folder import comparable, inner_name
@@ -17,7 +18,7 @@ MOST_UPLOAD_BYTES = 50_000_000
 MOST_FOLDER_BYTES = 200_000_000
 MOST_FILES = 500
 MOST_ENTRIES = 20_000  # Counting those that are passed over, such as a .git folder's.
-LITTER = {"__macosx", "thumbs.db", "desktop.ini"}
+LITTER = {"__macosx", "icon\r", "thumbs.db", "desktop.ini"}
 ENCRYPTED, UTF_8 = 0x1, 0x800  # Bits of an entry's flags.
 ENTRY_MARK = b"PK\x01\x02"
 ZIP_AGAIN = "Zip the study's folder again, with no password and the usual compression."
@@ -54,20 +55,27 @@ def unpack(name: str, data: bytes) -> tuple[str, dict[str, bytes]]:
             files = {path: _read(name, archive, path, entry) for path, entry in entries.items()}
     except (BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError):
         raise refusal(name, "this is not a zip file, or it is damaged", ZIP_AGAIN) from None
-    return top.rstrip("/").rpartition("/")[2] or name.rpartition(".")[0] or name, files
+    folder = top.removesuffix("/study/").rstrip("/")  # An export keeps the folder as SLUG/study/.
+    return folder.rpartition("/")[2] or name.rpartition(".")[0] or name, files
 
 
 def _entries(name: str, archive: ZipFile) -> dict[str, ZipInfo]:
     entries, seen = {}, set()
     for entry in (entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))):
-        path = inner_name(_spelling(entry))
-        if any(part.startswith((".", "~$")) or part.lower() in LITTER for part in path.split("/")):
+        name_in_zip = _spelling(entry)
+        if any(_is_litter(part) for part in PureWindowsPath(name_in_zip).parts):
             continue
+        path = inner_name(name_in_zip)
         if comparable(path) in seen:
             raise refusal(f"{name}, {path}", "two files have this name", "Remove or rename one of them.")
         seen.add(comparable(path))
         entries[path] = entry
     return entries
+
+
+def _is_litter(part: str) -> bool:
+    """What an operating system, an office program or git leaves in a folder."""
+    return part.lower() in LITTER or (part.startswith((".", "~$")) and part != "..")
 
 
 def _spelling(entry: ZipInfo) -> str:
@@ -76,7 +84,7 @@ def _spelling(entry: ZipInfo) -> str:
     if not entry.flag_bits & UTF_8:
         with suppress(UnicodeError):
             name = name.encode("cp437").decode()
-    return unicodedata.normalize("NFC", name).removesuffix("\r")  # A folder's icon on macOS is the file "Icon\r".
+    return unicodedata.normalize("NFC", name)
 
 
 def _study_folder(name: str, entries: dict[str, ZipInfo]) -> tuple[str, dict[str, ZipInfo]]:

@@ -12,6 +12,7 @@ from annotation.admin.studies import StudyAdmin
 from annotation.models import Item, Rating, Response
 from annotation.services.recruiting import launch_link
 from annotation.services.slots import claim
+from tests.access.routes import address, routes
 from tests.studies import BLOCK, QUESTION, answer, load_folder, write_study
 
 MODELS = ["study", "assignment", "response", "rating", "item"]
@@ -75,3 +76,11 @@ def nothing_written():
     with CaptureQueriesContext(connection) as queries:
         yield
     assert [query["sql"] for query in queries if query["sql"].startswith(("INSERT", "UPDATE", "DELETE"))] == []
+
+
+def every_page(client, lab):
+    """The address of each console route that shows this client a page, by its name."""
+    ours = {name: address(name, given, lab) for name, given in routes().items() if name.startswith("admin:")}
+    responses = {name: client.get(found) for name, found in ours.items() if name != "admin:logout"}
+    shown = (name for name, response in responses.items() if response.status_code == 200)
+    return {name: ours[name] for name in shown if responses[name]["Content-Type"].startswith("text/html")}

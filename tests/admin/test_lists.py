@@ -1,55 +1,16 @@
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
-from django.utils.html import escape
 
-from annotation.models import Assignment, Response
+from annotation.models import Assignment
 from annotation.services.recruiting import launch_link
 from annotation.services.rehearsal import make_rehearsal
 from annotation.services.slots import claim
-from tests.admin.pages import MODELS, body, listed, make_study, pages_of, url, words
-from tests.studies import HEAD, answer
-
-AWKWARD = "a <b> c {name} %s {{ x }} {1; 2} } &amp;"
+from tests.admin.pages import MODELS, body, listed, make_study, url, words
+from tests.studies import answer
 
 
 @pytest.fixture
 def study(tmp_path, owner):
     return make_study(tmp_path / "pilot", owner, finishers=2, people=2)
-
-
-def query_counts(console, study):
-    counts = []
-    for page in [*map(url, MODELS), *pages_of(study)]:
-        if not page.endswith(("/responses/", "/export/", "/steer/")):
-            console.get(page)
-            with CaptureQueriesContext(connection) as queries:
-                assert console.get(page).status_code == 200
-            counts.append(len(queries))
-    return counts
-
-
-def test_the_number_of_queries_does_not_grow_with_the_data(console, owner, tmp_path):
-    small = query_counts(console, make_study(tmp_path / "small", owner, finishers=1, items=2, each=1))
-    large = make_study(tmp_path / "large", owner, finishers=9, items=20, each=4, people=2)
-    make_rehearsal(large)
-
-    assert query_counts(console, large) == small
-
-
-def test_b23_users_text_is_shown_as_written(console, owner, tmp_path):
-    items = [{"id": AWKWARD, "text": AWKWARD, "label": "Yes", AWKWARD: "x"}]
-    head = HEAD.replace("A small study", AWKWARD) + f'assign = {{ cells = "id" }}\narm = [{{ name = "{AWKWARD}" }}]\n'
-    study = make_study(tmp_path / "awkward", owner, items=items, head=head)
-    answer(claim(launch_link(study), "ann"), choose=lambda _: {"answer": ["No"], "sure": ["Unsure"], "why": [AWKWARD]})
-    shown = [page for page in pages_of(study) if not page.endswith(("/responses/", "/export/", "/steer/"))]
-    comment = url("response", Response.objects.get(question="why"))
-
-    for page in [*shown, *map(url, MODELS), comment, f"{url('response')}?item=a <b> c&q=a <b> c"]:
-        html = body(console.get(page))
-        assert "<b> c" not in html, page
-        assert escape(AWKWARD) in html or "?" in page, page
-    assert f"Answer {AWKWARD} Outcome" in words(console.get(comment))
 
 
 def test_participants_can_be_found_by_status_pseudonym_and_code(clock, console, study):

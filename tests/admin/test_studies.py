@@ -25,7 +25,7 @@ def test_home_is_the_studies_and_says_how_to_make_the_first(console, home):
     page = console.get(home, follow=True)
 
     assert page.redirect_chain[-1][0] == url("study")
-    assert "studyapp load my-study" in words(page)
+    assert "Create your first study" in words(page)
 
 
 def test_the_list_gives_status_and_progress(console, study):
