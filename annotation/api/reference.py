@@ -7,6 +7,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiJsonRenderer2, OpenApiYamlRenderer
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -27,7 +28,7 @@ class TokenScheme(OpenApiAuthenticationExtension):
 class Schema(SpectacularAPIView):
     """JSON, unless YAML is asked for."""
 
-    renderer_classes = sorted(SpectacularAPIView.renderer_classes, key=lambda renderer: renderer.format)
+    renderer_classes = [OpenApiJsonRenderer, OpenApiJsonRenderer2, OpenApiYamlRenderer]
 
 
 class Root(APIView):

@@ -34,7 +34,8 @@ def rows_view(table: Table) -> Any:
     words = {"summary": f"The rows of {table.name}", "description": table.description}
     page = page_of(name, serializers.ListField(child=row()))
     entry = described(f"list_{stem(table)}", "data", page, parameters=[PageQuery], **words)
-    return extend_schema_view(get=entry)(type(name, (Rows,), {"table": table})).as_view()
+    view: Any = type(name, (Rows,), {"table": table})
+    return extend_schema_view(get=entry)(view).as_view()
 
 
 def _row_schema(table: Table) -> dict[str, Any]:

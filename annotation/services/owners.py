@@ -6,6 +6,7 @@ from typing import Any
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
+from annotation.design.wording import counted
 from annotation.models import Study
 from annotation.services.states import lock_study, log
 
@@ -18,6 +19,16 @@ def is_owner(user: Any, study: Study) -> bool:
 def require_owner(user: Any, study: Study) -> None:
     if not is_owner(user, study):
         raise PermissionDenied("Only an owner of the study can do this, and you are a viewer. Ask one of its owners.")
+
+
+def names_for_owners(study: Study, other_ids: Collection[int]) -> str:
+    """Lists other studies for this one's owners. One that any of them may not see is only counted."""
+    known = Study.objects.filter(pk__in=other_ids).order_by("slug")
+    for owner in study.owners.all():
+        known = known.visible_to(owner)
+    slugs = list(known.values_list("slug", flat=True))
+    hidden = len(other_ids) - len(slugs)
+    return ", ".join([*slugs, counted(hidden, "other study", "other studies")] if hidden else slugs)
 
 
 @transaction.atomic

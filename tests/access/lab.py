@@ -51,7 +51,7 @@ def furnish(folder):
 def _add_feedback(study):
     trial = Trial.objects.filter(assignment__participant__platform_id=WORKER).exclude(item="").first()
     place = {"version": study.version, "example": trial.item, "format": "procedural", "outcome": "answered"}
-    rationale = Generation.objects.create(step="rationale", text=MARK, **place)
+    rationale = Generation.objects.create(step="rationale", text=MARK, model="openai:fake", **place)
     said = {"location": ["Step 1"], "issue": ["other"], "description": f"I am {WORKER}.", "suggestion": WORKER}
     feedback = Feedback.objects.create(trial=trial, rationale=rationale, **said)
     Generation.objects.create(step="revised_rationale", text=WORKER, feedback=feedback, model="openai:fake", **place)
