@@ -13,6 +13,7 @@ from annotation.admin import markup
 from annotation.admin.console import site
 from annotation.admin.decisions import DECISIONS, decision_forms
 from annotation.admin.filters import StudyFilter, by
+from annotation.admin.flags import FlagFilter, flagged
 from annotation.admin.listing import ExportedList
 from annotation.admin.subjects import participant_panels
 from annotation.admin.transcript import transcript
@@ -35,6 +36,7 @@ class ParticipantAdmin(ExportedList):
         StudyFilter,
         by("status", "standing", Standing.choices),
         by("excluded", "is_excluded", [("1", "Yes"), ("0", "No")]),
+        FlagFilter,
         by("kind", "kind", Assignment.Kind.choices),
         by("arm", "arm"),
         by("cell", "cell"),
@@ -58,7 +60,9 @@ class ParticipantAdmin(ExportedList):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Assignment]:
         rows = super().get_queryset(request).select_related("study").defer("screens")
         return rows.annotate(
-            standing=standing(), is_excluded=Exists(Exclusion.objects.filter(assignment=OuterRef("pk")))
+            standing=standing(),
+            is_flagged=flagged(),
+            is_excluded=Exists(Exclusion.objects.filter(assignment=OuterRef("pk"))),
         )
 
     def detail(self, request: HttpRequest, row: Assignment, **refused: Any) -> dict[str, Any]:
@@ -111,7 +115,8 @@ class ParticipantAdmin(ExportedList):
     @admin.display(ordering="standing")
     def status(self, row: Any) -> str:
         state = markup.badge(Standing(row.standing).label, TONES.get(row.standing, ""))
-        return format_html("<span>{} {}</span>", state, markup.badge("Excluded", "warning") if row.is_excluded else "")
+        excluded = markup.badge("Excluded", "warning") if row.is_excluded else ""
+        return format_html("<span>{} {} {}</span>", state, excluded, markup.badge("Flagged") if row.is_flagged else "")
 
     @admin.display(description="cell", ordering="cell")
     def cell_name(self, row: Assignment) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from annotation.admin import designing, rationales, recruiting, results, runs
+from annotation.admin import designing, flags, privacy, rationales, recruiting, results, runs
 from annotation.admin.actions import StudyAction
 from annotation.admin.audit import AuditLog
 from annotation.admin.cells import Cells
@@ -22,6 +22,8 @@ SUBJECTS: dict[ModuleType, str] = {
     rationales: "Models",
     runs: "Models",
     results: "Results",
+    flags: "Results",
+    privacy: "People and privacy",
 }
 HEADINGS: dict[type[StudyAction], str] = {
     **{

@@ -64,6 +64,14 @@ def server_from_environment() -> Server:
     )
 
 
+def named_host() -> str:
+    """Where requests would go. It needs no key, and holds no secret."""
+    try:
+        return str(_address(_setting("OPENAI_BASE_URL") or OPENAI_URL).hostname)
+    except Unavailable:
+        return "the server that OPENAI_BASE_URL names"
+
+
 def _setting(name: str) -> str:
     return os.environ.get(name, "").strip()
 

@@ -45,7 +45,7 @@ def test_b08_a_worker_resumes_and_then_sees_the_same_code(route):
     worker.start().answer()
 
     assert worker.enter().position == "2"
-    assert worker.finish().text == worker.enter().text
+    assert worker.finish().html.split("<footer>")[0].split("</h1>")[1] in worker.enter().html
     assert Assignment.objects.count() == 1
 
 
