@@ -174,6 +174,8 @@ class GenerationAdmin(ExportedList):
         return _score(row.correct) or markup.badge("Parsed" if row.parsed else "Not parsed")
 
     def study(self, row: Generation) -> str:
+        if row.source == Generation.Source.SIMULATED:
+            return markup.origin(row.version.study, Assignment(kind=Assignment.Kind.SIMULATED))
         return markup.origin(row.version.study)
 
 

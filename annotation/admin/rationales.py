@@ -9,14 +9,14 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 
 from annotation.admin import markup
-from annotation.admin.actions import StudyAction
+from annotation.admin.actions import Study
 from annotation.admin.judging import Judge, JudgeWithModel
 from annotation.admin.runs import RunForm
 from annotation.design.pools import describe_range
 from annotation.models import Study
 from annotation.services import feedback_calls, generating, judging, originals, revising, runs
 from annotation.services.errors import Refusal
-from annotation.services.frozen import script_of
+from annotation.services.frozen import design_of, script_of
 
 PANEL_FOR_VIEWERS = True
 
@@ -32,14 +32,15 @@ class Generate(StudyAction):
 
     @classmethod
     def offered(cls, study: Study) -> bool:
-        return bool(study.version.recipe_hash)
+        is_settled = study.version.state == Version.State.PLANNED and (study.is_rehearsal or study.recruitments.all())
+        return bool(study.version.recipe_hash) and not is_settled
 
     def get(self, request: HttpRequest) -> HttpResponse:
         return self._confirmation(GenerateForm(initial={"model": self.study.version.generated_by}))
 
     def post(self, request: HttpRequest) -> HttpResponse:
         form = GenerateForm(request.POST)
-        if not (form.is_valid() and self.offered(self.study)):
+        if not (form.is_valid() and self.study.version.recipe_hash):
             return self._confirmation(form)
         try:
             run = generating.prepare(
@@ -66,7 +67,7 @@ class Generate(StudyAction):
             "Formats": ", ".join(material.formats),
             "For all of them": str(estimate),
         }
-        for model in script_of(version.pk).design.models.prices:
+        for model in design_of(version).models.prices:
             if (cost := runs.cost_of(version, model, estimate.input_tokens, estimate.most_output_tokens)) is not None:
                 facts[f"Cost with {model}"] = f"at most {runs.as_dollars(cost)}"
         return self.render("Generate rationales", form=form, facts=facts, replaces=version.generations.exists())

@@ -15,7 +15,7 @@ from annotation.rationales.prompting import Limits, Prompter
 from annotation.rationales.quotes import count_quotes
 from annotation.rationales.reading import read_exemplars
 from annotation.rationales.scoring import score
-from annotation.services.frozen import script_of
+from annotation.services.frozen import design_of, script_of
 from annotation.services.originals import BATCH
 
 Step, Outcome = Generation.Step, Generation.Outcome
@@ -65,6 +65,7 @@ class Writer:
 
     def __init__(self, version: Version) -> None:
         self.version, self.kit = version, script_of(version.pk).kit
+        self.models = design_of(version).models
         self.settings = settings = settings_of(version.pk)
         tokens = (settings.rationale_tokens, settings.answer_tokens, settings.context_tokens)
         limits = Limits(settings.temperature or 0, *tokens, settings.most_exemplars)

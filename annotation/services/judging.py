@@ -1,6 +1,7 @@
 """Whether a revision made the edit that was asked for, and whether the feedback gave the answer away."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from django.db import transaction
@@ -96,7 +97,8 @@ def _rehearse(version: Version, model: str) -> Iterator[Request]:
 
 def _request(writer: Writer, feedback: Feedback, example: Example, critique: Critique) -> Request:
     original = feedback.rationale
-    return writer.prompter.judge(example, original.format, original.text, critique, vars(feedback)["revised"])
+    request = writer.prompter.judge(example, original.format, original.text, critique, vars(feedback)["revised"])
+    return replace(request, max_tokens=writer.models.max_tokens or writer.settings.rationale_tokens)
 
 
 def _judge(writer: Writer, model: str, feedback: Feedback, example: Example, said: Critique) -> gateway.Conversation:

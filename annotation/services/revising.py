@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.models import Assignment, Feedback, Generation, Job, Study, Version
 from annotation.rationales.examples import Example
@@ -10,7 +10,7 @@ from annotation.rationales.feedback import Critique
 from annotation.services import critiques, feedback_calls, gateway, runs
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
-from annotation.services.generations import Writer
+from annotation.services.generations import Writer, settings_of
 from annotation.services.leases import Work
 
 Step, Outcome = Generation.Step, Generation.Outcome
@@ -30,9 +30,17 @@ def waiting(study: Study | int) -> QuerySet[Feedback]:
     """Critiques whose revision has not been asked for, or failed. Simulated ones never reach a model."""
     revisions = Generation.objects.filter(feedback=OuterRef("pk")).exclude(outcome=Outcome.FAILED)
     answered = revisions.filter(step=Step.REVISED_ANSWER)
-    dead_end = revisions.filter(step=Step.REVISED_RATIONALE, children=None).exclude(outcome=Outcome.ANSWERED)
+    usable = Q(outcome=Outcome.ANSWERED) | (
+        Q(outcome=Outcome.TRUNCATED, version__in=_using_cut_off(study)) & ~Q(text="")
+    )
+    dead_end = revisions.filter(step=Step.REVISED_RATIONALE).exclude(usable)
     real = feedback_calls.feedback_in(study).exclude(trial__assignment__kind=Assignment.Kind.SIMULATED)
     return real.filter(~Exists(answered), ~Exists(dead_end), no_error=False)
+
+
+def _using_cut_off(study: Study | int) -> list[int]:
+    versions = Version.objects.filter(study=study).exclude(recipe_hash="").values_list("pk", flat=True)
+    return [pk for pk in versions if settings_of(pk).use_cut_off]
 
 
 def start(study: Study, *, attended: bool = False) -> Job:
@@ -57,8 +65,10 @@ def carry_out(work: Work) -> None:
 
 
 def _revise(writer: Writer, feedback: Feedback, example: Example, critique: Critique) -> gateway.Conversation:
-    original = feedback.rationale
-    request = writer.prompter.revision(example, original.format, original.text, critique)
-    place = {"step": Step.REVISED_RATIONALE, "parent": original, "feedback_id": feedback.pk}
-    revised = yield from writer.rationale(request, example, original.format, **place)
+    """A revision that is stored stays as it is, because someone may have judged it."""
+    original, revised = feedback.rationale, feedback.revisions.filter(step=Step.REVISED_RATIONALE).first()
+    if not (revised and writer.is_usable(revised)):
+        request = writer.prompter.revision(example, original.format, original.text, critique)
+        place = {"step": Step.REVISED_RATIONALE, "parent": original, "feedback_id": feedback.pk}
+        revised = yield from writer.rationale(request, example, original.format, **place)
     yield from writer.answer(example, revised)

@@ -43,16 +43,16 @@
     }
   }
 
-  // A phone draws no scroll bar, and a passage that is cut between two paragraphs would look whole.
-  function fitPassage() {
-    const box = document.querySelector(".passage .scrolls");
-    if (!box) return;
-    box.style.setProperty("--task-height", `${document.querySelector(".task").offsetHeight}px`);
-    document.querySelector(".more").hidden = box.scrollHeight - box.scrollTop - box.clientHeight < 8;
+  // Many systems draw no scroll bar, and a text that is cut between two paragraphs would look whole.
+  function fit() {
+    for (const task of all(".task")) task.parentElement.style.setProperty("--task-height", `${task.offsetHeight}px`);
+    for (const box of all(".passage .scrolls, .explanation")) {
+      box.closest(".card").querySelector(".more").hidden = box.scrollHeight - box.scrollTop - box.clientHeight < 16;
+    }
   }
 
   function start() {
-    fitPassage();
+    fit();
     for (const pointer of all(".pointer")) pointer.hidden = false;
     showChosen();
     warn();
@@ -83,7 +83,7 @@
     });
   }
 
-  for (const name of ["resize", "scroll", "toggle"]) addEventListener(name, fitPassage, true);
+  for (const name of ["resize", "scroll", "toggle"]) addEventListener(name, fit, true);
   document.addEventListener("pageshown", start);
   start();
 })();

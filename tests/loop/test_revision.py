@@ -10,7 +10,7 @@ from annotation.services import jobs, judging
 from tests import fake_openai as faults
 from tests.fake_openai import prompt
 from tests.jobs import drain
-from tests.loop.studies import WORKER, command, edit, give_feedback, scripted, sent, step_of
+from tests.loop.studies import WORKER, command, edit, generate, give_feedback, scripted, sent, step_of, write_folder
 from tests.model_runs import runmodel
 from tests.studies import load_folder
 
@@ -79,6 +79,18 @@ def test_a_failed_revision_is_not_a_wrong_answer_and_can_be_tried_again(study, m
 
     assert list(revisions.values_list("outcome", "correct")) == [("answered", None), ("answered", True)]
     assert len(model.requests) == 1 + (step == "revision")
+
+
+@pytest.mark.parametrize("used", [False, True])
+def test_a_cut_off_revision_is_asked_for_once_and_answered_from_only_if_the_study_says_so(db, tmp_path, model, used):
+    folder = write_folder(tmp_path / "repair", 1, extra=f"most_exemplars = 0\nuse_cut_off = {str(used).lower()}")
+    give_feedback(generate(load_folder(edit(folder, '"all"', "1")))[0])
+    model.reply = lambda body: faults.cut_off("1. It was") if step_of(body) == "revision" else faults.bad_key()
+    drain("revise", check=False)
+    model.reply = scripted
+
+    assert command("revise", "repair")[0] == f"Revised: {used:d}. Waiting: 0\n"
+    assert len(sent(model, "revision")) == 1 and Generation.objects.filter(step="revised_answer").count() == used
 
 
 def test_a_job_that_is_repeated_asks_nothing_more(study, model):
