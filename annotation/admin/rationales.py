@@ -13,7 +13,7 @@ from annotation.admin.actions import Study
 from annotation.admin.judging import Judge, JudgeWithModel
 from annotation.admin.runs import RunForm
 from annotation.design.pools import describe_range
-from annotation.models import Study
+from annotation.models import Study, Version
 from annotation.services import feedback_calls, generating, judging, originals, revising, runs
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of, script_of

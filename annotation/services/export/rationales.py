@@ -23,8 +23,9 @@ def _feedback(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     ):
         trial, attempt, said = row.trial, row.trial.assignment, feedback_calls.masked(row, masker)
         reason, verdicts = snapshot.reasons.get(attempt.pk), vars(row)
+        location, issue = (as_cell(ticked, many=True) for ticked in (said.location, said.issue))
         yield (
-            attempt.pseudonym, trial.item, row.rationale.format, as_cell(said.location, True), as_cell(said.issue, True),
+            attempt.pseudonym, trial.item, row.rationale.format, location, issue,
             said.description, said.suggestion, verdicts["leaked"], row.pk, row.rationale.example, row.rationale_id,
             row.no_error, row.leak_flagged, *(verdicts[name] for name in VERDICTS),
             attempt.kind, attempt.run and attempt.run.model, attempt.run_id, attempt.sample, trial.position,
