@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 
 from annotation.admin import markup
-from annotation.admin.actions import Study
+from annotation.admin.actions import StudyAction
 from annotation.admin.judging import Judge, JudgeWithModel
 from annotation.admin.runs import RunForm
 from annotation.design.pools import describe_range
