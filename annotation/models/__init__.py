@@ -6,6 +6,7 @@ from annotation.models.events import *
 from annotation.models.flags import *
 from annotation.models.jobs import *
 from annotation.models.money import *
+from annotation.models.operations import *
 from annotation.models.people import *
 from annotation.models.rationales import *
 from annotation.models.results import *

@@ -1,0 +1,27 @@
+"""What is known of the installation itself."""
+
+from django.db import models
+from django.utils import timezone
+
+__all__ = ["Heartbeat", "Restoration"]
+
+
+class Heartbeat(models.Model):
+    """When a worker that takes this queue last reached both the database and the broker."""
+
+    queue = models.CharField(max_length=12, primary_key=True)
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"heartbeat of {self.queue}"
+
+
+class Restoration(models.Model):
+    """One restore of a backup."""
+
+    backed_up_at = models.DateTimeField()
+    at = models.DateTimeField(default=timezone.now)
+    casts_doubt = models.BooleanField()  # Whether anyone may have been paid between those two times.
+
+    def __str__(self) -> str:
+        return f"restoration {self.pk}"
