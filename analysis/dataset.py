@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
 
 from analysis.filters import apply_rules, completers, evidence
-from analysis.plan import Plan, Rule
+from analysis.plan import MANUAL, Plan, Rule, quoted
 from analysis.series import PEOPLE, name_series
 
 Json = dict[str, Any]
@@ -96,6 +97,22 @@ class Dataset:
     def rules(self) -> dict[str, Rule]:
         """The exclusion rules that had something to judge."""
         return {name: rule for name, rule in self.plan.exclude.items() if len(evidence(rule, self.completed))}
+
+    @cached_property
+    def dropped(self) -> dict[str, set[str]]:
+        """Who each reason excludes among the completers: the rules, then a researcher or the data's own source."""
+        people = self.completers
+        found = {name: set(people["participant"][people[f"rule.{name}"]]) for name in self.rules}
+        for who, reasons in sorted(zip(people["participant"], people["fixed_reason"], strict=True), key=itemgetter(1)):
+            for name in [MANUAL] if reasons.startswith(MANUAL) else filter(None, reasons.split(";")):
+                found.setdefault(name, set()).add(who)
+        return found
+
+    def who_broke(self, reason: str) -> str:
+        """Completes "people who ..."."""
+        if reason in self.rules:
+            return self.rules[reason].broken()
+        return "were left out by a researcher’s decision" if reason == MANUAL else f"were marked as {quoted(reason)}"
 
     @cached_property
     def main(self) -> pd.DataFrame:

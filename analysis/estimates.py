@@ -58,7 +58,8 @@ class Estimate:
 
     @classmethod
     def not_defined(cls, reason: str, n: int = 0) -> Self:
-        return cls(*[NotDefined(reason)] * 3, n=n)  # type: ignore[misc]
+        lack = NotDefined(reason)
+        return cls(lack, lack, lack, n)
 
     @property
     def resampled(self) -> str:

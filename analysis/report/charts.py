@@ -88,7 +88,7 @@ class Bars(Chart):
     def _below(self, axes: Axes, x: float, value: str, n: str, margin: bool = False) -> None:
         place: Any = {"xycoords": ("axes fraction" if margin else "data", "axes fraction"), "size": SMALL}
         place |= {"textcoords": "offset points", "ha": "right" if margin else "center", "va": "top"}
-        axes.annotate(value, (x, 0), (-6 * margin, -5), weight="bold", **place)
+        axes.annotate(value, (x, 0), (-6 * margin, -5), **place)
         axes.annotate(n, (x, 0), (-6 * margin, -13), color=style.MUTED, **place)
 
     def _key(self, index: int) -> Any:
@@ -103,8 +103,7 @@ class Dots(Chart):
     """A panel for each series, and a row for each level, with its n at the right."""
 
     kinds: Mapping[str, str] = field(default_factory=dict)  # By level: what its colour and shape stand for.
-    reference: str = ""  # The level whose value is ruled down each panel.
-    label_width: int = 26
+    reference: str = ""  # The level whose value is ruled down each panel. With one, a label can have two lines.
 
     @property
     def levels(self) -> list[str]:
@@ -112,7 +111,7 @@ class Dots(Chart):
 
     @property
     def height(self) -> float:
-        rows = min(len(self.levels), MOST_ROWS) * (0.2 if self.reference else 0.15)
+        rows = min(len(self.levels), MOST_ROWS) * (0.29 if self.reference else 0.15)
         return 0.3 + 0.25 * bool(self.kinds) + _shape(len(self.grid))[0] * (0.65 + rows)
 
     @property
@@ -121,7 +120,7 @@ class Dots(Chart):
 
     def __call__(self, canvas: Canvas) -> None:
         levels, kinds = self.levels[:MOST_ROWS], list(dict.fromkeys(self.kinds.values()))
-        labels = [style.label(level, self.label_width) for level in levels]
+        labels = ["\n".join(map(style.label, level.split("\n", int(bool(self.reference))))) for level in levels]
         for axes, summaries in zip(panels(canvas, list(self.grid), labels), self.grid.values(), strict=False):
             for place, level in enumerate(levels):
                 if level in summaries:
@@ -135,7 +134,7 @@ class Dots(Chart):
             if self.measured.is_share and len(self.grid) > 2:
                 axes.set_xticks([0, 0.5, 1], ["0", "50", "100"])
         canvas.supxlabel(
-            style.label(self.title, 80) + " (%)" * (self.measured.is_share and len(self.grid) > 2), size=7.5
+            style.label(self.title, 80) + ", %" * (self.measured.is_share and len(self.grid) > 2), size=7.5
         )
         if kinds:
             keys = [Line2D([], [], marker=style.marker(i), color=style.colour(i)) for i in range(len(kinds))]
@@ -176,11 +175,11 @@ def panels(canvas: Canvas, titles: Sequence[str], labels: Sequence[str]) -> list
 
 def counts(axes: Axes, numbers: Sequence[int | None]) -> None:
     """A column of n, to the right of a panel's rows."""
-    look: Any = {"transform": axes.get_yaxis_transform(), "size": SMALL, "color": style.MUTED, "va": "center"}
-    axes.annotate("n", (1, 1), (4, 1), "axes fraction", "offset points", size=SMALL, color=style.MUTED, style="italic")
+    look: Any = {"textcoords": "offset points", "size": SMALL, "color": style.MUTED}
+    axes.annotate("n", (1, 1), (4, 1), "axes fraction", **look)
     for place, n in enumerate(numbers):
         if n is not None:
-            axes.text(1, place, f"  {n:,}", **look)
+            axes.annotate(f"{n:,}", (1, place), (4, 0), ("axes fraction", "data"), va="center", **look)
 
 
 def _heading(title: str, width: int) -> str:

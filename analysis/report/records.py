@@ -35,14 +35,14 @@ def as_csv(table: Table, simulated: bool) -> bytes:
     """A number that is not defined is blank, and the column `not_defined` says why."""
     wide = {c.key for c in table.columns if any(isinstance(row.get(c.key), Estimate) for row in table.rows)}
     header = [column.key + suffix for column in table.columns for suffix in (ESTIMATE if column.key in wide else [""])]
-    extra = ["not_defined", *(["simulated"] if simulated else [])]
+    extra = [*["not_defined"] * (not table.data_file), *["simulated"] * simulated]
     file = StringIO()
     writer = csv.writer(file)
     writer.writerow(map(escape, header + extra))
     for row in table.rows:
         cells = [cell for column in table.columns for cell in _fields(row.get(column.key), column.key in wide)]
         reasons = "; ".join(f"{c.key}: {why}" for c in table.columns if (why := why_missing(row.get(c.key))))
-        writer.writerow(map(escape, [*cells, reasons, "1"][: len(header + extra)]))
+        writer.writerow(map(escape, [*cells, *(reasons if name == "not_defined" else "1" for name in extra)]))
     return file.getvalue().encode("utf-8-sig")
 
 

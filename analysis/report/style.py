@@ -41,7 +41,7 @@ RC: Any = {
     **{f"{axis}tick.major.{name}": v for axis in "xy" for name, v in {"size": 2.5, "width": 0.6}.items()},
     "svg.fonttype": "none",  # Text stays text, to be searched and edited.
     "svg.hashsalt": "studyapp",
-    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
+    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts. Embedding a face is slow, so use bold and italic sparingly.
 }
 
 
@@ -116,4 +116,4 @@ def mark_simulated(canvas: Figure) -> None:
     for text in canvas.texts:
         text.set_y(y + strip if (y := text.get_position()[1]) < strip else y)
     corner = offset_copy(canvas.transFigure, canvas, x=-0.05, y=0.04)
-    canvas.text(1, 0, SIMULATED, transform=corner, ha="right", va="bottom", color="#B54708", weight="bold", size=7)
+    canvas.text(1, 0, SIMULATED, transform=corner, ha="right", va="bottom", color="#B54708", size=7.5)

@@ -20,7 +20,7 @@ Row = dict[str, Any]
 LONG = 12
 COUNTS = [Column("right", "Right", "count"), Column("n", "n", "count")]
 NOTE = "n counts answers."
-INTERVALS = " Intervals are 95%. For a model they resample items only."
+INTERVALS = " Intervals are 95%."
 UNANSWERED = " A skipped question, or a reply that is not one of the options, is not an answer and is not in n."
 
 

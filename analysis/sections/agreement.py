@@ -1,6 +1,7 @@
 """How far people agree with each other, and each model with them."""
 
 from functools import partial
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -84,7 +85,7 @@ def _among_people(question: Judged) -> Row:
         "question": question.name,
         "items": len(units),
         "n": sum(map(len, units)),
-        "observed": _over_items({item: vote.agreement for item, vote in votes.items()}, ONE_RATER.reason),
+        "observed": fmean(vote.agreement for vote in votes.values()) if votes else ONE_RATER,
         "krippendorff_alpha": alpha_interval(rated, level),
         "level": level,
         "fleiss_kappa": kappa,

@@ -10,7 +10,7 @@ import pandas as pd
 
 from analysis.dataset import Dataset
 from analysis.factors import natural
-from analysis.plan import MANUAL, counted, listed
+from analysis.plan import counted, listed
 from analysis.report import style
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.sections import timing
@@ -62,7 +62,9 @@ def build(data: Dataset) -> Section:
         *_coverage(data, people),
     ]
     results = totals | {"cutoffs": timing.cutoffs(data)}
-    return Section("participants", "Participants", parts, results, _methods(totals, *losses) if len(people) else "")
+    return Section(
+        "participants", "Participants", parts, results, _methods(data, totals, *losses) if len(people) else ""
+    )
 
 
 def _unfinished(people: pd.DataFrame) -> list[Loss]:
@@ -72,13 +74,12 @@ def _unfinished(people: pd.DataFrame) -> list[Loss]:
 
 
 def _excluded(data: Dataset) -> list[Loss]:
-    left, losses, cutoffs = data.completers, [], timing.cutoffs(data)
-    for name, rule in data.rules.items():
-        who = rule.broken() + (f" ({cutoffs[name]:,.2f} s)" if rule.is_relative and name in cutoffs else "")
-        losses.append(Loss(name, who, int(left[f"rule.{name}"].sum())))
-        left = left[~left[f"rule.{name}"]]
-    by_hand = int(left["excluded"].sum())
-    return losses + [Loss(MANUAL, "were left out by a researcher’s decision", by_hand)] * bool(by_hand)
+    left, losses = set(data.completers["participant"]), []
+    moving = {name: f" ({s:,.2f} s)" for name, s in timing.cutoffs(data).items() if data.rules[name].is_relative}
+    for name, people in data.dropped.items():
+        losses.append(Loss(name, data.who_broke(name) + moving.get(name, ""), len(people & left)))
+        left -= people
+    return losses
 
 
 def _rows(totals: dict[str, int], losses: list[list[Loss]]) -> Iterator[Row]:
@@ -87,13 +88,14 @@ def _rows(totals: dict[str, int], losses: list[list[Loss]]) -> Iterator[Row]:
         yield from ({"stage": name} | vars(loss) for loss in lost)
 
 
-def _methods(totals: dict[str, int], unfinished: list[Loss], excluded: list[Loss]) -> str:
+def _methods(data: Dataset, totals: dict[str, int], unfinished: list[Loss], excluded: list[Loss]) -> str:
     text = f"Of {counted(totals['started'], 'participant')} who started, {totals['completed']:,} completed the study"
     text += f" ({listed(_counted(loss) for loss in unfinished)})." if unfinished else "."
+    text, pay = ("", "") if data.about.get("imported") else (f"{text} ", " Exclusion did not change anyone’s pay.")
     if not excluded:
-        return f"{text} Nobody who completed it was excluded."
+        return f"{text}Nobody who completed the study was excluded."
     reasons = listed(_counted(loss, "who ") for loss in excluded)
-    return f"{text} We excluded {reasons}, which left {totals['analysed']:,}. Exclusion did not change anyone’s pay."
+    return f"{text}We excluded {reasons}, which left {totals['analysed']:,}.{pay}"
 
 
 def _counted(loss: Loss, link: str = "") -> str:
@@ -157,7 +159,7 @@ def _draw(totals: dict[str, int], losses: list[list[Loss]], canvas: "Canvas") ->
     box = {"boxstyle": "round,pad=0.5", "fc": style.tint(style.colour(0), 0.12), "ec": style.colour(0), "lw": 0.7}
     arrow = {"arrowstyle": "-|>", "color": style.MUTED, "lw": 0.7, "shrinkA": 0, "shrinkB": 0}
     for (stage, n), lost in zip(totals.items(), [*losses, None], strict=True):
-        axes.text(0.7, top + 0.15, f"{stage.capitalize()}: {n:,}", ha="center", va="center", weight="bold", bbox=box)
+        axes.text(0.7, top + 0.15, f"{stage.capitalize()}: {n:,}", ha="center", va="center", bbox=box)
         top += 0.3
         if lost is not None:
             gap = max(0.3, LINE * len(lost) + 0.1)

@@ -9,7 +9,7 @@ from analysis.dataset import Dataset
 from analysis.factors import natural
 from analysis.judgements import Judged, Vote, judged_questions
 from analysis.plan import counted
-from analysis.report.parts import Column, Section, Table, Text
+from analysis.report.parts import Column, Part, Section, Table, Text
 
 Row = dict[str, Any]
 MOST_OPTIONS = 20  # For a column of votes each.
@@ -39,7 +39,7 @@ def build(data: Dataset) -> Section | None:
     unlabelled = sum(not any(row["item"] in question.votes for question in questions) for row in labels.rows)
     text = f"labels.csv has a row for each of the {counted(len(labels.rows), 'item')} that anyone was shown."
     text += f" Of these, {unlabelled:,} got no answer from a person in the analysis." if unlabelled else ""
-    parts = [Text(text), Table("majorities", "Majority labels", SUMMARY, summary, NOTE), labels]
+    parts: list[Part] = [Text(text), Table("majorities", "Majority labels", SUMMARY, summary, NOTE), labels]
     return Section("labels", "Majority labels", parts)
 
 
@@ -82,8 +82,8 @@ def _labels(data: Dataset, questions: list[Judged]) -> Table:
             columns[prefix + name] = Column(prefix + name, prefix + name, kind)  # type: ignore[arg-type]
     for name in about.columns:
         columns.setdefault(name, Column(name, name))
-        for item, cell in about[name].items():
-            rows[str(item)].setdefault(name, cell)
+        for item, cell in zip(about.index, about[name], strict=True):
+            rows[item].setdefault(name, cell)
     return Table("labels", "Each item's label", list(columns.values()), list(rows.values()), data_file=True)
 
 

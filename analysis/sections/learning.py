@@ -27,7 +27,7 @@ NOTE = "n counts people, or a model’s conversations. Halves are of each one’
 
 def build(data: Dataset) -> Section | None:
     questions = scored_questions(data)
-    if not questions:
+    if not questions or data.about.get("imported"):  # A batch file does not record the order of a person's screens.
         return None
     of = Breakdown(data, questions[0])
     lengths = of.kept.groupby("participant")["score"].transform("size")

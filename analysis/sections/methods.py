@@ -47,9 +47,9 @@ def headline(data: Dataset) -> list[tuple[str, str]]:
     people, answers = data.completers, data.answers
     counts = {
         "People analysed": (~people["excluded"]).sum(),
-        "Excluded": people["excluded"].sum(),
         "Their answers": answers["person"].sum(),
         "Items": answers["item"][answers["item"] != ""].nunique(),
+        "People excluded": people["excluded"].sum(),
     }
     counts |= {"Models": len(data.series) - 1} if len(data.series) > 1 else {}
     return [(label, f"{count:,}") for label, count in counts.items()]

@@ -9,7 +9,7 @@ from analysis.breakdown import Breakdown, Summary
 from analysis.comparisons import run_plan
 from analysis.dataset import Dataset
 from analysis.filters import members
-from analysis.plan import MANUAL, listed, quoted
+from analysis.plan import listed, quoted
 from analysis.report.charts import Dots
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.sections import comparisons
@@ -28,7 +28,7 @@ class Filter:
 
     @property
     def name(self) -> str:
-        return f"{self.group}, {'excluding ' + listed(self.rules) if self.rules else 'no exclusions'}"
+        return f"{self.group}\n{'excluding ' + listed(self.rules) if self.rules else 'no exclusions'}"
 
 
 def build(data: Dataset) -> Section | None:
@@ -45,7 +45,7 @@ def build(data: Dataset) -> Section | None:
 
 def filters(data: Dataset) -> Iterator[Filter]:
     """The first is the main analysis."""
-    people, dropped = data.completers, _dropped(data)
+    people, dropped = data.completers, data.dropped
     groups = {name: members(rule, people, data.completed) for name, rule in data.plan.group.items()}
     sizes = range(len(dropped), -1, -1) if len(dropped) <= MOST_CROSSED else (len(dropped), len(dropped) - 1, 0)
     for rules in (rules for size in sizes for rules in combinations(dropped, size)):
@@ -53,26 +53,17 @@ def filters(data: Dataset) -> Iterator[Filter]:
             yield Filter(rules, group, within.difference(*(dropped[name] for name in rules)))
 
 
-def _dropped(data: Dataset) -> dict[str, set[str]]:
-    people = data.completers
-    by_rule = {name: set(people["participant"][people[f"rule.{name}"]]) for name in data.rules}
-    by_hand = set(people["participant"][people["fixed_reason"] != ""])
-    return by_rule | ({MANUAL: by_hand} if by_hand else {})
-
-
 def _key(data: Dataset) -> Text:
-    dropped = _dropped(data)
-    rules = [f"{quoted(name)} leaves out people who {rule.broken()}." for name, rule in data.rules.items()]
-    rules += [f"{quoted(MANUAL)} leaves out those whom a researcher excluded."] * (MANUAL in dropped)
+    rules = [f"{quoted(name)} leaves out people who {data.who_broke(name)}." for name in data.dropped]
     groups = [f"{quoted(name)} is the people who {rule.met()}." for name, rule in data.plan.group.items()]
     fewer = [f"With over {MOST_CROSSED} rules, they are lifted one at a time and then all at once."]
     start = "The first row is the main analysis."
-    return Text(" ".join([start, *rules, *groups, *fewer * (len(dropped) > MOST_CROSSED)]))
+    return Text(" ".join([start, *rules, *groups, *fewer * (len(data.dropped) > MOST_CROSSED)]))
 
 
 def _figure(of: Breakdown, results: list[tuple[Filter, dict[str, Summary]]]) -> Figure:
     grid = {level: {one.name: result[level] for one, result in results} for level in results[0][1]}
-    drawn = Dots(grid, of.measured, of.title, reference=results[0][0].name, label_width=44)
+    drawn = Dots(grid, of.measured, of.title, reference=results[0][0].name)
     caption = f"People only. The dashed line is the main analysis. {describe(of, drawn, bool(of.inner))}"
     return Figure("sensitivity", "The main result under each filter", caption, drawn, drawn.height)
 

@@ -69,8 +69,10 @@ def build(data: Dataset) -> Section | None:
 
 def _judged(data: Dataset) -> Iterator[tuple[Row, pd.DataFrame]]:
     for name, question in data.questions.items():
-        picks = data.answers[data.answers["question"] == name] if question.get("kind") == "pick" else None
-        for series in data.series if picks is not None else ():
+        if question.get("kind") != "pick":
+            continue
+        picks = data.answers[data.answers["question"] == name]
+        for series in data.series:
             if len(shown := _texts_shown(picks[picks["series"] == series], question.get("columns", []))):
                 yield {"question": name, "series": series}, shown
 

@@ -1,5 +1,6 @@
 import copy
 import math
+import re
 import subprocess
 import sys
 
@@ -85,3 +86,9 @@ def test_alpha_is_surer_with_more_items_and_has_no_interval_from_one():
 
     assert few.low < many.low < many.value < many.high < few.high
     assert "two items" in alpha_interval([[1, 2, 2]]).reason
+
+
+def test_the_example_in_the_docs_holds():
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "statistics.md").read_text("utf-8"), re.DOTALL)
+
+    exec(example, {})  # It makes its own assertions.

@@ -48,7 +48,7 @@ def test_agreement_is_over_the_items_that_two_people_answered():
     (row,) = rows_of(agreement.build(dataset(votes(VOTES), CHOICE)), "agreement")
 
     units = [list(answers) for answers in VOTES.values() if len(answers) > 1]
-    assert (row["items"], row["n"], row["observed"].value) == (3, 9, pytest.approx(4 / 9))
+    assert (row["items"], row["n"], row["observed"]) == (3, 9, pytest.approx(4 / 9))
     assert row["fleiss_kappa"].value == pytest.approx(fleiss_kappa(units))
     assert row["krippendorff_alpha"].value == pytest.approx(krippendorff_alpha(units))
 

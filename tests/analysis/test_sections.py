@@ -130,6 +130,15 @@ def test_someone_who_breaks_two_rules_leaves_the_flow_once():
     assert ("ed", "fast;careless") in table(found, "excluded", "participant", "reason")
 
 
+def test_a_reason_that_came_with_the_data_is_shown_as_itself():
+    rows = [said("ann", True, excluded=0), said("bo", False, excluded=1, exclusion_reason="rejected")]
+
+    found = results(rows)
+
+    assert ("rejected", "were marked as “rejected”", 1) in table(found, "flow", "reason", "who", "n")
+    assert table(found, "sensitivity", "rules", "mean") == [("rejected", 1), ("none", 0.5)]
+
+
 def test_control_scores_and_the_main_result_are_repeated_for_each_answer():
     def asked(who, answer):
         return said(who, True, "", block="screener", question="before", answer=answer, gold="", correct=None)

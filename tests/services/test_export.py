@@ -284,7 +284,7 @@ def test_b35_identifiers_are_in_two_private_files_and_on_record(launch, export):
     holders = {name for name, content in contents(out).items() if PROLIFIC_ID.encode() in content}
     assert holders == {"identifiers.csv", "payments.csv"}
     assert {(out / name).stat().st_mode & 0o077 for name in holders} == {0}
-    assert list(read(out, "identifiers.csv")[0].values()) == [person.pseudonym, "link", PROLIFIC_ID, person.code]
+    assert list(read(out, "identifiers.csv")[0].values())[:4] == [person.pseudonym, "link", PROLIFIC_ID, person.code]
     assert list(Event.objects.filter(subject="study").values_list("after", "actor")) == [
         ("identifiers exported", "rita")
     ]

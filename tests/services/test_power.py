@@ -102,7 +102,7 @@ def test_a_loaded_study_gives_what_its_folder_does(db, tmp_path):
         (Assumptions(0.1), {"people": [10**6]}, "the limit is 500,000"),
         (Assumptions(0.1), {"only": 2}, "no comparison 2"),
         (Assumptions(0.1), {"compare": Comparison("lable", ("Yes", "No"))}, 'no column "lable"'),
-        (Assumptions(0.1), {"compare": Comparison("label", ("Yes", "Maybe"))}, "both sides"),
+        (Assumptions(0.1), {"compare": Comparison("label", ("Yes", "Maybe"))}, 'It has "Yes", "No"'),
     ],
 )
 def test_what_cannot_be_simulated_is_refused(study, assumed, options, words):
@@ -135,3 +135,11 @@ def test_the_command_finds_what_each_example_would_test(example, words):
 def test_pairing_needs_a_comparison():
     with pytest.raises(CommandError, match="--compare COLUMN A B"):
         power("labelling", "--paired-on", "id")
+
+
+def test_a_study_without_a_key_has_one_outcome_for_each_screen():
+    words = ["--compare", "format", "procedural", "subquestions", "--paired-on", "example", "--people", "1", "--json"]
+
+    (found,) = json.loads(power("rationale-repair", *words))["comparisons"]
+
+    assert (found["assumed"]["values"], found["sizes"][0]["answers"]) == ([0, 1], 10)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.dataset import Dataset
-from analysis.factors import factor, is_known
+from analysis.factors import BLANK, factor, is_known
 from analysis.plan import Comparison
 from analysis.power import Layout, Test, World
 from analysis.resampling import codes_of
@@ -16,6 +16,7 @@ from annotation.design.analysis_rules import factors
 from annotation.design.keys import right_answers
 from annotation.design.page import asked_on
 from annotation.design.plan import Screen
+from annotation.design.problems import quoted
 from annotation.design.schema import Question
 from annotation.design.wording import fold
 from annotation.services.errors import Refusal
@@ -71,17 +72,20 @@ class Planned:
         question = self._measured(comparison.question)
         rows = self._rows(question, needs_key=not comparison.answer)
         rows = rows[rows["question"] == comparison.question] if comparison.question in set(rows["question"]) else rows
+        if not (comparison.question or question.all_keys):  # Some outcome of each screen, such as a repaired answer.
+            rows = rows.drop_duplicates(["participant", "position"])
         for column in filter(None, (comparison.column, comparison.paired_on)):
             if not is_known(self.data, column):
                 raise Refusal(f'There is no column "{column}". Compare by a column of the items, or by arm.')
-        levels = factor(self.data, rows, comparison.column).astype(str).map(fold)
-        in_a, in_b = (levels == fold(value) for value in comparison.between)
+        levels = factor(self.data, rows, comparison.column).astype(object).fillna("")
+        in_a, in_b = (levels.map(fold) == fold(value) for value in comparison.between)
         if not (in_a.any() and in_b.any()):
             cause = f"The plan does not give people both sides of the comparison by {comparison}."
-            raise Refusal(f"{cause} Check the values. Models and people's own answers cannot be simulated.")
+            values = quoted(levels[~levels.isin(["", BLANK])].unique())
+            raise Refusal(f"{cause} It has {values}." if values else f"{cause} People's answers are not simulated.")
         rows, in_a = rows[in_a | in_b], in_a[in_a | in_b]
         pairs = factor(self.data, rows, comparison.paired_on).cat.codes if comparison.paired_on else None
-        is_rating = question.kind == "likert" and not comparison.answer and not question.all_keys
+        is_rating = comparison.question and question.kind == "likert" and not (comparison.answer or question.all_keys)
         values = tuple(sorted(set(question.scale.values()))) if is_rating else (0, 1)
         usual = (values[0] + values[-1]) / 2 if is_rating else USUAL_SHARE
         world = self._world(values, usual, 0 if comparison.margin else self.assumed.effect)
