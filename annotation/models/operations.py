@@ -7,7 +7,7 @@ __all__ = ["Heartbeat", "Restoration"]
 
 
 class Heartbeat(models.Model):
-    """When a worker that takes this queue last reached both the database and the broker."""
+    """When a worker that takes this queue last looked for jobs."""
 
     queue = models.CharField(max_length=12, primary_key=True)
     at = models.DateTimeField(default=timezone.now)

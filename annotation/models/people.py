@@ -157,7 +157,9 @@ class Assignment(models.Model):
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="assignments", db_index=False)
     version = models.ForeignKey(Version, models.PROTECT, related_name="assignments")
-    recruitment = models.ForeignKey(Recruitment, models.PROTECT, null=True, blank=True, related_name="assignments")
+    recruitment = models.ForeignKey(
+        Recruitment, models.PROTECT, null=True, blank=True, related_name="assignments", db_index=False
+    )
     participant = models.ForeignKey(
         Participant, models.PROTECT, null=True, blank=True, related_name="assignments", db_index=False
     )
@@ -201,7 +203,10 @@ class Assignment(models.Model):
                 fields=["slot"], condition=Q(state__in=["active", "completed"]), name="one_holder_per_slot"
             ),
         ]
-        indexes = [models.Index(fields=["study", "state", "expires_at"], name="holds_by_expiry")]
+        indexes = [
+            models.Index(fields=["study", "state", "expires_at"], name="holds_by_expiry"),
+            models.Index(fields=["recruitment", "state", "expires_at"], name="holds_by_recruitment"),
+        ]
 
     def __str__(self) -> str:
         return self.pseudonym

@@ -1,5 +1,6 @@
 """The few statements that every answer runs. The ORM writes its SQL anew on each call, which is most of a page's CPU;
-these write it once for each shape. A condition is a column's value, or a tuple of values that it may have.
+these write it once for each shape. A condition is a column's value, a tuple of values that it may have, or with
+`__lte`, its highest value.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -19,10 +20,16 @@ def insert(*rows: models.Model) -> None:
     with database.cursor() as cursor:
         for row in rows:
             sql, fields = _insert_sql(type(row))
-            row._prepare_related_fields_for_save("insert")  # type: ignore[attr-defined]
-            cursor.execute(sql, [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields])
+            cursor.execute(f'{sql} RETURNING "id"', _values(row, fields, database))
             row.pk = cursor.fetchone()[0]
             row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+def ensure(row: models.Model) -> None:
+    """Save a new row, unless a unique column says that it is there already. It is given no id."""
+    database, (sql, fields) = connections[DEFAULT_DB_ALIAS], _insert_sql(type(row))
+    with database.cursor() as cursor:
+        cursor.execute(f"{sql} ON CONFLICT DO NOTHING", _values(row, fields, database))
 
 
 def update(model: type[models.Model], changes: Mapping[str, Any], **conditions: Any) -> int:
@@ -50,12 +57,34 @@ def first(model: type[M], order_by: str = "", lock: bool = False, **conditions: 
     return model.from_db(DEFAULT_DB_ALIAS, [field.attname for field in _fields(model)], values)
 
 
+def get(model: type[M], lock: bool = False, **conditions: Any) -> M:
+    if (found := first(model, lock=lock, **conditions)) is None:
+        raise model.DoesNotExist  # type: ignore[attr-defined]
+    return found
+
+
+def count(model: type[models.Model], **conditions: Any) -> int:
+    database = connections[DEFAULT_DB_ALIAS]
+    sql = f'SELECT COUNT(*) FROM "{model._meta.db_table}" WHERE {_where(model, _shape(conditions))}'
+    with database.cursor() as cursor:
+        cursor.execute(sql, _parameters(model, conditions, database))
+        return int(cursor.fetchone()[0])
+
+
+def _values(row: models.Model, fields: list[Any], database: BaseDatabaseWrapper) -> list[Any]:
+    row._prepare_related_fields_for_save("insert")  # type: ignore[attr-defined]
+    return [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
+
+
 def _shape(conditions: Mapping[str, Any]) -> Shape:
+    if () in conditions.values():
+        raise ValueError("A condition needs at least one value.")
     return tuple((name, len(_each(value))) for name, value in conditions.items())
 
 
 def _each(value: Any) -> tuple[Any, ...]:
-    return value if isinstance(value, tuple) else (value,)
+    """True is written as the bare column, which is the only way that SQLite uses an index of the true rows."""
+    return () if value is True else value if isinstance(value, tuple) else (value,)
 
 
 def _parameters(model: type[models.Model], conditions: Mapping[str, Any], database: BaseDatabaseWrapper) -> list[Any]:
@@ -70,7 +99,7 @@ def _fields(model: type[models.Model]) -> tuple[Any, ...]:
 
 @cache
 def _field(model: type[models.Model], name: str) -> Any:
-    return model._meta.pk if name == "pk" else model._meta.get_field(name)
+    return model._meta.pk if name == "pk" else model._meta.get_field(name.removesuffix("__lte"))
 
 
 @cache
@@ -85,9 +114,8 @@ def _converters(model: type[models.Model]) -> list[tuple[int, Any, Callable[...,
 
 @cache
 def _insert_sql(model: type[models.Model]) -> tuple[str, list[Any]]:
-    fields = [field for field in _fields(model) if not field.primary_key]
-    sql = f'INSERT INTO "{model._meta.db_table}" ({_columns(fields)}) VALUES ({_places(len(fields))}) RETURNING "id"'
-    return sql, fields
+    fields = [field for field in _fields(model) if field is not model._meta.auto_field]
+    return f'INSERT INTO "{model._meta.db_table}" ({_columns(fields)}) VALUES ({_places(len(fields))})', fields
 
 
 @cache
@@ -104,13 +132,20 @@ def _select_sql(model: type[models.Model], shape: Shape, order_by: str) -> str:
     )
 
 
+@cache
 def _where(model: type[models.Model], shape: Shape) -> str:
-    return " AND ".join(f'"{_field(model, name).column}" IN ({_places(count)})' for name, count in shape)
+    return " AND ".join(f'"{_field(model, name).column}"{_test(name, size)}' for name, size in shape)
+
+
+def _test(name: str, size: int) -> str:
+    if name.endswith("__lte"):
+        return " <= %s"
+    return f" IN ({_places(size)})" if size else ""
 
 
 def _columns(fields: Iterable[Any]) -> str:
     return ", ".join(f'"{field.column}"' for field in fields)
 
 
-def _places(count: int) -> str:
-    return ", ".join(["%s"] * count)
+def _places(size: int) -> str:
+    return ", ".join(["%s"] * size)
