@@ -16,6 +16,7 @@ from annotation.admin.listing import ExportedList
 from annotation.models import Assignment, Feedback, Generation
 from annotation.rationales.diff import word_diff
 from annotation.services import feedback_calls
+from annotation.services.export.masking import masker_of
 
 Step = Generation.Step
 YES_OR_NO = [("1", "Yes"), ("0", "No")]
@@ -153,7 +154,7 @@ class GenerationAdmin(ExportedList):
             "After feedback": row.feedback and markup.link(row.feedback),
             "Call": call and f"{call.pk}: {call.input_tokens:,} tokens in, {call.output_tokens:,} out",
         }
-        masker = feedback_calls.masker_for(row.version.study_id)
+        masker = masker_of(row.version.study_id)
         sent = call.request.get("messages", ()) if call else ()
         return {
             "title": f"{row.get_step_display().capitalize()} for {row.example}, {row.format}",
@@ -181,7 +182,7 @@ class GenerationAdmin(ExportedList):
 
 def _masked(rows: Iterable[Generation]) -> list[Generation]:
     """In memory only."""
-    rows, masker_for = list(rows), cache(feedback_calls.masker_for)
+    rows, masker_for = list(rows), cache(masker_of)
     for row in (row for row in rows if row.feedback_id and row.source == Generation.Source.GENERATED):
         row.text, row.answer = (masker_for(row.version.study_id).mask(text, None) for text in (row.text, row.answer))
     return rows

@@ -13,6 +13,7 @@ from annotation.models import Coding, Feedback, Study
 from annotation.rationales.diff import word_diff
 from annotation.services import feedback_calls, judging, runs
 from annotation.services.errors import Refusal
+from annotation.services.export.masking import masker_of
 from annotation.services.frozen import script_of
 
 
@@ -55,7 +56,7 @@ class Judge(RepairAction):
         return redirect(self._url(after=_number(request.GET.get("after"), -1)))
 
     def _case(self, feedback: Feedback, judged: bool) -> dict[str, Any]:
-        masker, example = feedback_calls.masker_for(self.study.pk), feedback_calls.example_of(feedback)
+        masker, example = masker_of(self.study.pk), feedback_calls.example_of(feedback)
         own = judging.labels_by(feedback, self.actor)
         return {
             "feedback": feedback,

@@ -19,10 +19,6 @@ def feedback_in(study: Study | int) -> QuerySet[Feedback]:
     return Feedback.objects.filter(trial__assignment__study=study)
 
 
-def masker_for(study_id: int) -> Masker:
-    return masker_of(study_id)
-
-
 def masked(feedback: Feedback, masker: Masker) -> Critique:
     person = feedback.trial.assignment.participant
     texts = (masker.mask(text, person and person.platform_id) for text in (feedback.description, feedback.suggestion))
@@ -40,7 +36,7 @@ def whole(rows: QuerySet[Feedback]) -> QuerySet[Feedback]:
 
 def converse(run: Run, work: Work, critiques: Sequence[Feedback], talk: Talk) -> None:
     """Each try is linked, failed ones too, so that erasing a participant can find every copy of their words."""
-    masker, subjects, link = masker_for(run.study_id), {}, Feedback.calls.through
+    masker, subjects, link = masker_of(run.study_id), {}, Feedback.calls.through
 
     def conversations() -> Iterator[gateway.Conversation]:
         for feedback in critiques:

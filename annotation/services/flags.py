@@ -1,16 +1,14 @@
 """Signs of careless or copied work. They are shown and exported, and no other code reads them."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import timedelta
 from itertools import groupby
 from operator import itemgetter
 from statistics import median
-from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Max, Q, QuerySet, Sum
-from django.db.models.functions import Coalesce, Least
+from django.db.models import Case, Count, F, Max, Min, Q, QuerySet, Sum, TextField, Value, When
+from django.db.models.functions import Cast
 
 from annotation.design.page import asked_on
 from annotation.design.plan import Screen
@@ -65,7 +63,8 @@ def _trials(study: Study) -> QuerySet[Trial]:
 
 
 def _attention(study: Study) -> Iterator[Flag]:
-    people = _trials(study).values("assignment")
+    reporting = _trials(study).filter(Q(pasted_chars__gte=LONG_PASTE) | Q(tab_leaves__gt=0)).values("assignment")
+    people = Trial.objects.filter(assignment__in=reporting).values("assignment")
     pastes = {"pasted": Sum("pasted_chars"), "longest": Max("pasted_chars", default=0)}
     leaves = {"leaves": Sum("tab_leaves", default=0), "left": Count("pk", filter=Q(tab_leaves__gt=0))}
     for row in people.annotate(screens=Count("pk"), **pastes, **leaves).iterator():
@@ -80,9 +79,10 @@ def _attention(study: Study) -> Iterator[Flag]:
 
 def _speed(study: Study) -> Iterator[Flag]:
     """The server's time includes the network's, so the browser's is used where it is shorter."""
-    timed = _trials(study).exclude(item="").annotate(ms=Least("response_ms", Coalesce("client_ms", "response_ms")))
+    shorter = Case(When(client_ms__lt=F("response_ms"), then="client_ms"), default="response_ms")
+    timed = _trials(study).exclude(item="").annotate(ms=shorter)
     rows = timed.order_by("assignment_id").values_list("assignment", "ms").iterator()
-    medians = {pk: median(ms for _, ms in theirs) for pk, theirs in groupby(rows, itemgetter(0))}
+    medians = {pk: median(map(itemgetter(1), theirs)) for pk, theirs in groupby(rows, itemgetter(0))}
     usual = median(medians.values()) if len(medians) >= ENOUGH_PEOPLE else 0
     for pk, ms in medians.items():
         if ms < max(TOO_FAST_MS, usual / TIMES_FASTER):
@@ -91,43 +91,42 @@ def _speed(study: Study) -> Iterator[Flag]:
             yield Flag(assignment_id=pk, signal=Signal.FAST, reason=reason)
 
 
-def _answers(study: Study, texts: bool, *fields: str) -> Iterator[tuple[Any, ...]]:
-    """Free texts or closed answers, by attempt. Checks are left out, since they dictate their answers."""
-    wanted = {
-        (version, block.name, asked.stored_as)
-        for version in study.versions.values_list("pk", flat=True)
-        for block in script_of(version).design.block
-        for asked in asked_on(script_of(version).design, Screen(block.name))
-        if not block.check and (asked.field.kind == "text") == texts
-    }
-    given = Response.objects.filter(trial__in=_trials(study), question__in={name for *_, name in wanted})
-    rows = given.filter(outcome=Response.Outcome.ANSWERED).order_by("trial__assignment_id", "trial__position", "pk")
-    where = ("trial__assignment__version", "trial__block", "question")
-    return (row[3:] for row in rows.values_list(*where, "trial__assignment", *fields).iterator() if row[:3] in wanted)
+def _answers(study: Study, texts: bool) -> QuerySet[Response]:
+    """Free texts or closed answers. Checks are left out, since they dictate their answers."""
+    wanted = Q(pk__in=[])
+    for version in study.versions.values_list("pk", flat=True):
+        design = script_of(version).design
+        for block in (block for block in design.block if not block.check):
+            asked = [
+                one.stored_as for one in asked_on(design, Screen(block.name)) if (one.field.kind == "text") == texts
+            ]
+            wanted |= Q(trial__assignment__version=version, trial__block=block.name, question__in=asked)
+    theirs = {"trial__assignment__study": study, "trial__assignment__kind": Assignment.Kind.HUMAN}
+    return Response.objects.filter(wanted, outcome=Response.Outcome.ANSWERED, **theirs)
 
 
 def _lines(study: Study) -> Iterator[Flag]:
-    rows = _answers(study, False, "question", "is_rating", "value", "side", "answer", "correct")
-    for pk, theirs in groupby(rows, itemgetter(0)):
-        lines = defaultdict(list)
-        for _, question, is_rating, value, side, answer, correct in theirs:
-            lines[None if is_rating else question].append((value if is_rating else side or answer, correct))
-        if reasons := [reason for question, line in lines.items() if (reason := _line(question, line))]:
+    """All ratings make one line, and each other question its own. The same answer can also be the right one."""
+    rated, text = Q(is_rating=True), TextField()
+    line = Case(When(rated, then=Value("")), default="question", output_field=text)
+    given = Case(When(rated, then=Cast("value", text)), When(side="", then="answer"), default="side", output_field=text)
+    lines = _answers(study, texts=False).values_list("trial__assignment", line)
+    lines = lines.annotate(length=Count("pk")).alias(first=Min(given), last=Max(given))
+    straight = lines.filter(first=F("last"), length__gt=Count("pk", filter=Q(correct=True)))
+    for pk, theirs in groupby(sorted(straight), itemgetter(0)):
+        if reasons := [reason for _, question, length in theirs if (reason := _line(question, length))]:
             yield Flag(assignment_id=pk, signal=Signal.STRAIGHT_LINE, reason=" ".join(reasons))
 
 
-def _line(question: str | None, line: Sequence[tuple[object, bool | None]]) -> str:
-    """All ratings make one line, and each other question its own. The same answer can also be the right one."""
-    long = len(line) >= (LINE_OF_CHOICES if question else LINE_OF_RATINGS)
-    if not long or len({given for given, _ in line}) > 1 or all(correct for _, correct in line):
-        return ""
+def _line(question: str, length: int) -> str:
     if question:
-        return f'Chose the same option for "{question}" all {len(line):,} times.'
-    return f"Gave the same value in all {len(line):,} ratings."
+        return f'Chose the same option for "{question}" all {length:,} times.' * (length >= LINE_OF_CHOICES)
+    return f"Gave the same value in all {length:,} ratings." * (length >= LINE_OF_RATINGS)
 
 
 def _duplicates(study: Study) -> Iterator[Flag]:
-    if not (rows := list(_answers(study, True, "trial__position", "answer"))):
+    typed = _answers(study, texts=True).order_by("trial__assignment_id", "trial__position", "pk")
+    if not (rows := list(typed.values_list("trial__assignment", "trial__position", "answer"))):
         return
     from analysis.duplicates import near_duplicates
 

@@ -15,6 +15,7 @@ from annotation.rationales.examples import Example
 from annotation.rationales.feedback import Critique, read_judgement
 from annotation.services import feedback_calls, gateway, runs
 from annotation.services.errors import Refusal
+from annotation.services.export.masking import masker_of
 from annotation.services.frozen import script_of
 from annotation.services.generations import Writer
 from annotation.services.leases import Work
@@ -90,7 +91,7 @@ def _left(study_id: int, model: str) -> list[Feedback]:
 def _rehearse(version: Version, model: str) -> Iterator[Request]:
     if not script_of(version.pk).design.rationales:
         raise Refusal(f"{version.study.slug} is not a study of rationales, so it has no revision to judge.")
-    writer, masker = Writer(version), feedback_calls.masker_for(version.study_id)
+    writer, masker = Writer(version), masker_of(version.study_id)
     for feedback in _left(version.study_id, model):
         yield _request(writer, feedback, feedback_calls.example_of(feedback), feedback_calls.masked(feedback, masker))
 

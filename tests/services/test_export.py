@@ -1,15 +1,22 @@
 """What the exported tables hold."""
 
 import codecs
+import csv
+import io
 import json
 from collections import Counter
+from datetime import UTC, datetime
 
+import hypothesis
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from analysis.escaping import unescape
+from analysis.escaping import escape, unescape
 from annotation.models import Event
 from annotation.services.export import answers, export_study, items, table
 from annotation.services.export.masking import MASK, Masker
+from annotation.services.export.sql import AsTime
 from annotation.services.recruiting import launch_link
 from annotation.services.rehearsal import make_rehearsal
 from annotation.services.slots import claim
@@ -330,7 +337,33 @@ def test_batches_and_full_caches_change_no_byte(db, export, monkeypatch):
     expected = contents(export(recruitment))
     monkeypatch.setattr(answers, "BATCH", 2)
     monkeypatch.setattr(items, "REMEMBERED_BYTES", 0)
-    monkeypatch.setattr(table, "REMEMBERED_BYTES", 0)
+    monkeypatch.setattr(table, "MOST_REMEMBERED", 0)
+    monkeypatch.setattr(table, "BATCH", 1)
 
     assert contents(export(recruitment)) == expected
     assert json.loads(expected["datapackage.json"])["resources"][0]["rows"] >= 25
+
+
+@pytest.mark.parametrize("microsecond", [0, 999, 1_000, 999_999])
+def test_the_database_writes_a_time_as_python_does(launch, microsecond):
+    moment = datetime(2026, 3, 2, 23, 59, 59, microsecond, tzinfo=UTC)
+    people = claim(launch(), "ann").study.assignments
+    people.update(shown_at=moment)
+
+    assert people.values_list(AsTime("shown_at"), flat=True).get() == table.as_time(moment)
+
+
+@given(
+    st.lists(
+        st.lists(
+            st.one_of(st.none(), st.integers(), st.text("a1 ,\"'=-\r\n\t\0é", max_size=3)), min_size=2, max_size=2
+        ),
+        min_size=1,
+    )
+)
+@hypothesis.settings(derandomize=True, max_examples=300, deadline=None)
+def test_a_csv_reader_gets_each_cell_back_escaped_whatever_its_neighbours(rows):
+    written = table._Fields(raw=False).lines(rows).decode()
+
+    expected = [["" if cell is None else escape(str(cell)) for cell in row] for row in rows]
+    assert list(csv.reader(io.StringIO(written, newline=""), strict=True)) == expected

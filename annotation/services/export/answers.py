@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import QuerySet, TextField
@@ -16,9 +17,9 @@ from annotation.design.schema import Question
 from annotation.models import Rating, Response
 from annotation.services.export import attempts as who
 from annotation.services.export.items import ItemCells
-from annotation.services.export.masking import masker_of
 from annotation.services.export.snapshot import Snapshot
-from annotation.services.export.table import Column, Table, Value, as_time
+from annotation.services.export.sql import AsBit, AsTime
+from annotation.services.export.table import Column, Table, Value
 
 T = TypeVar("T")
 Rows = list[tuple[Any, ...]]
@@ -63,17 +64,17 @@ def _batched(rows: Iterable[T]) -> Iterator[list[T]]:
 
 
 class _Responses:
-    # The order of these is the order in which `_row` unpacks them.
+    # The order of these is the order in which `_rows` unpacks them.
     FIELDS = (
-        *("trial__item", "trial__block", "trial__position", "question", "answer", "outcome", "gold", "correct"),
+        *("trial__item", "trial__block", "trial__position", "question", "answer", "outcome", "gold", AsBit("correct")),
         *("trial__response_ms", "trial__stimulus_hash", "trial__attempt", "value", "side"),
-        *(Cast("trial__sides", TextField()), "earns_bonus", "trial__client_ms", "trial__reloads", "trial__tab_leaves"),
-        *("trial__pasted_chars", "trial__shown_at", "trial__answered_at", "call", "call__served_model", "call__text"),
+        *(Cast("trial__sides", TextField()), AsBit("earns_bonus"), "trial__client_ms", "trial__reloads"),
+        *("trial__tab_leaves", "trial__pasted_chars", AsTime("trial__shown_at"), AsTime("trial__answered_at")),
+        *("call", "call__served_model", "call__text"),
     )
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot, self.items = snapshot, ItemCells(snapshot.item_columns)
-        self.masker = masker_of(snapshot.study.pk)
         self.asked = {
             (version_id, block.name, asked.stored_as): (asked.question, block.score)
             for version_id, design in snapshot.designs.items()
@@ -84,29 +85,34 @@ class _Responses:
 
     def __iter__(self) -> Iterator[tuple[Value, ...]]:
         for attempts, rows in _answers(self.snapshot, Response.objects.all(), *self.FIELDS):
-            self.items.fetch((attempts[row[0]].version_id, row[1]) for row in rows)
-            yield from (self._row(attempts[row[0]], row) for row in rows)
+            self.items.fetch([(attempts[row[0]].version_id, row[1]) for row in rows])
+            for pk, theirs in groupby(rows, itemgetter(0)):
+                yield from self._rows(attempts[pk], self.snapshot.reasons.get(pk), theirs)
 
-    def _row(self, attempt: Attempt, row: tuple[Any, ...]) -> tuple[Value, ...]:
-        pk, item, block, position, name, answer, outcome, gold, correct, ms, digest, tries, value, side = row[:14]
-        sides, earns_bonus, client_ms, reloads, tab_leaves, pasted_chars, shown_at, answered_at, *call = row[14:]
+    def _rows(self, attempt: Attempt, reason: str | None, rows: Iterable[Any]) -> Iterator[tuple[Value, ...]]:
+        """It runs a million times, so whatever can be is looked up once for the attempt."""
         version_id, pseudonym, kind, cell, arm, state, platform_id, model, run, sample = attempt
-        snapshot, (question, key) = self.snapshot, self.asked[version_id, block, name]
-        reason = snapshot.reasons.get(pk)
-        shown = self.masker.mask(answer, platform_id) if question.kind == "text" else answer
-        keys = self.other_keys(version_id, block, name, item, answer) if snapshot.key_names else ()
-        return (
-            snapshot.study.slug, snapshot.versions[version_id].number, pseudonym, kind, model,
-            block, position, item, name, shown, outcome, gold, correct, None if run else ms, digest,
-            bool(reason), reason, cell, arm, state, tries, value, side, sides and _as_array(sides),
-            key if gold else None, earns_bonus, client_ms, reloads, tab_leaves, pasted_chars,
-            as_time(shown_at), as_time(answered_at), run, sample, *call, *keys, *self.items[version_id, item],
-        )  # fmt: skip
+        snapshot, asked, items, excluded = self.snapshot, self.asked, self.items, bool(reason)
+        slug, number, has_keys = snapshot.study.slug, snapshot.versions[version_id].number, bool(snapshot.key_names)
+        for (
+            _, item, block, position, name, answer, outcome, gold, correct, ms, digest, tries, value, side, sides,
+            earns_bonus, client_ms, reloads, tab_leaves, pasted_chars, shown_at, answered_at, call, served, reply,
+        ) in rows:  # fmt: skip
+            question, key = asked[version_id, block, name]
+            shown = snapshot.masker.mask(answer, platform_id) if question.kind == "text" else answer
+            row = (
+                slug, number, pseudonym, kind, model, block, position, item, name, shown, outcome, gold, correct,
+                None if run else ms, digest, excluded, reason, cell, arm, state, tries, value, side,
+                sides and _as_array(sides), key if gold else None, earns_bonus, client_ms, reloads, tab_leaves,
+            )  # fmt: skip
+            keys = self.other_keys(version_id, block, name, item, answer) if has_keys else ()
+            rest = (pasted_chars, shown_at, answered_at, run, sample, call, served, reply)
+            yield row + rest + keys + items[version_id, item]
 
-    def _other_keys(self, version_id: int, block: str, name: str, item: str, answer: str) -> list[Value]:
+    def _other_keys(self, version_id: int, block: str, name: str, item: str, answer: str) -> tuple[Value, ...]:
         question, _ = self.asked[version_id, block, name]
         row = dict(zip(self.items.columns, self.items[version_id, item], strict=True))
-        return [cell for key in self.snapshot.key_names for cell in _scored(question, key, row, answer)]
+        return tuple(cell for key in self.snapshot.key_names for cell in _scored(question, key, row, answer))
 
 
 def _scored(question: Question, key: str, row: dict[str, str], answer: str) -> tuple[str, bool | None]:
@@ -168,6 +174,8 @@ RESPONSES = Table(
 
 
 def _ratings(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
+    if all(question.kind != "likert" for design in snapshot.designs.values() for question in design.question):
+        return
     given = Rating.objects.filter(outcome=Response.Outcome.ANSWERED)
     fields = ("trial__item", "question", "answer", "value", "trial__block", "trial__position")
     for attempts, rows in _answers(snapshot, given, *fields):

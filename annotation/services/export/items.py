@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from annotation.models import Item
 
-REMEMBERED_BYTES = 40_000_000
+REMEMBERED_BYTES = 60_000_000
 
 Cells = tuple[str, ...]
 
@@ -15,12 +15,12 @@ class ItemCells(dict[tuple[int, str], Cells]):
 
     def __init__(self, columns: list[str]) -> None:
         self.columns, self.size = columns, 0
+        self._passing: list[tuple[int, str]] = []
 
     def fetch(self, wanted: Iterable[tuple[int, str]]) -> None:
-        """Make these available, until the next call."""
-        if self.size > REMEMBERED_BYTES:
-            self.clear()
-            self.size = 0
+        """Make these available, until the next call. A plan goes round its items, so the earliest are those kept."""
+        while self._passing:
+            del self[self._passing.pop()]
         missing = defaultdict(list)
         for version_id, key in {item for item in wanted if item not in self}:
             missing[version_id].append(key)
@@ -30,3 +30,5 @@ class ItemCells(dict[tuple[int, str], Cells]):
                 row = found[key] if key else {}
                 cells = self[version_id, key] = tuple([row.get(column, "") for column in self.columns])
                 self.size += 200 + 60 * len(cells) + sum(map(len, cells))
+                if self.size > REMEMBERED_BYTES:
+                    self._passing.append((version_id, key))

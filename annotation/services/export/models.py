@@ -7,7 +7,6 @@ from typing import IO
 from annotation.models import ModelCall
 from annotation.services import runs
 from annotation.services.export.attempts import MODEL, RUN
-from annotation.services.export.masking import masker_of
 from annotation.services.export.snapshot import Snapshot
 from annotation.services.export.table import Column, Table, Value, as_time
 
@@ -46,15 +45,13 @@ RUNS = Table(
 
 def write_calls(snapshot: Snapshot, file: IO[bytes]) -> int:
     """Returns the number of lines. Participants' words reach some requests, so platform ids are masked here too."""
-    masker, count = masker_of(snapshot.study.pk), 0
+    count, names = 0, (*FIELDS, "request", "reply")
     calls = ModelCall.objects.filter(runs__study=snapshot.study).order_by("pk", "runs")
-    for pk, run, at, *values in calls.values_list("pk", "runs", "created_at", *FIELDS, "request", "reply").iterator(
-        200
-    ):
-        line = {"call": pk, "run": run, "at": as_time(at)} | dict(
-            zip((*FIELDS, "request", "reply"), values, strict=True)
+    for pk, run, at, *values in calls.values_list("pk", "runs", "created_at", *names).iterator(200):
+        line = snapshot.masker.mask_all(
+            {"call": pk, "run": run, "at": as_time(at)} | dict(zip(names, values, strict=True))
         )
-        file.write(json.dumps(masker.mask_all(line), ensure_ascii=False).translate(LINE_BREAKS).encode() + b"\n")
+        file.write(json.dumps(line, ensure_ascii=False).translate(LINE_BREAKS).encode() + b"\n")
         count += 1
     return count
 

@@ -16,12 +16,11 @@ VERDICTS = ("leaked_model", "edit_made", "edit_made_second", "edit_made_model", 
 
 
 def _feedback(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
-    masker = feedback_calls.masker_for(snapshot.study.pk)
     rows = feedback_calls.whole(Feedback.objects.with_verdicts().filter(trial__assignment__in=snapshot.attempts()))
     for row in (
         rows.select_related("trial__assignment__run").order_by("trial__assignment", "trial__position").iterator(500)
     ):
-        trial, attempt, said = row.trial, row.trial.assignment, feedback_calls.masked(row, masker)
+        trial, attempt, said = row.trial, row.trial.assignment, feedback_calls.masked(row, snapshot.masker)
         reason, verdicts = snapshot.reasons.get(attempt.pk), vars(row)
         location, issue = (as_cell(ticked, many=True) for ticked in (said.location, said.issue))
         yield (
@@ -69,10 +68,10 @@ FEEDBACK = Table(
 
 def _generations(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     """A revision can repeat the words of the feedback, so it is masked as feedback is."""
-    masker = feedback_calls.masker_for(snapshot.study.pk)
     rows = Generation.objects.filter(version__study=snapshot.study, pk__gte=int(snapshot.first_group or 0))
     for row in rows.order_by("pk").iterator(500):
-        text, answer = (masker.mask(words, None) if row.feedback_id else words for words in (row.text, row.answer))
+        said = (row.text, row.answer)
+        text, answer = snapshot.masker.mask_all(list(said)) if row.feedback_id else said
         yield (
             row.example, row.format, row.step, text, row.outcome, row.gold, row.correct, _decimal(row.f1), row.model,
             row.pk, row.parent_id, row.feedback_id, row.call_id, row.source, answer, row.parsed, row.quotes,

@@ -1,17 +1,16 @@
 """A study as it is at one moment, read while people go on answering."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
 
-from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from annotation.models import Assignment, Exclusion, SourceFile, Study, Version
 from annotation.services import slots
+from annotation.services.database import reading
 from annotation.services.exclusions import exclusion_reasons
-from annotation.services.export.masking import Masker
+from annotation.services.export.masking import Masker, masker_of
 from annotation.services.frozen import design_of
 
 
@@ -43,6 +42,11 @@ class Snapshot:
         return reasons
 
     @cached_property
+    def masker(self) -> Masker:
+        """It reads every person's ids, so ask for it only when there is a text to mask."""
+        return masker_of(self.study.pk)
+
+    @cached_property
     def item_columns(self) -> list[str]:
         return list(dict.fromkeys(column for version in self.versions.values() for column in version.columns))
 
@@ -69,23 +73,5 @@ class Snapshot:
 @contextmanager
 def snapshot_of(study: Study, *, identifiers: bool = False) -> Iterator[Snapshot]:
     slots.expire_overdue(study)
-    with ExitStack() as stack:
-        if not connection.in_atomic_block:
-            _begin_reading(stack)
+    with reading():
         yield Snapshot(study.pk, identifiers)
-
-
-def _begin_reading(stack: ExitStack) -> None:
-    """A transaction that sees no later commit, and makes no writer wait."""
-    if connection.vendor == "postgresql":
-        stack.enter_context(transaction.atomic())
-        with connection.cursor() as cursor:
-            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        return
-    sqlite: Any = connection
-    sqlite.ensure_connection()  # Connecting sets the mode.
-    configured, sqlite.transaction_mode = sqlite.transaction_mode, "DEFERRED"
-    try:
-        stack.enter_context(transaction.atomic())
-    finally:
-        sqlite.transaction_mode = configured

@@ -3,16 +3,19 @@
 import codecs
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import IO
+from itertools import islice, repeat
+from typing import IO, Any
 
 from analysis.escaping import escape
 from annotation.services.export.snapshot import Snapshot
 
 Value = str | int | None  # None is a blank cell, and a bool is 1 or 0.
-NEEDS_QUOTES = re.compile(r'[",\r\n]')
-REMEMBERED_BYTES = 4_000_000
+MOST_REMEMBERED, LONGEST_REMEMBERED = 5_000, 1_000  # Values, and characters of one.
+BATCH = 200
+MAY_BE_A_FORMULA = re.compile(r"\0[^\w\0]")  # In cells that each follow a NUL.
 
 
 @dataclass(frozen=True)
@@ -43,30 +46,46 @@ def as_time(moment: datetime | None) -> str | None:
 
 def write_csv(table: Table, snapshot: Snapshot, file: IO[bytes], raw: bool) -> int:
     """Returns the number of rows below the header."""
-    cell, count = _Cells(raw).__getitem__, 0
+    fields, rows, count = _Fields(raw), iter(table.rows(snapshot)), 0
     file.write(b"" if raw else codecs.BOM_UTF8)  # Without it, Excel takes the file for a legacy encoding.
-    file.write(b",".join(cell(column.name) for column in table.header(snapshot)) + b"\r\n")
-    for row in table.rows(snapshot):
-        file.write(b",".join(map(cell, row)) + b"\r\n")
-        count += 1
+    file.write(fields.lines([[column.name for column in table.header(snapshot)]]))
+    while batch := list(islice(rows, BATCH)):
+        file.write(fields.lines(batch))
+        count += len(batch)
     return count
 
 
-class _Cells(dict[Value, bytes]):
+class _Fields(dict[Value, str]):
     """Values as RFC 4180 fields. Most recur from row to row, so each is escaped and quoted once, and remembered."""
 
     def __init__(self, raw: bool) -> None:
-        self.raw, self.size = raw, 0
+        self.raw = raw
 
-    def __missing__(self, value: Value) -> bytes:
+    def lines(self, rows: Sequence[Sequence[Value]]) -> bytes:
+        """It goes by columns, because most of them can be dealt with whole."""
+        columns = map(self._column, zip(*rows, strict=True))
+        return "\r\n".join([*map(",".join, zip(*columns, strict=True)), ""]).encode()
+
+    def _column(self, values: tuple[Any, ...]) -> Iterable[str]:
+        if values[0] == values[-1] and values.count(values[0]) == len(values):
+            return repeat(self[values[0]], len(values))
+        with suppress(TypeError):  # Not all of them are text.
+            if not _needs_quotes(texts := "\0".join(("", *values))) and not MAY_BE_A_FORMULA.search(texts):
+                return values
+        return map(self.__getitem__, values)
+
+    def __missing__(self, value: Value) -> str:
         if isinstance(value, str):
             text = value if self.raw else escape(value)
-            field = ('"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text).encode()
+            field = '"' + text.replace('"', '""') + '"' if _needs_quotes(text) else text
         else:
-            field = b"" if value is None else b"%d" % value
-        if self.size > REMEMBERED_BYTES:
-            self.clear()
-            self.size = 0
-        self[value] = field
-        self.size += 2 * len(field) + 150
+            field = "" if value is None else f"{value:d}"
+        if len(field) <= LONGEST_REMEMBERED:
+            if len(self) > MOST_REMEMBERED:
+                self.clear()
+            self[value] = field
         return field
+
+
+def _needs_quotes(text: str) -> bool:
+    return "," in text or '"' in text or "\n" in text or "\r" in text
