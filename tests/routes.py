@@ -134,5 +134,5 @@ def on_prolific(db, platforms, tmp_path):
 
 
 @pytest.fixture(params=["mturk", "prolific"])
-def route(request):
+def route(request, db):
     return request.getfixturevalue(f"on_{request.param}")

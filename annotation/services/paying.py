@@ -11,7 +11,7 @@ from django.utils import timezone
 from annotation.models import Payment, Recruitment, Study, Submission
 from annotation.models.people import Platform
 from annotation.recruiters.interface import Bonus, Busy, Recruiter, RecruiterError, Refused, Uncertain
-from annotation.services import jobs, ledger, platforms
+from annotation.services import jobs, ledger, platforms, restorations
 from annotation.services.frozen import script_of
 from annotation.services.states import lock_study, move
 
@@ -26,6 +26,7 @@ def send_queued(study: Study) -> None:
         queued = list(ledger.payments_of(study).filter(assignment__recruitment=recruitment, state=State.QUEUED))
         if queued and platforms.in_reach(recruitment):
             jobs.enqueue("sync", study.pk, delay=STALE)
+            queued = restorations.hold_back(queued)
             try:
                 _Sender(recruitment, platforms.client_for(recruitment)).send(queued)
             except Refused as refusal:
@@ -93,7 +94,8 @@ class _Sender:
                 ledger.settle(payment, [State.QUEUED], reason="the platform shows it")
         except RecruiterError as error:
             self._count(error)
-            if payment.sent_at:
+            # With no count from before, a lost reply could never be reconciled. A refusal would never give one.
+            if payment.sent_at or isinstance(error, Uncertain | Busy):
                 _fail([payment], f"It could not be checked against earlier bonuses. {error}")
         return payment.state == State.QUEUED
 

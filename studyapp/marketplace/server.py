@@ -63,7 +63,6 @@ class Marketplace(ThreadingHTTPServer):
             "STUDYAPP_MARKETPLACE_URL": self.worker_url,
             "PROLIFIC_API_URL": self.url + PREFIX,
             "PROLIFIC_API_TOKEN": TOKEN,
-            "PROLIFIC_APP_URL": self.worker_url,
             "MTURK_SUBMIT_URL": self.url,
             "AWS_ENDPOINT_URL_MTURK": self.url,
             "AWS_ACCESS_KEY_ID": "REHEARSAL",

@@ -265,3 +265,14 @@ def test_b13_a_payout_marks_only_what_it_listed_and_the_next_omits_those_paid(la
     payouts.put_back(link.study)
     assert sorted(Payment.objects.values_list("state", flat=True)) == ["owed", "owed", "paid", "paid"]
     assert not Job.objects.filter(kind__in=["pay", "sync"]).exists()
+
+
+def test_a_bonus_waits_if_the_earlier_ones_cannot_be_counted_first(route):
+    worker = route.open().accept("AW1").submit()
+    route.fake.fail({"mturk": "ListBonusPayments", "prolific": "get_submission"}[route.name], "timeout")
+
+    route.pay()
+    assert (worker.received, worker.ledger["bonus"]) == ([BASE], "failed")
+    route.pay()
+
+    assert (worker.received, worker.ledger) == ([BASE, BONUS], PAID)

@@ -5,7 +5,8 @@ from django.core.management.base import CommandParser
 
 from annotation.management.base import StudyappCommand, count
 from annotation.services import demo
-from studyapp.server import check_free, serve
+from studyapp.marketplace.rehearsal import rehearsal
+from studyapp.server import check_free, local_address, serve
 
 HOST = "127.0.0.1"
 
@@ -18,14 +19,16 @@ class Command(StudyappCommand):
 
     def handle(self, *, port: int, **_: Any) -> None:
         check_free(HOST, port)
-        user, password = demo.make_account()
-        for folder in sorted(path.parent for path in settings.EXAMPLES.glob("*/study.toml")):
-            self.say(f"Preparing {folder.name}, with simulated participants")
-            demo.add_example(folder, user)
+        with rehearsal(settings.DATA_DIR, settings.PUBLIC_URL or local_address(HOST, port)) as marketplace:
+            user, password = demo.make_account()
+            for folder in sorted(path.parent for path in settings.EXAMPLES.glob("*/study.toml")):
+                self.say(f"Preparing {folder.name}, with simulated participants")
+                demo.add_example(folder, user)
 
-        def announce(address: str) -> None:
-            self.say(f"Data is kept in {settings.DATA_DIR}. Stop with Ctrl-C.\n\n")
-            self.stdout.write(f"Address:  {address}/admin/\nUsername: {user.username}\nPassword: {password}")
-            self.stdout.flush()
+            def announce(address: str) -> None:
+                self.say(f"The rehearsal marketplace, where no real money moves, is at {marketplace.worker_url}/")
+                self.say(f"Data is kept in {settings.DATA_DIR}. Stop with Ctrl-C.\n\n")
+                self.stdout.write(f"Address:  {address}/admin/\nUsername: {user.username}\nPassword: {password}")
+                self.stdout.flush()
 
-        serve(HOST, port, announce)
+            serve(HOST, port, announce)
