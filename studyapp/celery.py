@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+import time
 from typing import Any
 
 from celery import Celery, signals
@@ -13,11 +14,11 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "true")
 
 QUEUES = ("quick", "models")
 THREADS = 8
-SWEEP_SECONDS = 1
+SWEEP_SECONDS, TIDY_SECONDS = 1, 60
 REDIS_URL = os.environ.get("REDIS_URL", "").strip()
 
 logger = logging.getLogger(__name__)
-app = Celery("studyapp", broker=REDIS_URL or "memory://")
+app = Celery("studyapp", broker=REDIS_URL or "memory://localhost")
 app.conf.update(
     task_queues=[Queue(name, routing_key=name) for name in QUEUES],
     task_default_queue=QUEUES[0],
@@ -31,6 +32,8 @@ app.conf.update(
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
+    beat_schedule={"tidy": {"task": "studyapp.tidy", "schedule": TIDY_SECONDS, "options": {"expires": TIDY_SECONDS}}},
+    beat_sync_every=1,  # So that the age of its file shows whether it is alive.
 )
 _stopping = threading.Event()
 
@@ -42,7 +45,16 @@ def perform(job_id: int, queue: str) -> None:
     shift.take(job_id, queue)
 
 
-@app.task(name="studyapp.sweep")
+@app.task(name="studyapp.tidy")
+def tidy() -> None:
+    from django.db import connection
+
+    from annotation.services import upkeep
+
+    connection.close_if_unusable_or_obsolete()
+    upkeep.tidy()
+
+
 def sweep() -> None:
     from annotation.services import jobs
 
@@ -57,7 +69,7 @@ def _begin(sender: Any, **_: Any) -> None:
 
     consumed = set(app.amqp.queues.consume_from)
     shift.share(sender.controller.concurrency, with_quick_jobs=QUEUES[0] in consumed)
-    threading.Thread(target=_keep_sweeping, daemon=True).start()
+    threading.Thread(target=_keep_sweeping, args=[consumed], daemon=True).start()
 
 
 @signals.worker_shutting_down.connect
@@ -68,13 +80,20 @@ def _end(**_: Any) -> None:
     shift.end()
 
 
-def _keep_sweeping() -> None:
+def _keep_sweeping(queues: set[str]) -> None:
     from django.db import connection
 
-    failing = False
+    from annotation.services import upkeep
+
+    failing, beat_at = False, 0.0
     while not _stopping.is_set():
         try:
             sweep()
+            if time.monotonic() > beat_at:
+                upkeep.note_heartbeat(queues)
+                beat_at = time.monotonic() + upkeep.HEARTBEAT.total_seconds()
+                if not REDIS_URL:  # The embedded worker has no beat beside it.
+                    upkeep.tidy()
             failing = False
         except Exception as error:  # The database or the broker is away. Nothing is lost, so it is only waited for.
             if not failing:

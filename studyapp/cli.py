@@ -10,8 +10,10 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 VERBS = [
-    *("demo", "serve", "new", "validate", "load", "launch", "simulate", "runmodel", "generate", "judge", "sync", "pay"),
-    *("exclude", "topup", "export", "report", "preregister", "power", "import", "ethics", "phrases", "createsuperuser"),
+    *("new", "validate", "phrases", "load", "simulate", "power", "preregister", "ethics"),
+    *("launch", "sync", "pay", "runmodel", "generate", "revise", "judge"),
+    *("exclude", "topup", "export", "report", "import"),
+    *("demo", "serve", "createsuperuser", "doctor", "backup", "restore"),
 ]
 
 
@@ -35,8 +37,6 @@ def main() -> None:
 
 
 def usage() -> str:
-    lines = [
-        f"  {verb:<17}{load_command_class(get_commands()[verb], verb).help}" for verb in VERBS if verb in get_commands()
-    ]
+    lines = [f"  {verb:<17}{load_command_class(get_commands()[verb], verb).help}" for verb in VERBS]
     footer = "studyapp VERB --help describes one. Django's own commands work too: studyapp help --commands"
     return "\n".join(["Usage: studyapp VERB [options]", "", *lines, "", footer])

@@ -1,10 +1,7 @@
 """The embedded server: granian, in processes that stop together."""
 
-import multiprocessing
-import os
-import signal
+import gc
 import socket
-import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +13,7 @@ from granian.log import LogLevels
 
 from annotation.services.errors import Refusal
 from annotation.services.recruiting import remember_address
-from studyapp.worker import embedded_worker
+from studyapp.worker import embedded_worker, stop_with_parent
 
 THREADS = 4
 STOP_SECONDS = 20
@@ -55,9 +52,18 @@ def serve(host: str, port: int, announce: Callable[[str], object], processes: in
     )
     remember_address(local_address(host, port))
     announce(settings.PUBLIC_URL or local_address(host, port))
-    connections.close_all()  # A connection must not cross a fork.
+    _prepare_to_fork()
     with embedded_worker():
         server.serve(target_loader=_load_application, wrap_loader=False)
+
+
+def _prepare_to_fork() -> None:
+    """What is loaded now is shared by every process, for as long as the garbage collector leaves it untouched."""
+    import studyapp.wsgi  # noqa: F401
+
+    connections.close_all()  # A connection must not cross a fork.
+    gc.collect()
+    gc.freeze()
 
 
 def _load_application() -> Any:
@@ -65,14 +71,3 @@ def _load_application() -> Any:
 
     stop_with_parent()
     return application
-
-
-def stop_with_parent() -> None:
-    """So that a killed `serve` leaves nothing behind to hold its port."""
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os.kill(os.getpid(), signal.SIGTERM)
-
-    threading.Thread(target=watch, daemon=True).start()

@@ -23,6 +23,7 @@ if _public.scheme == "https":
 # These two ask for HSTS on every subdomain, and for good. The host is often a university's, and not ours to commit.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 FORCE_SCRIPT_NAME = _public.path or None
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{_public.path}/"
 
 DATABASES = {"default": environment.database(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -128,7 +129,7 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "formatters": {"plain": {"()": "studyapp.logs.Discreet"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}},

@@ -1,6 +1,7 @@
 """What some tests need from the machine. A missing tool skips the test, and under CI=true fails it."""
 
 import os
+import shutil
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -42,3 +43,7 @@ def hub_model(name):
     except OSError as error:
         missing(f"{name} could not be downloaded: {error}")
     return name
+
+
+def program(name):
+    return shutil.which(name) or missing(f"{name} is not on PATH")

@@ -30,7 +30,8 @@ def kill_tree(process):
     """As a power cut would."""
     with suppress(psutil.NoSuchProcess):
         parent = psutil.Process(process.pid)
-        for member in [parent, *parent.children(recursive=True)]:
+        parent.suspend()  # So that it starts no child meanwhile.
+        for member in [*parent.children(recursive=True), parent]:
             with suppress(psutil.NoSuchProcess):
                 member.kill()
     process.wait()
@@ -67,12 +68,15 @@ class Installation:
     @contextmanager
     def serving(self, verb="serve", port=None, **options):
         port = port or self.port
-        with self.running(verb, "--port", port, **options) as process:
-
-            def healthy():
-                assert process.poll() is None, "the server stopped"
-                with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/healthz", timeout=5):
-                    return True
-
-            wait_until(healthy)
+        with self.running(*verb.split(), "--port", port, **options) as process:
+            wait_for_health(process, port)
             yield process
+
+
+def wait_for_health(process, port):
+    def healthy():
+        assert process.poll() is None, "the server stopped"
+        with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/healthz", timeout=5):
+            return True
+
+    wait_until(healthy, 180)

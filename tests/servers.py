@@ -19,7 +19,7 @@ import pytest
 import redis
 
 from tests.needs import missing
-from tests.processes import free_port, wait_until
+from tests.processes import free_port, kill_tree, wait_until
 
 DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}
 
@@ -33,9 +33,42 @@ def postgresql_programs():
     return Path(initdb).resolve().parent
 
 
+class Server:
+    """Runs for the length of a `with` block. It can be killed, and started again on the same port and files."""
+
+    def __init__(self, url, command, folder, ping, **options):
+        self.url, self.command, self.folder, self.ping, self.options = url, command, folder, ping, options
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.kill()
+            raise
+
+    def __exit__(self, *_):
+        self.process.send_signal(signal.SIGINT)  # On SIGTERM, PostgreSQL would wait for its clients to leave.
+        self.process.wait()
+
+    def start(self):
+        with (self.folder / "log").open("w") as log:
+            self.process = subprocess.Popen(self.command, cwd=self.folder, stdout=log, stderr=log, **self.options)
+        wait_until(self._answers)
+        return self
+
+    def kill(self):
+        kill_tree(self.process)
+
+    def _answers(self):
+        assert self.process.poll() is None, f"{self.command[0]} stopped:\n{(self.folder / 'log').read_text()}"
+        with suppress(psycopg2.OperationalError, redis.ConnectionError):
+            self.ping()
+            return True
+
+
 @contextmanager
-def postgresql():
-    """Yields the server's URL, with no database named."""
+def postgresql(fsync=False):
+    """Its `url` names no database."""
     programs, port, password = postgresql_programs(), free_port(), secrets.token_hex(16)
     with tempfile.TemporaryDirectory(prefix="studyapp-postgresql-") as name:
         folder, account = Path(name), _unprivileged(name)
@@ -44,11 +77,12 @@ def postgresql():
         setup = ["--username=postgres", "--pwfile=password", "--auth=scram-sha-256", "--no-sync"]
         initdb = [programs / "initdb", "data", "--encoding=UTF8", "--no-locale", *setup]
         subprocess.run(initdb, cwd=folder, check=True, stdout=subprocess.DEVNULL, **account)
-        settings = ["--listen_addresses=127.0.0.1", "--unix_socket_directories=", "--max_connections=200", "-F"]
+        settings = ["--listen_addresses=127.0.0.1", "--unix_socket_directories=", "--max_connections=200"]
+        settings += [] if fsync else ["-F"]
         url = f"postgresql://postgres:{password}@127.0.0.1:{port}"
         command = [programs / "postgres", "-D", "data", "-p", str(port), *settings]
-        with _server(command, folder, lambda: _execute(url, "SELECT 1"), **account):
-            yield url
+        with Server(url, command, folder, lambda: _execute(url, "SELECT 1"), **account) as server:
+            yield server
 
 
 @contextmanager
@@ -61,9 +95,9 @@ def redis_server():
     with (
         tempfile.TemporaryDirectory(prefix="studyapp-redis-") as name,
         redis.Redis.from_url(url, retry=None) as client,
-        _server(command, Path(name), client.ping),
+        Server(url, command, Path(name), client.ping) as server,
     ):
-        yield url
+        yield server
 
 
 def _unprivileged(folder):
@@ -74,25 +108,6 @@ def _unprivileged(folder):
     return {"user": "postgres", "group": "postgres", "extra_groups": []}
 
 
-@contextmanager
-def _server(command, folder, ping, **options):
-    def answers():
-        assert process.poll() is None, f"{command[0]} stopped:\n{(folder / 'log').read_text()}"
-        with suppress(psycopg2.OperationalError, redis.ConnectionError):
-            ping()
-            return True
-
-    with (folder / "log").open("w") as log:
-        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, **options)
-    try:
-        wait_until(answers)
-        yield
-    finally:
-        # On SIGTERM, PostgreSQL would wait for its clients to leave.
-        process.send_signal(signal.SIGINT)
-        process.wait()
-
-
 def _execute(server, statement):
     with closing(psycopg2.connect(f"{server}/postgres")) as connection:
         connection.autocommit = True
@@ -101,14 +116,14 @@ def _execute(server, statement):
 
 @pytest.fixture(scope="session")
 def _postgresql():
-    with postgresql() as url:
-        yield url
+    with postgresql() as server:
+        yield server.url
 
 
 @pytest.fixture(scope="session")
 def _redis():
-    with redis_server() as url:
-        yield url
+    with redis_server() as server:
+        yield server.url
 
 
 @pytest.fixture
@@ -145,8 +160,8 @@ def pytest_runtest_setup(item):
 
 def main(command):
     try:
-        with postgresql() as url:
-            return subprocess.run(command, env=os.environ | {"DATABASE_URL": f"{url}/postgres"}).returncode
+        with postgresql() as server:
+            return subprocess.run(command, env=os.environ | {"DATABASE_URL": f"{server.url}/postgres"}).returncode
     except pytest.skip.Exception as reason:
         print(f"Skipped the tests on PostgreSQL: {reason}")
         return 0

@@ -10,7 +10,7 @@ from django.db import transaction
 
 from analysis.escaping import escape
 from annotation.models import Payment, Study
-from annotation.services import ledger, releasing
+from annotation.services import ledger, releasing, restorations
 from annotation.services.errors import Refusal
 from annotation.services.states import lock_study, log, move
 
@@ -27,9 +27,16 @@ def reference(payments: list[Payment]) -> str:
     return hashlib.sha256("".join(payment.token for payment in payments).encode()).hexdigest()[:8]
 
 
-@transaction.atomic
 def prepare(study: Study, actor: str = "") -> list[Payment]:
     """All that is owed, within the budget. While a payout is outstanding, that one is returned unchanged."""
+    due = [*outstanding(study), *releasing.preview(study, by_hand=True).ready]
+    if len(restorations.hold_back(due)) < len(due):
+        raise Refusal(f"Some payments are now unknown. {restorations.PROBLEM} Settle them under Payments.")
+    return _prepare(study, actor)
+
+
+@transaction.atomic
+def _prepare(study: Study, actor: str) -> list[Payment]:
     study = lock_study(study.pk)
     if earlier := outstanding(study):
         return earlier

@@ -1,16 +1,14 @@
 """Reaches the platform that a recruitment is on, and no other."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-
-from django.conf import settings
-from filelock import FileLock, Timeout
+from contextlib import AbstractContextManager, contextmanager
 
 from annotation.models import Recruitment, Study
 from annotation.models.people import Platform
 from annotation.recruiters import connect
 from annotation.recruiters.addresses import is_loopback, marketplace_url
 from annotation.recruiters.interface import Recruiter, RecruiterError, Refused, Uncertain
+from annotation.services.database import exclusive
 from annotation.services.errors import Refusal
 
 Venue = Recruitment.Venue
@@ -53,12 +51,7 @@ def refusing() -> Iterator[None]:
         raise Refusal(str(error)) from None
 
 
-@contextmanager
-def steering(study: Study, seconds: float = WAIT_SECONDS) -> Iterator[None]:
-    """One change to a study's listings at a time. Unlike a row lock it spans commits, and a crash lets go of it."""
-    try:
-        held = FileLock(settings.DATA_DIR / f"launch-{study.rehearsal_of_id or study.pk}.lock").acquire(seconds)
-    except Timeout:
-        raise Refusal("Someone else is launching or changing this study. Try again in a minute.") from None
-    with held:
-        yield
+def steering(study: Study, seconds: float = WAIT_SECONDS) -> AbstractContextManager[None]:
+    """One change to a study's listings at a time, on however many machines. Unlike a row lock, it spans commits."""
+    refusal = "Someone else is launching or changing this study. Try again in a minute."
+    return exclusive(f"launch-{study.rehearsal_of_id or study.pk}", seconds, refusal)

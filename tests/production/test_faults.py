@@ -1,0 +1,49 @@
+"""One round of the fault run, and a disk that fills."""
+
+import psutil
+import pytest
+import requests
+
+from benchmarks import faults
+from tests.browser.test_participant import WHY
+from tests.exports import column
+from tests.processes import Installation
+from tests.studies import BLOCK, write_study
+from tests.views.visitor import Shown
+from tests.visitors import visit
+
+
+@pytest.mark.parametrize(
+    ("set_up", "kills"), [(faults.on_sqlite, 3), (faults.on_servers, 5)], ids=["sqlite", "servers"]
+)
+def test_killing_each_part_under_load_loses_and_doubles_nothing(tmp_path, set_up, kills):
+    if not psutil.LINUX:
+        pytest.skip("it tells the server's processes apart through /proc")
+
+    assert faults.run(tmp_path, set_up, rounds=1).startswith(f"{kills} kills, 1,500 answers")
+
+
+def test_with_a_full_disk_a_participant_is_told_and_keeps_what_they_typed(tmp_path):
+    if not psutil.LINUX:
+        pytest.skip("it limits the files of a running process, which only Linux can")
+    app = Installation(tmp_path)
+    app.run("load", write_study(tmp_path / "study", items=2, each=2, body=WHY + BLOCK))
+    link = app.run("launch", "study", "--on", "link")
+
+    def limit_files(size):
+        for child in psutil.Process(server.pid).children():
+            child.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+
+    with app.serving() as server:
+        trial = visit(link).send()
+        limit_files(0)
+        refused = requests.post(trial.action, trial.fields | {"why": "Typed with care."})
+        limit_files(psutil.RLIM_INFINITY)
+        page = Shown(refused)
+        again = requests.post(trial.action, page.hidden | page.texts)
+
+    assert (refused.status_code, page.texts) == (503, {"why": "Typed with care."})
+    assert "not saved yet" in page.text
+    assert Shown(again).position == "2"
+    app.run("export", "study", "--out", "out")
+    assert column(tmp_path / "out", "answer") == ["Typed with care."]
