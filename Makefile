@@ -13,7 +13,7 @@ ON_POSTGRESQL := $(BIN)/python -m tests.servers
 # Where tests/llama.py looks, after PATH.
 LLAMA := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/studyapp-tests/llama.cpp
 
-.PHONY: run test test-postgresql test-models install-models lint format requirements
+.PHONY: run test test-postgresql test-models install-models bench lint format requirements
 
 run: .venv/installed
 	STUDYAPP_DATA_DIR="$(STUDYAPP_DATA_DIR)" $(BIN)/studyapp demo --port $(PORT)
@@ -32,6 +32,16 @@ install-models: .venv/installed-models
 	@command -v llama-server >/dev/null || test -x "$(LLAMA)/bin/llama-server" || \
 		micromamba create --quiet --yes --prefix "$(LLAMA)" --override-channels -c conda-forge 'llama.cpp[version=">=9222",build="cpu*"]' || \
 		{ echo "llama-server is needed. Put it on PATH, or install micromamba to have it fetched." >&2; exit 1; }
+
+# docs/benchmarks.md has the method and the figures. oTree pins old libraries, so it gets an environment of its own.
+bench: .venv/installed-dev .venv/otree/bin/otree
+	$(BIN)/python -m benchmarks.burst --otree .venv/otree/bin/otree
+	$(BIN)/python -m benchmarks.burst --participants 3000 --at-once 500
+	for name in scale faults gateway console api report coverage; do $(BIN)/python -m benchmarks.$$name || exit; done
+
+.venv/otree/bin/otree: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/otree
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/otree otree==6.0.15
 
 # mypy imports the settings, which make a data directory.
 lint: .venv/installed-dev

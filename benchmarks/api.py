@@ -1,9 +1,4 @@
-"""Time for each page of the API's responses, on the study of benchmarks/export.py.
-
-    python benchmarks/api.py [--answers N] [--each N] [--limit N]
-
-It works in a temporary data directory, on SQLite unless DATABASE_URL names an empty PostgreSQL database.
-"""
+"""Time for each page of the API's responses, on SQLite: python -m benchmarks.api"""
 
 import argparse
 import os
@@ -13,7 +8,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from export import fill, run, write_study
+import django
+
+from benchmarks.scale import filled, loaded
 
 
 def pages(limit: int) -> Iterator[tuple[int, float, float]]:
@@ -26,7 +23,7 @@ def pages(limit: int) -> Iterator[tuple[int, float, float]]:
     token = tokens.issue(User.objects.create_superuser("reader"), "benchmark")
     client = Client(headers={"Authorization": f"Bearer {token}", "Host": "localhost"})
     client.get("/api/v1/")
-    url = f"/api/v1/studies/large/responses/?limit={limit}"
+    url = f"/api/v1/studies/study/responses/?limit={limit}"
     while url:
         start, cpu = time.perf_counter(), time.process_time()
         page = client.get(url).json()
@@ -41,10 +38,10 @@ def main() -> None:
     parser.add_argument("--limit", type=int, default=1000, help="rows on a page")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="studyapp-benchmark-") as folder:
-        os.environ.update(STUDYAPP_DATA_DIR=f"{folder}/data", DJANGO_SETTINGS_MODULE="studyapp.settings")
-        write_study(Path(folder) / "large", 10_000, options.each)
-        run(Path(__file__).parent.parent / "manage.py", "load", Path(folder) / "large")
-        fill(options.answers)
+        app, _ = loaded(Path(folder) / "large", 10_000, -(-options.answers // 10_000), options.each)
+        filled(app, options.answers)
+        os.environ.update(app.env, DATABASE_URL="", DJANGO_SETTINGS_MODULE="studyapp.settings")
+        django.setup()
         rows, elapsed, cpu = zip(*pages(options.limit), strict=True)
     print(f"{sum(rows):,} answers in {len(rows):,} pages. Medians for a page:")
     for name, part in (("first five", slice(5)), ("last five", slice(-5, None)), ("all", slice(None))):

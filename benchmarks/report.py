@@ -1,6 +1,6 @@
 """Time of `studyapp report` on the zero-shot example with simulated people, and on several times as many.
 
-    python benchmarks/report.py [--times N]
+    python -m benchmarks.report [--times N]
 
 It works in a temporary data directory, on SQLite unless DATABASE_URL names an empty PostgreSQL database.
 """

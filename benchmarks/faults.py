@@ -1,0 +1,157 @@
+"""Kills each part in turn, under load, and checks that nothing is lost: python -m benchmarks.faults [--rounds N]"""
+
+import argparse
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from http.client import HTTPException
+from itertools import count, cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+from benchmarks.crowd import EACH, connect, fetch, write_study
+from tests.exports import read
+from tests.fake_openai import FakeOpenAI
+from tests.processes import Installation, free_port, kill_tree, wait_for_health, wait_until
+from tests.servers import Server, postgresql, redis_server
+from tests.visitors import Visited
+
+PEOPLE, AT_ONCE, ITEMS_A_ROUND = 3, 20, 500
+THINK_SECONDS, ANSWERS_BETWEEN_KILLS, PATIENCE_SECONDS = 0.3, 40, 120
+NOTE = '[[question]]\nname = "note"\nkind = "text"\nlabel = "Why?"\n'
+JOBS = "from annotation.models import Job; print(*set(Job.objects.values_list('state', flat=True)))"
+Kill = Callable[[], object]
+
+
+class Crowd:
+    """People who keep coming until the study is full, and send a page again when it fails, as its script does."""
+
+    def __init__(self, entry: str, ports: Sequence[int]) -> None:
+        self.entry, self.ports, self.numbers = entry, ports, count()
+        self.acknowledged: list[str] = []  # Each answer's text is its own.
+        self.retries, self.hurry = 0, threading.Event()
+
+    def come(self) -> None:
+        while self._take_part(f"p{next(self.numbers)}") == "done":
+            pass
+
+    def _take_part(self, name: str) -> str:
+        page = self._send(f"{self.entry}?participant={name}")
+        while page.action:
+            self.hurry.wait(THINK_SECONDS)
+            note = page.position and f"Note {name[1:]}.{page.position}"
+            page = self._send(page.action, page.fields | ({"note": note} if note else {}))
+            self.acknowledged += [note] if note else []
+        return page.kind
+
+    def _send(self, url: str, fields: dict[str, str] | None = None) -> Visited:
+        deadline, turn = time.monotonic() + PATIENCE_SECONDS, len(self.acknowledged) % len(self.ports)
+        for port in cycle([*self.ports[turn:], *self.ports[:turn]]):
+            try:
+                with connect(f"http://127.0.0.1:{port}") as server:
+                    return fetch(server, url, fields)
+            except (OSError, HTTPException):
+                if time.monotonic() > deadline:
+                    break
+                self.retries += 1
+                time.sleep(0.2)
+        raise TimeoutError("The server did not come back.")
+
+
+class Part:
+    """A process of ours, which is started again as a service manager would."""
+
+    def __init__(self, stack: ExitStack, app: Installation, *words: str, port: int = 0) -> None:
+        self.app, self.port = app, port
+        self.command = [*app.program, "serve", "--port", str(port)] if port else [sys.executable, "-m", *words]
+        self.start()
+        stack.callback(self.kill)
+
+    def start(self) -> None:
+        with (self.app.folder / "log").open("a") as log:
+            self.process = subprocess.Popen(self.command, cwd=self.app.folder, env=self.app.env, stdout=log, stderr=log)
+        if self.port:
+            wait_for_health(self.process, self.port)
+
+    def kill(self) -> None:
+        kill_tree(self.process)
+
+    def kill_child(self, web: bool) -> None:
+        """`serve` itself replaces these."""
+
+        def find() -> list[psutil.Process]:
+            children = [p for p in psutil.Process(self.process.pid).children() if p.status() != psutil.STATUS_ZOMBIE]
+            return [p for p in children if any(t.startswith("tokio") for t in _thread_names(p)) == web]
+
+        wait_until(find)[0].kill()
+
+
+def _thread_names(process: psutil.Process) -> list[str]:
+    return [path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/comm")]
+
+
+def restarting(part: Part | Server) -> Kill:
+    return lambda: (part.kill(), time.sleep(1), part.start())
+
+
+def on_sqlite(stack: ExitStack, folder: Path, settings: dict[str, str]) -> tuple[Installation, list[int], list[Kill]]:
+    app = Installation(folder, **settings)
+    serve = Part(stack, app, port=app.port)
+    return app, [app.port], [lambda: serve.kill_child(web=True), lambda: serve.kill_child(web=False), restarting(serve)]
+
+
+def on_servers(stack: ExitStack, folder: Path, settings: dict[str, str]) -> tuple[Installation, list[int], list[Kill]]:
+    database, broker = stack.enter_context(postgresql(fsync=True)), stack.enter_context(redis_server())
+    app = Installation(folder, DATABASE_URL=f"{database.url}/postgres", REDIS_URL=broker.url, **settings)
+    first, second = (Part(stack, app, port=port) for port in (app.port, free_port()))
+    worker = Part(stack, app, "celery", "-A", "studyapp", "worker")
+    return app, [first.port, second.port], [restarting(part) for part in (first, worker, broker, database, second)]
+
+
+def run(folder: Path, set_up: Callable[..., tuple[Installation, list[int], list[Kill]]], rounds: int) -> str:
+    items = ITEMS_A_ROUND * rounds
+    with ExitStack() as stack:
+        model = stack.enter_context(FakeOpenAI(lambda body: "Yes", 0.2))
+        app, ports, kills = set_up(stack, folder, model.environment)
+        app.run("load", write_study(folder / "study", items, PEOPLE, more=NOTE))
+        crowd = Crowd(app.run("launch", "study", "--on", "link"), ports)
+        app.run("runmodel", "study", "--model", "openai:fake", "--concurrency", 8, "--background")
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            people = [pool.submit(crowd.come) for _ in range(AT_ONCE)]
+            for kill in kills * rounds:
+                goal = len(crowd.acknowledged) + ANSWERS_BETWEEN_KILLS
+                wait_until(lambda goal=goal: len(crowd.acknowledged) >= goal)  # So each kill is under load.
+                kill()
+            crowd.hurry.set()
+            model.latency = 0
+            for person in people:
+                person.result()
+        wait_until(lambda: app.run("shell", "--no-imports", "-c", JOBS) == "done" or time.sleep(3), 300)
+        app.run("export", "study", "--out", "out")
+    check(folder / "out", crowd.acknowledged, items)
+    return f"{len(kills) * rounds} kills, {len(crowd.acknowledged):,} answers, {crowd.retries:,} requests sent again"
+
+
+def check(export: Path, acknowledged: list[str], items: int) -> None:
+    notes = [row for row in read(export) if row["question"] == "note"]
+    people, model = ([row for row in notes if row["kind"] == kind] for kind in ("human", "model"))
+    assert sorted(row["answer"] for row in people) == sorted(acknowledged), "An answer is lost or doubled."
+    assert Counter(row["item"] for row in people) == {str(item): PEOPLE for item in range(items)}, "A quota is missed."
+    assert sorted(int(row["item"]) for row in model if row["outcome"] == "answered") == list(range(items))
+    base = [row["participant"] for row in read(export, "payments.csv") if row["kind"] == "base"]
+    assert len(base) == len(set(base)) == items * PEOPLE // EACH, "Someone is not owed exactly once."
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=4)
+    for name, set_up in {"SQLite": on_sqlite, "PostgreSQL and Redis": on_servers}.items():
+        with TemporaryDirectory() as scratch:
+            print(f"{name}: {run(Path(scratch), set_up, parser.parse_args().rounds)}. Nothing lost or doubled.")
