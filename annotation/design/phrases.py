@@ -83,6 +83,7 @@ PHRASES = {
     "rehearsal": "Rehearsal: these answers are not part of the study, and are not paid.",
     "unavailable_title": "The study is unavailable for a moment",
     "unavailable": "Your earlier answers are safe. Please reload this page in a minute.",
+    "too_often": "This page was requested over {most} times in a minute. Please wait a minute, and try again.",
     "send_again": "Send it again",
     "too_large_title": "That is too much text",
     **PRIVACY_PHRASES,

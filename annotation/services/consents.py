@@ -3,11 +3,12 @@
 import hashlib
 
 from annotation.design.terms import terms_of
-from annotation.models import Consent
+from annotation.models import Consent, statements
 from annotation.services.frozen import script_of
 
 
 def record(version_id: int | None) -> Consent:
     text = terms_of(script_of(version_id)).text.replace("\0", "\ufffd")
     consent = Consent(digest=hashlib.sha256(text.encode()).hexdigest(), text=text)
-    return Consent.objects.bulk_create([consent], ignore_conflicts=True)[0]
+    statements.ensure(consent)
+    return consent

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import timedelta
 from itertools import groupby
 from operator import itemgetter
 
@@ -20,6 +21,7 @@ from analysis.exclusions import (
 )
 from annotation.design.analysis_plan import Rule
 from annotation.models import Assignment, Exclusion, Response, Screening, Study, Trial
+from annotation.services import jobs
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
 from annotation.services.states import log
@@ -27,6 +29,7 @@ from annotation.services.states import log
 COMPLETED = Assignment.State.COMPLETED
 LONGEST_REASON = 300
 BATCH = 500
+DELAY, PEOPLE_PER_DELAY = timedelta(seconds=10), 1_000
 
 
 @dataclass
@@ -34,6 +37,13 @@ class Verdicts:
     breakers: dict[str, set[int]] = field(default_factory=dict)  # Assignment ids, by the rule's name.
     cutoffs: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+
+
+def ask_for(study_id: int) -> None:
+    """For a finisher. Each run reads the whole study, so a crowd shares one, and a larger study waits longer."""
+    if not jobs.is_waiting("exclude", study_id):
+        people = Assignment.objects.filter(study=study_id, state=COMPLETED).count()
+        jobs.enqueue("exclude", study_id, delay=DELAY * (1 + people // PEOPLE_PER_DELAY))
 
 
 def judge(study: Study) -> Verdicts:

@@ -7,7 +7,7 @@ from annotation.design.items import Row
 from annotation.design.plan import Screen
 from annotation.design.schema import Design
 from annotation.design.script import Script
-from annotation.models import Item, Study, Version
+from annotation.models import Item, Study, Version, statements
 from annotation.services.errors import Refusal
 
 
@@ -29,7 +29,7 @@ def store_design(design: Design) -> str:
 
 @lru_cache(maxsize=4096)
 def row_of(version_id: int, key: str) -> Row:
-    return Item.objects.values_list("columns", flat=True).get(version_id=version_id, key=key) if key else {}
+    return statements.get(Item, version=version_id, key=key).columns if key else {}
 
 
 def require_plan(study: Study) -> None:

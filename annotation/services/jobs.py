@@ -8,10 +8,10 @@ from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Least
 from django.utils import timezone
 
-from annotation.models import Job
+from annotation.models import Job, statements
 from annotation.services.leases import Work
 
-__all__ = ["MODELS", "QUICK", "Work", "cancel", "enqueue", "first_due", "retry_failed", "sweep"]
+__all__ = ["MODELS", "QUICK", "Work", "cancel", "enqueue", "first_due", "is_waiting", "retry_failed", "sweep"]
 
 State = Job.State
 # Each queue has threads of its own, so that a long model run never delays a payment.
@@ -43,6 +43,11 @@ def enqueue(
         again=Case(When(running, then=True), default=False),
         **{"due_at": due_at, "sent_at": None, "failures": 0, "error": "", **details},
     )
+
+
+def is_waiting(kind: str, study_id: int) -> bool:
+    """Whether the study's job is yet to start. If so, it cannot start before your transaction ends."""
+    return bool(statements.update(Job, {"again": False}, study=study_id, kind=kind, subject_id=0, state=State.QUEUED))
 
 
 def cancel(job: Job) -> bool:

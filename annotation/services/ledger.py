@@ -9,7 +9,7 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from annotation.design.recruiting import CENT, Pay, money
-from annotation.models import Assignment, Payment, Recruitment, Response, Study
+from annotation.models import Assignment, Payment, Recruitment, Response, Study, statements
 from annotation.models.people import Platform
 from annotation.services.errors import Refusal
 from annotation.services.frozen import script_of
@@ -102,11 +102,8 @@ def require_reason(reason: str) -> str:
 def _owe(assignment: Assignment, pay: Pay, amounts: dict[str, Decimal]) -> None:
     if _listed(assignment) and assignment.payments.filter(kind=Kind.BASE).exists():  # Approved before they finished.
         amounts = amounts | {Kind.BASE: Decimal(0), Kind.SCREEN_OUT: Decimal(0)}
-    Payment.objects.bulk_create(
-        Payment(assignment=assignment, kind=kind, amount=amount, currency=_currency(assignment, pay))
-        for kind, amount in amounts.items()
-        if amount
-    )
+    owed = {"assignment": assignment, "currency": _currency(assignment, pay)}
+    statements.insert(*(Payment(kind=kind, amount=amount, **owed) for kind, amount in amounts.items() if amount))
 
 
 def _listed(assignment: Assignment) -> Recruitment | None:

@@ -1,5 +1,8 @@
-"""Rate limits, counted across processes. None of them knows an IP address."""
+"""Rate limits. None of them knows an IP address."""
 
+import time
+from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import timedelta
 from math import ceil
@@ -13,7 +16,7 @@ from annotation.models import Allowance
 
 @dataclass(frozen=True)
 class Rate:
-    """`most` turns for each subject, in a period that starts with its first."""
+    """`most` turns for each subject, in a period that starts with its first. All processes count together."""
 
     name: str
     most: int
@@ -34,3 +37,19 @@ class Rate:
 
     def _key(self, subject: str) -> str:
         return salted_hmac(self.name, subject, algorithm="sha256").hexdigest()
+
+
+class LocalRate:
+    """`most` turns for each subject in a period, counted in this process alone, which costs a page no write."""
+
+    def __init__(self, most: int, seconds: int) -> None:
+        self.most, self.seconds = most, seconds
+        self._began = 0.0
+        self._used: Counter[Hashable] = Counter()
+
+    def take(self, subject: Hashable) -> int:
+        """Returns 0, or else the seconds to wait."""
+        if not 0 <= (passed := time.time() - self._began) < self.seconds:
+            self._began, self._used, passed = time.time(), Counter(), 0
+        self._used[subject] += 1
+        return ceil(self.seconds - passed) if self._used[subject] > self.most else 0

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.models import Assignment, Participant, Recruitment, Slot, Study
+from annotation.models import Assignment, Participant, Recruitment, Slot, Study, statements
 from annotation.models.people import Platform
 from annotation.recruiters.doors import Arrival
 from annotation.services import consents, jobs, spares
@@ -47,8 +47,8 @@ class VersionChanged(Exception):
 
 def find(recruitment: Recruitment, platform_id: str) -> Assignment | None:
     """This person's attempt at the study, in whichever version."""
-    person = {"participant__platform": recruitment.recruiter, "participant__platform_id": platform_id}
-    found = next(iter(Assignment.objects.filter(study_id=recruitment.study_id, **person)), None)
+    person = statements.first(Participant, platform=recruitment.recruiter, platform_id=platform_id)
+    found = statements.first(Assignment, participant=person.pk, study=recruitment.study_id) if person else None
     if found and found.recruitment_id != recruitment.pk:
         raise AlreadyTookPart
     return found
@@ -58,8 +58,9 @@ def check_room(recruitment: Recruitment, platform_id: str = "") -> None:
     """Raises what `claim` would, so that nobody reads a consent form in vain. Changes nothing."""
     study, now = recruitment.study, timezone.now()
     _check_door(recruitment, study, platform_id, now)
-    lapsed = _overdue(study.pk, now).filter(slot__version_id=study.current_id or 0)
-    if not (_open_slots(study).exists() or lapsed.exists() or spares.has_room(recruitment, now)):
+    if _next_open(study) or spares.has_room(recruitment, now):
+        return
+    if not _overdue(study.pk, now).filter(slot__version_id=study.current_id or 0).exists():
         raise Full
 
 
@@ -71,13 +72,15 @@ def claim(
         study, now = lock_study(recruitment.study_id), timezone.now()
         if assignment := find(recruitment, platform_id):
             return assignment
-        recruitment.refresh_from_db(fields=["state", "places"])
+        stored = statements.get(Recruitment, pk=recruitment.pk)
+        recruitment.state, recruitment.places = stored.state, stored.places
         arrival = arrival or Arrival(platform_id)
         _displace(recruitment, arrival)
         _check_door(recruitment, study, platform_id, now)
         if consent_hash not in (None, script_of(study.current_id).consent_hash):
             raise VersionChanged
-        participant, _ = Participant.objects.get_or_create(platform=recruitment.recruiter, platform_id=platform_id)
+        statements.ensure(Participant(platform=recruitment.recruiter, platform_id=platform_id))
+        participant = statements.get(Participant, platform=recruitment.recruiter, platform_id=platform_id)
         person = {"recruitment": recruitment, "participant": participant, **_claims(arrival)}
         person["consent"] = consents.record(study.current_id)
         return take_slot(study, now, **person) if recruitment.is_link else _admit(study, recruitment, now, person)
@@ -95,25 +98,24 @@ def come_back(assignment: Assignment, arrival: Arrival) -> None:
     """A worker who accepts the same HIT afresh has a new assignment id, and can submit only under that."""
     if arrival.listing_id and assignment.listing_id not in ("", arrival.listing_id):
         raise AlreadyTookPart
-    unconfirmed = Assignment.objects.filter(pk=assignment.pk, submission=None)
-    if arrival.submission_id not in ("", assignment.submission_id) and unconfirmed.update(**_claims(arrival)):
+    is_new = arrival.submission_id not in ("", assignment.submission_id)
+    if is_new and Assignment.objects.filter(pk=assignment.pk, submission=None).update(**_claims(arrival)):
         vars(assignment).update(_claims(arrival))
 
 
 def take_slot(study: Study, now: datetime, **fields: Any) -> Assignment:
     """Start an assignment on the open slot of lowest rank. `study` must come from `lock_study`."""
     _expire(study.pk, now)
-    slot = _open_slots(study).order_by("rank").first()
-    if slot is None:
+    if not (slot := _next_open(study)):
         raise Full
-    Slot.objects.filter(pk=slot.pk).update(is_open=False)
+    statements.update(Slot, {"is_open": False}, pk=slot.pk)
     return _start(study, slot, now, slot=slot, **fields)
 
 
 def expire_overdue(study: Study, at: datetime | None = None) -> None:
     """Free the slots of people who ran out of time. Each claim does this too, so nothing depends on a call."""
     now = at or timezone.now()
-    if _overdue(study.pk, now).exists():
+    if _any_overdue(study.pk, now):
         with transaction.atomic():
             _expire(lock_study(study.pk).pk, now)
 
@@ -176,7 +178,9 @@ def _admit(study: Study, recruitment: Recruitment, now: datetime, person: dict[s
 def _start(study: Study, like: Slot, now: datetime, **fields: Any) -> Assignment:
     hold = timedelta(minutes=script_of(like.version_id).design.hold_minutes)
     work = {"version_id": like.version_id, "cell": like.cell, "arm": like.arm, "screens": like.screens}
-    return Assignment.objects.create(study=study, started_at=now, shown_at=now, expires_at=now + hold, **work, **fields)
+    assignment = Assignment(study=study, started_at=now, shown_at=now, expires_at=now + hold, **work, **fields)
+    statements.insert(assignment)
+    return assignment
 
 
 def _claims(arrival: Arrival) -> dict[str, str]:
@@ -199,6 +203,8 @@ def reopen(assignment: Assignment) -> None:
 
 def _expire(study_id: int, now: datetime) -> None:
     """Spares go first, so that none is handed a slot when its own time is up."""
+    if not _any_overdue(study_id, now):
+        return
     overdue = _overdue(study_id, now).only("study_id", "slot_id", "recruitment_id", "state")
     for assignment in sorted(overdue, key=lambda assignment: assignment.slot_id is not None):
         release(assignment, State.EXPIRED)
@@ -208,13 +214,17 @@ def _overdue(study_id: int, now: datetime) -> QuerySet[Assignment]:
     return Assignment.objects.filter(study_id=study_id, state=State.ACTIVE, expires_at__lte=now)
 
 
-def _open_slots(study: Study) -> QuerySet[Slot]:
-    return Slot.objects.filter(version_id=study.current_id or 0, is_open=True)
+def _any_overdue(study_id: int, now: datetime) -> bool:
+    return statements.first(Assignment, study=study_id, state=State.ACTIVE, expires_at__lte=now) is not None
+
+
+def _next_open(study: Study) -> Slot | None:
+    return statements.first(Slot, order_by="rank", version=study.current_id, is_open=True)
 
 
 def _places_taken(recruitment: Recruitment, now: datetime) -> bool:
     if recruitment.places is None:
         return False
-    holders = recruitment.assignments.filter(state__in=Assignment.HOLDING)
-    taken = holders.exclude(state=State.ACTIVE, expires_at__lte=now).count()
-    return taken >= recruitment.places + spares.allowance(recruitment)
+    left = recruitment.places + spares.allowance(recruitment)
+    left -= statements.count(Assignment, recruitment=recruitment.pk, state=Assignment.HOLDING)
+    return left + statements.count(Assignment, recruitment=recruitment.pk, state=State.ACTIVE, expires_at__lte=now) <= 0

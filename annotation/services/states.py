@@ -5,13 +5,13 @@ from typing import Any
 
 from django.db import transaction
 
-from annotation.models import Event, Study
+from annotation.models import Event, Study, statements
 
 
 def move(row: Any, allowed: Iterable[str], to: str, *, actor: str = "", reason: str = "", **fields: Any) -> bool:
     """Move `row` if it is in an allowed state, and log that. Of several callers at once, exactly one gets True."""
     with transaction.atomic(savepoint=False):
-        if not type(row).objects.filter(pk=row.pk, state__in=allowed).update(state=to, **fields):
+        if not statements.update(type(row), {"state": to, **fields}, pk=row.pk, state=tuple(allowed)):
             return False
         log(row, row.state, to, actor=actor, reason=reason)
     for name, value in {"state": to, **fields}.items():
@@ -23,7 +23,7 @@ def log(row: Any, before: str, after: str, *, actor: str = "", reason: str = "")
     """Add to the study's audit log. `row` is the study, or a row of it. No `reason` may hold a platform id."""
     study_id = row.pk if isinstance(row, Study) else row.study_id
     subject = {"study_id": study_id, "subject": row._meta.model_name, "subject_id": row.pk}
-    Event.objects.create(**subject, before=before, after=after, actor=actor, reason=reason)
+    statements.insert(Event(**subject, before=before, after=after, actor=actor, reason=reason))
 
 
 def lock_study(study_id: int) -> Study:
@@ -31,4 +31,4 @@ def lock_study(study_id: int) -> Study:
 
     SQLite has no row locks, and needs none: its write transactions already run one at a time.
     """
-    return Study.objects.select_for_update(no_key=True).get(pk=study_id)
+    return statements.get(Study, lock=True, pk=study_id)

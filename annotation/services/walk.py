@@ -12,13 +12,12 @@ from django.utils import timezone
 from annotation.design.answers import Answer, Sent, read_answers
 from annotation.design.page import Page, Verdict, asked_on, sides_of
 from annotation.design.script import Step
-from annotation.models import Assignment, Response, Trial, statements
-from annotation.services import critiques, jobs, ledger, slots
+from annotation.models import Assignment, Recruitment, Response, Trial, statements
+from annotation.services import critiques, exclusions, ledger, slots
 from annotation.services.frozen import as_screens, row_of, script_of
 from annotation.services.states import lock_study
 
 State = Assignment.State
-EXCLUSIONS_DELAY = timedelta(seconds=10)  # So that a crowd of finishers makes one job.
 
 
 @dataclass(frozen=True)
@@ -194,14 +193,17 @@ class _Walk:
     def _end(self, now: datetime, screened_out: bool) -> None:
         assignment, pay = self.assignment, self.script.design.pay
         # The hold may have lapsed, or a new version inherited it, since this request read the row.
-        assignment.state, assignment.slot_id = Assignment.objects.values_list("state", "slot").get(pk=assignment.pk)
+        stored = statements.get(Assignment, pk=assignment.pk)
+        assignment.state, assignment.slot_id = stored.state, stored.slot_id
+        if stored.recruitment_id:
+            assignment.recruitment = statements.get(Recruitment, pk=stored.recruitment_id)
         if screened_out:
             slots.release(assignment, State.SCREENED_OUT, finished_at=now)
             ledger.owe_for_screening(assignment, pay)
         else:
             slots.complete(assignment, now)
             ledger.owe_for_finishing(assignment, pay)
-            jobs.enqueue("exclude", assignment.study_id, delay=EXCLUSIONS_DELAY)
+            exclusions.ask_for(assignment.study_id)
 
 
 def _response(trial: Trial, answer: Answer, replied: Replied | None) -> Response:

@@ -1,11 +1,12 @@
 from annotation.models import Study
-from annotation.services import exclusions, jobs, reporting
+from annotation.services import exclusions, flags, jobs, reporting
 from annotation.tasks.registry import job
 
 
 @job("exclude")
 def exclude(work: jobs.Work) -> None:
     exclusions.refresh(Study.objects.get(pk=work.study_id))
+    flags.ask_for(work.study_id)
 
 
 @job(reporting.JOB)

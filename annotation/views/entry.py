@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.http import urlencode
 
 from annotation.design.page import Page
-from annotation.models import Assignment, Invitation, Recruitment
+from annotation.models import Assignment, Invitation, Recruitment, Study, statements
 from annotation.recruiters.doors import Arrival
 from annotation.services import slots, walk
 from annotation.services.recruiting import is_usable_id
@@ -48,7 +48,8 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def _arriving(request: HttpRequest, token: str) -> tuple[Recruitment | None, Arrival | None]:
-    for recruitment in Recruitment.objects.select_related("study").filter(token=token):
+    if recruitment := statements.first(Recruitment, token=token):
+        recruitment.study = statements.get(Study, pk=recruitment.study_id)
         return recruitment, door_of(recruitment).arrival(request.GET.dict())
     for invitation in Invitation.objects.select_related("recruitment__study").filter(token=token):
         return invitation.recruitment, Arrival(invitation.platform_id)

@@ -50,9 +50,11 @@ def _page(review: Review) -> str:
 
 
 def _screens(compiled: Compiled, pages: StudyPages) -> Iterator[tuple[str, str]]:
-    """Each text of instructions, and a sample of each block, in the order that the first person of an arm meets them."""
-    pages, seen = pages.linking(withdraw_url=PRIVATE), set()
-    for arm, slot in reversed({slot.cell.arm: slot for slot in reversed(compiled.plan.slots)}.items()):
+    """Each text of instructions, and a sample of each block, as the first person in each arm meets them."""
+    pages, seen = pages.linking(withdraw_url=PRIVATE), set[tuple[str, ...]]()
+    for arm in compiled.design.arm_names:
+        if not (slot := next((slot for slot in compiled.plan.slots if slot.cell.arm == arm), None)):
+            continue
         preview = Preview(compiled.script, arm, slot.screens, lambda key: compiled.items[key].columns)
         for title, page in _samples(preview, seen):
             yield title + f', in the condition "{arm}"' * bool(arm), pages.step(page, NOWHERE, "")

@@ -13,6 +13,7 @@ from annotation.design.page import Page
 from annotation.design.phrases import FALLBACK_PHRASES, PHRASES
 from annotation.design.script import Script
 from annotation.design.terms import terms_of
+from annotation.design.wording import fill
 from annotation.models import Study
 from annotation.recruiters.doors import Exit
 from annotation.services.frozen import script_of
@@ -39,10 +40,13 @@ class Pages:
     def way_out(self, way: Exit) -> dict[str, Any]:
         return {"way": way, "way_note": self.words.get(way.note), "way_label": self.words.get(way.label)}
 
-    def unavailable(self, action: str, sent: Sent) -> str:
+    def unavailable(self, action: str, sent: Sent, cause: str = "") -> str:
         """Carries what was sent, so that one press sends it again."""
         carried = [(name, value) for name, values in sent.items() for value in values]
-        return self.render("unavailable", "closed", action=action, carried=carried)
+        return self.render("unavailable", "closed", action=action, carried=carried, cause=cause)
+
+    def too_often(self, action: str, sent: Sent, most: int) -> str:
+        return self.unavailable(action, sent, fill(self.words["too_often"], {"most": str(most)}))
 
     def render(self, template: str, kind: str, **context: Any) -> str:
         shared = {"kind": kind, "words": self.words, "css": asset("study.css"), "js": asset("study.js")}

@@ -31,9 +31,11 @@ HEADERS = {
 logger = logging.getLogger(__name__)
 
 
-def respond(html: str, status: int = 200) -> HttpResponse:
+def respond(html: str, status: int = 200, headers: dict[str, str] | None = None) -> HttpResponse:
     content = html.encode()
-    return HttpResponse(content, status=status, headers=HEADERS | {"Content-Length": str(len(content))})
+    return HttpResponse(
+        content, status=status, headers=HEADERS | {"Content-Length": str(len(content))} | (headers or {})
+    )
 
 
 def see_other(url: str) -> HttpResponse:

@@ -11,24 +11,27 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 
 from annotation.design.answers import InvalidAnswers
 from annotation.design.page import Page
-from annotation.models import Assignment
+from annotation.models import Assignment, statements
 from annotation.services import walk
+from annotation.services.rates import LocalRate
 from annotation.views.exits import allow_exit, exit_of
 from annotation.views.pages import StudyPages, pages_of
 from annotation.views.responses import address, not_found, pages_at, participant_view, respond, withdrawal_address
 
 ENDINGS = ("done", "closed")
+REPEATS = LocalRate(most=300, seconds=60)  # Of one person's page. Moving on is never limited.
 
 logger = logging.getLogger(__name__)
 
 
 @participant_view
 def walk_on(request: HttpRequest, token: str) -> HttpResponse:
-    try:
-        assignment = Assignment.objects.get(token=token)
-    except Assignment.DoesNotExist:
+    if not (assignment := statements.first(Assignment, token=token)):
         return not_found(request)
-    pages_at(token, assignment.version_id)
+    pages = pages_at(token, assignment.version_id)
+    if seconds := REPEATS.take((token, assignment.step)):
+        html = pages.too_often(request.get_full_path(), dict(request.POST.lists()), REPEATS.most)
+        return respond(html, 429, {"Retry-After": str(seconds)})
     if request.method == "POST":
         return _answer(request, assignment)
     if request.method == "GET":

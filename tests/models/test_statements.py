@@ -7,7 +7,7 @@ import pytest
 from django.db import IntegrityError
 from django.forms.models import model_to_dict
 
-from annotation.models import Assignment, Payment, Slot, statements
+from annotation.models import Assignment, Participant, Payment, Slot, statements
 from annotation.services.slots import claim
 
 
@@ -51,3 +51,17 @@ def test_an_update_changes_only_a_row_that_meets_every_condition(ann):
     assert statements.update(Assignment, {"shown_at": later}, pk=ann.pk, state=("expired", "active")) == 1
 
     assert Assignment.objects.values_list("step", "shown_at").get() == (0, later)
+
+
+def test_ensuring_a_row_twice_makes_one(db):
+    for _ in range(2):
+        statements.ensure(Participant(platform="link", platform_id="bo"))
+
+    assert statements.count(Participant, platform="link") == 1
+
+
+def test_a_highest_value_is_included_and_true_matches_only_true(ann):
+    counts = [statements.count(Assignment, expires_at__lte=at) for at in (ann.started_at, ann.expires_at)]
+
+    assert counts == [0, 1]
+    assert statements.count(Slot, is_open=True) == Slot.objects.count() - 1
