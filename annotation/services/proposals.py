@@ -15,6 +15,7 @@ from annotation.services import budgets, launching, platforms
 from annotation.services.blocking import check_slugs, excluded_studies
 from annotation.services.frozen import design_of, require_plan
 from annotation.services.offers import Request, unfilled
+from annotation.services.owners import names_for_owners
 from annotation.services.quotes import Quote, Span, quote
 from annotation.services.recruiting import public_address
 
@@ -124,8 +125,7 @@ def _context(study: Study, design: Design, address: str) -> dict[str, str]:
     if room is not None:
         facts["Budget left, before fees"] = design.pay.format(room)
     if excluded := excluded_studies(study, design.recruit.exclude_studies):
-        slugs = Study.objects.filter(pk__in=excluded).order_by("slug").values_list("slug", flat=True)
-        facts["Turned away"] = f"Anyone who took part in {', '.join(slugs)}"
+        facts["Turned away"] = f"Anyone who took part in {names_for_owners(study, excluded)}"
     return facts | {"Public address": f"{address} ({_reach(address)})"}
 
 

@@ -8,12 +8,14 @@ from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.conf import settings
+from django.db import transaction
 from django.utils import timezone
 
 from annotation.models import Event, Report, Study
-from annotation.services import jobs
+from annotation.services import jobs, withdrawal
 from annotation.services.errors import Refusal
 from annotation.services.export import export_study
+from annotation.services.states import lock_study
 
 JOB = "report"
 
@@ -41,7 +43,7 @@ def request_report(study: Study) -> None:
 
 
 def keep_report(study: Study) -> None:
-    began, archive = timezone.now(), BytesIO()
+    began, withdrawn, archive = timezone.now(), withdrawal.count(study), BytesIO()
     with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
         out = Path(folder) / f"{study.slug}-report"
         report_study(study, out)
@@ -49,7 +51,11 @@ def keep_report(study: Study) -> None:
             for path in sorted(out.rglob("*")):
                 zipped.write(path, path.relative_to(folder))
         files = {"page": (out / "report.html").read_bytes(), "archive": archive.getvalue()}
-    Report.objects.update_or_create(study=study, defaults=files | {"built_at": began})
+    with transaction.atomic():
+        if withdrawal.count(lock_study(study.pk)) == withdrawn:
+            Report.objects.update_or_create(study=study, defaults=files | {"built_at": began})
+        else:  # It may quote someone who has just withdrawn.
+            request_report(study)
 
 
 def has_changed_since(study: Study, moment: datetime) -> bool:

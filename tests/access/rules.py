@@ -133,6 +133,7 @@ RULES = {
     "api:feedback": VIEWERS,
     "api:generations": VIEWERS,
     "api:payments": VIEWERS,
+    "api:flags": VIEWERS,
     "api:export": VIEWERS,
     "api:export-table": VIEWERS,
 }

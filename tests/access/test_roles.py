@@ -8,12 +8,13 @@ from annotation.api.base import StudyView
 from annotation.models import Event, Payment
 from annotation.services import exclusions
 from annotation.services.errors import Refusal
+from annotation.services.proposals import propose
 from annotation.services.recruiting import launch_link
 from annotation.services.rehearsal import make_rehearsal
 from annotation.services.states import move
 from tests.access.lab import MARK, WORKER, logged_in, text_of, with_token
-from tests.admin.pages import listed, url, words
-from tests.studies import load_folder
+from tests.admin.pages import listed, make_study, url, words
+from tests.studies import HEAD, load_folder
 
 
 def test_a_new_page_or_route_is_for_owners_until_it_says_otherwise():
@@ -51,6 +52,14 @@ def test_a_rehearsal_has_the_studys_viewers(lab):
 def test_a_viewer_cannot_add_a_version(lab, tmp_path):
     with pytest.raises(Refusal, match="is taken"):
         load_folder(tmp_path / MARK, user=lab.viewer)
+
+
+def test_a_launch_that_turns_away_another_researchers_participants_does_not_name_their_study(lab, tmp_path):
+    head = f'{HEAD}recruit = {{ exclude_studies = ["{MARK}", "other"] }}\n'
+
+    proposal = propose(make_study(tmp_path / "later", lab.outsider, head=head), "link")
+
+    assert proposal.facts["Turned away"] == "Anyone who took part in other, 1 other study"
 
 
 def test_a_viewer_cannot_find_a_person_by_searching_for_their_id_or_code(lab):

@@ -83,4 +83,5 @@ def every_page(client, lab):
     ours = {name: address(name, given, lab) for name, given in routes().items() if name.startswith("admin:")}
     responses = {name: client.get(found) for name, found in ours.items() if name != "admin:logout"}
     shown = (name for name, response in responses.items() if response.status_code == 200)
-    return {name: ours[name] for name in shown if responses[name]["Content-Type"].startswith("text/html")}
+    pages = (name for name in shown if responses[name]["Content-Type"].startswith("text/html"))
+    return {name: ours[name] for name in pages if "attachment" not in responses[name].get("Content-Disposition", "")}

@@ -49,7 +49,7 @@ def test_no_page_makes_more_queries_as_the_data_grows(tmp_path):
     add_people(lab.study, 1)
     make_rehearsal(lab.study)
     client = labs.logged_in(lab.owner)
-    few = query_counts(client, every_page(client, lab))
+    few = query_counts(client, pages := every_page(client, lab))
 
     add_people(lab.study, 6)
     make_rehearsal(lab.study)
@@ -58,7 +58,7 @@ def test_no_page_makes_more_queries_as_the_data_grows(tmp_path):
         make_rehearsal(large)
 
     assert len(few) > 30
-    assert query_counts(client, every_page(client, lab)) == few
+    assert query_counts(client, pages) == few
 
 
 def test_a_larger_plan_and_a_longer_attempt_take_no_more_queries(console, owner, tmp_path):

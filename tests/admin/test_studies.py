@@ -29,13 +29,13 @@ def test_home_is_the_studies_and_says_how_to_make_the_first(console, home):
 
 
 def test_the_list_gives_status_and_progress(console, study):
-    assert "Not launched 0 of 6 0 Launch Download responses" in words(console.get(url("study")))
+    assert "Not launched 0 of 6 0 Launch Report Download responses" in words(console.get(url("study")))
     link = launch_link(study)
     answer(claim(link, "ann"))
     claim(link, "bo")
     claim(link, "cy")
 
-    assert "Recruiting 1 of 6 2 Launch Download responses" in words(console.get(url("study")))
+    assert "Recruiting 1 of 6 2 Launch Report Download responses" in words(console.get(url("study")))
 
 
 def test_status_tells_a_reached_limit_from_a_complete_study(console, study):
@@ -82,7 +82,8 @@ def test_launching_shows_places_cost_and_hourly_rate_first(console, study):
     page = words(console.get(url("study", study, "launch")))
 
     assert "Open places 6 Pay for each person $0.50 to $0.70" in page
-    assert "Hourly rate $10.00 to $14.00, at 3 minutes Cost of the open places $3.00 to $4.20" in page
+    assert "Hourly rate $10.00 to $14.00, at 3 minutes Screen-out pay $0.15 each, on top of the cost" in page
+    assert "Cost of the open places $3.00 to $4.20" in page
     assert not study.recruitments.exists()
 
 

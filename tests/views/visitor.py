@@ -32,7 +32,7 @@ class Shown(HTMLParser):
         elif tag == "input" and found["type"] == "hidden":
             self.hidden[found["name"]] = found["value"]
         elif tag == "input":
-            self.options.setdefault(found["name"], []).append(found["value"])
+            self.options.setdefault(found["name"], []).append(found.get("value", ""))
             if "checked" in found:
                 self.checked.setdefault(found["name"], []).append(found["value"])
 
