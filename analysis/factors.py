@@ -98,7 +98,7 @@ def _is_id(data: Dataset, name: str) -> bool:
 
 def _item_column(data: Dataset, name: str) -> str:
     wanted = {f"item.{fold(name)}", fold(name)}
-    return next((column for column in data.responses if str(column)[:5] == "item." and fold(column) in wanted), "")
+    return next((column for column in data.responses.columns if column[:5] == "item." and fold(column) in wanted), "")
 
 
 def _question(data: Dataset, name: str) -> str:

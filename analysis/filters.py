@@ -29,7 +29,7 @@ def completers(attempts: pd.DataFrame) -> pd.DataFrame:
 def breakers(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> set[str]:
     """`people` are all the completers, and `responses` theirs. Someone never given the blocks cannot fall short."""
     if rule.faster_than is not None:
-        return too_fast(times_ms(rule, people, responses).to_dict(), rule.faster_than)
+        return too_fast({str(who): ms for who, ms in times_ms(rule, people, responses).items()}, rule.faster_than)
     if rule.question:
         asked = evidence(rule, responses).sort_values("position")
         return answered_otherwise(zip(asked["participant"], asked["answer"], strict=True), rule.answers)

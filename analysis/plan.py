@@ -73,12 +73,12 @@ class Plan:
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "Plan":
-        rules = {
+        rules: dict[str, Any] = {
             kind: {name: Rule(**_known(Rule, rule)) for name, rule in stored.get(kind, {}).items()}
             for kind in ("exclude", "group")
         }
-        compare = tuple(Comparison(**_known(Comparison, entry)) for entry in stored.get("compare", ()))
-        return cls(**_known(cls, stored) | rules | {"compare": compare})
+        rules["compare"] = tuple(Comparison(**_known(Comparison, entry)) for entry in stored.get("compare", ()))
+        return cls(**_known(cls, stored) | rules)
 
     def statements(self) -> list[str]:
         """One sentence for each setting, so that two plans differ exactly where these do."""

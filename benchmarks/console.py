@@ -127,6 +127,7 @@ def measure(client: Any, address: str, repeats: int) -> tuple[float, float, int]
         return None
     times = []
     for _ in range(repeats):
+        connection.queries_log.clear()
         with CaptureQueriesContext(connection) as queries:
             clock, cpu = time.perf_counter(), time.process_time()
             client.get(address)

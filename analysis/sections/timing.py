@@ -84,7 +84,7 @@ def _figure(name: str, seconds: pd.Series, cutoff: float) -> Figure:
 def _draw(seconds: pd.Series, end: float, cutoff: float, canvas: "Canvas") -> None:
     axes, width = canvas.subplots(), end / min(50, max(12, 2 * math.isqrt(len(seconds))))
     start = cutoff - width * math.ceil(cutoff / width) if cutoff > 0 else 0  # So that no bar straddles the cutoff.
-    edges = start + width * np.arange((end - start) // width + 2)
+    edges = list(start + width * np.arange((end - start) // width + 2))
     axes.hist(seconds[~(seconds < cutoff)], edges, color=style.colour(0), edgecolor="white", linewidth=0.4)
     if cutoff > 0:
         fast = seconds[seconds < cutoff]

@@ -132,4 +132,4 @@ class ParticipantAdmin(ExportedList):
 
     @admin.display(description="time")
     def time_taken(self, row: Assignment) -> str | None:
-        return row.finished_at and markup.duration((row.finished_at - row.started_at).total_seconds())
+        return markup.duration((row.finished_at - row.started_at).total_seconds()) if row.finished_at else None

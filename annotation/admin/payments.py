@@ -8,6 +8,7 @@ from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db import transaction
+from django.db.models import Sum
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
@@ -71,12 +72,15 @@ class Payments(MoneyAction):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         study, payments = self.study, ledger.payments_of(self.study)
-        by_state = _grouped(payments, "state")
-        unknown, found = by_state.get(State.UNKNOWN, []), mismatches(study)
+        sums = payments.order_by().values("state", "currency").annotate(sum=Sum("amount"))
+        by_state = _grouped((Payment(state=s["state"], currency=s["currency"], amount=s["sum"]) for s in sums), "state")
+        unknown, found = list(payments.filter(state=State.UNKNOWN)), mismatches(study)
         if unknown or found:
             log(study, "", "identifiers exported", actor=self.actor, reason="shown on the Payments page")
         state = request.GET.get("state", "")
-        page = Paginator(by_state.get(state) or list(payments), ON_PAGE).get_page(request.GET.get("page"))
+        page = Paginator(payments.filter(state=state) if state in by_state else payments, ON_PAGE).get_page(
+            request.GET.get("page")
+        )
         return self.render(
             "Payments",
             totals={name: ledger.total(by_state[name]) for name in State.values if name in by_state},
@@ -84,7 +88,7 @@ class Payments(MoneyAction):
             mismatches=found,
             listings=[found for found in study.recruitments.all() if not found.is_link],
             copies=syncing.family(study)[1:],
-            is_moving=any(not one.is_by_hand for s in (State.QUEUED, State.SENDING) for one in by_state.get(s, ())),
+            is_moving=payments.filter(state__in=(State.QUEUED, State.SENDING)).exclude(Payment.BY_HAND).exists(),
             release=_preview(releasing.preview(study)),
             by_hand=_preview(releasing.preview(study, by_hand=True)),
             payout=_payout(study),

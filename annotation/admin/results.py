@@ -122,8 +122,8 @@ def participant_panel(request: HttpRequest, person: Assignment) -> str:
     reasons = {row.rule: row for row in person.exclusions.order_by("pk")}
     decision = reasons.pop(Exclusion.BY_RESEARCHER, None)
     context = {"study": person.study, "person": person, "decision": decision, "rules": list(reasons)}
-    context |= {"longest": exclusions.LONGEST_REASON}
-    return render_to_string("admin/console/participant_analysis.html", context, request)
+    limit = {"longest": exclusions.LONGEST_REASON}
+    return render_to_string("admin/console/participant_analysis.html", {**context, **limit}, request)
 
 
 def _rules(study: Study, counts: dict[str, int], cutoffs: dict[str, float]) -> list[tuple[str, str, int]]:

@@ -31,7 +31,8 @@ class LimitsForm(forms.Form):
     token_cap = forms.IntegerField(label="Most tokens (optional)", required=False, min_value=1, max_value=10**12)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
 
     @property
     def limits(self) -> runs.Limits:

@@ -83,7 +83,8 @@ class Payment(models.Model):
     IN_FLIGHT = (State.QUEUED, State.SENDING, State.UNKNOWN)
     COMMITTED = (*IN_FLIGHT, State.PAID)  # What counts against the budget.
     UNSETTLED = (*RELEASABLE, *IN_FLIGHT)
-    # The rows that `is_by_approval` is true of.
+    # The rows that `is_by_hand` and `is_by_approval` are true of.
+    BY_HAND = models.Q(assignment__recruitment=None) | models.Q(assignment__recruitment__recruiter=Platform.LINK)
     BY_APPROVAL = models.Q(kind=Kind.BASE, assignment__recruitment__recruiter=Platform.PROLIFIC) | models.Q(
         kind__in=[Kind.BASE, Kind.SCREEN_OUT], assignment__recruitment__recruiter=Platform.MTURK
     )

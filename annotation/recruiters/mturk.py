@@ -240,7 +240,7 @@ def _qualifications(wanted: Eligibility) -> list[dict[str, Any]]:
     if len(wanted.countries) > 30:
         raise Refused("study.toml, recruit, countries: MTurk takes 30 at most. List fewer.")
     locales = [{"Country": country} for country in wanted.countries]
-    tests = [
+    tests: list[tuple[object, str, str, dict[str, Any]]] = [
         (locales, LOCALE, "In" if len(locales) > 1 else "EqualTo", {"LocaleValues": locales}),
         (wanted.min_approval, APPROVAL_RATE, "GreaterThan", {"IntegerValues": [wanted.min_approval - 1]}),
         (wanted.min_submissions, NUMBER_APPROVED, "GreaterThanOrEqualTo", {"IntegerValues": [wanted.min_submissions]}),

@@ -111,7 +111,7 @@ class Review:
     def models(self) -> Facts:
         """Those that the study names or has used, and where each runs."""
         settings, used = self.design.rationales, self.study.runs.values_list("model", flat=True) if self.study else ()
-        for model in sorted({*used, *filter(None, [settings and settings.model])}):
+        for model in sorted({*used, *filter(None, [settings.model if settings else ""])}):
             local = model.lower().startswith("hf:")
             yield model, "On this server. Nothing is sent." if local else f"Sent to {named_host()}, as now set."
 

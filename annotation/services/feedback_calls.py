@@ -21,7 +21,8 @@ def feedback_in(study: Study | int) -> QuerySet[Feedback]:
 
 def masked(feedback: Feedback, masker: Masker) -> Critique:
     person = feedback.trial.assignment.participant
-    texts = (masker.mask(text, person and person.platform_id) for text in (feedback.description, feedback.suggestion))
+    own_id = person.platform_id if person else None
+    texts = (masker.mask(text, own_id) for text in (feedback.description, feedback.suggestion))
     return Critique(tuple(feedback.location), tuple(feedback.issue), *texts)
 
 

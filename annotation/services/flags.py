@@ -65,9 +65,8 @@ def _trials(study: Study) -> QuerySet[Trial]:
 def _attention(study: Study) -> Iterator[Flag]:
     reporting = _trials(study).filter(Q(pasted_chars__gte=LONG_PASTE) | Q(tab_leaves__gt=0)).values("assignment")
     people = Trial.objects.filter(assignment__in=reporting).values("assignment")
-    pastes = {"pasted": Sum("pasted_chars"), "longest": Max("pasted_chars", default=0)}
-    leaves = {"leaves": Sum("tab_leaves", default=0), "left": Count("pk", filter=Q(tab_leaves__gt=0))}
-    for row in people.annotate(screens=Count("pk"), **pastes, **leaves).iterator():
+    pastes = people.annotate(screens=Count("pk"), pasted=Sum("pasted_chars"), longest=Max("pasted_chars", default=0))
+    for row in pastes.annotate(leaves=Sum("tab_leaves", default=0), left=Count("pk", filter=Q(tab_leaves__gt=0))):
         if row["longest"] >= LONG_PASTE:
             reason = f"Pasted {row['pasted']:,} characters in all, and {row['longest']:,} on one screen."
             yield Flag(assignment_id=row["assignment"], signal=Signal.PASTED, reason=reason)

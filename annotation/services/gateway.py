@@ -21,7 +21,7 @@ from annotation.models import ModelCall, Run
 from annotation.services.errors import Refusal
 from annotation.services.leases import Interrupted, Work
 
-Conversation = Generator[Request, ModelCall, object]
+Conversation = Generator[Request, ModelCall, None]
 Witness = Callable[[Sequence[Conversation], ModelCall], object]
 Turn = tuple[Conversation, ModelCall | None]
 

@@ -110,11 +110,12 @@ def _left(writer: Writer, material: Material, limit: int | None, resume: bool = 
 
 def _converse(writer: Writer, example: Example, name: str, rationale: Generation | None) -> gateway.Conversation:
     if name == BASELINE:
-        return (yield from writer.baseline(example))
+        yield from writer.baseline(example)
+        return
     if rationale is None:
         request = writer.prompter.rationale(example, name)
         rationale = yield from writer.rationale(request, example, name, step=Step.RATIONALE)
-    return (yield from writer.answer(example, rationale))
+    yield from writer.answer(example, rationale)
 
 
 def _rehearse(writer: Writer, example: Example, name: str, rationale: Generation | None) -> Iterator[Request]:

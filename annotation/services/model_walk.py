@@ -1,26 +1,29 @@
 """A model takes a study, through the same `current` and `submit` as a person."""
 
-from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import astuple, replace
+from math import ceil
 from typing import Any
 
 from django.db.models import Count, Q
 from django.utils import timezone
 
 from annotation.design.answers import InvalidAnswers
+from annotation.design.items import Row
 from annotation.design.model_settings import Models
 from annotation.design.page import Field, Page
 from annotation.llm.exchange import Request
 from annotation.models import Assignment, ModelCall, Response, Run, Version, statements
 from annotation.services import gateway, runs
-from annotation.services.frozen import design_of, row_of, script_of
+from annotation.services.frozen import design_of, script_of
 from annotation.services.leases import Work
 from annotation.services.model_plan import Sitting, sittings
 from annotation.services.model_prompts import Transcript, read_parts, read_reply
 from annotation.services.walk import Replied, current, submit
 
 PURPOSE = "runmodel"
+MOST_REHEARSED = 500
 Outcome = Response.Outcome
 ASKED_AGAIN = (Outcome.FAILED, Outcome.TRUNCATED)
 Heard = tuple[Replied, Sequence[str]]
@@ -36,8 +39,15 @@ def estimate(version: Version, model: str = "") -> runs.Estimate:
     """Of all that a model is asked, or of what this model's run has left to do."""
     settings = design_of(version).models
     run = runs.find(version, PURPOSE, model, _as_identity(settings)) if model else None
-    left = _left(version, settings, run)[0]
-    return runs.Estimate.of(request for sitting, _ in left for request in _rehearse(version, settings, sitting))
+    alike = defaultdict(list)  # Such sittings make as many calls each, so a spread of them stands for all.
+    for sitting, _ in _left(version, settings, run)[0]:
+        alike[sitting.arm, tuple(screen.block for screen in sitting.screens)].append(sitting)
+    rows, totals = dict(version.items.values_list("key", "columns")), [0, 0, 0]
+    for group in alike.values():
+        spread = group[:: ceil(len(group) / MOST_REHEARSED)]
+        part = runs.Estimate.of(request for one in spread for request in _rehearse(version, settings, one, rows))
+        totals = [total + n * len(group) // len(spread) for total, n in zip(totals, astuple(part), strict=True)]
+    return runs.Estimate(*totals)
 
 
 def carry_out(work: Work) -> None:
@@ -69,7 +79,7 @@ def _left(version: Version, settings: Models, run: Run | None) -> tuple[list[tup
     return [pair for pair in every if pair[0].pseudonym(run.pk, pair[1]) not in finished], len(every)
 
 
-def _rehearse(version: Version, settings: Models, sitting: Sitting) -> Iterator[Request]:
+def _rehearse(version: Version, settings: Models, sitting: Sitting, rows: Mapping[str, Row]) -> Iterator[Request]:
     """The requests of a sitting, as they would be if each reply were one word."""
     script = script_of(version.pk)
     transcript = Transcript(settings, script.words)
@@ -78,7 +88,7 @@ def _rehearse(version: Version, settings: Models, sitting: Sitting) -> Iterator[
         if step.kind == "instructions":
             transcript.show(Page("instructions", text=script.filled[step.instructions]))
         elif step.kind == "screen" and step.attempt == 1:
-            transcript.show(page := script.page(screen, row_of(version.pk, screen.item)))
+            transcript.show(page := script.page(screen, rows.get(screen.item, {})))
             for field in _put(page):
                 yield (
                     transcript.ask_for_critique(page, field, script.kit)

@@ -19,7 +19,7 @@ HEADER = ("platform_id", "amount", "currency", "participant", "completion_code",
 
 
 def outstanding(study: Study) -> list[Payment]:
-    return [payment for payment in ledger.payments_of(study).filter(state=State.QUEUED) if payment.is_by_hand]
+    return list(ledger.payments_of(study).filter(Payment.BY_HAND, state=State.QUEUED))
 
 
 def reference(payments: list[Payment]) -> str:

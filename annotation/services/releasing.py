@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.models import Payment, Study, Submission
@@ -25,8 +26,8 @@ class Preview:
 def preview(study: Study, only: Collection[int] | None = None, by_hand: bool = False) -> Preview:
     """What `release` would do. `by_hand` looks at the people who came by link, and not at those of platforms."""
     found, room = Preview(), budgets.left(study)
-    for payment in ledger.payments_of(study).filter(state__in=(*Payment.RELEASABLE, State.UNKNOWN)):
-        if payment.is_by_hand != by_hand or not _is_due(payment) or (only is not None and payment.pk not in only):
+    for payment in _unpaid(study, by_hand):
+        if not _is_due(payment) or (only is not None and payment.pk not in only):
             continue
         if not (by_hand or _is_confirmed(payment)):
             found.waiting.append(payment)
@@ -65,6 +66,15 @@ def send_again(payment: Payment, reason: str, actor: str = "") -> None:
 def queue(payment: Payment, actor: str) -> None:
     """Only from the state that it was read in: what has become unknown since then must stay so."""
     move(payment, [payment.state], State.QUEUED, actor=actor, released_at=timezone.now(), problem="")
+
+
+def _unpaid(study: Study, by_hand: bool) -> QuerySet[Payment]:
+    """With only the columns that releasing reads, since there can be tens of thousands."""
+    payments = Payment.objects.filter(assignment__study=study, state__in=(*Payment.RELEASABLE, State.UNKNOWN))
+    related = ["study", "participant", "recruitment__recruiter", "submission__status", "submission__return_requested"]
+    read = ("kind", "amount", "currency", "token", "state", *(f"assignment__{name}" for name in related))
+    light = payments.select_related("assignment__recruitment", "assignment__submission").only(*read).order_by("pk")
+    return light.filter(Payment.BY_HAND) if by_hand else light.exclude(Payment.BY_HAND)
 
 
 def _is_due(payment: Payment) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Any
 
 from django.db.models import Max
 from django.utils import timezone
@@ -21,7 +22,7 @@ def hold_back(payments: Iterable[Payment]) -> list[Payment]:
     safe = []
     for payment in payments:
         if restored_at and _may_be_paid(payment, restored_at):
-            as_if_sent = {"sent_at": timezone.now(), "other_bonuses": payment.other_bonuses or 0}
+            as_if_sent: dict[str, Any] = {"sent_at": timezone.now(), "other_bonuses": payment.other_bonuses or 0}
             move(payment, [payment.state], Payment.State.UNKNOWN, reason="restored", problem=PROBLEM, **as_if_sent)
         else:
             safe.append(payment)

@@ -15,6 +15,7 @@ from annotation.services.slots import claim
 from tests.access.routes import address, routes
 from tests.studies import BLOCK, QUESTION, answer, load_folder, write_study
 
+NOT_PAGES = ("admin:logout", "admin:search")  # The second is a fragment for the theme's search box.
 MODELS = ["study", "assignment", "response", "rating", "item"]
 RATED = f"""{QUESTION}
 [[question]]
@@ -81,7 +82,7 @@ def nothing_written():
 def every_page(client, lab):
     """The address of each console route that shows this client a page, by its name."""
     ours = {name: address(name, given, lab) for name, given in routes().items() if name.startswith("admin:")}
-    responses = {name: client.get(found) for name, found in ours.items() if name != "admin:logout"}
+    responses = {name: client.get(found) for name, found in ours.items() if name not in NOT_PAGES}
     shown = (name for name, response in responses.items() if response.status_code == 200)
     pages = (name for name in shown if responses[name]["Content-Type"].startswith("text/html"))
     return {name: ours[name] for name in pages if "attachment" not in responses[name].get("Content-Disposition", "")}

@@ -27,8 +27,8 @@ def _feedback(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
             attempt.pseudonym, trial.item, row.rationale.format, location, issue,
             said.description, said.suggestion, verdicts["leaked"], row.pk, row.rationale.example, row.rationale_id,
             row.no_error, row.leak_flagged, *(verdicts[name] for name in VERDICTS),
-            attempt.kind, attempt.run and attempt.run.model, attempt.run_id, attempt.sample, trial.position,
-            None if attempt.run_id else trial.response_ms, bool(reason), reason,
+            attempt.kind, attempt.run.model if attempt.run else None, attempt.run_id, attempt.sample,
+            trial.position, None if attempt.run_id else trial.response_ms, bool(reason), reason,
             snapshot.study.slug, snapshot.versions[attempt.version_id].number,
         )  # fmt: skip
 

@@ -81,8 +81,8 @@ class Planned:
         in_a, in_b = (levels.map(fold) == fold(value) for value in comparison.between)
         if not (in_a.any() and in_b.any()):
             cause = f"The plan does not give people both sides of the comparison by {comparison}."
-            values = quoted(levels[~levels.isin(["", BLANK])].unique())
-            raise Refusal(f"{cause} It has {values}." if values else f"{cause} People's answers are not simulated.")
+            known = quoted(levels[~levels.isin(["", BLANK])].unique())
+            raise Refusal(f"{cause} It has {known}." if known else f"{cause} People's answers are not simulated.")
         rows, in_a = rows[in_a | in_b], in_a[in_a | in_b]
         pairs = factor(self.data, rows, comparison.paired_on).cat.codes if comparison.paired_on else None
         is_rating = comparison.question and question.kind == "likert" and not (comparison.answer or question.all_keys)

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from studyapp.marketplace.accounts import in_cents
@@ -19,6 +19,7 @@ from studyapp.marketplace.prolific.rules import parse
 
 Json = dict[str, Any]
 Handler = Callable[..., Json | Reply]
+H = TypeVar("H", bound=Handler)
 PREFIX = "/api/v1"
 TOKEN = "rehearsal-token"
 ROUTES: dict[str, tuple[re.Pattern[str], Handler, int]] = {}
@@ -66,8 +67,8 @@ class Prolific(Market):
         return {"results": rows[(number - 1) * size : number * size], "_links": links, "meta": {"count": len(rows)}}
 
 
-def route(line: str, status: int = 200) -> Callable[[Handler], Handler]:
-    def register(handler: Handler) -> Handler:
+def route(line: str, status: int = 200) -> Callable[[H], H]:
+    def register(handler: H) -> H:
         ROUTES[handler.__name__] = (re.compile(line.replace("{id}", "[0-9a-f]{24}")), handler, status)
         return handler
 
@@ -125,7 +126,7 @@ def list_filters(prolific: Prolific, request: Request) -> Json:
     ranges = [
         {"filter_id": name, "type": "range", "min": low, "max": high} for name, (low, high) in rules.RANGES.items()
     ]
-    choices = rules.CHOICES | {name: {} for name in rules.ID_LISTS}
+    choices: Json = rules.CHOICES | {name: {} for name in rules.ID_LISTS}
     return {
         "results": [*ranges, *({"filter_id": name, "type": "select", "choices": choices[name]} for name in choices)]
     }
