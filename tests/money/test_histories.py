@@ -12,7 +12,7 @@ from tests.money.histories import History
 
 PLAIN = ("pilot", "launch", "take_part", "pay")
 MOVES = ("launch", "take_part", "pay", "pay", "wait_minutes", "wait_days")
-SEEDS, SEEDS_IN_ONE_TEST = 360, 60
+SEEDS, SEEDS_IN_ONE_TEST = 378, 63  # On two routes, and with 16 calls or more spoilt in 8 ways: over 1,000.
 
 
 @pytest.fixture
