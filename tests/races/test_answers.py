@@ -63,7 +63,7 @@ def test_b01_a_last_answer_sent_ten_times_at_once_is_paid_once(first_of_two, mom
 
 @pytest.mark.parametrize("is_last", [False, True], ids=["first answer", "last answer"])
 def test_without_the_conditional_update_repeats_are_stored_again(first_of_two, monkeypatch, caplog, is_last):
-    def move_regardless(self, to, now, trial=None):
+    def move_regardless(self, to, now, trial=None, ends=False):
         return Assignment.objects.filter(pk=self.assignment.pk).update(step=to)
 
     page = read(post(first_of_two)) if is_last else first_of_two
