@@ -9,7 +9,7 @@ from django.test import Client
 from annotation.models import Assignment, Payment, Response
 from annotation.services import walk
 from annotation.services.recruiting import entry_url
-from tests.races.threads import race
+from tests.races.threads import broke, race
 from tests.studies import rows
 from tests.visitors import Visited
 
@@ -71,5 +71,6 @@ def test_without_the_conditional_update_repeats_are_stored_again(first_of_two, m
 
     replies = race(*[partial(post, page)] * 10, before=STORING_THE_TRIAL)
 
+    logged = [record.exc_info[1] for record in caplog.records if record.exc_info]
     assert [reply.status_code for reply in replies[1:]] == [503] * 9
-    assert "one_trial_per_position" in caplog.text
+    assert [broke(error, "one_trial_per_position") for error in logged] == [True] * 9

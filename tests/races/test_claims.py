@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 from annotation.models import Assignment, Payment
+from annotation.services import consents
 from annotation.services.recruiting import launch_link
 from annotation.services.slots import Full, claim, expire_overdue
 from tests.races.threads import broke, errors, race, wrong_slots
@@ -19,6 +20,7 @@ MOVING_AN_ASSIGNMENT = 'UPDATE "annotation_assignment" SET "state"'
 
 
 def claims(recruitment, count):
+    consents.record(recruitment.study.current_id)  # Or all would wait for the first to store the wording.
     return [partial(claim, recruitment, f"person-{number}") for number in range(count)]
 
 

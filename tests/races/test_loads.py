@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from annotation.design import compile_folder
 from annotation.models import Assignment, Item, Payment, Slot, Study, Version
+from annotation.services import exclusions
 from annotation.services.loading import load
 from annotation.services.slots import claim, expire_overdue
 from tests.races.threads import broke, errors, race, wrong_slots
@@ -91,7 +92,9 @@ def test_a_load_inherits_the_finish_that_it_waited_for(recruitment, load_more, f
     assert_both_count_once(recruitment.study)
 
 
-def test_without_the_lock_a_load_reopens_a_finished_slot(recruitment, load_more, finishers, no_lock):
+def test_without_the_lock_a_load_reopens_a_finished_slot(recruitment, load_more, finishers, no_lock, monkeypatch):
+    monkeypatch.setattr(exclusions, "ask_for", lambda study_id: None)  # Or they would wait for the load's own job.
+
     race(load_more, *finishers, before=STORING_THE_VERSION)
 
     [slot] = wrong_slots(recruitment.study)
