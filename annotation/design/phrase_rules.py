@@ -1,7 +1,7 @@
 """Checks a study's `[phrases]`."""
 
 from annotation.design.feedback_phrases import FEEDBACK_PHRASES
-from annotation.design.phrases import PHRASES
+from annotation.design.phrases import PHRASES, translated
 from annotation.design.problems import Findings, quoted
 from annotation.design.schema import Design
 from annotation.design.studyfile import NAME, check_known
@@ -17,7 +17,8 @@ def check_phrases(design: Design, findings: Findings) -> None:
     for name in (name for name in design.phrases if name in PHRASES):
         _check_braces(name, design.phrases[name], findings)
     language, *rest = design.language.lower().split("-")
-    if language != "en" and (left := [name for name in phrases_of(design) if name not in design.phrases]):
+    given = translated(language) | design.phrases
+    if language != "en" and (left := [name for name in phrases_of(design) if name not in given]):
         what = f"{counted(len(left), 'phrase is', 'phrases are')} still in English: {quoted(left, 4)}"
         findings.warn(f"{NAME}, phrases", what, "To get them as a table to translate, run: studyapp phrases DIR")
     if language in RIGHT_TO_LEFT and "latn" not in rest and design.direction == "ltr":

@@ -1,7 +1,13 @@
 """Every fixed phrase on participant pages. A study replaces any of them under `[phrases]`."""
 
+import tomllib
+from functools import cache
+from pathlib import Path
+
 from annotation.design.feedback_phrases import FEEDBACK_PHRASES
 from annotation.design.privacy_phrases import PRIVACY_PHRASES
+
+TRANSLATIONS = Path(__file__).with_name("translations")
 
 PHRASES = {
     "about_minutes": "About {minutes} min",
@@ -95,3 +101,10 @@ FALLBACK_PHRASES = {
     "not_found_title": "There is no study at this address",
     "not_found": "Please check that you copied the whole link, or ask the person who sent it.",
 }
+
+
+@cache
+def translated(language: str) -> dict[str, str]:
+    """The phrases that ship for a language tag. `fr-CA` gets those of `fr`."""
+    file = TRANSLATIONS / f"{language.lower().partition('-')[0]}.toml"
+    return tomllib.loads(file.read_text(encoding="utf-8")) if file.exists() else {}

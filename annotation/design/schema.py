@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, StrictBool
 
 from annotation.design.analysis_plan import Analysis
 from annotation.design.model_settings import Models
-from annotation.design.phrases import PHRASES
+from annotation.design.phrases import PHRASES, translated
 from annotation.design.rationale_settings import Rationales
 from annotation.design.recruiting import Pay, Recruit
 from annotation.design.values import Column, Columns, Count, Label, Lowered, Minutes, Name, Names, Section, Text, Texts
@@ -191,7 +191,7 @@ class Design(Section):
 
     @cached_property
     def words(self) -> dict[str, str]:
-        return PHRASES | self.phrases
+        return PHRASES | translated(self.language) | self.phrases
 
     @property
     def arm_names(self) -> tuple[str, ...]:

@@ -1,11 +1,14 @@
 import json
 import re
 
+import pytest
+import tomlkit
 from django.test import Client
 
-from annotation.design.phrases import PHRASES
+from annotation.design import compile_folder
+from annotation.design.phrases import PHRASES, TRANSLATIONS, translated
 from annotation.views.prose import prose, titled
-from tests.studies import BLOCK, HEAD, QUESTION
+from tests.studies import BLOCK, HEAD, QUESTION, write_study
 from tests.views.visitor import enter, start
 
 LOOKALIKES = ["null", "NA", "None", "nan", "N/A", "TRUE", "0", "1.10", "1e5", "007"]
@@ -90,3 +93,20 @@ def test_researcher_pages_refuse_frames_and_need_a_csrf_token(db):
 
     assert client.get("/admin/login/")["X-Frame-Options"] == "DENY"
     assert client.post("/admin/login/", {"username": "a", "password": "b"}).status_code == 403
+
+
+@pytest.mark.parametrize("language", [file.stem for file in TRANSLATIONS.iterdir()])
+def test_a_translation_has_every_phrase_with_its_placeholders(tmp_path, language):
+    body = QUESTION + BLOCK + tomlkit.dumps({"phrases": translated(language)})
+
+    assert translated(language).keys() == PHRASES.keys()
+    assert compile_folder(write_study(tmp_path, body=body)).warnings == ()
+
+
+def test_a_french_study_is_in_french_but_for_its_own_phrases(launch):
+    recruitment = launch(head=HEAD + 'language = "fr-CA"\nphrases = { agree = "On y va" }\n')
+
+    page = " ".join(enter(recruitment).text.split())
+
+    assert "Avant de commencer" in page and "Rémunération : 0,50 USD" in page
+    assert "On y va" in page and "J’accepte" not in page
