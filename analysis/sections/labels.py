@@ -22,9 +22,8 @@ SUMMARY = [
     Column("single", "One answer only", "count"),
     Column("unanimous", "Unanimous", "count"),
     Column("ties", "Tied", "count"),
-    Column("accuracy", "Label is right", "percent"),
-    Column("keyed", "Items with a key", "count"),
 ]
+KEYED = [Column("accuracy", "Label is right", "percent"), Column("keyed", "Items with a key", "count")]
 NOTE = (
     "A label is the most common answer of the people in the analysis. A tie has no label, and counts as not right. "
     "Unanimous items have two answers or more. Intervals are 95%, and resample items."
@@ -39,7 +38,8 @@ def build(data: Dataset) -> Section | None:
     unlabelled = sum(not any(row["item"] in question.votes for question in questions) for row in labels.rows)
     text = f"labels.csv has a row for each of the {counted(len(labels.rows), 'item')} that anyone was shown."
     text += f" Of these, {unlabelled:,} got no answer from a person in the analysis." if unlabelled else ""
-    parts: list[Part] = [Text(text), Table("majorities", "Majority labels", SUMMARY, summary, NOTE), labels]
+    columns = SUMMARY + KEYED * any(row["keyed"] for row in summary)
+    parts: list[Part] = [Text(text), Table("majorities", "Majority labels", columns, summary, NOTE), labels]
     return Section("labels", "Majority labels", parts)
 
 
@@ -65,7 +65,7 @@ def _label_is_right(question: Judged) -> dict[str, int]:
 
 
 def _labels(data: Dataset, questions: list[Judged]) -> Table:
-    """The first question's columns have plain names, and the others' start with the question's."""
+    """Columns start with their question's name, but for the first question's, unless that is one of several ratings."""
     shown = data.in_blocks(data.responses)
     shown = shown[shown["item"] != ""].sort_values("version" if "version" in shown else "item", kind="stable")
     about = shown.drop_duplicates("item", keep="last").set_index("item").filter(regex=r"^item\.")
@@ -73,7 +73,7 @@ def _labels(data: Dataset, questions: list[Judged]) -> Table:
     rows: dict[str, Row] = {item: {"item": item} for item in natural(about.index)}
     columns = {"item": Column("item", "item")}
     for index, question in enumerate(questions):
-        prefix = f"{question.name}." if index else ""
+        prefix = f"{question.name}." if index or (question.values and len(questions) > 1) else ""
         for item, cells in _cells(question, list(rows)).items():
             rows[item] |= {prefix + name: cell for name, cell in cells.items()}
         for name in cells:
@@ -84,7 +84,7 @@ def _labels(data: Dataset, questions: list[Judged]) -> Table:
         columns.setdefault(name, Column(name, name))
         for item, cell in zip(about.index, about[name], strict=True):
             rows[item].setdefault(name, cell)
-    return Table("labels", "Each item's label", list(columns.values()), list(rows.values()), data_file=True)
+    return Table("labels", "Each item’s label", list(columns.values()), list(rows.values()), data_file=True)
 
 
 def _cells(question: Judged, items: list[str]) -> dict[str, Row]:

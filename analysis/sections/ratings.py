@@ -130,7 +130,8 @@ def _table(rated: Rated) -> Table:
     columns = [*rated.naming, Column("n", "n", "count"), *counts, Column("mean", "Mean", "number")]
     note = f"{NOTE}{listed(f'{value:g}' for value in rated.scale.values())}, from left to right."
     title = f"Ratings of {quoted(rated.name)}"
-    return Table(f"ratings-{rated.name}", title, [*columns, Column("resampled", "Resampled")], rated.rows, note, True)
+    columns.append(Column("resampled", "Resampled"))
+    return Table(f"ratings-{rated.name}", title, columns, rated.rows, note, folded=len(rated.rows) > 20)
 
 
 def _figure(rated: Rated) -> Figure:
