@@ -159,6 +159,8 @@ def _what_it_did(data: Dataset, run: Any) -> str:
     )
     blocks = f" of {listed(map(quoted, settings['blocks']))}" if settings.get("blocks") else ""
     seen = "" if settings.get("instructions", True) else " and without people’s instructions"
+    if settings.get("pick") == "likelihood":
+        notes = f" Among texts, a model’s choice was the one with the highest total log-probability, unprompted.{notes}"
     return f"answered the same items{blocks}, {how}{seen}, with {listed(details)}.{notes}".replace(".”.", ".”")
 
 

@@ -1,11 +1,11 @@
 """The `[models]` section of `study.toml`: how a model takes the study. No person sees any of it."""
 
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from annotation.design.values import Count, Label, Names, Section, Text
+from annotation.design.values import Count, Label, Lowered, Names, Section, Text
 
 Price = Annotated[Decimal, Field(ge=0, le=100_000)]
 
@@ -22,6 +22,7 @@ class Models(Section):
     blocks: Names = ()  # Empty for every block that shows items and is not a check.
     instructions: bool = True
     question: bool = True  # Whether the question and its options follow the stimulus.
+    pick: Annotated[Literal["ask", "likelihood"], Lowered] = "ask"
     history: bool = False
     samples: Annotated[Count, Field(le=1_000)] = 1
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None  # Unset means 0, unless the model refuses that.

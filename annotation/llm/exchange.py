@@ -16,7 +16,7 @@ class Message(TypedDict):
 class Request:
     """All that decides a reply, apart from the model."""
 
-    messages: Sequence[Message]
+    messages: Sequence[Message]  # With none, the options are whole texts, each ranked by its own likelihood.
     max_tokens: int
     temperature: float | None = 0  # None leaves it to the model.
     options: Sequence[str] = ()  # If given, a backend that can rank them replies with the likeliest.
@@ -26,7 +26,8 @@ class Request:
 
     @property
     def estimated_input_tokens(self) -> int:
-        return sum(estimate_tokens(message["content"]) + 4 for message in self.messages)
+        texts = [message["content"] for message in self.messages] or self.options
+        return sum(estimate_tokens(text) + 4 for text in texts)
 
 
 def estimate_tokens(text: str) -> int:

@@ -103,14 +103,24 @@ class HFBackend:
         return [self._finish(call) for call in calls]
 
     def _prepare(self, request: Request) -> Call:
-        prompt = self._prompter.prompt(request.messages)
-        call = Call(request, prompt, self._prompter.continuations(prompt, request.options))
+        call = Call(request, *self._tokens(request))
         if error := self._obstacle(call):
             call.reply = Reply("failed", error=error)
         elif not call.options:
-            room = self._context - len(prompt.tokens) if self._model.causal else request.max_tokens
+            room = self._context - len(call.prompt.tokens) if self._model.causal else request.max_tokens
             call.settings = {"max_new_tokens": min(request.max_tokens, room), **self._sampling(call)}
         return call
+
+    def _tokens(self, request: Request) -> tuple["Prompt", list[list[int]]]:
+        if request.messages or not request.options:
+            prompt = self._prompter.prompt(request.messages)
+            return prompt, self._prompter.continuations(prompt, request.options)
+        if not self._model.causal:
+            raise Unavailable(
+                f"{self.name} is an encoder-decoder, so a text alone has no likelihood. "
+                'Choose a causal model, such as openai-community/gpt2, or set pick = "ask" under [models].'
+            )
+        return self._prompter.whole_texts(request.options)
 
     def _obstacle(self, call: Call) -> str:
         needed = len(call.prompt.tokens) + (max(map(len, call.options), default=1) if self._model.causal else 0)

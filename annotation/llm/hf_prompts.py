@@ -37,6 +37,11 @@ class Prompter:
             prompt.notes.append("Some characters are not in this model's vocabulary, so it saw them as unknown.")
         return prompt
 
+    def whole_texts(self, texts: Sequence[str]) -> tuple[Prompt, list[list[int]]]:
+        """Each text follows the token that starts a document, so that its first word is scored too."""
+        start = self.tokenizer.bos_token_id if self.tokenizer.bos_token else self.tokenizer.eos_token_id
+        return Prompt("", [start], []), [self._literal(text) for text in texts]
+
     def continuations(self, prompt: Prompt, options: Sequence[str]) -> list[list[int]]:
         """The tokens whose log-probabilities make up each option's score."""
         if not self.causal:

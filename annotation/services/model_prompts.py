@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from annotation.design.model_settings import Models
 from annotation.design.page import Field, Page
-from annotation.llm.exchange import Message, Request
+from annotation.llm.exchange import Message, Request, estimate_tokens
 from annotation.llm.replies import read_choice, without_thinking
 from annotation.models import ModelCall, Response
 from annotation.rationales.examples import Example, Gold
@@ -40,6 +40,9 @@ class Transcript:
         bare = not self.settings.question and len(page.fields) == 1 and page.stimuli
         parts, self.unread = [*self.unread, "" if bare else _question(field)], []
         self.messages.append(Message(role="user", content="\n\n".join(filter(None, parts))))
+        if self._weighs(field):  # In one order, so that the cache answers for the other sides.
+            texts = sorted(set(_sides(page).values()))
+            return Request(messages=[], max_tokens=max(map(estimate_tokens, texts)), options=texts)
         return self.request(self.messages, field)
 
     def ask_for_critique(self, page: Page, field: Field, kit: Kit) -> Request:
@@ -53,6 +56,18 @@ class Transcript:
     def hear(self, text: str) -> None:
         self.messages.append(Message(role="assistant", content=without_thinking(text)))
 
+    def read(self, page: Page, field: Field, call: ModelCall) -> tuple[str, Sequence[str]]:
+        """The outcome, and the values that a browser would have sent."""
+        if call.outcome != ModelCall.Outcome.REPLIED:
+            return call.outcome, ()
+        options, text = {option.value: option.label for option in field.options}, without_thinking(call.text).strip()
+        if self._weighs(field):
+            likeliest = [side for side, shown in _sides(page).items() if shown == call.text]
+            values: Sequence[str] = likeliest if len(likeliest) == 1 else ()
+        else:
+            values = read_choice(call.text, options, field.many) if options else [text] * bool(text)
+        return (Outcome.ANSWERED, values) if values else (Outcome.UNDECIDED, ())
+
     def request(self, messages: Sequence[Message], field: Field) -> Request:
         settings, one_of = self.settings, bool(field.options) and not field.many
         return Request(
@@ -65,6 +80,9 @@ class Transcript:
             insists_on=[name for name in ("temperature", "max_tokens") if getattr(settings, name) is not None],
         )
 
+    def _weighs(self, field: Field) -> bool:
+        return field.kind == "pick" and self.settings.pick == "likelihood"
+
     def _feedback(self, page: Page) -> Iterator[str]:
         for verdict in page.verdicts:
             lines = (
@@ -74,17 +92,8 @@ class Transcript:
             yield "\n".join(filter(None, (*lines, f"{self.words['your_answer']} {verdict.answer}")))
 
 
-def read_reply(field: Field, call: ModelCall) -> tuple[str, Sequence[str]]:
-    """The outcome, and the values that a browser would have sent."""
-    if call.outcome != ModelCall.Outcome.REPLIED:
-        return call.outcome, ()
-    options, text = {option.value: option.label for option in field.options}, without_thinking(call.text).strip()
-    values = read_choice(call.text, options, field.many) if options else [text] * bool(text)
-    return (Outcome.ANSWERED, values) if values else (Outcome.UNDECIDED, ())
-
-
 def read_parts(page: Page, call: ModelCall, kit: Kit) -> dict[str, tuple[str, Sequence[str]]]:
-    """As `read_reply`, for each part of a critique."""
+    """As `Transcript.read`, for each part of a critique."""
     text = next(stimulus.text for stimulus in page.stimuli if stimulus.role == "rationale")
     replied = call.outcome == ModelCall.Outcome.REPLIED
     critique = read_critique(call.text, kit.formats[page.format].parse(text)) if replied else None
@@ -92,6 +101,10 @@ def read_parts(page: Page, call: ModelCall, kit: Kit) -> dict[str, tuple[str, Se
     values = {name: [part] if isinstance(part, str) else part for name, part in said.items() if part}
     missing = Outcome.SKIPPED if critique else Outcome.UNDECIDED if replied else call.outcome
     return {name: (Outcome.ANSWERED, values[name]) if name in values else (missing, ()) for name in said}
+
+
+def _sides(page: Page) -> dict[str, str]:
+    return {stimulus.side: stimulus.text for stimulus in page.stimuli if stimulus.side}
 
 
 def _question(field: Field) -> str:

@@ -16,10 +16,11 @@ from annotation.design.page import Field, Page
 from annotation.llm.exchange import Request
 from annotation.models import Assignment, ModelCall, Response, Run, Version, statements
 from annotation.services import gateway, runs
+from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of, script_of
 from annotation.services.leases import Work
 from annotation.services.model_plan import Sitting, sittings
-from annotation.services.model_prompts import Transcript, read_parts, read_reply
+from annotation.services.model_prompts import Transcript, read_parts
 from annotation.services.walk import Replied, current, submit
 
 PURPOSE = "runmodel"
@@ -32,7 +33,13 @@ UNASKED: Heard = (Replied(Outcome.FAILED), ())
 
 def prepare(version: Version, model: str) -> Run:
     settings = design_of(version).models
-    return runs.prepare(version, PURPOSE, model, _as_identity(settings), {"samples": settings.samples})
+    if settings.pick == "likelihood" and not gateway.backend_for(model).ranks:
+        raise Refusal(
+            f"This study compares the likelihood of texts, which {model} does not give. "
+            'Use a local model, as hf:NAME, or set pick = "ask" under [models].'
+        )
+    stored = settings.model_dump(mode="json", exclude={"prices"})
+    return runs.prepare(version, PURPOSE, model, _as_identity(settings), stored)
 
 
 def estimate(version: Version, model: str = "") -> runs.Estimate:
@@ -65,7 +72,8 @@ def outcomes(run: Run) -> Counter[str]:
 
 
 def _as_identity(settings: Models) -> dict[str, Any]:
-    return settings.model_dump(mode="json", exclude={"samples", "prices"})
+    """Without defaults, so that a run is still found after an upgrade that adds a setting."""
+    return settings.model_dump(mode="json", exclude={"samples", "prices"}, exclude_defaults=True)
 
 
 def _left(version: Version, settings: Models, run: Run | None) -> tuple[list[tuple[Sitting, int]], int]:
@@ -136,7 +144,9 @@ class _ModelWalk:
         )
         transcript.hear(call.text)
         self.broken = call.outcome == ModelCall.Outcome.FAILED
-        read = read_parts(page, call, script.kit) if field.critique else {field.name: read_reply(field, call)}
+        read = (
+            read_parts(page, call, script.kit) if field.critique else {field.name: transcript.read(page, field, call)}
+        )
         return {name: (Replied(outcome, call.pk), values) for name, (outcome, values) in read.items()}
 
     def _submit(self, page: Page, heard: dict[str, Heard]) -> Page:

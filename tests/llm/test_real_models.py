@@ -8,7 +8,7 @@ from annotation.llm.exchange import Request
 from annotation.models import ModelCall, Response, Run
 from tests.llama import CONTEXT_TOKENS, KEY, NAME
 from tests.model_runs import answers, runmodel
-from tests.needs import FLAN, hub_model
+from tests.needs import FLAN, GPT2, hub_model
 from tests.studies import load_folder, write_study
 
 pytestmark = [pytest.mark.model, pytest.mark.django_db]
@@ -86,3 +86,59 @@ def test_flan_takes_a_study_by_rank_classification(study):
     stored = Response.objects.values_list("answer", "call__reply")
     assert all(answer == max(CAPITALS.values(), key=reply["scores"].get) for answer, reply in stored)
     assert len({answer for answer, _ in stored}) > 1
+
+
+PAIRS = [
+    {"id": "1", "good": "The cat sat on the mat.", "bad": "The cat mat the on sat."},
+    {"id": "2", "good": "Colourless ideas furiously sleep green.", "bad": "It is a nice day."},
+    {"id": "3", "good": "The same.", "bad": "The same."},
+]
+MINIMAL_PAIRS = """
+[[question]]
+name = "answer"
+kind = "pick"
+label = "Which is better?"
+columns = ["good", "bad"]
+gold = "good"
+
+[[block]]
+name = "main"
+show = ["good", "bad"]
+
+[models]
+pick = "likelihood"
+"""
+
+
+@pytest.fixture
+def pairs(tmp_path):
+    return load_folder(write_study(tmp_path / "study", body=MINIMAL_PAIRS, items=PAIRS, people=2))
+
+
+def sentence_scores(*sentences):
+    """Through the loss that transformers itself computes."""
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    tokenizer, network = AutoTokenizer.from_pretrained(GPT2), AutoModelForCausalLM.from_pretrained(GPT2)
+    rows = {text: tokenizer.encode(f"<|endoftext|>{text}", return_tensors="pt") for text in sentences}
+    return {text: -network(row, labels=row).loss.item() * (row.shape[1] - 1) for text, row in rows.items()}
+
+
+def test_by_likelihood_the_likelier_text_is_picked_on_either_side_with_one_call(pairs):
+    runmodel(pairs, model=f"hf:{hub_model(GPT2)}")
+
+    expected = [("1", "good", "answered"), ("2", "bad", "answered"), ("3", "", "undecided")]
+    assert answers("trial__item", "answer", "outcome") == sorted(expected * 2)
+    assert ModelCall.objects.count() == 3
+    scores = ModelCall.objects.get(text=PAIRS[0]["good"]).reply["scores"]
+    assert scores == pytest.approx(sentence_scores(PAIRS[0]["good"], PAIRS[0]["bad"]), abs=0.001)
+
+
+@pytest.mark.parametrize(("model", "cause"), [(f"hf:{FLAN}", "encoder-decoder"), ("openai:fake", "does not give")])
+def test_a_model_that_gives_no_likelihood_is_refused(pairs, fake_openai, model, cause):
+    hub_model(FLAN)
+
+    with pytest.raises(CommandError, match=f'{cause}.*pick = "ask"'):
+        runmodel(pairs, model=model)
+
+    assert not Response.objects.exists()
