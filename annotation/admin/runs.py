@@ -65,7 +65,11 @@ class RunModel(StudyAction):
         form = RunForm(request.POST)
         if not form.is_valid() or self.study.version.state != self.study.version.State.PLANNED:
             return self._confirmation(form)
-        run = model_walk.prepare(self.study.version, form.cleaned_data["model"])
+        try:
+            run = model_walk.prepare(self.study.version, form.cleaned_data["model"])
+        except Refusal as refusal:
+            form.add_error("model", str(refusal))
+            return self._confirmation(form)
         runs.start(run, form.limits, actor=self.actor)
         messages.success(request, "The run has started. It goes on if you leave this page.")
         return redirect("admin:annotation_run_change", run.pk)

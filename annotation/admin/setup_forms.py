@@ -6,8 +6,9 @@ from typing import Any
 
 from django import forms
 
+from annotation.design.adaptation import Choices
 from annotation.design.problems import quoted
-from annotation.design.starting import BASICS, Choices, Start
+from annotation.design.starting import BASICS, Start
 from annotation.design.tables import Table
 from annotation.design.wording import fold
 
@@ -86,7 +87,9 @@ class ColumnsForm(BasicsForm):
         data = self.cleaned_data
         columns = {role: data[f"column-{role}"] for role in self.roles}
         labels = {label: data[_meaning(label)].strip() for label in self.labels}
-        return Choices(columns, labels, data.get("show", ()), data.get("captions", False), self.options)
+        if not self.start.is_plain:
+            return Choices(columns, labels)
+        return Choices(columns, labels, data["show"], data["captions"], self.options)
 
     def clean(self) -> None:
         key, used = f"column-{self.start.key_column}", set(self.cleaned_data.get("show", ()))

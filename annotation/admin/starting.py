@@ -12,9 +12,10 @@ from annotation.admin import uploads
 from annotation.admin.draft_page import DraftPage
 from annotation.admin.setup_forms import BasicsForm, ColumnsForm
 from annotation.design import DesignError, archive
+from annotation.design.adaptation import Choices
 from annotation.design.compiler import compile_files
 from annotation.design.scaffold import example_names
-from annotation.design.starting import Choices, Start, Upload, read_basics, start_from, write_basics
+from annotation.design.starting import Start, Upload, read_basics, start_from, write_basics
 from annotation.design.studyfile import NAME
 from annotation.design.tables import SUFFIXES, Table, read_table
 from annotation.design.tables.decoding import decode
@@ -105,7 +106,7 @@ class Setup(DraftPage):
 
     def _write(self, form: BasicsForm) -> None:
         start, draft, earlier = self.start, self.draft, drafts.files_of(self.draft)
-        files = start.files(self.upload, form.choices if isinstance(form, ColumnsForm) else Choices({}))
+        files = start.files(self.upload, form.choices if isinstance(form, ColumnsForm) else Choices())
         files[NAME] = write_basics(files[NAME].decode(), form.basics).encode()
         compile_files(files)
         texts = {name: earlier[name] for name in earlier if name.endswith(".md") and name != "README.md"}

@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,17 @@ from annotation.design.wording import counted, fill, fold
 NO_LABEL = "-"  # SNLI's and MNLI's mark for a pair that its annotators did not agree on.
 
 
+@dataclass(frozen=True)
+class Choices:
+    """What a researcher says about their table."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)  # The example's name, and the table's. Blank means none.
+    labels: Mapping[str, str] = field(default_factory=dict)  # A label in the table, and the answer that it means.
+    show: Sequence[str] = ()  # These three are for a plain example.
+    captions: bool = False
+    options: Sequence[str] = ()
+
+
 class Template:
     """An example, and what it needs of the table that replaces its items: the joined one, if it has two."""
 
@@ -33,6 +45,11 @@ class Template:
         self.needed = [column for column in self.table.columns if column in self._needed()]
         named = {name for section, setting in mentions(self.document()) for name in named_in(section[setting])}
         self.used = [column for column in self.table.columns if column in {*named, *self.needed, self.source.id}]
+        self.keyed = next((q for q in self.design.question if q.gold and q.gold.column in self.used), None)
+        # One choice about one table's rows fits any columns and any options. Other designs need their own roles.
+        self.is_plain = (
+            len(self.design.block) == len(self.design.question) == 1 and bool(self.keyed) and not self.prompts
+        )
 
     def document(self) -> Any:
         return tomlkit.parse(self.example.files[NAME].decode())
@@ -43,6 +60,11 @@ class Template:
     def needs_key(self, question: Question) -> bool:
         blocks = [block for block in self.design.block if question in self.design.asked[block.name]]
         return bool(question.keys) or any(block.reveal or block.check for block in blocks)
+
+    def labels_for(self, options: Sequence[str]) -> dict[str, str]:
+        """The example's labels that still name an answer, if these are offered."""
+        known, offered = self.keyed.gold.map if self.keyed and self.keyed.gold else {}, set(map(fold, options))
+        return {label: answers[0] for label, answers in known.items() if fold(answers[0]) in offered}
 
     def _table(self, name: str) -> Table:
         return read_table(name, self.example.files[name])
@@ -62,33 +84,43 @@ class Template:
 class Adaptation:
     """`notes` tells the researcher of every choice that was made for them."""
 
-    def __init__(self, template: Template, table: Table, columns: Mapping[str, str], labels: Mapping[str, str]) -> None:
-        self.template, self.table, self.labels = template, table, labels
-        self.names = recognise(template.used, template.source.id, table, self._chosen(columns))
-        self.missing = [column for column in template.needed if column not in self.names]
-        self.notes = [self._note(column) for column in template.used]
+    def __init__(self, template: Template, table: Table, choices: Choices) -> None:
+        self.template, self.table, self.choices, self.labels = template, table, choices, choices.labels
+        self.show = [_spelt(column, table.columns, "--show", table.name) for column in choices.show]
+        self.roles = [column for column in template.used if not (self.show and column in template.needed)]
+        self.names = recognise(self.roles, template.source.id, table, self._chosen(choices.columns), self.show)
+        self.missing = [column for column in template.needed if column in self.roles and column not in self.names]
+        self.notes = [self._note(column) for column in self.roles]
 
     def files(self, name: str) -> dict[str, bytes]:
         """The files that change when the table is saved as `name`."""
         template, document = self.template, self.template.document()
         self._point_at(name, document["items"]["join"] if template.prompts else document["items"])
+        self._offer_options(document["question"][0])
         self._fit_keys(document)
-        rename_columns(document, {column: self.names.get(column, "") for column in template.used})
+        rename_columns(document, {column: self.names.get(column, "") for column in self.roles})
+        self._show_columns(document["block"][0])
         self._keep_length(document)
         prompts = {template.prompts.name: self._refilled(template.prompts)} if template.prompts else {}
         return {NAME: tomlkit.dumps(document).encode(), **prompts}
 
     def _chosen(self, columns: Mapping[str, str]) -> dict[str, str]:
-        def spelt(name: str, known: list[str], owner: str) -> str:
-            if found := next((column for column in known if fold(column) == fold(name)), None):
-                return found
-            raise DesignError(Problem("--column", f'{owner} has no column "{name}"', suggest(name, known)))
-
         return {
-            spelt(ours, self.template.used, "the example"): theirs
-            and spelt(theirs, [*self.table.columns], self.table.name)
+            _spelt(ours, self.roles, "--column", "the example"): theirs
+            and _spelt(theirs, self.table.columns, "--column", self.table.name)
             for ours, theirs in columns.items()
         }
+
+    def _offer_options(self, question: Any) -> None:
+        if options := self.choices.options:
+            question["options"] = list(options)
+            question["gold"]["map"] = _inline(self.template.labels_for(options))
+
+    def _show_columns(self, block: Any) -> None:
+        if self.show:
+            block["show"] = self.show
+        if self.choices.captions:
+            block["captions"] = _inline({column: column for column in self.show})
 
     def _note(self, column: str) -> str:
         if column in self.names:
@@ -109,7 +141,9 @@ class Adaptation:
         keyed = [(q, entry) for q, entry in zip(design.question, document["question"], strict=True) if q.gold]
         ours = [(q, entry) for q, entry in keyed if q.gold and q.gold.column in self.template.used]
         for question, entry in ours:
-            if not self._fit_gold(question, entry["gold"]):
+            if not self._fit_gold(
+                Question.model_validate(entry.unwrap()), entry["gold"], self.template.needs_key(question)
+            ):
                 del entry["gold"]
         if not any("gold" in entry for _, entry in ours):
             if self.labels:
@@ -118,7 +152,7 @@ class Adaptation:
                 del document["pay"]["per_correct"]
                 self.notes.append("With no answer key, nothing is scored and there is no bonus.")
 
-    def _fit_gold(self, question: Question, gold: Any) -> bool:
+    def _fit_gold(self, question: Question, gold: Any, needed: bool) -> bool:
         """Whether the table's labels make a key. What a label means is never guessed."""
         if not (column := self.names.get(gold["column"])):
             return False
@@ -130,25 +164,24 @@ class Adaptation:
             kept = {
                 label: answer for label, answer in gold.get("map", {}).items() if fold(label) not in map(fold, added)
             }
-            gold["map"] = tomlkit.inline_table()
-            gold["map"].update(kept | added)
+            gold["map"] = _inline(kept | added)
         key = Key.model_validate(gold.unwrap() | {"column": column})
         self._check_labels(question)
-        if unknown := [value for value in sorted(set(values)) if not _is_known(question, key, value)]:
-            self._report_labels(question, column, unknown)
+        if unknown := [value for value in sorted(set(values)) if not is_answer(question, key, value)]:
+            self._report_labels(question, column, unknown, needed)
             return False
-        return any(value and added.get(value) != "" for value in values) or self.template.needs_key(question)
+        return any(value and added.get(value) != "" for value in values) or needed
 
     def _check_labels(self, question: Question) -> None:
-        for answer in (a for a in self.labels.values() if not _is_known(question, Key(column="label"), a)):
+        for answer in (a for a in self.labels.values() if not is_answer(question, Key(column="label"), a)):
             what = f'"{answer}" is not an answer to question "{question.name}"'
             raise DesignError(Problem("--label", what, suggest(answer, question.answers)))
 
-    def _report_labels(self, question: Question, column: str, unknown: list[str]) -> None:
+    def _report_labels(self, question: Question, column: str, unknown: list[str], needed: bool) -> None:
         what = f'"{column}" holds {quoted(unknown)}, and data sets differ in what such labels mean'
         remedy = f'To score them, run this again with --label "{unknown[0]}=ANSWER" for each, where ANSWER is one of '
         problem = Problem(self.table.name, what, f"{remedy}{quoted(question.answers)}, or nothing for no score.")
-        if self.labels or self.template.needs_key(question):
+        if self.labels or needed:
             raise DesignError(problem)
         self.notes.append(str(problem))
 
@@ -170,7 +203,19 @@ class Adaptation:
         return text.getvalue().encode()
 
 
-def _is_known(question: Question, key: Key, value: str) -> bool:
+def _spelt(name: str, known: Sequence[str], option: str, owner: str) -> str:
+    if found := next((column for column in known if fold(column) == fold(name)), None):
+        return found
+    raise DesignError(Problem(option, f'{owner} has no column "{name}"', suggest(name, known)))
+
+
+def _inline(entries: Mapping[str, Any]) -> Any:
+    table = tomlkit.inline_table()
+    table.update(entries)
+    return table
+
+
+def is_answer(question: Question, key: Key, value: str) -> bool:
     try:
         right_answers(question, key, {str(key.column): value})
     except UnknownAnswer:

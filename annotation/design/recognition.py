@@ -18,15 +18,21 @@ ALIASES = (
 )
 
 
-def recognise(ours: Sequence[str], id_column: str | None, table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
-    """Our columns that the table has, with its names for them. `chosen` has the last word, and blank means none."""
+def recognise(
+    ours: Sequence[str], id_column: str | None, table: Table, chosen: Mapping[str, str], shown: Sequence[str] = ()
+) -> dict[str, str]:
+    """Our columns that the table has, with its names for them. `chosen` has the last word, and blank means none.
+
+    A column that is `shown` is taken for nothing else.
+    """
     found = dict(chosen)
     for names_for in (lambda column: [column], _aliases):
         for column in (column for column in ours if column not in found and column != id_column):
-            if name := next(_named(table, names_for(column), found), None):
+            if name := next(_named(table, names_for(column), [*found.values(), *shown]), None):
                 found[column] = name
     if id_column and id_column not in found:
-        found[id_column] = next((name for name in _named(table, [id_column, *IDS], found) if is_id(table, name)), "")
+        names = _named(table, [id_column, *IDS], [*found.values()])
+        found[id_column] = next((name for name in names if is_id(table, name)), "")
     return {column: found[column] for column in ours if found.get(column)}
 
 
@@ -39,8 +45,8 @@ def _aliases(column: str) -> Sequence[str]:
     return next((names for names in ALIASES if column in names), ())
 
 
-def _named(table: Table, names: Sequence[str], taken: Mapping[str, str]) -> Iterator[str]:
-    free = [column for column in table.columns if column not in taken.values()]
+def _named(table: Table, names: Sequence[str], taken: Sequence[str]) -> Iterator[str]:
+    free = [column for column in table.columns if column not in taken]
     return (column for name in names for column in free if _bare(column) == _bare(name))
 
 

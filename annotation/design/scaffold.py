@@ -1,13 +1,12 @@
 """Starts a study folder from an example, with its items or the researcher's own."""
 
 import shlex
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from annotation.design.adaptation import Adaptation, Template
+from annotation.design.adaptation import Adaptation, Choices, Template
 from annotation.design.compiler import compile_folder
 from annotation.design.problems import DesignError, Problem, quoted, suggest
 from annotation.design.rationale_adaptation import QuestionsAdaptation
@@ -25,8 +24,7 @@ Files = dict[str, bytes]
 @dataclass(frozen=True)
 class OwnItems:
     path: Path
-    columns: Mapping[str, str] = field(default_factory=dict)  # The example's name, and the file's.
-    labels: Mapping[str, str] = field(default_factory=dict)  # A label in the file, and the answer that it means.
+    choices: Choices = field(default_factory=Choices)
 
 
 def example_names(examples: Path) -> list[str]:
@@ -80,9 +78,13 @@ def _with_items(example: Path, items: OwnItems) -> tuple[Files, list[str]]:
 
 
 def _adaptation(template: Template, items: OwnItems, data: bytes, examples: Path) -> Adaptation | QuestionsAdaptation:
+    choices = items.choices
+    if choices.show and not template.is_plain:
+        what = f"each column has a role of its own in the {template.name} example"
+        raise DesignError(Problem("--show", what, "Name yours with --column."))
     if template.design.rationales:
-        return QuestionsAdaptation(template, items.path.name, data, items.columns, items.labels)
-    adaptation = Adaptation(template, read_table(items.path.name, data), items.columns, items.labels)
+        return QuestionsAdaptation(template, items.path.name, data, choices.columns, choices.labels)
+    adaptation = Adaptation(template, read_table(items.path.name, data), choices)
     if adaptation.missing:
         raise DesignError(_unrecognised(adaptation, examples))
     return adaptation
@@ -95,8 +97,11 @@ def _unrecognised(adaptation: Adaptation, examples: Path) -> Problem:
     )
     options = " ".join(f"--column {shlex.quote(f'{column}=NAME')}" for column in adaptation.missing)
     remedy = f"Say which of your columns to use, with {options}, or add the columns that {template.source.file} has."
-    if others := [name for name in example_names(examples) if Template(examples / name).fits(table)]:
+    templates = [Template(examples / name) for name in example_names(examples)]
+    if others := [other.name for other in templates if other.fits(table)]:
         remedy += f" As it is, the file suits --from {' or --from '.join(others)}."
+    elif plain := next((other.name for other in templates if other.is_plain), None):
+        remedy += f" To ask a question of your own about any columns, use --from {plain} --show COLUMN."
     return Problem(table.name, what, remedy)
 
 

@@ -1,7 +1,7 @@
 """The choices that make a study out of an example and a spreadsheet, written into its study file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -11,15 +11,13 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from annotation.design.adaptation import Template
+from annotation.design.adaptation import Choices, Template, is_answer
 from annotation.design.folder import write_files
-from annotation.design.keys import UnknownAnswer, right_answers
 from annotation.design.recognition import recognise
 from annotation.design.scaffold import Files, OwnItems, scaffold
 from annotation.design.schema import Key, Question
 from annotation.design.studyfile import NAME
 from annotation.design.tables import Table
-from annotation.design.wording import fold
 from annotation.rationales.reading import ROLES
 
 # Each setting that a form offers, and its section of the study file.
@@ -37,27 +35,15 @@ class Upload:
     content: bytes
 
 
-@dataclass(frozen=True)
-class Choices:
-    columns: Mapping[str, str]  # The example's name, and the table's. Blank means none.
-    labels: Mapping[str, str] = field(default_factory=dict)  # A label in the table, and the answer that it means.
-    show: Sequence[str] = ()  # These three are for a plain example.
-    captions: bool = False
-    options: Sequence[str] = ()
-
-
 class Start:
     """An example, as something to start from."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.name, self.template = path, path.name, Template(path)
-        design, used = self.template.design, self.template.used
-        self.keyed = next((q for q in design.question if q.gold and q.gold.column in used), None)
+        design, self.keyed, self.is_plain = self.template.design, self.template.keyed, self.template.is_plain
         self.key_column = (self.keyed and self.keyed.gold and self.keyed.gold.column) or ""
         self.id_column = self.template.source.id or ""
         self.finds_columns = bool(design.rationales)  # Its reader knows nested layouts, where no column is at the top.
-        # One choice about one table's rows fits any columns and any options. Other designs need their own roles.
-        self.is_plain = len(design.block) == len(design.question) == 1 and bool(self.keyed) and not design.items.join
 
     @property
     def about(self) -> tuple[str, str]:
@@ -92,39 +78,19 @@ class Start:
         """The values of a key column that name no answer. What such a label means is never guessed."""
         assert self.keyed
         question = Question(name="answer", kind="choice", label="?", options=tuple(options))
-        key = Key.model_validate({"column": column, "map": self._known_labels(options)})
+        key = Key.model_validate({"column": column, "map": self.template.labels_for(options)})
         values = sorted({row[column].strip() for row in table.rows})
-        return [value for value in values if not _is_answer(question, key, value)]
+        return [value for value in values if not is_answer(question, key, value)]
 
     def files(self, upload: Upload | None, choices: Choices) -> Files:
         """What `studyapp new` writes."""
-        if upload and self.is_plain:
-            return {NAME: self._plain(upload.name, choices).encode(), upload.name: upload.content}
         with TemporaryDirectory() as scratch:
             given, made = Path(scratch, "given"), Path(scratch, "made")
             write_files(given, {upload.name: upload.content} if upload else {})
             columns = {ours: theirs for ours, theirs in choices.columns.items() if theirs or not self.finds_columns}
-            items = OwnItems(given / upload.name, columns, choices.labels) if upload else None
+            items = OwnItems(given / upload.name, replace(choices, columns=columns)) if upload else None
             scaffold(made, self.path.parent, self.name, items)
             return {path.relative_to(made).as_posix(): path.read_bytes() for path in made.rglob("*") if path.is_file()}
-
-    def _known_labels(self, options: Sequence[str]) -> dict[str, Any]:
-        known = self.keyed.gold.map if self.keyed and self.keyed.gold else {}
-        offered = set(map(fold, options))
-        return {label: answers[0] for label, answers in known.items() if fold(answers[0]) in offered}
-
-    def _plain(self, file: str, choices: Choices) -> str:
-        question: dict[str, Any] = self.template.document()["question"][0].unwrap() | {"options": [*choices.options]}
-        block: dict[str, Any] = {"name": self.template.design.block[0].name, "show": [*choices.show]}
-        items = {"file": file} | ({"id": column} if (column := choices.columns.get(self.id_column)) else {})
-        del question["gold"]
-        if key := choices.columns.get(self.key_column):
-            labels = self._known_labels(choices.options) | dict(choices.labels)
-            question["gold"] = _inline({"column": key} | ({"map": _inline(labels)} if labels else {}))
-        if choices.captions:
-            block["captions"] = _inline({column: column for column in choices.show})
-        parts = {"items": items, "question": [question], "block": [block]}
-        return tomlkit.dumps(self.template.document().unwrap() | parts)
 
 
 @cache
@@ -165,17 +131,3 @@ def _written(value: Any) -> Any:
     if isinstance(value, Decimal):
         return f"{value:.2f}"
     return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _inline(entries: Mapping[str, Any]) -> Any:
-    table = tomlkit.inline_table()
-    table.update(entries)
-    return table
-
-
-def _is_answer(question: Question, key: Key, value: str) -> bool:
-    try:
-        right_answers(question, key, {str(key.column): value})
-    except UnknownAnswer:
-        return False
-    return True

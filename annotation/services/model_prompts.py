@@ -63,7 +63,7 @@ class Transcript:
         options, text = {option.value: option.label for option in field.options}, without_thinking(call.text).strip()
         if self._weighs(field):
             likeliest = [side for side, shown in _sides(page).items() if shown == call.text]
-            values: Sequence[str] = likeliest if len(likeliest) == 1 else ()
+            values: Sequence[str] | None = likeliest if len(likeliest) == 1 else ()
         else:
             values = read_choice(call.text, options, field.many) if options else [text] * bool(text)
         return (Outcome.ANSWERED, values) if values else (Outcome.UNDECIDED, ())

@@ -51,7 +51,7 @@ def test_a_spreadsheet_becomes_a_study_with_the_chosen_columns_question_people_a
     assert (design.question[0].label, design.question[0].options) == ("Is it kind?", ("Kind", "Harsh"))
     assert design.question[0].gold.map == {"0": ("Harsh",), "1": ("Kind",)}
     assert (design.pay.currency, design.pay.base) == ("GBP", Decimal("1.20"))
-    assert drafts.files_of(study.version).keys() == {"study.toml", "reviews.xlsx"}
+    assert drafts.files_of(study.version).keys() == {"study.toml", "reviews.xlsx", "README.md"}
     assert drafts.files_of(study.version)["reviews.xlsx"] == REVIEWS
     assert "Next: Preview or rehearse the study" in words(page)
 

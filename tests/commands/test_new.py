@@ -249,3 +249,29 @@ def test_new_then_validate_from_the_shell(tmp_path, table):
     installation = Installation(tmp_path)
     assert installation.run("new", "study", "--from", "labelling", "--items", table(*PAIRS)) == "study"
     assert json.loads(installation.run("validate", "study", "--json"))["items"] == 4
+
+
+@pytest.fixture
+def summaries(tmp_path):
+    write_table(tmp_path / "s.csv", [{"Article": f"Text {n}.", "answer": f"Summary {n}."} for n in range(10)])
+    return tmp_path / "s.csv"
+
+
+def test_any_columns_can_be_shown_and_none_of_them_is_taken_for_a_key(new, summaries):
+    design = new("labelling", "--items", summaries, "--show", "article", "answer")[0].design
+
+    assert design.block[0].show == ("Article", "answer")
+    assert design.block[0].captions == {"Article": "Article", "answer": "answer"}
+    assert design.question[0].gold is None and not design.pay.per_correct
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("preference", "--from labelling --show COLUMN"),
+        ("labelling --show artcle", 'Did you mean "Article"?'),
+        ("preference --show Article", "Name yours with --column"),
+    ],
+)
+def test_columns_that_fit_no_example_get_a_way_forward(refusal, summaries, words, said):
+    assert said in refusal(*words.split(), "--items", summaries)

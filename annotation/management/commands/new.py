@@ -5,6 +5,7 @@ from typing import Any
 
 from django.conf import settings
 
+from annotation.design.adaptation import Choices
 from annotation.design.scaffold import OwnItems, example_names, scaffold
 from annotation.management.base import StudyappCommand
 from annotation.services.errors import Refusal
@@ -22,14 +23,16 @@ class Command(StudyappCommand):
         for name, metavar, text in (
             ("--column", "OURS=THEIRS", "your column for one of the example's, such as sentence1=premise"),
             ("--label", "LABEL=ANSWER", "the answer that one of your labels means, such as 0=Yes"),
+            ("--show", "COLUMN", "the columns that people see, whatever their names. For --from labelling"),
         ):
             parser.add_argument(name, action="extend", nargs="+", default=[], metavar=metavar, help=text)
 
     def handle(self, *, folder: Path, example: str, items: Path | None, **options: Any) -> None:
         columns, labels = _pairs("--column", options["column"]), _pairs("--label", options["label"])
-        if (columns or labels) and not items:
-            raise Refusal("--column and --label describe your own table. Name it with --items FILE.")
-        for note in scaffold(folder, settings.EXAMPLES, example, OwnItems(items, columns, labels) if items else None):
+        choices = Choices(columns, labels, options["show"], captions=len(options["show"]) > 1)
+        if (columns or labels or choices.show) and not items:
+            raise Refusal("--column, --label and --show describe your own table. Name it with --items FILE.")
+        for note in scaffold(folder, settings.EXAMPLES, example, OwnItems(items, choices) if items else None):
             self.say(note)
         self.say(
             f"Check the wording, time and pay in study.toml, then run: studyapp validate {shlex.quote(str(folder))}"
