@@ -14,7 +14,7 @@ from analysis.series import PEOPLE, name_series
 Json = dict[str, Any]
 
 NUMERIC = {
-    *("version", "position", "attempt", "correct", "value", "response_ms", "total_ms", "wall_ms", "excluded"),
+    *("version", "position", "try_number", "correct", "value", "response_ms", "total_ms", "wall_ms", "excluded"),
     *("leaked", "f1", "amount", "sample", "calls", "input_tokens", "output_tokens"),
 }
 WHO = "participant kind model run cell arm state excluded exclusion_reason"
@@ -28,7 +28,7 @@ TABLES = {
     "runs": "run purpose model served_models state settings notes calls input_tokens output_tokens",
     "recruitments": "recruiter state",
 }
-DEFAULTS = {"kind": "human", "state": "completed", "outcome": "answered", "block": "main", "attempt": 1, "position": 1}
+DEFAULTS = {"kind": "human", "state": "completed", "outcome": "answered", "block": "main", "try_number": 1, "position": 1}
 PERSONAL = ("kind", "model", "run", "cell", "arm", "state", "exclusion_reason", "excluded")
 
 

@@ -57,7 +57,7 @@ def times_ms(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> pd.Se
 
 def scores(responses: pd.DataFrame, blocks: tuple[str, ...]) -> dict[str, int]:
     rows = responses[responses["block"].isin(blocks)]
-    return count_correct(zip(rows["participant"], rows["position"], rows["attempt"], rows["correct"], strict=True))
+    return count_correct(zip(rows["participant"], rows["position"], rows["try_number"], rows["correct"], strict=True))
 
 
 def _fixed_reasons(attempts: pd.DataFrame, exported: Plan) -> pd.Series:

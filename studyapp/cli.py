@@ -12,7 +12,7 @@ from django.core.management import execute_from_command_line, get_commands, load
 VERBS = [
     *("new", "validate", "phrases", "load", "simulate", "power", "preregister", "ethics"),
     *("launch", "sync", "pay", "runmodel", "generate", "revise", "judge"),
-    *("exclude", "topup", "export", "report", "import"),
+    *("exclude", "refill", "export", "report", "import"),
     *("demo", "serve", "createsuperuser", "doctor", "backup", "restore"),
 ]
 

@@ -106,7 +106,7 @@ def _checks(data: Dataset) -> Iterator[Table]:
     keyed, rows = data.responses[data.responses["person"] & (data.responses["gold"] != "")], []
     for name, block in data.blocks.items():
         if block.get("check") and len(given := keyed[keyed["block"] == name]):
-            asked = given[given["attempt"] == 1].groupby("participant").size()
+            asked = given[given["try_number"] == 1].groupby("participant").size()
             passed = sum(right >= asked.get(who, 1) for who, right in scores(given, (name,)).items())
             n = given["participant"].nunique()
             rows.append({"block": name, "check": block["check"], "passed": int(passed), "n": n, "share": passed / n})

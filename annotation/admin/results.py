@@ -1,4 +1,4 @@
-"""A study's results: who is in the analysis, topping up short cells, and the report."""
+"""A study's results: who is in the analysis, refilling short cells, and the report."""
 
 from io import BytesIO
 from typing import Any
@@ -13,7 +13,7 @@ from analysis.plan import Plan
 from annotation.admin.actions import StudyAction
 from annotation.design.wording import counted
 from annotation.models import Assignment, Exclusion, Job, Report, Screening, Study
-from annotation.services import exclusions, plans, reporting, top_ups
+from annotation.services import exclusions, plans, reporting, refills
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
 
@@ -74,12 +74,12 @@ class Exclude(StudyAction):
         return redirect("admin:annotation_assignment_change", person.pk) if person else self.back()
 
 
-class TopUp(StudyAction):
-    name = "top-up"
+class Refill(StudyAction):
+    name = "refill"
     for_viewers = True
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        short, pay = top_ups.short_cells(self.study), design_of(self.study.version).pay
+        short, pay = refills.short_cells(self.study), design_of(self.study.version).pay
         needed = sum(len(cell.like) for cell in short)
         cost = pay.format(pay.base * needed) if pay.base else ""
         return self.render("Short cells", cells=short[:CELLS_ON_PAGE], count=len(short), needed=needed, cost=cost)
@@ -87,7 +87,7 @@ class TopUp(StudyAction):
     def post(self, request: HttpRequest) -> HttpResponse:
         agreed = request.POST.get("needed", "")[:9]
         try:
-            opened = top_ups.top_up(self.study, int(agreed) if agreed.isdecimal() else 0, self.actor)
+            opened = refills.refill(self.study, int(agreed) if agreed.isdecimal() else 0, self.actor)
         except Refusal as refusal:
             messages.error(request, str(refusal))
             return redirect(self.url(self.study))
@@ -95,7 +95,7 @@ class TopUp(StudyAction):
         return self.back()
 
 
-ACTIONS: list[type[StudyAction]] = [BuildReport, ReadReport, DownloadReport, Exclude, TopUp]
+ACTIONS: list[type[StudyAction]] = [BuildReport, ReadReport, DownloadReport, Exclude, Refill]
 
 
 def panel(request: HttpRequest, study: Study) -> str:

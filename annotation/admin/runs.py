@@ -27,8 +27,8 @@ class LimitsForm(forms.Form):
     concurrency = forms.IntegerField(
         label="Calls at once", min_value=1, max_value=runs.MOST_CONCURRENCY, initial=runs.DEFAULT_CONCURRENCY
     )
-    call_cap = forms.IntegerField(label="Most calls (optional)", required=False, min_value=1, max_value=10**9)
-    token_cap = forms.IntegerField(label="Most tokens (optional)", required=False, min_value=1, max_value=10**12)
+    max_calls = forms.IntegerField(label="Most calls (optional)", required=False, min_value=1, max_value=10**9)
+    max_total_tokens = forms.IntegerField(label="Most tokens (optional)", required=False, min_value=1, max_value=10**12)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -36,7 +36,7 @@ class LimitsForm(forms.Form):
 
     @property
     def limits(self) -> runs.Limits:
-        return runs.Limits(*(self.cleaned_data[name] for name in ("concurrency", "call_cap", "token_cap")))
+        return runs.Limits(*(self.cleaned_data[name] for name in ("concurrency", "max_calls", "max_total_tokens")))
 
 
 class RunForm(LimitsForm):

@@ -24,8 +24,8 @@ class RunOrder(Input):
     concurrency = serializers.IntegerField(
         default=runs.DEFAULT_CONCURRENCY, min_value=1, max_value=runs.MOST_CONCURRENCY
     )
-    call_cap = serializers.IntegerField(default=None, allow_null=True, min_value=1, max_value=10**9)
-    token_cap = serializers.IntegerField(default=None, allow_null=True, min_value=1, max_value=10**12)
+    max_calls = serializers.IntegerField(default=None, allow_null=True, min_value=1, max_value=10**9)
+    max_total_tokens = serializers.IntegerField(default=None, allow_null=True, min_value=1, max_value=10**12)
     confirm = Flag(default=False, help_text="Without it, you get the estimate and nothing starts.")
 
 

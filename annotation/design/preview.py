@@ -21,7 +21,7 @@ class Preview:
         titles = {
             number: "Instructions" if step.kind == "instructions" else self._title(step.screen)
             for number, step in enumerate(self.steps)
-            if step.kind != "reveal" and step.attempt == 1
+            if step.kind != "reveal" and step.try_number == 1
         }
         return [*titles.items(), (len(self.steps), "The end")]
 
@@ -34,7 +34,7 @@ class Preview:
         if step.kind == "instructions":
             page = Page("instructions", text=instructions)
         else:
-            notice = self.script.words["try_again"] if step.attempt > 1 else ""
+            notice = self.script.words["try_again"] if step.try_number > 1 else ""
             page = replace(self.script.page(screen, self._row(screen)), instructions=instructions, notice=notice)
         if step.kind == "reveal":
             scored = [pair for pair in zip(page.fields, answers, strict=False) if pair[1].correct is not None]

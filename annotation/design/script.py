@@ -24,7 +24,7 @@ class Step(NamedTuple):
     kind: Literal["instructions", "screen", "reveal"]
     screen: int  # The screen that it shows, follows or leads up to, counted from 0.
     instructions: str  # The file of the latest instructions.
-    attempt: int = 1
+    try_number: int = 1
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Script:
                     read.add(latest := name)
                     steps.append(Step("instructions", index, latest))
             tries = block.tries if block.check == "comprehension" else 1
-            steps += [Step("screen", index, latest, attempt) for attempt in range(1, tries + 1)]
+            steps += [Step("screen", index, latest, number) for number in range(1, tries + 1)]
             if block.reveals_in(arm):
                 steps.append(Step("reveal", index, latest))
         return steps

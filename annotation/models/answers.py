@@ -17,7 +17,7 @@ class Trial(models.Model):
     position = models.PositiveIntegerField()
     block = models.CharField(max_length=60)
     item = models.TextField(blank=True)  # The key of an item of the assignment's version. Blank on a survey page.
-    attempt = models.PositiveSmallIntegerField(default=1)  # Above 1 for another try at a comprehension check.
+    try_number = models.PositiveSmallIntegerField(default=1)  # Above 1 for another try at a comprehension check.
     sides = models.JSONField(null=True, blank=True)  # For a pick: the columns, in the order that they were shown.
     stimulus_hash = models.CharField(max_length=16)
     shown_at = models.DateTimeField()

@@ -58,8 +58,8 @@ class Run(models.Model):
     )  # Those that it made, and those that it reused.
 
     concurrency = models.PositiveIntegerField(default=8)
-    call_cap = models.PositiveBigIntegerField(null=True, blank=True)
-    token_cap = models.PositiveBigIntegerField(null=True, blank=True)
+    max_calls = models.PositiveBigIntegerField(null=True, blank=True)
+    max_total_tokens = models.PositiveBigIntegerField(null=True, blank=True)
     # What it has spent over all its starts. Every try counts, and a reply from the cache does not.
     calls = models.PositiveBigIntegerField(default=0)
     input_tokens = models.PositiveBigIntegerField(default=0)

@@ -140,6 +140,6 @@ def _falling_short(study: Study, rule: Rule) -> set[int]:
 
 
 def _scores(responses: QuerySet[Response]) -> Iterator[tuple[int, int]]:
-    answers = responses.values_list("trial__assignment", "trial__position", "trial__attempt", "correct")
+    answers = responses.values_list("trial__assignment", "trial__position", "trial__try_number", "correct")
     for _, theirs in groupby(answers.order_by("trial__assignment").iterator(), itemgetter(0)):
         yield from count_correct(theirs).items()

@@ -74,8 +74,8 @@ class _Driver:
     ) -> None:
         run.refresh_from_db()
         self.run, self.work, self.source, self.backend = run, work, iter(conversations), backend_for(run.model)
-        calls = None if run.call_cap is None else run.call_cap - run.calls
-        tokens = None if run.token_cap is None else run.token_cap - run.input_tokens - run.output_tokens
+        calls = None if run.max_calls is None else run.max_calls - run.calls
+        tokens = None if run.max_total_tokens is None else run.max_total_tokens - run.input_tokens - run.output_tokens
         self.dispatcher = Dispatcher(self.backend, run.concurrency, Allowance(calls, tokens))
         self.room = max(32, 4 * self.dispatcher.width * self.backend.batch_size)
         self.ready: deque[Turn] = deque()

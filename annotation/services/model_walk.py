@@ -95,7 +95,7 @@ def _rehearse(version: Version, settings: Models, sitting: Sitting, rows: Mappin
         screen = sitting.screens[step.screen]
         if step.kind == "instructions":
             transcript.show(Page("instructions", text=script.filled[step.instructions]))
-        elif step.kind == "screen" and step.attempt == 1:
+        elif step.kind == "screen" and step.try_number == 1:
             transcript.show(page := script.page(screen, rows.get(screen.item, {})))
             for field in _put(page):
                 yield (

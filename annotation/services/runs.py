@@ -31,8 +31,8 @@ class Limits:
     """The caps cover all that the run has spent, in earlier starts too."""
 
     concurrency: int = DEFAULT_CONCURRENCY
-    call_cap: int | None = None
-    token_cap: int | None = None
+    max_calls: int | None = None
+    max_total_tokens: int | None = None
 
 
 @dataclass(frozen=True)

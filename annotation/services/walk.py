@@ -109,7 +109,7 @@ class _Walk:
             total=len(self.screens),
             last=assignment.step == len(self.steps) - 1,
             instructions="" if step.kind == "instructions" else instructions,
-            notice=words["try_again"] if step.attempt > 1 else "",
+            notice=words["try_again"] if step.try_number > 1 else "",
             fields=() if step.kind == "reveal" else page.fields,
             verdicts=self._verdicts() if step.kind == "reveal" else (),
         )
@@ -168,7 +168,7 @@ class _Walk:
             position=assignment.answered + 1,
             block=screen.block,
             item=screen.item,
-            attempt=self.step.attempt,
+            try_number=self.step.try_number,
             sides=list(sides_of(self.script.design, screen).values()) or None,
             stimulus_hash=content.stimulus_hash,
             shown_at=assignment.shown_at,

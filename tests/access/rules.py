@@ -90,7 +90,7 @@ RULES = {
     "admin:annotation_study_report": VIEWERS,
     "admin:annotation_study_report-page": VIEWERS,
     "admin:annotation_study_report-zip": VIEWERS,
-    "admin:annotation_study_top-up": VIEWERS,
+    "admin:annotation_study_refill": VIEWERS,
     "admin:annotation_study_exclude": OWNERS,
     #
     "admin:annotation_draft_changelist": STAFF,

@@ -24,15 +24,15 @@ def test_the_button_has_a_worker_build_a_report_that_the_database_keeps(console,
 
 def test_a_researcher_excludes_someone_and_tops_up_their_cell(console, owner, tmp_path):
     study = make_study(tmp_path / "study", owner, finishers=2)
-    person, exclude, top_up = study.assignments.first(), url("study", study, "exclude"), url("study", study, "top-up")
+    person, exclude, refill = study.assignments.first(), url("study", study, "exclude"), url("study", study, "refill")
 
     shown = console.post(exclude, {"participant": person.pseudonym, "reason": "a <b> c"}, follow=True)
 
     assert "Excluded by a researcher: a <b> c" in words(shown)
     assert "1 Usable 1 Excluded" in words(console.get(url("study", study)))
-    assert "opens 1 slot" in words(console.get(top_up)) and "$0.50" in words(console.get(top_up))
-    assert "now needs 1 slot" in words(console.post(top_up, {"needed": "5"}, follow=True))
-    assert "Opened 1 slot" in words(console.post(top_up, {"needed": "1"}, follow=True))
+    assert "opens 1 slot" in words(console.get(refill)) and "$0.50" in words(console.get(refill))
+    assert "now needs 1 slot" in words(console.post(refill, {"needed": "5"}, follow=True))
+    assert "Opened 1 slot" in words(console.post(refill, {"needed": "1"}, follow=True))
     assert study.events.filter(actor="olga", after__in=["excluded", "topped up"]).count() == 2
     undone = console.post(exclude, {"participant": person.pseudonym, "undo": ""}, follow=True)
     assert "This person is in the analysis" in words(undone)

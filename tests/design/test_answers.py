@@ -164,7 +164,7 @@ def test_steps_follow_the_arm_and_put_the_screener_before_the_instructions():
     study = compiled(body=body, items=2, files=dict.fromkeys(["instructions.md", "on.md", "main.md"], "Read."))
     found = {
         slot.cell.arm: " ".join(
-            step.instructions if step.kind == "instructions" else f"{step.kind}{step.screen}.{step.attempt}"
+            step.instructions if step.kind == "instructions" else f"{step.kind}{step.screen}.{step.try_number}"
             for step in study.script.steps(slot.cell.arm, slot.screens)
         )
         for slot in study.plan.slots

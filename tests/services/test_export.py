@@ -63,7 +63,7 @@ def test_a_row_holds_the_answer_its_score_its_times_and_its_item(launch, clock, 
         {"study": "study", "version": "1", "participant": person.pseudonym, "kind": "human", "model": ""}
         | {"block": "main", "position": "1", "item": "1", "question": "answer", "answer": "No", "outcome": "answered"}
         | {"gold": "Yes", "correct": "0", "response_ms": "2500", "stimulus_hash": page.stimulus_hash, "excluded": "0"}
-        | {"exclusion_reason": "", "cell": "all", "arm": "", "state": "completed", "attempt": "1", "value": ""}
+        | {"exclusion_reason": "", "cell": "all", "arm": "", "state": "completed", "try_number": "1", "value": ""}
         | {"side": "", "sides": "", "gold_key": "gold", "earns_bonus": "0", "client_ms": "2400", "reloads": "0"}
         | {"tab_leaves": "3", "pasted_chars": "", "shown_at": "2026-03-02T09:00:00.000Z"}
         | {"answered_at": "2026-03-02T09:00:02.500Z", "item.id": "1", "item.text": "Sentence 1.", "item.label": "Yes"}

@@ -104,7 +104,7 @@ def test_a_comprehension_check_allows_a_second_try_and_earns_no_bonus(launch, tr
     answer(ann)
 
     assert ann.state == state
-    attempts = ann.trials.filter(block="gate").values_list("attempt", "responses__answer")
+    attempts = ann.trials.filter(block="gate").values_list("try_number", "responses__answer")
     assert sorted(attempts) == list(enumerate(tries, 1))
     assert owed(ann).get("bonus") == (Decimal("0.10") if state == "completed" else None)
 

@@ -67,7 +67,7 @@ class _Responses:
     # The order of these is the order in which `_rows` unpacks them.
     FIELDS = (
         *("trial__item", "trial__block", "trial__position", "question", "answer", "outcome", "gold", AsBit("correct")),
-        *("trial__response_ms", "trial__stimulus_hash", "trial__attempt", "value", "side"),
+        *("trial__response_ms", "trial__stimulus_hash", "trial__try_number", "value", "side"),
         *(Cast("trial__sides", TextField()), AsBit("earns_bonus"), "trial__client_ms", "trial__reloads"),
         *("trial__tab_leaves", "trial__pasted_chars", AsTime("trial__shown_at"), AsTime("trial__answered_at")),
         *("call", "call__served_model", "call__text"),
@@ -150,7 +150,7 @@ RESPONSES = Table(
         ),
         Column("stimulus_hash", "string", "Equal for two screens exactly when they showed and asked the same."),
         *(who.EXCLUDED, who.REASON, who.CELL, who.ARM, who.STATE),
-        Column("attempt", "integer", "1, or more for another try at a comprehension check."),
+        Column("try_number", "integer", "1, or more for another try at a comprehension check."),
         VALUE,
         Column("side", "string", "Where the picked text was shown: A, B and so on."),
         Column("sides", "string", "On a screen with a pick, a JSON array of the columns in the order shown."),

@@ -29,7 +29,7 @@ def short_cells(study: Study) -> list[ShortCell]:
     return _short_cells(study, set(exclusion_reasons(study)))
 
 
-def top_up(study: Study, expected: int | None = None, actor: str = "") -> int:
+def refill(study: Study, expected: int | None = None, actor: str = "") -> int:
     """Open a slot for each person who is missing, and return how many. A repeat opens none.
 
     `expected` is the number that the researcher agreed to, since each slot is someone to pay.
@@ -38,7 +38,7 @@ def top_up(study: Study, expected: int | None = None, actor: str = "") -> int:
     with transaction.atomic():
         like = [slot for cell in _short_cells(lock_study(study.pk), excluded) for slot in cell.like]
         if like and expected is not None and len(like) != expected:
-            raise Refusal(f"A top-up now needs {counted(len(like), 'slot')}, not {expected:,}. Check it again.")
+            raise Refusal(f"A refill now needs {counted(len(like), 'slot')}, not {expected:,}. Check it again.")
         return len(append_replicates(study, like, actor, "They replace excluded people."))
 
 

@@ -2,7 +2,7 @@ import pytest
 from django.core.management import CommandError
 
 from annotation.models import Payment
-from annotation.services import exclusions, top_ups
+from annotation.services import exclusions, refills
 from annotation.services.errors import Refusal
 from annotation.services.slots import claim
 from tests.jobs import drain
@@ -19,26 +19,26 @@ def rushed(launch, clock):
     return recruitment, [take(recruitment, clock, f"w{n}", 9 if n else 1) for n in range(4)]
 
 
-def test_a_top_up_replaces_each_excluded_person_once(rushed, clock):
+def test_a_refill_replaces_each_excluded_person_once(rushed, clock):
     recruitment, (fast, *_) = rushed
     assert sorted(table(results_of(recruitment.study), "cells", "usable", "short")) == [(1, 1), (2, 0)]
 
-    said = [command("topup", "study", *flags)[0] for flags in ([], ["--yes"], ["--yes"])]
+    said = [command("refill", "study", *flags)[0] for flags in ([], ["--yes"], ["--yes"])]
 
-    assert said == ["A top-up would open 1 slot. Add --yes to do that.", "Opened 1 slot.", "No cell needs a top-up."]
+    assert said == ["A refill would open 1 slot. Add --yes to do that.", "Opened 1 slot.", "No cell needs a refill."]
     again = take(recruitment, clock, "also fast", 1)
     assert (again.cell, again.screens) == (fast.cell, fast.screens)
-    assert top_ups.top_up(recruitment.study) == 1
+    assert refills.refill(recruitment.study) == 1
     claim(recruitment, "under way")
-    assert top_ups.short_cells(recruitment.study) == []
+    assert refills.short_cells(recruitment.study) == []
 
 
-def test_a_top_up_opens_no_more_than_was_agreed(rushed):
+def test_a_refill_opens_no_more_than_was_agreed(rushed):
     recruitment, people = rushed
     exclusions.exclude(people[1], "Pasted text")
 
     with pytest.raises(Refusal, match="now needs 2 slots, not 1"):
-        top_ups.top_up(recruitment.study, 1)
+        refills.refill(recruitment.study, 1)
 
     assert recruitment.study.version.slots.count() == 4
 

@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from annotation.design.wording import counted
 from annotation.management.base import StudyappCommand, find_study
-from annotation.services import top_ups
+from annotation.services import refills
 
 SHOWN = 20
 
@@ -18,17 +18,17 @@ class Command(StudyappCommand):
 
     def handle(self, *, slug: str, yes: bool, **_: Any) -> None:
         study = find_study(slug)
-        short = top_ups.short_cells(study)
+        short = refills.short_cells(study)
         for cell in short[:SHOWN]:
             self.say(f"{cell.cell}: {cell.usable} usable, {cell.to_come} to come, {len(cell.like)} short")
         if len(short) > SHOWN:
             self.say(f"and {counted(len(short) - SHOWN, 'more cell')}")
         needed = sum(len(cell.like) for cell in short)
         if not needed:
-            self.stdout.write("No cell needs a top-up.")
+            self.stdout.write("No cell needs a refill.")
         elif yes:
-            opened = top_ups.top_up(study, needed)
+            opened = refills.refill(study, needed)
             self.say(f"To offer them on a platform, or on a link with a limit, run studyapp launch {study.slug} again.")
             self.stdout.write(f"Opened {counted(opened, 'slot')}.")
         else:
-            self.stdout.write(f"A top-up would open {counted(needed, 'slot')}. Add --yes to do that.")
+            self.stdout.write(f"A refill would open {counted(needed, 'slot')}. Add --yes to do that.")
