@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from analysis.filters import apply_rules, completers, evidence
-from analysis.plan import MANUAL, Plan, Rule, quoted
+from analysis.plan import MANUAL, Plan, Rule
 from analysis.series import PEOPLE, name_series
+from analysis.wording import quoted
 
 Json = dict[str, Any]
 
@@ -28,7 +29,14 @@ TABLES = {
     "runs": "run purpose model served_models state settings notes calls input_tokens output_tokens",
     "recruitments": "recruiter state",
 }
-DEFAULTS = {"kind": "human", "state": "completed", "outcome": "answered", "block": "main", "try_number": 1, "position": 1}
+DEFAULTS = {
+    "kind": "human",
+    "state": "completed",
+    "outcome": "answered",
+    "block": "main",
+    "try_number": 1,
+    "position": 1,
+}
 PERSONAL = ("kind", "model", "run", "cell", "arm", "state", "exclusion_reason", "excluded")
 
 

@@ -9,7 +9,7 @@ from analysis.bootstrap import mean_interval, median_interval
 from analysis.dataset import Dataset, Json
 from analysis.estimates import Estimate
 from analysis.exclusions import fold, ticked
-from analysis.plan import quoted
+from analysis.wording import quoted
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
 """The `[analysis]` section of a study file, as an export holds it, and the same in words."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from analysis.wording import listed, quoted
 
 MANUAL = "researcher"  # The reason of someone whom a researcher excluded, before a colon and their words.
 
@@ -97,16 +99,3 @@ class Plan:
 def _known(kind: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in stored.items() if name in kind.__dataclass_fields__}
     return {name: tuple(value) if isinstance(value, list) else value for name, value in given.items()}
-
-
-def quoted(text: str) -> str:
-    return f"“{text}”"
-
-
-def listed(words: Iterable[str], last: str = "and") -> str:
-    *rest, final = list(words) or [""]
-    return f"{', '.join(rest)} {last} {final}" if rest else final
-
-
-def counted(number: float, noun: str, plural: str = "") -> str:
-    return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"

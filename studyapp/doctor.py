@@ -12,7 +12,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import Error, connection
 
-from annotation.design.wording import counted
+from analysis.wording import counted
 from annotation.models import Job, Payment
 from annotation.recruiters.addresses import setting
 from annotation.services import jobs, upkeep

@@ -86,6 +86,7 @@ AUTH_PASSWORD_VALIDATORS = [
 
 TIME_ZONE = "UTC"
 USE_I18N = False
+FORMAT_MODULE_PATH = "studyapp.formats"
 
 STATIC_URL = f"{_public.path}/static/"
 STATICFILES_DIRS = [ASSETS / "static"]

@@ -11,10 +11,10 @@ from analysis.estimates import NotDefined
 from analysis.factors import is_known, known
 from analysis.loading import ExportError
 from analysis.measures import scored_questions
-from analysis.plan import listed, quoted
 from analysis.report.charts import Bars, Dots, Grid, chart
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.series import PEOPLE
+from analysis.wording import listed, quoted
 
 Row = dict[str, Any]
 LONG = 12

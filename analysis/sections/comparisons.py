@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from analysis.comparisons import Outcome, run_plan
 from analysis.dataset import Dataset
 from analysis.estimates import Estimate, is_defined
-from analysis.plan import counted
 from analysis.report import style
 from analysis.report.cells import NOT_DEFINED, number
 from analysis.report.parts import Column, Figure, Part, Section, Table
 from analysis.series import PEOPLE
+from analysis.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,9 +11,9 @@ from analysis.breakdown import OVERALL
 from analysis.dataset import Dataset
 from analysis.factors import constant_for_each, factor
 from analysis.filters import scores
-from analysis.plan import quoted
 from analysis.report import charts, style
 from analysis.report.parts import Column, Figure, Part, Section, Table
+from analysis.wording import quoted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

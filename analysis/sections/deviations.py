@@ -7,10 +7,11 @@ from typing import Any
 from analysis.breakdown import Breakdown
 from analysis.comparisons import run_plan
 from analysis.dataset import Dataset, Json
-from analysis.plan import Plan, counted, listed
+from analysis.plan import Plan
 from analysis.report.parts import Column, Part, Section, Table, Text
 from analysis.sections import comparisons
 from analysis.sections.sensitivity import result_cells
+from analysis.wording import counted, listed
 
 Row = dict[str, Any]
 WHICH = Column("plan", "Plan")

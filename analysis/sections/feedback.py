@@ -9,9 +9,9 @@ import pandas as pd
 from analysis.agreement import cohen_kappa
 from analysis.dataset import Dataset
 from analysis.exclusions import ticked
-from analysis.plan import quoted
 from analysis.repairs import SET_ASIDE, USED, formats_in
 from analysis.report.parts import Column, Table
+from analysis.wording import quoted
 
 Row = dict[str, Any]
 ALL = "All formats"

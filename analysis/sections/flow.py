@@ -10,10 +10,10 @@ import pandas as pd
 
 from analysis.dataset import Dataset
 from analysis.factors import natural
-from analysis.plan import counted, listed
 from analysis.report import style
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.sections import timing
+from analysis.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -8,8 +8,8 @@ from analysis.bootstrap import mean_interval
 from analysis.dataset import Dataset
 from analysis.factors import natural
 from analysis.judgements import Judged, Vote, judged_questions
-from analysis.plan import counted
 from analysis.report.parts import Column, Part, Section, Table, Text
+from analysis.wording import counted
 
 Row = dict[str, Any]
 MOST_OPTIONS = 20  # For a column of votes each.

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from analysis.dataset import Dataset, Json
-from analysis.plan import counted, listed, quoted
 from analysis.report.parts import Column, Part, Section, Table, Text
 from analysis.series import run_name
+from analysis.wording import counted, listed, money, quoted
 
 PLATFORMS = {"prolific": "on Prolific", "mturk": "on Amazon Mechanical Turk", "link": "through a link"}
 PURPOSES = {
@@ -15,7 +15,6 @@ PURPOSES = {
     "revise": "revised the rationales",
     "judge": "judged the revisions",
 }
-SIGNS = {"USD": "$", "GBP": "£", "EUR": "€"}
 SIMULATED = "These data are simulated: scripted participants gave the answers, and no person did."
 PAY = [
     *(Column("currency", "Currency"), Column("n", "n", "count")),
@@ -104,7 +103,7 @@ def _pay(pay: Json) -> str:
         "hourly": "a capped top-up to {} an hour",
     }
     amounts = {name: float(pay.get(name) or 0) for name in wording}
-    return " plus ".join(wording[name].format(_money(n, pay["currency"])) for name, n in amounts.items() if n)
+    return " plus ".join(wording[name].format(money(n, pay["currency"])) for name, n in amounts.items() if n)
 
 
 def _earnings(data: Dataset) -> Iterator[dict[str, Any]]:
@@ -121,15 +120,11 @@ def _earnings(data: Dataset) -> Iterator[dict[str, Any]]:
 
 
 def _earned(row: dict[str, Any]) -> str:
-    text = f"Those who completed the study earned {_money(row['mean'], row['currency'])} on average"
+    text = f"Those who completed the study earned {money(row['mean'], row['currency'])} on average"
     if "hourly" not in row:
         return f"{text}."
-    rate = _money(row["hourly"], row["currency"])
+    rate = money(row["hourly"], row["currency"])
     return f"{text}; the median time was {row['minutes']:,.1f} minutes, and the median hourly rate {rate}."
-
-
-def _money(amount: float, currency: str) -> str:
-    return f"{SIGNS[currency]}{amount:,.2f}" if currency in SIGNS else f"{amount:,.2f} {currency}"
 
 
 def _models(data: Dataset) -> Iterator[str]:

@@ -11,11 +11,11 @@ import pandas as pd
 from analysis.dataset import Dataset
 from analysis.factors import factor, is_known
 from analysis.measures import mean_of
-from analysis.plan import listed, quoted
 from analysis.repairs import formats_in
 from analysis.report import style
 from analysis.report.dots import draw_dots, name_rows
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
+from analysis.wording import listed, quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,11 +8,11 @@ import pandas as pd
 from analysis.bootstrap import compare_paired, mean_interval
 from analysis.dataset import Dataset
 from analysis.estimates import Estimate, NotDefined, holm, is_defined
-from analysis.plan import counted, listed
 from analysis.repairs import BASELINE, formats_in, generations, originals
 from analysis.report import style
 from analysis.report.dots import draw_dots, name_rows
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
+from analysis.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -10,7 +10,6 @@ import pandas as pd
 from analysis.bootstrap import compare_paired
 from analysis.dataset import Dataset
 from analysis.estimates import Difference, Estimate, NotDefined, holm
-from analysis.plan import counted, listed
 from analysis.repairs import USED, critiques, formats_in, generations, mean_over_examples
 from analysis.report import style
 from analysis.report.dots import draw_dots, name_rows
@@ -18,6 +17,7 @@ from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.sections import feedback
 from analysis.sections.feedback import ALL, WHO, by_format
 from analysis.series import PEOPLE
+from analysis.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

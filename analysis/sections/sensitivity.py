@@ -9,11 +9,11 @@ from analysis.breakdown import Breakdown, Summary
 from analysis.comparisons import run_plan
 from analysis.dataset import Dataset
 from analysis.filters import members
-from analysis.plan import listed, quoted
 from analysis.report.charts import Dots
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.sections import comparisons
 from analysis.sections.accuracy import describe
+from analysis.wording import listed, quoted
 
 Row = dict[str, Any]
 MOST_CROSSED = 5  # Rules. Each one more doubles the grid.

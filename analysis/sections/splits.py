@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from analysis.breakdown import Breakdown
 from analysis.dataset import Dataset
-from analysis.plan import quoted
 from analysis.report.charts import MOST_PANELS, Dots, chart
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.sections.accuracy import describe
 from analysis.sections.controls import control_scores
 from analysis.sections.sensitivity import result_cells, result_columns
+from analysis.wording import quoted
 
 
 def build(data: Dataset) -> Section | None:

@@ -9,8 +9,8 @@ import pandas as pd
 from analysis.dataset import Dataset
 from analysis.exclusions import ticked
 from analysis.factors import constant_for_each, factor, natural
-from analysis.plan import quoted
 from analysis.report.parts import Column, Section, Table
+from analysis.wording import quoted
 
 Row = dict[str, Any]
 CHOICES = [

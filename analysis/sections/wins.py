@@ -12,9 +12,9 @@ from analysis.dataset import Dataset
 from analysis.estimates import ALPHA, Difference, Estimate, NotDefined, holm, is_defined
 from analysis.factors import factor, is_known
 from analysis.measures import clusters
-from analysis.plan import quoted
 from analysis.report import style
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
+from analysis.wording import quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

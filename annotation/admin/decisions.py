@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views import View
 
-from annotation.design.recruiting import money
+from analysis.wording import money
 from annotation.models import Assignment
 from annotation.services import ledger, slots
 from annotation.services.errors import Refusal

@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.text import slugify
 
+from analysis.wording import counted
 from annotation.admin import uploads
 from annotation.admin.draft_page import DraftPage
 from annotation.design import Compiled, DesignError, archive, summary
@@ -20,7 +21,6 @@ from annotation.design.problems import Problem
 from annotation.design.script import CONSENT, DEBRIEF, INSTRUCTIONS
 from annotation.design.studyfile import LONGEST_FILE, NAME
 from annotation.design.tables.decoding import decode, with_lf
-from annotation.design.wording import counted
 from annotation.services import drafts
 from annotation.services.errors import Refusal
 from annotation.services.loading import Loaded

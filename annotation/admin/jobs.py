@@ -9,12 +9,12 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from analysis.wording import counted
 from annotation.admin import markup
 from annotation.admin.actions import StudyAction
 from annotation.admin.console import site
 from annotation.admin.filters import StudyFilter, by
 from annotation.admin.records import RecordAdmin
-from annotation.design.wording import counted
 from annotation.models import Job, Study
 from annotation.services import jobs
 

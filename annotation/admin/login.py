@@ -13,7 +13,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from unfold.forms import AuthenticationForm
 
-from annotation.design.wording import counted
+from analysis.wording import counted
 from annotation.services.rates import Rate
 
 BY_USERNAME = Rate("log-in by username", most=5, seconds=300)

@@ -7,10 +7,11 @@ from typing import Any
 from django.http import HttpRequest
 from django.utils import timezone
 
+from analysis.wording import money
 from annotation.admin import jobs, markup
 from annotation.admin.cells import coverage_context
 from annotation.admin.subjects import Button, buttons_of, study_panels
-from annotation.design.recruiting import Pay, money
+from annotation.design.recruiting import Pay
 from annotation.models import Job, Recruitment, Study
 from annotation.services import progress
 from annotation.services.alerts import alerts

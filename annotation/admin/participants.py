@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from django.urls import URLPattern
 from django.utils.html import format_html
 
+from analysis.wording import money
 from annotation.admin import markup
 from annotation.admin.console import site
 from annotation.admin.decisions import DECISIONS, decision_forms
@@ -17,7 +18,6 @@ from annotation.admin.flags import FlagFilter, flagged
 from annotation.admin.listing import ExportedList
 from annotation.admin.subjects import participant_panels
 from annotation.admin.transcript import transcript
-from annotation.design.recruiting import money
 from annotation.models import Assignment, Exclusion
 from annotation.services.owners import is_owner
 from annotation.services.progress import Standing, standing

@@ -13,9 +13,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
 
+from analysis.wording import counted, money
 from annotation.admin.actions import StudyAction
-from annotation.design.recruiting import money
-from annotation.design.wording import counted
 from annotation.models import Payment, Study
 from annotation.services import budgets, ledger, payouts, releasing, syncing
 from annotation.services.errors import Refusal

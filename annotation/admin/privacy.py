@@ -7,9 +7,9 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
 
+from analysis.wording import counted
 from annotation.admin import markup
 from annotation.admin.actions import StudyAction
-from annotation.design.wording import counted
 from annotation.models import Assignment, Study
 from annotation.services import identities, withdrawal
 from annotation.services.errors import Refusal

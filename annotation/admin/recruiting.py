@@ -11,11 +11,11 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.utils.safestring import mark_safe
 
+from analysis.wording import money
 from annotation.admin.actions import StudyAction
 from annotation.admin.launching import Launch, local_address
 from annotation.admin.payments import DownloadPayout, Payments, attachment
 from annotation.admin.settling import Settle
-from annotation.design.recruiting import money
 from annotation.models import Recruitment, Study
 from annotation.recruiters.addresses import is_loopback, marketplace_url
 from annotation.services import recruiting

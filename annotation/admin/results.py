@@ -10,10 +10,10 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 
 from analysis.plan import Plan
+from analysis.wording import counted
 from annotation.admin.actions import StudyAction
-from annotation.design.wording import counted
 from annotation.models import Assignment, Exclusion, Job, Report, Screening, Study
-from annotation.services import exclusions, plans, reporting, refills
+from annotation.services import exclusions, plans, refills, reporting
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
 

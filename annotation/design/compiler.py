@@ -1,7 +1,5 @@
 """From a study folder to its items and plan, with every problem reported at once."""
 
-import hashlib
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from annotation.design import pools, studyfile
 from annotation.design.cells import make_cells
+from annotation.design.digests import digest
 from annotation.design.folder import Folder
 from annotation.design.items import Item, build_items
 from annotation.design.plan import Plan, make_plan
@@ -51,7 +50,7 @@ class Compiled:
         """Covers content and not bytes, so saving a table in another format or editing a comment changes nothing."""
         unseen: dict[str, Any] = {**dict.fromkeys(UNSEEN, True), "rationales": {"model"}}
         settings = self.design.model_dump(mode="json", exclude=unseen, exclude_defaults=True)
-        return _digest([settings, self.script.texts, self._content()])
+        return digest([settings, self.script.texts, self._content()])
 
     def _content(self) -> list[object]:
         """What a model wrote is no part of the folder, so the hash is the same before and after `generate`."""
@@ -62,7 +61,7 @@ class Compiled:
 
     @property
     def analysis_hash(self) -> str:
-        return _digest(self.design.analysis.model_dump(mode="json", exclude_defaults=True))
+        return digest(self.design.analysis.model_dump(mode="json", exclude_defaults=True))
 
 
 def compile_folder(path: Path, outputs: Sequence[pools.Output] | None = None) -> Compiled:
@@ -71,7 +70,7 @@ def compile_folder(path: Path, outputs: Sequence[pools.Output] | None = None) ->
     raw = studyfile.parse_toml(folder.text(studyfile.NAME))
     tables, examples = _read_tables(folder, raw, findings)
     known = [column for table in tables.values() for column in table.columns] if tables else None
-    design = studyfile.read_design(raw, known, findings)
+    design = studyfile.read_settings(Design, raw, known, findings)
     texts, columns = _read_texts(folder, design, findings), _columns_by_source(design, tables)
     check_settings(design, columns, findings)
     with _collecting(findings):
@@ -205,7 +204,3 @@ def _warn_of_near_miss(folder: Folder, name: str, named: list[str | None], findi
     others = [file.name for file in folder.path.iterdir() if file.name not in named and file.name not in folder.files]
     if found := nearest(name, others):
         findings.warn(found, "nobody is shown this file", f"If it is meant to be {name}, save it under that name.")
-
-
-def _digest(content: object) -> str:
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()

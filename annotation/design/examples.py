@@ -1,12 +1,11 @@
 """What a study of rationales is made from: its examples, its formats, and any rationales that it brings."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from annotation.design.digests import digest
 from annotation.design.folder import Folder
 from annotation.design.pools import Output
 from annotation.design.problems import DesignError, Findings, Problem, quoted
@@ -36,14 +35,14 @@ class Material:
 
     @cached_property
     def examples_hash(self) -> str:
-        return _digest(sorted([example.passage, example.question] for example in self.examples))
+        return digest(sorted([example.passage, example.question] for example in self.examples))
 
     @cached_property
     def recipe_hash(self) -> str:
         """Equal for two folders exactly when the rationales of one are good for the other."""
         examples = [[row[name] for name in BASE_COLUMNS] for row in map(Example.as_row, self.examples)]
         settings = self.settings.model_dump(mode="json", exclude=CHOOSING, exclude_defaults=True)
-        return _digest([examples, settings, self.texts, self.formats, repr(self.given), repr(self.exemplars)])
+        return digest([examples, settings, self.texts, self.formats, repr(self.given), repr(self.exemplars)])
 
     @cached_property
     def by_id(self) -> dict[str, Example]:
@@ -96,7 +95,3 @@ def _check_range(settings: Rationales, formats: list[str]) -> None:
     if (least := settings.wrong_in(len(formats)).start) > len(formats):
         what = f"no example can be wrong in {least} formats, because the study has {len(formats)}: {quoted(formats)}"
         raise DesignError(Problem(f"{NAME}, rationales, wrong", what, 'Lower it, or write "all".'))
-
-
-def _digest(content: object) -> str:
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()

@@ -1,11 +1,10 @@
 """What a person or a model is shown. A Page is plain data, and holds no key, condition or hidden column."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from annotation.design.digests import digest
 from annotation.design.items import Row
 from annotation.design.plan import Screen
 from annotation.design.rationale_settings import ROLES
@@ -74,7 +73,7 @@ class Page:
         """Equal for two pages exactly when they show and ask the same, whoever sees them and however far along."""
         shown = [[stimulus.caption, stimulus.text] for stimulus in self.stimuli]
         asked = [[f.label, f.part, f.help, f.many, [[o.label, o.hint] for o in f.options]] for f in self.fields]
-        return hashlib.sha256(json.dumps([self.text, shown, asked]).encode()).hexdigest()[:16]
+        return digest([self.text, shown, asked])[:16]
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from analysis.plan import Plan, counted, listed
+from analysis.plan import Plan
+from analysis.wording import counted, listed
 from annotation.design.schema import Design
 
 STATISTICS = (

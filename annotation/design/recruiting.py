@@ -1,6 +1,5 @@
 """The sections of `study.toml` about who is recruited, and what they are paid."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from decimal import Decimal
 from typing import Annotated, Literal
@@ -9,10 +8,12 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
+from analysis.wording import listed, money
 from annotation.design.countries import country_key, country_name
 from annotation.design.values import Amount, Label, Lowered, Section, _listed
 
 CENT = Decimal("0.01")
+LOWEST_HOURLY = {"USD": Decimal(8), "GBP": Decimal(6)}  # Prolific's minimum, in the two currencies that it pays in.
 
 
 def _web_address(url: str) -> str:
@@ -28,11 +29,6 @@ Slugs = Annotated[tuple[Annotated[Label, Lowered], ...], BeforeValidator(_listed
 Devices = Annotated[tuple[Annotated[Literal["desktop", "tablet", "mobile"], Lowered], ...], BeforeValidator(_listed)]
 Address = Annotated[str, Field(max_length=2_000), AfterValidator(_web_address)]
 Age = Annotated[int, Field(ge=18, le=100)]
-
-
-def money(amount: Decimal, currency: str) -> str:
-    sign = {"USD": "$", "GBP": "£", "EUR": "€"}.get(currency)
-    return f"{sign}{amount:,.2f}" if sign else f"{amount:,.2f} {currency}"
 
 
 class Pay(Section):
@@ -73,20 +69,16 @@ class Eligibility:
     def words(self) -> str:
         """Reads on from "Participants had to"."""
         phrases = [
-            self.countries and f"live in {_series([*map(country_name, self.countries)], 'or')}",
-            self.languages and f"be fluent in {_series(self.languages, 'or')}",
+            self.countries and f"live in {listed([*map(country_name, self.countries)], 'or')}",
+            self.languages and f"be fluent in {listed(self.languages, 'or')}",
             self.min_age and f"be at least {self.min_age} years old",
             self.max_age and f"be at most {self.max_age} years old",
             self.degree and "hold a university degree",
-            self.sectors and f"work in {_series(self.sectors, 'or')}",
+            self.sectors and f"work in {listed(self.sectors, 'or')}",
             self.min_approval and f"have an approval rate of at least {self.min_approval}%",
             self.min_submissions and f"have at least {self.min_submissions:,} approved submissions",
         ]
-        return _series([phrase for phrase in phrases if isinstance(phrase, str)], "and")
-
-
-def _series(parts: Sequence[str], word: str) -> str:
-    return f" {word} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+        return listed([phrase for phrase in phrases if isinstance(phrase, str)], "and")
 
 
 _GRADUATES = Eligibility(languages=("English",), min_approval=99, min_submissions=100, degree=True)

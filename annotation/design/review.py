@@ -3,18 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from analysis.wording import counted
 from annotation.design.analysis_rules import review_comparisons
 from annotation.design.items import Item, select
 from annotation.design.keys import UnknownAnswer, right_answers
 from annotation.design.plan import Plan
 from annotation.design.problems import Findings, quoted
+from annotation.design.recruiting import LOWEST_HOURLY
 from annotation.design.schema import Block, Design, Question
 from annotation.design.studyfile import NAME
-from annotation.design.wording import counted, fold
+from annotation.design.wording import fold
 
 ONE_SIDED = 0.9
-# Prolific's minimum, in the two currencies that it pays in.
-LOWEST_HOURLY = {"USD": 8, "GBP": 6}
 
 
 def review_items(design: Design, items: Sequence[Item], findings: Findings) -> None:

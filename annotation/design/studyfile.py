@@ -1,22 +1,23 @@
-"""Turns the text of `study.toml` into a Design, and each mistake in it into a Problem."""
+"""Turns the text of `study.toml` or of an import's mapping into its settings, and each mistake in it into a Problem."""
 
 import re
 import tomllib
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from annotation.design.problems import DesignError, Findings, Problem, nearest, quoted, suggest
-from annotation.design.schema import Design
 from annotation.design.tables.decoding import without_fence
 from annotation.design.wording import fold
 
 NAME = "study.toml"
 LONGEST_FILE = 1_000_000
 Location = tuple[str | int, ...]
+Grammar = type[BaseModel]
+S = TypeVar("S", bound=BaseModel)
 
 # Stand-ins for settings that are missing or wrong, so that the checks after them can still run.
 STAND_INS: dict[str | int, Any] = {"format": 1, "title": "?", "minutes": 1, "label": "?", "take": 1}
@@ -35,6 +36,7 @@ REMEDIES: dict[str | int, str] = {
     "slug": "Use lower-case letters, digits and hyphens.",
     "language": 'Use a language tag, such as "fr" or "pt-BR".',
     "items": 'Write a section [items] with file = "your table".',
+    "item": 'Write a section [item] with a line such as text = "Input.text".',
     "question": "Start each question with [[question]], in double brackets.",
     "block": "Start each block with [[block]], in double brackets.",
     "arm": "Start each arm with [[arm]], in double brackets.",
@@ -72,22 +74,22 @@ def _syntax_remedy(line: str) -> str:
     return 'Write each setting once, as name = value, with text in straight quotes (").'
 
 
-def read_design(raw: dict[str, Any], columns: list[str] | None, findings: Findings) -> Design:
+def read_settings(grammar: type[S], raw: dict[str, Any], columns: list[str] | None, findings: Findings) -> S:
     """Report every mistake. Each is patched in `raw` where it can be, so that one run also finds those behind it."""
     context = {"columns": None if columns is None else {fold(column): column for column in reversed(columns)}}
     reported: set[Location] = set()
     while True:
         try:
-            return Design.model_validate(raw, context=context)
+            return grammar.model_validate(raw, context=context)
         except ValidationError as invalid:
-            errors = _first_causes(raw, invalid.errors())
+            errors = _first_causes(grammar, raw, invalid.errors())
         fresh = {at: error for at, error in errors.items() if at not in reported}
         if not fresh:
             raise DesignError(*dict.fromkeys(findings.errors))
         reported |= set(fresh)
-        findings.errors += [_describe(raw, at, error, columns or []) for at, error in fresh.items()]
+        findings.errors += [_describe(grammar, raw, at, error, columns or []) for at, error in fresh.items()]
         for at, error in reversed(fresh.items()):
-            _patch(raw, at, error, columns or [])
+            _patch(grammar, raw, at, error, columns or [])
 
 
 def check_known(names: Iterable[str], known: Iterable[str], noun: str, place: str, findings: Findings) -> None:
@@ -96,10 +98,10 @@ def check_known(names: Iterable[str], known: Iterable[str], noun: str, place: st
         findings.error(f"{NAME}, {place}", f'"{name}" is not the name of any {noun}', suggest(name, known))
 
 
-def _first_causes(raw: dict[str, Any], errors: list[ErrorDetails]) -> dict[Location, ErrorDetails]:
+def _first_causes(grammar: Grammar, raw: dict[str, Any], errors: list[ErrorDetails]) -> dict[Location, ErrorDetails]:
     """One error for each place, less those that only follow from another: a misspelt setting is also missing."""
     located = {_locate(raw, error): error for error in reversed(errors)}
-    misspelt = {(*at[:-1], _meant(at)) for at, error in located.items() if error["type"] == "extra_forbidden"}
+    misspelt = {(*at[:-1], _meant(grammar, at)) for at, error in located.items() if error["type"] == "extra_forbidden"}
     parents = {at[:depth] for at in located for depth in range(len(at))}
     return {at: error for at, error in reversed(located.items()) if at not in misspelt and at not in parents}
 
@@ -116,8 +118,8 @@ def _locate(raw: Any, error: ErrorDetails) -> Location:
     return tuple(path)
 
 
-def _settings_at(at: Location) -> list[str]:
-    section: type[BaseModel] = Design
+def _settings_at(grammar: Grammar, at: Location) -> list[str]:
+    section = grammar
     for step in at:
         if isinstance(step, str) and step in section.model_fields:
             section = next(iter(_sections_in(section.model_fields[step].annotation)), section)
@@ -130,8 +132,8 @@ def _sections_in(annotation: Any) -> list[type[BaseModel]]:
     return [section for part in get_args(annotation) for section in _sections_in(part)]
 
 
-def _meant(at: Location) -> str | None:
-    return nearest(str(at[-1]), _settings_at(at[:-1]))
+def _meant(grammar: Grammar, at: Location) -> str | None:
+    return nearest(str(at[-1]), _settings_at(grammar, at[:-1]))
 
 
 def _place(raw: Any, at: Location) -> str:
@@ -145,24 +147,24 @@ def _place(raw: Any, at: Location) -> str:
     return ", ".join(parts)
 
 
-def _describe(raw: dict[str, Any], at: Location, error: ErrorDetails, columns: list[str]) -> Problem:
+def _describe(grammar: Grammar, raw: dict[str, Any], at: Location, error: ErrorDetails, columns: list[str]) -> Problem:
     place, value = _place(raw, at), error["input"]
     setting = next(step for step in reversed(at) if isinstance(step, str))
     match error["type"]:
         case "column":
             return Problem(place, f'there is no column "{value}"', suggest(str(value), columns))
         case "extra_forbidden":
-            return Problem(place, f'there is no setting "{setting}" here', _misplaced(at))
+            return Problem(place, f'there is no setting "{setting}" here', _misplaced(grammar, at))
         case "missing":
             return Problem(place, "this setting is missing", REMEDIES.get(setting, f"Add {setting} = ..."))
     shown = quoted([value]) if isinstance(value, str) else "this" if isinstance(value, dict | list) else str(value)
     return Problem(place, f"{shown} cannot be used here", REMEDIES.get(setting) or _expected(error))
 
 
-def _misplaced(at: Location) -> str:
-    if len(at) > 1 and at[-1] in Design.model_fields:
+def _misplaced(grammar: Grammar, at: Location) -> str:
+    if len(at) > 1 and at[-1] in grammar.model_fields:
         return "Move it to the top of the file, above the first [section]."
-    return suggest(str(at[-1]), _settings_at(at[:-1]))
+    return suggest(str(at[-1]), _settings_at(grammar, at[:-1]))
 
 
 def _expected(error: ErrorDetails) -> str:
@@ -176,7 +178,7 @@ def _expected(error: ErrorDetails) -> str:
     return plain.get(error["type"]) or re.sub(r"^\w+ should", "It should", error["msg"]) + "."
 
 
-def _patch(raw: Any, at: Location, error: ErrorDetails, columns: list[str]) -> None:
+def _patch(grammar: Grammar, raw: Any, at: Location, error: ErrorDetails, columns: list[str]) -> None:
     for step in at[:-1]:
         raw = raw[step]
     last = at[-1]
@@ -187,7 +189,7 @@ def _patch(raw: Any, at: Location, error: ErrorDetails, columns: list[str]) -> N
         raw[last] = column
     elif error["type"] == "extra_forbidden":
         value = raw.pop(last)
-        if meant := _meant(at):
+        if meant := _meant(grammar, at):
             raw.setdefault(meant, value)
     elif last in STAND_INS and (len(at) == 1 or last in ("label", "take")):
         raw[last] = STAND_INS[last]

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
+from analysis.wording import counted
 from annotation.design.compiler import Compiled
 from annotation.design.keys import right_answers
 from annotation.design.page import Page, asked_on
 from annotation.design.plan import Screen
 from annotation.design.pools import describe_range
-from annotation.design.wording import counted
 
 
 @dataclass(frozen=True)

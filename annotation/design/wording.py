@@ -15,7 +15,3 @@ def fold(text: str) -> str:
 def fill(template: str, values: Mapping[str, str]) -> str:
     """Replace each known `{name}` in one pass, so that braces in the values stay text. `values` has folded keys."""
     return PLACEHOLDER.sub(lambda found: values.get(fold(found[1]), found[0]), template)
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,7 +1,6 @@
 """Local models from Hugging Face: rank classification where there are options, and otherwise generation."""
 
 import atexit
-import hashlib
 import json
 import math
 import os
@@ -14,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from annotation.design.digests import digest
 from annotation.llm.exchange import Reply, Request, Unavailable, estimate_tokens
 from annotation.llm.storable import storable
 
@@ -142,7 +142,7 @@ class HFBackend:
         elif request.temperature:
             settings |= {"temperature": float(request.temperature), "top_k": 0, "top_p": 1.0}
         # The prompt is in the seed, so that items do not all get the same random numbers.
-        seed = _digest([request.sample, request.parameters.get("seed"), call.prompt.tokens])
+        seed = digest([request.sample, request.parameters.get("seed"), call.prompt.tokens])
         settings["seed"] = int(seed[:8], 16) if settings["do_sample"] else 0
         return settings | {name: value for name, value in request.parameters.items() if name in GENERATION_PARAMETERS}
 
@@ -215,11 +215,7 @@ def _identity(folder: Path) -> str:
     files = sorted(
         (file.name, file.stat().st_size, file.stat().st_mtime) for file in folder.glob("*") if file.is_file()
     )
-    return f"folder {_digest(files)[:16]}"
-
-
-def _digest(data: Any) -> str:
-    return hashlib.sha256(json.dumps(data).encode()).hexdigest()
+    return f"folder {digest(files)[:16]}"
 
 
 def _wanted_context() -> int | None:

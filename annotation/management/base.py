@@ -8,9 +8,9 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError
 from tqdm import tqdm
 
+from analysis.wording import counted
 from annotation.design import DesignError
 from annotation.design.problems import suggest
-from annotation.design.wording import counted
 from annotation.models import Study
 from annotation.services.database import prepare_database
 from annotation.services.errors import Refusal

@@ -8,8 +8,9 @@ from functools import cached_property
 from html import escape
 from typing import Any
 
+from analysis.wording import money
 from annotation.design.problems import DesignError
-from annotation.design.recruiting import CENT, money
+from annotation.design.recruiting import CENT, LOWEST_HOURLY
 from annotation.design.tables import read_table
 from annotation.design.wording import fold
 from annotation.recruiters.addresses import origin, setting
@@ -31,7 +32,6 @@ from annotation.recruiters.prolific_api import Api, NotFound, parsed
 from annotation.recruiters.prolific_filters import Filter, filters_for
 
 PLACEHOLDERS = "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
-LEAST_HOURLY = {"USD": Decimal(8), "GBP": Decimal(6)}
 LEAST_SCREEN_OUT = {"USD": Decimal("0.14"), "GBP": Decimal("0.10")}
 SHORTEST_REJECTION = 100
 PHASES: dict[str, Phase] = {
@@ -248,7 +248,7 @@ def _check_pay(offer: Offer) -> None:
 
 
 def _underpayment(offer: Offer) -> list[str]:
-    least = LEAST_HOURLY.get(offer.currency, Decimal(0))
+    least = LOWEST_HOURLY.get(offer.currency, Decimal(0))
     if offer.reward * 60 / math.ceil(offer.minutes) >= least:
         return []
     return [f"Base pay is under Prolific's minimum of {money(least, offer.currency)} an hour. Bonuses do not count."]

@@ -19,6 +19,13 @@ class NotFound(Refused):
     pass
 
 
+class Fields(dict[str, Any]):
+    """An object in a reply. One that lacks a documented field proves nothing."""
+
+    def __missing__(self, name: str) -> Any:
+        raise Uncertain(f'Prolific\'s reply has no "{name}". Try again later, or upgrade studyapp.')
+
+
 class Api:
     def __init__(self) -> None:
         self.url = (setting("PROLIFIC_API_URL") or LIVE_API).rstrip("/")
@@ -68,7 +75,7 @@ class Api:
 
 def parsed(reply: requests.Response) -> dict[str, Any]:
     with suppress(ValueError):
-        if isinstance(content := reply.json(), dict):
+        if isinstance(content := reply.json(object_hook=Fields), dict):
             return content
     raise Uncertain("Prolific's reply could not be read.")
 

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from math import exp, lgamma
 
-from annotation.design.recruiting import money
-from annotation.design.review import LOWEST_HOURLY
+from analysis.wording import counted, money
+from annotation.design.recruiting import LOWEST_HOURLY
 from annotation.design.schema import Design
-from annotation.design.wording import counted
 from annotation.services.progress import Balance, Pace, Tally
 
 FEWEST_TIMED = 5

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from annotation.design.wording import counted
+from analysis.wording import counted
 from annotation.models import Job, Recruitment, Report, Study, Version
 from annotation.services import simulation_jobs
 from annotation.services.frozen import script_of

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
+from analysis.wording import counted
 from annotation.design import Compiled, summary
 from annotation.design.cells import Cell
 from annotation.design.items import Item
 from annotation.design.plan import Plan, Slot
 from annotation.design.schema import Block, Design
 from annotation.design.script import Script
-from annotation.design.wording import counted
 from annotation.llm.openai_server import named_host
 from annotation.models import Study, Version
 from annotation.services import loading

@@ -10,9 +10,9 @@ from django.db import transaction
 from django.db.models import Case, Count, F, Max, Min, Q, QuerySet, Sum, TextField, Value, When
 from django.db.models.functions import Cast
 
+from analysis.wording import counted
 from annotation.design.page import asked_on
 from annotation.design.plan import Screen
-from annotation.design.wording import counted
 from annotation.models import Assignment, Flag, Response, Study, Trial
 from annotation.services import jobs
 from annotation.services.frozen import script_of

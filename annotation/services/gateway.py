@@ -4,8 +4,6 @@ A conversation is a generator: it yields a `Request`, is sent the `ModelCall` th
 All of them run in the caller's thread, inside transactions that hold the job's lease.
 """
 
-import hashlib
-import json
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -14,6 +12,7 @@ from itertools import islice
 from django.db import transaction
 from django.db.models import F
 
+from annotation.design.digests import digest
 from annotation.llm.backends import make_backend
 from annotation.llm.dispatch import Allowance, Arrival, Dispatcher
 from annotation.llm.exchange import Backend, Request, Unavailable
@@ -65,7 +64,7 @@ def key_of(model: str, backend: Backend, request: Request) -> str:
     asked = [list(request.messages), request.max_tokens, options, request.sample, dict(request.parameters)]
     temperature = None if request.temperature is None else float(request.temperature)
     whole = [model, backend.identity, *asked, temperature, sorted(request.insists_on)]
-    return hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()
+    return digest(whole, sort_keys=True)
 
 
 class _Driver:

@@ -6,9 +6,9 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from analysis.wording import counted
 from annotation.design.page import asked_on
 from annotation.design.plan import Screen
-from annotation.design.wording import counted
 from annotation.models import (
     Assignment,
     Demographics,

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import transaction
 
-from annotation.design.wording import counted
+from analysis.wording import counted
 from annotation.models import Assignment, Recruitment, Study
 from annotation.models.people import Platform, new_code
 from annotation.recruiters.doors import ENDINGS

@@ -8,7 +8,8 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from annotation.design.recruiting import CENT, Pay, money
+from analysis.wording import money
+from annotation.design.recruiting import CENT, Pay
 from annotation.models import Assignment, Payment, Recruitment, Response, Study, statements
 from annotation.models.people import Platform
 from annotation.services.errors import Refusal

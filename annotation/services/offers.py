@@ -7,8 +7,8 @@ from functools import cached_property
 from django.db.models import Q
 from django.utils import timezone
 
+from analysis.wording import counted
 from annotation.design.schema import Design
-from annotation.design.wording import counted
 from annotation.models import Assignment, Recruitment, Study, Submission
 from annotation.models.people import Platform
 from annotation.recruiters import connect

@@ -6,7 +6,7 @@ from typing import Any
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
-from annotation.design.wording import counted
+from analysis.wording import counted
 from annotation.models import Study
 from annotation.services.states import lock_study, log
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Count
 
-from annotation.design.wording import counted
+from analysis.wording import counted
 from annotation.models import Assignment, Study
 from annotation.services.errors import Refusal
 from annotation.services.exclusions import exclusion_reasons

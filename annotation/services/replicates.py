@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.db.models import Max
 
+from analysis.wording import counted
 from annotation.design.plan import MAX_SLOTS
-from annotation.design.wording import counted
 from annotation.models import Slot, Study
 from annotation.services.errors import Refusal
 from annotation.services.states import lock_study, log

@@ -1,7 +1,5 @@
 """Makes, starts and stops runs, whatever their purpose. A purpose is also the kind of the job that carries it out."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -11,6 +9,8 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count
 
+from analysis.wording import counted
+from annotation.design.digests import digest
 from annotation.llm.backends import parse_model
 from annotation.llm.exchange import Request, Unavailable
 from annotation.models import Job, Run, Version
@@ -52,7 +52,7 @@ class Estimate:
         return cls(calls, input_tokens, output_tokens)
 
     def __str__(self) -> str:
-        calls = f"{self.calls:,} call{'' if self.calls == 1 else 's'}"
+        calls = counted(self.calls, "call")
         return (
             f"{calls}, about {self.input_tokens:,} input tokens and at most {self.most_output_tokens:,} output tokens"
         )
@@ -124,5 +124,5 @@ def distinct(run: Run, field: str) -> dict[str, int]:
 
 
 def _identity(version: Version, purpose: str, model: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    fingerprint = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
+    fingerprint = digest(settings, sort_keys=True)
     return {"version": version, "purpose": purpose, "model": model_name(model), "fingerprint": fingerprint}

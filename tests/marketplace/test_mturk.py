@@ -149,15 +149,14 @@ def test_a_small_hit_cannot_grow_to_ten_and_an_expired_one_lets_workers_finish(m
     assert mturk.submit({"assignmentId": working.id, "code": "x"}).status == "Submitted"
 
 
-def test_a_qualification_keeps_its_holder_out(mturk, client):
-    made = client.create_qualification_type(Name="Took part", Description="-", QualificationTypeStatus="Active")
-    tag = {"QualificationTypeId": made["QualificationType"]["QualificationTypeId"]}
-    hit = create(client, QualificationRequirements=[US, tag | {"Comparator": "DoesNotExist"}])
-    client.associate_qualification_with_worker(**tag, WorkerId="A1", SendNotification=False)
+def test_a_qualification_keeps_out_those_who_lack_it(mturk, client):
+    here, abroad = (
+        create(client, QualificationRequirements=[US | {"Comparator": c}]) for c in ("EqualTo", "NotEqualTo")
+    )
 
     with pytest.raises(Refused, match="qualifications"):
-        mturk.accept(hit, "A1")
-    assert mturk.accept(hit, "A2").status == "Accepted"
+        mturk.accept(abroad, "A1")
+    assert mturk.accept(here, "A1").status == "Accepted"
 
 
 def test_time_abandons_slow_work_and_approves_waiting_work(mturk, client, clock):

@@ -182,3 +182,12 @@ def test_a_filter_that_prolific_lacks_refuses_the_offer(platforms):
 def test_another_currency_is_refused(platform):
     with pytest.raises(Refused, match='Set currency = "USD"'):
         platform.client.estimate(replace(OFFER, currency="GBP"))
+
+
+def test_a_reply_without_a_documented_field_proves_nothing(platforms, monkeypatch):
+    adapter = Adapter("prolific", platforms)
+    adapter.submit(listing := adapter.open(), "ann")
+    monkeypatch.setattr("studyapp.marketplace.prolific.api.list_item", lambda each: {"id": each.id, "status": "ACTIVE"})
+
+    with pytest.raises(Uncertain, match='no "participant_id"'):
+        adapter.client.submissions(listing)

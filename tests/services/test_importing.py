@@ -180,7 +180,8 @@ def test_a_bad_row_is_refused_by_its_line_and_nothing_is_written(run, tmp_path, 
 @pytest.mark.parametrize(
     ("mapping", "words"),
     [
-        ("", "mapping.toml, item: it is missing"),
+        ("", "mapping.toml, item: this setting is missing"),
+        ('title = ""\n' + MAPPING, 'title: "" cannot be used here. Write a title'),
         ("id = id", "mapping.toml, line 1: not valid TOML"),
         (MAPPING.replace("options", "optoins"), 'question 1, optoins: .* Did you mean "options"'),
         (MAPPING.replace("Answer.choice", "Answer.chioce"), 'Did you mean "Answer.choice{n}"'),
@@ -230,3 +231,12 @@ def test_the_docs_name_every_setting(section):
     page = (ROOT / "docs" / "import.md").read_text(encoding="utf-8")
 
     assert [name for name in section.model_fields if f"`{name}`" not in page and f"[{name}]" not in page] == []
+
+
+def test_an_items_values_are_named_in_any_letter_case(run):
+    data = run(
+        [assignment(1, ANN)],
+        mapping=(MAPPING + CHECK).replace('id = "id"', 'id = "ID"').replace('id = "b"', 'Id = "b"'),
+    )
+
+    assert cells(data.responses, "block", "item") == [("main", "a"), ("attention", "b"), ("survey", "")]

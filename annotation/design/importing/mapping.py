@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
-from pydantic_core import ErrorDetails, PydanticCustomError
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_core import PydanticCustomError
 
 from annotation.design.analysis_plan import Analysis
-from annotation.design.problems import DesignError, Problem, suggest
-from annotation.design.studyfile import NAME, parse_toml
+from annotation.design.problems import DesignError, Findings, Problem, suggest
+from annotation.design.studyfile import NAME, parse_toml, read_settings
 from annotation.design.tables.decoding import decode
 from annotation.design.values import Label, Lowered, Name, Names, Section, Text, Texts
+from annotation.design.wording import fold
 
 NUMBER = "{n}"
 MOST_POINTS = 1_001
@@ -23,7 +24,7 @@ def _compiles(pattern: str) -> str:
     try:
         re.compile(pattern)
     except (re.error, OverflowError) as error:
-        raise PydanticCustomError("pattern", "not a regular expression: {why}", {"why": str(error)}) from None
+        raise PydanticCustomError("pattern", "It is not a regular expression: {why}", {"why": str(error)}) from None
     return pattern
 
 
@@ -91,13 +92,12 @@ class Mapping(Section):
 
 
 def read_mapping(name: str, data: bytes) -> Mapping:
-    text = decode(name, data) if data else ""
+    text, findings = decode(name, data) if data else "", Findings()
     try:
-        mapping = Mapping.model_validate(parse_toml(text) if text.strip() else {})
+        mapping = _respelt(read_settings(Mapping, parse_toml(text) if text.strip() else {}, None, findings))
+        findings.raise_errors()
     except DesignError as error:
         raise in_file(name, error.problems) from None
-    except ValidationError as invalid:
-        raise DesignError(*(_describe(name, error) for error in invalid.errors())) from None
     if problems := [Problem(f"{name}, {place}", *rest) for place, *rest in _mistakes(mapping)]:
         raise DesignError(*problems)
     return mapping
@@ -108,16 +108,15 @@ def in_file(name: str, problems: Sequence[Problem]) -> DesignError:
     return DesignError(*(replace(problem, place=problem.place.replace(NAME, name, 1)) for problem in problems))
 
 
-def _describe(name: str, error: ErrorDetails) -> Problem:
-    steps = (f" {step + 1}" if isinstance(step, int) else f", {step}" for step in error["loc"])
-    place, last = name + "".join(steps), str(error["loc"][-1])
-    if error["type"] == "extra_forbidden":
-        sections: Any = (Mapping, Question, Source, Check, Analysis)
-        known = dict.fromkeys(setting for section in sections for setting in section.model_fields)
-        remedy = "Move it to the section that it belongs to." if last in known else suggest(last, known)
-        return Problem(place, f'there is no setting "{last}" here', remedy)
-    what = "it is missing" if error["type"] == "missing" else error["msg"].replace("Input should", "it should")
-    return Problem(place, what, "See docs/import.md for a mapping to start from.")
+def _respelt(mapping: Mapping) -> Mapping:
+    """With each name of an item's value as `[item]` spells it."""
+    spelling = {fold(name): name for name in mapping.item}
+
+    def spelt(name: str) -> str:
+        return name if name in mapping.item else spelling.get(fold(name), name)
+
+    checks = (c.model_copy(update={"where": {spelt(name): c.where[name] for name in c.where}}) for c in mapping.check)
+    return mapping.model_copy(update={"id": tuple(map(spelt, mapping.id)), "check": tuple(checks)})
 
 
 def _mistakes(mapping: Mapping) -> Iterator[tuple[str, str, str]]:

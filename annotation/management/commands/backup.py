@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.design.wording import counted
+from analysis.wording import counted
 from annotation.management.base import StudyappCommand
 from annotation.services import backups
 from annotation.services.errors import Refusal

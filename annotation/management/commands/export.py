@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.design.wording import counted
+from analysis.wording import counted
 from annotation.management.base import StudyappCommand, find_study
 from annotation.services import exclusions
 from annotation.services.export import export_study

@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from annotation.design.wording import counted
+from analysis.wording import counted
 from annotation.management.base import StudyappCommand, count, find_study
 from annotation.models import Recruitment
 from annotation.models.people import Platform

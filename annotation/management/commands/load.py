@@ -4,8 +4,8 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
+from analysis.wording import counted
 from annotation.design import compile_folder, summary
-from annotation.design.wording import counted
 from annotation.management.base import StudyappCommand
 from annotation.models import Version
 from annotation.services.errors import Refusal

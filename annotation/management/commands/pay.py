@@ -4,8 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.design.recruiting import money
-from annotation.design.wording import counted
+from analysis.wording import counted, money
 from annotation.management.base import StudyappCommand, find_study
 from annotation.models import Payment, Study
 from annotation.services import ledger, paying, payouts, releasing, syncing

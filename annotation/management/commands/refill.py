@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.design.wording import counted
+from analysis.wording import counted
 from annotation.management.base import StudyappCommand, find_study
 from annotation.services import refills
 

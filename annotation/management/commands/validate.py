@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from analysis.wording import counted
 from annotation.design import Compiled, compile_folder, summary
-from annotation.design.wording import counted
 from annotation.management.base import StudyappCommand
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from django.utils.text import slugify
 
+from analysis.wording import counted
 from annotation.design.analysis_rules import check_analysis
 from annotation.design.importing.answers import MAIN, SURVEY, Reader
 from annotation.design.importing.batches import read_batches
@@ -14,7 +15,6 @@ from annotation.design.problems import Findings, Problem, quoted
 from annotation.design.schema import Design
 from annotation.design.tables import read_table
 from annotation.design.tables.table import check_limit, refusal
-from annotation.design.wording import counted
 from annotation.services.importing.files import write_export
 from annotation.services.importing.rows import Row, Rows
 

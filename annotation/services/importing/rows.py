@@ -52,7 +52,12 @@ class Rows:
         alone = sum(bool(screen.item) for screen in screens) == 1
         for screen in screens:
             self.positions[participant] += 1
-            place = {"block": screen.block, "position": self.positions[participant], "item": screen.item, "try_number": 1}
+            place = {
+                "block": screen.block,
+                "position": self.positions[participant],
+                "item": screen.item,
+                "try_number": 1,
+            }
             place |= {f"item.{name}": cell for name, cell in screen.columns.items()}
             place |= {"response_ms": ms if alone and screen.item else None, "answered_at": times["submitted_at"]}
             self.responses += [who | place | self._cells(answer, assignment) for answer in screen.answers]

@@ -1,6 +1,6 @@
 from typing import Any
 
-from annotation.design.wording import counted
+from analysis.wording import counted
 from annotation.management.base import StudyappCommand
 from annotation.services.errors import Refusal
 from studyapp.doctor import examine

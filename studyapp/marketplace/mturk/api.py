@@ -10,7 +10,7 @@ from studyapp.marketplace.accounts import in_cents, in_units
 from studyapp.marketplace.exchange import Breach, Refused, Reply, Request, json_reply
 from studyapp.marketplace.mturk import rules
 from studyapp.marketplace.mturk.market import PROFILE, Market
-from studyapp.marketplace.mturk.records import DAY, SUBMITTED, Assignment, Hit, Qualification, fee_on, new_id
+from studyapp.marketplace.mturk.records import DAY, SUBMITTED, Assignment, Hit, fee_on, new_id
 
 Json = dict[str, Any]
 TARGET = "MTurkRequesterServiceV20170117."
@@ -64,11 +64,6 @@ class MTurk(Market):
         # Only an empty page comes without a token.
         return {name: shown, "NumResults": len(shown)} | ({"NextToken": f"p{start + len(shown)}"} if shown else {})
 
-    def qualification(self, type_id: str) -> Qualification:
-        if type_id not in self.records.qualifications:
-            raise Refused(f"QualificationType {type_id} does not exist.", "QualificationTypeDoesNotExist")
-        return self.records.qualifications[type_id]
-
 
 def operation(name: str) -> Callable[[Callable[[MTurk, Json], Json | None]], object]:
     return lambda function: OPERATIONS.setdefault(name, function)
@@ -86,7 +81,7 @@ def create_hit(mturk: MTurk, asked: Json) -> Json:
     for requirement in hit.requirements:
         rules.check_requirement(requirement)
         if requirement["QualificationTypeId"] not in PROFILE:
-            mturk.qualification(requirement["QualificationTypeId"])
+            raise Refused("That QualificationType does not exist.", "QualificationTypeDoesNotExist")
     with mturk.once("CreateHIT", asked, hit.id):
         mturk.account.require(hit.places * (hit.reward + hit.fee))
         mturk.records.hits[hit.id] = hit
@@ -100,7 +95,7 @@ def get_hit(mturk: MTurk, asked: Json) -> Json:
 
 @operation("ListHITs")
 def list_hits(mturk: MTurk, asked: Json) -> Json:
-    return mturk.page("HITs", [describe_hit(hit) for hit in mturk.hits if not hit.disposed], asked)
+    return mturk.page("HITs", [describe_hit(hit) for hit in mturk.hits], asked)
 
 
 @operation("CreateAdditionalAssignmentsForHIT")
@@ -117,14 +112,6 @@ def add_assignments(mturk: MTurk, asked: Json) -> None:
 @operation("UpdateExpirationForHIT")
 def update_expiration(mturk: MTurk, asked: Json) -> None:
     mturk.hit(asked["HITId"]).expires_at = max(asked["ExpireAt"], time.time())
-
-
-@operation("DeleteHIT")
-def delete_hit(mturk: MTurk, asked: Json) -> None:
-    hit = mturk.hit(asked["HITId"])
-    if hit.status != "Reviewable" or hit.having("Submitted"):
-        raise Refused(f"This HIT is currently in the state '{hit.status}', or awaits review.", "InvalidHITState")
-    hit.disposed = True
 
 
 @operation("ListAssignmentsForHIT")
@@ -189,38 +176,6 @@ def list_bonuses(mturk: MTurk, asked: Json) -> Json:
     return mturk.page("BonusPayments", rows, asked)
 
 
-@operation("CreateQualificationType")
-def create_qualification(mturk: MTurk, asked: Json) -> Json:
-    if any(each.request["Name"] == asked["Name"] for each in mturk.records.qualifications.values()):
-        message = "You have already created a QualificationType with this name."
-        raise Refused(message, "QualificationTypeAlreadyExists")
-    made = Qualification(new_id(), asked, time.time())
-    mturk.records.qualifications[made.id] = made
-    return {"QualificationType": describe_qualification(made)}
-
-
-@operation("ListQualificationTypes")
-def list_qualifications(mturk: MTurk, asked: Json) -> Json:
-    found = [each for each in mturk.records.qualifications.values() if asked.get("Query", "") in each.request["Name"]]
-    return mturk.page("QualificationTypes", [describe_qualification(each) for each in found], asked)
-
-
-@operation("AssociateQualificationWithWorker")
-def grant_qualification(mturk: MTurk, asked: Json) -> None:
-    mturk.qualification(asked["QualificationTypeId"]).holders[asked["WorkerId"]] = asked.get("IntegerValue", 1)
-    if asked.get("SendNotification", True):
-        mturk.records.emails.append((asked["WorkerId"], "You have been granted a qualification"))
-
-
-@operation("NotifyWorkers")
-def notify_workers(mturk: MTurk, asked: Json) -> Json:
-    known = {each.worker for hit in mturk.hits for each in hit.having("Approved", "Rejected")}
-    mturk.records.emails += [(worker, asked["Subject"]) for worker in asked["WorkerIds"] if worker in known]
-    strangers = [worker for worker in asked["WorkerIds"] if worker not in known]
-    failures = [{"WorkerId": worker, "NotifyWorkersFailureCode": "HardFailure"} for worker in strangers]
-    return {"NotifyWorkersFailureStatuses": failures}
-
-
 def describe_hit(hit: Hit) -> Json:
     return {name: hit.request[name] for name in ECHOED if name in hit.request} | {
         "HITId": hit.id,
@@ -258,8 +213,3 @@ def _answer_xml(answer: dict[str, str]) -> str:
     entries = "".join(entry.format(escape(name), escape(value)) for name, value in answer.items())
     namespace = f"{rules.SCHEMAS}/2005-10-01/QuestionFormAnswers.xsd"
     return f'<QuestionFormAnswers xmlns="{namespace}">{entries}</QuestionFormAnswers>'
-
-
-def describe_qualification(qualification: Qualification) -> Json:
-    stated = {name: qualification.request[name] for name in ("Name", "Description", "QualificationTypeStatus")}
-    return stated | {"QualificationTypeId": qualification.id, "CreationTime": qualification.created_at}

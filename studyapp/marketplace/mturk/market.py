@@ -58,7 +58,7 @@ class Market(Platform):
             return "You have already accepted this HIT."
         if hit.status != "Assignable":
             return "This HIT has no places to offer."
-        if not all(self._meets(requirement, worker) for requirement in hit.requirements):
+        if not all(self._meets(requirement) for requirement in hit.requirements):
             return "You do not have the qualifications for this HIT."
         return ""
 
@@ -109,12 +109,12 @@ class Market(Platform):
                 if now >= waiting.submitted_at + hit.approval_delay and self.account.balance >= hit.reward + hit.fee:
                     self.approve(waiting)
 
-    def _meets(self, requirement: dict[str, Any], worker: str) -> bool:
+    def _meets(self, requirement: dict[str, Any]) -> bool:
         kind, comparator = requirement["QualificationTypeId"], requirement["Comparator"]
-        held = PROFILE[kind] if kind in PROFILE else self.records.qualifications[kind].holders.get(worker)
+        held = PROFILE[kind]
         values = requirement.get("IntegerValues") or [each["Country"] for each in requirement.get("LocaleValues", [])]
-        if held is None or comparator in ("Exists", "DoesNotExist"):
-            return (held is None) == (comparator == "DoesNotExist")
+        if comparator in ("Exists", "DoesNotExist"):
+            return comparator == "Exists"
         if comparator in COMPARE:
             return COMPARE[comparator](held, values[0])
         return (held in values) == (comparator in ("EqualTo", "In"))

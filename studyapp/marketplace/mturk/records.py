@@ -45,7 +45,6 @@ class Hit:
     places: int
     created_at: float
     expires_at: float
-    disposed: bool = False
     assignments: list[Assignment] = field(default_factory=list)
     freed_ids: list[str] = field(default_factory=list)
 
@@ -75,25 +74,13 @@ class Hit:
 
     @property
     def status(self) -> str:
-        if self.disposed:
-            return "Disposed"
         if self.available and time.time() < self.expires_at:
             return "Assignable"
         return "Unassignable" if self.having("Accepted") else "Reviewable"
 
 
 @dataclass
-class Qualification:
-    id: str
-    request: dict[str, Any]
-    created_at: float
-    holders: dict[str, int] = field(default_factory=dict)
-
-
-@dataclass
 class Records:
     account: Account = field(default_factory=Account)
     hits: dict[str, Hit] = field(default_factory=dict)
-    qualifications: dict[str, Qualification] = field(default_factory=dict)
     tokens: dict[str, tuple[float, str]] = field(default_factory=dict)  # When each was used, and the id that it made.
-    emails: list[tuple[str, str]] = field(default_factory=list)  # Worker and subject.

@@ -37,9 +37,6 @@ DOCUMENTED = {
     "IntegerValues": (0, 15),
     "LocaleValues": (0, 30),
     "Reason": (1, 4096),
-    "Subject": (1, 200),
-    "MessageText": (1, 4096),
-    "WorkerIds": (1, 100),
 }
 
 

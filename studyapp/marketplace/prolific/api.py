@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import time
-from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -86,11 +85,6 @@ def _require_known(given: str, known: str) -> None:
         raise Refused("The workspace or project was not found.", status=404)
 
 
-@route("GET /users/me/")
-def me(prolific: Prolific, request: Request) -> Json:
-    return {"id": "c" * 24, "name": "Rehearsal account"}
-
-
 @route("GET /workspaces/")
 def list_workspaces(prolific: Prolific, request: Request) -> Json:
     return prolific.page([{"id": WORKSPACE, "title": "Rehearsal workspace"}], request)
@@ -99,13 +93,7 @@ def list_workspaces(prolific: Prolific, request: Request) -> Json:
 @route("GET /workspaces/{id}/projects/")
 def list_projects(prolific: Prolific, request: Request, workspace: str) -> Json:
     _require_known(workspace, WORKSPACE)
-    return prolific.page([get_project(prolific, request, PROJECT)], request)
-
-
-@route("GET /projects/{id}/")
-def get_project(prolific: Prolific, request: Request, project: str) -> Json:
-    _require_known(project, PROJECT)
-    return {"id": PROJECT, "title": "Rehearsal project", "workspace": WORKSPACE}
+    return prolific.page([{"id": PROJECT, "title": "Rehearsal project", "workspace": WORKSPACE}], request)
 
 
 @route("GET /workspaces/{id}/balance/")
@@ -138,23 +126,6 @@ def eligibility_count(prolific: Prolific, request: Request) -> Json:
     return {"count": 100_000 >> len(parse(rules.Audience, request.json()).filters)}
 
 
-@route("POST /participant-groups/", 201)
-def create_group(prolific: Prolific, request: Request) -> Json:
-    asked, group = parse(rules.Group, request.json()), new_id()
-    _require_known(asked.workspace_id, WORKSPACE)
-    prolific.records.groups[group] = []
-    return {"id": group, "name": asked.name}
-
-
-@route("POST /participant-groups/{id}/participants/")
-def add_to_group(prolific: Prolific, request: Request, group: str) -> Json:
-    groups = prolific.records.groups
-    if group not in groups:
-        raise Refused("The group was not found.", status=404)
-    groups[group] = list(dict.fromkeys(groups[group] + parse(rules.Members, request.json()).participant_ids))
-    return {"results": [{"participant_id": member} for member in groups[group]]}
-
-
 @route("POST /studies/", 201)
 def create_study(prolific: Prolific, request: Request) -> Json:
     _require_known(parse(rules.Draft, request.json()).project, PROJECT)
@@ -163,9 +134,8 @@ def create_study(prolific: Prolific, request: Request) -> Json:
     return describe_study(study)
 
 
-@route("GET (/projects/{id})?/studies/")
-def list_studies(prolific: Prolific, request: Request, project: str = PROJECT) -> Json:
-    _require_known(project, PROJECT)
+@route("GET /studies/")
+def list_studies(prolific: Prolific, request: Request) -> Json:
     return prolific.page([describe_study(study) for study in prolific.studies], request)
 
 
@@ -190,14 +160,6 @@ def update_study(prolific: Prolific, request: Request, study_id: str) -> Json:
     return describe_study(study)
 
 
-@route("DELETE /studies/{id}/")
-def delete_study(prolific: Prolific, request: Request, study_id: str) -> Reply:
-    if prolific.study(study_id).state != "UNPUBLISHED":
-        raise Refused("Only a draft can be deleted.")
-    del prolific.records.studies[study_id]
-    return Reply(204)
-
-
 @route("POST /studies/{id}/transition/")
 def transition_study(prolific: Prolific, request: Request, study_id: str) -> Json:
     study, action = prolific.study(study_id), parse(rules.StudyTransition, request.json()).action
@@ -217,18 +179,6 @@ def list_submissions(prolific: Prolific, request: Request) -> Json:
     return prolific.page(
         [list_item(each) for each in found if status in (None, each.status.replace(" ", "_"))], request
     )
-
-
-@route("GET /studies/{id}/submissions/")
-def list_study_submissions(prolific: Prolific, request: Request, study_id: str) -> Json:
-    found, start = prolific.study(study_id).submissions, _number(request, "offset", 0)
-    shown = found[start : start + _number(request, "limit", 20)]
-    return {"results": [list_item(each) for each in shown], "meta": {"count": len(found)}}
-
-
-@route("GET /studies/{id}/submissions/counts/")
-def count_submissions(prolific: Prolific, request: Request, study_id: str) -> Json:
-    return dict(Counter(each.status for each in prolific.study(study_id).submissions))
 
 
 @route("GET /submissions/{id}/")
@@ -258,15 +208,6 @@ def request_return(prolific: Prolific, request: Request, submission_id: str) -> 
     return get_submission(prolific, request, submission_id)
 
 
-@route("POST /submissions/bulk-approve/")
-def bulk_approve(prolific: Prolific, request: Request) -> Reply:
-    """The reply does not say which of them could be approved."""
-    for submission in [prolific.submission(each) for each in parse(rules.BulkApproval, request.json()).submission_ids]:
-        if submission.status == "AWAITING REVIEW":
-            prolific.approve(submission)
-    return json_reply("The request to bulk approve has been made successfully.")
-
-
 @route("POST /submissions/bonus-payments/", 201)
 def prepare_bonuses(prolific: Prolific, request: Request) -> Json:
     asked = parse(rules.Bonuses, request.json())
@@ -289,14 +230,6 @@ def pay_bonuses(prolific: Prolific, request: Request, batch_id: str) -> Reply:
     for submission_id, cents in batch.rows:
         prolific.account.record(prolific.submission(submission_id).worker, submission_id, "bonus", cents, fee_on(cents))
     return Reply(202, b"The bonuses will be paid shortly.", {"Content-Type": "text/plain"})
-
-
-@route("POST /messages/")
-def send_message(prolific: Prolific, request: Request) -> Reply:
-    asked = parse(rules.Message, request.json())
-    prolific.study(asked.study_id)
-    prolific.records.messages.append((asked.recipient_id, asked.body))
-    return Reply(204)
 
 
 @route("POST /studies/{id}/demographic-export/")

@@ -108,8 +108,6 @@ class Market(Platform):
             self.approve(submission)
         elif action["action"] == "REQUEST_RETURN":
             submission.return_requested, submission.feedback = time.time(), action["return_reason"]
-        elif action["action"] == "ADD_TO_PARTICIPANT_GROUP":
-            self.records.groups.setdefault(action["participant_group"], []).append(submission.worker)
         elif action["action"] == SCREEN_OUT:
             self._screen_out(submission, action["fixed_screen_out_reward"], action["slots"])
 
@@ -126,6 +124,4 @@ class Market(Platform):
         name, ids = chosen["filter_id"], chosen.get("selected_values", [])
         if name == "previous_studies_blocklist":
             ids = [each.worker for study in self.studies if study.id in ids for each in study.submissions]
-        elif name.startswith("participant_group"):
-            ids = [member for group in ids for member in self.records.groups.get(group, [])]
         return not name.endswith("list") or (worker in ids) == name.endswith("allowlist")

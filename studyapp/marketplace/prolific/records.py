@@ -96,5 +96,3 @@ class Records:
     account: Account = field(default_factory=Account)
     studies: dict[str, Study] = field(default_factory=dict)
     batches: dict[str, Batch] = field(default_factory=dict)
-    groups: dict[str, list[str]] = field(default_factory=dict)
-    messages: list[tuple[str, str]] = field(default_factory=list)  # Worker and text.

@@ -33,14 +33,11 @@ CHOICES = {
     "fluent-languages": {"19": "English"} | _invented(LANGUAGES),
     "highest-education-level-completed": {str(number): label for number, label in enumerate(DEGREES)},
 }
-ID_LISTS = ["previous_studies_blocklist", "participant_group_allowlist", "participant_group_blocklist"]
-ID_LISTS += ["custom_allowlist", "custom_blocklist"]
+ID_LISTS = ["previous_studies_blocklist", "custom_allowlist", "custom_blocklist"]
 ACTION_FIELDS = {
     "AUTOMATICALLY_APPROVE": set(),
     "MANUALLY_REVIEW": set(),
     "REQUEST_RETURN": {"return_reason"},
-    "ADD_TO_PARTICIPANT_GROUP": {"participant_group"},
-    "REMOVE_FROM_PARTICIPANT_GROUP": {"participant_group"},
     SCREEN_OUT: {"fixed_screen_out_reward", "slots"},
 }
 CodeType = Literal[
@@ -98,7 +95,6 @@ class Filter(Body):
 class Action(Body):
     action: str
     return_reason: Text = ""
-    participant_group: Text = ""
     fixed_screen_out_reward: Annotated[int, Field(ge=10)] = 0
     slots: Positive = 0
 
@@ -172,19 +168,9 @@ class ReturnRequest(Body):
     request_return_reasons: Annotated[list[Text], Field(min_length=1)]
 
 
-class BulkApproval(Body):
-    submission_ids: Annotated[list[Text], Field(min_length=1, max_length=1000)]
-
-
 class Bonuses(Body):
     study_id: Text
     csv_bonuses: Annotated[str, Field(pattern=r"^\w+,\d+(\.\d{1,2})?(\r?\n\w+,\d+(\.\d{1,2})?)*(\r?\n)?$")]
-
-
-class Message(Body):
-    recipient_id: Text
-    study_id: Text
-    body: Text
 
 
 class Estimate(Body):
@@ -195,15 +181,6 @@ class Estimate(Body):
 class Audience(Body):
     filters: list[Filter]
     workspace_id: Text = ""
-
-
-class Group(Body):
-    name: Text
-    workspace_id: Text
-
-
-class Members(Body):
-    participant_ids: list[Text]
 
 
 class Export(Body):
