@@ -13,7 +13,7 @@ ON_POSTGRESQL := $(BIN)/python -m tests.servers
 # Where tests/llama.py looks, after PATH.
 LLAMA := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/studyapp-tests/llama.cpp
 
-.PHONY: run test test-postgresql test-models install-models bench lint format requirements
+.PHONY: run test test-postgresql test-models install-models bench lint format docs requirements
 
 run: .venv/installed
 	STUDYAPP_DATA_DIR="$(STUDYAPP_DATA_DIR)" $(BIN)/studyapp demo --port $(PORT)
@@ -53,6 +53,10 @@ lint: .venv/installed-dev
 format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+# The reference pages and the study file's JSON Schema. The settings make a data directory.
+docs: .venv/installed-dev
+	STUDYAPP_DATA_DIR=.mypy_cache/data $(BIN)/python -m tools
 
 requirements: | $(BIN)/uv
 	$(LOCK) --extra dev -o requirements-dev.txt $(UPGRADE)

@@ -31,13 +31,13 @@ def too_fast(total_ms: Mapping[Who, float], faster_than: float | Literal["mean -
 def count_correct(answers: Iterable[tuple[Who, int, int, object]]) -> dict[Who, int]:
     """Each person's right answers on the last try at each screen.
 
-    `answers` has the columns participant, position, attempt and correct, in any order of rows.
+    `answers` has the columns participant, position, try_number and correct, in any order of rows.
     """
     counts: Counter[Who] = Counter()
     superseded, right = set(), []
-    for who, position, attempt, correct in answers:
+    for who, position, try_number, correct in answers:
         counts[who] += 0
-        if attempt > 1:
+        if try_number > 1:
             superseded.add((who, position - 1))
         if correct in (1, "1"):
             right.append((who, position))

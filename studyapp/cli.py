@@ -10,7 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 VERBS = [
-    *("new", "validate", "phrases", "load", "simulate", "power", "preregister", "ethics"),
+    *("new", "validate", "phrases", "schema", "load", "simulate", "power", "preregister", "ethics"),
     *("launch", "sync", "pay", "runmodel", "generate", "revise", "judge"),
     *("exclude", "refill", "export", "report", "import"),
     *("demo", "serve", "createsuperuser", "doctor", "backup", "restore"),

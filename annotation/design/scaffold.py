@@ -10,7 +10,7 @@ from annotation.design.adaptation import Adaptation, Choices, Template
 from annotation.design.compiler import compile_folder
 from annotation.design.problems import DesignError, Problem, quoted, suggest
 from annotation.design.rationale_adaptation import QuestionsAdaptation
-from annotation.design.studyfile import NAME
+from annotation.design.studyfile import NAME, SCHEMA
 from annotation.design.tables import read_table
 from annotation.design.tables.table import check_limit
 
@@ -31,7 +31,9 @@ def example_names(examples: Path) -> list[str]:
     return sorted(path.parent.name for path in examples.glob(f"*/{NAME}"))
 
 
-def scaffold(target: Path, examples: Path, name: str, items: OwnItems | None = None) -> list[str]:
+def scaffold(
+    target: Path, examples: Path, name: str, items: OwnItems | None = None, *, with_schema: bool = False
+) -> list[str]:
     """Write a folder that validates, or nothing. Returns notes on how the researcher's table was read."""
     example = _find_example(examples, name)
     try:
@@ -40,6 +42,12 @@ def scaffold(target: Path, examples: Path, name: str, items: OwnItems | None = N
                 Problem(str(target), "this already exists, and is not an empty folder", "Use a new name.")
             )
         files, notes = _with_items(example, items) if items else (_files_in(example), [])
+        if with_schema:
+            files = {
+                SCHEMA.name: SCHEMA.read_bytes(),
+                **files,
+                NAME: f"#:schema ./{SCHEMA.name}\n".encode() + files[NAME],
+            }
         _write(target, files)
     except OSError as error:
         place = str(error.filename or target)

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from decimal import Decimal
+from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -14,6 +15,7 @@ from annotation.design.tables.decoding import without_fence
 from annotation.design.wording import fold
 
 NAME = "study.toml"
+SCHEMA = Path(__file__).with_name("study.schema.json")  # For editors. `make docs` writes it.
 LONGEST_FILE = 1_000_000
 Location = tuple[str | int, ...]
 Grammar = type[BaseModel]

@@ -32,7 +32,8 @@ class Command(StudyappCommand):
         choices = Choices(columns, labels, options["show"], captions=len(options["show"]) > 1)
         if (columns or labels or choices.show) and not items:
             raise Refusal("--column, --label and --show describe your own table. Name it with --items FILE.")
-        for note in scaffold(folder, settings.EXAMPLES, example, OwnItems(items, choices) if items else None):
+        own = OwnItems(items, choices) if items else None
+        for note in scaffold(folder, settings.EXAMPLES, example, own, with_schema=True):
             self.say(note)
         self.say(
             f"Check the wording, time and pay in study.toml, then run: studyapp validate {shlex.quote(str(folder))}"

@@ -49,7 +49,7 @@ def write_calls(snapshot: Snapshot, file: IO[bytes]) -> int:
     calls = ModelCall.objects.filter(runs__study=snapshot.study).order_by("pk", "runs")
     for pk, run, at, *values in calls.values_list("pk", "runs", "created_at", *names).iterator(200):
         line = snapshot.masker.mask_all(
-            {"call": pk, "run": run, "at": as_time(at)} | dict(zip(names, values, strict=True))
+            {"call": pk, "run": run, "created_at": as_time(at)} | dict(zip(names, values, strict=True))
         )
         file.write(json.dumps(line, ensure_ascii=False).translate(LINE_BREAKS).encode() + b"\n")
         count += 1

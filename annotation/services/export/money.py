@@ -64,7 +64,7 @@ IDENTIFIERS = Table(
     "One row for each person, which links their pseudonym to their identity. Do not publish it.",
     [
         PARTICIPANT,
-        Column("platform", "string", "link, prolific or mturk."),
+        Column("recruiter", "string", "link, prolific or mturk."),
         Column("platform_id", "string", "The person's id on that platform."),
         Column("completion_code", "string", "The code that the person is shown on finishing."),
         Column("submission_id", "string", "The platform's id of their work. Blank until a sync has seen it."),

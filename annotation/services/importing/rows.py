@@ -38,7 +38,7 @@ class Rows:
 
     def identifiers(self) -> list[Row]:
         ids = {pseudonym: worker for worker, pseudonym in self.pseudonyms.items()}
-        return [row | {"platform": "mturk", "platform_id": ids[row["worker"]]} for row in self.participants]
+        return [row | {"recruiter": "mturk", "platform_id": ids[row["worker"]]} for row in self.participants]
 
     def _add(self, number: int, assignment: Assignment, screens: list[Screen]) -> None:
         worker, reason = self.pseudonyms[assignment.worker], self._reason(assignment, screens)
