@@ -53,8 +53,7 @@ def _usage(action: Action) -> str:
 
 
 def _meaning(action: Action) -> str:
-    text = (action.help or "") % vars(action)
-    return text[:1].upper() + text[1:] + " (required)" * bool(action.required and action.option_strings)
+    return str(action.help) % vars(action) + " (required)" * bool(action.required and action.option_strings)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

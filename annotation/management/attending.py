@@ -18,7 +18,7 @@ from annotation.tasks.registry import function_for
 class RunCommand(StudyappCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
-        add("slug", metavar="SLUG")
+        add("slug", metavar="SLUG", help="the study's name, as load printed it")
         add("--model", required=True, metavar="BACKEND:NAME", help="openai:NAME or hf:NAME")
         add("--concurrency", type=count, default=runs.DEFAULT_CONCURRENCY, metavar="N", help="calls at once (8)")
         add("--max-calls", type=count, metavar="N", help="stop when the run has made so many calls")

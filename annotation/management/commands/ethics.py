@@ -17,8 +17,8 @@ class Command(StudyappCommand):
     needs_database = False  # A folder is described without one.
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("source", metavar="SLUG_OR_DIR")
-        parser.add_argument("--out", required=True, metavar="DIR", type=Path)
+        parser.add_argument("source", metavar="SLUG_OR_DIR", help="a loaded study, or a study folder")
+        parser.add_argument("--out", required=True, metavar="DIR", type=Path, help="the folder to write to")
 
     def handle(self, *, source: str, out: Path, **_: Any) -> None:
         if (out / "study.toml").exists():

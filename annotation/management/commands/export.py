@@ -13,8 +13,8 @@ class Command(StudyappCommand):
     help = "Write a study's data as CSV files, with a codebook"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG")
-        parser.add_argument("--out", required=True, metavar="DIR", type=Path)
+        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
+        parser.add_argument("--out", required=True, metavar="DIR", type=Path, help="the folder to write to")
         parser.add_argument("--raw", action="store_true", help="do not escape text that a spreadsheet would run")
         parser.add_argument("--identifiers", action="store_true", help="include platform ids, for paying people")
 

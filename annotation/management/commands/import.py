@@ -12,10 +12,12 @@ class Command(StudyappCommand):
     needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("files", nargs="+", metavar="BATCH.csv", type=Path)
+        parser.add_argument(
+            "files", nargs="+", metavar="BATCH.csv", type=Path, help="batch results from MTurk's requester site"
+        )
         mapping = "which Input. and Answer. columns hold the items and answers"
         parser.add_argument("--mapping", required=True, metavar="FILE.toml", type=Path, help=mapping)
-        parser.add_argument("--out", required=True, metavar="DIR", type=Path)
+        parser.add_argument("--out", required=True, metavar="DIR", type=Path, help="the folder to write to")
         parser.add_argument("--raw", action="store_true", help="do not escape cells that a spreadsheet would run")
         parser.add_argument("--identifiers", action="store_true", help="also write identifiers.csv, with worker ids")
 

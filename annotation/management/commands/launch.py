@@ -19,7 +19,7 @@ class Command(StudyappCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
-        add("slug", metavar="SLUG")
+        add("slug", metavar="SLUG", help="the study's name, as load printed it")
         add("--on", required=True, choices=Platform.values, type=str.lower, help="where to recruit")
         add("--places", type=count, metavar="N", help="how many people in all on that route (default: every slot)")
         add("--live", action="store_true", help="spend real money; without it, mturk is a sandbox and prolific a draft")

@@ -16,7 +16,7 @@ class Command(StudyappCommand):
     help = "Freeze a study folder as a study, or as its next version"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("folder", metavar="DIR", type=Path)
+        parser.add_argument("folder", metavar="DIR", type=Path, help="the study folder")
         parser.add_argument("--owner", metavar="USERNAME", help="load as this researcher, who then owns a new study")
         parser.add_argument(
             "--keep-completions", action="store_true", help="count finished work even in cells whose screens changed"

@@ -21,7 +21,7 @@ class Command(StudyappCommand):
     help = "Show what is owed. With --yes, approve the confirmed submissions and send the bonuses"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
         add = parser.add_mutually_exclusive_group().add_argument
         add("--yes", action="store_true", help="approve and pay on Prolific or MTurk")
         add("--payout", type=Path, metavar="FILE", help="write a CSV of what is owed to people who came by link")

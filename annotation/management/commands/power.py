@@ -24,7 +24,7 @@ class Command(StudyappCommand):
     needs_database = False  # A folder needs none.
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("source", metavar="SLUG_OR_DIR")
+        parser.add_argument("source", metavar="SLUG_OR_DIR", help="a loaded study, or a study folder")
         effect = "the true difference: 0.15 for 15 points of accuracy, or points of a rating scale"
         parser.add_argument("--effect", type=float, required=True, metavar="X", help=effect)
         parser.add_argument("--people", type=sizes, default=[], metavar="N,N", help="the sizes to try, per cell")
@@ -35,8 +35,10 @@ class Command(StudyappCommand):
         which.add_argument("--compare", nargs=3, metavar=("COLUMN", "A", "B"), help="a comparison that it lacks")
         parser.add_argument("--paired-on", metavar="COLUMN", help="with --compare")
         parser.add_argument("--question", metavar="NAME", help="with --compare; default the first with a key")
-        parser.add_argument("--trials", type=count, default=400, metavar="N")
-        parser.add_argument("--seed", type=int, default=0, metavar="N")
+        parser.add_argument(
+            "--trials", type=count, default=400, metavar="N", help="simulated studies at each size (400)"
+        )
+        parser.add_argument("--seed", type=int, default=0, metavar="N", help="decides every random draw (0)")
         parser.add_argument("--json", action="store_true", dest="as_json", help="print one JSON object instead")
 
     def handle(self, *, source: str, trials: int, as_json: bool, **options: Any) -> None:

@@ -12,7 +12,7 @@ class Command(StudyappCommand):
     help = "Freeze a study's analysis plan, and write it as a document with the design's hash"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
         parser.add_argument("--out", metavar="FILE", type=Path, help="a Markdown file; without it, standard output")
 
     def handle(self, *, slug: str, out: Path | None, **_: Any) -> None:

@@ -13,7 +13,7 @@ class Command(StudyappCommand):
     help = "Show the cells that exclusions left short, and with --yes open a slot for each missing person"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
         parser.add_argument("--yes", action="store_true", help="open the slots")
 
     def handle(self, *, slug: str, yes: bool, **_: Any) -> None:

@@ -15,8 +15,10 @@ class Command(StudyappCommand):
     needs_database = False  # An export is reported without one.
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("source", metavar="SLUG_OR_EXPORT_DIR")
-        parser.add_argument("--out", required=True, metavar="DIR", type=Path)
+        parser.add_argument(
+            "source", metavar="SLUG_OR_EXPORT_DIR", help="a loaded study, or a folder that export or import wrote"
+        )
+        parser.add_argument("--out", required=True, metavar="DIR", type=Path, help="the folder to write to")
         explore = "also break accuracy down by this column, marked as unplanned; can be repeated"
         parser.add_argument("--by", action="append", default=[], metavar="COLUMN", help=explore)
 

@@ -11,7 +11,7 @@ class Command(RunCommand):
     help = "Make the revisions that are waiting, or that failed. A running server makes them as feedback arrives"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
 
     def handle(self, *, slug: str, **_: Any) -> None:
         study = find_study(slug)

@@ -11,11 +11,11 @@ class Command(StudyappCommand):
     help = "Send scripted participants through a rehearsal copy of a study"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
         parser.add_argument(
             "--participants", type=count, required=True, metavar="N", help="how many finish; drop-outs are replaced"
         )
-        parser.add_argument("--seed", type=int, default=0, metavar="N")
+        parser.add_argument("--seed", type=int, default=0, metavar="N", help="decides every random draw (0)")
 
     def handle(self, *, slug: str, participants: int, seed: int, **_: Any) -> None:
         copy = make_rehearsal(find_study(slug))

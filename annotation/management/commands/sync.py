@@ -15,7 +15,7 @@ class Command(StudyappCommand):
     help = "Read submissions and payments back from Prolific or MTurk, and list what does not match"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
 
     def handle(self, *, slug: str, **_: Any) -> None:
         studies = syncing.family(find_study(slug))

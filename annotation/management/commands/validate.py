@@ -14,7 +14,7 @@ class Command(StudyappCommand):
     needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("folder", metavar="DIR", type=Path)
+        parser.add_argument("folder", metavar="DIR", type=Path, help="the study folder")
         parser.add_argument("--json", action="store_true", dest="as_json", help="print one JSON object instead")
 
     def handle(self, *, folder: Path, as_json: bool, **_: Any) -> None:
