@@ -3,14 +3,14 @@ import re
 import pytest
 from django.utils.text import slugify
 
-from tests.docs.test_study_files import PAGES
+from tests.docs.pages import PAGES
 
 
 def anchors(page):
     return {slugify(heading) for heading in re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES.values(), ids=list(PAGES))
 def test_every_link_leads_somewhere(page):
     prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
     for path, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)(?:#([^)]*))?\)", prose):

@@ -1,4 +1,4 @@
-"""Every study file in the docs is loaded and walked, and the reference names every setting."""
+"""Every study file in the docs is loaded and walked, here or, with the tables beside it, by its page's commands."""
 
 import re
 import shutil
@@ -6,21 +6,20 @@ import tomllib
 
 import pytest
 from django.conf import settings
+from pydantic import TypeAdapter
 
 from annotation.design import compile_folder, schema
 from annotation.services.loading import load
 from annotation.services.rehearsal import make_rehearsal
 from annotation.services.simulation import simulate
+from tests.docs.pages import PAGES, blocks
 from tests.needs import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SHOWN = {
-    f"{page.name}-{number}": text
-    for page in PAGES
-    for number, text in enumerate(re.findall(r"^```toml\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL), 1)
+    f"{page}-{n}": block for page in PAGES for n, block in enumerate(blocks(page, "toml"), 1) if "import" not in page
 }
-WHOLE = [name for name, text in SHOWN.items() if re.search(r"^format = ", text, re.MULTILINE)]
-SECTIONS = ["Design", "Items", "Join", "Assign", "Arm", "Question", "Key", "Block", "Draw"]
+WHOLE = [name for name, block in SHOWN.items() if re.search(r"^format = ", block.text, re.MULTILINE)]
+SECTIONS = ["Design", "Join", "Arm", "Key"]  # The others have a table each: see test_generated.py.
 
 
 def example_for(text):
@@ -29,15 +28,19 @@ def example_for(text):
     return next(f for f in sorted(settings.EXAMPLES.iterdir()) if all((f / name).exists() for name in tables))
 
 
-@pytest.mark.parametrize("name", SHOWN)
-def test_every_excerpt_is_toml(name):
-    assert tomllib.loads(SHOWN[name])
+@pytest.mark.parametrize("name", [name for name in SHOWN if name not in WHOLE])
+def test_an_excerpt_is_a_section_of_a_study_file(name):
+    [(section, given)] = tomllib.loads(SHOWN[name].text).items()
+
+    read = TypeAdapter(schema.Design.model_fields[section].annotation).validate_python(given)
+
+    assert read.model_fields_set == set(given)
 
 
-@pytest.mark.parametrize("name", WHOLE)
+@pytest.mark.parametrize("name", [name for name in WHOLE if not SHOWN[name].file])
 def test_a_whole_study_file_loads_and_can_be_finished(db, tmp_path, name):
-    folder = shutil.copytree(example_for(SHOWN[name]), tmp_path / "study")
-    (folder / "study.toml").write_text(SHOWN[name])
+    folder = shutil.copytree(example_for(SHOWN[name].text), tmp_path / "study")
+    (folder / "study.toml").write_text(SHOWN[name].text)
 
     compiled = compile_folder(folder)
 

@@ -1,0 +1,20 @@
+"""The manual's pages, and the blocks of code in them."""
+
+import re
+from typing import NamedTuple
+
+from tests.needs import ROOT
+
+FILES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "studyapp" / "examples").rglob("README.md")]
+PAGES = {page.relative_to(ROOT).as_posix(): page for page in sorted(FILES)}
+
+
+class Block(NamedTuple):
+    language: str
+    file: str  # Where the reader is told to save it, if anywhere.
+    text: str
+
+
+def blocks(name, *languages):
+    found = re.findall(r'(?ms)^```(\w+)(?: title="(.*?)")?\n(.*?)^```', PAGES[name].read_text(encoding="utf-8"))
+    return [block for block in map(Block._make, found) if not languages or block.language in languages]

@@ -1,0 +1,142 @@
+"""Each page's commands, run in order by a real shell, in a folder that holds the files which the page shows."""
+
+import os
+import pty
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.api.test_server import ACCOUNT
+from tests.docs.pages import PAGES, blocks
+from tests.fake_openai import FakeOpenAI
+from tests.loop.studies import questions, scripted
+from tests.needs import FLAN, GPT2, ROOT, hub_model, program
+from tests.processes import Installation
+from tests.services.test_importing import ANN, MAPPING, assignment
+from tests.studies import write_study, write_table
+
+# Commands that would install, build or run the tests themselves, and what checks each of them.
+ELSEWHERE = {
+    r"\.venv/bin/pip install .*": "tests/install, and make install-models",
+    r"cp \.env\.example .*|docker compose up .*": "tests/production/test_compose.py",
+}
+SHELL = """set -eo pipefail
+trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
+studyapp() {
+  case $1 in
+    serve) "$PYTHON" "$ROOT/manage.py" "$@" --port "$PORT" & until curl -sf "$URL/healthz"; do kill -0 $!; sleep 0.2; done ;;
+    createsuperuser) "$PYTHON" "$ROOT/manage.py" "$@" --no-input --username "user$((++accounts))" --email a@example.org ;;
+    *) "$PYTHON" "$ROOT/manage.py" "$@" ;;
+  esac
+}
+make() { command make --dry-run --directory "$ROOT" "$@"; }
+curl() { command curl --fail --noproxy '*' "$@"; }
+set -x
+"""
+# What a page takes the reader to have done. `small` is a study of four items.
+MINE = "cp -r small my-study; studyapp load my-study\n"
+NAMED_ZERO_SHOT = "cp -r small zero-shot; studyapp load zero-shot\n"
+ANSWERED = 'studyapp launch my-study --on link; (cd "$ROOT"; studyapp shell -c "$ANSWER")\n'
+PSEUDONYM = "from annotation.models import Assignment as A; A.objects.update(pseudonym='p-3fa1c09b7e22')"
+BEFORE = {
+    "docs/api.md": 'cp -r small labelling; studyapp load labelling; TOKEN=$(studyapp shell -c "$ACCOUNT" | tail -1); studyapp serve\n',
+    "docs/backends.md": NAMED_ZERO_SHOT + "rm -r zero-shot\n",
+    "docs/export.md": MINE,
+    "docs/models.md": NAMED_ZERO_SHOT,
+    "docs/recruiting.md": MINE + ANSWERED,
+    "docs/report.md": MINE + ANSWERED + f'studyapp shell -c "{PSEUDONYM}"; studyapp export my-study --out export\n',
+    "docs/statistics.md": 'studyapp load "$ROOT/studyapp/examples/few-shot"\n',
+}
+ANSWER = """
+from annotation.models import Recruitment
+from annotation.services.slots import claim
+from tests.studies import answer
+answer(claim(Recruitment.objects.get(), "ann"))
+"""
+MODELS = {"docs/backends.md": FLAN, "docs/designs.md": GPT2}
+
+
+def stand_ins(app, openai):
+    """For what the reader fills in, and for what would take minutes."""
+    return {
+        "http://127.0.0.1:8000": app.url,
+        "https://the-tunnels-address.example": app.url,
+        "http://localhost:11434/v1": openai.url,
+        "OPENAI_API_KEY=...": "",
+        "studyapp_...": "$TOKEN",
+        '"places": 20': '"places": 5',
+        "docker compose exec -T web ": "",
+        "docker compose exec web ": "",
+        "studyapp restore lab.backup  ": "STUDYAPP_DATA_DIR=empty studyapp restore lab.backup ",
+        "zero-shot --from zero-shot": "zero-shot --from labelling",
+        "google/flan-t5-base": FLAN,
+        "--people 2,4,6,8": "--people 2,4 --trials 20",
+        "ori_pqal.json": "questions.csv",
+        ".venv/bin/python -m tests.llama .venv/bin/studyapp": "studyapp",  # tests/llm has the real server.
+        ".venv/bin/python -m tests.servers ": "",  # As `make test` runs it.
+        ".venv/bin/pytest ": '"$PYTHON" -m pytest --collect-only -q -p no:cacheprovider --rootdir "$ROOT" "$ROOT"/',
+    }
+
+
+def commands(name):
+    typed = [line[2:] for block in blocks(name, "text") for line in block.text.splitlines() if line.startswith("$ ")]
+    return "\n".join([*(block.text for block in blocks(name, "sh")), *typed])
+
+
+def furnish(folder, name):
+    write_study(folder / "small", people=10, items=4)
+    write_table(folder / "questions.csv", questions(5))
+    write_table(
+        folder / "pairs.csv", [{"claim": f"A {n}.", "hypothesis": f"B {n}.", "label": n % 2} for n in range(10)]
+    )
+    for number in (1, 2):
+        write_table(folder / f"Batch_{number}_batch_results.csv", [assignment(number, ANN)])
+    (folder / "mapping.toml").write_text(MAPPING)
+    shutil.copy(ROOT / "studyapp" / "examples" / "labelling" / "items.tsv", folder / "my-pairs.tsv")
+    for block in (block for block in blocks(name) if block.file):
+        (folder / block.file).parent.mkdir(exist_ok=True)
+        (folder / block.file).write_text(block.text, encoding="utf-8")
+
+
+def run_in_a_terminal(script, app):
+    """Someone at the keyboard agrees to each launch."""
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"yes\n" * 5)
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "start_new_session": True}
+    shell = subprocess.Popen(["bash", "-c", SHELL + script], cwd=app.folder, env=app.env, stdin=terminal, **options)
+    try:
+        return shell.communicate(timeout=600)[0], shell.returncode
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(shell.pid, signal.SIGKILL)
+        os.close(keyboard)
+        os.close(terminal)
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.model] * (name in MODELS)) for name in PAGES if commands(name)]
+)
+def test_a_pages_commands_succeed(name, tmp_path, marketplace, monkeypatch):
+    for needed in ("bash", "curl", "make"):
+        program(needed)
+    if name in MODELS:
+        hub_model(MODELS[name])
+    monkeypatch.delenv("STUDYAPP_MARKETPLACE_URL")
+    furnish(tmp_path, name)
+    with FakeOpenAI(scripted if "generate" in commands(name) else lambda body: "Yes") as openai:
+        app = Installation(tmp_path, **openai.environment, PYTHON=sys.executable, ROOT=str(ROOT))
+        app.env |= {"URL": app.url, "PORT": str(app.port), "ACCOUNT": ACCOUNT, "ANSWER": ANSWER}
+        script = re.sub("|".join(ELSEWHERE), "", commands(name))
+        for shown, used in stand_ins(app, openai).items():
+            script = script.replace(shown, used)
+        assert set(re.findall(r"://[^/\s]+", script)) <= {f"://127.0.0.1:{app.port}", f"://{openai.url.split('/')[2]}"}
+
+        output, status = run_in_a_terminal(BEFORE.get(name, "") + script, app)
+
+    assert status == 0, output
+    assert "Traceback" not in output

@@ -1,0 +1,106 @@
+"""What each release stored opens whole in this one."""
+
+import csv
+import gzip
+import json
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+
+from annotation.design import compile_folder
+from tests.processes import Installation
+from tests.release.make import DATABASE, HERE, STUDIES, migrations
+
+FINISH = """
+from django.test.utils import setup_test_environment
+from tests.views.visitor import visit
+from tests.routes import walk_to_the_end
+setup_test_environment()
+print(walk_to_the_end(visit("{halfway}")).kind)
+"""
+
+
+@pytest.fixture(params=sorted(path.parent for path in HERE.glob("*/facts.json")), ids=lambda path: path.name)
+def release(request):
+    return request.param
+
+
+def read_json(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return [json.loads(line) for line in file] if path.suffix == ".jsonl" else list(csv.DictReader(file))
+
+
+def assert_kept(old, new, where=""):
+    """A later release may add keys and columns, and nothing else."""
+    if isinstance(old, dict):
+        for key in old:
+            assert key in new, f"{where}/{key} is gone"
+            assert_kept(old[key], new[key], f"{where}/{key}")
+    elif isinstance(old, list):
+        assert len(new) == len(old), where
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            assert_kept(*pair, f"{where}/{index}")
+    else:
+        assert new == (pytest.approx(old) if isinstance(old, float) else old), where
+
+
+def assert_exports_as_before(app, release):
+    for slug in STUDIES:
+        app.run("export", slug, "--out", slug)
+        old = release / slug / "export"
+        for file in [*old.glob("*.csv"), old / "model_calls.jsonl"]:
+            assert_kept(rows_of(file), rows_of(app.folder / slug / file.name), f"{slug}/{file.name}")
+
+
+def test_its_migrations_are_unchanged(release):
+    assert read_json(release / "facts.json")["migrations"].items() <= migrations().items()
+
+
+def test_the_models_need_no_further_migration(db):
+    out = StringIO()
+
+    call_command("makemigrations", "--dry-run", stdout=out)
+
+    assert out.getvalue() == "No changes detected\n"
+
+
+def test_its_database_opens_and_its_work_goes_on(release, tmp_path):
+    app = Installation(tmp_path)
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / DATABASE).write_bytes(gzip.decompress((release / f"{DATABASE}.gz").read_bytes()))
+
+    assert_exports_as_before(app, release)
+
+    assert "Nothing has changed" in app.attempt("load", release / "every-kind" / "export" / "study").stderr
+    assert app.run("runmodel", "every-kind", "--model", "openai:fake", "--dry-run").startswith("0 calls")
+    assert app.run("shell", "-c", FINISH.format(**read_json(release / "facts.json"))) == "done"
+
+
+def test_its_backup_is_restored(release, tmp_path, postgresql_url):
+    app = Installation(tmp_path, DATABASE_URL=postgresql_url)
+
+    app.run("restore", release / "studyapp.backup")
+
+    assert_exports_as_before(app, release)
+
+
+@pytest.mark.parametrize("slug", STUDIES)
+def test_its_study_folder_is_the_same_study(release, slug):
+    export = release / slug / "export"
+    stored = read_json(export / "datapackage.json")["studyapp"]["versions"][-1]
+
+    compiled = compile_folder(export / "study")
+
+    assert (compiled.design_hash, compiled.analysis_hash) == (stored["design_hash"], stored["analysis_hash"])
+
+
+@pytest.mark.parametrize("slug", STUDIES)
+def test_its_export_gives_the_same_results(release, slug, tmp_path):
+    call_command("report", release / slug / "export", out=tmp_path, stdout=StringIO(), stderr=StringIO())
+
+    assert_kept(read_json(release / slug / "results.json"), read_json(tmp_path / "results.json"))
