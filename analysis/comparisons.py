@@ -7,11 +7,11 @@ import pandas as pd
 from analysis.bootstrap import compare_groups, compare_paired
 from analysis.dataset import Dataset
 from analysis.estimates import ALPHA, Difference, holm, is_defined
-from analysis.exclusions import fold
 from analysis.factors import factor
 from analysis.measures import Measure, clusters, measure
 from analysis.plan import Comparison
 from analysis.series import PEOPLE
+from analysis.wording import fold
 
 
 @dataclass(frozen=True)

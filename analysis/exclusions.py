@@ -3,12 +3,12 @@
 import json
 import math
 import statistics
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Literal, TypeVar
 
 from analysis.estimates import NotDefined
+from analysis.wording import fold
 
 Who = TypeVar("Who", bound=Hashable)
 
@@ -61,11 +61,6 @@ def ticked(answer: str) -> list[str]:
         return list(map(str, json.loads(answer))) if answer.startswith('["') else [answer]
     except ValueError:
         return [answer]
-
-
-def fold(text: str) -> str:
-    """The form in which `Yes`, `yes` and ` YES ` are equal."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def cutoff_warning(name: str, cutoff: float, people: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from analysis.dataset import Dataset
-from analysis.exclusions import fold
+from analysis.wording import fold
 
 BLANK = "(blank)"
 EVERY_ARM = "(every arm)"  # A model takes a screen once, however many arms share it.

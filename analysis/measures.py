@@ -8,8 +8,8 @@ import pandas as pd
 from analysis.bootstrap import mean_interval, median_interval
 from analysis.dataset import Dataset, Json
 from analysis.estimates import Estimate
-from analysis.exclusions import fold, ticked
-from analysis.wording import quoted
+from analysis.exclusions import ticked
+from analysis.wording import fold, quoted
 
 
 @dataclass(frozen=True)

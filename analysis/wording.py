@@ -1,9 +1,15 @@
-"""How counts, lists and amounts are written, in a report and everywhere else."""
+"""How text is compared, and how counts, lists and amounts are written, in a report and everywhere else."""
 
+import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
 SIGNS = {"USD": "$", "GBP": "£", "EUR": "€"}
+
+
+def fold(text: str) -> str:
+    """The form in which `Yes`, `yes` and ` YES ` are equal."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def quoted(text: str) -> str:

@@ -6,11 +6,11 @@ from typing import Any
 
 from django import forms
 
+from analysis.wording import fold
 from annotation.design.adaptation import Choices
 from annotation.design.problems import quoted
 from annotation.design.starting import BASICS, Start
 from annotation.design.tables import Table
-from annotation.design.wording import fold
 
 MOST_LABELS = 30
 UNSCORED = " "  # No option can be this, since each is stripped.

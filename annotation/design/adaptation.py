@@ -9,16 +9,16 @@ from typing import Any
 
 import tomlkit
 
-from analysis.wording import counted
+from analysis.wording import counted, fold
 from annotation.design.compiler import compile_folder
 from annotation.design.keys import UnknownAnswer, right_answers
+from annotation.design.placeholders import fill
 from annotation.design.problems import DesignError, Problem, quoted, suggest
 from annotation.design.recognition import recognise
 from annotation.design.rewriting import mentions, named_in, rename_columns
 from annotation.design.schema import Key, Question
 from annotation.design.studyfile import NAME
 from annotation.design.tables import Table, read_table
-from annotation.design.wording import fill, fold
 
 NO_LABEL = "-"  # SNLI's and MNLI's mark for a pair that its annotators did not agree on.
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+from analysis.wording import fold
 from annotation.design.analysis_plan import Comparison, Rule
 from annotation.design.items import Item
 from annotation.design.problems import Findings, suggest
 from annotation.design.schema import Design, Question
 from annotation.design.studyfile import NAME, check_known
-from annotation.design.wording import fold
 
 OWN_COLUMNS = ("arm", "cell", "block", "position", "item", "participant", "gold", "version", "model")
 # An export gives these as reasons too, so no rule can be called by one.

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from annotation.design.items import Row
 from annotation.design.keys import as_cell, is_right, right_answers
 from annotation.design.page import Asked, Field, asked_on, sides_of
+from annotation.design.placeholders import fill
 from annotation.design.plan import Screen
 from annotation.design.schema import Design
-from annotation.design.wording import fill
 
 Sent = Mapping[str, Sequence[str]]
 

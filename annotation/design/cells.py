@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import count
 from random import Random
 
+from analysis.wording import fold
 from annotation.design.items import Item, select
 from annotation.design.problems import DesignError, Problem, quoted
 from annotation.design.schema import Design
 from annotation.design.studyfile import NAME
-from annotation.design.wording import fold
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from analysis.wording import fold
 from annotation.design import pools, studyfile
 from annotation.design.cells import make_cells
 from annotation.design.digests import digest
@@ -21,7 +22,6 @@ from annotation.design.rules import check_settings
 from annotation.design.schema import Design
 from annotation.design.script import CONSENT, DEBRIEF, INSTRUCTIONS, Script
 from annotation.design.tables import Table
-from annotation.design.wording import fold
 
 if TYPE_CHECKING:
     from annotation.design.examples import Material

@@ -1,6 +1,6 @@
 """Countries by ISO 3166 code, which MTurk uses, and by name, which Prolific uses."""
 
-from annotation.design.wording import fold
+from analysis.wording import fold
 
 COUNTRIES = {
     **{"AR": "Argentina", "AT": "Austria", "AU": "Australia", "BE": "Belgium", "BR": "Brazil", "CA": "Canada"},

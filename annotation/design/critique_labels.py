@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from annotation.design.wording import fill
+from annotation.design.placeholders import fill
 from annotation.rationales.feedback import ISSUES, MISSING, NO_ERROR
 from annotation.rationales.steps import WHOLE
 

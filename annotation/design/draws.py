@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 from typing import TypeVar
 
-from analysis.wording import counted
+from analysis.wording import counted, fold
 from annotation.design.items import Item, Row, describe, select
 from annotation.design.problems import Problem
 from annotation.design.schema import Draw
 from annotation.design.studyfile import NAME
-from annotation.design.wording import fold
 
 T = TypeVar("T")
 Strata = dict[str, list[Item]]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from analysis.wording import fold
 from annotation.design.digests import digest
 from annotation.design.folder import Folder
 from annotation.design.pools import Output
@@ -13,7 +14,6 @@ from annotation.design.rationale_settings import MADE_COLUMNS, Rationales
 from annotation.design.studyfile import NAME, check_known
 from annotation.design.tables import Table
 from annotation.design.tables.decoding import decode
-from annotation.design.wording import fold
 from annotation.rationales import kit, reading
 from annotation.rationales.examples import Example
 from annotation.rationales.scoring import score

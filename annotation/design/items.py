@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from analysis.wording import counted
+from analysis.wording import counted, fold
+from annotation.design.placeholders import PLACEHOLDER, fill
 from annotation.design.problems import DesignError, Findings, Problem, nearest, quoted, suggest
 from annotation.design.schema import Design, Join
 from annotation.design.studyfile import NAME
 from annotation.design.tables import Table
-from annotation.design.wording import PLACEHOLDER, fill, fold
 
 MAX_ITEMS = 1_000_000
 LONGEST_ID = 200

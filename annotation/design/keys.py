@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Sequence
 
+from analysis.wording import fold
 from annotation.design.items import Row
 from annotation.design.schema import Key, Question
-from annotation.design.wording import fold
 
 
 class UnknownAnswer(ValueError):

@@ -1,12 +1,12 @@
 """Checks a study's `[phrases]`."""
 
-from analysis.wording import counted
+from analysis.wording import counted, fold
 from annotation.design.feedback_phrases import FEEDBACK_PHRASES
 from annotation.design.phrases import PHRASES, translated
+from annotation.design.placeholders import PLACEHOLDER
 from annotation.design.problems import Findings, quoted
 from annotation.design.schema import Design
 from annotation.design.studyfile import NAME, check_known
-from annotation.design.wording import PLACEHOLDER, fold
 
 FACTS = {"base", "per_correct", "screen_out", "minutes", "time_limit"}
 MONEY = {"amount", "whole", "cents", "currency"}

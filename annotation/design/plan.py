@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
 
+from analysis.wording import fold
 from annotation.design.cells import Cell
 from annotation.design.draws import Pool
 from annotation.design.items import Item
 from annotation.design.problems import DesignError, Problem
 from annotation.design.schema import Block, Design
 from annotation.design.studyfile import NAME
-from annotation.design.wording import fold
 
 MAX_SLOTS = 1_000_000
 MAX_SCREENS_EACH = 2_000

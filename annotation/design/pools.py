@@ -7,12 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from analysis.wording import counted
+from analysis.wording import counted, fold
 from annotation.design.items import Item
 from annotation.design.problems import DesignError, Problem
 from annotation.design.rationale_settings import MADE_COLUMNS, Rationales
 from annotation.design.studyfile import NAME
-from annotation.design.wording import fold
 
 if TYPE_CHECKING:
     from annotation.design.examples import Material

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import tomlkit
 
+from analysis.wording import fold
 from annotation.design.adaptation import Template
 from annotation.design.problems import DesignError, Problem
 from annotation.design.studyfile import NAME
-from annotation.design.wording import fold
 from annotation.rationales.reading import read_examples
 
 

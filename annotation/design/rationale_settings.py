@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, JsonValue, PlainValidator
 from pydantic_core import PydanticCustomError
 
+from analysis.wording import fold
 from annotation.design.values import Count, Label, Lowered, Names, Section
-from annotation.design.wording import fold
 
 # What an item has beside its example's own columns. The first five have a place of their own on the screen.
 ROLES = ("passage", "question", "answer", "model_answer", "rationale")

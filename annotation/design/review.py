@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from analysis.wording import counted
+from analysis.wording import counted, fold
 from annotation.design.analysis_rules import review_comparisons
 from annotation.design.items import Item, select
 from annotation.design.keys import UnknownAnswer, right_answers
@@ -12,7 +12,6 @@ from annotation.design.problems import Findings, quoted
 from annotation.design.recruiting import LOWEST_HOURLY
 from annotation.design.schema import Block, Design, Question
 from annotation.design.studyfile import NAME
-from annotation.design.wording import fold
 
 ONE_SIDED = 0.9
 

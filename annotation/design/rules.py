@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from analysis.wording import fold
 from annotation.design.analysis_rules import check_analysis
 from annotation.design.keys import UnknownAnswer, right_answers
 from annotation.design.page import asked_on
@@ -12,7 +13,6 @@ from annotation.design.problems import Findings, quoted, suggest
 from annotation.design.rationale_rules import check_rationales
 from annotation.design.schema import SIDES, Block, Design, Draw, Question
 from annotation.design.studyfile import NAME, check_known
-from annotation.design.wording import fold
 
 EVERY_KIND = {"name", "kind", "label", "help", "optional", "gold", "keys"}
 SETTINGS = {

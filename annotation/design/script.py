@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from annotation.design.items import Row
 from annotation.design.page import Page, asked_on, stimuli_of
+from annotation.design.placeholders import fill
 from annotation.design.plan import Screen
 from annotation.design.schema import Design
 from annotation.design.terms import terms_of
-from annotation.design.wording import fill
 
 if TYPE_CHECKING:
     from annotation.rationales.kit import Kit

@@ -10,9 +10,9 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from analysis.wording import fold
 from annotation.design.problems import DesignError, Findings, Problem, nearest, quoted, suggest
 from annotation.design.tables.decoding import without_fence
-from annotation.design.wording import fold
 
 NAME = "study.toml"
 SCHEMA = Path(__file__).with_name("study.schema.json")  # For editors. `make docs` writes it.

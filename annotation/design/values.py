@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 from pydantic_core import PydanticCustomError
 
-from annotation.design.wording import fold
+from analysis.wording import fold
 
 
 def _table_spelling(name: str, info: ValidationInfo) -> str:

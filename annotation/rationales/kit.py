@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from analysis.wording import fold
 from annotation.design.folder import Folder
+from annotation.design.placeholders import PLACEHOLDER
 from annotation.design.problems import DesignError, Problem, quoted, suggest
 from annotation.design.tables.decoding import decode
-from annotation.design.wording import PLACEHOLDER, fold
 from annotation.llm.replies import without_thinking
 from annotation.rationales.examples import BASELINE
 from annotation.rationales.feedback import Critique

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from threading import Lock
 
-from annotation.design.wording import fill
+from annotation.design.placeholders import fill
 from annotation.llm.exchange import Message, Request
 from annotation.llm.exemplars import Pool, fitting
 from annotation.llm.replies import without_thinking

@@ -4,12 +4,11 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from analysis.wording import counted
+from analysis.wording import counted, fold
 from annotation.design.problems import DesignError, Findings, Problem, quoted, suggest
 from annotation.design.tables import Table, read_table
 from annotation.design.tables.decoding import check_storable
 from annotation.design.tables.table import refusal
-from annotation.design.wording import fold
 from annotation.rationales.examples import BASELINE, LABELS, OWN_COLUMNS, Example, Exemplar, Given, Gold
 from annotation.rationales.layouts import flattened, listed_answers, meaning_of_several, passage_of
 

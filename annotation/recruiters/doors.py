@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 from urllib.parse import quote
 
+from annotation.design.placeholders import fill
 from annotation.design.recruiting import Recruit
-from annotation.design.wording import fill
 from annotation.recruiters.addresses import marketplace_url, origin, setting
 
 Ending = Literal["completed", "screened_out", "declined", "turned_away"]

@@ -8,11 +8,10 @@ from functools import cached_property
 from html import escape
 from typing import Any
 
-from analysis.wording import money
+from analysis.wording import fold, money
 from annotation.design.problems import DesignError
 from annotation.design.recruiting import CENT, LOWEST_HOURLY
 from annotation.design.tables import read_table
-from annotation.design.wording import fold
 from annotation.recruiters.addresses import origin, setting
 from annotation.recruiters.interface import (
     Bonus,

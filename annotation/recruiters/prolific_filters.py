@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from analysis.wording import fold
 from annotation.design.countries import COUNTRIES, country_key
 from annotation.design.problems import suggest
 from annotation.design.recruiting import Eligibility
-from annotation.design.wording import fold
 from annotation.recruiters.interface import Refused
 
 Filter = dict[str, Any]

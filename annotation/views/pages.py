@@ -11,9 +11,9 @@ from django.template.loader import render_to_string
 from annotation.design.answers import Sent
 from annotation.design.page import Page
 from annotation.design.phrases import FALLBACK_PHRASES, PHRASES
+from annotation.design.placeholders import fill
 from annotation.design.script import Script
 from annotation.design.terms import terms_of
-from annotation.design.wording import fill
 from annotation.models import Study
 from annotation.recruiters.doors import Exit
 from annotation.services.frozen import script_of

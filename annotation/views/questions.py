@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 
 from annotation.design.answers import Sent
 from annotation.design.page import Field
-from annotation.design.wording import fill
+from annotation.design.placeholders import fill
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from django.utils.safestring import SafeString
 
 from annotation.design.answers import Sent
 from annotation.design.page import Field, Page
+from annotation.design.placeholders import fill
 from annotation.design.script import Script
-from annotation.design.wording import fill
 from annotation.views.prose import prose, titled
 from annotation.views.questions import inputs_of, render_inputs
 from annotation.views.rationales import rationale_context, verbatim

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from annotation.design import DesignError
-from annotation.design.wording import fill
+from annotation.design.placeholders import fill
 from annotation.llm.replies import read_choice
 from annotation.rationales import feedback, leaks, quotes, scoring
 from annotation.rationales.diff import word_diff

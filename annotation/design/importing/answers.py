@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from analysis.wording import fold
 from annotation.design.importing.batches import Assignment, Batch, folded
 from annotation.design.importing.mapping import NUMBER, Mapping, Question, Source
 from annotation.design.problems import Findings, quoted, suggest
 from annotation.design.tables.table import refusal
-from annotation.design.wording import fold
 
 MAIN, SURVEY = "main", "survey"
 TICKED, UNTICKED = ("true", "on", "yes", "1"), ("false", "off", "no", "0", "")

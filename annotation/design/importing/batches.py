@@ -9,12 +9,11 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
-from analysis.wording import counted
+from analysis.wording import counted, fold
 from annotation.design.importing.mapping import Mapping
 from annotation.design.problems import Findings, Problem, quoted, suggest
 from annotation.design.tables import Table
 from annotation.design.tables.table import refusal
-from annotation.design.wording import fold
 
 PACKED = "Answer.taskAnswers"
 STATUSES = ("approved", "submitted", "rejected")

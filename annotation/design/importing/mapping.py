@@ -9,12 +9,12 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
+from analysis.wording import fold
 from annotation.design.analysis_plan import Analysis
 from annotation.design.problems import DesignError, Findings, Problem, suggest
 from annotation.design.studyfile import NAME, parse_toml, read_settings
 from annotation.design.tables.decoding import decode
 from annotation.design.values import Label, Lowered, Name, Names, Section, Text, Texts
-from annotation.design.wording import fold
 
 NUMBER = "{n}"
 MOST_POINTS = 1_001

@@ -6,9 +6,9 @@ from typing import Any
 
 from django.db.models import Count, Min
 
+from analysis.wording import fold
 from annotation.design.analysis_rules import factors
 from annotation.design.schema import Design
-from annotation.design.wording import fold
 from annotation.models import AnalysisPlan, Assignment, Version
 from annotation.services.export import files
 from annotation.services.export.snapshot import Snapshot

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
+from analysis.wording import fold
 from annotation.design.importing.answers import Answer, Reader, Screen
 from annotation.design.importing.batches import Assignment
 from annotation.design.keys import as_cell
 from annotation.design.schema import SIDES, Design
-from annotation.design.wording import fold
 from annotation.services.export.masking import Masker
 from annotation.services.export.table import as_time
 

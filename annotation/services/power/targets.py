@@ -11,6 +11,7 @@ from analysis.factors import BLANK, factor, is_known
 from analysis.plan import Comparison
 from analysis.power import Layout, Test, World
 from analysis.resampling import codes_of
+from analysis.wording import fold
 from annotation.design import Compiled
 from annotation.design.analysis_rules import factors
 from annotation.design.keys import right_answers
@@ -18,7 +19,6 @@ from annotation.design.page import asked_on
 from annotation.design.plan import Screen
 from annotation.design.problems import quoted
 from annotation.design.schema import Question
-from annotation.design.wording import fold
 from annotation.services.errors import Refusal
 
 USUAL_SHARE, USUALLY_EXCLUDED = 0.6, 0.1

@@ -1,15 +1,11 @@
-"""How typed names and labels are compared, and how `{name}` is filled in."""
+"""How `{name}` is filled in."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 
+from analysis.wording import fold
+
 PLACEHOLDER = re.compile(r"\{([^{}\n]+)\}")
-
-
-def fold(text: str) -> str:
-    """The form in which `Yes`, `yes` and ` YES ` are equal."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:
