@@ -20,7 +20,8 @@ NUMERIC = {
 }
 WHO = "participant kind model run cell arm state excluded exclusion_reason"
 TABLES = {
-    "responses": f"{WHO} block position try_number item question answer outcome gold correct value side sides response_ms",
+    "responses": f"{WHO} block position try_number item question answer outcome gold correct value side sides "
+    "response_ms",
     "participants": f"{WHO} version recruiter total_ms wall_ms",
     "ratings": f"{WHO} block position item question answer value",
     "feedback": "participant item format location issue description suggestion leaked",

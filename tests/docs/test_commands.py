@@ -27,11 +27,13 @@ ELSEWHERE = {
 }
 SHELL = """set -eo pipefail
 trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
+manage() { "$PYTHON" "$ROOT/manage.py" "$@"; }
 studyapp() {
   case $1 in
-    serve) "$PYTHON" "$ROOT/manage.py" "$@" --port "$PORT" & until curl -sf "$URL/healthz"; do kill -0 $!; sleep 0.2; done ;;
-    createsuperuser) "$PYTHON" "$ROOT/manage.py" "$@" --no-input --username "user$((++accounts))" --email a@example.org ;;
-    *) "$PYTHON" "$ROOT/manage.py" "$@" ;;
+    serve) "$PYTHON" "$ROOT/manage.py" "$@" --port "$PORT" &
+      until curl -sf "$URL/healthz"; do kill -0 $!; sleep 0.2; done ;;
+    createsuperuser) manage "$@" --no-input --username "user$((++accounts))" --email a@a.test ;;
+    *) manage "$@" ;;
   esac
 }
 make() { command make --dry-run --directory "$ROOT" "$@"; }
@@ -42,9 +44,10 @@ set -x
 MINE = "cp -r small my-study; studyapp load my-study\n"
 NAMED_ZERO_SHOT = "cp -r small zero-shot; studyapp load zero-shot\n"
 ANSWERED = 'studyapp launch my-study --on link; (cd "$ROOT"; studyapp shell -c "$ANSWER")\n'
+TOKEN = 'TOKEN=$(studyapp shell -c "$ACCOUNT" | tail -1)\n'
 PSEUDONYM = "from annotation.models import Assignment as A; A.objects.update(pseudonym='p-3fa1c09b7e22')"
 BEFORE = {
-    "docs/api.md": 'cp -r small labelling; studyapp load labelling; TOKEN=$(studyapp shell -c "$ACCOUNT" | tail -1); studyapp serve\n',
+    "docs/api.md": "cp -r small labelling; studyapp load labelling; studyapp serve\n" + TOKEN,
     "docs/backends.md": NAMED_ZERO_SHOT + "rm -r zero-shot\n",
     "docs/export.md": MINE,
     "docs/models.md": NAMED_ZERO_SHOT,

@@ -22,7 +22,10 @@ from tests.visitors import visit
 HERE = Path(__file__).parent
 STUDIES = ("every-kind", "repair")
 DATABASE = "studyapp.sqlite3"
-LAPSE = "from annotation.models import Assignment as A; A.objects.filter(state='active').update(expires_at='2000-01-01T00:00Z')"
+LAPSE = """
+from annotation.models import Assignment
+Assignment.objects.filter(state="active").update(expires_at="2000-01-01T00:00Z")
+"""
 CRITICISE = """
 from annotation.models import Study
 from tests.loop.studies import give_feedback

@@ -202,3 +202,11 @@ def test_a_claim_makes_the_same_queries_however_large_the_plan(launch, django_as
 
     with django_assert_max_num_queries(14):
         claim(link, "bo")
+
+
+def test_every_cell_gets_a_person_before_any_gets_a_second(launch):
+    recruitment = launch(items=3, each=1, people=2, body=ARMS)
+
+    cells = [claim(recruitment, f"person{number}").cell for number in range(12)]
+
+    assert len(set(cells[:6])) == len(set(cells[6:])) == 6

@@ -125,3 +125,14 @@ def test_a_trial_stores_the_hash_and_time_of_what_was_shown(launch, clock):
     trial = Trial.objects.get()
     assert (trial.stimulus_hash, trial.response_ms, trial.client_ms) == (page.stimulus_hash, 1250, None)
     assert following.stimulus_hash != page.stimulus_hash
+
+
+def test_a_request_that_read_the_page_before_it_was_answered_changes_nothing(launch):
+    ann = claim(launch(), "ann")
+    stale = Assignment.objects.get(pk=ann.pk)
+    submit(ann, 0, YES)
+
+    page = submit(stale, 0, NO)
+
+    assert list(Response.objects.values_list("answer", flat=True)) == ["Yes"]
+    assert page.position == 2 and "first answer stands" in page.notice
