@@ -3,6 +3,8 @@ PYTHON ?= $(shell for name in python3.11 python3; do $$name -c '' 2>/dev/null &&
 PORT ?= 8000
 WORKERS ?= auto
 STUDYAPP_DATA_DIR ?= $(CURDIR)/.data
+# The tests start hundreds of processes, and each would compile the code again.
+unexport PYTHONDONTWRITEBYTECODE
 
 BIN := .venv/bin
 # Not `uv pip sync`, which would remove whatever else has been installed here.

@@ -12,6 +12,7 @@ from django.core.management import CommandError, call_command
 from annotation.design import compile_folder
 from annotation.design.keys import right_answers
 from annotation.design.scaffold import example_names
+from annotation.design.studyfile import SCHEMA
 from tests.needs import public_data
 from tests.processes import Installation
 from tests.studies import write_table
@@ -82,10 +83,14 @@ def read_independently(path):
 
 
 @pytest.mark.parametrize("example", example_names(settings.EXAMPLES))
-def test_example_is_copied_as_it_is(new, target, example):
+def test_example_is_copied_as_it_is_with_a_schema_for_editors(new, target, example):
     new(example)
     originals = {path.name: path.read_bytes() for path in (settings.EXAMPLES / example).iterdir() if path.is_file()}
-    assert {path.name: path.read_bytes() for path in target.iterdir()} == originals
+    for_editors = {
+        SCHEMA.name: SCHEMA.read_bytes(),
+        "study.toml": b"#:schema ./study.schema.json\n" + originals["study.toml"],
+    }
+    assert {path.name: path.read_bytes() for path in target.iterdir()} == originals | for_editors
 
 
 def test_unknown_example_suggests_the_nearest(refusal):
