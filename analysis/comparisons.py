@@ -1,6 +1,6 @@
 """Runs the comparisons that a plan declares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -59,7 +59,9 @@ def compare(data: Dataset, measured: Measure, comparison: Comparison) -> Differe
     rows, in_a = measured.rows[in_a | in_b], in_a[in_a | in_b]
     if not comparison.paired_on:
         ways = clusters(rows, data.plan.resample)
-        return compare_groups(rows["score"], in_a, ways, margin=comparison.margin, scale=measured.scale)
+        result = compare_groups(rows["score"], in_a, ways, margin=comparison.margin, scale=measured.scale)
+        people = {"participants": rows["participant"][rows["person"]].nunique()}
+        return replace(result, clusters={name: people.get(name, count) for name, count in result.clusters.items()})
     pairs = factor(data, rows, comparison.paired_on)
     a, b = (rows["score"][side].groupby(pairs[side], observed=False).mean() for side in (in_a, ~in_a))
     unit = f"{comparison.paired_on} pairs"

@@ -52,9 +52,14 @@ def asks(rows: pd.DataFrame, question: str) -> pd.Series:
 
 
 def clusters(rows: pd.DataFrame, resample: str) -> dict[str, pd.Series]:
-    """A model is not a sample of anything, so only its items are resampled."""
-    both = {"participants": rows["participant"], "items": rows["item"]}
-    ways = resample if rows["person"].all() else "items"
+    """A model is not a sample of anything, so only its items are resampled.
+
+    Beside people, who still are a sample, its answers to each item stand as one participant. That adds no variance.
+    """
+    people, both = rows["person"], {"participants": rows["participant"], "items": rows["item"]}
+    ways = resample if people.all() else "both" if people.any() and resample != "items" else "items"
+    if ways == "both" and not people.all():
+        both["participants"] = rows["participant"].astype(str).where(people, "model " + rows["item"].astype(str))
     return {name: labels for name, labels in both.items() if ways in (name, "both")}
 
 

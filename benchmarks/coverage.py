@@ -14,12 +14,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr, ndtri
 from scipy.stats import multivariate_normal
 
 from analysis import paired_bootstrap
 from analysis.bootstrap import compare_groups, compare_with, mean_interval, median_interval
 from analysis.estimates import ALPHA, Difference
+from analysis.measures import clusters
 from analysis.reliability import alpha_interval
 
 Rng = np.random.Generator
@@ -84,6 +86,20 @@ def between_medians(rng: Rng) -> tuple[Any, float]:
     return compare_groups(right(rng, layout, truths[prompt]), prompt < 5, layout, groups=prompt), 0.0
 
 
+def against_a_model(layout: Layout) -> Callable[[Rng], tuple[Any, float]]:
+    """The model finds the same items hard as people do, and is as accurate as they are."""
+    items, people = np.unique(layout["items"]), layout["participants"]
+    rows = pd.DataFrame({"participant": [*people, *[-1] * len(items)], "item": [*layout["items"], *items]})
+    rows["person"] = person = rows["participant"].to_numpy() >= 0
+
+    def trial(rng: Rng) -> tuple[Any, float]:
+        own = np.append(rng.normal(0, PEOPLE_SD, people.max() + 1)[people], rng.normal(0, PEOPLE_SD, len(items)))
+        scores = own + rng.normal(0, ITEM_SD, len(items))[rows["item"]] + rng.normal(size=len(rows))
+        return compare_groups(scores / TOTAL_SD < ndtri(0.75), person, clusters(rows, "both")), 0.0
+
+    return trial
+
+
 def equal_wins(rng: Rng) -> tuple[Any, float]:
     layout = batches(4, 4, 5)
     return compare_with(right(rng, layout, 0.5), 0.5, layout, scale=(0, 1)), 0.0
@@ -140,6 +156,7 @@ DESIGNS = [
     Design("No difference: 10 people against 10, same items", between(CROSSED, CROSSED["participants"] < 10, 0.7, 0.7)),
     Design("No difference: 16 items against 16, same people", between(CROSSED, CROSSED["items"] < 16, 0.7, 0.7)),
     Design("No difference: two kinds of item within batches", between(BATCHED, BATCHED["items"] % 2 == 0, 0.7, 0.7)),
+    Design("No difference: a model against 40 people, on 100 items in batches", against_a_model(batches(10, 4, 10))),
     Design("No difference: medians of 5 prompts' means", between_medians),
     Design("Win rate of 50%: 20 items in batches of 5, 4 people a batch", equal_wins),
     Design("No difference: 60 pairs, right or wrong", paired(60, 0.5, 0.5)),
@@ -152,6 +169,11 @@ DESIGNS = [
     Design("Accuracy: 5 items, 3 people each", accuracy(batches(5, 3, 1), 0.7), hard=True),
     Design("Accuracy: 4 people by the same 32 items", accuracy(batches(1, 4, 32), 0.75), hard=True),
     Design("Accuracy: 3 people by the same 200 items", accuracy(batches(1, 3, 200), 0.75), hard=True),
+    Design(
+        "No difference: a model against 10 people, on the same 200 items",
+        against_a_model(batches(1, 10, 200)),
+        hard=True,
+    ),
     Design("No difference: 3 people against 17", between(CROSSED, CROSSED["participants"] < 3, 0.7, 0.7), hard=True),
     Design("No difference: 8 pairs, right or wrong", paired(8, 0.5, 0.5), hard=True),
 ]

@@ -172,3 +172,17 @@ def test_one_person_or_none_gives_a_report_with_reasons(rows):
     assert all(render(figure.part, False, ["svg"]) for figure in report.all(Figure))
     accuracy = table(report.as_json(), "accuracy")[0]["accuracy"]
     assert accuracy["low"] is None and accuracy["not_defined"]
+
+
+@pytest.mark.parametrize(
+    ("resample", "drawn", "is_shown"), [("both", "4 participants and 100 items", False), ("items", "100 items", True)]
+)
+def test_people_are_still_a_sample_when_they_are_compared_with_a_model(resample, drawn, is_shown):
+    skills = {"ann": 100, "bo": 100, "cy": 100, "di": 30}
+    rows = [said(who, n < skill, str(n)) for who, skill in skills.items() for n in range(100)]
+    rows += [said(f"m{n}", n % 10 < 6, str(n), kind="model", model="openai:m", run="1") for n in range(100)]
+
+    found = results(rows, resample=resample, compare=[{"column": "model", "between": ["People", "openai:m"]}])
+
+    [(difference, p, resampled)] = table(found, "comparisons", "difference", "p", "resampled")
+    assert (difference, resampled, p < 0.05) == (approx(0.825 - 0.6), drawn, is_shown)
