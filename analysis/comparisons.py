@@ -54,9 +54,7 @@ def p_of(comparison: Comparison, result: Difference) -> float:
 
 
 def compare(data: Dataset, measured: Measure, comparison: Comparison) -> Difference:
-    levels = factor(data, measured.rows, comparison.column)
-    in_a, in_b = (_has(levels, value) for value in comparison.between)
-    rows, in_a = measured.rows[in_a | in_b], in_a[in_a | in_b]
+    rows, in_a = _sides(data, measured, comparison)
     if not comparison.paired_on:
         ways = clusters(rows, data.plan.resample)
         result = compare_groups(rows["score"], in_a, ways, margin=comparison.margin, scale=measured.scale)
@@ -66,6 +64,23 @@ def compare(data: Dataset, measured: Measure, comparison: Comparison) -> Differe
     a, b = (rows["score"][side].groupby(pairs[side], observed=False).mean() for side in (in_a, ~in_a))
     unit = f"{comparison.paired_on} pairs"
     return compare_paired(a, b, unit=unit, margin=comparison.margin, scale=measured.scale)
+
+
+def is_too_sure(data: Dataset, outcome: Outcome) -> bool:
+    """Whether a paired test takes pairs as independent although people who are on one side alone link them."""
+    if not outcome.comparison.paired_on or data.plan.resample == "items":
+        return False
+    rows, in_a = _sides(data, outcome.measure, outcome.comparison)
+    given = pd.DataFrame({"side": in_a, "pair": factor(data, rows, outcome.comparison.paired_on)})[rows["person"]]
+    each = given.groupby(rows["participant"], observed=True).nunique()
+    return bool(((each["side"] == 1) & (each["pair"] > 1)).mean() > 0.5)
+
+
+def _sides(data: Dataset, measured: Measure, comparison: Comparison) -> tuple[pd.DataFrame, pd.Series]:
+    """The rows that are compared, and which of them are on the first side."""
+    levels = factor(data, measured.rows, comparison.column)
+    in_a, in_b = (_has(levels, value) for value in comparison.between)
+    return measured.rows[in_a | in_b], in_a[in_a | in_b]
 
 
 def _has(levels: pd.Series, value: str) -> pd.Series:

@@ -3,12 +3,12 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from analysis.comparisons import Outcome, run_plan
+from analysis.comparisons import Outcome, is_too_sure, run_plan
 from analysis.dataset import Dataset
 from analysis.estimates import Estimate, is_defined
 from analysis.report import style
 from analysis.report.cells import NOT_DEFINED, number
-from analysis.report.parts import Column, Figure, Part, Section, Table
+from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.series import PEOPLE
 from analysis.wording import counted
 
@@ -22,6 +22,10 @@ NOTE = (
     "or pairs in a paired comparison. p is two-sided. With a margin, p is instead that of two one-sided tests, and a "
     "small one shows that the difference lies within the margin."
 )
+TOO_SURE = (
+    "this paired test draws pairs and not people, but most people answered several pairs on one side only. It speaks "
+    "of these people alone. To allow for differences between people, remove paired_on."
+)
 
 
 def build(data: Dataset) -> Section | None:
@@ -30,6 +34,7 @@ def build(data: Dataset) -> Section | None:
     families = {who: run_plan(data, data.answers, who) for who in data.series}
     people = families.pop(PEOPLE)
     parts: list[Part] = [
+        *(Text(f"{_name(outcome)}: {TOO_SURE}", warning=True) for outcome in people if is_too_sure(data, outcome)),
         *_figures(people),
         table("comparisons", "Planned comparisons", [row(o) for o in people], " Holm’s correction is over these rows."),
     ]
