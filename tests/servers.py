@@ -78,7 +78,8 @@ def postgresql(fsync=False):
         initdb = [programs / "initdb", "data", "--encoding=UTF8", "--no-locale", *setup]
         subprocess.run(initdb, cwd=folder, check=True, stdout=subprocess.DEVNULL, **account)
         settings = ["--listen_addresses=127.0.0.1", "--unix_socket_directories=", "--max_connections=200"]
-        settings += [] if fsync else ["-F"]
+        # Tests roll back, so a vacuum finds tables empty, and the planner then scans them whole in the next long test.
+        settings += [] if fsync else ["-F", "--autovacuum=off"]
         url = f"postgresql://postgres:{password}@127.0.0.1:{port}"
         command = [programs / "postgres", "-D", "data", "-p", str(port), *settings]
         with Server(url, command, folder, lambda: _execute(url, "SELECT 1"), **account) as server:
