@@ -22,7 +22,7 @@ def history(route, platforms, clock, monkeypatch):
 
 def thinned(cases):
     """Nothing here runs in parallel, so PostgreSQL repeats only a sample."""
-    return cases[:: 11 if connection.vendor == "postgresql" else 1]
+    return cases[:: 32 if connection.vendor == "postgresql" else 1]
 
 
 def spoil_each_call(history, fault):
