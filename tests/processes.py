@@ -7,10 +7,15 @@ import sys
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
 
 from tests.needs import ROOT
+
+DATABASE = "studyapp.sqlite3"
 
 
 def free_port():
@@ -37,8 +42,20 @@ def kill_tree(process):
     process.wait()
 
 
+@cache
+def _new_database():
+    with TemporaryDirectory() as folder:
+        Installation(Path(folder), first_use=True).run("migrate")
+        return (Path(folder) / "data" / DATABASE).read_bytes()
+
+
 class Installation:
-    def __init__(self, folder, program=None, **settings):
+    """Making the tables takes seconds, so it starts with a copy of them, unless this is to be its `first_use`."""
+
+    def __init__(self, folder, program=None, first_use=False, **settings):
+        if not (first_use or program or "DATABASE_URL" in settings or (folder / "data").exists()):
+            (folder / "data").mkdir(mode=0o700, parents=True)
+            (folder / "data" / DATABASE).write_bytes(_new_database())
         self.folder, self.port = folder, free_port()
         self.program = program or [sys.executable, str(ROOT / "manage.py")]
         self.url = f"http://127.0.0.1:{self.port}"

@@ -14,7 +14,7 @@ from tests.studies import BLOCK, QUESTION, write_study
 
 @pytest.fixture(scope="module")
 def app(tmp_path_factory):
-    app = Installation(tmp_path_factory.mktemp("commands"))
+    app = Installation(tmp_path_factory.mktemp("commands"), first_use=True)
     assert app.run("load", write_study(app.folder / "My Study", people=3)) == "my-study"
     return app
 
@@ -82,7 +82,7 @@ def test_serve_opens_the_launched_link_refuses_a_taken_port_and_leaves_no_proces
 
 
 def test_demo_prints_a_login_that_opens_every_example(tmp_path):
-    app = Installation(tmp_path)
+    app = Installation(tmp_path, first_use=True)
     with app.serving("demo", stdout=subprocess.PIPE, text=True) as server:
         login = dict(server.stdout.readline().split() for _ in range(3))
         opener = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())

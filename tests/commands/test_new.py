@@ -251,7 +251,7 @@ def test_missing_or_unreadable_items_are_refused(refusal, table, tmp_path):
 
 
 def test_new_then_validate_from_the_shell(tmp_path, table):
-    installation = Installation(tmp_path)
+    installation = Installation(tmp_path, first_use=True)
     assert installation.run("new", "study", "--from", "labelling", "--items", table(*PAIRS)) == "study"
     assert json.loads(installation.run("validate", "study", "--json"))["items"] == 4
 

@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -23,7 +24,7 @@ from tests.studies import write_study, write_table
 # Commands that would install, build or run the tests themselves, and what checks each of them.
 ELSEWHERE = {
     r"\.venv/bin/pip install .*": "tests/install, and make install-models",
-    r"cp \.env\.example .*|docker compose up .*": "tests/production/test_compose.py",
+    r"docker compose up .*": "tests/production/test_compose.py",
 }
 SHELL = """set -eo pipefail
 trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
@@ -55,6 +56,8 @@ BEFORE = {
     "docs/report.md": MINE + ANSWERED + f'studyapp shell -c "{PSEUDONYM}"; studyapp export my-study --out export\n',
     "docs/statistics.md": 'studyapp load "$ROOT/studyapp/examples/few-shot"\n',
 }
+PANDAS = shlex.quote("import pandas; " + blocks("docs/export.md", "python")[0].text)
+AFTER = {"docs/export.md": f'"$PYTHON" -c {PANDAS}'}
 ANSWER = """
 from annotation.models import Recruitment
 from annotation.services.slots import claim
@@ -99,6 +102,7 @@ def furnish(folder, name):
     )
     for number in (1, 2):
         write_table(folder / f"Batch_{number}_batch_results.csv", [assignment(number, ANN)])
+    shutil.copy(ROOT / ".env.example", folder)
     (folder / "mapping.toml").write_text(MAPPING)
     shutil.copy(ROOT / "studyapp" / "examples" / "labelling" / "items.tsv", folder / "my-pairs.tsv")
     for block in (block for block in blocks(name) if block.file):
@@ -132,14 +136,16 @@ def test_a_pages_commands_succeed(name, tmp_path, marketplace, monkeypatch):
     monkeypatch.delenv("STUDYAPP_MARKETPLACE_URL")
     furnish(tmp_path, name)
     with FakeOpenAI(scripted if "generate" in commands(name) else lambda body: "Yes") as openai:
-        app = Installation(tmp_path, **openai.environment, PYTHON=sys.executable, ROOT=str(ROOT))
+        app = Installation(
+            tmp_path, first_use="first-study" in name, **openai.environment, PYTHON=sys.executable, ROOT=str(ROOT)
+        )
         app.env |= {"URL": app.url, "PORT": str(app.port), "ACCOUNT": ACCOUNT, "ANSWER": ANSWER}
         script = re.sub("|".join(ELSEWHERE), "", commands(name))
         for shown, used in stand_ins(app, openai).items():
             script = script.replace(shown, used)
         assert set(re.findall(r"://[^/\s]+", script)) <= {f"://127.0.0.1:{app.port}", f"://{openai.url.split('/')[2]}"}
 
-        output, status = run_in_a_terminal(BEFORE.get(name, "") + script, app)
+        output, status = run_in_a_terminal(BEFORE.get(name, "") + script + AFTER.get(name, ""), app)
 
     assert status == 0, output
     assert "Traceback" not in output

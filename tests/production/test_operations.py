@@ -34,7 +34,7 @@ def test_b30_a_proxy_with_no_public_url_set_gets_pages_that_name_the_setting(db)
 
 
 def test_doctor_finds_no_fault_on_a_new_laptop(tmp_path):
-    assert Installation(tmp_path, STUDYAPP_PUBLIC_URL="").run("doctor") == "No faults."
+    assert Installation(tmp_path, first_use=True, STUDYAPP_PUBLIC_URL="").run("doctor") == "No faults."
 
 
 def test_doctor_names_every_service_that_is_down_and_no_password(tmp_path):

@@ -16,12 +16,11 @@ import django
 
 from tests.fake_openai import FakeOpenAI
 from tests.needs import ROOT
-from tests.processes import Installation
+from tests.processes import DATABASE, Installation
 from tests.visitors import visit
 
 HERE = Path(__file__).parent
 STUDIES = ("every-kind", "repair")
-DATABASE = "studyapp.sqlite3"
 LAPSE = """
 from annotation.models import Assignment
 Assignment.objects.filter(state="active").update(expires_at="2000-01-01T00:00Z")

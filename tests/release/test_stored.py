@@ -9,8 +9,8 @@ import pytest
 from django.core.management import call_command
 
 from annotation.design import compile_folder
-from tests.processes import Installation
-from tests.release.make import DATABASE, HERE, STUDIES, migrations
+from tests.processes import DATABASE, Installation
+from tests.release.make import HERE, STUDIES, migrations
 
 FINISH = """
 from django.test.utils import setup_test_environment
@@ -70,7 +70,7 @@ def test_the_models_need_no_further_migration(db):
 
 
 def test_its_database_opens_and_its_work_goes_on(release, tmp_path):
-    app = Installation(tmp_path)
+    app = Installation(tmp_path, first_use=True)
     (tmp_path / "data").mkdir()
     (tmp_path / "data" / DATABASE).write_bytes(gzip.decompress((release / f"{DATABASE}.gz").read_bytes()))
 
