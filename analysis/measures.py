@@ -56,11 +56,14 @@ def clusters(rows: pd.DataFrame, resample: str) -> dict[str, pd.Series]:
 
     Beside people, who still are a sample, its answers to each item stand as one participant. That adds no variance.
     """
-    people, both = rows["person"], {"participants": rows["participant"], "items": rows["item"]}
-    ways = resample if people.all() else "both" if people.any() and resample != "items" else "items"
-    if ways == "both" and not people.all():
-        both["participants"] = rows["participant"].astype(str).where(people, "model " + rows["item"].astype(str))
-    return {name: labels for name, labels in both.items() if ways in (name, "both")}
+    people, who, items = rows["person"], rows["participant"], rows["item"]
+    if people.all():
+        return {
+            name: labels for name, labels in (("participants", who), ("items", items)) if resample in (name, "both")
+        }
+    if resample == "items" or not people.any():
+        return {"items": items}
+    return {"participants": who.astype(str).where(people, "model " + items.astype(str)), "items": items}
 
 
 def mean_of(rows: pd.DataFrame, resample: str, scale: tuple[float, float] = (0, 1)) -> Estimate:

@@ -15,7 +15,7 @@ from annotation.design.keys import UnknownAnswer, right_answers
 from annotation.design.placeholders import fill
 from annotation.design.problems import DesignError, Problem, quoted, suggest
 from annotation.design.recognition import recognise
-from annotation.design.rewriting import mentions, named_in, rename_columns
+from annotation.design.rewriting import inline, mentions, named_in, rename_columns
 from annotation.design.schema import Key, Question
 from annotation.design.studyfile import NAME
 from annotation.design.tables import Table, read_table
@@ -115,13 +115,13 @@ class Adaptation:
     def _offer_options(self, question: Any) -> None:
         if options := self.choices.options:
             question["options"] = list(options)
-            question["gold"]["map"] = _inline(self.template.labels_for(options))
+            question["gold"]["map"] = inline(self.template.labels_for(options))
 
     def _show_columns(self, block: Any) -> None:
         if self.show:
             block["show"] = self.show
         if self.choices.captions:
-            block["captions"] = _inline({column: column for column in self.show})
+            block["captions"] = inline({column: column for column in self.show})
 
     def _note(self, column: str) -> str:
         if column in self.names:
@@ -165,7 +165,7 @@ class Adaptation:
             kept = {
                 label: answer for label, answer in gold.get("map", {}).items() if fold(label) not in map(fold, added)
             }
-            gold["map"] = _inline(kept | added)
+            gold["map"] = inline(kept | added)
         key = Key.model_validate(gold.unwrap() | {"column": column})
         self._check_labels(question)
         if unknown := [value for value in sorted(set(values)) if not is_answer(question, key, value)]:
@@ -208,12 +208,6 @@ def _spelt(name: str, known: Sequence[str], option: str, owner: str) -> str:
     if found := next((column for column in known if fold(column) == fold(name)), None):
         return found
     raise DesignError(Problem(option, f'{owner} has no column "{name}"', suggest(name, known)))
-
-
-def _inline(entries: Mapping[str, Any]) -> Any:
-    table = tomlkit.inline_table()
-    table.update(entries)
-    return table
 
 
 def is_answer(question: Question, key: Key, value: str) -> bool:

@@ -7,6 +7,7 @@ import tomlkit
 from analysis.wording import fold
 from annotation.design.adaptation import Template
 from annotation.design.problems import DesignError, Problem
+from annotation.design.rewriting import inline
 from annotation.design.studyfile import NAME
 from annotation.rationales.reading import read_examples
 
@@ -34,6 +35,5 @@ class QuestionsAdaptation:
         if id_column := columns.pop("id", ""):
             document["items"]["id"] = id_column
         if columns:
-            document["rationales"]["columns"] = tomlkit.inline_table()
-            document["rationales"]["columns"].update(columns)
+            document["rationales"]["columns"] = inline(columns)
         return {NAME: tomlkit.dumps(document).encode()}

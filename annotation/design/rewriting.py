@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import tomlkit
+
 # Settings whose text, list entries or table keys are columns of the main items.
 NAMING_COLUMNS = {
     *("on", "fill", "cells", "where", "column", "columns", "show", "disclose", "captions"),
@@ -41,3 +43,9 @@ def rename_columns(document: Any, names: Mapping[str, str]) -> None:
             value.update({renamed[old]: entry for old, entry in entries.items() if old in renamed})
         elif list(renamed.values()) != value:
             section[setting] = list(renamed.values())
+
+
+def inline(entries: Mapping[str, Any]) -> Any:
+    table = tomlkit.inline_table()
+    table.update(entries)
+    return table
