@@ -110,13 +110,13 @@ class Breakdown:
                 yield level, rows.iloc[places.get(level, [])]
 
     def summary(self, rows: pd.DataFrame, median: bool = False) -> Summary:
-        rows, how = rows[rows["score"].notna()], (self.data.plan.resample, self.measured.scale)
-        mean, people = mean_of(rows, *how), rows["participant"].nunique()
+        rows, scale = rows[rows["score"].notna()], self.measured.scale
+        mean, people = mean_of(self.data, rows, scale), rows["participant"].nunique()
         if not (median and self.inner):
             return Summary(mean, people)
         rows = rows.assign(inner=self.factor(self.inner)[rows.index])
         points = rows.groupby("inner", observed=True)["score"].mean().tolist()
-        return Summary(mean, people, median_of_means(rows, "inner", *how), points)
+        return Summary(mean, people, median_of_means(self.data, rows, "inner", scale), points)
 
     def result(self, rows: pd.DataFrame) -> dict[str, Summary]:
         """The main result among these rows, for each value of the first column."""

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from analysis.bootstrap import compare_groups, compare_paired
+from analysis.clusters import clusters
 from analysis.dataset import Dataset
 from analysis.estimates import ALPHA, Difference, holm, is_defined
 from analysis.factors import factor
-from analysis.measures import Measure, clusters, measure
+from analysis.measures import Measure, measure
 from analysis.plan import Comparison
 from analysis.series import PEOPLE
 from analysis.wording import fold
@@ -56,7 +57,7 @@ def p_of(comparison: Comparison, result: Difference) -> float:
 def compare(data: Dataset, measured: Measure, comparison: Comparison) -> Difference:
     rows, in_a = _sides(data, measured, comparison)
     if not comparison.paired_on:
-        ways = clusters(rows, data.plan.resample)
+        ways = clusters(data, rows)
         result = compare_groups(rows["score"], in_a, ways, margin=comparison.margin, scale=measured.scale)
         people = {"participants": rows["participant"][rows["person"]].nunique()}
         return replace(result, clusters={name: people.get(name, count) for name, count in result.clusters.items()})

@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from analysis.filters import apply_rules, completers, evidence
-from analysis.plan import MANUAL, Plan, Rule
+from analysis.plan import Plan
+from analysis.rules import MANUAL, Rule
 from analysis.series import PEOPLE, name_series
 from analysis.wording import quoted
 

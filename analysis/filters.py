@@ -3,7 +3,8 @@
 import pandas as pd
 
 from analysis.exclusions import answered_otherwise, count_correct, too_fast, too_few_correct
-from analysis.plan import MANUAL, Plan, Rule
+from analysis.plan import Plan
+from analysis.rules import MANUAL, Rule
 
 
 def apply_rules(attempts: pd.DataFrame, responses: pd.DataFrame, plan: Plan, exported: Plan) -> pd.DataFrame:

@@ -6,9 +6,11 @@ from typing import Literal
 import pandas as pd
 
 from analysis.bootstrap import mean_interval, median_interval
+from analysis.clusters import clusters
 from analysis.dataset import Dataset, Json
 from analysis.estimates import Estimate
 from analysis.exclusions import ticked
+from analysis.scales import scale_of
 from analysis.wording import fold, quoted
 
 
@@ -41,7 +43,7 @@ def measure(data: Dataset, rows: pd.DataFrame, question: str | None = None, answ
         chose = {given: fold(answer) in map(fold, ticked(given)) for given in rows["answer"].unique()}
         return Measure(f"share of {quoted(answer)}", rows.assign(score=rows["answer"].map(chose).astype(float)))
     if settings.get("kind") == "likert" and rows["correct"].isna().all():
-        return Measure(f"mean of {quoted(question)}", _with_score(rows, "value"), _ends(settings, rows), False)
+        return Measure(f"mean of {quoted(question)}", _with_score(rows, "value"), _ends(settings), False)
     return Measure("accuracy", _with_score(rows, "correct"))
 
 
@@ -51,28 +53,13 @@ def asks(rows: pd.DataFrame, question: str) -> pd.Series:
     return stored.isin([name for name in stored.unique() if name == question or name.startswith(f"{question}.")])
 
 
-def clusters(rows: pd.DataFrame, resample: str) -> dict[str, pd.Series]:
-    """A model is not a sample of anything, so only its items are resampled.
-
-    Beside people, who still are a sample, its answers to each item stand as one participant. That adds no variance.
-    """
-    people, who, items = rows["person"], rows["participant"], rows["item"]
-    if people.all():
-        return {
-            name: labels for name, labels in (("participants", who), ("items", items)) if resample in (name, "both")
-        }
-    if resample == "items" or not people.any():
-        return {"items": items}
-    return {"participants": who.astype(str).where(people, "model " + items.astype(str)), "items": items}
+def mean_of(data: Dataset, rows: pd.DataFrame, scale: tuple[float, float] = (0, 1)) -> Estimate:
+    return mean_interval(rows["score"], clusters(data, rows), scale=scale)
 
 
-def mean_of(rows: pd.DataFrame, resample: str, scale: tuple[float, float] = (0, 1)) -> Estimate:
-    return mean_interval(rows["score"], clusters(rows, resample), scale=scale)
-
-
-def median_of_means(rows: pd.DataFrame, over: str, resample: str, scale: tuple[float, float] = (0, 1)) -> Estimate:
+def median_of_means(data: Dataset, rows: pd.DataFrame, over: str, scale: tuple[float, float] = (0, 1)) -> Estimate:
     rows = rows[rows[over].notna()]
-    return median_interval(rows["score"], rows[over].astype(object), clusters(rows, resample), scale=scale)
+    return median_interval(rows["score"], rows[over].astype(object), clusters(data, rows), scale=scale)
 
 
 def _with_score(rows: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -80,9 +67,6 @@ def _with_score(rows: pd.DataFrame, column: str) -> pd.DataFrame:
     return rows.assign(score=rows[column])
 
 
-def _ends(question: Json, rows: pd.DataFrame) -> tuple[float, float]:
-    options = [option.replace("−", "-").replace("–", "-").strip() for option in question.get("options", [])]
-    numbered = all(option.lstrip("+-").isdecimal() for option in options)
-    values = question.get("values") or (list(map(int, options)) if numbered else [1, len(options)])
-    values = [*values, *rows["value"].dropna().unique()] or [0]
-    return min(values), max(values)
+def _ends(question: Json) -> tuple[float, float]:
+    numbers = scale_of(question).values()
+    return min(numbers, default=0), max(numbers, default=0)

@@ -2,46 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
+from analysis.rules import Rule
 from analysis.wording import listed, quoted
-
-MANUAL = "researcher"  # The reason of someone whom a researcher excluded, before a colon and their words.
-
-
-@dataclass(frozen=True)
-class Rule:
-    faster_than: float | Literal["mean - sd"] | None = None
-    blocks: tuple[str, ...] = ()
-    min_correct: int | None = None
-    question: str | None = None
-    answers: tuple[str, ...] = ()
-
-    @property
-    def is_relative(self) -> bool:
-        """Whether its cutoff depends on the data."""
-        return isinstance(self.faster_than, str)
-
-    def met(self) -> str:
-        """Completes "people who ..."."""
-        if self.faster_than is not None:
-            return f"took at least {self._cutoff()}{self._where()}"
-        if self.question:
-            return f"answered {listed(map(quoted, self.answers), 'or')} to {quoted(self.question)}"
-        return f"got at least {self.min_correct} right{self._where()}"
-
-    def broken(self) -> str:
-        if self.faster_than is not None:
-            return f"took less than {self._cutoff()}{self._where()}"
-        if self.question:
-            return f"did not answer {listed(map(quoted, self.answers), 'or')} to {quoted(self.question)}"
-        return f"got fewer than {self.min_correct} right{self._where()}"
-
-    def _cutoff(self) -> str:
-        return "the mean time less one standard deviation" if self.is_relative else f"{self.faster_than:g} s"
-
-    def _where(self) -> str:
-        return f" in {listed(map(quoted, self.blocks))}" if self.blocks else ""
 
 
 @dataclass(frozen=True)
@@ -68,6 +32,7 @@ class Plan:
     by: tuple[str, ...] = ()
     split: tuple[str, ...] = ()
     resample: str = "both"
+    units: tuple[str, ...] | None = None
     exclude: Mapping[str, Rule] = field(default_factory=dict)
     group: Mapping[str, Rule] = field(default_factory=dict)
     compare: tuple[Comparison, ...] = ()

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.bootstrap import mean_interval
+from analysis.clusters import clusters
 from analysis.dataset import Dataset
 from analysis.estimates import Estimate
 from analysis.factors import natural
-from analysis.measures import clusters
 
 BASELINE = "none"
 PAPER_ORDER = (BASELINE, "markup_mask", "annotated_report", "procedural", "subquestions", "decision_tree")
@@ -47,9 +47,9 @@ def critiques(data: Dataset) -> pd.DataFrame:
     )
 
 
-def mean_over_examples(rows: pd.DataFrame, column: str, resample: str) -> Estimate:
+def mean_over_examples(data: Dataset, rows: pd.DataFrame, column: str) -> Estimate:
     """An example's five rationales are not independent, so it is examples that stand where the plan says items."""
-    ways = clusters(rows.assign(item=rows["example"]), resample)
+    ways = clusters(data, rows.assign(item=rows["example"]))
     named = {name.replace("items", "examples"): labels for name, labels in ways.items()}
     return mean_interval(rows[column], named, scale=None if column == "seconds" else (0, 1))
 

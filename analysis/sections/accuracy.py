@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.breakdown import MOST_LEVELS, OVERALL, Breakdown, Summary
+from analysis.clusters import in_words
 from analysis.dataset import Dataset
 from analysis.estimates import NotDefined
 from analysis.factors import is_known, known
@@ -59,9 +60,7 @@ def describe(of: Breakdown, drawn: Bars | Dots, median: bool) -> str:
     if median:
         small = "point" if isinstance(drawn, Bars) else "tick"
         what = f"Each small {small} is one {of.inner}’s {of.measured.name}, and each {mark} is their median"
-    ways = of.data.plan.resample.replace("both", "participants and items")
-    models = " (items only, for a model)" * (len(of.data.series) > 1 and ways != "items")
-    return f"{what}. Lines are 95% intervals that resample {ways}{models}, and n counts answers.{drawn.left_out}"
+    return f"{what}. Lines are 95% intervals that resample {in_words(of.data)}, and n counts answers.{drawn.left_out}"
 
 
 class _Accuracy:

@@ -1,4 +1,4 @@
-"""Who reached the analysis, who did not and why, and how well that leaves each cell covered."""
+"""Who reached the analysis, who did not and why."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from analysis.dataset import Dataset
-from analysis.factors import natural
 from analysis.report import style
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
-from analysis.sections import timing
+from analysis.sections import coverage, timing
 from analysis.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -34,7 +33,6 @@ FLOW = [
     Column("who", "People who", "prose"),
     Column("n", "n", "count"),
 ]
-TALLY = ("started", "unfinished", "completed", "excluded", "usable")
 LINE = 0.14  # Inches.
 
 
@@ -59,7 +57,7 @@ def build(data: Dataset) -> Section:
         Table("flow", "From arrival to analysis", FLOW, list(_rows(totals, losses)), caption, folded=True),
         *_who_was_excluded(completers),
         *timing.parts(data),
-        *_coverage(data, people),
+        *coverage.parts(data, people),
     ]
     results = totals | {"cutoffs": timing.cutoffs(data)}
     return Section(
@@ -107,10 +105,6 @@ def _warnings(data: Dataset, analysed: int) -> Iterator[Text]:
         yield Text("No person is in the analysis yet, so people’s results are not defined.", warning=True)
     if under_way := int(((data.participants["state"] == "active") & data.participants["person"]).sum()):
         yield Text(f"These results can still change: {counted(under_way, 'person', 'people')} had not finished.", True)
-    versions = data.completers["version"][~data.completers["excluded"]].value_counts().sort_index()
-    if len(versions) > 1:
-        taken = listed(f"{n:,} took version {number:.0f}" for number, n in versions.items())
-        yield Text(f"The results pool several versions of the study: {taken}. Use --by version to compare them.", True)
 
 
 def _who_was_excluded(completers: pd.DataFrame) -> Iterator[Table]:
@@ -121,36 +115,6 @@ def _who_was_excluded(completers: pd.DataFrame) -> Iterator[Table]:
     if rows:
         columns = [Column("participant", "Participant"), Column("reason", "Reasons", "prose")]
         yield Table("excluded", "Who was excluded", columns, rows, "Their answers are still in the export.", True)
-
-
-def _coverage(data: Dataset, people: pd.DataFrame) -> Iterator[Part]:
-    columns = [Column(name, name.capitalize(), "count") for name in TALLY]
-    if arms := [arm["name"] for arm in data.design.get("arm", [])]:
-        yield Table("arms", "Participants in each arm", [Column("arm", "Arm"), *columns], _tallies(people, "arm", arms))
-    cells, target = (
-        natural(cell["cell"] for cell in data.version.get("cells", [])),
-        data.design.get("assign", {}).get("people"),
-    )
-    if not (cells and target):
-        return
-    rows = [row | {"short": max(0, target - row["usable"])} for row in _tallies(people, "cell", cells)]
-    short, empty = [row["short"] for row in rows if row["short"]], sum(not row["usable"] for row in rows)
-    text = f"The plan has {counted(len(cells), 'cell')}, with {counted(target, 'person', 'people')} in each."
-    text += (
-        f" Short of usable people: {counted(len(short), 'cell')}, by {sum(short):,} in all."
-        if short
-        else " None is short."
-    )
-    yield Text(text + f" With nobody: {counted(empty, 'cell')}." * bool(empty))
-    columns = [Column("cell", "Cell"), *columns, Column("short", "Short by", "count")]
-    yield Table("cells", "Usable people in each cell", columns, rows, folded=len(rows) > 12)
-
-
-def _tallies(people: pd.DataFrame, by: str, names: list[str]) -> list[Row]:
-    done, out = people["state"] == "completed", people["excluded"]
-    marks = pd.DataFrame(dict(zip(TALLY, (done | ~done, ~done, done, done & out, ~out), strict=True)))
-    totals = marks.groupby(people[by]).sum().reindex(names, fill_value=0)
-    return [{by: name} | dict(zip(TALLY, map(int, counts), strict=True)) for name, *counts in totals.itertuples()]
 
 
 def _draw(totals: dict[str, int], losses: list[list[Loss]], canvas: "Canvas") -> None:

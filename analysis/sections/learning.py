@@ -62,7 +62,7 @@ def _table(data: Dataset, rows: pd.DataFrame, by: str) -> Table:
     lines = []
     for (panel, arm, series), part in rows.groupby(["panel", "arm", "series"], observed=True):
         halves = {"early": part[~part["late"]], "late": part[part["late"]]}
-        n, estimates = part["participant"].nunique(), {k: mean_of(v, data.plan.resample) for k, v in halves.items()}
+        n, estimates = part["participant"].nunique(), {k: mean_of(data, v) for k, v in halves.items()}
         totals = {"n": n, "asked": len(part) / n, "score": part["score"].sum() / n}
         lines.append(
             {"level": panel, "arm": arm, "series": series, "resampled": estimates["late"].resampled}

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from analysis.clusters import in_words
 from analysis.dataset import Dataset, Json
 from analysis.report.parts import Column, Part, Section, Table, Text
 from analysis.series import run_name
@@ -172,6 +173,4 @@ def _unfinished_runs(data: Dataset) -> Iterator[Text]:
 def _intervals(data: Dataset, sections: Sequence[Section]) -> str:
     if not {"accuracy", "wins", "comparisons", "ratings"} & {section.key for section in sections}:
         return ""
-    ways = data.plan.resample.replace("both", "participants and items")
-    models = " (for a model, items only)" * (len(data.series) > 1 and ways != "items")
-    return f"Unless we say otherwise, intervals are 95% and come from a bootstrap that resamples {ways}{models}."
+    return f"Unless we say otherwise, intervals are 95% and come from a bootstrap that resamples {in_words(data)}."

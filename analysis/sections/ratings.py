@@ -14,7 +14,8 @@ from analysis.measures import mean_of
 from analysis.repairs import formats_in
 from analysis.report import style
 from analysis.report.dots import draw_dots, name_rows
-from analysis.report.parts import Column, Figure, Part, Section, Table, Text
+from analysis.report.parts import Column, Figure, Part, Section, Table
+from analysis.scales import scale_of
 from analysis.wording import listed, quoted
 
 if TYPE_CHECKING:
@@ -53,9 +54,9 @@ def build(data: Dataset) -> Section | None:
     names = given["question"].map({stored: data.question(stored).get("name") for stored in data.question_names})
     for name, question in data.questions.items():
         if question.get("kind") == "likert" and len(rows := given[names == name]):
-            scale, by = _scale(question, rows), _breakdown(data, rows)
+            scale, by = _scale(question), _breakdown(data, rows)
             rated = Rated(name, _wording(question), scale, by, list(_rows(data, question, rows, scale, by)))
-            parts += [*_changed_scale(question, scale), _figure(rated), _table(rated)]
+            parts += [_figure(rated), _table(rated)]
     return Section("ratings", "Ratings", parts) if parts else None
 
 
@@ -72,19 +73,8 @@ def _wording(question: Row) -> str:
     return quoted(question.get("label") or question["name"]) + (f" The rows were {grid}." if grid else "")
 
 
-def _scale(question: Row, rows: pd.DataFrame) -> dict[str, float]:
-    options = question.get("options", [])
-    plain = [option.replace("−", "-").replace("–", "-").strip() for option in options]
-    numbered = all(option.lstrip("+-").isdecimal() for option in plain)
-    values = question.get("values") or (map(int, plain) if numbered else range(1, len(options) + 1))
-    scale = {**rows.groupby("answer")["value"].min().to_dict(), **dict(zip(options, values, strict=True))}
-    return dict(sorted(scale.items(), key=lambda point: point[1]))
-
-
-def _changed_scale(question: Row, scale: dict[str, float]) -> Iterator[Text]:
-    if old := [quoted(point) for point in scale if point not in question.get("options", scale)]:
-        what = f"Some ratings of {quoted(question['name'])} use {listed(old)}, from an earlier version of its scale."
-        yield Text(f"{what} Its means pool the versions, so check that their numbers mean the same.", warning=True)
+def _scale(question: Row) -> dict[str, float]:
+    return dict(sorted(scale_of(question).items(), key=lambda point: point[1]))
 
 
 def _breakdown(data: Dataset, rows: pd.DataFrame) -> str:
@@ -100,11 +90,10 @@ def _breakdown(data: Dataset, rows: pd.DataFrame) -> str:
 def _rows(data: Dataset, question: Row, given: pd.DataFrame, scale: dict[str, float], by: str) -> Iterator[Row]:
     ends = min(scale.values()), max(scale.values())
     for rated, rows in _things_rated(question, given):
-        resample = data.plan.resample if (rows["item"] != "").any() else "participants"
         for level, part in [*_levels(data, rows, by), (ALL, rows)]:
             for series in data.series:
                 if len(own := part[part["series"] == series]):
-                    mean, counts = mean_of(own.assign(score=own["value"]), resample, ends), own["answer"].value_counts()
+                    mean, counts = mean_of(data, own.assign(score=own["value"]), ends), own["answer"].value_counts()
                     yield {
                         **{"rated": rated, "level": level, "series": series, "whole": part is rows, "n": len(own)},
                         **{f"n_{point}": int(counts.get(point, 0)) for point in scale},

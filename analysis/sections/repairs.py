@@ -58,7 +58,7 @@ def build(data: Dataset) -> Section | None:
     used = rows[rows["status"] == USED]
     measures = {key: name for key, name in EDITS.items() if used[key].notna().any()}
     measures |= {"final": "Final accuracy", "seconds": "Time"}
-    results = [who | _measured(part, measures, data.plan.resample) for who, part in by_format(data, rows)]
+    results = [who | _measured(data, part, measures) for who, part in by_format(data, rows)]
     parts: list[Part | None] = [
         *_warnings(used),
         _figure(results, measures) if results else None,
@@ -88,11 +88,9 @@ def _warnings(used: pd.DataFrame) -> Iterator[Text]:
         yield Text(f"Edit accuracy leaves out {lacking:,} {of}, not yet judged in the judging queue.", warning=True)
 
 
-def _measured(rows: pd.DataFrame, measures: Measures, resample: str) -> Row:
+def _measured(data: Dataset, rows: pd.DataFrame, measures: Measures) -> Row:
     used = rows[rows["status"] == USED]
-    means = {
-        key: mean_over_examples(used, key, resample) for key in measures if key != "seconds" or rows["person"].all()
-    }
+    means = {key: mean_over_examples(data, used, key) for key in measures if key != "seconds" or rows["person"].all()}
     median = float(used["seconds"].median()) if used["seconds"].notna().any() else NotDefined("there are no answers")
     times = {"median_seconds": median} if "seconds" in means else {}
     counts = {f"{key}_n": mean.n for key, mean in means.items()}
@@ -123,7 +121,7 @@ def _by_pool(data: Dataset, rows: pd.DataFrame, measures: Measures) -> Table | N
     if len(pools) < 2:
         return None
     results = [
-        {"wrong_formats": int(str(wrong))} | who | _measured(part, measures, data.plan.resample)
+        {"wrong_formats": int(str(wrong))} | who | _measured(data, part, measures)
         for wrong, pool in pools
         for who, part in by_format(data, pool)
     ]

@@ -12,9 +12,9 @@ from analysis.dataset import Dataset
 from analysis.estimates import NotDefined
 from analysis.exclusions import cutoff_warning, speeder_cutoff
 from analysis.filters import times_ms
-from analysis.plan import Rule
 from analysis.report import style
 from analysis.report.parts import Column, Figure, Part, Table, Text
+from analysis.rules import Rule
 from analysis.wording import counted, listed, quoted
 
 if TYPE_CHECKING:

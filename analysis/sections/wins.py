@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from analysis.bootstrap import compare_groups, compare_with, mean_interval
+from analysis.clusters import clusters
 from analysis.dataset import Dataset
 from analysis.estimates import ALPHA, Difference, Estimate, NotDefined, holm, is_defined
 from analysis.factors import factor, is_known
-from analysis.measures import clusters
 from analysis.report import style
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.wording import quoted
@@ -54,9 +54,8 @@ def build(data: Dataset) -> Section | None:
     judged = list(_judged(data))
     if not judged:
         return None
-    resample = data.plan.resample
-    rates = [who | row for who, shown in judged for row in _tested_rates(shown, resample)]
-    sides = [who | _side_check(shown, resample) for who, shown in judged]
+    rates = [who | row for who, shown in judged for row in _tested_rates(shown, data)]
+    sides = [who | _side_check(shown, data) for who, shown in judged]
     parts: list[Part] = [
         _figure(rates),
         Table("win-rates", "Win rates", [*WHO, *RATES, *TESTS, RESAMPLED], rates, RATE_NOTE + TEST_NOTE),
@@ -94,34 +93,34 @@ def _texts_shown(picks: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     return shown.assign(text=pd.Categorical(shown["text"], order), won=won, score=score)
 
 
-def _rate(text: object, rows: pd.DataFrame, resample: str) -> Row:
+def _rate(text: object, rows: pd.DataFrame, data: Dataset) -> Row:
     wins, ties = int(rows["won"].sum()), int(rows["tie"].sum())
-    rate = mean_interval(rows["score"], clusters(rows, resample), scale=(0, 1))
+    rate = mean_interval(rows["score"], clusters(data, rows), scale=(0, 1))
     counts = {"wins": wins, "ties": ties, "losses": len(rows) - wins - ties, "n": len(rows)}
     return {"text": str(text), **counts, "win_rate": rate, "resampled": rate.resampled}
 
 
-def _tested_rates(shown: pd.DataFrame, resample: str) -> list[Row]:
+def _tested_rates(shown: pd.DataFrame, data: Dataset) -> list[Row]:
     texts = list(shown.groupby("text", observed=True))
-    p = [_against_equal_share(rows, resample) for _, rows in (texts[:1] if len(texts) == 2 else texts)]
+    p = [_against_equal_share(rows, data) for _, rows in (texts[:1] if len(texts) == 2 else texts)]
     tests = [{"p": raw, "p_holm": adjusted} for raw, adjusted in zip(p, holm(p), strict=True)]
     # Of two texts, one wins when the other loses, so they have one test between them.
-    return [_rate(*pair, resample) | tests[index % len(tests)] for index, pair in enumerate(texts)]
+    return [_rate(*pair, data) | tests[index % len(tests)] for index, pair in enumerate(texts)]
 
 
-def _against_equal_share(rows: pd.DataFrame, resample: str) -> float:
-    return compare_with(rows["score"], (1 / rows["among"]).mean(), clusters(rows, resample), scale=(0, 1)).p
+def _against_equal_share(rows: pd.DataFrame, data: Dataset) -> float:
+    return compare_with(rows["score"], (1 / rows["among"]).mean(), clusters(data, rows), scale=(0, 1)).p
 
 
-def _side_check(shown: pd.DataFrame, resample: str) -> Row:
+def _side_check(shown: pd.DataFrame, data: Dataset) -> Row:
     decided = shown[~shown["tie"] & shown["place"].notna()]
     first = decided[decided["place"] == 0]
     if not len(first):
         lack = NotDefined("every choice was a tie" if shown["place"].notna().any() else "the sides were not recorded")
         return {"n": 0} | dict.fromkeys(["first_chosen", "when_first", "otherwise", "side_effect", "p"], lack)
-    effect = _side_effect(decided, resample)
+    effect = _side_effect(decided, data)
     return {
-        "first_chosen": mean_interval(first["score"], clusters(first, resample), scale=(0, 1)),
+        "first_chosen": mean_interval(first["score"], clusters(data, first), scale=(0, 1)),
         "n": len(first),
         "when_first": effect.a.value,
         "otherwise": effect.b.value,
@@ -131,11 +130,11 @@ def _side_check(shown: pd.DataFrame, resample: str) -> Row:
     }
 
 
-def _side_effect(decided: pd.DataFrame, resample: str) -> Difference:
+def _side_effect(decided: pd.DataFrame, data: Dataset) -> Difference:
     """Every text counts equally on both sides, however often it stood on each, and needs to have stood on both."""
     is_first = decided["place"] == 0
     rows = decided[is_first.groupby(decided["text"], observed=True).transform("nunique") == 2]
-    ways, texts = clusters(rows, resample), rows["text"].astype(object)
+    ways, texts = clusters(data, rows), rows["text"].astype(object)
     return compare_groups(rows["score"], rows["place"] == 0, ways, groups=texts, average="mean", scale=(0, 1))
 
 
@@ -156,7 +155,7 @@ def _broken_down(data: Dataset, judged: list[tuple[Row, pd.DataFrame]], name: st
         if levels.nunique() > MOST_LEVELS:
             return None
         for (level, text), part in shown.groupby([levels.rename("level"), "text"], observed=True):
-            rows.append(who | {"level": str(level)} | _rate(text, part, data.plan.resample))
+            rows.append(who | {"level": str(level)} | _rate(text, part, data))
     columns = [*WHO, Column("level", name), *RATES, RESAMPLED]
     return Table(f"win-rates-by-{name}", f"Win rates by {name}", columns, rows, RATE_NOTE, folded=len(rows) > 12)
 

@@ -10,15 +10,14 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 
 from analysis.plan import Plan
-from analysis.wording import counted
 from annotation.admin.actions import StudyAction
+from annotation.admin.refills import Refill
 from annotation.models import Assignment, Exclusion, Job, Report, Screening, Study
-from annotation.services import exclusions, plans, refills, reporting
+from annotation.services import exclusions, plans, reporting
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
 
 PANEL_FOR_VIEWERS = True
-CELLS_ON_PAGE = 200
 # The report runs no script, and with `sandbox` could not reach the researcher's session if it did.
 REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 
@@ -74,27 +73,6 @@ class Exclude(StudyAction):
         return redirect("admin:annotation_assignment_change", person.pk) if person else self.back()
 
 
-class Refill(StudyAction):
-    name = "refill"
-    for_viewers = True
-
-    def get(self, request: HttpRequest) -> HttpResponse:
-        short, pay = refills.short_cells(self.study), design_of(self.study.version).pay
-        needed = sum(len(cell.like) for cell in short)
-        cost = pay.format(pay.base * needed) if pay.base else ""
-        return self.render("Short cells", cells=short[:CELLS_ON_PAGE], count=len(short), needed=needed, cost=cost)
-
-    def post(self, request: HttpRequest) -> HttpResponse:
-        agreed = request.POST.get("needed", "")[:9]
-        try:
-            opened = refills.refill(self.study, int(agreed) if agreed.isdecimal() else 0, self.actor)
-        except Refusal as refusal:
-            messages.error(request, str(refusal))
-            return redirect(self.url(self.study))
-        messages.success(request, f"Opened {counted(opened, 'slot')}. To offer them on a platform, launch again.")
-        return self.back()
-
-
 ACTIONS: list[type[StudyAction]] = [BuildReport, ReadReport, DownloadReport, Exclude, Refill]
 
 
@@ -141,5 +119,5 @@ def _report_context(study: Study) -> dict[str, Any]:
         "built_at": built_at,
         "building": job and job.state in Job.PENDING,
         "error": job.error if job else "",
-        "outdated": built_at and reporting.has_changed_since(study, built_at),
+        "outdated": built_at and not reporting.is_current(study),
     }

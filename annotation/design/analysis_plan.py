@@ -13,6 +13,7 @@ class Rule(Section):
     faster_than: Annotated[
         Annotated[float, Field(gt=0, allow_inf_nan=False)] | Literal["mean - sd"] | None, Lowered
     ] = None
+    within: Texts | None = None  # Unset means each condition that differs between people.
     blocks: Names = ()
     min_correct: Count | None = None
     question: Label | None = None
@@ -34,6 +35,7 @@ class Analysis(Section):
     by: Texts = ()
     split: Texts = ()
     resample: Annotated[Literal["both", "participants", "items"], Lowered] = "both"
+    units: Texts | None = None  # Unset means those that the design shows to be sampled.
     exclude: dict[Name, Rule] = {}
     group: dict[Name, Rule] = {}
     compare: tuple[Comparison, ...] = ()

@@ -25,7 +25,7 @@ class InvalidAnswers(ValueError):
 class Answer:
     question: str
     answer: str  # Blank when an optional question was skipped.
-    value: int | None  # A Likert option's number.
+    value: float | None  # A Likert option's number.
     is_rating: bool
     side: str  # Where a pick's chosen text was shown.
     gold: str

@@ -1,12 +1,12 @@
 """The grammar of `study.toml`. Rules that span several settings are in `rules.py`."""
 
 import math
-import re
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, StrictBool
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, StrictBool
 
+from analysis.scales import Scale, as_written, number_options
 from annotation.design.analysis_plan import Analysis
 from annotation.design.model_settings import Models
 from annotation.design.phrases import PHRASES, translated
@@ -17,7 +17,6 @@ from annotation.design.values import Column, Columns, Count, Label, Lowered, Min
 SIDES = "ABCDEF"
 LONGEST_ANSWER = 20_000
 LARGEST_VALUE = 999_999_999
-WHOLE_NUMBER = re.compile(r"[-+]?\d{1,9}")
 
 
 def _literal_key(value: Any) -> Any:
@@ -59,6 +58,13 @@ class Key(Section):
 
 
 AnyKey = Annotated[Key, BeforeValidator(_literal_key)]
+# A whole number is kept as an int, because the design's hash tells 4 from 4.0.
+Value = Annotated[
+    float,
+    Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE),
+    AfterValidator(as_written),
+    PlainSerializer(as_written, return_type=Any),
+]
 
 
 class Question(Section):
@@ -72,7 +78,8 @@ class Question(Section):
     options: tuple[Label, ...] = ()
     hints: tuple[Text, ...] = ()
     many: bool = False
-    values: tuple[Annotated[int, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)], ...] = ()
+    values: tuple[Value, ...] = ()
+    off_scale: Texts | None = None  # Unset means the options that read as "Not applicable" does.
     rows: dict[Name, Label] = {}
     each: Name | None = None
     min_length: Annotated[int, Field(ge=0, le=LONGEST_ANSWER)] = 0
@@ -97,13 +104,9 @@ class Question(Section):
         return self.options
 
     @cached_property
-    def scale(self) -> dict[str, int]:
-        """A Likert option's number. Options that are all whole numbers stand for themselves."""
-        if self.kind != "likert":
-            return {}
-        plain = [re.sub("[−–]", "-", option.strip()) for option in self.options]
-        natural = map(int, plain) if all(map(WHOLE_NUMBER.fullmatch, plain)) else range(1, len(plain) + 1)
-        return dict(zip(self.options, self.values or natural, strict=False))
+    def scale(self) -> Scale:
+        """The number of each Likert option that is on the scale."""
+        return number_options(self.options, self.values, self.off_scale) if self.kind == "likert" else {}
 
 
 class Draw(Section):

@@ -50,7 +50,7 @@ class Response(models.Model):
     answer = models.TextField(blank=True)
     outcome = models.CharField(max_length=12, choices=Outcome, default=Outcome.ANSWERED)
     is_rating = models.BooleanField(default=False)
-    value = models.IntegerField(null=True, blank=True)  # A Likert option's number.
+    value = models.FloatField(null=True, blank=True)  # A Likert option's number.
     side = models.CharField(max_length=1, blank=True)  # Where a pick's chosen text was shown.
     gold = models.TextField(blank=True)
     correct = models.BooleanField(null=True, blank=True)

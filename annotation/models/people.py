@@ -133,6 +133,12 @@ class Consent(models.Model):
         return f"consent {self.digest[:12]}"
 
 
+class AssignmentQuerySet(models.QuerySet["Assignment"]):
+    def completers(self) -> "AssignmentQuerySet":
+        """The people who completed the study, excluded or not."""
+        return self.filter(state=Assignment.State.COMPLETED).exclude(kind=Assignment.Kind.MODEL)
+
+
 class Assignment(models.Model):
     """One attempt at a study, by a person or a model."""
 
@@ -194,6 +200,8 @@ class Assignment(models.Model):
     finished_at = models.DateTimeField(null=True, blank=True)
     withdrawal_asked_at = models.DateTimeField(null=True, blank=True)  # By someone who gave their id, and no secret.
     withdrawn_from = models.CharField(max_length=12, choices=State, blank=True)  # The state before `withdrawn`.
+
+    objects = AssignmentQuerySet.as_manager()
 
     class Meta:
         constraints = [

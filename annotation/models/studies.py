@@ -66,6 +66,8 @@ class Version(models.Model):
     examples_hash = models.CharField(max_length=64, blank=True)
     recipe_hash = models.CharField(max_length=64, blank=True)
     generated_by = models.CharField(max_length=210, blank=True)
+    # The researcher said that its changes from the version before were too small to matter.
+    is_minor_edit = models.BooleanField(default=False)
     loaded_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

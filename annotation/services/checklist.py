@@ -9,7 +9,7 @@ from annotation.models import Job, Recruitment, Report, Study, Version
 from annotation.services import simulation_jobs
 from annotation.services.frozen import script_of
 from annotation.services.progress import Balance, Tally
-from annotation.services.reporting import has_changed_since
+from annotation.services.reporting import is_current
 
 State = Recruitment.State
 
@@ -110,11 +110,10 @@ def _pay(balances: Sequence[Balance], collected: bool) -> Step:
 
 
 def _report(study: Study, collected: bool) -> Step:
-    built = Report.objects.filter(study=study).values_list("built_at", flat=True).first()
-    current = built is not None and not has_changed_since(study, built)
+    built = Report.objects.filter(study=study).exists()
     advice = (
         "The study has changed since the report was built. Build it again."
         if built
         else "The report has every result with its interval, and a methods paragraph."
     )
-    return Step("Report", collected and current, advice, "report")
+    return Step("Report", collected and is_current(study), advice, "report")

@@ -1,27 +1,24 @@
 """Who is outside the analysis, and why. It is worked out from the answers, and changes no answer and no pay."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from analysis.exclusions import (
     answered_otherwise,
     count_correct,
-    cutoff_warning,
-    speeder_cutoff,
-    too_fast,
     too_few_correct,
 )
 from annotation.design.analysis_plan import Rule
-from annotation.models import Assignment, Exclusion, Response, Screening, Study, Trial
-from annotation.services import jobs
+from annotation.models import Assignment, Exclusion, Response, Screening, Study
+from annotation.services import jobs, speed_rules
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
 from annotation.services.states import log
@@ -35,7 +32,7 @@ DELAY, PEOPLE_PER_DELAY = timedelta(seconds=10), 1_000
 @dataclass
 class Verdicts:
     breakers: dict[str, set[int]] = field(default_factory=dict)  # Assignment ids, by the rule's name.
-    cutoffs: dict[str, float] = field(default_factory=dict)
+    cutoffs: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -53,12 +50,9 @@ def judge(study: Study) -> Verdicts:
         if rule.faster_than is None:
             found.breakers[name] = _falling_short(study, rule)
             continue
-        times = _times(study, rule.blocks)
-        relative = isinstance(rule.faster_than, str)
-        cutoff = speeder_cutoff(ms / 1000 for ms in times.values()) if relative else float(rule.faster_than)
-        found.breakers[name] = too_fast(times, cutoff)
-        found.cutoffs |= {} if math.isnan(cutoff) else {name: cutoff}
-        found.warnings += filter(None, [cutoff_warning(name, cutoff, len(times))])
+        found.breakers[name], cutoffs, warnings = speed_rules.apply(study, name, rule)
+        found.cutoffs |= cutoffs
+        found.warnings += warnings
     return found
 
 
@@ -119,20 +113,9 @@ def _recorded(study: Study) -> QuerySet[Exclusion]:
     return Exclusion.objects.filter(assignment__study=study)
 
 
-def _completers(study: Study, path: str) -> Q:
-    people = [kind for kind in Assignment.Kind.values if kind != Assignment.Kind.MODEL]
-    return Q(**{f"{path}__study": study, f"{path}__state": COMPLETED, f"{path}__kind__in": people})
-
-
-def _times(study: Study, blocks: tuple[str, ...]) -> dict[int, int]:
-    trials = Trial.objects.filter(_completers(study, "assignment"))
-    timed = trials.filter(block__in=blocks) if blocks else trials.exclude(item="")
-    return dict(timed.values_list("assignment").annotate(Sum("response_ms")).iterator())
-
-
 def _falling_short(study: Study, rule: Rule) -> set[int]:
     """Someone who was never given the blocks or the question cannot fall short."""
-    responses = Response.objects.filter(_completers(study, "trial__assignment"))
+    responses = Response.objects.filter(trial__assignment__in=study.assignments.completers())
     if rule.question:
         asked = responses.filter(question=rule.question).order_by("trial__position")
         return answered_otherwise(asked.values_list("trial__assignment", "answer").iterator(), rule.answers)

@@ -58,6 +58,12 @@ def keep_report(study: Study) -> None:
             request_report(study)
 
 
+def is_current(study: Study) -> bool:
+    """Whether the study has a stored report, and building it again would change no result."""
+    built = Report.objects.filter(study=study).values_list("built_at", flat=True).first()
+    return built is not None and not has_changed_since(study, built)
+
+
 def has_changed_since(study: Study, moment: datetime) -> bool:
     """Whether anyone has finished since, or a researcher has done anything that is logged, such as an exclusion."""
     logged = Event.objects.filter(study=study, at__gt=moment).exclude(after="identifiers exported")

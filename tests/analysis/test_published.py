@@ -72,7 +72,7 @@ def test_pubmedqa_human_accuracy():
 
     with_majority = {r["model"]: r["with_majority"].value for r in rows_of(agreement.build(data), "model-agreement")}
     scored = measure(data, data.answers[~data.answers["person"]]).rows
-    accuracy = {name: mean_of(rows, "both").value for name, rows in scored.groupby("series")}
+    accuracy = {name: mean_of(data, rows).value for name, rows in scored.groupby("series")}
 
     published = pytest.approx({"reasoning_required_pred": 0.780, "reasoning_free_pred": 0.904})
     assert with_majority == published and accuracy == published

@@ -53,7 +53,8 @@ BEFORE = {
     "docs/export.md": MINE,
     "docs/models.md": NAMED_ZERO_SHOT,
     "docs/recruiting.md": MINE + ANSWERED,
-    "docs/report.md": MINE + ANSWERED + f'studyapp shell -c "{PSEUDONYM}"; studyapp export my-study --out export\n',
+    "docs/exclusions.md": MINE + ANSWERED + f'studyapp shell -c "{PSEUDONYM}"\n',
+    "docs/report.md": MINE + ANSWERED + "studyapp export my-study --out export\n",
     "docs/statistics.md": 'studyapp load "$ROOT/studyapp/examples/few-shot"\n',
 }
 PANDAS = shlex.quote("import pandas; " + blocks("docs/export.md", "python")[0].text)

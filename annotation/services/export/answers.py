@@ -29,7 +29,7 @@ BLOCK = Column("block", "string", "The block that the screen belongs to.")
 POSITION = Column("position", "integer", "The screen's place in the attempt, from 1. Each try has its own.")
 ITEM = Column("item", "string", "The item's id, as text. Blank on a screen with no item.")
 QUESTION = Column("question", "string", "The question's name, then its grid row and the column rated, after dots.")
-VALUE = Column("value", "integer", "The number of the chosen Likert option.")
+VALUE = Column("value", "number", "The chosen Likert option's number. Blank if the option is off the scale.")
 
 
 class Attempt(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
+from analysis.scales import as_written
 from annotation.models import Study
 from annotation.services.export.snapshot import Snapshot, snapshot_of
 from annotation.services.export.table import Column, Table, Value
@@ -45,4 +46,4 @@ def _typed(header: list[Column], row: Sequence[Value]) -> Row:
 def _value(column: Column, cell: Value) -> Any:
     if cell is None or cell == "":
         return None
-    return int(cell) if column.type == "integer" else float(cell) if column.type == "number" else str(cell)
+    return as_written(float(cell)) if column.type in ("integer", "number") else str(cell)

@@ -10,9 +10,10 @@ from itertools import islice, repeat
 from typing import IO, Any
 
 from analysis.escaping import escape
+from analysis.scales import as_written
 from annotation.services.export.snapshot import Snapshot
 
-Value = str | int | None  # None is a blank cell, and a bool is 1 or 0.
+Value = str | float | None  # None is a blank cell, and a bool is 1 or 0.
 MOST_REMEMBERED, LONGEST_REMEMBERED = 5_000, 1_000  # Values, and characters of one.
 BATCH = 200
 MAY_BE_A_FORMULA = re.compile(r"\0[^\w\0]")  # In cells that each follow a NUL.
@@ -79,7 +80,7 @@ class _Fields(dict[Value, str]):
             text = value if self.raw else escape(value)
             field = '"' + text.replace('"', '""') + '"' if _needs_quotes(text) else text
         else:
-            field = "" if value is None else f"{value:d}"
+            field = "" if value is None else str(as_written(value))
         if len(field) <= LONGEST_REMEMBERED:
             if len(self) > MOST_REMEMBERED:
                 self.clear()
