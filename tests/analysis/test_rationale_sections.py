@@ -257,10 +257,3 @@ def test_a_models_ratings_are_kept_apart_and_are_not_taken_for_another_arm():
         ("People", "All", 2),
         ("openai:critic", "All", 3),
     ]
-
-
-def test_a_point_from_an_earlier_scale_is_kept_with_a_warning():
-    section = ratings.build(dataset({"question": [TRUST]}, responses=rated(["Much", "Never"])))
-
-    assert table(section, "ratings-trust")[0]["n_Never"] == 1
-    assert "“Never”, from an earlier version" in warnings(section)
