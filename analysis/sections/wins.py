@@ -34,7 +34,7 @@ RATES = [
 TESTS = [Column("p", "p", "p"), Column("p_holm", "Holm p", "p")]
 RESAMPLED = Column("resampled", "Resampled")
 RATE_NOTE = "n counts choices. A tie is shared equally among the texts. Intervals are 95%."
-TEST_NOTE = " p tests the win rate against an equal share. Holm’s correction is over each judge’s different tests."
+TEST_NOTE = " p tests the win rate against an equal share. Holm’s correction is over all of a judge’s questions."
 SIDES = [
     Column("first_chosen", "Side A chosen", "percent"),
     Column("n", "n", "count"),
@@ -55,6 +55,7 @@ def build(data: Dataset) -> Section | None:
     if not judged:
         return None
     rates = [who | row for who, shown in judged for row in _tested_rates(shown, data)]
+    rates = _corrected(rates)
     sides = [who | _side_check(shown, data) for who, shown in judged]
     parts: list[Part] = [
         _figure(rates),
@@ -103,9 +104,17 @@ def _rate(text: object, rows: pd.DataFrame, data: Dataset) -> Row:
 def _tested_rates(shown: pd.DataFrame, data: Dataset) -> list[Row]:
     texts = list(shown.groupby("text", observed=True))
     p = [_against_equal_share(rows, data) for _, rows in (texts[:1] if len(texts) == 2 else texts)]
-    tests = [{"p": raw, "p_holm": adjusted} for raw, adjusted in zip(p, holm(p), strict=True)]
     # Of two texts, one wins when the other loses, so they have one test between them.
-    return [_rate(*pair, data) | tests[index % len(tests)] for index, pair in enumerate(texts)]
+    return [_rate(*pair, data) | {"test": n % len(p), "p": p[n % len(p)]} for n, pair in enumerate(texts)]
+
+
+def _corrected(rates: list[Row]) -> list[Row]:
+    """Add Holm's p-values. All of a judge's tests are one family, whichever question they are about."""
+    families: dict[str, dict[tuple[str, int], float]] = {}
+    for row in rates:
+        families.setdefault(row["series"], {})[row["question"], row["test"]] = row["p"]
+    adjusted = {who: dict(zip(tests, holm(tests.values()), strict=True)) for who, tests in families.items()}
+    return [row | {"p_holm": adjusted[row["series"]][row["question"], row["test"]]} for row in rates]
 
 
 def _against_equal_share(rows: pd.DataFrame, data: Dataset) -> float:

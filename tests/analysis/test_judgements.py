@@ -113,3 +113,17 @@ def test_with_only_ties_the_side_check_is_not_defined():
     (row,) = rows_of(picks(lambda *_: "Same"), "side-bias")
 
     assert row["p"].reason == "every choice was a tie"
+
+
+def test_a_judge_s_tests_are_corrected_together_across_questions():
+    names, rows = ["fluent", "true", "short", "kind"], []
+    for number, name in enumerate(names):
+        for person in range(10):
+            for item in range(20):
+                sides = json.dumps(["new", "old"][:: 1 if (person + item) % 2 else -1])
+                given = {"answer": "new" if item < 15 - number else "old", "sides": sides}
+                rows.append({"participant": f"p{person}", "item": str(item), "question": name} | given)
+
+    found = rows_of(wins.build(dataset(rows, *(PICK | {"name": name} for name in names))), "win-rates")
+
+    assert [row["p_holm"] / row["p"] for row in found[:4]] == pytest.approx([4, 4, 3, 3])
