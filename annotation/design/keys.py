@@ -1,8 +1,10 @@
 """Answer keys: which answers are right for an item, and whether a given one is."""
 
+import ast
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from analysis.wording import fold
 from annotation.design.items import Row
@@ -17,14 +19,35 @@ def right_answers(question: Question, key: Key | None, row: Row) -> tuple[str, .
     """The key's answers, spelt as the question spells them. None at all means that this screen is not scored."""
     if key is None:
         return ()
-    values = key.answers if key.column is None else _mapped(key, row.get(key.column, ""))
+    values = key.answers if key.column is None else _mapped(question, key, row.get(key.column, ""))
     return tuple(dict.fromkeys(answer for value in values if value.strip() for answer in _spelt(question, value)))
 
 
 def is_right(question: Question, right: Sequence[str], given: Sequence[str]) -> bool:
     """Choosing many needs exactly the key's set. Otherwise any one of the key's answers will do."""
     expected, chosen = set(map(fold, right)), set(map(fold, given))
+    if question.kind == "text" and len(expected) > 1 and chosen.isdisjoint(expected):
+        # A key such as "x = 1; y = 2" may have been meant whole.
+        return {fold(part) for text in given for part in alternatives(text)} == expected
     return chosen == expected if question.many else bool(chosen & expected)
+
+
+def alternatives(cell: str) -> tuple[str, ...]:
+    """The right answers in a cell: a list as JSON or Python writes one, or else parts between | or else between ;."""
+    parts = _as_list(cell.strip())
+    if parts is None:
+        parts = cell.split("|" if "|" in cell else ";")
+        parts = parts if any(part.strip() for part in parts) else [cell]
+    return tuple(dict.fromkeys(part.strip() for part in parts if part.strip()))
+
+
+def _as_list(text: str) -> list[str] | None:
+    """None unless it is a list of texts. A list of numbers, such as [1, 2], is itself the answer."""
+    for read in (json.loads, ast.literal_eval) if text.startswith("[") else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            if isinstance(found := read(text), list) and all(isinstance(part, str) for part in found):
+                return found
+    return None
 
 
 def as_cell(answers: Sequence[str], many: bool = False) -> str:
@@ -34,10 +57,11 @@ def as_cell(answers: Sequence[str], many: bool = False) -> str:
     return json.dumps(list(answers), ensure_ascii=False) if many or len(answers) > 1 else answers[0]
 
 
-def _mapped(key: Key, cell: str) -> tuple[str, ...]:
+def _mapped(question: Question, key: Key, cell: str) -> tuple[str, ...]:
     if cell in key.map:
         return key.map[cell]
-    return next((answers for value, answers in key.map.items() if fold(value) == fold(cell)), (cell,))
+    own = alternatives(cell) if question.kind == "text" else (cell,)
+    return next((answers for value, answers in key.map.items() if fold(value) == fold(cell)), own)
 
 
 def _spelt(question: Question, value: str) -> list[str]:
