@@ -3,14 +3,31 @@
 import json
 import math
 import statistics
-from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping
-from typing import Literal, TypeVar
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
 
 from analysis.estimates import NotDefined
-from analysis.wording import fold
+from analysis.wording import fold, listed, quoted
 
 Who = TypeVar("Who", bound=Hashable)
+MOST_NAMED = 6  # Conditions in one sentence.
+
+
+@dataclass(frozen=True)
+class Cutoff(Generic[Who]):
+    condition: str  # Blank if the cutoff is everyone's.
+    seconds: float
+    times: Mapping[Who, float]  # In seconds, of the people in the condition.
+
+    @property
+    def is_defined(self) -> bool:
+        return not math.isnan(self.seconds)
+
+    @property
+    def too_fast(self) -> set[Who]:
+        return {who for who, time in self.times.items() if time < self.seconds}
 
 
 def speeder_cutoff(seconds: Iterable[float | None]) -> float:
@@ -21,11 +38,21 @@ def speeder_cutoff(seconds: Iterable[float | None]) -> float:
     return statistics.mean(times) - statistics.stdev(times)
 
 
-def too_fast(total_ms: Mapping[Who, float], faster_than: float | Literal["mean - sd"]) -> set[Who]:
-    """Who took strictly less than the cutoff. Pass every completer at once: the cutoff is computed from them."""
-    seconds = {who: ms / 1000 for who, ms in total_ms.items()}
-    cutoff = speeder_cutoff(seconds.values()) if isinstance(faster_than, str) else faster_than
-    return {who for who, time in seconds.items() if time < cutoff}
+def apply_cutoffs(
+    total_ms: Mapping[Who, float], faster_than: float | Literal["mean - sd"], values: Mapping[Who, Sequence[str]]
+) -> list[Cutoff[Who]]:
+    """A cutoff for each set of people with the same `values`. Pass every completer at once: they set the cutoffs."""
+    groups: dict[tuple[str, ...], dict[Who, float]] = defaultdict(dict)
+    for who, ms in total_ms.items():
+        groups[tuple(map(fold, values.get(who, ())))][who] = ms / 1000
+    return [
+        Cutoff(
+            min(" / ".join(values.get(who, ())) for who in times),
+            speeder_cutoff(times.values()) if isinstance(faster_than, str) else float(faster_than),
+            times,
+        )
+        for _, times in sorted(groups.items())
+    ]
 
 
 def count_correct(answers: Iterable[tuple[Who, int, int, object]]) -> dict[Who, int]:
@@ -63,11 +90,21 @@ def ticked(answer: str) -> list[str]:
         return [answer]
 
 
-def cutoff_warning(name: str, cutoff: float, people: int) -> str:
-    """Why a speed rule cannot do its work. Blank if it can."""
-    if cutoff <= 0:
-        cause = f"The cutoff of the rule “{name}” is {cutoff:,.1f} s, which is not above zero, so it excludes nobody."
-        return f"{cause} A few very slow people have inflated the standard deviation. A fixed cutoff avoids that."
-    if math.isnan(cutoff) and people > 1:
-        return f"The rule “{name}” excludes nobody, because fewer than two people have a time."
-    return ""
+def cutoff_warnings(name: str, cutoffs: Sequence[Cutoff[Who]], people: int) -> list[str]:
+    """Why a speed rule cannot do its work among so many completers. Empty if it can."""
+    if useless := [cutoff for cutoff in cutoffs if cutoff.seconds <= 0]:
+        nobody = "nobody there" if useless[0].condition else "nobody"
+        values = cutoffs_in_words({cutoff.condition: cutoff.seconds for cutoff in useless}, digits=1)
+        cause = f"The cutoff of the rule “{name}” is {values}, which is not above zero, so it excludes {nobody}."
+        return [f"{cause} A few very slow people have inflated the standard deviation. A fixed cutoff avoids that."]
+    if people > 1 and sum(len(cutoff.times) for cutoff in cutoffs) < 2 and not any(c.is_defined for c in cutoffs):
+        return [f"The rule “{name}” excludes nobody, because fewer than two people have a time."]
+    return []
+
+
+def cutoffs_in_words(seconds: Mapping[str, float], digits: int = 2) -> str:
+    """From each condition's cutoff. Many are given as a range."""
+    if len(seconds) > MOST_NAMED:
+        low, high = min(seconds.values()), max(seconds.values())
+        return f"{low:,.{digits}f} to {high:,.{digits}f} s in {len(seconds):,} conditions"
+    return listed(f"{s:,.{digits}f} s" + f" for {quoted(name)}" * bool(name) for name, s in sorted(seconds.items()))

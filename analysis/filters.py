@@ -2,13 +2,20 @@
 
 import pandas as pd
 
-from analysis.exclusions import answered_otherwise, count_correct, too_fast, too_few_correct
+from analysis.exclusions import Cutoff, answered_otherwise, apply_cutoffs, count_correct, too_few_correct
+from analysis.membership import Json, condition_columns, values_within
 from analysis.plan import Plan
 from analysis.rules import MANUAL, Rule
 
 
-def apply_rules(attempts: pd.DataFrame, responses: pd.DataFrame, plan: Plan, exported: Plan) -> pd.DataFrame:
-    """Adds `fixed_reason`, which no plan changes, and a bool `rule.NAME` for each rule, true of those who broke it."""
+def apply_rules(
+    attempts: pd.DataFrame, responses: pd.DataFrame, plan: Plan, exported: Plan, version: Json | None = None
+) -> pd.DataFrame:
+    """Adds `fixed_reason`, which no plan changes, and a bool `rule.NAME` for each rule, true of those who broke it.
+
+    It also adds the columns that `analysis.membership` reads. `version` is the current one, as the codebook has it.
+    """
+    attempts = attempts.join(condition_columns(attempts, responses, plan, version or {}))
     attempts = attempts.assign(fixed_reason=_fixed_reasons(attempts, exported))
     rows = responses[responses["participant"].isin(completers(attempts)["participant"])]
     broke = {
@@ -30,7 +37,7 @@ def completers(attempts: pd.DataFrame) -> pd.DataFrame:
 def breakers(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> set[str]:
     """`people` are all the completers, and `responses` theirs. Someone never given the blocks cannot fall short."""
     if rule.faster_than is not None:
-        return too_fast({str(who): ms for who, ms in times_ms(rule, people, responses).items()}, rule.faster_than)
+        return {who for cutoff in cutoffs_of(rule, people, responses) for who in cutoff.too_fast}
     if rule.question:
         asked = evidence(rule, responses).sort_values("position")
         return answered_otherwise(zip(asked["participant"], asked["answer"], strict=True), rule.answers)
@@ -47,6 +54,12 @@ def evidence(rule: Rule, responses: pd.DataFrame) -> pd.DataFrame:
     if rule.question:
         return responses[responses["question"] == rule.question]
     return responses[responses["block"].isin(rule.blocks)] if rule.blocks else responses
+
+
+def cutoffs_of(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> list[Cutoff[str]]:
+    """A speed rule's cutoff in each condition, or its only one."""
+    times = {str(who): ms for who, ms in times_ms(rule, people, responses).items()}
+    return apply_cutoffs(times, rule.faster_than or 0, values_within(rule, people))
 
 
 def times_ms(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> pd.Series:

@@ -11,7 +11,7 @@ import pandas as pd
 from analysis.dataset import Dataset
 from analysis.report import style
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
-from analysis.sections import coverage, timing
+from analysis.sections import attrition, coverage, timing
 from analysis.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ FLOW = [
     Column("who", "People who", "prose"),
     Column("n", "n", "count"),
 ]
+IMPORTED = "The imported data does not show whether anyone else started."
 LINE = 0.14  # Inches.
 
 
@@ -46,23 +47,24 @@ class Loss:
 def build(data: Dataset) -> Section:
     people, completers = data.participants[data.participants["person"]], data.completers
     totals = {"started": len(people), "completed": len(completers), "analysed": int((~completers["excluded"]).sum())}
-    losses = [_unfinished(people), _excluded(data)]
+    losses, tests = [_unfinished(people), _excluded(data)], attrition.tests_of(data)
     height = 1.2 + sum(max(0.3, LINE * len(lost) + 0.1) for lost in losses)
     longest = max((len(_counted(loss)) for lost in losses for loss in lost), default=0)
     width = min(6.3, max(3.1, 1.7 + 0.06 * longest))
-    caption = "Someone starts by agreeing to take part. A person with several reasons is counted under the first."
+    start = IMPORTED if data.about.get("imported") else "Someone starts by agreeing to take part."
+    caption = f"{start} A person with several reasons is counted under the first."
     parts: list[Part] = [
         *_warnings(data, totals["analysed"]),
         Figure("flow", "From arrival to analysis", caption, partial(_draw, totals, losses), height, width),
         Table("flow", "From arrival to analysis", FLOW, list(_rows(totals, losses)), caption, folded=True),
         *_who_was_excluded(completers),
+        *attrition.parts(tests),
         *timing.parts(data),
         *coverage.parts(data, people),
     ]
-    results = totals | {"cutoffs": timing.cutoffs(data)}
-    return Section(
-        "participants", "Participants", parts, results, _methods(data, totals, *losses) if len(people) else ""
-    )
+    results = totals | timing.results(data)
+    methods = f"{_methods(data, totals, *losses)} {attrition.methods(tests)}".rstrip() if len(people) else ""
+    return Section("participants", "Participants", parts, results, methods)
 
 
 def _unfinished(people: pd.DataFrame) -> list[Loss]:
@@ -73,9 +75,9 @@ def _unfinished(people: pd.DataFrame) -> list[Loss]:
 
 def _excluded(data: Dataset) -> list[Loss]:
     left, losses = set(data.completers["participant"]), []
-    moving = {name: f" ({s:,.2f} s)" for name, s in timing.cutoffs(data).items() if data.rules[name].is_relative}
     for name, people in data.dropped.items():
-        losses.append(Loss(name, data.who_broke(name) + moving.get(name, ""), len(people & left)))
+        who = timing.who_broke(data, data.rules[name]) if name in data.rules else data.who_broke(name)
+        losses.append(Loss(name, who, len(people & left)))
         left -= people
     return losses
 
@@ -91,7 +93,7 @@ def _methods(data: Dataset, totals: dict[str, int], unfinished: list[Loss], excl
     text += f" ({listed(_counted(loss) for loss in unfinished)})." if unfinished else "."
     text, pay = ("", "") if data.about.get("imported") else (f"{text} ", " Exclusion did not change anyone’s pay.")
     if not excluded:
-        return f"{text}Nobody who completed the study was excluded."
+        return f"{text}Nobody who completed the study was excluded." if text else "We excluded nobody in these data."
     reasons = listed(_counted(loss, "who ") for loss in excluded)
     return f"{text}We excluded {reasons}, which left {totals['analysed']:,}.{pay}"
 

@@ -1,23 +1,26 @@
 """How long people took, and where a speed rule cuts. These are parts of the section on participants."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from analysis.dataset import Dataset
 from analysis.estimates import NotDefined
-from analysis.exclusions import cutoff_warning, speeder_cutoff
-from analysis.filters import times_ms
+from analysis.exclusions import Cutoff, cutoff_warnings, cutoffs_in_words
+from analysis.filters import cutoffs_of, evidence
+from analysis.membership import within_of
 from analysis.report import style
 from analysis.report.parts import Column, Figure, Part, Table, Text
 from analysis.rules import Rule
 from analysis.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
 
 COLUMNS = [
@@ -25,74 +28,106 @@ COLUMNS = [
     Column("n", "n", "count"),
     *(Column(key, label, "seconds") for key, label in {"median": "Median", "mean": "Mean", "sd": "SD"}.items()),
     Column("rule", "Rule"),
+    Column("condition", "Condition"),
     Column("cutoff", "Cutoff", "seconds", 2),
     Column("faster", "Faster", "count"),
 ]
 NOTE = "The sum of each person’s times on these screens. n counts everyone who completed the study, excluded or not."
+IMPORTED_NOTE = "The median of each person’s times in the imported data. n counts everyone with one, excluded or not."
+MOST_PANELS = 6
 
 
-def cutoffs(data: Dataset) -> dict[str, float]:
-    """In seconds, by the rule's name."""
-    found = {name: _cutoff(rule, _seconds(data, rule)) for name, rule in _speed_rules(data).items()}
-    return {name: cutoff for name, cutoff in found.items() if not math.isnan(cutoff)}
+def results(data: Dataset) -> dict[str, Any]:
+    """The exclusion rules' cutoffs in seconds, by the rule's name and then, if it has several, by condition."""
+    found = {name: _defined(data, rule) for name, rule in data.rules.items() if rule.faster_than is not None}
+    return {
+        "cutoffs": {name: seconds[""] for name, seconds in found.items() if "" in seconds},
+        "cutoffs_by_condition": {name: seconds for name, seconds in found.items() if seconds and "" not in seconds},
+    }
+
+
+def who_broke(data: Dataset, rule: Rule) -> str:
+    """Completes "people who ...", with the conditions and cutoffs that the data gave the rule."""
+    seconds = _defined(data, rule) if rule.is_relative else {}
+    words = replace(rule, within=within_of(rule, data.completers)).broken()
+    return f"{words} ({cutoffs_in_words(seconds)})" if seconds else words
 
 
 def parts(data: Dataset) -> Iterator[Part]:
-    rows = []
-    for name, rule in (_speed_rules(data) or {"": Rule()}).items():
-        seconds = _seconds(data, rule)
-        cutoff, screens = _cutoff(rule, seconds), listed(map(quoted, rule.blocks)) or "all that have an item"
-        if name and (warning := cutoff_warning(name, cutoff, len(data.completers))):
-            yield Text(warning, warning=True)
-        if len(seconds):
-            yield _figure(name, seconds, cutoff)
-            sd = seconds.std() if len(seconds) > 1 else NotDefined("there is one person")
-            cut = {"rule": name, "cutoff": cutoff, "faster": int((seconds < cutoff).sum())} if name else {}
-            rows.append(
-                {"screens": screens, "n": len(seconds), "median": seconds.median(), "mean": seconds.mean(), "sd": sd}
-                | cut
-            )
+    rows: list[dict[str, Any]] = []
+    excluding = [(name, rule, True) for name, rule in data.rules.items() if rule.faster_than is not None]
+    grouping = [(name, rule, False) for name, rule in data.plan.group.items() if rule.faster_than is not None]
+    for name, rule, excludes in [*excluding, *grouping] or [("", Rule(), False)]:
+        cutoffs = cutoffs_of(rule, data.completers, data.completed)
+        if name and len(evidence(rule, data.completed)):
+            yield from (Text(text, warning=True) for text in cutoff_warnings(name, cutoffs, len(data.completers)))
+        if cutoffs:
+            yield _figure(name, cutoffs, excludes)
+            rows += [_row(name, rule, cutoff) for cutoff in cutoffs]
     if rows:
-        yield Table("times", "Time taken", COLUMNS if "rule" in rows[0] else COLUMNS[:5], rows, NOTE)
+        columns = [column for column in COLUMNS if any(column.key in row for row in rows)]
+        yield Table(
+            "times",
+            "Time taken",
+            columns,
+            rows,
+            IMPORTED_NOTE if data.about.get("imported") else NOTE,
+            folded=len(rows) > 12,
+        )
 
 
-def _speed_rules(data: Dataset) -> dict[str, Rule]:
-    return {name: rule for name, rule in data.rules.items() if rule.faster_than is not None}
+def _defined(data: Dataset, rule: Rule) -> dict[str, float]:
+    cutoffs = cutoffs_of(rule, data.completers, data.completed)
+    return {cutoff.condition: cutoff.seconds for cutoff in cutoffs if cutoff.is_defined}
 
 
-def _seconds(data: Dataset, rule: Rule) -> pd.Series:
-    return times_ms(rule, data.completers, data.completed) / 1000
+def _row(name: str, rule: Rule, cutoff: Cutoff[str]) -> dict[str, Any]:
+    seconds = pd.Series(cutoff.times)
+    sd = seconds.std() if len(seconds) > 1 else NotDefined("there is one person")
+    row = {"screens": listed(map(quoted, rule.blocks)) or "all that have an item", "n": len(seconds)}
+    row |= {"median": seconds.median(), "mean": seconds.mean(), "sd": sd}
+    row |= {"rule": name, "cutoff": cutoff.seconds, "faster": len(cutoff.too_fast)} if name else {}
+    return row | ({"condition": cutoff.condition} if cutoff.condition else {})
 
 
-def _cutoff(rule: Rule, seconds: pd.Series) -> float:
-    if not isinstance(rule.faster_than, str):
-        return math.nan if rule.faster_than is None else float(rule.faster_than)
-    return speeder_cutoff(seconds)
-
-
-def _figure(name: str, seconds: pd.Series, cutoff: float) -> Figure:
+def _figure(name: str, cutoffs: Sequence[Cutoff[str]], excludes: bool) -> Figure:
     """A few people who left the page open would squeeze everyone else into one bar."""
+    seconds = pd.Series({who: time for cutoff in cutoffs for who, time in cutoff.times.items()})
+    highest = max((cutoff.seconds for cutoff in cutoffs if cutoff.seconds > 0), default=0)
     lower, upper = seconds.quantile([0.25, 0.75])
-    end = max(min(seconds.max(), upper + 6 * (upper - lower)), 1.1 * cutoff if cutoff > 0 else 0, 0.001)
+    end = max(min(seconds.max(), upper + 6 * (upper - lower)), 1.1 * highest, 0.001)
+    panels = [(cutoff.condition, cutoff.seconds, seconds[list(cutoff.times)]) for cutoff in cutoffs]
+    whom = "those left of the dashed line"
+    if len(panels) > MOST_PANELS:
+        panels, whom = [("", math.nan, seconds)], "those in the second colour, who were under their condition’s cutoff"
     caption = f"Everyone who completed the study (n = {len(seconds):,})."
-    caption += f" The rule {quoted(name)} excludes those left of the dashed line." * (cutoff > 0)
+    caption += f" The {'rule' if excludes else 'subgroup'} {quoted(name)} excludes {whom}." * (highest > 0)
     if slower := int((seconds > end).sum()):
         caption += f" Not shown: {counted(slower, 'person', 'people')} who took up to {seconds.max():,.0f} s."
-    draw = partial(_draw, seconds[seconds <= end], end, cutoff)
-    return Figure(f"times-{name}", "Time taken by each person", caption, draw, 2.1)
+    draw = partial(_draw, panels, {who for cutoff in cutoffs for who in cutoff.too_fast}, end)
+    return Figure(f"times-{name}", "Time taken by each person", caption, draw, 1.0 + 1.1 * len(panels))
 
 
-def _draw(seconds: pd.Series, end: float, cutoff: float, canvas: "Canvas") -> None:
-    axes, width = canvas.subplots(), end / min(50, max(12, 2 * math.isqrt(len(seconds))))
+def _draw(panels: Sequence[tuple[str, float, pd.Series]], fast: set[str], end: float, canvas: "Canvas") -> None:
+    width = end / min(50, max(12, 2 * math.isqrt(max(len(seconds) for _, _, seconds in panels))))
+    column = canvas.subplots(len(panels), sharex=True, sharey=True, squeeze=False)[:, 0]
+    for axes, (condition, cutoff, seconds) in zip(column, panels, strict=True):
+        _draw_bars(axes, seconds[seconds <= end], fast, cutoff, end, width)
+        words = [style.label(condition, 50)] * bool(condition)
+        words += [f"Cutoff {cutoff:,.2f} s: {(seconds < cutoff).sum():,} faster"] * (cutoff > 0)
+        at = cutoff if cutoff > 0 else 0
+        side = "left" if at < end / 2 else "right"
+        axes.text(at, 1.02, ". ".join(words), transform=axes.get_xaxis_transform(), ha=side, va="bottom")
+    column[-1].set(xlim=(0, end + width), xlabel="Total time (seconds)")
+
+
+def _draw_bars(axes: "Axes", seconds: pd.Series, fast: set[str], cutoff: float, end: float, width: float) -> None:
     start = cutoff - width * math.ceil(cutoff / width) if cutoff > 0 else 0  # So that no bar straddles the cutoff.
-    edges = list(start + width * np.arange((end - start) // width + 2))
-    axes.hist(seconds[~(seconds < cutoff)], edges, color=style.colour(0), edgecolor="white", linewidth=0.4)
+    edges, is_fast = list(start + width * np.arange((end - start) // width + 2)), seconds.index.isin(fast)
+    times, colours = [seconds[~is_fast].to_numpy(), seconds[is_fast].to_numpy()], [style.colour(0), style.colour(1)]
+    axes.hist(times, edges, stacked=True, color=colours, edgecolor="white", linewidth=0.4)
     if cutoff > 0:
-        fast = seconds[seconds < cutoff]
-        axes.hist(fast, edges, color=style.colour(1), edgecolor="white", linewidth=0.4)
         axes.axvline(cutoff, color=style.INK, linestyle="--", linewidth=0.8)
-        words, side = f"Cutoff {cutoff:,.2f} s: {len(fast):,} faster", "left" if cutoff < end / 2 else "right"
-        axes.text(cutoff, 1.02, words, transform=axes.get_xaxis_transform(), ha=side, va="bottom")
-    axes.set(xlim=(0, edges[-1]), xlabel="Total time (seconds)", ylabel="People")
+    axes.set(ylabel="People")
     axes.locator_params("y", integer=True, nbins=5)
     axes.yaxis.grid(True)

@@ -1,22 +1,35 @@
 """Applies a rule about speed to the people in the database."""
 
-import math
 from typing import Any
 
 from django.db.models import Sum
 
-from analysis.exclusions import cutoff_warning, speeder_cutoff, too_fast
+from analysis.conditions import column_name
+from analysis.exclusions import apply_cutoffs, cutoff_warnings
 from annotation.design.analysis_plan import Rule
 from annotation.models import Study, Trial
+from annotation.services import conditions
 
 
 def apply(study: Study, name: str, rule: Rule) -> tuple[set[int], dict[str, Any], list[str]]:
     """The ids of those who were too fast, what `Screening.cutoffs` stores for the rule, and its warnings."""
-    times = _times(study, rule.blocks)
-    relative = isinstance(rule.faster_than, str)
-    cutoff = speeder_cutoff(ms / 1000 for ms in times.values()) if relative else float(rule.faster_than or 0)
-    warnings = list(filter(None, [cutoff_warning(name, cutoff, len(times))]))
-    return too_fast(times, cutoff), {} if math.isnan(cutoff) else {name: cutoff}, warnings
+    times, within = _times(study, rule.blocks), _within(study, rule)
+    cuts = apply_cutoffs(times, rule.faster_than or 0, conditions.values_within(study, within))
+    seconds = {cut.condition: cut.seconds for cut in cuts if cut.is_defined}
+    stored = {"within": within, "seconds": seconds} if within else seconds.get("")
+    too_fast = {pk for cut in cuts for pk in cut.too_fast}
+    return too_fast, {name: stored} if seconds else {}, cutoff_warnings(name, cuts, len(times))
+
+
+def stored_cutoffs(stored: Any) -> tuple[tuple[str, ...], dict[str, float]]:
+    """The columns and each condition's cutoff, from what `apply` stored. A single cutoff's condition is blank."""
+    return (tuple(stored["within"]), stored["seconds"]) if isinstance(stored, dict) else ((), {"": stored})
+
+
+def _within(study: Study, rule: Rule) -> tuple[str, ...]:
+    if not isinstance(rule.faster_than, str):
+        return ()
+    return conditions.inferred_within(study) if rule.within is None else tuple(map(column_name, rule.within))
 
 
 def _times(study: Study, blocks: tuple[str, ...]) -> dict[int, int]:

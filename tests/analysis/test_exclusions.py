@@ -4,8 +4,12 @@ import pandas as pd
 import pytest
 
 from analysis import speeder_cutoff
-from analysis.exclusions import count_correct, too_fast
+from analysis.exclusions import apply_cutoffs, count_correct
 from tests.needs import public_data
+
+
+def too_fast(total_ms, faster_than):
+    return {who for cutoff in apply_cutoffs(total_ms, faster_than, {}) for who in cutoff.too_fast}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,120 @@
+"""Whether conditions lost different shares of their people. These are parts of the section on participants."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from analysis.contingency import fisher_p
+from analysis.dataset import Dataset
+from analysis.estimates import ALPHA, NotDefined, holm, is_defined
+from analysis.factors import natural
+from analysis.membership import conditions_of
+from analysis.report.parts import Column, Part, Table, Text
+from analysis.wording import listed, quoted
+
+DROP_OUT, SCREENING, EXCLUSION = "drop-out", "screening out", "exclusion"
+LEFT = ("expired", "returned", "withdrawn")
+COUNTS = [
+    *(Column("loss", "Loss"), Column("column", "By"), Column("level", "Condition")),
+    *(Column("lost", "Lost", "count"), Column("n", "Of", "count"), Column("rate", "Rate", "percent")),
+]
+TESTS = [
+    *(Column("loss", "Loss"), Column("column", "By"), Column("lost", "Lost", "count"), Column("n", "Of", "count")),
+    *(Column("unknown", "Condition not known", "count"), Column("p", "p", "p"), Column("p_holm", "Holm p", "p")),
+]
+COUNTS_NOTE = (
+    "People still under way are not counted. Drop-out is running out of time, returning the place or withdrawing, "
+    "among those who were not screened out. Exclusion is by a rule, a researcher or voiding, among those who finished "
+    "and had a place."
+)
+TESTS_NOTE = "Fisher’s exact test, two-sided. Holm’s correction is over the columns tested for one kind of loss."
+
+
+@dataclass(frozen=True)
+class Test:
+    loss: str
+    column: str
+    counts: dict[str, tuple[int, int]]  # How many were lost, and of how many, by condition.
+    unknown: int  # People who left before anything showed their condition.
+    p: float
+    p_holm: float = 1.0
+
+    @property
+    def lost(self) -> int:
+        return sum(lost for lost, _ in self.counts.values())
+
+    @property
+    def differs(self) -> bool:
+        return self.p_holm < ALPHA
+
+
+def tests_of(data: Dataset) -> list[Test]:
+    """One for each kind of loss and each column that divides people into conditions."""
+    people, found = data.participants[data.participants["person"]], []
+    for loss, lost in _losses(data, people):
+        family = [_test(loss, name, lost, values[lost.index]) for name, values in conditions_of(people).items()]
+        found += [replace(test, p_holm=p) for test, p in zip(family, holm(test.p for test in family), strict=True)]
+    return [test for test in found if len(test.counts) > 1]
+
+
+def parts(tests: list[Test]) -> Iterator[Part]:
+    yield from (Text(_warning(test), warning=True) for test in tests if test.differs)
+    if tests:
+        rows = [row for test in tests for row in _count_rows(test)]
+        yield Table("attrition", "People lost in each condition", COUNTS, rows, COUNTS_NOTE, folded=len(rows) > 12)
+        columns = [column for column in TESTS if column.key != "unknown" or any(test.unknown for test in tests)]
+        rows = [vars(test) | {"lost": test.lost, "n": sum(n for _, n in test.counts.values())} for test in tests]
+        yield Table("attrition-tests", "Whether conditions lost people unequally", columns, rows, TESTS_NOTE)
+
+
+def methods(tests: list[Test]) -> str:
+    said = [_finding(test) for test in tests if test.lost and is_defined(test.p)]
+    corrected = " with Holm’s correction" * (len({test.column for test in tests}) > 1)
+    return f"By Fisher’s exact test{corrected}, {listed(said)}." if said else ""
+
+
+def _losses(data: Dataset, people: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
+    """For each kind of loss, whether it befell each of those whom it could have. An import has only finishers."""
+    ended = people["state"][people["state"] != "active"]
+    if not data.about.get("imported"):
+        yield DROP_OUT, ended[ended != "screened_out"].isin(LEFT)
+    if (ended == "screened_out").any():
+        yield SCREENING, ended[~ended.isin(LEFT)] == "screened_out"
+    yield EXCLUSION, people["excluded"][people["state"].isin(["completed", "voided"])]
+
+
+def _test(loss: str, column: str, lost: pd.Series, values: pd.Series) -> Test:
+    groups = dict(list(lost.groupby(values)))
+    counts = {str(level): (int(groups[level].sum()), len(groups[level])) for level in natural(map(str, groups))}
+    p = fisher_p([hit for hit, _ in counts.values()], [n for _, n in counts.values()])
+    if lost[values.isna()].sum() > lost[values.notna()].sum():
+        p = NotDefined("the condition of most who were lost is not known")
+    return Test(loss, column, counts, int(values.isna().sum()), p)
+
+
+def _count_rows(test: Test) -> Iterator[dict[str, Any]]:
+    for level, (lost, n) in test.counts.items():
+        yield {"loss": test.loss, "column": test.column, "level": level, "lost": lost, "n": n, "rate": lost / n}
+
+
+def _finding(test: Test) -> str:
+    if test.differs:
+        return f"{test.loss} differed by {test.column} ({_extremes(test)}; {_p(test)})"
+    return f"{test.loss} did not differ significantly by {test.column} ({_p(test)})"
+
+
+def _warning(test: Test) -> str:
+    found = f"{test.loss.capitalize()} differs by {test.column}: {_extremes(test)} ({_p(test)})."
+    return f"{found} The people who remain may differ between these conditions, which would bias a comparison of them."
+
+
+def _extremes(test: Test) -> str:
+    lowest, *between, highest = sorted(test.counts.items(), key=lambda entry: entry[1][0] / entry[1][1])
+    high, low = (f"{lost:,} of {n:,} in {quoted(level)}" for level, (lost, n) in (highest, lowest))
+    return f"from {low} to {high}" if between else f"{high} against {low}"
+
+
+def _p(test: Test) -> str:
+    return "p < 0.001" if test.p_holm < 0.001 else f"p = {test.p_holm:.3f}"
