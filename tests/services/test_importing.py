@@ -1,11 +1,13 @@
 import csv
 import json
+import re
 from io import StringIO
 
 import pytest
 from django.core.management import call_command
 
 from analysis.loading import load_export
+from analysis.report.assembly import Report
 from analysis.sections import wins
 from annotation.design import DesignError
 from annotation.design.importing import mapping as grammar
@@ -13,6 +15,7 @@ from annotation.services.errors import Refusal
 from annotation.services.importing import import_batches
 from tests.analysis.frames import rows_of
 from tests.docs.mappings import MAPPINGS
+from tests.exports import read
 from tests.needs import ROOT
 from tests.studies import write_table
 
@@ -51,7 +54,8 @@ def run(tmp_path):
         for file, rows in zip(files, batches, strict=True):
             write_table(file, rows)
         (tmp_path / "mapping.toml").write_text(mapping, encoding="utf-8")
-        run.warnings = import_batches(files, tmp_path / "mapping.toml", tmp_path / "out", **options).warnings
+        imported = import_batches(files, tmp_path / "mapping.toml", tmp_path / "out", **options)
+        run.warnings, run.summary = imported.warnings, imported.summary
         return load_export(tmp_path / "out")
 
     return run
@@ -185,7 +189,7 @@ def test_a_bad_row_is_refused_by_its_line_and_nothing_is_written(run, tmp_path, 
         ("id = id", "mapping.toml, line 1: not valid TOML"),
         (MAPPING.replace("options", "optoins"), 'question "answer", optoins: .* Did you mean "options"'),
         (MAPPING.replace("Answer.choice", "Answer.chioce"), 'Did you mean "Answer.choice{n}"'),
-        (MAPPING.replace("Input.text{n}", "WorkerId"), "identifies a worker"),
+        (MAPPING.replace("Input.text{n}", "WorkerId"), "identifies a person"),
         (MAPPING.replace('"Answer.comment"', '{ column = "Answer.comment", pattern = "(" }'), "not a regular"),
         (MAPPING.replace('options = ["Yes", "No"]', 'kind = "likert"'), "a rating needs its scale"),
         (MAPPING + CHECK.replace('"b"', '"z"'), "no item matches it"),
@@ -240,3 +244,81 @@ def test_an_items_values_are_named_in_any_letter_case(run):
     )
 
     assert cells(data.responses, "block", "item") == [("main", "a"), ("attention", "b"), ("survey", "")]
+
+
+PLAIN = 'worker = "rater"\nid = "doc"\nitem = { doc = "doc" }\n[[question]]\nname = "q"\nanswer = "answer"\n'
+
+
+def plain(*answers, gold=""):
+    return [{"rater": f"r{n}", "doc": "d", "answer": answer, "gold": gold} for n, answer in enumerate(answers)]
+
+
+def test_a_plain_table_is_not_said_to_come_from_mturk(run, tmp_path):
+    data = run(plain("4", "5"), mapping=PLAIN + 'kind = "likert"\nscale = [1, 5]')
+
+    report = Report(data).as_json()
+
+    assert report["methods"].startswith("The data were imported from a table of answers, with 2 rows by 2 raters. Each")
+    assert not re.search("turk|worker|assignment|time", f"{report['methods']} {data.title} {run.summary}", re.I)
+    assert set(data.participants["recruiter"]) == {""} and data.about["imported"]["platform"] is None
+    described = re.findall(r'"description": "(.*)"', (tmp_path / "out" / "datapackage.json").read_text("utf-8"))
+    assert described and not [
+        text for text in described if re.search(r"MTurk|Mechanical|worker|assignments?\b(?!\.csv)", text)
+    ]
+
+
+def test_batch_results_are_said_to_come_from_mturk(run):
+    data = run([assignment(1, ANN), assignment(2, ANN)])
+
+    assert data.about["imported"]["methods"] == (
+        "The data were imported from Amazon Mechanical Turk, with 2 assignments by 1 worker. "
+        "A participant's time is the median over their assignments."
+    )
+    assert data.title == "Imported from MTurk" and set(data.participants["recruiter"]) == {"mturk"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "answers", "values"),
+    [
+        ('options = ["Bad", "Good", "Not applicable"]', ("Good", "Not applicable"), ["2", ""]),
+        ('scale = [1, 5]\noff_scale = ["Broken"]', ("5", "broken"), ["5", ""]),
+        ('options = ["Bad", "Good", "Odd"]\noff_scale = ["Odd"]\nvalues = [-1, 0.5]', ("Good", "Odd"), ["0.5", ""]),
+    ],
+)
+def test_a_rating_off_the_scale_is_listed_with_no_value(run, tmp_path, settings, answers, values):
+    run(plain(*answers, ""), mapping=f'{PLAIN}kind = "likert"\n{settings}')
+
+    assert [row["value"] for row in read(tmp_path / "out", "ratings.csv")] == values
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ('kind = "likert"\nscale = [1, 3]\nvalues = [1, 2]', "2 values for 3 options"),
+        ('kind = "likert"\nscale = [1, 2]\noff_scale = ["2"]', "fewer than two options"),
+        ("values = [1, 2]", "only a rating has values"),
+    ],
+)
+def test_a_scale_that_cannot_be_numbered_is_refused(run, settings, words):
+    with pytest.raises(DesignError, match=words):
+        run(plain("1"), mapping=PLAIN + settings)
+
+
+@pytest.mark.parametrize("settings", ['kind = "text"', "", 'options = ["Ada", "Ada Quill", "Bo"]'])
+@pytest.mark.parametrize("gold", ["Ada|Ada Quill", "Ada; Ada Quill", '["Ada", "Ada Quill"]'])
+def test_any_of_several_right_answers_is_right(run, settings, gold):
+    data = run(plain("Ada", "ada quill", "Bo", gold=gold), mapping=f'{PLAIN}gold = "gold"\n{settings}')
+
+    assert list(data.answers["correct"]) == [1, 1, 0] and set(data.answers["gold"]) == {'["Ada", "Ada Quill"]'}
+
+
+def test_a_right_answer_that_is_itself_an_option_is_not_split(run):
+    data = run(plain("cat", "cat|dog", gold="cat|dog"), mapping=f'{PLAIN}gold = "gold"')
+
+    assert list(data.answers["correct"]) == [0, 1]
+
+
+def test_each_of_several_right_answers_goes_through_the_map(run):
+    gold = 'options = ["A", "B", "C"]\ngold = { column = "gold", map = { 1 = "A", 2 = "B" } }'
+
+    assert list(run(plain("B", "C", gold="[1, 2]"), mapping=PLAIN + gold).answers["correct"]) == [1, 0]

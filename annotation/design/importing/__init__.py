@@ -1,1 +1,1 @@
-"""Reads MTurk's batch results through a mapping of their columns."""
+"""Reads a table of answers, such as MTurk's batch results, through a mapping of its columns."""

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from analysis.wording import fold
 from annotation.design.importing.batches import Assignment, Batch, folded
 from annotation.design.importing.mapping import NUMBER, Mapping, Question, Source
+from annotation.design.keys import alternatives, as_cell, is_right
 from annotation.design.problems import Findings, quoted, suggest
 from annotation.design.tables.table import refusal
 
 MAIN, SURVEY = "main", "survey"
 TICKED, UNTICKED = ("true", "on", "yes", "1"), ("false", "off", "no", "0", "")
+LIST_OF_NUMBERS = re.compile(r"\[[-\d.,\s]*]")
 IDENTIFYING = ("workerid", "assignmentid")
 
 
@@ -19,13 +21,13 @@ IDENTIFYING = ("workerid", "assignmentid")
 class Answer:
     question: Question
     given: str
-    gold: str
+    gold: tuple[str, ...]  # Any one of them is right.
     sides: tuple[str, ...] = ()
     side: int | None = None
 
     @property
     def correct(self) -> bool | None:
-        return fold(self.given) == fold(self.gold) if self.given and self.gold else None
+        return is_right(self.question.in_a_study, self.gold, [self.given]) if self.given and self.gold else None
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,10 @@ class Reader:
         self.numbers = self._numbers([column for columns in batch.columns.values() for column in columns])
         self._compare_files(batch.columns)
         self.items: dict[tuple[str, ...], str] = {}
-        self.golds: dict[tuple[str, str], str] = {}
+        self.golds: dict[tuple[str, str], tuple[str, ...]] = {}
         self.spellings = {q.name: {fold(option): option for option in q.offered} for q in mapping.question}
         self.sides: dict[str, dict[str, str]] = {q.name: {} for q in mapping.question}
+        self.labels = {q.name: self._labels(q, batch) for q in mapping.question if q.gold}
 
     def screens(self, assignment: Assignment) -> Iterator[Screen]:
         """Where items are numbered, a question without a number was asked once, and is about no item."""
@@ -71,7 +74,7 @@ class Reader:
                 shapes = dict.fromkeys(re.sub(r"\d+", NUMBER, c, count=1) if NUMBER in name else c for c in columns)
                 self.findings.error(self.name, f'the batch has no column "{name}"', suggest(name, shapes))
             elif fold(name) in (*IDENTIFYING, fold(self.mapping.worker)):
-                self.findings.error(self.name, f'"{name}" identifies a worker', "Remove it, and use --identifiers.")
+                self.findings.error(self.name, f'"{name}" identifies a person', "Remove it, and use --identifiers.")
         self.findings.raise_errors()
         numbered = {name: numbers for name, numbers in found.items() if NUMBER in name}
         every = sorted({n for numbers in numbered.values() for n in numbers}, key=lambda n: (len(n), n))
@@ -114,8 +117,9 @@ class Reader:
         return MAIN
 
     def _answer(self, question: Question, assignment: Assignment, number: str) -> Answer:
-        given = self._option(question, question.answer, assignment, number)
-        gold = self._option(question, question.gold, assignment, number) if question.gold else ""
+        said = self._value(question.answer, assignment, number)
+        given = self._option(question, question.answer, said, assignment, number)
+        gold = self._gold(question, question.gold, assignment, number) if question.gold else ()
         if question.kind != "pick":
             return Answer(question, given, gold)
         names = (self._value(source, assignment, number).strip() for source in question.sides)
@@ -125,11 +129,29 @@ class Reader:
             raise refusal(assignment.place, what, "Each needs a name of its own. Mend or delete this row.")
         there = dict(zip(question.options, sides, strict=True))
         side = question.options.index(given) if given in there else None
-        return Answer(question, there.get(given, given), there.get(gold, gold), sides, side)
+        return Answer(question, there.get(given, given), tuple(there.get(one, one) for one in gold), sides, side)
 
-    def _option(self, question: Question, source: Source, assignment: Assignment, number: str) -> str:
+    def _labels(self, question: Question, batch: Batch) -> set[str]:
+        """A closed question's options, folded. If the mapping lists none, they are the answers that were given."""
+        if question.offered or question.kind == "text":
+            return set(map(fold, question.offered))
+        return {fold(self._value(question.answer, one, n)) for one in batch.assignments for n in self.numbers}
+
+    def _gold(self, question: Question, source: Source, assignment: Assignment, number: str) -> tuple[str, ...]:
+        """A cell that is itself an option is one answer, whatever it has in it."""
+        cell = self._value(source, assignment, number)
+        if fold(cell) in self.labels[question.name]:
+            parts = [cell]
+        elif question.kind != "text" and LIST_OF_NUMBERS.fullmatch(cell.strip()):
+            parts = [_mapped(source, part.strip()) for part in cell.strip()[1:-1].split(",")]
+        else:
+            parts = [part if part == cell.strip() else _mapped(source, part) for part in alternatives(cell)]
+        spelt = (self._option(question, source, part, assignment, number) for part in parts)
+        return tuple(dict.fromkeys(filter(None, spelt)))
+
+    def _option(self, question: Question, source: Source, value: str, assignment: Assignment, number: str) -> str:
         """As the mapping spells it, or else as it was first met."""
-        value, known = self._value(source, assignment, number), self.spellings[question.name]
+        known = self.spellings[question.name]
         if question.kind == "text" or not value.strip():
             return value if value.strip() else ""
         key = fold(value) if fold(value) in known else re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", fold(value))
@@ -147,13 +169,17 @@ class Reader:
                 what = f"{column} is {quoted([value])}, which does not match '{source.pattern}'"
                 raise refusal(assignment.place, what, "Mend the pattern, or list this value under missing.")
             value = match[min(1, match.re.groups)] or ""
-        return next((new for old, new in source.map.items() if fold(old) == fold(value)), value)
+        return _mapped(source, value)
 
     def _check_golds(self, assignment: Assignment, item: str, answers: list[Answer]) -> None:
         for answer in (answer for answer in answers if answer.gold):
-            if (first := self.golds.setdefault((item, answer.question.name), answer.gold)) != answer.gold:
-                what = f"the item {quoted([item])} has the right answers {quoted([first, answer.gold])}"
+            if set(first := self.golds.setdefault((item, answer.question.name), answer.gold)) != set(answer.gold):
+                what = f"the item {quoted([item])} has the right answers {quoted(map(as_cell, [first, answer.gold]))}"
                 raise refusal(assignment.place, what, "If these are two items, add what tells them apart to id.")
+
+
+def _mapped(source: Source, value: str) -> str:
+    return next((new for old, new in source.map.items() if fold(old) == fold(value)), value)
 
 
 def _matches(name: str, columns: list[str]) -> set[str]:

@@ -1,4 +1,4 @@
-"""A batch-results file as assignments: who did each, when, and with what in its columns."""
+"""A table's rows, which MTurk calls assignments: who did each, when, and with what in its columns."""
 
 import json
 import re
@@ -40,6 +40,7 @@ class Assignment:
 class Batch:
     columns: dict[str, list[str]]  # Of each file.
     assignments: list[Assignment]  # In the order that they were taken, if the times say.
+    is_from_mturk: bool  # Whether every file shows that it is.
 
 
 def read_batches(tables: Sequence[Table], mapping: Mapping, findings: Findings) -> Batch:
@@ -64,13 +65,19 @@ def read_batches(tables: Sequence[Table], mapping: Mapping, findings: Findings) 
     assignments = list(found.values())
     if all(assignment.accepted_at for assignment in assignments):
         assignments.sort(key=lambda assignment: assignment.accepted_at or 0)
-    return Batch({name: list(row) for name, row in columns.items()}, assignments)
+    return Batch({name: list(row) for name, row in columns.items()}, assignments, all(map(_is_mturks, tables)))
+
+
+def _is_mturks(table: Table) -> bool:
+    """WorkerId alone shows nothing, since anyone may name a column so that the default mapping finds it."""
+    known = set(map(fold, table.columns))
+    return bool(known & {"hitid", "hittypeid"}) or known >= {"assignmentid", "assignmentstatus"}
 
 
 def _notes(table: Table, mapping: Mapping) -> list[Problem]:
     known = set(map(fold, table.columns))
     if fold(mapping.worker) not in known:
-        remedy = 'If another column tells workers apart, name it at the top of the mapping: worker = "...".'
+        remedy = 'If another column tells people apart, name it at the top of the mapping: worker = "...".'
         raise refusal(table.name, f'there is no column "{mapping.worker}"', remedy)
     # MTurk itself leaves these two cells off every row, and joined downloads repeat the header.
     expected = ("repeats the header", *["fewer cells"] * (fold(table.columns[-1]) == "reject"))
@@ -106,7 +113,7 @@ def _assignment(place: str, row: dict[str, str], mapping: Mapping, findings: Fin
     cells = {folded(name): "" if len(cell) < 100 and fold(cell) in absent else cell for name, cell in row.items()}
     worker, status = cells[fold(mapping.worker)].strip(), fold(cells.get("assignmentstatus", ""))
     if not worker:
-        raise refusal(place, f"{mapping.worker} is blank", "Fill it in, or delete the row if it is not an assignment.")
+        raise refusal(place, f"{mapping.worker} is blank", "Fill it in, or delete the row if it holds no answers.")
     if "assignmentstatus" in cells and status not in STATUSES:
         raise refusal(place, f"AssignmentStatus is {quoted([status])}", suggest(status, STATUSES))
     times = (_time(place, cells, column, findings) for column in ("AcceptTime", "SubmitTime"))

@@ -9,7 +9,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
+from analysis.scales import number_options
 from analysis.wording import fold
+from annotation.design import schema
 from annotation.design.analysis_plan import Analysis
 from annotation.design.problems import DesignError, Findings, Problem, suggest
 from annotation.design.studyfile import NAME, parse_toml, read_settings
@@ -56,13 +58,24 @@ class Question(Section):
     gold: AnySource | None = None
     options: tuple[Label, ...] = ()
     scale: tuple[int, int] | None = None
+    values: tuple[schema.Value, ...] = ()
+    off_scale: Texts | None = None  # Unset means the options that read as "Not applicable" does.
     sides: tuple[AnySource, ...] = ()  # For each option of a pick, what stood there.
     tie: Label | None = None
 
     @cached_property
     def offered(self) -> tuple[str, ...]:
-        points = map(str, range(self.scale[0], self.scale[1] + 1)) if self.scale else self.options
-        return (*points, *filter(None, [self.tie]))
+        points = [*map(str, range(self.scale[0], self.scale[1] + 1))] if self.scale else self.options
+        beside = (label for label in self.off_scale or () if fold(label) not in map(fold, points))
+        return (*points, *beside, *filter(None, [self.tie]))
+
+    @cached_property
+    def in_a_study(self) -> schema.Question:
+        """The same question as a study file would have it, less what only the data can tell."""
+        settings = self.model_dump(include={"name", "kind", "values", "off_scale", "tie"}, exclude_defaults=True)
+        settings |= {"kind": self.kind, "label": self.label or self.name}
+        settings |= {"gold": {"column": "gold"}} if self.gold else {}
+        return schema.Question.model_validate(settings | ({} if self.kind == "pick" else {"options": self.offered}))
 
     @property
     def sources(self) -> list[Source]:
@@ -76,7 +89,7 @@ class Check(Section):
 
 
 class Mapping(Section):
-    title: Annotated[Label, Field(max_length=200)] = "Imported from MTurk"
+    title: Annotated[Label, Field(max_length=200)] | None = None  # Unset means one that says where the data came from.
     worker: Label = "WorkerId"
     keep: Texts = ("Approved", "Submitted")
     missing: Texts = ()
@@ -140,10 +153,24 @@ def _question_mistake(question: Question) -> tuple[str, str] | None:
         return "this scale cannot be used", f"Write scale = [1, 5], with at most {MOST_POINTS:,} points and no options."
     if question.kind == "likert" and len(question.offered) < 2:
         return "a rating needs its scale", "Write scale = [1, 5], or list the options from lowest to highest."
+    if question.kind != "likert" and (question.values or question.off_scale):
+        return "only a rating has values or off_scale", 'Write kind = "likert", or remove them.'
+    if question.kind == "likert" and (mistake := _scale_mistake(question)):
+        return mistake
     if is_pick and not len(question.options) == len(question.sides) > 1:
         return "a pick needs a side for each option", 'Write options = ["A", "B"] and two columns in sides.'
     if not is_pick and (question.sides or question.tie):
         return "only a pick has sides or a tie", 'Write kind = "pick", or remove them.'
     if question.gold and question.gold.repeats and not question.answer.repeats:
         return f"gold has {NUMBER} and answer has none", f"Put {NUMBER} where the answer's column has its number."
+    return None
+
+
+def _scale_mistake(question: Question) -> tuple[str, str] | None:
+    every_option = range(len(question.offered))
+    points = len(number_options(question.offered, every_option if question.values else (), question.off_scale))
+    if points < 2:
+        return "fewer than two options are on the scale", "Add options, or take some out of off_scale."
+    if question.values and len(question.values) not in (points, len(every_option)):
+        return f"there are {len(question.values)} values for {points} options", "Give one for each option on the scale."
     return None

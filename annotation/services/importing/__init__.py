@@ -1,4 +1,4 @@
-"""Writes MTurk's batch results as an export, which `report` reads like any other."""
+"""Writes answers that were collected elsewhere as an export, which `report` reads like any other."""
 
 from annotation.services.importing.importing import Imported, import_batches
 

@@ -11,31 +11,35 @@ from annotation.services.export.destination import Destination
 from annotation.services.export.files import IDENTIFIERS, MODEL_CALLS, TABLES
 from annotation.services.export.snapshot import Snapshot
 from annotation.services.export.table import Column, Table, write_csv
+from annotation.services.importing.origins import Origin
 from annotation.services.importing.rows import Row, Rows
 
 MAPPING = "study/mapping.toml"
 NO_STUDY = cast(Snapshot, None)  # These tables bring their own rows and columns.
-WORKER = Column("worker", "string", "The worker's pseudonym. Their excluded assignments are another participant.")
-ASSIGNMENT = Column("assignment", "integer", "The assignment's number in assignments.csv.")
+# In a description, {person} and {row} stand for the words of the data's `Origin`.
+WORKER = Column("worker", "string", "The {person}'s pseudonym. Their excluded {row}s are another participant.")
+ASSIGNMENT = Column("assignment", "integer", "The imported {row}'s number in assignments.csv.")
 ASSIGNMENTS = Table(
     "assignments.csv",
-    "One row for each assignment of the batch.",
+    "One row for each {row} that was imported.",
     [
         *(ASSIGNMENT, attempts.PARTICIPANT, WORKER),
-        Column("status", "string", "approved, submitted or rejected."),
-        Column("work_ms", "integer", "MTurk's time from accepting to submitting, which includes any idle time."),
-        Column("accepted_at", "datetime", "When the worker accepted it, in UTC."),
-        Column("submitted_at", "datetime", "When the worker submitted it, in UTC."),
+        Column("status", "string", "approved, submitted or rejected. Blank without a column AssignmentStatus."),
+        Column("work_ms", "integer", "From WorkTimeInSeconds, which can include idle time. Blank without it."),
+        Column("accepted_at", "datetime", "From AcceptTime, in UTC. Blank without it."),
+        Column("submitted_at", "datetime", "From SubmitTime, in UTC. Blank without it."),
         *(attempts.EXCLUDED, attempts.REASON),
     ],
 )
+DONE = Column("assignments", "integer", "How many of the imported {row}s are the participant's.")
 REWORDED = {
-    "participant": "A pseudonym for the worker.",
-    "total_ms": "The median of work_ms over the participant's assignments.",
-    "response_ms": "The assignment's work_ms if it has one item, and otherwise blank.",
-    "answered_at": "When the assignment was submitted, in UTC.",
-    "started_at": "When the first assignment was accepted, in UTC.",
-    "finished_at": "When the last assignment was submitted, in UTC.",
+    "participant": "A pseudonym for the {person}.",
+    "recruiter": "The platform, if the imported files show it.",
+    "total_ms": "The median of work_ms over the participant's {row}s, if they have it.",
+    "response_ms": "The {row}'s work_ms if it has one item, and otherwise blank.",
+    "answered_at": "The {row}'s submitted_at, if it has one.",
+    "started_at": "The accepted_at of the participant's first {row}, if it has one.",
+    "finished_at": "The submitted_at of the participant's last {row}, if it has one.",
     "exclusion_reason": 'The analysis.exclude rules that were broken, then a status or a failed check, joined by ";".',
 }
 
@@ -50,24 +54,26 @@ def write_export(out: Path, rows: Rows, about: Row, mapping: bytes, *, raw: bool
         resources.append(codebook.describe_table(table, NO_STUDY, raw) | folder.measure(table.name) | {"rows": count})
     folder.write(MAPPING, mapping)
     section = {"format": codebook.FORMAT, "escaped": not raw, "identifiers": identifiers, "simulated": False}
-    description = "Imported from MTurk's batch results." + ("" if raw else f" {codebook.ESCAPED}")
+    description = f"Imported from {rows.origin.source}." + ("" if raw else f" {codebook.ESCAPED}")
     names = {"name": about["slug"], "title": about["title"], "description": description}
     folder.finish(names | {"resources": resources, "studyapp": section | about | {"files": [folder.measure(MAPPING)]}})
 
 
 def _tables(rows: Rows, identifiers: bool) -> list[Table]:
     shown = [Column(f"item.{name}", "string", f'The item\'s "{name}", by the mapping.') for name in rows.mapping.item]
-    done = Column("assignments", "integer", "How many assignments the participant did.")
     return [
-        _filled(RESPONSES, rows.responses, WORKER, ASSIGNMENT, *shown),
-        _filled(attempts.PARTICIPANTS, rows.participants, WORKER, done),
-        _filled(RATINGS, [row for row in rows.responses if row["value"] is not None]),
-        _filled(ASSIGNMENTS, rows.assignments),
-        *([_filled(IDENTIFIERS, rows.identifiers())] if identifiers else []),
+        _filled(rows.origin, RESPONSES, rows.responses, WORKER, ASSIGNMENT, *shown),
+        _filled(rows.origin, attempts.PARTICIPANTS, rows.participants, WORKER, DONE),
+        _filled(rows.origin, RATINGS, rows.ratings()),
+        _filled(rows.origin, ASSIGNMENTS, rows.assignments),
+        *([_filled(rows.origin, IDENTIFIERS, rows.identifiers())] if identifiers else []),
     ]
 
 
-def _filled(table: Table, rows: Sequence[dict[str, Any]], *more: Column) -> Table:
-    columns = [replace(c, description=REWORDED.get(c.name, c.description)) for c in (*table.columns, *more)]
+def _filled(origin: Origin, table: Table, rows: Sequence[dict[str, Any]], *more: Column) -> Table:
+    def worded(text: str) -> str:
+        return text.replace("{person}", origin.person).replace("{row}", origin.row)
+
+    columns = [replace(c, description=worded(REWORDED.get(c.name, c.description))) for c in (*table.columns, *more)]
     cells = ([row.get(column.name) for column in columns] for row in rows)
-    return Table(table.name, table.description, columns, lambda _: cells, identifying=table.identifying)
+    return Table(table.name, worded(table.description), columns, lambda _: cells, identifying=table.identifying)

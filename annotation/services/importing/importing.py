@@ -32,14 +32,15 @@ def import_batches(
     mapping = read_mapping(mapping_file.name, source)
     batch = read_batches([read_table(file.name, _content(file)) for file in files], mapping, findings)
     reader = Reader(mapping_file.name, mapping, batch, findings)
-    rows = Rows(reader, batch.assignments)
-    design, slug = _design(reader, rows), slugify(mapping.title)[:60] or "imported"
+    rows = Rows(reader, batch)
+    design, slug = _design(reader, rows), slugify(rows.title)[:60] or "imported"
     _review(reader, rows, findings)
     known = design.model_dump(mode="json", include={"title", "question", "block", "analysis"})
     version = {"number": 1, "design": known}
-    about: Row = {"slug": slug, "title": mapping.title, "current_version": 1, "versions": [version]}
+    about: Row = {"slug": slug, "title": rows.title, "current_version": 1, "versions": [version]}
     rows.complete(slug, design, _reasons(rows, about) if design.analysis.exclude else {})
-    about["imported"] = {"platform": "mturk", "assignments": len(rows.assignments), "methods": _methods(rows)}
+    platform = rows.origin.recruiter or None
+    about["imported"] = {"platform": platform, "assignments": len(rows.assignments), "methods": _methods(rows)}
     write_export(out, rows, about, source, raw=raw, identifiers=identifiers)
     return Imported(_summary(rows), findings.warnings)
 
@@ -54,7 +55,7 @@ def _design(reader: Reader, rows: Rows) -> Design:
     mapping, findings = reader.mapping, Findings()
     checks = [{"name": check.name, "check": "attention"} for check in mapping.check]
     design = Design.model_validate(
-        {"format": 1, "title": mapping.title, "minutes": 1, "items": {"file": "batch"}, "analysis": mapping.analysis}
+        {"format": 1, "title": rows.title, "minutes": 1, "items": {"file": "batch"}, "analysis": mapping.analysis}
         | {"question": [_question(reader, rows, question) for question in mapping.question]}
         | {"block": [{"name": MAIN, "show": list(mapping.item)}, *checks, {"name": SURVEY}]}
     )
@@ -63,15 +64,15 @@ def _design(reader: Reader, rows: Rows) -> Design:
         raise in_file(reader.name, findings.errors)
     rules = (*design.analysis.exclude.values(), *design.analysis.group.values())
     if any(rule.faster_than and rule.blocks for rule in rules):
-        raise refusal(f"{reader.name}, analysis", "MTurk times whole assignments", "Remove blocks from the speed rule.")
+        what = f"only whole {rows.origin.row}s are timed"
+        raise refusal(f"{reader.name}, analysis", what, "Remove blocks from the speed rule.")
     return design
 
 
 def _question(reader: Reader, rows: Rows, question: Question) -> Row:
-    entry: Row = {"name": question.name, "kind": question.kind, "label": question.label or question.name}
-    entry |= {"gold": {"column": "gold"}} if question.gold else {}
+    entry = question.in_a_study.model_dump(exclude_unset=True)
     if question.kind == "pick":
-        return entry | {"columns": sorted(reader.sides[question.name].values()), "tie": question.tie}
+        return entry | {"columns": sorted(reader.sides[question.name].values())}
     met = {row["answer"] for row in rows.responses if row["question"] == question.name and question.kind == "choice"}
     return entry | {"options": question.offered or sorted(met - {""})}
 
@@ -83,7 +84,7 @@ def _review(reader: Reader, rows: Rows, findings: Findings) -> None:
         findings.error(f'{reader.name}, check "{check.name}"', "no item matches it", "Check the values in where.")
     if all(row["exclusion_reason"] for row in rows.assignments):
         reasons = quoted(sorted({row["exclusion_reason"] for row in rows.assignments}))
-        findings.warn(reader.name, f"every assignment is excluded, as {reasons}", "Check keep and the checks.")
+        findings.warn(reader.name, f"every {rows.origin.row} is excluded, as {reasons}", "Check keep and the checks.")
     for question in reader.mapping.question:
         own, place = [r for r in rows.responses if r["question"] == question.name], f'{reader.name}, "{question.name}"'
         if not any(row["answer"] for row in own):
@@ -107,14 +108,21 @@ def _reasons(rows: Rows, about: Row) -> dict[str, str]:
 
 
 def _methods(rows: Rows) -> str:
-    workers, done = counted(len(rows.pseudonyms), "worker"), counted(len(rows.assignments), "assignment")
-    text = f"The data were imported from Amazon Mechanical Turk, where {workers} submitted {done}."
+    """Only what the files show."""
+    origin, text = rows.origin, f"The data were imported from {rows.origin.source}, with {_amounts(rows)}."
     apart = [row for row in rows.assignments if row["participant"] != row["worker"]]
     if apart:
         reasons = sorted({row["participant"].removeprefix(f"{row['worker']}-") for row in apart})
-        text += f" Of these assignments, {len(apart):,} were set aside ({', '.join(reasons)})."
-        text += " A worker's assignments that were set aside count as a separate, excluded participant."
-    return f"{text} A participant's time is the median over their assignments."
+        text += f" Of these {origin.row}s, {len(apart):,} {'was' if len(apart) == 1 else 'were'} set aside"
+        text += f" ({', '.join(reasons)}). A {origin.person}'s {origin.row}s that were set aside count as a separate,"
+        text += " excluded participant."
+    if any(row["work_ms"] is not None for row in rows.assignments):
+        text += f" A participant's time is the median over their {origin.row}s."
+    return text
+
+
+def _amounts(rows: Rows) -> str:
+    return f"{counted(len(rows.assignments), rows.origin.row)} by {counted(len(rows.pseudonyms), rows.origin.person)}"
 
 
 def _summary(rows: Rows) -> str:
@@ -122,7 +130,7 @@ def _summary(rows: Rows) -> str:
     items = len({row["item"] for row in rows.responses} - {""})
     excluded = sum(row["excluded"] for row in rows.assignments)
     return (
-        f"Imported {counted(len(rows.assignments), 'assignment')} by {counted(len(rows.pseudonyms), 'worker')}: "
+        f"Imported {_amounts(rows)}: "
         f"{counted(answers, 'answer')}, {len(rows.responses) - answers:,} left blank, {counted(items, 'item')}. "
-        f"Excluded: {counted(excluded, 'assignment')}."
+        f"Excluded: {counted(excluded, rows.origin.row)}."
     )

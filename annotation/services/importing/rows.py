@@ -7,18 +7,21 @@ from typing import Any
 
 from analysis.wording import fold
 from annotation.design.importing.answers import Answer, Reader, Screen
-from annotation.design.importing.batches import Assignment
+from annotation.design.importing.batches import Assignment, Batch
 from annotation.design.keys import as_cell
 from annotation.design.schema import SIDES, Design
 from annotation.services.export.masking import Masker
 from annotation.services.export.table import as_time
+from annotation.services.importing.origins import MTURK, UNKNOWN
 
 Row = dict[str, Any]
 
 
 class Rows:
-    def __init__(self, reader: Reader, assignments: list[Assignment]) -> None:
-        self.mapping = reader.mapping
+    def __init__(self, reader: Reader, batch: Batch) -> None:
+        self.mapping, assignments = reader.mapping, batch.assignments
+        self.origin = MTURK if batch.is_from_mturk else UNKNOWN
+        self.title = self.mapping.title or self.origin.title
         workers = dict.fromkeys(assignment.worker for assignment in assignments)
         self.pseudonyms = {worker: f"w-{number:04}" for number, worker in enumerate(workers, 1)}
         self.masker, self.positions = Masker(workers), Counter[str]()
@@ -35,10 +38,17 @@ class Rows:
             row |= {"study": slug, "version": 1, "excluded": bool(reason), "exclusion_reason": reason}
         for row in self.responses:
             row["value"] = design.questions[row["question"]].scale.get(row["answer"])
+            row |= {"same_item": row["item"], "same_question": row["question"], "original_answer": ""}
+            row |= {"original_correct": row["correct"], "original_value": row["value"]}
+
+    def ratings(self) -> list[Row]:
+        """One that is off the scale is among them, with a blank value."""
+        rated = {question.name for question in self.mapping.question if question.kind == "likert"}
+        return [row for row in self.responses if row["question"] in rated and row["answer"]]
 
     def identifiers(self) -> list[Row]:
         ids = {pseudonym: worker for worker, pseudonym in self.pseudonyms.items()}
-        return [row | {"recruiter": "mturk", "platform_id": ids[row["worker"]]} for row in self.participants]
+        return [row | {"platform_id": ids[row["worker"]]} for row in self.participants]
 
     def _add(self, number: int, assignment: Assignment, screens: list[Screen]) -> None:
         worker, reason = self.pseudonyms[assignment.worker], self._reason(assignment, screens)
@@ -74,7 +84,7 @@ class Rows:
             "question": question.name,
             "answer": answer.given if question.offered else self._masked(answer.given, assignment),
             "outcome": "answered" if answer.given else "skipped",
-            "gold": answer.gold,
+            "gold": as_cell(answer.gold),
             "gold_key": "gold" if answer.gold else "",
             "correct": answer.correct,
             "side": "" if answer.side is None else SIDES[answer.side],
@@ -93,4 +103,4 @@ class Rows:
             typical = round(median(times)) if times else None
             span = {"started_at": rows[0]["accepted_at"], "finished_at": rows[-1]["submitted_at"]}
             counts = {"assignments": len(rows), "screens_answered": self.positions[participant]}
-            yield rows[0] | span | counts | {"total_ms": typical, "recruiter": "mturk"}
+            yield rows[0] | span | counts | {"total_ms": typical, "recruiter": self.origin.recruiter}
