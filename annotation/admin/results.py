@@ -1,5 +1,6 @@
 """A study's results: who is in the analysis, refilling short cells, and the report."""
 
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
@@ -9,11 +10,12 @@ from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBas
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
 
-from analysis.plan import Plan
+from analysis.exclusions import MOST_NAMED, cutoffs_in_words
+from analysis.rules import Rule
 from annotation.admin.actions import StudyAction
 from annotation.admin.refills import Refill
 from annotation.models import Assignment, Exclusion, Job, Report, Screening, Study
-from annotation.services import exclusions, plans, reporting
+from annotation.services import conditions, exclusions, plans, reporting, speed_rules, stale_reports
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
 
@@ -41,19 +43,23 @@ class ReadReport(StudyAction):
     part = "page"
 
     def get(self, request: HttpRequest) -> HttpResponseBase:
+        # In this order, a report that is replaced in between is never sent unmarked.
+        is_current = reporting.is_current(self.study)
         content = Report.objects.filter(study=self.study).values_list(self.part, flat=True).first()
-        return self.send(bytes(content)) if content else redirect(BuildReport.url(self.study))
+        return self.send(bytes(content), is_current) if content else redirect(BuildReport.url(self.study))
 
-    def send(self, content: bytes) -> HttpResponseBase:
-        return HttpResponse(content, headers={"Content-Security-Policy": REPORT_POLICY})
+    def send(self, content: bytes, is_current: bool) -> HttpResponseBase:
+        page = content if is_current else stale_reports.mark_page(content)
+        return HttpResponse(page, headers={"Content-Security-Policy": REPORT_POLICY})
 
 
 class DownloadReport(ReadReport):
     name = "report-zip"
     part = "archive"
 
-    def send(self, content: bytes) -> HttpResponseBase:
-        return FileResponse(BytesIO(content), as_attachment=True, filename=f"{self.study.slug}-report.zip")
+    def send(self, content: bytes, is_current: bool) -> HttpResponseBase:
+        archive, ending = (content, "") if is_current else (stale_reports.mark_archive(content), "-out-of-date")
+        return FileResponse(BytesIO(archive), as_attachment=True, filename=f"{self.study.slug}-report{ending}.zip")
 
 
 class Exclude(StudyAction):
@@ -104,12 +110,20 @@ def participant_panel(request: HttpRequest, person: Assignment) -> str:
     return render_to_string("admin/console/participant_analysis.html", {**context, **limit}, request)
 
 
-def _rules(study: Study, counts: dict[str, int], cutoffs: dict[str, float]) -> list[tuple[str, str, int]]:
-    declared = Plan.of(design_of(study.version).analysis.model_dump(mode="json")).exclude
-    words = {name: rule.broken() for name, rule in declared.items()}
-    words |= {n: f"{words[n]} ({s:,.2f} s)" for n, s in cutoffs.items() if n in words and declared[n].is_relative}
-    words |= {Exclusion.BY_RESEARCHER: "were excluded by a researcher"} if Exclusion.BY_RESEARCHER in counts else {}
-    return [(name, text, counts.get(name, 0)) for name, text in words.items()]
+def _rules(study: Study, counts: dict[str, int], cutoffs: dict[str, Any]) -> list[dict[str, Any]]:
+    declared = conditions.plan_of(design_of(study.version)).exclude
+    rows = {name: _rule(rule, cutoffs.get(name)) for name, rule in declared.items()}
+    if Exclusion.BY_RESEARCHER in counts:
+        rows[Exclusion.BY_RESEARCHER] = {"words": "were excluded by a researcher"}
+    return [row | {"name": name, "count": counts.get(name, 0)} for name, row in rows.items()]
+
+
+def _rule(rule: Rule, stored: Any) -> dict[str, Any]:
+    if stored is None or not rule.is_relative:
+        return {"words": rule.broken()}
+    within, seconds = speed_rules.stored_cutoffs(stored)
+    words = f"{replace(rule, within=within).broken()} ({cutoffs_in_words(seconds)})"
+    return {"words": words, "cutoffs": sorted(seconds.items()) if len(seconds) > MOST_NAMED else []}
 
 
 def _report_context(study: Study) -> dict[str, Any]:

@@ -31,7 +31,7 @@ class Screening(models.Model):
     """What the rules found when they were last applied to a study."""
 
     study = models.OneToOneField(Study, models.CASCADE, related_name="screening")
-    cutoffs = models.JSONField(default=dict)  # In seconds, by the speed rule's name.
+    cutoffs = models.JSONField(default=dict)  # By the speed rule's name, for `speed_rules.stored_cutoffs` to read.
     warnings = models.JSONField(default=list)
     at = models.DateTimeField(default=timezone.now)
 
@@ -67,6 +67,7 @@ class Report(models.Model):
     page = models.BinaryField()
     archive = models.BinaryField()  # A zip of every file.
     built_at = models.DateTimeField(default=timezone.now)  # When its data was read.
+    fingerprint = models.CharField(max_length=64, blank=True)  # Of what it was made from, just before that.
 
     def __str__(self) -> str:
         return f"report of study {self.study_id}"

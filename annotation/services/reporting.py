@@ -1,7 +1,6 @@
 """Builds a study's report. It always goes through an export, so that an export gives the same numbers."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,10 +10,11 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from annotation.models import Event, Report, Study
+from annotation.models import Report, Study
 from annotation.services import jobs, withdrawal
 from annotation.services.errors import Refusal
 from annotation.services.export import export_study
+from annotation.services.fingerprints import fingerprint
 from annotation.services.states import lock_study
 
 JOB = "report"
@@ -43,7 +43,9 @@ def request_report(study: Study) -> None:
 
 
 def keep_report(study: Study) -> None:
-    began, withdrawn, archive = timezone.now(), withdrawal.count(study), BytesIO()
+    """Build the report and store it. Anything that changes meanwhile leaves it out of date."""
+    began = {"built_at": timezone.now(), "fingerprint": fingerprint(study)}
+    withdrawn, archive = withdrawal.count(study), BytesIO()
     with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
         out = Path(folder) / f"{study.slug}-report"
         report_study(study, out)
@@ -53,18 +55,12 @@ def keep_report(study: Study) -> None:
         files = {"page": (out / "report.html").read_bytes(), "archive": archive.getvalue()}
     with transaction.atomic():
         if withdrawal.count(lock_study(study.pk)) == withdrawn:
-            Report.objects.update_or_create(study=study, defaults=files | {"built_at": began})
+            Report.objects.update_or_create(study=study, defaults=files | began)
         else:  # It may quote someone who has just withdrawn.
             request_report(study)
 
 
 def is_current(study: Study) -> bool:
     """Whether the study has a stored report, and building it again would change no result."""
-    built = Report.objects.filter(study=study).values_list("built_at", flat=True).first()
-    return built is not None and not has_changed_since(study, built)
-
-
-def has_changed_since(study: Study, moment: datetime) -> bool:
-    """Whether anyone has finished since, or a researcher has done anything that is logged, such as an exclusion."""
-    logged = Event.objects.filter(study=study, at__gt=moment).exclude(after="identifiers exported")
-    return logged.exists() or study.assignments.filter(finished_at__gt=moment).exists()
+    built_from = Report.objects.filter(study=study).values_list("fingerprint", flat=True).first()
+    return built_from is not None and built_from == fingerprint(study)
