@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from analysis.plan import Plan
 from analysis.wording import fold
@@ -19,6 +20,7 @@ class Conditions:
     within: tuple[str, ...] = ()  # As many of them as can be crossed. A speed cutoff is taken within each combination.
 
 
+@lru_cache(maxsize=4096)
 def column_name(name: str) -> str:
     """The form in which a plan's `Topic` and an export's `item.topic` are equal."""
     return fold(name).removeprefix("item.")

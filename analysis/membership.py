@@ -62,9 +62,8 @@ def _seen(name: str, people: pd.DataFrame, responses: pd.DataFrame, analysed: pd
         rows = people[["participant"]].assign(version=people["version"].map("{:.0f}".format))
     else:
         questions = [question for question in responses["question"].unique() if column_name(question) == name]
-        asked = responses.loc[responses["question"].isin(questions), ["participant", "position", "answer"]]
-        last_tries = asked[analysed[asked.index] | ~asked.sort_values("position").duplicated("participant", "last")]
-        rows = last_tries[["participant", "answer"]]
+        asked = responses[responses["question"].isin(questions)].sort_values("position")
+        rows = asked.drop_duplicates("participant", keep="last")[["participant", "answer"]]
     found = defaultdict(list)
     for who, value in rows.drop_duplicates().to_numpy():
         found[who].append(value)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import pandas as pd
@@ -70,7 +72,11 @@ def parts(tests: list[Test]) -> Iterator[Part]:
 
 
 def methods(tests: list[Test]) -> str:
-    said = [_finding(test) for test in tests if test.lost and is_defined(test.p)]
+    tested = [test for test in tests if test.lost and is_defined(test.p)]
+    said = [f"{test.loss} differed by {test.column} ({_extremes(test)}; {_p(test)})" for test in tested if test.differs]
+    for loss, alike in groupby((test for test in tested if not test.differs), attrgetter("loss")):
+        columns = listed((f"{test.column} ({_p(test)})" for test in alike), "or")
+        said.append(f"{loss} did not differ significantly by {columns}")
     corrected = " with Holm’s correction" * (len({test.column for test in tests}) > 1)
     return f"By Fisher’s exact test{corrected}, {listed(said)}." if said else ""
 
@@ -97,12 +103,6 @@ def _test(loss: str, column: str, lost: pd.Series, values: pd.Series) -> Test:
 def _count_rows(test: Test) -> Iterator[dict[str, Any]]:
     for level, (lost, n) in test.counts.items():
         yield {"loss": test.loss, "column": test.column, "level": level, "lost": lost, "n": n, "rate": lost / n}
-
-
-def _finding(test: Test) -> str:
-    if test.differs:
-        return f"{test.loss} differed by {test.column} ({_extremes(test)}; {_p(test)})"
-    return f"{test.loss} did not differ significantly by {test.column} ({_p(test)})"
 
 
 def _warning(test: Test) -> str:

@@ -48,7 +48,7 @@ def build(data: Dataset) -> Section:
     people, completers = data.participants[data.participants["person"]], data.completers
     totals = {"started": len(people), "completed": len(completers), "analysed": int((~completers["excluded"]).sum())}
     losses, tests = [_unfinished(people), _excluded(data)], attrition.tests_of(data)
-    height = 1.2 + sum(max(0.3, LINE * len(lost) + 0.1) for lost in losses)
+    height = 1.2 + sum(map(_gap, losses))
     longest = max((len(_counted(loss)) for lost in losses for loss in lost), default=0)
     width = min(6.3, max(3.1, 1.7 + 0.06 * longest))
     start = IMPORTED if data.about.get("imported") else "Someone starts by agreeing to take part."
@@ -119,6 +119,14 @@ def _who_was_excluded(completers: pd.DataFrame) -> Iterator[Table]:
         yield Table("excluded", "Who was excluded", columns, rows, "Their answers are still in the export.", True)
 
 
+def _lines(lost: list[Loss]) -> str:
+    return "\n".join(style.label(_counted(loss), 80, lines=3) for loss in lost)
+
+
+def _gap(lost: list[Loss]) -> float:
+    return max(0.3, LINE * len(_lines(lost).splitlines()) + 0.1)
+
+
 def _draw(totals: dict[str, int], losses: list[list[Loss]], canvas: "Canvas") -> None:
     """In inches, from the top."""
     axes, top = canvas.subplots(), 0.0
@@ -128,12 +136,11 @@ def _draw(totals: dict[str, int], losses: list[list[Loss]], canvas: "Canvas") ->
         axes.text(0.7, top + 0.15, f"{stage.capitalize()}: {n:,}", ha="center", va="center", bbox=box)
         top += 0.3
         if lost is not None:
-            gap = max(0.3, LINE * len(lost) + 0.1)
+            gap = _gap(lost)
             axes.annotate("", (0.7, top + gap + 0.02), (0.7, top - 0.02), arrowprops=arrow)
             if lost:
                 axes.annotate("", (1.4, top + gap / 2), (0.7, top + gap / 2), arrowprops=arrow)
-                lines = "\n".join(style.label(_counted(loss), 80) for loss in lost)
-                axes.text(1.47, top + gap / 2, lines, va="center", linespacing=1.35)
+                axes.text(1.47, top + gap / 2, _lines(lost), va="center", linespacing=1.35)
             top += gap
     axes.set(xlim=(0, canvas.get_figwidth() - 0.1), ylim=(top, 0))
     axes.set_axis_off()

@@ -1,7 +1,7 @@
 """Reads from the database what `analysis.conditions` needs: what the plan gives people, and what each person got."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 from math import prod
 from typing import Any
@@ -10,9 +10,11 @@ from django.db.models import QuerySet
 
 from analysis.conditions import candidates, column_name, find_conditions, is_constant, value_of
 from analysis.plan import Plan
+from annotation.design.items import Row
 from annotation.design.schema import Design
 from annotation.models import Assignment, Item, Response, Study, Trial, Version
 from annotation.services.frozen import design_of
+from annotation.services.versions import readings_of, rescored
 
 Entry = dict[str, Any]
 MOST_ANSWERS = 100  # Combinations of answers to spread a cell's people over.
@@ -64,7 +66,7 @@ def _count_slots(
     blocks, slots = _analysed_blocks(design), []
     rows = version.slots.filter(replicate__lte=design.assign.people).order_by("rank")
     for cell, arm, screens in rows.values_list("cell", "arm", "screens").iterator():
-        keys = [(version.pk, item) for block, item, *_ in screens if item and block in blocks]
+        keys = [(version.number, item) for block, item, *_ in screens if item and block in blocks]
         met = {name: {column[key] for key in keys} for name, column in cells.items()}
         cells = {name: column for name, column in cells.items() if is_constant(met[name])}
         slots.append((cell, {"arm": arm, "cell": cell} | {name: value_of(met[name]) for name in cells}))
@@ -92,39 +94,42 @@ def _seen(study: Study, name: str) -> Iterable[tuple[int, object]]:
     """The values that each completer met or gave, as `analysis.membership` reads them from an export."""
     people, design = study.assignments.completers(), design_of(study.version)
     if _is_shown(study, name):
-        cells = _cells(Item.objects.filter(version__study=study), name)
+        cells = _corrected_cells(study, name)
         trials = Trial.objects.filter(assignment__in=people).exclude(item="")
-        rows = trials.values_list("assignment", "assignment__version", "item", "block").iterator()
+        rows = trials.values_list("assignment", "assignment__version__number", "item", "block").iterator()
         return ((pk, cells[version, item]) for pk, version, item, block in rows if _is_analysed(design, block))
     if name in ("arm", "cell", "version"):
         return people.values_list("pk", "version__number" if name == "version" else name)
-    return _answers(study, design, name)
+    return _answers(study, name)
 
 
-def _answers(study: Study, design: Design, name: str) -> Iterator[tuple[int, str]]:
-    """Every answer in the analysed blocks, and each person's last."""
+def _answers(study: Study, name: str) -> Iterable[tuple[int, str]]:
+    """Each completer's last answer to a question, as it is now spelt."""
     given = Response.objects.filter(trial__assignment__in=study.assignments.completers())
-    questions = [
-        stored for stored in given.values_list("question", flat=True).distinct() if column_name(stored) == name
+    stored = [
+        question for question in given.values_list("question", flat=True).distinct() if column_name(question) == name
     ]
-    rows = given.filter(question__in=questions).order_by("trial__position")
-    last = {}
-    for pk, block, answer in rows.values_list("trial__assignment", "trial__block", "answer").iterator():
-        last[pk] = answer
-        if _is_analysed(design, block):
-            yield pk, answer
-    yield from last.items()
+    answers = rescored(study.pk, given.filter(question__in=stored).order_by("trial__position"))
+    return {one.assignment: one.answer for one in answers if column_name(one.reading.name) == name}.items()
 
 
 def _cells(items: QuerySet[Item], name: str) -> dict[tuple[int, str], str]:
-    """One column of these items, by version id and key."""
-    rows = items.values_list("version", "key", "columns").iterator()
-    spelt: dict[str, bool] = {}
-    found = {}
-    for version, key, row in rows:
-        spelt |= {column: column_name(column) == name for column in row.keys() - spelt.keys()}
-        found[version, key] = next((cell for column, cell in row.items() if spelt[column]), "")
-    return found
+    """One column of these items, by version number and key."""
+    rows = items.values_list("version__number", "key", "columns").iterator()
+    return {(number, key): _cell(row, name) for number, key, row in rows}
+
+
+def _corrected_cells(study: Study, name: str) -> dict[tuple[int, str], str]:
+    """The same for every version's items, each with the value that it was last given."""
+    edited = readings_of(study.pk).history.edited
+    cells = _cells(Item.objects.filter(version__study=study), name)
+    return cells | {
+        place: _cell(same.versions[same.last].columns, name, cells[place]) for place, same in edited.items()
+    }
+
+
+def _cell(row: Row, name: str, otherwise: str = "") -> str:
+    return next((cell for column, cell in row.items() if column_name(column) == name), otherwise)
 
 
 def _is_shown(study: Study, name: str) -> bool:

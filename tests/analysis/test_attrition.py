@@ -5,6 +5,7 @@ from scipy import stats
 
 from analysis import contingency
 from analysis.contingency import fisher_p
+from analysis.cutoff_variance import cutoff_variance
 from analysis.dataset import Dataset
 from analysis.filters import members
 from analysis.sections import flow
@@ -109,3 +110,21 @@ def test_a_subgroup_takes_its_cutoff_within_each_arm_too():
 
     assert members(data.plan.group["careful"], data.completers, data.completed) == {"p1", "p2", "p4", "p5"}
     assert [(row["condition"], row["faster"]) for row in rows_of(flow.build(data), "times")] == [("a", 1), ("b", 1)]
+
+
+def test_the_variance_that_cutoffs_add_is_what_simulation_shows():
+    """Everyone's score is their time, so the cutoff moves the mean as far as it can."""
+    rng = np.random.default_rng(0)
+    samples = rng.normal(100, 20, (5_000, 300))
+    stay = samples >= (samples.mean(axis=1) - samples.std(axis=1, ddof=1))[:, None]
+    simulated = 2 * ((samples * stay).sum(axis=1) / stay.sum(axis=1)).var()
+    seconds = np.tile(stats.norm(100, 20).ppf((np.arange(300) + 0.5) / 300), 2)
+    people = [{"arm": "ab"[n // 300], "state": "completed", "total_ms": 1000 * s} for n, s in enumerate(seconds)]
+    data = study(people, exclude={"speeder": SPEEDER})
+    everyone = data.completers.assign(score=seconds)
+    kept = everyone[~everyone["excluded"]]
+    usual = (kept.groupby("arm")["score"].sem() ** 2).sum()
+
+    assert usual < 0.8 * simulated
+    assert usual + cutoff_variance(data, kept, kept["arm"] == "a") == pytest.approx(simulated, rel=0.05)
+    assert cutoff_variance(data, everyone, everyone["arm"] == "a") == 0

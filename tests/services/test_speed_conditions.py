@@ -7,7 +7,7 @@ from annotation.services import conditions, exclusions
 from annotation.services.slots import claim
 from tests.admin.pages import url, words
 from tests.reports import results_of, table
-from tests.studies import BLOCK, HEAD, QUESTION, answer
+from tests.studies import BLOCK, HEAD, QUESTION, answer, load_folder, write_study
 
 RULE = 'exclude.speeder = { faster_than = "mean - sd" }\n'
 ARMS = '[[arm]]\nname = "long"\n[[arm]]\nname = "short"\n'
@@ -128,3 +128,23 @@ def test_the_admin_shows_each_cutoff_and_reads_a_single_stored_one(launch, clock
     assert "the same arm (76.55 s for “long” and 7.65 s for “short”)" in words(admin_client.get(page))
     Screening.objects.update(cutoffs={"speeder": 33.0})
     assert "less one standard deviation (33.00 s)" in words(admin_client.get(page))
+
+
+@pytest.mark.parametrize("by", ["system", "role"])
+def test_conditions_follow_corrections_after_launch(launch, clock, tmp_path, by):
+    """Everyone is in the conditions that they were in, though these are now spelt otherwise."""
+    body = f'{QUESTION}{BLOCK}{ROLE}[analysis]\nby = ["{by}"]\n{RULE}'
+    quickest = fill(launch(items=outputs(5), each=1, body=body), clock, long_item)
+    items = [row | {"System": f"{row['System']}er"} for row in outputs(5)]
+    folder = write_study(tmp_path / "study", items=items, each=1, body=body.replace('"Novice"', '"Novices"'))
+
+    study = load_folder(folder, keep_completions=True)
+
+    results = results_of(study)
+    assert excluded(study, results) == quickest
+    cutoffs = results["sections"]["participants"]["cutoffs_by_condition"]["speeder"]
+    assert (
+        cutoffs.keys()
+        == study.screening.cutoffs["speeder"]["seconds"].keys()
+        <= {"longer", "shorter", "Expert", "Novices"}
+    )
