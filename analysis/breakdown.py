@@ -7,13 +7,13 @@ from functools import cached_property
 import pandas as pd
 
 from analysis.dataset import Dataset
+from analysis.divisions import MOST_LEVELS, subdivides
 from analysis.estimates import Estimate
-from analysis.factors import EVERY_ARM, factor, is_known, nests
+from analysis.factors import EVERY_ARM, factor, is_known
 from analysis.measures import asks, mean_of, measure, median_of_means, scored_questions
 
 OVERALL = "All"
-MOST_LEVELS = 60
-KEPT = ["participant", "item", "position", "answer", "series", "person", "excluded"]
+KEPT = r"^(participant|item|item\..*|position|answer|series|person|excluded|score|place|among)$"
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,14 @@ class Breakdown:
         self.measured = measure(data, everyone, question, answer)
         unanswered = asks(everyone, question) & (everyone["outcome"] != "answered")
         self._full = everyone[unanswered | everyone.index.isin(self.measured.rows.index)]
-        self.rows = self._full[KEPT].assign(score=self.measured.rows["score"].reindex(self._full.index))
+        kept = self._full.filter(regex=KEPT)
+        self.rows = kept.join(self.measured.rows.filter(regex=KEPT).drop(columns=kept.columns))
         self.by = [name for name in data.plan.by if is_known(data, name)]
         self._factors: dict[str, pd.Series] = {}
 
     @classmethod
     def main(cls, data: Dataset) -> "Breakdown | None":
-        """Accuracy, or else what the first comparison measures, the first pick's first text, or the first rating."""
+        """Accuracy, or else what the first comparison measures, a win rate, a mean rating, or an option's share."""
         asked = {data.question(name).get("name") for name in data.in_blocks(data.responses)["question"].unique()}
         questions = [question for name, question in data.questions.items() if name in asked]
         choices: list[tuple[str, str | None]] = [
@@ -53,6 +54,7 @@ class Breakdown:
             *((comparison.question, comparison.answer) for comparison in data.plan.compare if comparison.question),
             *((q["name"], q["columns"][0]) for q in questions if q.get("kind") == "pick" and q.get("columns")),
             *((q["name"], None) for q in questions if q.get("kind") == "likert"),
+            *((q["name"], q["options"][0]) for q in questions if q.get("kind") == "choice" and q.get("options")),
         ]
         return cls(data, *choices[0]) if choices else None
 
@@ -73,14 +75,21 @@ class Breakdown:
         """The second column, if it subdivides the first as prompts do categories. The result is then a median."""
         if len(self.by) < 2 or not self.outer:
             return ""
-        outer, inner = map(self.factor, self.by[:2])
-        return self.by[1] if inner.nunique() > outer.nunique() > 1 and nests(inner, outer) else ""
+        return self.by[1] if subdivides(self.factor(self.by[1]), self.factor(self.outer)) else ""
 
     @property
     def title(self) -> str:
         """Of the main result."""
         name = self.measured.name
         return name[0].upper() + name[1:] + f" (median over {self.inner})" * bool(self.inner)
+
+    @property
+    def note(self) -> str:
+        """What a table of the main result holds."""
+        text = f"The measure is the {self.measured.name}. n counts answers, and intervals are 95%."
+        if self.by and not self.outer:
+            text += f" It is not given for each {self.by[0]}, which has over {MOST_LEVELS} values."
+        return text
 
     @cached_property
     def kinds(self) -> dict[str, str]:

@@ -58,7 +58,7 @@ def natural(values: Iterable[str]) -> list[str]:
 
 def _raw(data: Dataset, rows: pd.DataFrame, name: str) -> pd.Series:
     if column := _item_column(data, name):
-        return rows[column]
+        return _of_items(data, rows, column)
     if fold(name) == "model":
         return rows["series"]
     if fold(name) == "arm":
@@ -67,6 +67,17 @@ def _raw(data: Dataset, rows: pd.DataFrame, name: str) -> pd.Series:
         values = rows[fold(name)]
         return values.map("{:.0f}".format) if values.dtype == float else values
     return _answers_to(data, rows, _question(data, name))
+
+
+def _of_items(data: Dataset, rows: pd.DataFrame, column: str) -> pd.Series:
+    """A survey answer has no item, so it takes the value of its person's analysed items, if they share one."""
+    if not (surveyed := rows["item"] == "").any():
+        return rows[column]
+    seen = data.in_blocks(data.responses[["participant", "item", "block", column]])
+    seen = seen[seen["item"] != ""].drop_duplicates(["participant", column])
+    seen = seen.assign(key=seen[column].map(fold)).drop_duplicates(["participant", "key"])
+    own = seen.drop_duplicates("participant", keep=False).set_index("participant")[column]
+    return rows[column].mask(surveyed, rows["participant"].map(own))
 
 
 def _answers_to(data: Dataset, rows: pd.DataFrame, question: str) -> pd.Series:

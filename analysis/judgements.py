@@ -1,7 +1,7 @@
 """Closed answers seen as labels of items: one from each rater, and the most common among them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,6 +27,14 @@ class Vote:
     def label(self) -> str:
         """The most common answer. Blank on a tie, which is never broken."""
         return self.leaders[0] if len(self.leaders) == 1 else ""
+
+    def share_in(self, answers: Container[str]) -> float:
+        """The chance that the label would be one of `answers`, if a tie were broken at random."""
+        return sum(leader in answers for leader in self.leaders) / len(self.leaders) if self.leaders else 0.0
+
+    def without(self, answer: str) -> "Vote":
+        """The vote with one such answer fewer."""
+        return Vote(self.counts - Counter([answer]))
 
     @property
     def is_tie(self) -> bool:
@@ -65,8 +73,17 @@ class Judged:
         return {str(name): votes_of(rows) for name, rows in self.rows[~self.rows["person"]].groupby("series")}
 
     @cached_property
+    def right(self) -> dict[str, set[str]]:
+        """For each item that has a key, the right answers among those that people gave."""
+        keyed = self.people.dropna(subset="correct")
+        found: dict[str, set[str]] = {item: set() for item in sorted(keyed["item"].unique())}
+        for item, answer in keyed.loc[keyed["correct"] == 1, ["item", "answer"]].drop_duplicates().to_numpy():
+            found[item].add(answer)
+        return found
+
+    @cached_property
     def values(self) -> dict[str, float]:
-        """The number of each option of a Likert question."""
+        """The number of each option of a Likert question. An option that is off the scale has none."""
         rated = self.rows.dropna(subset="value")
         return dict(zip(rated["answer"], rated["value"], strict=True)) if self.kind == "likert" else {}
 

@@ -1,6 +1,6 @@
 """What is measured on a set of answers, with intervals that resample as the plan says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import pandas as pd
@@ -8,8 +8,9 @@ import pandas as pd
 from analysis.bootstrap import mean_interval, median_interval
 from analysis.clusters import clusters
 from analysis.dataset import Dataset, Json
-from analysis.estimates import Estimate
+from analysis.estimates import Difference, Estimate, NotDefined
 from analysis.exclusions import ticked
+from analysis.picks import are_sides_even, even_sides, scored_for
 from analysis.scales import scale_of
 from analysis.wording import fold, quoted
 
@@ -27,6 +28,10 @@ class Measure:
     def kind(self) -> Literal["percent", "number"]:
         return "percent" if self.is_share else "number"
 
+    def comparable(self, data: Dataset, rows: pd.DataFrame, in_a: pd.Series) -> tuple[pd.DataFrame, NotDefined | None]:
+        """Two groups of its rows as a test should take them, and why no test may be made, if none may."""
+        return _even_within(data, rows, in_a) if "place" in rows else (rows, None)
+
 
 def scored_questions(data: Dataset) -> list[str]:
     """Those with a right answer in the analysis, in the study file's order."""
@@ -36,9 +41,12 @@ def scored_questions(data: Dataset) -> list[str]:
 
 
 def measure(data: Dataset, rows: pd.DataFrame, question: str | None = None, answer: str | None = None) -> Measure:
-    """The share of `answer` if one is named, else a Likert question's value, else accuracy."""
+    """The win rate or the share of `answer` if one is named, else a Likert question's value, else accuracy."""
     question = question or next(iter(scored_questions(data)), "")
     rows, settings = rows[asks(rows, question) & (rows["outcome"] == "answered")], data.question(question)
+    columns = settings.get("columns", [])
+    if text := next((column for column in columns if fold(column) == fold(answer or "")), None):
+        return Measure(f"win rate of {quoted(text)}", scored_for(text, rows, columns))
     if answer:
         chose = {given: fold(answer) in map(fold, ticked(given)) for given in rows["answer"].unique()}
         return Measure(f"share of {quoted(answer)}", rows.assign(score=rows["answer"].map(chose).astype(float)))
@@ -54,12 +62,33 @@ def asks(rows: pd.DataFrame, question: str) -> pd.Series:
 
 
 def mean_of(data: Dataset, rows: pd.DataFrame, scale: tuple[float, float] = (0, 1)) -> Estimate:
-    return mean_interval(rows["score"], clusters(data, rows), scale=scale)
+    rows, lack = even_sides(data, rows)
+    return _withheld(mean_interval(rows["score"], clusters(data, rows), scale=scale), lack)
 
 
 def median_of_means(data: Dataset, rows: pd.DataFrame, over: str, scale: tuple[float, float] = (0, 1)) -> Estimate:
     rows = rows[rows[over].notna()]
-    return median_interval(rows["score"], rows[over].astype(object), clusters(data, rows), scale=scale)
+    rows, lack = (rows, None) if are_sides_even(rows) else _even_within(data, rows, rows[over])
+    median = median_interval(rows["score"], rows[over].astype(object), clusters(data, rows), scale=scale)
+    return _withheld(median, lack)
+
+
+def without_verdict(result: Difference, lack: NotDefined | None) -> Difference:
+    """Keep the difference, and put `lack` in place of its interval and tests. With no `lack`, change nothing."""
+    if lack is None:
+        return result
+    a, b = _withheld(result.a, lack), _withheld(result.b, lack)
+    return replace(result, low=lack, high=lack, p=lack, p_equivalent=lack, clusters={}, a=a, b=b)
+
+
+def _withheld(estimate: Estimate, lack: NotDefined | None) -> Estimate:
+    return estimate if lack is None else Estimate(estimate.value, lack, lack, estimate.n)
+
+
+def _even_within(data: Dataset, rows: pd.DataFrame, groups: pd.Series) -> tuple[pd.DataFrame, NotDefined | None]:
+    evened = [even_sides(data, part) for _, part in rows.groupby(groups, observed=True)]
+    lack = next((lack for _, lack in evened if lack is not None), None)
+    return rows.assign(score=pd.concat(part["score"] for part, _ in evened)) if evened else rows, lack
 
 
 def _with_score(rows: pd.DataFrame, column: str) -> pd.DataFrame:

@@ -26,12 +26,13 @@ from analysis.sections import (
     sensitivity,
     splits,
     survey,
+    unreported,
     wins,
 )
 
 FORMAT = 1
 SECTIONS = (
-    *(deviations, flow, accuracy),
+    *(deviations, unreported, flow, accuracy),
     *(rationales, repairs, wins, ratings),
     *(comparisons, sensitivity, controls, splits, learning, labels, agreement, survey),
 )

@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.breakdown import MOST_LEVELS, OVERALL, Breakdown, Summary
+from analysis.breakdown import OVERALL, Breakdown, Summary
 from analysis.clusters import in_words
 from analysis.dataset import Dataset
+from analysis.divisions import MOST_LEVELS
 from analysis.estimates import NotDefined
 from analysis.factors import is_known, known
 from analysis.loading import ExportError
@@ -22,6 +23,7 @@ LONG = 12
 COUNTS = [Column("right", "Right", "count"), Column("n", "n", "count")]
 NOTE = "n counts answers."
 INTERVALS = " Intervals are 95%."
+NO_INTERVALS = f" With over {MOST_LEVELS} values, none gets an interval."
 UNANSWERED = " A skipped question, or a reply that is not one of the options, is not an answer and is not in n."
 
 
@@ -60,7 +62,11 @@ def describe(of: Breakdown, drawn: Bars | Dots, median: bool) -> str:
     if median:
         small = "point" if isinstance(drawn, Bars) else "tick"
         what = f"Each small {small} is one {of.inner}’s {of.measured.name}, and each {mark} is their median"
-    return f"{what}. Lines are 95% intervals that resample {in_words(of.data)}, and n counts answers.{drawn.left_out}"
+    estimates = (summary.main for summaries in drawn.grid.values() for summary in summaries.values())
+    reasons = dict.fromkeys(estimate.reason for estimate in estimates if estimate.n and estimate.reason)
+    lacking = "".join(f" Where there is no line, {reason}." for reason in reasons)
+    lines = f"Lines are 95% intervals that resample {in_words(of.data)}, and n counts answers."
+    return f"{what}. {lines}{drawn.left_out}{lacking}"
 
 
 class _Accuracy:
@@ -82,12 +88,12 @@ class _Accuracy:
         if len(of.by) > 1 and not of.inner:
             yield from self._crossed(*of.by[:2])
         if "cell" not in of.by and of.factor("cell")[of.rows["person"]].nunique() > 1:
-            yield self._counted("cell", {PEOPLE: of.people})
+            yield self._counted(["cell"], {PEOPLE: of.people})
 
     def by(self, name: str) -> Iterator[Part]:
         of, median = self.of, bool(self.of.inner) and name == self.of.outer
         if name and not of.has_few(name):
-            yield self._counted(name, self.series)
+            yield self._counted([name], self.series, NO_INTERVALS)
             return
         groups = {who: dict(of.groups(rows, name, empty=who == PEOPLE)) for who, rows in self.series.items()}
         grid = {who: {level: of.summary(rows, median) for level, rows in by.items()} for who, by in groups.items()}
@@ -103,6 +109,7 @@ class _Accuracy:
     def _crossed(self, first: str, second: str) -> Iterator[Part]:
         of = self.of
         if len(of.factor(first).cat.categories) * len(of.factor(second).cat.categories) > MOST_LEVELS:
+            yield self._counted([first, second], {PEOPLE: of.people}, NO_INTERVALS)
             return
         groups = {inner: dict(of.groups(rows, first)) for inner, rows in of.groups(of.people, second)}
         grid = {inner: {level: of.summary(rows) for level, rows in by.items()} for inner, by in groups.items()}
@@ -153,18 +160,20 @@ class _Accuracy:
         note = NOTE + INTERVALS + UNANSWERED * gaps
         return Table(*self._names(name), columns, rows, note, folded=len(rows) > LONG and name != self.of.outer)
 
-    def _counted(self, name: str, series: dict[str, pd.DataFrame]) -> Table:
-        rows, none = [], NotDefined("there are no answers")
+    def _counted(self, names: list[str], series: dict[str, pd.DataFrame], why: str = "") -> Table:
+        """Without intervals. One column's values are listed even where people gave no answer."""
+        rows, none, keys = [], NotDefined("there are no answers"), ["level", "within"][: len(names)]
         for who, theirs in series.items():
-            levels = self.of.factor(name)[theirs.index]
-            totals = theirs["score"].groupby(levels, observed=who != PEOPLE).agg(["sum", "count"])
+            levels = [self.of.factor(name)[theirs.index].rename(key) for key, name in zip(keys, names, strict=True)]
+            totals = theirs["score"].groupby(levels, observed=who != PEOPLE or len(names) > 1).agg(["sum", "count"])
             rows += [
-                {"level": level, "series": who, "right": int(right), "n": n, "accuracy": right / n if n else none}
-                for level, right, n in totals.itertuples()
-                if n or not str(level).startswith("(")
+                dict(zip(keys, values, strict=True))
+                | {"series": who, "right": int(right), "n": n, "accuracy": right / n if n else none}
+                for *values, right, n in totals.reset_index().itertuples(index=False)
+                if n or not str(values[0]).startswith("(")
             ]
-        columns = [Column("level", name), Column("series", "Who"), Column("accuracy", "Accuracy", "percent"), *COUNTS]
-        return Table(*self._names(name), columns, rows, NOTE, folded=True)
+        columns = [*map(Column, keys, names), Column("series", "Who"), Column("accuracy", "Accuracy", "percent")]
+        return Table(*self._names(" and ".join(names)), [*columns, *COUNTS], rows, NOTE + why, folded=True)
 
     def _names(self, name: str) -> tuple[str, str]:
         return (f"{self.key}-by-{name}", f"{self.title} by {name}") if name else (self.key, f"{self.title} overall")

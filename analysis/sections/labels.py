@@ -2,10 +2,14 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 from analysis.bootstrap import mean_interval
+from analysis.clusters import clusters
 from analysis.dataset import Dataset
+from analysis.estimates import Estimate
 from analysis.factors import natural
 from analysis.judgements import Judged, Vote, judged_questions
 from analysis.report.parts import Column, Part, Section, Table, Text
@@ -14,7 +18,8 @@ from analysis.wording import counted
 Row = dict[str, Any]
 MOST_OPTIONS = 20  # For a column of votes each.
 NO_VOTES = Vote(Counter())
-COUNTS = ("n", "votes", "majority", "tie", "correct")
+COUNTS = ("n", "votes", "majority", "tie")
+NUMBERS = ("mean", "correct")
 SUMMARY = [
     Column("question", "Question"),
     Column("items", "Items labelled", "count"),
@@ -23,10 +28,14 @@ SUMMARY = [
     Column("unanimous", "Unanimous", "count"),
     Column("ties", "Tied", "count"),
 ]
-KEYED = [Column("accuracy", "Label is right", "percent"), Column("keyed", "Items with a key", "count")]
+KEYED = [
+    Column("accuracy", "Label is right", "percent"),
+    Column("keyed", "Items with a key", "count"),
+    Column("resampled", "Resampled"),
+]
 NOTE = (
-    "A label is the most common answer of the people in the analysis. A tie has no label, and counts as not right. "
-    "Unanimous items have two answers or more. Intervals are 95%, and resample items."
+    "A label is the most common answer of the people in the analysis. A tie has no label, and counts as the share "
+    "of the tied answers that are right. Unanimous items have two answers or more. Intervals are 95%."
 )
 
 
@@ -34,7 +43,7 @@ def build(data: Dataset) -> Section | None:
     questions = list(judged_questions(data))
     if not questions:
         return None
-    labels, summary = _labels(data, questions), [_summary(question) for question in questions]
+    labels, summary = _labels(data, questions), [_summary(data, question) for question in questions]
     unlabelled = sum(not any(row["item"] in question.votes for question in questions) for row in labels.rows)
     text = f"labels.csv has a row for each of the {counted(len(labels.rows), 'item')} that anyone was shown."
     text += f" Of these, {unlabelled:,} got no answer from a person in the analysis." if unlabelled else ""
@@ -43,8 +52,8 @@ def build(data: Dataset) -> Section | None:
     return Section("labels", "Majority labels", parts)
 
 
-def _summary(question: Judged) -> Row:
-    votes, right = question.votes.values(), _label_is_right(question)
+def _summary(data: Dataset, question: Judged) -> Row:
+    votes, accuracy = question.votes.values(), _accuracy(data, question) if question.right else None
     return {
         "question": question.name,
         "items": len(votes),
@@ -52,16 +61,35 @@ def _summary(question: Judged) -> Row:
         "single": sum(vote.n == 1 for vote in votes),
         "unanimous": sum(vote.n > 1 and len(vote.counts) == 1 for vote in votes),
         "ties": sum(vote.is_tie for vote in votes),
-        "accuracy": mean_interval(list(right.values()), {"items": list(right)}) if right else None,
-        "keyed": len(right),
+        "accuracy": accuracy,
+        "keyed": len(question.right),
+        "resampled": accuracy and accuracy.resampled,
     }
 
 
-def _label_is_right(question: Judged) -> dict[str, int]:
+def _label_is_right(question: Judged) -> dict[str, float]:
     """For the items that have a key."""
-    keyed = question.people.dropna(subset="correct")
-    right = set(keyed.loc[keyed["correct"] == 1, ["item", "answer"]].itertuples(index=False, name=None))
-    return {item: int((item, question.votes[item].label) in right) for item in sorted(keyed["item"].unique())}
+    return {item: question.votes[item].share_in(right) for item, right in question.right.items()}
+
+
+def _accuracy(data: Dataset, question: Judged) -> Estimate:
+    """The mean over items. Each answer stands for its part in its item's label, so people are resampled too."""
+    rows, value = (
+        question.people[question.people["item"].isin(question.right)],
+        fmean(_label_is_right(question).values()),
+    )
+    parts = {item: _parts_in_label(question.votes[item], right) for item, right in question.right.items()}
+    weights = len(rows) / len(parts) / rows["item"].map(rows["item"].value_counts())
+    own = [parts[item][answer] - value for item, answer in zip(rows["item"], rows["answer"], strict=True)]
+    estimate = mean_interval((value + weights * own).round(12), clusters(data, rows), scale=(0, 1))
+    return replace(estimate, value=value, n=len(parts))
+
+
+def _parts_in_label(vote: Vote, right: set[str]) -> dict[str, float]:
+    """Each answer's jackknife pseudo-value. An item's values average to its label's share of being right."""
+    without = {answer: vote.without(answer).share_in(right) for answer in vote.counts}
+    usual = fmean(without[answer] for answer in sorted(vote.counts.elements()))
+    return {answer: vote.share_in(right) + (vote.n - 1) * (usual - share) for answer, share in without.items()}
 
 
 def _labels(data: Dataset, questions: list[Judged]) -> Table:
@@ -78,7 +106,7 @@ def _labels(data: Dataset, questions: list[Judged]) -> Table:
             rows[item] |= {prefix + name: cell for name, cell in cells.items()}
         for name in cells:
             is_count = name in COUNTS or name.startswith("votes.")
-            kind = "count" if is_count else "number" if name == "mean" else "text"
+            kind = "count" if is_count else "number" if name in NUMBERS else "text"
             columns[prefix + name] = Column(prefix + name, prefix + name, kind)  # type: ignore[arg-type]
     for name in about.columns:
         columns.setdefault(name, Column(name, name))

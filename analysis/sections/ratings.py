@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from analysis.dataset import Dataset
-from analysis.factors import factor, is_known
-from analysis.measures import mean_of
+from analysis.divisions import Division, divisions
+from analysis.factors import factor, natural
 from analysis.repairs import formats_in
 from analysis.report import style
 from analysis.report.dots import draw_dots, name_rows
 from analysis.report.parts import Column, Figure, Part, Section, Table
 from analysis.scales import scale_of
+from analysis.sections.differences import between_levels
 from analysis.wording import listed, quoted
 
 if TYPE_CHECKING:
@@ -23,9 +24,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 Row = dict[str, Any]
-MOST_DRAWN = MOST_LEVELS = 30
+MOST_DRAWN = 30
 ALL = "All"
 NOTE = "n counts ratings, and each point of the scale has its count. Means have 95% intervals, and code the points as "
+OFF_SCALE = " {} is off the scale, and is in neither n nor a mean."
 CAPTION = "Percentages at each point, centred on the middle of the scale, and means with 95% intervals."
 
 
@@ -34,7 +36,8 @@ class Rated:
     name: str
     wording: str
     scale: dict[str, float]  # Each point's label and number, the lowest first.
-    by: str
+    off_scale: list[str]
+    by: Division
     rows: list[Row]
 
     @property
@@ -42,11 +45,11 @@ class Rated:
         """The columns that tell the rows apart."""
         columns = [
             Column("rated", "Rated"),
-            Column("level", self.by[:1].upper() + self.by[1:]),
+            *(Column(key, name[:1].upper() + name[1:]) for key, name in self.by.headings.items()),
             Column("series", "Rater"),
         ]
-        usual = {"rated": {""}, "level": {ALL}, "series": {"People"}}
-        return [column for column in columns if {row[column.key] for row in self.rows} != usual[column.key]]
+        usual = {"rated": {""}, "series": {"People"}}
+        return [column for column in columns if {row[column.key] for row in self.rows} != usual.get(column.key)]
 
 
 def build(data: Dataset) -> Section | None:
@@ -54,16 +57,34 @@ def build(data: Dataset) -> Section | None:
     names = given["question"].map({stored: data.question(stored).get("name") for stored in data.question_names})
     for name, question in data.questions.items():
         if question.get("kind") == "likert" and len(rows := given[names == name]):
-            scale, by = _scale(question), _breakdown(data, rows)
-            rated = Rated(name, _wording(question), scale, by, list(_rows(data, question, rows, scale, by)))
-            parts += [_figure(rated), _table(rated)]
+            parts += _parts(data, name, rows)
     return Section("ratings", "Ratings", parts) if parts else None
+
+
+def _parts(data: Dataset, name: str, rows: pd.DataFrame) -> Iterator[Part]:
+    """A figure, a table and differences for the first column that divides the ratings, and a table for each other."""
+    question, key, title = data.questions[name], f"ratings-{name}", f"Ratings of {quoted(name)}"
+    scale, things = _scale(question), _things_rated(name, question, rows)
+    unvalued = natural(rows["answer"][rows["value"].isna()].unique())
+    off_scale = [option for option in dict.fromkeys([*question.get("options", []), *unvalued]) if option not in scale]
+    ends = min(scale.values()), max(scale.values())
+
+    def rated(by: Division, *more: Division) -> Rated:
+        found = [row for thing in things for one in (by, *more) for row in _rows(data, *thing, one, scale, off_scale)]
+        return Rated(name, _wording(question), scale, off_scale, by, found)
+
+    first, others = _breakdowns(data, rows)
+    main = rated(first, Division()) if first.names else rated(first)
+    yield from (_figure(main), _table(main, key, title))
+    yield from between_levels(data, name, things, first, ends)
+    for by in others:
+        yield _table(rated(by), f"{key}-by-{by.name}", f"{title} by {by.name}")
 
 
 def _ratings(data: Dataset) -> pd.DataFrame:
     """Those in the analysed blocks, and in surveys."""
     rows = data.kept("responses")
-    rows = rows[(rows["outcome"] == "answered") & rows["value"].notna()]
+    rows = rows[rows["outcome"] == "answered"]
     checks = [name for name, block in data.blocks.items() if block.get("check")]
     return rows[rows.index.isin(data.in_blocks(rows).index) | ((rows["item"] == "") & ~rows["block"].isin(checks))]
 
@@ -77,50 +98,45 @@ def _scale(question: Row) -> dict[str, float]:
     return dict(sorted(scale_of(question).items(), key=lambda point: point[1]))
 
 
-def _breakdown(data: Dataset, rows: pd.DataFrame) -> str:
-    """The first column that divides these ratings, if any does."""
-    names = [*(["format"] if data.design.get("rationales") else []), *data.plan.by]
-    names += ["arm"] if len(data.design.get("arm", [])) > 1 else []
-    dividing = (
-        name for name in names if is_known(data, name) and 1 < factor(data, rows, name).nunique() <= MOST_LEVELS
-    )
-    return next(dividing, "")
+def _breakdowns(data: Dataset, rows: pd.DataFrame) -> tuple[Division, list[Division]]:
+    """The first column that divides these ratings into few enough groups to draw, and the plan's other columns."""
+    planned = list(map(_in_order, divisions(data, rows, ["format"] * bool(data.design.get("rationales")))))
+    arms = [Division(("arm",), (factor(data, rows, "arm"),))] if len(data.design.get("arm", [])) > 1 else []
+    first = next((by for by in [*planned, *arms] if len(by.names) == 1 and 1 < by.size <= MOST_DRAWN), Division())
+    return first, [by for by in planned if by is not first]
 
 
-def _rows(data: Dataset, question: Row, given: pd.DataFrame, scale: dict[str, float], by: str) -> Iterator[Row]:
-    ends = min(scale.values()), max(scale.values())
-    for rated, rows in _things_rated(question, given):
-        for level, part in [*_levels(data, rows, by), (ALL, rows)]:
-            for series in data.series:
-                if len(own := part[part["series"] == series]):
-                    mean, counts = mean_of(data, own.assign(score=own["value"]), ends), own["answer"].value_counts()
-                    yield {
-                        **{"rated": rated, "level": level, "series": series, "whole": part is rows, "n": len(own)},
-                        **{f"n_{point}": int(counts.get(point, 0)) for point in scale},
-                        **{"mean": mean, "resampled": mean.resampled},
-                    }
+def _in_order(by: Division) -> Division:
+    """Rationale formats take the order that they have in the other sections."""
+    if by.names != ("format",):
+        return by
+    order = formats_in(pd.DataFrame({"format": by.values[0].cat.categories}))
+    return Division(by.names, (by.values[0].cat.reorder_categories(order),))
 
 
-def _things_rated(question: Row, given: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+def _rows(
+    data: Dataset, rated: str, given: pd.DataFrame, by: Division, scale: dict[str, float], off_scale: list[str]
+) -> Iterator[Row]:
+    counts = {f"n_{option}": given["answer"] == option for option in [*scale, *off_scale]}
+    rows, ends = given.assign(score=given["value"], **counts), (min(scale.values()), max(scale.values()))
+    for row in by.results(data, rows, list(counts), ends):
+        yield {"rated": rated, "level": ALL, "whole": not by.names} | row
+
+
+def _things_rated(name: str, question: Row, given: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     """A grid's rows in their order, and each side of a pick."""
     grid = list(question.get("rows", {}))
-    things = [(str(stored)[len(question["name"]) + 1 :], rows) for stored, rows in given.groupby("question")]
+    things = [(str(stored)[len(name) + 1 :], rows) for stored, rows in given.groupby("question")]
     return sorted(things, key=lambda thing: [*grid, row := thing[0].partition(".")[0]].index(row))
 
 
-def _levels(data: Dataset, rows: pd.DataFrame, by: str) -> list[tuple[str, pd.DataFrame]]:
-    levels = {str(level): part for level, part in rows.groupby(factor(data, rows, by), observed=True)} if by else {}
-    order = formats_in(pd.DataFrame({"format": list(levels)})) if by == "format" else levels
-    return [(level, levels[level]) for level in order]
-
-
-def _table(rated: Rated) -> Table:
-    counts = [Column(f"n_{point}", point, "count") for point in rated.scale]
+def _table(rated: Rated, key: str, title: str) -> Table:
+    counts = [Column(f"n_{option}", option, "count") for option in [*rated.scale, *rated.off_scale]]
     columns = [*rated.naming, Column("n", "n", "count"), *counts, Column("mean", "Mean", "number")]
     note = f"{NOTE}{listed(f'{value:g}' for value in rated.scale.values())}, from left to right."
-    title = f"Ratings of {quoted(rated.name)}"
+    note += "".join(OFF_SCALE.format(quoted(option)) for option in rated.off_scale)
     columns.append(Column("resampled", "Resampled"))
-    return Table(f"ratings-{rated.name}", title, columns, rated.rows, note, folded=len(rated.rows) > 20)
+    return Table(key, title, columns, rated.rows, note, folded=len(rated.rows) > 20)
 
 
 def _figure(rated: Rated) -> Figure:
@@ -136,7 +152,9 @@ def _figure(rated: Rated) -> Figure:
 
 def _draw(rated: Rated, rows: list[Row], canvas: "Canvas") -> None:
     bars, means = canvas.subplots(1, 2, sharey=True, width_ratios=[4, 1])
-    handles = _draw_bars(bars, np.array([[row[f"n_{point}"] / row["n"] for point in rated.scale] for row in rows]))
+    handles = _draw_bars(
+        bars, np.array([[row[f"n_{point}"] / (row["n"] or 1) for point in rated.scale] for row in rows])
+    )
     draw_dots(means, [row["mean"] for row in rows])
     low, high = min(rated.scale.values()), max(rated.scale.values())
     margin = (high - low) * 0.05 or 1
@@ -153,7 +171,7 @@ def _tick(rated: Rated, row: Row) -> str:
     if row["whole"]:
         names.pop("level", None)
     elif "rated" in names:
-        names["level"] = f"{style.label(rated.by, 14)}: {names['level']}"
+        names["level"] = f"{style.label(rated.by.name, 14)}: {names['level']}"
     return " · ".join(names.values()) or ALL
 
 

@@ -75,8 +75,7 @@ def _table(of: Breakdown, results: list[tuple[Filter, dict[str, Summary]]]) -> T
         for level, summary in result.items()
     ]
     columns = [*FILTER, Column("people", "People in all", "count"), *result_columns(of)]
-    note = f"The measure is the {of.measured.name}. n counts answers, and intervals are 95%."
-    return Table("sensitivity", "The main result under each filter", columns, rows, note, folded=len(rows) > 12)
+    return Table("sensitivity", "The main result under each filter", columns, rows, of.note, folded=len(rows) > 12)
 
 
 def _comparisons(data: Dataset, grid: list[Filter]) -> Table:

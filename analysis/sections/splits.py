@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from analysis.breakdown import Breakdown
 from analysis.dataset import Dataset
-from analysis.report.charts import MOST_PANELS, Dots, chart
+from analysis.divisions import MOST_LEVELS, Division
+from analysis.factors import is_known
+from analysis.report.charts import Dots, chart
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.sections.accuracy import describe
 from analysis.sections.controls import control_scores
@@ -13,26 +15,24 @@ from analysis.wording import quoted
 
 
 def build(data: Dataset) -> Section | None:
-    asked = [name for name in data.plan.split if name in data.question_names]
-    if not asked or not (of := Breakdown.main(data)):
+    if not data.plan.split or not (of := Breakdown.main(data)):
         return None
-    return Section("splits", "Results for each answer", [part for name in asked for part in _split(of, name)])
+    parts = [part for name in data.plan.split if is_known(data, name) for part in _split(of, name)]
+    return Section("splits", "Results for each answer", parts) if parts else None
 
 
 def _split(of: Breakdown, name: str) -> Iterator[Part]:
     groups, each = dict(of.groups(of.people, name, empty=False)), f"for each answer to {quoted(name)}"
-    if not 1 < len(groups) <= MOST_PANELS:
-        count = f"People in the analysis gave {len(groups):,} different answer{'s' * (len(groups) != 1)}"
-        yield Text(
-            f"{count} to {quoted(name)}. A split needs 2 to {MOST_PANELS}. Nobody who is screened out has results."
-        )
+    title, note = f"The main result {each}", of.note
+    if not groups:  # `unreported` says so.
         return
+    if len(groups) > MOST_LEVELS:
+        yield _without_intervals(of, name, title)
+        return
+    if len(groups) == 1:
+        yield Text(f"Everyone in the analysis who answered {quoted(name)} gave the same answer.")
     grid = {answer: of.result(rows) for answer, rows in groups.items()}
     drawn = chart(grid, of.measured, of.title)
-    title, note = (
-        f"The main result {each}",
-        f"The measure is the {of.measured.name}. n counts answers. Intervals are 95%.",
-    )
     yield Figure(f"split-by-{name}", title, describe(of, drawn, bool(of.inner)), drawn, drawn.height)
     rows = [{"answer": a, "level": level} | result_cells(s) for a, by in grid.items() for level, s in by.items()]
     yield Table(f"split-by-{name}", title, [Column("answer", name), *result_columns(of)], rows, note, len(rows) > 12)
@@ -44,3 +44,10 @@ def _split(of: Breakdown, name: str) -> Iterator[Part]:
         columns = [Column("answer", name), Column("level", of.inner), *result_columns(of)[2:]]
         yield Table(key, f"Each {of.inner} {each}", columns, rows, note, folded=True)
     yield from control_scores(of.data, {answer: set(part["participant"]) for answer, part in groups.items()}, name)
+
+
+def _without_intervals(of: Breakdown, name: str, title: str) -> Table:
+    results = Division((name,), (of.factor(name),)).results(of.data, of.people)
+    columns = [Column("answer", name), Column("mean", "Result", of.measured.kind), Column("n", "n", "count")]
+    note = f"The measure is the {of.measured.name}, over all the answers that n counts."
+    return Table(f"split-by-{name}", title, columns, [row | {"answer": row["level"]} for row in results], note, True)

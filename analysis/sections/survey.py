@@ -1,14 +1,15 @@
 """What was chosen, whether right or not, and what people wrote in their own words."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from analysis.dataset import Dataset
+from analysis.divisions import MOST_LEVELS, divisions
 from analysis.exclusions import ticked
-from analysis.factors import constant_for_each, factor, natural
+from analysis.factors import constant_for_each, factor, is_known, natural
+from analysis.measures import scored_questions
 from analysis.report.parts import Column, Section, Table
 from analysis.wording import quoted
 
@@ -18,6 +19,7 @@ CHOICES = [
     *(Column("chosen", "Chosen", "count"), Column("n", "n", "count"), Column("share", "Share", "percent")),
 ]
 CHOICE_NOTE = "n counts answers in the analysis. Where several options could be ticked, shares add up to over 100%."
+MOST_SHARES = 600  # Of one question in one table, for each to get an interval.
 TEXT_NOTE = "Every answer of the people in the analysis, as written. Read them for personal details before you publish."
 
 
@@ -30,6 +32,7 @@ def build(data: Dataset) -> Section | None:
     parts = [
         *[Table("choices", "How often each option was chosen", CHOICES, choices, CHOICE_NOTE, len(choices) > 12)]
         * bool(choices),
+        *_broken_down(data, rows),
         *_closing(data, written[written["item"] == ""]),
         *_comments(data, written[written["item"] != ""]),
     ]
@@ -41,15 +44,49 @@ def _of_kind(data: Dataset, kind: str) -> list[str]:
 
 
 def _choices(data: Dataset, name: str, rows: pd.DataFrame) -> Iterator[Row]:
-    question = data.question(name)
     for series in data.series:
-        answers = rows["answer"][rows["series"] == series]
-        counts = Counter(
-            option for answer in answers for option in (ticked(answer) if question.get("many") else [answer])
-        )
-        for option in dict.fromkeys([*question.get("options", []), *natural(counts)]) if len(answers) else ():
-            share = {"chosen": counts[option], "n": len(answers), "share": counts[option] / len(answers)}
-            yield {"question": name, "series": series, "option": option} | share
+        if len(answers := rows["answer"][rows["series"] == series]):
+            for option, chose in _chosen(data.question(name), answers).items():
+                share = {"chosen": int(chose.sum()), "n": len(answers), "share": float(chose.mean())}
+                yield {"question": name, "series": series, "option": option} | share
+
+
+def _broken_down(data: Dataset, answers: pd.DataFrame) -> Iterator[Table]:
+    """The share of each option, by the plan's columns. For a question with a key, accuracy stands in for it."""
+    tables: dict[str, tuple[dict[str, str], list[Row]]] = {}
+    scored = scored_questions(data)
+    for name in (name for name in _with_options(data) if name not in scored):
+        given = answers[answers["question"] == name]
+        chosen = _chosen(data.question(name), given["answer"])
+        most = min(MOST_LEVELS, MOST_SHARES // max(len(chosen), 1))
+        for division in (division for division in divisions(data, given) if name not in division.names):
+            rows = [
+                row | {"question": name, "option": option, "share": row["mean"]}
+                for option, chose in chosen.items()
+                for row in division.results(data, given.assign(chosen=chose, score=chose), ["chosen"], most=most)
+            ]
+            rows.sort(key=lambda row: (data.series.index(row["series"]), *division.place_of(row)))
+            tables.setdefault(division.name, (division.headings, []))[1].extend(rows)
+    for name, (headings, rows) in tables.items():
+        columns = [*CHOICES[:2], *(Column(*pair) for pair in headings.items()), *CHOICES[2:]]
+        columns.append(Column("resampled", "Resampled"))
+        title, note = f"How often each option was chosen, by {name}", f"{CHOICE_NOTE} Intervals are 95%."
+        yield Table(f"choices-by-{name}", title, columns, rows, note, len(rows) > 12)
+
+
+def _with_options(data: Dataset) -> list[str]:
+    """Choices, and the two parts of a critique that are chosen from a list."""
+    critiques = [name for name in _of_kind(data, "feedback") if name.endswith((".location", ".issue"))]
+    return [*_of_kind(data, "choice"), *critiques]
+
+
+def _chosen(question: Row, answers: pd.Series) -> dict[str, pd.Series]:
+    """For each option, 1 where an answer chose it and 0 elsewhere."""
+    is_choice = question["kind"] == "choice"
+    held = {a: [a] if is_choice and not question.get("many") else ticked(a) for a in answers.unique()}
+    met = natural({option for options in held.values() for option in options})
+    options = dict.fromkeys([*question.get("options", []) * is_choice, *met])
+    return {option: answers.isin([a for a in held if option in held[a]]).astype(int) for option in options}
 
 
 def _closing(data: Dataset, written: pd.DataFrame) -> Iterator[Table]:
@@ -71,9 +108,12 @@ def _closing(data: Dataset, written: pd.DataFrame) -> Iterator[Table]:
 
 
 def _comments(data: Dataset, written: pd.DataFrame) -> Iterator[Table]:
-    columns = [Column("item", "Item"), Column("participant", "Participant"), Column("answer", "Answer", "prose")]
+    by = {f"by.{name}": name for name in data.plan.by if is_known(data, name)}
+    columns = [Column("item", "Item"), *(Column(*pair) for pair in by.items()), Column("participant", "Participant")]
+    columns.append(Column("answer", "Answer", "prose"))
     for name in (name for name in data.question_names if name in set(written["question"])):
         theirs = written[written["question"] == name].sort_values(["item", "participant", "position"])
+        theirs = theirs.assign(**{key: factor(data, theirs, of).astype(object).fillna("") for key, of in by.items()})
         rows: Any = theirs[[column.key for column in columns]].to_dict("records")
         title = f"Answers to {quoted(data.question(name).get('label', name))}"
         yield Table(f"free-text-{name}", title, columns, rows, TEXT_NOTE, folded=len(rows) > 12)

@@ -1,7 +1,7 @@
 """Side-by-side choices: how often each text wins, and whether its side mattered."""
 
-import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,18 +10,20 @@ import pandas as pd
 from analysis.bootstrap import compare_groups, compare_with, mean_interval
 from analysis.clusters import clusters
 from analysis.dataset import Dataset
+from analysis.divisions import divisions
 from analysis.estimates import ALPHA, Difference, Estimate, NotDefined, holm, is_defined
-from analysis.factors import factor, is_known
+from analysis.measures import mean_of
+from analysis.picks import CONFOUNDED, UNRECORDED, are_sides_even, even_sides, scored_for, texts_in
 from analysis.report import style
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
-from analysis.wording import quoted
+from analysis.wording import listed, quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
 
 Row = dict[str, Any]
-MOST_DRAWN, MOST_LEVELS = 24, 30
+MOST_DRAWN = 24
 WHO = [Column("question", "Question"), Column("series", "Judge")]
 RATES = [
     Column("text", "Text"),
@@ -33,7 +35,10 @@ RATES = [
 ]
 TESTS = [Column("p", "p", "p"), Column("p_holm", "Holm p", "p")]
 RESAMPLED = Column("resampled", "Resampled")
-RATE_NOTE = "n counts choices. A tie is shared equally among the texts. Intervals are 95%."
+RATE_NOTE = (
+    "n counts choices. A tie is shared equally among the texts. Where a text stood on one side more often than on "
+    "another, its win rate is the mean of its rates on each side. Intervals are 95%."
+)
 TEST_NOTE = " p tests the win rate against an equal share. Holm’s correction is over all of a judge’s questions."
 SIDES = [
     Column("first_chosen", "Side A chosen", "percent"),
@@ -47,65 +52,69 @@ SIDE_NOTE = (
     "n counts choices that were not ties. The test compares how often a text wins when it is shown first with how "
     "often it wins otherwise, so a better text that was first more often does not pass for a bias. Intervals are 95%."
 )
-METHODS = "A win rate shares each tie equally among the texts, and was checked for an effect of the side shown."
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The answers of people, or of one model, to one pick."""
+
+    question: str
+    series: str
+    texts: dict[str, pd.DataFrame]  # Each text's choices, from `scored_for`.
+
+    @property
+    def cells(self) -> Row:
+        return {"question": self.question, "series": self.series}
+
+    def __str__(self) -> str:
+        return f"{quoted(self.question)} ({self.series})"
 
 
 def build(data: Dataset) -> Section | None:
-    judged = list(_judged(data))
-    if not judged:
+    judges = list(_judges(data))
+    if not judges:
         return None
-    rates = [who | row for who, shown in judged for row in _tested_rates(shown, data)]
-    rates = _corrected(rates)
-    sides = [who | _side_check(shown, data) for who, shown in judged]
+    rates = _corrected([row for judge in judges for row in _tested_rates(data, judge)])
+    sides = [judge.cells | _side_check(data, judge) for judge in judges]
     parts: list[Part] = [
+        *_withheld(rates),
         _figure(rates),
         Table("win-rates", "Win rates", [*WHO, *RATES, *TESTS, RESAMPLED], rates, RATE_NOTE + TEST_NOTE),
         Table("side-bias", "Did the side matter?", [*WHO, *SIDES, RESAMPLED], sides, SIDE_NOTE),
-        *(_warning(row) for row in sides if row["p"] < ALPHA),
-        *filter(None, (_broken_down(data, judged, name) for name in data.plan.by if is_known(data, name))),
+        *(_side_bias(judge, row) for judge, row in zip(judges, sides, strict=True) if row["p"] < ALPHA),
+        *_broken_down(data),
     ]
-    return Section("wins", "Win rates", parts, methods=METHODS)
+    return Section("wins", "Win rates", parts, methods=_methods(judges, rates, sides))
 
 
-def _judged(data: Dataset) -> Iterator[tuple[Row, pd.DataFrame]]:
+def _picks(data: Dataset) -> Iterator[tuple[str, pd.DataFrame, list[str]]]:
+    """Each pick that was answered: its name, its answers and its columns."""
     for name, question in data.questions.items():
-        if question.get("kind") != "pick":
-            continue
-        picks = data.answers[data.answers["question"] == name]
+        if question.get("kind") == "pick" and len(picks := data.answers[data.answers["question"] == name]):
+            yield name, picks, question.get("columns", [])
+
+
+def _judges(data: Dataset) -> Iterator[Judge]:
+    for name, picks, columns in _picks(data):
         for series in data.series:
-            if len(shown := _texts_shown(picks[picks["series"] == series], question.get("columns", []))):
-                yield {"question": name, "series": series}, shown
+            own = picks[picks["series"] == series]
+            if texts := {text: scored_for(text, own, columns) for text in texts_in(own, columns)}:
+                yield Judge(name, series, texts)
 
 
-def _texts_shown(picks: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    """A row for each text of each choice. `place` counts from 0, and is NaN where the order was not recorded."""
-    orders = {stored: json.loads(stored) if stored else columns for stored in picks["sides"].unique()}
-    texts = [orders[stored] for stored in picks["sides"]]
-    shown = picks.assign(
-        text=pd.Series(texts, picks.index, object),
-        among=[len(order) for order in texts],
-        tie=[answer not in order for answer, order in zip(picks["answer"], texts, strict=True)],
-    ).explode("text")
-    place = shown.groupby(level=0).cumcount().where(shown["sides"] != "")
-    shown = shown.assign(place=place.to_numpy()).reset_index(drop=True).dropna(subset="text")
-    order = list(dict.fromkeys([*columns, *sorted(shown["text"].unique())]))
-    won = shown["answer"] == shown["text"]
-    score = won.astype(float).mask(shown["tie"].astype(bool), 1 / shown["among"])
-    return shown.assign(text=pd.Categorical(shown["text"], order), won=won, score=score)
+def _outcomes(wins: int, ties: int, n: int) -> Row:
+    return {"wins": wins, "ties": ties, "losses": n - wins - ties, "n": n}
 
 
-def _rate(text: object, rows: pd.DataFrame, data: Dataset) -> Row:
-    wins, ties = int(rows["won"].sum()), int(rows["tie"].sum())
-    rate = mean_interval(rows["score"], clusters(data, rows), scale=(0, 1))
-    counts = {"wins": wins, "ties": ties, "losses": len(rows) - wins - ties, "n": len(rows)}
-    return {"text": str(text), **counts, "win_rate": rate, "resampled": rate.resampled}
-
-
-def _tested_rates(shown: pd.DataFrame, data: Dataset) -> list[Row]:
-    texts = list(shown.groupby("text", observed=True))
-    p = [_against_equal_share(rows, data) for _, rows in (texts[:1] if len(texts) == 2 else texts)]
+def _tested_rates(data: Dataset, judge: Judge) -> Iterator[Row]:
     # Of two texts, one wins when the other loses, so they have one test between them.
-    return [_rate(*pair, data) | {"test": n % len(p), "p": p[n % len(p)]} for n, pair in enumerate(texts)]
+    tested = list(judge.texts.values())[: 1 if len(judge.texts) == 2 else None]
+    tests = [_against_equal_share(data, rows) for rows in tested]
+    for place, (text, rows) in enumerate(judge.texts.items()):
+        rate, test = mean_of(data, rows), place % len(tests)
+        counts = _outcomes(int(rows["won"].sum()), int(rows["tie"].sum()), len(rows))
+        found = {"text": text, "win_rate": rate, "resampled": rate.resampled, "test": test, "p": tests[test]}
+        yield judge.cells | counts | found | {"is_even": are_sides_even(rows)}
 
 
 def _corrected(rates: list[Row]) -> list[Row]:
@@ -117,17 +126,21 @@ def _corrected(rates: list[Row]) -> list[Row]:
     return [row | {"p_holm": adjusted[row["series"]][row["question"], row["test"]]} for row in rates]
 
 
-def _against_equal_share(rows: pd.DataFrame, data: Dataset) -> float:
+def _against_equal_share(data: Dataset, rows: pd.DataFrame) -> float:
+    rows, lack = even_sides(data, rows)
+    if lack is not None:
+        return lack
     return compare_with(rows["score"], (1 / rows["among"]).mean(), clusters(data, rows), scale=(0, 1)).p
 
 
-def _side_check(shown: pd.DataFrame, data: Dataset) -> Row:
+def _side_check(data: Dataset, judge: Judge) -> Row:
+    shown = pd.concat((rows.assign(text=text) for text, rows in judge.texts.items()), ignore_index=True)
     decided = shown[~shown["tie"] & shown["place"].notna()]
     first = decided[decided["place"] == 0]
     if not len(first):
         lack = NotDefined("every choice was a tie" if shown["place"].notna().any() else "the sides were not recorded")
         return {"n": 0} | dict.fromkeys(["first_chosen", "when_first", "otherwise", "side_effect", "p"], lack)
-    effect = _side_effect(decided, data)
+    effect = _side_effect(data, decided)
     return {
         "first_chosen": mean_interval(first["score"], clusters(data, first), scale=(0, 1)),
         "n": len(first),
@@ -139,38 +152,83 @@ def _side_check(shown: pd.DataFrame, data: Dataset) -> Row:
     }
 
 
-def _side_effect(decided: pd.DataFrame, data: Dataset) -> Difference:
+def _side_effect(data: Dataset, decided: pd.DataFrame) -> Difference:
     """Every text counts equally on both sides, however often it stood on each, and needs to have stood on both."""
     is_first = decided["place"] == 0
     rows = decided[is_first.groupby(decided["text"], observed=True).transform("nunique") == 2]
+    if rows.empty:
+        lack = NotDefined("no text was chosen or passed over both on side A and elsewhere")
+        return Difference(
+            lack, lack, lack, lack, 0, Estimate.not_defined(lack.reason), Estimate.not_defined(lack.reason)
+        )
     ways, texts = clusters(data, rows), rows["text"].astype(object)
     return compare_groups(rows["score"], rows["place"] == 0, ways, groups=texts, average="mean", scale=(0, 1))
 
 
-def _warning(row: Row) -> Text:
-    effect = row["side_effect"].value
+def _untested(rates: list[Row]) -> list[Row]:
+    """The rows whose sides allow no test."""
+    return [row for row in rates if row["p"] is CONFOUNDED or row["p"] is UNRECORDED]
+
+
+def _withheld(rates: list[Row]) -> Iterator[Text]:
+    texts: dict[tuple[str, str, str], list[str]] = {}
+    for row in _untested(rates):
+        texts.setdefault((row["question"], row["series"], row["p"].reason), []).append(quoted(row["text"]))
+    for (question, series, reason), names in texts.items():
+        yield Text(
+            f"No verdict on {listed(names)} in {quoted(question)} ({series}): {reason}. The win rate mixes the two, "
+            "and has no interval or test. Only answers with each text on each side can tell them apart.",
+            warning=True,
+        )
+
+
+def _side_bias(judge: Judge, check: Row) -> Text:
+    effect = check["side_effect"].value
     return Text(
-        f"Side bias in {quoted(row['question'])} ({row['series']}): a text won {abs(effect) * 100:.0f} points "
-        f"{'more' if effect > 0 else 'less'} often when it was shown first. With the sides balanced this pulls win "
-        "rates towards an equal share. If they are not balanced, it favours one text.",
+        f"Side bias in {judge}: a text won {abs(effect) * 100:.0f} points {'more' if effect > 0 else 'less'} often "
+        "when it was shown first. Each side counts equally in a win rate, so this favours no text, but it pulls win "
+        "rates towards an equal share.",
         warning=True,
     )
 
 
-def _broken_down(data: Dataset, judged: list[tuple[Row, pd.DataFrame]], name: str) -> Table | None:
-    rows = []
-    for who, shown in judged:
-        levels = factor(data, shown, name)
-        if levels.nunique() > MOST_LEVELS:
-            return None
-        for (level, text), part in shown.groupby([levels.rename("level"), "text"], observed=True):
-            rows.append(who | {"level": str(level)} | _rate(text, part, data))
-    columns = [*WHO, Column("level", name), *RATES, RESAMPLED]
-    return Table(f"win-rates-by-{name}", f"Win rates by {name}", columns, rows, RATE_NOTE, folded=len(rows) > 12)
+def _methods(judges: list[Judge], rates: list[Row], sides: list[Row]) -> str:
+    checked = [str(judge) for judge, row in zip(judges, sides, strict=True) if is_defined(row["p"])]
+    text, untested = "A win rate shares each tie equally among the texts", _untested(rates)
+    if checked:
+        text += ", and was checked for an effect of the side shown"
+        text += f" in {listed(checked)}" * (len(checked) < len(judges))
+    text += "."
+    if sum(not row["is_even"] for row in rates) > len(untested):
+        text += " Where a text stood on one side more often, we averaged its win rates on each side."
+    if untested:
+        which = "no win rate was" if len(untested) == len(rates) else "some win rates were not"
+        text += f" A better text could not be told from a favoured side, so {which} tested."
+    return text
+
+
+def _broken_down(data: Dataset) -> Iterator[Table]:
+    tables: dict[str, tuple[dict[str, str], list[Row]]] = {}
+    for name, picks, columns in _picks(data):
+        texts = {text: scored_for(text, picks, columns) for text in texts_in(picks, columns)}
+        for division in divisions(data, picks):
+            rows = [
+                row
+                | {"question": name, "text": text, "win_rate": row["mean"]}
+                | _outcomes(row["won"], row["tie"], row["n"])
+                for text, scored in texts.items()
+                for row in division.results(data, scored, ["won", "tie"])
+            ]
+            rows.sort(key=lambda row: (data.series.index(row["series"]), *division.place_of(row)))
+            tables.setdefault(division.name, (division.headings, []))[1].extend(rows)
+    for name, (headings, rows) in tables.items():
+        shown = [*WHO, *(Column(*heading) for heading in headings.items()), *RATES, RESAMPLED]
+        yield Table(f"win-rates-by-{name}", f"Win rates by {name}", shown, rows, RATE_NOTE, folded=len(rows) > 12)
 
 
 def _figure(rates: list[Row]) -> Figure:
     caption = "The share of choices that each text won, tied and lost. The point is its win rate, with a 95% interval."
+    caption += " A point with no line has no interval: see the table." * any(row["win_rate"].reason for row in rates)
     caption += f" The table has the rows after the first {MOST_DRAWN}." if len(rates) > MOST_DRAWN else ""
     rates = rates[:MOST_DRAWN]
     return Figure("win-rates", "Win rates", caption, partial(_draw, rates), 0.95 + 0.36 * len(rates))

@@ -1,6 +1,8 @@
 """The sections on majority labels, agreement and win rates."""
 
 import json
+from itertools import product
+from statistics import fmean
 
 import pytest
 
@@ -27,9 +29,21 @@ def test_labels_has_a_row_for_each_item_and_breaks_no_tie():
     section = labels.build(dataset(votes(VOTES), CHOICE))
 
     found = [(r["item"], r["label"], r["votes"], r["n"], r["tie"], r["correct"]) for r in rows_of(section, "labels")]
-    assert found == [("1", "N", 3, 3, 0, 0), ("2", "Y", 2, 3, 0, 1), ("3", "Y", 1, 1, 0, 1), ("10", "", 1, 3, 1, 0)]
+    assert found == [("1", "N", 3, 3, 0, 0), ("2", "Y", 2, 3, 0, 1), ("3", "Y", 1, 1, 0, 1), ("10", "", 1, 3, 1, 1 / 3)]
     (summary,) = rows_of(section, "majorities")
-    assert (summary["single"], summary["unanimous"], summary["ties"], summary["accuracy"].value) == (1, 1, 1, 0.5)
+    assert (summary["single"], summary["unanimous"], summary["ties"]) == (1, 1, 1)
+    assert (summary["accuracy"].value, summary["accuracy"].n) == (pytest.approx((2 + 1 / 3) / 4), 4)
+
+
+@pytest.mark.parametrize(("size", "expected"), [(1, 0.8), (2, 0.8), (3, 0.896), (4, 0.896)])
+def test_a_tied_majority_gets_its_expected_share(size, expected):
+    """Every way in which raters who are right four times in five can answer, each once."""
+    given = {str(item): answers for item, answers in enumerate(product("YYYYN", repeat=size))}
+
+    section = labels.build(dataset(votes(given), CHOICE))
+
+    assert rows_of(section, "majorities")[0]["accuracy"].value == pytest.approx(expected)
+    assert fmean(row["correct"] for row in rows_of(section, "labels")) == pytest.approx(expected)
 
 
 def test_models_excluded_people_and_second_answers_have_no_vote():

@@ -186,13 +186,3 @@ def test_people_are_still_a_sample_when_they_are_compared_with_a_model(resample,
 
     [(difference, p, resampled)] = table(found, "comparisons", "difference", "p", "resampled")
     assert (difference, resampled, p < 0.05) == (approx(0.825 - 0.6), drawn, is_shown)
-
-
-@pytest.mark.parametrize(("arms", "warns"), [("aabb", True), ("", False)])
-def test_a_paired_test_warns_when_people_are_on_one_side_alone(arms, warns):
-    sides = {(who, n): arms[who] if arms else "ab"[(who + n) % 2] for who in range(4) for n in range(6)}
-    rows = [said(f"p{who}", (who + n) % 3 > 0, str(n), arm=arm) for (who, n), arm in sides.items()]
-
-    found = results(rows, compare=[{"column": "arm", "between": ["a", "b"], "paired_on": "item"}])
-
-    assert any("remove paired_on" in warning for warning in found["warnings"]) == warns

@@ -1,0 +1,97 @@
+"""What the plan declares and this report has no result for, and why."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from analysis.breakdown import Breakdown
+from analysis.dataset import Dataset
+from analysis.factors import factor, is_known
+from analysis.filters import evidence
+from analysis.report.parts import Column, Section, Table
+from analysis.rules import Rule
+from analysis.wording import fold, listed, quoted
+
+Gap = tuple[str, str]  # The setting, and why it has no result.
+COLUMNS = [Column("setting", "Setting"), Column("reason", "Why it has no result", "prose")]
+NO_MAIN_RESULT = (
+    "The analysed blocks have no answer with a key, a pick, a rating or a choice, so there is no main result."
+)
+
+
+def build(data: Dataset) -> Section | None:
+    gaps = [*_blocks(data), *_columns(data), *_repeats(data), *_exclusions(data)]
+    if not gaps:
+        return None
+    rows = [{"setting": setting, "reason": reason} for setting, reason in gaps]
+    return Section(
+        "unreported", "Planned, with no result", [Table("unreported", "Settings with no result", COLUMNS, rows)]
+    )
+
+
+def _blocks(data: Dataset) -> Iterator[Gap]:
+    for name in (name for name in data.plan.blocks if not (data.answers["block"] == name).any()):
+        yield f"blocks: {name}", _unanswered(data, [name], name)
+
+
+def _columns(data: Dataset) -> Iterator[Gap]:
+    kept = data.kept("responses")
+    checks = [name for name, block in data.blocks.items() if block.get("check")]
+    surveyed = kept[(kept["item"] == "") & (kept["outcome"] == "answered") & ~kept["block"].isin(checks)]
+    for name in data.plan.by:
+        if reason := _lacks_values(data, name, data.answers):
+            yield f"by: {name}", reason
+        elif undivided := [str(q) for q, rows in surveyed.groupby("question") if factor(data, rows, name).isna().all()]:
+            questions = listed(map(quoted, undivided))
+            yield f"by: {name}", f"Only for {questions}, which people answered once: nobody had just one {name}."
+
+
+def _repeats(data: Dataset) -> Iterator[Gap]:
+    """Splits and subgroups, which repeat the main result."""
+    if not (data.plan.split or data.plan.group):
+        return
+    lack = "" if Breakdown.main(data) else NO_MAIN_RESULT
+    for name in data.plan.split:
+        if reason := _lacks_values(data, name, data.answers[data.answers["person"]]) or lack:
+            yield f"split: {name}", reason
+    for name, rule in data.plan.group.items():
+        if reason := _lacks_evidence(data, rule) or lack:
+            yield f"group: {name}", reason
+
+
+def _exclusions(data: Dataset) -> Iterator[Gap]:
+    for name, rule in data.plan.exclude.items():
+        if reason := _lacks_evidence(data, rule):
+            yield f"exclude: {name}", f"{reason} So the rule excludes nobody."
+
+
+def _lacks_values(data: Dataset, name: str, answers: pd.DataFrame) -> str:
+    """Why none of the answers has a value in this column. Blank if one has."""
+    if not is_known(data, name):
+        return f"The data has no column or question {quoted(name)}."
+    if answers.empty:
+        return "There are no answers in the analysis."
+    return _unanswered(data, _blocks_asking(data, name), name) if factor(data, answers, name).isna().all() else ""
+
+
+def _lacks_evidence(data: Dataset, rule: Rule) -> str:
+    if len(evidence(rule, data.completed)):
+        return ""
+    if data.completed.empty:
+        return "Nobody has completed the study."
+    if rule.question:
+        return _unanswered(data, _blocks_asking(data, rule.question), rule.question)
+    return _unanswered(data, rule.blocks, *rule.blocks)
+
+
+def _blocks_asking(data: Dataset, question: str) -> list[str]:
+    asked = fold(question).partition(".")[0]
+    naming = [name for name, block in data.blocks.items() if asked in map(fold, block.get("ask", ()))]
+    return naming or [name for name, block in data.blocks.items() if not block.get("ask")]
+
+
+def _unanswered(data: Dataset, blocks: Sequence[str], *names: str) -> str:
+    if blocks and not any(data.blocks.get(name, {}).get("enabled", True) for name in blocks):
+        which = f"blocks {listed(map(quoted, blocks))} are" if len(blocks) > 1 else f"block {quoted(blocks[0])} is"
+        return f"The {which} switched off."
+    return f"Nobody in the analysis answered {listed(map(quoted, names), 'or')}."
