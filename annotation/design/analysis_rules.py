@@ -1,12 +1,19 @@
-"""Rules that tie the analysis settings to the rest of a study file, and to its items."""
+"""Rules that tie the analysis settings to the rest of a study file, and to its items.
+
+They refuse what can never be computed. A setting may name a block that is switched off, and the report then says so.
+"""
 
 from collections.abc import Iterable, Sequence
 
 from analysis.wording import fold
-from annotation.design.analysis_plan import Comparison, Rule
+from annotation.design.analysed import analysed_blocks, stored_names
+from annotation.design.analysis_plan import Rule
+from annotation.design.comparison_rules import check_against_items, check_comparisons, question_stored_as
 from annotation.design.items import Item
-from annotation.design.problems import Findings, suggest
-from annotation.design.schema import Design, Question
+from annotation.design.pools import WAITING
+from annotation.design.problems import Findings, quoted
+from annotation.design.rationale_settings import MADE_COLUMNS
+from annotation.design.schema import Design
 from annotation.design.studyfile import NAME, check_known
 
 OWN_COLUMNS = ("arm", "cell", "block", "position", "item", "participant", "gold", "version", "model")
@@ -15,28 +22,26 @@ RESERVED = ("researcher", "active", "expired", "returned", "screened_out", "surp
 
 
 def check_analysis(design: Design, columns: Sequence[str] | None, findings: Findings) -> None:
+    """`columns` are the main items', or None if they could not be read."""
     analysis = design.analysis
     check_known(analysis.blocks, design.blocks, "block", "analysis, blocks", findings)
-    check_known(analysis.split, design.questions, "question", "analysis, split", findings)
-    if columns is not None and not _draws_other_tables(design):
-        known = [*columns, *OWN_COLUMNS, *design.questions]
-        unknown = [factor for factor in factors(design) if fold(factor) not in map(fold, known)]
-        check_known(unknown, known, "column", "analysis", findings)
+    _check_blocks(design, findings)
+    for name in analysis.split:
+        _check_question(design, name, "analysis, split", findings)
     for kind in ("exclude", "group"):
         for name, rule in getattr(analysis, kind).items():
             _check_rule(design, name, rule, f"analysis, {kind}, {name}", findings)
-    for number, comparison in enumerate(analysis.compare, 1):
-        _check_comparison(design, comparison, f"analysis, compare {number}", findings)
+    if columns is not None and not _sources(design) - {""}:
+        _check_columns(design, columns, findings)
 
 
 def review_comparisons(design: Design, items: Sequence[Item], findings: Findings) -> None:
-    """A misspelt value would be frozen at launch, and only found once the data was in."""
-    for number, comparison in enumerate(design.analysis.compare, 1):
-        known = _values_of(design, comparison.column, items)
-        for value in comparison.between:
-            if known and fold(value) not in map(fold, known):
-                what = f'{comparison.column} is never "{value}", so this comparison cannot be made'
-                findings.warn(f"{NAME}, analysis, compare {number}, between", what, suggest(value, known))
+    """Check the analysis against the items, which include the rows of the tables that blocks draw from."""
+    sources, tables = _sources(design), {item.source: item.columns for item in items}
+    if sources - {""}:
+        _check_columns(design, [name for source in sorted(sources) for name in tables.get(source, ())], findings)
+    if design.analysis.compare and not findings.errors and not _depends_on_a_model(design, items):
+        check_against_items(design, items, findings)
 
 
 def factors(design: Design) -> list[str]:
@@ -44,59 +49,91 @@ def factors(design: Design) -> list[str]:
     return list(dict.fromkeys(filter(None, [*design.analysis.by, *compared])))
 
 
-def _draws_other_tables(design: Design) -> bool:
-    """Their columns can be analysed too, and are not known here."""
-    blocks = (block for block in design.block if not block.check and block.name in design.analysis.blocks)
-    return any(block.draw and block.draw.file for block in blocks)
+def _sources(design: Design) -> set[str]:
+    """The tables whose rows the analysed blocks show. The main items' is blank."""
+    return {(block.draw and block.draw.file) or "" for block in analysed_blocks(design) if block.shown}
+
+
+def _depends_on_a_model(design: Design, items: Sequence[Item]) -> bool:
+    """Whether a model's answers decide the values compared. What it happened to write is no fault of the study file."""
+    if not design.rationales or design.rationales.file:
+        return False
+    written = set(MADE_COLUMNS) - {"example", "format"}
+    return items[0].columns["model_answer"] != WAITING or not written.isdisjoint(map(fold, factors(design)))
+
+
+def _check_blocks(design: Design, findings: Findings) -> None:
+    analysis, blocks = design.analysis, analysed_blocks(design)
+    if analysis.blocks and blocks and not any(block.enabled for block in blocks):
+        what = "every analysed block is switched off, so there would be no results"
+        findings.error(f"{NAME}, analysis, blocks", what, "Switch one on, or name another.")
+    asked = [(block, question) for block in blocks for question in design.asked[block.name]]
+    if asked and not any(q.kind in ("choice", "likert", "pick") or block.score in q.all_keys for block, q in asked):
+        for setting in (name for name in ("split", "group") if getattr(analysis, name)):
+            what = "it repeats the main result, but the analysed blocks ask for no choice, rating, pick or right answer"
+            findings.error(f"{NAME}, analysis, {setting}", what, "Remove it, or analyse a block that does.")
+
+
+def _check_columns(design: Design, columns: Sequence[str], findings: Findings) -> None:
+    analysis = design.analysis
+    stored = [name for question in design.question for name in stored_names(design, question)]
+    for name in _unknown(factors(design), [*columns, *OWN_COLUMNS]):
+        if spelt := next((known for known in [*stored, *design.questions] if fold(known) == fold(name)), None):
+            _check_question(design, spelt, "analysis", findings)
+        else:
+            check_known([name], [*columns, *OWN_COLUMNS, *stored], "column", "analysis", findings)
+    check_comparisons(design, columns, findings)
+    units = [*columns, "item"]
+    check_known(_unknown(analysis.units or (), units), units, "column of the items", "analysis, units", findings)
+    conditions = [*columns, "arm", "cell", "version", *stored]
+    for kind in ("exclude", "group"):
+        for name, rule in getattr(analysis, kind).items():
+            place = f"analysis, {kind}, {name}, within"
+            check_known(_unknown(rule.within or (), conditions), conditions, "condition", place, findings)
+
+
+def _check_question(design: Design, name: str, place: str, findings: Findings) -> None:
+    """It must be one that gives a person one answer on a screen."""
+    stored = {part: question for question in design.question for part in stored_names(design, question)}
+    if name in design.questions and name not in stored:
+        parts = quoted(stored_names(design, design.questions[name]))
+        findings.error(f"{NAME}, {place}", f'"{name}" has several answers on each screen', f"Name one of {parts}.")
+    elif name not in stored:
+        check_known([name], stored, "question", place, findings)
+    elif not any(stored[name] in asked for asked in design.asked.values()):
+        findings.error(f"{NAME}, {place}", f'no block asks "{name}"', "Add it to a block's ask, or remove it here.")
 
 
 def _check_rule(design: Design, name: str, rule: Rule, place: str, findings: Findings) -> None:
-    check_known(rule.blocks, design.blocks, "block", place, findings)
-    kinds = [rule.faster_than is not None, rule.min_correct is not None, rule.question is not None]
-    if sum(kinds) != 1 or (rule.min_correct and not rule.blocks) or bool(rule.question) != bool(rule.answers):
-        remedy = "Give faster_than, or blocks and min_correct, or question and answers."
-        findings.error(f"{NAME}, {place}", "this is not one rule", remedy)
-    elif rule.question and rule.blocks:
-        findings.error(f"{NAME}, {place}", "a rule about a question takes no blocks", "Remove blocks.")
-    elif rule.question:
-        check_known([rule.question], design.questions, "question", place, findings)
-        _check_answers(design.questions.get(rule.question), rule.answers, place, findings)
-    if name in RESERVED or ";" in name:
-        findings.error(f"{NAME}, {place}", "an export could not tell this name from another reason", "Rename the rule.")
-
-
-def _check_comparison(design: Design, comparison: Comparison, place: str, findings: Findings) -> None:
     def error(what: str, remedy: str) -> None:
         findings.error(f"{NAME}, {place}", what, remedy)
 
-    name = comparison.question or ""
-    question = design.questions.get(name) or design.questions.get(name.partition(".")[0])
-    if name and not question:
-        check_known([name], design.questions, "question", place, findings)
-    if fold(comparison.between[0]) == fold(comparison.between[1]):
-        error("it compares a value with itself", "Give two different values in between.")
-    if comparison.answer:
-        _check_answers(question, [comparison.answer], place, findings)
-    is_rating = bool(question and question.kind == "likert" and not comparison.answer)
-    if question and not (is_rating or comparison.answer or question.all_keys):
-        error(f'"{name}" has no right answer and no scale', 'Add answer = "..." to compare the share of one answer.')
-    if not name and not any(question.all_keys for question in design.question):
-        error("no question has a right answer, so there is no accuracy to compare", "Name one with question = ...")
-    if comparison.margin and comparison.margin >= 1 and not is_rating:
-        error("the margin must be a proportion", "Write 0.1 for ten percentage points.")
+    check_known(rule.blocks, design.blocks, "block", place, findings)
+    kinds = [rule.faster_than is not None, rule.min_correct is not None, rule.question is not None]
+    if sum(kinds) != 1 or (rule.min_correct and not rule.blocks) or bool(rule.question) != bool(rule.answers):
+        error("this is not one rule", "Give faster_than, or blocks and min_correct, or question and answers.")
+    elif rule.question and rule.blocks:
+        error("a rule about a question takes no blocks", "Remove blocks.")
+    elif rule.question:
+        _check_question(design, rule.question, place, findings)
+        if (question := question_stored_as(design, rule.question)) and question.answers:
+            check_known(_unknown(rule.answers, question.answers), question.answers, "option", place, findings)
+    elif rule.min_correct and not _could_be_scored(design, rule.blocks):
+        error("no question in its blocks has a right answer", "Give one a gold answer, or name other blocks.")
+    if rule.within is not None and rule.faster_than != "mean - sd":
+        error('only a cutoff of faster_than = "mean - sd" is taken within conditions', "Remove within.")
+    if name in RESERVED or ";" in name:
+        error("an export could not tell this name from another reason", "Rename the rule.")
 
 
-def _check_answers(question: Question | None, answers: Iterable[str], place: str, findings: Findings) -> None:
-    if question and question.answers:
-        unknown = [answer for answer in answers if fold(answer) not in map(fold, question.answers)]
-        check_known(unknown, question.answers, "option", place, findings)
+def _could_be_scored(design: Design, blocks: Sequence[str]) -> bool:
+    """A block that does not exist has an error of its own."""
+    return any(
+        name not in design.blocks or any(design.blocks[name].score in q.all_keys for q in design.asked[name])
+        for name in blocks
+    )
 
 
-def _values_of(design: Design, column: str, items: Sequence[Item]) -> list[str]:
-    """Empty if they cannot be known before the study has run."""
-    names = {name for item in items for name in item.columns if fold(name) == fold(column)}
-    if names:
-        return list(dict.fromkeys(item.columns[name] for item in items for name in names if name in item.columns))
-    own = {"arm": design.arm_names, "block": tuple(design.blocks)}
-    asked = {fold(name): question.answers for name, question in design.questions.items()}
-    return list((asked | own).get(fold(column), ()))
+def _unknown(names: Iterable[str], known: Iterable[str]) -> list[str]:
+    folded = set(map(fold, known))
+    return [name for name in names if fold(name) not in folded]
