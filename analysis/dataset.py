@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.edits import with_same_items, with_same_questions
 from analysis.filters import apply_rules, completers, evidence
 from analysis.plan import Plan
 from analysis.rules import MANUAL, Rule
@@ -91,7 +92,7 @@ class Dataset:
         people = pd.concat(parts, ignore_index=True).drop_duplicates("participant")
         people = people.assign(person=people["kind"] != "model", series=name_series(people))
         exported = Plan.of(self.design.get("analysis", {}))
-        return apply_rules(people, responses, self.plan, exported)
+        return apply_rules(people, responses, self.plan, exported, self.version)
 
     @cached_property
     def completers(self) -> pd.DataFrame:
@@ -149,7 +150,8 @@ class Dataset:
 
     @cached_property
     def questions(self) -> dict[str, Json]:
-        return self._declared("question")
+        """With the earlier forms of those that an edit replaced, under names such as "answer (version 1)"."""
+        return self._declared("question") | {entry["name"]: entry for entry in self.about.get("earlier_questions", [])}
 
     @cached_property
     def question_names(self) -> list[str]:
@@ -184,7 +186,9 @@ class Dataset:
         return found
 
     def _read(self, name: str) -> pd.DataFrame:
-        return _complete(self._raw.get(name, pd.DataFrame()), name)
+        frame = _complete(self._raw.get(name, pd.DataFrame()), name)
+        frame = with_same_items(frame, self.about.get("corrected_items", {}))
+        return with_same_questions(frame, self.question) if name in ("responses", "ratings") else frame
 
     def _with_people(self, frame: pd.DataFrame) -> pd.DataFrame:
         people = self.participants.set_index("participant").reindex(frame["participant"])

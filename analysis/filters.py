@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from analysis.edits import could_meet
 from analysis.exclusions import Cutoff, answered_otherwise, apply_cutoffs, count_correct, too_few_correct
 from analysis.membership import Json, condition_columns, values_within
 from analysis.plan import Plan
@@ -52,7 +53,8 @@ def members(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> set[st
 def evidence(rule: Rule, responses: pd.DataFrame) -> pd.DataFrame:
     """The answers that a rule looks at. There are none if its block is switched off."""
     if rule.question:
-        return responses[responses["question"] == rule.question]
+        asked = responses[responses["asked_as"] == rule.question]
+        return asked[asked["offered"].isin([one for one in asked["offered"].unique() if could_meet(rule.answers, one)])]
     return responses[responses["block"].isin(rule.blocks)] if rule.blocks else responses
 
 

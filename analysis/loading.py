@@ -21,6 +21,11 @@ class ExportError(Exception):
 
 
 def load_export(folder: Path) -> Dataset:
+    return Dataset(*read_export(folder))
+
+
+def read_export(folder: Path) -> tuple[dict[str, pd.DataFrame], dict[str, Any], list[str]]:
+    """Its tables, what its codebook says of the study, and the files that were edited after it was written."""
     codebook = _codebook(folder)
     about = codebook["studyapp"]
     resources = {str(resource.get("path")): resource for resource in codebook.get("resources", [])}
@@ -33,7 +38,7 @@ def load_export(folder: Path) -> Dataset:
         raise ExportError(f"{folder} has no responses.csv. {AGAIN}")
     edited = [path.name for path in present if _edited(path, resources.get(path.name, {}))]
     names = {"slug": codebook.get("name", ""), "title": codebook.get("title", "")}
-    return Dataset(tables, names | about, edited)
+    return tables, names | about, edited
 
 
 def _needed(name: str) -> bool:

@@ -42,12 +42,17 @@ def number_options(
     `values` has an entry for every option, or for every option on the scale. With no `off_scale`, options such as
     "Not applicable" are recognised by their wording.
     """
-    off = set(map(fold, _not_ratings(options, bool(values)) if off_scale is None else off_scale))
-    points = [option for option in options if fold(option) not in off]
+    points = points_of(options, values, off_scale)
     if values:
         given = dict(zip(options if len(values) == len(options) else points, values, strict=False))
         return {point: as_written(given[point]) for point in points if point in given}
     return dict(zip(points, map(as_written, _own_numbers(points) or range(1, len(points) + 1)), strict=True))
+
+
+def points_of(options: Sequence[str], values: Sequence[float], off_scale: Sequence[str] | None) -> list[str]:
+    """The options that are on the scale."""
+    off = set(map(fold, _not_ratings(options, bool(values)) if off_scale is None else off_scale))
+    return [option for option in options if fold(option) not in off]
 
 
 def marked_number(label: str) -> float | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.cells import still_needed
 from analysis.dataset import Dataset
 from analysis.factors import natural
 from analysis.report.parts import Column, Part, Table, Text
@@ -24,7 +25,9 @@ def parts(data: Dataset, people: pd.DataFrame) -> Iterator[Part]:
     )
     if not (cells and target):
         return
-    rows = [row | {"short": max(0, target - row["usable"])} for row in _tallies(people, "cell", cells)]
+    placed = people.assign(cell=people.get("current_cell", people["cell"]))
+    rows = [row | {"short": still_needed(target, row["usable"])} for row in _tallies(placed, "cell", cells)]
+    set_aside = int((~placed["excluded"] & (placed["cell"] == "")).sum())
     short, empty = [row["short"] for row in rows if row["short"]], sum(not row["usable"] for row in rows)
     text = f"The plan has {counted(len(cells), 'cell')}, with {counted(target, 'person', 'people')} in each."
     text += (
@@ -32,7 +35,12 @@ def parts(data: Dataset, people: pd.DataFrame) -> Iterator[Part]:
         if short
         else " None is short."
     )
-    yield Text(text + f" With nobody: {counted(empty, 'cell')}." * bool(empty))
+    text += f" With nobody: {counted(empty, 'cell')}." * bool(empty)
+    yield Text(
+        text
+        + f" In no cell, because an edit changed what they did: {counted(set_aside, 'person', 'people')}."
+        * bool(set_aside)
+    )
     columns = [Column("cell", "Cell"), *columns, Column("short", "Short by", "count")]
     yield Table("cells", "Usable people in each cell", columns, rows, folded=len(rows) > 12)
 

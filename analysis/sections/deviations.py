@@ -9,7 +9,7 @@ from analysis.comparisons import run_plan
 from analysis.dataset import Dataset, Json
 from analysis.plan import Plan
 from analysis.report.parts import Column, Part, Section, Table, Text
-from analysis.sections import comparisons
+from analysis.sections import comparisons, edits
 from analysis.sections.sensitivity import result_cells
 from analysis.wording import counted, listed
 
@@ -29,18 +29,23 @@ def build(data: Dataset) -> Section:
     settings = Table(
         "plan", "The analysis that this report follows", [Column("setting", "Setting", "prose")], rows, folded=True
     )
-    results = {"frozen": frozen and frozen["cause"], "deviations": len(changes)}
+    count = len(changes) + len(edits.rescorings(data)) if frozen else 0
+    results = {"frozen": frozen and frozen["cause"], "deviations": count}
     if not frozen:
         text = "No plan was frozen for this data, so nothing shows that these choices were made before it was seen."
-        return Section("plan", "Analysis plan", [*_edits(data), Text(text), settings], results)
+        return Section(
+            "plan", "Analysis plan", [*_edited_files(data), Text(text), settings, *edits.parts(data)], results
+        )
     when = "when it was preregistered" if frozen["cause"] == "preregistered" else "at launch"
     methods = f"The analysis plan was frozen {when} (hash {frozen['analysis_hash'][:12]})"
-    methods += f", and changed afterwards: {counted(len(changes), 'deviation')}." if changes else ", and not changed."
-    parts = [*_edits(data), Text(methods), *_redesign(data, frozen), settings, *_deviations(data, frozen, changes)]
+    methods += f", and changed afterwards: {counted(count, 'deviation')}." if count else ", and not changed."
+    methods += " Keys or scales were corrected, and all answers follow the corrected ones." * (count > len(changes))
+    parts: list[Part] = [*_edited_files(data), Text(methods), *_redesign(data, frozen), settings]
+    parts += [*_deviations(data, frozen, changes, count), *edits.parts(data)]
     return Section("plan", "Analysis plan", parts, results, methods)
 
 
-def _edits(data: Dataset) -> Iterator[Text]:
+def _edited_files(data: Dataset) -> Iterator[Text]:
     if data.edited:
         yield Text(f"{listed(data.edited)} changed after the export, so these may not be the study’s results.", True)
 
@@ -51,13 +56,22 @@ def _redesign(data: Dataset, frozen: Json) -> Iterator[Text]:
         yield Text(f"The study’s design changed after the plan was frozen, from hash {before} to {now}.", True)
 
 
-def _deviations(data: Dataset, frozen: Json, changes: list[Json]) -> Iterator[Part]:
-    if not changes:
+def _deviations(data: Dataset, frozen: Json, changes: list[Json], count: int) -> Iterator[Part]:
+    if not count:
         return
-    count = counted(len(changes), "deviation")
-    yield Text(f"The analysis has {count} from its frozen plan. Report the planned result too.", warning=True)
+    advice = "Report the planned result too." if changes else "Report each with the results."
+    yield Text(f"The analysis has {counted(count, 'deviation')} from its frozen plan. {advice}", warning=True)
     rows = [row for number, pair in enumerate(pairwise([frozen, *changes]), 1) for row in _changed(number, *pair)]
+    rows += [
+        {"change": number, "finished": edit["finished"], "action": "rescored", "setting": edit["text"]}
+        for number, edit in enumerate(edits.rescorings(data), len(changes) + 1)
+    ]
     yield Table("deviations", "Deviations from the frozen plan", CHANGES, rows)
+    if changes:
+        yield from _as_planned(data, frozen)
+
+
+def _as_planned(data: Dataset, frozen: Json) -> Iterator[Table]:
     both = {"planned": data.under(Plan.of(frozen["analysis"])), "reported": data}
     if results := [{"plan": name} | row for name, under in both.items() for row in _main_result(under)]:
         yield _beside(results)
@@ -69,8 +83,11 @@ def _deviations(data: Dataset, frozen: Json, changes: list[Json]) -> Iterator[Pa
 
 def _changed(number: int, before: Json, after: Json) -> Iterator[Row]:
     old, new = (Plan.of(plan["analysis"]).statements() for plan in (before, after))
-    edits = [*(("removed", text) for text in old if text not in new), *(("added", t) for t in new if t not in old)]
-    for action, text in edits or [("reordered", "The same settings, in another order.")]:
+    differences = [
+        *(("removed", text) for text in old if text not in new),
+        *(("added", t) for t in new if t not in old),
+    ]
+    for action, text in differences or [("reordered", "The same settings, in another order.")]:
         yield {"change": number, "finished": after["finished"], "action": action, "setting": text}
 
 

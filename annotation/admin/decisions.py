@@ -37,7 +37,7 @@ class Decision(View):
 
     @classmethod
     def offered(cls, assignment: Assignment) -> bool:
-        return assignment.state == Assignment.State.COMPLETED
+        return assignment.state in Assignment.COUNTABLE
 
     @classmethod
     def form(cls, data: Any = None) -> forms.Form:
@@ -62,11 +62,13 @@ class Decision(View):
 
 class Void(Decision):
     name, label = "void", "Void"
-    effect = "Stops counting them, and reopens their place for someone new. Their pay stands. It cannot be undone."
+    effect = (
+        "Stops counting them, and reopens their place if its cell needs someone. Their pay stands. It cannot be undone."
+    )
 
     def carry_out(self, assignment: Assignment, actor: str, data: dict[str, Any]) -> str:
         slots.void(assignment, data["reason"], actor)
-        return "Their place is open again, and their pay stands."
+        return "They no longer count, and their pay stands."
 
 
 class Compensate(Decision):

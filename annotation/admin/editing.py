@@ -21,7 +21,7 @@ from annotation.design.problems import Problem
 from annotation.design.script import CONSENT, DEBRIEF, INSTRUCTIONS
 from annotation.design.studyfile import LONGEST_FILE, NAME
 from annotation.design.tables.decoding import decode, with_lf
-from annotation.services import drafts
+from annotation.services import bonus_corrections, drafts
 from annotation.services.errors import Refusal
 from annotation.services.loading import Loaded
 
@@ -129,12 +129,13 @@ class Load(DraftPage):
             return not_ready(self)
         try:
             outlook = drafts.outlook(self.draft, compiled)
-            lenient = outlook and outlook.reopened and drafts.outlook(self.draft, compiled, keep_completions=True)
+            differs = outlook and (outlook.reopened or outlook.changes)
+            lenient = differs and drafts.outlook(self.draft, compiled, keep_completions=True)
         except Refusal as refusal:
             messages.error(request, str(refusal))
             return self.back()
         title = "Update the study" if outlook else "Create the study"
-        return self.render(title, outlook=outlook, lenient=lenient, facts=_facts(compiled))
+        return self.render(title, outlook=outlook, lenient=lenient != outlook and lenient, facts=_facts(compiled))
 
     def post(self, request: HttpRequest) -> HttpResponse:
         if request.POST.get("revision") != str(self.draft.revision):
@@ -150,7 +151,9 @@ def load(page: DraftPage, compiled: Compiled, keep_completions: bool = False) ->
     except (Refusal, DesignError) as refusal:
         messages.error(page.request, str(refusal))
         return page.back()
-    messages.success(page.request, _outcome(loaded))
+    messages.success(page.request, " ".join([_outcome(loaded), *loaded.changes]))
+    if offer := bonus_corrections.in_words(bonus_corrections.offered(loaded.study)):
+        messages.warning(page.request, f"{offer} Add it to what is owed under Payments.")
     return redirect("admin:annotation_study_change", loaded.study.pk)
 
 

@@ -16,7 +16,7 @@ from django.utils.http import content_disposition_header
 from analysis.wording import counted, money
 from annotation.admin.actions import StudyAction
 from annotation.models import Payment, Study
-from annotation.services import budgets, ledger, payouts, releasing, syncing
+from annotation.services import bonus_corrections, budgets, ledger, payouts, releasing, syncing
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
 from annotation.services.mismatches import mismatches
@@ -92,6 +92,7 @@ class Payments(MoneyAction):
             by_hand=_preview(releasing.preview(study, by_hand=True)),
             payout=_payout(study),
             budget=_budget(study),
+            corrections=_corrections(study),
             ledger_page=page,
             ledger=shown(page),
             state=state if state in by_state else "",
@@ -129,6 +130,11 @@ class Payments(MoneyAction):
     def do_put_back(self) -> str:
         payouts.put_back(self.study, self.given("payout"), self.actor)
         return "The payout is owed again. Delete any copy of its file."
+
+    def do_correct(self) -> str:
+        if not (added := bonus_corrections.owe(self.study, self.given("total"), self.actor)):
+            raise Refusal("Nothing was added, because every bonus is already as high as the current keys make it.")
+        return f"{ledger.total(added)} more is owed, to {_people(added)}."
 
     def do_budget(self) -> str:
         budgets.set_budget(self.study, self.amount(), self.actor)
@@ -174,6 +180,11 @@ def _payout(study: Study) -> dict[str, str]:
     if not (payments := payouts.outstanding(study)):
         return {}
     return {"total": ledger.total(payments), "people": _people(payments), "reference": payouts.reference(payments)}
+
+
+def _corrections(study: Study) -> dict[str, str]:
+    offered = bonus_corrections.offered(study)
+    return {"offer": bonus_corrections.in_words(offered), "total": ledger.total(offered)} if offered else {}
 
 
 def _budget(study: Study) -> dict[str, Any]:

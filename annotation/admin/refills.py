@@ -1,5 +1,7 @@
 """The page that shows which cells are short of usable people, and refills them."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -15,11 +17,16 @@ CELLS_ON_PAGE = 200
 
 class Refill(StudyAction):
     name = "refill"
+    label = "Refill short cells"
     for_viewers = True
+
+    @classmethod
+    def offered(cls, study: Any) -> bool:
+        return bool(study.tally.excluded and study.tally.needed)
 
     def get(self, request: HttpRequest) -> HttpResponse:
         short, pay = refills.short_cells(self.study), design_of(self.study.version).pay
-        needed = sum(len(cell.like) for cell in short)
+        needed = sum(cell.missing for cell in short)
         cost = pay.format(pay.base * needed) if pay.base else ""
         return self.render("Short cells", cells=short[:CELLS_ON_PAGE], count=len(short), needed=needed, cost=cost)
 

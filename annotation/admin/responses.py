@@ -12,6 +12,7 @@ from annotation.admin.filters import Choices, Filter, StudyFilter, by
 from annotation.admin.items import columns_of
 from annotation.admin.listing import ExportedList
 from annotation.models import Assignment, Item, Rating, Response
+from annotation.services import versions
 
 
 class QuestionFilter(Filter):
@@ -25,6 +26,13 @@ class QuestionFilter(Filter):
             return super().lookups(request, model_admin)
         rows = model_admin.get_queryset(request).filter(trial__assignment__study__slug=slug)
         return [(name, name) for name in rows.order_by("question").values_list("question", flat=True).distinct()]
+
+
+class FirstScore(Filter):
+    """A corrected key changes the score that is shown, and not the one that is stored."""
+
+    title, parameter_name, field = "score when answered", "score", "correct"
+    options = [("1", "Right"), ("0", "Wrong")]
 
 
 SHARED_FILTERS = (
@@ -44,7 +52,7 @@ class ResponseAdmin(ExportedList):
     detail_template = "admin/console/response.html"
     when_empty = "Each answer appears here as soon as it is given."
     list_display: tuple[str, ...] = ("given", "asked", "item", "score", "time", "participant", "study")
-    list_filter: tuple[type[Filter], ...] = (*SHARED_FILTERS, by("score", "correct", [("1", "Right"), ("0", "Wrong")]))
+    list_filter: tuple[type[Filter], ...] = (*SHARED_FILTERS, FirstScore)
     search_fields = ("answer", "question", "trial__item", "trial__assignment__pseudonym")
     search_help_text = "Search answers, items and people"
     ordering = ("-pk",)
@@ -62,6 +70,7 @@ class ResponseAdmin(ExportedList):
 
     def prepare(self, request: HttpRequest, rows: Any) -> None:
         masking.mask(rows, "answer")
+        versions.show_current_scores(rows)
 
     def detail(self, request: HttpRequest, row: Response) -> dict[str, Any]:
         self.prepare(request, [row])

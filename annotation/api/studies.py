@@ -34,7 +34,8 @@ class StudySerializer(serializers.Serializer):
 
 class TallySerializer(serializers.Serializer):
     def get_fields(self) -> dict[str, Any]:
-        return {field.name: serializers.IntegerField() for field in fields(progress.Tally)}
+        counts = [field.name for field in fields(progress.Tally) if field.type is int]
+        return {name: serializers.IntegerField() for name in (*counts, "needed")}
 
 
 class CoverageSerializer(serializers.Serializer):

@@ -55,7 +55,7 @@ class Actor:
             return [text.ljust(field.min_length, ".")[: field.max_length]]
         if not knows:
             return [self.rng.choice(field.options).value]
-        chosen = right or (self._opinion(question.answers, field.kind, shared),)
+        chosen = right or (self._opinion(tuple(question.scale) or question.answers, field.kind, shared),)
         side_of = {column: side for side, column in sides_of(design, screen).items()} if field.kind == "pick" else {}
         return [side_of.get(answer, answer) for answer in (chosen if field.many else chosen[:1])]
 

@@ -95,6 +95,14 @@ def compile_files(files: Mapping[str, bytes], outputs: Sequence[pools.Output] | 
         return compile_folder(Path(folder), outputs)
 
 
+def read_items(path: Path, design: Design) -> list[Item]:
+    """The items of a folder that was checked when it was loaded."""
+    folder, findings = Folder(path), Findings()
+    tables, _ = _read_tables(folder, studyfile.parse_toml(folder.text(studyfile.NAME)), findings)
+    findings.raise_errors()
+    return build_items(design, tables, findings)
+
+
 def _made_items(
     folder: Folder, design: Design, examples: Sequence[Any], outputs: Sequence[pools.Output] | None
 ) -> tuple["Material | None", list[Item], bool]:

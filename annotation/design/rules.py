@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from analysis.scales import marked_number, points_of
 from analysis.wording import fold
 from annotation.design.analysis_rules import check_analysis
 from annotation.design.keys import UnknownAnswer, right_answers
@@ -17,7 +18,7 @@ from annotation.design.studyfile import NAME, check_known
 EVERY_KIND = {"name", "kind", "label", "help", "optional", "gold", "keys"}
 SETTINGS = {
     "choice": {"options", "hints", "many", "each"},
-    "likert": {"options", "hints", "values", "rows", "each"},
+    "likert": {"options", "hints", "values", "off_scale", "rows", "each"},
     "text": {"min_length", "max_length", "each"},
     "pick": {"columns", "caption", "tie"},
     "feedback": {"options", "hints", "min_length", "max_length"},
@@ -61,9 +62,10 @@ def _check_question(design: Design, question: Question, findings: Findings) -> N
         error("options", f"{quoted(twice)} is offered twice", "Make each differ by more than letter case.")
     if any("\n" in option or "\r" in option for option in question.answers):
         error("options", "an option holds a line break", "Keep each on one line, and put more in hints.")
-    for setting in ("hints", "values"):
-        if len(getattr(question, setting)) not in (0, len(question.options)):
-            error(setting, f"needs one entry for each of the {len(question.options)} options", "Add or remove some.")
+    if len(question.hints) not in (0, len(question.options)):
+        error("hints", f"needs one entry for each of the {len(question.options)} options", "Add or remove some.")
+    if question.kind == "likert" and len(question.options) > 1:
+        _check_scale(question, findings)
     if question.min_length > question.max_length:
         error("min_length", "is above max_length", "Lower it.")
     for name, key in question.all_keys.items():
@@ -76,6 +78,24 @@ def _check_question(design: Design, question: Question, findings: Findings) -> N
                 error(name, f'"{answer}" is not an answer to this question', suggest(answer, question.answers))
     if not any(question in asked for asked in design.asked.values()):
         findings.warn(f'{NAME}, question "{question.name}"', "no block asks it", "Add it to a block's ask.")
+
+
+def _check_scale(question: Question, findings: Findings) -> None:
+    place, off = f'{NAME}, question "{question.name}"', question.off_scale or ()
+    unknown = [option for option in off if fold(option) not in map(fold, question.options)]
+    check_known(unknown, question.options, "option", f'question "{question.name}", off_scale', findings)
+    points = points_of(question.options, question.values, question.off_scale)
+    if len(points) < 2:
+        findings.error(f"{place}, off_scale", "leaves fewer than two options on the scale", "Take some out of it.")
+    elif len(question.values) not in (0, len(points), len(question.options)):
+        what = f"needs one entry for each of the {len(points)} options on the scale"
+        findings.error(f"{place}, values", what, "Add or remove some.")
+    elif question.off_scale is None and (unrated := [option for option in question.options if option not in points]):
+        remedy = f"To confirm that, add off_scale = [{quoted(unrated)}]. To give it a number, add off_scale = []."
+        findings.warn(f"{place}, options", f"{quoted(unrated)} is taken to be no rating, and is in no mean", remedy)
+    elif not question.values and any(marked_number(p) not in (None, number) for p, number in question.scale.items()):
+        what = "the numbers in these labels do not make a scale, so the options count as 1, 2 and so on"
+        findings.warn(f"{place}, options", what, "Give each option's number in values.")
 
 
 def _check_block(design: Design, block: Block, findings: Findings) -> None:

@@ -159,6 +159,7 @@ class Assignment(models.Model):
 
     HOLDING = (State.ACTIVE, State.COMPLETED)
     UNDER_WAY = (State.ACTIVE, State.EXPIRED)  # Someone whose hold has lapsed may still finish.
+    COUNTABLE = (State.COMPLETED, State.SURPLUS)  # A surplus finisher counts as soon as their cell needs them.
     FINISHED = (State.COMPLETED, State.SURPLUS, State.VOIDED, State.SCREENED_OUT)
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="assignments", db_index=False)
@@ -171,6 +172,8 @@ class Assignment(models.Model):
     )
     # The slot that it counts towards. That is a later version's, once that version has inherited it.
     slot = models.ForeignKey(Slot, models.PROTECT, null=True, blank=True, related_name="assignments")
+    # For a spare, who has no slot: the one whose screens they repeat. It follows versions as `slot` does.
+    spare_for = models.ForeignKey(Slot, models.PROTECT, null=True, blank=True, related_name="spares")
     run = models.ForeignKey(
         "annotation.Run", models.PROTECT, null=True, blank=True, related_name="assignments", db_index=False
     )

@@ -23,6 +23,7 @@ class Stage(Enum):
     PAUSED = "Paused"
     CLOSED = "Closed"
     COMPLETE = "Complete"
+    SHORT = "Short of usable people"
     PART_FILLED = "Part filled"
 
 
@@ -41,8 +42,10 @@ def stage_of(study: Study, tally: Tally) -> Stage:
     limits = [found.places or 0 for found in recruitments if found.state in (State.OPEN, State.ENDED)]
     states = {found.state for found in recruitments}
     reached = bool(limits) and all(limits) and tally.completed + tally.superseded >= sum(limits)
+    is_short = tally.excluded and not (tally.under_way or tally.is_offering)
     applies = {
-        Stage.COMPLETE: 0 < tally.places <= tally.completed,
+        Stage.COMPLETE: tally.places and not tally.needed,
+        Stage.SHORT: is_short and (not states or states & {State.OPEN, State.ENDED}),
         Stage.LIMIT_REACHED: reached,
         Stage.RECRUITING: State.OPEN in states,
         Stage.UNCERTAIN: states & {State.LAUNCHING, State.UNKNOWN},
@@ -88,7 +91,9 @@ def _launch(stage: Stage) -> Step:
 
 
 def _collect(stage: Stage, tally: Tally) -> Step:
-    left = counted(tally.places - tally.completed, "place")
+    left = counted(tally.needed, "place")
+    if stage == Stage.SHORT:
+        return Step("Collect", False, f"Exclusions leave {left} to fill. Refill them, or close the study.", "refill")
     if stage == Stage.LIMIT_REACHED:
         return Step(
             "Collect", False, f"The limit is reached, with {left} left. Raise it, or close the study.", "launch"

@@ -25,7 +25,6 @@ from annotation.design.tables import read_table
 from annotation.models import Draft, DraftFile, Study, Version
 from annotation.services import loading
 from annotation.services.errors import Refusal
-from annotation.services.inheriting import Inheritance
 from annotation.services.owners import is_owner
 
 LONGEST_NAME = 50
@@ -54,6 +53,7 @@ class Outlook:
     outdated: bool  # The study's folder has changed since the draft was copied from it.
     kept: int = 0
     reopened: int = 0
+    changes: tuple[str, ...] = ()
 
 
 def from_example(author: Any, example: str, upload: Upload | None) -> Draft:
@@ -122,8 +122,9 @@ def outlook(draft: Draft, compiled: Compiled, keep_completions: bool = False) ->
     )
     if same or not launched or compiled.waits:
         return found
-    inheritance = Inheritance(study.version, compiled, keep_completions)
-    return replace(found, kept=inheritance.kept, reopened=inheritance.reopened)
+    if not (inheritance := loading.inheritance_of(study, compiled, keep_completions)):
+        return found
+    return replace(found, kept=inheritance.kept, reopened=inheritance.reopened, changes=inheritance.changes)
 
 
 @transaction.atomic

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from analysis.edits import could_meet
 from analysis.exclusions import (
     answered_otherwise,
     count_correct,
@@ -18,10 +19,11 @@ from analysis.exclusions import (
 )
 from annotation.design.analysis_plan import Rule
 from annotation.models import Assignment, Exclusion, Response, Screening, Study
-from annotation.services import jobs, speed_rules
+from annotation.services import jobs, places, speed_rules
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
-from annotation.services.states import log
+from annotation.services.states import lock_study, log
+from annotation.services.versions import Rescored, rescored
 
 COMPLETED = Assignment.State.COMPLETED
 LONGEST_REASON = 300
@@ -76,11 +78,13 @@ def refresh(study: Study) -> list[str]:
     new = [Exclusion(assignment_id=pk, rule=name) for pk, name in sorted(wanted - set(held))]
     findings = {"cutoffs": verdicts.cutoffs, "warnings": verdicts.warnings, "at": timezone.now()}
     with transaction.atomic():
+        lock_study(study.pk)
         for start in range(0, len(stale), BATCH):
             Exclusion.objects.filter(pk__in=stale[start : start + BATCH]).delete()
         Exclusion.objects.bulk_create(new, BATCH, ignore_conflicts=True)
         Screening.objects.update_or_create(study=study, defaults=findings)
-    return verdicts.warnings
+        seated = _settle(study.pk)
+    return refresh(study) if seated else verdicts.warnings  # The rules have yet to see whoever was just counted.
 
 
 @transaction.atomic
@@ -91,16 +95,20 @@ def exclude(assignment: Assignment, reason: str, actor: str = "") -> None:
         raise Refusal(f"Give a reason of up to {LONGEST_REASON} characters. It is exported, and shown in the report.")
     if assignment.kind == Assignment.Kind.MODEL or assignment.state != COMPLETED:
         raise Refusal("Only a person who completed the study can be excluded. This attempt is not one.")
+    lock_study(assignment.study_id)
     decision = {"reason": reason, "actor": actor, "at": timezone.now()}
     Exclusion.objects.update_or_create(assignment=assignment, rule=Exclusion.BY_RESEARCHER, defaults=decision)
     log(assignment, "", "excluded", actor=actor, reason=reason)
+    _settle(assignment.study_id)
 
 
 @transaction.atomic
 def include(assignment: Assignment, actor: str = "") -> None:
     """Take back a researcher's decision. The rules still apply."""
+    lock_study(assignment.study_id)
     if assignment.exclusions.filter(rule=Exclusion.BY_RESEARCHER).delete()[0]:
         log(assignment, "excluded", "included", actor=actor)
+        _settle(assignment.study_id)
 
 
 def find_participant(study: Study, pseudonym: str) -> Assignment:
@@ -117,12 +125,18 @@ def _falling_short(study: Study, rule: Rule) -> set[int]:
     """Someone who was never given the blocks or the question cannot fall short."""
     responses = Response.objects.filter(trial__assignment__in=study.assignments.completers())
     if rule.question:
-        asked = responses.filter(question=rule.question).order_by("trial__position")
-        return answered_otherwise(asked.values_list("trial__assignment", "answer").iterator(), rule.answers)
-    return too_few_correct(dict(_scores(responses.filter(trial__block__in=rule.blocks))), rule.min_correct or 0)
+        asked = rescored(study.pk, responses.filter(question=rule.question).order_by("trial__position"))
+        fair = (one for one in asked if could_meet(rule.answers, one.reading.now.question.answers))
+        return answered_otherwise(((one.assignment, one.answer) for one in fair), rule.answers)
+    answers = rescored(study.pk, responses.filter(trial__block__in=rule.blocks).order_by("trial__assignment"))
+    return too_few_correct(dict(_scores(answers)), rule.min_correct or 0)
 
 
-def _scores(responses: QuerySet[Response]) -> Iterator[tuple[int, int]]:
-    answers = responses.values_list("trial__assignment", "trial__position", "trial__try_number", "correct")
-    for _, theirs in groupby(answers.order_by("trial__assignment").iterator(), itemgetter(0)):
-        yield from count_correct(theirs).items()
+def _scores(answers: Iterator[Rescored]) -> Iterator[tuple[int, int]]:
+    for _, theirs in groupby(answers, attrgetter("assignment")):
+        yield from count_correct((one.assignment, one.position, one.try_number, one.correct) for one in theirs).items()
+
+
+def _settle(study_id: int) -> int:
+    """After a change to who is excluded. The study must be locked."""
+    return places.settle(Study.objects.values_list("current", flat=True).get(pk=study_id))

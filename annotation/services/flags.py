@@ -8,7 +8,7 @@ from statistics import median
 
 from django.db import transaction
 from django.db.models import Case, Count, F, Max, Min, Q, QuerySet, Sum, TextField, Value, When
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Coalesce
 
 from analysis.wording import counted
 from annotation.design.page import asked_on
@@ -108,7 +108,12 @@ def _lines(study: Study) -> Iterator[Flag]:
     """All ratings make one line, and each other question its own. The same answer can also be the right one."""
     rated, text = Q(is_rating=True), TextField()
     line = Case(When(rated, then=Value("")), default="question", output_field=text)
-    given = Case(When(rated, then=Cast("value", text)), When(side="", then="answer"), default="side", output_field=text)
+    given = Case(
+        When(rated, then=Coalesce(Cast("value", text), "answer")),
+        When(side="", then="answer"),
+        default="side",
+        output_field=text,
+    )
     lines = _answers(study, texts=False).values_list("trial__assignment", line)
     lines = lines.annotate(length=Count("pk")).alias(first=Min(given), last=Max(given))
     straight = lines.filter(first=F("last"), length__gt=Count("pk", filter=Q(correct=True)))

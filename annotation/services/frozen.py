@@ -2,6 +2,7 @@
 
 import json
 from functools import lru_cache
+from typing import Any
 
 from annotation.design.items import Row
 from annotation.design.plan import Screen
@@ -52,7 +53,10 @@ def as_screens(stored: list[list[object]]) -> tuple[Screen, ...]:
     return tuple(map(Screen._make, stored))
 
 
+CACHES: list[Any] = [script_of, row_of]
+
+
 def forget() -> None:
     """For when the database is replaced under a running process."""
-    script_of.cache_clear()
-    row_of.cache_clear()
+    for cache in CACHES:
+        cache.cache_clear()

@@ -30,6 +30,7 @@ def launch(
     local_address: str = "",
 ) -> Recruitment:
     """Safe to repeat: `places` is the total wanted on that route. Call it outside any transaction."""
+    slots.expire_overdue(study)  # A place that has lapsed may go to someone who is already paid for.
     if platform == Platform.LINK:
         check_link_budget(study, places)
         return recruiting.launch_link(study, places, actor)

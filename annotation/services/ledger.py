@@ -50,7 +50,7 @@ def add_manual(assignment: Assignment, amount: Decimal, reason: str, actor: str 
     if same := earlier.filter(amount=amount, reason=reason).exclude(state=State.CANCELLED).first():
         return same
     number = earlier.aggregate(last=Max("number", default=0))["last"] + 1
-    details = {"amount": amount, "currency": _currency(assignment, script_of(assignment.version_id).design.pay)}
+    details = {"amount": amount, "currency": currency_of(assignment, script_of(assignment.version_id).design.pay)}
     payment = assignment.payments.create(kind=Kind.MANUAL, number=number, reason=reason, **details)
     log(payment, "", State.OWED, actor=actor, reason=reason)
     return payment
@@ -103,7 +103,7 @@ def require_reason(reason: str) -> str:
 def _owe(assignment: Assignment, pay: Pay, amounts: dict[str, Decimal]) -> None:
     if _listed(assignment) and assignment.payments.filter(kind=Kind.BASE).exists():  # Approved before they finished.
         amounts = amounts | {Kind.BASE: Decimal(0), Kind.SCREEN_OUT: Decimal(0)}
-    owed = {"assignment": assignment, "currency": _currency(assignment, pay)}
+    owed = {"assignment": assignment, "currency": currency_of(assignment, pay)}
     statements.insert(*(Payment(kind=kind, amount=amount, **owed) for kind, amount in amounts.items() if amount))
 
 
@@ -112,7 +112,7 @@ def _listed(assignment: Assignment) -> Recruitment | None:
     return None if recruitment is None or recruitment.is_link else recruitment
 
 
-def _currency(assignment: Assignment, pay: Pay) -> str:
+def currency_of(assignment: Assignment, pay: Pay) -> str:
     listed = _listed(assignment)
     return listed.currency if listed and listed.currency else pay.currency
 

@@ -14,7 +14,7 @@ from annotation.design.compiler import compile_files
 from annotation.design.plan import Plan
 from annotation.design.pools import EmptyPool, Output
 from annotation.models import Item, Slot, SourceFile, Study, Version
-from annotation.services import plans
+from annotation.services import exclusions, plans
 from annotation.services.errors import Refusal
 from annotation.services.frozen import store_design
 from annotation.services.generations import store_supplied
@@ -32,6 +32,7 @@ class Loaded:
     change: str  # new, replaced, version, analysis or none
     kept: int = 0  # Places, finished or under way, that count in the new version.
     reopened: int = 0  # Places, finished or under way, that do not.
+    changes: tuple[str, ...] = ()  # To its items and questions, and what becomes of the earlier answers.
     compiled: Compiled | None = None  # The folder with the rationales that were generated for it, if any were.
 
 
@@ -48,7 +49,10 @@ def load(compiled: Compiled, user: Any = None, *, keep_completions: bool = False
         raise Refusal(f'The slug "{study.slug}" is taken. Rename the folder, or set another slug in study.toml.')
     plans.note_load(study, compiled)
     compiled, author = _with_generated(compiled, study.version)
-    return replace(_follow(study, compiled, author, actor, keep_completions), compiled=compiled)
+    loaded = _follow(study, compiled, author, actor, keep_completions)
+    if loaded.change in ("version", "analysis") and study.assignments.exists():
+        exclusions.refresh(study)  # New rules or keys can change who is usable.
+    return replace(loaded, compiled=compiled)
 
 
 def _follow(study: Study, compiled: Compiled, author: Version | None, actor: str, keep_completions: bool) -> Loaded:
@@ -61,9 +65,21 @@ def _follow(study: Study, compiled: Compiled, author: Version | None, actor: str
     if compiled.waits:
         _freeze(study, compiled, compiled.plan, earlier.number + 1, actor, author)
         return Loaded(study, "version")
-    inheritance = Inheritance(_last_planned(study) or earlier, compiled, keep_completions)
-    inheritance.hand_over(_freeze(study, compiled, inheritance.plan, earlier.number + 1, actor, author))
-    return Loaded(study, "version", inheritance.kept, inheritance.reopened)
+    inheritance = inheritance_of(study, compiled, keep_completions)
+    plan = inheritance.plan if inheritance else compiled.plan
+    version = _freeze(study, compiled, plan, earlier.number + 1, actor, author)
+    if not inheritance:
+        return Loaded(study, "version")
+    version.is_minor_edit = keep_completions
+    version.save(update_fields=["is_minor_edit"])
+    inheritance.hand_over(version)
+    return Loaded(study, "version", inheritance.kept, inheritance.reopened, inheritance.changes)
+
+
+def inheritance_of(study: Study, compiled: Compiled, keep_completions: bool) -> Inheritance | None:
+    """What the folder would take over as the study's next version. None if no version has had a plan."""
+    earlier = _last_planned(study)
+    return Inheritance(earlier, compiled, study.version.number + 1, keep_completions) if earlier else None
 
 
 def is_in_use(study: Study) -> bool:
@@ -90,7 +106,7 @@ def start_again(version: Version, model: str, actor: str) -> Version:
 def give_plan(version: Version, compiled: Compiled) -> None:
     """Give a version that nobody has begun the items and slots that its rationales make. Lock the study first."""
     earlier = _last_planned(version.study, before=version.number)
-    inheritance = Inheritance(earlier, compiled, keep_completions=False) if earlier else None
+    inheritance = Inheritance(earlier, compiled, version.number, keep_completions=False) if earlier else None
     version.slots.all().delete()
     version.items.all().delete()
     _store_plan(version, compiled.items.values(), inheritance.plan if inheritance else compiled.plan)

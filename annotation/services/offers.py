@@ -19,6 +19,7 @@ from annotation.services import budgets, platforms
 from annotation.services.blocking import check_slugs, excluded_studies
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of, require_plan
+from annotation.services.places import planned_slots
 from annotation.services.quotes import open_slots
 from annotation.services.recruiting import public_address
 
@@ -156,7 +157,7 @@ class Request:
 
     def _unpromised(self) -> int:
         if not self.study:
-            return self.source.version.slots.count()
+            return planned_slots(self.source.version.pk).count()
         own = [found.pk for found in self.recruitments(PENDING)]
         others = self.study.recruitments.filter(state__in=Recruitment.PROMISING).exclude(pk__in=own)
         promised = sum(map(unfilled, others.exclude(recruiter=Platform.LINK)))

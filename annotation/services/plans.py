@@ -6,12 +6,13 @@ from itertools import pairwise
 from django.db import transaction
 
 from annotation.design import Compiled, preregistration
+from annotation.design.changes import changes_in
 from annotation.design.schema import Design
 from annotation.models import AnalysisPlan, Assignment, Slot, Study
-from annotation.services import jobs
 from annotation.services.errors import Refusal
 from annotation.services.frozen import require_plan, store_design
 from annotation.services.states import lock_study, log
+from annotation.services.versions import readings_of
 
 Cause = AnalysisPlan.Cause
 
@@ -29,8 +30,6 @@ def history(study: Study) -> list[AnalysisPlan]:
 
 def note_load(study: Study, compiled: Compiled) -> None:
     """Call it under the study's lock, before a load changes anything."""
-    if study.assignments.exists():
-        jobs.enqueue("exclude", study.pk)
     if not (plans := history(study)):
         return
     plans[0].save()
@@ -82,7 +81,16 @@ def document(study: Study, plans: list[AnalysisPlan]) -> str:
         *preregistration.sections(design, slots.values("cell").distinct().count()),
         *(preregistration.section(f"Deviation {n}", _edits(*pair)) for n, pair in enumerate(pairwise(plans), 1)),
     ]
+    if corrections := rescorings(study, frozen):
+        parts.append(preregistration.section("Deviations in scoring", corrections))
     return "\n\n".join(parts) + "\n"
+
+
+def rescorings(study: Study, frozen: AnalysisPlan) -> list[str]:
+    """The corrections to keys and scales since the plan was frozen."""
+    versions = readings_of(study.pk).history
+    later = (number for number in versions.editions if number > frozen.version_number)
+    return [f"Version {n}: {change.text}" for n in later for change in changes_in(versions, n) if change.rescores]
 
 
 def _edits(before: AnalysisPlan, after: AnalysisPlan) -> Iterator[str]:

@@ -1,7 +1,9 @@
 """How far a study has got. Nothing here writes: a hold that is overdue counts as a drop-out before it is freed."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 from statistics import median
 from typing import Any
@@ -10,8 +12,10 @@ from django.db.models import Case, Count, F, FloatField, Q, QuerySet, Sum, TextC
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from annotation.models import Assignment, Payment, Slot, Study
+from analysis.cells import still_needed
+from annotation.models import Assignment, Payment, Slot, Study, Version
 from annotation.services.frozen import script_of
+from annotation.services.places import IS_EXCLUDED, IS_USABLE
 
 State = Assignment.State
 
@@ -30,7 +34,7 @@ class Standing(TextChoices):
 
 @dataclass(frozen=True)
 class Tally:
-    places: int = 0
+    places: int = 0  # How many usable people the study file asks for.
     completed: int = 0  # Only those who fill a place of the current version.
     under_way: int = 0
     dropped_out: int = 0
@@ -39,6 +43,17 @@ class Tally:
     voided: int = 0
     withdrawn: int = 0
     superseded: int = 0  # Completed a cell that a later version changed.
+    excluded: int = 0  # Among `completed`.
+    extra: int = 0  # Usable people beyond what their cell asks for.
+    is_offering: bool = field(default=False, compare=False)  # Whether a slot is open, or its hold has lapsed.
+
+    @property
+    def filled(self) -> int:
+        return self.completed - self.excluded - self.extra
+
+    @property
+    def needed(self) -> int:
+        return self.places - self.filled
 
     @property
     def started(self) -> int:
@@ -55,7 +70,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Coverage:
-    """Numbers of cells, by their completions."""
+    """Numbers of cells, by their usable people."""
 
     cells: int
     full: int
@@ -90,10 +105,11 @@ def standing() -> Case:
 
 
 def tallies(studies: Sequence[Study]) -> dict[int, Tally]:
-    """By study id, in two queries however many there are."""
-    places = _places(Slot.objects.filter(version__in=[study.current_id for study in studies]), "version")
-    counts = _counts(_people().filter(study__in=studies), "study")
-    return {study.pk: Tally(places.get(study.current_id, 0), **counts.get(study.pk, {})) for study in studies}
+    """By study id, in the same few queries however many there are."""
+    versions = Version.objects.filter(pk__in=[study.current_id for study in studies]).values_list("study", "design")
+    wanted = {study: json.loads(design)["assign"]["people"] for study, design in versions}
+    slots = Slot.objects.filter(version__in=[study.current_id for study in studies])
+    return _tallies(wanted, slots, "version__study", _people().filter(study__in=studies), "study")
 
 
 def by_arm(study: Study) -> dict[str, Tally]:
@@ -117,9 +133,9 @@ def cells_losing_most(study: Study, limit: int) -> list[str]:
 
 def coverage(study: Study) -> Coverage:
     people = script_of(study.current_id).design.assign.people
-    begun = _placed(study).filter(state=State.COMPLETED).values("slot__cell").annotate(done=Count("pk"))
-    full = begun.filter(done__gte=people).count()
-    return Coverage(cell_names(study).count(), full, begun.count() - full)
+    begun = _placed(study).filter(IS_USABLE).values_list("slot__cell").annotate(Count("pk"))
+    full = sum(not still_needed(people, usable) for _, usable in begun)
+    return Coverage(cell_names(study).count(), full, len(begun) - full)
 
 
 def balances(study: Study) -> list[Balance]:
@@ -158,18 +174,34 @@ def _rules() -> dict[str, Q]:
 def _counts(people: QuerySet[Assignment], by: str) -> dict[Any, dict[str, int]]:
     completed, current = Q(state=State.COMPLETED), Q(slot__version=F("study__current"))
     rules = _rules() | {"completed": completed & current, "superseded": completed & ~current}
+    rules["excluded"] = IS_EXCLUDED & current
     rows = people.values(by).annotate(**{name: Count("pk", filter=rule) for name, rule in rules.items()})
     return {row[by]: {name: row[name] for name in rules} for row in rows}
 
 
 def _breakdown(study: Study, by: str, names: list[str]) -> dict[str, Tally]:
-    places = _places(_slots(study).filter(**{f"{by}__in": names}), by)
-    counts = _counts(_placed(study).filter(**{f"slot__{by}__in": names}), f"slot__{by}")
-    return {name: Tally(places.get(name, 0), **counts.get(name, {})) for name in names}
+    wanted = dict.fromkeys(names, script_of(study.current_id).design.assign.people)
+    slots, people = _slots(study).filter(**{f"{by}__in": names}), _placed(study).filter(**{f"slot__{by}__in": names})
+    return _tallies(wanted, slots, by, people, f"slot__{by}")
 
 
-def _places(slots: QuerySet[Slot], by: str) -> dict[Any, int]:
-    return dict(slots.values_list(by).annotate(Count("pk")))
+def _tallies(
+    wanted: Mapping[Any, int], slots: QuerySet[Slot], slots_by: str, people: QuerySet[Assignment], by: str
+) -> dict[Any, Tally]:
+    """`wanted` has each group's people per cell. The slots and the people name their group in a field each."""
+    cells, counts = dict(slots.filter(replicate=1).values_list(slots_by).annotate(Count("pk"))), _counts(people, by)
+    usable = people.filter(IS_USABLE, slot__version=F("study__current")).values_list(by, "slot__cell")
+    extra: Counter[Any] = Counter()
+    for group, _, count in usable.annotate(Count("pk")):
+        extra[group] += count - (wanted[group] - still_needed(wanted[group], count))
+    lapsed = people.filter(state=State.ACTIVE, expires_at__lte=timezone.now()).values("slot")
+    offering = set(slots.filter(Q(is_open=True) | Q(pk__in=lapsed)).values_list(slots_by, flat=True).distinct())
+    return {
+        group: Tally(
+            cells.get(group, 0) * each, **counts.get(group, {}), extra=extra[group], is_offering=group in offering
+        )
+        for group, each in wanted.items()
+    }
 
 
 def _slots(study: Study) -> QuerySet[Slot]:

@@ -14,6 +14,7 @@ from annotation.design.plan import Screen
 from annotation.design.schema import Design
 from annotation.models import Assignment, Slot, Study
 from annotation.services.frozen import as_screens, script_of
+from annotation.services.places import planned_slots
 
 Span = tuple[Decimal, Decimal]  # With no bonus, and with every bonus.
 
@@ -31,7 +32,7 @@ class Quote:
 def quote(study: Study, places: int | None = None, afresh: bool = False) -> Quote:
     """For the next `places` people, or for all. `afresh` is for a rehearsal copy, in which every slot is open."""
     design = script_of(study.current_id).design
-    slots = study.version.slots.all() if afresh else open_slots(study)
+    slots = planned_slots(study.version.pk) if afresh else open_slots(study)
     pay, chances = design.pay, _bonus_chances(study, design, slots.order_by("rank")[:places])
     total = (pay.base * len(chances), pay.base * len(chances) + pay.per_correct * sum(chances))
     each = (pay.base, pay.base + pay.per_correct * max(chances, default=0))

@@ -1,32 +1,26 @@
 """Replaces excluded people, so that each cell ends with as many usable people as the study file asks for."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from itertools import chain, cycle, islice
 
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Exists, OuterRef
 
 from analysis.wording import counted
 from annotation.models import Assignment, Study
+from annotation.services import exclusions, places, slots
 from annotation.services.errors import Refusal
-from annotation.services.exclusions import exclusion_reasons
-from annotation.services.frozen import script_of
+from annotation.services.places import Need
 from annotation.services.replicates import append_replicates
 from annotation.services.states import lock_study
 
 
-@dataclass(frozen=True)
-class ShortCell:
-    cell: str
-    usable: int
-    excluded: int
-    to_come: int  # Slots that are open, or whose holder is under way.
-    like: tuple[int, ...]  # The slots of excluded people that nothing replaces yet.
-
-
-def short_cells(study: Study) -> list[ShortCell]:
-    """Those that would fall short even if everyone still to come were usable."""
-    return _short_cells(study, set(exclusion_reasons(study)))
+def short_cells(study: Study) -> list[Need]:
+    """Those that would fall short even if everyone still to come were usable. It brings the exclusions up to date."""
+    slots.expire_overdue(study)
+    exclusions.refresh(study)
+    return _short_cells(study)
 
 
 def refill(study: Study, expected: int | None = None, actor: str = "") -> int:
@@ -34,29 +28,28 @@ def refill(study: Study, expected: int | None = None, actor: str = "") -> int:
 
     `expected` is the number that the researcher agreed to, since each slot is someone to pay.
     """
-    excluded = set(exclusion_reasons(study))
+    short_cells(study)
     with transaction.atomic():
-        like = [slot for cell in _short_cells(lock_study(study.pk), excluded) for slot in cell.like]
+        study = lock_study(study.pk)
+        like = [slot for need in _short_cells(study) for slot in islice(_to_repeat(study, need), need.missing)]
         if like and expected is not None and len(like) != expected:
             raise Refusal(f"A refill now needs {counted(len(like), 'slot')}, not {expected:,}. Check it again.")
         return len(append_replicates(study, like, actor, "They replace excluded people."))
 
 
-def _short_cells(study: Study, excluded: set[int]) -> list[ShortCell]:
-    target, usable, lost = (
-        script_of(study.version.pk).design.assign.people,
-        defaultdict[str, int](int),
-        defaultdict(list),
-    )
-    done = study.assignments.filter(state=Assignment.State.COMPLETED, slot__version=study.version)
-    for pk, slot, cell in done.order_by("slot__rank").values_list("pk", "slot", "slot__cell").iterator():
-        if pk in excluded:
-            lost[cell].append(slot)
-        else:
-            usable[cell] += 1
-    slots, found = dict(study.version.slots.values_list("cell").annotate(Count("pk"))), []
-    for cell, theirs in sorted(lost.items()):
-        if (short := target - (slots[cell] - len(theirs))) > 0:
-            to_come = slots[cell] - len(theirs) - usable[cell]
-            found.append(ShortCell(cell, usable[cell], len(theirs), to_come, tuple(theirs[-short:])))
-    return found
+def _short_cells(study: Study) -> list[Need]:
+    current = Study.objects.values_list("current", flat=True).get(pk=study.pk)
+    return [need for need in places.needs(current) if need.missing]
+
+
+def _to_repeat(study: Study, need: Need) -> Iterator[int]:
+    """The cell's slots, starting with those whose screens no usable person has or will get."""
+    holders = Assignment.objects.filter(slot=OuterRef("pk"), state__in=Assignment.HOLDING).exclude(places.IS_EXCLUDED)
+    own = study.version.slots.filter(cell=need.cell).annotate(is_covered=Exists(holders)).order_by("replicate")
+    lacking: dict[str, list[int]] = defaultdict(list)
+    for slot in own:
+        alike = lacking[str(slot.screens)]
+        alike += [slot.pk] * (slot.replicate <= need.wanted)
+        if alike and (slot.is_open or slot.is_covered):
+            alike.pop()
+    return chain(*lacking.values(), cycle(slot.pk for slot in own))

@@ -8,6 +8,7 @@ from django.db.models import Model, QuerySet
 from annotation.models import Study, Version
 from annotation.services.frozen import require_plan
 from annotation.services.originals import copy_originals
+from annotation.services.places import planned_slots
 from annotation.services.states import lock_study
 
 
@@ -27,7 +28,7 @@ def make_rehearsal(study: Study) -> Study:
     version.save(force_insert=True)
     _copy(source.files.all(), version=version)
     _copy(source.items.all(), version=version)
-    _copy(source.slots.all(), version=version, is_open=True)
+    _copy(planned_slots(source.pk), version=version, is_open=True)
     copy_originals(source, version)
     copy.current = version
     copy.save(update_fields=["current"])

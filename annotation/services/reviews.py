@@ -76,7 +76,7 @@ def discard(assignment: Assignment, reason: str, actor: str = "") -> None:
     reason = ledger.require_reason(reason)
     lock_study(assignment.study_id)
     assignment.refresh_from_db()
-    if assignment.state == Assignment.State.COMPLETED:
+    if assignment.state in Assignment.COUNTABLE:
         slots.void(assignment, reason, actor)
     slots.release(assignment, Assignment.State.RETURNED, actor=actor, reason=reason)
     ledger.cancel_unsent(assignment, reason, actor)

@@ -10,7 +10,7 @@ from django.utils import timezone
 from annotation.models import Assignment, Participant, Recruitment, Slot, Study, statements
 from annotation.models.people import Platform
 from annotation.recruiters.doors import Arrival
-from annotation.services import consents, jobs, spares
+from annotation.services import consents, jobs, places, spares
 from annotation.services.blocking import excluded_studies
 from annotation.services.errors import Refusal
 from annotation.services.frozen import script_of
@@ -129,20 +129,22 @@ def release(assignment: Assignment, to: str, **details: Any) -> None:
 
 @transaction.atomic
 def void(assignment: Assignment, reason: str, actor: str = "") -> None:
-    """Stop counting a finisher, and give their slot to someone else. Their answers and their pay stand."""
+    """Stop counting a finisher, and offer their slot again if it is needed. Their answers and their pay stand."""
     reason = require_reason(reason)
     lock_study(assignment.study_id)
     assignment.refresh_from_db(fields=["state", "slot"])
+    held = assignment.state == State.COMPLETED
     if assignment.kind == Assignment.Kind.MODEL or not move(
-        assignment, [State.COMPLETED], State.VOIDED, actor=actor, reason=reason
+        assignment, Assignment.COUNTABLE, State.VOIDED, actor=actor, reason=reason
     ):
         raise Refusal("Only a person who has completed the study can be voided.")
-    reopen(assignment)
+    if held:
+        reopen(assignment)
     jobs.enqueue("exclude", assignment.study_id)
 
 
 def complete(assignment: Assignment, now: datetime) -> None:
-    """Count a finisher, unless someone else has the slot. Read the row under the study's lock."""
+    """Count a finisher, unless their cell has enough people without them. Read the row under the study's lock."""
     counts = assignment.state == State.ACTIVE and assignment.slot_id is not None
     if not counts:
         _expire(assignment.study_id, now)
@@ -150,6 +152,9 @@ def complete(assignment: Assignment, now: datetime) -> None:
         counts = assignment.state == State.ACTIVE and assignment.slot_id is not None
         counts = counts or bool(Slot.objects.filter(pk=assignment.slot_id or 0, is_open=True).update(is_open=False))
     move(assignment, Assignment.UNDER_WAY, State.COMPLETED if counts else State.SURPLUS, finished_at=now)
+    if not counts and (like := Slot.objects.filter(pk=assignment.slot_id or assignment.spare_for_id or 0).first()):
+        places.settle(like.version_id, like.cell)
+        assignment.refresh_from_db(fields=["state", "slot"])
 
 
 def _check_door(recruitment: Recruitment, study: Study, platform_id: str, now: datetime) -> None:
@@ -170,7 +175,8 @@ def _admit(study: Study, recruitment: Recruitment, now: datetime, person: dict[s
     except Full:
         if not spares.has_room(recruitment, now):
             raise
-        assignment = _start(study, spares.likeliest_slot(study), now, **person)
+        like = spares.likeliest_slot(study)
+        assignment = _start(study, like, now, spare_for=like, **person)
     jobs.enqueue("sync", study.pk, delay=SYNC_DELAY if assignment.slot_id else timedelta(0))
     return assignment
 
@@ -197,8 +203,8 @@ def _displace(recruitment: Recruitment, arrival: Arrival) -> None:
 
 def reopen(assignment: Assignment) -> None:
     """For an attempt that has just stopped holding its slot."""
-    if assignment.slot_id and not (assignment.recruitment_id and spares.hand_over(assignment)):
-        Slot.objects.filter(pk=assignment.slot_id).update(is_open=True)
+    if assignment.slot_id:
+        places.free(assignment.slot_id)
 
 
 def _expire(study_id: int, now: datetime) -> None:

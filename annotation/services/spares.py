@@ -1,4 +1,4 @@
-"""Spares: people whom a platform sent while every slot was held. Each repeats a slot, and takes it if it is freed."""
+"""Spares: people whom a platform sent while every slot was held. Each repeats a slot's screens."""
 
 from collections import Counter
 from datetime import datetime
@@ -6,8 +6,6 @@ from datetime import datetime
 from django.db.models import QuerySet
 
 from annotation.models import Assignment, Recruitment, Slot, Study
-from annotation.services import jobs
-from annotation.services.states import move
 
 State = Assignment.State
 
@@ -26,24 +24,14 @@ def has_room(recruitment: Recruitment, now: datetime) -> bool:
 
 def likeliest_slot(study: Study) -> Slot:
     """Whoever has been silent for longest has most likely left. Slots that have a spare already come last."""
-    repeated = Counter(_spares(study.pk).values_list("cell", flat=True))
+    repeated = Counter(_spares(study.pk).values_list("spare_for__cell", flat=True))
     holders = study.assignments.filter(state=State.ACTIVE, slot__version_id=study.current_id or 0)
-    for slot, cell in holders.order_by("shown_at", "pk").values_list("slot", "cell"):
+    for slot, cell in holders.order_by("shown_at", "pk").values_list("slot", "slot__cell"):
         repeated[cell] -= 1
         if repeated[cell] < 0:
             return Slot.objects.get(pk=slot)
     slots = study.version.slots.order_by("rank")
     return slots[_spares(study.pk).count() % slots.count()]
-
-
-def hand_over(leaver: Assignment) -> bool:
-    """Give a freed slot to a spare with the same screens, a finished one first. The study must be locked."""
-    for spare in _spares(leaver.study_id).order_by("-state", "pk"):
-        if (spare.version_id, spare.cell, spare.screens) == (leaver.version_id, leaver.cell, leaver.screens):
-            to = State.COMPLETED if spare.state == State.SURPLUS else State.ACTIVE
-            jobs.enqueue("exclude", leaver.study_id)
-            return move(spare, [spare.state], to, reason="a spare took a freed slot", slot_id=leaver.slot_id)
-    return False
 
 
 def _spares(study_id: int) -> QuerySet[Assignment]:

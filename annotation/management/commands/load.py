@@ -8,6 +8,7 @@ from analysis.wording import counted
 from annotation.design import compile_folder, summary
 from annotation.management.base import StudyappCommand
 from annotation.models import Version
+from annotation.services import bonus_corrections
 from annotation.services.errors import Refusal
 from annotation.services.loading import Loaded, load
 
@@ -19,7 +20,9 @@ class Command(StudyappCommand):
         parser.add_argument("folder", metavar="DIR", type=Path, help="the study folder")
         parser.add_argument("--owner", metavar="USERNAME", help="load as this researcher, who then owns a new study")
         parser.add_argument(
-            "--keep-completions", action="store_true", help="count finished work even in cells whose screens changed"
+            "--keep-completions",
+            action="store_true",
+            help="the edit only mends typos: count finished work, and keep mended texts and options together",
         )
 
     def handle(self, *, folder: Path, owner: str | None, keep_completions: bool, **_: Any) -> None:
@@ -31,6 +34,10 @@ class Command(StudyappCommand):
         compiled = loaded.compiled or compiled
         for line in (*summary.overview(compiled), *(f"Warning: {w}" for w in compiled.warnings), _outcome(loaded)):
             self.say(line)
+        for change in loaded.changes:
+            self.say(change)
+        if offer := bonus_corrections.in_words(bonus_corrections.offered(loaded.study)):
+            self.say(f"{offer} To owe it to them, run: studyapp pay {loaded.study.slug} --correct-bonuses")
         self.stdout.write(loaded.study.slug)
 
 

@@ -7,7 +7,7 @@ from django.core.management.base import CommandParser
 from analysis.wording import counted, money
 from annotation.management.base import StudyappCommand, find_study
 from annotation.models import Payment, Study
-from annotation.services import ledger, paying, payouts, releasing, syncing
+from annotation.services import bonus_corrections, ledger, paying, payouts, releasing, syncing
 from annotation.services.errors import Refusal
 
 State = Payment.State
@@ -26,13 +26,20 @@ class Command(StudyappCommand):
         add("--yes", action="store_true", help="approve and pay on Prolific or MTurk")
         add("--payout", type=Path, metavar="FILE", help="write a CSV of what is owed to people who came by link")
         add("--mark-paid", action="store_true", help="record that everyone in the last payout file has been paid")
+        add("--correct-bonuses", action="store_true", help="owe people what a corrected answer key adds to their bonus")
 
-    def handle(self, *, slug: str, yes: bool, payout: Path | None, mark_paid: bool, **_: Any) -> None:
+    def handle(
+        self, *, slug: str, yes: bool, payout: Path | None, mark_paid: bool, correct_bonuses: bool, **_: Any
+    ) -> None:
         study = find_study(slug)
         if payout:
             self._write_payout(study, payout)
         elif mark_paid:
             self.stdout.write(f"Marked as paid: {ledger.total(payouts.mark_paid(study))}.")
+        elif correct_bonuses:
+            added = bonus_corrections.owe(study)
+            self._list("Added to what is owed:", added)
+            self.stdout.write(_summary(study) if added else "Every bonus is as high as the current keys make it.")
         else:
             self._pay_all(syncing.family(study), yes)
 
@@ -78,6 +85,8 @@ class Command(StudyappCommand):
         self._list("Failed, and unpaid. pay --yes tries again:", payments.filter(state=State.FAILED))
         if self._list("UNKNOWN:", payments.filter(state=State.UNKNOWN)):
             self.say(UNKNOWN)
+        if offer := bonus_corrections.in_words(bonus_corrections.offered(study)):
+            self.say(f"{offer} To owe it to them, run: studyapp pay {study.slug} --correct-bonuses")
         by_hand = (payment for payment in payments.filter(state__in=Payment.UNSETTLED) if payment.is_by_hand)
         if self._list("To pay by hand:", by_hand):
             self.say(f"A link pays nobody by itself. Get the list with: studyapp pay {study.slug} --payout FILE")

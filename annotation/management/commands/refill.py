@@ -20,10 +20,10 @@ class Command(StudyappCommand):
         study = find_study(slug)
         short = refills.short_cells(study)
         for cell in short[:SHOWN]:
-            self.say(f"{cell.cell}: {cell.usable} usable, {cell.to_come} to come, {len(cell.like)} short")
+            self.say(f"{cell.cell}: {cell.usable} usable, {cell.to_come} to come, {cell.missing} short")
         if len(short) > SHOWN:
             self.say(f"and {counted(len(short) - SHOWN, 'more cell')}")
-        needed = sum(len(cell.like) for cell in short)
+        needed = sum(cell.missing for cell in short)
         if not needed:
             self.stdout.write("No cell needs a refill.")
         elif yes:

@@ -10,10 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
-from annotation.design.keys import as_cell, is_right, right_answers
-from annotation.design.page import asked_on
-from annotation.design.plan import Screen
-from annotation.design.schema import Question
+from annotation.design.keys import as_cell
+from annotation.design.rescoring import Reading
 from annotation.models import Rating, Response
 from annotation.services.export import attempts as who
 from annotation.services.export.items import ItemCells
@@ -30,6 +28,18 @@ POSITION = Column("position", "integer", "The screen's place in the attempt, fro
 ITEM = Column("item", "string", "The item's id, as text. Blank on a screen with no item.")
 QUESTION = Column("question", "string", "The question's name, then its grid row and the column rated, after dots.")
 VALUE = Column("value", "number", "The chosen Likert option's number. Blank if the option is off the scale.")
+SAME_ITEM = Column(
+    "same_item",
+    "string",
+    "Equal for answers to the same shown content, across versions. It is the item's latest id, with its last version "
+    "in brackets if that id has gone to other content.",
+)
+SAME_QUESTION = Column(
+    "same_question",
+    "string",
+    "Equal for answers to the same question, across versions. It is the question's name, with its last version in "
+    "brackets if that name has gone to another wording.",
+)
 
 
 class Attempt(NamedTuple):
@@ -75,13 +85,7 @@ class _Responses:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot, self.items = snapshot, ItemCells(snapshot.item_columns)
-        self.asked = {
-            (version_id, block.name, asked.stored_as): (asked.question, block.score)
-            for version_id, design in snapshot.designs.items()
-            for block in design.block
-            for asked in asked_on(design, Screen(block.name))
-        }
-        self.other_keys = lru_cache(maxsize=4096)(self._other_keys)
+        self.rescore = lru_cache(maxsize=4096)(self._rescore)
 
     def __iter__(self) -> Iterator[tuple[Value, ...]]:
         for attempts, rows in _answers(self.snapshot, Response.objects.all(), *self.FIELDS):
@@ -92,34 +96,34 @@ class _Responses:
     def _rows(self, attempt: Attempt, reason: str | None, rows: Iterable[Any]) -> Iterator[tuple[Value, ...]]:
         """It runs a million times, so whatever can be is looked up once for the attempt."""
         version_id, pseudonym, kind, cell, arm, state, platform_id, model, run, sample = attempt
-        snapshot, asked, items, excluded = self.snapshot, self.asked, self.items, bool(reason)
+        snapshot, readings, items, excluded = self.snapshot, self.snapshot.readings, self.items, bool(reason)
         slug, number, has_keys = snapshot.study.slug, snapshot.versions[version_id].number, bool(snapshot.key_names)
+        edited = readings.history.edited
         for (
-            _, item, block, position, name, answer, outcome, gold, correct, ms, digest, tries, value, side, sides,
-            earns_bonus, client_ms, reloads, tab_leaves, pasted_chars, shown_at, answered_at, call, served, reply,
+            _, item, block, position, name, given, outcome, gold, was_correct, ms, digest, tries, was_value, side,
+            sides, earns_bonus, client_ms, reloads, tab_leaves, pasted_chars, shown_at, answered_at, call, served,
+            reply,
         ) in rows:  # fmt: skip
-            question, key = asked[version_id, block, name]
+            reading, same = readings[number, block, name], edited.get((number, item))
+            answer, correct, keys = given, was_correct, ()
+            if has_keys or same or not reading.keeps_scores:
+                answer, gold, correct, keys = self.rescore(reading, version_id, item, given)
+            question = reading.now.question
             shown = snapshot.masker.mask(answer, platform_id) if question.kind == "text" else answer
             row = (
                 slug, number, pseudonym, kind, model, block, position, item, name, shown, outcome, gold, correct,
-                None if run else ms, digest, excluded, reason, cell, arm, state, tries, value, side,
-                sides and _as_array(sides), key if gold else None, earns_bonus, client_ms, reloads, tab_leaves,
+                None if run else ms, digest, excluded, reason, cell, arm, state, tries, question.scale.get(answer),
+                side, sides and _as_array(sides), reading.now.block.score if gold else None, earns_bonus, client_ms,
+                reloads, tab_leaves, pasted_chars, shown_at, answered_at, run, sample, call, served, reply,
+                same.name if same else item, reading.name, None if answer == given else given, was_correct, was_value,
             )  # fmt: skip
-            keys = self.other_keys(version_id, block, name, item, answer) if has_keys else ()
-            rest = (pasted_chars, shown_at, answered_at, run, sample, call, served, reply)
-            yield row + rest + keys + items[version_id, item]
+            yield row + keys + items[version_id, item]
 
-    def _other_keys(self, version_id: int, block: str, name: str, item: str, answer: str) -> tuple[Value, ...]:
-        question, _ = self.asked[version_id, block, name]
+    def _rescore(self, reading: Reading, version_id: int, item: str, given: str) -> tuple[Any, ...]:
+        """The answer, its gold and correct, and the cells of the further keys."""
         row = dict(zip(self.items.columns, self.items[version_id, item], strict=True))
-        return tuple(cell for key in self.snapshot.key_names for cell in _scored(question, key, row, answer))
-
-
-def _scored(question: Question, key: str, row: dict[str, str], answer: str) -> tuple[str, bool | None]:
-    right = right_answers(question, question.keys.get(key), row)
-    if not right or not answer:
-        return as_cell(right, question.many), None
-    return as_cell(right, question.many), is_right(question, right, json.loads(answer) if question.many else [answer])
+        keys = tuple(cell for name in self.snapshot.key_names for cell in reading.score(given, item, row, name))
+        return reading.answer(given), *reading.score(given, item, row), keys
 
 
 @lru_cache(maxsize=256)
@@ -143,7 +147,9 @@ RESPONSES = Table(
         *(who.STUDY, who.VERSION, who.PARTICIPANT, who.KIND, who.MODEL, BLOCK, POSITION, ITEM, QUESTION),
         Column("answer", "string", "The option, the text, the column picked, or a JSON array of options ticked."),
         Column("outcome", "string", f"One of: {', '.join(Response.Outcome.values)}. Only the first has an answer."),
-        Column("gold", "string", "The right answer by the block's key, or a JSON array of several. Blank if none."),
+        Column(
+            "gold", "string", "The right answer by the block's current key, or a JSON array of several. Blank if none."
+        ),
         Column("correct", "integer", "1 if the answer matches gold, 0 if not, and blank if either is blank."),
         Column(
             "response_ms", "integer", "The whole screen's time, from its first view, by the server. Blank for a model."
@@ -166,6 +172,12 @@ RESPONSES = Table(
         Column("call", "integer", "The call that a model's answer comes from, in model_calls.jsonl."),
         Column("served_model", "string", "The name that the server gave for the model."),
         Column("reply", "string", "The model's own words, whatever the outcome."),
+        *(SAME_ITEM, SAME_QUESTION),
+        Column(
+            "original_answer", "string", "The option as it was spelt then, if it has been respelt. Otherwise blank."
+        ),
+        Column("original_correct", "integer", "correct as it was scored then, before any correction to the key."),
+        Column("original_value", "number", "value as it was numbered then, before any correction to the scale."),
     ],
     _Responses,
     _design_columns,
@@ -176,14 +188,17 @@ RESPONSES = Table(
 def _ratings(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     if all(question.kind != "likert" for design in snapshot.designs.values() for question in design.question):
         return
-    given = Rating.objects.filter(outcome=Response.Outcome.ANSWERED)
-    fields = ("trial__item", "question", "answer", "value", "trial__block", "trial__position")
+    given, readings = Rating.objects.filter(outcome=Response.Outcome.ANSWERED), snapshot.readings
+    fields = ("trial__item", "question", "answer", "trial__block", "trial__position")
     for attempts, rows in _answers(snapshot, given, *fields):
-        for pk, *rating in rows:
+        for pk, item, name, answer, block, position in rows:
             attempt, reason = attempts[pk], snapshot.reasons.get(pk)
-            taken = (snapshot.study.slug, snapshot.versions[attempt.version_id].number)
+            number = snapshot.versions[attempt.version_id].number
+            reading = readings[number, block, name]
+            rating = (item, name, reading.answer(answer), reading.value(answer), block, position)
             whose = (attempt.kind, attempt.model, attempt.cell, attempt.arm, bool(reason), reason)
-            yield attempt.pseudonym, *rating, *taken, *whose, attempt.run, attempt.sample
+            same = (readings.history.item_name(number, item), reading.name)
+            yield attempt.pseudonym, *rating, snapshot.study.slug, number, *whose, attempt.run, attempt.sample, *same
 
 
 RATINGS = Table(
@@ -192,7 +207,7 @@ RATINGS = Table(
     [
         *(who.PARTICIPANT, ITEM, QUESTION, Column("answer", "string", "The chosen option's label."), VALUE),
         *(BLOCK, POSITION, who.STUDY, who.VERSION, who.KIND, who.MODEL, who.CELL, who.ARM, who.EXCLUDED, who.REASON),
-        *(who.RUN, who.SAMPLE),
+        *(who.RUN, who.SAMPLE, SAME_ITEM, SAME_QUESTION),
     ],
     _ratings,
     grouped_by="participant",

@@ -41,7 +41,7 @@ def _participants(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
         "arm",
         "recruitment__recruiter",
     )
-    fields += ("answered", "started_at", "finished_at", "run", "run__model", "sample")
+    fields += ("answered", "started_at", "finished_at", "run", "run__model", "sample", "slot__version", "slot__cell")
     for row in attempts.values_list(*fields, named=True).iterator():
         reason, number = snapshot.reasons.get(row.pk), snapshot.versions[row.version].number
         wall = row.finished_at and max(0, round((row.finished_at - row.started_at).total_seconds() * 1000))
@@ -50,6 +50,7 @@ def _participants(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
             *(row.pseudonym, row.kind, row.state, row.cell, total, bool(reason), reason),
             *(snapshot.study.slug, number, row.run__model, row.arm, row.recruitment__recruiter, row.answered, wall),
             *(as_time(row.started_at), as_time(row.finished_at), row.run, row.sample),
+            row.slot__cell if row.slot__version == snapshot.study.current_id else None,
         )
 
 
@@ -66,6 +67,11 @@ PARTICIPANTS = Table(
         Column("started_at", "datetime", "When the person agreed to the consent text, in UTC."),
         Column("finished_at", "datetime", "When the attempt was finished, in UTC."),
         *(RUN, SAMPLE),
+        Column(
+            "current_cell",
+            "string",
+            "The current version's cell in which the attempt has or had a place. Blank if an edit set its work aside.",
+        ),
     ],
     _participants,
     grouped_by="participant",

@@ -11,6 +11,7 @@ from annotation.design.analysis_rules import factors
 from annotation.design.schema import Design
 from annotation.models import AnalysisPlan, Assignment, Version
 from annotation.services.export import files
+from annotation.services.export.history import describe_history
 from annotation.services.export.snapshot import Snapshot
 from annotation.services.export.table import Table, as_time
 from annotation.services.plans import history
@@ -70,7 +71,15 @@ def _study(snapshot: Snapshot) -> Json:
         "recruitments": list(study.recruitments.order_by("pk").values("recruiter", "places", "state", "eligibility")),
         "frozen_plan": _plan(plans[0]) if plans else None,
         "deviations": [_plan(plan) for plan in plans[1:]],
+        **describe_history(snapshot.readings.history, _finished_before(snapshot)),
     }
+
+
+def _finished_before(snapshot: Snapshot) -> dict[int, int]:
+    """How many people had finished when each later version was loaded."""
+    people = snapshot.study.assignments.exclude(kind=Assignment.Kind.MODEL)
+    later = list(snapshot.versions.values())[1:]
+    return {v.number: people.filter(finished_at__lte=v.loaded_at, version__number__lt=v.number).count() for v in later}
 
 
 def _version(snapshot: Snapshot, version: Version, plans: list[AnalysisPlan]) -> Json:

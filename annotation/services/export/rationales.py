@@ -6,7 +6,7 @@ from annotation.design.keys import as_cell
 from annotation.models import Feedback, Generation
 from annotation.services import feedback_calls
 from annotation.services.export import attempts as who
-from annotation.services.export.answers import ITEM, POSITION
+from annotation.services.export.answers import ITEM, POSITION, SAME_ITEM
 from annotation.services.export.snapshot import Snapshot
 from annotation.services.export.table import Column, Table, Value
 
@@ -23,13 +23,16 @@ def _feedback(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
         trial, attempt, said = row.trial, row.trial.assignment, feedback_calls.masked(row, snapshot.masker)
         reason, verdicts = snapshot.reasons.get(attempt.pk), vars(row)
         location, issue = (as_cell(ticked, many=True) for ticked in (said.location, said.issue))
+        number, asked = snapshot.versions[attempt.version_id].number, snapshot.designs[attempt.version_id]
+        if question := asked.feedback_in(trial.block):
+            issue = snapshot.readings[number, trial.block, f"{question.name}.issue"].answer(issue)
         yield (
             attempt.pseudonym, trial.item, row.rationale.format, location, issue,
             said.description, said.suggestion, verdicts["leaked"], row.pk, row.rationale.example, row.rationale_id,
             row.no_error, row.leak_flagged, *(verdicts[name] for name in VERDICTS),
             attempt.kind, attempt.run.model if attempt.run else None, attempt.run_id, attempt.sample,
             trial.position, None if attempt.run_id else trial.response_ms, bool(reason), reason,
-            snapshot.study.slug, snapshot.versions[attempt.version_id].number,
+            snapshot.study.slug, number, snapshot.readings.history.item_name(number, trial.item),
         )  # fmt: skip
 
 
@@ -59,7 +62,7 @@ FEEDBACK = Table(
         Column("edit_made_simulated", "integer", "Simulated: a random label, in a rehearsal."),
         *(who.KIND, who.MODEL, who.RUN, who.SAMPLE, POSITION),
         Column("response_ms", "integer", "The whole screen's time, by the server. Blank for a model."),
-        *(who.EXCLUDED, who.REASON, who.STUDY, who.VERSION),
+        *(who.EXCLUDED, who.REASON, who.STUDY, who.VERSION, SAME_ITEM),
     ],
     _feedback,
     grouped_by="participant",

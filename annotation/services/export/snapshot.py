@@ -6,12 +6,14 @@ from functools import cached_property
 
 from django.db.models import QuerySet
 
+from annotation.design.rescoring import Readings
 from annotation.models import Assignment, Exclusion, SourceFile, Study, Version
 from annotation.services import slots
 from annotation.services.database import reading
 from annotation.services.exclusions import exclusion_reasons
 from annotation.services.export.masking import Masker, masker_of
 from annotation.services.frozen import design_of
+from annotation.services.versions import readings_of
 
 
 class Snapshot:
@@ -45,6 +47,10 @@ class Snapshot:
     def masker(self) -> Masker:
         """It reads every person's ids, so ask for it only when there is a text to mask."""
         return masker_of(self.study.pk)
+
+    @cached_property
+    def readings(self) -> Readings:
+        return readings_of(self.study.pk)
 
     @cached_property
     def item_columns(self) -> list[str]:

@@ -1,0 +1,102 @@
+"""A study's versions taken together: the history of its items and questions, and its answers read by the latest."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+from django.db.models import Max, QuerySet
+
+from annotation.design import items as design_items
+from annotation.design.edits import Edition
+from annotation.design.history import History
+from annotation.design.items import Row
+from annotation.design.rescoring import Reading, Readings
+from annotation.models import Item, Response, Version
+from annotation.services.frozen import CACHES, script_of
+
+BATCH = 500
+FIELDS = (
+    *("trial__assignment__version__number", "trial__block", "question"),  # These find an answer's `Reading`,
+    *("trial__assignment__version", "trial__item"),  # and these its item.
+    *("pk", "trial__assignment", "trial__position", "trial__try_number", "answer", "gold", "correct", "earns_bonus"),
+)
+
+
+class Rescored(NamedTuple):
+    """A stored answer, as the current version of its question reads it."""
+
+    pk: int
+    assignment: int
+    position: int
+    try_number: int
+    reading: Reading
+    answer: str
+    value: float | None
+    gold: str
+    correct: bool | None
+    earns_bonus: bool
+
+
+def editions_of(versions: QuerySet[Version]) -> list[tuple[Edition, Iterator[design_items.Item]]]:
+    """For a `History`. Each version's items are fetched only if they are read."""
+    planned = versions.filter(state=Version.State.PLANNED).order_by("number")
+    return [
+        (Edition(number, script_of(pk).design, is_minor_edit), _items(pk))
+        for pk, number, is_minor_edit in planned.values_list("pk", "number", "is_minor_edit")
+    ]
+
+
+def readings_of(study_id: int) -> Readings:
+    versions = Version.objects.filter(study=study_id, state=Version.State.PLANNED).order_by("number")
+    stamp: tuple[Any, ...] = tuple(versions.values_list("pk", "design_hash", "is_minor_edit"))
+    # Generating again gives the latest version other items, until someone has begun it.
+    newest = Item.objects.filter(version=stamp[-1][0]).aggregate(last=Max("pk"))["last"] if len(stamp) > 1 else None
+    return _readings(study_id, stamp, newest)
+
+
+def rescored(study_id: int, responses: QuerySet[Response]) -> Iterator[Rescored]:
+    """`responses` are of this study, and come in the order given."""
+    readings = readings_of(study_id)
+    pending: Iterator[Any] = responses.values_list(*FIELDS, named=True).iterator()
+    while batch := [(one, readings[one[:3]]) for one in islice(pending, BATCH)]:
+        rows = _rows({one[3:5] for one, reading in batch if not reading.is_as_stored(one.trial__item)})
+        for one, reading in batch:
+            scores = (one.gold, one.correct, one.earns_bonus)
+            if not reading.is_as_stored(one.trial__item):
+                given = (one.answer, one.trial__item, rows.get(one[3:5], {}))
+                scores = (*reading.score(*given), reading.earns_bonus(*given))
+            whose = (one.pk, one.trial__assignment, one.trial__position, one.trial__try_number)
+            yield Rescored(*whose, reading, reading.answer(one.answer), reading.value(one.answer), *scores)
+
+
+def show_current_scores(rows: Iterable[Response]) -> list[Response]:
+    """Give these rows, of any studies, the value, key and score that an export would. It saves nothing."""
+    shown = {row.pk: row for row in rows}
+    stored = Response.objects.filter(pk__in=shown)
+    for study_id in set(stored.values_list("trial__assignment__study", flat=True)):
+        for answer in rescored(study_id, stored.filter(trial__assignment__study=study_id)):
+            row = shown[answer.pk]
+            row.value, row.gold, row.correct = answer.value, answer.gold, answer.correct
+    return list(shown.values())
+
+
+@lru_cache(maxsize=8)
+def _readings(study_id: int, *stamp: object) -> Readings:
+    return Readings(History(editions_of(Version.objects.filter(study=study_id))))
+
+
+CACHES.append(_readings)
+
+
+def _items(version_id: int) -> Iterator[design_items.Item]:
+    stored = Item.objects.filter(version=version_id).order_by("pk").values_list("key", "columns", "source")
+    for key, columns, source in stored.iterator():
+        yield design_items.Item(key, columns, source=source)
+
+
+def _rows(wanted: set[tuple[int, str]]) -> dict[tuple[int, str], Row]:
+    if not wanted:
+        return {}
+    items = Item.objects.filter(version__in={version for version, _ in wanted}, key__in={key for _, key in wanted})
+    return {(version, key): row for version, key, row in items.values_list("version", "key", "columns")}
