@@ -69,7 +69,7 @@ def test_an_old_export_is_numbered_by_its_labels(live):
     ],
 )
 def test_the_migration_finds_which_edits_kept_work_although_it_had_changed(live, edit, minor, found):
-    study = live()
+    study = live(question="")
     study.take()
     study.edit(minor, **edit)
     Version.objects.update(is_minor_edit=False)
