@@ -12,6 +12,7 @@ from analysis.exclusions import Cutoff
 from analysis.filters import cutoffs_of
 
 FEWEST_KEPT = 3
+REACH, LEAST_WEIGHT = 1.5, 1e-3
 
 
 def cutoff_variance(data: Dataset, rows: pd.DataFrame, in_a: pd.Series | None = None) -> float:
@@ -42,6 +43,8 @@ def _added_by(cutoff: Cutoff[str], contributions: pd.Series) -> float:
     pulls = distances - (distances**2 - sd**2) / (2 * sd)  # On the cutoff, times the number of people.
     width = sd * len(times) ** -0.2
     density = np.exp(-(((times - cutoff.seconds) / width) ** 2) / 2).mean() / (width * np.sqrt(2 * np.pi))
-    at_cutoff = np.polyfit(times[kept] - cutoff.seconds, own[kept], 1)[1]
+    above = times[kept] - cutoff.seconds
+    # Accuracy rises most steeply among the quickest, so the line is fitted mainly to those near the cutoff.
+    at_cutoff = np.polyfit(above, own[kept], 1, w=np.exp(-((above / (REACH * width)) ** 2) / 4) + LEAST_WEIGHT)[1]
     moves = -density * at_cutoff * pulls
     return float(moves @ (2 * own + moves))

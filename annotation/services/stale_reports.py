@@ -9,13 +9,13 @@ NOTICE = (
     "This report is out of date: the study or studyapp has changed since it was built, so its results may be wrong. "
     "Build it again from the study’s Report page."
 )
-STYLE = "margin:0;padding:1em;background:#8a1c1c;color:#fff;font:bold 1rem sans-serif;text-align:center"
+STYLE = "position:sticky;top:0;z-index:9;padding:1em;background:#8a1c1c;color:#fff;font:bold 1rem sans-serif;text-align:center"
 
 
 def mark_page(page: bytes) -> bytes:
     banner = f'<p role="alert" style="{STYLE}">{NOTICE}</p>'.encode()
-    body = re.search(rb"<body[^>]*>", page)
-    start = body.end() if body else 0
+    main = re.search(rb"<main[^>]*>", page)
+    start = main.end() if main else 0
     return page[:start] + banner + page[start:]
 
 
