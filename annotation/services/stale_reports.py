@@ -9,7 +9,7 @@ NOTICE = (
     "This report is out of date: the study or studyapp has changed since it was built, so its results may be wrong. "
     "Build it again from the study’s Report page."
 )
-STYLE = "position:sticky;top:0;z-index:9;padding:1em;background:#8a1c1c;color:#fff;font:bold 1rem sans-serif;text-align:center"
+STYLE = "position:sticky;top:0;z-index:9;padding:1em;background:#8a1c1c;color:#fff;font-weight:bold"
 
 
 def mark_page(page: bytes) -> bytes:
