@@ -61,8 +61,8 @@ def test_time_on_a_survey_counts_only_for_a_rule_that_names_it(launch, clock):
 
 
 def test_a_block_that_someone_was_never_given_does_not_exclude_them(launch, clock):
-    rule = CARELESS.replace("main", "survey")
-    recruitment = launch(items=1, body=QUESTION + BLOCK + SURVEY + "enabled = false\n" + rule)
+    rule, scored = CARELESS.replace("main", "survey"), SURVEY.replace('"Age?"', '"Age?"\ngold = "30"')
+    recruitment = launch(items=1, body=QUESTION + BLOCK + scored + "enabled = false\n" + rule)
     take(recruitment, clock, "a", 9)
 
     assert exclusion_reasons(recruitment.study) == {}
