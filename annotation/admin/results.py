@@ -82,20 +82,20 @@ class Exclude(StudyAction):
 ACTIONS: list[type[StudyAction]] = [BuildReport, ReadReport, DownloadReport, Exclude, Refill]
 
 
-def panel(request: HttpRequest, study: Study) -> str:
-    people = study.assignments.filter(state=Assignment.State.COMPLETED).exclude(kind=Assignment.Kind.MODEL)
-    if not (completed := people.count()):
+def panel(request: HttpRequest, study: Any) -> str:
+    people, tally, frozen = study.assignments.completers(), study.tally, plans.history(study)
+    if not (tally.completed or tally.superseded):
         return ""
     rows = Exclusion.objects.filter(assignment__in=people)
     excluded, screening = rows.values("assignment").distinct().count(), Screening.objects.filter(study=study).first()
     counts = dict(rows.values_list("rule").annotate(Count("pk")))
     context = {
         "study": study,
-        "usable": completed - excluded,
+        "usable": tally.completed - tally.excluded,
         "excluded": excluded,
         "rules": _rules(study, counts, screening.cutoffs if screening else {}),
         "warnings": screening.warnings if screening else [],
-        "deviations": max(0, len(plans.history(study)) - 1),
+        "deviations": len(frozen) - 1 + len(plans.rescorings(study, frozen[0])) if frozen else 0,
     }
     return render_to_string("admin/console/study_results.html", context, request)
 

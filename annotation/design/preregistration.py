@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 
 from analysis.plan import Plan
+from analysis.units import find_units, plural, with_tables
 from analysis.wording import counted, listed
+from annotation.design.items import Item, select
 from annotation.design.schema import Design
 
 STATISTICS = (
     "Only people who complete the study are analysed. A cutoff that depends on the data is computed once, over all of "
-    "them. No rule applies to a model, and no exclusion changes pay.",
-    "Intervals are 95%, from a seeded bootstrap that resamples whole participants or items.",
+    "them or within each condition, as its rule says. No rule applies to a model, and no exclusion changes pay.",
+    "The conditions are the arms, and the columns that give each person one value and plan at least 5 people for each "
+    "(10 for a column of cells that is not reported on). Fisher’s exact test compares their drop-out and exclusion.",
+    "Intervals are 95%. Every interval and test, paired or not, is clustered on all that is resampled, at once.",
     "Tests are two-sided, at the 5% level, with Holm’s correction over the comparisons above.",
     "A comparison with a margin is tested for equivalence, by two one-sided tests.",
     "The main result is repeated with and without each exclusion rule, among everyone and in each subgroup.",
@@ -21,12 +25,12 @@ def statements(design: Design) -> list[str]:
     return Plan.of(design.analysis.model_dump(mode="json")).statements()
 
 
-def sections(design: Design, cells: int) -> Iterator[str]:
-    """`cells` is 0 if it is not known, as when the design was replaced before launch."""
+def sections(design: Design, cells: int, items: Iterable[Item] = ()) -> Iterator[str]:
+    """`cells` is 0 and `items` is empty if they are not known, as when the design was replaced before launch."""
     yield section("Sample", _sample(design, cells))
     yield section("Procedure", _procedure(design))
     yield section("Questions", _questions(design))
-    yield section("Analysis", statements(design))
+    yield section("Analysis", [*statements(design), *_units(design, items)])
     yield section("Statistics", STATISTICS)
 
 
@@ -50,6 +54,15 @@ def _sample(design: Design, cells: int) -> Iterator[str]:
         yield f"On a recruiting platform, participants must {words}."
     bonus = f", and {pay.format(pay.per_correct)} for each answer that earns the bonus" * bool(pay.per_correct)
     yield f"The study takes about {design.minutes:g} minutes. Pay is {pay.format(pay.base)}{bonus}."
+
+
+def _units(design: Design, items: Iterable[Item]) -> Iterator[str]:
+    main = select((item for item in items if not item.source), design.assign.where)
+    if main and design.analysis.units is None and design.analysis.resample != "participants":
+        settings, keys = design.model_dump(mode="json"), [item.key for item in main]
+        columns = {name: [item.columns.get(name, "") for item in main] for name in main[0].columns}
+        units = find_units(settings, Plan.of(settings["analysis"]), keys, with_tables(settings, keys, columns))
+        yield f"In this design, the sampled units are {listed(map(plural, units)) or 'the items themselves'}."
 
 
 def _procedure(design: Design) -> Iterator[str]:

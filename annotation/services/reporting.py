@@ -22,11 +22,12 @@ JOB = "report"
 
 def report_export(folder: Path, out: Path, by: Sequence[str] = ()) -> list[str]:
     """Write the report of an export folder. Returns its warnings."""
-    from analysis.loading import ExportError, load_export
+    from analysis.loading import ExportError
     from analysis.report.writing import write_report
+    from annotation.services.export.upgrading import load_any_export
 
     try:
-        return write_report(load_export(folder), out, by)
+        return write_report(load_any_export(folder), out, by)
     except ExportError as error:
         raise Refusal(str(error)) from None
 

@@ -5,6 +5,7 @@ from django.conf import settings
 
 from annotation.models import Payment, Report, Study
 from annotation.services import ledger, simulation_jobs
+from annotation.services.fingerprints import fingerprint
 from annotation.services.jobs import enqueue
 from annotation.services.recruiting import close, launch_link
 from annotation.services.slots import claim
@@ -37,7 +38,7 @@ def test_the_checklist_leads_from_launch_to_report(clock, console, study):
         ledger.mark_paid(payment, "In cash")
     assert next_on(console, study) == ("Report", "report")
     clock.advance(minutes=1)
-    Report.objects.create(study=study)
+    Report.objects.create(study=study, fingerprint=fingerprint(study))
     assert next_on(console, study) == (None, None)
 
 

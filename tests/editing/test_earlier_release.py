@@ -6,11 +6,9 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from analysis.dataset import Dataset
-from analysis.loading import read_export
 from analysis.report.assembly import Report
 from annotation.models import Assignment, Version
-from annotation.services.export.upgrading import upgrade
+from annotation.services.export.upgrading import load_any_export
 from tests import exports
 from tests.editing.live import rows, saying
 from tests.reports import table
@@ -29,9 +27,9 @@ def results_of_old_export(study, **stored):
     codebook = exports.codebook(folder)
     for name in ("edits", "earlier_questions", "corrected_items"):
         del codebook["studyapp"][name]
+    del codebook["resources"][0]["hash"]
     (folder / "datapackage.json").write_text(json.dumps(codebook))
-    tables, about, _ = read_export(folder)
-    return Report(Dataset(*upgrade(folder, tables, about))).as_json()
+    return Report(load_any_export(folder)).as_json()
 
 
 def test_an_old_export_tells_moved_rows_apart_and_follows_a_corrected_key(live):

@@ -148,3 +148,11 @@ def test_conditions_follow_corrections_after_launch(launch, clock, tmp_path, by)
         == study.screening.cutoffs["speeder"]["seconds"].keys()
         <= {"longer", "shorter", "Expert", "Novices"}
     )
+
+
+def test_the_plan_decides_the_conditions_of_a_study_that_is_not_full(launch, clock):
+    head, body = assign('people = 5, cells = ["System"]'), f'{QUESTION}{BLOCK}[analysis]\nby = ["system"]\n{RULE}'
+    recruitment = launch(items=outputs(), head=head, body=body)
+    quickest = fill(recruitment, clock, long_item, people=8)
+
+    assert excluded(recruitment.study, results_of(recruitment.study)) == quickest

@@ -8,18 +8,20 @@ from annotation.services.importing import import_batches
 
 
 class Command(StudyappCommand):
-    help = "Turn MTurk's batch results into an export that report reads"
+    help = "Turn a table of answers, such as an MTurk batch, into an export that report reads"
     needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "files", nargs="+", metavar="BATCH.csv", type=Path, help="batch results from MTurk's requester site"
+            "files", nargs="+", metavar="BATCH.csv", type=Path, help="tables of answers, or MTurk's batch results"
         )
-        mapping = "which Input. and Answer. columns hold the items and answers"
+        mapping = "which columns hold the items and answers"
         parser.add_argument("--mapping", required=True, metavar="FILE.toml", type=Path, help=mapping)
         parser.add_argument("--out", required=True, metavar="DIR", type=Path, help="the folder to write to")
         parser.add_argument("--raw", action="store_true", help="do not escape cells that a spreadsheet would run")
-        parser.add_argument("--identifiers", action="store_true", help="also write identifiers.csv, with worker ids")
+        parser.add_argument(
+            "--identifiers", action="store_true", help="also write identifiers.csv, with the raters' ids"
+        )
 
     def handle(self, *, files: list[Path], mapping: Path, out: Path, raw: bool, identifiers: bool, **_: Any) -> None:
         imported = import_batches(files, mapping, out, raw=raw, identifiers=identifiers)

@@ -10,6 +10,7 @@ from analysis.wording import fold
 from annotation.design.analysis_rules import factors
 from annotation.design.schema import Design
 from annotation.models import AnalysisPlan, Assignment, Version
+from annotation.services import conditions
 from annotation.services.export import files
 from annotation.services.export.history import describe_history
 from annotation.services.export.snapshot import Snapshot
@@ -93,6 +94,7 @@ def _version(snapshot: Snapshot, version: Version, plans: list[AnalysisPlan]) ->
         "design": json.loads(version.design),
         "cells": [{"cell": cell, "arm": arm, "slots": count} for cell, arm, count, _ in cells],
         "levels": _levels(snapshot, version, plans),
+        "conditions": conditions.planned(version, *(Design.model_validate_json(plan.design) for plan in plans[:1])),
     }
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.dataset import Dataset
+from analysis.loading import read_export
 from annotation.design.compiler import read_items
 from annotation.design.edits import Edition
 from annotation.design.history import History
@@ -20,10 +22,16 @@ Tables = dict[str, pd.DataFrame]
 Rows = dict[tuple[int, str], Row]
 
 
-def upgrade(folder: Path, tables: Tables, about: Json) -> tuple[Tables, Json]:
+def load_any_export(folder: Path) -> Dataset:
+    """Answers that were imported, or changed by hand since the export, are taken as they stand."""
+    tables, about, edited = read_export(folder)
+    if "edits" in about or "imported" in about or "responses.csv" in edited:
+        return Dataset(tables, about, edited)
+    return Dataset(*_upgraded(folder, tables, about), edited)
+
+
+def _upgraded(folder: Path, tables: Tables, about: Json) -> tuple[Tables, Json]:
     """Such an export does not say which edits were minor, so a respelt question counts as another one."""
-    if "edits" in about or "imported" in about:
-        return tables, about
     answers = tables["responses"].astype({"version": int})
     rows, planned = _rows(answers), [version for version in about["versions"] if version["cells"]]
     editions = [Edition(version["number"], Design.model_validate(version["design"])) for version in planned]
@@ -39,7 +47,9 @@ def upgrade(folder: Path, tables: Tables, about: Json) -> tuple[Tables, Json]:
     new = pd.DataFrame(found, answers.index, ["same_item", "same_question", "gold", "correct"], object)
     before = {"original_correct": answers["correct"], "original_value": answers["value"]}
     responses = tables["responses"].assign(**before, **new.astype({"correct": float}))
-    return tables | {"responses": responses}, about | describe_history(readings.history, {})
+    shown = responses[["participant", "position", "same_item"]].drop_duplicates()
+    changed = {"responses": responses, "feedback": tables["feedback"].merge(shown, "left")}
+    return tables | changed, about | describe_history(readings.history, {})
 
 
 def _rows(answers: pd.DataFrame) -> Rows:
@@ -49,8 +59,10 @@ def _rows(answers: pd.DataFrame) -> Rows:
 
 
 def _items(folder: Path, edition: Edition, rows: Rows) -> Iterator[Item]:
-    """Rationales that a model wrote are in no folder, so of those only the ones that were answered are known."""
-    if edition.design.rationales:
-        yield from (Item(key, row) for (number, key), row in rows.items() if number == edition.number and key)
-    else:
+    """Where a model wrote them, or the study's folder was not kept, only those that were answered are known."""
+    if folder.is_dir() and not edition.design.rationales:
         yield from read_items(folder, edition.design)
+        return
+    for (number, key), row in rows.items():
+        if number == edition.number and key:
+            yield Item(key, row, source=next((file for file in edition.shown if key.startswith(f"{file}#")), ""))
