@@ -12,8 +12,9 @@ from analysis.divisions import Division
 from analysis.estimates import ALPHA, Estimate, holm, is_defined
 from analysis.measures import Measure
 from analysis.plan import Comparison
+from analysis.report.cells import interval, number
 from analysis.report.parts import Column, Part, Table, Text
-from analysis.wording import quoted
+from analysis.wording import counted, quoted
 
 Row = dict[str, Any]
 Rated = tuple[str, pd.DataFrame]  # A grid's row or a pick's text, or blank, and its ratings.
@@ -51,7 +52,18 @@ def between_levels(
         rows.sort(key=lambda row: (list(levels).index(row["rated"]), -round(row["difference"].value, 9)))
         columns = [*[Column("rated", "Rated")] * any(levels), *COLUMNS]
         title = f"Differences in {quoted(question)} by {by.name} (not planned)"
-        yield Table(f"differences-{question}", title, columns, rows, f"{OVERLAP} {NOTE}", folded=len(rows) > 12)
+        yield Text(f"{_in_brief(question, rows)} {OVERLAP}")
+        yield Table(f"differences-{question}", title, columns, rows, NOTE, folded=len(rows) > 12)
+
+
+def _in_brief(question: str, rows: list[Row]) -> str:
+    shown = [row for row in rows if row["p_holm"] < ALPHA]
+    text = f"Unplanned tests show {len(shown):,} of {counted(len(rows), 'difference')} in {quoted(question)}"
+    if not shown:
+        return f"{text}."
+    row = max(shown, key=lambda row: row["difference"].value)
+    size, where = f"{number(row['difference'].value)} {interval(row['difference'])}", f" ({row['rated']})"
+    return f"{text}. In the largest{where * bool(row['rated'])}, {row['first']} is {size} above {row['second']}."
 
 
 def _ranked(rows: pd.DataFrame, by: Division) -> dict[str, pd.DataFrame]:

@@ -157,7 +157,7 @@ def _side_effect(data: Dataset, decided: pd.DataFrame) -> Difference:
     is_first = decided["place"] == 0
     rows = decided[is_first.groupby(decided["text"], observed=True).transform("nunique") == 2]
     if rows.empty:
-        lack = NotDefined("no text was chosen or passed over both on side A and elsewhere")
+        lack = NotDefined("apart from ties, no text stood both on side A and elsewhere")
         return Difference(
             lack, lack, lack, lack, 0, Estimate.not_defined(lack.reason), Estimate.not_defined(lack.reason)
         )

@@ -118,7 +118,7 @@ def _check_rule(design: Design, name: str, rule: Rule, place: str, findings: Fin
         _check_question(design, rule.question, place, findings)
         if (question := question_stored_as(design, rule.question)) and question.answers:
             check_known(_unknown(rule.answers, question.answers), question.answers, "option", place, findings)
-    elif rule.min_correct and not _could_be_scored(design, rule.blocks):
+    elif rule.min_correct and _is_unscored(design, rule.blocks):
         error("no question in its blocks has a right answer", "Give one a gold answer, or name other blocks.")
     if rule.within is not None and rule.faster_than != "mean - sd":
         error('only a cutoff of faster_than = "mean - sd" is taken within conditions', "Remove within.")
@@ -126,12 +126,10 @@ def _check_rule(design: Design, name: str, rule: Rule, place: str, findings: Fin
         error("an export could not tell this name from another reason", "Rename the rule.")
 
 
-def _could_be_scored(design: Design, blocks: Sequence[str]) -> bool:
-    """A block that does not exist has an error of its own."""
-    return any(
-        name not in design.blocks or any(design.blocks[name].score in q.all_keys for q in design.asked[name])
-        for name in blocks
-    )
+def _is_unscored(design: Design, blocks: Sequence[str]) -> bool:
+    """Whether people are given some of these blocks, and could get nothing right in them."""
+    given = [block for block in design.block if block.name in blocks and block.enabled]
+    return bool(given) and not any(block.score in q.all_keys for block in given for q in design.asked[block.name])
 
 
 def _unknown(names: Iterable[str], known: Iterable[str]) -> list[str]:

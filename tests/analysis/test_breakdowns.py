@@ -129,4 +129,5 @@ def test_summevals_best_and_worst_systems_differ_although_their_intervals_overla
     assert means["M22"].low < means["M11"].high
     widest, *others = rows_of(section, "differences-coherence")
     assert (widest["first"], widest["second"], widest["conclusion"]) == ("M22", "M11", "M22 is higher")
+    assert any("M22 is 1.90" in getattr(part, "text", "") for part in section.parts)
     assert len(others) == 119 and others[-1]["conclusion"] == "no difference shown"
