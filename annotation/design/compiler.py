@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from analysis.wording import fold
 from annotation.design import pools, studyfile
+from annotation.design.analysis_plan import Analysis
 from annotation.design.cells import make_cells
 from annotation.design.digests import digest
 from annotation.design.folder import Folder
@@ -64,20 +65,24 @@ class Compiled:
         return digest(self.design.analysis.model_dump(mode="json", exclude_defaults=True))
 
 
-def compile_folder(path: Path, outputs: Sequence[pools.Output] | None = None) -> Compiled:
-    """Raises DesignError with every problem that could be found. `outputs` replace any rationales that it brings."""
+def compile_folder(path: Path, outputs: Sequence[pools.Output] | None = None, *, is_stored: bool = False) -> Compiled:
+    """Raises DesignError with every problem that could be found. `outputs` replace any rationales that it brings.
+
+    A folder that `is_stored` had its analysis accepted when it was loaded, so that is not checked again.
+    """
     folder, findings = Folder(path), Findings()
     raw = studyfile.parse_toml(folder.text(studyfile.NAME))
     tables, examples = _read_tables(folder, raw, findings)
     known = [column for table in tables.values() for column in table.columns] if tables else None
     design = studyfile.read_settings(Design, raw, known, findings)
     texts, columns = _read_texts(folder, design, findings), _columns_by_source(design, tables)
-    check_settings(design, columns, findings)
+    checked = design.model_copy(update={"analysis": Analysis()}) if is_stored else design
+    check_settings(checked, columns, findings)
     with _collecting(findings):
         material, made, waits = _made_items(folder, design, examples, outputs)
         items = {item.key: item for item in build_items(design, tables, findings, made)} if "" in columns else {}
         if items:
-            review_items(design, list(items.values()), findings)
+            review_items(checked, list(items.values()), findings)
         if items and _can_plan(design, columns):
             plan = make_plan(design, items, make_cells(design, items.values()))
             review_plan(design, items, plan, findings)
@@ -86,13 +91,15 @@ def compile_folder(path: Path, outputs: Sequence[pools.Output] | None = None) ->
     return Compiled(folder.path.name, script, items, plan, folder.files, tuple(warnings), material, waits)
 
 
-def compile_files(files: Mapping[str, bytes], outputs: Sequence[pools.Output] | None = None) -> Compiled:
+def compile_files(
+    files: Mapping[str, bytes], outputs: Sequence[pools.Output] | None = None, *, is_stored: bool = False
+) -> Compiled:
     """As `compile_folder`, for the files that it read."""
     with TemporaryDirectory() as folder:
         for name, content in files.items():
             (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
-        return compile_folder(Path(folder), outputs)
+        return compile_folder(Path(folder), outputs, is_stored=is_stored)
 
 
 def read_items(path: Path, design: Design) -> list[Item]:

@@ -87,7 +87,7 @@ def is_in_use(study: Study) -> bool:
 
 
 def recompile(version: Version, outputs: Sequence[Output] | None = None) -> Compiled:
-    return compile_files({file.name: bytes(file.content) for file in version.files.all()}, outputs)
+    return compile_files({file.name: bytes(file.content) for file in version.files.all()}, outputs, is_stored=True)
 
 
 def start_again(version: Version, model: str, actor: str) -> Version:

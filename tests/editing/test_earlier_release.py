@@ -9,6 +9,7 @@ from django.apps import apps
 from analysis.report.assembly import Report
 from annotation.models import Assignment, Version
 from annotation.services.export.upgrading import load_any_export
+from annotation.services.loading import recompile
 from tests import exports
 from tests.editing.live import rows, saying
 from tests.reports import table
@@ -85,3 +86,12 @@ def test_the_migration_finds_the_slot_that_a_spare_repeats(live):
 
     like = Assignment.objects.get().spare_for
     assert (like.cell, like.screens) == (person.cell, person.screens)
+
+
+def test_a_stored_version_still_opens_although_its_comparison_would_now_be_refused(live):
+    study = live(more='[analysis]\ncompare = [{ column = "label", between = ["Yes", "No"] }]')
+    file = study.study.version.files.get(name="study.toml")
+    file.content = bytes(file.content).replace(b'between = ["Yes", "No"]', b'between = ["Yes", "Maybe"]')
+    file.save()
+
+    assert recompile(study.study.version).design.analysis.compare[0].between == ("Yes", "Maybe")

@@ -322,3 +322,10 @@ def test_each_of_several_right_answers_goes_through_the_map(run):
     gold = 'options = ["A", "B", "C"]\ngold = { column = "gold", map = { 1 = "A", 2 = "B" } }'
 
     assert list(run(plain("B", "C", gold="[1, 2]"), mapping=PLAIN + gold).answers["correct"]) == [1, 0]
+
+
+def test_a_comparison_of_a_value_that_no_row_has_is_refused(run):
+    compare = '[analysis]\ncompare = [{ column = "id", between = ["a", "z"] }]\n'
+
+    with pytest.raises(DesignError, match='id is never "z"'):
+        run([assignment(1, ANN)], mapping=MAPPING + compare)

@@ -8,6 +8,7 @@ from django.utils.text import slugify
 
 from analysis.wording import counted
 from annotation.design.analysis_rules import check_analysis
+from annotation.design.comparison_rules import check_against_answers
 from annotation.design.importing.answers import MAIN, SURVEY, Reader
 from annotation.design.importing.batches import read_batches
 from annotation.design.importing.mapping import Question, in_file, read_mapping
@@ -60,6 +61,8 @@ def _design(reader: Reader, rows: Rows) -> Design:
         | {"block": [{"name": MAIN, "show": list(mapping.item)}, *checks, {"name": SURVEY}]}
     )
     check_analysis(design, list(mapping.item), findings)
+    if not findings.errors:
+        check_against_answers(design, rows.responses, findings)
     if findings.errors:
         raise in_file(reader.name, findings.errors)
     rules = (*design.analysis.exclude.values(), *design.analysis.group.values())
