@@ -1,8 +1,11 @@
-"""Intervals and tests that resample whole participants or items, and never single answers.
+"""Intervals and tests that resample whole people and sampled units, and never single answers.
 
-`clusters` names one or two ways in which values belong together, each with a label for every value, as in
-`{"participants": ..., "items": ...}`. `scale` gives the ends of the measure, and is (0, 1) if all values are 0 or 1.
-Missing values are left out. Results depend on the seed, and neither on the order of rows nor on the clusters' labels.
+`clusters` names the ways in which values belong together, each with a label for every value, as in
+`{"participants": ..., "documents": ...}`. `scale` gives the ends of the measure, and is (0, 1) if all values are 0
+or 1. Missing values are left out. Results depend neither on the order of rows nor on the clusters' labels.
+`added` is a variance that the values themselves do not show, such as that of a speed cutoff.
+
+A mean's variance under resampling has a formula. Only statistics of groups' means are really drawn, with `seed`.
 """
 
 from collections.abc import Mapping
@@ -12,27 +15,20 @@ from typing import Any, Literal
 import numpy as np
 
 from analysis.estimates import ALPHA, NO_MARGIN, Difference, Estimate, NotDefined
-from analysis.limits import Gap, Scale, Spread, critical_t, tail
-from analysis.resampling import (
-    Codes,
-    Floats,
-    Sample,
-    codes_of,
-    combined_variance,
-    effective_count,
-    satterthwaite,
-    to_resample,
-)
+from analysis.limits import Scale, tail
+from analysis.resampling import Codes, Floats, codes_of, lies_within
+from analysis.scores import NO_VARIATION, Borrowed, Groups, Scores
+from analysis.units import PARTICIPANTS
 
 Clusters = Mapping[str, Any]
 RESAMPLES = 2_000
-NO_VARIATION = NotDefined("the values do not vary, so there is nothing to resample")
+FEWEST_GROUPS = 20
 
 
 def mean_interval(
-    values: Any, clusters: Clusters, *, scale: Scale | None = None, resamples: int = RESAMPLES, seed: int = 0
+    values: Any, clusters: Clusters, *, scale: Scale | None = None, weights: Any = None, added: float = 0.0
 ) -> Estimate:
-    return _Data(values, clusters, scale=scale).estimate(resamples, seed)
+    return Scores(_numbers(values), clusters, scale=scale, weights=weights).measured(added)[0]
 
 
 def median_interval(
@@ -44,8 +40,12 @@ def median_interval(
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Estimate:
-    """The median of the groups' means. The groups are held fixed: the interval is about these groups and no others."""
-    return _Data(values, clusters, groups=groups, scale=scale).estimate(resamples, seed)
+    """The median of the groups' means. A few groups cannot show how a median varies, so they are held fixed."""
+    grouped = Groups(codes_of(groups), "median", resamples, seed)
+    if 1 < grouped.codes.max(initial=0) + 1 < FEWEST_GROUPS:
+        others = {name: way for name, way in clusters.items() if not _is_same(grouped.codes, codes_of(way))}
+        clusters = others or clusters
+    return Scores(_numbers(values), clusters, scale=scale, groups=grouped).measured()[0]
 
 
 def compare_groups(
@@ -53,67 +53,39 @@ def compare_groups(
     in_a: Any,
     clusters: Clusters,
     *,
+    pairs: Any = None,
     groups: Any = None,
     average: Literal["median", "mean"] = "median",
     margin: float | None = None,
     scale: Scale | None = None,
+    borrowed: Borrowed | None = None,
+    added: float = 0.0,
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Difference:
     """The mean where `in_a` is true less the mean elsewhere, or with `groups` the `average` of group means.
 
-    A cluster can have values on both sides, and is then drawn with all of them.
+    A cluster can have values on both sides, and is then drawn with all of them. With `pairs`, only the pairs that have
+    both sides count, each of them equally, and `n` is their number. Pairing does not change the clusters.
     """
-    data = _Data(values, clusters, groups=groups, in_a=in_a, scale=scale)
-    data.average = _median_of_means if average == "median" else _mean_of_means
-    a, b = (data.part(rows).estimate(resamples, seed) for rows in (data.in_a, ~data.in_a))
-    if lack := data.lack():
-        difference = a.value - b.value if a.n and b.n else lack
-        return Difference(difference, lack, lack, lack, a.n + b.n, a, b, {}, margin, lack)
-    gap = data.gap(resamples, seed)
-    if not gap.variance and not data.scale:
-        return Difference(gap.value, *[NO_VARIATION] * 3, a.n + b.n, a, b, {}, margin, NO_VARIATION)  # type: ignore
-    equivalent = NO_MARGIN if margin is None else gap.p_equivalent(margin)
-    low, high = gap.interval()
-    return Difference(gap.value, low, high, 2 * tail(gap, 0), a.n + b.n, a, b, data.counts, margin, equivalent)
+    numbers, in_a, weights = _numbers(values), np.asarray(in_a, bool), None
+    if pairs is not None:
+        weights, count = _pair_weights(codes_of(pairs), in_a, ~np.isnan(numbers))
+        numbers = np.where(weights > 0, numbers, np.nan)
+    grouped = None if groups is None else Groups(codes_of(groups), average, resamples, seed)
+    scores = Scores(numbers, clusters, scale=scale, weights=weights, groups=grouped, in_a=in_a)
+    result = _difference(scores, margin, borrowed, added)
+    return result if pairs is None else replace(result, n=count)
 
 
-def compare_with(
-    values: Any, fixed: float, clusters: Clusters, *, scale: Scale, resamples: int = RESAMPLES, seed: int = 0
-) -> Difference:
+def compare_with(values: Any, fixed: float, clusters: Clusters, *, scale: Scale) -> Difference:
     """The mean less a value that is known exactly, such as chance. `p` is below 5% when the interval leaves it out."""
-    mean, spread = _Data(values, clusters, scale=scale).measured(resamples, seed)
+    mean, spread = Scores(_numbers(values), clusters, scale=scale).measured()
     known = Estimate(fixed, fixed, fixed, 0)
     if spread is None:
         return Difference(mean.value - fixed if mean.n else mean.low, mean.low, mean.low, mean.low, mean.n, mean, known)
     low, high = mean.low - fixed, mean.high - fixed
     return Difference(mean.value - fixed, low, high, 2 * tail(spread, fixed), mean.n, mean, known, mean.clusters)
-
-
-def compare_paired(
-    a: Any,
-    b: Any,
-    clusters: Clusters | None = None,
-    *,
-    unit: str = "pairs",
-    margin: float | None = None,
-    scale: Scale | None = None,
-    resamples: int = 10_000,
-    seed: int = 0,
-) -> Difference:
-    """The mean of `a[i] - b[i]`. Pairs are resampled whole, or the `clusters` that they lie in, given for each pair."""
-    first, second = _numbers(a), _numbers(b)
-    if len(first) != len(second):
-        raise ValueError(f"a has {len(first)} values and b has {len(second)}. Give both one value for each pair.")
-    whole = ~np.isnan(first + second)
-    ways = {name: np.tile(codes_of(labels)[whole], 2) for name, labels in (clusters or {}).items()}
-    pairs = int(whole.sum())
-    values, in_a = np.concatenate([first[whole], second[whole]]), np.arange(2 * pairs) < pairs
-    ways = ways or {unit: np.tile(np.arange(pairs), 2)}
-    result = compare_groups(values, in_a, ways, margin=margin, scale=scale, resamples=resamples, seed=seed)
-    if result.p is NO_VARIATION and not clusters:
-        result = _by_signs(result, unit, pairs)
-    return replace(result, n=pairs)
 
 
 def paired_bootstrap(a: Any, b: Any, resamples: int = 10_000, seed: int = 0) -> Difference:
@@ -123,15 +95,58 @@ def paired_bootstrap(a: Any, b: Any, resamples: int = 10_000, seed: int = 0) -> 
     """
     if resamples < 2:
         raise ValueError(f"resamples is {resamples}. Give 2 or more; the default is 10,000.")
-    return compare_paired(a, b, resamples=resamples, seed=seed)
+    first, second = _numbers(a), _numbers(b)
+    if len(first) != len(second):
+        raise ValueError(f"a has {len(first)} values and b has {len(second)}. Give both one value for each pair.")
+    side, pairs = np.indices((2, len(first))).reshape(2, -1)
+    values, one_group = np.concatenate([first, second]), np.zeros_like(pairs)
+    result = compare_groups(
+        values, side == 0, {"pairs": pairs}, pairs=pairs, groups=one_group, resamples=resamples, seed=seed
+    )
+    return _by_signs(result) if result.p is NO_VARIATION else result
 
 
-def _by_signs(result: Difference, unit: str, pairs: int) -> Difference:
+def _difference(scores: Scores, margin: float | None, borrowed: Borrowed | None, added: float) -> Difference:
+    a, b = (side.measured()[0] for side in scores.sides())
+    if lack := _lack(scores):
+        difference = a.value - b.value if a.n and b.n else lack
+        return Difference(difference, lack, lack, lack, a.n + b.n, a, b, {}, margin, lack)
+    gap = scores.gap(borrowed, added)
+    if not gap.variance and not scores.scale:
+        return Difference(gap.value, *[NO_VARIATION] * 3, a.n + b.n, a, b, {}, margin, NO_VARIATION)  # type: ignore
+    equivalent = NO_MARGIN if margin is None else gap.p_equivalent(margin)
+    low, high = gap.interval()
+    result = Difference(gap.value, low, high, 2 * tail(gap, 0), a.n + b.n, a, b, scores.counts, margin, equivalent)
+    return replace(result, is_borrowed=borrowed is not None and PARTICIPANTS in scores.ways)
+
+
+def _lack(scores: Scores) -> NotDefined | None:
+    """Why the two sides cannot be compared, if they cannot."""
+    if scores.in_a.all() or not scores.in_a.any():
+        return NotDefined("one side has no answers" if len(scores.values) else "there are no answers")
+    sides = (scores.in_a, ~scores.in_a)
+    few = (name for name, codes in scores.ways.items() if not all(np.ptp(codes[side]) for side in sides))
+    name = next(few, "") if scores.ways else next(iter(scores.clusters), PARTICIPANTS)
+    return NotDefined(f"a comparison needs at least two {name} on each side") if name else None
+
+
+def _is_same(one: Codes, other: Codes) -> bool:
+    return lies_within(one, other) and lies_within(other, one)
+
+
+def _pair_weights(pairs: Any, in_a: Any, present: Any) -> tuple[Floats, int]:
+    """Each value's share of its side of its pair, or 0 if the pair lacks a side, and the number of whole pairs."""
+    sizes = np.bincount(2 * pairs + in_a, present, 2 * pairs.max(initial=0) + 2).reshape(-1, 2)
+    whole = sizes.min(axis=1) > 0
+    return (present & whole[pairs]) / np.maximum(sizes[pairs, in_a.astype(int)], 1), int(whole.sum())
+
+
+def _by_signs(result: Difference) -> Difference:
     """Every pair differs by the same amount. The sign test still holds, and with enough pairs rules out any other."""
-    chance = max(2.0 ** (1 - pairs), 1e-16)
+    chance = max(2.0 ** (1 - result.n), 1e-16)
     limit = result.difference if chance < ALPHA else NO_VARIATION
     p = chance if abs(result.difference) > 1e-12 else 1.0
-    return replace(result, low=limit, high=limit, p=p, clusters={unit: pairs})
+    return replace(result, low=limit, high=limit, p=p, clusters={"pairs": result.n})
 
 
 def _numbers(values: Any) -> Floats:
@@ -141,126 +156,3 @@ def _numbers(values: Any) -> Floats:
     if numbers.ndim != 1 or np.isinf(numbers).any():
         raise ValueError("Give a flat list of finite numbers, with None or NaN where one is missing.")
     return numbers
-
-
-def _median_of_means(sums: Floats, counts: Floats) -> Floats:
-    """For each row, over the groups that have a value in it."""
-    means, present = np.sort(sums / counts, axis=1), np.count_nonzero(counts, axis=1)  # NaN sorts last.
-    rows = np.arange(len(means))
-    return (means[rows, (present - 1) // 2] + means[rows, present // 2]) / 2
-
-
-def _mean_of_means(sums: Floats, counts: Floats) -> Floats:
-    return np.nansum(sums / counts, axis=1) / np.count_nonzero(counts, axis=1)
-
-
-class _Data:
-    """Values with their clusters. A mean is the median of one group's mean, so both take the same path."""
-
-    def __init__(
-        self, values: Any, clusters: Clusters, *, groups: Any = None, in_a: Any = None, scale: Scale | None = None
-    ) -> None:
-        numbers = _numbers(values)
-        kept = ~np.isnan(numbers)
-        self.values, self.average = numbers[kept], _median_of_means
-        self.groups = np.zeros(len(self.values), np.intp) if groups is None else codes_of(np.asarray(groups)[kept])
-        self.in_a = np.ones(len(self.values), bool) if in_a is None else np.asarray(in_a, bool)[kept]
-        self.clusters = {name: codes_of(np.asarray(labels)[kept]) for name, labels in clusters.items()}
-        self.ways = to_resample(self.clusters) if len(self.values) else {}
-        self.counts = {name: int(codes.max()) + 1 for name, codes in self.ways.items()}
-        self.scale = (0.0, 1.0) if scale is None and np.isin(self.values, (0, 1)).all() else scale
-        if self.scale and self.scale[0] == self.scale[1]:
-            self.scale = None
-
-    def part(self, rows: Any) -> "_Data":
-        clusters = {name: codes[rows] for name, codes in self.clusters.items()}
-        part = _Data(self.values[rows], clusters, groups=self.groups[rows])
-        part.scale, part.average = self.scale, self.average
-        return part
-
-    def estimate(self, resamples: int, seed: int) -> Estimate:
-        return self.measured(resamples, seed)[0]
-
-    def measured(self, resamples: int, seed: int) -> tuple[Estimate, Spread | None]:
-        if not len(self.values):
-            return Estimate.not_defined("there are no answers"), None
-        sample, n = Sample(self.values, self.groups, int(self.groups.max()) + 1), len(self.values)
-
-        def statistic(totals: Floats) -> Floats:
-            return self.average(*np.hsplit(totals, 2))[:, None]
-
-        value = float(statistic(sample.totals(np.zeros(n, np.intp)))[0, 0])
-        if not self.ways:
-            lack = NotDefined(f"an interval needs at least two {' or '.join(self.clusters)}")
-            return Estimate(value, lack, lack, n), None
-        variances = self._variances(sample, statistic, resamples, seed)[:, 0]
-        spread = self._at_least_independent(self._spread(value, variances, self.in_a))
-        if not spread.variance and not self.scale:
-            return Estimate(value, NO_VARIATION, NO_VARIATION, n), None
-        return Estimate(value, *spread.interval(), n, self.counts), spread
-
-    def lack(self) -> NotDefined | None:
-        """Why the two sides cannot be compared, if they cannot."""
-        if self.in_a.all() or not self.in_a.any():
-            return NotDefined("one side has no answers" if len(self.values) else "there are no answers")
-        for name, codes in (self.ways or self.clusters).items():
-            if not np.ptp(codes[self.in_a]) or not np.ptp(codes[~self.in_a]):
-                return NotDefined(f"a comparison needs at least two {name} on each side")
-        return None
-
-    def gap(self, resamples: int, seed: int) -> Gap:
-        size, sides = int(self.groups.max()) + 1, (self.in_a, ~self.in_a)
-        sample = Sample(self.values, self.groups + size * ~self.in_a, 2 * size)
-
-        def statistic(totals: Floats) -> Floats:
-            a_sums, b_sums, a_counts, b_counts = np.hsplit(totals, 4)
-            a, b = self.average(a_sums, a_counts), self.average(b_sums, b_counts)
-            return np.column_stack([a, b, a - b])
-
-        with np.errstate(invalid="ignore"):
-            values = statistic(sample.totals(np.zeros(len(self.values), np.intp)))[0]
-        variances = self._variances(sample, statistic, resamples, seed)
-        a, b = (self._spread(float(values[side]), variances[:, side], rows) for side, rows in enumerate(sides))
-        freedoms = [self._welch(codes, row[:2]) for codes, row in zip(self.ways.values(), variances, strict=False)]
-        freedom = _joint_freedom(variances[:, 2], np.array(freedoms))
-        answers = max(int(rows.sum()) for rows in sides)
-        return Gap(a, b, float(variances[-1, 2]), freedom, answers)
-
-    def _variances(self, sample: Sample, statistic: Any, resamples: int, seed: int) -> Floats:
-        variances = combined_variance(sample, list(self.ways.values()), statistic, resamples, seed)
-        rounding = (1e-12 * np.abs(self.values).max()) ** 2
-        return np.where(variances > rounding, variances, 0.0)
-
-    def _spread(self, value: float, variances: Floats, rows: Any) -> Spread:
-        freedoms = np.array([_freedom(codes[rows]) for codes in self.ways.values()])
-        freedom = _joint_freedom(variances, freedoms)
-        return Spread(value, float(variances[-1]), freedom, freedoms.min() + 1, self.scale)
-
-    def _at_least_independent(self, spread: Spread) -> Spread:
-        """A few clusters can agree by luck. A mean is never surer than it would be if its answers were independent."""
-        n = len(self.values)
-        if self.groups.any() or not np.ptp(self.values):
-            return spread
-        plain = replace(spread, variance=float(np.sort(self.values).var(ddof=1)) / n, freedom=n - 1)
-        return max(spread, plain, key=lambda s: s.variance * critical_t(s.freedom) ** 2)
-
-    def _welch(self, clusters: Codes, variances: Floats) -> float:
-        """Clusters that are on both sides count once.
-
-        A small side can look steady by luck, so this is never more than if both sides' clusters varied alike.
-        """
-        each = np.array([_freedom(clusters[self.in_a]), _freedom(clusters[~self.in_a])])
-        if_alike = satterthwaite(1 / (each + 1), each)
-        return min(satterthwaite(variances, each), if_alike, max(_freedom(clusters), each.max()))
-
-
-def _joint_freedom(variances: Floats, freedoms: Floats) -> float:
-    """Of the last variance, which joins the others. One from very few clusters can be small by luck, so weighs more."""
-    parts, total = variances[:-1], variances[-1]
-    weights = parts * np.array([critical_t(freedom) ** 2 for freedom in freedoms])
-    shrink = (total / parts.sum()) ** 2 if total else 1
-    return float(max(shrink * satterthwaite(weights, freedoms), freedoms.min()))
-
-
-def _freedom(clusters: Codes) -> float:
-    return max(effective_count(clusters) - 1, 1)

@@ -1,16 +1,21 @@
 """Runs the comparisons that a plan declares."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
-from analysis.bootstrap import compare_groups, compare_paired
 from analysis.clusters import clusters
+from analysis.cutoff_variance import cutoff_variance
 from analysis.dataset import Dataset
 from analysis.estimates import ALPHA, Difference, holm, is_defined
 from analysis.factors import factor
-from analysis.measures import Measure, measure
+from analysis.layout import ENOUGH_FREEDOM, NO_LEVEL, Layout, borrow
+from analysis.measures import Measure, measure, without_verdict
+from analysis.memo import per_dataset
 from analysis.plan import Comparison
+from analysis.resampling import Codes
+from analysis.scores import Borrowed
 from analysis.series import PEOPLE
 from analysis.wording import fold
 
@@ -55,38 +60,51 @@ def p_of(comparison: Comparison, result: Difference) -> float:
 
 
 def compare(data: Dataset, measured: Measure, comparison: Comparison) -> Difference:
-    rows, in_a = _sides(data, measured, comparison)
-    if not comparison.paired_on:
-        ways = clusters(data, rows)
-        result = compare_groups(rows["score"], in_a, ways, margin=comparison.margin, scale=measured.scale)
-        people = {"participants": rows["participant"][rows["person"]].nunique()}
-        return replace(result, clusters={name: people.get(name, count) for name, count in result.clusters.items()})
-    pairs = factor(data, rows, comparison.paired_on)
-    a, b = (rows["score"][side].groupby(pairs[side], observed=False).mean() for side in (in_a, ~in_a))
-    unit = f"{comparison.paired_on} pairs"
-    return compare_paired(a, b, unit=unit, margin=comparison.margin, scale=measured.scale)
+    """The first side less the second. People and units on both sides pair them, with or without `paired_on`."""
+    levels = levels_of(factor(data, measured.rows, comparison.column), comparison)
+    rows, levels = measured.rows[levels < NO_LEVEL], levels[levels < NO_LEVEL]
+    in_a = pd.Series(levels == 0, rows.index)
+    rows, lack = measured.comparable(data, rows, in_a)
+    result = lay_out(data, rows, levels, comparison).test(
+        rows["score"].to_numpy(float),
+        comparison.margin,
+        measured.scale,
+        borrowed=None if measured.is_share else _borrowed(data, rows, comparison),
+        added=cutoff_variance(data, rows, in_a),
+    )
+    return without_verdict(result, lack)
 
 
-def is_too_sure(data: Dataset, outcome: Outcome) -> bool:
-    """Whether a paired test takes pairs as independent although people who are on one side alone link them."""
-    if not outcome.comparison.paired_on or data.plan.resample == "items":
-        return False
-    rows, in_a = _sides(data, outcome.measure, outcome.comparison)
-    given = pd.DataFrame({"side": in_a, "pair": factor(data, rows, outcome.comparison.paired_on)})[rows["person"]]
-    each = given.groupby(rows["participant"], observed=True).nunique()
-    return bool(((each["side"] == 1) & (each["pair"] > 1)).mean() > 0.5)
+def lay_out(data: Dataset, rows: pd.DataFrame, levels: Codes, comparison: Comparison) -> Layout:
+    pairs = np.asarray(factor(data, rows, comparison.paired_on).cat.codes, np.intp) if comparison.paired_on else None
+    return Layout(levels, clusters(data, rows, sides=levels), pairs)
 
 
-def _sides(data: Dataset, measured: Measure, comparison: Comparison) -> tuple[pd.DataFrame, pd.Series]:
-    """The rows that are compared, and which of them are on the first side."""
-    levels = factor(data, measured.rows, comparison.column)
-    in_a, in_b = (_has(levels, value) for value in comparison.between)
-    return measured.rows[in_a | in_b], in_a[in_a | in_b]
+def levels_of(values: pd.Series, comparison: Comparison) -> Codes:
+    """0 on the first side, 1 on the second, 2 where the column has no value, and higher for its other values."""
+    known = list(values.cat.categories)
+    levels = np.append(np.arange(len(known)) + NO_LEVEL + 1, NO_LEVEL)  # A missing value has the code -1.
+    for side, value in reversed(list(enumerate(comparison.between))):
+        is_exact = value in known
+        levels[:-1][np.array([k == value if is_exact else fold(k) == fold(value) for k in known], bool)] = side
+    return levels[values.cat.codes.to_numpy()]
 
 
-def _has(levels: pd.Series, value: str) -> pd.Series:
-    known = list(levels.cat.categories)
-    return levels.isin([value] if value in known else [level for level in known if fold(level) == fold(value)])
+def _borrowed(data: Dataset, rows: pd.DataFrame, comparison: Comparison) -> Borrowed | None:
+    """From all that the people of these rows rated on the same question."""
+    people = frozenset(rows["participant"].unique())
+    if len(people) > ENOUGH_FREEDOM or not rows["person"].all():
+        return None
+    rated = _rated_by(data, people, frozenset(rows["question"].unique()), comparison.column)
+    levels = levels_of(rated["level"], comparison)
+    values = np.where((levels > NO_LEVEL) | rated.index.isin(rows.index), rated["value"], np.nan)
+    return borrow(values, levels, rated["person"].to_numpy())
+
+
+@per_dataset
+def _rated_by(data: Dataset, people: frozenset[str], questions: frozenset[str], column: str) -> pd.DataFrame:
+    rows = data.answers[data.answers["participant"].isin(people) & data.answers["question"].isin(questions)]
+    return rows[["value"]].assign(level=factor(data, rows, column), person=pd.factorize(rows["participant"])[0])
 
 
 def _across_series(data: Dataset, comparison: Comparison) -> bool:

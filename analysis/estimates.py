@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from analysis.wording import listed
+
 ALPHA = 0.05
 
 
@@ -43,7 +45,7 @@ def json_number(number: float) -> float | None:
 
 
 def _in_words(clusters: Mapping[str, int]) -> str:
-    return " and ".join(f"{count:,} {name}" for name, count in clusters.items())
+    return listed(f"{count:,} {name}" for name, count in clusters.items())
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ class Difference:
     clusters: Mapping[str, int] = field(default_factory=dict)
     margin: float | None = None
     p_equivalent: float = NO_MARGIN  # Two one-sided tests. A small value shows the difference to be inside the margin.
+    is_borrowed: bool = False  # Whether other levels of the compared column helped to estimate its variance.
 
     @property
     def resampled(self) -> str:
@@ -110,6 +113,13 @@ class Difference:
 def _json_p(p: float) -> float | None:
     """To significant figures, since a small p-value must not become zero."""
     return float(f"{p:.8g}") if is_defined(p) else None
+
+
+def intervals_note(rows: Iterable[Mapping[str, Any]]) -> str:
+    """A sentence for a table's note, after a space, that names what its intervals resample. Blank if it has none."""
+    estimates = (cell for row in rows for cell in row.values() if isinstance(cell, Estimate))
+    resampled = listed(dict.fromkeys(name for estimate in estimates for name in estimate.clusters))
+    return f" Intervals are 95%, and resample {resampled}." * bool(resampled)
 
 
 def holm(p_values: Iterable[float]) -> list[float]:

@@ -54,11 +54,19 @@ class Plan:
             f"Analyse {listed(map(quoted, self.blocks)) or 'every screen that has an item and is not a check'}.",
             *([f"Break the results down by {listed(self.by, 'and then')}."] if self.by else []),
             *(f"Repeat the results for each answer to {quoted(name)}." for name in self.split),
-            f"Resample {self.resample.replace('both', 'both participants and items')} for intervals and tests.",
+            f"Resample {self._resampled()} for intervals and tests.",
             *(f"Exclude, as {quoted(name)}, people who {rule.broken()}." for name, rule in self.exclude.items()),
             *(f"Show the subgroup {quoted(name)}: people who {rule.met()}." for name, rule in self.group.items()),
             *(f"Compare by {comparison}." for comparison in self.compare),
         ]
+
+    def _resampled(self) -> str:
+        units = "items, together where the design shows that they share a sampled unit such as a document,"
+        if self.units is not None:
+            units = (
+                f"items, together where they share {listed(map(quoted, self.units), 'or')}," if self.units else "items"
+            )
+        return {"both": f"both participants and {units}", "items": units}.get(self.resample, self.resample)
 
 
 def _known(kind: Any, stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The chance that a report's test finds an effect, from made-up answers to a study's real screens.
 
-Each answer has a normal latent score, shared in part with its item and its person. Cuts on that score make it right or
-wrong, or a rating. The same test as in a report then runs on those answers.
+Each answer has a normal latent score, shared in part with its item, its units and its person. Cuts on that score make
+it right or wrong, or a rating. The same test as in a report then runs on those answers, with the same clusters.
 """
 
 from collections.abc import Iterator
@@ -11,25 +11,24 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr
 
-from analysis.bootstrap import compare_groups, compare_paired, compare_with
+from analysis.bootstrap import compare_with
 from analysis.estimates import Difference, is_defined
+from analysis.layout import Layout, borrow
 from analysis.resampling import Codes, Floats
-
-RESAMPLES = 400  # They give only a variance, and their error averages out over the trials.
 
 
 @dataclass(frozen=True)
-class Layout:
+class Screens:
     """One entry for each answer that a test would use."""
 
     person: Codes
     item: Codes
-    in_a: np.ndarray
-    pair: Codes | None = None
+    units: tuple[Codes, ...]  # What items have in common, whether or not the test resamples it.
+    layout: Layout
 
-    def where(self, kept: np.ndarray) -> "Layout":
-        pair = None if self.pair is None else self.pair[kept]
-        return Layout(self.person[kept], self.item[kept], self.in_a[kept], pair)
+    def where(self, kept: np.ndarray) -> "Screens":
+        units = tuple(codes[kept] for codes in self.units)
+        return Screens(self.person[kept], self.item[kept], units, self.layout.where(kept))
 
 
 @dataclass(frozen=True)
@@ -46,19 +45,19 @@ class World:
 
 @dataclass(frozen=True)
 class Test:
-    resample: str
     margin: float | None = None
     against_b: bool = False  # Every answer is on side a, and `World.b` is a fixed value.
+    is_rating: bool = False
 
 
-def trials(layout: Layout, world: World, test: Test, count: int, seed: int) -> Iterator[Difference]:
+def trials(screens: Screens, world: World, test: Test, count: int, seed: int) -> Iterator[Difference]:
     rng, values = np.random.default_rng(seed), np.array(world.values)
     cuts = np.linspace(-2, 2, len(values) + 1)[1:-1]
     shift_a, shift_b = (_shift(values, cuts, mean) for mean in (world.a, world.b))
     for _ in range(count):
-        kept = layout.where((rng.random(layout.person.max(initial=0) + 1) >= world.excluded)[layout.person])
-        scores = values[np.searchsorted(cuts, _latent(kept, world, rng) + np.where(kept.in_a, shift_a, shift_b))]
-        yield _tested(scores, kept, world, test)
+        kept = screens.where((rng.random(screens.person.max(initial=0) + 1) >= world.excluded)[screens.person])
+        latent = _latent(kept, world, rng) + np.where(kept.layout.levels == 0, shift_a, shift_b)
+        yield _tested(values[np.searchsorted(cuts, latent)], kept, world, test)
 
 
 def p_of(result: Difference, world: World) -> float:
@@ -73,28 +72,21 @@ def _shift(values: Floats, cuts: Floats, mean: float) -> float:
     return float(brentq(lambda shift: values[0] + np.diff(values) @ ndtr(shift - cuts) - mean, -40, 40))
 
 
-def _latent(layout: Layout, world: World, rng: np.random.Generator) -> Floats:
+def _latent(screens: Screens, world: World, rng: np.random.Generator) -> Floats:
     def effect(codes: Codes) -> Floats:
         return rng.normal(size=codes.max(initial=0) + 1)[codes]
 
-    # The items of a pair are alike, but not the same: they share half of what makes an item easy.
-    items = effect(layout.item) if layout.pair is None else (effect(layout.item) + effect(layout.pair)) / np.sqrt(2)
+    # Items of one unit are alike, but not the same: their units make half of what makes an item easy.
+    items = effect(screens.item)
+    if screens.units:
+        items = (items + sum(map(effect, screens.units)) / np.sqrt(len(screens.units))) / np.sqrt(2)
     shares = np.sqrt([world.item_icc, world.person_icc, 1 - world.item_icc - world.person_icc])
-    return shares @ [items, effect(layout.person), rng.normal(size=len(layout.item))]
+    return shares @ [items, effect(screens.person), rng.normal(size=len(screens.item))]
 
 
-def _tested(scores: Floats, layout: Layout, world: World, test: Test) -> Difference:
-    both = {"participants": layout.person, "items": layout.item}
-    ways = {name: codes for name, codes in both.items() if test.resample in (name, "both")}
-    scale = (world.values[0], world.values[-1])
+def _tested(scores: Floats, screens: Screens, world: World, test: Test) -> Difference:
+    layout, scale = screens.layout, (world.values[0], world.values[-1])
     if test.against_b:
-        return compare_with(scores, world.b, ways, scale=scale, resamples=RESAMPLES)
-    if layout.pair is None:
-        return compare_groups(scores, layout.in_a, ways, margin=test.margin, scale=scale, resamples=RESAMPLES)
-    a, b = (_means(scores, layout.pair, side) for side in (layout.in_a, ~layout.in_a))
-    return compare_paired(a, b, margin=test.margin, scale=scale, resamples=RESAMPLES)
-
-
-def _means(scores: Floats, pairs: Codes, side: np.ndarray) -> Floats:
-    with np.errstate(invalid="ignore"):
-        return np.bincount(pairs, scores * side) / np.bincount(pairs, side)
+        return compare_with(scores, world.b, layout.ways, scale=scale)
+    borrowed = borrow(scores, layout.levels, screens.person) if test.is_rating else None
+    return layout.test(scores, test.margin, scale, borrowed=borrowed)

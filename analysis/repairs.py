@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from analysis.bootstrap import mean_interval
+from analysis.bootstrap import compare_groups, mean_interval
 from analysis.clusters import clusters
 from analysis.dataset import Dataset
-from analysis.estimates import Estimate
+from analysis.estimates import Difference, Estimate
 from analysis.factors import natural
+from analysis.limits import Scale
+from analysis.resampling import Codes
+from analysis.units import ITEMS
 
 BASELINE = "none"
 PAPER_ORDER = (BASELINE, "markup_mask", "annotated_report", "procedural", "subquestions", "decision_tree")
@@ -48,10 +51,32 @@ def critiques(data: Dataset) -> pd.DataFrame:
 
 
 def mean_over_examples(data: Dataset, rows: pd.DataFrame, column: str) -> Estimate:
-    """An example's five rationales are not independent, so it is examples that stand where the plan says items."""
-    ways = clusters(data, rows.assign(item=rows["example"]))
-    named = {name.replace("items", "examples"): labels for name, labels in ways.items()}
-    return mean_interval(rows[column], named, scale=None if column == "seconds" else (0, 1))
+    return mean_interval(rows[column], example_clusters(data, rows), scale=_scale(column))
+
+
+def paired_difference(data: Dataset, rows: pd.DataFrame, column: str, in_a: pd.Series, pairs: pd.Series) -> Difference:
+    ways = example_clusters(data, rows, in_a.to_numpy(np.intp))
+    return compare_groups(rows[column], in_a, ways, pairs=pairs, scale=_scale(column))
+
+
+def as_answers(data: Dataset, made: pd.DataFrame) -> pd.DataFrame:
+    """Generations as a model's answers. Each takes an item of its example, and so its passage, if one was shown."""
+    shown = data.responses.reindex(columns=["item.example", "item"]).drop_duplicates("item.example")
+    items = dict(shown.to_numpy())
+    return made.assign(item=[items.get(example, example) for example in made["example"]], participant="", person=False)
+
+
+def example_clusters(data: Dataset, rows: pd.DataFrame, sides: Codes | None = None) -> dict[str, Codes]:
+    """The study's clusters. An example's rationales are not independent, however few the examples are."""
+    ways = clusters(data, rows, sides=sides)
+    if ITEMS in ways:
+        del ways[ITEMS]
+        ways["examples"] = pd.factorize(rows["example"])[0]
+    return ways
+
+
+def _scale(column: str) -> Scale | None:
+    return None if column == "seconds" else (0, 1)
 
 
 def _first_answers(data: Dataset, rows: pd.DataFrame) -> pd.Series:

@@ -1,4 +1,4 @@
-"""The cluster bootstrap: how much a statistic varies when whole participants or items are drawn again."""
+"""Clusters as codes, and the bootstrap: how much a statistic varies when whole clusters are drawn again."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ Codes = NDArray[np.intp]
 # Takes totals, with a row for each resample. Gives a row for each resample, with a column for each statistic.
 Statistic = Callable[[Floats], Floats]
 CELLS_AT_ONCE = 1_000_000
+ALONE = -1  # The label of an answer that is in no cluster of some kind, as a model's has no person.
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Sample:
 def codes_of(labels: Any) -> Codes:
     """Numbered from 0, in the order of the labels as text."""
     array = np.asarray(labels)
+    if array.dtype.kind == "i" and len(array) and array.min() >= 0 and array.max() < 8 * len(array):
+        return (np.cumsum(np.bincount(array) > 0) - 1)[array]  # Faster than sorting.
     return np.unique(array if array.dtype.kind in "iub" else array.astype(str), return_inverse=True)[1]
 
 
@@ -39,17 +42,30 @@ def crossed(first: Codes, second: Codes) -> Codes:
     return codes_of(first * (second.max() + 1) + second)
 
 
-def to_resample(clusters: Mapping[str, Codes]) -> dict[str, Codes]:
-    """Leaves out a kind of cluster of which there is only one, or that lies wholly inside the other kind."""
-    varied = {name: codes for name, codes in clusters.items() if codes.max() > 0}
-    if len(varied) == 2:
-        (first, one), (second, other) = varied.items()
-        pairs = crossed(one, other).max()
-        if pairs == other.max():
-            del varied[second]
-        elif pairs == one.max():
-            del varied[first]
-    return varied
+def lies_within(inner: Codes, outer: Codes) -> bool:
+    some = np.zeros(inner.max() + 1, np.intp)
+    some[inner] = outer
+    return bool((some[inner] == outer).all())
+
+
+def to_resample(clusters: Mapping[str, Any]) -> tuple[dict[str, Codes], dict[str, int]]:
+    """Codes for each kind of cluster that counts, and how many clusters it has.
+
+    A kind does not count if it has only one cluster, or lies wholly inside another. Of equal kinds, the first counts.
+    """
+    ways, counts = {}, {}
+    for name, labels in ((name, np.asarray(labels)) for name, labels in clusters.items()):
+        alone = labels == ALONE if labels.dtype.kind == "i" else np.zeros(len(labels), bool)
+        codes = np.empty(len(labels), np.intp)
+        codes[~alone] = codes_of(labels[~alone])
+        counts[name] = int(codes[~alone].max(initial=-1)) + 1
+        codes[alone] = counts[name] + np.arange(alone.sum())
+        if counts[name] and codes.any():
+            ways[name] = codes
+    for name in reversed(list(ways)):
+        if any(other != name and lies_within(ways[name], codes) for other, codes in ways.items()):
+            del ways[name]
+    return ways, {name: counts[name] for name in ways}
 
 
 def effective_count(clusters: Codes) -> float:
@@ -79,22 +95,6 @@ def _weights(counts: Codes, resamples: int, rng: np.random.Generator) -> Iterato
         else:
             drawn = kind_of[rng.integers(clusters, size=(rows, clusters))] + kinds * np.arange(rows)[:, None]
             yield np.bincount(drawn.ravel(), minlength=rows * kinds).reshape(rows, kinds).astype(float)
-
-
-def combined_variance(sample: Sample, ways: list[Codes], statistic: Statistic, resamples: int, seed: int) -> Floats:
-    """A row for each way of clustering, and a last row for all of them together.
-
-    With two ways, each counts the noise of single answers, so one share of that is taken off again (Cameron, Gelbach
-    and Miller). Drawing both ways at once would count it three times.
-    """
-
-    def variance(clusters: Codes) -> Floats:
-        count = max(effective_count(clusters), 2)
-        return bootstrap_variance(sample.totals(clusters), statistic, resamples, seed) * count / (count - 1)
-
-    parts = np.array([variance(clusters) for clusters in ways])
-    shared = variance(crossed(*ways)) if len(ways) == 2 else 0
-    return np.vstack([parts, np.maximum(parts.sum(axis=0) - shared, parts.max(axis=0))])
 
 
 def satterthwaite(variances: Floats, freedoms: Floats) -> float:

@@ -2,196 +2,53 @@
 
     python -m benchmarks.coverage [--trials N] [--seed N] [--only WORDS]
 
-People and items each have a normal effect on a latent scale, and a threshold on it makes a right answer or a rating.
-Each trial draws them anew. Exits 1 if a design of the examples' size is outside 93-97%, or a test is above 6.5%.
-Designs marked "hard" are at the method's edge: an interval may be too wide there, but not too narrow.
+Each trial draws the people, the items and their effects anew. Exits 1 if a design is outside 93-97%, or a test is above
+6.5% or short of its power. Designs marked "hard" are at the method's edge: an interval may be too wide there.
 """
 
 import argparse
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.special import ndtr, ndtri
-from scipy.stats import multivariate_normal
 
-from analysis import paired_bootstrap
-from analysis.bootstrap import compare_groups, compare_with, mean_interval, median_interval
 from analysis.estimates import ALPHA, Difference
-from analysis.measures import clusters
-from analysis.reliability import alpha_interval
+from benchmarks.simulated import arrays, reports
+from benchmarks.simulated.design import Design, Family
 
-Rng = np.random.Generator
-Layout = dict[str, np.ndarray]
-PEOPLE_SD, ITEM_SD = 0.5, 0.6
-TOTAL_SD = np.sqrt(1 + PEOPLE_SD**2 + ITEM_SD**2)
 COVERAGE, MOST_REJECTED = (0.93, 0.97), 0.065
-
-
-def batches(count: int, people: int, items: int) -> Layout:
-    """So many batches of items, each answered by its own people."""
-    batch, person, item = np.indices((count, people, items)).reshape(3, -1)
-    return {"participants": batch * people + person, "items": batch * items + item}
-
-
-def uneven(rng: Rng) -> Layout:
-    """A crowd in which a few people do most of the work."""
-    keenness = rng.lognormal(0, 1, 60)
-    people = [rng.choice(60, 3, replace=False, p=keenness / keenness.sum()) for _ in range(200)]
-    return {"participants": np.concatenate(people), "items": np.repeat(np.arange(200), 3)}
-
-
-def latent(rng: Rng, layout: Layout) -> np.ndarray:
-    """Standard normal, and correlated within each person and each item."""
-    people, items = layout["participants"], layout["items"]
-    shared = rng.normal(0, PEOPLE_SD, people.max() + 1)[people] + rng.normal(0, ITEM_SD, items.max() + 1)[items]
-    return (shared + rng.normal(size=len(people))) / TOTAL_SD
-
-
-def right(rng: Rng, layout: Layout, accuracy: Any) -> np.ndarray:
-    return latent(rng, layout) < ndtri(accuracy)
-
-
-def accuracy(layout: Layout | Callable[[Rng], Layout], truth: float) -> Callable[[Rng], tuple[Any, float]]:
-    def trial(rng: Rng) -> tuple[Any, float]:
-        drawn = layout(rng) if callable(layout) else layout
-        return mean_interval(right(rng, drawn, truth), drawn), truth
-
-    return trial
-
-
-def rating(rng: Rng) -> tuple[Any, float]:
-    layout, cuts = batches(4, 4, 5), np.array([-1.6, -0.9, -0.2, 0.7])
-    return mean_interval(1 + np.searchsorted(cuts, latent(rng, layout)), layout, scale=(1, 5)), 1 + ndtr(-cuts).sum()
-
-
-def median(prompts: int, items: int, least: float, most: float) -> Callable[[Rng], tuple[Any, float]]:
-    layout, truths = batches(prompts * items, 3, 1), np.linspace(least, most, prompts)
-    prompt = layout["items"] // items
-    return lambda rng: (median_interval(right(rng, layout, truths[prompt]), prompt, layout), np.median(truths))
-
-
-def between(
-    layout: Layout, in_a: np.ndarray, a: float, b: float, margin: float | None = None
-) -> Callable[[Rng], tuple[Any, float]]:
-    return lambda rng: (compare_groups(right(rng, layout, np.where(in_a, a, b)), in_a, layout, margin=margin), a - b)
-
-
-def between_medians(rng: Rng) -> tuple[Any, float]:
-    layout, truths = batches(120, 3, 1), np.tile(np.linspace(0.6, 0.9, 5), 2)
-    prompt = layout["items"] // 12
-    return compare_groups(right(rng, layout, truths[prompt]), prompt < 5, layout, groups=prompt), 0.0
-
-
-def against_a_model(layout: Layout) -> Callable[[Rng], tuple[Any, float]]:
-    """The model finds the same items hard as people do, and is as accurate as they are."""
-    items, people = np.unique(layout["items"]), layout["participants"]
-    rows = pd.DataFrame({"participant": [*people, *[-1] * len(items)], "item": [*layout["items"], *items]})
-    rows["person"] = person = rows["participant"].to_numpy() >= 0
-
-    def trial(rng: Rng) -> tuple[Any, float]:
-        own = np.append(rng.normal(0, PEOPLE_SD, people.max() + 1)[people], rng.normal(0, PEOPLE_SD, len(items)))
-        scores = own + rng.normal(0, ITEM_SD, len(items))[rows["item"]] + rng.normal(size=len(rows))
-        return compare_groups(scores / TOTAL_SD < ndtri(0.75), person, clusters(rows, "both")), 0.0
-
-    return trial
-
-
-def equal_wins(rng: Rng) -> tuple[Any, float]:
-    layout = batches(4, 4, 5)
-    return compare_with(right(rng, layout, 0.5), 0.5, layout, scale=(0, 1)), 0.0
-
-
-def paired(pairs: int, a: float, b: float) -> Callable[[Rng], tuple[Any, float]]:
-    layout = batches(pairs, 1, 1)
-    both = {name: np.tile(labels, 2) for name, labels in layout.items()}
-    return lambda rng: (paired_bootstrap(*np.split(right(rng, both, np.repeat([a, b], pairs)), 2)), a - b)
-
-
-def paired_times(rng: Rng) -> tuple[Any, float]:
-    a, b = np.exp(4 + rng.normal(0, 0.4, 60) + rng.normal(0, 0.4, (2, 60)))
-    return paired_bootstrap(a, b, resamples=2_000), 0.0
-
-
-def alpha(items: int, raters: int, cuts: list[float], level: str) -> Callable[[Rng], tuple[Any, float]]:
-    """The truth is the correlation between two raters' mid-ranks, which for two categories is also nominal alpha."""
-    shared, edges = 0.7, np.array([-9, *cuts, 9])
-    below = multivariate_normal(cov=[[1, shared], [shared, 1]], seed=0).cdf(np.stack(np.meshgrid(edges, edges), -1))
-    joint, ranks = np.diff(np.diff(below, axis=0), axis=1), (ndtr(edges[:-1]) + ndtr(edges[1:])) / 2 - 0.5
-    truth = ranks @ joint @ ranks / (joint.sum(axis=0) @ ranks**2)
-
-    def trial(rng: Rng) -> tuple[Any, float]:
-        seen = np.sqrt(shared) * rng.normal(size=(items, 1)) + np.sqrt(1 - shared) * rng.normal(size=(items, raters))
-        return alpha_interval(np.searchsorted(cuts, seen).tolist(), level), truth
-
-    return trial
+DESIGNS = [*reports.DESIGNS, *arrays.DESIGNS]
 
 
 @dataclass(frozen=True)
-class Design:
-    name: str
-    trial: Callable[[Rng], tuple[Any, float]]
-    hard: bool = False
+class Shares:
+    """Of the trials. Each is None where the design does not measure it."""
+
+    covered: float | None
+    rejected: float | None  # Of true nulls.
+    power: float | None
+
+    def meet(self, design: Design) -> bool:
+        covers = self.covered is None or COVERAGE[0] <= self.covered <= (1 if design.hard else COVERAGE[1])
+        return covers and (self.rejected or 0) <= MOST_REJECTED and (self.power or 0) >= design.least_power
 
 
-ONE_EACH, CROSSED, BATCHED, LARGE = batches(110, 3, 1), batches(1, 20, 32), batches(8, 3, 5), batches(400, 3, 1)
-SMALL = batches(16, 5, 1)
-DESIGNS = [
-    Design("Accuracy: 60 items, 3 people each, one answer a person", accuracy(batches(60, 3, 1), 0.8)),
-    Design("Accuracy: 2,000 items, 3 people each, one answer a person", accuracy(batches(2_000, 3, 1), 0.8)),
-    Design("Accuracy: 12 items, 3 people each, one answer a person", accuracy(batches(12, 3, 1), 0.75)),
-    Design("Accuracy: 40 items in batches of 5, 3 people a batch", accuracy(BATCHED, 0.8)),
-    Design("Accuracy: 20 people by the same 32 items", accuracy(CROSSED, 0.75)),
-    Design("Accuracy: 200 items, 3 of 60 people each, uneven loads", accuracy(uneven, 0.8)),
-    Design("Rating from 1 to 5: 20 items in batches of 5, 4 people a batch", rating),
-    Design("Median of 5 prompts' means, 12 items each", median(5, 12, 0.6, 0.9)),
-    Design("Median of 10 prompts' means, 5 items each", median(10, 5, 0.2, 0.8)),
-    Design("No difference: 60 items against 50", between(ONE_EACH, ONE_EACH["items"] < 60, 0.75, 0.75)),
-    Design("No difference: 200 items against 200", between(LARGE, LARGE["items"] < 200, 0.75, 0.75)),
-    Design("No difference: 8 items against 8", between(SMALL, SMALL["items"] < 8, 0.6, 0.6)),
-    Design("Difference of 20 points: 60 items against 50", between(ONE_EACH, ONE_EACH["items"] < 60, 0.85, 0.65)),
-    Design("No difference: 10 people against 10, same items", between(CROSSED, CROSSED["participants"] < 10, 0.7, 0.7)),
-    Design("No difference: 16 items against 16, same people", between(CROSSED, CROSSED["items"] < 16, 0.7, 0.7)),
-    Design("No difference: two kinds of item within batches", between(BATCHED, BATCHED["items"] % 2 == 0, 0.7, 0.7)),
-    Design("No difference: a model against 40 people, on 100 items in batches", against_a_model(batches(10, 4, 10))),
-    Design("No difference: medians of 5 prompts' means", between_medians),
-    Design("Win rate of 50%: 20 items in batches of 5, 4 people a batch", equal_wins),
-    Design("No difference: 60 pairs, right or wrong", paired(60, 0.5, 0.5)),
-    Design("Difference of 15 points: 100 pairs, right or wrong", paired(100, 0.65, 0.5)),
-    Design("No difference: 60 pairs of skewed times", paired_times),
-    Design("Difference at the margin: 200 items against 200", between(LARGE, LARGE["items"] < 200, 0.8, 0.7, 0.1)),
-    Design("Nominal α: 60 items, 3 people each", alpha(60, 3, [0.3], "nominal")),
-    Design("Ordinal α: 20 items, 4 people each", alpha(20, 4, [-1.2, -0.5, 0.2, 1], "ordinal")),
-    Design("Accuracy of 97%: 12 items, 3 people each", accuracy(batches(12, 3, 1), 0.97), hard=True),
-    Design("Accuracy: 5 items, 3 people each", accuracy(batches(5, 3, 1), 0.7), hard=True),
-    Design("Accuracy: 4 people by the same 32 items", accuracy(batches(1, 4, 32), 0.75), hard=True),
-    Design("Accuracy: 3 people by the same 200 items", accuracy(batches(1, 3, 200), 0.75), hard=True),
-    Design(
-        "No difference: a model against 10 people, on the same 200 items",
-        against_a_model(batches(1, 10, 200)),
-        hard=True,
-    ),
-    Design("No difference: 3 people against 17", between(CROSSED, CROSSED["participants"] < 3, 0.7, 0.7), hard=True),
-    Design("No difference: 8 pairs, right or wrong", paired(8, 0.5, 0.5), hard=True),
-]
-
-
-def measure(design: Design, trials: int, seed: int) -> tuple[float, float | None]:
-    """The share of intervals that cover, and of true nulls rejected. An interval that is not defined does not cover."""
+def measure(design: Design, trials: int, seed: int) -> Shares:
+    """An interval that is not defined does not cover."""
     rng = np.random.default_rng([seed, *design.name.encode()])
     results = [design.trial(rng) for _ in range(trials)]
+    covered = [result.low <= truth <= result.high for result, truth in results if not isinstance(result, Family)]
     rejected = [p < ALPHA for result, truth in results if (p := _p_of_true_null(result, truth)) is not None]
-    covered = np.mean([result.low <= truth <= result.high for result, truth in results])
-    return float(covered), float(np.mean(rejected)) if rejected else None
+    found = [result.low > 0 for result, _ in results if design.least_power]
+    return Shares(*(fmean(hits) if hits else None for hits in (covered, rejected, found)))
 
 
 def _p_of_true_null(result: Any, truth: float) -> float | None:
-    if not isinstance(result, Difference):
-        return None
-    return result.p_equivalent if result.margin else None if truth else result.p
+    if isinstance(result, Difference) and result.margin:
+        return result.p_equivalent
+    return result.p if isinstance(result, Difference | Family) and not truth else None
 
 
 def main() -> int:
@@ -202,13 +59,12 @@ def main() -> int:
     options, misses = parser.parse_args(), 0
     print("| Design | Covered | True null rejected | |\n|---|---|---|---|")
     for design in (design for design in DESIGNS if options.only in design.name):
-        covered, rejected = measure(design, options.trials, options.seed)
-        holds = COVERAGE[0] <= covered <= (1 if design.hard else COVERAGE[1]) and (rejected or 0) <= MOST_REJECTED
-        misses += not holds
-        notes = ", ".join(["hard"] * design.hard + ["OUTSIDE THE TARGET"] * (not holds))
-        print(
-            f"| {design.name} | {covered:.1%} | {'' if rejected is None else f'{rejected:.1%}'} | {notes} |", flush=True
-        )
+        shares = measure(design, options.trials, options.seed)
+        misses += not shares.meet(design)
+        cells = ("" if share is None else f"{share:.1%}" for share in (shares.covered, shares.rejected))
+        notes = [f"power {shares.power:.1%}"] if design.least_power else ["hard"] * design.hard
+        notes += ["OUTSIDE THE TARGET"] * (not shares.meet(design))
+        print(f"| {design.name} | {' | '.join(cells)} | {', '.join(notes)} |", flush=True)
     return int(misses > 0)
 
 

@@ -1,18 +1,22 @@
 """How far people agree with each other, and each model with them."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
 from analysis.agreement import ONE_RATER, cohen_kappa
 from analysis.bootstrap import mean_interval
+from analysis.clusters import clusters
 from analysis.dataset import Dataset
-from analysis.estimates import Estimate, NotDefined, is_defined
+from analysis.estimates import Estimate, NotDefined, intervals_note, is_defined
 from analysis.judgements import Judged, Vote, judged_questions
-from analysis.reliability import alpha_interval, kappa_interval, usual_size
+from analysis.reliability import agreement_interval, alpha_interval, kappa_interval, usual_size
 from analysis.report import style
 from analysis.report.parts import Column, Figure, Part, Section, Table
 
@@ -35,7 +39,7 @@ PEOPLE_COLUMNS = [
 ]
 PEOPLE_NOTE = (
     "Over the items that two people or more answered. Fleiss’ κ needs equal numbers of raters, so it uses the items "
-    "with the most common number, and treats ratings as unordered. Intervals are 95%, and resample items."
+    "with the most common number, and treats ratings as unordered. Ordinal α leaves out answers that are off the scale."
 )
 MODEL_COLUMNS = [
     Column("question", "Question"),
@@ -52,90 +56,107 @@ SPEARMAN = Column("spearman", "Spearman’s ρ with the mean rating", "number", 
 MODEL_NOTE = (
     "Over the items that both the model and people answered. The majority and κ leave out items on which people tied. "
     "A majority is steadier than one person, so the fair match for people’s agreement with each other is the model’s "
-    "agreement with a person. Intervals are 95%, and resample items."
+    "agreement with a person."
 )
-METHODS = (
-    "Agreement between people is Krippendorff’s α (ordinal for ratings, and otherwise nominal) and Fleiss’ κ, "
-    "with intervals that resample items."
-)
+METHODS = "Agreement between people is Krippendorff’s α (ordinal for ratings, and otherwise nominal) and Fleiss’ κ."
 
 
 def build(data: Dataset) -> Section | None:
     questions = list(judged_questions(data))
     if not questions:
         return None
-    people = [_among_people(question) for question in questions]
-    parts: list[Part] = [Table("agreement", "Agreement between people", PEOPLE_COLUMNS, people, PEOPLE_NOTE)]
+    people = [_among_people(data, question) for question in questions]
+    parts: list[Part] = [
+        Table("agreement", "Agreement between people", PEOPLE_COLUMNS, people, PEOPLE_NOTE + intervals_note(people))
+    ]
     drawn = [row for row in people if is_defined(row["krippendorff_alpha"].value)]
     if len(drawn) > 1:
         parts.append(_figure(drawn))
-    if models := [_with_people(q, name, own) for q in questions for name, own in q.models.items()]:
+    if models := [_with_people(data, q, name, own) for q in questions for name, own in q.models.items()]:
         columns = [*MODEL_COLUMNS, *[SPEARMAN] * any("spearman" in row for row in models)]
-        parts.append(Table("model-agreement", "Agreement between models and people", columns, models, MODEL_NOTE))
+        parts.append(
+            Table(
+                "model-agreement",
+                "Agreement between models and people",
+                columns,
+                models,
+                MODEL_NOTE + intervals_note(models),
+            )
+        )
     return Section("agreement", "Agreement", parts, methods=METHODS if drawn else "")
 
 
-def _among_people(question: Judged) -> Row:
-    votes = {item: vote for item, vote in question.votes.items() if vote.n > 1}
-    units = [list(vote.counts.elements()) for vote in votes.values()]
-    level = "ordinal" if question.values else "nominal"
-    rated = [[question.values.get(answer) for answer in unit] for unit in units] if question.values else units
-    kappa = kappa_interval(units)
+def _among_people(data: Dataset, question: Judged) -> Row:
+    """An answer that is off a rating's scale has no rank, so it counts for everything but ordinal alpha."""
+    rows = question.people[question.people.duplicated("item", keep=False)]
+    level, rated = ("ordinal", rows.dropna(subset="value")) if question.values else ("nominal", rows)
+    alpha = alpha_interval(rated["value" if question.values else "answer"], rated["item"], clusters(data, rated), level)
+    kappa = kappa_interval(rows["answer"], rows["item"], clusters(data, rows))
+    votes = [vote for vote in question.votes.values() if vote.n > 1]
     return {
         "question": question.name,
-        "items": len(units),
-        "n": sum(map(len, units)),
-        "observed": fmean(vote.agreement for vote in votes.values()) if votes else ONE_RATER,
-        "krippendorff_alpha": alpha_interval(rated, level),
+        "items": len(votes),
+        "n": len(rows),
+        "observed": fmean(vote.agreement for vote in votes) if votes else ONE_RATER,
+        "krippendorff_alpha": alpha,
         "level": level,
         "fleiss_kappa": kappa,
         "kappa_items": kappa.n,
-        "kappa_raters": usual_size(units) or None,
+        "kappa_raters": usual_size(rows["item"]) or None,
     }
 
 
-def _with_people(question: Judged, model: str, own: dict[str, Vote]) -> Row:
+def _with_people(data: Dataset, question: Judged, model: str, own: dict[str, Vote]) -> Row:
     shared = {item: (vote, question.votes[item]) for item, vote in own.items() if item in question.votes}
     labels = {item: (ours.label, theirs.label) for item, (ours, theirs) in shared.items() if theirs.label}
-    several = {item: theirs.agreement for item, (_, theirs) in shared.items() if theirs.n > 1}
-    none = "no item was answered by both"
+    rows = question.people[question.people["item"].isin(shared)]
+    same = [own[item].counts[answer] / own[item].n for item, answer in zip(rows["item"], rows["answer"], strict=True)]
+    rows, among = rows.assign(score=same), agreement_interval(rows["answer"], rows["item"], clusters(data, rows))
     row = {
         "question": question.name,
         "model": model,
-        "with_majority": _over_items({i: a == b for i, (a, b) in labels.items()}, "no item has a majority"),
+        "with_majority": _with_majority(data, rows, {item: float(a == b) for item, (a, b) in labels.items()}),
         # A model whose own answers tie has failed to give the label, which is not the same as a missing answer.
         "cohen_kappa": cohen_kappa([a or ("tie",) for a, _ in labels.values()], [b for _, b in labels.values()]),
         "n_majority": len(labels),
-        "with_person": _over_items({item: _same_answer(*pair) for item, pair in shared.items()}, none),
+        "with_person": _over_items(data, rows, "no item was answered by both"),
         "n": len(shared),
-        "among_people": _over_items(several, ONE_RATER.reason),
-        "n_among_people": len(several),
+        "among_people": among,
+        "n_among_people": among.n,
     }
-    return row | ({"spearman": _spearman(list(shared.values()), question.values)} if question.values else {})
+    return row | ({"spearman": _spearman(shared.values(), question.values)} if question.values else {})
 
 
-def _same_answer(ours: Vote, theirs: Vote) -> float:
-    """The chance that one of the model's answers and one person's are the same."""
-    return sum(count * theirs.counts[answer] for answer, count in ours.counts.items()) / (ours.n * theirs.n)
+def _with_majority(data: Dataset, rows: pd.DataFrame, agrees: dict[str, float]) -> Estimate:
+    """Each answer also carries how far it is from its item's others. So people vary, and the mean is the same."""
+    rows = rows[rows["item"].isin(agrees)]
+    own = rows["score"] - rows.groupby("item")["score"].transform("mean")
+    found = _over_items(data, rows.assign(score=rows["item"].map(agrees) + own), "no item has a majority")
+    return replace(found, value=fmean(agrees.values())) if agrees else found
 
 
-def _spearman(pairs: list[tuple[Vote, Vote]], values: dict[str, float]) -> float:
-    if len(pairs) < 3:
+def _over_items(data: Dataset, rows: pd.DataFrame, if_none: str) -> Estimate:
+    """The mean score, with every item counting equally."""
+    if rows.empty:
+        return Estimate.not_defined(if_none)
+    sizes = rows["item"].value_counts()
+    mean = mean_interval(rows["score"], clusters(data, rows), scale=(0, 1), weights=1 / rows["item"].map(sizes))
+    return replace(mean, n=len(sizes))
+
+
+def _spearman(pairs: Iterable[tuple[Vote, Vote]], values: dict[str, float]) -> float:
+    """Over the items on which both gave a rating that is on the scale."""
+    rated = ([[values[a] for a in vote.counts.elements() if a in values] for vote in pair] for pair in pairs)
+    means = np.array([[fmean(ours), fmean(theirs)] for ours, theirs in rated if ours and theirs])
+    if len(means) < 3:
         return NotDefined("a correlation needs at least three items")
-    means = np.array([[np.mean([values[a] for a in sorted(v.counts.elements())]) for v in pair] for pair in pairs])
     if not np.ptp(means, axis=0).all():
         return NotDefined("the model or people rate every item the same")
     return float(np.corrcoef(rankdata(means, axis=0).T)[0, 1])
 
 
-def _over_items(shares: dict[str, Any], if_none: str) -> Estimate:
-    if not shares:
-        return Estimate.not_defined(if_none)
-    return mean_interval(list(shares.values()), {"items": list(shares)}, scale=(0, 1))
-
-
 def _figure(rows: list[Row]) -> Figure:
-    caption = "Krippendorff’s α, with a 95% interval that resamples items. 0 is chance, and 1 is full agreement."
+    caption = "Krippendorff’s α, with a 95% interval. 0 is chance, and 1 is full agreement."
     caption += f" The table has the questions after the first {MOST_DRAWN}." if len(rows) > MOST_DRAWN else ""
     rows = rows[:MOST_DRAWN]
     return Figure("agreement", "Agreement on each question", caption, partial(_draw, rows), 0.7 + 0.24 * len(rows))

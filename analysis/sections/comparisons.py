@@ -3,14 +3,15 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from analysis.comparisons import Outcome, is_too_sure, run_plan
+from analysis.clusters import in_words
+from analysis.comparisons import Outcome, run_plan
 from analysis.dataset import Dataset
 from analysis.estimates import Estimate, is_defined
 from analysis.report import style
 from analysis.report.cells import NOT_DEFINED, number
-from analysis.report.parts import Column, Figure, Part, Section, Table, Text
+from analysis.report.parts import Column, Figure, Part, Section, Table
 from analysis.series import PEOPLE
-from analysis.wording import counted
+from analysis.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,9 +23,9 @@ NOTE = (
     "or pairs in a paired comparison. p is two-sided. With a margin, p is instead that of two one-sided tests, and a "
     "small one shows that the difference lies within the margin."
 )
-TOO_SURE = (
-    "this paired test draws pairs and not people, but most people answered several pairs on one side only. It speaks "
-    "of these people alone. To allow for differences between people, remove paired_on."
+BORROWED = (
+    "Since the raters were few, their disagreement about a difference in ratings was estimated partly from the other "
+    "conditions that they rated."
 )
 
 
@@ -34,7 +35,6 @@ def build(data: Dataset) -> Section | None:
     families = {who: run_plan(data, data.answers, who) for who in data.series}
     people = families.pop(PEOPLE)
     parts: list[Part] = [
-        *(Text(f"{_name(outcome)}: {TOO_SURE}", warning=True) for outcome in people if is_too_sure(data, outcome)),
         *_figures(people),
         table("comparisons", "Planned comparisons", [row(o) for o in people], " Holm’s correction is over these rows."),
     ]
@@ -87,14 +87,13 @@ def _name(outcome: Outcome) -> str:
 
 
 def _methods(data: Dataset, outcomes: list[Outcome]) -> str:
-    ways = data.plan.resample.replace("both", "participants and items")
-    how = (
-        f"a bootstrap paired on {paired}" if (paired := o.comparison.paired_on) else f"a cluster bootstrap over {ways}"
-        for o in outcomes
-    )
-    text = f"We tested {counted(len(outcomes), 'comparison')} by {' or '.join(dict.fromkeys(how))}"
+    ways = listed(dict.fromkeys(name for outcome in outcomes for name in outcome.result.clusters)) or in_words(data)
+    paired = listed(dict.fromkeys(filter(None, (outcome.comparison.paired_on for outcome in outcomes))))
+    text = f"We tested {counted(len(outcomes), 'comparison')} with standard errors clustered on {ways}"
+    text += f", pairing on {paired} where the plan says so" * bool(paired)
     text += ", and corrected p-values by Holm’s method." if len(outcomes) > 1 else "."
     margins = any(outcome.comparison.margin for outcome in outcomes)
+    text += f" {BORROWED}" * any(outcome.result.is_borrowed for outcome in outcomes)
     return text + " Claims of equality were tested against a declared margin, by two one-sided tests." * margins
 
 

@@ -171,6 +171,8 @@ def _unfinished_runs(data: Dataset) -> Iterator[Text]:
 
 
 def _intervals(data: Dataset, sections: Sequence[Section]) -> str:
-    if not {"accuracy", "wins", "comparisons", "ratings"} & {section.key for section in sections}:
+    if not {"accuracy", "wins", "comparisons", "ratings", "repairs", "agreement"} & {
+        section.key for section in sections
+    }:
         return ""
-    return f"Unless we say otherwise, intervals are 95% and come from a bootstrap that resamples {in_words(data)}."
+    return f"Unless we say otherwise, intervals are 95%, and they and all tests are clustered on {in_words(data)}."

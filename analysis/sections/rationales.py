@@ -5,10 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from analysis.bootstrap import compare_paired, mean_interval
 from analysis.dataset import Dataset
-from analysis.estimates import Estimate, NotDefined, holm, is_defined
-from analysis.repairs import BASELINE, formats_in, generations, originals
+from analysis.estimates import Estimate, NotDefined, holm, intervals_note, is_defined
+from analysis.repairs import (
+    BASELINE,
+    as_answers,
+    formats_in,
+    generations,
+    mean_over_examples,
+    originals,
+    paired_difference,
+)
 from analysis.report import style
 from analysis.report.dots import draw_dots, name_rows
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
@@ -21,7 +28,7 @@ Row = dict[str, Any]
 FORMAT = Column("format", "Format")
 SCORE_NOTE = (
     "n counts examples with an answer. A call that failed, or a reply with no answer in it, is counted apart and is "
-    "not a wrong answer. Intervals are 95%, and resample examples."
+    "not a wrong answer."
 )
 BASELINE_NOTE = (
     f" The format “{BASELINE}” is the baseline: the model answers from the passage, with no rationale. A difference "
@@ -51,7 +58,7 @@ def build(data: Dataset) -> Section | None:
     if not len(answers):
         return None
     spans = bool(answers["f1"].notna().any())
-    scores = _scores(answers)
+    scores = _scores(data, as_answers(data, answers))
     parts: list[Part] = [
         *([Text(SUPPLIED)] if (made["source"] == "supplied").any() else []),
         _figure(scores, spans),
@@ -62,13 +69,13 @@ def build(data: Dataset) -> Section | None:
     return Section("rationales", "Answers before feedback", parts, methods=_methods(answers, spans))
 
 
-def _scores(answers: pd.DataFrame) -> list[Row]:
-    marks = answers.pivot(index="example", columns="format", values="correct")
-    rows = {name: _score(name, answers[answers["format"] == name]) for name in formats_in(answers)}
+def _scores(data: Dataset, answers: pd.DataFrame) -> list[Row]:
+    rows = {name: _score(data, name, answers[answers["format"] == name]) for name in formats_in(answers)}
+    both = {name: answers[answers["format"].isin((name, BASELINE))] for name in rows if name != BASELINE}
     gaps = {
-        name: compare_paired(marks[name], marks[BASELINE], unit="examples", scale=(0, 1))
-        for name in rows
-        if BASELINE in rows and name != BASELINE
+        name: paired_difference(data, part, "correct", part["format"] == name, part["example"])
+        for name, part in both.items()
+        if BASELINE in rows
     }
     for (name, gap), adjusted in zip(gaps.items(), holm(gap.p for gap in gaps.values()), strict=True):
         difference = Estimate(gap.difference, gap.low, gap.high, gap.n, gap.clusters)
@@ -76,10 +83,8 @@ def _scores(answers: pd.DataFrame) -> list[Row]:
     return list(rows.values())
 
 
-def _score(name: str, answers: pd.DataFrame) -> Row:
-    means = {
-        key: mean_interval(answers[key], {"examples": answers["example"]}, scale=(0, 1)) for key in ("correct", "f1")
-    }
+def _score(data: Dataset, name: str, answers: pd.DataFrame) -> Row:
+    means = {key: mean_over_examples(data, answers, key) for key in ("correct", "f1")}
     n = means["correct"].n
     return {"format": name, "n": n, "no_answer": len(answers) - n, "accuracy": means["correct"], "f1": means["f1"]}
 
@@ -92,7 +97,8 @@ def _score_table(scores: list[Row], spans: bool) -> Table:
         *([Column("f1", "F1", "percent")] if spans else []),
         *(AGAINST_BASELINE if compared else []),
     ]
-    return Table("initial-scores", "Initial scores", columns, scores, SCORE_NOTE + BASELINE_NOTE * compared)
+    note = SCORE_NOTE + intervals_note(scores) + BASELINE_NOTE * compared
+    return Table("initial-scores", "Initial scores", columns, scores, note)
 
 
 def _pools(answers: pd.DataFrame) -> Table:

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from analysis.bootstrap import compare_paired
 from analysis.dataset import Dataset
-from analysis.estimates import Difference, Estimate, NotDefined, holm
-from analysis.repairs import USED, critiques, formats_in, generations, mean_over_examples
+from analysis.estimates import Difference, Estimate, NotDefined, holm, intervals_note
+from analysis.repairs import USED, critiques, formats_in, generations, mean_over_examples, paired_difference
 from analysis.report import style
 from analysis.report.dots import draw_dots, name_rows
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.sections import feedback
 from analysis.sections.feedback import ALL, WHO, by_format
 from analysis.series import PEOPLE
-from analysis.wording import counted, listed
+from analysis.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -37,7 +36,7 @@ NOTE = (
 )
 PAIRED_NOTE = (
     "Each difference is A less B, on the examples that have both, and several critiques of one rationale are averaged "
-    "first. Intervals are 95%, and tests two-sided, from 10,000 resamples of examples. Holm’s correction is over "
+    "first. Intervals are 95%, and tests two-sided. Holm’s correction is over "
 )
 REVISED = "The model revised each rationale from the feedback on it, and answered again from the revision alone."
 SIMULATED = "Revisions, their answers and their labels were simulated too."
@@ -47,7 +46,7 @@ JUDGED = {
 }
 MEASURED = (
     "Feedback that gave the answer away or found no error was left out of edit and final accuracy. Formats were "
-    "compared by a paired bootstrap over examples, with Holm’s correction."
+    "compared in pairs on the same examples, with Holm’s correction."
 )
 
 
@@ -62,7 +61,9 @@ def build(data: Dataset) -> Section | None:
     parts: list[Part | None] = [
         *_warnings(used),
         _figure(results, measures) if results else None,
-        Table("repairs", "Results after feedback", [*WHO, *_columns(measures)], results, _note(results)),
+        Table(
+            "repairs", "Results after feedback", [*WHO, *_columns(measures)], results, NOTE + intervals_note(results)
+        ),
         feedback.accounting(data, rows),
         _by_pool(data, rows, measures),
         *(_between_formats(data, used, key, name) for key, name in measures.items()),
@@ -97,12 +98,6 @@ def _measured(data: Dataset, rows: pd.DataFrame, measures: Measures) -> Row:
     return {**means, **counts, **times}
 
 
-def _note(results: list[Row]) -> str:
-    estimates = (cell for row in results for cell in row.values() if isinstance(cell, Estimate))
-    resampled = listed(sorted({name for estimate in estimates for name in estimate.clusters}))
-    return NOTE + f" Intervals are 95%, and resample {resampled}." * bool(resampled)
-
-
 def _columns(measures: Measures) -> Iterator[Column]:
     for key, name in measures.items():
         if key == "seconds":
@@ -127,7 +122,12 @@ def _by_pool(data: Dataset, rows: pd.DataFrame, measures: Measures) -> Table | N
     ]
     columns = [Column("wrong_formats", "Formats wrong", "count"), *WHO, *_columns(measures)]
     return Table(
-        "repairs-by-pool", "Results by how many formats were wrong", columns, results, _note(results), folded=True
+        "repairs-by-pool",
+        "Results by how many formats were wrong",
+        columns,
+        results,
+        NOTE + intervals_note(results),
+        folded=True,
     )
 
 
@@ -135,10 +135,10 @@ def _between_formats(data: Dataset, used: pd.DataFrame, key: str, name: str) -> 
     rows, timed = [], key == "seconds"
     for series in data.series:
         own = used[(used["series"] == series) & used[key].notna()]
-        means = own.groupby(["example", "format"])[key].mean().unstack()
+        both = {pair: own[own["format"].isin(pair)] for pair in combinations(formats_in(own), 2)}
         gaps = {
-            (a, b): compare_paired(means[a], means[b], unit="examples", scale=None if timed else (0, 1))
-            for a, b in combinations(formats_in(own), 2)
+            (a, b): paired_difference(data, part, key, part["format"] == a, part["example"])
+            for (a, b), part in both.items()
         }
         rows += [{"series": series} | row for row in _tested(gaps)]
     columns = [WHO[0], *_paired_columns(timed)]
@@ -150,11 +150,12 @@ def _between_formats(data: Dataset, used: pd.DataFrame, key: str, name: str) -> 
 def _between_critics(data: Dataset, used: pd.DataFrame, measures: Measures) -> Table | None:
     rows = []
     for key, name in measures.items():
-        means = used.dropna(subset=key).groupby(["example", "format", "series"])[key].mean().unstack()
-        models = [series for series in data.series[1:] if series in means and PEOPLE in means]
-        examples = {"examples": means.index.get_level_values("example")}
+        measured = used.dropna(subset=key)
+        critics = set(measured["series"])
+        both = {m: measured[measured["series"].isin((PEOPLE, m))] for m in data.series[1:] if {PEOPLE, m} <= critics}
         gaps = {
-            (PEOPLE, model): compare_paired(means[PEOPLE], means[model], examples, scale=(0, 1)) for model in models
+            (PEOPLE, model): paired_difference(data, part, key, part["person"], part["example"] + "/" + part["format"])
+            for model, part in both.items()
         }
         rows += [{"measure": name} | row for row in _tested(gaps)]
     note = f"A pair is a rationale that both criticised. {PAIRED_NOTE}the models, for each measure."
@@ -166,7 +167,13 @@ def _tested(gaps: dict[tuple[str, str], Difference]) -> Iterator[Row]:
     for ((a, b), gap), adjusted in zip(gaps.items(), holm(gap.p for gap in gaps.values()), strict=True):
         difference = Estimate(gap.difference, gap.low, gap.high, gap.n, gap.clusters)
         sides = {"a": a, "b": b, "a_mean": gap.a.value, "b_mean": gap.b.value}
-        yield sides | {"pairs": gap.n, "difference": difference, "p": gap.p, "p_holm": adjusted}
+        yield sides | {
+            "pairs": gap.n,
+            "difference": difference,
+            "p": gap.p,
+            "p_holm": adjusted,
+            "resampled": gap.resampled,
+        }
 
 
 def _paired_columns(timed: bool) -> list[Column]:
@@ -174,7 +181,7 @@ def _paired_columns(timed: bool) -> list[Column]:
         *(Column("a", "A"), Column("b", "B"), Column("pairs", "Pairs", "count")),
         *(Column(f"{side}_mean", f"Mean of {side.upper()}", "seconds" if timed else "percent") for side in "ab"),
         Column("difference", "Difference", "seconds" if timed else "points"),
-        *(Column("p", "p", "p"), Column("p_holm", "Holm p", "p")),
+        *(Column("p", "p", "p"), Column("p_holm", "Holm p", "p"), Column("resampled", "Resampled")),
     ]
 
 

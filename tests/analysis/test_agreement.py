@@ -10,10 +10,19 @@ import pytest
 
 import analysis
 from analysis import fleiss_kappa, krippendorff_alpha, speeder_cutoff
+from analysis.limits import Spread
 from analysis.reliability import alpha_interval, kappa_interval
+from analysis.sections import agreement
+from tests.analysis.frames import dataset, rows_of
 from tests.needs import ROOT
 
 UNITS = [[1, 1, 2], [2, 2, 2], [3, 3, 1], [1, 1, 1]]
+
+
+def long(units):
+    """The ratings, each one's item, and the items as the only clusters."""
+    items = [item for item, unit in enumerate(units) for _ in unit]
+    return [rating for unit in units for rating in unit], items, {"items": items}
 
 
 def test_the_public_api_is_five_names_and_loads_no_heavy_library():
@@ -50,7 +59,7 @@ def test_a_cutoff_from_one_time_is_not_defined():
 
 def test_kappa_needs_equal_numbers_of_ratings():
     assert "from 2 to 3 ratings" in fleiss_kappa([[1, 2], [1, 1, 2]]).reason
-    assert kappa_interval([*UNITS, [1, 2], [3]]).value == fleiss_kappa(UNITS)
+    assert kappa_interval(*long([*UNITS, [1, 2], [3]])).value == fleiss_kappa(UNITS)
 
 
 @pytest.mark.parametrize("missing", [None, math.nan, "", pd.NA])
@@ -82,10 +91,67 @@ def test_unusable_input_is_refused(units, level, words):
 
 
 def test_alpha_is_surer_with_more_items_and_has_no_interval_from_one():
-    few, many = alpha_interval(UNITS * 3), alpha_interval(UNITS * 30)
+    few, many = alpha_interval(*long(UNITS * 3)), alpha_interval(*long(UNITS * 30))
 
     assert few.low < many.low < many.value < many.high < few.high
-    assert "two items" in alpha_interval([[1, 2, 2]]).reason
+    assert "two items" in alpha_interval(*long([[1, 2, 2]])).reason
+
+
+def test_a_few_raters_who_differ_in_leniency_widen_alphas_interval():
+    rng = np.random.default_rng(0)
+    units = rng.normal(size=(100, 1)) + rng.normal(0, 0.8, (100, 3)) + [-0.5, 0, 0.5]
+    ratings, items, ways = long(units)
+
+    fixed, drawn = (
+        alpha_interval(ratings, items, raters | ways, "interval") for raters in ({}, {"participants": [0, 1, 2] * 100})
+    )
+
+    assert drawn.value == fixed.value == pytest.approx(krippendorff_alpha(units, "interval"))
+    assert drawn.low < fixed.low - 0.2 and drawn.high > fixed.high
+    assert drawn.resampled == "3 participants and 100 items"
+
+
+def test_alphas_variance_is_that_of_leaving_each_document_out_in_turn():
+    rng = np.random.default_rng(0)
+    units = [list(item + rng.normal(size=size)) for item, size in zip(rng.normal(size=60), [2, 3, 4] * 20, strict=True)]
+    ratings, items, _ = long(units)
+    left = [krippendorff_alpha(units[: 3 * out] + units[3 * out + 3 :], "interval") for out in range(20)]
+
+    found = alpha_interval(ratings, items, {"documents": np.array(items) // 3}, "interval")
+
+    assert (found.low, found.high) == pytest.approx(Spread(found.value, 19 * np.var(left), 19, 20, (-1, 1)).interval())
+
+
+def test_answers_off_the_scale_stay_out_of_ordinal_alpha_and_spearman():
+    given = {"ann": "1234-", "bo": "12-45", "m": "-2345"}
+    rows = [
+        {"participant": who, "item": str(item), "question": "q", "kind": "model" if who == "m" else "human"}
+        | ({"answer": "N/A", "value": None} if answer == "-" else {"answer": answer, "value": answer})
+        for who, answers in given.items()
+        for item, answer in enumerate(answers)
+    ]
+
+    section = agreement.build(dataset(rows, {"name": "q", "kind": "likert", "options": [*"12345", "N/A"]}))
+
+    (people,), (model,) = rows_of(section, "agreement"), rows_of(section, "model-agreement")
+    assert (people["krippendorff_alpha"].value, people["krippendorff_alpha"].n, people["observed"]) == (1, 3, 0.6)
+    assert model["spearman"] == pytest.approx(1)
+
+
+def test_a_models_agreement_with_people_allows_for_who_the_people_were():
+    skills = {"ann": 100, "bo": 100, "cy": 90, "di": 40, "m": 100}
+    rows = [
+        {"participant": who, "item": str(item), "question": "q", "kind": "model" if who == "m" else "human"}
+        | {"answer": "ab"[(item + (item >= skill)) % 2]}
+        for who, skill in skills.items()
+        for item in range(100)
+    ]
+
+    (row,) = rows_of(agreement.build(dataset(rows, {"name": "q", "kind": "choice"})), "model-agreement")
+
+    assert (row["with_person"].value, row["with_person"].n) == (pytest.approx(0.825), 100)
+    assert row["with_person"].low < 0.5 and row["among_people"].low < 0.4
+    assert {row[key].resampled for key in ("with_person", "among_people")} == {"4 participants and 100 items"}
 
 
 def test_the_example_in_the_docs_holds():

@@ -7,7 +7,8 @@ from scipy import stats
 from analysis import paired_bootstrap
 from analysis.bootstrap import compare_groups, compare_with, mean_interval, median_interval
 from analysis.estimates import NotDefined, holm
-from benchmarks.coverage import DESIGNS, measure
+from analysis.scores import Scores
+from analysis.variance import overlaps
 
 RNG = np.random.default_rng(1)
 A, B = RNG.normal(0.5, 1, 30), RNG.normal(0, 1, 30)
@@ -135,9 +136,55 @@ def test_holm_steps_down_and_skips_tests_that_are_not_defined():
     assert adjusted == pytest.approx([0.09, 0.04, 0.09, 0.9]) and lacking.reason == "no answers"
 
 
-@pytest.mark.parametrize("name", ["Accuracy: 40 items in batches", "No difference: 3 people against 17"])
-def test_a_short_run_of_the_coverage_benchmark(name):
-    """The limits allow for so few trials. Resampling single answers falls far outside them."""
-    covered, rejected = measure(next(design for design in DESIGNS if design.name.startswith(name)), 200, seed=0)
+def test_two_crossed_ways_give_the_variance_of_the_analysis_of_variance():
+    rng, (rater, item) = np.random.default_rng(0), np.indices((6, 9))
+    table = rng.normal(size=(6, 1)) + rng.normal(size=9) + rng.normal(size=(6, 9))
+    residuals = table - table.mean(axis=0) - table.mean(axis=1, keepdims=True) + table.mean()
+    noise = (residuals**2).sum() / (5 * 8)
 
-    assert 0.91 <= covered <= 0.99 and (rejected or 0) <= 0.09
+    spread = Scores(table.ravel(), {"participants": rater.ravel(), "items": item.ravel()}).measured()[1]
+
+    assert spread.variance == pytest.approx(stats.sem(table.mean(1)) ** 2 + stats.sem(table.mean(0)) ** 2 - noise / 54)
+
+
+def test_three_crossed_ways_give_the_true_variance_on_average():
+    rng, ways = np.random.default_rng(0), dict(zip("abc", np.indices((6, 7, 8)).reshape(3, -1), strict=True))
+    draws = (sum(rng.normal(size=8)[way] for way in ways.values()) + rng.normal(size=336) for _ in range(300))
+
+    found = np.mean([Scores(values, ways).measured()[1].variance for values in draws])
+
+    assert found == pytest.approx(1 / 6 + 1 / 7 + 1 / 8 + 1 / 336, rel=0.06)
+
+
+def test_many_ways_count_each_linked_pair_of_answers_once():
+    rng = np.random.default_rng(0)
+    ways, values = list(rng.integers(12, size=(8, 40))), rng.normal(size=40)
+    linked = np.any([way[:, None] == way for way in ways], axis=0)
+
+    terms = [sign * (np.bincount(codes, values) ** 2).sum() for sign, codes in overlaps(ways)]
+
+    assert sum(terms) == pytest.approx(values @ linked @ values) and len(terms) < 2**7
+
+
+def test_pairs_with_nothing_else_in_common_give_the_paired_t_test():
+    pairs = np.tile(range(30), 2)
+
+    result, t = compare_groups([*A, *B], np.arange(60) < 30, {"items": pairs}, pairs=pairs), stats.ttest_rel(A, B)
+
+    assert (result.low, result.high, result.p) == pytest.approx((*t.confidence_interval(), t.pvalue))
+
+
+def test_each_whole_pair_counts_once_however_many_answers_it_has():
+    values, in_a, pairs = [5, 5, 5, 1, 3, 1, 9], [1, 1, 1, 0, 1, 0, 1], list("xxxxyyz")
+
+    result = compare_groups(values, in_a, {"items": pairs}, pairs=pairs)
+
+    assert (result.difference, result.n) == (pytest.approx((4 + 2) / 2), 2)
+
+
+@pytest.mark.parametrize(("count", "drawn"), [(5, "12 pairs"), (20, "20 prompts and 12 pairs")])
+def test_a_median_is_about_its_own_groups_unless_they_are_many(count, drawn):
+    prompt, pair = np.indices((count, 12)).reshape(2, -1)
+    values = np.random.default_rng(0).normal(size=len(pair))
+
+    assert median_interval(values, prompt, {"prompts": prompt, "pairs": pair}, resamples=50).resampled == drawn

@@ -9,7 +9,7 @@ from analysis import fleiss_kappa, krippendorff_alpha, speeder_cutoff
 from analysis.agreement import cohen_kappa
 from analysis.loading import load_export
 from analysis.measures import mean_of, measure
-from analysis.sections import agreement, labels
+from analysis.sections import agreement, comparisons, labels, ratings
 from annotation.services.importing import import_batches
 from tests.analysis.frames import dataset, rows_of
 from tests.docs.mappings import MAPPINGS
@@ -93,6 +93,7 @@ def test_blimp_human_agreement_through_import(tmp_path):
     pairs = pd.DataFrame(rows_of(labels.build(data), "labels")).set_index("item")
     pairs = pairs[pairs["item.paradigm"].isin(published.index)]
     pairs["accuracy"] = data.answers.groupby("item")["correct"].mean()
+    pairs["correct"] = pairs["correct"] == 1  # The paper counts a tie as not right.
     accepted = pairs.groupby("item.paradigm")["correct"].sum()
     released = pairs[pairs["item.paradigm"].map(accepted) >= 4]
 
@@ -102,10 +103,39 @@ def test_blimp_human_agreement_through_import(tmp_path):
     assert round(speeder_cutoff(data.table("assignments")["work_ms"] / 1000), 4) == -9.2661
 
 
+SUMMEVAL = """
+worker = "rater"
+item = { document = "document", system = "system" }
+question = [{ name = "coherence", kind = "likert", scale = [1, 5], answer = "coherence" }]
+
+[analysis]
+by = ["system"]
+compare = [{ column = "system", between = ["M22", "M11"], question = "coherence" }]
+"""
+
+
+def test_summevals_best_and_worst_systems_differ_although_their_intervals_overlap(tmp_path):
+    table = pd.read_csv(public_data("judges/summeval.csv"))
+    table[table["rater"].isin(["e0", "e1", "e2"])].to_csv(tmp_path / "experts.csv", index=False)
+    (tmp_path / "mapping.toml").write_text(SUMMEVAL, encoding="utf-8")
+    import_batches([tmp_path / "experts.csv"], tmp_path / "mapping.toml", tmp_path / "export")
+    data = load_export(tmp_path / "export")
+
+    rated, compared = ratings.build(data), comparisons.build(data)
+
+    means = {row["level"]: row["mean"] for row in rows_of(rated, "ratings-coherence")}
+    assert (means["M22"].value, means["M11"].value) == pytest.approx((4.18, 2.28))
+    assert means["M22"].low < means["M11"].high
+    for row in (rows_of(compared, "comparisons")[0], rows_of(rated, "differences-coherence")[0]):
+        assert (row["difference"].value, row["conclusion"]) == (pytest.approx(1.9), "M22 is higher")
+        assert row["resampled"] == "3 participants and 100 documents"
+    assert "the other conditions that they rated" in compared.methods
+
+
 def test_a_raw_download_of_slider_ratings(tmp_path):
     data = imported(tmp_path, "mturk_nli_ratings_batch1.csv", "Inference ratings")
 
-    ratings, flags = data.table("ratings"), data.responses.query("question == 'nonsense'")
+    given, flags = data.table("ratings"), data.responses.query("question == 'nonsense'")
 
-    assert (len(ratings), round(ratings["value"].mean(), 2), sum(flags["answer"] == "Yes")) == (2400, 56.27, 188)
+    assert (len(given), round(given["value"].mean(), 2), sum(flags["answer"] == "Yes")) == (2400, 56.27, 188)
     assert (len(data.participants), len(data.table("assignments"))) == (71, 120)

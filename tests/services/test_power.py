@@ -60,15 +60,24 @@ def test_exclusions_cost_power_and_save_no_money(study):
     assert thinned.power < kept.power - 0.3 and thinned.most == kept.most
 
 
-def test_pairing_narrows_the_interval(study):
+def test_rows_that_share_a_source_are_paired_whether_or_not_the_plan_says_so(study):
     compiled = study(items=[row | {"source": str((int(row["id"]) + 1) // 2)} for row in rows(100)])
     options = {"people": [3], "count": 30, "assumed": {"item_icc": 0.8, "person_icc": 0}}
 
-    (apart,), (paired,) = (
+    (inferred,), (declared,) = (
         points(compiled, 0.1, compare=Comparison("label", ("Yes", "No"), on), **options) for on in (None, "source")
     )
 
-    assert paired.half_width < 0.92 * apart.half_width
+    assert inferred.half_width == pytest.approx(declared.half_width)
+
+
+def test_a_paired_comparison_is_simulated_with_the_reports_clusters(study):
+    items = [row | {"source": str((int(row["id"]) + 1) // 2)} for row in rows(100)]
+    compiled, paired = study(items=items, each=100), Comparison("label", ("Yes", "No"), "source")
+
+    (curve,) = estimate_power(compiled, Assumptions(0.1), people=[3], count=1, compare=paired)
+
+    assert list(curve.target.screens.layout.ways)[:2] == ["participants", "sources"]
 
 
 def test_a_margin_asks_for_the_chance_of_showing_equality(study):

@@ -7,6 +7,7 @@ from decimal import Decimal
 from statistics import fmean, median
 
 from analysis.estimates import ALPHA, Difference, is_defined
+from analysis.layout import NO_LEVEL
 from analysis.plan import Comparison
 from analysis.power import p_of, trials
 from annotation.design import Compiled
@@ -67,8 +68,7 @@ def estimate_power(
     sizes = sorted(set(people or (math.ceil(planned * factor) for factor in (0.5, 1, 2, 4))))
     _check(compiled, assumed, sizes, count)
     largest = _with_people(compiled, sizes[-1])
-    columns = list(filter(None, (compare.column, compare.paired_on))) if compare else []
-    targets = _targets(Planned(largest, assumed, columns), compare, only)
+    targets = _targets(Planned(largest, assumed, compare), compare, only)
 
     def tick() -> None:
         on_trial(len(targets) * len(sizes) * count)
@@ -110,14 +110,15 @@ def _targets(planned: Planned, compare: Comparison | None, only: int | None) -> 
 def _point(largest: Compiled, target: Target, people: int, count: int, seed: int, tick: Callable[[], None]) -> Point:
     """Slots are ranked replicate by replicate, so a smaller study is the start of a larger one."""
     slots = largest.plan.slots[: people * len(largest.plan.cells)]
-    layout = target.layout.where(target.layout.person < len(slots))
-    results = list(_ticking(trials(layout, target.world, target.test, count, seed), tick))
+    screens = target.screens.where(target.screens.person < len(slots))
+    results = list(_ticking(trials(screens, target.world, target.test, count, seed), tick))
     p = [p_of(result, target.world) for result in results]
     widths = [(result.high - result.low) / 2 for result in results if is_defined(result.low)]
     cost = cost_of(replace(largest, plan=Plan(largest.plan.cells, slots)))
     power, uncorrected = (fmean(value < level for value in p) for level in (ALPHA / target.family, ALPHA))
     half_width = median(widths) if 2 * len(widths) > count else None
-    return Point(people, len(slots), len(layout.item), power, uncorrected, half_width, cost.least, cost.most)
+    answers = int((screens.layout.levels < NO_LEVEL).sum())
+    return Point(people, len(slots), answers, power, uncorrected, half_width, cost.least, cost.most)
 
 
 def _ticking(results: Iterator[Difference], tick: Callable[[], None]) -> Iterator[Difference]:

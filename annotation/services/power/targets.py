@@ -1,19 +1,20 @@
 """What a study would test, and on which of its plan's screens."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
 
+from analysis.clusters import clusters, sampled_units
+from analysis.comparisons import lay_out, levels_of
 from analysis.dataset import Dataset
 from analysis.factors import BLANK, factor, is_known
+from analysis.layout import NO_LEVEL, Layout
 from analysis.plan import Comparison
-from analysis.power import Layout, Test, World
+from analysis.power import Screens, Test, World
 from analysis.resampling import codes_of
-from analysis.wording import fold
 from annotation.design import Compiled
-from annotation.design.analysis_rules import factors
 from annotation.design.keys import right_answers
 from annotation.design.page import asked_on
 from annotation.design.plan import Screen
@@ -36,7 +37,7 @@ class Assumptions:
 @dataclass(frozen=True)
 class Target:
     name: str
-    layout: Layout
+    screens: Screens
     world: World
     test: Test
     family: int = 1  # How many tests Holm's correction is over.
@@ -49,7 +50,8 @@ class Target:
 class Planned:
     """A plan as the answers that it would give, with nothing in them yet. A participant is a slot's rank."""
 
-    def __init__(self, compiled: Compiled, assumed: Assumptions, columns: list[str]) -> None:
+    def __init__(self, compiled: Compiled, assumed: Assumptions, extra: Comparison | None) -> None:
+        """`extra` is a comparison that the study does not declare. It has a say in which units are sampled."""
         self.compiled, self.design, self.assumed = compiled, compiled.design, assumed
         slots = compiled.plan.slots
         screens = pd.DataFrame(
@@ -60,11 +62,11 @@ class Planned:
             ],
             columns=["participant", "cell", "arm", "position", "block", "item"],
         )
-        wanted = {fold(name).removeprefix("item.") for name in (*factors(self.design), *columns)}
         shown = screens[["block", "item"]].drop_duplicates().itertuples(index=False, name=None)
-        asked = pd.DataFrame([row for block, item in shown for row in self._asked(block, item, wanted)])
+        asked = pd.DataFrame([row for block, item in shown for row in self._asked(block, item)])
         rows = screens.merge(asked.fillna("")).assign(answer="")
         analysis = self.design.analysis.model_dump(mode="json", exclude={"exclude"})
+        analysis["compare"] += [asdict(extra)] if extra else []
         about = {"versions": [{"design": self.design.model_dump(mode="json") | {"analysis": analysis}}]}
         self.data = Dataset({"responses": rows}, about)
 
@@ -77,20 +79,20 @@ class Planned:
         for column in filter(None, (comparison.column, comparison.paired_on)):
             if not is_known(self.data, column):
                 raise Refusal(f'There is no column "{column}". Compare by a column of the items, or by arm.')
-        levels = factor(self.data, rows, comparison.column).astype(object).fillna("")
-        in_a, in_b = (levels.map(fold) == fold(value) for value in comparison.between)
-        if not (in_a.any() and in_b.any()):
+        found = factor(self.data, rows, comparison.column)
+        levels = levels_of(found, comparison)
+        if not {0, 1} <= set(levels):
             cause = f"The plan does not give people both sides of the comparison by {comparison}."
-            known = quoted(levels[~levels.isin(["", BLANK])].unique())
+            known = quoted(found[found.notna() & (found != BLANK)].unique())
             raise Refusal(f"{cause} It has {known}." if known else f"{cause} People's answers are not simulated.")
-        rows, in_a = rows[in_a | in_b], in_a[in_a | in_b]
-        pairs = factor(self.data, rows, comparison.paired_on).cat.codes if comparison.paired_on else None
         is_rating = comparison.question and question.kind == "likert" and not (comparison.answer or question.all_keys)
         values = tuple(sorted(set(question.scale.values()))) if is_rating else (0, 1)
         usual = (values[0] + values[-1]) / 2 if is_rating else USUAL_SHARE
         world = self._world(values, usual, 0 if comparison.margin else self.assumed.effect)
-        test = Test(self.design.analysis.resample, comparison.margin)
-        return Target(str(comparison), _layout(rows, in_a, pairs), world, test, family)
+        if not is_rating:  # Only a test of ratings looks at the column's other values.
+            rows, levels = rows[levels < NO_LEVEL], levels[levels < NO_LEVEL]
+        screens = self._screens(rows, lay_out(self.data, rows, levels, comparison))
+        return Target(str(comparison), screens, world, Test(comparison.margin, is_rating=bool(is_rating)), family)
 
     def against_chance(self) -> Target:
         """For a study that declares no comparison: a win rate, or else accuracy."""
@@ -103,12 +105,16 @@ class Planned:
         world = self._world((0, 1), 1 / max(2, len(question.columns or question.options)), self.assumed.effect)
         name = f"the win rate of “{pick.columns[0]}”" if pick else "accuracy"
         family = len(pick.columns) if pick and len(pick.columns) > 2 else 1
-        test = Test(self.design.analysis.resample, against_b=True)
-        return Target(f"{name} against {world.b:.0%}", _layout(rows, np.ones(len(rows))), world, test, family)
+        screens = self._screens(rows, Layout(np.zeros(len(rows), np.intp), clusters(self.data, rows)))
+        return Target(f"{name} against {world.b:.0%}", screens, world, Test(against_b=True), family)
 
-    def _asked(self, block: str, item: str, wanted: set[str]) -> Iterator[dict[str, str]]:
+    def _screens(self, rows: pd.DataFrame, layout: Layout) -> Screens:
+        units = tuple(codes_of(codes) for _, codes in sampled_units(self.data).reindex(rows["item"]).items())
+        return Screens(rows["participant"].to_numpy(np.intp), codes_of(rows["item"]), units, layout)
+
+    def _asked(self, block: str, item: str) -> Iterator[dict[str, str]]:
         row = self.compiled.items[item].columns if item else {}
-        columns = {f"item.{name}": cell for name, cell in row.items() if fold(name) in wanted}
+        columns = {f"item.{name}": cell for name, cell in row.items()}
         # A critique has several fields and one outcome.
         critique = self.design.feedback_in(block)
         fields = [(a.question, a.stored_as) for a in asked_on(self.design, Screen(block, item)) if not a.field.critique]
@@ -139,8 +145,3 @@ class Planned:
         usually = USUALLY_EXCLUDED if self.design.analysis.exclude else 0
         excluded = usually if assumed.excluded is None else assumed.excluded
         return World(values, b + effect, b, assumed.item_icc, assumed.person_icc, excluded)
-
-
-def _layout(rows: pd.DataFrame, in_a: object, pairs: pd.Series | None = None) -> Layout:
-    people = rows["participant"].to_numpy(np.intp)
-    return Layout(people, codes_of(rows["item"]), np.asarray(in_a, bool), None if pairs is None else codes_of(pairs))
