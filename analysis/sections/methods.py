@@ -4,11 +4,14 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from analysis.bootstrap import FEWEST_GROUPS
+from analysis.breakdown import Breakdown
 from analysis.clusters import in_words
 from analysis.dataset import Dataset, Json
 from analysis.report.parts import Column, Part, Section, Table, Text
 from analysis.series import run_name
-from analysis.wording import counted, listed, money, quoted
+from analysis.units import plural
+from analysis.wording import counted, fold, listed, money, quoted
 
 PLATFORMS = {"prolific": "on Prolific", "mturk": "on Amazon Mechanical Turk", "link": "through a link"}
 PURPOSES = {
@@ -175,4 +178,7 @@ def _intervals(data: Dataset, sections: Sequence[Section]) -> str:
         section.key for section in sections
     }:
         return ""
-    return f"Unless we say otherwise, intervals are 95%, and they and all tests are clustered on {in_words(data)}."
+    text = f"Unless we say otherwise, intervals are 95%, and they and all tests are clustered on {in_words(data)}."
+    if (main := Breakdown.main(data)) and main.inner:
+        text += f" A median over fewer than {FEWEST_GROUPS} {plural(fold(main.inner))} speaks of those and no others."
+    return text

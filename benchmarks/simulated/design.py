@@ -18,6 +18,7 @@ class Design:
     trial: Trial
     hard: bool = False  # At the method's edge: an interval may be too wide, but not too narrow.
     least_power: float = 0.0
+    beyond: bool = False  # It breaks an assumption, and is measured to show the cost. No target applies.
 
 
 @dataclass(frozen=True)

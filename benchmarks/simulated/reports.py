@@ -225,4 +225,9 @@ DESIGNS = [
     Design("Ordinal α: the same 8 raters on 40 items", alpha(8, 40, "ordinal")),
     Design("Ordinal α: 100 items, 3 of 30 raters each", alpha(30, 100, "ordinal", each=3)),
     Design("Ordinal α: the same 3 raters on 100 items, all equally lenient", alpha(3, 100, "ordinal", 0), hard=True),
+    Design(
+        "No difference: 3 raters x 30 documents, 2 of 8 systems, one of which divides the raters",
+        Systems(3, 30, systems=8, divisive_sd=0.5),
+        beyond=True,
+    ),
 ]
