@@ -15,7 +15,7 @@ from typing import Any, Literal
 import numpy as np
 
 from analysis.estimates import ALPHA, NO_MARGIN, Difference, Estimate, NotDefined
-from analysis.limits import Scale, tail
+from analysis.limits import Gap, Scale, tail
 from analysis.resampling import Codes, Floats, codes_of, lies_within
 from analysis.scores import NO_VARIATION, Borrowed, Groups, Scores
 from analysis.units import PARTICIPANTS
@@ -114,10 +114,26 @@ def _difference(scores: Scores, margin: float | None, borrowed: Borrowed | None,
     gap = scores.gap(borrowed, added)
     if not gap.variance and not scores.scale:
         return Difference(gap.value, *[NO_VARIATION] * 3, a.n + b.n, a, b, {}, margin, NO_VARIATION)  # type: ignore
-    equivalent = NO_MARGIN if margin is None else gap.p_equivalent(margin)
-    low, high = gap.interval()
-    result = Difference(gap.value, low, high, 2 * tail(gap, 0), a.n + b.n, a, b, scores.counts, margin, equivalent)
-    return replace(result, is_borrowed=borrowed is not None and PARTICIPANTS in scores.ways)
+
+    def tested(gap: Gap) -> Difference:
+        equivalent = NO_MARGIN if margin is None else gap.p_equivalent(margin)
+        return Difference(
+            gap.value, *gap.interval(), 2 * tail(gap, 0), a.n + b.n, a, b, scores.counts, margin, equivalent
+        )
+
+    if borrowed is None or PARTICIPANTS not in scores.ways:
+        return tested(gap)
+    return _checked(tested(gap), tested(scores.gap(Borrowed(None, 1), added)))
+
+
+def _checked(lent: Difference, own: Difference) -> Difference:
+    """These two sides may divide people more than the others do, so a verdict must also hold on their own variance."""
+
+    def p(lent_p: float, own_p: float) -> float:
+        return max(lent_p, own_p) if own_p >= ALPHA else lent_p
+
+    low, high, equivalent = min(lent.low, own.low), max(lent.high, own.high), p(lent.p_equivalent, own.p_equivalent)
+    return replace(lent, low=low, high=high, p=p(lent.p, own.p), p_equivalent=equivalent, is_borrowed=True)
 
 
 def _lack(scores: Scores) -> NotDefined | None:

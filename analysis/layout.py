@@ -49,7 +49,7 @@ def borrow(ratings: Floats, levels: Codes, people: Codes) -> Borrowed | None:
         return None
     ratings, levels, people = ratings[present], levels[present], codes_of(people[present])
     shape = (levels.max() + 1, people.max() + 1)
-    if not 1 < shape[1] <= ENOUGH_FREEDOM:
+    if not 2 < shape[1] <= ENOUGH_FREEDOM:
         return None
     cells, freedom = np.ravel_multi_index((levels, people), shape), freedom_of(people)
     sums, counts = (np.bincount(cells, weights, np.prod(shape)).reshape(shape) for weights in (ratings, None))

@@ -39,7 +39,7 @@ class Groups:
 class Borrowed:
     """How much a difference varies between people, judged from other levels that the same people rated."""
 
-    variance: float
+    variance: float | None  # None lends only the degrees of freedom.
     freedom: float
 
 
@@ -103,7 +103,8 @@ class Scores:
         if borrowed and PARTICIPANTS in self.ways:
             people = list(self.ways).index(PARTICIPANTS)
             freedoms[people] += borrowed.freedom
-            change = (borrowed.variance - parts[people]) * borrowed.freedom / freedoms[people]
+            lent = parts[people] if borrowed.variance is None else borrowed.variance
+            change = (lent - parts[people]) * borrowed.freedom / freedoms[people]
             parts[people] += change
             total = max(total + change, min(total, parts.max()))
         return Gap(a, b, total + added, joint_freedom(parts, total, freedoms), max(int(rows.sum()) for rows in sides))

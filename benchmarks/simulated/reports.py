@@ -219,15 +219,23 @@ DESIGNS = [
     ),
     Design("No difference: 30 people x 10 documents x 2 systems, with no `paired_on`", Systems(30, 10)),
     Design("No difference: 24 people see 20 documents, each under one of 2 systems", Systems(24, 20, one_each=True)),
-    Design("No difference: 3 raters x 30 documents, 2 of 8 systems", Systems(3, 30, systems=8)),
+    Design("No difference: 3 raters x 30 documents, 2 of 8 systems", Systems(3, 30, systems=8), hard=True),
     Design("Zero-shot example: accuracy, with prompts' SD 0.3 as well", zero_shot("mean", 0.8, 0.3)),
     Design("Zero-shot example: the comparison, with prompts' SD 0.3 as well", zero_shot("difference", 0.8, 0.3)),
     Design("Ordinal α: the same 8 raters on 40 items", alpha(8, 40, "ordinal")),
     Design("Ordinal α: 100 items, 3 of 30 raters each", alpha(30, 100, "ordinal", each=3)),
     Design("Ordinal α: the same 3 raters on 100 items, all equally lenient", alpha(3, 100, "ordinal", 0), hard=True),
     Design(
-        "No difference: 3 raters x 30 documents, 2 of 8 systems, one of which divides the raters",
+        "No difference: 3 raters x 30 documents, 2 of 8 systems, one of which divides the raters, SD 0.5",
         Systems(3, 30, systems=8, divisive_sd=0.5),
+    ),
+    Design(
+        "No difference: 5 raters x 30 documents, 2 of 8 systems, one of which divides the raters, SD 0.5",
+        Systems(5, 30, systems=8, divisive_sd=0.5),
+    ),
+    Design(
+        "No difference: 3 raters x 30 documents, 2 of 8 systems, one of which divides the raters, SD 1.0",
+        Systems(3, 30, systems=8, divisive_sd=1.0),
         beyond=True,
     ),
 ]
