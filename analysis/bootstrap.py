@@ -123,16 +123,19 @@ def _difference(scores: Scores, margin: float | None, borrowed: Borrowed | None,
 
     if borrowed is None or PARTICIPANTS not in scores.ways:
         return tested(gap)
-    return _checked(tested(gap), tested(scores.gap(Borrowed(None, 1), added)))
+    own = scores.gap(Borrowed(None, 1), added)
+    return _checked(tested(gap), tested(replace(own, a=replace(own.a, scale=None))), scores.scale)
 
 
-def _checked(lent: Difference, own: Difference) -> Difference:
-    """These two sides may divide people more than the others do, so a verdict must also hold on their own variance."""
+def _checked(lent: Difference, own: Difference, scale: Scale | None) -> Difference:
+    """These two sides may divide people more than the others do, so a verdict must also pass their own plain t-test."""
 
     def p(lent_p: float, own_p: float) -> float:
         return max(lent_p, own_p) if own_p >= ALPHA else lent_p
 
-    low, high, equivalent = min(lent.low, own.low), max(lent.high, own.high), p(lent.p_equivalent, own.p_equivalent)
+    widest = scale[1] - scale[0] if scale else np.inf
+    low, high = max(-widest, min(lent.low, own.low)), min(widest, max(lent.high, own.high))
+    equivalent = p(lent.p_equivalent, own.p_equivalent)
     return replace(lent, low=low, high=high, p=p(lent.p, own.p), p_equivalent=equivalent, is_borrowed=True)
 
 
