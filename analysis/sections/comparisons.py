@@ -3,7 +3,6 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from analysis.clusters import in_words
 from analysis.comparisons import Outcome, run_plan
 from analysis.dataset import Dataset
 from analysis.estimates import Estimate, is_defined
@@ -41,7 +40,7 @@ def build(data: Dataset) -> Section | None:
     if rows := [{"series": who} | row(outcome) for who, outcomes in families.items() for outcome in outcomes]:
         note, leading = " Holm’s correction is over each model’s rows.", Column("series", "Model")
         parts.append(table("model-comparisons", "The same comparisons for each model", rows, note, leading))
-    return Section("comparisons", "Planned comparisons", parts, methods=_methods(data, people))
+    return Section("comparisons", "Planned comparisons", parts, methods=_methods(people))
 
 
 def row(outcome: Outcome) -> Row:
@@ -86,15 +85,20 @@ def _name(outcome: Outcome) -> str:
     return " vs ".join(outcome.comparison.between)
 
 
-def _methods(data: Dataset, outcomes: list[Outcome]) -> str:
-    ways = listed(dict.fromkeys(name for outcome in outcomes for name in outcome.result.clusters)) or in_words(data)
+def _methods(planned: list[Outcome]) -> str:
+    outcomes = [outcome for outcome in planned if is_defined(outcome.p)]
+    untested = len(planned) - len(outcomes)
+    left = f" The data did not allow a test of {counted(untested, 'planned comparison')}." * bool(untested)
+    if not outcomes:
+        return left.strip()
+    ways = listed(dict.fromkeys(name for outcome in outcomes for name in outcome.result.clusters))
     paired = listed(dict.fromkeys(filter(None, (outcome.comparison.paired_on for outcome in outcomes))))
     text = f"We tested {counted(len(outcomes), 'comparison')} with standard errors clustered on {ways}"
     text += f", pairing on {paired} where the plan says so" * bool(paired)
     text += ", and corrected p-values by Holm’s method." if len(outcomes) > 1 else "."
     margins = any(outcome.comparison.margin for outcome in outcomes)
     text += f" {BORROWED}" * any(outcome.result.is_borrowed for outcome in outcomes)
-    return text + " Claims of equality were tested against a declared margin, by two one-sided tests." * margins
+    return text + " Claims of equality were tested against a declared margin, by two one-sided tests." * margins + left
 
 
 def _figures(outcomes: list[Outcome]) -> list[Figure]:

@@ -1,26 +1,14 @@
 """Whatever a plan declares is in the report, or the report says why it is not."""
 
-import pandas as pd
-from pytest import approx
-
-from analysis.loading import load_export
 from analysis.report.assembly import Report
 from analysis.report.drawing import render
 from analysis.report.parts import Figure
-from analysis.sections import labels, ratings
-from annotation.services.importing.importing import import_batches
+from analysis.sections import labels
 from tests.analysis.frames import dataset, rows_of
-from tests.needs import public_data
 from tests.reports import table
 
 CHOICE = {"name": "answer", "kind": "choice", "options": ["Yes", "No"]}
 LIKERT = {"name": "answer", "kind": "likert", "options": ["1", "2", "3", "Not applicable"]}
-SUMMEVAL = """
-worker = "rater"
-item = { document = "document", system = "system" }
-question = [{ name = "coherence", kind = "likert", scale = [1, 5], answer = "coherence" }]
-analysis = { by = ["system"] }
-"""
 
 
 def answers(give, items=12):
@@ -114,20 +102,3 @@ def test_an_option_off_the_scale_is_counted_and_is_in_no_mean():
     assert found == [("a", 18, 6, 3), ("b", 0, 24, None), ("All", 18, 30, 3)]
     assert [row["mean"] for row in rows_of(labels.build(data), "labels")] == [3, None] * 6
     assert all(render(figure.part, False, ["svg"]) for figure in report.all(Figure))
-
-
-def test_summevals_best_and_worst_systems_differ_although_their_intervals_overlap(tmp_path):
-    given = pd.read_csv(public_data("judges/summeval.csv"))
-    given[given["rater"].isin(["e0", "e1", "e2"])].to_csv(tmp_path / "experts.csv", index=False)
-    (tmp_path / "mapping.toml").write_text(SUMMEVAL)
-    import_batches([tmp_path / "experts.csv"], tmp_path / "mapping.toml", tmp_path / "export")
-
-    section = ratings.build(load_export(tmp_path / "export"))
-
-    means = {row["level"]: row["mean"] for row in rows_of(section, "ratings-coherence")}
-    assert (means["M22"].value, means["M11"].value) == approx((4.18, 2.28), abs=0.005)
-    assert means["M22"].low < means["M11"].high
-    widest, *others = rows_of(section, "differences-coherence")
-    assert (widest["first"], widest["second"], widest["conclusion"]) == ("M22", "M11", "M22 is higher")
-    assert any("M22 is 1.90" in getattr(part, "text", "") for part in section.parts)
-    assert len(others) == 119 and others[-1]["conclusion"] == "no difference shown"

@@ -9,6 +9,7 @@ from analysis.bootstrap import mean_interval
 from analysis.clusters import clusters, in_words
 from analysis.comparisons import run_plan
 from analysis.plan import Plan
+from analysis.sections import comparisons
 from annotation.design import compile_folder, preregistration
 from benchmarks.coverage import DESIGNS, measure
 from tests.analysis.frames import dataset
@@ -148,3 +149,35 @@ def test_a_short_run_of_the_coverage_benchmark(name, trials):
     shares = measure(next(design for design in DESIGNS if name in design.name), trials, seed=0)
 
     assert shares.covered >= 0.9
+
+
+def rated_by_three(first_system):
+    """Three raters agree about every system but the first, which each puts at a level of their own."""
+    rows = [
+        {"participant": f"p{who}", "item": f"{document}/{system}", "question": "answer"}
+        | {"item.document": str(document), "item.system": str(system), "answer": str(rating), "value": rating}
+        for who, document, system in product(range(3), range(20), range(8))
+        for rating in [(first_system[who] if system == 0 else 2) + (document * (system + who + 1)) % 7 // 4]
+    ]
+    return dataset(
+        rows,
+        {"name": "answer", "kind": "likert", "options": list("12345")},
+        compare=compared("system", question="answer"),
+    )
+
+
+@pytest.mark.parametrize(("levels", "is_shown"), [((3, 3, 4), True), ((2, 4, 4), False)])
+def test_agreement_about_other_systems_gives_no_verdict_on_one_that_divides_the_raters(levels, is_shown):
+    data = rated_by_three(levels)
+
+    result = run_plan(data, data.answers)[0].result
+
+    assert result.is_borrowed and result.difference == pytest.approx(4 / 3, abs=0.1)
+    assert (result.p < 0.05, result.low > 0) == (is_shown, is_shown)
+
+
+def test_the_methods_do_not_claim_a_test_that_could_not_be_made():
+    data = study(grid(document=1, system=2), compare=compared("system"))
+    data.tables["responses"] = data.tables["responses"].query("participant == 'p0'")
+
+    assert comparisons.build(data).methods == "The data did not allow a test of 1 planned comparison."

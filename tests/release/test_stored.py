@@ -3,7 +3,9 @@
 import csv
 import gzip
 import json
+from functools import reduce
 from io import StringIO
+from operator import getitem
 
 import pytest
 from django.core.management import call_command
@@ -19,6 +21,13 @@ from tests.routes import walk_to_the_end
 setup_test_environment()
 print(walk_to_the_end(visit("{halfway}")).kind)
 """
+SENTENCES = {"methods", "warnings", "note", "setting", "resampled", "not_defined"}
+DRAWN = {"low", "high", "p", "p_holm"}
+# Results that a release had wrong. CHANGELOG.md tells its users of each.
+CORRECTED = {
+    # Both items are ties between the key and one other option, and were counted as wrong.
+    ("0.1.0", "every-kind"): {"sections/labels/tables/majorities/rows/0/accuracy": {"value": 0.5, "n": 2}},
+}
 
 
 @pytest.fixture(params=sorted(path.parent for path in HERE.glob("*/facts.json")), ids=lambda path: path.name)
@@ -47,6 +56,19 @@ def assert_kept(old, new, where=""):
             assert_kept(*pair, f"{where}/{index}")
     else:
         assert new == (pytest.approx(old) if isinstance(old, float) else old), where
+
+
+def numbers_of(results):
+    """Sentences may be reworded. A limit or a p may move by the error of the random resamples that 0.1.0 drew."""
+    if isinstance(results, list):
+        return [numbers_of(each) for each in results]
+    if not isinstance(results, dict):
+        return results
+    return {
+        key: pytest.approx(value, abs=0.002) if key in DRAWN and isinstance(value, float) else numbers_of(value)
+        for key, value in results.items()
+        if key not in SENTENCES
+    }
 
 
 def assert_exports_as_before(app, release):
@@ -103,4 +125,9 @@ def test_its_study_folder_is_the_same_study(release, slug):
 def test_its_export_gives_the_same_results(release, slug, tmp_path):
     call_command("report", release / slug / "export", out=tmp_path, stdout=StringIO(), stderr=StringIO())
 
-    assert_kept(read_json(release / slug / "results.json"), read_json(tmp_path / "results.json"))
+    old, new = (read_json(folder / "results.json") for folder in (release / slug, tmp_path))
+    assert set(old.pop("files")) <= set(new["files"])
+    for path, value in CORRECTED.get((release.name, slug), {}).items():
+        *parents, last = (int(step) if step.isdigit() else step for step in path.split("/"))
+        reduce(getitem, parents, old)[last] = value
+    assert_kept(numbers_of(old), new)
