@@ -9,8 +9,9 @@ from analysis.dataset import Dataset
 from analysis.estimates import Difference, Estimate
 from analysis.factors import natural
 from analysis.limits import Scale
+from analysis.memo import per_dataset
 from analysis.resampling import Codes
-from analysis.units import ITEMS
+from analysis.units import FEWEST, ITEMS
 
 BASELINE = "none"
 PAPER_ORDER = (BASELINE, "markup_mask", "annotated_report", "procedural", "subquestions", "decision_tree")
@@ -22,7 +23,7 @@ USED = "used"
 
 def generations(data: Dataset) -> pd.DataFrame:
     numbers = ("version", "parsed", "quotes", "invented_quotes")
-    return _with(data.table("generations"), numbers, ("feedback", "source"))
+    return _with(data.table("generations"), numbers, ("feedback", "source", "passage"))
 
 
 def originals(data: Dataset) -> pd.DataFrame:
@@ -60,7 +61,7 @@ def paired_difference(data: Dataset, rows: pd.DataFrame, column: str, in_a: pd.S
 
 
 def as_answers(data: Dataset, made: pd.DataFrame) -> pd.DataFrame:
-    """Generations as a model's answers. Each takes an item of its example, and so its passage, if one was shown."""
+    """Generations as a model's answers. Each takes an item of its example, and so its units, if one was shown."""
     shown = data.responses.reindex(columns=["item.example", "item"]).drop_duplicates("item.example")
     items = dict(shown.to_numpy())
     return made.assign(item=[items.get(example, example) for example in made["example"]], participant="", person=False)
@@ -71,8 +72,18 @@ def example_clusters(data: Dataset, rows: pd.DataFrame, sides: Codes | None = No
     ways = clusters(data, rows, sides=sides)
     if ITEMS in ways:
         del ways[ITEMS]
-        ways["examples"] = pd.factorize(rows["example"])[0]
+        ways["examples"], examples = pd.factorize(rows["example"])
+        passages, distinct = pd.factorize(np.array([_passages(data).get(one) or one for one in examples], object))
+        if FEWEST <= len(distinct) < len(examples) and data.plan.units is None:
+            ways["passages"] = passages[ways["examples"]]
     return ways
+
+
+@per_dataset
+def _passages(data: Dataset) -> dict[str, str]:
+    """By example, including those that nobody was shown."""
+    made = generations(data)
+    return dict(zip(made["example"], made["passage"], strict=True))
 
 
 def _scale(column: str) -> Scale | None:

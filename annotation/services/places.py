@@ -98,7 +98,7 @@ def _waiting(version_id: int, cell: str | None) -> dict[str, list[Assignment]]:
         in_version=Coalesce("slot__version", "spare_for__version"), in_cell=Coalesce("slot__cell", "spare_for__cell")
     )
     people = people.filter(in_version=version_id)
-    found = defaultdict(list)
+    found: dict[str, list[Assignment]] = defaultdict(list)
     for person in (people if cell is None else people.filter(in_cell=cell)).order_by("-state", "finished_at", "pk"):
         found[person.in_cell].append(person)
     return found

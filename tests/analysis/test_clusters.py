@@ -177,7 +177,7 @@ def test_agreement_about_other_systems_gives_no_verdict_on_one_that_divides_the_
 
 
 def test_the_methods_do_not_claim_a_test_that_could_not_be_made():
-    data = study(grid(document=1, system=2), compare=compared("system"))
-    data.tables["responses"] = data.tables["responses"].query("participant == 'p0'")
+    answers = study(grid(document=1, system=2)).responses
+    data = dataset(answers[answers["participant"] == "p0"], ANSWER, compare=compared("system"))
 
     assert comparisons.build(data).methods == "The data did not allow a test of 1 planned comparison."

@@ -1,10 +1,11 @@
 """The tables of studies whose items a model writes. Other studies export their headers alone."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from annotation.design.keys import as_cell
-from annotation.models import Feedback, Generation
-from annotation.services import feedback_calls
+from annotation.models import Feedback, Generation, Version
+from annotation.services import feedback_calls, frozen, loading
 from annotation.services.export import attempts as who
 from annotation.services.export.answers import ITEM, POSITION, SAME_ITEM
 from annotation.services.export.snapshot import Snapshot
@@ -79,8 +80,18 @@ def _generations(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
             row.example, row.format, row.step, text, row.outcome, row.gold, row.correct, _decimal(row.f1), row.model,
             row.pk, row.parent_id, row.feedback_id, row.call_id, row.source, answer, row.parsed, row.quotes,
             row.invented_quotes, _decimal((row.invented_quotes or 0) / row.quotes if row.quotes else None),
-            snapshot.study.slug, snapshot.versions[row.version_id].number,
+            snapshot.study.slug, snapshot.versions[row.version_id].number, _passages(row.version_id).get(row.example),
         )  # fmt: skip
+
+
+@lru_cache(maxsize=16)
+def _passages(version_id: int) -> dict[str, str]:
+    """For each example, the first one that has its passage. Only the folder knows those that nobody was shown."""
+    material, first = loading.recompile(Version.objects.get(pk=version_id)).material, dict[str, str]()
+    return {one.id: first.setdefault(one.passage, one.id) for one in (material.examples if material else ())}
+
+
+frozen.CACHES.append(_passages)
 
 
 def _decimal(number: float | None) -> str | None:
@@ -112,6 +123,7 @@ GENERATIONS = Table(
         Column("invented_quotes", "integer", "How many of those are not in the passage."),
         Column("invented_rate", "number", "invented_quotes over quotes. Blank with no quotes."),
         *(who.STUDY, Column("version", "integer", "The version of the study. Each has its own copy of the originals.")),
+        Column("passage", "string", "The id of the first example that has the same passage."),
     ],
     _generations,
     grouped_by="generation",
