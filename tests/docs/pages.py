@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tests.needs import ROOT
 
-FILES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "studyapp" / "examples").rglob("README.md")]
+FILES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md"), *(ROOT / "studyapp" / "examples").rglob("README.md")]
 PAGES = {page.relative_to(ROOT).as_posix(): page for page in sorted(FILES)}
 
 
