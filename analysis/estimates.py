@@ -115,10 +115,14 @@ def _json_p(p: float) -> float | None:
     return float(f"{p:.8g}") if is_defined(p) else None
 
 
+def resampled_kinds(estimates: Iterable[Estimate]) -> str:
+    """Each kind of cluster that any of them resamples, in words."""
+    return listed(dict.fromkeys(name for estimate in estimates for name in estimate.clusters))
+
+
 def intervals_note(rows: Iterable[Mapping[str, Any]]) -> str:
     """A sentence for a table's note, after a space, that names what its intervals resample. Blank if it has none."""
-    estimates = (cell for row in rows for cell in row.values() if isinstance(cell, Estimate))
-    resampled = listed(dict.fromkeys(name for estimate in estimates for name in estimate.clusters))
+    resampled = resampled_kinds(cell for row in rows for cell in row.values() if isinstance(cell, Estimate))
     return f" Intervals are 95%, and resample {resampled}." * bool(resampled)
 
 

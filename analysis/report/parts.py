@@ -24,6 +24,10 @@ class Column:
     digits: int | None = None  # Shown in HTML and LaTeX. The CSV file and results.json are not rounded to these.
 
 
+RESAMPLED = Column("resampled", "Resampled")
+RESAMPLED_FOR_POOLED = Column("resampled", "Resampled for pooled")  # Beside a median, which may hold a unit fixed.
+
+
 @dataclass(frozen=True)
 class Table:
     """Goes to tables/KEY.csv, tables/KEY.tex and results.json. The HTML shows the first rows of a long one."""

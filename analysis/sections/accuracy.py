@@ -6,15 +6,14 @@ from typing import Any
 import pandas as pd
 
 from analysis.breakdown import OVERALL, Breakdown, Summary
-from analysis.clusters import in_words
 from analysis.dataset import Dataset
 from analysis.divisions import MOST_LEVELS
-from analysis.estimates import NotDefined
+from analysis.estimates import NotDefined, resampled_kinds
 from analysis.factors import is_known, known
 from analysis.loading import ExportError
 from analysis.measures import scored_questions
 from analysis.report.charts import Bars, Dots, Grid, chart
-from analysis.report.parts import Column, Figure, Part, Section, Table, Text
+from analysis.report.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Figure, Part, Section, Table, Text
 from analysis.series import PEOPLE
 from analysis.wording import listed, quoted
 
@@ -62,10 +61,11 @@ def describe(of: Breakdown, drawn: Bars | Dots, median: bool) -> str:
     if median:
         small = "point" if isinstance(drawn, Bars) else "tick"
         what = f"Each small {small} is one {of.inner}’s {of.measured.name}, and each {mark} is their median"
-    estimates = (summary.main for summaries in drawn.grid.values() for summary in summaries.values())
+    estimates = [summary.main for summaries in drawn.grid.values() for summary in summaries.values()]
     reasons = dict.fromkeys(estimate.reason for estimate in estimates if estimate.n and estimate.reason)
     lacking = "".join(f" Where there is no line, {reason}." for reason in reasons)
-    lines = f"Lines are 95% intervals that resample {in_words(of.data)}, and n counts answers."
+    kinds = resampled_kinds(estimates)
+    lines = f"Lines are 95% intervals{f' that resample {kinds}' * bool(kinds)}, and n counts answers."
     return f"{what}. {lines}{drawn.left_out}{lacking}"
 
 
@@ -155,7 +155,7 @@ class _Accuracy:
             *[Column("unanswered", "No answer", "count")] * gaps,
             *[Column("first_option", f"Said {quoted(self.first_option)}", "percent")] * bool(self.first_option),
             Column("participants", "People", "count"),
-            Column("resampled", "Resampled"),
+            RESAMPLED_FOR_POOLED if median else RESAMPLED,
         ]
         note = NOTE + INTERVALS + UNANSWERED * gaps
         return Table(*self._names(name), columns, rows, note, folded=len(rows) > LONG and name != self.of.outer)

@@ -8,7 +8,7 @@ from analysis.dataset import Dataset
 from analysis.estimates import Estimate, is_defined
 from analysis.report import style
 from analysis.report.cells import NOT_DEFINED, number
-from analysis.report.parts import Column, Figure, Part, Section, Table
+from analysis.report.parts import RESAMPLED, Column, Figure, Part, Section, Table
 from analysis.series import PEOPLE
 from analysis.wording import counted, listed
 
@@ -75,7 +75,7 @@ def table(key: str, title: str, rows: list[Row], note: str, *leading: Column, fo
         Column("p", "p", "p"),
         Column("p_holm", "Holm p", "p"),
         Column("conclusion", "At the 5% level"),
-        Column("resampled", "Resampled"),
+        RESAMPLED,
     ]
     measure = f"The measure is the {measures[0]}. " if len(measures) == 1 else ""
     return Table(key, title, columns, rows, measure + NOTE + note, folded)

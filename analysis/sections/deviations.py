@@ -8,7 +8,7 @@ from analysis.breakdown import Breakdown
 from analysis.comparisons import run_plan
 from analysis.dataset import Dataset, Json
 from analysis.plan import Plan
-from analysis.report.parts import Column, Part, Section, Table, Text
+from analysis.report.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Part, Section, Table, Text
 from analysis.sections import comparisons, edits
 from analysis.sections.sensitivity import result_cells
 from analysis.wording import counted, listed
@@ -103,11 +103,12 @@ def _main_result(data: Dataset) -> Iterator[Row]:
 def _beside(rows: list[Row]) -> Table:
     order = {level: place for place, level in enumerate(dict.fromkeys(row["level"] for row in rows))}
     kind: Any = "percent" if all(row["is_share"] for row in rows) else "number"
+    median = any(row["median"] for row in rows)
     columns = [
         *(Column("level", "Among"), WHICH, Column("measure", "Measure")),
-        *[Column("median", "Median", kind)] * any(row["median"] for row in rows),
+        *[Column("median", "Median", kind)] * median,
         *(Column("mean", "Pooled", kind), Column("n", "n", "count"), Column("participants", "People", "count")),
-        Column("resampled", "Resampled"),
+        RESAMPLED_FOR_POOLED if median else RESAMPLED,
     ]
     rows, note = sorted(rows, key=lambda row: order[row["level"]]), "People only. n counts answers. Intervals are 95%."
     return Table("planned-result", "The planned result beside the reported one", columns, rows, note)

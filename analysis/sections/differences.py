@@ -13,7 +13,7 @@ from analysis.estimates import ALPHA, Estimate, holm, is_defined
 from analysis.measures import Measure
 from analysis.plan import Comparison
 from analysis.report.cells import interval, number
-from analysis.report.parts import Column, Part, Table, Text
+from analysis.report.parts import RESAMPLED, Column, Part, Table, Text
 from analysis.wording import counted, quoted
 
 Row = dict[str, Any]
@@ -22,7 +22,7 @@ MOST_TESTS = 500  # For one question.
 COLUMNS = [
     *(Column("first", "Higher"), Column("second", "Lower"), Column("difference", "Difference", "number")),
     *(Column("n", "n", "count"), Column("p", "p", "p"), Column("p_holm", "Holm p", "p")),
-    *(Column("conclusion", "At the 5% level"), Column("resampled", "Resampled")),
+    *(Column("conclusion", "At the 5% level"), RESAMPLED),
 ]
 OVERLAP = (
     "Two means can differ although their intervals overlap. Each interval includes how strict the raters are and how "

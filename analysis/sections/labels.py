@@ -12,7 +12,7 @@ from analysis.dataset import Dataset
 from analysis.estimates import Estimate
 from analysis.factors import natural
 from analysis.judgements import Judged, Vote, judged_questions
-from analysis.report.parts import Column, Part, Section, Table, Text
+from analysis.report.parts import RESAMPLED, Column, Part, Section, Table, Text
 from analysis.wording import counted
 
 Row = dict[str, Any]
@@ -31,7 +31,7 @@ SUMMARY = [
 KEYED = [
     Column("accuracy", "Label is right", "percent"),
     Column("keyed", "Items with a key", "count"),
-    Column("resampled", "Resampled"),
+    RESAMPLED,
 ]
 NOTE = (
     "A label is the most common answer of the people in the analysis. A tie has no label, and counts as the share "

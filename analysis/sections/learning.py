@@ -13,7 +13,7 @@ from analysis.dataset import Dataset
 from analysis.factors import nests
 from analysis.measures import mean_of, scored_questions
 from analysis.report import style
-from analysis.report.parts import Column, Figure, Section, Table
+from analysis.report.parts import RESAMPLED, Column, Figure, Section, Table
 from analysis.series import PEOPLE
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def _table(data: Dataset, rows: pd.DataFrame, by: str) -> Table:
         *(Column("series", "Who"), Column("n", "n", "count")),
         *(Column("score", "Mean score", "number", 1), Column("asked", "Out of", "number", 1)),
         *(Column("early", "First half", "percent"), Column("late", "Second half", "percent")),
-        Column("resampled", "Resampled"),
+        RESAMPLED,
     ]
     return Table("cumulative-scores", "Final scores, and accuracy in each half", columns, lines, NOTE, len(lines) > 12)
 

@@ -14,7 +14,7 @@ from analysis.factors import factor, natural
 from analysis.repairs import formats_in
 from analysis.report import style
 from analysis.report.dots import draw_dots, name_rows
-from analysis.report.parts import Column, Figure, Part, Section, Table
+from analysis.report.parts import RESAMPLED, Column, Figure, Part, Section, Table
 from analysis.scales import scale_of
 from analysis.sections.differences import between_levels
 from analysis.wording import listed, quoted
@@ -135,7 +135,7 @@ def _table(rated: Rated, key: str, title: str) -> Table:
     columns = [*rated.naming, Column("n", "n", "count"), *counts, Column("mean", "Mean", "number")]
     note = f"{NOTE}{listed(f'{value:g}' for value in rated.scale.values())}, from left to right."
     note += "".join(OFF_SCALE.format(quoted(option)) for option in rated.off_scale)
-    columns.append(Column("resampled", "Resampled"))
+    columns.append(RESAMPLED)
     return Table(key, title, columns, rated.rows, note, folded=len(rated.rows) > 20)
 
 

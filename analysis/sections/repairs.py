@@ -12,7 +12,7 @@ from analysis.estimates import Difference, Estimate, NotDefined, holm, intervals
 from analysis.repairs import USED, critiques, formats_in, generations, mean_over_examples, paired_difference
 from analysis.report import style
 from analysis.report.dots import draw_dots, name_rows
-from analysis.report.parts import Column, Figure, Part, Section, Table, Text
+from analysis.report.parts import RESAMPLED, Column, Figure, Part, Section, Table, Text
 from analysis.sections import feedback
 from analysis.sections.feedback import ALL, WHO, by_format
 from analysis.series import PEOPLE
@@ -181,7 +181,7 @@ def _paired_columns(timed: bool) -> list[Column]:
         *(Column("a", "A"), Column("b", "B"), Column("pairs", "Pairs", "count")),
         *(Column(f"{side}_mean", f"Mean of {side.upper()}", "seconds" if timed else "percent") for side in "ab"),
         Column("difference", "Difference", "seconds" if timed else "points"),
-        *(Column("p", "p", "p"), Column("p_holm", "Holm p", "p"), Column("resampled", "Resampled")),
+        *(Column("p", "p", "p"), Column("p_holm", "Holm p", "p"), RESAMPLED),
     ]
 
 

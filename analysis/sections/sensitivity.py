@@ -10,7 +10,7 @@ from analysis.comparisons import run_plan
 from analysis.dataset import Dataset
 from analysis.filters import members
 from analysis.report.charts import Dots
-from analysis.report.parts import Column, Figure, Part, Section, Table, Text
+from analysis.report.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Figure, Part, Section, Table, Text
 from analysis.sections import comparisons
 from analysis.sections.accuracy import describe
 from analysis.wording import listed, quoted
@@ -105,5 +105,5 @@ def result_columns(of: Breakdown) -> list[Column]:
         *[Column("median", f"Median over {of.inner}", of.measured.kind)] * bool(of.inner),
         Column("mean", "Pooled" if of.inner else "Result", of.measured.kind),
         Column("n", "n", "count"),
-        Column("resampled", "Resampled"),
+        RESAMPLED_FOR_POOLED if of.inner else RESAMPLED,
     ]

@@ -10,7 +10,7 @@ from analysis.divisions import MOST_LEVELS, divisions
 from analysis.exclusions import ticked
 from analysis.factors import constant_for_each, factor, is_known, natural
 from analysis.measures import scored_questions
-from analysis.report.parts import Column, Section, Table
+from analysis.report.parts import RESAMPLED, Column, Section, Table
 from analysis.wording import quoted
 
 Row = dict[str, Any]
@@ -69,7 +69,7 @@ def _broken_down(data: Dataset, answers: pd.DataFrame) -> Iterator[Table]:
             tables.setdefault(division.name, (division.headings, []))[1].extend(rows)
     for name, (headings, rows) in tables.items():
         columns = [*CHOICES[:2], *(Column(*pair) for pair in headings.items()), *CHOICES[2:]]
-        columns.append(Column("resampled", "Resampled"))
+        columns.append(RESAMPLED)
         title, note = f"How often each option was chosen, by {name}", f"{CHOICE_NOTE} Intervals are 95%."
         yield Table(f"choices-by-{name}", title, columns, rows, note, len(rows) > 12)
 

@@ -15,7 +15,7 @@ from analysis.estimates import ALPHA, Difference, Estimate, NotDefined, holm, is
 from analysis.measures import mean_of
 from analysis.picks import CONFOUNDED, UNRECORDED, are_sides_even, even_sides, scored_for, texts_in
 from analysis.report import style
-from analysis.report.parts import Column, Figure, Part, Section, Table, Text
+from analysis.report.parts import RESAMPLED, Column, Figure, Part, Section, Table, Text
 from analysis.wording import listed, quoted
 
 if TYPE_CHECKING:
@@ -34,7 +34,6 @@ RATES = [
     Column("win_rate", "Win rate", "percent"),
 ]
 TESTS = [Column("p", "p", "p"), Column("p_holm", "Holm p", "p")]
-RESAMPLED = Column("resampled", "Resampled")
 RATE_NOTE = (
     "n counts choices. A tie is shared equally among the texts. Where a text stood on one side more often than on "
     "another, its win rate is the mean of its rates on each side. Intervals are 95%."
