@@ -121,11 +121,15 @@ class Scores:
         averages = partial(_averages, len(sides), groups.average)
 
         def scatter(clusters: Codes) -> Floats:
-            sizes = np.hsplit(whole, 2)[1] if lies_within(sample.bin, clusters) else None
-            return bootstrap_variance(sample.totals(clusters), partial(averages, sizes), groups.resamples, groups.seed)
+            variance = partial(
+                bootstrap_variance, sample.totals(clusters), resamples=groups.resamples, seed=groups.seed
+            )
+            if lies_within(sample.bin, clusters):
+                return variance(partial(averages, np.hsplit(whole, 2)[1], 0))
+            deviations = partial(_deviations, len(sides))
+            return variance(partial(averages, None, _by_chance(len(sides), deviations(whole), variance(deviations))))
 
-        with np.errstate(invalid="ignore"):
-            return averages(None, whole)[0, : len(sides)].tolist(), shares, scatter
+        return averages(None, 0, whole)[0, : len(sides)].tolist(), shares, scatter
 
     def _variances(self, scatter: Scatter, shares: Floats) -> Variances:
         found, rounding = combined(scatter, shares, list(self.ways.values())), (1e-12 * np.abs(self.values).max()) ** 2
@@ -164,14 +168,34 @@ def _mean(values: Floats, weights: Floats) -> float:
     return float(np.sort(values * weights).sum() / np.sort(weights).sum())
 
 
-def _averages(sides: int, average: str, sizes: Floats | None, totals: Floats) -> Floats:
+@np.errstate(invalid="ignore")
+def _deviations(sides: int, totals: Floats) -> Floats:
+    """For each row of totals, how far each group's mean is from the mean of its side's groups."""
+    means = np.divide(*np.hsplit(totals, 2)).reshape(len(totals), sides, -1)
+    middle = np.nansum(means, axis=2, keepdims=True) / np.isfinite(means).sum(axis=2, keepdims=True)
+    return (means - middle).reshape(len(totals), -1)
+
+
+def _by_chance(sides: int, deviations: Floats, variances: Floats) -> Floats:
+    """The part of each deviation to take off, so that the groups are as far apart as they would be without noise.
+
+    Resampling adds the noise a second time, and a median of groups that are too far apart varies too much.
+    """
+    each = np.nan_to_num(deviations).reshape(sides, -1)
+    spread, noise = (one.sum(axis=1, keepdims=True) for one in (each**2, variances.reshape(sides, -1)))
+    kept = np.sqrt(np.divide(spread - noise, spread, out=np.zeros_like(spread), where=spread > noise))
+    return ((1 - kept) * each).ravel()
+
+
+@np.errstate(invalid="ignore")
+def _averages(sides: int, average: str, sizes: Floats | None, less: Floats | float, totals: Floats) -> Floats:
     """For each row of totals, each side's average over the groups that it has values in, and their difference.
 
     Where whole groups are drawn, `sizes` has each one's real count, and a group that is drawn twice counts twice.
     """
     sums, counts = np.hsplit(totals, 2)
     times = np.sign(counts) if sizes is None else np.nan_to_num(counts / sizes)
-    pairs = zip(np.hsplit(sums / counts, sides), np.hsplit(times, sides), strict=True)
+    pairs = zip(np.hsplit(sums / counts - less, sides), np.hsplit(times, sides), strict=True)
     found = [_median(m, t) if average == "median" else np.nansum(m * t, axis=1) / t.sum(axis=1) for m, t in pairs]
     return np.column_stack([*found, found[0] - found[1]] if sides == 2 else found)
 

@@ -98,6 +98,16 @@ def test_a_median_of_means_weighs_each_group_once():
     assert median_interval(values, groups, {"items": range(12)}).value == 0.5
 
 
+@pytest.mark.parametrize(("apart", "variance"), [(0, 0.2868), (5, 1)])
+def test_a_median_varies_as_its_groups_would_without_their_noise(apart, variance):
+    """The median of five standard normals has a variance of 0.2868. Of groups far apart, it is the middle one."""
+    rng, groups = np.random.default_rng(0), np.repeat(range(5), 25)
+    draws = (apart * groups + rng.normal(0, 5, 125) for _ in range(60))
+    found = [median_interval(values, groups, {"items": range(125)}) for values in draws]
+
+    assert np.mean([((one.high - one.low) / 4) ** 2 for one in found]) == pytest.approx(variance, rel=0.15)
+
+
 def test_groups_of_normal_scores_are_close_to_welchs_test():
     result = compare_groups([*A, *B], [True] * 30 + [False] * 30, {"items": range(60)})
 

@@ -9,7 +9,8 @@ from analysis.bootstrap import mean_interval
 from analysis.clusters import clusters, in_words
 from analysis.comparisons import run_plan
 from analysis.plan import Plan
-from analysis.sections import comparisons
+from analysis.report.parts import Figure
+from analysis.sections import accuracy, comparisons
 from annotation.design import compile_folder, preregistration
 from benchmarks.coverage import DESIGNS, measure
 from tests.analysis.frames import dataset
@@ -181,3 +182,11 @@ def test_the_methods_do_not_claim_a_test_that_could_not_be_made():
     data = dataset(answers[answers["participant"] == "p0"], ANSWER, compare=compared("system"))
 
     assert comparisons.build(data).methods == "The data did not allow a test of 1 planned comparison."
+
+
+def test_a_caption_names_the_clusters_of_its_own_intervals():
+    items = [item | {"category": item["prompt"] // 4} for item in grid(prompt=8, pair=7)]
+    data = study(items, JOIN, by=["category", "prompt"])
+    figure = next(part for part in accuracy.build(data).parts if isinstance(part, Figure))
+
+    assert "intervals that resample participants and pairs," in figure.caption
