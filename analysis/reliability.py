@@ -29,7 +29,7 @@ Clusters = Mapping[str, Any]
 # Takes the variance within items and the variance of all ratings.
 Statistic = Callable[[Any, Any], Any]
 MOST_CATEGORIES = 20  # Leniency is measured in the use of the commonest.
-# Exact limits for leniency cover too often, as its variance cannot be below zero. The coverage benchmark sets this.
+# Exact limits for a variance between raters cover too often, as it is cut at zero. The coverage benchmark sets this.
 EXTRA_FREEDOM = 0.5
 
 
@@ -180,7 +180,7 @@ class _Levels:
             return self.statistic(within + self.variance, overall + lost)
 
         both, alone = (self.levelled.jackknife(ways, statistic)[0] for ways in ([self.people, *units], units))
-        return critical_t(freedom_of(self.people)) * math.sqrt(max(0.0, both - alone))
+        return critical_t(freedom_of(self.people) + EXTRA_FREEDOM) * math.sqrt(max(0.0, both - alone))
 
     def _at(self, times: float) -> float:
         """The statistic if raters' levels had so many times this variance."""

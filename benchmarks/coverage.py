@@ -3,7 +3,8 @@
     python -m benchmarks.coverage [--trials N] [--seed N] [--only WORDS]
 
 Each trial draws the people, the items and their effects anew. Exits 1 if a design is outside 93-97%, or a test is above
-6.5% or short of its power. Designs marked "hard" are at the method's edge: an interval may be too wide there.
+6.5% or short of its power. Designs marked "hard" are at the method's edge: an interval may be too wide there. A
+design that comes within half a point of a target, on either side, is measured with four times the trials.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from benchmarks.simulated import arrays, reports
 from benchmarks.simulated.design import Design, Family
 
 COVERAGE, MOST_REJECTED = (0.93, 0.97), 0.065
+CLOSE, MORE_TRIALS = 0.005, 4
 DESIGNS = [*reports.DESIGNS, *arrays.DESIGNS]
 
 
@@ -34,6 +36,11 @@ class Shares:
         covers = self.covered is None or COVERAGE[0] <= self.covered <= (1 if design.hard else COVERAGE[1])
         tests = (self.rejected or 0) <= MOST_REJECTED and (self.power or 0) >= design.least_power
         return design.beyond or (covers and tests)
+
+    def are_close(self) -> bool:
+        """To a target, so that chance could have put them on the wrong side of it."""
+        edges = [*((self.covered, edge) for edge in COVERAGE), (self.rejected, MOST_REJECTED)]
+        return any(share is not None and abs(share - edge) < CLOSE for share, edge in edges)
 
 
 def measure(design: Design, trials: int, seed: int) -> Shares:
@@ -61,9 +68,13 @@ def main() -> int:
     print("| Design | Covered | True null rejected | |\n|---|---|---|---|")
     for design in (design for design in DESIGNS if options.only in design.name):
         shares = measure(design, options.trials, options.seed)
+        close = shares.are_close()
+        if close:
+            shares = measure(design, options.trials * MORE_TRIALS, options.seed)
         misses += not shares.meet(design)
         cells = ("" if share is None else f"{share:.1%}" for share in (shares.covered, shares.rejected))
         notes = [f"power {shares.power:.1%}"] if design.least_power else ["hard"] * design.hard
+        notes += [f"{options.trials * MORE_TRIALS:,} trials"] * close
         notes += ["a known limit"] * design.beyond + ["OUTSIDE THE TARGET"] * (not shares.meet(design))
         print(f"| {design.name} | {' | '.join(cells)} | {', '.join(notes)} |", flush=True)
     return int(misses > 0)

@@ -116,6 +116,15 @@ def alpha(items: int, raters: int, cuts: list[float], level: str) -> Callable[[R
     return trial
 
 
+def alpha_of_uneven_care(rng: Rng) -> tuple[Any, float]:
+    """Three raters of 100 items are almost equally lenient, but the SD of each one's noise is drawn too."""
+    layout, level_sd, noise_sd, log_sd = batches(1, 3, 100), 0.2, 0.8, 0.35
+    people, items = layout["participants"], layout["items"]
+    noise = rng.normal(0, noise_sd * rng.lognormal(0, log_sd, 3)[people])
+    seen = rng.normal(size=100)[items] + rng.normal(0, level_sd, 3)[people] + noise
+    return alpha_interval(seen, items, layout, "interval"), 1 / (1 + level_sd**2 + noise_sd**2 * np.exp(2 * log_sd**2))
+
+
 ONE_EACH, CROSSED, BATCHED, LARGE = batches(110, 3, 1), batches(1, 20, 32), batches(8, 3, 5), batches(400, 3, 1)
 SMALL = batches(16, 5, 1)
 DESIGNS = [
@@ -144,6 +153,7 @@ DESIGNS = [
     Design("Difference at the margin: 200 items against 200", between(LARGE, LARGE["items"] < 200, 0.8, 0.7, 0.1)),
     Design("Nominal α: 60 items, 3 people each", alpha(60, 3, [0.3], "nominal")),
     Design("Ordinal α: 20 items, 4 people each", alpha(20, 4, [-1.2, -0.5, 0.2, 1], "ordinal")),
+    Design("Interval α: the same 3 raters on 100 items, some far noisier than others", alpha_of_uneven_care),
     Design("Accuracy of 97%: 12 items, 3 people each", accuracy(batches(12, 3, 1), 0.97), hard=True),
     Design("Accuracy: 5 items, 3 people each", accuracy(batches(5, 3, 1), 0.7), hard=True),
     Design("Accuracy: 4 people by the same 32 items", accuracy(batches(1, 4, 32), 0.75), hard=True),
