@@ -25,7 +25,7 @@ class Refill(StudyAction):
         return bool(study.tally.excluded and study.tally.needed)
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        short, pay = refills.short_cells(self.study), design_of(self.study.version).pay
+        short, pay = refills.known_short_cells(self.study), design_of(self.study.version).pay
         needed = sum(cell.missing for cell in short)
         cost = pay.format(pay.base * needed) if pay.base else ""
         return self.render("Short cells", cells=short[:CELLS_ON_PAGE], count=len(short), needed=needed, cost=cost)

@@ -18,7 +18,6 @@ from annotation.services.offers import Request, unfilled
 from annotation.services.owners import names_for_owners
 from annotation.services.quotes import Quote, Span, quote
 from annotation.services.recruiting import public_address
-from annotation.services.slots import expire_overdue
 
 MTURK_HAS_CLOSED = (
     "Amazon closed MTurk on 2026-09-30. Prolific and links are the routes for new studies. "
@@ -47,8 +46,7 @@ class Proposal:
 def propose(
     study: Study, platform: str, places: int | None = None, live: bool = False, local_address: str = ""
 ) -> Proposal:
-    """Launches nothing, and changes nothing on the platform. Refuses what `launch` would."""
-    expire_overdue(study)
+    """Changes nothing, here or on the platform. Refuses what `launch` would."""
     if platform == Platform.LINK:
         return _for_link(study, places, public_address(local_address))
     with platforms.refusing():

@@ -17,10 +17,16 @@ from annotation.services.states import lock_study
 
 
 def short_cells(study: Study) -> list[Need]:
-    """Those that would fall short even if everyone still to come were usable. It brings the exclusions up to date."""
+    """After bringing the holds and the exclusions up to date."""
     slots.expire_overdue(study)
     exclusions.refresh(study)
-    return _short_cells(study)
+    return known_short_cells(study)
+
+
+def known_short_cells(study: Study) -> list[Need]:
+    """Those that would fall short even if everyone still to come were usable. It writes nothing."""
+    current = Study.objects.values_list("current", flat=True).get(pk=study.pk)
+    return [need for need in places.needs(current) if need.missing]
 
 
 def refill(study: Study, expected: int | None = None, actor: str = "") -> int:
@@ -31,15 +37,10 @@ def refill(study: Study, expected: int | None = None, actor: str = "") -> int:
     short_cells(study)
     with transaction.atomic():
         study = lock_study(study.pk)
-        like = [slot for need in _short_cells(study) for slot in islice(_to_repeat(study, need), need.missing)]
+        like = [slot for need in known_short_cells(study) for slot in islice(_to_repeat(study, need), need.missing)]
         if like and expected is not None and len(like) != expected:
             raise Refusal(f"A refill now needs {counted(len(like), 'slot')}, not {expected:,}. Check it again.")
         return len(append_replicates(study, like, actor, "They replace excluded people."))
-
-
-def _short_cells(study: Study) -> list[Need]:
-    current = Study.objects.values_list("current", flat=True).get(pk=study.pk)
-    return [need for need in places.needs(current) if need.missing]
 
 
 def _to_repeat(study: Study, need: Need) -> Iterator[int]:

@@ -1,6 +1,6 @@
 """A study's versions taken together: the history of its items and questions, and its answers read by the latest."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
@@ -16,6 +16,9 @@ from annotation.models import Item, Response, Version
 from annotation.services.frozen import CACHES, script_of
 
 BATCH = 500
+STUDY = "trial__assignment__study"
+STAMP = ("pk", "number", "is_minor_edit", "design_hash")
+Stamp = tuple[Any, ...]
 FIELDS = (
     *("trial__assignment__version__number", "trial__block", "question"),  # These find an answer's `Reading`,
     *("trial__assignment__version", "trial__item"),  # and these its item.
@@ -40,26 +43,31 @@ class Rescored(NamedTuple):
 
 def editions_of(versions: QuerySet[Version]) -> list[tuple[Edition, Iterator[design_items.Item]]]:
     """For a `History`. Each version's items are fetched only if they are read."""
-    planned = versions.filter(state=Version.State.PLANNED).order_by("number")
-    return [
-        (Edition(number, script_of(pk).design, is_minor_edit), _items(pk))
-        for pk, number, is_minor_edit in planned.values_list("pk", "number", "is_minor_edit")
-    ]
+    return _editions(_planned(versions).values_list(*STAMP))
 
 
 def readings_of(study_id: int) -> Readings:
-    versions = Version.objects.filter(study=study_id, state=Version.State.PLANNED).order_by("number")
-    stamp: tuple[Any, ...] = tuple(versions.values_list("pk", "design_hash", "is_minor_edit"))
-    # Generating again gives the latest version other items, until someone has begun it.
-    newest = Item.objects.filter(version=stamp[-1][0]).aggregate(last=Max("pk"))["last"] if len(stamp) > 1 else None
-    return _readings(study_id, stamp, newest)
+    return _readings_of_each([study_id])[study_id]
 
 
 def rescored(study_id: int, responses: QuerySet[Response]) -> Iterator[Rescored]:
     """`responses` are of this study, and come in the order given."""
-    readings = readings_of(study_id)
-    pending: Iterator[Any] = responses.values_list(*FIELDS, named=True).iterator()
-    while batch := [(one, readings[one[:3]]) for one in islice(pending, BATCH)]:
+    return _rescored(_readings_of_each([study_id]), responses)
+
+
+def show_current_scores(rows: Iterable[Response]) -> list[Response]:
+    """Give these rows, of any studies, the value, key and score that an export would. It saves nothing."""
+    shown = {row.pk: row for row in rows}
+    stored = Response.objects.filter(pk__in=shown)
+    for answer in _rescored(_readings_of_each(set(stored.values_list(STUDY, flat=True))), stored):
+        row = shown[answer.pk]
+        row.value, row.gold, row.correct = answer.value, answer.gold, answer.correct
+    return list(shown.values())
+
+
+def _rescored(readings: Mapping[int, Readings], responses: QuerySet[Response]) -> Iterator[Rescored]:
+    pending: Iterator[Any] = responses.values_list(*FIELDS, STUDY, named=True).iterator()
+    while batch := [(one, readings[one[-1]][one[:3]]) for one in islice(pending, BATCH)]:
         rows = _rows({one[3:5] for one, reading in batch if not reading.is_as_stored(one.trial__item)})
         for one, reading in batch:
             scores = (one.gold, one.correct, one.earns_bonus)
@@ -70,23 +78,30 @@ def rescored(study_id: int, responses: QuerySet[Response]) -> Iterator[Rescored]
             yield Rescored(*whose, reading, reading.answer(one.answer), reading.value(one.answer), *scores)
 
 
-def show_current_scores(rows: Iterable[Response]) -> list[Response]:
-    """Give these rows, of any studies, the value, key and score that an export would. It saves nothing."""
-    shown = {row.pk: row for row in rows}
-    stored = Response.objects.filter(pk__in=shown)
-    for study_id in set(stored.values_list("trial__assignment__study", flat=True)):
-        for answer in rescored(study_id, stored.filter(trial__assignment__study=study_id)):
-            row = shown[answer.pk]
-            row.value, row.gold, row.correct = answer.value, answer.gold, answer.correct
-    return list(shown.values())
+def _readings_of_each(study_ids: Collection[int]) -> dict[int, Readings]:
+    stamps: dict[int, list[Stamp]] = {pk: [] for pk in study_ids}
+    for row in _planned(Version.objects.filter(study__in=study_ids)).values_list("study", *STAMP):
+        stamps[row[0]].append(row[1:])
+    # Generating again gives the latest version other items, until someone has begun it.
+    latest = Item.objects.filter(version__in=[own[-1][0] for own in stamps.values() if len(own) > 1])
+    newest = dict(latest.values_list("version__study").annotate(Max("pk")))
+    return {pk: _readings(tuple(own), newest.get(pk)) for pk, own in stamps.items()}
 
 
 @lru_cache(maxsize=8)
-def _readings(study_id: int, *stamp: object) -> Readings:
-    return Readings(History(editions_of(Version.objects.filter(study=study_id))))
+def _readings(stamps: tuple[Stamp, ...], newest_item: int | None) -> Readings:
+    return Readings(History(_editions(stamps)))
 
 
 CACHES.append(_readings)
+
+
+def _planned(versions: QuerySet[Version]) -> QuerySet[Version]:
+    return versions.filter(state=Version.State.PLANNED).order_by("number")
+
+
+def _editions(stamps: Iterable[Stamp]) -> list[tuple[Edition, Iterator[design_items.Item]]]:
+    return [(Edition(number, script_of(pk).design, is_minor), _items(pk)) for pk, number, is_minor, _ in stamps]
 
 
 def _items(version_id: int) -> Iterator[design_items.Item]:

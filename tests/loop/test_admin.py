@@ -105,7 +105,7 @@ def test_the_lists_filter_download_and_link_each_step_to_the_next(revised):
     olga, feedback = console_of("olga", revised), Feedback.objects.get(rationale__format="procedural")
 
     def rows(name, query):
-        return olga.get(f"/admin/annotation/{name}/csv/?study=repair&{query}").getvalue().count(b",repair,1\r\n")
+        return olga.get(f"/admin/annotation/{name}/csv/?study=repair&{query}").getvalue().count(b",repair,1,")
 
     assert [rows("feedback", query) for query in ("repaired=1", "leaked=1", "format=procedural")] == [5, 0, 1]
     assert [rows("generation", query) for query in ("step=revised_answer", "correct=0", "format=none")] == [5, 15, 6]

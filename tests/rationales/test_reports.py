@@ -33,7 +33,11 @@ def test_the_repair_report_counts_what_the_database_holds(db, tmp_path):
     assert (overall["final_n"], overall["edit_made_simulated_n"], overall["seconds_n"]) == (used.count(),) * 3
     assert overall["final"]["value"] == pytest.approx(sum(marks) / len(marks))
     assert [row["n"] for row in rows(sections, "rationales", "pools")] == [5, 1, 0, 1, 0, 5]
-    assert set(sections["ratings"]["tables"]) == {"ratings-sufficiency", "ratings-faithfulness", "ratings-ease"}
+    assert set(sections["ratings"]["tables"]) == {
+        f"{table}-{question}"
+        for table in ("ratings", "differences")
+        for question in ("sufficiency", "faithfulness", "ease")
+    }
 
 
 def test_the_perception_report_has_ratings_by_format_and_importance(db, tmp_path):
