@@ -6,6 +6,9 @@ x-app: &app
   restart: unless-stopped
   stop_grace_period: 45s
   env_file: .env
+  # So that OPENAI_BASE_URL can name a model server on this machine.
+  extra_hosts:
+    - host.docker.internal:host-gateway
   environment:
     STUDYAPP_PUBLIC_URL: https://${STUDYAPP_HOST:?Set STUDYAPP_HOST in .env}${STUDYAPP_PATH:-}
     STUDYAPP_SECRET_KEY: ${STUDYAPP_SECRET_KEY:?Set STUDYAPP_SECRET_KEY in .env}

@@ -13,7 +13,7 @@ from analysis.factors import EVERY_ARM, factor, is_known
 from analysis.measures import asks, mean_of, measure, median_of_means, scored_questions
 
 OVERALL = "All"
-KEPT = r"^(participant|item|item\..*|position|answer|series|person|excluded|score|place|among)$"
+KEPT = r"^(participant|item|item\..*|position|answer|outcome|series|person|excluded|score|place|among)$"
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Summary:
 
 
 class Breakdown:
-    """`rows` are everyone's, excluded or not. Each has its `score`, which is NaN where no answer was given."""
+    """`rows` are everyone's, excluded or not. Each has its `score`, which is NaN where it does not count."""
 
     def __init__(self, data: Dataset, question: str, answer: str | None = None) -> None:
         self.data, self.question = data, question

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.clusters import clusters
+from analysis.completeness import lack_in
 from analysis.cutoff_variance import cutoff_variance
 from analysis.dataset import Dataset
 from analysis.estimates import ALPHA, Difference, holm, is_defined
@@ -41,13 +42,13 @@ class Outcome:
         return f"{higher} is higher" if self.p_holm < ALPHA else "no difference shown"
 
 
-def run_plan(data: Dataset, answers: pd.DataFrame, series: str = PEOPLE) -> list[Outcome]:
+def run_plan(data: Dataset, asked: pd.DataFrame, series: str = PEOPLE) -> list[Outcome]:
     """One family for Holm's correction. Comparisons of people with a model belong to the people's."""
     found = []
     for comparison in data.plan.compare:
         across = _across_series(data, comparison)
         if not across or series == PEOPLE:
-            rows = answers if across else answers[answers["series"] == series]
+            rows = asked if across else asked[asked["series"] == series]
             measured = measure(data, rows, comparison.question, comparison.answer)
             found.append((comparison, measured, compare(data, measured, comparison)))
     adjusted = holm(p_of(comparison, result) for comparison, _, result in found)
@@ -72,7 +73,7 @@ def compare(data: Dataset, measured: Measure, comparison: Comparison) -> Differe
         borrowed=None if measured.is_share else _borrowed(data, rows, comparison),
         added=cutoff_variance(data, rows, in_a),
     )
-    return without_verdict(result, lack)
+    return without_verdict(result, lack_in(data, rows) or lack)
 
 
 def lay_out(data: Dataset, rows: pd.DataFrame, levels: Codes, comparison: Comparison) -> Layout:

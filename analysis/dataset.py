@@ -18,7 +18,7 @@ Json = dict[str, Any]
 
 NUMERIC = {
     *("version", "position", "try_number", "correct", "value", "response_ms", "total_ms", "wall_ms", "excluded"),
-    *("leaked", "f1", "amount", "sample", "calls", "input_tokens", "output_tokens"),
+    *("leaked", "f1", "amount", "sample", "calls", "input_tokens", "output_tokens", "answers"),
 }
 WHO = "participant kind model run cell arm state excluded exclusion_reason"
 TABLES = {
@@ -29,7 +29,7 @@ TABLES = {
     "feedback": "participant item format location issue description suggestion leaked",
     "generations": "example format step text outcome gold correct f1 model",
     "payments": "participant kind amount currency state",
-    "runs": "run purpose model served_models state settings notes calls input_tokens output_tokens",
+    "runs": "run purpose model served_models state settings notes calls input_tokens output_tokens answers",
     "recruitments": "recruiter state",
 }
 DEFAULTS = {

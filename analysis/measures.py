@@ -7,6 +7,7 @@ import pandas as pd
 
 from analysis.bootstrap import mean_interval, median_interval
 from analysis.clusters import clusters
+from analysis.completeness import NO_ANSWER
 from analysis.dataset import Dataset, Json
 from analysis.estimates import Difference, Estimate, NotDefined
 from analysis.exclusions import ticked
@@ -41,18 +42,24 @@ def scored_questions(data: Dataset) -> list[str]:
 
 
 def measure(data: Dataset, rows: pd.DataFrame, question: str | None = None, answer: str | None = None) -> Measure:
-    """The win rate or the share of `answer` if one is named, else a Likert question's value, else accuracy."""
+    """The win rate or the share of `answer` if one is named, else a Likert question's value, else accuracy.
+
+    Accuracy is over all that a model was asked, so its reply with no answer in it scores 0. The rest are over answers.
+    """
     question = question or next(iter(scored_questions(data)), "")
-    rows, settings = rows[asks(rows, question) & (rows["outcome"] == "answered")], data.question(question)
+    asked = rows[asks(rows, question)]
+    rows, settings = asked[asked["outcome"] == "answered"], data.question(question)
+    missed = asked["outcome"].isin(NO_ANSWER) & (asked["gold"] != "")
     columns = settings.get("columns", [])
     if text := next((column for column in columns if fold(column) == fold(answer or "")), None):
         return Measure(f"win rate of {quoted(text)}", scored_for(text, rows, columns))
     if answer:
         chose = {given: fold(answer) in map(fold, ticked(given)) for given in rows["answer"].unique()}
         return Measure(f"share of {quoted(answer)}", rows.assign(score=rows["answer"].map(chose).astype(float)))
-    if settings.get("kind") == "likert" and rows["correct"].isna().all():
+    if settings.get("kind") == "likert" and rows["correct"].isna().all() and not missed.any():
         return Measure(f"mean of {quoted(question)}", _with_score(rows, "value"), _ends(settings), False)
-    return Measure("accuracy", _with_score(rows, "correct"))
+    scores = asked["correct"].where(asked["outcome"] == "answered").mask(missed, 0)
+    return Measure("accuracy", _with_score(asked.assign(score=scores), "score"))
 
 
 def asks(rows: pd.DataFrame, question: str) -> pd.Series:

@@ -5,10 +5,12 @@ import pandas as pd
 
 from analysis.bootstrap import compare_groups, mean_interval
 from analysis.clusters import clusters
+from analysis.completeness import FAILED, NO_ANSWER
 from analysis.dataset import Dataset
-from analysis.estimates import Difference, Estimate
+from analysis.estimates import Difference, Estimate, NotDefined
 from analysis.factors import natural
 from analysis.limits import Scale
+from analysis.measures import without_verdict
 from analysis.memo import per_dataset
 from analysis.resampling import Codes
 from analysis.units import FEWEST, ITEMS
@@ -17,8 +19,11 @@ BASELINE = "none"
 PAPER_ORDER = (BASELINE, "markup_mask", "annotated_report", "procedural", "subquestions", "decision_tree")
 LABELS = ("edit_made", "edit_made_second", "edit_made_model", "edit_made_simulated")
 # Why a critique is not measured. The first that applies is given.
-SET_ASIDE = ("excluded", "leaked", "no_error", "already_right")
-USED = "used"
+SET_ASIDE = ("excluded", "leaked", "already_right")
+# These are measured. The first two lead to no revision, and so repair nothing.
+NO_ERROR, UNREADABLE, USED = "no_error", "unreadable", "used"
+ATTEMPTS = (NO_ERROR, UNREADABLE, USED)
+SAID = ("location", "issue", "description", "suggestion")
 
 
 def generations(data: Dataset) -> pd.DataFrame:
@@ -33,31 +38,75 @@ def originals(data: Dataset) -> pd.DataFrame:
     return rows[rows["version"].isna() | (rows["version"] == rows["version"].max())]
 
 
+def first_answers(data: Dataset) -> tuple[pd.DataFrame, int]:
+    """A row for each example and format that was asked, and how many examples are left out.
+
+    `right` and `overlap` are 0 where a rationale or its answer was cut off, refused or unreadable. An example for which
+    a call failed or was never made is left out of every format, so that all have the same examples.
+    """
+    made = originals(data)
+    ends = made.sort_values("step", kind="stable").drop_duplicates(["example", "format"]).sort_index()
+    came_back = ends["outcome"].isin(NO_ANSWER) | ((ends["step"] == "answer") & (ends["outcome"] != FAILED))
+    formats = came_back.groupby(ends["example"]).transform("sum")
+    lacking = (ends["source"] == "generated") & (formats < ends["format"].nunique())
+    rows = ends[came_back & ~lacking]
+    overlap = rows["f1"].fillna(0) if made["f1"].notna().any() else rows["f1"]
+    return rows.assign(right=rows["correct"].fillna(0), overlap=overlap), ends["example"][lacking].nunique()
+
+
 def formats_in(rows: pd.DataFrame) -> list[str]:
     found = set(rows["format"])
     return [*(name for name in PAPER_ORDER if name in found), *natural(found - set(PAPER_ORDER))]
 
 
 def critiques(data: Dataset) -> pd.DataFrame:
-    """One row for each, with its `status`, its `seconds`, and in `final` whether the revised answer was right."""
-    rows = _with(data.table("feedback"), ("no_error", "response_ms", *LABELS), ("feedback", "example"))
-    made = generations(data)
-    revised = made[made["step"] == "revised_answer"].drop_duplicates("feedback", keep="last").set_index("feedback")
-    reasons = [rows["excluded"], rows["leaked"] == 1, rows["no_error"] == 1, _first_answers(data, rows) == 1]
+    """One row for each rationale that a critic was asked about, with its `status` and its `seconds`.
+
+    `final_answered` is whether the revised answer was right, where there is one. `final` is 0 too where no revised
+    answer can come: the critic found no error or gave nothing readable, or a reply was cut off, refused or unreadable.
+    `is_dead_end` marks those of them with no revision to judge.
+    """
+    rows = pd.concat([data.table("feedback"), _unreadable(data)], ignore_index=True)
+    rows = _with(rows, ("no_error", "leaked", UNREADABLE, "response_ms", *LABELS), ("feedback", "example", *SAID))
+    revised, answers = (_revisions(data, rows, step) for step in ("revised_rationale", "revised_answer"))
+    reasons = [rows["excluded"], rows["leaked"] == 1, _first_answers(data, rows) == 1]
+    unrevised = [rows["no_error"] == 1, rows[UNREADABLE] == 1]
+    dead_end = unrevised[0] | unrevised[1] | (revised["outcome"].isin(NO_ANSWER) & answers["outcome"].isna())
     return rows.assign(
-        status=np.select([reason.to_numpy(bool) for reason in reasons], SET_ASIDE, USED),
-        final=revised["correct"].reindex(rows["feedback"]).to_numpy(),
-        seconds=(rows["response_ms"] / 1000).where(rows["person"]),
+        status=np.select(
+            [one.to_numpy(bool) for one in (*reasons, *unrevised)], (*SET_ASIDE, NO_ERROR, UNREADABLE), USED
+        ),
+        final=answers["correct"].mask(dead_end | answers["outcome"].isin(NO_ANSWER), 0),
+        final_answered=answers["correct"],
+        is_dead_end=dead_end,
+        seconds=(rows["response_ms"] / 1000).where(rows["person"] & ~unrevised[0]),
     )
+
+
+def _revisions(data: Dataset, critiques: pd.DataFrame, step: str) -> pd.DataFrame:
+    made = generations(data)
+    found = made[made["step"] == step].drop_duplicates("feedback", keep="last").set_index("feedback")
+    return found[["outcome", "correct"]].reindex(critiques["feedback"]).set_axis(critiques.index)
+
+
+def _unreadable(data: Dataset) -> pd.DataFrame:
+    """A model's replies that were no critique. feedback.csv has no row for them."""
+    asked, names = data.responses, [name for name, one in data.questions.items() if one.get("kind") == "feedback"]
+    rows = asked[asked["question"].isin([f"{name}.location" for name in names]) & asked["outcome"].isin(NO_ANSWER)]
+    rows = rows.rename(columns={"item.example": "example", "item.format": "format"})
+    return rows.filter(data.table("feedback").columns).drop(columns="response_ms", errors="ignore").assign(unreadable=1)
 
 
 def mean_over_examples(data: Dataset, rows: pd.DataFrame, column: str) -> Estimate:
     return mean_interval(rows[column], example_clusters(data, rows), scale=_scale(column))
 
 
-def paired_difference(data: Dataset, rows: pd.DataFrame, column: str, in_a: pd.Series, pairs: pd.Series) -> Difference:
+def paired_difference(
+    data: Dataset, rows: pd.DataFrame, column: str, in_a: pd.Series, pairs: pd.Series, lack: NotDefined | None = None
+) -> Difference:
+    """With a `lack`, the difference has no interval and no test."""
     ways = example_clusters(data, rows, in_a.to_numpy(np.intp))
-    return compare_groups(rows[column], in_a, ways, pairs=pairs, scale=_scale(column))
+    return without_verdict(compare_groups(rows[column], in_a, ways, pairs=pairs, scale=_scale(column)), lack)
 
 
 def as_answers(data: Dataset, made: pd.DataFrame) -> pd.DataFrame:

@@ -1,10 +1,12 @@
 """A fake of OpenAI's chat completions on a loopback port, for tests and benchmarks.
 
 Set `reply` to a function that is given a request's body and returns the model's text, or one of the faults below.
+`tests.fake_providers` makes it behave as one provider does.
 As a pytest plugin, this gives the fixture `fake_openai`.
 """
 
 import json
+import math
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -29,6 +31,9 @@ class Completion:
     text: str | None
     finish_reason: str = "stop"
     refusal: str | None = None
+    thought: int = 0  # Tokens of hidden reasoning.
+    counts_thought: bool = True  # False if they are only in the total.
+    tokens: tuple = ()  # For logprobs: each token's probability and its rivals', with its own first.
 
 
 @dataclass(frozen=True)
@@ -74,21 +79,6 @@ def drop():
 def prompt(body):
     """The text of a request's last message."""
     return body["messages"][-1]["content"]
-
-
-def reasoning_model(reply):
-    """Wraps a `reply` so that it refuses the parameters that OpenAI's reasoning models refuse."""
-
-    def checked(body):
-        if "max_tokens" in body:
-            message = "Unsupported parameter: 'max_tokens' is not supported. Use 'max_completion_tokens' instead."
-            return error(400, message, code="unsupported_parameter", param="max_tokens")
-        if body.get("temperature", 1) != 1:
-            message = "Unsupported value: 'temperature' does not support this. Only the default (1) is supported."
-            return error(400, message, code="unsupported_value", param="temperature")
-        return reply(body)
-
-    return checked
 
 
 class FakeOpenAI:
@@ -140,12 +130,15 @@ def _completion(body, reply):
     read = sum(len(message["content"]) // 4 + 1 for message in body["messages"])
     written = len(reply.text or "") // 4 + 1
     message = {"role": "assistant", "content": reply.text, "refusal": reply.refusal}
+    weighed = [[{"token": token, "logprob": math.log(p)} for token, p in rivals.items()] for rivals in reply.tokens]
+    logprobs = {"content": [rivals[0] | {"top_logprobs": rivals} for rivals in weighed]} if weighed else None
+    counted = written + reply.thought * reply.counts_thought
     return {
         "id": "chatcmpl-fake",
         "object": "chat.completion",
         "model": f"{body['model']}-served",
-        "choices": [{"index": 0, "finish_reason": reply.finish_reason, "message": message}],
-        "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
+        "choices": [{"index": 0, "finish_reason": reply.finish_reason, "message": message, "logprobs": logprobs}],
+        "usage": {"prompt_tokens": read, "completion_tokens": counted, "total_tokens": read + written + reply.thought},
     }
 
 

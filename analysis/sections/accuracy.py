@@ -6,12 +6,13 @@ from typing import Any
 import pandas as pd
 
 from analysis.breakdown import OVERALL, Breakdown, Summary
+from analysis.completeness import NO_ANSWER
 from analysis.dataset import Dataset
 from analysis.divisions import MOST_LEVELS
 from analysis.estimates import NotDefined, resampled_kinds
 from analysis.factors import is_known, known
 from analysis.loading import ExportError
-from analysis.measures import scored_questions
+from analysis.measures import mean_of, scored_questions
 from analysis.report.charts import Bars, Dots, Grid, chart
 from analysis.report.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Figure, Part, Section, Table, Text
 from analysis.series import PEOPLE
@@ -23,7 +24,10 @@ COUNTS = [Column("right", "Right", "count"), Column("n", "n", "count")]
 NOTE = "n counts answers."
 INTERVALS = " Intervals are 95%."
 NO_INTERVALS = f" With over {MOST_LEVELS} values, none gets an interval."
-UNANSWERED = " A skipped question, or a reply that is not one of the options, is not an answer and is not in n."
+UNANSWERED = (
+    " A model’s reply that was cut off, refused or unreadable is in n too, and is not right. A question that a person "
+    "skipped, or a call that never came back, is not in n."
+)
 
 
 def build(data: Dataset) -> Section | None:
@@ -51,6 +55,8 @@ def explore(data: Dataset, columns: Sequence[str]) -> Section | None:
 
 def _methods(of: Breakdown) -> str:
     text = "Accuracy is the share of answers that match the answer key."
+    if of.kept["outcome"].isin(NO_ANSWER).any():
+        text += " A model’s is over everything that it was asked, so a reply with no answer in it counts as not right."
     return text + f" For each {of.outer} we report the median of its per-{of.inner} accuracies." * bool(of.inner)
 
 
@@ -131,14 +137,18 @@ class _Accuracy:
         return Figure(key, title + among, describe(of, drawn, median), drawn, drawn.height)
 
     def _row(self, who: str, rows: pd.DataFrame, summary: Summary) -> Row:
-        answers = rows["answer"][rows["score"].notna()]
+        counts = rows["score"].notna()
+        answered = rows[counts & (rows["outcome"] == "answered")]
+        answers, scale = answered["answer"], self.of.measured.scale
         return {
             "series": who,
             "right": int(rows["score"].sum()),
-            "n": len(answers),
+            "n": int(counts.sum()),
             "participants": summary.participants if who == PEOPLE else None,
             "unanswered": len(rows) - len(answers),
             "accuracy": summary.mean,
+            "answered": len(answers),
+            "among_answered": summary.mean if len(answers) == counts.sum() else mean_of(self.of.data, answered, scale),
             "median": summary.median,
             "first_option": (answers == self.first_option).mean() if len(answers) else None,
             "resampled": summary.mean.resampled,
@@ -153,6 +163,7 @@ class _Accuracy:
             Column("accuracy", "Pooled accuracy" if median else "Accuracy", "percent"),
             *COUNTS,
             *[Column("unanswered", "No answer", "count")] * gaps,
+            *[Column("among_answered", "Among answered", "percent")] * any(row["answered"] < row["n"] for row in rows),
             *[Column("first_option", f"Said {quoted(self.first_option)}", "percent")] * bool(self.first_option),
             Column("participants", "People", "count"),
             RESAMPLED_FOR_POOLED if median else RESAMPLED,
@@ -173,7 +184,8 @@ class _Accuracy:
                 if n or not str(values[0]).startswith("(")
             ]
         columns = [*map(Column, keys, names), Column("series", "Who"), Column("accuracy", "Accuracy", "percent")]
-        return Table(*self._names(" and ".join(names)), [*columns, *COUNTS], rows, NOTE + why, folded=True)
+        note = NOTE + why + UNANSWERED * any(part["outcome"].isin(NO_ANSWER).any() for part in series.values())
+        return Table(*self._names(" and ".join(names)), [*columns, *COUNTS], rows, note, folded=True)
 
     def _names(self, name: str) -> tuple[str, str]:
         return (f"{self.key}-by-{name}", f"{self.title} by {name}") if name else (self.key, f"{self.title} overall")

@@ -31,7 +31,7 @@ BORROWED = (
 def build(data: Dataset) -> Section | None:
     if not data.plan.compare:
         return None
-    families = {who: run_plan(data, data.answers, who) for who in data.series}
+    families = {who: run_plan(data, data.main, who) for who in data.series}
     people = families.pop(PEOPLE)
     parts: list[Part] = [
         *_figures(people),

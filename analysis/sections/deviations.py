@@ -75,7 +75,7 @@ def _as_planned(data: Dataset, frozen: Json) -> Iterator[Table]:
     both = {"planned": data.under(Plan.of(frozen["analysis"])), "reported": data}
     if results := [{"plan": name} | row for name, under in both.items() for row in _main_result(under)]:
         yield _beside(results)
-    outcomes = ((name, outcome) for name, under in both.items() for outcome in run_plan(under, under.answers))
+    outcomes = ((name, outcome) for name, under in both.items() for outcome in run_plan(under, under.main))
     if tests := [{"plan": name} | comparisons.row(outcome) for name, outcome in outcomes]:
         title, note = "The planned comparisons beside the reported ones", " Holm’s correction is within each plan."
         yield comparisons.table("planned-comparisons", title, tests, note, WHICH)

@@ -9,14 +9,21 @@ import pandas as pd
 from analysis.agreement import cohen_kappa
 from analysis.dataset import Dataset
 from analysis.exclusions import ticked
-from analysis.repairs import SET_ASIDE, USED, formats_in
+from analysis.repairs import ATTEMPTS, SET_ASIDE, UNREADABLE, formats_in
 from analysis.report.parts import Column, Table
 from analysis.wording import quoted
 
 Row = dict[str, Any]
 ALL = "All formats"
 WHO = [Column("series", "Critic"), Column("format", "Format")]
-STATUSES = ("Excluded or unfinished", "Leaked the answer", "No error found", "Answer already right")
+STATUSES = (
+    "Excluded or unfinished",
+    "Leaked the answer",
+    "Answer already right",
+    "No error found",
+    "Unreadable",
+    "Used",
+)
 OTHER_JUDGES = {"edit_made_second": "Second judge", "edit_made_model": "Model judge"}
 SAMPLE = [
     *WHO,
@@ -36,15 +43,18 @@ def by_format(data: Dataset, rows: pd.DataFrame) -> Iterator[tuple[Row, pd.DataF
 
 
 def accounting(data: Dataset, rows: pd.DataFrame) -> Table:
-    names = {"n": "Written", **dict(zip(SET_ASIDE, STATUSES, strict=True)), USED: "Used"}
+    names = dict(zip((*SET_ASIDE, *ATTEMPTS), STATUSES, strict=True))
+    if not (rows["status"] == UNREADABLE).any():
+        del names[UNREADABLE]
     counts = [
-        who | {status: int((part["status"] == status).sum()) for status in (*SET_ASIDE, USED)} | {"n": len(part)}
+        who | {status: int((part["status"] == status).sum()) for status in names} | {"n": len(part)}
         for who, part in by_format(data, rows)
     ]
-    columns = [*WHO, *(Column(key, name, "count") for key, name in names.items())]
+    columns = [*WHO, *(Column(key, name, "count") for key, name in ({"n": "Written"} | names).items())]
     note = (
-        "A critique is counted under the first reason that applies. A leak sets aside that critique alone. It is "
-        "flagged automatically, and a person’s judgement overrules the flag."
+        "A critique is counted under the first reason that applies. The first three set it aside, and the rest are "
+        "measured: those that were used went on to a revision. A leak sets aside that critique alone. It is flagged "
+        "automatically, and a person’s judgement overrules the flag."
     )
     return Table("critiques-used", "Which critiques were used", columns, counts, note)
 

@@ -4,10 +4,14 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import pandas as pd
+
 from analysis.bootstrap import FEWEST_GROUPS
 from analysis.breakdown import Breakdown
 from analysis.clusters import in_words
+from analysis.completeness import FAILED, NO_ANSWER
 from analysis.dataset import Dataset, Json
+from analysis.repairs import critiques
 from analysis.report.parts import Column, Part, Section, Table, Text
 from analysis.series import run_name
 from analysis.units import plural
@@ -19,7 +23,9 @@ PURPOSES = {
     "revise": "revised the rationales",
     "judge": "judged the revisions",
 }
+LIMITS = {"max_tokens": "output tokens", "rationale_tokens": "tokens for a rationale"}
 SIMULATED = "These data are simulated: scripted participants gave the answers, and no person did."
+SHAPED = r'\{\s*"answer"\s*:'
 PAY = [
     *(Column("currency", "Currency"), Column("n", "n", "count")),
     *(Column("mean", "Mean earnings", "number"), Column("minutes", "Median minutes", "number", 1)),
@@ -134,7 +140,7 @@ def _earned(row: dict[str, Any]) -> str:
 def _models(data: Dataset) -> Iterator[str]:
     """Models that ran with the same settings share a sentence."""
     alike: dict[str, list[str]] = {}
-    for run in data.table("runs").to_dict("records"):
+    for run in (run for run in data.table("runs").to_dict("records") if _has_answered(data, run)):
         served = run["served_models"]
         name = run["model"] + f" (served as {served})" * bool(served and not run["model"].endswith(f":{served}"))
         alike.setdefault(_what_it_did(data, run), []).append(name)
@@ -142,15 +148,29 @@ def _models(data: Dataset) -> Iterator[str]:
         yield f"The model{'s' * (len(set(names)) > 1)} {listed(dict.fromkeys(names))} {what}"
 
 
+def _has_answered(data: Dataset, run: Any) -> bool:
+    """An export with no count of a run's answers still shows whether its model gave any."""
+    if not pd.isna(run["answers"]):
+        return bool(run["answers"])
+    if run["purpose"] == "runmodel":
+        return run_name(run["run"]) in map(run_name, data.responses["run"][data.responses["outcome"] == "answered"])
+    if run["purpose"] == "judge":
+        return bool(critiques(data)["edit_made_model"].notna().any())
+    made = data.table("generations")
+    step = "answer" if run["purpose"] == "generate" else "revised_answer"
+    return bool(made["correct"][(made["model"] == run["model"]) & (made["step"] == step)].notna().any())
+
+
 def _what_it_did(data: Dataset, run: Any) -> str:
     settings, notes = json.loads(run["settings"] or "{}"), f" {run['notes']}".rstrip()
     details = [f"temperature {settings.get('temperature') or 0:g}"]
-    details += [f"at most {settings['max_tokens']:,} output tokens"] if settings.get("max_tokens") else []
+    details += [f"at most {settings[name]:,} {what}" for name, what in LIMITS.items() if settings.get(name)]
     details += [f"{name} = {json.dumps(value)}" for name, value in (settings.get("parameters") or {}).items()]
     if run["purpose"] != "runmodel":
         return f"{PURPOSES.get(run['purpose'], 'took part')}, with {listed(details)}.{notes}"
     details += [f"{settings['samples']} samples of each answer"] if settings.get("samples", 1) > 1 else []
     details += [f"the system prompt {quoted(settings['system'])}" if settings.get("system") else "no system prompt"]
+    details += ["a JSON schema of the options where the question was put to it"] * _was_shaped(data, run)
     how = (
         "in one conversation, with the feedback that people got"
         if settings.get("history")
@@ -163,14 +183,25 @@ def _what_it_did(data: Dataset, run: Any) -> str:
     return f"answered the same items{blocks}, {how}{seen}, with {listed(details)}.{notes}".replace(".”.", ".”")
 
 
+def _was_shaped(data: Dataset, run: Any) -> bool:
+    replies = data.responses.get("reply", pd.Series(dtype=object))
+    own = replies[data.responses["run"].map(run_name)[replies.index] == run_name(run["run"])]
+    return bool(json.loads(run["settings"] or "{}").get("json_schema") and own.str.contains(SHAPED).any())
+
+
 def _unfinished_runs(data: Dataset) -> Iterator[Text]:
     runs, replies = data.table("runs"), data.main[~data.main["person"]]
     for run in runs[(runs["purpose"] == "runmodel") & (runs["state"] != "done")].itertuples():
-        yield Text(f"Run {run_name(run.run)} of {run.model} is {run.state}, so its results are incomplete.", True)
+        name = f"Run {run_name(run.run)} of {run.model}"
+        yield Text(f"{name} is {run.state}, so its results are incomplete and get no verdict.", True)
     for series, outcomes in replies.groupby("series")["outcome"]:
-        if len(lost := outcomes[~outcomes.isin(["answered", "skipped"])].value_counts().sort_index()):
+        if len(lost := outcomes[outcomes.isin(NO_ANSWER)].value_counts().sort_index()):
             how = listed(f"{n:,} {outcome}" for outcome, n in lost.items())
-            yield Text(f"Of {len(outcomes):,} replies by {series}, some are not answers and are left out: {how}.", True)
+            fate = "They count as not right in its accuracy, and are left out of its other results."
+            yield Text(f"Of {len(outcomes):,} replies by {series}, some are not answers: {how}. {fate}", True)
+        if failed := int((outcomes == FAILED).sum()):
+            what = f"Of {len(outcomes):,} calls to {series}, {failed:,} failed and are left out"
+            yield Text(f"{what}. Its run is incomplete, and gets no verdict until they are asked again.", True)
 
 
 def _intervals(data: Dataset, sections: Sequence[Section]) -> str:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from analysis.completeness import lack_in
 from analysis.dataset import Dataset
 from analysis.estimates import Difference, Estimate, NotDefined, holm, intervals_note
-from analysis.repairs import USED, critiques, formats_in, generations, mean_over_examples, paired_difference
+from analysis.repairs import ATTEMPTS, USED, critiques, formats_in, generations, mean_over_examples, paired_difference
 from analysis.report import style
 from analysis.report.dots import draw_dots, name_rows
 from analysis.report.parts import RESAMPLED, Column, Figure, Part, Section, Table, Text
@@ -30,10 +31,12 @@ EDITS = {
     "edit_made_simulated": "Edit accuracy (simulated labels)",
 }
 NOTE = (
-    "Edit accuracy is the share of revisions that carried out the feedback, and final accuracy the share whose new "
-    "answer was right, whether or not they did. Each n counts critiques that were used and have that measure: one not "
-    "yet judged, or with no revised answer, is missing and not a failure. Time is for one rationale."
+    "Edit accuracy is the share of critiques that a revision carried out, and final accuracy the share that led to a "
+    "right answer, whether or not it did. A critique that found no error, or whose revision was cut off, refused or "
+    "unreadable, counts as a failure. One whose call is queued or failed is missing, and is not in n. Time is for one "
+    "rationale in which an error was found."
 )
+AMONG_NOTE = " “Among answered” is the paper’s final accuracy, over only those critiques that led to a new answer."
 PAIRED_NOTE = (
     "Each difference is A less B, on the examples that have both, and several critiques of one rationale are averaged "
     "first. Intervals are 95%, and tests two-sided. Holm’s correction is over "
@@ -41,33 +44,33 @@ PAIRED_NOTE = (
 REVISED = "The model revised each rationale from the feedback on it, and answered again from the revision alone."
 SIMULATED = "Revisions, their answers and their labels were simulated too."
 JUDGED = {
-    "edit_made": "A person judged whether revisions carried out the feedback, without seeing the new answer.",
+    "edit_made": "A person judged whether revisions carried out the feedback, on a page that hides the new answer.",
     "edit_made_model": "Edit accuracy that a model judged is reported apart, as model-labelled.",
 }
 MEASURED = (
-    "Feedback that gave the answer away or found no error was left out of edit and final accuracy. Formats were "
-    "compared in pairs on the same examples, with Holm’s correction."
+    "Feedback that gave the answer away was left out of edit and final accuracy. Feedback that found no error, or that "
+    "led to no new answer, counted as no repair. Formats were compared in pairs on the same examples, with Holm’s "
+    "correction."
 )
 
 
 def build(data: Dataset) -> Section | None:
-    rows = critiques(data)
-    if not len(rows):
+    everything = critiques(data)
+    if not len(everything):
         return None
-    used = rows[rows["status"] == USED]
-    measures = {key: name for key, name in EDITS.items() if used[key].notna().any()}
+    rows = everything.assign(**{key: _over_all_attempts(everything, key) for key in EDITS})
+    tried, used = rows[rows["status"].isin(ATTEMPTS)], everything[everything["status"] == USED]
+    measures = {key: name for key, name in EDITS.items() if tried[key].notna().any()}
     measures |= {"final": "Final accuracy", "seconds": "Time"}
     results = [who | _measured(data, part, measures) for who, part in by_format(data, rows)]
     parts: list[Part | None] = [
-        *_warnings(used),
+        *_warnings(tried),
         _figure(results, measures) if results else None,
-        Table(
-            "repairs", "Results after feedback", [*WHO, *_columns(measures)], results, NOTE + intervals_note(results)
-        ),
+        _results(("repairs", "Results after feedback"), WHO, results, measures),
         feedback.accounting(data, rows),
         _by_pool(data, rows, measures),
-        *(_between_formats(data, used, key, name) for key, name in measures.items()),
-        _between_critics(data, used, measures),
+        *(_between_formats(data, tried, key, name) for key, name in measures.items()),
+        _between_critics(data, tried, measures),
         *(feedback.judges(used), feedback.issues(data, used), feedback.samples(data, used)),
     ]
     return Section(
@@ -75,36 +78,67 @@ def build(data: Dataset) -> Section | None:
     )
 
 
+def _over_all_attempts(rows: pd.DataFrame, key: str) -> pd.Series:
+    """A critique with no revision had no edit made. That joins a judge's labels once they have judged every revision.
+
+    Until then, these failures would all be counted while the revisions were only sampled.
+    """
+    labels = rows[key][(rows["status"] == USED) & ~rows["is_dead_end"]]
+    return rows[key].mask(rows["is_dead_end"], 0) if len(labels) and labels.notna().all() else rows[key]
+
+
+def _results(
+    names: tuple[str, str], leading: list[Column], results: list[Row], measures: Measures, folded: bool = False
+) -> Table:
+    gaps = any(row["final_answered_n"] < row["final_n"] for row in results)
+    columns = [*leading, *_columns(measures, gaps)]
+    return Table(*names, columns, results, NOTE + AMONG_NOTE * gaps + intervals_note(results), folded=folded)
+
+
+def _lack(data: Dataset, tried: pd.DataFrame, key: str) -> NotDefined | None:
+    """Why these critiques' measure gets no test, if it gets none."""
+    is_pending = key == "final" and tried["final"].isna().any()
+    return lack_in(data, tried) or (NotDefined("some revisions have not come back") if is_pending else None)
+
+
 def _methods(data: Dataset, measures: Measures) -> str:
     revised = SIMULATED if (generations(data)["source"] == "simulated").any() else REVISED
     return " ".join([revised, *(sentence for key, sentence in JUDGED.items() if key in measures), MEASURED])
 
 
-def _warnings(used: pd.DataFrame) -> Iterator[Text]:
-    of = f"of {counted(len(used), 'critique')}"
-    if lacking := int(used["final"].isna().sum()):
-        cause = "the revision is still queued, a call failed, or the reply held no answer"
-        yield Text(f"Final accuracy leaves out {lacking:,} {of} with no revised answer: {cause}.", warning=True)
-    if lacking := int(used[list(EDITS)].isna().all(axis=1).sum()):
+def _warnings(tried: pd.DataFrame) -> Iterator[Text]:
+    of = f"of {counted(len(tried), 'critique')}"
+    if lacking := int(tried["final"].isna().sum()):
+        what = f"Final accuracy leaves out {lacking:,} {of} with no revised answer yet"
+        yield Text(f"{what}: the revision is queued, or its call failed. Until then it gets no test.", warning=True)
+    unjudged = tried[list(EDITS)].isna().all(axis=1)
+    if lacking := int((unjudged & ~tried["is_dead_end"]).sum()):
         yield Text(f"Edit accuracy leaves out {lacking:,} {of}, not yet judged in the judging queue.", warning=True)
+    for key, name in EDITS.items():
+        if tried[key].notna().any() and (lacking := int(tried[key][tried["is_dead_end"]].isna().sum())):
+            what = f"{name} is over the revisions judged so far, and leaves out {lacking:,} {of} that led to none"
+            yield Text(f"{what}. Those count as failures once every revision is judged.", warning=True)
 
 
 def _measured(data: Dataset, rows: pd.DataFrame, measures: Measures) -> Row:
-    used = rows[rows["status"] == USED]
-    means = {key: mean_over_examples(data, used, key) for key in measures if key != "seconds" or rows["person"].all()}
-    median = float(used["seconds"].median()) if used["seconds"].notna().any() else NotDefined("there are no answers")
+    tried = rows[rows["status"].isin(ATTEMPTS)]
+    keys = [key for key in (*measures, "final_answered") if key != "seconds" or rows["person"].all()]
+    means = {key: mean_over_examples(data, tried, key) for key in keys}
+    median = float(tried["seconds"].median()) if tried["seconds"].notna().any() else NotDefined("there are no answers")
     times = {"median_seconds": median} if "seconds" in means else {}
     counts = {f"{key}_n": mean.n for key, mean in means.items()}
     return {**means, **counts, **times}
 
 
-def _columns(measures: Measures) -> Iterator[Column]:
+def _columns(measures: Measures, among_answered: bool) -> Iterator[Column]:
     for key, name in measures.items():
         if key == "seconds":
             yield from (Column(key, "Mean time", "seconds", 0), Column("median_seconds", "Median", "seconds", 0))
         else:
             yield Column(key, name, "percent")
         yield Column(f"{key}_n", "n", "count")
+        if key == "final" and among_answered:
+            yield from (Column("final_answered", "Among answered", "percent"), Column("final_answered_n", "n", "count"))
 
 
 def _by_pool(data: Dataset, rows: pd.DataFrame, measures: Measures) -> Table | None:
@@ -120,24 +154,18 @@ def _by_pool(data: Dataset, rows: pd.DataFrame, measures: Measures) -> Table | N
         for wrong, pool in pools
         for who, part in by_format(data, pool)
     ]
-    columns = [Column("wrong_formats", "Formats wrong", "count"), *WHO, *_columns(measures)]
-    return Table(
-        "repairs-by-pool",
-        "Results by how many formats were wrong",
-        columns,
-        results,
-        NOTE + intervals_note(results),
-        folded=True,
-    )
+    leading = [Column("wrong_formats", "Formats wrong", "count"), *WHO]
+    return _results(("repairs-by-pool", "Results by how many formats were wrong"), leading, results, measures, True)
 
 
-def _between_formats(data: Dataset, used: pd.DataFrame, key: str, name: str) -> Table | None:
+def _between_formats(data: Dataset, tried: pd.DataFrame, key: str, name: str) -> Table | None:
     rows, timed = [], key == "seconds"
     for series in data.series:
-        own = used[(used["series"] == series) & used[key].notna()]
+        theirs = tried[tried["series"] == series]
+        own, lack = theirs[theirs[key].notna()], _lack(data, theirs, key)
         both = {pair: own[own["format"].isin(pair)] for pair in combinations(formats_in(own), 2)}
         gaps = {
-            (a, b): paired_difference(data, part, key, part["format"] == a, part["example"])
+            (a, b): paired_difference(data, part, key, part["format"] == a, part["example"], lack)
             for (a, b), part in both.items()
         }
         rows += [{"series": series} | row for row in _tested(gaps)]
@@ -147,16 +175,15 @@ def _between_formats(data: Dataset, used: pd.DataFrame, key: str, name: str) -> 
     return table if rows else None
 
 
-def _between_critics(data: Dataset, used: pd.DataFrame, measures: Measures) -> Table | None:
+def _between_critics(data: Dataset, tried: pd.DataFrame, measures: Measures) -> Table | None:
     rows = []
     for key, name in measures.items():
-        measured = used.dropna(subset=key)
-        critics = set(measured["series"])
-        both = {m: measured[measured["series"].isin((PEOPLE, m))] for m in data.series[1:] if {PEOPLE, m} <= critics}
-        gaps = {
-            (PEOPLE, model): paired_difference(data, part, key, part["person"], part["example"] + "/" + part["format"])
-            for model, part in both.items()
-        }
+        critics, gaps = set(tried["series"][tried[key].notna()]), {}
+        for model in (model for model in data.series[1:] if {PEOPLE, model} <= critics):
+            both = tried[tried["series"].isin((PEOPLE, model))]
+            part, lack = both.dropna(subset=key), _lack(data, both, key)
+            pairs = part["example"] + "/" + part["format"]
+            gaps[PEOPLE, model] = paired_difference(data, part, key, part["person"], pairs, lack)
         rows += [{"measure": name} | row for row in _tested(gaps)]
     note = f"A pair is a rationale that both criticised. {PAIRED_NOTE}the models, for each measure."
     columns = [Column("measure", "Measure"), *_paired_columns(timed=False)]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from analysis.bootstrap import compare_groups, compare_with, mean_interval
 from analysis.clusters import clusters
+from analysis.completeness import lack_in
 from analysis.dataset import Dataset
 from analysis.divisions import divisions
 from analysis.estimates import ALPHA, Difference, Estimate, NotDefined, holm, is_defined
@@ -127,7 +128,7 @@ def _corrected(rates: list[Row]) -> list[Row]:
 
 def _against_equal_share(data: Dataset, rows: pd.DataFrame) -> float:
     rows, lack = even_sides(data, rows)
-    if lack is not None:
+    if (lack := lack_in(data, rows) or lack) is not None:
         return lack
     return compare_with(rows["score"], (1 / rows["among"]).mean(), clusters(data, rows), scale=(0, 1)).p
 

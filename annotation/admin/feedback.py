@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import BooleanField, Case, Exists, ExpressionWrapper, OuterRef, Q, QuerySet, Subquery, When
 from django.http import HttpRequest
 from django.utils.html import format_html
 
@@ -15,11 +15,12 @@ from annotation.admin.filters import Choices, Filter, StudyFilter, by
 from annotation.admin.listing import ExportedList
 from annotation.models import Assignment, Feedback, Generation
 from annotation.rationales.diff import word_diff
-from annotation.services import feedback_calls
+from annotation.services import feedback_calls, judging
 from annotation.services.export.masking import masker_of
 
 Step = Generation.Step
 YES_OR_NO = [("1", "Yes"), ("0", "No")]
+BLIND = "Hidden until judged"  # Whoever judges a revision must not know whether it led to the right answer.
 TYPED = ("description", "suggestion")
 
 
@@ -52,7 +53,9 @@ class FeedbackAdmin(ExportedList):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Feedback]:
         answers = Generation.objects.filter(feedback=OuterRef("pk"), step=Step.REVISED_ANSWER)
         rows: Any = super().get_queryset(request).select_related("trial__assignment__study", "rationale")
-        rows = rows.with_verdicts().annotate(repaired=Subquery(answers.values("correct")))
+        blind = _is_unjudged("pk") & Exists(answers)
+        repaired = Case(When(~blind, then=Subquery(answers.values("correct"))))
+        rows = rows.with_verdicts().annotate(repaired=repaired, is_blind=ExpressionWrapper(blind, BooleanField()))
         return rows.defer("trial__assignment__screens")
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
@@ -67,11 +70,12 @@ class FeedbackAdmin(ExportedList):
         assignment, example = row.trial.assignment, feedback_calls.example_of(row)
         steps = {one.step: one for one in _masked(row.revisions.select_related("version"))}
         revised, before = steps.get(Step.REVISED_RATIONALE), row.rationale.children.filter(step=Step.ANSWER).first()
+        after = steps.get(Step.REVISED_ANSWER)
         facts = {
             "Question": markup.text(example.question),
             "Reference answer": markup.text(str(example.gold)),
             "Answer before": before and _answer(before),
-            "Answer after": (after := steps.get(Step.REVISED_ANSWER)) and _answer(after),
+            "Answer after": after and (BLIND if vars(row)["is_blind"] else _answer(after)),
             "Rationale": markup.link(row.rationale, row.rationale.format),
             "Revision": revised and markup.link(revised, f"{revised.get_outcome_display()}, {_author(revised)}"),
             "Critic": markup.link(assignment),
@@ -109,7 +113,7 @@ class FeedbackAdmin(ExportedList):
         return next((f"{'Yes' if value else 'No'}{by}" for by, value in labels.items() if value is not None), None)
 
     def new_answer(self, row: Any) -> str | None:
-        return _score(row.repaired)
+        return markup.badge(BLIND) if row.is_blind else _score(row.repaired)
 
     def study(self, row: Feedback) -> str:
         return markup.origin(row.trial.assignment.study, row.trial.assignment)
@@ -126,7 +130,7 @@ class GenerationAdmin(ExportedList):
     list_filter = (
         *(StudyFilter, FormatFilter, by("step", "step", Step.choices)),
         by("outcome", "outcome", Generation.Outcome.choices),
-        *(by("correct", "correct", YES_OR_NO), by("parsed", "parsed", YES_OR_NO)),
+        *(by("correct", "right", YES_OR_NO), by("parsed", "parsed", YES_OR_NO)),
     )
     search_fields = ("example",)  # Not the text: a revision can repeat words that are masked.
     search_help_text = "Search examples' ids"
@@ -134,6 +138,10 @@ class GenerationAdmin(ExportedList):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Generation]:
         rows = super().get_queryset(request).select_related("version__study")
+        blind = Q(step=Step.REVISED_ANSWER) & _is_unjudged("feedback")
+        rows = rows.annotate(
+            is_blind=ExpressionWrapper(blind, BooleanField()), right=Case(When(~blind, then="correct"))
+        )
         return rows.defer("version__design", "version__texts")
 
     def prepare(self, request: HttpRequest, rows: Any) -> None:
@@ -167,9 +175,11 @@ class GenerationAdmin(ExportedList):
 
     @admin.display(description="text")
     def given(self, row: Generation) -> str:
-        return markup.excerpt(row.text) or markup.badge("No text")
+        return markup.excerpt(row.text) or markup.badge("Hidden" if vars(row)["is_blind"] else "No text")
 
     def result(self, row: Generation) -> str | None:
+        if vars(row)["is_blind"]:
+            return markup.badge(BLIND)
         if row.outcome != Generation.Outcome.ANSWERED:
             return markup.badge(row.get_outcome_display(), "warning")
         return _score(row.correct) or markup.badge("Parsed" if row.parsed else "Not parsed")
@@ -180,11 +190,17 @@ class GenerationAdmin(ExportedList):
         return markup.origin(row.version.study)
 
 
+def _is_unjudged(critique: str) -> Q:
+    return Q(Exists(judging.unjudged().filter(pk=OuterRef(critique))))
+
+
 def _masked(rows: Iterable[Generation]) -> list[Generation]:
     """In memory only."""
     rows, masker_for = list(rows), cache(masker_of)
     for row in (row for row in rows if row.feedback_id and row.source == Generation.Source.GENERATED):
         row.text, row.answer = (masker_for(row.version.study_id).mask(text, None) for text in (row.text, row.answer))
+        if vars(row).get("is_blind"):
+            row.text, row.answer, row.f1 = "", "", None
     return rows
 
 

@@ -11,7 +11,7 @@ from annotation.admin.actions import StudyAction
 from annotation.admin.runs import RunForm
 from annotation.models import Coding, Feedback, Study
 from annotation.rationales.diff import word_diff
-from annotation.services import feedback_calls, judging, runs
+from annotation.services import feedback_calls, judging, run_costs, runs
 from annotation.services.errors import Refusal
 from annotation.services.export.masking import masker_of
 from annotation.services.frozen import script_of
@@ -95,7 +95,8 @@ class JudgeWithModel(RepairAction):
 
     def _confirmation(self, form: RunForm) -> HttpResponse:
         try:
-            return self.render(self.label, form=form, facts={"To ask": judging.estimate(self.study.version)})
+            facts = run_costs.as_facts(self.study.version, judging.estimate(self.study.version))
+            return self.render(self.label, form=form, facts=facts)
         except Refusal as refusal:
             return self._refuse(refusal)
 

@@ -14,9 +14,9 @@ from annotation.admin.judging import Judge, JudgeWithModel
 from annotation.admin.runs import RunForm
 from annotation.design.pools import describe_range
 from annotation.models import Study, Version
-from annotation.services import feedback_calls, generating, judging, originals, revising, runs
+from annotation.services import feedback_calls, generating, judging, originals, revising, run_costs, runs
 from annotation.services.errors import Refusal
-from annotation.services.frozen import design_of, script_of
+from annotation.services.frozen import script_of
 
 PANEL_FOR_VIEWERS = True
 
@@ -65,11 +65,7 @@ class Generate(StudyAction):
         facts = {
             "Examples": f"{len(material.examples):,}",
             "Formats": ", ".join(material.formats),
-            "For all of them": str(estimate),
-        }
-        for model in design_of(version).models.prices:
-            if (cost := runs.cost_of(version, model, estimate.input_tokens, estimate.most_output_tokens)) is not None:
-                facts[f"Cost with {model}"] = f"at most {runs.as_dollars(cost)}"
+        } | run_costs.as_facts(version, estimate)
         return self.render("Generate rationales", form=form, facts=facts, replaces=version.generations.exists())
 
 
@@ -96,6 +92,7 @@ def panel(request: HttpRequest, study: Study) -> str:
     context = {
         "study": study,
         "scores": [_row(score) for score in scores],
+        "incomplete": len(originals.incomplete(version)),
         "spans": any(score.f1 is not None for score in scores),
         "pools": originals.pool_sizes(version) if scores else {},
         "kept": formats and describe_range(settings.wrong_in(formats), formats),
@@ -117,5 +114,6 @@ def _repair(study: Study) -> dict[str, Any]:
         "revised": judgeable,
         "judged": judgeable - judging.queue(study, "").count(),
         "waiting": revising.waiting(study).count(),
+        "advice": revising.advice_on_cut_offs(study),
         "obstacle": "" if revising.reviser_of(study.version) else revising.NO_REVISER,
     }

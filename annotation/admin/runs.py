@@ -1,5 +1,6 @@
 """Having a model take a study, and following any run: its progress, failures and cost."""
 
+from collections import Counter
 from typing import Any
 
 from django import forms
@@ -8,16 +9,17 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
+from django.utils import timezone
 
 from annotation.admin import jobs, markup
 from annotation.admin.actions import StudyAction
 from annotation.admin.console import site
 from annotation.admin.filters import StudyFilter
 from annotation.admin.records import RecordAdmin
+from annotation.llm.backends import how_to_name
 from annotation.models import Job, Run, Study
-from annotation.services import model_walk, runs
+from annotation.services import generating, model_walk, resuming, revising, run_costs, runs
 from annotation.services.errors import Refusal
-from annotation.services.frozen import design_of
 
 RUNS_IN_PANEL = 5
 PANEL_FOR_VIEWERS = True
@@ -43,9 +45,12 @@ class RunForm(LimitsForm):
     model = forms.CharField(
         max_length=210,
         widget=forms.TextInput({"class": "c-model", "spellcheck": "false"}),
-        help_text="openai:NAME for OpenAI or a compatible server, or hf:NAME for a local model from Hugging Face.",
     )
     field_order = ["model"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["model"].help_text = how_to_name()
 
     def clean_model(self) -> str:
         try:
@@ -81,15 +86,8 @@ class RunModel(StudyAction):
         except Refusal as refusal:
             messages.error(self.request, str(refusal))
             return self.back()
-        facts = {
-            "Calls": f"{estimate.calls:,}",
-            "Input tokens": f"about {estimate.input_tokens:,}",
-            "Output tokens": f"at most {estimate.most_output_tokens:,}",
-        }
-        for model in design_of(version).models.prices:
-            if (cost := runs.cost_of(version, model, estimate.input_tokens, estimate.most_output_tokens)) is not None:
-                facts[f"Cost with {model}"] = f"at most {runs.as_dollars(cost)}"
-        return self.render("Run a model", form=form, facts=facts)
+        facts = run_costs.as_facts(version, estimate)
+        return self.render("Run a model", form=form, facts=facts, warnings=generating.freezing(version))
 
 
 class RunAction(StudyAction):
@@ -114,8 +112,11 @@ class ResumeRun(RunAction):
     def post(self, request: HttpRequest) -> HttpResponse:
         run, form = self.run(), LimitsForm(request.POST)
         if form.is_valid():
-            runs.start(run, form.limits, actor=self.actor)
-            messages.success(request, "The run goes on. It asks only for what is missing or failed.")
+            try:
+                resuming.resume(run, form.limits, self.actor)
+                messages.success(request, "The run is queued. It asks only for what is missing, failed or cut off.")
+            except Refusal as refusal:
+                messages.error(request, str(refusal))
         for name, errors in form.errors.items():
             messages.error(request, f"{form[name].label}: {errors[0]}")
         return redirect("admin:annotation_run_change", run.pk)
@@ -137,8 +138,8 @@ class RunAdmin(RecordAdmin):
         return super().get_queryset(request).select_related("job", "study", "version")
 
     def detail(self, request: HttpRequest, row: Run) -> dict[str, Any]:
-        tallies = {field: runs.distinct(row, field) for field in ("served_model", "note", "error")}
-        outcomes = model_walk.outcomes(row)
+        tallies = {field: runs.distinct(row, field) for field in ("served_model", "error")}
+        outcomes = model_walk.outcomes(row) if row.purpose == model_walk.PURPOSE else Counter(row.outcomes)
         limits = {name: getattr(row, name) for name in LimitsForm.base_fields}
         facts = {
             "Purpose": row.purpose,
@@ -151,7 +152,9 @@ class RunAdmin(RecordAdmin):
         }
         shown = {
             "facts": facts,
-            "notes": tallies["note"],
+            "notes": runs.notes(row),
+            "obstacle": resuming.obstacle(row),
+            "revisions": revising.advice_on_cut_offs(row.study) if row.job is None else "",
             "errors": tallies["error"],
             "form": LimitsForm(initial=limits),
         }
@@ -197,20 +200,35 @@ def _summary(run: Run) -> dict[str, Any]:
         "meter": jobs.meter(run.job),
         "spent": _spent(run),
         "pending": run.state in Job.PENDING,
+        "waiting_until": _waiting_until(run),
         "resumable": run.state in (Job.State.FAILED, Job.State.CANCELLED)
         or (run.state == Job.State.DONE and run.failed),
     }
 
 
 def _status(run: Run) -> str:
-    if run.state == Job.State.DONE and run.failed:
+    """A run of revisions has no job of its own, and is done whenever none of them is waiting for a retry."""
+    if run.is_replaced:
+        return markup.badge("Replaced")
+    if _waiting_until(run):
+        return markup.badge("Waiting", "live")
+    if run.job and run.state != Job.State.DONE:
+        return jobs.badge("stopped" if run.state == Job.State.FAILED else run.state)
+    if run.outcomes and not run.outcomes.get("answered"):
+        return markup.badge("No answers", "warning")
+    if run.failed:
         return markup.badge("Done, with failures", "warning")
-    return jobs.badge("stopped" if run.state == Job.State.FAILED else run.state)
+    return markup.badge("Done, some unreadable", "warning") if run.outcomes.get("undecided") else jobs.badge("done")
+
+
+def _waiting_until(run: Run) -> str:
+    is_waiting = run.waiting_until and run.waiting_until > timezone.now() and run.state != Job.State.CANCELLED
+    return f"{run.waiting_until:%H:%M:%S} UTC" if is_waiting else ""
 
 
 def _cost(run: Run) -> str:
-    cost = runs.cost_of(run.version, run.model, run.input_tokens, run.output_tokens)
-    return "" if cost is None else runs.as_dollars(cost)
+    cost = run_costs.cost_of(run.version, run.model, run.input_tokens, run.output_tokens)
+    return "" if cost is None else run_costs.as_dollars(cost)
 
 
 def _spent(run: Run) -> str:

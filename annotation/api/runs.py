@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.api.base import Flag, Input, StudyView, described
-from annotation.services import model_walk, runs
+from annotation.services import generating, model_walk, runs
 
 
 class RunSerializer(serializers.Serializer):
@@ -32,7 +32,9 @@ class RunOrder(Input):
 class RunOutcomeSerializer(serializers.Serializer):
     calls = serializers.IntegerField(help_text="Estimated before the cache, and without retries.")
     input_tokens = serializers.IntegerField()
-    most_output_tokens = serializers.IntegerField()
+    usual_output_tokens = serializers.IntegerField(help_text="The most, if no call is retried or needs more room.")
+    most_output_tokens = serializers.IntegerField(help_text="A bound, with room to think and every retry.")
+    warnings = serializers.ListField(child=serializers.CharField())
     run = RunSerializer(allow_null=True, help_text="Null unless it was confirmed.")
 
 
@@ -42,9 +44,9 @@ class RunModel(StudyView):
         """As `studyapp runmodel`, in the background. A repeat resumes the same run, and asks only for what it lacks."""
         order, run = RunOrder.read(request.data), None
         version, model = self.study.version, runs.model_name(order.pop("model"))
-        estimate = model_walk.estimate(version, model)
+        estimate, warnings = model_walk.estimate(version, model), generating.freezing(version)
         if order.pop("confirm"):
             run = model_walk.prepare(version, model)
             runs.start(run, runs.Limits(**order), actor=self.actor)
             run.refresh_from_db()
-        return Response(RunOutcomeSerializer(vars(estimate) | {"run": run}).data)
+        return Response(RunOutcomeSerializer(vars(estimate) | {"run": run, "warnings": warnings}).data)

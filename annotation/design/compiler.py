@@ -18,6 +18,7 @@ from annotation.design.folder import Folder
 from annotation.design.items import Item, build_items
 from annotation.design.plan import Plan, make_plan
 from annotation.design.problems import DesignError, Findings, Problem, nearest
+from annotation.design.rationale_settings import USUAL_LIMITS
 from annotation.design.review import review_items, review_plan
 from annotation.design.rules import check_settings
 from annotation.design.schema import Design
@@ -49,7 +50,7 @@ class Compiled:
     @cached_property
     def design_hash(self) -> str:
         """Covers content and not bytes, so saving a table in another format or editing a comment changes nothing."""
-        unseen: dict[str, Any] = {**dict.fromkeys(UNSEEN, True), "rationales": {"model"}}
+        unseen: dict[str, Any] = {**dict.fromkeys(UNSEEN, True), "rationales": {"model", *USUAL_LIMITS}}
         settings = self.design.model_dump(mode="json", exclude=unseen, exclude_defaults=True)
         return digest([settings, self.script.texts, self._content()])
 

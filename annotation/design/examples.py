@@ -10,7 +10,7 @@ from annotation.design.digests import digest
 from annotation.design.folder import Folder
 from annotation.design.pools import Output
 from annotation.design.problems import DesignError, Findings, Problem, quoted
-from annotation.design.rationale_settings import MADE_COLUMNS, Rationales
+from annotation.design.rationale_settings import MADE_COLUMNS, USUAL_LIMITS, Rationales
 from annotation.design.studyfile import NAME, check_known
 from annotation.design.tables import Table
 from annotation.design.tables.decoding import decode
@@ -18,8 +18,8 @@ from annotation.rationales import kit, reading
 from annotation.rationales.examples import Example
 from annotation.rationales.scoring import score
 
-# Settings that choose among outputs, or concern later steps, and so change nothing that `generate` asks.
-CHOOSING = {"wrong", "keep", "new_people", "model", "file", "columns", "several", "exemplars"}
+# Settings that choose among outputs, limit their length or concern later steps, and so change no prompt.
+CHOOSING = {"wrong", "keep", "new_people", "model", "file", "columns", "several", "exemplars", *USUAL_LIMITS}
 BASE_COLUMNS = ("id", "passage", "question", "answer", "answers", "options")
 
 

@@ -24,6 +24,7 @@ class Models(Section):
     question: bool = True  # Whether the question and its options follow the stimulus.
     pick: Annotated[Literal["ask", "likelihood"], Lowered] = "ask"
     history: bool = False
+    json_schema: bool = True  # Whether a server is asked to hold the reply to the options.
     samples: Annotated[Count, Field(le=1_000)] = 1
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None  # Unset means 0, unless the model refuses that.
     max_tokens: Annotated[Count, Field(le=1_000_000)] | None = None

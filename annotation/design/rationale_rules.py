@@ -1,6 +1,9 @@
 """Rules that tie `[rationales]` and `feedback` questions to the rest of a study file."""
 
+import re
+
 from annotation.design.problems import Findings
+from annotation.design.rationale_settings import USUAL_LIMITS
 from annotation.design.schema import Block, Design
 from annotation.design.studyfile import NAME
 
@@ -17,10 +20,11 @@ def check_rationales(design: Design, findings: Findings) -> None:
         return
     if design.items.join:
         findings.error(f"{NAME}, items, join", "a study of rationales has one table of examples", "Remove join.")
-    if settings.model and settings.model.partition(":")[0].lower() not in ("openai", "hf"):
+    if settings.model and not re.fullmatch(r"\s*\w+\s*:.*\S.*", settings.model):
         what = f'"{settings.model}" names no backend'
-        findings.error(f"{NAME}, rationales, model", what, 'Write it as "openai:NAME" or "hf:NAME".')
-    if max(settings.rationale_tokens, settings.answer_tokens) >= settings.context_tokens:
+        findings.error(f"{NAME}, rationales, model", what, 'Write it as "openai:NAME", "hf:NAME" or "SERVER:NAME".')
+    usual = USUAL_LIMITS["rationale_tokens"]
+    if min(settings.rationale_tokens or usual, usual) >= settings.context_tokens:
         what = "a reply would fill it, and leave no room for the prompt"
         findings.error(f"{NAME}, rationales, context_tokens", what, "Raise it, or lower rationale_tokens.")
 

@@ -11,6 +11,8 @@ from annotation.design.values import Count, Label, Lowered, Names, Section
 # What an item has beside its example's own columns. The first five have a place of their own on the screen.
 ROLES = ("passage", "question", "answer", "model_answer", "rationale")
 MADE_COLUMNS = ("example", "format", "rationale", "model_answer", "wrong_formats", "steps")
+# The longest replies. They change no prompt, so raising one keeps the version and its finished rationales.
+USUAL_LIMITS = {"rationale_tokens": 512, "answer_tokens": 64}
 
 Tokens = Annotated[Count, Field(le=10_000_000)]
 
@@ -36,9 +38,9 @@ class Rationales(Section):
     exemplars: Label | None = None
     most_exemplars: Annotated[int, Field(ge=0)] | None = None
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None  # Unset means 0, unless the model refuses that.
-    rationale_tokens: Tokens = 512
+    rationale_tokens: Tokens | None = None  # Unset means USUAL_LIMITS, and more room after a cut-off.
     use_cut_off: bool = False  # Whether a rationale that ran into that limit is used as far as it goes.
-    answer_tokens: Tokens = 64
+    answer_tokens: Tokens | None = None
     context_tokens: Tokens = 4096
     parameters: dict[Label, JsonValue] = {}
 

@@ -66,7 +66,7 @@ def _waiting(compiled: Compiled) -> list[str]:
     each, most = map(design.pay.format, (design.pay.base, cost.most))
     return [
         f"  Examples  {examples:,}, in {counted(formats, 'format')}: {', '.join(material.formats)}",
-        f"  Calls     {examples * (2 * formats + 1):,} to generate for all of them; --limit takes fewer",
+        f"  Calls     {examples * (2 * formats + 1):,} to generate for all of them",
         f"  Pool      the examples that are {describe_range(material.settings.wrong_in(formats), formats)}",
         f"  Slots     not known before generate, and at most {len(compiled.plan.slots):,}",
         f"  Cost      {each} for each, and at most {most}, before platform fees",

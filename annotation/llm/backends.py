@@ -1,24 +1,36 @@
 """Finds a backend from `BACKEND:NAME`."""
 
-from importlib import import_module
-
 from annotation.llm.exchange import Backend, Unavailable
+from annotation.llm.openai_server import DEFAULT_SERVER, server_names
 
-# Imported on use, because their libraries are large.
-BACKENDS = {"openai": "annotation.llm.openai_backend.OpenAIBackend", "hf": "annotation.llm.hf_backend.HFBackend"}
+LOCAL = "hf"
+LONGEST_NAME = 210
 
 
 def parse_model(model: str) -> tuple[str, str]:
     backend, _, name = (part.strip() for part in model.partition(":"))
-    if backend.lower() not in BACKENDS or not name or not name.isprintable() or len(name) > 200:
-        raise Unavailable(
-            f'"{model[:80]}" does not name a model. Write openai:NAME for OpenAI or a compatible server, '
-            "or hf:NAME for a local model from Hugging Face."
-        )
+    if backend.lower() not in (LOCAL, DEFAULT_SERVER, *server_names()) or not name.isprintable() or not name:
+        raise Unavailable(f'"{model[:80]}" does not name a model. {how_to_name()}')
+    if len(f"{backend}:{name}") > LONGEST_NAME:
+        raise Unavailable(f'"{model[:80]}..." is too long. The name of a model has at most {LONGEST_NAME} characters.')
     return backend.lower(), name
 
 
+def how_to_name() -> str:
+    named = ", ".join(f"{name}:NAME" for name in server_names())
+    others = f"The other servers here are {named}." if named else "OPENAI_BASE_URL_LAB would add a server, as lab:NAME."
+    return (
+        f"Write openai:NAME for OpenAI or a compatible server, or hf:NAME for a local model from Hugging Face. {others}"
+    )
+
+
 def make_backend(model: str) -> Backend:
+    """Each is imported on use, because its libraries are large."""
     backend, name = parse_model(model)
-    module, _, kind = BACKENDS[backend].rpartition(".")
-    return getattr(import_module(module), kind)(name)
+    if backend == LOCAL:
+        from annotation.llm.hf_backend import HFBackend
+
+        return HFBackend(name)
+    from annotation.llm.openai_backend import OpenAIBackend
+
+    return OpenAIBackend(name, backend)

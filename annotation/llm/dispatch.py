@@ -4,17 +4,22 @@ import heapq
 import random
 import threading
 import time
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from queue import Empty, SimpleQueue
 
-from annotation.llm.exchange import Backend, Reply, Request
+from annotation.llm.exchange import ROOM_TO_THINK, Backend, Reply, Request
+from annotation.llm.reasoning import without_thinking
 
-TRIES = 5
+TRIES = 5  # The most times that one request can be paid for in one start.
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 600
 MOST_FAILURES_IN_A_ROW = 50
+MOST_CUT_OFFS_AT_FIRST = 20
+LEAST_ROOM = 512
 
 
 @dataclass(frozen=True)
@@ -29,16 +34,24 @@ class Allowance:
 class Ticket:
     key: str
     request: Request
+    ceiling: int  # The highest limit that the study allows, and that the server has not turned down.
+    limit: int = 0  # The one that it was last sent with.
+    cut_at: int = 0  # The one at which it was last cut off.
     tries: int = 0
+    replies: int = 0  # How many replies the run had got when this was last turned away.
     contacts: int = 0  # How often the server had been reached when this was first sent.
     reserved: int = 0
     order: int = field(default_factory=count().__next__)
+
+    @property
+    def sent(self) -> Request:
+        return self.request if self.limit == self.request.max_tokens else self.request.limited_to(self.limit)
 
 
 @dataclass(frozen=True)
 class Arrival:
     key: str
-    request: Request
+    request: Request  # With the limit that was sent.
     reply: Reply
     final: bool  # False if the request will be sent again, or the run stops because of it.
 
@@ -46,7 +59,10 @@ class Arrival:
 class Dispatcher:
     """For use by one thread. Only the backend is called from others."""
 
-    def __init__(self, backend: Backend, concurrency: int, allowance: Allowance) -> None:
+    def __init__(
+        self, backend: Backend, concurrency: int, allowance: Allowance, earlier: Iterable[tuple[str, str]] = ()
+    ) -> None:
+        """`earlier` has the `limit_setting` and the outcome of the run's calls so far."""
         self.backend, self.allowance = backend, allowance
         self.width = min(concurrency, backend.most_at_once)
         self.stopped = ""  # Why nothing more is sent, with the remedy.
@@ -54,12 +70,16 @@ class Dispatcher:
         self.in_flight = 0
         self._waiting: list[tuple[float, int, Ticket]] = []
         self._arrived: SimpleQueue[tuple[list[Ticket], list[Reply] | BaseException]] = SimpleQueue()
-        self._paused_until = 0.0
+        self.paused_until = self._waited = 0.0
         self._tried = False  # The first call goes alone, so that a bad key costs one request.
-        self._calls = self._tokens = self._contacts = self._failures_in_a_row = 0
+        self._calls = self._tokens = self._contacts = self._failures_in_a_row = self._replies = 0
+        outcomes = set(earlier)
+        self._room = ROOM_TO_THINK if any(outcome == "truncated" for _, outcome in outcomes) else 0  # For a first try.
+        self._sufficient = {setting for setting, outcome in outcomes if outcome == "replied"}
+        self._cut_offs: Counter[str] = Counter()
 
     def add(self, key: str, request: Request) -> None:
-        self._wait(Ticket(key, request), 0)
+        self._wait(Ticket(key, request, request.highest_limit), 0)
 
     def send(self) -> None:
         while not self.stopped and self.in_flight < (self.width if self._tried else 1) and (batch := self._batch()):
@@ -84,7 +104,7 @@ class Dispatcher:
     def _batch(self) -> list[Ticket]:
         batch: list[Ticket] = []
         now = time.monotonic()
-        while self._waiting and max(self._waiting[0][0], self._paused_until) <= now:
+        while self._waiting and max(self._waiting[0][0], self.paused_until) <= now:
             if len(batch) == self.backend.batch_size:
                 break
             if cap := self._reserve(self._waiting[0][2]):
@@ -96,7 +116,8 @@ class Dispatcher:
 
     def _reserve(self, ticket: Ticket) -> str:
         """Set aside the most that the request can use, or say which cap forbids it."""
-        most = ticket.request.estimated_input_tokens + self.backend.most_output_tokens(ticket.request)
+        ticket.limit = ticket.ceiling if ticket.cut_at else min(ticket.request.max_tokens + self._room, ticket.ceiling)
+        most = ticket.request.estimated_input_tokens + self.backend.most_output_tokens(ticket.sent)
         if self.allowance.calls is not None and self._calls >= self.allowance.calls:
             return "The run has reached its cap on calls. Start it again with a higher cap, or with none."
         if self.allowance.tokens is not None and self._tokens + most > self.allowance.tokens:
@@ -107,7 +128,7 @@ class Dispatcher:
 
     def _call(self, batch: list[Ticket]) -> None:
         try:
-            self._arrived.put((batch, self.backend.complete([ticket.request for ticket in batch])))
+            self._arrived.put((batch, self.backend.complete([ticket.sent for ticket in batch])))
         except BaseException as error:
             self._arrived.put((batch, error))
 
@@ -115,20 +136,68 @@ class Dispatcher:
         used = reply.input_tokens + reply.output_tokens
         if used or reply.outcome == "failed":  # A server that reports no usage is taken to have used the most.
             self._tokens += used - ticket.reserved
+        reply = self._fit(ticket, reply)
         self._tried |= reply.remedy != "adapt"
         self._contacts += reply.remedy != "reconnect"
-        ticket.tries += 1
+        self._count_try(ticket, reply)
         if reason := self._reason_to_stop(ticket, reply):
             self.stopped = self.stopped or reason
-            return Arrival(ticket.key, ticket.request, reply, final=False)
-        delay = self._delay(ticket, reply)
+            return Arrival(ticket.key, ticket.sent, reply, final=False)
         if reply.remedy == "slow_down" or reply.retry_after_seconds:
-            self._paused_until = max(self._paused_until, time.monotonic() + (reply.retry_after_seconds or 0.5))
+            self._pause(reply.retry_after_seconds)
         if final := not reply.remedy or ticket.tries >= TRIES:
             self._failures_in_a_row = self._failures_in_a_row + 1 if reply.outcome == "failed" else 0
+            self._watch_cut_offs(ticket.request, reply)
         else:
-            self._wait(ticket, time.monotonic() + delay)
-        return Arrival(ticket.key, ticket.request, reply, final)
+            self._wait(ticket, self._due(ticket, reply))
+        return Arrival(ticket.key, ticket.sent, reply, final)
+
+    def _fit(self, ticket: Ticket, reply: Reply) -> Reply:
+        """Gives more room after a cut-off, and less where the server cannot hold so much."""
+        least, room = ticket.request.max_tokens, ticket.limit - ticket.request.max_tokens
+        if reply.is_over_limit and room:
+            ticket.ceiling = least + (room // 2 if room > LEAST_ROOM else 0)
+            if ticket.ceiling > ticket.cut_at:
+                return replace(
+                    reply, error="The server cannot hold so long a reply, so less was asked.", remedy="adapt"
+                )
+            error = f"The reply was cut off at {ticket.cut_at:,} tokens, and the server cannot hold a longer one."
+            return replace(reply, outcome="truncated", error=f"{error} Give it a larger context.", remedy="")
+        if reply.outcome != "failed" and 0 < room < self._room:
+            self._room = room
+        if reply.thinks or (reply.outcome == "truncated" and ticket.limit < ticket.ceiling):
+            self._room = self._room or ROOM_TO_THINK
+        if reply.outcome != "truncated":
+            return reply
+        ticket.cut_at, error = ticket.limit, f"The reply was cut off at {ticket.limit:,} tokens"
+        if ticket.limit < ticket.ceiling:
+            return replace(reply, error=f"{error}, so it was asked again with more room.", remedy="adapt")
+        section, _, name = ticket.request.limit_setting.partition(".")
+        advice = f"Set a higher {name} under [{section}] in study.toml, load the study again, and retry."
+        return replace(reply, error=f"{error}. {advice}")
+
+    def _count_try(self, ticket: Ticket, reply: Reply) -> None:
+        """A request that is reworded, or told to wait its turn while others are answered, has cost nothing."""
+        if reply.outcome != "failed":
+            self._replies, self._waited = self._replies + 1, 0
+        is_free = reply.remedy == "adapt" or (reply.remedy == "slow_down" and self._replies > ticket.replies)
+        ticket.tries += reply.outcome != "failed" or not is_free
+        ticket.replies = self._replies
+
+    def _pause(self, seconds: float | None) -> None:
+        now = time.monotonic()
+        until = max(self.paused_until, now + (seconds or FIRST_WAIT_SECONDS))
+        self.paused_until, self._waited = until, self._waited + until - max(self.paused_until, now)
+
+    def _watch_cut_offs(self, request: Request, reply: Reply) -> None:
+        """Stops a run in which no reply has ever fitted a limit."""
+        setting = request.limit_setting
+        if reply.outcome == "replied" or (request.may_be_cut and without_thinking(reply.text)):
+            self._sufficient.add(setting)
+        self._cut_offs[setting] += reply.outcome == "truncated"
+        is_hopeless = setting not in self._sufficient and self._cut_offs[setting] >= MOST_CUT_OFFS_AT_FIRST
+        if is_hopeless and (self.expects_more or self._waiting):
+            self.stopped = self.stopped or f"The first {MOST_CUT_OFFS_AT_FIRST} replies were all cut off. {reply.error}"
 
     def _reason_to_stop(self, ticket: Ticket, reply: Reply) -> str:
         if reply.remedy == "stop":
@@ -136,6 +205,8 @@ class Dispatcher:
         if (reply.retry_after_seconds or 0) > LONGEST_WAIT_SECONDS:
             minutes = round((reply.retry_after_seconds or 0) / 60)
             return f"The server asks for a wait of {minutes:,} minutes. Start the run again then. {reply.error}"
+        if reply.remedy == "slow_down" and self._waited > LONGEST_WAIT_SECONDS:
+            return f"The server has let no call through for {LONGEST_WAIT_SECONDS // 60} minutes. {reply.error}"
         unreachable = ticket.tries >= TRIES and self._contacts == ticket.contacts
         if unreachable and (self.expects_more or not self._contacts):
             return reply.error
@@ -143,9 +214,8 @@ class Dispatcher:
             return f"{MOST_FAILURES_IN_A_ROW} requests in a row failed. The last: {reply.error}"
         return ""
 
-    def _delay(self, ticket: Ticket, reply: Reply) -> float:
+    def _due(self, ticket: Ticket, reply: Reply) -> float:
         if reply.remedy == "adapt":
             return 0
-        if reply.retry_after_seconds is not None:
-            return reply.retry_after_seconds
-        return FIRST_WAIT_SECONDS * 2 ** (ticket.tries - 1) * random.uniform(0.75, 1.25)
+        backoff = FIRST_WAIT_SECONDS * 2 ** max(ticket.tries - 1, 0) * random.uniform(0.75, 1.25)
+        return time.monotonic() + (backoff if reply.retry_after_seconds is None else reply.retry_after_seconds)

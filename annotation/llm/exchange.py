@@ -1,10 +1,12 @@
 """What passes between the gateway and a backend."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, TypedDict
 
 CHARACTERS_PER_TOKEN = 3  # Fewer than English needs, so that estimates err upwards.
+ROOM_TO_THINK = 8192  # Tokens that are added to a limit which the study left open, once a reply has been cut off.
+LIMIT_PARAMETERS = ("max_completion_tokens", "max_tokens")
 
 
 class Message(TypedDict):
@@ -23,11 +25,42 @@ class Request:
     sample: int = 1
     parameters: Mapping[str, Any] = field(default_factory=dict)  # Sent to an API as they are.
     insists_on: Sequence[str] = ()  # Settings that the study chose itself, which a backend may not drop or change.
+    schema: Mapping[str, Any] | None = None  # The JSON to reply in, if the server can hold a model to it.
+    limit_setting: str = "models.max_tokens"  # Where in study.toml `max_tokens` can be raised.
+    may_be_cut: bool = False  # Whether a reply that is cut off is still of use.
+
+    def __post_init__(self) -> None:
+        """A limit among the parameters is the study's own, and the one that holds."""
+        if limit := limit_in(self.parameters):
+            object.__setattr__(self, "max_tokens", limit)
+            object.__setattr__(self, "insists_on", sorted({*self.insists_on, "max_tokens"}))
+
+    @property
+    def highest_limit(self) -> int:
+        return self.max_tokens + (0 if "max_tokens" in self.insists_on else ROOM_TO_THINK)
+
+    def limited_to(self, limit: int) -> "Request":
+        parameters = {name: limit if name in LIMIT_PARAMETERS else value for name, value in self.parameters.items()}
+        return replace(self, max_tokens=limit, parameters=parameters)
 
     @property
     def estimated_input_tokens(self) -> int:
         texts = [message["content"] for message in self.messages] or self.options
         return sum(estimate_tokens(text) + 4 for text in texts)
+
+
+def limit_in(parameters: Mapping[str, Any]) -> int | None:
+    limits = (parameters.get(name) for name in LIMIT_PARAMETERS)
+    return next((limit for limit in limits if type(limit) is int and 0 < limit <= 10**8), None)
+
+
+def schema_of(**fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A JSON object with exactly these fields."""
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def one_of(labels: Sequence[str]) -> dict[str, Any]:
+    return {"type": "string", "enum": list(labels)}
 
 
 def estimate_tokens(text: str) -> int:
@@ -49,7 +82,10 @@ class Reply:
     # every call, again because the server cannot be reached, or stopping the whole run.
     remedy: Literal["", "adapt", "retry", "slow_down", "reconnect", "stop"] = ""
     retry_after_seconds: float | None = None
-    note: str = ""  # A way in which the backend departed from the request, for the researcher to see.
+    thinks: bool = False  # The failure shows that the model reasons before it answers.
+    is_over_limit: bool = False  # The request was turned down for its size, so a lower `max_tokens` may pass.
+    note: str = ""  # Ways in which the backend departed from the request, one on each line, for the researcher to see.
+    probabilities: Mapping[str, float] = field(default_factory=dict)  # Of the request's options, where known.
 
 
 class Unavailable(Exception):

@@ -158,7 +158,7 @@ class HFBackend:
             text = storable(self._model.tokenizer.decode(tokens, skip_special_tokens=True))
             call.reply = Reply("replied", text, raw={"text": text}, output_tokens=len(tokens))
             if tokens[-1] not in self._model.ends:
-                call.reply = replace(call.reply, outcome="truncated", error="The reply was cut off. Raise max_tokens.")
+                call.reply = replace(call.reply, outcome="truncated")
 
     def _finish(self, call: Call) -> Reply:
         assert call.reply
@@ -171,7 +171,7 @@ class HFBackend:
             sent=storable({"model": self.name, "prompt": call.prompt.text, **call.settings}),
             served_model="@".join(filter(None, [self.name, self._model.revision])),
             input_tokens=0 if call.reply.outcome == "failed" else len(call.prompt.tokens),
-            note=" ".join([*call.prompt.notes, *notes]),
+            note="\n".join([*call.prompt.notes, *notes]),
         )
 
 
@@ -202,10 +202,12 @@ def _likeliest(call: Call, scores: list[float]) -> Reply:
     raw, top = storable({"scores": dict(zip(call.request.options, scores, strict=True))}), max(scores)
     if any(map(math.isnan, scores)):
         return Reply("failed", raw=raw, error="The model's scores are not numbers. Its weights may be damaged.")
+    labels = call.request.options if call.request.messages else ()  # A whole text's probability is as good as 0.
+    chances = {label: round(math.exp(score), 6) for label, score in zip(labels, scores, strict=False)}
+    reply, best = Reply("replied", raw=raw, probabilities=chances), scores.index(top)
     if scores.count(top) > 1:
-        return Reply("replied", "", raw=raw)
-    best = scores.index(top)
-    return Reply("replied", call.request.options[best], raw=raw, output_tokens=len(call.options[best]))
+        return reply
+    return replace(reply, text=call.request.options[best], output_tokens=len(call.options[best]))
 
 
 def _identity(folder: Path) -> str:

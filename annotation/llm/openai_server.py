@@ -1,4 +1,7 @@
-"""Which chat server the environment names, and keeping its secrets out of what is stored."""
+"""Which chat servers the environment names, and keeping their secrets out of what is stored.
+
+`OPENAI_BASE_URL` is the server called openai, and `OPENAI_BASE_URL_LAB` is one called lab. Each has its own settings.
+"""
 
 import os
 import re
@@ -8,26 +11,30 @@ from functools import cached_property
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 from annotation.llm.exchange import Unavailable
+from annotation.llm.providers import PROVIDERS, Provider, provider_at
 
+DEFAULT_SERVER = "openai"
+NAMED_SERVER = re.compile(r"OPENAI_BASE_URL_(?!HF$|OPENAI$)([A-Z][A-Z0-9_]*)")
 OPENAI_URL = "https://api.openai.com/v1"
 PLACEHOLDER_KEY = "no-key"  # The client insists on a key, and local servers need none.
-TIMEOUT_SECONDS = 120.0
 HIDDEN = "[secret]"
 PARTLY_STARRED_KEY = re.compile(r"\bsk-[\w-]{0,40}\*{3,}[\w-]*")
 
 
 @dataclass(frozen=True)
 class Server:
+    name: str
     url: str  # Without credentials or a query.
-    timeout_seconds: float
+    provider: Provider
+    timeout_seconds: float | None
     key: str = field(repr=False)
     query: dict[str, str] = field(repr=False)
     headers: dict[str, str] = field(repr=False)
     secrets: tuple[str, ...] = field(repr=False)
 
-    @property
-    def is_openai(self) -> bool:
-        return _is_openai(self.url)
+    def with_own_variables(self, advice: str) -> str:
+        """Advice that was written for the default server, as it applies to this one."""
+        return re.sub(r"OPENAI_(?:BASE_URL|API_KEY|TIMEOUT_SECONDS)\b", lambda m: variable(m[0], self.name), advice)
 
     def hide(self, text: str) -> str:
         """Leaves a key such as "none" or "ollama" alone: in a prompt or an answer, it is just a word."""
@@ -46,17 +53,29 @@ class Server:
         return [secret for secret in self.secrets if len(secret) >= (16 if secret.isalpha() else 7)]
 
 
-def server_from_environment() -> Server:
-    address = _address(_setting("OPENAI_BASE_URL") or OPENAI_URL)
+def server_names() -> list[str]:
+    """Those besides the default."""
+    found = (NAMED_SERVER.fullmatch(name) for name, value in os.environ.items() if value.strip())
+    return sorted(match[1].lower() for match in found if match)
+
+
+def variable(setting: str, server: str) -> str:
+    return setting + f"_{server.upper()}" * (server != DEFAULT_SERVER)
+
+
+def server_from_environment(server: str = DEFAULT_SERVER) -> Server:
+    address = _address(server)
     url = f"{address.scheme}://{address.netloc.rpartition('@')[2].lower()}{address.path.rstrip('/')}"
-    key, query = _key(url), dict(parse_qsl(address.query))
+    key, query = _key(server, url), dict(parse_qsl(address.query))
     user, password = unquote(address.username or ""), unquote(address.password or "")
     basic = b64encode(f"{user}:{password}".encode()).decode() if user or password else ""
     secrets = {key, password or user, basic, *(value for name, value in query.items() if "version" not in name)} - {""}
     secrets |= {quote(secret, safe="") for secret in secrets}
     return Server(
+        name=server,
         url=url.removesuffix("/chat/completions"),
-        timeout_seconds=_timeout(),
+        provider=_provider(server, url),
+        timeout_seconds=_timeout(server),
         key=key or PLACEHOLDER_KEY,
         query=query,
         headers={"Authorization": f"Basic {basic}"} if basic else {},
@@ -64,23 +83,20 @@ def server_from_environment() -> Server:
     )
 
 
-def named_host() -> str:
+def named_host(server: str) -> str:
     """Where requests would go. It needs no key, and holds no secret."""
     try:
-        return str(_address(_setting("OPENAI_BASE_URL") or OPENAI_URL).hostname)
+        return str(_address(server).hostname)
     except Unavailable:
-        return "the server that OPENAI_BASE_URL names"
+        return f"the server that {variable('OPENAI_BASE_URL', server)} names"
 
 
-def _setting(name: str) -> str:
-    return os.environ.get(name, "").strip()
+def _setting(setting: str, server: str) -> str:
+    return os.environ.get(variable(setting, server), "").strip()
 
 
-def _is_openai(url: str) -> bool:
-    return f".{urlsplit(url).hostname}".endswith(".api.openai.com")
-
-
-def _address(url: str) -> SplitResult:
+def _address(server: str) -> SplitResult:
+    url = _setting("OPENAI_BASE_URL", server) or OPENAI_URL * (server == DEFAULT_SERVER)
     try:
         address = urlsplit(url)
         if address.scheme in ("http", "https") and address.hostname and address.port != 0 and url.isprintable():
@@ -88,28 +104,36 @@ def _address(url: str) -> SplitResult:
     except ValueError:
         pass
     # The value is not repeated, because it may hold a password.
-    raise Unavailable("OPENAI_BASE_URL is not a web address. Write it like this: http://localhost:11434/v1")
+    name = variable("OPENAI_BASE_URL", server)
+    raise Unavailable(f"{name} is not a web address. Write it like this: http://localhost:11434/v1")
 
 
-def _key(url: str) -> str:
-    key = _setting("OPENAI_API_KEY")
-    if not key and _is_openai(url):
+def _key(server: str, url: str) -> str:
+    key, name = _setting("OPENAI_API_KEY", server), variable("OPENAI_API_KEY", server)
+    if not key and f".{urlsplit(url).hostname}".endswith(".api.openai.com"):
         raise Unavailable(
-            "OPENAI_API_KEY is not set. Set it to use OpenAI, or set OPENAI_BASE_URL to use a compatible server "
-            "such as Ollama, vLLM or llama.cpp."
+            f"{name} is not set. Set it to use OpenAI, or set {variable('OPENAI_BASE_URL', server)} to use a compatible "
+            "server such as Ollama, vLLM or llama.cpp."
         )
     if not (key.isascii() and key.isprintable()):
-        raise Unavailable("OPENAI_API_KEY holds a line break or another character that no key has. Copy it again.")
+        raise Unavailable(f"{name} holds a line break or another character that no key has. Copy it again.")
     return key
 
 
-def _timeout() -> float:
-    setting = _setting("OPENAI_TIMEOUT_SECONDS")
+def _provider(server: str, url: str) -> Provider:
+    if (setting := _setting("OPENAI_PROVIDER", server).lower()) and setting not in PROVIDERS:
+        name = variable("OPENAI_PROVIDER", server)
+        raise Unavailable(f'{name} is "{setting[:40]}". Remove it, or choose from: {", ".join(PROVIDERS)}.')
+    return PROVIDERS.get(setting) or provider_at(url)
+
+
+def _timeout(server: str) -> float | None:
+    if not (setting := _setting("OPENAI_TIMEOUT_SECONDS", server)):
+        return None
     try:
-        if 0 < (seconds := float(setting or TIMEOUT_SECONDS)) <= 86_400:
+        if 0 < (seconds := float(setting)) <= 86_400:
             return seconds
     except ValueError:
         pass
-    raise Unavailable(
-        f'OPENAI_TIMEOUT_SECONDS is "{setting[:40]}". Give a number above 0 and up to 86400, such as 300.'
-    )
+    name = variable("OPENAI_TIMEOUT_SECONDS", server)
+    raise Unavailable(f'{name} is "{setting[:40]}". Give a number above 0 and up to 86400, such as 300.')

@@ -1,63 +1,97 @@
-"""Finds the option that a model's reply names. Where that is in doubt the reply is undecided: None.
+"""Reads which option a model's reply gives. Where that is in doubt the reply is undecided: None.
 
-Every pattern here is bounded or made of literals, so the time taken is linear in the reply's length.
+An option that is merely mentioned is no answer. It has to be stated, in one of three ways:
+
+1. As a conclusion, such as "The answer is B" or the field "answer" of a JSON object. This wins.
+2. On its own, at the reply's start or as its last sentence. A list's marker is not on its own.
+3. In a reply that names no other option: at the end of its one short sentence, or after words such as "It is".
+
+Statements that conflict are undecided, and so is one that is hedged, denied or taken back. Reasoning is never read.
 """
 
 import json
 import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-THINKING = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.I)
-MARKUP = re.compile(r"</?(?:answer|label|b|i|em|strong|p)>|\\(?:boxed|text|textbf)\b|```\w*(?=\n)|\\(?=[()\[\]])", re.I)
-DECORATION = re.compile(r"""[*`"“”„«»「」『』\[\]{}$]|(?<!\w)['_]{1,3}|['_]{1,3}(?!\w)""")
-PREFIX = re.compile(
-    r"(?:^|(?<=[.!?] ))(?:(?:so|thus|therefore|hence),? )?(?:(?:the|my) )?(?:(?:final|correct|best) )?"
-    r"(?:answer|label|response|rating|choice|verdict|réponse|respuesta|antwort|ответ|答案|回答)"
-    r"(?: is\b ?:?| ?[:=]| ?-(?= ))\s?",
+from annotation.llm.mentions import MARK, marked
+from annotation.llm.reasoning import without_thinking
+
+Match = re.Match[str]
+NOUN = (
+    r"(?:answer|label|rating|score|grade|choice|option|verdict|conclusion|decision|winner|(?<!the )response"
+    r"|réponse|respuesta|antwort|ответ|答案|回答)"
+)
+BEST = (
+    r"(?:(?:final|correct|right|best|better|overall|preferred|most (?:appropriate|accurate|suitable|likely))[ _]){0,2}"
+)
+IS = r"(?: here| overall| to (?:the|this|your) question)?(?: (?:is|(?:would|should|must) be)\b ?:?| ?[:=]| -(?= ))\s?"
+FILLER = r"(?:(?:therefore|thus|clearly|definitely|actually|simply|an?|option|answer|choice):? ){0,2}\(?"
+THEREFORE = r"(?:so|thus|therefore|hence|overall)"
+WHAT = r"(?:it|this|(?:the|this) (?:response|text|answer|summary|reply))"
+SENTENCE_START = r"(?:^|(?<=[.!?。] )|(?<=。))"
+CUE = (
+    rf"(?:(?:\b(?:the|my|our) |(?:{SENTENCE_START}|(?<=, ))(?:{THEREFORE} )?){BEST}{NOUN}{IS}"
+    rf"|\bI(?: would| will|'d|'ll)? (?:(?:choose|pick|select|prefer|say|answer|go with|take that back):?"
+    rf"|(?:give|rate|score) {WHAT}(?: as| a (?:rating|score) of)?:?)\s)"
+)
+STOP = r"\)? ?(?:[.!。।\n]|\Z)"
+# A pause or a reason must follow, but not a condition, or another option as in "Yes, no, or maybe".
+ALONE = (
+    rf"(?=\)?(?: ?(?:[,.!;:。、।؛،—–\n(]|-(?!\w)|\Z)|(?<=\)) | (?:because|since|as|overall|for its)\b))"
+    rf"(?!\W{{0,3}}(?:(?:only |but only )?if|unless|or)\b|[-–/&|, ]{{0,3}}(?:and |to )?(?!\1){MARK}(?:{STOP}|,| or\b))"
+)
+CONCLUSIONS = [
+    re.compile(pattern, re.I | re.M)
+    for pattern in (
+        rf"{CUE}{FILLER}({MARK}){ALONE}",
+        rf"\b{THEREFORE},? ({MARK})(?={STOP})",
+        rf"(?<![\w)])({MARK})\)? (?:is|would be) (?:clearly )?"
+        rf"(?:(?:the|my) {BEST}{NOUN}|(?:the )?(?:best|better|correct)|(?:a|the) better \w+)"
+        rf"(?: overall| here| than {MARK})?(?={STOP}|,? (?:because|since|as|overall)\b)",
+    )
+]
+# Such a sentence may only describe a text, so it counts in a reply that names no other option.
+DESCRIPTION = re.compile(rf"{SENTENCE_START}{WHAT} is {FILLER}({MARK}){ALONE}", re.I | re.M)
+# Another option at the end of a later sentence may be a change of mind, unless it is only compared with.
+LATER_VERDICT = re.compile(
+    rf"(\b(?:same \w+ as|compared (?:to|with)|over|unlike|like|in|of|from|and) )?({MARK})(?={STOP})"
+)
+STANDING = re.compile(
+    rf"{SENTENCE_START}(?:option |an? )?\(?({MARK})"
+    rf"(?:{ALONE}|(?=,? (?:it|they) (?:is|are|does|do)(?: not|n't)?{STOP}))",
     re.I | re.M,
 )
-# What may follow a label that wins by standing first.
-PAUSE = re.compile(r" ?(?:[,.!;:。、।؛،—–\n)]|-(?![\w])|$)")
-CLAUSE_END = re.compile(r"[,.!?;:。、—–\n]| - |\bbut\b|\bbecause\b", re.I)
-NEGATION = re.compile(
-    r"\b(?:not|never|neither|nor|cannot|unable|impossible|hardly|unsure|unclear|uncertain|whether|if|maybe|perhaps"
-    r"|than|no|pas|nicht|kein|не)\b|n't\b|\bnon[- ]$|[不没非未]是?$|不知|是否|无法",
+LIST_MARKER = re.compile(rf"(?:^|(?<=[.;] ))(?:option )?\(?({MARK}|\d{{1,2}})(?:[.):]| [-–]) (?=[^\n])", re.I | re.M)
+FINAL = re.compile(r"\bfinal|take that back", re.I)
+HEDGE = re.compile(
+    r"\b(?:if|unless|whether|suppose|assuming|maybe|perhaps|possibly|might|could|may|some|unsure|unclear|uncertain"
+    r"|at first|initially|tempt\w+|thought|said|says|claims?|example|format)\b|不知|是否|无法",
     re.I,
 )
-DENIAL = re.compile(r" (?:is|would be|seems) (?:not|wrong|incorrect|worse)\b| isn't\b|では(?:ない|ありません)", re.I)
-LIST_JOIN = re.compile(r"[ ,]{0,3}(?:(?:and|or|to)\b|[-–/&|\n])?[ ,]{0,3}", re.I)
-# Labels that are also everyday words: "no idea", "a cat", "I think". These are the words that may follow the label.
-EVERYDAY = {"no", "a", "i", "other", "one"}
-NEXT_WORD = re.compile(
-    r" (?!(?:because|since|as|and|or|but|is|seems|was|has|it|they|here|the|this|that|there)\b)[^\W_]", re.I
-)
-SCALE = re.compile(
-    r"(?<=\d) ?(?:/|out of|of) ?\d{1,3}\b(?!\.\d)|\b(?:on a )?scale (?:of|from) -?\d{1,3} ?(?:to|-|–) ?\d{1,3}\b"
-    r"|\bon a \d{1,3}(?:-point| ?(?:to|-|–) ?\d{1,3}) scale\b",
+DENIAL = re.compile(
+    r"\b(?:not|never|neither|nor|cannot|unable|impossible|hardly|far from|doubt|than|no|wrong|incorrect|worse|worst"
+    r"|least|less|except|rule out|pas|nicht|kein|не)\b|n't\b|\bnon[- ]$|[不没非未]是?$",
     re.I,
 )
-NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Scripts with no gaps between words.
-IS_UNSPACED = re.compile(f"[{UNSPACED}]")
-LOOK_BACK = 60
-
-
-@dataclass(frozen=True)
-class Mention:
-    value: str
-    start: int
-    end: int
-
-
-def without_thinking(text: str) -> str:
-    """Drops the reasoning that some models write between tags, whose opening tag may have been in the prompt."""
-    tags = list(THINKING.finditer(text))
-    if not tags:
-        return text
-    return text[tags[-1].end() :].strip() if tags[-1][1] else ""
+SECOND_THOUGHTS = re.compile(
+    r"\b(?:wait|hmm+|oops|(?:take|scratch) that|on second thoughts?|on reflection|correction|I was wrong|my mistake"
+    r"|I meant?|reconsider\w*|let me (?:re\w+|think|check|see))\b|(?:^|[.!,—] ?|but )actually\b",
+    re.I | re.M,
+)
+SHORT_SENTENCE = re.compile(
+    r"(?:I |it's |(?:it|this|that|they|the(?: \w+){1,3}) (?:is|are|seems?) (?:an? )?|[\w ]{1,40}: )?"
+    rf"\(?({MARK})\)?(?: with (?:it|this|that)|的|です)?[.!。]?",
+    re.I,
+)
+SYMBOL = re.compile(r"[A-Za-z]|[-+\d.]+")  # A letter or a number, which a sentence may use for something else.
+LIST = re.compile(
+    rf"(?:\A|{CUE})((?:(?:\d{{1,2}}[.)] )?{MARK}(?:[\s,;、&]{{1,3}}(?:and )?(?=(?:\d{{1,2}}[.)] )?{MARK}))?){{1,200}})"
+    rf"(?={STOP}|,? because\b)",
+    re.I | re.M,
+)
+ANSWER_FIELD = re.compile(rf"{BEST}{NOUN}s?", re.I)
+LOOK_BACK = 200
 
 
 def read_label(text: str, labels: Iterable[str]) -> str | None:
@@ -66,165 +100,93 @@ def read_label(text: str, labels: Iterable[str]) -> str | None:
 
 
 def read_choice(text: str, options: Mapping[str, str], many: bool) -> tuple[str, ...] | None:
-    """The values that `text` names, by value or by label, in the order of `options`."""
-    text = without_thinking(text).strip()
-    if exact := _exactly(text, options):
-        return exact
-    names = _names(options)
-    text = _plain(_unwrapped(text))
-    if any(NUMBER.fullmatch(name) for name in names) and not any(SCALE.search(name) for name in names):
-        text = _without_scale(text, names)
-    chosen = _read(text, names, many)
-    return tuple(value for value in options if value in chosen) or None
+    """The values that `text` gives, by value or by label, in the order of `options`."""
+    answers = [_values(answer, options, many) for answer in _answers_in(without_thinking(text).strip(), many)]
+    chosen = set().union(*answers) if all(answers) else set()
+    return tuple(value for value in options if value in chosen) if len(chosen) == 1 or (many and chosen) else None
 
 
-def _exactly(text: str, options: Mapping[str, str]) -> tuple[str, ...]:
-    """Tells apart options that differ only in case or punctuation."""
-    found = [value for value, label in options.items() if label == text] or [v for v in options if v == text]
-    return tuple(found) if text and len(found) == 1 else ()
-
-
-def _unwrapped(text: str) -> str:
-    """The answer in a JSON object, without the explanation beside it."""
+def _answers_in(text: str, many: bool) -> list[str]:
+    """A JSON object's answers, without the explanation beside them. Any other text as it is."""
     try:
-        data = json.loads(text.removeprefix("```json").strip("`"))
+        data: Any = json.loads(text.removeprefix("```json").strip("`"), parse_float=str, parse_int=str)
     except (ValueError, RecursionError):
-        return text
-    answers = [data[key] for key in data if PREFIX.fullmatch(f"{key}:")] if isinstance(data, dict) else []
-    return str(answers[0]) if len(answers) == 1 else text
+        return [text]
+    if not isinstance(data, dict):
+        return [text]
+    named = [data[key] for key in data if ANSWER_FIELD.fullmatch(key)] or list(data.values()) * (len(data) == 1)
+    answers = [part for answer in named for part in (answer if isinstance(answer, list) else [answer])]
+    return [str(answer) if isinstance(answer, str | bool) else "" for answer in answers]
 
 
-def _plain(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text).translate({0x2018: "'", 0x2019: "'", 0x2212: "-", 0x200B: None})
-    text = DECORATION.sub("", MARKUP.sub(" ", text))
-    lines = (re.sub(r"^(?:(?:[-•>]|#{1,6}) )+", "", " ".join(line.split())) for line in text.splitlines())
-    return re.sub(r"(?<![\w)])(?<![\w)] )–(?=\d)", "-", "\n".join(filter(None, lines)))
+def _values(text: str, options: Mapping[str, str], many: bool) -> set[str]:
+    # An exact match tells apart options that differ only in case or punctuation.
+    exact = [value for value, label in options.items() if label == text] or [v for v in options if v == text]
+    if text and len(exact) == 1:
+        return set(exact)
+    text, values = marked(text, options)
+    marks = _listed(text) if many else _stated(text, values)
+    return {values[mark] for mark in marks} if marks <= set(values) else set()
 
 
-def _fold(text: str) -> str:
-    """Lower case of the same length, so that positions hold."""
-    return text.replace("İ", "i").lower().replace("ς", "σ").replace("ı", "i")
+def _stated(text: str, values: Mapping[str, str]) -> set[str]:
+    text = _without_list_markers(text)
+    standing = [found for found in STANDING.finditer(text) if _stands_alone(found, values)]
+    conclusions = sorted((f for one in CONCLUSIONS for f in one.finditer(text) if _is_meant(f)), key=lambda f: f.end())
+    if conclusions:
+        finals = [found for found in conclusions if FINAL.search(found[0])]
+        since = finals[-1].start() if finals else conclusions[0].start()
+        statements = [found for found in (*conclusions, *standing) if found.end() > since]
+        # After a question of its own making, a model may be answering that one.
+        statements += [found for found in standing if "?" in text[found.end() : since]][:1]
+        return _unless_taken_back(text, statements)
+    if any(found.start() == 0 or _is_last(found) for found in standing):
+        return _unless_taken_back(text, standing)
+    short = SHORT_SENTENCE.fullmatch(text)
+    only = short if short and not SYMBOL.fullmatch(values.get(short[1], "")) else DESCRIPTION.search(text)
+    return set(re.findall(MARK, text)) if only and _is_meant(only) and _unless_taken_back(text, [only]) else set()
 
 
-def _names(options: Mapping[str, str]) -> dict[str, str]:
-    """Each way of naming an option. A name that two options share names neither, and labels come before values."""
-    names: dict[str, str] = {}
-    labels = [(label, value) for value, label in options.items()]
-    parts = [(part, value) for label, value in labels for part in _variants(_plain(label))]
-    for pairs in (parts, [(value, value) for value in options], labels):
-        owners: dict[str, set[str]] = {}
-        for name, value in pairs:
-            owners.setdefault(_fold(_plain(name)).replace("\n", " ").rstrip(".!。"), set()).add(value)
-        names |= {name: values.pop() if len(values) == 1 else "" for name, values in owners.items() if name}
-    return names
+def _without_list_markers(text: str) -> str:
+    """Two different markers make a list. Its entries weigh the options, and choose none."""
+    markers = {found[1] for found in LIST_MARKER.finditer(text)}
+    return LIST_MARKER.sub("• ", text) if len(markers) > 1 else text
 
 
-def _variants(label: str) -> Sequence[str]:
-    """A point such as "5 - Very good" is also named by either half, "+2" by "2", and "not_toxic" by "not toxic"."""
-    if label.startswith("+") and NUMBER.fullmatch(label):
-        return [label[1:]]
-    match = re.fullmatch(r"([-+]?\d{1,3})(?: ?[-–—:=.)] | ?= ?| \()(\D.*?)\)?", label)
-    return [match[1], match[1].lstrip("+"), match[2]] if match else [label.replace("_", " ")]
-
-
-def _without_scale(text: str, names: Mapping[str, str]) -> str:
-    """Drops the 5 of "4 out of 5", but only if 5 is this scale's top: "3/4" may be a wavering, and "4/10" is no 4."""
-    top = max(float(name) for name in names if NUMBER.fullmatch(name))
-    return SCALE.sub(lambda scale: "" if float(re.findall(r"\d+", scale[0])[-1]) == top else "?", text)
-
-
-def _read(text: str, names: Mapping[str, str], many: bool) -> set[str]:
-    mentions = _mentions(text, names)
-    if many:
-        start = max((prefix.end() for prefix in PREFIX.finditer(text)), default=0)
-        return _several(text, [mention for mention in mentions if mention.start >= start], start)
-    starts = {0, *(prefix.end() for prefix in PREFIX.finditer(text))}
-    leading = {
-        mention.value
-        for mention, following in zip(mentions, [*mentions[1:], None], strict=False)
-        if mention.start in starts and _leads(text, mention, following)
-    }
-    chosen = leading or _affirmed(text, mentions)
-    return chosen if len(chosen) == 1 else set()
-
-
-def _mentions(text: str, names: Mapping[str, str]) -> list[Mention]:
-    """Whole words only. Of labels that overlap, the longest counts."""
-    folded, found = _fold(text), []
-    for name, value in names.items():
-        for match in re.finditer(re.escape(name).replace(r"\ ", r"\s"), folded):
-            if _whole(folded, *match.span()) and not _everyday(text, name, match.end()):
-                found.append(Mention(value, *match.span()))
-    kept: list[Mention] = []
-    for mention in sorted(found, key=lambda mention: (mention.start, -mention.end)):
-        if not kept or mention.end > kept[-1].end:
-            kept.append(mention)
-    return kept
-
-
-def _whole(text: str, start: int, end: int) -> bool:
-    before, after = text[max(start - 2, 0) : start][::-1], text[end : end + 2]
-    if text[start].isdigit() and before[:1] == "-":
-        return False
-    if end - start == 1 and IS_UNSPACED.match(text[start]):  # One character is part of too many words.
-        return not IS_UNSPACED.match(before) and not IS_UNSPACED.match(after.removeprefix("的"))
-    return not _joins(text[start], before) and not _joins(text[end - 1], after)
-
-
-def _joins(edge: str, beyond: str) -> bool:
-    """Whether the two characters beyond a label's edge carry its word or number on, as in "no-one" and "3.5"."""
-    if not beyond or IS_UNSPACED.match(edge) or IS_UNSPACED.match(beyond):
-        return False
-    if edge.isdigit() and (beyond[0] == "%" or (beyond[0] in ".,:" and beyond[1:].isdigit())):
+def _stands_alone(found: Match, values: Mapping[str, str]) -> bool:
+    """ "B. Fits" or "Neutral: ..." may be a heading, so it counts only in a reply that names no other option."""
+    value, text = values.get(found[1], ""), found.string
+    after = text[found.end() : found.end() + 3]
+    if not (re.match(r"[:)]\s\S", after) or (len(value) == 1 and re.match(r"\. \S", after))):
         return True
-    return _in_word(beyond[0]) or (beyond[0] in "-'" and beyond[1:].isalnum()) or beyond[0] + edge in ("++", "--")
+    return value != "1" and not re.match(r"\) [a-z]", after) and not re.search(f"(?!{found[1]}){MARK}", text)
 
 
-def _in_word(character: str) -> bool:
-    return character == "_" or unicodedata.category(character)[0] in "LMN"
+def _is_last(found: Match) -> bool:
+    """After a question or a colon, it may answer something else."""
+    text = found.string
+    return len(text) - found.end() <= 2 and not text[: found.start()].rstrip().endswith(("?", ":"))
 
 
-def _everyday(text: str, name: str, end: int) -> bool:
-    """A capital A in mid-sentence is no article."""
-    if name == "a" and text[end - 1] == "A" and re.search(r"[\w,] $", text[max(end - 3, 0) : end - 1]):
-        return False
-    paired = text.endswith((" or ", " and ", "/"), 0, end - len(name))
-    return name in EVERYDAY and not paired and bool(NEXT_WORD.match(text, end))
+def _is_meant(found: Match, group: int = 1) -> bool:
+    """Nothing before it in its sentence hedges it, and nothing in its clause denies it."""
+    before = found.string[max(found.start(group) - LOOK_BACK, 0) : found.start(group)]
+    sentence = re.split(r"[.!?。] |\n", before.rstrip())[-1]
+    clause = re.split(rf"[,;—]| - |\b(?:but|{THEREFORE})\b", sentence, flags=re.I)[-1]
+    return not (HEDGE.search(sentence) or DENIAL.search(clause))
 
 
-def _leads(text: str, mention: Mention, following: Mention | None) -> bool:
-    """A pause must follow, and not merely as part of a list such as "Yes, no, or maybe"."""
-    if not PAUSE.match(text, mention.end):
-        return False
-    if following is None or following.value == mention.value:
-        return True
-    joined = LIST_JOIN.fullmatch(text, mention.end, following.start)
-    return not (joined and PAUSE.match(text, following.end))
+def _unless_taken_back(text: str, statements: list[Match]) -> set[str]:
+    """The options stated, and any that the reply goes on to favour."""
+    end = max(found.end() for found in statements)
+    later = {found[2] for found in LATER_VERDICT.finditer(text, end) if not found[1] and _is_meant(found, 2)}
+    return set() if SECOND_THOUGHTS.search(text, end) else later | {found[1] for found in statements}
 
 
-def _affirmed(text: str, mentions: list[Mention]) -> set[str]:
-    """Nothing is inferred from a denial, and an option that is both named and denied is in doubt."""
-    denied = {mention.value for mention in mentions if _denied(text, mention)}
-    named = {mention.value for mention in mentions if not _denied(text, mention)}
-    asked = any(text.startswith(("?", " ?"), mention.end) for mention in mentions)
-    return set() if asked or named & denied or "" in named else named
-
-
-def _denied(text: str, mention: Mention) -> bool:
-    clause = CLAUSE_END.split(text[max(mention.start - LOOK_BACK, 0) : mention.start])[-1]
-    return bool(NEGATION.search(clause) or DENIAL.match(text, mention.end))
-
-
-def _several(text: str, mentions: list[Mention], start: int) -> set[str]:
-    """A list at the start is the answer, whatever the explanation after it mentions."""
-    listed, end = [], start
-    for mention in mentions:
-        if not re.fullmatch(r"[\s,;、&/]{0,4}(?:and )?(?:\d{1,2}[.)] )?", text[end : mention.start], re.I):
-            break
-        listed.append(mention.value)
-        end = mention.end
-    verdicts = re.search(r"[:=-] ?(?:no|false)\b", text[start:], re.I)
-    if listed and not verdicts and re.match(r"[.。\n]|$|,? because\b", text[end : end + 10]):
-        return set() if "" in listed else set(listed)
-    wavers = any(re.fullmatch(",? or ", text[first.end : second.start], re.I) for first, second in pairwise(mentions))
-    return set() if wavers or verdicts or re.search(r"\bexcept\b", text, re.I) else _affirmed(text, mentions)
+def _listed(text: str) -> set[str]:
+    """Several options: a list at the start or after a cue, whatever the explanation after it mentions."""
+    lists = [found for found in LIST.finditer(text) if _is_meant(found)]
+    lists = [found for found in lists if found.start(1)] or lists
+    chosen = {frozenset(re.findall(MARK, found[1])) for found in lists}
+    is_unfinished = lists and re.match(rf"\W{{0,2}}(?:\d{{1,2}}[.)] )?{MARK} ?[:(–-]", text[lists[-1].end() :])
+    return set(*chosen) if len(chosen) == 1 and not is_unfinished and _unless_taken_back(text, lists) else set()

@@ -4,13 +4,14 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from annotation.management.base import StudyappCommand, count
 from annotation.models import Job, Run, Version
-from annotation.services import gateway, leases, runs
+from annotation.services import gateway, leases, run_costs, runs
 from annotation.services.errors import Refusal
 from annotation.tasks.registry import function_for
 
@@ -19,24 +20,29 @@ class RunCommand(StudyappCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
         add("slug", metavar="SLUG", help="the study's name, as load printed it")
-        add("--model", required=True, metavar="BACKEND:NAME", help="openai:NAME or hf:NAME")
+        add(
+            "--model",
+            required=True,
+            metavar="BACKEND:NAME",
+            help="openai:NAME, hf:NAME, or a named server as SERVER:NAME",
+        )
         add("--concurrency", type=count, default=runs.DEFAULT_CONCURRENCY, metavar="N", help="calls at once (8)")
         add("--max-calls", type=count, metavar="N", help="stop when the run has made so many calls")
         add("--max-total-tokens", type=count, metavar="N", help="stop before the run could pass so many tokens")
         add("--dry-run", action="store_true", help="show the calls and tokens, and make none")
         add("--background", action="store_true", help="leave the work to a server's worker")
 
-    def announce(self, version: Version, model: str, estimate: runs.Estimate, options: dict[str, Any]) -> bool:
+    def announce(self, version: Version, model: str, estimate: run_costs.Estimate, options: dict[str, Any]) -> bool:
         """Show what the run would cost. False if that is all that was asked for."""
-        cost = runs.cost_of(version, model, estimate.input_tokens, estimate.most_output_tokens)
-        line = f"{estimate}{'' if cost is None else f': at most {runs.as_dollars(cost)}'}"
-        if options["dry_run"]:
-            self.stdout.write(line)
-            return False
-        if not options["background"]:
+        line = run_costs.bound_in_words(version, model, estimate)
+        if not (options["dry_run"] or options["background"]):
             gateway.backend_for(model)
         self.say(f"To ask: {line}. Replies in the cache cost nothing.")
-        return True
+        if estimate.calls:
+            self.say(run_costs.usual_in_words(version, model, estimate))
+        if options["dry_run"]:
+            self.stdout.write(line)
+        return not options["dry_run"]
 
     def carry_out(self, run: Run, options: dict[str, Any], unit: str) -> bool:
         """Do the run here, to its end. False if it was left to a worker."""
@@ -56,11 +62,14 @@ class RunCommand(StudyappCommand):
         with self.progress_bar(0, unit) as bar, _stopping_gently() as (stop, asked):
 
             def show(done: int, total: int) -> None:
-                bar.total = total
+                bar.total, bar.postfix = total, None
                 bar.update(done - bar.n)
 
+            def wait(until: datetime) -> None:
+                bar.set_postfix_str(f"waiting until {until:%H:%M:%S} UTC, as the server asks")
+
             try:
-                leases.attend(job.pk, function_for(job.kind), show, stop)
+                leases.attend(job.pk, function_for(job.kind), show, stop, wait)
             except leases.Interrupted:
                 if not asked.is_set():
                     raise Refusal("The run was cancelled elsewhere. Run the same command to resume it.") from None
@@ -68,16 +77,15 @@ class RunCommand(StudyappCommand):
                 raise KeyboardInterrupt from None
 
     def _account(self, run: Run, calls: int) -> None:
-        cost = runs.cost_of(run.version, run.model, run.input_tokens, run.output_tokens)
+        cost = run_costs.cost_of(run.version, run.model, run.input_tokens, run.output_tokens)
         used = f"{run.input_tokens:,} input and {run.output_tokens:,} output tokens"
-        self.say(
-            f"Calls made: {calls:,}. The run has used {used}{'' if cost is None else f', {runs.as_dollars(cost)}'}."
-        )
-        for note in runs.distinct(run, "note"):
+        used += "" if cost is None else f", {run_costs.as_dollars(cost)}"
+        self.say(f"Calls made: {calls:,}. The run has used {used}.")
+        for note in runs.notes(run):
             self.say(f"Note: {note}")
         if run.failed:
             self.say(f"Failed or cut off: {run.failed:,}. The same command asks again for those alone.")
-            for error in list(runs.distinct(run, "error"))[:3]:
+            for error in runs.latest_errors(run):
                 self.say(f"- {error}")
 
 

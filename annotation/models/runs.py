@@ -9,6 +9,12 @@ from annotation.models.studies import Study, Version
 __all__ = ["ModelCall", "Run"]
 
 
+class ModelCallQuerySet(models.QuerySet["ModelCall"]):
+    def longer_than(self, limit: int) -> "ModelCallQuerySet":
+        """The replies that ended by themselves, and that this limit would have cut off."""
+        return self.filter(outcome="replied", max_tokens__gt=limit, output_tokens__gt=limit)
+
+
 class ModelCall(models.Model):
     """One request and its reply. It belongs to no study, because every study shares the cache."""
 
@@ -33,10 +39,16 @@ class ModelCall(models.Model):
     served_model = models.TextField(blank=True)
     input_tokens = models.PositiveBigIntegerField(default=0)
     output_tokens = models.PositiveBigIntegerField(default=0)
+    max_tokens = models.PositiveBigIntegerField(default=0)  # The limit in its key. 0 where options were ranked.
+    limit_setting = models.CharField(max_length=40, blank=True)  # Where in study.toml that limit is raised.
+    probabilities = models.TextField(blank=True)  # Of the options, as a JSON object. Text keeps their order.
     created_at = models.DateTimeField(default=timezone.now)
+
+    objects = ModelCallQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key"], name="one_reply_per_request")]
+        indexes = [models.Index(fields=["model", "max_tokens"], name="limits_by_model")]
 
     def __str__(self) -> str:
         return f"call {self.pk}"
@@ -46,7 +58,7 @@ class Run(models.Model):
     """One model's work on one version, for one purpose and with one set of settings. Starting it again resumes it."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="runs")
-    version = models.ForeignKey(Version, models.CASCADE, related_name="runs", db_index=False)
+    version = models.ForeignKey(Version, models.RESTRICT, related_name="runs", db_index=False)
     purpose = models.CharField(max_length=30)  # Also the kind of its job.
     model = models.CharField(max_length=210)
     settings = models.JSONField(default=dict)
@@ -64,7 +76,9 @@ class Run(models.Model):
     calls = models.PositiveBigIntegerField(default=0)
     input_tokens = models.PositiveBigIntegerField(default=0)
     output_tokens = models.PositiveBigIntegerField(default=0)
-    failed = models.PositiveBigIntegerField(default=0)  # Requests given up on or cut off since its last start.
+    failed = models.PositiveBigIntegerField(default=0)  # Requests that failed or were cut off, and can be asked again.
+    outcomes = models.JSONField(default=dict)  # How many of its requests had each outcome, when it last ended.
+    waiting_until = models.DateTimeField(null=True, blank=True)  # When the server last told it to come back.
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -74,6 +88,12 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return f"run {self.pk}"
+
+    @property
+    def is_replaced(self) -> bool:
+        """Whether it wrote rationales that another model's, or those of other settings, have taken the place of."""
+        wrote = (self.model, self.settings.get("recipe"))
+        return "recipe" in self.settings and wrote != (self.version.generated_by, self.version.recipe_hash)
 
     @property
     def state(self) -> str:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from annotation.llm.replies import read_label, without_thinking
+from annotation.llm.reasoning import without_thinking
+from annotation.llm.replies import read_label
 from annotation.rationales.lines import lines_of
 from annotation.rationales.steps import WHOLE, Rationale
 

@@ -11,7 +11,7 @@ from annotation.design.folder import Folder
 from annotation.design.placeholders import PLACEHOLDER
 from annotation.design.problems import DesignError, Problem, quoted, suggest
 from annotation.design.tables.decoding import decode
-from annotation.llm.replies import without_thinking
+from annotation.llm.reasoning import without_thinking
 from annotation.rationales.examples import BASELINE
 from annotation.rationales.feedback import Critique
 from annotation.rationales.lists import parse_list

@@ -13,48 +13,79 @@ WORD = re.compile(f"[{LETTERS}{UNSPACED}]+")
 NOT_A_STEP = r"(?<!step )(?<!steps )(?<!question )(?<![0-9][.,])"
 
 QUOTE = "[\"'“”‘’*]{0,2}"
-ANSWER = r"(?:answer|verdict|conclusion|label|response)(?: to the (?:main |original )?question| here)?"
+ANSWER = (
+    r"(?:answer|verdict|conclusion|label|response)"
+    r"(?: (?:to|for|of) (?:the|this|that|your) (?:\w+ )?(?:question|one|item|example)| here| in this case)?"
+)
 IS = r"(?:is|was|being|(?:should|must|would|will|(?:has|needs|ought) to) (?:be|have been))"
-HEDGE = r"(?:(?:actually|really|clearly|probably|definitely|therefore|simply|just|an?) ){0,2}"
+HEDGE = r"(?:(?:actually|really|clearly|probably|definitely|obviously|therefore|simply|just|in fact|an?|the) ){0,2}"
 LEAD_INS = (
-    rf"{ANSWER}(?: {IS}:? |: ?| ?= ?){HEDGE}",
-    rf"{ANSWER} (?:from \w+ )?to ",
-    rf"(?:it|this|that) (?:should|must|ought to) (?:be|have been) {HEDGE}",
+    rf"{ANSWER}(?: {IS}:? |: ?| ?= ?| - ){HEDGE}",
+    rf"(?:{ANSWER}|(?:change|switch|flip|correct|set|update) (?:it|this|that)) (?:from {QUOTE}\w+{QUOTE} )?(?:in)?to ",
+    rf"(?:it|this|that) (?:should|must|ought to|has to|needs to) (?:be|have been) {HEDGE}",
     r"(?:should|must|to|and|so|just|please) (?:have )?(?:say|said|answer(?:ed)?|concluded?|output) (?:with )?",
 )
+# Only before part of a name, since "it is no" is seldom an answer.
+POINTING = rf"(?:it (?:is|was)|it['’]s|(?:should|must) (?:be|have been)) {HEDGE}"
+TITLE = r"(?:(?:mr|mrs|ms|dr|sir|lady|lord|professor)\.? )?"
+SMALL_WORDS = {"the", "and", "for", "from", "with", "his", "her", "its", "their", "van", "von", "der", "del", "mrs"}
+ACCENTED = re.compile("[\u00c0-\u1eff]")
+# Letters that do not come apart into a plain one and an accent.
+PLAINLY = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "ß": "ss", "æ": "ae", "œ": "oe"}
 # "No" before a noun, as in "the answer is no longer clear", is not the label.
-CLAUSE_END = r"(?= ?(?:$|[\n.,;:!?)(–—]|- )| (?:because|since|as|and|but|not|instead|rather|here|given|based|so)\b)"
+CLAUSE_END = r"(?= ?(?:$|[\n.,;:!?)(–—]|- )| (?:because|since|as|and|but|not|instead|rather|here|given|based|so|who)\b)"
 
 
 def find_leak(text: str, example: Example) -> str | None:
     """The words that give the answer away, if any do."""
     text = re.sub(r"[^\S\n]+", " ", unicodedata.normalize("NFC", text))
-    matches = (re.search(pattern, text, re.I) for pattern in leak_patterns(example))
-    return next((found[0].strip() for found in matches if found), None)
+    matches = (re.search(pattern, _without_accents(text), re.I) for pattern in leak_patterns(example))
+    return next((text[found.start() : found.end()].strip() for found in matches if found), None)
 
 
 def leak_patterns(example: Example) -> list[str]:
-    """Regular expressions that mean the same in Python and in JavaScript, with letter case ignored."""
+    """Regular expressions for a text without its accents, with letter case ignored. JavaScript reads them alike."""
     if example.options:
-        return _label_patterns(example.gold.shown)
-    parts = (part for alternative in example.gold.alternatives for part in alternative)
-    return list(dict.fromkeys(filter(None, map(_span_pattern, parts))))
+        return [
+            *_stating(example.gold.shown, LEAD_INS),
+            rf"(?:^|\n) ?(?:(?:say|answer) )?{QUOTE}{example.gold.shown}{QUOTE}[.!]? ?(?:$|\n)",
+        ]
+    parts = [_words(part) for alternative in example.gold.alternatives for part in alternative]
+    patterns = list(dict.fromkeys(filter(None, map(_span_pattern, parts))))
+    if pieces := [_spelling(word) for words in parts if len(words) > 1 for word in words if _is_telling(word, example)]:
+        patterns += _stating(f"{TITLE}(?:{'|'.join(pieces)})(?: (?:{'|'.join(pieces)}))*", (*LEAD_INS, POINTING))
+    return patterns
 
 
-def _span_pattern(part: str) -> str:
-    words = WORD.findall(unicodedata.normalize("NFC", part))
-    if len(words) > 1 and words[0].lower() in ("a", "an", "the"):
-        words = words[1:]
-    body = f"[^{LETTERS}]{{0,3}}".join(words)
-    if not body or re.search(f"[{UNSPACED}]", body):
+def _without_accents(text: str) -> str:
+    """Of the same length, so that positions hold."""
+    return ACCENTED.sub(lambda letter: unicodedata.normalize("NFD", letter[0])[0], text)
+
+
+def _words(text: str) -> list[str]:
+    words = WORD.findall(_without_accents(unicodedata.normalize("NFC", text)))
+    return words[1:] if len(words) > 1 and words[0].lower() in ("a", "an", "the") else words
+
+
+def _spelling(word: str) -> str:
+    return "".join(f"(?:{letter}|{PLAINLY[letter]})" if letter in PLAINLY else letter for letter in word.lower())
+
+
+def _is_telling(word: str, example: Example) -> bool:
+    """Whether one word of a longer answer would name it. A word of the question tells nothing."""
+    return len(word) > 2 and word.lower() not in {*SMALL_WORDS, *map(str.lower, _words(example.question))}
+
+
+def _span_pattern(words: list[str]) -> str:
+    body = f"[^{LETTERS}]{{0,3}}".join(map(_spelling, words))
+    if not body or re.search(f"[{UNSPACED}]", "".join(words)):
         return body
     return f"{NOT_A_STEP if body[0].isdigit() else ''}{START}{body}{END}{'(?![.,][0-9])' if body[-1].isdigit() else ''}"
 
 
-def _label_patterns(label: str) -> list[str]:
-    said = f"{QUOTE}{label}{QUOTE}"
+def _stating(answer: str, lead_ins: tuple[str, ...]) -> list[str]:
+    said = f"{QUOTE}{answer}{QUOTE}"
     return [
-        rf"{START}(?:{'|'.join(LEAD_INS)}){said}{CLAUSE_END}",
+        rf"{START}(?:{'|'.join(lead_ins)}){said}{CLAUSE_END}",
         rf"(?<![{LETTERS}-]){said} (?:is|would be) the (?:\w+ )?answer",
-        rf"(?:^|\n) ?(?:(?:say|answer) )?{said}[.!]? ?(?:$|\n)",
     ]

@@ -7,9 +7,10 @@ from pathlib import Path
 from threading import Lock
 
 from annotation.design.placeholders import fill
+from annotation.design.rationale_settings import USUAL_LIMITS
 from annotation.llm.exchange import Message, Request
 from annotation.llm.exemplars import Pool, fitting
-from annotation.llm.replies import without_thinking
+from annotation.llm.reasoning import without_thinking
 from annotation.rationales.examples import Example, Exemplar
 from annotation.rationales.feedback import ISSUES, MISSING, NO_ERROR, Critique
 from annotation.rationales.kit import Kit
@@ -22,9 +23,9 @@ Shot = Callable[[Exemplar], tuple[Values, str] | None]  # An exemplar's fields a
 @dataclass(frozen=True)
 class Limits:
     temperature: float | None = 0
-    rationale_tokens: int = 512
-    answer_tokens: int = 64
-    context_tokens: int = 4096  # For the prompt and the reply together.
+    rationale_tokens: int | None = None
+    answer_tokens: int | None = None
+    context_tokens: int = 4096  # For the prompt and a reply of the usual length together.
     most_exemplars: int | None = None
 
 
@@ -46,7 +47,7 @@ class Prompter:
             return (_reading(exemplar.example), written) if written else None
 
         values = {**self._wording(format_name), **_reading(example)}
-        return self._request("rationale", values, self.limits.rationale_tokens, few_shot=(example, shot))
+        return self._request("rationale", values, "rationale_tokens", few_shot=(example, shot))
 
     def answer(self, example: Example, format_name: str, rationale: str) -> Request:
         """The passage only ranks the exemplars, so an original and a revised rationale are asked in the same way."""
@@ -67,7 +68,7 @@ class Prompter:
     def revision(self, example: Example, format_name: str, rationale: str, critique: Critique) -> Request:
         values = {**self._wording(format_name), **_reading(example)}
         values |= {"rationale": _spoken(rationale), "feedback": str(critique)}
-        return self._request("revision", values, self.limits.rationale_tokens)
+        return self._request("revision", values, "rationale_tokens")
 
     def critic(self, example: Example, format_name: str, rationale: str, wrong_answer: str) -> Request:
         """Holds what the repair screen shows a person."""
@@ -82,13 +83,13 @@ class Prompter:
             "locations": ", ".join((*form.parse(rationale).locations, MISSING, NO_ERROR)),
             "issues": ", ".join(ISSUES),
         }
-        return self._request("critic", values, self.limits.rationale_tokens)
+        return self._request("critic", values, "rationale_tokens")
 
     def judge(self, example: Example, format_name: str, original: str, critique: Critique, revised: str) -> Request:
         """Holds neither of the model's answers, so the judge is blind to whether the revision worked."""
         values = {"question": example.question, "reference": example.gold.shown, "feedback": str(critique)}
         values |= {"rationale": _spoken(original), "revised": _spoken(revised)}
-        return self._request("judge", values, self.limits.answer_tokens)
+        return self._request("judge", values, "rationale_tokens")
 
     def _wording(self, format_name: str) -> Values:
         form = self.kit.formats[format_name]
@@ -96,22 +97,30 @@ class Prompter:
 
     def _answering(self, name: str, values: Values, example: Example, shot: Shot) -> Request:
         values = {**values, "reply": self.kit.replies[_kind(example)]}
-        return self._request(name, values, self.limits.answer_tokens, (example, shot), example.options)
+        return self._request(name, values, "answer_tokens", (example, shot), example.options)
 
     def _request(
         self,
         name: str,
         values: Values,
-        max_tokens: int,
+        limit: str,
         few_shot: tuple[Example, Shot] | None = None,
         options: Sequence[str] = (),
     ) -> Request:
         prompt = self.kit.prompts[name]
         system = [Message(role="system", content=fill(prompt.system, values).strip())] if prompt.system else []
         asked = Message(role="user", content=fill(prompt.user, values))
-        budget = self.limits.context_tokens - max_tokens - _tokens([*system, asked])
+        budget = self.limits.context_tokens - USUAL_LIMITS[limit] - _tokens([*system, asked])
         shots = self._shots(prompt.user, values, budget, *few_shot) if few_shot else []
-        return Request([*system, *shots, asked], max_tokens, self.limits.temperature, options)
+        chosen = getattr(self.limits, limit)
+        return Request(
+            [*system, *shots, asked],
+            chosen or USUAL_LIMITS[limit],
+            self.limits.temperature,
+            options,
+            insists_on=["max_tokens"] if chosen else [],
+            limit_setting=f"rationales.{limit}",
+        )
 
     def _shots(self, template: str, values: Values, budget: int, example: Example, shot: Shot) -> list[Message]:
         exemplars = shipped_exemplars(_kind(example)) if self.exemplars is None else self.exemplars

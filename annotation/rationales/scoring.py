@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from analysis.spans import span_scores
-from annotation.llm.replies import read_label, without_thinking
+from annotation.llm.reasoning import without_thinking
+from annotation.llm.replies import read_label
 from annotation.rationales.examples import Example
 from annotation.rationales.lines import Line, lines_of
 from annotation.rationales.lists import NUMBERED
 
 LEAD_IN = re.compile(r"(?:^|(?<=[.,] ))(?:the )?(?:final |correct )?answers?(?: ?:| is\b:?| are\b:?) ?", re.I)
+# Narrow, because an answer may be any words, such as the title "Wait Until Dark".
+TAKEN_BACK = re.compile(r"(?:[.!?] |\n)(?:no,? |but )?(?:wait|actually|on second thought|correction)[,:]", re.I)
+MUSING = re.compile(r"(?:okay|ok|alright|hmm+|first),? (?:so|let|I|the user|we)\b|let(?: me|'s) (?:think|see)\b", re.I)
 CONJUNCTION = re.compile(r";|,? and |, | & ")
 STRAIGHT = str.maketrans("“”‘’–", "\"\"''-")
 
@@ -35,12 +39,18 @@ def score(reply: str, example: Example) -> Scored:
 
 
 def read_spans(reply: str) -> str:
-    """The answer without its lead-in or explanation, with semicolons between its parts."""
+    """The answer without its lead-in or explanation, with semicolons between its parts. Blank if it is in doubt."""
     lines = lines_of(without_thinking(reply))
-    for index, line in enumerate(lines):
-        if found := LEAD_IN.search(line.text):
-            lines = [Line(line.text[found.end() :]), *lines[index + 1 :]]
-            break
+    leads = [(index, found) for index, line in enumerate(lines) for found in LEAD_IN.finditer(line.text)]
+    leads = [lead for lead in leads if "final" in lead[1][0].lower()][-1:] or leads
+    stated = [[Line(lines[index].text[found.end() :]), *lines[index + 1 :]] for index, found in leads]
+    rest = "\n".join(line.text for line in (stated or [lines])[-1])
+    answers = {answer.casefold().rstrip("."): answer for answer in map(_first_answer, stated or [lines])}
+    is_in_doubt = len(answers) > 1 or TAKEN_BACK.search(rest) or (not leads and MUSING.match(rest))
+    return "" if is_in_doubt else answers.popitem()[1]
+
+
+def _first_answer(lines: list[Line]) -> str:
     lines = [line for line in lines if line.text and not line.text.endswith(":")]
     answer = "; ".join(_listed(lines)) or (lines[0].text if lines else "")
     return answer if any(map(str.isalnum, answer)) else ""

@@ -43,5 +43,5 @@ def record(assignment: Assignment, trial: Trial, row: Row, parts: Sequence[Answe
         ask_for_all(assignment.study_id, GATHERING)
 
 
-def ask_for_all(study_id: int, delay: timedelta = timedelta(0)) -> None:
-    jobs.enqueue(REVISE, study_id, EVERY_CRITIQUE, delay=delay, queue=jobs.MODELS)
+def ask_for_all(study_id: int, delay: timedelta = timedelta(0), cut_offs: bool = False) -> None:
+    jobs.enqueue(REVISE, study_id, EVERY_CRITIQUE, delay=delay, arguments={"cut_offs": cut_offs}, queue=jobs.MODELS)

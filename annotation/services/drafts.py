@@ -115,7 +115,7 @@ def outlook(draft: Draft, compiled: Compiled, keep_completions: bool = False) ->
         return None
     if study.is_rehearsal or not is_owner(draft.author, study):
         raise Refusal(f'The name "{study.slug}" is taken. Give the draft another, or set a slug in study.toml.')
-    same = study.version.design_hash == compiled.design_hash
+    same, _ = loading.likeness(study.version, compiled)
     launched = study.recruitments.exists() or study.assignments.exists()
     found = Outlook(
         study, same, launched, draft.study_id == study.pk and draft.based_on != _digest(files_of(study.version))

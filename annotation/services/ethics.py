@@ -112,8 +112,11 @@ class Review:
         """Those that the study names or has used, and where each runs."""
         settings, used = self.design.rationales, self.study.runs.values_list("model", flat=True) if self.study else ()
         for model in sorted({*used, *filter(None, [settings.model if settings else ""])}):
-            local = model.lower().startswith("hf:")
-            yield model, "On this server. Nothing is sent." if local else f"Sent to {named_host()}, as now set."
+            server = model.partition(":")[0].strip().lower()
+            yield (
+                model,
+                "On this server. Nothing is sent." if server == "hf" else f"Sent to {named_host(server)}, as now set.",
+            )
 
     def _span(self, least: Decimal, most: Decimal) -> str:
         return " to ".join(map(self.design.pay.format, dict.fromkeys((least, most))))

@@ -4,6 +4,8 @@ import json
 from functools import lru_cache
 from typing import Any
 
+from django.db.models import F
+
 from annotation.design.items import Row
 from annotation.design.plan import Screen
 from annotation.design.schema import Design
@@ -14,13 +16,18 @@ from annotation.services.errors import Refusal
 
 @lru_cache(maxsize=256)
 def script_of(version_id: int) -> Script:
-    """The analysis settings in it may be out of date: read those with `design_of`."""
+    """The settings for analysis and models in it may be out of date: read those with `design_of`."""
     version = Version.objects.get(pk=version_id)
     return Script(design_of(version), version.texts)
 
 
 def design_of(version: Version) -> Design:
     return Design.model_validate_json(version.design)
+
+
+def latest_design(study_id: int) -> Design:
+    """Read afresh, because the settings for models can change within a version."""
+    return design_of(Version.objects.only("design").get(study=study_id, study__current=F("pk")))
 
 
 def store_design(design: Design) -> str:
@@ -35,8 +42,10 @@ def row_of(version_id: int, key: str) -> Row:
 
 def require_plan(study: Study) -> None:
     if study.version.state != Version.State.PLANNED:
-        command = f"studyapp generate {study.slug} --model BACKEND:NAME"
-        raise Refusal(f"{study.slug} has no plan yet, because a model has to write its rationales. Run: {command}")
+        raise Refusal(
+            f"{study.slug} has no plan yet, because a model has to write its rationales. "
+            f'Choose "Generate rationales" on its page, or use the command studyapp generate {study.slug}.'
+        )
 
 
 def studies_with_same_examples(version_id: int) -> list[int]:

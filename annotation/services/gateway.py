@@ -4,13 +4,17 @@ A conversation is a generator: it yields a `Request`, is sent the `ModelCall` th
 All of them run in the caller's thread, inside transactions that hold the job's lease.
 """
 
+import json
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from itertools import islice
+from dataclasses import replace
+from datetime import timedelta
+from itertools import islice, product
 
 from django.db import transaction
 from django.db.models import F
+from django.utils import timezone
 
 from annotation.design.digests import digest
 from annotation.llm.backends import make_backend
@@ -26,6 +30,7 @@ Turn = tuple[Conversation, ModelCall | None]
 
 CHUNK = 8  # Conversations that move on in one transaction. More would keep new requests and participants waiting.
 POLL_SECONDS = 0.05
+NOTABLE_WAIT_SECONDS = 1
 GRACE_SECONDS = 10  # How long a stopped run waits for replies that it has already paid for.
 
 
@@ -57,6 +62,8 @@ def converse(
         raise Refusal(str(error)) from None
     finally:
         driver.collect_the_rest()
+        if driver.paused_until:
+            Run.objects.filter(pk=run.pk).update(waiting_until=None)
 
 
 def key_of(model: str, backend: Backend, request: Request) -> str:
@@ -64,6 +71,7 @@ def key_of(model: str, backend: Backend, request: Request) -> str:
     asked = [list(request.messages), request.max_tokens, options, request.sample, dict(request.parameters)]
     temperature = None if request.temperature is None else float(request.temperature)
     whole = [model, backend.identity, *asked, temperature, sorted(request.insists_on)]
+    whole += [request.schema] if request.schema and not backend.ranks else []
     return digest(whole, sort_keys=True)
 
 
@@ -75,7 +83,10 @@ class _Driver:
         self.run, self.work, self.source, self.backend = run, work, iter(conversations), backend_for(run.model)
         calls = None if run.max_calls is None else run.max_calls - run.calls
         tokens = None if run.max_total_tokens is None else run.max_total_tokens - run.input_tokens - run.output_tokens
-        self.dispatcher = Dispatcher(self.backend, run.concurrency, Allowance(calls, tokens))
+        earlier = run.model_calls.values_list("limit_setting", "outcome").distinct()
+        self.dispatcher = Dispatcher(self.backend, run.concurrency, Allowance(calls, tokens), earlier)
+        self.limits = set(ModelCall.objects.filter(model=run.model).values_list("max_tokens", flat=True).distinct())
+        self.paused_until = 0.0
         self.room = max(32, 4 * self.dispatcher.width * self.backend.batch_size)
         self.ready: deque[Turn] = deque()
         self.waiting: dict[str, list[Conversation]] = {}
@@ -95,8 +106,18 @@ class _Driver:
             arrivals = dispatcher.receive(0 if self.ready else POLL_SECONDS)
             dispatcher.send()  # Before the database work, which the calls then overlap.
             self._store(arrivals)
+            self._show_wait()
         if self.open:
             raise Interrupted
+        if dispatcher.stopped and dispatcher.expects_more:
+            raise Refusal(dispatcher.stopped)
+
+    def _show_wait(self) -> None:
+        until = self.dispatcher.paused_until
+        if until > max(self.paused_until, time.monotonic()) + NOTABLE_WAIT_SECONDS:
+            self.paused_until, when = until, timezone.now() + timedelta(seconds=until - time.monotonic())
+            Run.objects.filter(pk=self.run.pk).update(waiting_until=when)
+            self.work.on_wait(when)
 
     def collect_the_rest(self) -> None:
         deadline = time.monotonic() + GRACE_SECONDS
@@ -128,7 +149,7 @@ class _Driver:
         self.work.progress(self.work.done + len(turns) - len(asked), self.work.total)
 
     def _look_up(self, asked: Sequence[tuple[Conversation, str, Request]]) -> None:
-        cached = _cached([key for _, key, _ in asked])
+        cached = self._reusable({key: request for _, key, request in asked})
         self._link(cached.values())
         for conversation, key, request in asked:
             if key in cached:
@@ -139,15 +160,34 @@ class _Driver:
                 self.dispatcher.add(key, request)
             self.waiting.setdefault(key, []).append(conversation)
 
+    def _reusable(self, requests: dict[str, Request]) -> dict[str, ModelCall]:
+        """A reply that ended by itself answers the same request under any limit that it fits. The oldest stands."""
+        keys = {key: self._keys_under_any_limit(request) for key, request in requests.items()}
+        stored, found = _cached([one for alike in keys.values() for one in alike]), {}
+        for key, request in requests.items():
+            calls = [stored[one] for one in keys[key] if one in stored]
+            if calls := [call for call in calls if min(call.max_tokens, call.output_tokens) <= request.highest_limit]:
+                found[key] = min(calls, key=lambda call: call.pk)
+        return found
+
+    def _keys_under_any_limit(self, request: Request) -> list[str]:
+        others = [name for name in request.insists_on if name != "max_tokens"]
+        limits = {request.max_tokens, *self.limits} - {0}
+        alike = product(map(request.limited_to, limits), (others, [*others, "max_tokens"]))
+        return [key_of(self.run.model, self.backend, replace(one, insists_on=insisted)) for one, insisted in alike]
+
     def _store(self, arrivals: Sequence[Arrival]) -> None:
         """In a transaction of its own, so that no fault in a conversation can lose a reply."""
         if not arrivals:
             return
         with transaction.atomic():
-            calls = _save([_as_call(self.run.model, arrival) for arrival in arrivals])
-            self._link(calls)
-            for arrival, call in zip(arrivals, calls, strict=True):
-                self.witness(self.waiting[arrival.key], call)
+            made = [_as_call(self.run.model, self.backend, arrival) for arrival in arrivals]
+            calls = _save(made)
+            self.limits |= {call.max_tokens for call in made}
+            self._link([*made, *calls])
+            for arrival, own, call in zip(arrivals, made, calls, strict=True):
+                for one in {own, call}:
+                    self.witness(self.waiting[arrival.key], one)
             Run.objects.filter(pk=self.run.pk).update(
                 calls=F("calls") + len(arrivals),
                 input_tokens=F("input_tokens") + sum(arrival.reply.input_tokens for arrival in arrivals),
@@ -160,7 +200,8 @@ class _Driver:
 
     def _link(self, calls: Iterable[ModelCall]) -> None:
         link = Run.model_calls.through
-        link.objects.bulk_create([link(run_id=self.run.pk, modelcall_id=c.pk) for c in calls], ignore_conflicts=True)
+        links = [link(run_id=self.run.pk, modelcall_id=pk) for pk in dict.fromkeys(call.pk for call in calls)]
+        link.objects.bulk_create(links, ignore_conflicts=True)
 
 
 def _cached(keys: Sequence[str | None]) -> dict[str | None, ModelCall]:
@@ -168,20 +209,30 @@ def _cached(keys: Sequence[str | None]) -> dict[str | None, ModelCall]:
 
 
 def _save(calls: list[ModelCall]) -> list[ModelCall]:
-    """If another run has just stored a reply to the same request, that one stands, so that all runs agree."""
+    """Stores each, and returns the one to answer with.
+
+    If another run has just stored a reply to the same request, that one stands, so that all runs agree. Ours was paid
+    for too, so it is kept without a key.
+    """
     kept = sorted((call for call in calls if call.key), key=lambda call: call.key or "")  # One order, so no deadlock.
     ModelCall.objects.bulk_create(kept, ignore_conflicts=True)
-    ModelCall.objects.bulk_create(call for call in calls if not call.key)
     stored = _cached([call.key for call in kept])
-    return [stored.get(call.key, call) for call in calls]
+    standing = [stored.get(call.key, call) for call in calls]
+    for call, first in zip(calls, standing, strict=True):
+        call.pk, call.key = (first.pk, call.key) if first.created_at == call.created_at else (None, None)
+    ModelCall.objects.bulk_create(call for call in calls if not call.key)
+    return standing
 
 
-def _as_call(model: str, arrival: Arrival) -> ModelCall:
-    reply = arrival.reply
+def _as_call(model: str, backend: Backend, arrival: Arrival) -> ModelCall:
+    request, reply = arrival.request, arrival.reply
     return ModelCall(
-        key=arrival.key if reply.outcome in ModelCall.CACHED else None,
+        key=key_of(model, backend, request) if reply.outcome in ModelCall.CACHED else None,
+        max_tokens=0 if backend.ranks and request.options else request.max_tokens,
+        limit_setting=request.limit_setting,
+        probabilities=json.dumps(reply.probabilities, ensure_ascii=False) if reply.probabilities else "",
         model=model,
-        sample=arrival.request.sample,
+        sample=request.sample,
         request=reply.sent,
         reply=reply.raw,
         text=reply.text,

@@ -1,11 +1,15 @@
 """`generate`: a model writes each example's rationales and answers from them, and its mistakes decide the plan."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from math import ceil
 
 from django.db import transaction
 
+from analysis.wording import counted
 from annotation.design.examples import Material
 from annotation.design.pools import EmptyPool
+from annotation.design.rationale_settings import USUAL_LIMITS
 from annotation.llm.exchange import CHARACTERS_PER_TOKEN, Request
 from annotation.models import Generation, Run, Version
 from annotation.rationales.examples import BASELINE, Example
@@ -15,18 +19,18 @@ from annotation.services.frozen import script_of
 from annotation.services.generations import Writer
 from annotation.services.leases import Work
 from annotation.services.originals import originals_of, outputs_of
+from annotation.services.run_costs import Estimate
 from annotation.services.states import lock_study
 
 PURPOSE = "generate"
 Step, Outcome = Generation.Step, Generation.Outcome
-ASKED_AGAIN = (Outcome.FAILED, Outcome.TRUNCATED)
-SAMPLED = 120  # An estimate measures so many conversations, and takes the rest to be like them.
+SAMPLED = 20  # An estimate measures so many conversations of each format, and takes the rest to be like them.
 Task = tuple[Example, str, Generation | None]  # With its format, and its rationale if it has a usable one.
 
 
 def material_of(version: Version) -> Material:
     if not script_of(version.pk).design.rationales:
-        remedy = "Start one with: studyapp new DIR --from rationale-repair"
+        remedy = "Start one from the example rationale-repair."
         raise Refusal(f"{version.study.slug} is not a study of rationales: it has no [rationales] section. {remedy}")
     material = loading.recompile(version).material
     assert material is not None
@@ -38,15 +42,15 @@ def is_frozen(version: Version) -> bool:
     return version.state == Version.State.PLANNED and loading.is_in_use(version.study)
 
 
-def estimate(version: Version, material: Material, model: str = "", limit: int | None = None) -> runs.Estimate:
-    """Of what is left to ask. Each answering call is taken to hold a rationale of the greatest length."""
-    writer = Writer(version)
-    left = _left(writer, material, limit, resume=model == version.generated_by != "")
-    sample = left[:SAMPLED]
-    measured = runs.Estimate.of(request for task in sample for request in _rehearse(writer, *task))
-    calls = sum(1 if name == BASELINE or rationale else 2 for _, name, rationale in left)
-    scale = calls / (measured.calls or 1)
-    return runs.Estimate(calls, round(measured.input_tokens * scale), round(measured.most_output_tokens * scale))
+def estimate(version: Version, material: Material, model: str = "", limit: int | None = None) -> Estimate:
+    """Of what is left to ask. Each answering call is taken to hold a rationale of the usual greatest length."""
+    writer, alike, total = Writer(version), defaultdict(list), Estimate()
+    for task in _left(writer, material, limit, resume=model == version.generated_by != ""):
+        alike[task[1], task[2] is None].append(task)
+    for group in alike.values():
+        spread = group[:: ceil(len(group) / SAMPLED)]
+        total += Estimate.of(_rehearse(writer, *task) for task in spread).scaled(len(group), len(spread))
+    return total
 
 
 @transaction.atomic
@@ -58,32 +62,65 @@ def prepare(version: Version, model: str, limit: int | None = None, actor: str =
         for other in version.runs.filter(purpose=PURPOSE).select_related("job"):
             runs.cancel(other, actor)
         version = loading.start_again(version, model, actor)
-    settings = Writer(version).settings.model_dump(mode="json", exclude={"wrong", "keep", "new_people", "model"})
-    return runs.prepare(version, PURPOSE, model, {"recipe": version.recipe_hash}, settings | {"limit": limit})
+    extent = Writer(version).stored_settings | {"limit": limit}
+    return runs.prepare(version, PURPOSE, model, {"recipe": version.recipe_hash}, extent)
 
 
 def carry_out(work: Work) -> None:
-    run = runs.begin(work)
+    run = runs.of_job(work)
+    refuse_if_superseded(run)
     version, limit = run.version, run.settings["limit"]
-    _refuse_if_superseded(run)
     material, writer = material_of(version), Writer(version)
+    runs.relabel(run, {"recipe": version.recipe_hash}, writer.stored_settings | {"limit": limit})
     left, total = _left(writer, material, limit), len(material.examples[:limit]) * (len(material.formats) + 1)
-    gateway.converse(run, work, (_converse(writer, *task) for task in left), total, total - len(left))
+    with runs.counting(run, outcomes):
+        gateway.converse(run, work, (_converse(writer, *task) for task in left), total, total - len(left))
     try:
         compiled = loading.recompile(version, outputs_of(version))
     except EmptyPool as empty:
         raise Refusal(str(empty)) from None
     with transaction.atomic():
         lock_study(run.study_id)
-        _refuse_if_superseded(run)
+        refuse_if_superseded(run)
         loading.give_plan(version, compiled)
 
 
-def _refuse_if_superseded(run: Run) -> None:
-    current = Version.objects.filter(pk=run.version_id, study__current=run.version_id, generated_by=run.model).first()
-    if current is None:
+def outcomes(run: Run) -> Counter[str]:
+    """Of the answers, and of the rationales that led to none."""
+    return Counter(originals_of(run.version).filter(children=None).values_list("outcome", flat=True))
+
+
+def caution(version: Version) -> str:
+    """What to know before a launch freezes rationales that are not all there. Blank if they are."""
+    run = version.study.runs.filter(purpose=PURPOSE, settings__recipe=version.recipe_hash, model=version.generated_by)
+    if is_frozen(version) or not (latest := run.order_by("pk").last()):
+        return ""
+    if not (left := _left(Writer(version), material_of(version), latest.settings["limit"], only_lacking=True)):
+        return ""
+    examples = counted(len({example.id for example, *_ in left}), "example")
+    return (
+        f"The generation is not complete: {counted(len(left), 'answer')} for {examples} failed, were cut off or were "
+        "never asked for. People see no example that lacks a format, and once the rationales are frozen that cannot be "
+        "mended. Retry the generation first."
+    )
+
+
+def freezing(version: Version) -> list[str]:
+    """What to know before a model takes a study whose rationales can still change."""
+    if not version.recipe_hash or loading.is_in_use(version.study):
+        return []
+    frozen = (
+        "A model's first answer freezes this study's rationales and plan, as a launch does. After that you cannot "
+        "retry the generation, add examples to it, or have another model write them."
+    )
+    return list(filter(None, [frozen, caution(version)]))
+
+
+def refuse_if_superseded(run: Run) -> None:
+    now = Run.objects.select_related("version").filter(pk=run.pk, version=run.version_id).first()
+    if now is None or now.is_replaced or now.version.study.current_id != now.version_id:
         raise Refusal("The study has another version, or another model's rationales, by now. Generate again.")
-    refuse_if_frozen(current)
+    refuse_if_frozen(now.version)
 
 
 def refuse_if_frozen(version: Version) -> None:
@@ -94,18 +131,26 @@ def refuse_if_frozen(version: Version) -> None:
         )
 
 
-def _left(writer: Writer, material: Material, limit: int | None, resume: bool = True) -> list[Task]:
-    """What was never asked, failed or was cut off. A refusal or an unreadable reply would only come again."""
-    stored = {(row.example, row.format, row.step): row for row in originals_of(writer.version)} if resume else {}
-    tasks: list[Task] = []
+def _left(
+    writer: Writer, material: Material, limit: int | None, resume: bool = True, only_lacking: bool = False
+) -> list[Task]:
+    """What was never asked, and then what failed or was cut off. A refused or unreadable one would only come again.
+
+    A cut-off rationale that is in use is asked again under a higher limit, unless `only_lacking`.
+    """
+    rows, longest = originals_of(writer.version), writer.settings.rationale_tokens or USUAL_LIMITS["rationale_tokens"]
+    stored = {(row.example, row.format, row.step): row for row in rows} if resume else {}
+    cut_short = set() if only_lacking else set(rows.filter(outcome=Outcome.TRUNCATED, call__max_tokens__lt=longest))
+    new: list[Task] = []
+    again: list[Task] = []
     for example in material.examples[:limit]:
         for name in (*material.formats, BASELINE):
             rationale, answer = (stored.get((example.id, name, step)) for step in (Step.RATIONALE, Step.ANSWER))
-            usable = rationale if rationale and writer.is_usable(rationale) else None
+            usable = rationale if rationale and writer.is_usable(rationale) and rationale not in cut_short else None
             last = answer if usable or name == BASELINE else rationale
-            if last is None or last.outcome in ASKED_AGAIN:
-                tasks.append((example, name, usable))
-    return tasks
+            if last is None or last.outcome in runs.ASKED_AGAIN:
+                (again if last else new).append((example, name, usable))
+    return new + again
 
 
 def _converse(writer: Writer, example: Example, name: str, rationale: Generation | None) -> gateway.Conversation:
@@ -120,9 +165,10 @@ def _converse(writer: Writer, example: Example, name: str, rationale: Generation
 
 def _rehearse(writer: Writer, example: Example, name: str, rationale: Generation | None) -> Iterator[Request]:
     if name == BASELINE:
-        yield writer.prompter.baseline(example)
+        yield writer.tuned(writer.prompter.baseline(example))
         return
+    text = rationale.text if rationale else ""
     if rationale is None:
-        yield writer.prompter.rationale(example, name)
-    longest = "x" * CHARACTERS_PER_TOKEN * writer.settings.rationale_tokens
-    yield writer.prompter.answer(example, name, rationale.text if rationale else longest)
+        yield (request := writer.tuned(writer.prompter.rationale(example, name), writer.settings.use_cut_off))
+        text = "x" * CHARACTERS_PER_TOKEN * min(request.max_tokens, USUAL_LIMITS["rationale_tokens"])
+    yield writer.tuned(writer.prompter.answer(example, name, text))

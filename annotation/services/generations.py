@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from annotation.design.examples import Material
-from annotation.design.rationale_settings import Rationales
+from annotation.design.rationale_settings import USUAL_LIMITS, Rationales
 from annotation.llm.exchange import Request
-from annotation.llm.replies import without_thinking
+from annotation.llm.reasoning import without_thinking
 from annotation.models import Generation, ModelCall, Version
 from annotation.rationales.examples import BASELINE, Example
 from annotation.rationales.kit import Format
@@ -15,7 +15,7 @@ from annotation.rationales.prompting import Limits, Prompter
 from annotation.rationales.quotes import count_quotes
 from annotation.rationales.reading import read_exemplars
 from annotation.rationales.scoring import score
-from annotation.services.frozen import design_of, script_of
+from annotation.services.frozen import latest_design, script_of
 from annotation.services.originals import BATCH
 
 Step, Outcome = Generation.Step, Generation.Outcome
@@ -61,26 +61,34 @@ def settings_of(version_id: int) -> Rationales:
 
 
 class Writer:
-    """Asks with one version's prompts and settings, and stores each reply in place of any earlier try."""
+    """Asks with one version's prompts and settings and the study's latest limits. A reply replaces any earlier try."""
 
     def __init__(self, version: Version) -> None:
         self.version, self.kit = version, script_of(version.pk).kit
-        self.models = design_of(version).models
-        self.settings = settings = settings_of(version.pk)
+        latest, own = latest_design(version.study_id), settings_of(version.pk)
+        self.models, limits_now = latest.models, (latest.rationales or own).model_dump(include=set(USUAL_LIMITS))
+        self.settings = settings = own.model_copy(update=limits_now)
         tokens = (settings.rationale_tokens, settings.answer_tokens, settings.context_tokens)
         limits = Limits(settings.temperature or 0, *tokens, settings.most_exemplars)
         name = (settings.exemplars or "").replace("\\", "/").removeprefix("./")
-        own = read_exemplars(name, bytes(version.files.filter(name__iexact=name)[0].content)) if name else None
-        self.prompter = Prompter(self.kit, limits, own)
+        pool = read_exemplars(name, bytes(version.files.filter(name__iexact=name)[0].content)) if name else None
+        self.prompter = Prompter(self.kit, limits, pool)
 
-    def tuned(self, request: Request) -> Request:
-        insists_on = ["temperature"] if self.settings.temperature is not None else []
-        return replace(request, parameters=self.settings.parameters, insists_on=insists_on)
+    @property
+    def stored_settings(self) -> dict[str, Any]:
+        """What a run records of them."""
+        return self.settings.model_dump(mode="json", exclude={"wrong", "keep", "new_people", "model"})
+
+    def tuned(self, request: Request, may_be_cut: bool = False) -> Request:
+        """A study that uses cut-off rationales has chosen their limit, even if it is the usual one."""
+        chosen = {"temperature": self.settings.temperature is not None, "max_tokens": may_be_cut}
+        insists_on = sorted({*request.insists_on, *filter(chosen.get, chosen)})
+        return replace(request, parameters=self.settings.parameters, insists_on=insists_on, may_be_cut=may_be_cut)
 
     def rationale(
         self, request: Request, example: Example, name: str, **place: Any
     ) -> Generator[Request, ModelCall, Generation]:
-        call = yield self.tuned(request)
+        call = yield self.tuned(request, self.settings.use_cut_off)
         fields = rationale_fields(call.text, example, self.kit.formats[name], _outcome(call))
         return self._store(example, name, call, fields, **place)
 
@@ -114,6 +122,8 @@ class Writer:
         place = {"version": self.version, "example": example.id, "format": name, "step": step}
         row = Generation(**place, feedback_id=feedback_id, parent=parent, call=call, model=call.model, **fields)
         row.pk = Generation.objects.filter(**place, feedback=feedback_id).values_list("pk", flat=True).first()
+        if row.pk:
+            row.children.filter(feedback=feedback_id).delete()  # An answer to a rationale that is now replaced.
         row.save()
         return row
 

@@ -1,5 +1,6 @@
 """Whether a revision made the edit that was asked for, and whether the feedback gave the answer away."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -9,7 +10,7 @@ from django.db.models import BigIntegerField, Count, Exists, OuterRef, Q, QueryS
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from annotation.llm.exchange import Request
+from annotation.llm.exchange import Request, one_of, schema_of
 from annotation.models import Assignment, Coding, Feedback, Generation, ModelCall, Run, Study, Version
 from annotation.rationales.examples import Example
 from annotation.rationales.feedback import Critique, read_judgement
@@ -19,6 +20,7 @@ from annotation.services.export.masking import masker_of
 from annotation.services.frozen import script_of
 from annotation.services.generations import Writer
 from annotation.services.leases import Work
+from annotation.services.run_costs import Estimate
 
 PURPOSE = "judge"
 Kind, Label = Assignment.Kind, Coding.Label
@@ -34,6 +36,12 @@ def judgeable(study: Study | int) -> QuerySet[Feedback]:
     return rows.annotate(revised=Subquery(revisions.values("text")))
 
 
+def unjudged() -> QuerySet[Feedback]:
+    """Critiques in any study that a person may yet judge, so whose new answer no page shows."""
+    verdicts = Coding.objects.filter(feedback=OuterRef("pk"), label=Label.EDIT_MADE).exclude(judge_kind=Kind.MODEL)
+    return Feedback.objects.filter(~Exists(verdicts))
+
+
 def queue(study: Study, judge: str, second: bool = False) -> QuerySet[Feedback]:
     """What no person has judged, or for a `second` judge what exactly one other has. In the order of `rank`."""
     labels = Q(codings__label=Label.EDIT_MADE, codings__judge_kind=Kind.HUMAN)
@@ -46,7 +54,7 @@ def labels_by(feedback: Feedback, judge: str) -> dict[str, bool]:
     return dict(feedback.codings.filter(judge_kind=Kind.HUMAN, judge=judge).values_list("label", "value"))
 
 
-def judged_by(study: Study, judge: str, kind: str = Kind.HUMAN) -> QuerySet[Coding]:
+def judged_by(study: Study | int, judge: str, kind: str = Kind.HUMAN) -> QuerySet[Coding]:
     """The latest first."""
     own = Coding.objects.filter(feedback__trial__assignment__study=study, judge_kind=kind, judge=judge)
     return own.filter(label=Label.EDIT_MADE).order_by("-pk")
@@ -68,8 +76,8 @@ def label(
             Coding.objects.update_or_create(feedback=feedback, label=name, judge_kind=kind, judge=judge, defaults=given)
 
 
-def estimate(version: Version, model: str = "") -> runs.Estimate:
-    return runs.Estimate.of(_rehearse(version, model))
+def estimate(version: Version, model: str = "") -> Estimate:
+    return Estimate.of([request] for request in _rehearse(version, model))
 
 
 def prepare(version: Version, model: str) -> Run:
@@ -79,13 +87,26 @@ def prepare(version: Version, model: str) -> Run:
 
 
 def carry_out(work: Work) -> None:
-    run = runs.begin(work)
-    feedback_calls.converse(run, work, _left(run.study_id, run.model), partial(_judge, Writer(run.version), run.model))
+    run = runs.of_job(work)
+    talk = partial(_judge, Writer(run.version), run.model)
+    with runs.counting(run, outcomes):
+        feedback_calls.converse(run, work, _left(run.study_id, run.model), talk)
+
+
+def outcomes(run: Run) -> Counter[str]:
+    """For each revision that it was asked about. A reply with no verdict in it is undecided."""
+    labelled = set(judged_by(run.study_id, run.model, Kind.MODEL).values_list("feedback", flat=True))
+    calls = run.model_calls.filter(critiques__trial__assignment__study=run.study_id).order_by("pk")
+    last = dict(calls.values_list("critiques", "outcome"))
+    return Counter(
+        "answered" if pk in labelled else ended.replace("replied", "undecided") for pk, ended in last.items()
+    )
 
 
 def _left(study_id: int, model: str) -> list[Feedback]:
     own = Coding.objects.filter(feedback=OuterRef("pk"), judge_kind=Kind.MODEL, judge=model, label=Label.EDIT_MADE)
-    return list(feedback_calls.whole(judgeable(study_id).filter(~Exists(own))).order_by("pk"))
+    asked = Exists(ModelCall.objects.filter(critiques=OuterRef("pk"), model=model, runs__purpose=PURPOSE))
+    return list(feedback_calls.whole(judgeable(study_id).filter(~Exists(own))).order_by(asked, "pk"))
 
 
 def _rehearse(version: Version, model: str) -> Iterator[Request]:
@@ -99,7 +120,14 @@ def _rehearse(version: Version, model: str) -> Iterator[Request]:
 def _request(writer: Writer, feedback: Feedback, example: Example, critique: Critique) -> Request:
     original = feedback.rationale
     request = writer.prompter.judge(example, original.format, original.text, critique, vars(feedback)["revised"])
-    return replace(request, max_tokens=writer.models.max_tokens or writer.settings.rationale_tokens)
+    settings, verdict = writer.models, one_of(["yes", "no"])
+    return replace(
+        request,
+        max_tokens=settings.max_tokens or request.max_tokens,
+        insists_on=["max_tokens"] if settings.max_tokens else [],
+        limit_setting="models.max_tokens",
+        schema=schema_of(edit_made=verdict, leak=verdict) if settings.json_schema else None,
+    )
 
 
 def _judge(writer: Writer, model: str, feedback: Feedback, example: Example, said: Critique) -> gateway.Conversation:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django import db
@@ -23,6 +23,7 @@ RETRY_SECONDS = (5, 30, 120)
 
 logger = logging.getLogger(__name__)
 Progress = Callable[[int, int], object]
+OnWait = Callable[[datetime], object]  # Told when a service makes the job wait.
 
 
 class Interrupted(Exception):
@@ -37,6 +38,7 @@ class Work:
         self.study_id, self.subject_id, self.arguments = job.study_id, job.subject_id, job.arguments
         self.stop = stop or threading.Event()
         self.done = self.total = 0
+        self.on_wait: OnWait = lambda until: None
 
     def progress(self, done: int, total: int) -> None:
         self.done, self.total = done, total
@@ -78,7 +80,9 @@ def perform(job_id: int, function_for: Callable[[str], Function], stop: threadin
         _finish(work, State.DONE)
 
 
-def attend(job_id: int, function: Function, on_progress: Progress, stop: threading.Event) -> None:
+def attend(
+    job_id: int, function: Function, on_progress: Progress, stop: threading.Event, on_wait: OnWait | None = None
+) -> None:
     """A command's side: do the job here, and raise what it raises. If someone else is at it, wait for them first."""
     while not (job := _claim(job_id, _unattended(), attended=True, again=False, failures=0)):
         on_progress(*Job.objects.values_list("done", "total").get(pk=job_id))
@@ -86,6 +90,7 @@ def attend(job_id: int, function: Function, on_progress: Progress, stop: threadi
             raise Interrupted
         time.sleep(0.5)
     work = Work(job, on_progress, stop)
+    work.on_wait = on_wait or work.on_wait
     try:
         with _beating(work):
             function(work)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import transaction
+from django.db.models import F
 from django.utils.text import slugify
 
 from annotation.design import Compiled
@@ -13,13 +14,13 @@ from annotation.design import items as design_items
 from annotation.design.compiler import compile_files
 from annotation.design.plan import Plan
 from annotation.design.pools import EmptyPool, Output
-from annotation.models import Item, Slot, SourceFile, Study, Version
+from annotation.models import Item, Job, Slot, SourceFile, Study, Version
 from annotation.services import exclusions, plans
 from annotation.services.errors import Refusal
-from annotation.services.frozen import store_design
+from annotation.services.frozen import design_of, store_design
 from annotation.services.generations import store_supplied
 from annotation.services.inheriting import Inheritance
-from annotation.services.originals import copy_originals, outputs_of
+from annotation.services.originals import copy_originals, fit_within, outputs_of
 from annotation.services.owners import is_owner
 from annotation.services.states import lock_study, log, move
 
@@ -29,7 +30,7 @@ BATCH = 2_000
 @dataclass(frozen=True)
 class Loaded:
     study: Study
-    change: str  # new, replaced, version, analysis or none
+    change: str  # new, replaced, version, analysis, models or none
     kept: int = 0  # Places, finished or under way, that count in the new version.
     reopened: int = 0  # Places, finished or under way, that do not.
     changes: tuple[str, ...] = ()  # To its items and questions, and what becomes of the earlier answers.
@@ -47,18 +48,35 @@ def load(compiled: Compiled, user: Any = None, *, keep_completions: bool = False
         return Loaded(study, "new")
     if study.is_rehearsal or (user and not is_owner(user, study)):
         raise Refusal(f'The slug "{study.slug}" is taken. Rename the folder, or set another slug in study.toml.')
-    plans.note_load(study, compiled)
-    compiled, author = _with_generated(compiled, study.version)
-    loaded = _follow(study, compiled, author, actor, keep_completions)
+    is_same, keeps_rationales = likeness(study.version, compiled)
+    plans.note_load(study, compiled, is_same)
+    compiled, author = _with_generated(compiled, study.version) if keeps_rationales else (compiled, None)
+    if is_same and (compiled.waits or study.version.state == Version.State.PLANNED):
+        loaded = Loaded(study, _amend(study.version, compiled, actor))
+    else:
+        loaded = _follow(study, compiled, author, actor, keep_completions)
     if loaded.change in ("version", "analysis") and study.assignments.exists():
         exclusions.refresh(study)  # New rules or keys can change who is usable.
     return replace(loaded, compiled=compiled)
 
 
+def likeness(earlier: Version, compiled: Compiled) -> tuple[bool, bool]:
+    """Whether the folder is the same study as this version, and whether its generated rationales still hold.
+
+    The version's own files are compiled again, so that both are hashed by the same rules.
+    """
+    if not (compiled.material and earlier.recipe_hash):
+        return earlier.design_hash == compiled.design_hash, False
+    if not fit_within(earlier, compiled.material.settings):
+        return False, False
+    hashes = (earlier.design_hash, earlier.recipe_hash)
+    if hashes[0] != compiled.design_hash and (stored := recompile(earlier)).material:
+        hashes = (stored.design_hash, stored.material.recipe_hash)
+    return hashes[0] == compiled.design_hash, bool(earlier.generated_by) and hashes[1] == compiled.material.recipe_hash
+
+
 def _follow(study: Study, compiled: Compiled, author: Version | None, actor: str, keep_completions: bool) -> Loaded:
     earlier = study.version
-    if earlier.design_hash == compiled.design_hash and (compiled.waits or earlier.state == Version.State.PLANNED):
-        return Loaded(study, _amend(earlier, compiled, actor))
     if not is_in_use(study):
         _replace(study, earlier, compiled, actor, author)
         return Loaded(study, "replaced")
@@ -121,9 +139,7 @@ def _last_planned(study: Study, before: int | None = None) -> Version | None:
 
 
 def _with_generated(compiled: Compiled, earlier: Version) -> tuple[Compiled, Version | None]:
-    """The folder with the rationales that a model wrote for `earlier`, if they are good for it, and that version."""
-    if not (compiled.material and earlier.generated_by and earlier.recipe_hash == compiled.material.recipe_hash):
-        return compiled, None
+    """The folder with the rationales that a model wrote for `earlier`, and that version if they are kept."""
     with suppress(EmptyPool):
         return compile_files(compiled.files, outputs_of(earlier)), earlier
     return compiled, earlier if compiled.waits else None
@@ -132,8 +148,10 @@ def _with_generated(compiled: Compiled, earlier: Version) -> tuple[Compiled, Ver
 def _replace(study: Study, earlier: Version, compiled: Compiled, actor: str, author: Version | None = None) -> Version:
     Version.objects.filter(pk=earlier.pk).update(number=0)  # It frees its number, and stays until it is copied from.
     version = _freeze(study, compiled, compiled.plan, earlier.number, actor, author)
-    if author:
-        author.runs.filter(purpose="generate").update(version=version)
+    earlier.runs.update(version=version)  # They are the record of what was spent.
+    if author and not compiled.waits:  # The empty pool that stopped a finished generation is mended.
+        stopped = Job.objects.filter(run__version=version, kind="generate", state=Job.State.FAILED)
+        stopped.filter(done=F("total"), total__gt=0).update(state=Job.State.DONE, error="")
     earlier.delete()
     return version
 
@@ -159,7 +177,7 @@ def _freeze(
         columns=list(dict.fromkeys(column for item in items for column in item.columns)),
         state=Version.State.LOADED if compiled.waits else Version.State.PLANNED,
         examples_hash=material.examples_hash if material else "",
-        recipe_hash=material.recipe_hash if material else "",
+        recipe_hash=author.recipe_hash if author else material.recipe_hash if material else "",
         generated_by=author.generated_by if author else "",
     )
     _store_files(version, compiled)
@@ -190,13 +208,14 @@ def _store_plan(version: Version, items: Iterable[design_items.Item], plan: Plan
 
 def _amend(version: Version, compiled: Compiled, actor: str) -> str:
     """Take in a folder that participants could not tell from the frozen one."""
-    earlier = version.analysis_hash
+    earlier, before = version.analysis_hash, design_of(version)
     version.design, version.analysis_hash = store_design(compiled.design), compiled.analysis_hash
     version.save(update_fields=["design", "analysis_hash"])
     version.files.all().delete()
     _store_files(version, compiled)
     if earlier == version.analysis_hash:
-        return "none"
+        is_same = (before.models, before.rationales) == (compiled.design.models, compiled.design.rationales)
+        return "none" if is_same else "models"
     after_launch = version.study.recruitments.exists()
     reason = "deviation: the analysis settings changed after launch" if after_launch else "analysis settings changed"
     log(version, earlier, version.analysis_hash, actor=actor, reason=reason)

@@ -11,7 +11,7 @@ from annotation.design.schema import Design
 from annotation.design.script import Script
 from annotation.models import Version
 from annotation.services.errors import Refusal
-from annotation.services.frozen import as_screens, script_of
+from annotation.services.frozen import as_screens, require_plan, script_of
 
 Screens = tuple[Screen, ...]
 
@@ -36,9 +36,7 @@ def blocks_taken(design: Design, settings: Models) -> set[str]:
 def sittings(version: Version, settings: Models) -> list[Sitting]:
     script, groups = script_of(version.pk), defaultdict(set)
     if version.state != Version.State.PLANNED:
-        raise Refusal(
-            f"This study has no items yet. Make them with: studyapp generate {version.study.slug} --model ..."
-        )
+        require_plan(version.study)
     for screens, cell, arm in _in_plan(version, settings):
         groups[screens, _context(script, settings, arm, screens)].add((cell, arm))
     if not groups:

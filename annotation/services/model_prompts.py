@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from annotation.design.model_settings import Models
 from annotation.design.page import Field, Page
-from annotation.llm.exchange import Message, Request, estimate_tokens
-from annotation.llm.replies import read_choice, without_thinking
+from annotation.llm.exchange import Message, Request, estimate_tokens, one_of, schema_of
+from annotation.llm.reasoning import without_thinking
+from annotation.llm.replies import read_choice
 from annotation.models import ModelCall, Response
 from annotation.rationales.examples import Example, Gold
 from annotation.rationales.feedback import read_critique
@@ -43,7 +45,8 @@ class Transcript:
         if self._weighs(field):  # In one order, so that the cache answers for the other sides.
             texts = sorted(set(_sides(page).values()))
             return Request(messages=[], max_tokens=max(map(estimate_tokens, texts)), options=texts)
-        return self.request(self.messages, field)
+        is_shaped = self.settings.json_schema and field.options and not bare
+        return replace(self.request(self.messages, field), schema=_schema(field) if is_shaped else None)
 
     def ask_for_critique(self, page: Page, field: Field, kit: Kit) -> Request:
         """All four parts at once, in a conversation of its own, from what the page shows and nothing else."""
@@ -69,12 +72,12 @@ class Transcript:
         return (Outcome.ANSWERED, values) if values else (Outcome.UNDECIDED, ())
 
     def request(self, messages: Sequence[Message], field: Field) -> Request:
-        settings, one_of = self.settings, bool(field.options) and not field.many
+        settings, is_single = self.settings, bool(field.options) and not field.many
         return Request(
             messages=list(messages),
-            max_tokens=settings.max_tokens or (CLOSED_TOKENS if one_of else OPEN_TOKENS),
+            max_tokens=settings.max_tokens or (CLOSED_TOKENS if is_single else OPEN_TOKENS),
             temperature=settings.temperature or 0,
-            options=[option.label for option in field.options] if one_of else [],
+            options=[option.label for option in field.options] if is_single else [],
             sample=self.sample,
             parameters=settings.parameters,
             insists_on=[name for name in ("temperature", "max_tokens") if getattr(settings, name) is not None],
@@ -101,6 +104,12 @@ def read_parts(page: Page, call: ModelCall, kit: Kit) -> dict[str, tuple[str, Se
     values = {name: [part] if isinstance(part, str) else part for name, part in said.items() if part}
     missing = Outcome.SKIPPED if critique else Outcome.UNDECIDED if replied else call.outcome
     return {name: (Outcome.ANSWERED, values[name]) if name in values else (missing, ()) for name in said}
+
+
+def _schema(field: Field) -> dict[str, object]:
+    """The prompt does not mention it, so a server that ignores it gets an answer in plain words."""
+    option = one_of(list(dict.fromkeys(option.label for option in field.options)))
+    return schema_of(answer={"type": "array", "items": option, "minItems": 1} if field.many else option)
 
 
 def _sides(page: Page) -> dict[str, str]:

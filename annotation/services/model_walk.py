@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -13,20 +13,20 @@ from annotation.design.answers import InvalidAnswers
 from annotation.design.items import Row
 from annotation.design.model_settings import Models
 from annotation.design.page import Field, Page
-from annotation.llm.exchange import Request
-from annotation.models import Assignment, ModelCall, Response, Run, Version, statements
+from annotation.llm.exchange import LIMIT_PARAMETERS, ROOM_TO_THINK, Request, limit_in
+from annotation.models import Assignment, Job, ModelCall, Response, Run, Version, statements
 from annotation.services import gateway, runs
 from annotation.services.errors import Refusal
-from annotation.services.frozen import design_of, script_of
+from annotation.services.frozen import design_of, latest_design, script_of
 from annotation.services.leases import Work
 from annotation.services.model_plan import Sitting, sittings
-from annotation.services.model_prompts import Transcript, read_parts
+from annotation.services.model_prompts import CLOSED_TOKENS, Transcript, read_parts
+from annotation.services.run_costs import Estimate
 from annotation.services.walk import Replied, current, submit
 
 PURPOSE = "runmodel"
 MOST_REHEARSED = 500
 Outcome = Response.Outcome
-ASKED_AGAIN = (Outcome.FAILED, Outcome.TRUNCATED)
 Heard = tuple[Replied, Sequence[str]]
 UNASKED: Heard = (Replied(Outcome.FAILED), ())
 
@@ -38,37 +38,75 @@ def prepare(version: Version, model: str) -> Run:
             f"This study compares the likelihood of texts, which {model} does not give. "
             'Use a local model, as hf:NAME, or set pick = "ask" under [models].'
         )
-    stored = settings.model_dump(mode="json", exclude={"prices"})
-    return runs.prepare(version, PURPOSE, model, _as_identity(settings), stored)
+    if run := _run_for(version, model, settings):
+        return runs.relabel(run, _as_identity(settings), _as_stored(settings))
+    return runs.prepare(version, PURPOSE, model, _as_identity(settings), _as_stored(settings))
 
 
-def estimate(version: Version, model: str = "") -> runs.Estimate:
+def follow_study(run: Run) -> None:
+    """Before a run is resumed: give it the study's present settings if they continue it, or else their limit."""
+    own, latest = Models.model_validate(run.settings), latest_design(run.study_id).models
+    limits = {name: value for name, value in latest.parameters.items() if name in LIMIT_PARAMETERS}
+    changes = {"max_tokens": latest.max_tokens, "parameters": _without_limit(own).parameters | limits}
+    for settings in (latest.model_copy(update={"samples": own.samples}), own.model_copy(update=changes)):
+        if _run_for(run.version, run.model, settings) == run:
+            runs.relabel(run, _as_identity(settings), _as_stored(settings))
+            return
+
+
+def estimate(version: Version, model: str = "") -> Estimate:
     """Of all that a model is asked, or of what this model's run has left to do."""
     settings = design_of(version).models
-    run = runs.find(version, PURPOSE, model, _as_identity(settings)) if model else None
     alike = defaultdict(list)  # Such sittings make as many calls each, so a spread of them stands for all.
-    for sitting, _ in _left(version, settings, run)[0]:
+    for sitting, _ in _left(version, settings, _run_for(version, model, settings) if model else None)[0]:
         alike[sitting.arm, tuple(screen.block for screen in sitting.screens)].append(sitting)
-    rows, totals = dict(version.items.values_list("key", "columns")), [0, 0, 0]
+    rows, total = dict(version.items.values_list("key", "columns")), Estimate()
     for group in alike.values():
         spread = group[:: ceil(len(group) / MOST_REHEARSED)]
-        part = runs.Estimate.of(request for one in spread for request in _rehearse(version, settings, one, rows))
-        totals = [total + n * len(group) // len(spread) for total, n in zip(totals, astuple(part), strict=True)]
-    return runs.Estimate(*totals)
+        total += Estimate.of(_rehearse(version, settings, one, rows) for one in spread).scaled(len(group), len(spread))
+    return total
 
 
 def carry_out(work: Work) -> None:
-    run = runs.begin(work)
+    run = runs.of_job(work)
     settings = Models.model_validate(run.settings)
     left, total = _left(run.version, settings, run)
     begun = set(run.assignments.values_list("pseudonym", flat=True))
+    # What was never asked goes first, so that a run which stopped on its first cut-offs can get past them.
+    left.sort(key=lambda pair: bool(begun) and pair[0].pseudonym(run.pk, pair[1]) in begun)
     walks = (_ModelWalk(run, settings, sitting, sample, begun).converse() for sitting, sample in left)
-    gateway.converse(run, work, walks, total, total - len(left))
+    with runs.counting(run, outcomes):
+        gateway.converse(run, work, walks, total, total - len(left))
 
 
 def outcomes(run: Run) -> Counter[str]:
     answers = Response.objects.filter(trial__assignment__study=run.study_id, trial__assignment__run=run)
     return Counter(dict(answers.values_list("outcome").annotate(Count("pk"))))
+
+
+def _run_for(version: Version, model: str, settings: Models) -> Run | None:
+    """The run with these settings, or else one that they continue."""
+    alike = version.runs.filter(purpose=PURPOSE, model=model).select_related("job").order_by("-pk")
+    exact = runs.find(version, PURPOSE, model, _as_identity(settings))
+    return exact or next((run for run in alike if _continues(run, settings)), None)
+
+
+def _continues(run: Run, settings: Models) -> bool:
+    """It stopped before its first answer, or it differs only by a limit that all its finished replies fit."""
+    if run.state == Job.State.FAILED and not run.assignments.exists():
+        return True
+    limit = limit_in(settings.parameters) or settings.max_tokens or CLOSED_TOKENS + ROOM_TO_THINK
+    own, wanted = (_as_identity(_without_limit(one)) for one in (Models.model_validate(run.settings), settings))
+    return own == wanted and not run.model_calls.longer_than(limit).exists()
+
+
+def _without_limit(settings: Models) -> Models:
+    parameters = {name: value for name, value in settings.parameters.items() if name not in LIMIT_PARAMETERS}
+    return settings.model_copy(update={"max_tokens": None, "parameters": parameters})
+
+
+def _as_stored(settings: Models) -> dict[str, Any]:
+    return settings.model_dump(mode="json", exclude={"prices"})
 
 
 def _as_identity(settings: Models) -> dict[str, Any]:
@@ -82,7 +120,7 @@ def _left(version: Version, settings: Models, run: Run | None) -> tuple[list[tup
     every = [(sitting, sample) for sample in range(1, settings.samples + 1) for sitting in planned]
     if run is None:
         return every, len(every)
-    whole = Q(state=Assignment.State.COMPLETED) & ~Q(trials__responses__outcome__in=ASKED_AGAIN)
+    whole = Q(state=Assignment.State.COMPLETED) & ~Q(trials__responses__outcome__in=runs.ASKED_AGAIN)
     finished = set(run.assignments.filter(whole).values_list("pseudonym", flat=True))
     return [pair for pair in every if pair[0].pseudonym(run.pk, pair[1]) not in finished], len(every)
 

@@ -3,10 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Avg, Count, Q, QuerySet
+from django.db.models import Count, Q, QuerySet, Sum
 
 from annotation.design.pools import Output, describe_range, wrong_counts
-from annotation.models import Generation, Version
+from annotation.design.rationale_settings import USUAL_LIMITS, Rationales
+from annotation.llm.exchange import ROOM_TO_THINK
+from annotation.models import Generation, ModelCall, Version
 from annotation.rationales.examples import BASELINE
 from annotation.services.frozen import script_of
 
@@ -16,7 +18,7 @@ BATCH = 500
 
 @dataclass(frozen=True)
 class Score:
-    """One format's. `accuracy` and `f1` are over the answers given, so a failed call lowers neither."""
+    """One format's, over the examples that came back in every format. A reply with no answer in it scores 0."""
 
     format: str
     examples: int
@@ -44,6 +46,15 @@ def outputs_of(version: Version) -> list[Output]:
     return list(map(Output._make, answers.values_list("example", "format", "parent__text", "answer", "correct")))
 
 
+def fit_within(version: Version, settings: Rationales) -> bool:
+    """Whether these limits would have let every finished original end as it did."""
+    for name, step in {"rationale_tokens": Step.RATIONALE, "answer_tokens": Step.ANSWER}.items():
+        calls = ModelCall.objects.filter(generations__in=originals_of(version).filter(step=step))
+        if calls.longer_than(getattr(settings, name) or USUAL_LIMITS[name] + ROOM_TO_THINK).exists():
+            return False
+    return True
+
+
 def copy_originals(source: Version, target: Version) -> None:
     copies: dict[int | None, int] = {}
     for step in (Step.RATIONALE, Step.ANSWER):
@@ -62,21 +73,33 @@ def formats_of(version: Version) -> list[str]:
 
 def scores(version: Version) -> list[Score]:
     """The baseline first."""
-    totals = originals_of(version).values_list("format").order_by("format")
-    written = Q(parsed__isnull=False)
-    rows = totals.annotate(
+    rows = originals_of(version).exclude(example__in=incomplete(version))
+    totals = rows.values_list("format").order_by("format")
+    counts = totals.annotate(
         n=Count("example", distinct=True),
         answered=Count("correct"),
         right=Count("pk", filter=Q(correct=True)),
-        mean_f1=Avg("f1"),
-        written=Count("pk", filter=written),
+        overlap=Sum("f1"),
+        written=Count("pk", filter=Q(parsed__isnull=False)),
         read=Count("pk", filter=Q(parsed=True)),
     )
     found = {
-        name: Score(name, n, answered, right / answered if answered else None, f1, written, read)
-        for name, n, answered, right, f1, written, read in rows
+        name: Score(name, n, answered, right / n, None if f1 is None else f1 / n, written, read)
+        for name, n, answered, right, f1, written, read in counts
     }
-    return [found[name] for name in (BASELINE, *formats_of(version)) if name in found]
+    names = (BASELINE, *formats_of(version))
+    present = set(originals_of(version).values_list("format", flat=True).distinct())
+    return [found.get(name) or Score(name, 0, 0, None, None, 0, 0) for name in names if name in present]
+
+
+def incomplete(version: Version) -> list[str]:
+    """The examples for which a call failed or was never made. That is no fault of the model's."""
+    rows = originals_of(version).filter(source=Generation.Source.GENERATED)
+    dead_end = Q(step=Step.RATIONALE) & ~Q(outcome=Outcome.ANSWERED)
+    ended = Count("format", distinct=True, filter=Q(step=Step.ANSWER) | dead_end)
+    counts = rows.values("example").annotate(ended=ended, failed=Count("pk", filter=Q(outcome=Outcome.FAILED)))
+    lacking = counts.filter(Q(failed__gt=0) | Q(ended__lt=rows.values("format").distinct().count()))
+    return list(lacking.values_list("example", flat=True))
 
 
 def pool_sizes(version: Version) -> dict[str, int]:

@@ -28,14 +28,14 @@ def history(study: Study) -> list[AnalysisPlan]:
     return [_as_it_stands(study, Cause.LAUNCHED, at=launch.created_at)] if launch else []
 
 
-def note_load(study: Study, compiled: Compiled) -> None:
+def note_load(study: Study, compiled: Compiled, is_same_design: bool) -> None:
     """Call it under the study's lock, before a load changes anything."""
     if not (plans := history(study)):
         return
     plans[0].save()
     if compiled.analysis_hash != plans[-1].analysis_hash:
         people = study.assignments.exclude(kind=Assignment.Kind.MODEL)
-        is_new_version = compiled.design_hash != study.version.design_hash and study.recruitments.exists()
+        is_new_version = not is_same_design and study.recruitments.exists()
         study.plans.create(
             cause=Cause.CHANGED,
             version_number=study.version.number + is_new_version,

@@ -11,7 +11,7 @@ from annotation.models import Recruitment, Study
 from annotation.models.people import Platform
 from annotation.recruiters.addresses import answers, is_loopback
 from annotation.recruiters.interface import Estimate
-from annotation.services import budgets, launching, platforms
+from annotation.services import budgets, generating, launching, platforms
 from annotation.services.blocking import check_slugs, excluded_studies
 from annotation.services.frozen import design_of, require_plan
 from annotation.services.offers import Request, unfilled
@@ -137,7 +137,7 @@ def _reach(address: str) -> str:
 
 
 def _cautions(study: Study, design: Design, price: Quote, facts: dict[str, str]) -> list[str]:
-    warnings, room = [], budgets.left(study)
+    warnings, room = list(filter(None, [generating.caution(study.version)])), budgets.left(study)
     if facts["Public address"].endswith("(does not answer)"):
         warnings.append("The public address does not answer from here. Check that the server runs before people come.")
     if room is not None and _total(design.pay, price)[1] > room:

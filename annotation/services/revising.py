@@ -1,16 +1,18 @@
 """The model that wrote a rationale revises it from a critique, and answers again from the revision alone."""
 
+from collections import Counter
 from functools import partial
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
-from annotation.models import Assignment, Feedback, Generation, Job, Study, Version
+from analysis.wording import counted, listed
+from annotation.models import Assignment, Feedback, Generation, Job, Run, Study, Version
 from annotation.rationales.examples import Example
 from annotation.rationales.feedback import Critique
 from annotation.services import critiques, feedback_calls, gateway, runs
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
-from annotation.services.generations import Writer, settings_of
+from annotation.services.generations import Writer
 from annotation.services.leases import Work
 
 Step, Outcome = Generation.Step, Generation.Outcome
@@ -27,41 +29,75 @@ def reviser_of(version: Version) -> str:
 
 
 def waiting(study: Study | int) -> QuerySet[Feedback]:
-    """Critiques whose revision has not been asked for, or failed. Simulated ones never reach a model."""
-    revisions = Generation.objects.filter(feedback=OuterRef("pk")).exclude(outcome=Outcome.FAILED)
-    answered = revisions.filter(step=Step.REVISED_ANSWER)
-    usable = Q(outcome=Outcome.ANSWERED) | (
-        Q(outcome=Outcome.TRUNCATED, version__in=_using_cut_off(study)) & ~Q(text="")
-    )
-    dead_end = revisions.filter(step=Step.REVISED_RATIONALE).exclude(usable)
+    """Critiques whose revision has not been asked for, failed or was cut off. Simulated ones never reach a model."""
+    revisions = Generation.objects.filter(feedback=OuterRef("pk")).exclude(outcome__in=runs.ASKED_AGAIN)
+    ended = revisions.exclude(step=Step.REVISED_RATIONALE, outcome=Outcome.ANSWERED)
     real = feedback_calls.feedback_in(study).exclude(trial__assignment__kind=Assignment.Kind.SIMULATED)
-    return real.filter(~Exists(answered), ~Exists(dead_end), no_error=False)
+    return real.filter(~Exists(ended), no_error=False)
 
 
-def _using_cut_off(study: Study | int) -> list[int]:
-    versions = Version.objects.filter(study=study).exclude(recipe_hash="").values_list("pk", flat=True)
-    return [pk for pk in versions if settings_of(pk).use_cut_off]
+def cut_off(study: Study | int) -> QuerySet[Generation]:
+    """The revisions and new answers that wait for a higher limit."""
+    return Generation.objects.filter(feedback__in=waiting(study), outcome=Outcome.TRUNCATED, children=None)
+
+
+def advice_on_cut_offs(study: Study) -> str:
+    if not (steps := Counter(cut_off(study).values_list("step", flat=True))):
+        return ""
+    names = {Step.REVISED_RATIONALE: "rationale_tokens", Step.REVISED_ANSWER: "answer_tokens"}
+    return (
+        f"Cut off: {counted(steps.total(), 'revision')}. Set a higher {listed(names[s] for s in names if s in steps)} "
+        "under [rationales] in study.toml, load the study again, and revise what is waiting. That makes no new version."
+    )
 
 
 def start(study: Study, *, attended: bool = False) -> Job:
     """One job for all that is waiting."""
     if not reviser_of(study.version):
         raise Refusal(NO_REVISER)
-    critiques.ask_for_all(study.pk, runs.HEAD_START * attended)
+    critiques.ask_for_all(study.pk, runs.HEAD_START * attended, cut_offs=True)
     return Job.objects.get(study=study, kind=critiques.REVISE, subject_id=critiques.EVERY_CRITIQUE)
 
 
 def carry_out(work: Work) -> None:
-    """Without a model to revise with, the critiques go on waiting, and that is no failure."""
+    """Without a model to revise with, the critiques go on waiting, and that is no failure.
+
+    A cut-off would be paid for and most likely come again, so it is repeated only when a researcher asks.
+    """
     due = waiting(work.study_id).filter(**({"pk": work.subject_id} if work.subject_id else {}))
+    if not work.arguments.get("cut_offs"):
+        due = due.exclude(pk__in=cut_off(work.study_id).values("feedback"))
     for version in Version.objects.filter(pk__in=due.values("rationale__version")).order_by("pk"):
         if model := reviser_of(version):
-            run, rows = runs.prepare(version, critiques.REVISE, model, {}), due.filter(rationale__version=version)
-            talk = partial(_revise, Writer(version))
-            feedback_calls.converse(run, work, list(feedback_calls.whole(rows).order_by("pk")), talk)
+            writer, rows = Writer(version), due.filter(rationale__version=version)
+            run = runs.prepare(version, critiques.REVISE, model, {}, writer.stored_settings)
+            with runs.counting(run, outcomes):
+                feedback_calls.converse(run, work, _unasked_first(rows), partial(_revise, writer))
+    _settle_failed_jobs(work.study_id)
     failed = Generation.objects.filter(feedback__in=due, outcome=Outcome.FAILED)
     if errors := list(failed.values_list("call__error", flat=True)):
         raise Refusal(f"Revisions that failed: {len(errors):,}. Try them again. The last error: {errors[-1]}")
+
+
+def outcomes(run: Run) -> Counter[str]:
+    """Of each critique's last step. One that the run stopped at has failed."""
+    ends = Generation.objects.filter(version=run.version_id, model=run.model, feedback__isnull=False, children=None)
+    ends = ends.exclude(step=Step.REVISED_RATIONALE, outcome=Outcome.ANSWERED)
+    stopped = waiting(run.study_id).filter(calls__runs=run).exclude(pk__in=ends.values("feedback")).distinct()
+    return Counter(ends.values_list("outcome", flat=True)) + Counter(failed=stopped.count())
+
+
+def _unasked_first(rows: QuerySet[Feedback]) -> list[Feedback]:
+    asked = Exists(Generation.objects.filter(feedback=OuterRef("pk")))
+    return list(feedback_calls.whole(rows).order_by(asked, "pk"))
+
+
+def _settle_failed_jobs(study_id: int) -> None:
+    """A job whose critique another job has since revised is no longer a failure."""
+    lacking = waiting(study_id).exclude(pk__in=cut_off(study_id).values("feedback"))
+    failed = Job.objects.filter(study=study_id, kind=critiques.REVISE, state=Job.State.FAILED)
+    failed = failed.exclude(subject_id=critiques.EVERY_CRITIQUE) if lacking.exists() else failed
+    failed.exclude(subject_id__in=lacking.values("pk")).update(state=Job.State.DONE, error="")
 
 
 def _revise(writer: Writer, feedback: Feedback, example: Example, critique: Critique) -> gateway.Conversation:

@@ -1,25 +1,25 @@
 """Makes, starts and stops runs, whatever their purpose. A purpose is also the kind of the job that carries it out."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Count, Max
 
-from analysis.wording import counted
 from annotation.design.digests import digest
 from annotation.llm.backends import parse_model
-from annotation.llm.exchange import Request, Unavailable
+from annotation.llm.exchange import Unavailable
 from annotation.models import Job, Run, Version
 from annotation.services import jobs
 from annotation.services.errors import Refusal
-from annotation.services.frozen import design_of
 from annotation.services.leases import Work
 from annotation.services.states import log
 
+ASKED_AGAIN = ("failed", "truncated")  # The outcomes that a later start mends.
 DEFAULT_CONCURRENCY = 8
 MOST_CONCURRENCY = 256
 # A command's job is due only after this, so that a worker does not take it first.
@@ -33,29 +33,6 @@ class Limits:
     concurrency: int = DEFAULT_CONCURRENCY
     max_calls: int | None = None
     max_total_tokens: int | None = None
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """Before the cache, and without retries."""
-
-    calls: int = 0
-    input_tokens: int = 0
-    most_output_tokens: int = 0
-
-    @classmethod
-    def of(cls, requests: Iterable[Request]) -> "Estimate":
-        calls = input_tokens = output_tokens = 0
-        for request in requests:
-            calls, input_tokens = calls + 1, input_tokens + request.estimated_input_tokens
-            output_tokens += request.max_tokens
-        return cls(calls, input_tokens, output_tokens)
-
-    def __str__(self) -> str:
-        calls = counted(self.calls, "call")
-        return (
-            f"{calls}, about {self.input_tokens:,} input tokens and at most {self.most_output_tokens:,} output tokens"
-        )
 
 
 def model_name(model: str) -> str:
@@ -93,11 +70,27 @@ def start(run: Run, limits: Limits | None = None, *, actor: str = "", attended: 
     return run.job
 
 
-def begin(work: Work) -> Run:
-    """The run that this job carries out. Its count of failures starts again, since they are now asked anew."""
-    if not Run.objects.filter(pk=work.subject_id).update(failed=0):
-        raise Refusal("The study was loaded again before this run began. Start a new run.")
+def of_job(work: Work) -> Run:
     return Run.objects.select_related("version", "study").get(pk=work.subject_id)
+
+
+@contextmanager
+def counting(run: Run, outcomes: Callable[[Run], Counter[str]]) -> Iterator[None]:
+    """However the work inside ends, the run then shows what its requests have come to, over all its starts."""
+    row = Run.objects.filter(pk=run.pk)
+    row.update(failed=0)
+    try:
+        yield
+    finally:
+        found = +outcomes(run)
+        row.update(outcomes=found, failed=sum(found[outcome] for outcome in ASKED_AGAIN))
+
+
+def relabel(run: Run, settings: Mapping[str, Any], extent: Mapping[str, Any]) -> Run:
+    """Have the run go on under other settings. The caller knows that they would have given the replies that it has."""
+    run.fingerprint, run.settings = digest(settings, sort_keys=True), {**settings, **extent}
+    run.save(update_fields=["fingerprint", "settings"])
+    return run
 
 
 def cancel(run: Run, actor: str = "") -> bool:
@@ -106,21 +99,21 @@ def cancel(run: Run, actor: str = "") -> bool:
     return cancelled
 
 
-def cost_of(version: Version, model: str, input_tokens: int, output_tokens: int) -> Decimal | None:
-    """In US dollars. None unless the study file gives the model's prices."""
-    known = design_of(version).models.prices
-    prices = known.get(model) or known.get(model.partition(":")[2])
-    return (prices.input * input_tokens + prices.output * output_tokens) / 1_000_000 if prices else None
-
-
-def as_dollars(cost: Decimal) -> str:
-    return "under $0.01" if 0 < cost < Decimal("0.005") else f"${cost:,.2f}"
-
-
 def distinct(run: Run, field: str) -> dict[str, int]:
-    """How many of the run's calls have each served_model, note or error, the commonest first."""
+    """How many of the run's calls have each served_model or error, the commonest first."""
     counts = run.model_calls.exclude(**{field: ""}).values_list(field).annotate(calls=Count("pk"))
     return dict(counts.order_by("-calls", field)[:20])
+
+
+def latest_errors(run: Run) -> list[str]:
+    errors = run.model_calls.filter(outcome__in=ASKED_AGAIN).values_list("error").annotate(latest=Max("pk"))
+    return [error for error, _ in errors.order_by("-latest")[:3]]
+
+
+def notes(run: Run) -> list[str]:
+    """How the calls that were answered departed from the run's settings."""
+    given = run.model_calls.exclude(outcome="failed").values_list("note", flat=True).distinct()
+    return sorted({line for note in given for line in note.splitlines()})
 
 
 def _identity(version: Version, purpose: str, model: str, settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -25,9 +25,11 @@
   }
 
   function leakIn(text, patterns) {
-    const plain = text.normalize("NFC").replace(/[^\S\n]+/g, " ");
+    const typed = text.normalize("NFC").replace(/[^\S\n]+/g, " ");
+    const plain = typed.replace(/[\u00c0-\u1eff]/g, (letter) => letter.normalize("NFD")[0]);
     try {
-      return patterns.map((pattern) => new RegExp(pattern, "i").exec(plain)).find(Boolean)?.[0].trim();
+      const found = patterns.map((pattern) => new RegExp(pattern, "i").exec(plain)).find(Boolean);
+      return found && typed.slice(found.index, found.index + found[0].length).trim();
     } catch {
       return null; // A browser without look-behind gives no warning, and the server still flags the leak.
     }

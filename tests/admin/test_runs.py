@@ -1,3 +1,6 @@
+import re
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from annotation.admin.jobs import RetryJobs
@@ -6,6 +9,7 @@ from annotation.models import Job, Run
 from annotation.services import jobs
 from tests import fake_openai as faults
 from tests.admin.pages import nothing_written, url, words
+from tests.fake_providers import limit_of, thinking
 from tests.jobs import drain
 from tests.model_runs import answers, number_in
 from tests.studies import BLOCK, QUESTION, load_folder, write_study
@@ -24,7 +28,7 @@ def test_the_calls_and_their_cost_are_shown_before_any_is_made(console, study, f
         page = words(console.get(RunModel.url(study)))
 
     assert "Calls 4 Input tokens about" in page
-    assert "Cost with fake at most $" in page
+    assert re.search(r"Cost with fake up to \$102\.\d\d if no call is retried.*at most \$16,89\d\.\d\d", page)
     assert fake_openai.requests == []
 
 
@@ -75,6 +79,56 @@ def test_retrying_asks_for_what_failed_and_nothing_else(console, study, fake_ope
 
     assert list(map(number_in, fake_openai.requests)) == [3]
     assert "Answers 4 answered" in words(console.get(url("run", run)))
+
+
+def test_retry_sends_a_raised_limit_for_the_cut_offs_alone(console, owner, tmp_path, fake_openai):
+    def load(limit):
+        body = f"{QUESTION}{BLOCK}\n[models]\nmax_tokens = {limit}"
+        return load_folder(write_study(tmp_path / "study", items=4, body=body), user=owner)
+
+    fake_openai.reply = thinking(lambda body: "Yes", lambda body: 150 * (number_in(body) == 3))
+    console.post(RunModel.url(load(100)), START)
+    drain("runmodel")
+    fake_openai.requests.clear()
+
+    console.post(ResumeRun.url(study := load(200)), {"run": Run.objects.get().pk, "concurrency": 2})
+    drain("runmodel")
+    console.post(RunModel.url(study), START)
+    drain("runmodel")
+
+    assert [(number_in(body), limit_of(body)) for body in fake_openai.requests] == [(3, 200)]
+    assert Run.objects.get().settings["max_tokens"] == 200
+
+
+def test_a_run_that_a_setting_stopped_goes_on_without_it(console, owner, tmp_path, fake_openai):
+    def load(models):
+        return load_folder(write_study(tmp_path / "study", body=f"{QUESTION}{BLOCK}\n[models]\n{models}"), user=owner)
+
+    fake_openai.reply = lambda body: faults.error(400, param="top_k") if "top_k" in body else "Yes"
+    console.post(RunModel.url(load("parameters = { top_k = 3 }")), START)
+    drain("runmodel", check=False)
+    assert Run.objects.get().state == "failed"
+
+    console.post(ResumeRun.url(load("")), {"run": Run.objects.get().pk, "concurrency": 2})
+    drain("runmodel")
+
+    assert (Run.objects.get().state, answers("outcome")) == ("done", [("answered",)] * 4)
+
+
+def test_a_run_that_the_server_holds_back_says_until_when(console, study):
+    console.post(RunModel.url(study), START)
+    Run.objects.update(waiting_until=(until := datetime.now(UTC) + timedelta(minutes=5)))
+
+    assert f"waiting until {until:%H:%M:%S} UTC" in words(console.get(url("run", Run.objects.get())))
+    assert f"Waiting until {until:%H:%M:%S} UTC" in words(console.get(url("study", study)))
+
+
+def test_the_form_names_the_servers_of_this_installation(console, study, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL_LAB", "http://ann:secret@127.0.0.1:1/v1")
+
+    page = words(console.get(RunModel.url(study)))
+
+    assert "lab:NAME" in page and "127.0.0.1" not in page
 
 
 def test_a_bad_key_stops_the_run_and_is_not_shown(console, study, fake_openai):

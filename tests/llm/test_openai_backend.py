@@ -6,7 +6,7 @@ import pytest
 
 from annotation.llm.backends import make_backend
 from annotation.llm.exchange import Request, Unavailable
-from annotation.llm.openai_backend import REASONING_ALLOWANCE
+from annotation.llm.providers import provider_at
 from tests.fake_openai import (
     KEY,
     Completion,
@@ -18,10 +18,10 @@ from tests.fake_openai import (
     no_quota,
     prompt,
     rate_limit,
-    reasoning_model,
     refusal,
     stall,
 )
+from tests.fake_providers import openai as reasoning_model
 from tests.processes import free_port
 
 
@@ -45,7 +45,7 @@ def test_a_reply_records_what_was_sent_and_what_came_back(fake_openai):
     messages = [{"role": "user", "content": text}]
     assert fake_openai.requests == [reply.sent]
     assert reply.sent == {"model": "small", "messages": messages, "max_tokens": 16, "temperature": 0, "seed": 7}
-    assert (reply.outcome, reply.text, reply.served_model, reply.note) == ("replied", "Yes", "small-served", "")
+    assert (reply.outcome, reply.text, reply.served_model) == ("replied", "Yes", "small-served")
     assert (reply.input_tokens, reply.output_tokens) == (reply.raw["usage"]["prompt_tokens"], 1)
     assert fake_openai.headers[0]["Authorization"] == f"Bearer {KEY}"
     assert fake_openai.headers[0]["Content-Type"] == "application/json"
@@ -56,8 +56,15 @@ def test_a_reply_records_what_was_sent_and_what_came_back(fake_openai):
     [
         ("", "replied", "", ""),
         (Completion(None), "replied", "", ""),
-        (cut_off("No"), "truncated", "", "max_tokens"),
-        (error(400, "max_tokens or model output limit was reached."), "truncated", "", "max_tokens"),
+        (Completion("No", "STOP"), "replied", "", ""),
+        (Completion("No", None), "replied", "", ""),
+        (Completion("No", None, thought=16), "truncated", "", ""),
+        (cut_off("No"), "truncated", "", ""),
+        (error(400, "max_tokens or model output limit was reached."), "truncated", "", ""),
+        (Completion("No", "content_filter: RECITATION"), "refused", "", "recitation"),
+        (Http(200, {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}), "refused", "", "filter"),
+        (Completion("No", "MALFORMED_FUNCTION_CALL"), "failed", "", "unknown reason"),
+        (error(403, "This model requires moderation. Your input was flagged.", code=403), "refused", "", "filter"),
         (refusal(), "refused", "", "refused"),
         (Completion("No", "content_filter"), "refused", "", "filter"),
         (error(400, code="content_filter", param="prompt"), "refused", "", "filter"),
@@ -157,9 +164,7 @@ def test_it_adapts_to_a_reasoning_model_and_remembers(fake_openai):
     assert [reply.remedy for reply in replies] == ["adapt", "adapt", "", ""]
     assert [reply.sent for reply in replies] == fake_openai.requests
     assert set(replies[-1].sent) == {"model", "messages", "max_completion_tokens"}
-    assert (
-        replies[-1].sent["max_completion_tokens"] == backend.most_output_tokens(request()) == 16 + REASONING_ALLOWANCE
-    )
+    assert replies[0].thinks and replies[-1].sent["max_completion_tokens"] == 16
     assert "temperature" in replies[-1].note
 
 
@@ -249,12 +254,21 @@ def test_a_local_server_needs_no_key(fake_openai, monkeypatch):
     assert ask().text == "Yes"
 
 
-def test_only_openai_is_asked_not_to_keep_the_text(fake_openai, monkeypatch):
-    assert "store" not in ask().sent
-
-    monkeypatch.delenv("OPENAI_BASE_URL")
-
-    assert make_backend("openai:small")._body(request())["store"] is False  # Built, and not sent.
+@pytest.mark.parametrize(
+    ("url", "name", "is_hosted"),
+    [
+        ("https://api.openai.com/v1", "OpenAI", True),
+        ("https://eu.api.openai.com/v1", "OpenAI", True),
+        ("https://openrouter.ai/api/v1", "OpenRouter", True),
+        ("https://api.anthropic.com/v1", "Anthropic", True),
+        ("https://generativelanguage.googleapis.com/v1beta/openai", "Gemini", True),
+        ("https://notopenrouter.ai/v1", "The provider", True),
+        ("http://host.docker.internal:11434/v1", "Ollama", False),
+        ("http://localhost:8080/v1", "The server", False),
+    ],
+)
+def test_a_provider_is_known_by_its_address(url, name, is_hosted):
+    assert (provider_at(url).name, bool(provider_at(url).domains)) == (name, is_hosted)
 
 
 @pytest.mark.parametrize(
@@ -264,6 +278,7 @@ def test_only_openai_is_asked_not_to_keep_the_text(fake_openai, monkeypatch):
         ({"OPENAI_API_KEY": "sk-hunter2\nmore"}, "OPENAI_API_KEY holds"),
         ({"OPENAI_BASE_URL": "ann:hunter2@localhost:8000"}, "OPENAI_BASE_URL"),
         ({"OPENAI_BASE_URL": "http://localhost:hunter2"}, "OPENAI_BASE_URL"),
+        ({"OPENAI_PROVIDER": "acme"}, "OPENAI_PROVIDER"),
         ({"OPENAI_TIMEOUT_SECONDS": "0"}, "OPENAI_TIMEOUT_SECONDS"),
         ({"OPENAI_TIMEOUT_SECONDS": "long"}, "OPENAI_TIMEOUT_SECONDS"),
     ],

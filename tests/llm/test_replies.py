@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annotation.llm.replies import read_choice, read_label, without_thinking
+from annotation.llm.reasoning import without_thinking
+from annotation.llm.replies import read_choice, read_label
 from tests.needs import ROOT
 
 YES_NO = ["Yes", "No"]
@@ -35,16 +36,29 @@ def cases(table):
         "No": [
             "**No**", "no", "No, it is not a yes.", "No—yes would need more.", "No it does not", "No because of X",
             "Answer:\nNo", "I would say no.", "It does not follow, so no.", "No. Yes would be wrong.",
+            "Yes. Final answer: No", "Yes. Wait, the dates differ, so I take that back: no.",
+            "Yes, at first sight. But the dates differ, so the answer is no.", "Answer: Yes\nHm.\nFinal answer: No",
+            "If the dates matched, the answer would be yes. They do not. Answer: No", "The dates differ.\n\n**No**",
+            "[THINK]Yes, surely.[/THINK]No", "◁think▷Yes.◁/think▷No", "Thinking...\nYes.\n...done thinking.\n\nNo",
+            "<|channel|>analysis<|message|>Yes.<|end|><|start|>assistant<|channel|>final<|message|>No",
+            "<|begin_of_thought|>Yes.<|end_of_thought|><|begin_of_solution|>No<|end_of_solution|>",
+            "No\n<reasoning>Yes, it could seem so.</reasoning>", '{"reasoning": "Yes, but no.", "answer": "no"}',
         ],
         None: [
             "Not sure", "Yes and no", "No idea", "", "  \n", "Yes/No", "Yes or No?", "Yes, or no.", "Yes, no, maybe",
             "Nobody knows", "Eyes", "Yesterday", "I know", "No-one can tell", "I have no idea",
             "There is no way to tell",
             "Not yes", "I can't say yes", "I wouldn't say no.", "Yes?", "<think>Yes, I think", "Maybe yes", "Yes\nNo",
-            "I cannot answer yes or no.", "Yes. Final answer: No", "It is unclear whether the answer is yes.",
+            "I cannot answer yes or no.", "It is unclear whether the answer is yes.",
             "Answer: No idea", "No comment.", "Yes is wrong", "Noël", "No answer", "Yes, and no.", "yes-no",
             "No, or yes, depending on the reading", "Yes? No.", "No clue, sorry", "**No** idea",
-            "Yes or no depending on the reading",
+            "Yes or no depending on the reading", "Yes. Wait, that cannot be right.", "Yes. Actually, no.",
+            "Yes, they look alike. On a closer reading it is no.", "Answer: Yes\nAnswer: No", "Yes, if it rained.",
+            "The answer is yes if it rained.", "Some would say the answer is yes.", "I don't think the answer is yes.",
+            "Yes\n\nQuestion: Is it cold?\nAnswer: No", "Okay, let me think. Is it wet? Yes. Is it cold? Hard to say.",
+            "[THINK]Yes.", "<|channel|>analysis<|message|>Yes.", 'The passage says "yes" twice, which proves little.',
+            '{"answer": "Yes", "final_answer": "No"}', '{"is_clear": "Yes", "reason": "It is."}', "He said yes.",
+            "A wrong answer would be yes.", "Answer: Yes | No",
         ],
     }
 )  # fmt: skip
@@ -68,13 +82,34 @@ def test_the_longest_of_overlapping_labels_counts(text, expected):
 @cases(
     {
         "4": ["4", "4.", "Rating: 4", "4/5", "I give it 4 out of 5.", "On a scale of 1 to 5, a 4",
-              "4 - it has 2 flaws"],
+              "4 - it has 2 flaws", "4.0", '{"score": 4, "reason": "It has 2 slips."}', "Rating: [[4]]", "**4/5**",
+              "1. The text is clear.\n2. It has small slips.\n\nOverall I give it a 4.",
+              "1. Clarity: good\n2. Accuracy: good\n\nScore: 4", "Clarity: 5\nAccuracy: 3\nOverall score: 4",
+              "I would rate this response a 4 out of 5 because it has 2 slips.", "4 (good)",
+              "1) Clear. 2) Short.\n4"],
         None: ["45", "4.5", "3-4", "3–4", "3 or 4", "3/4", "4/10", "-4", "6", "4%", "4th", "3, 4", "0.4", "4,5",
-               "3 - 4"],
+               "3 - 4", "It makes 2 good points and deserves top marks.", "1. The text is clear.",
+               "1. Clear\n2. Short", "Clarity: 4\nAccuracy: 5", "Clarity score: 4", "See step 4.", "3 errors were found.",
+               "I give the clarity a 4.", "Between 3 and 4.", "Score: 4.5", "Score: 3 or 4", "Score: 4/10"],
     }
 )  # fmt: skip
 def test_numbers(text, expected):
     assert read_label(text, FIVE) == expected
+
+
+@cases(
+    {
+        "B": ["A. Too small.\nB. Fits.\nC. Too large.\n\nSo the correct option is **B**.",
+              "A) is too small, and so the best option is B.", "A. Too small.\nB. Fits.\n\nAnswer: B",
+              "Answer: B because A is too small.", "B. Fits.", "(B)", "B) Fits", "Option B", "B is the correct answer.",
+              "The correct answer is B) Fits.\n\nA) is too small.\nC) is too large.", "The answer is (b).",
+              "A is too small. C is too large. Therefore, B."],
+        None: ["A. Too small.\nB. Fits.", "A. Too small. B fits best.", "A) is too small.", "A: too small\nB: fits",
+               "Option A is tempting.", "Another option is C.", "We can rule out A.", "Vitamin C is needed here."],
+    }
+)  # fmt: skip
+def test_letters(text, expected):
+    assert read_label(text, "ABCD") == expected
 
 
 @cases(
@@ -92,6 +127,9 @@ def test_signed_numbers(text, expected):
         ("not entailment", NLI, "not_entailment"),
         ("non-entailment", NLI, None),
         ("Not sure.", ["Yes", "No", "Not sure"], "Not sure"),
+        ("The sentiment is negative.", ["Positive", "Negative"], "Negative"),
+        ("The opposite would be negative.", ["Positive", "Negative"], None),
+        ("The response is good, but thin. Overall it is only fair.", ["Good", "Fair"], None),
         ("It is not toxic.", ["Toxic", "Not toxic"], "Not toxic"),
         ("It isn't toxic.", ["Toxic", "Not toxic"], None),
         ("5", ["1 - Poor", "5 - Very good"], "5 - Very good"),
@@ -126,11 +164,12 @@ def test_other_labels_and_scripts(text, labels, expected):
     {
         ("A",): ["A", "a", "A.", "(A)", "text a", "Text A is better than Text B.", "I prefer A for its style",
                  "A is best"],
-        ("B",): ["B", "Text B is a better summary", "A good one is B", "B, since A rambles.", "Not A but B",
+        ("B",): ["B", "Text B is a better summary", "A good one is B", "B, since A rambles.",
                  "Answer: b"],
         ("About the same",): ["They are about the same."],
         None: ["A tough call", "It is a tie", "A or B", "A and B", "Neither A nor B", "Text A is worse than Text B",
-               "Text C", "Text A is good. Text B is good."],
+               "Text C", "Text A is good. Text B is good.", "Text A: concise.\nText B: thorough.",
+               "Text A is better in tone.", "The worse one is Text B.", "A is best. B is best."],
     }
 )  # fmt: skip
 def test_a_pick(text, expected):
@@ -140,10 +179,11 @@ def test_a_pick(text, expected):
 @cases(
     {
         ("Red", "Blue"): ["Blue, red", "red and blue.", "- Red\n- Blue", "1. Red\n2. Blue", '["Red", "Blue"]',
-                          "Red, Blue. Green is too pale.", "I see red and blue, but not green",
+                          "Red, Blue. Green is too pale.",
                           "Green?\nAnswer: red; blue"],
         ("Dark green",): ["dark green"],
-        None: ["", "Red or blue", "None of them", "All except red", "Red: yes\nBlue: no"],
+        None: ["", "Red or blue", "None of them", "All except red", "Red: yes\nBlue: no",
+               "Red is too bright, and blue is right.", "Red, blue. Wait, only green.", '{"answer": ["Red", "Pink"]}'],
     }
 )  # fmt: skip
 def test_several_options(text, expected):

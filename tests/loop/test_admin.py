@@ -6,6 +6,8 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from annotation.models import Coding, Feedback, Generation, Study
+from annotation.services import judging
+from tests.admin.pages import words
 from tests.jobs import drain
 from tests.loop.studies import WORKER, give_feedback, scripted, step_of
 
@@ -41,7 +43,7 @@ def revised(study, model):
 def test_generate_starts_in_the_admin_and_its_scores_appear_on_the_study(loaded, model):
     olga = console_of("olga", loaded)
     assert "has yet to write them" in olga.get(url(loaded, "change")).text
-    assert "66 calls" in olga.get(url(loaded, "generate")).text
+    assert "Calls 66" in words(olga.get(url(loaded, "generate")))
     assert "does not name a model" in olga.post(url(loaded, "generate"), {"model": "gpt", "concurrency": 8}).text
 
     olga.post(url(loaded, "generate"), {"model": "openai:fake", "concurrency": 8, "limit": 5})
@@ -92,7 +94,7 @@ def test_a_second_judge_gets_only_what_another_has_judged_and_sees_no_label(revi
 
 def test_a_models_labels_do_not_empty_the_queue(revised):
     olga = console_of("olga", revised)
-    assert "5 calls" in olga.get(url(revised, "model-judge")).text
+    assert "Calls 5" in words(olga.get(url(revised, "model-judge")))
 
     olga.post(url(revised, "model-judge"), {"model": "openai:judge", "concurrency": 2})
     drain("judge")
@@ -103,6 +105,8 @@ def test_a_models_labels_do_not_empty_the_queue(revised):
 
 def test_the_lists_filter_download_and_link_each_step_to_the_next(revised):
     olga, feedback = console_of("olga", revised), Feedback.objects.get(rationale__format="procedural")
+    for critique in Feedback.objects.all():
+        judging.label(critique, "olga", edit_made=True, leaked=False)
 
     def rows(name, query):
         return olga.get(f"/admin/annotation/{name}/csv/?study=repair&{query}").getvalue().count(b",repair,1,")

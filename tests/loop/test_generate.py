@@ -98,7 +98,7 @@ def test_no_item_is_its_own_exemplar_when_the_pool_is_the_items(db, tmp_path, mo
         ("Hmm.", "undecided"),
     ],
 )
-def test_a_call_with_no_answer_is_not_a_wrong_answer(loaded, model, fault, outcome):
+def test_a_call_with_no_answer_puts_its_example_in_no_pool(loaded, model, fault, outcome):
     """q4 is right in the last format alone, so a failure there would put it in the pool if it counted as wrong."""
     model.reply = lambda body: (
         fault if "trial 4" in prompt(body) and "By decision_tree" in prompt(body) else scripted(body)
@@ -108,7 +108,8 @@ def test_a_call_with_no_answer_is_not_a_wrong_answer(loaded, model, fault, outco
 
     row = Generation.objects.get(example="q4", format="decision_tree", step="answer")
     assert (row.outcome, row.correct, examples_in(study)) == (outcome, None, ["q5"])
-    assert "decision_tree 5 1 80.0" in out and "1 without an answer in every format" in out
+    assert ("decision_tree 5 0 80.0" if outcome == "failed" else "decision_tree 5 1 66.7") in out
+    assert "1 without an answer in every format" in out
 
 
 def test_a_second_run_asks_only_for_what_failed_and_plans_again(db, tmp_path, model):

@@ -81,16 +81,15 @@ def test_a_failed_revision_is_not_a_wrong_answer_and_can_be_tried_again(study, m
     assert len(model.requests) == 1 + (step == "revision")
 
 
-@pytest.mark.parametrize("used", [False, True])
-def test_a_cut_off_revision_is_asked_for_once_and_answered_from_only_if_the_study_says_so(db, tmp_path, model, used):
-    folder = write_folder(tmp_path / "repair", 1, extra=f"most_exemplars = 0\nuse_cut_off = {str(used).lower()}")
+def test_a_cut_off_revision_is_answered_from_if_the_study_says_so(db, tmp_path, model):
+    folder = write_folder(tmp_path / "repair", 1, extra="most_exemplars = 0\nuse_cut_off = true")
     give_feedback(generate(load_folder(edit(folder, '"all"', "1")))[0])
     model.reply = lambda body: faults.cut_off("1. It was") if step_of(body) == "revision" else faults.bad_key()
     drain("revise", check=False)
     model.reply = scripted
 
-    assert command("revise", "repair")[0] == f"Revised: {used:d}. Waiting: 0\n"
-    assert len(sent(model, "revision")) == 1 and Generation.objects.filter(step="revised_answer").count() == used
+    assert command("revise", "repair")[0] == "Revised: 1. Waiting: 0\n"
+    assert len(sent(model, "revision")) == Generation.objects.filter(step="revised_answer").count() == 1
 
 
 def test_a_job_that_is_repeated_asks_nothing_more(study, model):

@@ -40,6 +40,8 @@ def asking(answer):
         ("Ann, Bo", "Ann; Bo; Cy", False, 0.67),
         ("Ann", "Ann Lee", False, 0.67),
         ("Ann; Lee", "Ann Lee", False, 0.33),
+        ("The answer is Bo.\nFinal answer: Ann", "Ann", True, 1),
+        ("Wait Until Dark", "Wait Until Dark", True, 1),
         ("Maybe.", "maybe", True, None),
         ("No, it does not.", "yes", False, None),
     ],
@@ -50,7 +52,14 @@ def test_an_answer_is_scored(reply, gold, correct, f1):
     assert (scored.correct, scored.f1) == (correct, f1)
 
 
-@pytest.mark.parametrize(("reply", "gold"), [("", "Ann"), ("...", "Ann"), ("<think>Ann", "Ann"), ("No idea", "no")])
+@pytest.mark.parametrize(
+    ("reply", "gold"),
+    [
+        *[(reply, "Ann") for reply in ("", "...", "<think>Ann", "Answer: Ann\nAnswer: Bo", "Ann. Wait, it was Bo.")],
+        ("Okay, let me see who ran.\nIt may be Ann.", "Ann"),
+        ("No idea", "no"),
+    ],
+)
 def test_a_reply_with_no_answer_is_neither_right_nor_wrong(reply, gold):
     assert score(reply, asking(gold)) == Scored("", None, None)
 
@@ -70,6 +79,14 @@ def test_a_reply_with_no_answer_is_neither_right_nor_wrong(reply, gold):
         ("Change the answer to maybe", "maybe"),
         ("It should say no, since p is large", "no"),
         ("Yes is the right answer", "yes"),
+        ("The correct answer is Okafor", "Chidi Okafor"),
+        ("It was Mr. Okafor who signed.", "Chidi Okafor"),
+        ("The answer is Jose Alvarez", "José Álvarez"),
+        ("Look at José Álvarez", "Jose Alvarez"),
+        ("It is Soren Strauss", "Søren Strauß"),
+        ("The answer to this question is no", "no"),
+        ("change it to no", "no"),
+        ("Switch it from 'yes' to 'no'.", "no"),
     ],
 )
 def test_feedback_that_states_the_answer_is_flagged(text, gold):
@@ -87,6 +104,9 @@ def test_feedback_that_states_the_answer_is_flagged(text, gold):
         ("Maybe add the sample size.", "maybe"),
         ("The answer is yes, which is wrong.", "no"),
         ("Anything.", "(?)"),
+        ("Add a new step. It is new information.", "New York"),
+        ("The answer is Ada Okafor, which is wrong.", "Chidi Okafor"),
+        ("Change it to no longer quote the title.", "no"),
     ],
 )
 def test_ordinary_feedback_is_not_flagged(text, gold):

@@ -8,7 +8,8 @@ from django.core.management import CommandError
 from annotation.llm import dispatch
 from annotation.models import Assignment, Job, ModelCall, Run
 from annotation.services.export import export_study
-from tests.fake_openai import KEY, bad_key, cut_off, drop, error, no_quota, rate_limit, reasoning_model, stall
+from tests.fake_openai import KEY, bad_key, cut_off, drop, error, no_quota, rate_limit, stall
+from tests.fake_providers import openai as reasoning_model
 from tests.model_runs import answers, number_in, runmodel
 from tests.processes import free_port
 from tests.studies import BLOCK, QUESTION, load_folder, write_study
@@ -158,5 +159,5 @@ def test_a_reasoning_model_is_adapted_to_once_and_that_is_said(study, fake_opena
     result, said = runmodel(study(items=20))
 
     assert result.endswith("20 answered, 0 failed") and "temperature" in said
-    assert len(fake_openai.requests) == 22
+    assert len(fake_openai.requests) == 23
     assert not any("temperature" in call.request for call in ModelCall.objects.filter(outcome="replied"))

@@ -203,7 +203,7 @@ def test_a_dry_run_prices_the_run_and_stores_nothing(study, fake_openai):
 
     result, _ = runmodel(loaded, "--dry-run")
 
-    assert result.startswith("4 calls") and result.endswith("at most $2.00")
+    assert result.startswith("4 calls") and result.endswith("at most $10.00")
     assert not fake_openai.requests and not Run.objects.exists() and not ModelCall.objects.exists()
 
 

@@ -51,5 +51,7 @@ class Command(RunCommand):
         self.stdout.write("\nExamples:")
         for pool, size in originals.pool_sizes(version).items():
             self.stdout.write(f"{size:>7,} {pool}")
-        if version.generations.filter(step="rationale", outcome="truncated", children=None).exists():
-            self.say("Some rationales were cut off. Raise rationale_tokens, or set use_cut_off = true, and load again.")
+        if lacking := originals.incomplete(version):
+            self.say(
+                f"The scores leave out {counted(len(lacking), 'example')} for which a call failed or was not made."
+            )

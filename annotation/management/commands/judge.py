@@ -13,7 +13,9 @@ class Command(RunCommand):
         study, model = find_study(slug), runs.model_name(model)
         if not self.announce(study.version, model, judging.estimate(study.version, model), options):
             return
-        if self.carry_out(judging.prepare(study.version, model), options, "revisions"):
+        if self.carry_out(run := judging.prepare(study.version, model), options, "revisions"):
+            if unread := run.outcomes.get("undecided"):
+                self.say(f"Replies with no verdict that could be read: {unread:,}. Try another model.")
             labelled, total = judging.judged_by(study, model, Assignment.Kind.MODEL), judging.judgeable(study).count()
             made = labelled.filter(value=True).count()
             self.stdout.write(

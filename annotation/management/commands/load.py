@@ -51,6 +51,7 @@ def _outcome(loaded: Loaded) -> str:
         "new": f"Loaded. Launch it in the admin, or with: studyapp launch {loaded.study.slug} --on link",
         "replaced": f"Replaced version {number}, which had not been launched.",
         "none": f"Nothing has changed since version {number}.",
+        "models": f"Only the settings for models changed, so it is still version {number}.",
         "analysis": f"Only the analysis settings changed, so it is still version {number}. The change is logged.",
         "version": (
             f"Loaded version {number}. It keeps {counted(loaded.kept, 'place')} already taken, and reopens "

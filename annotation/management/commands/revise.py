@@ -8,7 +8,9 @@ from annotation.services import judging, revising
 
 
 class Command(RunCommand):
-    help = "Make the revisions that are waiting, or that failed. A running server makes them as feedback arrives"
+    help = (
+        "Make the revisions that are waiting, failed or were cut off. A running server makes them as feedback arrives"
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
@@ -17,6 +19,8 @@ class Command(RunCommand):
         study = find_study(slug)
         if revising.waiting(study).exists():
             self.attend(revising.start(study, attended=True), "revisions")
+        if advice := revising.advice_on_cut_offs(study):
+            self.say(advice)
         self.stdout.write(
             f"Revised: {judging.judgeable(study).count():,}. Waiting: {revising.waiting(study).count():,}"
         )

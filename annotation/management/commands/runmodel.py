@@ -3,7 +3,7 @@ from typing import Any
 from annotation.management.attending import RunCommand
 from annotation.management.base import find_study
 from annotation.models import Response, Study
-from annotation.services import model_walk, revising, runs
+from annotation.services import generating, model_walk, revising, runs
 
 
 class Command(RunCommand):
@@ -11,7 +11,10 @@ class Command(RunCommand):
 
     def handle(self, *, slug: str, model: str, **options: Any) -> None:
         version, model = find_study(slug).version, runs.model_name(model)
-        if not self.announce(version, model, model_walk.estimate(version, model), options):
+        estimate = model_walk.estimate(version, model)
+        for warning in generating.freezing(version):
+            self.say(f"Warning: {warning}")
+        if not self.announce(version, model, estimate, options):
             return
         run = model_walk.prepare(version, model)
         if self.carry_out(run, options, "conversations" if run.settings["history"] else "screens"):
@@ -28,3 +31,5 @@ class Command(RunCommand):
         self.say(f"Critiques to revise with {model}: {waiting:,}." if model else revising.NO_REVISER)
         if model:
             self.attend(revising.start(study, attended=True), "revisions")
+        if advice := revising.advice_on_cut_offs(study):
+            self.say(advice)

@@ -80,7 +80,7 @@ class _Responses:
         *("trial__response_ms", "trial__stimulus_hash", "trial__try_number", "value", "side"),
         *(Cast("trial__sides", TextField()), AsBit("earns_bonus"), "trial__client_ms", "trial__reloads"),
         *("trial__tab_leaves", "trial__pasted_chars", AsTime("trial__shown_at"), AsTime("trial__answered_at")),
-        *("call", "call__served_model", "call__text"),
+        *("call", "call__served_model", "call__text", "call__probabilities"),
     )
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -102,7 +102,7 @@ class _Responses:
         for (
             _, item, block, position, name, given, outcome, gold, was_correct, ms, digest, tries, was_value, side,
             sides, earns_bonus, client_ms, reloads, tab_leaves, pasted_chars, shown_at, answered_at, call, served,
-            reply,
+            reply, probabilities,
         ) in rows:  # fmt: skip
             reading, same = readings[number, block, name], edited.get((number, item))
             answer, correct, keys = given, was_correct, ()
@@ -116,6 +116,7 @@ class _Responses:
                 side, sides and _as_array(sides), reading.now.block.score if gold else None, earns_bonus, client_ms,
                 reloads, tab_leaves, pasted_chars, shown_at, answered_at, run, sample, call, served, reply,
                 same.name if same else item, reading.name, None if answer == given else given, was_correct, was_value,
+                probabilities,
             )  # fmt: skip
             yield row + keys + items[version_id, item]
 
@@ -178,6 +179,9 @@ RESPONSES = Table(
         ),
         Column("original_correct", "integer", "correct as it was scored then, before any correction to the key."),
         Column("original_value", "number", "value as it was numbered then, before any correction to the scale."),
+        Column(
+            "probabilities", "string", "A model's probability for each option as shown, as a JSON object, where known."
+        ),
     ],
     _Responses,
     _design_columns,

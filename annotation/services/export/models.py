@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import IO
 
-from annotation.models import ModelCall
-from annotation.services import runs
+from annotation.models import Generation, ModelCall, Run
+from annotation.services import judging, model_walk, runs
 from annotation.services.export.attempts import MODEL, RUN
 from annotation.services.export.snapshot import Snapshot
 from annotation.services.export.table import Column, Table, Value, as_time
@@ -14,13 +14,22 @@ FIELDS = ("model", "served_model", "sample", "outcome", "text", "error", "note",
 
 
 def _runs(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
-    for run in snapshot.study.runs.select_related("job").order_by("pk"):
-        served, notes = (sorted(runs.distinct(run, field)) for field in ("served_model", "note"))
+    for run in snapshot.study.runs.select_related("job", "version").order_by("pk"):
+        served, notes = sorted(runs.distinct(run, "served_model")), runs.notes(run)
         yield (
             *(run.pk, run.purpose, run.model, "; ".join(served), run.state, snapshot.versions[run.version_id].number),
             *(json.dumps(run.settings, sort_keys=True, ensure_ascii=False), " ".join(notes)),
-            *(run.calls, run.input_tokens, run.output_tokens),
+            *(run.calls, run.input_tokens, run.output_tokens, _answers(run)),
         )
+
+
+def _answers(run: Run) -> int:
+    if run.purpose == model_walk.PURPOSE:
+        return model_walk.outcomes(run)["answered"]
+    if run.purpose == judging.PURPOSE:
+        return judging.outcomes(run)["answered"]
+    written = Generation.objects.filter(version__study=run.study_id, call__runs=run, correct__isnull=False)
+    return 0 if run.is_replaced else written.values("call").distinct().count()
 
 
 RUNS = Table(
@@ -38,6 +47,7 @@ RUNS = Table(
         Column("calls", "integer", "The requests that it sent, counting each try, and no reply from the cache."),
         Column("input_tokens", "integer", "What those requests used, as the server counted it."),
         Column("output_tokens", "integer", "The same for their replies, hidden reasoning included."),
+        Column("answers", "integer", "How many of its replies are answers or verdicts in this export."),
     ],
     _runs,
 )

@@ -1,0 +1,100 @@
+"""Reads a chat completion: how it ended, what it used, and how likely each option was."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from annotation.llm.exchange import Reply, Request, estimate_tokens
+from annotation.llm.probabilities import Token, option_probabilities
+from annotation.llm.reasoning import without_thinking
+
+MOST_TOKENS = 10**8  # No true count is larger, and a false one must not overflow a column.
+MOST_KEPT_TOKENS = 32  # Each token's rivals take over a kilobyte, and a model that thinks writes thousands.
+ENDED = ("stop", "end_turn", "stop_sequence", "eos", "eos_token")
+CUT_OFF = ("length", "max_tokens", "model_length")
+GIVEN_UP = ("error", "abort", "insufficient_system_resource")
+FILTERED = re.compile(r"content_filter|refusal|safety|recitation|prohibited_content|blocklist|spii")
+
+
+def read_completion(request: Request, raw: Any) -> Reply | None:
+    """None if `raw` is no chat completion."""
+    match raw:
+        case {"choices": [dict(choice), *_]} if isinstance(choice.get("message"), dict) or choice.get("finish_reason"):
+            message = choice["message"] if isinstance(choice.get("message"), dict) else {}
+        case _:
+            return None
+    reason, model = str(choice.get("finish_reason") or ""), raw.get("model")
+    reply = _with_usage(request, replace(_said(message, reason), raw=raw))
+    if reply.outcome == "replied" and not reason and reply.output_tokens >= request.max_tokens:
+        reply = replace(reply, outcome="truncated")
+    tokens = list(_tokens(choice))
+    if len(tokens) > MOST_KEPT_TOKENS:
+        choice["logprobs"] = {"content": choice["logprobs"]["content"][-MOST_KEPT_TOKENS:]}
+    if reply.outcome == "replied":
+        reply = replace(
+            reply, probabilities=option_probabilities(without_thinking(reply.text), tokens, request.options)
+        )
+    return replace(reply, served_model=model[:200] if isinstance(model, str) else "")
+
+
+def _said(message: dict[str, Any], finish_reason: str) -> Reply:
+    """Only a reply that is known to have ended by itself can be an answer."""
+    text, reason = _text(message.get("content")), finish_reason.strip().lower()
+    if refusal := _text(message.get("refusal")):
+        return Reply("refused", refusal, error="The model refused to answer.")
+    if FILTERED.match(reason):
+        return Reply("refused", text or "", error=f"The provider's content filter stopped the reply: {reason[:80]}.")
+    if reason in CUT_OFF:
+        return Reply("truncated", text or "")
+    if reason in ("tool_calls", "function_call"):
+        return Reply("failed", error="The model called a tool instead of answering.")
+    if reason and reason not in (*ENDED, *GIVEN_UP):
+        error = f'The reply ended for an unknown reason, "{finish_reason[:80]}", so it is not taken as an answer.'
+        return Reply("failed", text or "", error=error)
+    if text is None or not message or reason in GIVEN_UP:
+        return Reply("failed", error="The server gave up on the reply, or sent one with no text.", remedy="retry")
+    return Reply("replied", text)
+
+
+def _text(content: Any) -> str | None:
+    """None if it has no shape that a message's content may have."""
+    if isinstance(content, list):
+        parts = [part.get("text") for part in content if isinstance(part, dict) and part.get("type") == "text"]
+        return "".join(part for part in parts if isinstance(part, str))
+    return "" if content is None else content if isinstance(content, str) else None
+
+
+def _with_usage(request: Request, reply: Reply) -> Reply:
+    """A cap on tokens must hold even where the server does not count them. Gemini counts thinking only in the total."""
+    usage = reply.raw["usage"] if isinstance(reply.raw.get("usage"), dict) else {}
+    read, written, total = (_count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total"))
+    if read is not None and total is not None:
+        written = max(written or 0, total - read)
+    guess = request.max_tokens if reply.outcome == "truncated" else estimate_tokens(reply.text)
+    return replace(
+        reply,
+        input_tokens=request.estimated_input_tokens if read is None else read,
+        output_tokens=min(guess, request.max_tokens) if written is None else written,
+        note="The server did not count the tokens, so they are estimated." if None in (read, written) else "",
+    )
+
+
+def _count(value: Any) -> int | None:
+    return int(value) if type(value) in (int, float) and 0 <= value <= MOST_TOKENS else None
+
+
+def _tokens(choice: dict[str, Any]) -> Iterator[Token]:
+    match choice.get("logprobs"):
+        case {"content": list(entries)}:
+            for entry in entries:
+                rivals = entry.get("top_logprobs") if isinstance(entry, dict) else None
+                own = _weighed([entry])
+                yield Token(next(iter(own), ""), _weighed(rivals if isinstance(rivals, list) else []) | own)
+
+
+def _weighed(entries: list[Any]) -> dict[str, float]:
+    pairs = ((entry.get("token"), entry.get("logprob")) for entry in entries if isinstance(entry, dict))
+    return {
+        token: min(weight, 0) for token, weight in pairs if isinstance(token, str) and isinstance(weight, int | float)
+    }
