@@ -11,7 +11,7 @@ from django.core.management import execute_from_command_line, get_commands, load
 
 VERBS = [
     *("new", "validate", "phrases", "schema", "load", "simulate", "power", "preregister", "ethics"),
-    *("launch", "sync", "pay", "runmodel", "generate", "revise", "judge"),
+    *("launch", "sync", "pay", "runmodel", "generate", "revise", "judge", "reread"),
     *("exclude", "refill", "export", "report", "import"),
     *("demo", "serve", "createsuperuser", "doctor", "backup", "restore"),
 ]

@@ -112,8 +112,8 @@ def _key(server: str, url: str) -> str:
     key, name = _setting("OPENAI_API_KEY", server), variable("OPENAI_API_KEY", server)
     if not key and f".{urlsplit(url).hostname}".endswith(".api.openai.com"):
         raise Unavailable(
-            f"{name} is not set. Set it to use OpenAI, or set {variable('OPENAI_BASE_URL', server)} to use a compatible "
-            "server such as Ollama, vLLM or llama.cpp."
+            f"{name} is not set. Set it to use OpenAI, or set {variable('OPENAI_BASE_URL', server)} to use a "
+            "compatible server such as Ollama, vLLM or llama.cpp."
         )
     if not (key.isascii() and key.isprintable()):
         raise Unavailable(f"{name} holds a line break or another character that no key has. Copy it again.")

@@ -89,7 +89,7 @@ class Writer:
         self, request: Request, example: Example, name: str, **place: Any
     ) -> Generator[Request, ModelCall, Generation]:
         call = yield self.tuned(request, self.settings.use_cut_off)
-        fields = rationale_fields(call.text, example, self.kit.formats[name], _outcome(call))
+        fields = rationale_fields(call.text, example, self.kit.formats[name], outcome_of(call))
         return self._store(example, name, call, fields, **place)
 
     def answer(self, example: Example, rationale: Generation) -> Generator[Request, ModelCall, Generation | None]:
@@ -98,12 +98,12 @@ class Writer:
             return None
         call = yield self.tuned(self.prompter.answer(example, rationale.format, rationale.text))
         step = Step.REVISED_ANSWER if rationale.feedback_id else Step.ANSWER
-        fields = answer_fields(call.text, example, _outcome(call))
+        fields = answer_fields(call.text, example, outcome_of(call))
         return self._store(example, rationale.format, call, fields, step, rationale, rationale.feedback_id)
 
     def baseline(self, example: Example) -> Generator[Request, ModelCall, Generation]:
         call = yield self.tuned(self.prompter.baseline(example))
-        return self._store(example, BASELINE, call, answer_fields(call.text, example, _outcome(call)), Step.ANSWER)
+        return self._store(example, BASELINE, call, answer_fields(call.text, example, outcome_of(call)), Step.ANSWER)
 
     def is_usable(self, rationale: Generation) -> bool:
         cut_off = rationale.outcome == Outcome.TRUNCATED and self.settings.use_cut_off and bool(rationale.text)
@@ -128,5 +128,5 @@ class Writer:
         return row
 
 
-def _outcome(call: ModelCall) -> str:
+def outcome_of(call: ModelCall) -> str:
     return Outcome.ANSWERED if call.outcome == ModelCall.Outcome.REPLIED else call.outcome

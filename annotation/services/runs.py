@@ -77,13 +77,15 @@ def of_job(work: Work) -> Run:
 @contextmanager
 def counting(run: Run, outcomes: Callable[[Run], Counter[str]]) -> Iterator[None]:
     """However the work inside ends, the run then shows what its requests have come to, over all its starts."""
-    row = Run.objects.filter(pk=run.pk)
-    row.update(failed=0)
+    Run.objects.filter(pk=run.pk).update(failed=0)
     try:
         yield
     finally:
-        found = +outcomes(run)
-        row.update(outcomes=found, failed=sum(found[outcome] for outcome in ASKED_AGAIN))
+        count(run, outcomes(run))
+
+
+def count(run: Run, found: Counter[str]) -> None:
+    Run.objects.filter(pk=run.pk).update(outcomes=+found, failed=sum(found[outcome] for outcome in ASKED_AGAIN))
 
 
 def relabel(run: Run, settings: Mapping[str, Any], extent: Mapping[str, Any]) -> Run:

@@ -31,7 +31,7 @@ def warnings(section):
 
 
 def answers(name, marks, **more):
-    base = {"format": name, "step": "answer", "version": 1.0}
+    base = {"format": name, "step": "answer", "version": 1.0, "outcome": "answered", "source": "generated"}
     return [base | {"example": f"e{index}", "correct": float(mark)} | more for index, mark in enumerate(marks)]
 
 
@@ -45,7 +45,8 @@ def repair(*critiques, made=()):
     ]
     revised = [
         {"feedback": row["feedback"], "step": "revised_answer", "correct": float(row["final"])}
-        | {"example": row["example"], "format": row["format"]}
+        | {"example": row["example"], "format": row["format"], "outcome": "answered"}
+        | row.get("ended", {})
         for row in rows
         if "final" in row
     ]
@@ -55,7 +56,14 @@ def repair(*critiques, made=()):
         {"participant": row["participant"], "item": row["item"], "item.wrong_formats": row.get("pool", "5")}
         for row in rows
     ]
-    return repairs.build(dataset(feedback=rows, generations=[*made, *revised], participants=people, responses=shown))
+    return repairs.build(
+        dataset(
+            feedback=[row | {"ended": ""} for row in rows],
+            generations=[*made, *revised],
+            participants=people,
+            responses=shown,
+        )
+    )
 
 
 def said(example, name="procedural", **more):
@@ -68,16 +76,42 @@ def test_a_study_without_rationales_or_ratings_has_none_of_these_sections():
     assert [module.build(data) for module in (rationales, repairs, ratings)] == [None] * 3
 
 
-def test_initial_scores_stand_beside_the_baseline_and_a_failed_call_is_not_wrong():
-    made = [*answers("procedural", [1, 0, 0, NAN]), *answers("none", [1, 1, 1, 0]), *answers("mine", [0, 0, 1, 0])]
+def test_initial_scores_stand_beside_the_baseline():
+    made = [*answers("procedural", [1, 0, 0]), *answers("none", [1, 1, 1]), *answers("mine", [0, 0, 1])]
     section = rationales.build(dataset(generations=made))
     baseline, plan, _ = scores = table(section, "initial-scores")
 
     assert [row["format"] for row in scores] == ["none", "procedural", "mine"]
-    assert (baseline["accuracy"].value, plan["accuracy"].value) == (0.75, pytest.approx(1 / 3))
-    assert (plan["n"], plan["no_answer"], plan["pairs"]) == (3, 1, 3)
-    assert plan["difference"].value == pytest.approx(-2 / 3)
+    assert (baseline["accuracy"].value, plan["accuracy"].value) == (1, pytest.approx(1 / 3))
+    assert (plan["pairs"], plan["difference"].value) == (3, pytest.approx(-2 / 3))
     assert [row["n"] for row in table(section, "pools")] == [0, 2, 1]
+
+
+@pytest.mark.parametrize("step", ["rationale", "answer"])
+def test_formats_that_solve_the_same_examples_score_the_same_although_one_is_cut_off(step):
+    marks = [n < 20 for n in range(50)]
+    cut = answers("mine", [NAN] * 50, step=step, outcome="truncated")[25:]
+    made = [*answers("none", marks), *answers("procedural", marks), *answers("mine", marks[:25]), *cut]
+
+    _, *scores = table(rationales.build(dataset(generations=made)), "initial-scores")
+
+    assert [(r["accuracy"].value, r["n"], r["no_answer"], r["among_answered"].value) for r in scores] == [
+        (0.4, 50, 0, 0.4),
+        (0.4, 50, 25, 0.8),
+    ]
+    assert [(row["pairs"], row["difference"].value) for row in scores] == [(50, 0)] * 2
+
+
+@pytest.mark.parametrize("rest", [answers("procedural", [NAN] * 30, outcome="failed")[29:], []])
+def test_an_example_whose_call_never_came_back_leaves_every_format_and_nothing_is_tested(rest):
+    section = rationales.build(
+        dataset(generations=[*answers("none", [1] * 30), *answers("procedural", [0] * 29), *rest])
+    )
+
+    baseline, plan = table(section, "initial-scores")
+
+    assert (baseline["n"], plan["n"], plan["no_answer"]) == (29, 29, 0)
+    assert "incomplete" in plan["p"].reason and "for 1 example a call failed" in warnings(section)
 
 
 def test_only_the_latest_versions_answers_are_scored():
@@ -105,7 +139,7 @@ def test_each_critique_is_used_or_has_a_reason_and_a_missing_measure_is_not_a_fa
         said(0, final=1, edit_made=0.0, response_ms=10_000.0),
         said(1, final=0, edit_made=1.0, response_ms=20_000.0),
         said(2, final=1, response_ms=30_000.0),
-        said(3, final=NAN, response_ms=140_000.0),
+        said(3, final=NAN, response_ms=140_000.0, ended={"outcome": "failed"}),
         said(4, final=1, edit_made=1.0, leaked=1.0),
         said(5, no_error=1.0),
         said(6, final=0, leaked=1.0, exclusion_reason="researcher: a bot"),
@@ -114,7 +148,8 @@ def test_each_critique_is_used_or_has_a_reason_and_a_missing_measure_is_not_a_fa
     )
     (row,), (counts,) = table(section, "repairs"), table(section, "critiques-used")
 
-    assert (row["final"].value, row["final_n"]) == (pytest.approx(2 / 3), 3)
+    assert (row["final"].value, row["final_n"]) == (0.5, 4)
+    assert (row["final_answered"].value, row["final_answered_n"]) == (pytest.approx(2 / 3), 3)
     assert (row["edit_made"].value, row["edit_made_n"]) == (0.5, 2)
     assert (row["seconds"].value, row["median_seconds"], row["seconds_n"]) == (50, 25, 4)
     assert [counts[key] for key in ("n", "excluded", "leaked", "no_error", "already_right", "used")] == [
@@ -125,8 +160,42 @@ def test_each_critique_is_used_or_has_a_reason_and_a_missing_measure_is_not_a_fa
         1,
         4,
     ]
-    assert "1 of 4 critiques with no revised answer" in warnings(section)
-    assert "2 of 4 critiques, not yet judged" in warnings(section)
+    assert "1 of 5 critiques with no revised answer" in warnings(section)
+    assert "2 of 5 critiques, not yet judged" in warnings(section)
+    assert "leaves out 1 of 5 critiques that led to none" in warnings(section)
+
+
+@pytest.mark.parametrize(
+    "lost",
+    [
+        {"no_error": 1.0},
+        {"final": NAN, "ended": {"step": "revised_rationale", "outcome": "truncated"}},
+        {"final": NAN, "edit_made": 0.0, "ended": {"outcome": "undecided"}},
+    ],
+)
+def test_formats_that_repair_the_same_examples_score_the_same_whatever_became_of_the_rest(lost):
+    plans = [said(n, final=n < 15, edit_made=float(n < 15)) for n in range(50)]
+    trees = [
+        said(n, "decision_tree", **({"final": n < 15, "edit_made": float(n < 15)} if n < 25 else lost))
+        for n in range(50)
+    ]
+
+    section = repair(*plans, *trees)
+
+    plan, tree, _ = table(section, "repairs")
+    assert [(row["final"].value, row["edit_made"].value, row["final_n"]) for row in (plan, tree)] == [
+        (0.3, 0.3, 50)
+    ] * 2
+    assert (plan["final_answered"].value, tree["final_answered"].value) == (0.3, 0.6)
+    assert [(row["pairs"], row["difference"].value) for row in table(section, "formats-compared-final")] == [(50, 0)]
+
+
+def test_formats_get_no_test_while_a_revision_has_not_come_back():
+    plans, trees = [said(n, final=1) for n in range(30)], [said(n, "decision_tree", final=0) for n in range(29)]
+
+    (gap,) = table(repair(*plans, *trees, said(29, "decision_tree")), "formats-compared-final")
+
+    assert gap["difference"].value == 1 and "have not come back" in gap["p"].reason
 
 
 def test_formats_are_paired_on_the_examples_kept_in_both_and_a_planted_effect_is_found():

@@ -50,15 +50,33 @@ def test_crossed_columns_give_means_and_an_empty_cell_is_not_defined():
     assert crossed[-1]["accuracy"]["not_defined"] == "there are no answers"
 
 
-def test_a_reply_that_is_no_answer_is_counted_apart_and_not_as_wrong():
-    model = {"kind": "model", "model": "openai:m", "run": "1"}
-    lost = {"answer": "", "correct": None, "outcome": "undecided"}
-    rows = [said("ann", True), said("m1", True, **model), said("m2", False, "2", **model | lost)]
+def people_and_a_model(outcome):
+    """People get 82 of 100 items right. The model gets 40, and the rest end in `outcome`."""
+    model, lost = (
+        {"kind": "model", "model": "openai:m", "run": "1"},
+        {"answer": "", "correct": None, "outcome": outcome},
+    )
+    rows = [said(f"p{n}", n % 50 < 41, str(n)) for n in range(100)]
+    rows += [said(f"m{n}", True, str(n), **model | (lost if n % 5 > 1 else {})) for n in range(100)]
+    return results(rows, compare=[{"column": "model", "between": ["People", "openai:m"]}])
 
-    found = results(rows)
 
-    assert table(found, "accuracy", "series", "accuracy", "n", "unanswered")[1] == ("openai:m", 1, 1, 1)
-    assert any("1 undecided" in warning for warning in found["warnings"])
+@pytest.mark.parametrize("outcome", ["truncated", "undecided", "refused"])
+def test_a_models_accuracy_is_over_everything_that_it_was_asked(outcome):
+    found = people_and_a_model(outcome)
+
+    columns = ("accuracy", "n", "unanswered", "among_answered")
+    assert table(found, "accuracy", *columns) == [(0.82, 100, 0, 0.82), (0.4, 100, 60, 1)]
+    assert table(found, "comparisons", "a", "b", "conclusion") == [(0.82, 0.4, "People is higher")]
+    assert any(f"60 {outcome}" in warning for warning in found["warnings"])
+
+
+def test_a_run_with_calls_that_never_came_back_gets_no_verdict():
+    found = people_and_a_model("failed")
+
+    assert table(found, "accuracy", "accuracy", "n", "unanswered")[1] == (1, 40, 60)
+    assert table(found, "comparisons", "conclusion") == [("no test is possible",)]
+    assert any("incomplete, and gets no verdict" in warning for warning in found["warnings"])
 
 
 def test_comparisons_are_corrected_together_and_a_margin_changes_the_claim():

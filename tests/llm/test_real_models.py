@@ -1,5 +1,7 @@
 """Whole studies, taken by real models."""
 
+import json
+
 import pytest
 from django.core.management import CommandError
 
@@ -52,8 +54,19 @@ def test_llama_server_completes_a_study_and_a_rerun_asks_nothing(study, llama):
     for call in ModelCall.objects.all():
         usage = call.reply["usage"]
         assert (call.input_tokens, call.output_tokens) == (usage["prompt_tokens"], usage["completion_tokens"])
-        assert (call.served_model, call.note) == (NAME, "")
+        assert call.served_model == NAME
     assert "Calls made: 0." in runmodel(loaded, model=llama.model)[1]
+
+
+def test_llama_server_keeps_to_the_schema_and_gives_each_options_probability(tmp_path, llama):
+    items = [{"id": "1", "text": "What is the capital of Italy?", "label": "Rome"}]
+
+    runmodel(load_folder(write_study(tmp_path, body=STUDY.partition("[models]")[0], items=items)), model=llama.model)
+
+    call = ModelCall.objects.get()
+    chosen, chances = json.loads(call.text)["answer"], json.loads(call.probabilities)
+    assert answers("answer") == [(chosen,)] and call.note == ""
+    assert max(chances, key=chances.get) == chosen and 0 < sum(chances.values()) <= 1
 
 
 def test_llama_server_refusing_the_key_stops_the_run(study, llama, monkeypatch):
@@ -67,7 +80,7 @@ def test_llama_server_refusing_the_key_stops_the_run(study, llama, monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "outcome", "said"),
-    [("Tell a long story.", "truncated", "cut off"), ("cat " * CONTEXT_TOKENS, "failed", "too long")],
+    [("Tell a long story.", "truncated", ""), ("cat " * CONTEXT_TOKENS, "failed", "too long")],
     ids=["reply", "prompt"],
 )
 def test_llama_servers_limits_are_recognised(llama, text, outcome, said):

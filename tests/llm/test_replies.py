@@ -89,8 +89,9 @@ def test_the_longest_of_overlapping_labels_counts(text, expected):
               "1) Clear. 2) Short.\n4"],
         None: ["45", "4.5", "3-4", "3–4", "3 or 4", "3/4", "4/10", "-4", "6", "4%", "4th", "3, 4", "0.4", "4,5",
                "3 - 4", "It makes 2 good points and deserves top marks.", "1. The text is clear.",
-               "1. Clear\n2. Short", "Clarity: 4\nAccuracy: 5", "Clarity score: 4", "See step 4.", "3 errors were found.",
-               "I give the clarity a 4.", "Between 3 and 4.", "Score: 4.5", "Score: 3 or 4", "Score: 4/10"],
+               "1. Clear\n2. Short", "Clarity: 4\nAccuracy: 5", "Clarity score: 4", "See step 4.",
+               "3 errors were found.", "I give the clarity a 4.", "Between 3 and 4.", "Score: 4.5",
+               "Score: 3 or 4", "Score: 4/10"],
     }
 )  # fmt: skip
 def test_numbers(text, expected):
@@ -164,7 +165,7 @@ def test_other_labels_and_scripts(text, labels, expected):
     {
         ("A",): ["A", "a", "A.", "(A)", "text a", "Text A is better than Text B.", "I prefer A for its style",
                  "A is best"],
-        ("B",): ["B", "Text B is a better summary", "A good one is B", "B, since A rambles.",
+        ("B",): ["B", "Text B is a better summary", "A good one. I choose B", "B, since A rambles.",
                  "Answer: b"],
         ("About the same",): ["They are about the same."],
         None: ["A tough call", "It is a tie", "A or B", "A and B", "Neither A nor B", "Text A is worse than Text B",

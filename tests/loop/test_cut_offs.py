@@ -59,7 +59,7 @@ def long_in(step, example=None, name=None):
 def test_a_thinking_model_gets_room_unless_the_study_sets_a_limit(db, tmp_path, model):
     model.reply = thinking(scripted, 1500)
 
-    study, out = generate(load_folder(write_folder(tmp_path / "open")))
+    _, out = generate(load_folder(write_folder(tmp_path / "open")))
 
     assert out.endswith("5 rationales, 1 place\n") and len(model.requests) == 67
 
@@ -76,7 +76,7 @@ def test_a_generation_whose_rationales_are_all_cut_off_stops_early(db, tmp_path,
 def test_raising_rationale_tokens_pays_only_for_the_cut_offs_and_keeps_the_run(loaded, folder, model):
     model.reply = long_in("rationale", 2)
     study, out = generate(loaded)
-    assert "procedural 5 1 50.0 5/5" in out
+    assert "procedural 5 1 33.3 5/5" in out
     earlier, spent = study.version.pk, Run.objects.get().output_tokens
     before, model.requests = sent(model, "rationale"), []
 

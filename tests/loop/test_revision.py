@@ -12,6 +12,7 @@ from tests.fake_openai import prompt
 from tests.jobs import drain
 from tests.loop.studies import WORKER, command, edit, generate, give_feedback, scripted, sent, step_of, write_folder
 from tests.model_runs import runmodel
+from tests.reports import results_of, table
 from tests.studies import load_folder
 
 AWKWARD = "{1; 2} {name} {passage} {{ x }} } %s a <b> c"
@@ -184,6 +185,8 @@ def test_a_critics_unreadable_reply_is_no_critique(study, model):
 
     assert not Feedback.objects.exists()
     assert set(Response.objects.filter(question__startswith="feedback.").values_list("outcome")) == {("undecided",)}
+    overall = table(results_of(study), "repairs", "format", "final", "final_n")[-1]
+    assert overall == ("All formats", 0, 5)
 
 
 def test_a_critic_is_not_told_an_answer_that_people_are_not_shown(study, folder, model):

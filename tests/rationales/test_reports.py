@@ -26,12 +26,14 @@ def rows(sections, section, table):
 
 def test_the_repair_report_counts_what_the_database_holds(db, tmp_path):
     sections = reported("rationale-repair", tmp_path)
-    used = Feedback.objects.filter(trial__assignment__state="completed", no_error=False, leak_flagged=False)
+    tried = Feedback.objects.filter(trial__assignment__state="completed", leak_flagged=False)
+    used = tried.filter(no_error=False)
     marks = Generation.objects.filter(step="revised_answer", feedback__in=used).values_list("correct", flat=True)
     overall = rows(sections, "repairs", "repairs")[-1]
 
-    assert (overall["final_n"], overall["edit_made_simulated_n"], overall["seconds_n"]) == (used.count(),) * 3
-    assert overall["final"]["value"] == pytest.approx(sum(marks) / len(marks))
+    assert overall["final_n"] == overall["edit_made_simulated_n"] == tried.count() > overall["seconds_n"] == len(marks)
+    assert overall["final"]["value"] == pytest.approx(sum(marks) / tried.count())
+    assert overall["final_answered"]["value"] == pytest.approx(sum(marks) / len(marks))
     assert [row["n"] for row in rows(sections, "rationales", "pools")] == [5, 1, 0, 1, 0, 5]
     assert set(sections["ratings"]["tables"]) == {
         f"{table}-{question}"

@@ -17,6 +17,7 @@ from tests import fake_providers as providers
 from tests.exports import read
 from tests.fake_openai import KEY, Completion, FakeOpenAI, error
 from tests.model_runs import answers, number_in, runmodel
+from tests.reports import results_of, table
 from tests.studies import BLOCK, QUESTION, load_folder, write_study
 
 
@@ -139,6 +140,20 @@ def test_a_wait_in_the_body_is_honoured_and_uses_up_no_try(study, provider):
 
     assert runmodel(study(items=20))[0].endswith("20 answered, 0 failed")
     assert len(server.requests) < 20 * 5
+
+
+def test_a_stopped_run_gets_no_verdict_and_one_that_answered_nothing_is_not_credited(study, fake_openai):
+    compare = '[analysis]\ncompare = [{ column = "label", between = ["Yes", "No"] }]'
+    loaded = study(compare, items=40)
+    with pytest.raises(CommandError, match="cap on calls"):
+        runmodel(loaded, "--max-calls", 30)
+    fake_openai.reply = lambda body: "Hm."
+    runmodel(loaded, model="openai:mumbler")
+
+    found = results_of(loaded)
+
+    assert table(found, "model-comparisons", "series", "conclusion")[0] == ("openai:fake", "no test is possible")
+    assert "openai:fake" in found["methods"] and "mumbler" not in found["methods"]
 
 
 def test_the_days_quota_stops_the_run(study, fake_openai):
