@@ -25,21 +25,25 @@ NOUN = (
 BEST = (
     r"(?:(?:final|correct|right|best|better|overall|preferred|most (?:appropriate|accurate|suitable|likely))[ _]){0,2}"
 )
-IS = r"(?: here| overall| to (?:the|this|your) question)?(?: (?:is|(?:would|should|must) be)\b ?:?| ?[:=]| -(?= ))\s?"
+IS = (
+    r"(?: here| overall| to (?:the|this|your) question| ?\([^()\n]{1,30}\))?"
+    r"(?: (?:is|(?:would|should|must) be)\b ?:?| ?[:=]| -(?= )|(?=\n))\s?"
+)
 FILLER = r"(?:(?:therefore|thus|clearly|definitely|actually|simply|an?|option|answer|choice):? ){0,2}\(?"
 THEREFORE = r"(?:so|thus|therefore|hence|overall)"
 WHAT = r"(?:it|this|(?:the|this) (?:response|text|answer|summary|reply))"
 SENTENCE_START = r"(?:^|(?<=[.!?。] )|(?<=。))"
 CUE = (
     rf"(?:(?:\b(?:the|my|our) |(?:{SENTENCE_START}|(?<=, ))(?:{THEREFORE} )?){BEST}{NOUN}{IS}"
+    rf"|{SENTENCE_START}overall:\s"
     rf"|\bI(?: would| will|'d|'ll)? (?:(?:choose|pick|select|prefer|say|answer|go with|take that back):?"
     rf"|(?:give|rate|score) {WHAT}(?: as| a (?:rating|score) of)?:?)\s)"
 )
 STOP = r"\)? ?(?:[.!。।\n]|\Z)"
 # A pause or a reason must follow, but not a condition, or another option as in "Yes, no, or maybe".
 ALONE = (
-    rf"(?=\)?(?: ?(?:[,.!;:。、।؛،—–\n(]|-(?!\w)|\Z)|(?<=\)) | (?:because|since|as|overall|for its)\b))"
-    rf"(?!\W{{0,3}}(?:(?:only |but only )?if|unless|or)\b|[-–/&|, ]{{0,3}}(?:and |to )?(?!\1){MARK}(?:{STOP}|,| or\b))"
+    rf"(?=\)?(?: ?(?:[,.!;:。、।؛،—–\n(]|-(?!\w)|\Z)|(?<=\)) | (?:because|since|as|overall|over|for its|stars)\b))"
+    rf"(?!\W{{0,3}}(?:(?:only |but only )?if|unless|or)\b|[-–/&|, ]{{0,3}}(?:and |to )?(?!\1){MARK})"
 )
 CONCLUSIONS = [
     re.compile(pattern, re.I | re.M)
@@ -52,7 +56,9 @@ CONCLUSIONS = [
     )
 ]
 # Such a sentence may only describe a text, so it counts in a reply that names no other option.
-DESCRIPTION = re.compile(rf"{SENTENCE_START}{WHAT} is {FILLER}({MARK}){ALONE}", re.I | re.M)
+DESCRIPTION = re.compile(
+    rf"{SENTENCE_START}(?:{WHAT}|{THEREFORE},? the [^.\n]{{1,80}}) (?:is|deserves) {FILLER}({MARK}){ALONE}", re.I | re.M
+)
 # Another option at the end of a later sentence may be a change of mind, unless it is only compared with.
 LATER_VERDICT = re.compile(
     rf"(\b(?:same \w+ as|compared (?:to|with)|over|unlike|like|in|of|from|and) )?({MARK})(?={STOP})"
@@ -64,8 +70,13 @@ STANDING = re.compile(
 )
 LIST_MARKER = re.compile(rf"(?:^|(?<=[.;] ))(?:option )?\(?({MARK}|\d{{1,2}})(?:[.):]| [-–]) (?=[^\n])", re.I | re.M)
 FINAL = re.compile(r"\bfinal|take that back", re.I)
+TURN = re.compile(rf"\b(?:but|however|wait|actually|{THEREFORE})\b|{NOUN}:", re.I)
+PREAMBLE = re.compile(
+    r"\A(?:(?:well|sure|okay|absolutely|(?:based on|according to) [^,.\n]{1,60})[,!.]\s|I (?:think|believe) )", re.I
+)
+CONDITION = re.compile(r"\b(?:if|unless|suppose|assuming)\b", re.I)
 HEDGE = re.compile(
-    r"\b(?:if|unless|whether|suppose|assuming|maybe|perhaps|possibly|might|could|may|some|unsure|unclear|uncertain"
+    r"\b(?:whether|maybe|perhaps|possibly|might|could|may|some|unsure|unclear|uncertain"
     r"|at first|initially|tempt\w+|thought|said|says|claims?|example|format)\b|不知|是否|无法",
     re.I,
 )
@@ -80,7 +91,7 @@ SECOND_THOUGHTS = re.compile(
     re.I | re.M,
 )
 SHORT_SENTENCE = re.compile(
-    r"(?:I |it's |(?:it|this|that|they|the(?: \w+){1,3}) (?:is|are|seems?) (?:an? )?|[\w ]{1,40}: )?"
+    r"(?:I |it's |(?:it|they|both|(?:the|this|that)(?: \w+){0,3}) (?:is|are|seems?) (?:an? )?|[\w ]{1,40}: )?"
     rf"\(?({MARK})\)?(?: with (?:it|this|that)|的|です)?[.!。]?",
     re.I,
 )
@@ -130,21 +141,28 @@ def _values(text: str, options: Mapping[str, str], many: bool) -> set[str]:
 
 
 def _stated(text: str, values: Mapping[str, str]) -> set[str]:
-    text = _without_list_markers(text)
+    text = _without_list_markers(PREAMBLE.sub("", text))
     standing = [found for found in STANDING.finditer(text) if _stands_alone(found, values)]
     conclusions = sorted((f for one in CONCLUSIONS for f in one.finditer(text) if _is_meant(f)), key=lambda f: f.end())
     if conclusions:
         finals = [found for found in conclusions if FINAL.search(found[0])]
         since = finals[-1].start() if finals else conclusions[0].start()
         statements = [found for found in (*conclusions, *standing) if found.end() > since]
-        # After a question of its own making, a model may be answering that one.
-        statements += [found for found in standing if "?" in text[found.end() : since]][:1]
-        return _unless_taken_back(text, statements)
+        opening = [found for found in standing[:1] if not found.start() and not _overrules(conclusions[-1], found)]
+        return _unless_taken_back(text, statements + opening)
     if any(found.start() == 0 or _is_last(found) for found in standing):
         return _unless_taken_back(text, standing)
     short = SHORT_SENTENCE.fullmatch(text)
     only = short if short and not SYMBOL.fullmatch(values.get(short[1], "")) else DESCRIPTION.search(text)
     return set(re.findall(MARK, text)) if only and _is_meant(only) and _unless_taken_back(text, [only]) else set()
+
+
+def _overrules(conclusion: Match, opening: Match) -> bool:
+    """A change of mind ends the reply, and is announced. Otherwise the model may be describing the item's own answer,
+    or answering a question of its own making.
+    """
+    between, rest = conclusion.string[opening.end() : conclusion.end()], conclusion.string[conclusion.end() :]
+    return "?" not in between and bool(FINAL.search(conclusion[0]) or (TURN.search(between) and len(rest) <= 2))
 
 
 def _without_list_markers(text: str) -> str:
@@ -154,12 +172,14 @@ def _without_list_markers(text: str) -> str:
 
 
 def _stands_alone(found: Match, values: Mapping[str, str]) -> bool:
-    """ "B. Fits" or "Neutral: ..." may be a heading, so it counts only in a reply that names no other option."""
+    """A heading ("B. Fits") or a subject ("A, though short, ...") counts only if no other option is named."""
     value, text = values.get(found[1], ""), found.string
-    after = text[found.end() : found.end() + 3]
-    if not (re.match(r"[:)]\s\S", after) or (len(value) == 1 and re.match(r"\. \S", after))):
-        return True
-    return value != "1" and not re.match(r"\) [a-z]", after) and not re.search(f"(?!{found[1]}){MARK}", text)
+    after = text[found.end() : found.end() + 12]
+    is_heading = re.match(r"[:)]\s\S", after) or (len(value) == 1 and re.match(r"\. \S", after))
+    if is_heading and (value == "1" or re.match(r"\) [a-z]", after)):
+        return False
+    is_subject = SYMBOL.fullmatch(value) and re.match(r", (?!because|since|as |it |not )| \(", after)
+    return not (is_heading or is_subject) or not re.search(f"(?!{found[1]}){MARK}", text)
 
 
 def _is_last(found: Match) -> bool:
@@ -171,9 +191,9 @@ def _is_last(found: Match) -> bool:
 def _is_meant(found: Match, group: int = 1) -> bool:
     """Nothing before it in its sentence hedges it, and nothing in its clause denies it."""
     before = found.string[max(found.start(group) - LOOK_BACK, 0) : found.start(group)]
-    sentence = re.split(r"[.!?。] |\n", before.rstrip())[-1]
+    sentence = re.split(r"[.!?。](?: |$)|\n", before.rstrip())[-1]
     clause = re.split(rf"[,;—]| - |\b(?:but|{THEREFORE})\b", sentence, flags=re.I)[-1]
-    return not (HEDGE.search(sentence) or DENIAL.search(clause))
+    return not (CONDITION.search(sentence) or HEDGE.search(sentence.rpartition(" but ")[2]) or DENIAL.search(clause))
 
 
 def _unless_taken_back(text: str, statements: list[Match]) -> set[str]:
