@@ -184,9 +184,10 @@ def _what_it_did(data: Dataset, run: Any) -> str:
 
 
 def _was_shaped(data: Dataset, run: Any) -> bool:
-    replies = data.responses.get("reply", pd.Series(dtype=object))
-    own = replies[data.responses["run"].map(run_name)[replies.index] == run_name(run["run"])]
-    return bool(json.loads(run["settings"] or "{}").get("json_schema") and own.str.contains(SHAPED).any())
+    rows = data.responses[~data.responses["person"]]
+    if not json.loads(run["settings"] or "{}").get("json_schema") or "reply" not in rows:
+        return False
+    return bool(rows["reply"][rows["run"].map(run_name) == run_name(run["run"])].str.contains(SHAPED).any())
 
 
 def _unfinished_runs(data: Dataset) -> Iterator[Text]:

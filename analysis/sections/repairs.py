@@ -111,6 +111,9 @@ def _warnings(tried: pd.DataFrame) -> Iterator[Text]:
     if lacking := int(tried["final"].isna().sum()):
         what = f"Final accuracy leaves out {lacking:,} {of} with no revised answer yet"
         yield Text(f"{what}: the revision is queued, or its call failed. Until then it gets no test.", warning=True)
+    if cut_off := int(tried["is_cut_off"].sum()):
+        what = f"For {cut_off:,} {of}, the revision or its answer was cut off, which counts as no repair"
+        yield Text(f"{what}. Raise the limit, and revise them again.", warning=True)
     unjudged = tried[list(EDITS)].isna().all(axis=1)
     if lacking := int((unjudged & ~tried["is_dead_end"]).sum()):
         yield Text(f"Edit accuracy leaves out {lacking:,} {of}, not yet judged in the judging queue.", warning=True)

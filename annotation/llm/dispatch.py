@@ -169,11 +169,13 @@ class Dispatcher:
             self._room = self._room or ROOM_TO_THINK
         if reply.outcome != "truncated":
             return reply
-        ticket.cut_at, error = ticket.limit, f"The reply was cut off at {ticket.limit:,} tokens"
+        ticket.cut_at, error = ticket.limit, f"The reply was cut off under a limit of {ticket.limit:,} tokens"
         if ticket.limit < ticket.ceiling:
             return replace(reply, error=f"{error}, so it was asked again with more room.", remedy="adapt")
         section, _, name = ticket.request.limit_setting.partition(".")
         advice = f"Set a higher {name} under [{section}] in study.toml, load the study again, and retry."
+        if reply.output_tokens < 0.9 * ticket.limit:
+            advice += " It stopped short of that limit, so check first that the model's context has room for it."
         return replace(reply, error=f"{error}. {advice}")
 
     def _count_try(self, ticket: Ticket, reply: Reply) -> None:

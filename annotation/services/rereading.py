@@ -36,7 +36,7 @@ def reread(study: Study) -> Counter[str]:
     changed["verdict"] = _reread_verdicts(study)
     for run in study.runs.select_related("version", "job"):
         if not run.is_replaced:
-            runs.count(run, OUTCOMES[run.purpose](run))
+            runs.count(run, OUTCOMES[run.purpose])
     if changed.total():
         Report.objects.filter(study=study).update(fingerprint="")
         log(study, "", "reread", reason=", ".join(f"{kind}: {number}" for kind, number in changed.items()))

@@ -83,7 +83,8 @@ def outcomes(run: Run) -> Counter[str]:
     """Of each critique's last step. One that the run stopped at has failed."""
     ends = Generation.objects.filter(version=run.version_id, model=run.model, feedback__isnull=False, children=None)
     ends = ends.exclude(step=Step.REVISED_RATIONALE, outcome=Outcome.ANSWERED)
-    stopped = waiting(run.study_id).filter(calls__runs=run).exclude(pk__in=ends.values("feedback")).distinct()
+    stopped = waiting(run.study_id).filter(calls__runs=run, calls__outcome=Outcome.FAILED)
+    stopped = stopped.exclude(pk__in=ends.values("feedback")).distinct()
     return Counter(ends.values_list("outcome", flat=True)) + Counter(failed=stopped.count())
 
 

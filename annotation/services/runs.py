@@ -81,11 +81,16 @@ def counting(run: Run, outcomes: Callable[[Run], Counter[str]]) -> Iterator[None
     try:
         yield
     finally:
-        count(run, outcomes(run))
+        count(run, outcomes)
 
 
-def count(run: Run, found: Counter[str]) -> None:
-    Run.objects.filter(pk=run.pk).update(outcomes=+found, failed=sum(found[outcome] for outcome in ASKED_AGAIN))
+@transaction.atomic
+def count(run: Run, outcomes: Callable[[Run], Counter[str]]) -> None:
+    """Under the row's lock, because several jobs can add to one run."""
+    row = Run.objects.filter(pk=run.pk)
+    row.update(failed=0)
+    found = +outcomes(run)
+    row.update(outcomes=found, failed=sum(found[outcome] for outcome in ASKED_AGAIN))
 
 
 def relabel(run: Run, settings: Mapping[str, Any], extent: Mapping[str, Any]) -> Run:

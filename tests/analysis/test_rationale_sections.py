@@ -93,13 +93,15 @@ def test_formats_that_solve_the_same_examples_score_the_same_although_one_is_cut
     cut = answers("mine", [NAN] * 50, step=step, outcome="truncated")[25:]
     made = [*answers("none", marks), *answers("procedural", marks), *answers("mine", marks[:25]), *cut]
 
-    _, *scores = table(rationales.build(dataset(generations=made)), "initial-scores")
+    _, *scores = table(section := rationales.build(dataset(generations=made)), "initial-scores")
 
     assert [(r["accuracy"].value, r["n"], r["no_answer"], r["among_answered"].value) for r in scores] == [
         (0.4, 50, 0, 0.4),
         (0.4, 50, 25, 0.8),
     ]
     assert [(row["pairs"], row["difference"].value) for row in scores] == [(50, 0)] * 2
+    assert "count 25 replies that reached the limit" in warnings(section)
+    assert [row["truncated"] for row in table(section, "rationale-checks")] == [25] * (step == "rationale")
 
 
 @pytest.mark.parametrize("rest", [answers("procedural", [NAN] * 30, outcome="failed")[29:], []])
@@ -188,6 +190,9 @@ def test_formats_that_repair_the_same_examples_score_the_same_whatever_became_of
     ] * 2
     assert (plan["final_answered"].value, tree["final_answered"].value) == (0.3, 0.6)
     assert [(row["pairs"], row["difference"].value) for row in table(section, "formats-compared-final")] == [(50, 0)]
+    assert ("For 25 of 100 critiques, the revision or its answer was cut off" in warnings(section)) == (
+        "truncated" in str(lost)
+    )
 
 
 def test_formats_get_no_test_while_a_revision_has_not_come_back():
