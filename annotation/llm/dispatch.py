@@ -4,22 +4,18 @@ import heapq
 import random
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 from queue import Empty, SimpleQueue
 
-from annotation.llm.exchange import ROOM_TO_THINK, Backend, Reply, Request
-from annotation.llm.reasoning import without_thinking
+from annotation.llm.exchange import Backend, Reply, Request
+from annotation.llm.room import Limits, Room
 
 TRIES = 5  # The most times that one request can be paid for in one start.
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 600
 MOST_FAILURES_IN_A_ROW = 50
-MOST_CUT_OFFS_AT_FIRST = 20
-LEAST_ROOM = 512
 
 
 @dataclass(frozen=True)
@@ -34,9 +30,7 @@ class Allowance:
 class Ticket:
     key: str
     request: Request
-    ceiling: int  # The highest limit that the study allows, and that the server has not turned down.
-    limit: int = 0  # The one that it was last sent with.
-    cut_at: int = 0  # The one at which it was last cut off.
+    limits: Limits
     tries: int = 0
     replies: int = 0  # How many replies the run had got when this was last turned away.
     contacts: int = 0  # How often the server had been reached when this was first sent.
@@ -45,7 +39,7 @@ class Ticket:
 
     @property
     def sent(self) -> Request:
-        return self.request if self.limit == self.request.max_tokens else self.request.limited_to(self.limit)
+        return self.request.limited_to(self.limits.sent)
 
 
 @dataclass(frozen=True)
@@ -59,11 +53,8 @@ class Arrival:
 class Dispatcher:
     """For use by one thread. Only the backend is called from others."""
 
-    def __init__(
-        self, backend: Backend, concurrency: int, allowance: Allowance, earlier: Iterable[tuple[str, str]] = ()
-    ) -> None:
-        """`earlier` has the `limit_setting` and the outcome of the run's calls so far."""
-        self.backend, self.allowance = backend, allowance
+    def __init__(self, backend: Backend, concurrency: int, allowance: Allowance, room: Room) -> None:
+        self.backend, self.allowance, self.room = backend, allowance, room
         self.width = min(concurrency, backend.most_at_once)
         self.stopped = ""  # Why nothing more is sent, with the remedy.
         self.expects_more = True  # Whether requests are still to come, which an outage would turn into failures.
@@ -73,13 +64,10 @@ class Dispatcher:
         self.paused_until = self._waited = 0.0
         self._tried = False  # The first call goes alone, so that a bad key costs one request.
         self._calls = self._tokens = self._contacts = self._failures_in_a_row = self._replies = 0
-        outcomes = set(earlier)
-        self._room = ROOM_TO_THINK if any(outcome == "truncated" for _, outcome in outcomes) else 0  # For a first try.
-        self._sufficient = {setting for setting, outcome in outcomes if outcome == "replied"}
-        self._cut_offs: Counter[str] = Counter()
 
-    def add(self, key: str, request: Request) -> None:
-        self._wait(Ticket(key, request, request.highest_limit), 0)
+    def add(self, key: str, request: Request, is_urgent: bool = False) -> None:
+        ticket = Ticket(key, request, Limits(request.max_tokens, request.highest_limit))
+        self._wait(replace(ticket, order=-ticket.order) if is_urgent else ticket, 0)
 
     def send(self) -> None:
         while not self.stopped and self.in_flight < (self.width if self._tried else 1) and (batch := self._batch()):
@@ -116,7 +104,7 @@ class Dispatcher:
 
     def _reserve(self, ticket: Ticket) -> str:
         """Set aside the most that the request can use, or say which cap forbids it."""
-        ticket.limit = ticket.ceiling if ticket.cut_at else min(ticket.request.max_tokens + self._room, ticket.ceiling)
+        ticket.limits.sent = self.room.next_limit(ticket.limits)
         most = ticket.request.estimated_input_tokens + self.backend.most_output_tokens(ticket.sent)
         if self.allowance.calls is not None and self._calls >= self.allowance.calls:
             return "The run has reached its cap on calls. Start it again with a higher cap, or with none."
@@ -136,7 +124,7 @@ class Dispatcher:
         used = reply.input_tokens + reply.output_tokens
         if used or reply.outcome == "failed":  # A server that reports no usage is taken to have used the most.
             self._tokens += used - ticket.reserved
-        reply = self._fit(ticket, reply)
+        reply = self.room.settle(ticket.request, ticket.limits, reply)
         self._tried |= reply.remedy != "adapt"
         self._contacts += reply.remedy != "reconnect"
         self._count_try(ticket, reply)
@@ -147,36 +135,9 @@ class Dispatcher:
             self._pause(reply.retry_after_seconds)
         if final := not reply.remedy or ticket.tries >= TRIES:
             self._failures_in_a_row = self._failures_in_a_row + 1 if reply.outcome == "failed" else 0
-            self._watch_cut_offs(ticket.request, reply)
         else:
             self._wait(ticket, self._due(ticket, reply))
         return Arrival(ticket.key, ticket.sent, reply, final)
-
-    def _fit(self, ticket: Ticket, reply: Reply) -> Reply:
-        """Gives more room after a cut-off, and less where the server cannot hold so much."""
-        least, room = ticket.request.max_tokens, ticket.limit - ticket.request.max_tokens
-        if reply.is_over_limit and room:
-            ticket.ceiling = least + (room // 2 if room > LEAST_ROOM else 0)
-            if ticket.ceiling > ticket.cut_at:
-                return replace(
-                    reply, error="The server cannot hold so long a reply, so less was asked.", remedy="adapt"
-                )
-            error = f"The reply was cut off at {ticket.cut_at:,} tokens, and the server cannot hold a longer one."
-            return replace(reply, outcome="truncated", error=f"{error} Give it a larger context.", remedy="")
-        if reply.outcome != "failed" and 0 < room < self._room:
-            self._room = room
-        if reply.thinks or (reply.outcome == "truncated" and ticket.limit < ticket.ceiling):
-            self._room = self._room or ROOM_TO_THINK
-        if reply.outcome != "truncated":
-            return reply
-        ticket.cut_at, error = ticket.limit, f"The reply was cut off under a limit of {ticket.limit:,} tokens"
-        if ticket.limit < ticket.ceiling:
-            return replace(reply, error=f"{error}, so it was asked again with more room.", remedy="adapt")
-        section, _, name = ticket.request.limit_setting.partition(".")
-        advice = f"Set a higher {name} under [{section}] in study.toml, load the study again, and retry."
-        if reply.output_tokens < 0.9 * ticket.limit:
-            advice += " It stopped short of that limit, so check first that the model's context has room for it."
-        return replace(reply, error=f"{error}. {advice}")
 
     def _count_try(self, ticket: Ticket, reply: Reply) -> None:
         """A request that is reworded, or told to wait its turn while others are answered, has cost nothing."""
@@ -190,16 +151,6 @@ class Dispatcher:
         now = time.monotonic()
         until = max(self.paused_until, now + (seconds or FIRST_WAIT_SECONDS))
         self.paused_until, self._waited = until, self._waited + until - max(self.paused_until, now)
-
-    def _watch_cut_offs(self, request: Request, reply: Reply) -> None:
-        """Stops a run in which no reply has ever fitted a limit."""
-        setting = request.limit_setting
-        if reply.outcome == "replied" or (request.may_be_cut and without_thinking(reply.text)):
-            self._sufficient.add(setting)
-        self._cut_offs[setting] += reply.outcome == "truncated"
-        is_hopeless = setting not in self._sufficient and self._cut_offs[setting] >= MOST_CUT_OFFS_AT_FIRST
-        if is_hopeless and (self.expects_more or self._waiting):
-            self.stopped = self.stopped or f"The first {MOST_CUT_OFFS_AT_FIRST} replies were all cut off. {reply.error}"
 
     def _reason_to_stop(self, ticket: Ticket, reply: Reply) -> str:
         if reply.remedy == "stop":

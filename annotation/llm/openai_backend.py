@@ -88,7 +88,7 @@ class OpenAIBackend:
         if isinstance(raw, dict) and raw.get("error") and not raw.get("choices"):
             return self._rejected(request, body, 200, raw, {})
         if reply := read_completion(request, raw := storable(raw, self.server.hide)):
-            self.writer.settle()
+            self.writer.after_success(request, body)
             return reply
         advice = "The server's reply is not a chat completion. Check OPENAI_BASE_URL, which usually ends in /v1."
         return Reply("failed", raw=_kept(raw), error=advice, remedy="retry")

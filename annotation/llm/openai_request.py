@@ -1,9 +1,10 @@
 """Words a request for one chat server, and learns from its refusals which of our own additions to leave out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from annotation.llm.exchange import Reply, Request
+from annotation.llm.exchange import LIMIT_PARAMETERS, Reply, Request
 from annotation.llm.openai_errors import Problem
 from annotation.llm.providers import Provider
 
@@ -18,9 +19,10 @@ class RequestWriter:
 
     def __init__(self, model: str, provider: Provider) -> None:
         self.model, self.provider = model, provider
-        self._refused: set[str] = set()  # Parameters that the server turned down by name.
-        self._suspected: set[str] = set()  # Those left out after a refusal that named none.
-        self._is_settled = False  # Whether such a refusal is known to have another cause.
+        self._accepted: set[str] = set()  # Parameters of requests that the server took.
+        self._refused: set[str] = set()
+        self._suspected: set[str] = set()  # Left out on trial, after a refusal that named none.
+        self._cleared: set[str] = set()  # Leaving these out did not help.
 
     def body(self, request: Request) -> Body:
         left_out = self._refused | self._suspected
@@ -33,25 +35,28 @@ class RequestWriter:
             body[name] = body[name] | value if both_tables else value
         return body | {"model": self.model, "messages": list(request.messages)}
 
-    def settle(self) -> None:
-        """Call it when the server has taken a request."""
-        self._is_settled = True
+    def after_success(self, request: Request, body: Body) -> None:
+        self._accepted = self._accepted | set(body)
+        self._refused = self._refused | (self._suspected & (set(self._additions(request)) - set(body)))
 
     def after_refusal(self, request: Request, body: Body, problem: Problem, reply: Reply) -> Reply:
         """`reply`, unless a parameter is the cause: then one that asks again without it, or that stops the run."""
-        ours = [name for name in self._additions(request) if name in body]
-        blamed = next((name for name in body if name not in ("model", "messages") and problem.blames(name)), "")
-        name = next((name for name in ours if problem.names(name)), "")
+        # Some servers quote the whole request in an error, so one that was taken before is not the cause.
+        untried = [name for name in body if name not in (*self._accepted - {"response_format"}, "model", "messages")]
+        ours = [name for name in self._additions(request) if name in untried]
+        name = next((n for n in ours if problem.blames(n) or (n != "temperature" and problem.names(n))), "")
+        blamed = name or next((name for name in untried if problem.blames(name)), "")
         if name or (blamed == "max_tokens" and blamed not in request.parameters):
-            self._refused.add(name or blamed)
-            error = problem.explained(f"The model does not take {name or blamed}, so it was asked in another way.")
+            self._refused = self._refused | {blamed}
+            error = problem.explained(f"The model does not take {blamed}, so it was asked in another way.")
             return Reply("failed", error=error, remedy="adapt", thinks=not name)
         if blamed:
-            advice = (
-                f"The model refuses the setting {blamed}. Change or remove it in study.toml, or choose another model."
-            )
-            return Reply("failed", error=problem.explained(advice), remedy="stop")
-        return self._try_without(ours, problem) or reply
+            advice = "Change or remove it in study.toml, or choose another model."
+            error = problem.explained(f"The model refuses the setting {blamed}. {advice}")
+            return Reply("failed", error=error, remedy="stop")
+        if any(map(problem.blames, LIMIT_PARAMETERS)):
+            return replace(reply, is_over_limit=True)
+        return (problem.is_vague and self._try_without(ours, problem)) or reply
 
     def departures(self, request: Request, body: Body) -> Iterator[str]:
         """Where the record of this call would mislead: settings that did not apply, and text that may be kept."""
@@ -85,14 +90,13 @@ class RequestWriter:
         return {"max_completion_tokens" if "max_tokens" in self._refused else "max_tokens": request.max_tokens}
 
     def _try_without(self, ours: list[str], problem: Problem) -> Reply | None:
-        """Until the server has taken a request, leave out one addition after another. If none helps, put them back."""
-        if self._is_settled or not problem.is_vague:
-            return None
-        if suspects := [name for name in ours if name != "temperature" or problem.has_no_route]:
-            self._suspected.add(suspects[0])
-            error = problem.explained(f"The call was rejected, so it was made again without {suspects[0]}.")
+        """Leaves out one addition after another. If none helps, it puts them back."""
+        doubtful = (name for name in ours if name not in self._accepted | self._cleared)
+        if suspect := next((name for name in doubtful if name != "temperature" or problem.has_no_route), ""):
+            self._suspected = self._suspected | {suspect}
+            error = problem.explained(f"The call was rejected, so it was made again without {suspect}.")
             return Reply("failed", error=error, remedy="adapt")
-        self._suspected, self._is_settled = set(), True
+        self._suspected, self._cleared = set(), self._cleared | self._suspected
         return None
 
 

@@ -5,6 +5,7 @@ All of them run in the caller's thread, inside transactions that hold the job's 
 """
 
 import json
+import random
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -20,6 +21,7 @@ from annotation.design.digests import digest
 from annotation.llm.backends import make_backend
 from annotation.llm.dispatch import Allowance, Arrival, Dispatcher
 from annotation.llm.exchange import Backend, Request, Unavailable
+from annotation.llm.room import Room
 from annotation.models import ModelCall, Run
 from annotation.services.errors import Refusal
 from annotation.services.leases import Interrupted, Work
@@ -30,6 +32,7 @@ Turn = tuple[Conversation, ModelCall | None]
 
 CHUNK = 8  # Conversations that move on in one transaction. More would keep new requests and participants waiting.
 POLL_SECONDS = 0.05
+PROBES = 8
 NOTABLE_WAIT_SECONDS = 1
 GRACE_SECONDS = 10  # How long a stopped run waits for replies that it has already paid for.
 
@@ -84,10 +87,12 @@ class _Driver:
         calls = None if run.max_calls is None else run.max_calls - run.calls
         tokens = None if run.max_total_tokens is None else run.max_total_tokens - run.input_tokens - run.output_tokens
         earlier = run.model_calls.values_list("limit_setting", "outcome").distinct()
-        self.dispatcher = Dispatcher(self.backend, run.concurrency, Allowance(calls, tokens), earlier)
+        self.dispatcher = Dispatcher(self.backend, run.concurrency, Allowance(calls, tokens), Room(earlier))
         self.limits = set(ModelCall.objects.filter(model=run.model).values_list("max_tokens", flat=True).distinct())
         self.paused_until = 0.0
-        self.room = max(32, 4 * self.dispatcher.width * self.backend.batch_size)
+        self.probes: set[Conversation] = set()  # Those under way.
+        self.has_probed = False
+        self.most_open = max(32, 4 * self.dispatcher.width * self.backend.batch_size)
         self.ready: deque[Turn] = deque()
         self.waiting: dict[str, list[Conversation]] = {}
         self.open, self.witness = 0, witness
@@ -107,10 +112,23 @@ class _Driver:
             dispatcher.send()  # Before the database work, which the calls then overlap.
             self._store(arrivals)
             self._show_wait()
+            self._stop_if_all_are_cut_off()
         if self.open:
             raise Interrupted
         if dispatcher.stopped and dispatcher.expects_more:
             raise Refusal(dispatcher.stopped)
+
+    def _stop_if_all_are_cut_off(self) -> None:
+        """The first items may just be the hardest, so a few are drawn from the rest before the run gives up."""
+        if not (error := self.dispatcher.room.only_cut_offs) or self.probes:
+            return
+        if self.has_probed:
+            self.dispatcher.stopped = self.dispatcher.stopped or f"The replies so far were all cut off. {error}"
+        elif rest := list(self.source):
+            drawn = random.Random(0).sample(rest, min(PROBES, len(rest)))
+            self.source, self.probes = iter([one for one in rest if one not in drawn]), set(drawn)
+            self.ready.extendleft((conversation, None) for conversation in drawn)
+            self.open, self.has_probed = self.open + len(drawn), True
 
     def _show_wait(self) -> None:
         until = self.dispatcher.paused_until
@@ -127,7 +145,7 @@ class _Driver:
 
     def _admit(self) -> bool:
         """Start more conversations if there is room. False once none is left."""
-        if self.open <= self.room - CHUNK and self.dispatcher.expects_more and not self.dispatcher.stopped:
+        if self.open <= self.most_open - CHUNK and self.dispatcher.expects_more and not self.dispatcher.stopped:
             new = list(islice(self.source, CHUNK))
             self.ready.extend((conversation, None) for conversation in new)
             self.open += len(new)
@@ -145,6 +163,7 @@ class _Driver:
                     asked.append((conversation, key_of(self.run.model, self.backend, request), request))
                 except StopIteration:
                     self.open -= 1
+                    self.probes.discard(conversation)
             self._look_up(asked)
         self.work.progress(self.work.done + len(turns) - len(asked), self.work.total)
 
@@ -157,7 +176,7 @@ class _Driver:
                 self.ready.append((conversation, cached[key]))
                 continue
             if key not in self.waiting:
-                self.dispatcher.add(key, request)
+                self.dispatcher.add(key, request, is_urgent=conversation in self.probes)
             self.waiting.setdefault(key, []).append(conversation)
 
     def _reusable(self, requests: dict[str, Request]) -> dict[str, ModelCall]:

@@ -30,7 +30,7 @@ def cases(table):
             r"$\boxed{\text{Yes}}$",
             "Yes, there is no doubt.", "Yes, no doubt about it", "Yes - although one could say no.", "Ｙｅｓ",
             "<think>No. No? No!</think>\nYes", "No, wait</think>Yes", "<answer>Yes</answer>", "Yes it does",
-            "Yes\n\nSome would say no.", "One might say no.\nFinal answer: Yes", "Yes, not no",
+            "Yes\n\nSome would say no.", "One might say no.\nFinal answer: Yes", "Yes, not no", '{"follows": "yes"}',
             '```json\n{"reason": "No, it is fine.", "answer": "Yes"}\n```', "There is no conflict, so yes.",
         ],
         "No": [
@@ -58,7 +58,7 @@ def cases(table):
             "Yes\n\nQuestion: Is it cold?\nAnswer: No", "Okay, let me think. Is it wet? Yes. Is it cold? Hard to say.",
             "[THINK]Yes.", "<|channel|>analysis<|message|>Yes.", 'The passage says "yes" twice, which proves little.',
             '{"answer": "Yes", "final_answer": "No"}', '{"is_clear": "Yes", "reason": "It is."}', "He said yes.",
-            "A wrong answer would be yes.", "Answer: Yes | No",
+            "A wrong answer would be yes.", '{"reason": "No, it is fine."}', "Answer: Yes | No",
         ],
     }
 )  # fmt: skip

@@ -70,7 +70,7 @@ def test_a_generation_whose_rationales_are_all_cut_off_stops_early(db, tmp_path,
     with pytest.raises(CommandError, match=r"Set a higher rationale_tokens under \[rationales\]"):
         generate(load_folder(write_folder(tmp_path / "many", 50, extra="most_exemplars = 0\nrationale_tokens = 100")))
 
-    assert len(model.requests) < 60
+    assert len(model.requests) < 100
 
 
 def test_raising_rationale_tokens_pays_only_for_the_cut_offs_and_keeps_the_run(loaded, folder, model):

@@ -60,7 +60,7 @@ def test_a_limit_that_the_study_set_is_kept_and_a_run_of_cut_offs_stops_early(st
     with pytest.raises(CommandError, match=r"all cut off.* 300 tokens. Set a higher max_tokens under \[models\]"):
         runmodel(study("max_tokens = 300", items=194))
 
-    assert set(map(limit_of, fake_openai.requests)) == {300} and 20 <= len(fake_openai.requests) <= 36
+    assert set(map(limit_of, fake_openai.requests)) == {300} and 18 <= len(fake_openai.requests) <= 50
     assert Run.objects.get().failed == len(fake_openai.requests)
 
 
@@ -70,16 +70,23 @@ def test_a_model_that_never_ends_stops_the_run_early_too(study, fake_openai):
     with pytest.raises(CommandError, match=f"all cut off.* {ROOMY:,} tokens"):
         runmodel(study(items=194))
 
-    assert len(fake_openai.requests) <= 37
+    assert len(fake_openai.requests) <= 50
 
 
-def test_a_run_that_stopped_on_its_first_cut_offs_gets_past_them(study, fake_openai):
-    loaded = study("max_tokens = 300", items=60)
-    fake_openai.reply = thinking(yes, lambda body: 999 * (number_in(body) <= 25))
-    with pytest.raises(CommandError):
-        runmodel(loaded, "--concurrency", 1)
+def test_a_run_whose_hardest_items_come_first_does_not_stop(study, fake_openai):
+    fake_openai.reply = thinking(yes, lambda body: 999 * (number_in(body) <= 60))
 
-    assert runmodel(loaded, "--concurrency", 1)[0].endswith("35 answered, 25 truncated, 0 failed")
+    assert runmodel(study("max_tokens = 300", items=100))[0].endswith("40 answered, 60 truncated, 0 failed")
+    assert len(fake_openai.requests) == 100
+
+
+def test_a_run_that_stopped_on_its_cut_offs_asks_first_for_what_it_has_not_tried(study, fake_openai):
+    loaded, fake_openai.reply = study("max_tokens = 300", items=100), thinking(yes, 999)
+    for _ in range(2):
+        with pytest.raises(CommandError):
+            runmodel(loaded, "--concurrency", 1)
+
+    assert len(set(map(number_in, fake_openai.requests))) >= len(fake_openai.requests) - gateway.PROBES > 25
 
 
 def test_room_is_given_only_within_the_cap_on_tokens(study, fake_openai):

@@ -100,6 +100,13 @@ def test_one_rejected_item_does_not_cost_the_others_their_schema(study, provider
     assert all("response_format" in call.request for call in ModelCall.objects.filter(outcome="replied"))
 
 
+def test_an_error_that_quotes_the_whole_request_drops_no_setting_that_was_taken_before(study, fake_openai):
+    fake_openai.reply = lambda body: error(400, f"Bad input: {sorted(body)}") if number_in(body) == 2 else "Yes"
+
+    assert runmodel(study("json_schema = false"), "--concurrency", 1)[0].endswith("3 answered, 1 failed")
+    assert [body["temperature"] for body in fake_openai.requests] == [0] * 4
+
+
 def test_each_options_probability_is_exported(study, fake_openai, tmp_path):
     tokens = ({'{"answer": "': 1}, {"Yes": 0.7, "No": 0.2, "yes": 0.05, "Not": 0.01}, {'"}': 1})
     fake_openai.reply = lambda body: Completion('{"answer": "Yes"}', tokens=tokens if body["logprobs"] else ())
