@@ -66,6 +66,9 @@ def test_a_draft_survives_a_reload_and_a_leak_is_a_warning_that_does_not_block(b
     answer, suggestion = tab.locator(".reference [data-stimulus]").inner_text(), tab.locator("[name=suggestion]")
     tab.get_by_role("button", name="No error found").click()
     tab.get_by_role("button", name="A step is missing").click()
+    accented = answer.translate(str.maketrans("aeiou", "áéíóú"))
+    suggestion.fill(f"It is {accented}.")
+    expect(tab.locator(".suggestion .leak")).to_contain_text(accented.split()[0], **LIMIT)
     suggestion.fill(f"It is {answer}.")
     expect(tab.locator(".suggestion .leak")).to_contain_text("may give the answer away", **LIMIT)
 
@@ -115,7 +118,9 @@ def test_the_judging_queue_is_driven_by_the_keyboard(open_tab, live_server, db, 
 
 @pytest.mark.model
 def test_a_real_model_revises_its_rationale_from_feedback_typed_in_a_browser(llama, begin, tmp_path):
-    extra = 'formats = ["markup_mask"]\nmost_exemplars = 1\nrationale_tokens = 40\nuse_cut_off = true'
+    extra = (
+        'formats = ["markup_mask"]\nmost_exemplars = 1\nrationale_tokens = 40\nanswer_tokens = 64\nuse_cut_off = true'
+    )
     folder = write_folder(tmp_path / "repair", 1, extra=extra)
     (folder / "study.toml").write_text((folder / "study.toml").read_text().replace('"all"', "[0, 1]"))
     study, _ = generate(load_folder(folder), "--concurrency", 1, model=llama.model)
