@@ -10,8 +10,12 @@ from annotation.llm.providers import Provider
 
 Body = dict[str, Any]
 TOP_LOGPROBS = 20  # The most that OpenAI gives.
-# Parameters with which a study shapes the reply itself.
-SHAPING = {"response_format", "grammar", "json_schema", "structured_outputs", "guided_choice", "guided_json", "tools"}
+# Parameters with which a study shapes the reply itself. A stop sequence or a bias could break a reply in JSON.
+SHAPING = {
+    *("response_format", "grammar", "json_schema", "structured_outputs", "guided_choice", "guided_json", "tools"),
+    *("stop", "logit_bias"),
+}
+LEAST_JSON_TOKENS = 64  # A lower limit was chosen for a bare label, and JSON around it could be cut off.
 
 
 class RequestWriter:
@@ -101,7 +105,7 @@ class RequestWriter:
 
 
 def wants_schema(request: Request) -> bool:
-    return bool(request.schema) and not SHAPING & set(request.parameters)
+    return bool(request.schema) and request.max_tokens >= LEAST_JSON_TOKENS and not SHAPING & set(request.parameters)
 
 
 def _holds(body: Any, terms: Any, *names: str) -> bool:

@@ -65,9 +65,16 @@ def test_every_provider_answers_a_whole_study_and_a_rerun_is_free(study, provide
 
 
 @pytest.mark.parametrize(
-    ("models", "shaped"), [("", True), ("json_schema = false", False), ("question = false", False)]
+    ("models", "shaped"),
+    [
+        ("", True),
+        ("json_schema = false", False),
+        ("question = false", False),
+        ("max_tokens = 5", False),
+        ('parameters = { stop = ["."] }', False),
+    ],
 )
-def test_a_schema_is_asked_for_only_where_we_add_the_question(study, provider, models, shaped):
+def test_a_schema_is_asked_for_only_where_we_add_the_question_and_json_fits(study, provider, models, shaped):
     server = provider("vllm")
 
     runmodel(study(models, items=1))
