@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import count
 from queue import Empty, SimpleQueue
 
@@ -36,10 +36,7 @@ class Ticket:
     contacts: int = 0  # How often the server had been reached when this was first sent.
     reserved: int = 0
     order: int = field(default_factory=count().__next__)
-
-    @property
-    def sent(self) -> Request:
-        return self.request.limited_to(self.limits.sent)
+    sent: Request = field(init=False, repr=False)  # With the limit of its latest try.
 
 
 @dataclass(frozen=True)
@@ -59,6 +56,7 @@ class Dispatcher:
         self.stopped = ""  # Why nothing more is sent, with the remedy.
         self.expects_more = True  # Whether requests are still to come, which an outage would turn into failures.
         self.in_flight = 0
+        self.arrivals: list[Arrival] = []  # For the caller to take out.
         self._waiting: list[tuple[float, int, Ticket]] = []
         self._arrived: SimpleQueue[tuple[list[Ticket], list[Reply] | BaseException]] = SimpleQueue()
         self.paused_until = self._waited = 0.0
@@ -67,24 +65,36 @@ class Dispatcher:
 
     def add(self, key: str, request: Request, is_urgent: bool = False) -> None:
         ticket = Ticket(key, request, Limits(request.max_tokens, request.highest_limit))
-        self._wait(replace(ticket, order=-ticket.order) if is_urgent else ticket, 0)
+        ticket.order *= -1 if is_urgent else 1
+        self._wait(ticket, 0)
 
-    def send(self) -> None:
+    def keep_busy(self, seconds: float = 0) -> None:
+        """Receive, and start a call in each free place."""
+        self._send()
+        self.receive(seconds)
+        self._send()
+
+    def receive(self, seconds: float) -> None:
+        """Add what has come back to `arrivals`, after waiting so long at most for the first."""
+        with suppress(Empty):
+            while True:
+                batch, replies = self._arrived.get(timeout=seconds)
+                self.in_flight, seconds = self.in_flight - 1, 0
+                if isinstance(replies, BaseException):
+                    raise replies
+                self.arrivals += [self._settle(ticket, reply) for ticket, reply in zip(batch, replies, strict=True)]
+
+    @property
+    def has_backlog(self) -> bool:
+        return bool(self._waiting)
+
+    def _send(self) -> None:
+        """Not while many replies wait to be stored: they are paid for, and a crash would lose them."""
+        if len(self.arrivals) > self.width * self.backend.batch_size:
+            return
         while not self.stopped and self.in_flight < (self.width if self._tried else 1) and (batch := self._batch()):
             self.in_flight += 1
             threading.Thread(target=self._call, args=[batch], daemon=True).start()
-
-    def receive(self, seconds: float) -> list[Arrival]:
-        """What has come back, after waiting so long at most for the first."""
-        arrivals: list[Arrival] = []
-        with suppress(Empty):
-            while not arrivals or not self._arrived.empty():
-                batch, replies = self._arrived.get(timeout=seconds)
-                self.in_flight -= 1
-                if isinstance(replies, BaseException):
-                    raise replies
-                arrivals += [self._settle(ticket, reply) for ticket, reply in zip(batch, replies, strict=True)]
-        return arrivals
 
     def _wait(self, ticket: Ticket, until: float) -> None:
         heapq.heappush(self._waiting, (until, ticket.order, ticket))
@@ -105,6 +115,7 @@ class Dispatcher:
     def _reserve(self, ticket: Ticket) -> str:
         """Set aside the most that the request can use, or say which cap forbids it."""
         ticket.limits.sent = self.room.next_limit(ticket.limits)
+        ticket.sent = ticket.request.limited_to(ticket.limits.sent)
         most = ticket.request.estimated_input_tokens + self.backend.most_output_tokens(ticket.sent)
         if self.allowance.calls is not None and self._calls >= self.allowance.calls:
             return "The run has reached its cap on calls. Start it again with a higher cap, or with none."

@@ -89,7 +89,7 @@ class _Driver:
         earlier = run.model_calls.values_list("limit_setting", "outcome").distinct()
         self.dispatcher = Dispatcher(self.backend, run.concurrency, Allowance(calls, tokens), Room(earlier))
         self.limits = set(ModelCall.objects.filter(model=run.model).values_list("max_tokens", flat=True).distinct())
-        self.paused_until = 0.0
+        self.paused_until = self.stored_at = 0.0
         self.probes: set[Conversation] = set()  # Those under way.
         self.has_probed = False
         self.most_open = max(32, 4 * self.dispatcher.width * self.backend.batch_size)
@@ -107,16 +107,21 @@ class _Driver:
                     raise Refusal(dispatcher.stopped)
             if self.ready:
                 self._move_on()
-            dispatcher.send()
-            arrivals = dispatcher.receive(0 if self.ready else POLL_SECONDS)
-            dispatcher.send()  # Before the database work, which the calls then overlap.
-            self._store(arrivals)
+            dispatcher.keep_busy(0 if self.ready else POLL_SECONDS)
+            if self._is_time_to_store():
+                self._store()
             self._show_wait()
             self._stop_if_all_are_cut_off()
         if self.open:
             raise Interrupted
         if dispatcher.stopped and dispatcher.expects_more:
             raise Refusal(dispatcher.stopped)
+
+    def _is_time_to_store(self) -> bool:
+        """A transaction costs more than a row, so replies wait a moment for others while no call is held up."""
+        dispatcher = self.dispatcher
+        is_full = len(dispatcher.arrivals) >= min(CHUNK, dispatcher.width)
+        return is_full or not dispatcher.has_backlog or time.monotonic() > self.stored_at + POLL_SECONDS
 
     def _stop_if_all_are_cut_off(self) -> None:
         """The first items may just be the hardest, so a few are drawn from the rest before the run gives up."""
@@ -139,8 +144,10 @@ class _Driver:
 
     def collect_the_rest(self) -> None:
         deadline = time.monotonic() + GRACE_SECONDS
+        self._store()
         while self.dispatcher.in_flight and time.monotonic() < deadline:
-            self._store(self.dispatcher.receive(POLL_SECONDS))
+            self.dispatcher.receive(POLL_SECONDS)
+            self._store()
         self.dispatcher.in_flight = 0
 
     def _admit(self) -> bool:
@@ -158,6 +165,7 @@ class _Driver:
             if not self.work.renew():
                 raise Interrupted
             for conversation, call in turns:
+                self.dispatcher.keep_busy()
                 try:
                     request = conversation.send(call) if call else next(conversation)
                     asked.append((conversation, key_of(self.run.model, self.backend, request), request))
@@ -195,8 +203,9 @@ class _Driver:
         alike = product(map(request.limited_to, limits), (others, [*others, "max_tokens"]))
         return [key_of(self.run.model, self.backend, replace(one, insists_on=insisted)) for one, insisted in alike]
 
-    def _store(self, arrivals: Sequence[Arrival]) -> None:
+    def _store(self) -> None:
         """In a transaction of its own, so that no fault in a conversation can lose a reply."""
+        arrivals, self.dispatcher.arrivals = self.dispatcher.arrivals, []
         if not arrivals:
             return
         with transaction.atomic():
@@ -213,6 +222,7 @@ class _Driver:
                 output_tokens=F("output_tokens") + sum(arrival.reply.output_tokens for arrival in arrivals),
                 failed=F("failed") + sum(a.final and a.reply.outcome not in ModelCall.CACHED for a in arrivals),
             )
+        self.stored_at = time.monotonic()
         for arrival, call in zip(arrivals, calls, strict=True):
             if arrival.final:
                 self.ready.extend((conversation, call) for conversation in self.waiting.pop(arrival.key))

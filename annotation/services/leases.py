@@ -12,7 +12,7 @@ from django import db
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.utils import timezone
 
-from annotation.models import Job
+from annotation.models import Job, statements
 from annotation.services.errors import Refusal
 
 State = Job.State
@@ -47,14 +47,19 @@ class Work:
 
     def renew(self) -> bool:
         """False once the job is cancelled or taken over. In a transaction, neither can happen until that ends."""
-        if not self.held.update(lease_until=timezone.now() + LEASE, done=self.done, total=self.total):
+        changes = {"lease_until": timezone.now() + LEASE, "done": self.done, "total": self.total}
+        if not statements.update(Job, changes, **self._holding):
             self.stop.set()
             return False
         return True
 
     @property
     def held(self) -> QuerySet[Job]:
-        return Job.objects.filter(pk=self.job.pk, state=State.RUNNING, attempts=self.job.attempts)
+        return Job.objects.filter(**self._holding)
+
+    @property
+    def _holding(self) -> dict[str, Any]:
+        return {"pk": self.job.pk, "state": State.RUNNING, "attempts": self.job.attempts}
 
 
 Function = Callable[[Work], object]

@@ -7,6 +7,7 @@ from django.core.management import CommandError
 
 from annotation.llm import dispatch
 from annotation.models import Assignment, Job, ModelCall, Run
+from annotation.services import model_walk
 from annotation.services.export import export_study
 from tests.fake_openai import KEY, bad_key, cut_off, drop, error, no_quota, rate_limit, stall
 from tests.fake_providers import openai as reasoning_model
@@ -68,6 +69,22 @@ def test_so_many_calls_are_made_at_once_and_no_more(study, fake_openai):
     runmodel(study(items=21), "--concurrency", 5)
 
     assert (fake_openai.peak, len(fake_openai.requests)) == (5, 21)
+
+
+def test_a_slow_database_leaves_few_paid_replies_unstored(study, fake_openai, monkeypatch):
+    unstored, submit = [], model_walk.submit
+
+    def slow_submit(*arguments, **options):
+        time.sleep(0.02)
+        unstored.append(len(fake_openai.requests) - ModelCall.objects.count())
+        return submit(*arguments, **options)
+
+    monkeypatch.setattr(model_walk, "submit", slow_submit)
+    loaded = study(items=60)
+    runmodel(loaded, "--concurrency", 2, "--max-calls", 60)
+
+    assert len(unstored) == ModelCall.objects.count() == 60
+    assert max(unstored) <= 4
 
 
 def test_nothing_is_sent_until_retry_after_has_passed(study, fake_openai):
