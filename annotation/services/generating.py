@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from math import ceil
 
 from django.db import transaction
 
@@ -44,13 +43,10 @@ def is_frozen(version: Version) -> bool:
 
 def estimate(version: Version, material: Material, model: str = "", limit: int | None = None) -> Estimate:
     """Of what is left to ask. Each answering call is taken to hold a rationale of the usual greatest length."""
-    writer, alike, total = Writer(version), defaultdict(list), Estimate()
+    writer, alike = Writer(version), defaultdict(list)
     for task in _left(writer, material, limit, resume=model == version.generated_by != ""):
         alike[task[1], task[2] is None].append(task)
-    for group in alike.values():
-        spread = group[:: ceil(len(group) / SAMPLED)]
-        total += Estimate.of(_rehearse(writer, *task) for task in spread).scaled(len(group), len(spread))
-    return total
+    return Estimate.sampled(alike.values(), SAMPLED, lambda task: _rehearse(writer, *task))
 
 
 @transaction.atomic

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
-from math import ceil
 from typing import Any
 
 from django.db.models import Count, Q
@@ -60,11 +59,8 @@ def estimate(version: Version, model: str = "") -> Estimate:
     alike = defaultdict(list)  # Such sittings make as many calls each, so a spread of them stands for all.
     for sitting, _ in _left(version, settings, _run_for(version, model, settings) if model else None)[0]:
         alike[sitting.arm, tuple(screen.block for screen in sitting.screens)].append(sitting)
-    rows, total = dict(version.items.values_list("key", "columns")), Estimate()
-    for group in alike.values():
-        spread = group[:: ceil(len(group) / MOST_REHEARSED)]
-        total += Estimate.of(_rehearse(version, settings, one, rows) for one in spread).scaled(len(group), len(spread))
-    return total
+    rows = dict(version.items.values_list("key", "columns"))
+    return Estimate.sampled(alike.values(), MOST_REHEARSED, lambda one: _rehearse(version, settings, one, rows))
 
 
 def carry_out(work: Work) -> None:

@@ -1,14 +1,18 @@
 """What a run can cost before it starts, and what it has cost."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass
 from decimal import Decimal
+from math import ceil
+from typing import TypeVar
 
 from analysis.wording import counted
 from annotation.llm.dispatch import TRIES
 from annotation.llm.exchange import CHARACTERS_PER_TOKEN, Request
 from annotation.models import Version
 from annotation.services.frozen import design_of
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -36,14 +40,22 @@ class Estimate:
                 earlier += highest
         return total
 
+    @classmethod
+    def sampled(
+        cls, groups: Iterable[Sequence[T]], most: int, rehearse: Callable[[T], Iterable[Request]]
+    ) -> "Estimate":
+        """Rehearses up to `most` conversations from across each group, and takes the rest to be like them."""
+        total = cls()
+        for group in groups:
+            spread = group[:: ceil(len(group) / most)]
+            measured = astuple(cls.of(map(rehearse, spread)))
+            total += cls(*(-(-number * len(group) // len(spread)) for number in measured))
+        return total
+
     def __add__(self, other: "Estimate") -> "Estimate":
         return Estimate(
             *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
         )
-
-    def scaled(self, wanted: int, measured: int) -> "Estimate":
-        """For `wanted` conversations, if this is of a sample of `measured` like them."""
-        return Estimate(*(-(-number * wanted // measured) for number in astuple(self)))
 
     def __str__(self) -> str:
         calls = counted(self.calls, "call")
