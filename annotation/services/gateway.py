@@ -4,25 +4,23 @@ A conversation is a generator: it yields a `Request`, is sent the `ModelCall` th
 All of them run in the caller's thread, inside transactions that hold the job's lease.
 """
 
-import json
 import random
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from dataclasses import replace
 from datetime import timedelta
-from itertools import islice, product
+from itertools import islice
 
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from annotation.design.digests import digest
 from annotation.llm.backends import make_backend
-from annotation.llm.dispatch import Allowance, Arrival, Dispatcher
+from annotation.llm.dispatch import Allowance, Dispatcher
 from annotation.llm.exchange import Backend, Request, Unavailable
 from annotation.llm.room import Room
 from annotation.models import ModelCall, Run
+from annotation.services.call_cache import CallCache
 from annotation.services.errors import Refusal
 from annotation.services.leases import Interrupted, Work
 
@@ -69,15 +67,6 @@ def converse(
             Run.objects.filter(pk=run.pk).update(waiting_until=None)
 
 
-def key_of(model: str, backend: Backend, request: Request) -> str:
-    options = list(request.options) if backend.ranks else []
-    asked = [list(request.messages), request.max_tokens, options, request.sample, dict(request.parameters)]
-    temperature = None if request.temperature is None else float(request.temperature)
-    whole = [model, backend.identity, *asked, temperature, sorted(request.insists_on)]
-    whole += [request.schema] if request.schema and not backend.ranks else []
-    return digest(whole, sort_keys=True)
-
-
 class _Driver:
     def __init__(
         self, run: Run, work: Work, conversations: Iterable[Conversation], total: int, done: int, witness: Witness
@@ -88,7 +77,7 @@ class _Driver:
         tokens = None if run.max_total_tokens is None else run.max_total_tokens - run.input_tokens - run.output_tokens
         earlier = run.model_calls.values_list("limit_setting", "outcome").distinct()
         self.dispatcher = Dispatcher(self.backend, run.concurrency, Allowance(calls, tokens), Room(earlier))
-        self.limits = set(ModelCall.objects.filter(model=run.model).values_list("max_tokens", flat=True).distinct())
+        self.cache = CallCache(run.model, self.backend)
         self.paused_until = self.stored_at = 0.0
         self.probes: set[Conversation] = set()  # Those under way.
         self.has_probed = False
@@ -168,7 +157,7 @@ class _Driver:
                 self.dispatcher.keep_busy()
                 try:
                     request = conversation.send(call) if call else next(conversation)
-                    asked.append((conversation, key_of(self.run.model, self.backend, request), request))
+                    asked.append((conversation, self.cache.key_of(request), request))
                 except StopIteration:
                     self.open -= 1
                     self.probes.discard(conversation)
@@ -176,7 +165,7 @@ class _Driver:
         self.work.progress(self.work.done + len(turns) - len(asked), self.work.total)
 
     def _look_up(self, asked: Sequence[tuple[Conversation, str, Request]]) -> None:
-        cached = self._reusable({key: request for _, key, request in asked})
+        cached = self.cache.reusable({key: request for _, key, request in asked})
         self._link(cached.values())
         for conversation, key, request in asked:
             if key in cached:
@@ -187,31 +176,14 @@ class _Driver:
                 self.dispatcher.add(key, request, is_urgent=conversation in self.probes)
             self.waiting.setdefault(key, []).append(conversation)
 
-    def _reusable(self, requests: dict[str, Request]) -> dict[str, ModelCall]:
-        """A reply that ended by itself answers the same request under any limit that it fits. The oldest stands."""
-        keys = {key: self._keys_under_any_limit(request) for key, request in requests.items()}
-        stored, found = _cached([one for alike in keys.values() for one in alike]), {}
-        for key, request in requests.items():
-            calls = [stored[one] for one in keys[key] if one in stored]
-            if calls := [call for call in calls if min(call.max_tokens, call.output_tokens) <= request.highest_limit]:
-                found[key] = min(calls, key=lambda call: call.pk)
-        return found
-
-    def _keys_under_any_limit(self, request: Request) -> list[str]:
-        others = [name for name in request.insists_on if name != "max_tokens"]
-        limits = {request.max_tokens, *self.limits} - {0}
-        alike = product(map(request.limited_to, limits), (others, [*others, "max_tokens"]))
-        return [key_of(self.run.model, self.backend, replace(one, insists_on=insisted)) for one, insisted in alike]
-
     def _store(self) -> None:
         """In a transaction of its own, so that no fault in a conversation can lose a reply."""
         arrivals, self.dispatcher.arrivals = self.dispatcher.arrivals, []
         if not arrivals:
             return
         with transaction.atomic():
-            made = [_as_call(self.run.model, self.backend, arrival) for arrival in arrivals]
-            calls = _save(made)
-            self.limits |= {call.max_tokens for call in made}
+            made = [self.cache.as_call(arrival) for arrival in arrivals]
+            calls = self.cache.save(made)
             self._link([*made, *calls])
             for arrival, own, call in zip(arrivals, made, calls, strict=True):
                 for one in {own, call}:
@@ -231,44 +203,3 @@ class _Driver:
         link = Run.model_calls.through
         links = [link(run_id=self.run.pk, modelcall_id=pk) for pk in dict.fromkeys(call.pk for call in calls)]
         link.objects.bulk_create(links, ignore_conflicts=True)
-
-
-def _cached(keys: Sequence[str | None]) -> dict[str | None, ModelCall]:
-    return {call.key: call for call in ModelCall.objects.filter(key__in=keys).defer("request", "reply")} if keys else {}
-
-
-def _save(calls: list[ModelCall]) -> list[ModelCall]:
-    """Stores each, and returns the one to answer with.
-
-    If another run has just stored a reply to the same request, that one stands, so that all runs agree. Ours was paid
-    for too, so it is kept without a key.
-    """
-    kept = sorted((call for call in calls if call.key), key=lambda call: call.key or "")  # One order, so no deadlock.
-    ModelCall.objects.bulk_create(kept, ignore_conflicts=True)
-    stored = _cached([call.key for call in kept])
-    standing = [stored.get(call.key, call) for call in calls]
-    for call, first in zip(calls, standing, strict=True):
-        call.pk, call.key = (first.pk, call.key) if first.created_at == call.created_at else (None, None)
-    ModelCall.objects.bulk_create(call for call in calls if not call.key)
-    return standing
-
-
-def _as_call(model: str, backend: Backend, arrival: Arrival) -> ModelCall:
-    request, reply = arrival.request, arrival.reply
-    return ModelCall(
-        key=key_of(model, backend, request) if reply.outcome in ModelCall.CACHED else None,
-        max_tokens=0 if backend.ranks and request.options else request.max_tokens,
-        limit_setting=request.limit_setting,
-        probabilities=json.dumps(reply.probabilities, ensure_ascii=False) if reply.probabilities else "",
-        model=model,
-        sample=request.sample,
-        request=reply.sent,
-        reply=reply.raw,
-        text=reply.text,
-        outcome=reply.outcome,
-        error=reply.error,
-        note=reply.note,
-        served_model=reply.served_model,
-        input_tokens=reply.input_tokens,
-        output_tokens=reply.output_tokens,
-    )

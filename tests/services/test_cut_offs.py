@@ -9,6 +9,7 @@ from annotation.llm import dispatch
 from annotation.llm.exchange import ROOM_TO_THINK, Reply, Request
 from annotation.models import ModelCall, Run
 from annotation.services import gateway
+from annotation.services.call_cache import CallCache
 from tests.fake_openai import Completion, error
 from tests.fake_providers import limit_of, ollama, openai, thinking, vllm
 from tests.model_runs import answers, number_in, runmodel
@@ -170,11 +171,12 @@ def test_the_worst_server_reaches_the_announced_bound_and_does_not_pass_it(study
 
 
 def test_a_reply_that_another_run_stored_first_is_still_on_record(db, fake_openai):
-    backend, request = gateway.backend_for("openai:fake"), Request([{"role": "user", "content": "?"}], 16)
+    cache = CallCache("openai:fake", gateway.backend_for("openai:fake"))
+    request = Request([{"role": "user", "content": "?"}], 16)
 
     def store(text):
         arrival = dispatch.Arrival("", request, Reply("replied", text, output_tokens=1), final=True)
-        return gateway._save([gateway._as_call("openai:fake", backend, arrival)])[0].text
+        return cache.save([cache.as_call(arrival)])[0].text
 
     assert (store("Yes"), store("No")) == ("Yes", "Yes")
     assert sorted(ModelCall.objects.values_list("text", flat=True)) == ["No", "Yes"]
