@@ -53,6 +53,7 @@ BEFORE = {
     "docs/export.md": MINE,
     "docs/models.md": NAMED_ZERO_SHOT,
     "docs/recruiting.md": MINE + ANSWERED,
+    "docs/pay.md": MINE + ANSWERED,
     "docs/exclusions.md": MINE + ANSWERED + f'studyapp shell -c "{PSEUDONYM}"\n',
     "docs/report.md": MINE + ANSWERED + "studyapp export my-study --out export\n",
     "docs/statistics.md": 'studyapp load "$ROOT/studyapp/examples/few-shot"\n',
