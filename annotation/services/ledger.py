@@ -22,11 +22,15 @@ LARGEST_MANUAL = Decimal(10_000)
 
 def owe_for_finishing(assignment: Assignment, pay: Pay) -> None:
     """A platform pays the reward that it was launched with. If a later version promises more, the rest is a top-up."""
-    correct = Response.objects.filter(trial__assignment=assignment, earns_bonus=True).count() if pay.per_correct else 0
     listed = _listed(assignment)
     base = listed.reward if listed and listed.reward else pay.base
     top_up = max(pay.base + pay.top_up(_seconds(assignment)) - base, Decimal(0))
-    _owe(assignment, pay, {Kind.BASE: base, Kind.BONUS: pay.per_correct * correct, Kind.TOP_UP: top_up})
+    _owe(assignment, pay, {Kind.BASE: base, Kind.BONUS: _bonus(assignment, pay), Kind.TOP_UP: top_up})
+
+
+def owe_for_withdrawing(assignment: Assignment, pay: Pay) -> None:
+    """Owe the bonus for each correct answer so far. Call it under the study's lock, before the answers are erased."""
+    _owe(assignment, pay, {Kind.BONUS: _bonus(assignment, pay)})
 
 
 def owe_for_screening(assignment: Assignment, pay: Pay) -> None:
@@ -105,6 +109,11 @@ def _owe(assignment: Assignment, pay: Pay, amounts: dict[str, Decimal]) -> None:
         amounts = amounts | {Kind.BASE: Decimal(0), Kind.SCREEN_OUT: Decimal(0)}
     owed = {"assignment": assignment, "currency": currency_of(assignment, pay)}
     statements.insert(*(Payment(kind=kind, amount=amount, **owed) for kind, amount in amounts.items() if amount))
+
+
+def _bonus(assignment: Assignment, pay: Pay) -> Decimal:
+    correct = Response.objects.filter(trial__assignment=assignment, earns_bonus=True)
+    return pay.per_correct and pay.per_correct * correct.count()
 
 
 def _listed(assignment: Assignment) -> Recruitment | None:
