@@ -110,6 +110,7 @@ class Recruit(Section):
     keywords: Labels = ("research", "study", "language")
     days: Annotated[int, Field(ge=1, le=365)] = 7
     id_parameter: Annotated[Label, Field(max_length=60)] = "participant"
+    shared_computers: bool = False
     completion_url: Address | None = None
     screen_out_url: Address | None = None
     redirect_seconds: Annotated[int, Field(ge=0, le=600)] | None = None
