@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-__all__ = ["Allowance", "ApiToken"]
+__all__ = ["Allowance", "ApiToken", "ButtonPress"]
 
 
 class ApiToken(models.Model):
@@ -30,3 +30,16 @@ class Allowance(models.Model):
 
     def __str__(self) -> str:
         return f"{self.used} until {self.ends_at}"
+
+
+class ButtonPress(models.Model):
+    """A researcher's latest form and its outcome, so that a double press is carried out once by any process."""
+
+    key = models.CharField(max_length=64, primary_key=True)  # A keyed digest of what was sent.
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    location = models.TextField(blank=True)  # Where it led. Blank while it is being carried out.
+    messages = models.JSONField(default=list)
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"button press at {self.at}"

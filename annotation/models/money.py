@@ -38,6 +38,8 @@ class Submission(models.Model):
     status = models.CharField(max_length=12, choices=Status)
     code = models.CharField(max_length=100, blank=True)
     return_requested = models.BooleanField(default=False)
+    # Set while a researcher's decision may be reaching the platform. No pay is released before a sync later than this.
+    held_until = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["recruitment", "participant"], name="one_submission_each")]
@@ -100,6 +102,10 @@ class Payment(models.Model):
     problem = models.TextField(blank=True)  # Why it is failed, unknown or cancelled.
     # Set when it is first sent as a bonus: how many bonuses of this amount the person then had from anyone else.
     other_bonuses = models.PositiveIntegerField(null=True, blank=True)
+    # If a researcher marked it as paid or cancelled it, and so can undo that: the state that it was in.
+    undo_to = models.CharField(max_length=12, choices=State, blank=True)
+    # The manual payment that it was cancelled for, when someone's pay was made into one bonus.
+    replaced_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="replaces")
     created_at = models.DateTimeField(default=timezone.now)
     released_at = models.DateTimeField(null=True, blank=True)
     sent_at = models.DateTimeField(null=True, blank=True)
