@@ -46,7 +46,9 @@ def breakers(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> set[s
 
 
 def members(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> set[str]:
-    """Who belongs to a subgroup. That takes evidence, so someone never given the blocks or the question does not."""
+    """Who belongs to a subgroup. That takes evidence: its blocks or its question, and for speed a known time."""
+    if rule.faster_than is not None:
+        return {who for cutoff in cutoffs_of(rule, people, responses) for who in cutoff.times.keys() - cutoff.too_fast}
     return set(evidence(rule, responses)["participant"]) - breakers(rule, people, responses)
 
 
@@ -65,10 +67,12 @@ def cutoffs_of(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> lis
 
 
 def times_ms(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> pd.Series:
+    """Leaves out anyone whose time is unknown for one of the rule's screens."""
     if not rule.blocks:
         return people.set_index("participant")["total_ms"].dropna()
     screens = responses[responses["block"].isin(rule.blocks)].drop_duplicates(["participant", "position"])
-    return screens.groupby("participant")["response_ms"].sum(min_count=1).dropna()
+    untimed = screens["participant"][screens["response_ms"].isna()]
+    return screens[~screens["participant"].isin(untimed)].groupby("participant")["response_ms"].sum()
 
 
 def scores(responses: pd.DataFrame, blocks: tuple[str, ...]) -> dict[str, int]:

@@ -62,6 +62,7 @@ def parts(data: Dataset) -> Iterator[Part]:
         if name and len(evidence(rule, data.completed)):
             yield from (Text(text, warning=True) for text in cutoff_warnings(name, cutoffs, len(data.completers)))
         if cutoffs:
+            yield from _untimed(data, rule, cutoffs)
             yield _figure(name, cutoffs, excludes)
             rows += [_row(name, rule, cutoff) for cutoff in cutoffs]
     if rows:
@@ -74,6 +75,13 @@ def parts(data: Dataset) -> Iterator[Part]:
             IMPORTED_NOTE if data.about.get("imported") else NOTE,
             folded=len(rows) > 12,
         )
+
+
+def _untimed(data: Dataset, rule: Rule, cutoffs: Sequence[Cutoff[str]]) -> Iterator[Text]:
+    lacking = set(evidence(rule, data.completed)["participant"]).difference(*(cutoff.times for cutoff in cutoffs))
+    if lacking and not data.about.get("imported"):
+        whose = f"The time of {counted(len(lacking), 'person', 'people')} is unknown"
+        yield Text(f"{whose}. They are left out of the times below, and never count as too fast.")
 
 
 def _defined(data: Dataset, rule: Rule) -> dict[str, float]:

@@ -22,7 +22,8 @@ class Trial(models.Model):
     stimulus_hash = models.CharField(max_length=16)
     shown_at = models.DateTimeField()
     answered_at = models.DateTimeField()
-    response_ms = models.PositiveBigIntegerField()  # By the server's clock, from the first view.
+    # By the server's clock, from the first view. Empty if that clock was set back meanwhile: see `services.times`.
+    response_ms = models.PositiveBigIntegerField(null=True, blank=True)
     reloads = models.PositiveIntegerField(default=0)
     # What the browser reported. Each is empty without JavaScript.
     client_ms = models.PositiveBigIntegerField(null=True, blank=True)
@@ -31,6 +32,7 @@ class Trial(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["assignment", "position"], name="one_trial_per_position")]
+        indexes = [models.Index(fields=["assignment"], condition=models.Q(response_ms=None), name="untimed_trials")]
 
     def __str__(self) -> str:
         return f"screen {self.position}"

@@ -29,10 +29,12 @@ class Job(models.Model):
     attended = models.BooleanField(default=False)  # A command is doing it, so no worker takes it over.
     attempts = models.PositiveIntegerField(default=0)  # Only ever grows, so that it names who holds the lease.
     failures = models.PositiveIntegerField(default=0)  # Since it was last asked for.
+    outages = models.PositiveIntegerField(default=0)  # Those of its failures that a database or a worker caused.
     error = models.TextField(blank=True)
     done = models.PositiveBigIntegerField(default=0)
     total = models.PositiveBigIntegerField(default=0)
     due_at = models.DateTimeField(default=timezone.now)
+    queued_at = models.DateTimeField(default=timezone.now)  # When `due_at` was set. It shows a clock that went back.
     sent_at = models.DateTimeField(null=True, blank=True)
     lease_until = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)

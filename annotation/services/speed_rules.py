@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from django.db.models import Sum
-
 from analysis.conditions import column_name
 from analysis.exclusions import apply_cutoffs, cutoff_warnings
 from annotation.design.analysis_plan import Rule
 from annotation.models import Study, Trial
 from annotation.services import conditions
+from annotation.services.times import total_ms
 
 
 def apply(study: Study, name: str, rule: Rule) -> tuple[set[int], dict[str, Any], list[str]]:
@@ -33,6 +32,8 @@ def _within(study: Study, rule: Rule) -> tuple[str, ...]:
 
 
 def _times(study: Study, blocks: tuple[str, ...]) -> dict[int, int]:
+    """Leaves out anyone whose time is unknown."""
     trials = Trial.objects.filter(assignment__in=study.assignments.completers())
     timed = trials.filter(block__in=blocks) if blocks else trials.exclude(item="")
-    return dict(timed.values_list("assignment").annotate(Sum("response_ms")).iterator())
+    totals = timed.values_list("assignment").annotate(ms=total_ms())
+    return {pk: ms for pk, ms in totals.iterator() if ms is not None}
