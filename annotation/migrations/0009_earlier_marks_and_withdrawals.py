@@ -24,7 +24,7 @@ def erase_conditions(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("annotation", "0007_undoable_payments_and_button_presses")]
+    dependencies = [("annotation", "0008_unknown_times_and_job_backoff")]
 
     operations = [
         migrations.RunPython(note_marks, migrations.RunPython.noop),
