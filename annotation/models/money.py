@@ -24,12 +24,13 @@ class Submission(models.Model):
         WORKING = "working"
         SUBMITTED = "submitted"
         APPROVED = "approved"
+        PARTLY_PAID = "partly_paid", "Partly approved"
         SCREENED_OUT = "screened_out"
         REJECTED = "rejected"
         RETURNED = "returned"
         TIMED_OUT = "timed_out"
 
-    CONFIRMED = (Status.SUBMITTED, Status.APPROVED, Status.SCREENED_OUT)
+    CONFIRMED = (Status.SUBMITTED, Status.APPROVED, Status.PARTLY_PAID, Status.SCREENED_OUT)
 
     recruitment = models.ForeignKey(Recruitment, models.CASCADE, related_name="submissions", db_index=False)
     participant = models.ForeignKey(Participant, models.PROTECT, related_name="submissions")
