@@ -41,6 +41,7 @@ class Recruitment(models.Model):
         UNKNOWN = "unknown"  # The platform may or may not have launched it.
         FAILED = "failed"
         DRAFT = "draft"
+        SCHEDULED = "scheduled"  # On the platform, which will publish it by itself.
         OPEN = "open"
         PAUSED = "paused"
         ENDED = "ended"  # By the platform, which opens it again when a place comes free.
@@ -52,7 +53,7 @@ class Recruitment(models.Model):
         MARKETPLACE = "marketplace", "Rehearsal marketplace"
 
     # The platform has, or may have, promised its places to people.
-    PROMISING = (State.LAUNCHING, State.UNKNOWN, State.OPEN, State.PAUSED, State.ENDED)
+    PROMISING = (State.LAUNCHING, State.UNKNOWN, State.SCHEDULED, State.OPEN, State.PAUSED, State.ENDED)
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="recruitments")
     recruiter = models.CharField(max_length=12, choices=Platform)
@@ -74,6 +75,9 @@ class Recruitment(models.Model):
     eligibility = models.TextField(blank=True)
     terms_hash = models.CharField(max_length=16, blank=True)
     codes = models.JSONField(default=dict, blank=True)  # By ending, where the platform has completion codes.
+    sent = models.JSONField(default=dict, blank=True)  # The draft as last sent, to tell what was changed there.
+    screen_out = models.DecimalField(max_digits=12, decimal_places=2, default=0)  # What the platform pays for one.
+    screen_outs = models.PositiveIntegerField(default=0)  # How many it pays for, before it pauses the listing.
     synced_at = models.DateTimeField(null=True, blank=True)
     problem = models.TextField(blank=True)  # Why the last launch or sync did not go through.
 
