@@ -54,7 +54,12 @@ class Version(models.Model):
         LOADED = "loaded"  # It waits for `generate`: its items are its examples, and it has no slots.
         PLANNED = "planned"
 
-    study = models.ForeignKey(Study, models.CASCADE, related_name="versions")
+    # Empty only while it is staged, when nothing but `services.staging` finds it. `staged_for` is then a study's slug.
+    study: "models.ForeignKey[Study, Study]" = models.ForeignKey(
+        Study, models.CASCADE, null=True, related_name="versions"
+    )
+    study_id: int
+    staged_for = models.CharField(max_length=80, blank=True)
     number = models.PositiveIntegerField()
     state = models.CharField(max_length=12, choices=State, default=State.PLANNED)
     design = models.TextField()  # The study file, checked and complete, as JSON.
@@ -113,10 +118,15 @@ class Slot(models.Model):
     screens = models.JSONField()
     # True exactly when no assignment holds it. Kept here so that a claim reads one index entry, however large the plan.
     is_open = models.BooleanField(default=True)
+    # The id of the earlier version's slot whose people it took over.
+    inherits = models.BigIntegerField(null=True, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["version", "cell", "replicate"], name="replicate_once_per_cell")]
-        indexes = [models.Index(fields=["version", "rank"], condition=Q(is_open=True), name="open_slots")]
+        indexes = [
+            models.Index(fields=["version", "rank"], condition=Q(is_open=True), name="open_slots"),
+            models.Index(fields=["version", "inherits"], condition=Q(inherits__isnull=False), name="inheriting_slots"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.cell}, replicate {self.replicate}"

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
+from django.db.models import F, QuerySet, Value
+from django.utils import timezone
 
 from annotation.models import Event, Study, statements
 
@@ -17,6 +19,18 @@ def move(row: Any, allowed: Iterable[str], to: str, *, actor: str = "", reason: 
     for name, value in {"state": to, **fields}.items():
         setattr(row, name, value)
     return True
+
+
+def move_all(rows: QuerySet[Any], to: str, study_id: int, *, actor: str = "", reason: str = "", **fields: Any) -> int:
+    """Move and log each of a study's `rows` in two statements, and count them. Hold the lock that guards them."""
+    subject = {"study_id": Value(study_id), "subject": Value(rows.model._meta.model_name), "subject_id": F("pk")}
+    change = {"before": F("state"), "after": Value(to), "actor": Value(actor), "reason": Value(reason)}
+    event = {**subject, **change, "at": Value(timezone.now())}
+    select, values = rows.order_by("pk").values_list(*event.values()).query.sql_with_params()
+    columns = ", ".join(f'"{name}"' for name in event)
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        cursor.execute(f'INSERT INTO "{Event._meta.db_table}" ({columns}) {select}', values)
+        return rows.update(state=to, **fields)
 
 
 def log(row: Any, before: str, after: str, *, actor: str = "", reason: str = "") -> None:
