@@ -1,5 +1,6 @@
 """The admin site, and its sidebar."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -7,6 +8,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 from unfold.sites import UnfoldAdminSite
 
+from annotation.admin.double_presses import once
 from annotation.admin.login import LoginForm, finish_login
 from annotation.admin.tokens import RevokeToken, Tokens
 
@@ -21,6 +23,9 @@ class Console(UnfoldAdminSite):
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         return finish_login(request, super().login(request, extra_context))
+
+    def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Callable[..., Any]:
+        return super().admin_view(once(view), cacheable)
 
     def get_urls(self) -> list[Any]:
         """Without two of Django's routes that no page uses, and that look rows up in their own way."""

@@ -20,7 +20,7 @@ from annotation.services import bonus_corrections, budgets, ledger, payouts, rel
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
 from annotation.services.mismatches import mismatches
-from annotation.services.states import log
+from annotation.services.states import lock_study, log
 
 State = Payment.State
 ON_PAGE = 100
@@ -90,7 +90,8 @@ class Payments(MoneyAction):
             is_moving=payments.filter(state__in=(State.QUEUED, State.SENDING)).exclude(Payment.BY_HAND).exists(),
             release=_preview(releasing.preview(study)),
             by_hand=_preview(releasing.preview(study, by_hand=True)),
-            payout=_payout(study),
+            payout=_payout(payouts.outstanding(study)),
+            paid_payout=_payout(payouts.last_paid(study)),
             budget=_budget(study),
             corrections=_corrections(study),
             ledger_page=page,
@@ -131,6 +132,10 @@ class Payments(MoneyAction):
         payouts.put_back(self.study, self.given("payout"), self.actor)
         return "The payout is owed again. Delete any copy of its file."
 
+    def do_undo_payout(self) -> str:
+        payments = payouts.undo_paid(self.study, self.given("why"), self.given("payout"), self.actor)
+        return f"The payout of {ledger.total(payments)} is outstanding again."
+
     def do_correct(self) -> str:
         if not (added := bonus_corrections.owe(self.study, self.given("total"), self.actor)):
             raise Refusal("Nothing was added, because every bonus is already as high as the current keys make it.")
@@ -142,6 +147,7 @@ class Payments(MoneyAction):
 
     def _ticked(self) -> list[Payment]:
         ids = " ".join(self.request.POST.getlist("payment")).split()
+        lock_study(self.study.pk)
         unknown = ledger.payments_of(self.study).filter(state=State.UNKNOWN)
         if ticked := [payment for payment in unknown if str(payment.pk) in ids]:
             return ticked
@@ -173,11 +179,12 @@ def _preview(found: releasing.Preview) -> dict[str, Any]:
         "failed": ledger.total(payment for payment in found.ready if payment.state == State.FAILED),
         "over_budget": ledger.total(found.over_budget),
         "waiting": ledger.total(found.waiting),
+        "unpayable": shown(found.unpayable),
     }
 
 
-def _payout(study: Study) -> dict[str, str]:
-    if not (payments := payouts.outstanding(study)):
+def _payout(payments: list[Payment]) -> dict[str, str]:
+    if not payments:
         return {}
     return {"total": ledger.total(payments), "people": _people(payments), "reference": payouts.reference(payments)}
 

@@ -1,7 +1,6 @@
 """Withdrawals, erasing identities, and the packet for a review board."""
 
 from django.contrib import messages
-from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
@@ -20,14 +19,14 @@ MOST_LISTED = 200
 
 
 class Withdrawals(StudyAction):
-    """Lists the requests. With `who`, which is an id or a pseudonym, it asks to confirm that person's withdrawal."""
+    """Lists the requests. With `who`, as `withdrawal.named` reads it, it asks to confirm their withdrawal."""
 
     name = "withdrawals"
     label = "Withdraw a participant"
 
     def get(self, request: HttpRequest) -> HttpResponse:
         sought = request.GET.get("who", "").replace("\0", "").strip()
-        people = self._named(sought) if sought else withdrawal.requests(self.study)
+        people = withdrawal.named(self.study, sought) if sought else withdrawal.requests(self.study)
         found = people.select_related("participant").defer("screens")[:MOST_LISTED]
         return self.render("Withdrawals", sought=sought, people=[(one, markup.link(one)) for one in found])
 
@@ -43,10 +42,6 @@ class Withdrawals(StudyAction):
         else:
             messages.error(request, "Nothing was erased. Find the person, and tick the box to confirm.")
         return redirect(self.url(self.study))
-
-    def _named(self, sought: str) -> QuerySet[Assignment]:
-        named = Q(pseudonym=sought) | Q(participant__platform_id__iexact=sought)
-        return self.study.assignments.filter(named).exclude(kind=Assignment.Kind.MODEL).order_by("pk")
 
 
 class EraseIdentities(StudyAction):

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 
 from annotation.admin.payments import MoneyAction, shown
 from annotation.models import Assignment, Payment, Submission
-from annotation.services import ledger, reviews
+from annotation.services import ledger, releasing, reviews, undoing
 from annotation.services.errors import Refusal
 from annotation.services.mismatches import mismatches
 from annotation.services.states import log
@@ -42,6 +42,7 @@ class Settle(MoneyAction):
         identity = person.participant if person else submission and submission.participant
         if identity:
             log(person or submission, "", "identifiers exported", actor=self.actor, reason="shown on their pay page")
+        payments = list(person.payments.order_by("pk")) if person else []
         found = (one for one in mismatches(self.study) if (one.assignment, one.submission) == (person, submission))
         return self.render(
             f"Pay of {person.pseudonym}" if person else "A submission" if submission else "Find a person",
@@ -50,8 +51,10 @@ class Settle(MoneyAction):
             submission=submission,
             facts={"Platform id": identity and identity.platform_id, **_facts(person, submission)},
             mismatch=next(found, None),
-            payments=shown(person.payments.order_by("pk")) if person else [],
-            is_owed=person and person.payments.filter(state__in=Payment.RELEASABLE).exists(),
+            payments=shown(payments),
+            undoable=shown(payment for payment in payments if not undoing.obstacle(payment)),
+            is_owed=any(payment.state in Payment.RELEASABLE for payment in payments),
+            is_unpayable=person and releasing.is_unpayable(person),
             as_bonus=submission and reviews.can_pay_as_bonus(submission),
             categories=reviews.CATEGORIES.items(),
         )
@@ -89,6 +92,10 @@ class Settle(MoneyAction):
     def do_cancel(self) -> str:
         ledger.cancel(self._payment(), self.given("reason"), self.actor)
         return "The payment is cancelled."
+
+    def do_undo(self) -> str:
+        undoing.undo(payment := self._payment(), self.given("why"), self.actor)
+        return f"That is undone, and the payment is now {payment.state}."
 
     def _submission(self) -> Submission:
         if self.submission is None:

@@ -4,17 +4,18 @@ from collections import Counter
 from decimal import Decimal
 
 from django.db import transaction
-from django.db.models import Count, Exists, Max, OuterRef, Q, Sum
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet, Sum
 
 from analysis.wording import counted
 from annotation.design.recruiting import CENT
-from annotation.models import Assignment, Payment, Response, Study
+from annotation.models import Assignment, Event, Payment, Response, Study
 from annotation.services import ledger, versions
 from annotation.services.errors import Refusal
 from annotation.services.frozen import script_of
-from annotation.services.states import lock_study, log
+from annotation.services.states import lock_study
 
 Kind, State = Payment.Kind, Payment.State
+BATCH = 500
 REASON = "What the corrected answer key adds to the bonus"
 PAID_FOR_FINISHING = (Assignment.State.COMPLETED, Assignment.State.SURPLUS, Assignment.State.VOIDED)
 
@@ -25,11 +26,7 @@ def offered(study: Study) -> list[Payment]:
     readings = versions.readings_of(study.pk)
     if not any(rates.values()) or (all(one.keeps_scores for one in readings.values()) and not readings.history.edited):
         return []
-    # Someone whose work was rejected or discarded has had all of their pay cancelled.
-    cancelled = Payment.objects.filter(assignment=OuterRef("pk"), state=State.CANCELLED).exclude(reason=REASON)
-    standing = Payment.objects.filter(assignment=OuterRef("pk")).exclude(state=State.CANCELLED)
-    people = study.assignments.filter(state__in=PAID_FOR_FINISHING).exclude(kind=Assignment.Kind.MODEL)
-    people = people.filter(~Exists(cancelled) | Exists(standing))
+    people = _entitled(study)
     answers = Response.objects.filter(trial__assignment__in=people)
     gained = Counter(answer.assignment for answer in versions.rescored(study.pk, answers) if answer.earns_bonus)
     gained.subtract(dict(answers.filter(earns_bonus=True).values_list("trial__assignment").annotate(Count("pk"))))
@@ -49,16 +46,37 @@ def in_words(payments: list[Payment]) -> str:
     return f"By the current answer keys, {people} earned {ledger.total(payments)} more in bonuses." * bool(payments)
 
 
-@transaction.atomic
 def owe(study: Study, expected: str | None = None, actor: str = "") -> list[Payment]:
     """Add them to what is owed. A repeat adds nothing. `expected` is the total that the researcher agreed to."""
-    payments = offered(lock_study(study.pk))
+    study = Study.objects.get(pk=study.pk)
+    basis, payments = _basis(study), offered(study)  # Rescoring is slow, so it is done before the lock is taken.
     if payments and expected not in (None, ledger.total(payments)):
         raise Refusal(f"The corrections now come to {ledger.total(payments)}, so nothing was added. Check them again.")
-    for payment in payments:
-        payment.save()
-        log(payment, "", State.OWED, actor=actor, reason=REASON)
-    return payments
+    with transaction.atomic():
+        if _basis(lock_study(study.pk)) == basis:
+            return _add(study, payments, actor)
+    return owe(study, expected, actor)
+
+
+def _add(study: Study, payments: list[Payment], actor: str) -> list[Payment]:
+    entitled = set(_entitled(study).values_list("pk", flat=True))
+    added = Payment.objects.bulk_create([one for one in payments if one.assignment_id in entitled], BATCH)
+    entry = {"study": study, "subject": "payment", "after": State.OWED, "actor": actor, "reason": REASON}
+    Event.objects.bulk_create((Event(subject_id=payment.pk, **entry) for payment in added), BATCH)
+    return added
+
+
+def _basis(study: Study) -> tuple[int | None, int]:
+    """What an offer rests on: the current keys, and the corrections that have been made."""
+    return study.current_id, Payment.objects.filter(assignment__study=study, kind=Kind.BONUS, reason=REASON).count()
+
+
+def _entitled(study: Study) -> QuerySet[Assignment]:
+    """Finishers, but for those whose work was rejected or discarded, who have had all of their pay cancelled."""
+    cancelled = Payment.objects.filter(assignment=OuterRef("pk"), state=State.CANCELLED).exclude(reason=REASON)
+    standing = Payment.objects.filter(assignment=OuterRef("pk")).exclude(state=State.CANCELLED)
+    people = study.assignments.filter(state__in=PAID_FOR_FINISHING).exclude(kind=Assignment.Kind.MODEL)
+    return people.filter(~Exists(cancelled) | Exists(standing))
 
 
 def _terms(person: Assignment) -> dict[str, str]:

@@ -3,28 +3,34 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from analysis.wording import money
 from annotation.design.recruiting import CENT, Pay
 from annotation.models import Assignment, Payment, Recruitment, Response, Study, statements
 from annotation.models.people import Platform
+from annotation.services import times
 from annotation.services.errors import Refusal
 from annotation.services.frozen import script_of
-from annotation.services.states import lock_study, log, move
+from annotation.services.states import lock_study, log, move, move_all
 
 Kind, State = Payment.Kind, Payment.State
+BATCH = 500
 LARGEST_MANUAL = Decimal(10_000)
+# What has certainly not reached the person. One that is in a payout file, or was tried before, may have.
+UNSENT = Q(state__in=Payment.RELEASABLE) | (Q(state=State.QUEUED, sent_at=None) & ~Payment.BY_HAND)
 
 
 def owe_for_finishing(assignment: Assignment, pay: Pay) -> None:
     """A platform pays the reward that it was launched with. If a later version promises more, the rest is a top-up."""
     listed = _listed(assignment)
     base = listed.reward if listed and listed.reward else pay.base
-    top_up = max(pay.base + pay.top_up(_seconds(assignment)) - base, Decimal(0))
+    seconds = times.seconds_to_pay(assignment, script_of(assignment.version_id).design.minutes) if pay.hourly else 0
+    top_up = max(pay.base + pay.top_up(seconds) - base, Decimal(0))
     _owe(assignment, pay, {Kind.BASE: base, Kind.BONUS: _bonus(assignment, pay), Kind.TOP_UP: top_up})
 
 
@@ -50,38 +56,64 @@ def add_manual(assignment: Assignment, amount: Decimal, reason: str, actor: str 
         raise Refusal("A model is not paid.")
     reason = require_reason(reason)
     lock_study(assignment.study_id)
-    earlier = assignment.payments.filter(kind=Kind.MANUAL)
-    if same := earlier.filter(amount=amount, reason=reason).exclude(state=State.CANCELLED).first():
+    alike = assignment.payments.filter(kind=Kind.MANUAL, amount=amount, reason=reason)
+    if same := alike.exclude(state=State.CANCELLED).first():
         return same
-    number = earlier.aggregate(last=Max("number", default=0))["last"] + 1
+    return owe_manual(assignment, amount, reason, actor)
+
+
+def owe_manual(assignment: Assignment, amount: Decimal, reason: str, actor: str) -> Payment:
+    """Add the attempt's next manual payment. The study must be locked."""
+    number = assignment.payments.filter(kind=Kind.MANUAL).aggregate(last=Max("number", default=0))["last"] + 1
     details = {"amount": amount, "currency": currency_of(assignment, script_of(assignment.version_id).design.pay)}
     payment = assignment.payments.create(kind=Kind.MANUAL, number=number, reason=reason, **details)
     log(payment, "", State.OWED, actor=actor, reason=reason)
     return payment
 
 
+@transaction.atomic
 def mark_paid(payment: Payment, reason: str, actor: str = "") -> None:
     """Records money that has reached the person some other way, or that the researcher has seen on the platform."""
-    allowed, reason = (*Payment.RELEASABLE, State.UNKNOWN), require_reason(reason)
-    if not settle(payment, allowed, actor=actor, reason=reason):
+    reason = require_reason(reason)
+    lock_study(payment.study_id)
+    payment.refresh_from_db()
+    if not settle(payment, (*Payment.RELEASABLE, State.UNKNOWN), actor, reason, undo_to=payment.state):
         raise Refusal("This payment is on its way, paid or cancelled, so it cannot be marked. Reload the page.")
 
 
-def settle(payment: Payment, allowed: Iterable[str], actor: str = "", reason: str = "") -> bool:
-    return move(payment, allowed, State.PAID, actor=actor, reason=reason, paid_at=timezone.now(), problem="")
+def settle(payment: Payment, allowed: Iterable[str], actor: str = "", reason: str = "", **fields: Any) -> bool:
+    paid = {"paid_at": timezone.now(), "problem": "", "undo_to": "", "replaced_by_id": None} | fields
+    return move(payment, allowed, State.PAID, actor=actor, reason=reason, **paid)
 
 
+@transaction.atomic
 def cancel(payment: Payment, reason: str, actor: str = "") -> None:
     reason = require_reason(reason)
-    if not move(payment, Payment.RELEASABLE, State.CANCELLED, actor=actor, reason=reason, problem=reason):
+    lock_study(payment.study_id)
+    payment.refresh_from_db()
+    if payment.state not in Payment.RELEASABLE or not cancel_each([payment], reason, actor, by_hand=True):
         raise Refusal("Only a payment that is owed or has failed can be cancelled. Reload the page.")
 
 
-def cancel_unsent(assignment: Assignment, reason: str, actor: str = "") -> list[Payment]:
-    """All that the attempt earned and has not been sent. Manual payments stand."""
-    earned = assignment.payments.filter(state__in=Payment.RELEASABLE).exclude(kind=Kind.MANUAL)
-    details = {"actor": actor, "reason": reason, "problem": reason}
-    return [payment for payment in earned if move(payment, Payment.RELEASABLE, State.CANCELLED, **details)]
+def cancel_unsent(assignment: Assignment, reason: str, actor: str = "", by_hand: bool = False) -> list[Payment]:
+    """All that the attempt earned and has not been sent. Manual payments stand. The study must be locked."""
+    return cancel_each(assignment.payments.filter(UNSENT).exclude(kind=Kind.MANUAL), reason, actor, by_hand)
+
+
+def cancel_each(payments: Iterable[Payment], reason: str, actor: str = "", by_hand: bool = False) -> list[Payment]:
+    """Returns those that were still as they had been read. What is cancelled `by_hand` can be undone."""
+    details = {"actor": actor, "reason": reason, "problem": reason, "undo_to": State.OWED if by_hand else ""}
+    return [payment for payment in payments if move(payment, [payment.state], State.CANCELLED, **details)]
+
+
+def move_each(study: Study, payments: Iterable[Payment], to: str, **details: Any) -> None:
+    """Move many in few statements, each only from the state that it was read in. The study must be locked."""
+    by_state = defaultdict(list)
+    for payment in payments:
+        by_state[payment.state].append(payment.pk)
+    for state, ids in by_state.items():
+        for start in range(0, len(ids), BATCH):
+            move_all(Payment.objects.filter(pk__in=ids[start : start + BATCH], state=state), to, study.pk, **details)
 
 
 def payments_of(study: Study) -> QuerySet[Payment]:
@@ -124,9 +156,3 @@ def _listed(assignment: Assignment) -> Recruitment | None:
 def currency_of(assignment: Assignment, pay: Pay) -> str:
     listed = _listed(assignment)
     return listed.currency if listed and listed.currency else pay.currency
-
-
-def _seconds(assignment: Assignment) -> float:
-    """From consent to the last answer. Time past the limit is not counted."""
-    ends = [moment for moment in (assignment.finished_at, assignment.expires_at) if moment]
-    return (min(ends, default=assignment.started_at) - assignment.started_at).total_seconds()

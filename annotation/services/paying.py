@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from annotation.models import Payment, Recruitment, Study, Submission
@@ -34,7 +34,10 @@ def send_queued(study: Study) -> None:
 
 
 def doubt_stale(study: Study) -> None:
-    for payment in ledger.payments_of(study).filter(state=State.SENDING, sent_at__lte=timezone.now() - STALE):
+    """One that was sent in the future is stale too: the clock has been set back."""
+    now = timezone.now()
+    sending = ledger.payments_of(study).filter(state=State.SENDING)
+    for payment in sending.filter(Q(sent_at__lte=now - STALE) | Q(sent_at__gt=now + STALE)):
         with transaction.atomic():
             if Payment.objects.select_for_update().filter(pk=payment.pk, sent_at=payment.sent_at).exists():
                 move(payment, [State.SENDING], State.UNKNOWN, problem="The process that was sending it stopped.")

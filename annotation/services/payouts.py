@@ -5,14 +5,17 @@ import hashlib
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from django.db import transaction
+from django.utils import timezone
 
 from analysis.escaping import escape
 from annotation.models import Payment, Study
-from annotation.services import ledger, releasing, restorations
+from annotation.services import ledger, releasing, restorations, undoing
 from annotation.services.errors import Refusal
-from annotation.services.states import lock_study, log, move
+from annotation.services.states import lock_study, log
 
 State = Payment.State
 HEADER = ("platform_id", "amount", "currency", "participant", "completion_code", "for")
@@ -22,6 +25,12 @@ def outstanding(study: Study) -> list[Payment]:
     return list(ledger.payments_of(study).filter(Payment.BY_HAND, state=State.QUEUED))
 
 
+def last_paid(study: Study) -> list[Payment]:
+    """What is still marked as paid of the payout that was marked last."""
+    marked = ledger.payments_of(study).filter(state=State.PAID, undo_to=State.QUEUED)
+    return list(marked.filter(paid_at=marked.order_by("-paid_at").values("paid_at")[:1]))
+
+
 def reference(payments: list[Payment]) -> str:
     """Names a payout, so that an old page cannot mark a newer one."""
     return hashlib.sha256("".join(payment.token for payment in payments).encode()).hexdigest()[:8]
@@ -29,10 +38,42 @@ def reference(payments: list[Payment]) -> str:
 
 def prepare(study: Study, actor: str = "") -> list[Payment]:
     """All that is owed, within the budget. While a payout is outstanding, that one is returned unchanged."""
+    _require_no_doubt(study)
+    return _prepare(study, actor)
+
+
+def write(study: Study, path: Path, actor: str = "") -> list[Payment]:
+    """Prepare a payout and write its file, for its owner's eyes alone. If either fails, neither is done."""
+    try:
+        target = path.resolve()
+        if target.exists() and not target.is_file():
+            raise Refusal(f"{path} is not a file. Give a file's name, such as payout.csv.")
+        with TemporaryDirectory(prefix=".payout-", dir=target.parent, ignore_cleanup_errors=True) as folder:
+            return _write(study, Path(folder) / target.name, target, actor)
+    except OSError as error:
+        raise Refusal(f"Cannot write {path}: {error.strerror}. Nothing was changed. Choose another file.") from None
+
+
+def _write(study: Study, draft: Path, target: Path, actor: str) -> list[Payment]:
+    """The file gets its name only after the commit, so that none exists for a payout that is not on record."""
+    draft.touch(mode=0o600)
+    _require_no_doubt(study)
+    with transaction.atomic():
+        is_new, payments = not outstanding(lock_study(study.pk)), _prepare(study, actor)
+        draft.write_bytes(as_csv(study, actor))
+    try:
+        draft.replace(target)
+    except OSError:
+        if is_new:
+            put_back(study, reference(payments), actor)
+        raise
+    return payments
+
+
+def _require_no_doubt(study: Study) -> None:
     due = [*outstanding(study), *releasing.preview(study, by_hand=True).ready]
     if len(restorations.hold_back(due)) < len(due):
         raise Refusal(f"Some payments are now unknown. {restorations.PROBLEM} Settle them under Payments.")
-    return _prepare(study, actor)
 
 
 @transaction.atomic
@@ -44,8 +85,7 @@ def _prepare(study: Study, actor: str) -> list[Payment]:
     if not found.ready:
         held = f"{ledger.total(found.over_budget)} is owed, but does not fit the budget. Raise the budget."
         raise Refusal(held if found.over_budget else "Nothing is owed to anyone who came by link.")
-    for payment in found.ready:
-        releasing.queue(payment, actor)
+    releasing.queue(study, found.ready, actor)
     return found.ready
 
 
@@ -71,17 +111,30 @@ def spreadsheet(rows: Iterable[Sequence[str]]) -> bytes:
 
 @transaction.atomic
 def mark_paid(study: Study, expected: str = "", actor: str = "") -> list[Payment]:
-    payments = _locked(study, expected)
-    for payment in payments:
-        ledger.settle(payment, [State.QUEUED], actor, "paid from the payout file")
+    payments, marks = _locked(study, expected), {"paid_at": timezone.now(), "undo_to": State.QUEUED}
+    ledger.move_each(study, payments, State.PAID, actor=actor, reason="paid from the payout file", **marks)
+    return payments
+
+
+@transaction.atomic
+def undo_paid(study: Study, reason: str, expected: str = "", actor: str = "") -> list[Payment]:
+    """Make the payout that was marked last outstanding again, as the same file, so that no new one repeats it."""
+    reason, payments = ledger.require_reason(reason), last_paid(lock_study(study.pk))
+    if outstanding(study):
+        raise Refusal("A payout is outstanding. Mark it as paid or put it back, before you undo an earlier one.")
+    if not payments or expected not in ("", reference(payments)):
+        raise Refusal("That payout is not marked as paid, so there is nothing to undo.")
+    if refusal := next(filter(None, map(undoing.obstacle, payments)), ""):
+        raise Refusal(refusal)
+    undoing.reopen(study, payments, State.QUEUED, reason, actor)
     return payments
 
 
 @transaction.atomic
 def put_back(study: Study, expected: str = "", actor: str = "") -> None:
     """For a payout that nobody was paid from."""
-    for payment in _locked(study, expected):
-        move(payment, [State.QUEUED], State.OWED, actor=actor, reason="the payout was not made", released_at=None)
+    payments = _locked(study, expected)
+    ledger.move_each(study, payments, State.OWED, actor=actor, reason="the payout was not made", released_at=None)
 
 
 def _locked(study: Study, expected: str) -> list[Payment]:

@@ -8,12 +8,14 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.models import Payment, Study, Submission
+from annotation.models import Assignment, Payment, Study, Submission
+from annotation.models.people import Platform
 from annotation.services import budgets, jobs, ledger
 from annotation.services.errors import Refusal
 from annotation.services.states import lock_study, move
 
 State, Status = Payment.State, Submission.Status
+UNFINISHED = (*Assignment.UNDER_WAY, Assignment.State.RETURNED)
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Preview:
     ready: list[Payment] = field(default_factory=list)
     over_budget: list[Payment] = field(default_factory=list)
     waiting: list[Payment] = field(default_factory=list)  # For the platform to confirm the person.
+    unpayable: list[Payment] = field(default_factory=list)  # Their platform never will, so they are paid by hand.
 
 
 def preview(study: Study, only: Collection[int] | None = None, by_hand: bool = False) -> Preview:
@@ -30,7 +33,7 @@ def preview(study: Study, only: Collection[int] | None = None, by_hand: bool = F
         if not _is_due(payment) or (only is not None and payment.pk not in only):
             continue
         if not (by_hand or _is_confirmed(payment)):
-            found.waiting.append(payment)
+            (found.unpayable if is_unpayable(payment.assignment) else found.waiting).append(payment)
         elif room is None or payment.is_by_approval:  # A reward was counted when its place was launched.
             found.ready.append(payment)
         elif payment.amount <= room:
@@ -47,8 +50,7 @@ def release(
 ) -> Preview:
     """`only` holds the ids that were previewed, so that nothing goes unseen. A worker sends them after `delay`."""
     found = preview(lock_study(study.pk), None if only is None else set(only))
-    for payment in found.ready:
-        queue(payment, actor)
+    queue(study, found.ready, actor)
     if found.ready:
         jobs.enqueue("pay", study.pk, delay=delay)
     return found
@@ -63,15 +65,22 @@ def send_again(payment: Payment, reason: str, actor: str = "") -> None:
     jobs.enqueue("pay", payment.study_id)
 
 
-def queue(payment: Payment, actor: str) -> None:
-    """Only from the state that it was read in: what has become unknown since then must stay so."""
-    move(payment, [payment.state], State.QUEUED, actor=actor, released_at=timezone.now(), problem="")
+def queue(study: Study, payments: list[Payment], actor: str) -> None:
+    """Only from the state that each was read in: what has become unknown since then must stay so."""
+    ledger.move_each(study, payments, State.QUEUED, actor=actor, released_at=timezone.now(), problem="")
+
+
+def is_unpayable(assignment: Assignment) -> bool:
+    """Whether they withdrew on MTurk with nothing to submit. MTurk takes a bonus only on a submitted assignment."""
+    on_mturk = assignment.recruitment is not None and assignment.recruitment.recruiter == Platform.MTURK
+    return on_mturk and assignment.withdrawn_from in UNFINISHED and not hasattr(assignment, "submission")
 
 
 def _unpaid(study: Study, by_hand: bool) -> QuerySet[Payment]:
     """With only the columns that releasing reads, since there can be tens of thousands."""
     payments = Payment.objects.filter(assignment__study=study, state__in=(*Payment.RELEASABLE, State.UNKNOWN))
-    related = ["study", "participant", "recruitment__recruiter", "submission__status", "submission__return_requested"]
+    related = ["study", "participant", "withdrawn_from", "recruitment__recruiter", "recruitment__synced_at"]
+    related += ["submission__status", "submission__return_requested", "submission__held_until"]
     read = ("kind", "amount", "currency", "token", "state", *(f"assignment__{name}" for name in related))
     light = payments.select_related("assignment__recruitment", "assignment__submission").only(*read).order_by("pk")
     return light.filter(Payment.BY_HAND) if by_hand else light.exclude(Payment.BY_HAND)
@@ -84,9 +93,23 @@ def _is_due(payment: Payment) -> bool:
 
 def _is_confirmed(payment: Payment) -> bool:
     submission = getattr(payment.assignment, "submission", None)
-    if submission is None or payment.kind == Payment.Kind.MANUAL:
-        return submission is not None
+    if submission is None or _is_held(submission, payment.assignment):
+        return False
+    if payment.kind == Payment.Kind.MANUAL:
+        return True
+    if payment.assignment.withdrawn_from in UNFINISHED and not payment.is_by_approval:
+        return submission.status != Status.WORKING  # A withdrawer's bonus needs no approval.
     if payment.kind == Payment.Kind.SCREEN_OUT and not payment.is_by_approval:
-        return False  # Prolific pays it, on the screen-out code.
+        return submission.status in (Status.RETURNED, Status.TIMED_OUT)  # On its screen-out code, Prolific pays it.
+    if submission.status == Status.PARTLY_PAID:
+        return not payment.is_by_approval
     asked_back = submission.return_requested and submission.status == Status.SUBMITTED
     return submission.status in (Status.SUBMITTED, Status.APPROVED) and not asked_back
+
+
+def _is_held(submission: Submission, assignment: Assignment) -> bool:
+    """Whether a researcher's decision may have reached the platform since the last sync."""
+    if submission.held_until is None or submission.status == Status.APPROVED:
+        return False
+    synced_at = assignment.recruitment and assignment.recruitment.synced_at
+    return synced_at is None or synced_at < submission.held_until

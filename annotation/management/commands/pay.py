@@ -1,8 +1,10 @@
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
+from django.utils import timezone
 
 from analysis.wording import counted, money
 from annotation.management.base import StudyappCommand, find_study
@@ -26,17 +28,18 @@ class Command(StudyappCommand):
         add("--yes", action="store_true", help="approve and pay on Prolific or MTurk")
         add("--payout", type=Path, metavar="FILE", help="write a CSV of what is owed to people who came by link")
         add("--mark-paid", action="store_true", help="record that everyone in the last payout file has been paid")
+        add("--undo-paid", metavar="REASON", help="undo the last --mark-paid, so that its payout is outstanding again")
         add("--correct-bonuses", action="store_true", help="owe people what a corrected answer key adds to their bonus")
 
-    def handle(
-        self, *, slug: str, yes: bool, payout: Path | None, mark_paid: bool, correct_bonuses: bool, **_: Any
-    ) -> None:
+    def handle(self, *, slug: str, yes: bool, payout: Path | None, undo_paid: str | None, **options: Any) -> None:
         study = find_study(slug)
         if payout:
             self._write_payout(study, payout)
-        elif mark_paid:
+        elif options["mark_paid"]:
             self.stdout.write(f"Marked as paid: {ledger.total(payouts.mark_paid(study))}.")
-        elif correct_bonuses:
+        elif undo_paid is not None:
+            self.stdout.write(f"No longer marked as paid: {ledger.total(payouts.undo_paid(study, undo_paid))}.")
+        elif options["correct_bonuses"]:
             added = bonus_corrections.owe(study)
             self._list("Added to what is owed:", added)
             self.stdout.write(_summary(study) if added else "Every bonus is as high as the current keys make it.")
@@ -44,19 +47,18 @@ class Command(StudyappCommand):
             self._pay_all(syncing.family(study), yes)
 
     def _write_payout(self, study: Study, path: Path) -> None:
-        if payouts.outstanding(study):
+        is_repeat, total = bool(payouts.outstanding(study)), ledger.total(payouts.write(study, path))
+        if is_repeat:
             self.say("The last payout is not marked as paid, so this file is that one again. Do not pay it twice.")
-        total = ledger.total(payouts.prepare(study))
-        path.touch(mode=0o600)
-        path.write_bytes(payouts.as_csv(study))
         self.say(f"The file holds {total}. When you have paid it, run: studyapp pay {study.slug} --mark-paid")
         self.stdout.write(str(path))
 
     def _pay_all(self, family: list[Study], yes: bool) -> None:
+        began = timezone.now()
         problems = [problem for study in family for problem in syncing.sync(study)]
         studies = [study for study in family if ledger.payments_of(study).exists()] or family[:1]
         for study in studies:
-            problems += self._send(study) if yes else self._preview(study)
+            problems += self._send(study, began) if yes else self._preview(study)
             self._explain(study)
         self.stdout.write(" ".join(map(_summary, studies)))
         if problems:
@@ -67,8 +69,10 @@ class Command(StudyappCommand):
             self._list(f"{study.slug}: --yes would send", ready)
         return []
 
-    def _send(self, study: Study) -> list[str]:
-        found = releasing.release(study, delay=paying.STALE)
+    def _send(self, study: Study, began: datetime) -> list[str]:
+        """Releases nothing on a platform that could not be read just now."""
+        read = Payment.objects.filter(assignment__study=study, assignment__recruitment__synced_at__gte=began)
+        found = releasing.release(study, list(read.values_list("pk", flat=True)), delay=paying.STALE)
         paying.send_queued(study)
         unpaid = set(ledger.payments_of(study).filter(state__in=[State.FAILED, State.UNKNOWN]))
         problems = []
@@ -82,6 +86,9 @@ class Command(StudyappCommand):
         found, payments = releasing.preview(study), ledger.payments_of(study)
         self._list("Held, because it is over the budget:", found.over_budget)
         self._list("Held until the platform confirms the work (see studyapp sync):", found.waiting)
+        self._list(
+            "MTurk cannot pay these withdrawers. Pay them yourself, and mark that in the admin:", found.unpayable
+        )
         self._list("Failed, and unpaid. pay --yes tries again:", payments.filter(state=State.FAILED))
         if self._list("UNKNOWN:", payments.filter(state=State.UNKNOWN)):
             self.say(UNKNOWN)
