@@ -4,11 +4,10 @@ import secrets
 from pathlib import Path
 
 from django.contrib.auth.models import User
-from django.db import transaction
 
-from annotation.design import compile_folder
-from annotation.models import Study
-from annotation.services import exclusions, reporting
+from annotation.design import Compiled, compile_folder
+from annotation.models import Report, Study
+from annotation.services import exclusions, reporting, withdrawal
 from annotation.services.loading import load, slug_for
 from annotation.services.rehearsal import make_rehearsal
 from annotation.services.simulation import simulate
@@ -23,12 +22,19 @@ def make_account() -> tuple[User, str]:
     return user, password
 
 
-@transaction.atomic
 def add_example(folder: Path, owner: User) -> None:
-    """The study, and a full rehearsal of it with its report."""
+    """The study, and a full rehearsal of it with its report. It finishes what an interrupted demo began."""
     compiled = compile_folder(folder)
-    if not Study.objects.filter(slug=slug_for(compiled)).exists():
-        copy = make_rehearsal(load(compiled, owner).study)
-        simulate(copy, copy.version.slots.count())
+    study = Study.objects.filter(slug=slug_for(compiled)).first() or load(compiled, owner).study
+    if study.owners.contains(owner) and _is_unfinished(study, compiled):
+        copy = study.rehearsals.first() or make_rehearsal(study)
+        simulate(copy, copy.version.slots.count() - copy.assignments.completers().count())
         exclusions.refresh(copy)
         reporting.keep_report(copy)
+
+
+def _is_unfinished(study: Study, compiled: Compiled) -> bool:
+    """The report comes last, and only a withdrawal removes it."""
+    if copy := study.rehearsals.first():
+        return not (Report.objects.filter(study=copy).exists() or withdrawal.count(copy) or copy.recruitments.exists())
+    return study.version.design_hash == compiled.design_hash

@@ -1,6 +1,6 @@
 """Who is outside the analysis, and why. It is worked out from the answers, and changes no answer and no pay."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import groupby
@@ -19,7 +19,7 @@ from analysis.exclusions import (
 )
 from annotation.design.analysis_plan import Rule
 from annotation.models import Assignment, Exclusion, Response, Screening, Study
-from annotation.services import jobs, places, speed_rules
+from annotation.services import batches, jobs, places, speed_rules
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
 from annotation.services.states import lock_study, log
@@ -27,7 +27,6 @@ from annotation.services.versions import Rescored, rescored
 
 COMPLETED = Assignment.State.COMPLETED
 LONGEST_REASON = 300
-BATCH = 500
 DELAY, PEOPLE_PER_DELAY = timedelta(seconds=10), 1_000
 
 
@@ -77,11 +76,12 @@ def refresh(study: Study) -> list[str]:
     stale = [pk for entry, pk in held.items() if entry not in wanted]
     new = [Exclusion(assignment_id=pk, rule=name) for pk, name in sorted(wanted - set(held))]
     findings = {"cutoffs": verdicts.cutoffs, "warnings": verdicts.warnings, "at": timezone.now()}
+    for batch in batches.split(new):
+        _record(study, batch)
+    for ids in batches.split(stale):  # Last, so that no cell seems for a moment to have more usable people than it has.
+        Exclusion.objects.filter(pk__in=ids).delete()
     with transaction.atomic():
         lock_study(study.pk)
-        for start in range(0, len(stale), BATCH):
-            Exclusion.objects.filter(pk__in=stale[start : start + BATCH]).delete()
-        Exclusion.objects.bulk_create(new, BATCH, ignore_conflicts=True)
         Screening.objects.update_or_create(study=study, defaults=findings)
         seated = _settle(study.pk)
     return refresh(study) if seated else verdicts.warnings  # The rules have yet to see whoever was just counted.
@@ -115,6 +115,20 @@ def find_participant(study: Study, pseudonym: str) -> Assignment:
     if found := study.assignments.filter(pseudonym=pseudonym.replace("\0", "").strip().lower()).first():
         return found
     raise Refusal(f'{study.slug} has no participant "{pseudonym}". Give a pseudonym, as in participants.csv.')
+
+
+@transaction.atomic
+def _record(study: Study, found: list[Exclusion]) -> None:
+    """Leaves out anyone who has withdrawn since the rules were applied."""
+    lock_study(study.pk)
+    gone = withdrawn_among(one.assignment_id for one in found)
+    Exclusion.objects.bulk_create((one for one in found if one.assignment_id not in gone), ignore_conflicts=True)
+
+
+def withdrawn_among(ids: Iterable[int | None]) -> set[int]:
+    return set(
+        Assignment.objects.filter(pk__in=set(ids), state=Assignment.State.WITHDRAWN).values_list("pk", flat=True)
+    )
 
 
 def _recorded(study: Study) -> QuerySet[Exclusion]:

@@ -14,14 +14,14 @@ from analysis.wording import counted
 from annotation.design.page import asked_on
 from annotation.design.plan import Screen
 from annotation.models import Assignment, Flag, Response, Study, Trial
-from annotation.services import jobs
+from annotation.services import batches, jobs
+from annotation.services.exclusions import withdrawn_among
 from annotation.services.frozen import script_of
 from annotation.services.states import lock_study
 
 Signal = Flag.Signal
 JOB = "flag"
 DELAY = timedelta(seconds=20)  # Each run reads the whole study, so finishers share one.
-BATCH = 500
 
 LONG_PASTE = 50  # Characters on one screen.
 MANY_LEAVES, SHARE_LEFT = 3, 0.25
@@ -44,14 +44,19 @@ def refresh(study: Study) -> None:
     """Record them for the admin."""
     found = {_identity(flag): flag for flag in find(study)}
     held = {_identity(flag): flag.pk for flag in Flag.objects.filter(assignment__study=study)}
-    stale = [pk for identity, pk in held.items() if identity not in found]
-    with transaction.atomic():
-        people = lock_study(study.pk).assignments
-        gone = set(people.filter(state=Assignment.State.WITHDRAWN).values_list("pk", flat=True))  # Perhaps meanwhile.
-        for start in range(0, len(stale), BATCH):
-            Flag.objects.filter(pk__in=stale[start : start + BATCH]).delete()
-        new = (flag for identity, flag in found.items() if identity not in held and gone.isdisjoint(identity[:2]))
-        Flag.objects.bulk_create(new, BATCH, ignore_conflicts=True)
+    for ids in batches.split(pk for identity, pk in held.items() if identity not in found):
+        Flag.objects.filter(pk__in=ids).delete()
+    for new in batches.split(flag for identity, flag in found.items() if identity not in held):
+        _record(study, new)
+
+
+@transaction.atomic
+def _record(study: Study, found: list[Flag]) -> None:
+    """Leaves out those about anyone who has withdrawn since they were found."""
+    lock_study(study.pk)
+    gone = withdrawn_among(pk for flag in found for pk in (flag.assignment_id, flag.other_id))
+    kept = (flag for flag in found if gone.isdisjoint((flag.assignment_id, flag.other_id)))
+    Flag.objects.bulk_create(kept, ignore_conflicts=True)
 
 
 def _identity(flag: Flag) -> tuple[object, ...]:
@@ -79,7 +84,7 @@ def _attention(study: Study) -> Iterator[Flag]:
 def _speed(study: Study) -> Iterator[Flag]:
     """The server's time includes the network's, so the browser's is used where it is shorter."""
     shorter = Case(When(client_ms__lt=F("response_ms"), then="client_ms"), default="response_ms")
-    timed = _trials(study).exclude(item="").annotate(ms=shorter)
+    timed = _trials(study).exclude(item="").exclude(response_ms=None).annotate(ms=shorter)
     rows = timed.order_by("assignment_id").values_list("assignment", "ms").iterator()
     medians = {pk: median(map(itemgetter(1), theirs)) for pk, theirs in groupby(rows, itemgetter(0))}
     usual = median(medians.values()) if len(medians) >= ENOUGH_PEOPLE else 0

@@ -3,23 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from django.db import transaction
-
 from analysis.wording import counted
 from annotation.design.examples import Material
 from annotation.design.pools import EmptyPool
 from annotation.design.rationale_settings import USUAL_LIMITS
 from annotation.llm.exchange import CHARACTERS_PER_TOKEN, Request
-from annotation.models import Generation, Run, Version
+from annotation.models import Generation, Run, Study, Version
 from annotation.rationales.examples import BASELINE, Example
-from annotation.services import gateway, loading, runs
+from annotation.services import gateway, loading, runs, staging
 from annotation.services.errors import Refusal
 from annotation.services.frozen import script_of
 from annotation.services.generations import Writer
 from annotation.services.leases import Work
 from annotation.services.originals import originals_of, outputs_of
 from annotation.services.run_costs import Estimate
-from annotation.services.states import lock_study
 
 PURPOSE = "generate"
 Step, Outcome = Generation.Step, Generation.Outcome
@@ -49,17 +46,18 @@ def estimate(version: Version, material: Material, model: str = "", limit: int |
     return Estimate.sampled(alike.values(), SAMPLED, lambda task: _rehearse(writer, *task))
 
 
-@transaction.atomic
 def prepare(version: Version, model: str, limit: int | None = None, actor: str = "") -> Run:
     """Another model's rationales, or those that the study brought, give way to this one's."""
-    version, model = lock_study(version.study_id).version, runs.model_name(model)
-    refuse_if_frozen(version)
-    if version.generated_by != model:
-        for other in version.runs.filter(purpose=PURPOSE).select_related("job"):
-            runs.cancel(other, actor)
-        version = loading.start_again(version, model, actor)
-    extent = Writer(version).stored_settings | {"limit": limit}
-    return runs.prepare(version, PURPOSE, model, {"recipe": version.recipe_hash}, extent)
+    model = runs.model_name(model)
+    with staging.changing(version.study.slug):
+        study = Study.objects.get(pk=version.study_id)
+        refuse_if_frozen(study.version)
+        if study.version.generated_by != model:
+            for other in study.version.runs.filter(purpose=PURPOSE).select_related("job"):
+                runs.cancel(other, actor)
+            loading.start_again(study, model, actor)
+        extent = Writer(study.version).stored_settings | {"limit": limit}
+        return runs.prepare(study.version, PURPOSE, model, {"recipe": study.version.recipe_hash}, extent)
 
 
 def carry_out(work: Work) -> None:
@@ -75,10 +73,9 @@ def carry_out(work: Work) -> None:
         compiled = loading.recompile(version, outputs_of(version))
     except EmptyPool as empty:
         raise Refusal(str(empty)) from None
-    with transaction.atomic():
-        lock_study(run.study_id)
+    with staging.changing(run.study.slug):
         refuse_if_superseded(run)
-        loading.give_plan(version, compiled)
+        loading.give_plan(Study.objects.get(pk=run.study_id), compiled)
 
 
 def outcomes(run: Run) -> Counter[str]:

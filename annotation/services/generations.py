@@ -16,7 +16,7 @@ from annotation.rationales.quotes import count_quotes
 from annotation.rationales.reading import read_exemplars
 from annotation.rationales.scoring import score
 from annotation.services.frozen import latest_design, script_of
-from annotation.services.originals import BATCH
+from annotation.services.originals import store_generations
 
 Step, Outcome = Generation.Step, Generation.Outcome
 Fields = dict[str, Any]
@@ -50,8 +50,8 @@ def store_supplied(version: Version, material: Material) -> None:
             rationales.append(parent := row(example.id, given.format, step=Step.RATIONALE, **fields))
         fields = answer_fields(given.answer, example)
         answers.append(row(example.id, given.format, step=Step.ANSWER, parent=parent, **fields))
-    Generation.objects.bulk_create(rationales, BATCH)
-    Generation.objects.bulk_create(answers, BATCH)
+    store_generations(rationales)
+    store_generations(answers)
 
 
 def settings_of(version_id: int) -> Rationales:

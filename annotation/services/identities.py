@@ -24,7 +24,7 @@ from annotation.models import (
     Study,
     Submission,
 )
-from annotation.services import ledger, scrubbing, withdrawal
+from annotation.services import batches, ledger, scrubbing, withdrawal
 from annotation.services.errors import Refusal
 from annotation.services.export.masking import Masker, masker_of
 from annotation.services.frozen import design_of
@@ -58,22 +58,29 @@ def obstacles(study: Study) -> list[str]:
     return [obstacle for obstacle in found if isinstance(obstacle, str) and obstacle]
 
 
-@transaction.atomic
 def erase(study: Study, actor: str = "") -> int:
-    """Returns how many people it was. Someone who is in another study too stays known to that one."""
-    study = lock_study(study.pk)
-    if found := obstacles(study):
-        raise Refusal(f"The identities cannot be erased yet. {' '.join(found)}")
-    erased, people = count(study), list(_people(study).values_list("pk", flat=True))
-    attempts = study.assignments.exclude(participant=None)
-    # A late finisher would be owed money that could reach nobody.
-    attempts.filter(state__in=Assignment.UNDER_WAY).update(step=PAST_THE_END)
+    """Returns how many people it was. Someone who is in another study too stays known to that one.
+
+    It takes many short transactions. If it is interrupted, running it again does the rest.
+    """
+    with transaction.atomic():
+        lock_study(study.pk)
+        if found := obstacles(study):
+            raise Refusal(f"The identities cannot be erased yet. {' '.join(found)}")
+        # A late finisher would be owed money that could reach nobody.
+        study.assignments.filter(state__in=Assignment.UNDER_WAY).exclude(participant=None).update(step=PAST_THE_END)
+        closed = study.recruitments.filter(state=Recruitment.State.CLOSED)
+        closed.update(erased_at=timezone.now(), problem="", sent={})  # From here on, no sync brings an id back.
+        people = list(_people(study).values_list("pk", flat=True))
+    erased = count(study)
     _mask_texts(study)
-    _unlink(study, attempts)
-    for start in range(0, len(people), BATCH):
-        Participant.objects.filter(pk__in=people[start : start + BATCH], assignments=None, submissions=None).delete()
-    log(study, "", "identities erased", actor=actor, reason=counted(erased, "person", "people"))
-    scrubbing.ask_for(study.pk)
+    batches.delete(Demographics.objects.filter(assignment__study=study))
+    batches.delete(Invitation.objects.filter(recruitment__study=study))
+    for batch in batches.split(people):
+        _unlink(study, batch)
+    with transaction.atomic():
+        log(study, "", "identities erased", actor=actor, reason=counted(erased, "person", "people"))
+        scrubbing.ask_for(study.pk)
     return erased
 
 
@@ -86,13 +93,13 @@ def _submissions(study: Study) -> QuerySet[Submission]:
     return Submission.objects.filter(recruitment__study=study)
 
 
-def _unlink(study: Study, attempts: QuerySet[Assignment]) -> None:
+@transaction.atomic
+def _unlink(study: Study, people: list[int]) -> None:
     """A platform keeps each completion code beside an id, so the codes go too."""
-    _submissions(study).delete()
-    Demographics.objects.filter(assignment__study=study).delete()
-    Invitation.objects.filter(recruitment__study=study).delete()
-    attempts.update(participant=None, submission_id="", code="")
-    study.recruitments.filter(state=Recruitment.State.CLOSED).update(erased_at=timezone.now(), problem="")
+    lock_study(study.pk)
+    _submissions(study).filter(participant__in=people).delete()
+    study.assignments.filter(participant__in=people).update(participant=None, submission_id="", code="")
+    Participant.objects.filter(pk__in=people, assignments=None, submissions=None).delete()
 
 
 def _mask_texts(study: Study) -> None:

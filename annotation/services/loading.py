@@ -1,7 +1,10 @@
-"""Freezes a compiled folder as a study, or as its next version."""
+"""Freezes a compiled folder as a study, or as its next version.
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+Each change is worked out and staged while people go on answering, and then published under the study's lock.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,16 +18,21 @@ from annotation.design.compiler import compile_files
 from annotation.design.plan import Plan
 from annotation.design.pools import EmptyPool, Output
 from annotation.models import Item, Job, Slot, SourceFile, Study, Version
-from annotation.services import exclusions, plans
+from annotation.services import exclusions, jobs, plans, staging
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of, store_design
 from annotation.services.generations import store_supplied
 from annotation.services.inheriting import Inheritance
 from annotation.services.originals import copy_originals, fit_within, outputs_of
 from annotation.services.owners import is_owner
-from annotation.services.states import lock_study, log, move
+from annotation.services.states import lock_study, log
 
-BATCH = 2_000
+
+class Overtaken(Refusal):
+    """The study came into use, or its slug was taken, while a change to it was being staged."""
+
+    def __init__(self, slug: str) -> None:
+        super().__init__(f"{slug} was launched or taken while this was being prepared, so nothing was changed.")
 
 
 @dataclass(frozen=True)
@@ -37,27 +45,45 @@ class Loaded:
     compiled: Compiled | None = None  # The folder with the rationales that were generated for it, if any were.
 
 
-@transaction.atomic
 def load(compiled: Compiled, user: Any = None, *, keep_completions: bool = False) -> Loaded:
-    """All or nothing, and safe to repeat. No `user` means a command, run by whoever can write the database anyway."""
-    study, created = Study.objects.get_or_create(slug=slug_for(compiled), defaults={"title": compiled.design.title})
-    study, actor = lock_study(study.pk), user.get_username() if user else ""
-    if created:
-        study.owners.set([user] if user else [])
-        _freeze(study, compiled, compiled.plan, 1, actor)
-        return Loaded(study, "new")
+    """All or nothing, and safe to repeat. Call it outside any transaction.
+
+    No `user` means a command, run by whoever can write the database anyway.
+    """
+    staging.clear_abandoned()
+    with staging.changing(slug_for(compiled)):
+        try:
+            loaded = _load(compiled, user, keep_completions)
+        except Overtaken:  # Neither cause can come twice.
+            loaded = _load(compiled, user, keep_completions)
+    if loaded.change in ("version", "analysis") and loaded.study.assignments.exists():
+        exclusions.refresh(loaded.study)  # New rules or keys can change who is usable.
+    return loaded
+
+
+def _load(compiled: Compiled, user: Any, keep_completions: bool) -> Loaded:
+    study, actor = Study.objects.filter(slug=slug_for(compiled)).first(), user.get_username() if user else ""
+    if study is None:
+        return Loaded(_create(compiled, user, actor), "new")
     if study.is_rehearsal or (user and not is_owner(user, study)):
         raise Refusal(f'The slug "{study.slug}" is taken. Rename the folder, or set another slug in study.toml.')
     is_same, keeps_rationales = likeness(study.version, compiled)
-    plans.note_load(study, compiled, is_same)
-    compiled, author = _with_generated(compiled, study.version) if keeps_rationales else (compiled, None)
-    if is_same and (compiled.waits or study.version.state == Version.State.PLANNED):
-        loaded = Loaded(study, _amend(study.version, compiled, actor))
-    else:
-        loaded = _follow(study, compiled, author, actor, keep_completions)
-    if loaded.change in ("version", "analysis") and study.assignments.exists():
-        exclusions.refresh(study)  # New rules or keys can change who is usable.
-    return replace(loaded, compiled=compiled)
+    folder, author = _with_generated(compiled, study.version) if keeps_rationales else (compiled, None)
+    if is_same and (folder.waits or study.version.state == Version.State.PLANNED):
+        return Loaded(study, _amend(study, folder, actor), compiled=folder)
+    return _follow(study, folder, author, actor, is_same, keep_completions)
+
+
+def _create(compiled: Compiled, user: Any, actor: str) -> Study:
+    slug = slug_for(compiled)
+    version = _stage(slug, compiled, 1)
+    with transaction.atomic():
+        study, created = Study.objects.get_or_create(slug=slug)
+        if not created:
+            raise Overtaken(slug)
+        study.owners.set([user] if user else [])
+        _publish(study, version, actor)
+    return study
 
 
 def likeness(earlier: Version, compiled: Compiled) -> tuple[bool, bool]:
@@ -75,23 +101,26 @@ def likeness(earlier: Version, compiled: Compiled) -> tuple[bool, bool]:
     return hashes[0] == compiled.design_hash, bool(earlier.generated_by) and hashes[1] == compiled.material.recipe_hash
 
 
-def _follow(study: Study, compiled: Compiled, author: Version | None, actor: str, keep_completions: bool) -> Loaded:
-    earlier = study.version
-    if not is_in_use(study):
-        _replace(study, earlier, compiled, actor, author)
-        return Loaded(study, "replaced")
-    if compiled.waits:
-        _freeze(study, compiled, compiled.plan, earlier.number + 1, actor, author)
-        return Loaded(study, "version")
-    inheritance = inheritance_of(study, compiled, keep_completions)
-    plan = inheritance.plan if inheritance else compiled.plan
-    version = _freeze(study, compiled, plan, earlier.number + 1, actor, author)
-    if not inheritance:
-        return Loaded(study, "version")
-    version.is_minor_edit = keep_completions
-    version.save(update_fields=["is_minor_edit"])
-    inheritance.hand_over(version)
-    return Loaded(study, "version", inheritance.kept, inheritance.reopened, inheritance.changes)
+def _follow(
+    study: Study, compiled: Compiled, author: Version | None, actor: str, is_same: bool, keep_completions: bool
+) -> Loaded:
+    """Replace the current version, or add the next if the study is in use."""
+    earlier, in_use = study.version, is_in_use(study)
+    inheritance = inheritance_of(study, compiled, keep_completions) if in_use and not compiled.waits else None
+    version = _stage(study.slug, compiled, earlier.number + in_use, author, inheritance)
+    with _locked(study, in_use):
+        plans.note_load(study, compiled, is_same)
+        if not in_use:
+            staging.discard_current(study, version)
+        _publish(study, version, actor)
+        if not in_use and author and not compiled.waits:  # The empty pool that stopped a finished generation is mended.
+            stopped = Job.objects.filter(run__version=version, kind="generate", state=Job.State.FAILED)
+            stopped.filter(done=F("total"), total__gt=0).update(state=Job.State.DONE, error="")
+        if not inheritance:
+            return Loaded(study, "version" if in_use else "replaced", compiled=compiled)
+        inheritance.hand_over(version)
+        _review_exclusions(study)
+    return Loaded(study, "version", inheritance.kept, inheritance.reopened, inheritance.changes, compiled)
 
 
 def inheritance_of(study: Study, compiled: Compiled, keep_completions: bool) -> Inheritance | None:
@@ -105,32 +134,40 @@ def is_in_use(study: Study) -> bool:
 
 
 def recompile(version: Version, outputs: Sequence[Output] | None = None) -> Compiled:
-    return compile_files({file.name: bytes(file.content) for file in version.files.all()}, outputs, is_stored=True)
+    return compile_files(files_of(version), outputs, is_stored=True)
 
 
-def start_again(version: Version, model: str, actor: str) -> Version:
-    """A version with no rationales, for `model` to write. Call it under the study's lock.
-
-    A planned one is replaced, and not emptied, because running processes remember its items.
-    """
-    if version.state == Version.State.PLANNED:
-        version = _replace(version.study, version, replace(recompile(version), waits=True), actor)
-    version.generations.all().delete()
-    version.generated_by = model
-    version.save(update_fields=["generated_by"])
-    return version
+def files_of(version: Version) -> dict[str, bytes]:
+    return {file.name: bytes(file.content) for file in version.files.all()}
 
 
-def give_plan(version: Version, compiled: Compiled) -> None:
-    """Give a version that nobody has begun the items and slots that its rationales make. Lock the study first."""
-    earlier = _last_planned(version.study, before=version.number)
-    inheritance = Inheritance(earlier, compiled, version.number, keep_completions=False) if earlier else None
-    version.slots.all().delete()
-    version.items.all().delete()
-    _store_plan(version, compiled.items.values(), inheritance.plan if inheritance else compiled.plan)
-    if inheritance:
-        inheritance.hand_over(version)
-    move(version, Version.State.values, Version.State.PLANNED, reason=f"rationales by {version.generated_by}")
+def start_again(study: Study, model: str, actor: str) -> None:
+    """Leave the study with a version that has no rationales, for `model` to write. Hold `staging.changing`."""
+    earlier, in_use = study.version, is_in_use(study)
+    if earlier.state == Version.State.LOADED and not earlier.generations.exists():
+        earlier.generated_by = model
+        earlier.save(update_fields=["generated_by"])
+        return
+    version = _stage(study.slug, replace(recompile(earlier), waits=True), earlier.number, generated_by=model)
+    with _locked(study, in_use):
+        staging.discard_current(study, version)
+        _publish(study, version, actor)
+
+
+def give_plan(study: Study, compiled: Compiled) -> None:
+    """Replace the current version by one with the items and slots that its rationales make. Hold `staging.changing`."""
+    waiting, in_use = study.version, is_in_use(study)
+    earlier = _last_planned(study, before=waiting.number)
+    inheritance = Inheritance(earlier, compiled, waiting.number, keep_completions=False) if earlier else None
+    same = {name: getattr(waiting, name) for name in ("design", "texts", "design_hash", "analysis_hash", "loaded_at")}
+    folder = replace(compiled, files=files_of(waiting))
+    version = _stage(study.slug, folder, waiting.number, waiting, inheritance, **same)
+    with _locked(study, in_use):
+        staging.discard_current(study, version)
+        staging.publish(version, study)
+        log(version, waiting.state, version.state, reason=f"rationales by {version.generated_by}")
+        if inheritance:
+            inheritance.hand_over(version)
 
 
 def _last_planned(study: Study, before: int | None = None) -> Version | None:
@@ -145,15 +182,29 @@ def _with_generated(compiled: Compiled, earlier: Version) -> tuple[Compiled, Ver
     return compiled, earlier if compiled.waits else None
 
 
-def _replace(study: Study, earlier: Version, compiled: Compiled, actor: str, author: Version | None = None) -> Version:
-    Version.objects.filter(pk=earlier.pk).update(number=0)  # It frees its number, and stays until it is copied from.
-    version = _freeze(study, compiled, compiled.plan, earlier.number, actor, author)
-    earlier.runs.update(version=version)  # They are the record of what was spent.
-    if author and not compiled.waits:  # The empty pool that stopped a finished generation is mended.
-        stopped = Job.objects.filter(run__version=version, kind="generate", state=Job.State.FAILED)
-        stopped.filter(done=F("total"), total__gt=0).update(state=Job.State.DONE, error="")
-    earlier.delete()
-    return version
+@contextmanager
+def _locked(study: Study, in_use: bool) -> Iterator[None]:
+    """The transaction that publishes. `in_use` is what the staged version took the study to be."""
+    with transaction.atomic():
+        lock_study(study.pk)
+        if not in_use:  # A model that has just begun on this version must store no first answer to it.
+            for job in study.jobs.filter(state=Job.State.RUNNING, run__isnull=False).exclude(kind="generate"):
+                jobs.cancel(job)
+            if is_in_use(study):
+                raise Overtaken(study.slug)
+        yield
+
+
+def _publish(study: Study, version: Version, actor: str) -> None:
+    study.title = design_of(version).title
+    staging.publish(version, study)
+    log(version, "", version.state, actor=actor, reason=f"version {version.number}, design {version.design_hash}")
+
+
+def _review_exclusions(study: Study) -> None:
+    """`load` does it at once. The job is for a load that is killed before that."""
+    if study.assignments.exists():
+        exclusions.ask_for(study.pk)
 
 
 def slug_for(compiled: Compiled) -> str:
@@ -162,13 +213,18 @@ def slug_for(compiled: Compiled) -> str:
     raise Refusal(f'The folder\'s name, "{compiled.name}", makes no slug. Add slug = "my-study" to study.toml.')
 
 
-def _freeze(
-    study: Study, compiled: Compiled, plan: Plan, number: int, actor: str, author: Version | None = None
+def _stage(
+    slug: str,
+    compiled: Compiled,
+    number: int,
+    author: Version | None = None,
+    inheritance: Inheritance | None = None,
+    **fields: Any,
 ) -> Version:
-    """`author` is a version whose generated rationales this one takes over."""
-    items, material = compiled.items.values(), compiled.material
-    version = Version.objects.create(
-        study=study,
+    """`author` is a version whose generated rationales this one takes over. `fields` override the folder's."""
+    items, material = list(compiled.items.values()), compiled.material
+    version = Version(
+        staged_for=slug,
         number=number,
         design=store_design(compiled.design),
         texts=compiled.script.texts,
@@ -179,49 +235,56 @@ def _freeze(
         examples_hash=material.examples_hash if material else "",
         recipe_hash=author.recipe_hash if author else material.recipe_hash if material else "",
         generated_by=author.generated_by if author else "",
+        is_minor_edit=bool(inheritance and inheritance.is_minor_edit),
     )
-    _store_files(version, compiled)
+    vars(version).update(fields)
+    version.save()
     if material and compiled.waits:
-        _store_plan(version, [design_items.Item(one.id, one.as_row()) for one in material.examples], None)
-    else:
-        _store_plan(version, items, plan)
+        items = [design_items.Item(one.id, one.as_row()) for one in material.examples]
+    slots = _slots(version, Plan((), ()) if compiled.waits else inheritance.plan if inheritance else compiled.plan)
+    staging.store(
+        _source_files(version, compiled.files),
+        (Item(version=version, key=item.key, columns=item.columns, source=item.source) for item in items),
+        map(inheritance.with_heir, slots) if inheritance else slots,
+    )
     if author:
         copy_originals(author, version)
     elif material and not compiled.waits:
         store_supplied(version, material)
-    study.current, study.title = version, compiled.design.title
-    study.save(update_fields=["current", "title"])
-    log(version, "", version.state, actor=actor, reason=f"version {number}, design {version.design_hash}")
+    if inheritance:
+        inheritance.catch_up(version)
     return version
 
 
-def _store_plan(version: Version, items: Iterable[design_items.Item], plan: Plan | None) -> None:
-    Item.objects.bulk_create(
-        (Item(version=version, key=item.key, columns=item.columns, source=item.source) for item in items), BATCH
-    )
-    slots = (
-        Slot(version=version, rank=rank, cell=s.cell.name, arm=s.cell.arm, replicate=s.replicate, screens=s.screens)
-        for rank, s in enumerate(plan.slots if plan else (), 1)
-    )
-    Slot.objects.bulk_create(slots, BATCH)
+def _slots(version: Version, plan: Plan) -> Iterator[Slot]:
+    for rank, s in enumerate(plan.slots, 1):
+        yield Slot(
+            version=version, rank=rank, cell=s.cell.name, arm=s.cell.arm, replicate=s.replicate, screens=s.screens
+        )
 
 
-def _amend(version: Version, compiled: Compiled, actor: str) -> str:
+def _source_files(version: Version, files: Mapping[str, bytes]) -> list[SourceFile]:
+    return [SourceFile(version=version, name=name, content=content) for name, content in files.items()]
+
+
+def _amend(study: Study, compiled: Compiled, actor: str) -> str:
     """Take in a folder that participants could not tell from the frozen one."""
+    version = study.version
     earlier, before = version.analysis_hash, design_of(version)
-    version.design, version.analysis_hash = store_design(compiled.design), compiled.analysis_hash
-    version.save(update_fields=["design", "analysis_hash"])
-    version.files.all().delete()
-    _store_files(version, compiled)
-    if earlier == version.analysis_hash:
-        is_same = (before.models, before.rationales) == (compiled.design.models, compiled.design.rationales)
-        return "none" if is_same else "models"
-    after_launch = version.study.recruitments.exists()
-    reason = "deviation: the analysis settings changed after launch" if after_launch else "analysis settings changed"
-    log(version, earlier, version.analysis_hash, actor=actor, reason=reason)
+    kept = {name for name, content in files_of(version).items() if compiled.files.get(name) == content}
+    changed = {name: content for name, content in compiled.files.items() if name not in kept}
+    with transaction.atomic():
+        lock_study(study.pk)
+        plans.note_load(study, compiled, is_same_design=True)
+        version.design, version.analysis_hash = store_design(compiled.design), compiled.analysis_hash
+        version.save(update_fields=["design", "analysis_hash"])
+        version.files.exclude(name__in=kept).delete()
+        SourceFile.objects.bulk_create(_source_files(version, changed))
+        if earlier == version.analysis_hash:
+            is_same = (before.models, before.rationales) == (compiled.design.models, compiled.design.rationales)
+            return "none" if is_same else "models"
+        launched = study.recruitments.exists()
+        reason = "deviation: the analysis settings changed after launch" if launched else "analysis settings changed"
+        log(version, earlier, version.analysis_hash, actor=actor, reason=reason)
+        _review_exclusions(study)
     return "analysis"
-
-
-def _store_files(version: Version, compiled: Compiled) -> None:
-    for name, content in compiled.files.items():
-        SourceFile.objects.create(version=version, name=name, content=content)

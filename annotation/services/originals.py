@@ -1,6 +1,7 @@
 """A version's original rationales and answers: carried to another version, and summed up."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db.models import Count, Q, QuerySet, Sum
@@ -10,10 +11,10 @@ from annotation.design.rationale_settings import USUAL_LIMITS, Rationales
 from annotation.llm.exchange import ROOM_TO_THINK
 from annotation.models import Generation, ModelCall, Version
 from annotation.rationales.examples import BASELINE
+from annotation.services import batches
 from annotation.services.frozen import script_of
 
 Step, Outcome = Generation.Step, Generation.Outcome
-BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,18 @@ def fit_within(version: Version, settings: Rationales) -> bool:
 
 
 def copy_originals(source: Version, target: Version) -> None:
+    originals = list(originals_of(source).order_by("pk"))  # At one moment, since a model may still be writing them.
     copies: dict[int | None, int] = {}
     for step in (Step.RATIONALE, Step.ANSWER):
-        rows = list(originals_of(source).filter(step=step).order_by("pk"))
-        ids = [row.pk for row in rows]
-        for row in rows:
+        rows = {row.pk: row for row in originals if row.step == step}
+        for row in rows.values():
             row.pk, row.version, row.parent_id = None, target, copies.get(row.parent_id)
-        copies |= {old: row.pk for old, row in zip(ids, Generation.objects.bulk_create(rows, BATCH), strict=True)}
+        store_generations(rows.values())
+        copies |= {old: row.pk for old, row in rows.items()}
+
+
+def store_generations(rows: Iterable[Generation]) -> None:
+    batches.insert(rows, lambda row: len(row.text))
 
 
 def formats_of(version: Version) -> list[str]:

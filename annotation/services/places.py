@@ -8,13 +8,14 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from analysis.cells import still_needed
-from annotation.models import Assignment, Exclusion, Slot, Version
+from annotation.models import Assignment, Exclusion, Slot, Version, statements
 from annotation.services import jobs
 from annotation.services.frozen import script_of
 from annotation.services.replicates import copy_slots
 from annotation.services.states import move
 
 State = Assignment.State
+MOST_COMPARED = 200  # Of a cell's other free slots, with the screens of someone who is given one.
 IS_EXCLUDED = Q(Exists(Exclusion.objects.filter(assignment=OuterRef("pk"))), state=State.COMPLETED)
 IS_USABLE = Q(state=State.COMPLETED) & ~IS_EXCLUDED
 # They have done a cell's work, or are doing it, and hold no slot.
@@ -82,19 +83,22 @@ def settle(version_id: int, cell: str | None = None) -> int:
     seated = 0
     for need in needs(version_id, cells) if cells else ():
         own, chosen = slots.filter(cell=need.cell), waiting[need.cell][: need.unfilled]
-        for person in chosen:
-            _seat(person, own)
+        if chosen:
+            _seat(chosen, own)
         seated += len(chosen)
         if need.open > (wanted := need.unfilled - len(chosen)):
             unwanted = own.filter(is_open=True).order_by("rank").values_list("pk", flat=True)[wanted:]
             Slot.objects.filter(pk__in=list(unwanted)).update(is_open=False)
+    if seated:
+        jobs.enqueue("exclude", Version.objects.values_list("study", flat=True).get(pk=version_id))
     return seated
 
 
 def _waiting(version_id: int, cell: str | None) -> dict[str, list[Assignment]]:
     """By cell, finishers first."""
     study = Version.objects.filter(pk=version_id).values("study")
-    people = Assignment.objects.filter(IS_WAITING, study__in=study).annotate(
+    people = Assignment.objects.filter(IS_WAITING, study__in=study, state__in=[State.SURPLUS, State.ACTIVE])
+    people = people.annotate(
         in_version=Coalesce("slot__version", "spare_for__version"), in_cell=Coalesce("slot__cell", "spare_for__cell")
     )
     people = people.filter(in_version=version_id)
@@ -104,14 +108,14 @@ def _waiting(version_id: int, cell: str | None) -> dict[str, list[Assignment]]:
     return found
 
 
-def _seat(person: Assignment, slots: QuerySet[Slot]) -> None:
-    """In an open slot if there is one, and best of all in one with the screens that they had."""
-    like = person.slot or person.spare_for
-    assert like
+def _seat(people: list[Assignment], slots: QuerySet[Slot]) -> None:
+    """Each in an open slot of their cell if there is one, and best of all in one with the screens that they had."""
     unheld = slots.exclude(Exists(Assignment.objects.filter(slot=OuterRef("pk"), state__in=Assignment.HOLDING)))
-    slot = min(unheld, key=lambda slot: (not slot.is_open, slot.screens != like.screens, slot.rank), default=None)
-    slot = slot or copy_slots(like.version_id, [like])[0]
-    Slot.objects.filter(pk=slot.pk).update(is_open=False)
-    to = State.COMPLETED if person.state == State.SURPLUS else State.ACTIVE
-    move(person, [person.state], to, reason="took a place that the cell needed", slot_id=slot.pk, spare_for_id=None)
-    jobs.enqueue("exclude", person.study_id)
+    free = list(unheld.order_by("-is_open", "rank")[: len(people) + MOST_COMPARED])
+    for person in people:
+        like = statements.get(Slot, pk=person.slot_id or person.spare_for_id)
+        free = free or copy_slots(like.version_id, [like])
+        free.remove(slot := min(free, key=lambda slot: (not slot.is_open, slot.screens != like.screens, slot.rank)))
+        statements.update(Slot, {"is_open": False}, pk=slot.pk)
+        to = State.COMPLETED if person.state == State.SURPLUS else State.ACTIVE
+        move(person, [person.state], to, reason="took a place that the cell needed", slot_id=slot.pk, spare_for_id=None)

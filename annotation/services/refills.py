@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, cycle, islice
+from itertools import chain, cycle, groupby, islice
+from operator import attrgetter
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from analysis.wording import counted
-from annotation.models import Assignment, Study
-from annotation.services import exclusions, places, slots
+from annotation.models import Assignment, Slot, Study, Version
+from annotation.services import batches, exclusions, places, slots
+from annotation.services.database import reading
 from annotation.services.errors import Refusal
 from annotation.services.places import Need
-from annotation.services.replicates import append_replicates
+from annotation.services.replicates import append_replicates, check_room
 from annotation.services.states import lock_study
 
 
@@ -35,22 +37,33 @@ def refill(study: Study, expected: int | None = None, actor: str = "") -> int:
     `expected` is the number that the researcher agreed to, since each slot is someone to pay.
     """
     short_cells(study)
-    with transaction.atomic():
-        study = lock_study(study.pk)
-        like = [slot for need in known_short_cells(study) for slot in islice(_to_repeat(study, need), need.missing)]
-        if like and expected is not None and len(like) != expected:
-            raise Refusal(f"A refill now needs {counted(len(like), 'slot')}, not {expected:,}. Check it again.")
-        return len(append_replicates(study, like, actor, "They replace excluded people."))
+    with reading():
+        version = Study.objects.get(pk=study.pk).version
+        short = [need for need in places.needs(version.pk) if need.missing]
+        wanted = [slot for need in short for slot in islice(_to_repeat(version, need), need.missing)]
+    if wanted and expected is not None and len(wanted) != expected:
+        raise Refusal(f"A refill now needs {counted(len(wanted), 'slot')}, not {expected:,}. Check it again.")
+    check_room(version.pk, len(wanted))
+    return sum(_open_if_missing(study, version, batch, actor) for batch in batches.split(wanted))
 
 
-def _to_repeat(study: Study, need: Need) -> Iterator[int]:
+@transaction.atomic
+def _open_if_missing(study: Study, version: Version, wanted: list[Slot], actor: str) -> int:
+    """Another refill may have opened some since they were chosen."""
+    lock_study(study.pk)
+    missing = {need.cell: need.missing for need in places.needs(version.pk, {slot.cell for slot in wanted})}
+    like = [slot.pk for cell, own in groupby(wanted, attrgetter("cell")) for slot in islice(own, missing[cell])]
+    return len(append_replicates(study, like, actor, "They replace excluded people."))
+
+
+def _to_repeat(version: Version, need: Need) -> Iterator[Slot]:
     """The cell's slots, starting with those whose screens no usable person has or will get."""
     holders = Assignment.objects.filter(slot=OuterRef("pk"), state__in=Assignment.HOLDING).exclude(places.IS_EXCLUDED)
-    own = study.version.slots.filter(cell=need.cell).annotate(is_covered=Exists(holders)).order_by("replicate")
-    lacking: dict[str, list[int]] = defaultdict(list)
+    own = version.slots.filter(cell=need.cell).annotate(is_covered=Exists(holders)).order_by("replicate")
+    lacking: dict[str, list[Slot]] = defaultdict(list)
     for slot in own:
         alike = lacking[str(slot.screens)]
-        alike += [slot.pk] * (slot.replicate <= need.wanted)
+        alike += [slot] * (slot.replicate <= need.wanted)
         if alike and (slot.is_open or slot.is_covered):
             alike.pop()
-    return chain(*lacking.values(), cycle(slot.pk for slot in own))
+    return chain(*lacking.values(), cycle(own))

@@ -1,44 +1,55 @@
 """Rehearsal copies. Test runs go into one, so that no query of a real study has to filter them out."""
 
-from itertools import count, islice
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 
 from annotation.models import Study, Version
+from annotation.services import staging
 from annotation.services.frozen import require_plan
 from annotation.services.originals import copy_originals
 from annotation.services.places import planned_slots
 from annotation.services.states import lock_study
 
 
-@transaction.atomic
 def make_rehearsal(study: Study) -> Study:
-    """A copy of the current version, with the same plan and every slot open."""
-    original = lock_study(study.rehearsal_of_id or study.pk)
-    require_plan(original)
-    slugs = (f"{original.slug}-rehearsal{f'-{number}' if number > 1 else ''}" for number in count(1))
-    slug = next(slug for slug in slugs if not Study.objects.filter(slug=slug).exists())
-    copy = Study.objects.create(slug=slug, title=original.title, rehearsal_of=original)
-    copy.owners.set(original.owners.all())
-    copy.viewers.set(original.viewers.all())
-    source = original.version
-    version = Version.objects.get(pk=source.pk)
-    version.pk, version.study = None, copy
-    version.save(force_insert=True)
-    _copy(source.files.all(), version=version)
-    _copy(source.items.all(), version=version)
-    _copy(planned_slots(source.pk), version=version, is_open=True)
-    copy_originals(source, version)
-    copy.current = version
-    copy.save(update_fields=["current"])
+    """A copy of the current version, with the same plan and every slot open. Call it outside any transaction."""
+    original = Study.objects.get(pk=study.rehearsal_of_id or study.pk)
+    with staging.changing(original.slug):
+        original.refresh_from_db()
+        require_plan(original)
+        version = _stage_copy(original.version, original.slug)
+        with transaction.atomic():
+            lock_study(original.pk)
+            copy = Study.objects.create(slug=_free_slug(original), title=original.title, rehearsal_of=original)
+            copy.owners.set(original.owners.all())
+            copy.viewers.set(original.viewers.all())
+            staging.publish(version, copy)
     return copy
 
 
-def _copy(rows: QuerySet[Model], **changes: object) -> None:
-    pending = iter(list(rows.order_by("pk")))
-    while batch := list(islice(pending, 2_000)):
-        for row in batch:
-            for name, value in {"pk": None, **changes}.items():
-                setattr(row, name, value)
-        rows.model._default_manager.bulk_create(batch)
+def _free_slug(original: Study) -> str:
+    slugs = (f"{original.slug}-rehearsal{f'-{number}' if number > 1 else ''}" for number in count(1))
+    return next(slug for slug in slugs if not Study.objects.filter(slug=slug).exists())
+
+
+def _stage_copy(source: Version, slug: str) -> Version:
+    (version,) = _copies(Version.objects.filter(pk=source.pk), study=None, staged_for=slug)
+    version.save(force_insert=True)
+    staging.store(
+        _copies(source.files.all(), version=version),
+        _copies(source.items.all(), version=version),
+        _copies(planned_slots(source.pk), version=version, is_open=True, inherits=None),
+    )
+    copy_originals(source, version)
+    return version
+
+
+def _copies(rows: QuerySet[Any], **changes: object) -> Iterator[Any]:
+    for row in list(rows.order_by("pk")):
+        for name, value in {"pk": None, **changes}.items():
+            setattr(row, name, value)
+        yield row

@@ -26,15 +26,19 @@ def append_replicates(study: Study, like: Sequence[int], actor: str = "", reason
     return added
 
 
+def check_room(version_id: int, more: int) -> int:
+    """Refuse to pass the limit on slots. Returns how many there are, which is also the last one's rank."""
+    if (slots := Slot.objects.filter(version=version_id).count()) + more > MAX_SLOTS:
+        raise Refusal(f"A study can have {MAX_SLOTS:,} slots at most. Ask for fewer.")
+    return slots
+
+
 def copy_slots(version_id: int, models: Sequence[Slot]) -> list[Slot]:
     """Append an open slot with each one's cell and screens. The study must be locked."""
-    slots = Slot.objects.filter(version=version_id)
-    rank = slots.aggregate(last=Max("rank", default=0))["last"]
-    if rank + len(models) > MAX_SLOTS:
-        raise Refusal(f"A study can have {MAX_SLOTS:,} slots at most. Ask for fewer.")
-    last, added = Counter(dict(slots.values_list("cell").annotate(Max("replicate")))), []
-    for number, model in enumerate(models, rank + 1):
+    alike = Slot.objects.filter(version=version_id, cell__in={model.cell for model in models})
+    last, added = Counter(dict(alike.values_list("cell").annotate(Max("replicate")))), []
+    for number, model in enumerate(models, check_room(version_id, len(models)) + 1):
         last[model.cell] += 1
         work = {"cell": model.cell, "arm": model.arm, "screens": model.screens}
         added.append(Slot(version_id=version_id, rank=number, replicate=last[model.cell], **work))
-    return Slot.objects.bulk_create(added, 2_000)
+    return Slot.objects.bulk_create(added)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Model
 
 from annotation.design.answers import InvalidAnswers, read_answers
@@ -28,18 +27,26 @@ OUTCOMES = {
 }
 
 
-@transaction.atomic
 def reread(study: Study) -> Counter[str]:
-    """How many rows of each kind changed. No person's answer or label does, and nor do the items that people see."""
+    """How many rows of each kind changed. No person's answer or label does, and nor do the items that people see.
+
+    Each row is stored by itself. If it is interrupted, running it again does the rest.
+    """
     found = {"answer": _answers(study), "generation": _generations(study), "leak flag": _leak_flags(study)}
-    changed = Counter({kind: sum(_apply(*change) for change in changes) for kind, changes in found.items()})
-    changed["verdict"] = _reread_verdicts(study)
+    changed = Counter(dict.fromkeys([*found, "verdict"], 0))
+    try:
+        for kind, changes in found.items():
+            for change in changes:
+                changed[kind] += _apply(*change)
+        for was_changed in _reread_verdicts(study):
+            changed["verdict"] += was_changed
+    finally:
+        if changed.total():
+            Report.objects.filter(study=study).update(fingerprint="")
+            log(study, "", "reread", reason=", ".join(f"{kind}: {number}" for kind, number in changed.items()))
     for run in study.runs.select_related("version", "job"):
         if not run.is_replaced:
             runs.count(run, OUTCOMES[run.purpose])
-    if changed.total():
-        Report.objects.filter(study=study).update(fingerprint="")
-        log(study, "", "reread", reason=", ".join(f"{kind}: {number}" for kind, number in changed.items()))
     return changed
 
 
@@ -87,11 +94,9 @@ def _leak_flags(study: Study) -> Iterator[Change]:
         yield feedback, {"leak_flagged": any(find_leak(text, example) for text in texts)}
 
 
-def _reread_verdicts(study: Study) -> int:
-    changed = 0
+def _reread_verdicts(study: Study) -> Iterator[int]:
     for coding in list(Coding.objects.filter(feedback__trial__assignment__study=study).select_related("call")):
         if call := coding.call:
             said = read_judgement(call.text if call.outcome == ModelCall.Outcome.REPLIED else "")
             value = said.edit_made if coding.label == Coding.Label.EDIT_MADE else said.leaked
-            changed += coding.delete()[0] if value is None else _apply(coding, {"value": value})
-    return changed
+            yield coding.delete()[0] if value is None else _apply(coding, {"value": value})

@@ -15,6 +15,7 @@ from annotation.llm.backends import parse_model
 from annotation.llm.exchange import Unavailable
 from annotation.models import Job, Run, Version
 from annotation.services import jobs
+from annotation.services.database import exclusive
 from annotation.services.errors import Refusal
 from annotation.services.leases import Work
 from annotation.services.states import log
@@ -22,6 +23,7 @@ from annotation.services.states import log
 ASKED_AGAIN = ("failed", "truncated")  # The outcomes that a later start mends.
 DEFAULT_CONCURRENCY = 8
 MOST_CONCURRENCY = 256
+COUNT_SECONDS = 600
 # A command's job is due only after this, so that a worker does not take it first.
 HEAD_START = timedelta(seconds=30)
 
@@ -84,13 +86,11 @@ def counting(run: Run, outcomes: Callable[[Run], Counter[str]]) -> Iterator[None
         count(run, outcomes)
 
 
-@transaction.atomic
 def count(run: Run, outcomes: Callable[[Run], Counter[str]]) -> None:
-    """Under the row's lock, because several jobs can add to one run."""
-    row = Run.objects.filter(pk=run.pk)
-    row.update(failed=0)
-    found = +outcomes(run)
-    row.update(outcomes=found, failed=sum(found[outcome] for outcome in ASKED_AGAIN))
+    """One at a time, because several jobs can add to one run. It reads every answer, so it takes no write lock."""
+    with exclusive(f"count-{run.study_id}", COUNT_SECONDS, "The run's replies are still being counted. Try again."):
+        found = +outcomes(run)
+        Run.objects.filter(pk=run.pk).update(outcomes=found, failed=sum(found[outcome] for outcome in ASKED_AGAIN))
 
 
 def relabel(run: Run, settings: Mapping[str, Any], extent: Mapping[str, Any]) -> Run:

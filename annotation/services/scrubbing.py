@@ -4,12 +4,16 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import connection, transaction
+from django.utils import timezone
 
+from annotation.models import Assignment
 from annotation.services import jobs
 
 JOB = "scrub"
 DELAY = timedelta(minutes=1)  # So that several erasures share one rewrite.
-LARGEST_REWRITTEN = 256 * 2**20  # Bytes. Answers wait while the file is rewritten.
+# Answers wait while the file is rewritten, so a large one is left until nobody is answering.
+LARGEST_REWRITTEN, LARGEST_IN_USE = 256 * 2**20, 32 * 2**20  # Bytes.
+QUIET = timedelta(minutes=10)
 PATIENCE_MS = 250  # They also wait while a checkpoint waits for a reader.
 
 
@@ -29,14 +33,24 @@ def scrub(study_id: int) -> None:
 
 
 def _rewrite() -> bool:
-    if _pragma("page_count") * _pragma("page_size") <= LARGEST_REWRITTEN:
+    """False if it has to be tried again."""
+    size = _pragma("page_count") * _pragma("page_size")
+    if size <= LARGEST_REWRITTEN:
+        if size > LARGEST_IN_USE and _is_anyone_answering():
+            return False
         with connection.cursor() as cursor:
             cursor.execute("VACUUM")
     return _empty_the_log()
 
 
+def _is_anyone_answering() -> bool:
+    now = timezone.now()
+    return Assignment.objects.filter(kind=Assignment.Kind.HUMAN, shown_at__range=(now - QUIET, now)).exists()
+
+
 def _empty_the_log() -> bool:
     """False while something else, such as an export, is reading from it."""
+    _pragma("wal_checkpoint(PASSIVE)")  # This copies what it can while others go on writing.
     usual = _pragma("busy_timeout")
     _pragma(f"busy_timeout={PATIENCE_MS}")
     try:

@@ -6,6 +6,8 @@ The chances are the same for every format, so a rehearsal's differences between 
 import re
 from random import Random
 
+from django.db import transaction
+
 from annotation.models import Assignment, Feedback, Generation, Study
 from annotation.services import feedback_calls, judging
 from annotation.services.frozen import row_of, script_of
@@ -22,6 +24,7 @@ def revise_all(copy: Study, seed: int) -> None:
         _revise(feedback, Random(f"{seed}/{feedback.trial.assignment.pseudonym}/{feedback.trial.position}"))
 
 
+@transaction.atomic
 def _revise(feedback: Feedback, rng: Random) -> None:
     original, example = feedback.rationale, feedback_calls.example_of(feedback)
     form, earlier = (

@@ -1,14 +1,15 @@
 """Sends scripted participants through a rehearsal copy, by the same `current` and `submit` as people."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
-from itertools import count
+from itertools import count, islice
 
 from django.db import transaction
 from django.utils import timezone
 
 from annotation.design.actors import Actor
+from annotation.design.page import Page
 from annotation.models import Assignment, Study
 from annotation.services import slots
 from annotation.services.errors import Refusal
@@ -20,6 +21,7 @@ from annotation.services.walk import Signals, current, submit
 ARRIVAL_GAP = timedelta(seconds=5)
 # Past this many arrivals for each finisher, the study's checks are taken to be impassable.
 MOST_ARRIVALS_EACH = 50
+PAGES_AT_ONCE = 25  # In one transaction.
 
 
 def simulate(copy: Study, finishers: int, seed: int = 0, on_finish: Callable[[], object] = int) -> Counter[str]:
@@ -32,32 +34,48 @@ def simulate(copy: Study, finishers: int, seed: int = 0, on_finish: Callable[[],
     for number in count(copy.assignments.count() + 1):
         if done == wanted or number > MOST_ARRIVALS_EACH * (done + 10):
             break
-        with transaction.atomic():
-            assignment = _arrive(lock_study(copy.pk), number, now + ARRIVAL_GAP, hold)
-            _take_part(assignment, Actor.draw(seed, number))
+        try:
+            assignment = _send_one(copy, number, seed, now + ARRIVAL_GAP)
+        except slots.Full:  # Drop-outs hold what is left.
+            _expire_drop_outs(copy, now + ARRIVAL_GAP + hold)
+            assignment = _send_one(copy, number, seed, now + ARRIVAL_GAP + hold)
         now = assignment.started_at
         if assignment.state == Assignment.State.COMPLETED:
             done += 1
             on_finish()
-    with transaction.atomic():
-        revise_all(copy, seed)
-    slots.expire_overdue(copy, at=now + hold)
+    revise_all(copy, seed)
+    _expire_drop_outs(copy, now + hold)
     return Counter(copy.assignments.values_list("state", flat=True))
 
 
-def _arrive(study: Study, number: int, now: datetime, hold: timedelta) -> Assignment:
+def _send_one(copy: Study, number: int, seed: int, now: datetime) -> Assignment:
     person = {"kind": Assignment.Kind.SIMULATED, "pseudonym": f"sim-{number:04}"}
-    try:
-        return slots.take_slot(study, now, **person)
-    except slots.Full:  # Drop-outs hold what is left.
-        return slots.take_slot(study, now + hold, **person)
+    with transaction.atomic():
+        assignment = slots.take_slot(lock_study(copy.pk), now, **person)
+        goes_on = _answer_some(pages := _take_part(assignment, Actor.draw(seed, number)))
+    while goes_on:
+        goes_on = _answer_some(pages)
+    return assignment
 
 
-def _take_part(assignment: Assignment, actor: Actor) -> None:
+@transaction.atomic(savepoint=False)
+def _answer_some(pages: Iterator[Page]) -> bool:
+    """Whether any may be left."""
+    return len(list(islice(pages, PAGES_AT_ONCE))) == PAGES_AT_ONCE
+
+
+def _take_part(assignment: Assignment, actor: Actor) -> Iterator[Page]:
     design, screens = script_of(assignment.version_id).design, as_screens(assignment.screens)
     page, now = current(assignment), assignment.started_at
     while page.kind != "done" and (page.kind == "reveal" or page.progress <= actor.stamina * page.total):
         screen, seconds = screens[page.progress - 1], actor.seconds(design, page.total) / (1 if page.fields else 4)
         sent = actor.answers(design, screen, row_of(assignment.version_id, screen.item)) if page.fields else {}
         now += timedelta(seconds=seconds)
-        page = submit(assignment, page.step, sent, Signals(round(seconds * 1000), 0, 0), at=now)
+        yield (page := submit(assignment, page.step, sent, Signals(round(seconds * 1000), 0, 0), at=now))
+
+
+def _expire_drop_outs(copy: Study, now: datetime) -> None:
+    """In the order that they ran out of time, so that no transaction ends many."""
+    overdue = copy.assignments.filter(state=Assignment.State.ACTIVE, expires_at__lte=now)
+    for at in sorted(overdue.values_list("expires_at", flat=True)):
+        slots.expire_overdue(copy, at=at)

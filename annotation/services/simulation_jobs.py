@@ -1,7 +1,5 @@
 """`studyapp simulate`, done by a worker."""
 
-from django.db import transaction
-
 from annotation.models import Assignment, Study
 from annotation.services import jobs
 from annotation.services.frozen import require_plan
@@ -12,7 +10,6 @@ from annotation.services.simulation import simulate
 JOB = "simulate"
 
 
-@transaction.atomic
 def start(study: Study, finishers: int, seed: int) -> Study:
     """Returns the rehearsal copy that the simulated people will go through."""
     require_plan(study)

@@ -1,11 +1,10 @@
 """A study's versions taken together: the history of its items and questions, and its answers read by the latest."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from annotation.design import items as design_items
 from annotation.design.edits import Edition
@@ -13,7 +12,7 @@ from annotation.design.history import History
 from annotation.design.items import Row
 from annotation.design.rescoring import Reading, Readings
 from annotation.models import Item, Response, Version
-from annotation.services.frozen import CACHES, script_of
+from annotation.services.frozen import kept, script_of
 
 BATCH = 500
 STUDY = "trial__assignment__study"
@@ -82,18 +81,12 @@ def _readings_of_each(study_ids: Collection[int]) -> dict[int, Readings]:
     stamps: dict[int, list[Stamp]] = {pk: [] for pk in study_ids}
     for row in _planned(Version.objects.filter(study__in=study_ids)).values_list("study", *STAMP):
         stamps[row[0]].append(row[1:])
-    # Generating again gives the latest version other items, until someone has begun it.
-    latest = Item.objects.filter(version__in=[own[-1][0] for own in stamps.values() if len(own) > 1])
-    newest = dict(latest.values_list("version__study").annotate(Max("pk")))
-    return {pk: _readings(tuple(own), newest.get(pk)) for pk, own in stamps.items()}
+    return {pk: _readings(tuple(own)) for pk, own in stamps.items()}
 
 
-@lru_cache(maxsize=8)
-def _readings(stamps: tuple[Stamp, ...], newest_item: int | None) -> Readings:
+@kept(8)
+def _readings(stamps: tuple[Stamp, ...]) -> Readings:
     return Readings(History(_editions(stamps)))
-
-
-CACHES.append(_readings)
 
 
 def _planned(versions: QuerySet[Version]) -> QuerySet[Version]:
