@@ -4,9 +4,10 @@ import logging
 import os
 import threading
 import time
+from datetime import datetime, timedelta
 from typing import Any
 
-from celery import Celery, signals
+from celery import Celery, schedules, signals
 from kombu import Queue
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyapp.settings")
@@ -16,6 +17,15 @@ QUEUES = ("quick", "models")
 THREADS = 8
 SWEEP_SECONDS, TIDY_SECONDS = 1, 60
 REDIS_URL = os.environ.get("REDIS_URL", "").strip()
+
+
+class Every(schedules.schedule):  # type: ignore[misc]
+    """Celery's own schedule would wait for a clock that was set back to catch up."""
+
+    def remaining_estimate(self, last_run_at: datetime) -> timedelta:
+        remaining: timedelta = super().remaining_estimate(last_run_at)
+        return timedelta(0) if remaining > self.run_every else remaining
+
 
 logger = logging.getLogger(__name__)
 app = Celery("studyapp", broker=REDIS_URL or "memory://localhost")
@@ -32,7 +42,9 @@ app.conf.update(
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
-    beat_schedule={"tidy": {"task": "studyapp.tidy", "schedule": TIDY_SECONDS, "options": {"expires": TIDY_SECONDS}}},
+    beat_schedule={
+        "tidy": {"task": "studyapp.tidy", "schedule": Every(TIDY_SECONDS), "options": {"expires": TIDY_SECONDS}},
+    },
     beat_sync_every=1,  # So that the age of its file shows whether it is alive.
 )
 _stopping = threading.Event()
@@ -47,17 +59,18 @@ def perform(job_id: int, queue: str) -> None:
 
 @app.task(name="studyapp.tidy")
 def tidy() -> None:
-    from django.db import connection
-
+    from annotation.db import guard
     from annotation.services import upkeep
 
-    connection.close_if_unusable_or_obsolete()
+    guard.current().begin_work()
     upkeep.tidy()
 
 
 def sweep() -> None:
+    from annotation.db import guard
     from annotation.services import jobs
 
+    guard.current().begin_work()
     for queue in QUEUES:
         for job_id in jobs.sweep(queue):
             perform.apply_async((job_id, queue), queue=queue, expires=2 * jobs.RESEND_AFTER.total_seconds())

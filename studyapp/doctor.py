@@ -13,13 +13,16 @@ from django.contrib.auth.models import User
 from django.db import Error, connection
 
 from analysis.wording import counted
-from annotation.models import Job, Payment
+from annotation.db import faults
+from annotation.models import Assignment, Job, Payment, Study
 from annotation.recruiters.addresses import setting
-from annotation.services import jobs, upkeep
+from annotation.services import answer_audit, health, jobs, upkeep
 from annotation.services.database import prepare_database
 
 LEAST_FREE_BYTES = 500_000_000
-TIMEOUT_SECONDS = 5
+TIMEOUT_SECONDS, WRITE_SECONDS = 5, 30
+MOST_NAMED = 20
+COUNTING = (Assignment.State.ACTIVE, *Assignment.COUNTABLE)
 KEYS = {"Prolific": "PROLIFIC_API_TOKEN", "OpenAI": "OPENAI_API_KEY"}
 
 
@@ -34,10 +37,11 @@ def examine() -> Iterator[Finding]:
     yield _disk()
     try:
         prepare_database()
-        yield from (_database(), *_secret_key(), _accounts(), _workers(), *_unattended())
+        yield _database()
+        yield from (*_secret_key(), _accounts(), _workers(), *_unattended())
+        yield from _answers()
     except Error as error:
-        cause = str(error).strip().partition("\n")[0]
-        yield Finding("FAULT", "Database", f"It cannot be used: {cause}. Check that it is running, and DATABASE_URL.")
+        yield Finding("FAULT", "Database", faults.explain(error))
     yield from (*_redis(), _public_url())
     for name, variable in KEYS.items():
         is_set = bool(os.environ.get(variable))
@@ -55,6 +59,15 @@ def _disk() -> Finding:
 
 
 def _database() -> Finding:
+    try:
+        health.try_writing(WRITE_SECONDS)
+    except Error as error:
+        if faults.fault_of(error) is faults.Fault.BUSY:
+            text = (
+                f"Something kept it locked for {WRITE_SECONDS} s. End any other program that has it open for writing."
+            )
+            return Finding("FAULT", "Database", text)
+        return Finding("FAULT", "Database", faults.explain(error))
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute(
@@ -62,7 +75,7 @@ def _database() -> Finding:
             )
             if off := " and ".join(name for (name,) in cursor):
                 return Finding("FAULT", "Database", f"A crash could lose answers. Turn on PostgreSQL's {off}.")
-    return Finding("ok", "Database", f"{connection.display_name}, with up-to-date tables.")
+    return Finding("ok", "Database", f"{connection.display_name}, with up-to-date tables. It can be written.")
 
 
 def _secret_key() -> Iterator[Finding]:
@@ -90,6 +103,22 @@ def _unattended() -> Iterator[Finding]:
         yield Finding("note", "Jobs", f"{counted(failed, 'job')} failed. Each study's page says why, and can retry.")
     if unknown := Payment.objects.filter(state=Payment.State.UNKNOWN).count():
         yield Finding("note", "Payments", f"{counted(unknown, 'payment')} may or may not have arrived. See Payments.")
+
+
+def _answers() -> Iterator[Finding]:
+    studies = Study.objects.filter(rehearsal_of=None).order_by("slug")
+    found = {study.slug: wrong for study in studies if (wrong := answer_audit.misfiled(study))}
+    for slug, wrong in found.items():
+        counting = [one for one in wrong if one.state in COUNTING and one.kind != Assignment.Kind.MODEL]
+        names = ", ".join(one.pseudonym for one in (counting or list(wrong))[:MOST_NAMED])
+        what = f"{slug} has {counted(sum(wrong.values()), 'screen')} stored with another stimulus or key than its own"
+        if counting:
+            remedy = "Void each on their page in the admin, once finished, and check their pay"
+            yield Finding("FAULT", "Answers", f"{what}. {remedy}. Whose ({len(counting):,}): {names}.")
+        else:
+            yield Finding("note", "Answers", f"{what}. No person who counts has any. Whose ({len(wrong):,}): {names}.")
+    if not found:
+        yield Finding("ok", "Answers", "Each matches the stimulus and the key that its study has.")
 
 
 def _redis() -> Iterator[Finding]:
@@ -120,8 +149,8 @@ def _problem_at(url: str) -> str:
     def status(path: str) -> int:
         return requests.get(url + path, timeout=TIMEOUT_SECONDS, allow_redirects=False).status_code
 
-    if (health := status("/healthz")) != 200:
-        return f"answers /healthz with HTTP {health}. Check that the proxy leads to a running studyapp serve."
+    if (code := status("/healthz")) != 200:
+        return f"answers /healthz with HTTP {code}. Check the database, and that the proxy leads to studyapp serve."
     if status("/static/participant/study.css") != 200:
         return "does not serve /static/. Have the proxy pass every path on."
     if status("/admin/login/") != 200:

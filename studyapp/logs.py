@@ -7,6 +7,8 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError
 
+from annotation.db.faults import explain, fault_of
+
 # Tokens, Prolific's ids and MTurk's, and whatever follows the ? of an address.
 SECRET = re.compile(r"[0-9A-Za-z]{20,}(?<=[0-9a-f]{20})|\b(?=[A-Z]*[0-9])[A-Z0-9]{12,}\b|(?<=\?)\S+|(?<=/[ps]/)[^/\s]+")
 # Any other error's own text can quote the data that caused it.
@@ -21,6 +23,8 @@ class Discreet(logging.Formatter):
         return SECRET.sub("…", super().formatMessage(record))
 
     def formatException(self, info: Any) -> str:
+        if fault_of(info[1]):  # Where in the code it happened would tell nobody anything.
+            return SECRET.sub("…", explain(info[1]))
         parts, error, seen = [], info[1], set()
         while error is not None and id(error) not in seen:
             seen.add(id(error))

@@ -43,6 +43,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "annotation.views.middleware.content_policy",
+    "annotation.views.outages.DatabaseMiddleware",
     "annotation.views.middleware.participant_routes",
     "annotation.views.middleware.assume_https",
     "django.middleware.security.SecurityMiddleware",
@@ -59,6 +60,7 @@ FILE_UPLOAD_HANDLERS = [
     "annotation.admin.uploads.LimitHandler",
     "django.core.files.uploadhandler.TemporaryFileUploadHandler",
 ]
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_100  # A screen's answers (annotation/design/sizes.py), and the page's own fields.
 
 ROOT_URLCONF = "studyapp.urls"
 WSGI_APPLICATION = "studyapp.wsgi.application"

@@ -2,13 +2,16 @@
 
 import sys
 from argparse import ArgumentTypeError
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from django import db
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db import OperationalError
 from tqdm import tqdm
 
 from analysis.wording import counted
+from annotation.db import faults
 from annotation.design import DesignError
 from annotation.design.problems import suggest
 from annotation.models import Study
@@ -27,16 +30,10 @@ class StudyappCommand(BaseCommand):
         return super().create_parser(prog_name, subcommand, allow_abbrev=False, **kwargs)
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        try:
+        with refusing_plainly(self, options):
             if self.needs_database:
                 prepare_database()
             return super().execute(*args, **options)
-        except (Refusal, DesignError, OperationalError, OSError) as error:
-            if not getattr(self, "_called_from_command_line", False):
-                raise CommandError(_explain(error)) from error
-            if options.get("traceback"):
-                raise
-            sys.exit(_explain(error))
 
     def say(self, text: str) -> None:
         """Progress goes to standard error, which leaves the result as the last line of standard output."""
@@ -46,12 +43,26 @@ class StudyappCommand(BaseCommand):
         return tqdm(total=total, initial=initial, unit=f" {unit}", disable=None, leave=False)
 
 
+@contextmanager
+def refusing_plainly(command: BaseCommand, options: dict[str, Any]) -> Iterator[None]:
+    """Ends the command with a message for anything that its user can mend. A bug keeps its traceback."""
+    try:
+        yield
+    except (Refusal, DesignError, db.Error, OSError) as error:
+        if isinstance(error, db.Error) and not (isinstance(error, db.OperationalError) or faults.fault_of(error)):
+            raise
+        if not getattr(command, "_called_from_command_line", False):
+            raise CommandError(_explain(error)) from error
+        if options.get("traceback"):
+            raise
+        sys.exit(_explain(error))
+
+
 def _explain(error: Exception) -> str:
     if isinstance(error, DesignError) and len(error.problems) > 1:
         return "\n".join([f"{counted(len(error.problems), 'problem')}:", *(f"- {p}" for p in error.problems)])
-    if isinstance(error, OperationalError):
-        cause = str(error).strip().split("\n")[0]
-        return f"The database cannot be used: {cause}. Check that it is running and has space, and DATABASE_URL if set."
+    if isinstance(error, db.Error):
+        return faults.explain(error)
     if isinstance(error, OSError):
         return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}. Check the path and the disk."
     return str(error)

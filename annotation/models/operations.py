@@ -1,5 +1,7 @@
 """What is known of the installation itself."""
 
+from collections.abc import Iterable
+
 from django.db import models
 from django.utils import timezone
 
@@ -7,13 +9,18 @@ __all__ = ["Heartbeat", "Restoration"]
 
 
 class Heartbeat(models.Model):
-    """When a worker that takes this queue last looked for jobs."""
+    """When a worker that takes this queue last looked for jobs. One more row is the health check's."""
 
     queue = models.CharField(max_length=12, primary_key=True)
     at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
         return f"heartbeat of {self.queue}"
+
+    @classmethod
+    def note(cls, queues: Iterable[str]) -> None:
+        beats = [cls(queue=queue) for queue in sorted(queues)]
+        cls.objects.bulk_create(beats, update_conflicts=True, update_fields=["at"], unique_fields=["queue"])
 
 
 class Restoration(models.Model):

@@ -12,6 +12,7 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock, Timeout
 
+from annotation.db import guard
 from annotation.services.errors import Refusal
 
 POLL_SECONDS = 0.1
@@ -23,6 +24,7 @@ def prepare_database() -> None:
     with exclusive("migrate", SCHEMA_SECONDS, "Another process is still upgrading the database. Wait for it."):
         if pending_migrations():
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    guard.current().begin_work()
 
 
 def pending_migrations() -> int:
@@ -83,6 +85,7 @@ def _begin_reading(stack: ExitStack) -> None:
         stack.enter_context(transaction.atomic())
         with connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        guard.current().confirm_contents()  # A snapshot from just before a restore would find every table empty.
         return
     sqlite: Any = connection
     sqlite.ensure_connection()  # Connecting sets the mode.

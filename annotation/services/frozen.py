@@ -1,11 +1,13 @@
 """Reads what a version froze. It never changes, so each process keeps it."""
 
 import json
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Hashable
+from functools import lru_cache, wraps
+from typing import Any, ParamSpec, TypeVar
 
 from django.db.models import F
 
+from annotation.db import guard
 from annotation.design.items import Row
 from annotation.design.plan import Screen
 from annotation.design.schema import Design
@@ -13,8 +15,29 @@ from annotation.design.script import Script
 from annotation.models import Item, Study, Version, statements
 from annotation.services.errors import Refusal
 
+P, T = ParamSpec("P"), TypeVar("T")
+CACHES: list[Any] = []
 
-@lru_cache(maxsize=256)
+
+def kept(most: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """`lru_cache` for a function of row ids. A result is not reused once the ids may have come to mean other rows."""
+
+    def decorate(function: Callable[P, T]) -> Callable[P, T]:
+        @lru_cache(maxsize=most)
+        def cached(scope: Hashable, *args: Any, **kwargs: Any) -> T:
+            return function(*args, **kwargs)
+
+        @wraps(function)
+        def in_scope(*args: P.args, **kwargs: P.kwargs) -> T:
+            return cached(guard.current().cache_scope, *args, **kwargs)  # type: ignore[arg-type]
+
+        CACHES.append(cached)
+        return in_scope
+
+    return decorate
+
+
+@kept(256)
 def script_of(version_id: int) -> Script:
     """The settings for analysis and models in it may be out of date: read those with `design_of`."""
     version = Version.objects.get(pk=version_id)
@@ -35,7 +58,7 @@ def store_design(design: Design) -> str:
     return json.dumps(design.model_dump(mode="json"))
 
 
-@lru_cache(maxsize=4096)
+@kept(4096)
 def row_of(version_id: int, key: str) -> Row:
     return statements.get(Item, version=version_id, key=key).columns if key else {}
 
@@ -62,10 +85,8 @@ def as_screens(stored: list[list[object]]) -> tuple[Screen, ...]:
     return tuple(map(Screen._make, stored))
 
 
-CACHES: list[Any] = [script_of, row_of]
-
-
 def forget() -> None:
-    """For when the database is replaced under a running process."""
+    """Start afresh, as a new process would."""
+    guard.current().begin_work()
     for cache in CACHES:
         cache.cache_clear()

@@ -9,7 +9,7 @@ from django.db.models.functions import Least
 from django.utils import timezone
 
 from annotation.models import Job, statements
-from annotation.services.leases import Work
+from annotation.services.leases import Work, is_due, shorten_leases
 
 __all__ = ["MODELS", "QUICK", "Work", "cancel", "enqueue", "first_due", "is_waiting", "retry_failed", "sweep"]
 
@@ -19,6 +19,7 @@ QUICK, MODELS = "quick", "models"
 RESEND_AFTER = timedelta(seconds=10)
 MOST_LAPSES = 25  # Past this, the job is taken to be what kills its workers.
 MOST_SENT_AT_ONCE = 200
+AFRESH = {"sent_at": None, "failures": 0, "outages": 0, "error": ""}
 
 
 def enqueue(
@@ -31,9 +32,11 @@ def enqueue(
     queue: str = QUICK,
 ) -> None:
     """Have the job run from its start at least once more, after `delay` at the latest. Call it in your transaction."""
-    due_at, details = timezone.now() + delay, {"arguments": dict(arguments or {}), "queue": queue}
+    now, details = timezone.now(), {"arguments": dict(arguments or {}), "queue": queue}
+    due_at = now + delay
     job = Job.objects.filter(study_id=study_id, kind=kind, subject_id=subject_id)
-    if job.filter(Q(state=State.QUEUED) | Q(again=True)).update(due_at=Least("due_at", Value(due_at)), **details):
+    sooner = {"due_at": Least("due_at", Value(due_at)), "queued_at": now}
+    if job.filter(Q(state=State.QUEUED) | Q(again=True)).update(**sooner, **details):
         return
     new = Job(study_id=study_id, kind=kind, subject_id=subject_id, due_at=due_at, **details)
     Job.objects.bulk_create([new], ignore_conflicts=True)
@@ -41,7 +44,7 @@ def enqueue(
     job.update(
         state=Case(When(running, then="state"), default=Value(State.QUEUED)),
         again=Case(When(running, then=True), default=False),
-        **{"due_at": due_at, "sent_at": None, "failures": 0, "error": "", **details},
+        **{"due_at": due_at, "queued_at": now, **AFRESH, **details},
     )
 
 
@@ -59,14 +62,15 @@ def cancel(job: Job) -> bool:
 def retry_failed(study_id: int) -> int:
     """Leaves out the jobs of runs, which are resumed one by one because they spend money."""
     failed = Job.objects.filter(study_id=study_id, state=State.FAILED, run=None)
-    return failed.update(state=State.QUEUED, due_at=timezone.now(), sent_at=None, failures=0, error="")
+    return failed.update(state=State.QUEUED, due_at=timezone.now(), queued_at=timezone.now(), **AFRESH)
 
 
 def sweep(queue: str) -> list[int]:
     """Take back lapsed leases, and return the jobs to send: those that are due, and were not sent a moment ago."""
     now = timezone.now()
+    shorten_leases()
     _take_back(Q(queue=queue, state=State.RUNNING, lease_until__lt=now))
-    unsent = Q(sent_at=None) | Q(sent_at__lt=now - RESEND_AFTER)
+    unsent = Q(sent_at=None) | ~Q(sent_at__range=(now - RESEND_AFTER, now + RESEND_AFTER))
     ids = list(Job.objects.filter(unsent, pk__in=_due(queue)[:MOST_SENT_AT_ONCE]).values_list("pk", flat=True))
     if ids:
         Job.objects.filter(pk__in=ids).update(sent_at=now)
@@ -78,8 +82,7 @@ def first_due(queue: str) -> int | None:
 
 
 def _due(queue: str) -> QuerySet[Job, int]:
-    due = Job.objects.filter(queue=queue, state=State.QUEUED, due_at__lte=timezone.now())
-    return due.order_by("due_at").values_list("pk", flat=True)
+    return Job.objects.filter(is_due(), queue=queue).order_by("due_at").values_list("pk", flat=True)
 
 
 def _take_back(lapsed: Q) -> None:
@@ -90,4 +93,4 @@ def _take_back(lapsed: Q) -> None:
     jobs.filter(failures__gte=MOST_LAPSES).update(
         state=State.FAILED, again=False, error="Its worker died each time. Check that the machine has enough memory."
     )
-    jobs.update(state=State.QUEUED, again=False, sent_at=None, failures=F("failures") + 1)
+    jobs.update(state=State.QUEUED, again=False, sent_at=None, failures=F("failures") + 1, outages=F("outages") + 1)

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -12,6 +12,8 @@ from django import db
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.utils import timezone
 
+from annotation.db import guard
+from annotation.db.faults import Fault, explain, fault_of
 from annotation.models import Job, statements
 from annotation.services.errors import Refusal
 
@@ -19,7 +21,9 @@ State = Job.State
 BEAT_SECONDS = 2
 LEASE = timedelta(seconds=20)
 SILENCE = timedelta(seconds=6)  # After so long without a beat, a command takes a job over.
+CLOCKS_DIFFER = timedelta(seconds=5)  # Between machines, at most. A time later than that shows a clock that went back.
 RETRY_SECONDS = (5, 30, 120)
+OUTAGE_RETRY_SECONDS = (5, 10, 20, 40, 80, 160, 300, 300, 600, 600, 600, 900)  # An hour in all.
 
 logger = logging.getLogger(__name__)
 Progress = Callable[[int, int], object]
@@ -65,21 +69,44 @@ class Work:
 Function = Callable[[Work], object]
 
 
+def is_due() -> Q:
+    """A job that seems to have been queued in the future is due at once, or it would wait for the clock to catch up."""
+    now = timezone.now()
+    return Q(state=State.QUEUED) & (Q(due_at__lte=now) | Q(queued_at__gt=now + CLOCKS_DIFFER))
+
+
+def is_held() -> Q:
+    now = timezone.now()
+    return Q(state=State.RUNNING, lease_until__gt=now, lease_until__lte=now + LEASE + CLOCKS_DIFFER)
+
+
+def shorten_leases() -> None:
+    """After the clock goes back, gives each holder one lease's time to show that it is alive."""
+    until = timezone.now() + LEASE
+    if (too_long := Job.objects.filter(state=State.RUNNING, lease_until__gt=until + CLOCKS_DIFFER)).exists():
+        too_long.update(lease_until=until)
+
+
 def perform(job_id: int, function_for: Callable[[str], Function], stop: threading.Event | None = None) -> None:
     """A worker's side. Of several that are sent the same job, one does it. Setting `stop` hands it back."""
-    job = _claim(job_id, Q(state=State.QUEUED, due_at__lte=timezone.now()), attended=False)
-    if job is None:
-        return
-    work = Work(job, stop=stop)
+    guard.current().begin_work()
+    try:
+        if job := _claim(job_id, is_due(), attended=False):
+            _do(Work(job, stop=stop), function_for)
+    except db.Error as error:  # The job is still queued, or its lease lapses. Either way a sweep sends it again.
+        logger.warning("Job %s could not be begun or ended. %s", job_id, explain(error))
+
+
+def _do(work: Work, function_for: Callable[[str], Function]) -> None:
     try:
         with _beating(work):
-            function_for(job.kind)(work)
+            function_for(work.job.kind)(work)
     except Interrupted:
         work.held.update(state=State.QUEUED, again=False, sent_at=None)
     except Refusal as refusal:
         _finish(work, State.FAILED, str(refusal))
     except Exception as error:
-        logger.exception("%s failed", job)
+        logger.exception("%s failed", work.job)
         _retry(work, error)
     else:
         _finish(work, State.DONE)
@@ -89,7 +116,8 @@ def attend(
     job_id: int, function: Function, on_progress: Progress, stop: threading.Event, on_wait: OnWait | None = None
 ) -> None:
     """A command's side: do the job here, and raise what it raises. If someone else is at it, wait for them first."""
-    while not (job := _claim(job_id, _unattended(), attended=True, again=False, failures=0)):
+    while not (job := _claim(job_id, _unattended(), attended=True, again=False, failures=0, outages=0)):
+        shorten_leases()
         on_progress(*Job.objects.values_list("done", "total").get(pk=job_id))
         if stop.is_set():
             raise Interrupted
@@ -120,12 +148,16 @@ def _claim(job_id: int, free: Q, **fields: Any) -> Job | None:
 
 @contextmanager
 def _beating(work: Work) -> Iterator[None]:
-    ended = threading.Event()
+    ended, contents = threading.Event(), guard.current().contents
 
     def beat() -> None:
+        guard.current().join_work(contents)
         while not ended.wait(BEAT_SECONDS):
-            with suppress(db.Error):  # If the database stays away the lease lapses, and the next beat finds that out.
+            try:
                 work.renew()
+            except db.Error as error:  # If the database stays away the lease lapses, and a later beat finds that out.
+                if fault_of(error) is Fault.REPLACED:
+                    work.stop.set()
             db.connection.close_if_unusable_or_obsolete()
         db.connection.close()
 
@@ -147,18 +179,22 @@ def _finish(work: Work, state: str, error: str = "") -> None:
 
 
 def _retry(work: Work, error: Exception) -> None:
-    """A database that was away is no fault of the job, so it uses up no try."""
+    """Trouble with the database may pass, so it gets more tries than any other error, and uses up none of those."""
     if not db.connection.in_atomic_block:
         db.connection.close_if_unusable_or_obsolete()
-    outage = isinstance(error, db.OperationalError | db.InterfaceError)
-    failures = 0 if outage else work.job.failures
-    if failures >= len(RETRY_SECONDS):
-        return _finish(work, State.FAILED, _explain(error))
-    later = {"due_at": timezone.now() + timedelta(seconds=RETRY_SECONDS[failures]), "sent_at": None, "again": False}
-    work.held.update(state=State.QUEUED, failures=F("failures") + int(not outage), error=_explain(error), **later)
-    return None
+    job, is_outage = work.job, fault_of(error) not in (None, Fault.DAMAGED)
+    waits = OUTAGE_RETRY_SECONDS[job.outages :] if is_outage else RETRY_SECONDS[job.failures - job.outages :]
+    # From the counts at the claim: a job that asks for itself again has reset those in its row.
+    counts = {"failures": job.failures + 1, "outages": job.outages + is_outage, "error": _explain(error)}
+    now, ended = timezone.now(), {"again": False, "sent_at": None, **counts}
+    if waits:
+        work.held.update(state=State.QUEUED, queued_at=now, due_at=now + timedelta(seconds=waits[0]), **ended)
+    else:
+        work.held.update(state=State.FAILED, finished_at=now, done=work.done, total=work.total, **ended)
 
 
 def _explain(error: Exception) -> str:
     """Another error's own text could hold a participant's words or a key, so it goes to the log alone."""
+    if fault := fault_of(error):
+        return fault.value
     return str(error) if isinstance(error, Refusal) else f"An unexpected {type(error).__name__}. The log has details."

@@ -26,8 +26,11 @@ class Rate:
         """Returns 0, or else the seconds to wait. A refusal never lengthens the wait."""
         now = timezone.now()
         Allowance.objects.filter(ends_at__lte=now).delete()
-        fresh = {"ends_at": now + timedelta(seconds=self.seconds)}
-        allowance, _ = Allowance.objects.get_or_create(key=self._key(subject), defaults=fresh)
+        ends_at = now + timedelta(seconds=self.seconds)
+        allowance, _ = Allowance.objects.get_or_create(key=self._key(subject), defaults={"ends_at": ends_at})
+        if allowance.ends_at > ends_at:  # The clock went back.
+            allowance.ends_at = ends_at
+            Allowance.objects.filter(pk=allowance.pk).update(ends_at=ends_at)
         if Allowance.objects.filter(pk=allowance.pk, used__lt=self.most).update(used=F("used") + 1):
             return 0
         return max(1, ceil((allowance.ends_at - now).total_seconds()))

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import Max
+from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from annotation.models import Payment, Restoration
@@ -18,11 +19,13 @@ def hold_back(payments: Iterable[Payment]) -> list[Payment]:
 
     From there, a sync that finds it on the platform marks it as paid, and only a researcher sends it.
     """
-    restored_at = Restoration.objects.filter(casts_doubt=True).aggregate(last=Max("at"))["last"]
+    # If the clock was set back, a restore can seem to come before its backup, and so before that backup's debts.
+    restored_at = Restoration.objects.filter(casts_doubt=True).aggregate(t=Max(Greatest("at", "backed_up_at")))["t"]
     safe = []
     for payment in payments:
         if restored_at and _may_be_paid(payment, restored_at):
-            as_if_sent: dict[str, Any] = {"sent_at": timezone.now(), "other_bonuses": payment.other_bonuses or 0}
+            sent_at = max(timezone.now(), restored_at)
+            as_if_sent: dict[str, Any] = {"sent_at": sent_at, "other_bonuses": payment.other_bonuses or 0}
             move(payment, [payment.state], Payment.State.UNKNOWN, reason="restored", problem=PROBLEM, **as_if_sent)
         else:
             safe.append(payment)

@@ -1,33 +1,45 @@
 """Housekeeping that nothing waits for, and the workers' signs of life."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
-from annotation.models import Allowance, Heartbeat, Study
-from annotation.services import slots
+from annotation.models import Allowance, Assignment, Heartbeat, Study
+from annotation.services import slots, staging
+from annotation.services.frozen import script_of
+from annotation.services.leases import CLOCKS_DIFFER
 
 HEARTBEAT = timedelta(seconds=15)
 SILENCE = 4 * HEARTBEAT
 
 
 def tidy() -> None:
-    """Frees the slots of people who ran out of time, and deletes the log-ins and rate counts that have ended."""
+    """Frees the slots of people who ran out of time, and deletes ended log-ins and rate counts, and killed loads."""
     now = timezone.now()
     for study in Study.objects.filter(rehearsal_of=None):  # A simulation keeps a clock of its own.
+        _shorten_holds(study, now)
         slots.expire_overdue(study)
     Session.objects.filter(expire_date__lte=now).delete()
     Allowance.objects.filter(ends_at__lte=now).delete()
+    staging.clear_abandoned()
+
+
+def _shorten_holds(study: Study, now: datetime) -> None:
+    """After the clock goes back, nobody has more time left than someone who has just begun."""
+    early = study.assignments.filter(state=Assignment.State.ACTIVE, started_at__gt=now + CLOCKS_DIFFER)
+    for version_id in set(early.values_list("version", flat=True)):
+        until = now + timedelta(minutes=script_of(version_id).design.hold_minutes)
+        early.filter(version=version_id, expires_at__gt=until).update(expires_at=until)
 
 
 def note_heartbeat(queues: set[str]) -> None:
     """In the database for `doctor`, and in a file for a container's health check."""
-    beats = [Heartbeat(queue=queue) for queue in sorted(queues)]
-    Heartbeat.objects.bulk_create(beats, update_conflicts=True, update_fields=["at"], unique_fields=["queue"])
+    Heartbeat.note(queues)
     (settings.DATA_DIR / "worker-alive").touch()
 
 
 def attended_queues() -> set[str]:
-    return set(Heartbeat.objects.filter(at__gt=timezone.now() - SILENCE).values_list("queue", flat=True))
+    recent = Heartbeat.objects.filter(at__range=(timezone.now() - SILENCE, timezone.now() + SILENCE))
+    return set(recent.values_list("queue", flat=True))

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.contrib.auth.management.commands import createsuperuser
 
+from annotation.management.base import refusing_plainly
 from annotation.services.database import prepare_database
 
 
@@ -9,5 +10,6 @@ class Command(createsuperuser.Command):
     help = "Make an account for the admin"
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        prepare_database()
-        return super().execute(*args, **options)
+        with refusing_plainly(self, options):
+            prepare_database()
+            return super().execute(*args, **options)

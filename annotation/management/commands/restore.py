@@ -31,7 +31,5 @@ class Command(StudyappCommand):
             summary = backups.check(source) if check else backups.restore(source, replace, not nothing_paid_since)
         if not (check or nothing_paid_since):
             self.say(AFTERWARDS)
-        if replace and not check:
-            self.say("Restart any server and workers that are running: they remember the designs that were there.")
         held = f"{counted(summary.rows, 'row')}, as of {summary.taken_at:%Y-%m-%d %H:%M:%S} UTC"
         self.stdout.write(f"The backup is whole: {held}." if check else f"Restored {held}.")

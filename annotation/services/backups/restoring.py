@@ -1,4 +1,7 @@
-"""Puts a backup in the place of the database, in one transaction: a server that is running sees all of it or none."""
+"""Puts a backup in the place of the database, in one transaction: a server that is running sees all of it or none.
+
+The new row of `Restoration` is what tells every process that its caches and its work under way are out of date.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -9,9 +12,10 @@ from django.core.exceptions import ValidationError
 from django.core.management.color import no_style
 from django.db import connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.utils import timezone
 
+from annotation.db import guard
 from annotation.models import Job, Restoration
+from annotation.services import leases, staging
 from annotation.services.backups import archive, tables
 from annotation.services.database import prepare_database
 from annotation.services.errors import Refusal
@@ -28,7 +32,13 @@ def restore(file: IO[bytes], replace: bool = False, casts_doubt: bool = True) ->
     reader = archive.Reader(file)
     theirs = tables.models_after(reader.migrations, "This backup")
     prepare_database()
-    with tables.one_at_a_time(), connection.constraint_checks_disabled(), transaction.atomic():
+    staging.clear_abandoned()
+    with (
+        tables.one_at_a_time(),
+        guard.current().unguarded(),
+        connection.constraint_checks_disabled(),
+        transaction.atomic(),
+    ):
         _clear(tables.models_after(tables.applied_migrations(), "The database"), replace)
         _migrate(reader.migrations)
         _fill(reader, theirs)
@@ -47,7 +57,7 @@ def _clear(ours: dict[str, tables.Model], replace: bool) -> None:
         _lock(ours)
     if not replace:
         _require_empty(ours)
-    if job := Job.objects.filter(state=Job.State.RUNNING, lease_until__gt=timezone.now()).first():
+    if job := Job.objects.filter(leases.is_held()).first():
         raise Refusal(f"A {job.kind} job is running, so nothing was restored. Stop the workers, or wait for it.")
     with connection.cursor() as cursor:
         for statement in connection.ops.sql_flush(no_style(), list(ours)):
@@ -80,7 +90,7 @@ def _lock(names: Iterable[str]) -> None:
 
 def _migrate(migrations: list[tables.Migration] | None) -> None:
     """Back to an earlier release's tables, or with None, on to this one's."""
-    executor = MigrationExecutor(connection)
+    executor = MigrationExecutor(connection, _settle_constraints)
     if migrations is None:
         if plan := executor.migration_plan(leaves := executor.loader.graph.leaf_nodes()):
             executor.migrate(leaves, plan)
@@ -88,6 +98,12 @@ def _migrate(migrations: list[tables.Migration] | None) -> None:
     everything = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
     if later := [(step, True) for step, _ in reversed(everything) if (step.app_label, step.name) not in migrations]:
         executor.migrate([], later)
+
+
+def _settle_constraints(action: str, *_: Any) -> None:
+    """PostgreSQL alters no table that has checks pending from an earlier migration of the same transaction."""
+    if action == "apply_success" and connection.vendor == "postgresql":
+        connection.check_constraints()
 
 
 def _fill(reader: archive.Reader, theirs: dict[str, tables.Model]) -> None:

@@ -9,6 +9,7 @@ from django.db.models import BinaryField, JSONField, TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
+from annotation.db import guard
 from annotation.services.backups import archive, tables
 from annotation.services.database import prepare_database, reading
 from annotation.services.errors import Refusal
@@ -20,7 +21,7 @@ def back_up(file: IO[bytes]) -> archive.Summary:
     """A database of an earlier release is saved as it is, so that a backup can come before an upgrade."""
     if not tables.applied_migrations():
         prepare_database()
-    with tables.one_at_a_time(), reading():
+    with tables.one_at_a_time(), guard.current().unguarded(), reading():
         taken_at, migrations = timezone.now(), tables.applied_migrations()
         models = tables.models_after(migrations, "The database")
         return archive.write(file, taken_at, migrations, (_table(models[name]) for name in sorted(models)))
