@@ -18,7 +18,7 @@ from analysis.plan import Comparison
 from analysis.resampling import Codes
 from analysis.scores import Borrowed
 from analysis.series import PEOPLE
-from analysis.wording import fold
+from analysis.wording import fold, fold_value
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,8 @@ def levels_of(values: pd.Series, comparison: Comparison) -> Codes:
     levels = np.append(np.arange(len(known)) + NO_LEVEL + 1, NO_LEVEL)  # A missing value has the code -1.
     for side, value in reversed(list(enumerate(comparison.between))):
         is_exact = value in known
-        levels[:-1][np.array([k == value if is_exact else fold(k) == fold(value) for k in known], bool)] = side
+        is_side = [k == value if is_exact else fold_value(k) == fold_value(value) for k in known]
+        levels[:-1][np.array(is_side, bool)] = side
     return levels[values.cat.codes.to_numpy()]
 
 

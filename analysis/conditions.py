@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from analysis.plan import Plan
-from analysis.wording import fold
+from analysis.wording import fold, fold_value
 
 Values = Mapping[str, Collection[str]]  # By column, the values on one person's screens.
 
@@ -43,7 +43,7 @@ def find_conditions(
     people = sum(count for _, count in planned)
 
     def groups(*columns: str) -> int:
-        return len({tuple(fold(value_of(values.get(name, ()))) for name in columns) for values, _ in planned})
+        return len({tuple(fold_value(value_of(values.get(name, ()))) for name in columns) for values, _ in planned})
 
     columns, within = ["arm"] * has_arms, ["arm"] * has_arms
     for name, fewest in candidates(plan, cells).items():
@@ -67,10 +67,10 @@ def value_of(values: Iterable[str]) -> str:
 
 
 def respelt(values: Iterable[str]) -> dict[str, str]:
-    """One spelling for each set of values that differ only in case, whatever their order."""
+    """One spelling for each set of values that differ only in case, or as 1 and 1.0 do, whatever their order."""
     found = sorted(set(values))
-    first = {fold(value): value for value in reversed(found)}
-    return {value: first[fold(value)] for value in found}
+    first = {fold_value(value): value for value in reversed(found)}
+    return {value: first[fold_value(value)] for value in found}
 
 
 def _distinct(values: Iterable[str]) -> list[str]:

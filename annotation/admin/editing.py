@@ -34,6 +34,7 @@ USUAL = {
 }
 TEXT_FILE = re.compile(rf"{re.escape(NAME)}|[^,]+\.md|[^,]+/[^,]+\.txt", re.IGNORECASE)
 FIELD = "text:"
+MOST_EDITED = 2_000_000  # Bytes of text on the page, which sends them all in one request.
 
 
 @dataclass(frozen=True)
@@ -171,11 +172,13 @@ def _outcome(loaded: Loaded) -> str:
 
 
 def _decoded(files: Mapping[str, bytes]) -> dict[str, str]:
-    texts = {}
-    for name, content in files.items():
-        if TEXT_FILE.fullmatch(name) and len(content) <= LONGEST_FILE:
+    """The texts that can be edited. Any for which there is no room are listed with the tables."""
+    texts, room = {}, MOST_EDITED
+    for name, content in sorted(files.items(), key=lambda file: file[0].lower() not in USUAL):
+        if TEXT_FILE.fullmatch(name) and len(content) <= min(room, LONGEST_FILE):
             with suppress(DesignError):
                 texts[name] = decode(name, content) if content else ""
+                room -= len(content)
     return texts
 
 

@@ -10,7 +10,8 @@ from analysis.wording import fold
 from annotation.design.adaptation import Choices
 from annotation.design.problems import quoted
 from annotation.design.starting import BASICS, Start
-from annotation.design.tables import Table
+from annotation.design.tables import USUAL, Saved, Table
+from annotation.design.tables.table import refusal
 
 MOST_LABELS = 30
 UNSCORED = " "  # No option can be this, since each is stripped.
@@ -19,6 +20,31 @@ UNSCORED = " "  # No option can be this, since each is stripped.
 def _amount(label: str, help_text: str) -> forms.DecimalField:
     limits: dict[str, Any] = {"min_value": 0, "max_value": 10_000, "decimal_places": 2}
     return forms.DecimalField(label=label, help_text=help_text, required=False, **limits)
+
+
+class SavedForm(forms.Form):
+    """How the researcher's table was saved."""
+
+    encoding = forms.CharField(
+        required=False,
+        max_length=40,
+        help_text="If its letters look wrong. For example windows-1250, mac-roman, shift-jis or gb18030.",
+    )
+    header = forms.CharField(
+        required=False, help_text="If it has none: the names of its columns, with commas between them."
+    )
+
+    def __init__(self, data: Any = None, saved: Saved = USUAL) -> None:
+        super().__init__(data, initial={"encoding": saved.encoding, "header": ", ".join(saved.header)})
+
+    @property
+    def saved(self) -> Saved:
+        """Raises DesignError if the form is not valid."""
+        if not self.is_valid():
+            name, errors = next(iter(self.errors.items()))
+            raise refusal(name.capitalize(), "this cannot be used", str(errors[0]))
+        names = self.cleaned_data["header"]
+        return Saved(self.cleaned_data["encoding"], tuple(name.strip() for name in names.split(",")) if names else ())
 
 
 class BasicsForm(forms.Form):

@@ -1,5 +1,7 @@
 """Starting a draft: from an example and a spreadsheet, or from a zipped folder."""
 
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from django.conf import settings
@@ -10,20 +12,22 @@ from django.views import View
 
 from annotation.admin import uploads
 from annotation.admin.draft_page import DraftPage
-from annotation.admin.setup_forms import BasicsForm, ColumnsForm
-from annotation.design import DesignError, archive
+from annotation.admin.setup_forms import BasicsForm, ColumnsForm, SavedForm
+from annotation.design import DesignError, archive, uploaded
 from annotation.design.adaptation import Choices
-from annotation.design.compiler import compile_files
+from annotation.design.isolation import isolated
+from annotation.design.problems import quoted
 from annotation.design.scaffold import example_names
-from annotation.design.starting import Start, Upload, read_basics, start_from, write_basics
-from annotation.design.studyfile import NAME
-from annotation.design.tables import SUFFIXES, Table, read_table
-from annotation.design.tables.decoding import decode
+from annotation.design.starting import Start, read_basics, start_from, started_files, write_basics
+from annotation.design.studyfile import LONGEST_FILE, NAME
+from annotation.design.tables import SUFFIXES, USUAL, Table
+from annotation.design.tables.decoding import accented_words, decode
 from annotation.services import drafts
 from annotation.services.errors import Refusal
 from annotation.views.prose import prose
 
 ROWS_SHOWN = 3
+ROWS_SEARCHED = 1_000
 
 
 def examples() -> dict[str, Start]:
@@ -46,6 +50,7 @@ class NewDraft(View):
                 return redirect("admin:annotation_draft_change", drafts.from_zip(request.user, upload).pk)
             if source == "folder":
                 return self._page(folder_errors=["Choose a zip file."])
+            upload = upload and replace(upload, saved=SavedForm(request.POST).saved)
             return redirect("admin:annotation_draft_setup", drafts.from_example(request.user, self._example, upload).pk)
         except DesignError as error:
             return self._page(**{f"{source}_errors": error.problems})
@@ -58,6 +63,7 @@ class NewDraft(View):
     def _page(self, **errors: Any) -> HttpResponse:
         cards = [(name, start.about[0], prose(start.about[1]), start.is_plain) for name, start in examples().items()]
         context = {"title": "New study", "examples": cards, "chosen": self._example, "suffixes": ",".join(SUFFIXES)}
+        context["saved_form"] = SavedForm(self.request.POST or None)
         limits = {"most_bytes": archive.MOST_UPLOAD_BYTES, "most_unpacked": archive.MOST_FOLDER_BYTES // 10**6}
         limits |= {"most_mb": archive.MOST_UPLOAD_BYTES // 10**6, "most_files": archive.MOST_FILES}
         return self.model_admin.render(self.request, "admin/console/draft_new.html", context | limits | errors)
@@ -74,6 +80,8 @@ class Setup(DraftPage):
     def post(self, request: HttpRequest) -> HttpResponse:
         if not self.draft.example:
             return self.back()
+        if "reread" in request.POST:
+            return self._read_again()
         form = self._form(request.POST)
         try:
             if form.is_valid():
@@ -90,33 +98,37 @@ class Setup(DraftPage):
             next(name for name in (self.request.GET.get("example"), self.draft.example, *known) if name in known)
         ]
 
-    @property
-    def upload(self) -> Upload | None:
-        return Upload(self.draft.upload_name, bytes(self.draft.upload)) if self.draft.upload_name else None
+    def _read_again(self) -> HttpResponse:
+        try:
+            if upload := drafts.upload_of(self.draft):
+                drafts.read_again(self.draft, replace(upload, saved=SavedForm(self.request.POST).saved))
+        except DesignError as error:
+            messages.error(self.request, str(error))
+        return redirect(self.request.get_full_path())
 
     def _form(self, data: Any) -> BasicsForm:
-        start, upload = self.start, self.upload
+        start, upload = self.start, drafts.upload_of(self.draft)
         initial = read_basics(start.study_file) or {}
         if self.draft.revision and start.name == self.draft.example:
             initial = self.draft.choices | (_basics_of(drafts.files_of(self.draft)) or initial)
         if not upload:
             return BasicsForm(data, initial)
-        table = read_table(upload.name, upload.content)
+        table = uploaded.table_of(upload)
         return ColumnsForm(data, {"items_per_person": start.batch_for(table)} | initial, start, table)
 
     def _write(self, form: BasicsForm) -> None:
         start, draft, earlier = self.start, self.draft, drafts.files_of(self.draft)
-        files = start.files(self.upload, form.choices if isinstance(form, ColumnsForm) else Choices())
-        files[NAME] = write_basics(files[NAME].decode(), form.basics).encode()
-        compile_files(files)
+        choices = form.choices if isinstance(form, ColumnsForm) else Choices()
+        files = isolated(draft.name, started_files, start.path, drafts.upload_of(draft), choices, form.basics)
         texts = {name: earlier[name] for name in earlier if name.endswith(".md") and name != "README.md"}
         kept = texts if start.name == draft.example else {}
-        chosen = {name: value for name, value in form.cleaned_data.items() if name not in form.basics}
+        chosen = draft.choices | {name: value for name, value in form.cleaned_data.items() if name not in form.basics}
         name = draft.name if draft.revision else drafts.free_name(form.basics["title"])
         drafts.save(draft, dict.fromkeys(earlier) | files | kept, name=name, example=start.name, choices=chosen)
 
     def _page(self, form: BasicsForm) -> HttpResponse:
-        sample = _sample(form.table) if isinstance(form, ColumnsForm) else {}
+        sample, upload = _sample(form.table) if isinstance(form, ColumnsForm) else {}, drafts.upload_of(self.draft)
+        sample["saved_form"] = SavedForm(saved=upload.saved if upload else USUAL)
         return self.render("Set up the study", form=form, start=self.start, examples=examples().values(), **sample)
 
 
@@ -149,6 +161,8 @@ class Basics(DraftPage):
 
 
 def _basics_of(files: dict[str, bytes]) -> dict[str, Any] | None:
+    if len(files.get(NAME, b"")) > LONGEST_FILE:
+        return None
     try:
         return read_basics(decode(NAME, files.get(NAME, b"")))
     except DesignError:
@@ -156,4 +170,7 @@ def _basics_of(files: dict[str, bytes]) -> dict[str, Any] | None:
 
 
 def _sample(table: Table) -> dict[str, Any]:
-    return {"table": table, "rows": [[row[column] for column in table.columns] for row in table.rows[:ROWS_SHOWN]]}
+    rows = [[row[column] for column in table.columns] for row in table.rows[:ROWS_SHOWN]]
+    accented = (cell for row in table.rows[:ROWS_SEARCHED] for cell in row.values() if not cell.isascii())
+    words = accented_words(" ".join(cell[:10_000] for cell in islice(accented, 20)))
+    return {"table": table, "rows": rows, "words": quoted(words)}

@@ -18,7 +18,7 @@ from annotation.design.recognition import recognise
 from annotation.design.rewriting import inline, mentions, named_in, rename_columns
 from annotation.design.schema import Key, Question
 from annotation.design.studyfile import NAME
-from annotation.design.tables import Table, read_table
+from annotation.design.tables import Saved, Table, read_table
 
 NO_LABEL = "-"  # SNLI's and MNLI's mark for a pair that its annotators did not agree on.
 
@@ -93,10 +93,10 @@ class Adaptation:
         self.missing = [column for column in template.needed if column in self.roles and column not in self.names]
         self.notes = [self._note(column) for column in self.roles]
 
-    def files(self, name: str) -> dict[str, bytes]:
+    def files(self, name: str, saved: Saved) -> dict[str, bytes]:
         """The files that change when the table is saved as `name`."""
         template, document = self.template, self.template.document()
-        self._point_at(name, document["items"]["join"] if template.prompts else document["items"])
+        self._point_at(name, saved, document["items"]["join"] if template.prompts else document["items"])
         self._offer_options(document["question"][0])
         self._fit_keys(document)
         rename_columns(document, {column: self.names.get(column, "") for column in self.roles})
@@ -130,8 +130,8 @@ class Adaptation:
             return "No column holds a unique id, so the rows are numbered from 1."
         return f'Nothing stands for the example\'s "{column}", so it is left out. To name one: --column {column}=NAME'
 
-    def _point_at(self, name: str, source: Any) -> None:
-        source["file"] = name
+    def _point_at(self, name: str, saved: Saved, source: Any) -> None:
+        name_table(source, name, saved)
         if source.get("id") in self.names:
             source["id"] = self.names[source["id"]]
         else:
@@ -202,6 +202,12 @@ class Adaptation:
         writer.writerow(self.names.get(column, column) for column in prompts.columns)
         writer.writerows([fill(cell, placeholders) for cell in row.values()] for row in prompts.rows)
         return text.getvalue().encode()
+
+
+def name_table(section: Any, name: str, saved: Saved) -> None:
+    """Point a section of a study file at a table."""
+    settings = {"file": name, "encoding": saved.encoding, "header": list(saved.header)}
+    section.update({setting: value for setting, value in settings.items() if value})
 
 
 def _spelt(name: str, known: Sequence[str], option: str, owner: str) -> str:

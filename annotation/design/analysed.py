@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from analysis.wording import fold
+from analysis.wording import fold_value
 from annotation.design.analysis_plan import Comparison
 from annotation.design.cells import Cell
 from annotation.design.items import Item, select
@@ -73,11 +73,11 @@ class Reach:
     def _rows(self, block: Block, cell: Cell) -> list[Item]:
         if not (draw := block.draw):
             return [self.items[key] for key in cell.items]
-        wanted = {name: value for name in draw.match if (value := fold(self.items[cell.items[0]].columns[name]))}
+        wanted = {name: value for name in draw.match if (value := fold_value(self.items[cell.items[0]].columns[name]))}
         if (block.name, *wanted) not in self._pools:
             pool = self._pools[block.name, *wanted] = defaultdict(list)
             for item in select((item for item in self.items.values() if item.source == (draw.file or "")), draw.where):
-                pool[tuple(fold(item.columns[name]) for name in wanted)].append(item)
+                pool[tuple(fold_value(item.columns[name]) for name in wanted)].append(item)
         return self._pools[block.name, *wanted][tuple(wanted.values())]
 
     def _behind_survey(self, cell: Cell, column: str | None) -> list[Item]:
@@ -86,5 +86,7 @@ class Reach:
             return [Item("", {})]
         blocks = [block for block in self.blocks if block.shown and block.runs_in(cell.arm)]
         rows = [item for block in blocks for item in self._rows(block, cell)]
-        could_share = any(block.draw for block in blocks) or len({fold(i.columns.get(column, "")) for i in rows}) == 1
+        could_share = (
+            any(block.draw for block in blocks) or len({fold_value(i.columns.get(column, "")) for i in rows}) == 1
+        )
         return rows if could_share else []

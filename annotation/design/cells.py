@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from random import Random
 
-from analysis.wording import fold
+from analysis.wording import fold_value
 from annotation.design.items import Item, select
 from annotation.design.problems import DesignError, Problem, quoted
 from annotation.design.schema import Design
@@ -47,7 +47,7 @@ def _groups(design: Design, items: Iterable[Item]) -> dict[str, list[str]]:
     identities = {design.items.id, design.items.join and design.items.join.id}
     for item in chosen:
         values = ((column, item.columns[column].strip()) for column in design.assign.cells)
-        members[tuple(value if column in identities else fold(value) for column, value in values)].append(item)
+        members[tuple(value if column in identities else fold_value(value) for column, value in values)].append(item)
     groups = {
         "/".join(found[0].columns[column].strip() for column in design.assign.cells): [item.key for item in found]
         for found in members.values()

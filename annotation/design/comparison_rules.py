@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 
-from analysis.wording import fold
+from analysis.wording import fold, fold_value
 from annotation.design.analysed import Answer, Reach, analysed_blocks, is_part, measured_in, stored_names
 from annotation.design.analysis_plan import Comparison
 from annotation.design.cells import make_cells
@@ -134,8 +134,8 @@ def _value_faults(
     key, pair = keys.get(fold(comparison.column)), keys.get(fold(comparison.paired_on or ""))
     if key in (None, "participant"):
         return []
-    needs_key, folded = _is_scored(design, comparison) and not comparison.answer, cache(fold)
-    wanted, values, sides = set(map(fold, comparison.between)), dict[str, str](), defaultdict[str, set[str]](set)
+    needs_key, folded = _is_scored(design, comparison) and not comparison.answer, cache(fold_value)
+    wanted, values, sides = set(map(folded, comparison.between)), dict[str, str](), defaultdict[str, set[str]](set)
     remaining = iter(answers)
     for answer in (answer for answer in islice(remaining, MOST_SEARCHED) if answer["gold"] or not needs_key):
         if key not in answer and not answer["item"]:  # An imported survey answer, whose person's items decide.
@@ -149,8 +149,11 @@ def _value_faults(
                 return []
     if next(remaining, None):
         return []
-    missing, others = [value for value in comparison.between if fold(value) not in values], set(map(folded, elsewhere))
-    return [_absent(comparison, value, [*values.values()], fold(value) in others) for value in missing] or [
+    missing, others = (
+        [value for value in comparison.between if folded(value) not in values],
+        set(map(folded, elsewhere)),
+    )
+    return [_absent(comparison, value, [*values.values()], folded(value) in others) for value in missing] or [
         _unpaired(comparison)
     ]
 

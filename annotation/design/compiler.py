@@ -1,7 +1,7 @@
 """From a study folder to its items and plan, with every problem reported at once."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from analysis.wording import fold
-from annotation.design import pools, studyfile
+from annotation.design import pools, sizes, studyfile
 from annotation.design.analysis_plan import Analysis
 from annotation.design.cells import make_cells
-from annotation.design.digests import digest
+from annotation.design.digests import digest, digest_ending_in
 from annotation.design.folder import Folder
 from annotation.design.items import Item, build_items
 from annotation.design.plan import Plan, make_plan
@@ -23,7 +23,9 @@ from annotation.design.review import review_items, review_plan
 from annotation.design.rules import check_settings
 from annotation.design.schema import Design
 from annotation.design.script import CONSENT, DEBRIEF, INSTRUCTIONS, Script
-from annotation.design.tables import Table
+from annotation.design.tables import USUAL, Saved, Table
+from annotation.design.tables.limits import lifted, within_memory
+from annotation.design.tables.table import explained_by
 
 if TYPE_CHECKING:
     from annotation.design.examples import Material
@@ -52,12 +54,12 @@ class Compiled:
         """Covers content and not bytes, so saving a table in another format or editing a comment changes nothing."""
         unseen: dict[str, Any] = {**dict.fromkeys(UNSEEN, True), "rationales": {"model", *USUAL_LIMITS}}
         settings = self.design.model_dump(mode="json", exclude=unseen, exclude_defaults=True)
-        return digest([settings, self.script.texts, self._content()])
+        return digest_ending_in([settings, self.script.texts], self._content())
 
-    def _content(self) -> list[object]:
+    def _content(self) -> Iterable[object]:
         """What a model wrote is no part of the folder, so the hash is the same before and after `generate`."""
         if not (material := self.material):
-            return [[item.key, item.columns] for item in self.items.values()]
+            return ([item.key, item.columns] for item in self.items.values())
         drawn = [[item.key, item.columns] for item in self.items.values() if item.source]
         return [material.recipe_hash, [example.as_row() for example in material.examples], drawn]
 
@@ -69,9 +71,15 @@ class Compiled:
 def compile_folder(path: Path, outputs: Sequence[pools.Output] | None = None, *, is_stored: bool = False) -> Compiled:
     """Raises DesignError with every problem that could be found. `outputs` replace any rationales that it brings.
 
-    A folder that `is_stored` had its analysis accepted when it was loaded, so that is not checked again.
+    A folder that `is_stored` had its analysis and its size accepted when it was loaded, so those are not checked again.
     """
-    folder, findings = Folder(path), Findings()
+    folder = Folder(path)
+    with lifted(is_stored), within_memory(folder.path.name), explained_by(folder.notes):
+        return _compile(folder, outputs, is_stored)
+
+
+def _compile(folder: Folder, outputs: Sequence[pools.Output] | None, is_stored: bool) -> Compiled:
+    findings = Findings()
     raw = studyfile.parse_toml(folder.text(studyfile.NAME))
     tables, examples = _read_tables(folder, raw, findings)
     known = [column for table in tables.values() for column in table.columns] if tables else None
@@ -79,16 +87,20 @@ def compile_folder(path: Path, outputs: Sequence[pools.Output] | None = None, *,
     texts, columns = _read_texts(folder, design, findings), _columns_by_source(design, tables)
     checked = design.model_copy(update={"analysis": Analysis()}) if is_stored else design
     check_settings(checked, columns, findings)
+    if not findings.errors:
+        sizes.check_screens(design, findings)
     with _collecting(findings):
         material, made, waits = _made_items(folder, design, examples, outputs)
         items = {item.key: item for item in build_items(design, tables, findings, made)} if "" in columns else {}
         if items:
+            sizes.check_items(items.values(), findings)
             review_items(checked, list(items.values()), findings)
         if items and _can_plan(design, columns):
             plan = make_plan(design, items, make_cells(design, items.values()))
             review_plan(design, items, plan, findings)
     findings.raise_errors()
-    script, warnings = Script(design, texts | (material.texts if material else {})), dict.fromkeys(findings.warnings)
+    script = Script(design, texts | (material.texts if material else {}))
+    warnings = dict.fromkeys(folder.notes + findings.warnings)
     return Compiled(folder.path.name, script, items, plan, folder.files, tuple(warnings), material, waits)
 
 
@@ -106,9 +118,10 @@ def compile_files(
 def read_items(path: Path, design: Design) -> list[Item]:
     """The items of a folder that was checked when it was loaded."""
     folder, findings = Folder(path), Findings()
-    tables, _ = _read_tables(folder, studyfile.parse_toml(folder.text(studyfile.NAME)), findings)
-    findings.raise_errors()
-    return build_items(design, tables, findings)
+    with lifted():
+        tables, _ = _read_tables(folder, studyfile.parse_toml(folder.text(studyfile.NAME)), findings)
+        findings.raise_errors()
+        return build_items(design, tables, findings)
 
 
 def _made_items(
@@ -139,15 +152,14 @@ def _read_tables(folder: Folder, raw: dict[str, Any], findings: Findings) -> tup
     """All of the tables or none, and any examples. A column that several have takes the first one's spelling."""
     tables, spellings, failures = {}, dict[str, str](), len(findings.errors)
     examples: Sequence[Any] = ()
-    for index, name in enumerate(dict.fromkeys(_table_names(raw))):
+    for index, (name, saved) in enumerate(_table_files(raw).items()):
         with _collecting(findings):
             if index == 0 and "rationales" in raw:
                 from annotation.design.examples import read_examples
 
-                table, examples = read_examples(folder, name, raw)
+                table, examples = read_examples(folder, name, saved, raw)
             else:
-                table = folder.table(name)
-            findings.warnings += table.notes
+                table = folder.table(name, saved)
             columns = tuple(spellings.setdefault(fold(column), column) for column in table.columns)
             if columns != table.columns:
                 rows = [dict(zip(columns, map(row.__getitem__, table.columns), strict=True)) for row in table.rows]
@@ -156,8 +168,8 @@ def _read_tables(folder: Folder, raw: dict[str, Any], findings: Findings) -> tup
     return (tables, examples) if len(findings.errors) == failures else ({}, ())
 
 
-def _table_names(raw: dict[str, Any]) -> list[str]:
-    """Read before the file is checked, because checking it needs the tables' columns."""
+def _table_files(raw: dict[str, Any]) -> dict[str, Saved]:
+    """Each table, and how it was saved. Read before the file is checked, because that needs the tables' columns."""
 
     def setting(section: Any, name: str) -> Any:
         if not isinstance(section, dict):
@@ -166,9 +178,17 @@ def _table_names(raw: dict[str, Any]) -> list[str]:
 
     items, blocks = setting(raw, "items"), setting(raw, "block")
     draws = [setting(block, "draw") for block in blocks] if isinstance(blocks, list) else []
-    names = [setting(items, "file")]
-    names += [section.get("file") for section in (setting(items, "join"), *draws) if isinstance(section, dict)]
-    return [str(name) for name in names if name and not isinstance(name, dict | list)] if names[0] else []
+    named = [(setting(items, "file"), items)]
+    named += [
+        (section.get("file"), section) for section in (setting(items, "join"), *draws) if isinstance(section, dict)
+    ]
+    files: dict[str, Saved] = {}
+    for name, section in named if named[0][0] else ():
+        if name and not isinstance(name, dict | list):
+            known, header = files.get(str(name), USUAL), section.get("header") or []
+            names = tuple(map(str, header if isinstance(header, list) else [header]))
+            files[str(name)] = Saved(known.encoding or str(section.get("encoding", "")), known.header or names)
+    return files
 
 
 def _columns_by_source(design: Design, tables: Mapping[str, Table]) -> dict[str, tuple[str, ...]]:

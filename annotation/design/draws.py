@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 from typing import TypeVar
 
-from analysis.wording import counted, fold
+from analysis.wording import counted, fold_value
 from annotation.design.items import Item, Row, describe, select
 from annotation.design.problems import Problem
 from annotation.design.schema import Draw
@@ -49,13 +49,13 @@ class Pool:
 
     def _suitable(self, cell: Row, equal: tuple[str, ...]) -> list[Strata]:
         """Rows grouped by `same`, and within that by `balance`. A blank in the cell asks nothing of a row."""
-        wanted = {column: value for column in equal if (value := fold(cell.get(column, "")))}
-        unwanted = {column: value for column in self.draw.differ if (value := fold(cell.get(column, "")))}
+        wanted = {column: value for column in equal if (value := fold_value(cell.get(column, "")))}
+        unwanted = {column: value for column in self.draw.differ if (value := fold_value(cell.get(column, "")))}
         case = (tuple(wanted.items()), tuple(unwanted.items()))
         if case not in self._groups:
             groups: dict[tuple[str, ...], Strata] = defaultdict(lambda: defaultdict(list))
             for item in self._index(tuple(wanted)).get(tuple(wanted.values()), []):
-                if all(fold(item.columns[column]) not in ("", value) for column, value in unwanted.items()):
+                if all(fold_value(item.columns[column]) not in ("", value) for column, value in unwanted.items()):
                     groups[_values(item, self.draw.same)][self._level(item)].append(item)
             self._groups[case] = list(groups.values())
         return self._groups[case]
@@ -87,16 +87,16 @@ class Pool:
         for item in items:
             marks.add(("", item.key))
             marks.update(
-                (column, value) for column in self.draw.unseen if (value := fold(item.columns.get(column, "")))
+                (column, value) for column in self.draw.unseen if (value := fold_value(item.columns.get(column, "")))
             )
         return marks
 
     def _level(self, item: Item) -> str:
-        return fold(item.columns[self.draw.balance]) if self.draw.balance else ""
+        return fold_value(item.columns[self.draw.balance]) if self.draw.balance else ""
 
 
 def _values(item: Item, columns: Iterable[str]) -> tuple[str, ...]:
-    return tuple(fold(item.columns[column]) for column in columns)
+    return tuple(fold_value(item.columns[column]) for column in columns)
 
 
 def _in_random_order(values: Sequence[T], rng: Random) -> Iterator[T]:

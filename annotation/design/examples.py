@@ -12,8 +12,7 @@ from annotation.design.pools import Output
 from annotation.design.problems import DesignError, Findings, Problem, quoted
 from annotation.design.rationale_settings import MADE_COLUMNS, USUAL_LIMITS, Rationales
 from annotation.design.studyfile import NAME, check_known
-from annotation.design.tables import Table
-from annotation.design.tables.decoding import decode
+from annotation.design.tables import Saved, Table
 from annotation.rationales import kit, reading
 from annotation.rationales.examples import Example
 from annotation.rationales.scoring import score
@@ -56,7 +55,7 @@ class Material:
         ]
 
 
-def read_examples(folder: Folder, name: str, raw: dict[str, Any]) -> tuple[Table, Sequence[Example]]:
+def read_examples(folder: Folder, name: str, saved: Saved, raw: dict[str, Any]) -> tuple[Table, Sequence[Example]]:
     """The columns that the items will have, as a table with no rows yet, and the examples.
 
     This comes before the study file is checked, so a setting of the wrong kind is passed over here.
@@ -66,9 +65,10 @@ def read_examples(folder: Folder, name: str, raw: dict[str, Any]) -> tuple[Table
     if id_column := _table(raw.get("items")).pop("id", None):
         columns["id"] = str(id_column)
     several: Any = next((kind for kind in ("parts", "alternatives") if kind == fold(str(section.get("several")))), None)
-    dataset = reading.read_examples(name, folder.read(name), columns, several)
+    dataset = reading.read_examples(name, folder.read(name), columns, several, saved)
+    folder.notes += dataset.notes
     own = [column for column in dataset.table.columns if fold(column) not in MADE_COLUMNS]
-    return Table(name, (*MADE_COLUMNS, *own), [], tuple(dataset.notes)), dataset.examples
+    return Table(name, (*MADE_COLUMNS, *own), []), dataset.examples
 
 
 def _table(setting: Any) -> dict[str, Any]:
@@ -86,7 +86,9 @@ def read_material(folder: Folder, settings: Rationales, examples: Sequence[Examp
     formats = dict.fromkeys(settings.formats or [name for name in own_kit.formats if name in brought or not given])
     _check_range(settings, list(formats))
     pool = settings.exemplars and reading.read_exemplars(settings.exemplars, folder.read(settings.exemplars))
-    texts = {name: decode(name, data) for name, data in sorted(files.items())}
+    for own in filter(None, [name, settings.exemplars]):
+        folder.table(own)  # For the notes on how it is read.
+    texts = {name: folder.text(name) for name in sorted(files)}
     given = [entry for entry in given if entry.format in (*formats, kit.BASELINE)]
     return Material(settings, examples, texts, own_kit, tuple(formats), given, pool)
 

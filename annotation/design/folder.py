@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 
 from annotation.design.problems import DesignError, Problem, suggest
-from annotation.design.tables import Table, read_table
-from annotation.design.tables.decoding import decode
+from annotation.design.tables import USUAL, Saved, Table, read_table
+from annotation.design.tables.decoding import read_text
 from annotation.design.tables.table import check_limit
 
 LONGEST_NAME, LONGEST_PART = 400, 255  # In bytes.
@@ -52,6 +52,7 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
         self.files: dict[str, bytes] = {}
+        self.notes: list[Problem] = []  # On how the files were read.
         if self.path.name.lower() == "study.toml" and self.path.is_file():
             self.path = self.path.parent
         if not self.path.is_dir():
@@ -79,10 +80,14 @@ class Folder:
         return data
 
     def text(self, name: str) -> str:
-        return decode(name, self.read(name))
+        text, notes = read_text(name, self.read(name))
+        self.notes += notes
+        return text
 
-    def table(self, name: str) -> Table:
-        return read_table(name, self.read(name))
+    def table(self, name: str, saved: Saved = USUAL) -> Table:
+        table = read_table(name, self.read(name), saved)
+        self.notes += table.notes
+        return table
 
     def _holds(self, name: str, path: Path) -> bool:
         try:

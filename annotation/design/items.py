@@ -1,20 +1,23 @@
 """A study's items: its tables keyed, joined and filled in."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
-from analysis.wording import counted, fold
+from analysis.wording import counted, fold, fold_value
 from annotation.design.placeholders import PLACEHOLDER, fill
 from annotation.design.problems import DesignError, Findings, Problem, nearest, quoted, suggest
 from annotation.design.schema import Design, Join
 from annotation.design.studyfile import NAME
 from annotation.design.tables import Table
+from annotation.design.tables.limits import LIMITS, exceeds
 
 MAX_ITEMS = 1_000_000
 LONGEST_ID = 200
 
 Row = Mapping[str, str]
+Form = Callable[[str], str]  # The form in which two cells are compared.
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +30,12 @@ class Item:
 
 
 def select(items: Iterable[Item], where: Mapping[str, Sequence[str]]) -> list[Item]:
-    wanted = {column: {fold(value) for value in values} for column, values in where.items()}
-    return [item for item in items if all(fold(item.columns[column]) in wanted[column] for column in wanted)]
+    wanted = {column: set(map(fold_value, values)) for column, values in where.items()}
+    return [item for item in items if all(fold_value(item.columns[name]) in wanted[name] for name in wanted)]
+
+
+def size_of(row: Row) -> int:
+    return sum(map(len, row.values()))
 
 
 def build_items(
@@ -74,10 +81,12 @@ def _report_repeated_keys(items: list[Item], findings: Findings) -> None:
 
 def _joined(items: list[Item], left: Table, right: Table, join: Join, findings: Findings) -> list[Item]:
     _check_join_columns(left, right, join, findings)
-    partners = defaultdict(list)
-    for partner in _keyed(right, join.id, "items, join", findings):
-        partners[tuple(fold(partner.columns[column]) for column in join.on)].append(partner)
-    pairs = [(item, partners.get(tuple(fold(item.columns[column]) for column in join.on), [])) for item in items]
+    others = _keyed(right, join.id, "items, join", findings)
+    partners, by_number = _grouped(others, join.on, fold), _grouped(others, join.on, fold_value)
+    pairs = [
+        (item, partners.get(_values(item, join.on, fold)) or by_number.get(_values(item, join.on, fold_value), []))
+        for item in items
+    ]
     if (size := sum(len(found) for _, found in pairs)) > MAX_ITEMS:
         what = f"this makes {size:,} items, and the limit is {MAX_ITEMS:,}"
         raise DesignError(*findings.errors, Problem(f"{NAME}, items, join", what, "Use fewer rows, or join with on."))
@@ -86,15 +95,37 @@ def _joined(items: list[Item], left: Table, right: Table, join: Join, findings: 
         findings.error(item.place, what, f"Add one to {right.name}, or remove this row.")
     if not size:
         findings.raise_errors()
-    used = {found[0].key for _, found in pairs if found}
+    used = {other.key for _, found in pairs for other in found}
     if unused := [found[0] for found in partners.values() if found[0].key not in used]:
         what = f"no row of {left.name} has {describe(unused[0].columns, join.on)}, so this row is never shown"
         findings.warn(unused[0].place, what, "Check its spelling.")
-    return [
+    if exceeds(cells := size * len({*left.columns, *right.columns}), "cells"):
+        raise _too_large("join", cells, "cells", findings)
+    joined = [
         Item(f"{item.key}/{other.key}", {**item.columns, **other.columns}, f"{item.place} with {other.place}")
         for item, found in pairs
         for other in found
     ]
+    if exceeds(characters := sum(size_of(item.columns) for item in joined), "characters"):
+        raise _too_large("join", characters, "characters", findings)
+    return joined
+
+
+def _grouped(items: list[Item], columns: Sequence[str], form: Form) -> dict[tuple[str, ...], list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[_values(item, columns, form)].append(item)
+    return groups
+
+
+def _values(item: Item, columns: Sequence[str], form: Form) -> tuple[str, ...]:
+    return tuple(form(item.columns[column]) for column in columns)
+
+
+def _too_large(setting: str, size: int, unit: str, findings: Findings) -> DesignError:
+    what = f"this makes items of {size:,} {unit} in all, and the limit is {LIMITS[unit]:,}"
+    remedy = "Use fewer or shorter rows, or split the study."
+    return DesignError(*findings.errors, Problem(f"{NAME}, items, {setting}", what, remedy))
 
 
 def _check_join_columns(left: Table, right: Table, join: Join, findings: Findings) -> None:
@@ -111,6 +142,8 @@ def _check_join_columns(left: Table, right: Table, join: Join, findings: Finding
 
 def _filled(items: list[Item], templates: list[str], findings: Findings) -> list[Item]:
     names = {fold(column): column for column in items[0].columns}
+    if exceeds(characters := _size_when_filled(items, templates, names), "characters"):
+        raise _too_large("fill", characters, "characters", findings)
     uses: dict[str, frozenset[str]] = {}
     filled = []
     for item in items:
@@ -120,6 +153,20 @@ def _filled(items: list[Item], templates: list[str], findings: Findings) -> list
         columns = {**item.columns, **{column: fill(item.columns[column], values) for column in templates}}
         filled.append(Item(item.key, columns, item.place, "", {name: uses[item.columns[name]] for name in templates}))
     return filled
+
+
+def _size_when_filled(items: list[Item], templates: list[str], names: Mapping[str, str]) -> int:
+    """Worked out from lengths alone, before any text is built."""
+
+    @cache
+    def blanks(template: str) -> Counter[tuple[str, int]]:
+        found = (name for name in PLACEHOLDER.findall(template) if fold(name) in names)
+        return Counter((names[fold(name)], len(name) + 2) for name in found)
+
+    def growth(row: Row, template: str) -> int:
+        return sum(times * (len(row[column]) - width) for (column, width), times in blanks(row[template]).items())
+
+    return sum(size_of(item.columns) + sum(growth(item.columns, name) for name in set(templates)) for item in items)
 
 
 def _columns_used(template: str, names: Mapping[str, str], place: str, findings: Findings) -> frozenset[str]:

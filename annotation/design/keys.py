@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from analysis.wording import fold
+from analysis.wording import fold, fold_value, same_value
 from annotation.design.items import Row
 from annotation.design.schema import Key, Question
 
@@ -25,10 +25,11 @@ def right_answers(question: Question, key: Key | None, row: Row) -> tuple[str, .
 
 def is_right(question: Question, right: Sequence[str], given: Sequence[str]) -> bool:
     """Choosing many needs exactly the key's set. Otherwise any one of the key's answers will do."""
-    expected, chosen = set(map(fold, right)), set(map(fold, given))
+    form = fold_value if question.kind == "text" else fold
+    expected, chosen = set(map(form, right)), set(map(form, given))
     if question.kind == "text" and len(expected) > 1 and chosen.isdisjoint(expected):
         # A key such as "x = 1; y = 2" may have been meant whole.
-        return {fold(part) for text in given for part in alternatives(text)} == expected
+        return {form(part) for text in given for part in alternatives(text)} == expected
     return chosen == expected if question.many else bool(chosen & expected)
 
 
@@ -60,8 +61,11 @@ def as_cell(answers: Sequence[str], many: bool = False) -> str:
 def _mapped(question: Question, key: Key, cell: str) -> tuple[str, ...]:
     if cell in key.map:
         return key.map[cell]
-    own = alternatives(cell) if question.kind == "text" else (cell,)
-    return next((answers for value, answers in key.map.items() if fold(value) == fold(cell)), own)
+    value = same_value(cell, key.map)
+    # An option that is spelt like the cell stands for itself, even if the map has the same number in another spelling.
+    if value is not None and (fold(value) == fold(cell) or fold(cell) not in map(fold, question.answers)):
+        return key.map[value]
+    return alternatives(cell) if question.kind == "text" else (cell,)
 
 
 def _spelt(question: Question, value: str) -> list[str]:
@@ -71,9 +75,11 @@ def _spelt(question: Question, value: str) -> list[str]:
     known |= {fold(answer): answer for answer in question.answers}
     if fold(value) in known:
         return [known[fold(value)]]
+    if found := same_value(value, known):
+        return [known[found]]
     # Several answers come apart by ; or |, or as a list in JSON's quotes or in Python's, as pandas writes one.
-    parts = [fold(part) for part in re.split(r"""[;|]|["'],""", value.strip().strip("[]"))]
-    parts = [part if part in known else part.strip(" \"'") for part in parts]
-    if all(part in known for part in parts):
-        return [known[part] for part in parts]
+    parts = re.split(r"""[;|]|["'],""", value.strip().strip("[]"))
+    spelt = [same_value(part, known) or same_value(fold(part).strip(" \"'"), known) for part in parts]
+    if all(spelt):
+        return [known[part] for part in spelt if part]
     raise UnknownAnswer(value)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
 
-from analysis.wording import fold
+from analysis.wording import fold_value
 from annotation.design.cells import Cell
 from annotation.design.draws import Pool
 from annotation.design.items import Item
@@ -143,7 +143,7 @@ class _Planner:
 
     def _shared(self, cell: Cell, columns: Sequence[str]) -> dict[str, str]:
         rows = [self.items[key].columns for key in cell.items] if columns else []
-        for column in (column for column in columns if len({fold(row[column]) for row in rows}) > 1):
+        for column in (column for column in columns if len({fold_value(row[column]) for row in rows}) > 1):
             what = f'a draw compares "{column}" with the cell, but the items of cell "{cell.name}" differ in it'
             self.problems.setdefault(column, Problem(f"{NAME}, assign, cells", what, f'Add "{column}" to cells.'))
         return {column: rows[0][column] for column in columns}

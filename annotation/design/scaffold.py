@@ -11,8 +11,8 @@ from annotation.design.compiler import compile_folder
 from annotation.design.problems import DesignError, Problem, quoted, suggest
 from annotation.design.rationale_adaptation import QuestionsAdaptation
 from annotation.design.studyfile import NAME, SCHEMA
-from annotation.design.tables import read_table
-from annotation.design.tables.table import check_limit
+from annotation.design.tables import USUAL, Saved, read_table
+from annotation.design.tables.table import check_limit, explained_by
 
 # An example's subfolder of pages that say nothing about its own items. They replace those that do.
 OWN_ITEMS = "with-own-items"
@@ -25,6 +25,7 @@ Files = dict[str, bytes]
 class OwnItems:
     path: Path
     choices: Choices = field(default_factory=Choices)
+    saved: Saved = USUAL
 
 
 def example_names(examples: Path) -> list[str]:
@@ -78,7 +79,7 @@ def _with_items(example: Path, items: OwnItems) -> tuple[Files, list[str]]:
     name = items.path.name
     if name.lower() in map(str.lower, files):
         name = Path(template.source.file).stem + items.path.suffix
-    files |= adaptation.files(name) | {name: data}
+    files |= adaptation.files(name, items.saved) | {name: data}
     files[README] = _readme(
         files.get(README, f"# A study from the {example.name} example\n".encode()), name, adaptation
     )
@@ -91,10 +92,12 @@ def _adaptation(template: Template, items: OwnItems, data: bytes, examples: Path
         what = f"each column has a role of its own in the {template.name} example"
         raise DesignError(Problem("--show", what, "Name yours with --column."))
     if template.design.rationales:
-        return QuestionsAdaptation(template, items.path.name, data, choices.columns, choices.labels)
-    adaptation = Adaptation(template, read_table(items.path.name, data), choices)
-    if adaptation.missing:
-        raise DesignError(_unrecognised(adaptation, examples))
+        return QuestionsAdaptation(template, items.path.name, data, choices, items.saved)
+    table = read_table(items.path.name, data, items.saved)
+    with explained_by(table.notes):
+        adaptation = Adaptation(template, table, choices)
+        if adaptation.missing:
+            raise DesignError(_unrecognised(adaptation, examples))
     return adaptation
 
 

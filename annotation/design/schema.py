@@ -12,7 +12,20 @@ from annotation.design.model_settings import Models
 from annotation.design.phrases import PHRASES, translated
 from annotation.design.rationale_settings import Rationales
 from annotation.design.recruiting import Pay, Recruit
-from annotation.design.values import Column, Columns, Count, Label, Lowered, Minutes, Name, Names, Section, Text, Texts
+from annotation.design.values import (
+    Column,
+    Columns,
+    Count,
+    Label,
+    Lowered,
+    Minutes,
+    Name,
+    Names,
+    Section,
+    TableFile,
+    Text,
+    Texts,
+)
 
 SIDES = "ABCDEF"
 LONGEST_ANSWER = 20_000
@@ -23,7 +36,7 @@ def _literal_key(value: Any) -> Any:
     return value if isinstance(value, dict | Key) else {"answers": value}
 
 
-class Source(Section):
+class Source(TableFile):
     file: Label
     id: Column | None = None
 
@@ -109,7 +122,7 @@ class Question(Section):
         return number_options(self.options, self.values, self.off_scale) if self.kind == "likert" else {}
 
 
-class Draw(Section):
+class Draw(TableFile):
     take: Count
     file: Label | None = None
     id: Column | None = None
@@ -173,6 +186,7 @@ class Design(Section):
     recruit: Recruit = Recruit()
     models: Models = Models()
     analysis: Analysis = Analysis()
+    shared_computers: bool = False
 
     @cached_property
     def questions(self) -> dict[str, Question]:

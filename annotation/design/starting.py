@@ -12,12 +12,13 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from annotation.design.adaptation import Choices, Template, is_answer
+from annotation.design.compiler import compile_files
 from annotation.design.folder import write_files
 from annotation.design.recognition import recognise
 from annotation.design.scaffold import Files, OwnItems, scaffold
 from annotation.design.schema import Key, Question
 from annotation.design.studyfile import NAME
-from annotation.design.tables import Table
+from annotation.design.tables import USUAL, Saved, Table
 from annotation.rationales.reading import ROLES
 
 # Each setting that a form offers, and its section of the study file.
@@ -33,6 +34,7 @@ BASICS = {
 class Upload:
     name: str
     content: bytes
+    saved: Saved = USUAL
 
 
 class Start:
@@ -88,9 +90,17 @@ class Start:
             given, made = Path(scratch, "given"), Path(scratch, "made")
             write_files(given, {upload.name: upload.content} if upload else {})
             columns = {ours: theirs for ours, theirs in choices.columns.items() if theirs or not self.finds_columns}
-            items = OwnItems(given / upload.name, replace(choices, columns=columns)) if upload else None
+            items = OwnItems(given / upload.name, replace(choices, columns=columns), upload.saved) if upload else None
             scaffold(made, self.path.parent, self.name, items)
             return {path.relative_to(made).as_posix(): path.read_bytes() for path in made.rglob("*") if path.is_file()}
+
+
+def started_files(example: Path, upload: Upload | None, choices: Choices, basics: Mapping[str, Any]) -> Files:
+    """The files of a study that validates."""
+    files = start_from(example).files(upload, choices)
+    files[NAME] = write_basics(files[NAME].decode(), basics).encode()
+    compile_files(files)
+    return files
 
 
 @cache

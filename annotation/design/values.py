@@ -46,8 +46,20 @@ Columns = Annotated[tuple[Column, ...], BeforeValidator(_listed)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_spelt_out)]
 Amount = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=2), AfterValidator(_in_cents)]
 Minutes = Annotated[float, Field(ge=0.01, le=20_160), BeforeValidator(_spelt_out)]
+Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed)]
 Lowered = BeforeValidator(_lowered)
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class TableFile(Section):
+    """A section that names a table, and may say how its file was saved.
+
+    That is checked here and then forgotten, since only the table's content belongs to a design: naming an encoding
+    must make no new version. The compiler takes it from the study file itself.
+    """
+
+    encoding: Annotated[Label | None, AfterValidator(lambda _: None), Field(exclude=True)] = None
+    header: Annotated[Labels, AfterValidator(lambda _: ()), Field(exclude=True)] = ()

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from analysis.wording import counted, fold
+from analysis.wording import counted, fold, whole
 from annotation.design.problems import DesignError, Findings, Problem, quoted, suggest
-from annotation.design.tables import Table, read_table
+from annotation.design.tables import USUAL, Saved, Table, read_table
 from annotation.design.tables.decoding import check_storable
 from annotation.design.tables.table import refusal
 from annotation.rationales.examples import BASELINE, LABELS, OWN_COLUMNS, Example, Exemplar, Given, Gold
@@ -39,10 +39,10 @@ class Dataset:
 
 
 def read_examples(
-    name: str, data: bytes, columns: Mapping[str, str] | None = None, several: str | None = None
+    name: str, data: bytes, columns: Mapping[str, str] | None = None, several: str | None = None, saved: Saved = USUAL
 ) -> Dataset:
     """`columns` gives the file's name for a role. `several` says if a list of answers holds parts or alternatives."""
-    source = read_table(name, data)
+    source = read_table(name, data, saved)
     table = _without_withheld(flattened(source))
     roles = _roles(table, ROLES, columns or {}, optional=["id"])
     notes = list(table.notes)
@@ -172,10 +172,13 @@ def read_given(name: str, data: bytes, examples: Iterable[Example], formats: Ite
     table, findings = read_table(name, data), Findings()
     roles = _roles(table, GIVEN_ROLES, {})
     ids, names = {example.id for example in examples}, {_bare(name): name for name in (*formats, BASELINE)}
+    by_number = {whole(key): key for key in ids}
     given: dict[tuple[str, str], Given] = {}
     for index, row in enumerate(table.rows):
         key, typed, rationale, answer = (row[roles[role]].strip() for role in GIVEN_ROLES)
-        one = Given(key, names.get(_bare(typed), typed), rationale, answer)
+        one = Given(
+            key if key in ids else by_number.get(whole(key), key), names.get(_bare(typed), typed), rationale, answer
+        )
         if fault := _fault(one, ids, names.values(), given):
             findings.error(table.place(index), *fault)
         if len(findings.errors) == MOST_PROBLEMS:

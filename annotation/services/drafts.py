@@ -17,11 +17,11 @@ from django.db.models.functions import Length
 from django.utils import timezone
 from django.utils.text import slugify
 
-from annotation.design import Compiled, DesignError, archive, compile_folder
+from annotation.design import Compiled, DesignError, archive, uploaded
 from annotation.design.folder import comparable, inner_name, write_files
 from annotation.design.problems import Problem
 from annotation.design.starting import Upload
-from annotation.design.tables import read_table
+from annotation.design.tables import Saved
 from annotation.models import Draft, DraftFile, Study, Version
 from annotation.services import loading
 from annotation.services.errors import Refusal
@@ -59,30 +59,46 @@ class Outlook:
 def from_example(author: Any, example: str, upload: Upload | None) -> Draft:
     """It has no files until its columns are chosen. Raises DesignError for a table that cannot be read."""
     if upload:
-        read_table(inner_name(upload.name), upload.content)
-    table = {"upload_name": upload.name, "upload": upload.content} if upload else {}
+        uploaded.table_of(upload)
+    table = {"upload_name": upload.name, "upload": upload.content, "choices": _choices(upload)} if upload else {}
     name = free_name(Path(upload.name).stem if upload else example)
     return Draft.objects.create(author=author, name=name, example=example, **table)
 
 
-@transaction.atomic
+def upload_of(draft: Draft) -> Upload | None:
+    saved = Saved(draft.choices.get("encoding", ""), tuple(draft.choices.get("header", ())))
+    return Upload(draft.upload_name, bytes(draft.upload), saved) if draft.upload_name else None
+
+
+def read_again(draft: Draft, upload: Upload) -> None:
+    """Keep how the draft's table was saved. Raises DesignError if it cannot be read that way."""
+    uploaded.table_of(upload)
+    draft.choices |= _choices(upload)
+    draft.save(update_fields=["choices"])
+
+
+def _choices(upload: Upload) -> dict[str, Any]:
+    return {"encoding": upload.saved.encoding, "header": list(upload.saved.header)}
+
+
 def from_zip(author: Any, upload: Upload) -> Draft:
     name, files = archive.unpack(upload.name, upload.content)
-    draft = Draft.objects.create(author=author, name=slugify(name)[:60].strip("-_") or free_name(""))
-    save(draft, files)
+    with transaction.atomic():
+        draft = Draft.objects.create(author=author, name=slugify(name)[:60].strip("-_") or free_name(""))
+        save(draft, files)
     return draft
 
 
-@transaction.atomic
 def from_study(author: Any, study: Study) -> Draft:
     """The author's draft of this study, which starts as a copy of its current folder."""
     if study.is_rehearsal:
         raise Refusal("A rehearsal cannot be edited. Edit its study, and rehearse again.")
     files = files_of(study.version)
     copied = {"name": study.slug, "based_on": _digest(files)}
-    draft, created = Draft.objects.get_or_create(author=author, study=study, defaults=copied)
-    if created:
-        _write(draft, files)
+    with transaction.atomic():
+        draft, created = Draft.objects.get_or_create(author=author, study=study, defaults=copied)
+        if created:
+            _write(draft, files)
     return draft
 
 
@@ -127,12 +143,14 @@ def outlook(draft: Draft, compiled: Compiled, keep_completions: bool = False) ->
     return replace(found, kept=inheritance.kept, reopened=inheritance.reopened, changes=inheritance.changes)
 
 
-@transaction.atomic
 def load(draft: Draft, compiled: Compiled, keep_completions: bool = False) -> loading.Loaded:
-    """As `studyapp load`. The folder is then the study's, so the draft goes."""
-    if not Draft.objects.filter(pk=draft.pk, revision=draft.revision).delete()[0]:
+    """As `studyapp load`. The folder is then the study's, so the draft goes, unless it was changed meanwhile."""
+    unchanged = Draft.objects.filter(pk=draft.pk, revision=draft.revision)
+    if not unchanged.exists():
         raise Refusal("This draft was changed in another window. Check it again.")
-    return loading.load(compiled, draft.author, keep_completions=keep_completions)
+    loaded = loading.load(compiled, draft.author, keep_completions=keep_completions)
+    unchanged.delete()
+    return loaded
 
 
 def _write(draft: Draft, changes: Mapping[str, bytes | None], **fields: Any) -> None:
@@ -148,14 +166,14 @@ def _write(draft: Draft, changes: Mapping[str, bytes | None], **fields: Any) -> 
     draft.refresh_from_db(fields=["revision", "saved_at", *fields])
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=1)
 def _check(draft_id: int, name: str, saved_at: datetime) -> Checked:
     """Kept, because each page of a preview needs it."""
     with TemporaryDirectory(dir=settings.DATA_DIR) as scratch:
         folder = Path(scratch).resolve() / name
         try:
             write_files(folder, files_of(Draft(pk=draft_id)))
-            return Checked(compile_folder(folder))
+            return Checked(uploaded.compiled_from(folder))
         except DesignError as error:
             return Checked(
                 None, tuple(replace(p, what=p.what.replace(str(folder), "the folder")) for p in error.problems)

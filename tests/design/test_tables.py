@@ -48,7 +48,7 @@ def hundred_rows(separator, opens, closes):
 @pytest.mark.parametrize(("name", "separator"), [("a.csv", ","), ("a.CSV", ";"), ("a.csv", "|"), ("a.txt", "\t")])
 def test_b18_every_encoding_and_separator_gives_the_same_table(encoding, name, separator):
     table = read(saved(GRID, delimiter=separator).encode(encoding), name)
-    assert (grid_of(table), table.notes) == (GRID, ())
+    assert (grid_of(table), len(table.notes)) == (GRID, encoding == "cp1252")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

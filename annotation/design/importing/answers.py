@@ -1,10 +1,10 @@
 """Takes each assignment apart into screens: one for each of its items, with the answers given to it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from analysis.wording import fold
+from analysis.wording import fold, fold_value, same_value, whole
 from annotation.design.importing.batches import Assignment, Batch, folded
 from annotation.design.importing.mapping import NUMBER, Mapping, Question, Source
 from annotation.design.keys import alternatives, as_cell, is_right
@@ -14,6 +14,7 @@ from annotation.design.tables.table import refusal
 MAIN, SURVEY = "main", "survey"
 TICKED, UNTICKED = ("true", "on", "yes", "1"), ("false", "off", "no", "0", "")
 LIST_OF_NUMBERS = re.compile(r"\[[-\d.,\s]*]")
+IF_BOXES = "If these are ticked boxes, give the question many = true."
 IDENTIFYING = ("workerid", "assignmentid")
 
 
@@ -24,10 +25,12 @@ class Answer:
     gold: tuple[str, ...]  # Any one of them is right.
     sides: tuple[str, ...] = ()
     side: int | None = None
+    ticks: tuple[str, ...] = ()  # Where many can be chosen, those that were.
 
     @property
     def correct(self) -> bool | None:
-        return is_right(self.question.in_a_study, self.gold, [self.given]) if self.given and self.gold else None
+        chosen = self.ticks or [self.given]
+        return is_right(self.question.in_a_study, self.gold, chosen) if self.given and self.gold else None
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,13 @@ class Reader:
         self.name, self.mapping, self.findings = name, mapping, findings
         self.numbers = self._numbers([column for columns in batch.columns.values() for column in columns])
         self._compare_files(batch.columns)
+        questions = tuple(self._with_many(question, batch) for question in mapping.question)
+        self.mapping = mapping.model_copy(update={"question": questions})
         self.items: dict[tuple[str, ...], str] = {}
         self.golds: dict[tuple[str, str], tuple[str, ...]] = {}
         self.spellings = {q.name: {fold(option): option for option in q.offered} for q in mapping.question}
         self.sides: dict[str, dict[str, str]] = {q.name: {} for q in mapping.question}
-        self.labels = {q.name: self._labels(q, batch) for q in mapping.question if q.gold}
+        self.labels = {q.name: self._labels(q, batch) for q in questions if q.gold}
 
     def screens(self, assignment: Assignment) -> Iterator[Screen]:
         """Where items are numbered, a question without a number was asked once, and is about no item."""
@@ -102,7 +107,7 @@ class Reader:
 
     def _item(self, assignment: Assignment, columns: dict[str, str], number: str) -> str:
         """A lone id is kept. Other items are numbered as they first appear."""
-        identity = [columns[name].strip() for name in self.mapping.id or columns]
+        identity = [whole(columns[name]) for name in self.mapping.id or columns]
         if not any(identity):
             what = f"an item has nothing in {quoted(self.mapping.id or columns)}"
             raise refusal(assignment.place, what, "Check that every file has the mapping's columns.")
@@ -112,17 +117,20 @@ class Reader:
 
     def _block(self, columns: dict[str, str]) -> str:
         for check in self.mapping.check:
-            if all(fold(columns[name]) in map(fold, values) for name, values in check.where.items()):
+            if all(fold_value(columns[name]) in map(fold_value, values) for name, values in check.where.items()):
                 return check.name
         return MAIN
 
     def _answer(self, question: Question, assignment: Assignment, number: str) -> Answer:
-        said = self._value(question.answer, assignment, number)
-        given = self._option(question, question.answer, said, assignment, number)
+        if question.many:
+            given = as_cell(ticks := self._ticks(question, assignment, number), many=True)
+        else:
+            said, ticks = self._value(question.answer, assignment, number), ()
+            given = self._option(question, question.answer, said, assignment, number)
         gold = self._gold(question, question.gold, assignment, number) if question.gold else ()
         if question.kind != "pick":
-            return Answer(question, given, gold)
-        names = (self._value(source, assignment, number).strip() for source in question.sides)
+            return Answer(question, given, gold, ticks=ticks)
+        names = (whole(self._value(source, assignment, number)) for source in question.sides)
         sides = tuple(self.sides[question.name].setdefault(fold(name), name) for name in names)
         if not all(sides) or len(set(sides)) < len(sides):
             what = f'the sides of "{question.name}" are {quoted(sides)}'
@@ -131,9 +139,39 @@ class Reader:
         side = question.options.index(given) if given in there else None
         return Answer(question, there.get(given, given), tuple(there.get(one, one) for one in gold), sides, side)
 
+    def _with_many(self, question: Question, batch: Batch) -> Question:
+        """MTurk joins ticked boxes with |, or lists them in JSON. A comma or a semicolon may as well be text."""
+        if question.kind != "choice" or question.many is not None or question.answer.ticked:
+            return question
+        said = {self._value(question.answer, one, n): one.place for one in batch.assignments for n in self.numbers}
+        known = set(map(fold_value, question.offered or said))
+        for cell, place in said.items():
+            parts = _boxes(cell, question.offered)
+            if len(parts) < 2 and not _is_list(cell):
+                continue
+            what = f'"{question.name}" has the answer {quoted([cell])}'
+            if "|" in cell or _is_list(cell):
+                remedy = "To confirm that, give the question many = true. If this is one answer, many = false."
+                self.findings.warn(place, f"{what}, so its cells were read as ticked boxes", remedy)
+                return question.model_copy(update={"many": True})
+            if not question.offered and known.issuperset(map(fold_value, parts)):
+                self.findings.warn(place, f"{what}, which was read as one option", f"{IF_BOXES} If not, many = false.")
+                break
+        return question
+
+    def _ticks(self, question: Question, assignment: Assignment, number: str) -> tuple[str, ...]:
+        """In the order of the options, so that equal sets are equal cells."""
+        source = question.answer
+        if source.ticked:
+            boxes = _ticked(source, assignment, number, most=len(source.ticked))
+        else:
+            boxes = _boxes(self._cell(source, assignment, number), (*question.offered, *source.map)) or [""]
+        spelt = {self._option(question, source, _mapped(source, box), assignment, number) for box in boxes}
+        return tuple(option for option in self.spellings[question.name].values() if option in spelt)
+
     def _labels(self, question: Question, batch: Batch) -> set[str]:
         """A closed question's options, folded. If the mapping lists none, they are the answers that were given."""
-        if question.offered or question.kind == "text":
+        if question.offered or question.kind == "text" or question.many:
             return set(map(fold, question.offered))
         return {fold(self._value(question.answer, one, n)) for one in batch.assignments for n in self.numbers}
 
@@ -142,6 +180,8 @@ class Reader:
         cell = self._value(source, assignment, number)
         if fold(cell) in self.labels[question.name]:
             parts = [cell]
+        elif question.many:
+            parts = [_mapped(source, box) for box in _boxes(self._cell(source, assignment, number), question.offered)]
         elif question.kind != "text" and LIST_OF_NUMBERS.fullmatch(cell.strip()):
             parts = [_mapped(source, part.strip()) for part in cell.strip()[1:-1].split(",")]
         else:
@@ -154,22 +194,32 @@ class Reader:
         known = self.spellings[question.name]
         if question.kind == "text" or not value.strip():
             return value if value.strip() else ""
-        key = fold(value) if fold(value) in known else re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", fold(value))
+        key = (
+            fold(value)
+            if fold(value) in known
+            else same_value(value, known if question.offered else ()) or fold_value(value)
+        )
         if key not in known and question.offered:
             what = f"{source.columns[0].replace(NUMBER, number)} gives {quoted([value])}, which is not an option"
             remedy = f'Add it to the options or the map of "{question.name}", or to missing.'
+            remedy += f" {IF_BOXES}" * (question.kind == "choice" and len(_boxes(value, ())) > 1)
             raise refusal(assignment.place, what, f"{remedy} The options are {quoted(question.offered)}.")
-        return known.setdefault(key, value.strip())
+        return known.setdefault(key, whole(value))
 
     def _value(self, source: Source, assignment: Assignment, number: str) -> str:
+        return _mapped(source, self._cell(source, assignment, number))
+
+    def _cell(self, source: Source, assignment: Assignment, number: str) -> str:
         column = source.columns[0].replace(NUMBER, number)
-        value = assignment.cells.get(folded(column), "") if source.column else _ticked(source, assignment, number)
+        value = (
+            assignment.cells.get(folded(column), "") if source.column else "".join(_ticked(source, assignment, number))
+        )
         if source.pattern and value:
             if not (match := re.search(source.pattern, value.strip(), re.IGNORECASE | re.DOTALL)):
                 what = f"{column} is {quoted([value])}, which does not match '{source.pattern}'"
                 raise refusal(assignment.place, what, "Mend the pattern, or list this value under missing.")
             value = match[min(1, match.re.groups)] or ""
-        return _mapped(source, value)
+        return value
 
     def _check_golds(self, assignment: Assignment, item: str, answers: list[Answer]) -> None:
         for answer in (answer for answer in answers if answer.gold):
@@ -179,7 +229,25 @@ class Reader:
 
 
 def _mapped(source: Source, value: str) -> str:
-    return next((new for old, new in source.map.items() if fold(old) == fold(value)), value)
+    old = same_value(value, source.map) if source.map else None
+    return value if old is None else source.map[old]
+
+
+def _is_list(cell: str) -> bool:
+    return cell.strip().startswith(('["', "['")) and cell.strip().endswith("]")
+
+
+def _boxes(cell: str, offered: Sequence[str]) -> list[str]:
+    """The ticked boxes in a cell: a list, or parts between |, semicolons or commas. An option is never split."""
+    if _is_list(cell) or "|" in cell or ";" in cell:
+        return [cell] if fold(cell) in map(fold, offered) else list(alternatives(cell))
+    parts, boxes = (cell.strip(" []") if LIST_OF_NUMBERS.fullmatch(cell.strip()) else cell).split(","), []
+    longest = 1 + max((option.count(",") for option in offered), default=0)
+    while parts:
+        end = next((end for end in range(longest, 1, -1) if fold(",".join(parts[:end])) in map(fold, offered)), 1)
+        boxes.append(",".join(parts[:end]).strip())
+        del parts[:end]
+    return list(filter(None, boxes))
 
 
 def _matches(name: str, columns: list[str]) -> set[str]:
@@ -188,10 +256,14 @@ def _matches(name: str, columns: list[str]) -> set[str]:
     return {match["n"] for column in columns if (match := pattern.fullmatch(fold(column)))}
 
 
-def _ticked(source: Source, assignment: Assignment, number: str) -> str:
-    cells = {o: fold(assignment.cells.get(folded(c.replace(NUMBER, number)), "")) for o, c in source.ticked.items()}
+def _ticked(source: Source, assignment: Assignment, number: str, most: int = 1) -> list[str]:
+    cells = {
+        o: fold_value(assignment.cells.get(folded(c.replace(NUMBER, number)), "")) for o, c in source.ticked.items()
+    }
     chosen = [option for option, cell in cells.items() if cell in TICKED]
-    if len(chosen) > 1 or any(cell not in TICKED + UNTICKED for cell in cells.values()):
+    if len(chosen) > most or any(cell not in TICKED + UNTICKED for cell in cells.values()):
         what = f"the columns for {quoted(cells)} hold {quoted(cells.values())}"
-        raise refusal(assignment.place, what, "Each must be true or false, and one at most can be true.")
-    return "".join(chosen)
+        raise refusal(
+            assignment.place, what, "Each must be true or false, and without many = true only one can be true."
+        )
+    return chosen

@@ -9,10 +9,11 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
-from analysis.wording import counted, fold
+from analysis.wording import counted, fold, fold_value, whole
 from annotation.design.importing.mapping import Mapping
 from annotation.design.problems import Findings, Problem, quoted, suggest
 from annotation.design.tables import Table
+from annotation.design.tables.grid import total_label
 from annotation.design.tables.table import refusal
 
 PACKED = "Answer.taskAnswers"
@@ -50,10 +51,10 @@ def read_batches(tables: Sequence[Table], mapping: Mapping, findings: Findings) 
     rows = 0
     for table in tables:
         findings.warnings += _notes(table, mapping)
-        for place, row in _rows(table):
+        for place, row in _rows(table, mapping, findings):
             columns[table.name] |= row
             assignment = _assignment(place, row, mapping, findings)
-            key = assignment.cells.get("assignmentid", "").strip()
+            key = whole(assignment.cells.get("assignmentid", ""))
             if key in found and found[key].worker != assignment.worker:
                 what = f"another worker has the same AssignmentId, at {found[key].place}"
                 raise refusal(place, what, "Download the batch again, or delete that column.")
@@ -80,14 +81,18 @@ def _notes(table: Table, mapping: Mapping) -> list[Problem]:
         remedy = 'If another column tells people apart, name it at the top of the mapping: worker = "...".'
         raise refusal(table.name, f'there is no column "{mapping.worker}"', remedy)
     # MTurk itself leaves these two cells off every row, and joined downloads repeat the header.
-    expected = ("repeats the header", *["fewer cells"] * (fold(table.columns[-1]) == "reject"))
+    expected = ("repeats the header", "a row of totals", *["fewer cells"] * (fold(table.columns[-1]) == "reject"))
     return [note for note in table.notes if not any(words in note.what for words in expected)]
 
 
-def _rows(table: Table) -> Iterator[tuple[str, dict[str, str]]]:
+def _rows(table: Table, mapping: Mapping, findings: Findings) -> Iterator[tuple[str, dict[str, str]]]:
     packed = next((column for column in table.columns if fold(column) == fold(PACKED)), "")
+    worker = next(column for column in table.columns if fold(column) == fold(mapping.worker))
     for index, row in enumerate(table.rows):
-        if tuple(row.values()) != table.columns:
+        if (label := total_label(row.values())) and row[worker].strip() in ("", label):
+            what = f"{quoted([label])} looks like a row of totals, and was left out"
+            findings.warn(table.place(index), what, "If it holds someone's answers, give them another id.")
+        elif tuple(row.values()) != table.columns:
             yield table.place(index), row | _unpacked(table.place(index), row[packed]) if packed else row
 
 
@@ -109,9 +114,9 @@ def _flat(name: str, value: Any) -> Iterator[tuple[str, str]]:
 
 
 def _assignment(place: str, row: dict[str, str], mapping: Mapping, findings: Findings) -> Assignment:
-    absent = {"", "{}", *map(fold, mapping.missing)}  # MTurk writes {} for a field that was left empty.
-    cells = {folded(name): "" if len(cell) < 100 and fold(cell) in absent else cell for name, cell in row.items()}
-    worker, status = cells[fold(mapping.worker)].strip(), fold(cells.get("assignmentstatus", ""))
+    absent = {"", "{}", *map(fold_value, mapping.missing)}  # MTurk writes {} for a field that was left empty.
+    cells = {folded(name): "" if len(cell) < 100 and fold_value(cell) in absent else cell for name, cell in row.items()}
+    worker, status = whole(cells[fold(mapping.worker)]), fold(cells.get("assignmentstatus", ""))
     if not worker:
         raise refusal(place, f"{mapping.worker} is blank", "Fill it in, or delete the row if it holds no answers.")
     if "assignmentstatus" in cells and status not in STATUSES:
@@ -122,8 +127,8 @@ def _assignment(place: str, row: dict[str, str], mapping: Mapping, findings: Fin
 
 def _seconds(place: str, cells: dict[str, str]) -> int | None:
     text = cells.get("worktimeinseconds", "").strip()
-    if whole := SECONDS.fullmatch(text):
-        return int(re.sub(r"\D", "", whole[1]))
+    if found := SECONDS.fullmatch(text) or SECONDS.fullmatch(whole(text)):
+        return int(re.sub(r"\D", "", found[1]))
     if text:
         remedy = "Write whole seconds, or list this value under missing in the mapping."
         raise refusal(place, f"WorkTimeInSeconds is {quoted([text])}", remedy)

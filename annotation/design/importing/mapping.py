@@ -15,8 +15,8 @@ from annotation.design import schema
 from annotation.design.analysis_plan import Analysis
 from annotation.design.problems import DesignError, Findings, Problem, suggest
 from annotation.design.studyfile import NAME, parse_toml, read_settings
-from annotation.design.tables.decoding import decode
-from annotation.design.values import Label, Lowered, Name, Names, Section, Text, Texts
+from annotation.design.tables.decoding import read_text
+from annotation.design.values import Label, Labels, Lowered, Name, Names, Section, Text, Texts
 
 NUMBER = "{n}"
 MOST_POINTS = 1_001
@@ -57,6 +57,7 @@ class Question(Section):
     answer: AnySource
     gold: AnySource | None = None
     options: tuple[Label, ...] = ()
+    many: bool | None = None  # Unset means that a choice has several answers if its cells show it.
     scale: tuple[int, int] | None = None
     values: tuple[schema.Value, ...] = ()
     off_scale: Texts | None = None  # Unset means the options that read as "Not applicable" does.
@@ -74,6 +75,7 @@ class Question(Section):
         """The same question as a study file would have it, less what only the data can tell."""
         settings = self.model_dump(include={"name", "kind", "values", "off_scale", "tie"}, exclude_defaults=True)
         settings |= {"kind": self.kind, "label": self.label or self.name}
+        settings |= {"many": True} if self.many else {}
         settings |= {"gold": {"column": "gold"}} if self.gold else {}
         return schema.Question.model_validate(settings | ({} if self.kind == "pick" else {"options": self.offered}))
 
@@ -90,6 +92,8 @@ class Check(Section):
 
 class Mapping(Section):
     title: Annotated[Label, Field(max_length=200)] | None = None  # Unset means one that says where the data came from.
+    encoding: Text = ""
+    header: Labels = ()
     worker: Label = "WorkerId"
     keep: Texts = ("Approved", "Submitted")
     missing: Texts = ()
@@ -104,8 +108,9 @@ class Mapping(Section):
         return [*self.item.values(), *(source for question in self.question for source in question.sources)]
 
 
-def read_mapping(name: str, data: bytes) -> Mapping:
-    text, findings = decode(name, data) if data else "", Findings()
+def read_mapping(name: str, data: bytes, findings: Findings) -> Mapping:
+    text, notes = read_text(name, data)
+    findings.warnings += notes
     try:
         mapping = _respelt(read_settings(Mapping, parse_toml(text) if text.strip() else {}, None, findings))
         findings.raise_errors()
@@ -153,6 +158,8 @@ def _question_mistake(question: Question) -> tuple[str, str] | None:
         return "this scale cannot be used", f"Write scale = [1, 5], with at most {MOST_POINTS:,} points and no options."
     if question.kind == "likert" and len(question.offered) < 2:
         return "a rating needs its scale", "Write scale = [1, 5], or list the options from lowest to highest."
+    if question.kind != "choice" and question.many:
+        return "only a choice can have many answers", 'Write kind = "choice", or remove many.'
     if question.kind != "likert" and (question.values or question.off_scale):
         return "only a rating has values or off_scale", 'Write kind = "likert", or remove them.'
     if question.kind == "likert" and (mistake := _scale_mistake(question)):

@@ -3,11 +3,12 @@
 from pathlib import PurePath
 
 from annotation.design.tables.delimited import read_delimited
+from annotation.design.tables.limits import within_memory
 from annotation.design.tables.records import read_records
-from annotation.design.tables.table import Table, check_limit, refusal
+from annotation.design.tables.table import USUAL, Saved, Table, check_limit, refusal
 from annotation.design.tables.workbook import read_workbook
 
-__all__ = ["SUFFIXES", "Table", "read_table"]
+__all__ = ["SUFFIXES", "USUAL", "Saved", "Table", "read_table"]
 
 READERS = {
     ".csv": read_delimited,
@@ -23,7 +24,7 @@ READERS = {
 SUFFIXES = tuple(READERS)
 
 
-def read_table(name: str, data: bytes) -> Table:
+def read_table(name: str, data: bytes, saved: Saved = USUAL) -> Table:
     """The whole table, in the format that the name's suffix gives, or a DesignError."""
     reader = READERS.get(PurePath(name).suffix.lower())
     if reader is None:
@@ -31,4 +32,5 @@ def read_table(name: str, data: bytes) -> Table:
     check_limit(name, len(data), "bytes")
     if not data:
         raise refusal(name, "the file is empty, so it has no rows", "Add a header and at least one row.")
-    return reader(name, data)
+    with within_memory(name):
+        return reader(name, data, saved)

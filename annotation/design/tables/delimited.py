@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from annotation.design.problems import DesignError, Problem
-from annotation.design.tables.decoding import decode, without_fence
+from annotation.design.tables.decoding import NAME_IT, read_text, without_fence
 from annotation.design.tables.grid import filled_rows, from_grid
 from annotation.design.tables.header import SAMPLE, Row, extent, find_header, is_filled, is_prose
-from annotation.design.tables.limits import LIMITS
-from annotation.design.tables.table import Table, refusal
+from annotation.design.tables.limits import LIMITS, exceeds
+from annotation.design.tables.table import Saved, Table, check_limit, refusal
 
 SEPARATORS = "\t,;|"
 DECLARED = re.compile(r'"?sep=([^"\n])"?[\t,;|]*(?=\n)', re.IGNORECASE)
@@ -30,6 +30,7 @@ class Source:
     text: str
     separator: str
     spaced: bool = False  # The header has a space after each separator, so that space belongs to no cell.
+    header: tuple[str, ...] = ()  # Given for a file that has none. It counts as line 0.
 
     @property
     def is_tsv(self) -> bool:
@@ -58,21 +59,48 @@ class Source:
     def sample(self) -> list[Row]:
         """The header and the first rows below it."""
         rows = list(islice((row for row in self.quoted(strict=False) if is_filled(row[1])), SAMPLE))
+        if self.header:
+            return [(0, list(self.header)), *rows]
         return rows[find_header(rows) :] or [(1, [""])]
 
 
-def read_delimited(name: str, data: bytes) -> Table:
-    source = choose_separator(name, without_fence(decode(name, data)))
+def read_delimited(name: str, data: bytes, saved: Saved) -> Table:
+    text, assumed = read_text(name, data, saved.encoding, NAME_IT)
+    check_lines(name, text)
+    source = choose_separator(name, without_fence(text), saved.header)
+    check_size(source)
     is_csv = not source.is_tsv or (name.lower().endswith(".csv") and source.width() == 1)
     rows, notes = read_csv(source) if is_csv else read_tsv(source)
-    return from_grid(name, "line", rows, notes)
+    return from_grid(name, "line", rows, assumed + notes, saved.header)
 
 
-def choose_separator(name: str, text: str) -> Source:
+def check_lines(name: str, text: str) -> None:
+    """Refuse a line of millions of cells before it is split."""
+    most = LIMITS["characters in one item"]
+    for start in range(0, len(text) - most, most):
+        if text.find("\n", start, start + most) < 0:
+            line = text.rfind("\n", 0, start) + 1, text.find("\n", start) % (len(text) + 1)
+            if (cells := max(text.count(separator, *line) for separator in SEPARATORS)) > most:
+                check_limit(name, cells, "columns")
+
+
+def check_size(source: Source) -> None:
+    """Count a file that may have too many rows or cells, without keeping them."""
+    lines, width = source.text.count("\n") + 1, extent(source.sample()[0][1])
+    check_limit(source.name, width, "columns")
+    if exceeds(lines - 1, "rows") or exceeds(lines * width, "cells"):
+        top = source.sample()[0][0]
+        filled = (1 for number, cells in source.quoted(strict=False) if number > top and is_filled(cells))
+        rows = sum(islice(filled, LIMITS["rows"] + 1))
+        check_limit(source.name, rows, "rows")
+        check_limit(source.name, rows * width, "cells")
+
+
+def choose_separator(name: str, text: str, header: tuple[str, ...]) -> Source:
     if declared := DECLARED.match(text):
-        source = Source(name, text[declared.end() :], declared[1])
+        source = Source(name, text[declared.end() :], declared[1], header=header)
     else:
-        source = max((Source(name, text, separator) for separator in SEPARATORS), key=fit)
+        source = max((Source(name, text, separator, header=header) for separator in SEPARATORS), key=fit)
     return replace(source, spaced=not source.is_tsv and is_prose(source.sample()[0][1]))
 
 
@@ -122,7 +150,7 @@ def are_whole_rows(source: Source, lines: list[str], width: int) -> bool:
 def read_tsv(source: Source) -> tuple[list[Row], list[Problem]]:
     """Quotes are text, as in GLUE, unless the file shows that a spreadsheet put them there."""
     top = source.sample()[0][0]
-    if WRAPPED_CELL.search(next(islice(source.lines(), top - 1, None), "")):
+    if top and WRAPPED_CELL.search(next(islice(source.lines(), top - 1, None), "")):
         return read_csv(source)
     if not DOUBLED.search(source.text):
         return read_undoubled(source)

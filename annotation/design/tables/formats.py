@@ -57,6 +57,11 @@ def _formatted_numbers(data: bytes, sheet: str) -> Iterator[Any]:
             yield from (c for c in row if type(c.value) in (int, float) and c.number_format.lower() not in PLAIN)
 
 
+def as_stored(number: float) -> str:
+    """A spreadsheet shows 15 digits, which hides the binary rounding in 0.1 + 0.2."""
+    return format(Decimal(f"{number:.15g}"), "f")
+
+
 def as_formatted(number: float, code: str) -> str:
     """As an English spreadsheet shows it: digits, decimals, thousands, percent, and any sign or unit around them."""
     tokens = _section(number, code)

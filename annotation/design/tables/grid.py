@@ -1,12 +1,24 @@
 """Turns rows of cells, from a text file or a sheet, into a table."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from annotation.design.problems import Problem, quoted
-from annotation.design.tables.header import SAMPLE, Row, extent, find_header, is_filled
+from annotation.design.problems import DesignError, Problem, quoted
+from annotation.design.tables.header import NUMBER, SAMPLE, Row, extent, find_header, is_data, is_filled
 from annotation.design.tables.limits import LIMITS
-from annotation.design.tables.table import Table, check_distinct, check_limit, refusal
+from annotation.design.tables.table import Table, check_columns, check_limit, refusal
+
+TOTAL = re.compile(
+    r"((grand |sub-?)?totals?|sum|average|mean|count|gesamt(summe|ergebnis)?|summe|totale|totaal|total général|suma"
+    r"|合计|合計|总计|итого):?",
+    re.IGNORECASE,
+)
+QUALTRICS_LABELS = {("ResponseId", "Response ID"), ("StartDate", "Start Date"), ("RecordedDate", "Recorded Date")}
+NAME_THEM = (
+    "Put a row of names above it, or name the columns in the setting header or in --header, "
+    'as in header = ["id", "text"].'
+)
 
 
 def filled_rows(name: str, rows: Iterable[Row]) -> list[Row]:
@@ -16,17 +28,33 @@ def filled_rows(name: str, rows: Iterable[Row]) -> list[Row]:
     return kept
 
 
-def from_grid(name: str, unit: str, grid: list[Row], notes: Iterable[Problem] = ()) -> Table:
-    top = find_header(grid[:SAMPLE])
-    body, where = grid[top + 1 :], f"{name}, {unit}"
+def from_grid(name: str, unit: str, grid: list[Row], notes: Iterable[Problem] = (), given: Sequence[str] = ()) -> Table:
+    """`given` names the columns of a grid that has no header."""
+    where, top = f"{name}, {unit}", -1 if given else find_header(grid[:SAMPLE])
+    body = grid[top + 1 :]
     if not body:
         raise refusal(name, "the file has no rows", "Put the column names first, and at least one row below them.")
-    header = (grid[top][0], [cell.strip() for cell in grid[top][1]])
+    header = (body[0][0], list(given)) if given else grid[top]
+    check_limit(name, extent(header[1]), "columns")
+    notes = [*notes, *title_notes(where, grid[: max(top, 0)], header[0]), *drop_qualtrics_rows(where, header, body)]
+    doubts = [] if given else headless_notes(where, header, body)
+    try:
+        return _table(name, unit, header, body, [*notes, *doubts, *total_notes(where, body)])
+    except DesignError as error:
+        if doubts and "name" in error.problems[0].what:
+            raise DesignError(*doubts, *error.problems) from None
+        raise
+
+
+def _table(name: str, unit: str, written: Row, body: list[Row], notes: list[Problem]) -> Table:
+    where, header = f"{name}, {unit}", (written[0], [cell.strip() for cell in written[1]])
     names = header[1][: extent(header[1])]
+    if not body:
+        raise refusal(name, "the file has no rows below Qualtrics' headers", "Export it again once it has responses.")
     check_limit(name, len(body), "rows")
     check_limit(name, len(body) * len(names), "cells")
-    check_distinct(f"{where} {header[0]}", filter(None, names))
-    notes = [*notes, *title_notes(where, grid[:top], header[0]), *repeat_notes(where, grid[top], body)]
+    check_columns(f"{where} {header[0]}", names)
+    notes += repeat_notes(where, written, body)
     notes += square_up(where, header, body)
     notes += unnamed_notes(where, (header[0], names), body)
     rows = [dict(zip(names, cells, strict=False)) for _, cells in body]
@@ -34,6 +62,38 @@ def from_grid(name: str, unit: str, grid: list[Row], notes: Iterable[Problem] = 
         for row in rows:
             del row[""]
     return Table(name, tuple(filter(None, names)), rows, tuple(notes), unit, [number for number, _ in body])
+
+
+def headless_notes(where: str, header: Row, body: list[Row]) -> list[Problem]:
+    if not is_data(header[1], body[:SAMPLE]):
+        return []
+    what = f"there seems to be no header: {quoted(filter(None, header[1]), 4)} looks like a row, and was read as names"
+    return [Problem(f"{where} {header[0]}", what, NAME_THEM)]
+
+
+def drop_qualtrics_rows(where: str, header: Row, body: list[Row]) -> list[Problem]:
+    """Below the names, Qualtrics writes each question's wording and then, except in a workbook, its ImportId."""
+    count = 0
+    for at, (_, cells) in enumerate(body[:2]):
+        are_ids = all(cell.lstrip().startswith('{"ImportId"') for cell in cells if cell.strip())
+        if are_ids or not QUALTRICS_LABELS.isdisjoint(zip(header[1], cells, strict=False)):
+            count = at + 1
+    dropped, body[:count] = body[:count], []
+    what = f"Qualtrics' further header rows were skipped: {count}, starting here"
+    return [Problem(f"{where} {number}", what, "Delete them to silence this.") for number, _ in dropped[:1]]
+
+
+def total_label(cells: Iterable[str]) -> str:
+    """The word that makes this a row of totals, in which all else is numbers. Blank for any other row."""
+    row = [cell.strip() for cell in cells]
+    words = list(islice((cell for cell in row if cell and not NUMBER.fullmatch(cell)), 2))
+    return words[0] if len(row) > 1 and len(words) == 1 and TOTAL.fullmatch(words[0]) else ""
+
+
+def total_notes(where: str, body: list[Row]) -> list[Problem]:
+    what, remedy = "{} looks like a row of totals, and was kept", "Delete it, unless it is a row like the others."
+    labels = ((number, total_label(cells)) for number, cells in body[-3:])
+    return [Problem(f"{where} {number}", what.format(quoted([label])), remedy) for number, label in labels if label]
 
 
 def title_notes(where: str, title: list[Row], header_number: int) -> list[Problem]:

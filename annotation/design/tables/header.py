@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 SAMPLE = 50
 NOT_A_NAME = re.compile(r"[\d\W]+|.*\s.*[.!]|.{81,}", re.DOTALL)
+NUMBER = re.compile(r"[-+(]?[$£€]?\d[\d.,' ]*(?:[eE][-+]?\d+)?[%$£€)]?")
+USUAL_NAMES = ("id", "text", "sentence", "label", "item", "prompt")
 
 Row = tuple[int, list[str]]  # Its line or row number, and its cells.
 
@@ -68,3 +70,33 @@ def are_names(cells: list[str]) -> bool:
     names = [cell.strip() for cell in cells if cell.strip()]
     spaced = any(cell.startswith(" ") for cell in cells[1:2])
     return len(names) > 1 and not spaced and not any(map(NOT_A_NAME.fullmatch, names))
+
+
+def is_data(cells: list[str], below: Sequence[Row]) -> bool:
+    """Whether the row that should name the columns looks like the rows below it, in some column and against none."""
+    others = [row for _, row in below if row != cells]
+    votes = {_is_like(cell.strip(), _column(others, at)) for at, cell in enumerate(cells) if cell.strip()}
+    is_numbered = [cell for cell in cells if cell] == [str(at) for at in range(sum(map(bool, cells)))]  # By pandas.
+    return True in votes and False not in votes and not is_numbered
+
+
+def _column(rows: list[list[str]], at: int) -> list[str]:
+    return [row[at].strip() for row in rows if at < len(row) and row[at].strip()]
+
+
+def _is_like(top: str, column: list[str]) -> bool | None:
+    """None if this column cannot tell."""
+    kinds = Counter(map(_kind, column))
+    usual = next((kind for kind in kinds if kinds[kind] * 2 > len(column)), "")
+    if usual and _kind(top) == usual:
+        return True
+    if usual == "number" or (usual and len(top.split()) == 1) or top.casefold() in USUAL_NAMES:
+        return False
+    return top in column or None
+
+
+def _kind(cell: str) -> str:
+    words = len(cell.split(maxsplit=5))
+    if NUMBER.fullmatch(cell):
+        return "number"
+    return "sentence" if words > 3 or (words > 1 and cell[-1] in ".!?") or cell[-1] in "。！？" else ""

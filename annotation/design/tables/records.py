@@ -8,9 +8,9 @@ from itertools import islice
 from typing import Any
 
 from annotation.design.problems import Problem, quoted
-from annotation.design.tables.decoding import check_storable, decode, with_lf, without_fence
+from annotation.design.tables.decoding import NAME_IT, check_storable, read_text, with_lf, without_fence
 from annotation.design.tables.limits import LIMITS
-from annotation.design.tables.table import Table, check_distinct, check_limit, refusal
+from annotation.design.tables.table import Saved, Table, check_columns, check_limit, refusal
 
 # Joining files leaves a byte-order mark between their records.
 VALUE_START = re.compile(r"[^\s\ufeff]")
@@ -21,6 +21,8 @@ Record = tuple[int, Any]  # Its line or record number, and its value.
 
 class Number(str):
     """A number as it was spelt."""
+
+    __slots__ = ()
 
 
 class RepeatedKey(Exception):
@@ -36,14 +38,17 @@ def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 DECODER = json.JSONDecoder(object_pairs_hook=unique_keys, parse_float=Number, parse_int=Number, parse_constant=Number)
 
 
-def read_records(name: str, data: bytes) -> Table:
+def read_records(name: str, data: bytes, saved: Saved) -> Table:
     """Reads either form under either suffix, since many tools write JSON Lines to a .json file."""
+    if saved.header:
+        raise refusal(name, "JSON names its own columns", "Remove the setting header.")
+    text, assumed = read_text(name, data, saved.encoding, NAME_IT)
     try:
-        values = list(islice(parse(name, without_fence(decode(name, data))), LIMITS["rows"] + 1))
+        values = list(islice(parse(name, without_fence(text)), LIMITS["rows"] + 1))
         if len(values) != 1 or (isinstance(values[0][1], dict) and not name.lower().endswith(".json")):
-            return from_records(name, "line", values, [])
+            return from_records(name, "line", values, assumed)
         records, notes = unwrap(name, values[0][1])
-        return from_records(name, "record", list(enumerate(records, 1)), notes)
+        return from_records(name, "record", list(enumerate(records, 1)), assumed + notes)
     except RecursionError:
         raise refusal(name, "the JSON is nested too deeply", SHAPE) from None
 
@@ -104,7 +109,7 @@ def from_records(name: str, unit: str, records: list[Record], notes: list[Proble
         raise refusal(name, "the file has no rows", SHAPE)
     keys = collect_keys(f"{name}, {unit}", records)
     columns = tuple(key.strip() for key in keys)
-    check_distinct(name, columns)
+    check_columns(name, columns)
     check_limit(name, len(records) * len(columns), "cells")
     rows = [dict(zip(columns, map(as_text, map(record.get, keys)), strict=True)) for _, record in records]
     table = Table(name, columns, rows, tuple(notes), unit, [number for number, _ in records])

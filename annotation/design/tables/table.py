@@ -1,10 +1,22 @@
 """A table, and the rules that hold in every format."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from annotation.design.problems import DesignError, Problem, quoted
-from annotation.design.tables.limits import LIMITS
+from annotation.design.tables.limits import LIMITS, exceeds
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What a researcher says about how a table's file was saved."""
+
+    encoding: str = ""
+    header: tuple[str, ...] = ()  # The columns' names, if the file has no row of them.
+
+
+USUAL = Saved()
 
 
 @dataclass(frozen=True)
@@ -25,14 +37,27 @@ def refusal(place: str, what: str, remedy: str) -> DesignError:
 
 
 def check_limit(name: str, count: int, unit: str) -> None:
-    if count > LIMITS[unit]:
+    if exceeds(count, unit):
         raise refusal(name, f"the file has more than {LIMITS[unit]:,} {unit}", "Keep only what the study needs.")
 
 
-def check_distinct(place: str, columns: Iterable[str]) -> None:
+def check_columns(place: str, columns: Sequence[str]) -> None:
+    check_limit(place, len(columns), "columns")
+    check_limit(place, sum(map(len, columns)), "characters in its header")
     seen: dict[str, str] = {}
-    for column in columns:
+    for column in filter(None, columns):
         if (folded := column.casefold()) in seen:
             names = quoted(dict.fromkeys([seen[folded], column]))
             raise refusal(place, f"two columns have the same name: {names}", "Rename or remove one of them.")
         seen[folded] = column
+
+
+@contextmanager
+def explained_by(notes: Iterable[Problem]) -> Iterator[None]:
+    """Add the notes on how tables were read to a refusal that misses a column, since they often hold its cause."""
+    try:
+        yield
+    except DesignError as error:
+        if any(words in problem.what for problem in error.problems for words in ("no column", "this file has")):
+            raise DesignError(*dict.fromkeys([*error.problems, *notes])) from None
+        raise

@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotation.management.base import StudyappCommand
+from annotation.management.table_options import add_table_options, saved_as
 from annotation.services.importing import import_batches
 
 
@@ -22,9 +23,12 @@ class Command(StudyappCommand):
         parser.add_argument(
             "--identifiers", action="store_true", help="also write identifiers.csv, with the raters' ids"
         )
+        add_table_options(parser)
 
-    def handle(self, *, files: list[Path], mapping: Path, out: Path, raw: bool, identifiers: bool, **_: Any) -> None:
-        imported = import_batches(files, mapping, out, raw=raw, identifiers=identifiers)
+    def handle(
+        self, *, files: list[Path], mapping: Path, out: Path, raw: bool, identifiers: bool, **options: Any
+    ) -> None:
+        imported = import_batches(files, mapping, out, raw=raw, identifiers=identifiers, saved=saved_as(options))
         for warning in imported.warnings:
             self.say(f"Warning: {warning}")
         self.say(imported.summary)

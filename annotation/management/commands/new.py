@@ -7,7 +7,9 @@ from django.conf import settings
 
 from annotation.design.adaptation import Choices
 from annotation.design.scaffold import OwnItems, example_names, scaffold
+from annotation.design.tables import USUAL
 from annotation.management.base import StudyappCommand
+from annotation.management.table_options import add_table_options, saved_as
 from annotation.services.errors import Refusal
 
 
@@ -26,13 +28,16 @@ class Command(StudyappCommand):
             ("--show", "COLUMN", "the columns that people see, whatever their names. For --from labelling"),
         ):
             parser.add_argument(name, action="extend", nargs="+", default=[], metavar=metavar, help=text)
+        add_table_options(parser)
 
     def handle(self, *, folder: Path, example: str, items: Path | None, **options: Any) -> None:
         columns, labels = _pairs("--column", options["column"]), _pairs("--label", options["label"])
         choices = Choices(columns, labels, options["show"], captions=len(options["show"]) > 1)
-        if (columns or labels or choices.show) and not items:
-            raise Refusal("--column, --label and --show describe your own table. Name it with --items FILE.")
-        own = OwnItems(items, choices) if items else None
+        saved = saved_as(options)
+        if (columns or labels or choices.show or saved != USUAL) and not items:
+            described = "--encoding, --header, --column, --label and --show describe your own table"
+            raise Refusal(f"{described}. Name it with --items FILE.")
+        own = OwnItems(items, choices, saved) if items else None
         for note in scaffold(folder, settings.EXAMPLES, example, own, with_schema=True):
             self.say(note)
         self.say(

@@ -1,5 +1,7 @@
 """From files to a folder. Nothing is written unless every row could be read."""
 
+import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +16,9 @@ from annotation.design.importing.batches import read_batches
 from annotation.design.importing.mapping import Question, in_file, read_mapping
 from annotation.design.problems import Findings, Problem, quoted
 from annotation.design.schema import Design
-from annotation.design.tables import read_table
-from annotation.design.tables.table import check_limit, refusal
+from annotation.design.tables import USUAL, Saved, Table, read_table
+from annotation.design.tables.limits import within_memory
+from annotation.design.tables.table import check_limit, explained_by, refusal
 from annotation.services.importing.files import write_export
 from annotation.services.importing.rows import Row, Rows
 
@@ -27,13 +30,22 @@ class Imported:
 
 
 def import_batches(
-    files: Sequence[Path], mapping_file: Path, out: Path, *, raw: bool = False, identifiers: bool = False
+    files: Sequence[Path],
+    mapping_file: Path,
+    out: Path,
+    *,
+    raw: bool = False,
+    identifiers: bool = False,
+    saved: Saved = USUAL,
 ) -> Imported:
+    """What `saved` says of the files takes the place of what the mapping says."""
     findings, source = Findings(), _content(mapping_file)
-    mapping = read_mapping(mapping_file.name, source)
-    batch = read_batches([read_table(file.name, _content(file)) for file in files], mapping, findings)
-    reader = Reader(mapping_file.name, mapping, batch, findings)
-    rows = Rows(reader, batch)
+    mapping = read_mapping(mapping_file.name, source, findings)
+    tables = _tables(files, Saved(saved.encoding or mapping.encoding, saved.header or mapping.header), findings)
+    with within_memory(tables[-1].name), explained_by([note for table in tables for note in table.notes]):
+        batch = read_batches(tables, mapping, findings)
+        reader = Reader(mapping_file.name, mapping, batch, findings)
+        rows = Rows(reader, batch, identifiers)
     design, slug = _design(reader, rows), slugify(rows.title)[:60] or "imported"
     _review(reader, rows, findings)
     known = design.model_dump(mode="json", include={"title", "question", "block", "analysis"})
@@ -44,6 +56,18 @@ def import_batches(
     about["imported"] = {"platform": platform, "assignments": len(rows.assignments), "methods": _methods(rows)}
     write_export(out, rows, about, source, raw=raw, identifiers=identifiers)
     return Imported(_summary(rows), findings.warnings)
+
+
+def _tables(files: Sequence[Path], saved: Saved, findings: Findings) -> list[Table]:
+    """Files of one name are told apart by their paths. A copy of a file would count each answer twice."""
+    names, tables = Counter(file.name for file in files), dict[bytes, Table]()
+    for file in files:
+        name, data = str(file) if names[file.name] > 1 else file.name, _content(file)
+        if data in tables:
+            findings.warn(name, f"this is the same as {tables[data].name}, and was read once", "Give each file once.")
+        else:
+            tables[data] = read_table(name, data, saved)
+    return list(tables.values())
 
 
 def _content(file: Path) -> bytes:
@@ -77,7 +101,8 @@ def _question(reader: Reader, rows: Rows, question: Question) -> Row:
     if question.kind == "pick":
         return entry | {"columns": sorted(reader.sides[question.name].values())}
     met = {row["answer"] for row in rows.responses if row["question"] == question.name and question.kind == "choice"}
-    return entry | {"options": question.offered or sorted(met - {""})}
+    met = {box for cell in met if cell for box in (json.loads(cell) if question.many else [cell])}
+    return entry | {"options": question.offered or sorted(met)}
 
 
 def _review(reader: Reader, rows: Rows, findings: Findings) -> None:

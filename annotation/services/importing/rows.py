@@ -18,13 +18,14 @@ Row = dict[str, Any]
 
 
 class Rows:
-    def __init__(self, reader: Reader, batch: Batch) -> None:
+    def __init__(self, reader: Reader, batch: Batch, identifiers: bool) -> None:
+        """With `identifiers`, contact details stay as they were typed."""
         self.mapping, assignments = reader.mapping, batch.assignments
         self.origin = MTURK if batch.is_from_mturk else UNKNOWN
         self.title = self.mapping.title or self.origin.title
         workers = dict.fromkeys(assignment.worker for assignment in assignments)
         self.pseudonyms = {worker: f"w-{number:04}" for number, worker in enumerate(workers, 1)}
-        self.masker, self.positions = Masker(workers), Counter[str]()
+        self.masker, self.positions = Masker(workers, keeps_contacts=identifiers), Counter[str]()
         self.responses: list[Row] = []
         self.assignments: list[Row] = []
         for number, assignment in enumerate(assignments, 1):
@@ -70,7 +71,7 @@ class Rows:
             }
             place |= {f"item.{name}": cell for name, cell in screen.columns.items()}
             place |= {"response_ms": ms if alone and screen.item else None, "answered_at": times["submitted_at"]}
-            self.responses += [who | place | self._cells(answer, assignment) for answer in screen.answers]
+            self.responses += [who | place | self._cells(answer, screen, assignment) for answer in screen.answers]
 
     def _reason(self, assignment: Assignment, screens: list[Screen]) -> str:
         if assignment.status and assignment.status not in map(fold, self.mapping.keep):
@@ -78,21 +79,24 @@ class Rows:
         failed = {screen.block for screen in screens for a in screen.answers if a.gold and not a.correct}
         return next((check.name for check in self.mapping.check if check.exclude and check.name in failed), "")
 
-    def _cells(self, answer: Answer, assignment: Assignment) -> Row:
+    def _cells(self, answer: Answer, screen: Screen, assignment: Assignment) -> Row:
         question = answer.question
         return {
             "question": question.name,
-            "answer": answer.given if question.offered else self._masked(answer.given, assignment),
+            "answer": answer.given if question.offered else self._masked(answer, screen, assignment),
             "outcome": "answered" if answer.given else "skipped",
-            "gold": as_cell(answer.gold),
+            "gold": as_cell(answer.gold, bool(question.many)),
             "gold_key": "gold" if answer.gold else "",
             "correct": answer.correct,
             "side": "" if answer.side is None else SIDES[answer.side],
             "sides": as_cell(answer.sides, many=True),
         }
 
-    def _masked(self, text: str, assignment: Assignment) -> str:
-        return self.masker.mask(text, assignment.worker)
+    def _masked(self, answer: Answer, screen: Screen, assignment: Assignment) -> str:
+        def masked(text: str) -> str:
+            return self.masker.typed(text, assignment.worker, lambda: [*screen.columns.values(), *answer.gold])
+
+        return as_cell(list(map(masked, answer.ticks)), many=True) if answer.ticks else masked(answer.given)
 
     def _participants(self) -> Iterator[Row]:
         done = defaultdict(list)
