@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from annotation.models import Payment, Response, Restoration, Study
-from annotation.services import backups, payouts, releasing
+from annotation.services import backups, payouts, releasing, restorations
 from annotation.services.errors import Refusal
 from annotation.services.slots import claim
 from tests.admin.pages import RATED
@@ -128,6 +128,17 @@ def test_a_bonus_that_was_paid_after_the_backup_is_not_paid_again(transactional_
     releasing.send_again(route.payment(unpaid), "Not on the platform")
     drain("pay")
     assert unpaid.received == [BASE, BONUS]
+
+
+def test_a_restore_on_a_clock_that_is_behind_still_holds_back_old_debts(transactional_db, launch, clock):
+    answer(claim(launch(), "ann"))
+    clock.advance(minutes=1)
+    backup = saved()
+    clock.advance(days=-1)
+    backups.restore(io.BytesIO(backup), replace=True)
+
+    assert restorations.hold_back(Payment.objects.all()) == []
+    assert len(restorations.hold_back(Payment.objects.all())) == Payment.objects.count() > 0
 
 
 @pytest.mark.parametrize(("casts_doubt", "state"), [(True, "unknown"), (False, "queued")])

@@ -1,13 +1,20 @@
-"""One round of the fault run, and a disk that fills."""
+"""One round of the fault run, a disk that fills, and a database that is busy."""
+
+from itertools import count
 
 import psutil
 import pytest
 import requests
+from django.db import OperationalError, connection
 
+from annotation.models import Job
+from annotation.services import releasing
 from benchmarks import faults
 from tests.browser.test_participant import WHY
 from tests.exports import column
+from tests.jobs import drain
 from tests.processes import Installation
+from tests.routes import BASE, BONUS
 from tests.studies import BLOCK, write_study
 from tests.views.visitor import Shown
 from tests.visitors import visit
@@ -47,3 +54,25 @@ def test_with_a_full_disk_a_participant_is_told_and_keeps_what_they_typed(tmp_pa
     assert Shown(again).position == "2"
     app.run("export", "study", "--out", "out")
     assert column(tmp_path / "out", "answer") == ["Typed with care."]
+
+
+@pytest.mark.parametrize("nth", range(1, 5))
+def test_a_busy_database_loses_no_payment_and_sends_none_twice(transactional_db, route, clock, nth):
+    """The four moves are the start and the end of sending the base pay, and of sending the bonus."""
+    worker, moves = route.open().accept("AW1").submit(), count(1)
+    route.sync()
+    releasing.release(route.study)
+
+    def busy_once(execute, sql, *rest):
+        if sql.startswith('UPDATE "annotation_payment"') and next(moves) == nth:
+            raise OperationalError("database is locked")
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(busy_once):
+        drain("pay", check=False)
+    assert Job.objects.get(kind="pay").failures == 1
+    for _ in range(3):
+        clock.advance(minutes=4)
+        drain("pay", "sync")
+
+    assert (sorted(worker.received), worker.ledger) == (sorted([BASE, BONUS]), {"base": "paid", "bonus": "paid"})

@@ -98,6 +98,7 @@ def test_its_database_opens_and_its_work_goes_on(release, tmp_path):
 
     assert_exports_as_before(app, release)
 
+    assert "Each matches the stimulus and the key" in app.attempt("doctor").stdout
     assert "Nothing has changed" in app.attempt("load", release / "every-kind" / "export" / "study").stderr
     assert app.run("runmodel", "every-kind", "--model", "openai:fake", "--dry-run").startswith("0 calls")
     assert app.run("shell", "-c", FINISH.format(**read_json(release / "facts.json"))) == "done"

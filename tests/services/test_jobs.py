@@ -2,7 +2,8 @@ import threading
 from datetime import timedelta
 
 import pytest
-from django.db import OperationalError, transaction
+from django.db import InterfaceError, OperationalError, transaction
+from django.utils import timezone
 
 from annotation.models import Job
 from annotation.services import jobs, leases
@@ -118,13 +119,50 @@ def test_an_error_is_tried_three_more_times_and_its_text_is_not_stored(study, cl
     assert perform(lambda work: None).state == "done"
 
 
-def test_a_database_outage_uses_up_no_try(study, clock):
-    ask(study)
-    for _ in range(6):
-        job = perform(raising(OperationalError()))
-        clock.advance(seconds=5)
+def waits_until_it_fails(function, clock):
+    waits = []
+    while (job := perform(function)).state == "queued":
+        assert len(waits) < 20, "it is tried for ever"
+        waits.append((job.due_at - timezone.now()).total_seconds())
+        clock.advance(seconds=waits[-1])
+    assert (job.state, job.failures) == ("failed", len(waits) + 1)
+    return waits
 
-    assert (job.state, job.attempts) == ("queued", 6)
+
+def test_a_mistake_in_a_query_fails_a_job_like_any_other_error(study, clock):
+    ask(study)
+
+    assert waits_until_it_fails(raising(OperationalError("no such column: x")), clock) == [5, 30, 120]
+
+
+def test_a_job_that_asks_for_itself_before_it_fails_is_still_given_up(study, clock):
+    def function(work):
+        ask(study)
+        raise ValueError
+
+    ask(study)
+
+    assert waits_until_it_fails(function, clock) == [5, 30, 120]
+
+
+def test_trouble_with_the_database_is_waited_out_for_an_hour_and_then_shown(study, clock):
+    ask(study)
+
+    waits = waits_until_it_fails(raising(OperationalError("database or disk is full")), clock)
+
+    assert (waits == sorted(waits), waits[0], round(sum(waits) / 3600)) == (True, 5, 1)
+    assert "disk is full" in Job.objects.get(kind="count").error
+
+
+def test_a_passing_outage_uses_up_none_of_the_tries_for_other_errors(study, clock):
+    ask(study)
+    for error in [OperationalError("database is locked"), InterfaceError("connection already closed")] * 3:
+        perform(raising(error))
+        clock.advance(minutes=5)
+
+    job = perform(raising(ValueError()))
+
+    assert (job.state, job.failures, job.due_at - timezone.now()) == ("queued", 7, timedelta(seconds=5))
 
 
 def test_a_job_that_kills_every_worker_is_given_up(study, clock):
