@@ -1,5 +1,7 @@
 """The page that says what a launch would cost, and asks for confirmation."""
 
+import re
+from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -11,12 +13,14 @@ from annotation.admin.actions import StudyAction
 from annotation.models import Recruitment
 from annotation.models.people import Platform
 from annotation.recruiters.addresses import is_loopback, marketplace_url
+from annotation.services import screen_outs
 from annotation.services.errors import Refusal
 from annotation.services.launching import launch
 from annotation.services.proposals import MTURK_HAS_CLOSED, Proposal, propose
 from annotation.services.recruiting import public_address
 
 TRIALS = {"prolific": "A draft, which nobody can take yet", "mturk": "The sandbox, where no real money moves"}
+LIVE = "Live, which spends real money"
 PLACES = "In all on this route, counting earlier launches. Give a few for a pilot, and launch again for the rest."
 LIMIT = "The most people who may come through this link, counting those who have. Empty fills every place."
 
@@ -37,7 +41,7 @@ class LaunchForm(forms.Form):
         if platform == Platform.LINK or marketplace_url():
             del self.fields["mode"]
         else:
-            self.fields["mode"].choices = [("trial", TRIALS[platform]), ("live", "Live")]  # type: ignore[attr-defined]
+            self.fields["mode"].choices = [("trial", TRIALS[platform]), ("live", LIVE)]  # type: ignore[attr-defined]
 
     @property
     def request(self) -> tuple[int | None, bool]:
@@ -81,11 +85,15 @@ class Launch(StudyAction):
         return None
 
     def _is_confirmed(self, form: LaunchForm, proposal: Proposal) -> bool:
-        """What is launched is what was on the page, whatever has been typed or loaded since."""
+        """A launch has the terms that were on the page, and costs no more, whatever has been typed or loaded since."""
         if self.platform == Platform.LINK or not proposal.added:
             return True
-        if self.request.POST.get("quoted") != proposal.terms:
+        most, _, terms = self.request.POST.get("quoted", "").partition("|")
+        if terms != proposal.terms or not re.fullmatch(r"[0-9]{1,15}\.[0-9]{2}", most):
             form.add_error(None, "Nothing was launched, because the terms have changed. Check them, and confirm again.")
+        elif proposal.most > Decimal(most):
+            messages.info(self.request, "That costs more than the page showed. Check the new cost, and launch.")
+            return False
         elif not form.cleaned_data["checked"]:
             form.add_error("checked", "Tick this box to launch.")
         return not form.errors
@@ -97,7 +105,7 @@ class Launch(StudyAction):
             said = "The draft is on Prolific. Launch it as live to publish it."
         else:
             said = f"The study is {recruitment.state} on {recruitment.get_recruiter_display()}."
-        messages.success(self.request, said)
+        messages.success(self.request, f"{said} {screen_outs.bonus_note(recruitment)}".strip())
         return redirect("admin:annotation_study_change", recruitment.study_id)
 
     def _page(self, form: LaunchForm, proposal: Proposal | None) -> HttpResponse:
@@ -106,6 +114,7 @@ class Launch(StudyAction):
             "Check and launch",
             form=form,
             proposal=proposal,
+            quoted=proposal and f"{proposal.most:.2f}|{proposal.terms}",
             platform=self.platform,
             platform_name=Platform(self.platform).label,
             routes=Platform.choices,

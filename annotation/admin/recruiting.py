@@ -1,6 +1,8 @@
 """A study's recruitments: the link with its QR code and invitations, and the listings on platforms."""
 
 import io
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import segno
@@ -11,21 +13,27 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.utils.safestring import mark_safe
 
-from analysis.wording import money
+from analysis.wording import counted, money
 from annotation.admin.actions import StudyAction
 from annotation.admin.launching import Launch, local_address
 from annotation.admin.payments import DownloadPayout, Payments, attachment
 from annotation.admin.settling import Settle
 from annotation.models import Recruitment, Study
 from annotation.recruiters.addresses import is_loopback, marketplace_url
-from annotation.services import recruiting
+from annotation.services import budgets, listing_notices, recruiting, screen_outs
 from annotation.services.errors import Refusal
+from annotation.services.offers import LISTED
 from annotation.services.payouts import spreadsheet
 from annotation.services.states import log
 
 State = Recruitment.State
 TONES = {"open": "live", "unknown": "warning", "failed": "warning", "paused": "warning"}
-MOVES = {"pause": recruiting.pause, "resume": recruiting.resume, "close": recruiting.close}
+OUTCOMES = {
+    "open": "It is open again.",
+    "paused": "It is paused. People who are under way can finish.",
+    "closed": "It is closed. People who are under way can finish.",
+    "draft": "The schedule is cancelled, and the study is a draft again.",
+}
 INVITATIONS_ON_PAGE = 100
 
 
@@ -39,11 +47,15 @@ class Steer(StudyAction):
 
     def post(self, request: HttpRequest) -> HttpResponse:
         chosen = {str(found.pk): found for found in self.study.recruitments.all()}.get(request.POST.get("id", ""))
-        if chosen is None or request.POST.get("do") not in MOVES:
+        shown = request.POST.get("screen_outs", "")  # The total that the button stood for.
+        most = int(shown) if shown.isascii() and shown.isdecimal() and len(shown) < 10 else None
+        resume = partial(recruiting.resume, most_screen_outs=most)
+        moves: dict[str, Callable[..., None]] = {"pause": recruiting.pause, "resume": resume, "close": recruiting.close}
+        if chosen is None or request.POST.get("do") not in moves:
             raise Http404
         try:
-            MOVES[request.POST["do"]](chosen, self.actor)
-            messages.success(request, f"It is {chosen.state} now. People who are under way can finish.")
+            moves[request.POST["do"]](chosen, self.actor)
+            messages.success(request, OUTCOMES[chosen.state])
         except Refusal as refusal:
             messages.error(request, str(refusal))
         return self.back()
@@ -137,8 +149,9 @@ def _link(request: HttpRequest, link: Recruitment | None) -> dict[str, Any]:
 def _listing(found: Recruitment) -> dict[str, Any]:
     facts = {
         "Places": f"{found.places or 0:,}",
-        "Submitted there": f"{found.submissions.filter(status__in=['submitted', 'approved']).count():,}",
+        "Submitted there": f"{found.submissions.filter(status__in=budgets.TAKING_A_PLACE).count():,}",
         "Reward": found.reward and money(found.reward, found.currency),
+        "Paid screen-outs": f"{screen_outs.used(found):,} of {found.screen_outs:,} used" if found.screen_outs else "",
         "Eligibility": f"People must {found.eligibility}" if found.eligibility else "Anyone",
         "Id on the platform": found.remote_id,
         "Last sync (UTC)": found.synced_at,
@@ -147,7 +160,19 @@ def _listing(found: Recruitment) -> dict[str, Any]:
     again = f"{Launch.url(found.study)}?on={found.recruiter}&mode={'live' if is_live else 'trial'}"
     if found.state not in (State.OPEN, State.ENDED):
         again += f"&places={sum(_places_beside(found))}"
-    return {"row": found, "tone": TONES.get(found.state, ""), "facts": facts, "again": again}
+    notice = "" if found.state == State.FAILED else listing_notices.notice(found)  # That one is its problem.
+    shown = {"row": found, "tone": TONES.get(found.state, ""), "facts": facts, "again": again, "notice": notice}
+    return shown | _resume_button(found)
+
+
+def _resume_button(found: Recruitment) -> dict[str, Any]:
+    """It names whatever money it commits."""
+    if not screen_outs.have_run_out(found):
+        return {"resume": "Resume", "screen_outs": found.screen_outs}
+    added = max(1, recruiting.more_screen_outs(found))
+    cost = money(found.screen_out * added, found.currency)
+    label = f"Resume with {counted(added, 'more screen-out')} (up to {cost})"
+    return {"resume": label, "screen_outs": found.screen_outs + added}
 
 
 def _places_beside(found: Recruitment) -> list[int]:
@@ -155,4 +180,4 @@ def _places_beside(found: Recruitment) -> list[int]:
     same = (
         one for one in found.study.recruitments.all() if (one.recruiter, one.venue) == (found.recruiter, found.venue)
     )
-    return [one.places or 0 for one in same if one == found or one.state in (State.OPEN, State.PAUSED, State.ENDED)]
+    return [one.places or 0 for one in same if one == found or one.state in LISTED]

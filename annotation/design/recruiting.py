@@ -1,14 +1,16 @@
 """The sections of `study.toml` about who is recruited, and what they are paid."""
 
-from dataclasses import dataclass, fields, replace
+import re
+from dataclasses import dataclass, field, fields, replace
+from datetime import date
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
 from pydantic_core import PydanticCustomError
 
-from analysis.wording import listed, money
+from analysis.wording import counted, listed, money
 from annotation.design.countries import country_key, country_name
 from annotation.design.values import Amount, Label, Lowered, Section, _listed
 
@@ -23,12 +25,48 @@ def _web_address(url: str) -> str:
     return url.strip()
 
 
+def _prolific_id(text: str) -> str:
+    if not re.fullmatch("[0-9a-f]{24}", text):
+        raise PydanticCustomError("prolific_id", "It should be a Prolific id, which has 24 letters and digits")
+    return text
+
+
 Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed)]
 Countries = Annotated[tuple[Annotated[Label, AfterValidator(country_key)], ...], BeforeValidator(_listed)]
 Slugs = Annotated[tuple[Annotated[Label, Lowered], ...], BeforeValidator(_listed)]
 Devices = Annotated[tuple[Annotated[Literal["desktop", "tablet", "mobile"], Lowered], ...], BeforeValidator(_listed)]
 Address = Annotated[str, Field(max_length=2_000), AfterValidator(_web_address)]
 Age = Annotated[int, Field(ge=18, le=100)]
+ProlificIds = Annotated[tuple[Annotated[str, AfterValidator(_prolific_id), Lowered], ...], BeforeValidator(_listed)]
+Bound = int | Annotated[float, Field(allow_inf_nan=False)] | date
+
+
+class Range(Section):
+    min: Bound | None = None
+    max: Bound | None = None
+
+    @model_validator(mode="after")
+    def has_a_bound(self) -> Self:
+        if self.min is None and self.max is None:
+            raise PydanticCustomError("range", "It should have a min, a max, or both")
+        return self
+
+    @property
+    def words(self) -> str:
+        bounds = (("at least", self.min), ("at most", self.max))
+        return listed(f"{side} {bound}" for side, bound in bounds if bound is not None)
+
+
+Choices = Annotated[tuple[Label, ...], Field(min_length=1), BeforeValidator(_listed)]
+CHOICES = TypeAdapter[tuple[str, ...]](Choices)
+
+
+def _selection(value: Any) -> tuple[str, ...] | Range:
+    """Reads a table as a range and anything else as choices, so that an error speaks of the form that was meant."""
+    return Range.model_validate(value) if isinstance(value, dict | Range) else CHOICES.validate_python(value)
+
+
+Selection = Annotated[Choices | Range, BeforeValidator(_selection)]
 
 
 class Pay(Section):
@@ -55,6 +93,35 @@ class Pay(Section):
 
 
 @dataclass(frozen=True)
+class Targeting:
+    """Conditions that are named as a Prolific account names them."""
+
+    filters: dict[str, tuple[str, ...] | Range] = field(default_factory=dict)
+    filter_set: str | None = None
+    groups: tuple[str, ...] = ()
+    exclude_groups: tuple[str, ...] = ()
+    allowlist: tuple[str, ...] = ()
+    blocklist: tuple[str, ...] = ()
+
+    @property
+    def phrases(self) -> list[str]:
+        """They count the people on a list, and never name them."""
+        phrases = [
+            *(filter_phrase(name, chosen) for name, chosen in self.filters.items()),
+            self.filter_set and f'pass the filter set "{self.filter_set}"',
+            self.groups and f"be in the group {listed(self.groups, 'or')}",
+            self.exclude_groups and f"not be in the group {listed(self.exclude_groups, 'or')}",
+            self.allowlist and f"be on a list of {counted(len(self.allowlist), 'person', 'people')}",
+            self.blocklist and f"not be on a list of {counted(len(self.blocklist), 'person', 'people')}",
+        ]
+        return [phrase for phrase in phrases if isinstance(phrase, str)]
+
+
+def filter_phrase(name: str, chosen: tuple[str, ...] | Range) -> str:
+    return f'have "{name}" ' + (f"of {chosen.words}" if isinstance(chosen, Range) else f"as {listed(chosen, 'or')}")
+
+
+@dataclass(frozen=True)
 class Eligibility:
     countries: tuple[str, ...] = ()
     languages: tuple[str, ...] = ()
@@ -64,10 +131,15 @@ class Eligibility:
     sectors: tuple[str, ...] = ()
     min_age: int = 0
     max_age: int = 0
+    targeting: Targeting = field(default_factory=Targeting, repr=False)  # Stored listings hash the rest's repr.
 
     @property
     def words(self) -> str:
         """Reads on from "Participants had to"."""
+        return listed(self.phrases)
+
+    @property
+    def phrases(self) -> list[str]:
         phrases = [
             self.countries and f"live in {listed([*map(country_name, self.countries)], 'or')}",
             self.languages and f"be fluent in {listed(self.languages, 'or')}",
@@ -78,7 +150,7 @@ class Eligibility:
             self.min_approval and f"have an approval rate of at least {self.min_approval}%",
             self.min_submissions and f"have at least {self.min_submissions:,} approved submissions",
         ]
-        return listed([phrase for phrase in phrases if isinstance(phrase, str)], "and")
+        return [phrase for phrase in phrases if isinstance(phrase, str)] + self.targeting.phrases
 
 
 _GRADUATES = Eligibility(languages=("English",), min_approval=99, min_submissions=100, degree=True)
@@ -103,6 +175,15 @@ class Recruit(Section):
     sectors: Labels | None = None
     min_age: Age | None = None
     max_age: Age | None = None
+    filters: dict[Label, Selection] = {}
+    filter_set: Label | None = None
+    groups: Labels = ()
+    exclude_groups: Labels = ()
+    allowlist: ProlificIds = ()
+    blocklist: ProlificIds = ()
+    content_warning: Annotated[Literal["sensitive", "explicit"] | None, Lowered] = None
+    content_warning_details: Label | None = None
+    screen_outs: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
     exclude_studies: Slugs = ()
     budget: Annotated[Decimal, Field(ge=0, le=1_000_000_000, decimal_places=2)] | None = None
     spares: Annotated[int, Field(ge=0, le=10_000)] | None = None
@@ -110,15 +191,18 @@ class Recruit(Section):
     keywords: Labels = ("research", "study", "language")
     days: Annotated[int, Field(ge=1, le=365)] = 7
     id_parameter: Annotated[Label, Field(max_length=60)] = "participant"
-    shared_computers: bool = False
     completion_url: Address | None = None
     screen_out_url: Address | None = None
     redirect_seconds: Annotated[int, Field(ge=0, le=600)] | None = None
 
     @property
+    def targeting(self) -> Targeting:
+        return Targeting(**{setting.name: getattr(self, setting.name) for setting in fields(Targeting)})
+
+    @property
     def eligibility(self) -> Eligibility:
         """The preset, with each setting that is written beside it in place of the preset's own."""
-        written = {field.name: getattr(self, field.name) for field in fields(Eligibility)}
+        written = {setting.name: getattr(self, setting.name) for setting in fields(Eligibility)}
         preset = PRESETS[self.preset] if self.preset else Eligibility()
         return replace(preset, **{name: value for name, value in written.items() if value is not None})
 

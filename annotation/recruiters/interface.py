@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from annotation.design.recruiting import Eligibility
 
@@ -13,8 +13,8 @@ TIMEOUT_SECONDS = 20.0
 BACKOFF_SECONDS: Sequence[float] = (1, 2, 4, 8)
 
 T = TypeVar("T")
-Phase = Literal["draft", "open", "paused", "ended"]
-Status = Literal["working", "submitted", "approved", "screened_out", "rejected", "returned", "timed_out"]
+Phase = Literal["draft", "scheduled", "open", "paused", "ended"]
+Status = Literal["working", "submitted", "approved", "partly_paid", "screened_out", "rejected", "returned", "timed_out"]
 
 
 class RecruiterError(Exception):
@@ -29,8 +29,24 @@ class Busy(Refused):
     """The platform asked us to slow down."""
 
 
+class Gone(Refused):
+    """The platform has no such listing."""
+
+
+class NoPaidScreenOuts(Refused):
+    """The platform does not pay screen-outs for this account."""
+
+
 class Uncertain(RecruiterError):
     """The platform may have acted."""
+
+
+@dataclass(frozen=True)
+class Sent:
+    """A listing, and the `terms` that it was last given. Whatever differs from them was changed on the platform."""
+
+    listing: str
+    terms: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -48,6 +64,12 @@ class Offer:
     codes: Mapping[str, str]
     eligibility: Eligibility
     screen_out: Decimal = Decimal(0)
+    screen_outs: int = 0  # How many of those the platform pays by itself.
+    listed: int = 0  # The places in earlier listings.
+    draft: Sent | None = None  # The draft that this offer would update.
+    previous: Sent | None = None  # The listing before this one. What was changed there is carried over.
+    content_warning: str = ""
+    content_warning_details: str = ""
     blocked: tuple[str, ...] = ()  # Earlier listings, whose participants may not take this one.
     devices: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
@@ -58,12 +80,13 @@ class Offer:
 class Estimate:
     """What the platform says of an offer. None is for what it would not say."""
 
-    eligibility: Eligibility  # The part that it enforces.
+    eligibility: str  # What it would enforce. It reads on from "People must".
     fees: Decimal | None = None  # On the base pay of all places.
     bonus_fee_rate: Decimal = Decimal(0)
     balance: Decimal | None = None
     audience: int | None = None
     warnings: tuple[str, ...] = ()
+    kept: tuple[str, ...] = ()  # What was changed on the platform, and stays as it is there.
 
 
 @dataclass(frozen=True)
@@ -72,6 +95,8 @@ class Listing:
     phase: Phase
     places: int | None = None
     reward: Decimal | None = None
+    screen_out: Decimal | None = None
+    screen_outs: int | None = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +127,14 @@ class Recruiter(ABC):
     def estimate(self, offer: Offer) -> Estimate:
         """Changes nothing. Refuses an offer that the platform could not run as it is written."""
 
+    def terms(self, offer: Offer) -> dict[str, Any]:
+        """What to store as `Sent.terms`, on a platform where a draft can be edited."""
+        return {}
+
+    def eligibility(self, listing: str, asked: Eligibility) -> str:
+        """Whom a listing admits as it stands on the platform, in the words of `Estimate.eligibility`."""
+        return asked.words
+
     @abstractmethod
     def create(self, offer: Offer) -> Listing:
         """After `Uncertain`, use `find` before calling this again."""
@@ -110,10 +143,14 @@ class Recruiter(ABC):
     def find(self, token: str) -> Listing | None: ...
 
     @abstractmethod
-    def read(self, listing: str) -> Listing: ...
+    def read(self, listing: str) -> Listing:
+        """Raises `Gone` if it was deleted."""
 
     def revise(self, listing: str, offer: Offer) -> None:
-        """Give a draft other terms."""
+        """Give a draft other terms, and keep what was changed on the platform. Refuses if the two conflict."""
+        raise Refused("This platform has no drafts.")
+
+    def delete(self, listing: str) -> None:
         raise Refused("This platform has no drafts.")
 
     def publish(self, listing: str) -> None:
@@ -133,8 +170,8 @@ class Recruiter(ABC):
         return True
 
     @abstractmethod
-    def extend(self, listing: str, total: int, days: int) -> None:
-        """Raise the number of places to `total`."""
+    def extend(self, listing: str, total: int, days: int, screen_outs: int = 0) -> None:
+        """Raise the number of places to `total`, and that of paid screen-outs to `screen_outs`."""
 
     @abstractmethod
     def submissions(self, listing: str) -> list[Submitted]:
@@ -158,8 +195,8 @@ class Recruiter(ABC):
     def prepare(self, listing: str, bonuses: Sequence[Bonus]) -> Callable[[], None]:
         """Pays nothing. The function that it returns pays once at most, and must not be called twice."""
 
-    def demographics(self, listing: str) -> dict[str, dict[str, str]]:
-        """By worker."""
+    def demographics(self, listing: str, with_screeners: bool = True) -> dict[str, dict[str, str]]:
+        """By worker. `with_screeners` adds their answers to the listing's filters."""
         return {}
 
 

@@ -22,6 +22,7 @@ from annotation.recruiters.interface import (
     Bonus,
     Busy,
     Estimate,
+    Gone,
     Listing,
     Offer,
     Recruiter,
@@ -39,6 +40,7 @@ LOCALE, APPROVAL_RATE, NUMBER_APPROVED = "00000000000000000071", "00000000000000
 FEE, LARGE_HIT = Decimal("0.2"), 10
 LONG_AGO = datetime(2015, 1, 1, tzinfo=UTC)
 REPEATED = re.compile(r"idempoten|duplicate|already\s?(been )?(exists|processed|used|sent|paid)", re.IGNORECASE)
+MISSING = re.compile(r"does\s?not\s?exist", re.IGNORECASE)
 STATUSES: dict[str, Status] = {"Submitted": "submitted", "Approved": "approved", "Rejected": "rejected"}
 NEVER_SENT = (exceptions.EndpointConnectionError, exceptions.ConnectTimeoutError, exceptions.ParamValidationError)
 _SESSION_LOCK = threading.Lock()  # A session is not thread-safe, though its clients are.
@@ -64,16 +66,17 @@ class MTurk(Recruiter):
     def estimate(self, offer: Offer) -> Estimate:
         if offer.currency != "USD":
             raise Refused(f'MTurk pays only in USD, and the study in {offer.currency}. Set currency = "USD".')
-        enforced = replace(offer.eligibility, languages=(), degree=False, sectors=(), min_age=0, max_age=0)
+        asked = offer.eligibility
+        enforced = Eligibility(asked.countries, min_approval=asked.min_approval, min_submissions=asked.min_submissions)
         _qualifications(enforced)
-        rest = replace(offer.eligibility, countries=(), min_approval=0, min_submissions=0).words
+        rest = replace(asked, countries=(), min_approval=0, min_submissions=0).words
         warnings = [f"MTurk cannot check the requirement to {rest}."] if rest else []
         if enforced.min_approval and not enforced.min_submissions:
             warnings.append("MTurk rates everyone with under 100 submissions at 100%. Consider min_submissions = 100.")
         rate = FEE * (2 if offer.places >= LARGE_HIT else 1)
         fees = max(CENT, (offer.reward * rate).quantize(CENT, ROUND_HALF_UP)) * offer.places
         balance = Decimal(self._call("get_account_balance")["AvailableBalance"])
-        return Estimate(enforced, fees, FEE, balance, warnings=tuple(warnings))
+        return Estimate(enforced.words, fees, FEE, balance, warnings=tuple(warnings))
 
     def create(self, offer: Offer) -> Listing:
         try:
@@ -89,7 +92,12 @@ class MTurk(Recruiter):
         return next((_listing(hit) for hit in hits if token in hit.get("RequesterAnnotation", "")), None)
 
     def read(self, listing: str) -> Listing:
-        return _listing(self._call("get_hit", HITId=listing)["HIT"])
+        try:
+            return _listing(self._call("get_hit", HITId=listing)["HIT"])
+        except Refused as refusal:
+            if MISSING.search(str(refusal)):
+                raise Gone(f"MTurk has no HIT {listing}. If it was deleted, close this listing.") from None
+            raise
 
     def pause(self, listing: str) -> None:
         self._expire(listing, LONG_AGO)
@@ -103,7 +111,7 @@ class MTurk(Recruiter):
     def can_extend(self, places: int, total: int) -> bool:
         return places >= LARGE_HIT or total < LARGE_HIT
 
-    def extend(self, listing: str, total: int, days: int) -> None:
+    def extend(self, listing: str, total: int, days: int, screen_outs: int = 0) -> None:
         # The token names the size that it starts from, so two requests that read the same size add only once.
         if (size := self.read(listing).places or 0) < total:
             more = {"NumberOfAdditionalAssignments": total - size, "UniqueRequestToken": f"{listing[:50]}-{size}"}

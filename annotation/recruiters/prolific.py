@@ -1,23 +1,26 @@
 """Prolific. No write has an idempotency key, and paying a batch of bonuses twice pays it twice."""
 
 import math
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from decimal import Decimal
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from decimal import ROUND_UP, Decimal
 from functools import cached_property
 from html import escape
 from typing import Any
 
-from analysis.wording import fold, money
+from analysis.wording import counted, fold, listed, money
 from annotation.design.problems import DesignError
-from annotation.design.recruiting import CENT, LOWEST_HOURLY
+from annotation.design.recruiting import CENT, LOWEST_HOURLY, Eligibility
 from annotation.design.tables import read_table
 from annotation.recruiters.addresses import origin, setting
 from annotation.recruiters.interface import (
     Bonus,
     Busy,
     Estimate,
+    Gone,
     Listing,
+    NoPaidScreenOuts,
     Offer,
     Phase,
     Recruiter,
@@ -28,13 +31,23 @@ from annotation.recruiters.interface import (
     patiently,
 )
 from annotation.recruiters.prolific_api import Api, NotFound, parsed
-from annotation.recruiters.prolific_filters import Filter, filters_for
+from annotation.recruiters.prolific_drafts import DEVICES, Merged, merge
+from annotation.recruiters.prolific_filters import Catalogue, Filter, prescreeners
 
 PLACEHOLDERS = "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
 LEAST_SCREEN_OUT = {"USD": Decimal("0.14"), "GBP": Decimal("0.10")}
 SHORTEST_REJECTION = 100
+MOST_EXPORTED_FILTERS = 15
+SCREEN_OUT = "FIXED_SCREEN_OUT_PAYMENT"
+# Prolific does not document how it refuses that action to a workspace that lacks it.
+ABOUT_SCREEN_OUTS = re.compile(r"screen.?out|completion.?code", re.IGNORECASE)
+# What a new listing takes over from the one before it, where that was changed on Prolific.
+CARRIED = ("name", "description", "device_compatibility", "filters", "content_warnings", "content_warning_details")
+CARRIED_AS_THEY_ARE = ("peripheral_requirements", "study_labels")
+START_AGAIN = "or delete the draft on Prolific to start again from study.toml"
 PHASES: dict[str, Phase] = {
     "UNPUBLISHED": "draft",
+    "SCHEDULED": "scheduled",
     "PAUSED": "paused",
     "AWAITING REVIEW": "ended",
     "COMPLETED": "ended",
@@ -42,6 +55,7 @@ PHASES: dict[str, Phase] = {
 STATUSES: dict[str, Status] = {
     "AWAITING REVIEW": "submitted",
     "APPROVED": "approved",
+    "PARTIALLY APPROVED": "partly_paid",
     "SCREENED OUT": "screened_out",
     "REJECTED": "rejected",
     "RETURNED": "returned",
@@ -55,20 +69,46 @@ class Prolific(Recruiter):
     def __init__(self) -> None:
         self.api = Api()
         self.endpoint = origin(self.api.url)
+        self._last_read: dict[str, dict[str, Any]] = {}
 
     def estimate(self, offer: Offer) -> Estimate:
         _check_pay(offer)
-        balance, filters = self._balance(offer.currency), self._filters(offer)
+        balance, (study, kept) = self._balance(offer.currency), self._as_it_would_be(offer)
         asked = {"reward": _cents(offer.reward), "total_available_places": offer.places}
         total = _amount(self._post("/study-cost-calculator/", asked)["total_cost"])
+        filters, words, warnings = study["filters"], offer.eligibility.words, []
         base, audience = offer.reward * offer.places, self._audience(filters) if filters else None
-        warnings = [*_underpayment(offer)]
         if audience is not None and audience < offer.places:
             warnings.append(f"Prolific has {audience or 'fewer than 25'} eligible people, so the study may not fill.")
-        return Estimate(offer.eligibility, total - base, total / base - 1, balance, audience, tuple(warnings))
+        if kept or offer.eligibility.targeting.phrases:
+            words = self._catalogue.words(filters, offer.eligibility)
+        return Estimate(words, total - base, total / base - 1, balance, audience, tuple(warnings), kept)
+
+    def terms(self, offer: Offer) -> dict[str, Any]:
+        least_time = 2 + 2 * offer.minutes + 2 * math.sqrt(offer.minutes)
+        return {
+            "name": offer.title,
+            "internal_name": f"{offer.slug} {offer.token}",
+            "description": "".join(f"<p>{escape(part, quote=False)}</p>" for part in offer.description.split("\n\n")),
+            "external_study_url": f"{offer.url}?{PLACEHOLDERS}",
+            "prolific_id_option": "url_parameters",
+            "total_available_places": offer.places,
+            "estimated_completion_time": offer.minutes if offer.minutes % 1 else int(offer.minutes),
+            "maximum_allowed_time": math.ceil(max(offer.limit_minutes, least_time)),
+            "reward": _cents(offer.reward),
+            "device_compatibility": list(offer.devices or DEVICES),
+            "content_warnings": [offer.content_warning] if offer.content_warning else [],
+            "content_warning_details": offer.content_warning_details,
+            "completion_codes": _completion_codes(offer),
+            "filters": self._catalogue.filters_for(offer.eligibility, offer.blocked),
+        }
+
+    def eligibility(self, listing: str, asked: Eligibility) -> str:
+        return self._catalogue.words(self._filters_of(listing), asked)
 
     def create(self, offer: Offer) -> Listing:
-        body = self._study(offer) | ({"project": self._project} if self._project else {})
+        study = self._new_study(offer)[0] | {"project": self._project}
+        body = {name: value for name, value in study.items() if value or name == "filters"}
         tried = False
 
         def attempt() -> Listing:
@@ -78,38 +118,46 @@ class Prolific(Recruiter):
             tried = True
             return _listing(parsed(self.api.once("POST", "/studies/", body)))
 
-        return patiently(attempt)
+        with _noticing_no_screen_outs(offer):
+            return patiently(attempt)
 
     def find(self, token: str) -> Listing | None:
         ours = [_listing(study) for study in self.api.results("/studies/") if token in str(study.get("internal_name"))]
         return min(ours, key=lambda listing: listing.phase == "draft", default=None)
 
     def read(self, listing: str) -> Listing:
-        return _listing(self.api.get(f"/studies/{listing}/"))
+        return _listing(self._study(listing))
 
     def revise(self, listing: str, offer: Offer) -> None:
-        stored = self.api.get(f"/studies/{listing}/")
-        if changes := {name: value for name, value in self._study(offer).items() if stored.get(name) != value}:
-            self.api.call("PATCH", f"/studies/{listing}/", changes)
+        if changes := self._revised(self._study(listing), offer).changes:
+            with _noticing_no_screen_outs(offer):
+                self.api.call("PATCH", f"/studies/{listing}/", changes)
+
+    def delete(self, listing: str) -> None:
+        with suppress(NotFound):
+            self.api.call("DELETE", f"/studies/{listing}/")
 
     def publish(self, listing: str) -> None:
-        self._transition(listing, "PUBLISH", when=("draft",))
+        self._transition(listing, {"draft": "PUBLISH"})
 
     def pause(self, listing: str) -> None:
-        self._transition(listing, "PAUSE", when=("open",))
+        self._transition(listing, {"open": "PAUSE", "scheduled": "CANCEL_PUBLISH"})
 
     def resume(self, listing: str, days: int) -> None:
-        study = self.api.get(f"/studies/{listing}/")
-        if _listing(study).phase == "paused":
-            self._replenish_screen_outs(study)
-            self._transition(listing, "START", when=("paused",))
+        self._transition(listing, {"paused": "START"})
 
     def close(self, listing: str) -> None:
-        self._transition(listing, "STOP", when=("open", "paused"))
+        self._transition(listing, {"open": "STOP", "paused": "STOP", "scheduled": "CANCEL_PUBLISH"})
 
-    def extend(self, listing: str, total: int, days: int) -> None:
-        if (self.read(listing).places or 0) < total:
-            self.api.call("PATCH", f"/studies/{listing}/", {"total_available_places": total})
+    def extend(self, listing: str, total: int, days: int, screen_outs: int = 0) -> None:
+        study, changes = self._study(listing), dict[str, Any]()
+        if study["total_available_places"] < total:
+            changes["total_available_places"] = total
+        if (action := _screen_out_action(study)) and action["slots"] < screen_outs:
+            action["slots"] = screen_outs
+            changes["completion_codes"] = study["completion_codes"]
+        if changes:
+            self.api.call("PATCH", f"/studies/{listing}/", changes)
 
     def submissions(self, listing: str) -> list[Submitted]:
         rows = self.api.results("/submissions/", study=listing, page=1, page_size=100, ordering="started_at")
@@ -147,59 +195,67 @@ class Prolific(Recruiter):
 
         return pay
 
-    def demographics(self, listing: str) -> dict[str, dict[str, str]]:
-        content = self.api.call("POST", f"/studies/{listing}/demographic-export/", {"filters": []}).content
-        if len(content.strip().splitlines()) < 2:
-            return {}
-        try:
-            table = read_table("demographics.csv", content)
-        except DesignError as error:
-            raise Refused(f"Prolific's demographic export could not be read: {error}") from None
-        rows = [{fold(name).replace(" ", "_"): value for name, value in row.items()} for row in table.rows]
-        if "participant_id" not in rows[0]:
-            raise Refused('Prolific\'s demographic export has no column "Participant id".')
-        return {row["participant_id"].strip(): row for row in rows}
+    def demographics(self, listing: str, with_screeners: bool = True) -> dict[str, dict[str, str]]:
+        # Prolific allows a study two different selections of filters, so this one must never vary.
+        filters = prescreeners(self._filters_of(listing))[:MOST_EXPORTED_FILTERS] if with_screeners else []
+        reply = self.api.call("POST", f"/studies/{listing}/demographic-export/", {"filters": filters})
+        return _demographics(reply.content)
 
     def _post(self, path: str, body: Any) -> dict[str, Any]:
         return parsed(self.api.call("POST", path, body))
 
-    def _transition(self, listing: str, action: str, when: Sequence[Phase]) -> None:
+    def _study(self, listing: str) -> dict[str, Any]:
+        try:
+            self._last_read[listing] = self.api.get(f"/studies/{listing}/")
+        except NotFound:
+            remedy = "Check that PROLIFIC_API_TOKEN is of the account that launched it, or close this listing."
+            raise Gone(f"Prolific has no study {listing}. {remedy}") from None
+        return self._last_read[listing]
+
+    def _filters_of(self, listing: str) -> list[Filter]:
+        """Those of a published study never change, so an earlier read will do."""
+        return self._catalogue.filters_of(self._last_read.get(listing) or self._study(listing))
+
+    def _transition(self, listing: str, actions: Mapping[Phase, str]) -> None:
         def attempt() -> None:
-            if self.read(listing).phase in when:
+            if action := actions.get(self.read(listing).phase):
                 self.api.once("POST", f"/studies/{listing}/transition/", {"action": action})
 
         patiently(attempt)
 
-    def _replenish_screen_outs(self, study: dict[str, Any]) -> None:
-        """A study pauses itself when its paid screen-outs run out, and cannot start again without more."""
-        codes = study.get("completion_codes") or []
-        for action in (action for code in codes for action in code.get("actions", ()) if "slots" in action):
-            used = sum(found.status == "screened_out" for found in self.submissions(study["id"]))
-            if used >= action["slots"]:
-                action["slots"] = used + study["total_available_places"]
-                self.api.call("PATCH", f"/studies/{study['id']}/", {"completion_codes": codes})
+    def _as_it_would_be(self, offer: Offer) -> tuple[dict[str, Any], tuple[str, ...]]:
+        """The study that this offer would publish, and which of its parts were changed on Prolific."""
+        with suppress(Gone):
+            if offer.draft and _listing(there := self._study(offer.draft.listing)).phase == "draft":
+                merged = self._revised(there, offer)
+                return merged.study, merged.kept
+        return self._new_study(offer)
 
-    def _study(self, offer: Offer) -> dict[str, Any]:
-        minutes = math.ceil(offer.minutes)
-        return {
-            "name": offer.title,
-            "internal_name": f"{offer.slug} {offer.token}",
-            "description": "".join(f"<p>{escape(part, quote=False)}</p>" for part in offer.description.split("\n\n")),
-            "external_study_url": f"{offer.url}?{PLACEHOLDERS}",
-            "prolific_id_option": "url_parameters",
-            "total_available_places": offer.places,
-            "estimated_completion_time": minutes,
-            "maximum_allowed_time": math.ceil(max(offer.limit_minutes, 2 + 2 * minutes + 2 * math.sqrt(minutes))),
-            "reward": _cents(offer.reward),
-            "device_compatibility": list(offer.devices or ("desktop", "tablet", "mobile")),
-            "completion_codes": _completion_codes(offer),
-            "filters": self._filters(offer),
+    def _new_study(self, offer: Offer) -> tuple[dict[str, Any], tuple[str, ...]]:
+        wanted = self.terms(offer)
+        if not offer.previous:
+            return wanted, ()
+        there = self._study(offer.previous.listing)
+        sides = (offer.previous.terms, wanted, there | {"filters": self._catalogue.filters_of(there)})
+        sent, ours, theirs = ({name: side.get(name) for name in CARRIED} for side in sides)
+        merged = merge(sent, ours, theirs, self._catalogue.plain, ours_wins=True)
+        carried = {name: merged.study[name] for name in CARRIED} | {
+            name: there.get(name) for name in CARRIED_AS_THEY_ARE
         }
+        return wanted | carried, merged.kept
 
-    def _filters(self, offer: Offer) -> list[Filter]:
-        offered = self.api.results("/filters/", **self._in_workspace) if offer.eligibility.words else ()
-        blocked = [{"filter_id": "previous_studies_blocklist", "selected_values": list(offer.blocked)}]
-        return filters_for(offer.eligibility, offered) + (blocked if offer.blocked else [])
+    def _revised(self, there: dict[str, Any], offer: Offer) -> Merged:
+        """Refuses unless the draft can take the offer with nothing lost."""
+        sent, wanted = offer.draft.terms if offer.draft else {}, self.terms(offer)
+        merged = merge(sent, wanted, there | {"filters": self._catalogue.filters_of(there)}, self._catalogue.plain)
+        if fault := _difference(merged.study, wanted, offer):
+            what, remedy = fault
+            raise Refused(f"The draft was changed on Prolific, and {what}. {remedy}, {START_AGAIN}.")
+        conflicts = ["filters"] if there.get("filter_set_id") and "filters" in merged.changes else merged.conflicts
+        if conflicts:
+            what = f"The draft's {listed(conflicts)} changed both on Prolific and in study.toml"
+            raise Refused(f"{what}, and studyapp overwrites neither. Undo one of the changes, {START_AGAIN}.")
+        return merged
 
     def _audience(self, filters: list[Filter]) -> int | None:
         with suppress(Refused, Uncertain):
@@ -218,6 +274,10 @@ class Prolific(Recruiter):
     @property
     def _in_workspace(self) -> dict[str, str]:
         return {"workspace_id": self._workspace} if self._workspace else {}
+
+    @cached_property
+    def _catalogue(self) -> Catalogue:
+        return Catalogue(self.api, lambda: self._in_workspace)
 
     @cached_property
     def _workspace(self) -> str:
@@ -240,39 +300,94 @@ class Prolific(Recruiter):
 
 
 def _check_pay(offer: Offer) -> None:
-    least = LEAST_SCREEN_OUT.get(offer.currency, CENT)
-    if offer.screen_out and not least <= offer.screen_out < offer.reward:
-        limits = f"at least {money(least, offer.currency)}, and less than base"
+    hourly, currency = LOWEST_HOURLY.get(offer.currency, Decimal(0)), offer.currency
+    if offer.reward < (needed := (hourly * Decimal(str(offer.minutes)) / 60).quantize(CENT, ROUND_UP)):
+        what = f"{money(offer.reward, currency)} for {offer.minutes:g} minutes is under Prolific's minimum"
+        remedy = f'Set base = "{needed}" or more, or lower minutes if the study is shorter, and load again.'
+        rate = f"{money(hourly, currency)} an hour, and bonuses do not count"
+        raise Refused(f"study.toml, pay, base: {what} of {rate}. {remedy}")
+    least = LEAST_SCREEN_OUT.get(currency, CENT)
+    if offer.screen_outs and not least <= offer.screen_out < offer.reward:
+        limits = f"at least {money(least, currency)}, and less than base"
         raise Refused(f"study.toml, pay, screen_out: on Prolific it must be {limits}. Change it, and load again.")
 
 
-def _underpayment(offer: Offer) -> list[str]:
-    least = LOWEST_HOURLY.get(offer.currency, Decimal(0))
-    if offer.reward * 60 / math.ceil(offer.minutes) >= least:
-        return []
-    return [f"Base pay is under Prolific's minimum of {money(least, offer.currency)} an hour. Bonuses do not count."]
+def _difference(study: dict[str, Any], wanted: dict[str, Any], offer: Offer) -> tuple[str, str] | None:
+    """A change that the study could not run with, or that would spend what was not confirmed, and its remedy."""
+    if (places := int(study["total_available_places"] or 0)) != offer.places:
+        return f"now has {counted(places, 'place')}", f"Ask for {offer.listed + places:,} in all"
+    if (reward := _amount(study["reward"] or 0)) != offer.reward:
+        return f"now pays {money(reward, offer.currency)}", f'Set base = "{reward}" under [pay] and load again'
+    is_ours = str(study["external_study_url"]).startswith(wanted["external_study_url"])
+    if not is_ours or study["prolific_id_option"] != wanted["prolific_id_option"]:
+        return "would not send people here with their ids", f"Set its address back to {wanted['external_study_url']}"
+    if missing := sorted(set(offer.codes.values()) - {entry["code"] for entry in study["completion_codes"]}):
+        return f"lacks the completion code {listed(missing)}, which the study gives out", "Put that back"
+    paid, slots = _paid_screen_outs(study)
+    if (paid, slots) != _paid_screen_outs(wanted):
+        remedy = f"Set screen_outs = {slots} under [recruit]" + f' and screen_out = "{paid}" under [pay]' * bool(slots)
+        each = f" of {money(paid, offer.currency)}" * bool(slots)
+        return f"now pays for {counted(slots, 'screen-out')}{each}", f"{remedy} and load again"
+    return None
+
+
+@contextmanager
+def _noticing_no_screen_outs(offer: Offer) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        if offer.screen_outs and ABOUT_SCREEN_OUTS.search(str(refusal)):
+            raise NoPaidScreenOuts(str(refusal)) from None
+        raise
 
 
 def _completion_codes(offer: Offer) -> list[dict[str, Any]]:
     def ask_back(reason: str) -> dict[str, Any]:
         return {"action": "REQUEST_RETURN", "return_reason": reason}
 
-    fixed = {"action": "FIXED_SCREEN_OUT_PAYMENT", "fixed_screen_out_reward": _cents(offer.screen_out)}
-    screened = ("SCREENED_OUT", ask_back("The study is not a match for you."))
+    fixed = {"action": SCREEN_OUT, "fixed_screen_out_reward": _cents(offer.screen_out), "slots": offer.screen_outs}
+    bonus = f" Once you return it, you will be paid {money(offer.screen_out, offer.currency)} as a bonus."
+    screened = ("SCREENED_OUT", ask_back("The study is not a match for you." + bonus * bool(offer.screen_out)))
     endings = {
         "completed": ("COMPLETED", {"action": "MANUALLY_REVIEW"}),
-        "declined": ("NO_CONSENT", ask_back("You did not consent to take part.")),
-        "screened_out": ("FIXED_SCREENOUT", fixed | {"slots": offer.places}) if offer.screen_out else screened,
-        "turned_away": ("OTHER", ask_back("The study had no place for you.")),
+        "declined": ("NO_CONSENT", ask_back("You chose not to take part, or withdrew.")),
+        "screened_out": ("FIXED_SCREENOUT", fixed) if offer.screen_outs else screened,
+        "turned_away": ("OTHER", ask_back("The study could not take you. This does not count against you.")),
     }
     return [{"code": offer.codes[name], "code_type": kind, "actions": [does]} for name, (kind, does) in endings.items()]
+
+
+def _screen_out_action(study: dict[str, Any]) -> dict[str, Any] | None:
+    actions = (action for code in study.get("completion_codes") or () for action in code.get("actions") or ())
+    return next((action for action in actions if action.get("action") == SCREEN_OUT), None)
+
+
+def _paid_screen_outs(study: dict[str, Any]) -> tuple[Decimal, int]:
+    """What Prolific pays for one, and for how many."""
+    action = _screen_out_action(study)
+    return (_amount(action["fixed_screen_out_reward"]), int(action["slots"])) if action else (Decimal(0), 0)
 
 
 def _listing(study: dict[str, Any]) -> Listing:
     if not study.get("id") or not study.get("status"):
         raise Uncertain("Prolific's reply names no study.")
-    phase, reward = PHASES.get(_spelt(study["status"]), "open"), study.get("reward")
-    return Listing(str(study["id"]), phase, study.get("total_available_places"), _amount(reward) if reward else None)
+    places, reward = study.get("total_available_places"), study.get("reward")
+    terms = (int(places) if places else None, _amount(reward) if reward else None)
+    screen_outs = _paid_screen_outs(study) if "completion_codes" in study else (None, None)  # A list leaves them out.
+    return Listing(str(study["id"]), PHASES.get(_spelt(study["status"]), "open"), *terms, *screen_outs)
+
+
+def _demographics(content: bytes) -> dict[str, dict[str, str]]:
+    """No message quotes the export, which may hold anyone's details."""
+    header, _, body = content.strip().partition(b"\n")
+    if b"participant id" not in header.lower().replace(b"_", b" ") or header.startswith((b"{", b"[", b"<")):
+        raise Refused('Prolific\'s demographic export is not a table with a column "Participant id".')
+    try:
+        table = read_table("demographics.csv", content).rows if body else ()
+    except DesignError:
+        raise Refused("Prolific's demographic export is not a table that can be read.") from None
+    rows = [{fold(name).replace(" ", "_"): value for name, value in row.items()} for row in table]
+    return {row["participant_id"].strip(): row for row in rows if "participant_id" in row}
 
 
 def _submitted(row: dict[str, Any]) -> Submitted:

@@ -8,9 +8,12 @@ from django.db.models import Q, QuerySet, Sum
 from annotation.design.recruiting import CENT
 from annotation.models import Budget, Payment, Recruitment, Study, Submission
 from annotation.models.people import Platform
+from annotation.services import screen_outs
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
 from annotation.services.states import lock_study, log
+
+TAKING_A_PLACE = (Submission.Status.SUBMITTED, Submission.Status.APPROVED, Submission.Status.PARTLY_PAID)
 
 
 def budget_of(study: Study) -> Decimal | None:
@@ -23,7 +26,7 @@ def committed(study: Study) -> Decimal:
     payments = Payment.objects.filter(assignment__study=study)
     released = _sum(payments.filter(state__in=Payment.COMMITTED).exclude(Payment.BY_APPROVAL))
     listed = study.recruitments.exclude(recruiter=Platform.LINK)
-    return released + sum(_rewards(recruitment, payments) for recruitment in listed)
+    return released + sum(_rewards(found, payments) + _screen_outs(found, payments) for found in listed)
 
 
 def left(study: Study) -> Decimal | None:
@@ -55,11 +58,22 @@ def _rewards(recruitment: Recruitment, payments: QuerySet[Payment]) -> Decimal:
     earned = payments.filter(
         Payment.BY_APPROVAL, ~Q(state=Payment.State.CANCELLED), assignment__recruitment=recruitment
     )
-    accepted = recruitment.submissions.filter(status__in=[Submission.Status.SUBMITTED, Submission.Status.APPROVED])
+    accepted = recruitment.submissions.filter(status__in=TAKING_A_PLACE)
     unearned = accepted.exclude(assignment__in=earned.values("assignment")).count()
     promised = (recruitment.places or 0) if recruitment.state in Recruitment.PROMISING else 0
     reward = recruitment.reward or Decimal(0)
     return max(reward * promised, _sum(earned) + reward * unearned)
+
+
+def _screen_outs(recruitment: Recruitment, payments: QuerySet[Payment]) -> Decimal:
+    """What Prolific may still pay for screen-outs, and what it has paid that the ledger does not hold."""
+    if not recruitment.screen_outs:
+        return Decimal(0)
+    screened = recruitment.submissions.filter(status=Submission.Status.SCREENED_OUT)
+    in_ledger = payments.filter(kind=Payment.Kind.SCREEN_OUT, state__in=Payment.COMMITTED).values("assignment")
+    unused = recruitment.screen_outs - screened.count() if recruitment.state in Recruitment.PROMISING else 0
+    unrecorded = screened.exclude(assignment__in=in_ledger).count()
+    return screen_outs.cost_on(recruitment, unused) + recruitment.screen_out * unrecorded
 
 
 def _sum(payments: QuerySet[Payment]) -> Decimal:

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 
 from django.db.models import Q
@@ -14,17 +15,17 @@ from annotation.models.people import Platform
 from annotation.recruiters import connect
 from annotation.recruiters.addresses import is_loopback
 from annotation.recruiters.doors import ENDINGS
-from annotation.recruiters.interface import Offer, Recruiter
-from annotation.services import budgets, platforms
+from annotation.recruiters.interface import Offer, Recruiter, Sent
+from annotation.services import budgets, platforms, screen_outs
 from annotation.services.blocking import check_slugs, excluded_studies
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of, require_plan
 from annotation.services.places import planned_slots
 from annotation.services.quotes import open_slots
-from annotation.services.recruiting import public_address
+from annotation.services.recruiting import UNSURE, entry_url, public_address
 
 State, Status, Venue = Recruitment.State, Submission.Status, Recruitment.Venue
-LISTED = (State.OPEN, State.PAUSED, State.ENDED)
+LISTED = (State.SCHEDULED, State.OPEN, State.PAUSED, State.ENDED)
 PENDING = (State.LAUNCHING, State.UNKNOWN, State.FAILED, State.DRAFT)
 
 
@@ -92,11 +93,30 @@ class Request:
 
     def extendable(self, added: int) -> Recruitment | None:
         """The listing that takes more places. Without one, they go into a new listing."""
-        for found in reversed(self.recruitments(LISTED)):
+        found_now = self.recruitments((*LISTED, *UNSURE))
+        if any(found.state in UNSURE for found in found_now):
+            return None
+        for found in reversed(found_now):
             size = found.places or 0
-            if found.terms_hash == terms_hash(self.offer(added)) and self.client.can_extend(size, size + added):
+            is_same = (found.terms_hash, found.reward) == (terms_hash(self._terms(added)), self.design.pay.base)
+            if is_same and self.client.can_extend(size, size + added):
                 return found
         return None
+
+    def screen_outs(self, added: int) -> int:
+        """How many screen-outs the listing that gets these places would pay in all. By default, one for each place."""
+        chosen = self.design.recruit.screen_outs
+        if found := self.extendable(added):
+            wanted = (found.places or 0) + added if chosen is None else chosen
+            return found.screen_outs and max(found.screen_outs, wanted)
+        is_paid = self.platform == Platform.PROLIFIC and self.design.pay.screen_out
+        return (added if chosen is None else chosen) if is_paid else 0
+
+    def screen_out_cost(self, added: int) -> Decimal:
+        """The most that the screen-outs which come with these places can cost."""
+        if found := self.extendable(added):
+            return screen_outs.cost_on(found, self.screen_outs(added) - found.screen_outs)
+        return screen_outs.cost(self.design, self.design.pay.screen_out, self.screen_outs(added))
 
     def check(self) -> None:
         require_plan(self.source)
@@ -114,16 +134,33 @@ class Request:
     def check_budget(self, added: int) -> None:
         """A launch that is in doubt is in the budget already."""
         if self.study and self.publishes:
-            counted_already = sum(found.places or 0 for found in self.recruitments((State.LAUNCHING, State.UNKNOWN)))
-            budgets.require(self.study, self.design.pay.base * max(0, added - counted_already))
+            cost = self.design.pay.base * added + self.screen_out_cost(added)
+            for found in self.recruitments(UNSURE):
+                cost -= (found.reward or 0) * (found.places or 0) + screen_outs.cost_on(found, found.screen_outs)
+            budgets.require(self.study, max(cost, Decimal(0)))
 
     @property
     def address(self) -> str:
         return public_address(self.local_address)
 
-    def offer(self, places: int, recruitment: Recruitment | None = None) -> Offer:
+    def offer(self, places: int) -> Offer:
+        """For added places, a new listing, or the draft that an earlier launch left."""
+        offer = replace(self._terms(places), screen_outs=self.screen_outs(places), blocked=self._blocked())
+        if self.extendable(places):
+            return offer
+        listed, pending = self.recruitments(LISTED), self.recruitments(PENDING)
+        previous = Sent(listed[-1].remote_id, listed[-1].sent) if listed and listed[-1].sent else None
+        offer = replace(offer, previous=previous, listed=sum(found.places or 0 for found in listed))
+        if not pending:
+            return offer
+        row = pending[0]
+        draft, url = Sent(row.remote_id, row.sent) if row.remote_id else None, entry_url(row, self.local_address)
+        return replace(offer, token=row.token, url=url, codes=row.codes, draft=draft)
+
+    def _terms(self, places: int) -> Offer:
+        """As much of an offer as the study file decides."""
         design, recruit, pay = self.design, self.design.recruit, self.design.pay
-        offer = Offer(
+        return Offer(
             token="",
             slug=self.source.slug,
             title=design.title,
@@ -137,14 +174,12 @@ class Request:
             codes=dict.fromkeys(ENDINGS, ""),
             screen_out=pay.screen_out,
             eligibility=recruit.eligibility,
-            blocked=self._blocked(),
+            content_warning=recruit.content_warning or "",
+            content_warning_details=recruit.content_warning_details or "",
             devices=recruit.devices,
             keywords=recruit.keywords,
             days=recruit.days,
         )
-        if recruitment is None:
-            return offer
-        return replace(offer, token=recruitment.token, url=recruitment.address, codes=recruitment.codes)
 
     def _blocked(self) -> tuple[str, ...]:
         """The listings of excluded studies, and this study's own earlier ones."""
@@ -166,7 +201,7 @@ class Request:
 
 def unfilled(recruitment: Recruitment) -> int:
     """How many more people its platform will send."""
-    taken = [Status.SUBMITTED, Status.APPROVED, *([Status.REJECTED] if recruitment.recruiter == Platform.MTURK else [])]
+    taken = [*budgets.TAKING_A_PLACE, *([Status.REJECTED] if recruitment.recruiter == Platform.MTURK else [])]
     there = recruitment.submissions.filter(status__in=taken).count()
     unheard = Q(submission=None) | Q(submission__status=Status.WORKING)
     working = Q(state=Assignment.State.ACTIVE, expires_at__gt=timezone.now())
@@ -179,4 +214,6 @@ def unfilled(recruitment: Recruitment) -> int:
 def terms_hash(offer: Offer) -> str:
     """Of what a platform freezes, and a researcher would not want more places under an old value of."""
     terms = (f"{offer.reward:.2f}", offer.currency, f"{offer.screen_out:.2f}", offer.limit_minutes, offer.eligibility)
-    return hashlib.sha256(repr((*terms, offer.devices)).encode()).hexdigest()[:16]
+    prolifics = (offer.eligibility.targeting, offer.content_warning, offer.content_warning_details)
+    used = prolifics if offer.eligibility.targeting.phrases or any(prolifics[1:]) else ()  # Stored hashes stay valid.
+    return hashlib.sha256(repr((*terms, offer.devices, *used)).encode()).hexdigest()[:16]

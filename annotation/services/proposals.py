@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from django.conf import settings
 
+from analysis.wording import counted
 from annotation.design.recruiting import CENT, Pay
 from annotation.design.schema import Design
 from annotation.models import Recruitment, Study
@@ -36,11 +37,8 @@ class Proposal:
     spends: bool
     facts: dict[str, str]
     warnings: list[str]
-
-    @property
-    def terms(self) -> str:
-        """What a confirmation is of. The balance and the like may change meanwhile."""
-        return "|".join(self.facts.get(name, "") for name in ("Mode", "Places", "Total cost with fees", "Eligibility"))
+    most: Decimal = Decimal(0)  # The highest total cost on a platform.
+    terms: str = ""  # What else a confirmation is of. The balance and the like may change meanwhile.
 
 
 def propose(
@@ -70,6 +68,7 @@ def _for_link(study: Study, places: int | None, address: str) -> Proposal:
     warnings = _cautions(study, design, price, facts)
     request = Request(study, Platform.LINK, places, live=True)
     warnings += request.client.estimate(request.offer(price.places)).warnings
+    warnings += _unshown_warning(request)
     if facts.get("Turned away"):
         warnings.append("A link recognises an earlier participant only by their id. Give each person the same one.")
     listed = study.recruitments.filter(state__in=Recruitment.PROMISING).exclude(recruiter=Platform.LINK)
@@ -83,26 +82,43 @@ def _for_platform(request: Request, listed: int, added: int, estimate: Estimate)
     price = quote(request.source, added, afresh=not request.study)
     least, most = _total(pay, price)
     fees = estimate.fees or Decimal(0)
+    most += (screening := request.screen_out_cost(added))
     cost = (least + fees, most + fees + ((most - least) * estimate.bonus_fee_rate).quantize(CENT))
     spares, extended = design.recruit.allowance(listed + added), request.extendable(added)
+    eligibility = extended.eligibility if extended else estimate.eligibility
     facts = {
         "Mode": MODES.get(request.venue)
         or ("Live: this spends real money" if request.live else "An unpublished draft"),
         "Places": f"{added:,}" + (f" more{'' if extended else ', in a new listing'}, after {listed:,}" * bool(listed)),
         **_pay(design, price),
+        **(_screen_outs(pay, request.screen_outs(added), screening) if request.platform == Platform.PROLIFIC else {}),
         "Fees": _span(pay, (fees, cost[1] - most)),
         "Total cost with fees": _span(pay, cost),
         "Balance": "Not given by the platform" if estimate.balance is None else pay.format(estimate.balance),
         "Spares": f"Up to {spares:,} more may work and be paid, if the platform sends them while the study is full",
-        "Eligibility": f"People must {estimate.eligibility.words}" if estimate.eligibility.words else "Anyone",
-        "Eligible people": f"{estimate.audience:,}" if estimate.audience else "",
+        "Eligibility": f"People must {eligibility}" if eligibility else "Anyone",
+        "Kept as changed there": ", ".join(estimate.kept).capitalize(),
+        "Eligible people": f"{estimate.audience:,}" if estimate.audience and not extended else "",
     } | _context(request.source, design, request.address)
     warnings = [*estimate.warnings, *_cautions(request.source, design, price, facts)]
     if estimate.balance is not None and estimate.balance < cost[1]:
         warnings.append(f"The balance is {pay.format(cost[1] - estimate.balance)} short of the highest total.")
     if pay.screen_out and request.platform == Platform.MTURK:
         warnings.append("On MTurk, someone who is screened out takes a place and earns the whole reward.")
-    return Proposal(listed + added, added, request.spends, {name: v for name, v in facts.items() if v}, warnings)
+    shown = {name: value for name, value in facts.items() if value}
+    terms = "|".join([pay.format(pay.base), pay.format(pay.per_correct), eligibility, *estimate.kept])
+    return Proposal(listed + added, added, request.spends, shown, warnings + _unshown_warning(request), cost[1], terms)
+
+
+def _screen_outs(pay: Pay, count: int, cost: Decimal) -> dict[str, str]:
+    how = f"for up to {counted(count, 'person', 'people')}. This launch adds up to {pay.format(cost)}"
+    said = f"{pay.format(pay.screen_out)} each, {how if count else 'as a bonus, on top of the cost'}"
+    return {"Screen-out pay": said} if pay.screen_out else {}
+
+
+def _unshown_warning(request: Request) -> list[str]:
+    is_unshown = request.design.recruit.content_warning and request.platform != Platform.PROLIFIC
+    return ["Only Prolific shows content_warning. Give the warning in the consent text too."] if is_unshown else []
 
 
 def _pay(design: Design, price: Quote) -> dict[str, str]:

@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from annotation.models import Assignment, Demographics, Participant, Payment, Recruitment, Study, Submission
 from annotation.models.people import Platform
-from annotation.recruiters.interface import Recruiter, RecruiterError, Submitted
-from annotation.services import jobs, ledger, paying, platforms, recruiting, slots
+from annotation.recruiters.interface import Busy, Gone, Recruiter, RecruiterError, Refused, Submitted
+from annotation.services import jobs, ledger, paying, platforms, recruiting, slots, undoing
 from annotation.services.errors import Refusal
 from annotation.services.states import lock_study, move
 
@@ -28,14 +28,21 @@ def family(study: Study) -> list[Study]:
 
 
 def sync(study: Study, thorough: bool = False) -> list[str]:
-    """Returns what went wrong, which is also kept on each recruitment. `thorough` reads known demographics again."""
+    """Returns what went wrong, which is also kept on each recruitment.
+
+    `thorough` reads known demographics again, and counts a failure to read them, which decides no pay.
+    """
     slots.expire_overdue(study)
     paying.doubt_stale(study)
     problems = []
     for recruitment in _listed(study).exclude(state=State.FAILED):
         try:
             _sync(recruitment, platforms.client_for(recruitment), thorough)
+        except Recruitment.DoesNotExist:
+            continue  # Its launch was refused meanwhile.
         except RecruiterError as error:
+            if isinstance(error, Gone) and _is_over(recruitment):
+                continue
             problems.append(f"{recruitment.get_recruiter_display()}: {error}")
             Recruitment.objects.filter(pk=recruitment.pk).update(problem=str(error))
     if Payment.objects.filter(assignment__recruitment__in=_listed(study), state=Payment.State.QUEUED).exists():
@@ -73,7 +80,17 @@ def _sync(recruitment: Recruitment, client: Recruiter, thorough: bool) -> None:
         record(recruitment, client.submissions(recruitment.remote_id))
         Recruitment.objects.filter(pk=recruitment.pk).update(synced_at=began)
         paying.reconcile(recruitment, client)
-        _read_demographics(recruitment, client, thorough)
+        try:
+            _read_demographics(recruitment, client, thorough)
+        except RecruiterError as error:
+            if thorough:
+                raise
+            recruiting.store(recruitment, problem=str(error))
+
+
+def _is_over(recruitment: Recruitment) -> bool:
+    unsettled = Payment.objects.filter(assignment__recruitment=recruitment, state__in=Payment.UNSETTLED)
+    return recruitment.state == State.CLOSED and not unsettled.exists()
 
 
 def _follow(recruitment: Recruitment, client: Recruiter) -> None:
@@ -81,8 +98,8 @@ def _follow(recruitment: Recruitment, client: Recruiter) -> None:
     listing = recruiting.follow(recruitment, client)
     if listing is None:
         move(recruitment, [State.LAUNCHING], State.UNKNOWN, problem="The launch was cut off.")
-    elif recruitment.state == State.CLOSED and listing.phase == "open":  # A returned place reopens a full study.
-        client.close(listing.id)
+    elif recruitment.state == State.CLOSED and listing.phase in ("open", "scheduled"):
+        client.close(listing.id)  # A returned place reopens a full study, and a closed draft can still be published.
 
 
 def _fields(row: Submitted, assignment_id: int | None) -> dict[str, object]:
@@ -120,15 +137,19 @@ def apply(submission: Submission, actor: str = "", reason: str = "") -> None:
     elif status == Status.SCREENED_OUT:
         for payment in assignment.payments.filter(kind=Kind.SCREEN_OUT):
             ledger.settle(payment, Payment.RELEASABLE, actor, reason)
-    elif status == Status.REJECTED:
+    elif status == Status.REJECTED and not withdrew_midway(assignment):  # They were told that they keep their bonus.
         ledger.cancel_unsent(assignment, reason, actor)
+
+
+def withdrew_midway(assignment: Assignment) -> bool:
+    return assignment.state == Assignment.State.WITHDRAWN and assignment.finished_at is None
 
 
 def _record_reward(submission: Submission, assignment: Assignment, actor: str, reason: str) -> None:
     """The money has gone, whatever was owed."""
+    undoing.make_way_for_reward(assignment, actor)
     rewards, listed = list(assignment.payments.filter(Payment.BY_APPROVAL)), submission.recruitment
     if not rewards and listed.reward:
-        ledger.cancel_unsent(assignment, "approved in full instead", actor)
         rewards = [assignment.payments.create(kind=Kind.BASE, amount=listed.reward, currency=listed.currency)]
     for payment in rewards:
         ledger.settle(payment, (*Payment.UNSETTLED, Payment.State.CANCELLED), actor, reason)
@@ -140,6 +161,7 @@ def _settle_late(recruitment: Recruitment) -> None:
     approved = Q(Payment.BY_APPROVAL, assignment__submission__status=Status.APPROVED)
     screened = Q(kind=Kind.SCREEN_OUT, assignment__submission__status=Status.SCREENED_OUT)
     rejected = Q(assignment__submission__status=Status.REJECTED, state__in=Payment.RELEASABLE) & ~Q(kind=Kind.MANUAL)
+    rejected &= ~Q(assignment__state=Assignment.State.WITHDRAWN, assignment__finished_at=None)
     late = unpaid.filter(approved | screened | rejected).values("assignment")
     for submission in recruitment.submissions.filter(assignment__in=late):
         with transaction.atomic():
@@ -148,19 +170,29 @@ def _settle_late(recruitment: Recruitment) -> None:
 
 
 def _read_demographics(recruitment: Recruitment, client: Recruiter, thorough: bool) -> None:
-    """They decide nothing, so a failure here is left for the next sync."""
     people = recruitment.assignments.filter(submission__isnull=False).exclude(state=Assignment.State.WITHDRAWN)
     missing = people.filter(submission__status__in=Submission.CONFIRMED, demographics=None)
     if not (people if thorough else missing).exists():
         return
-    with suppress(RecruiterError):
+    try:
         rows = client.demographics(recruitment.remote_id)
-        with transaction.atomic():
-            lock_study(recruitment.study_id)
-            ids = people.values_list("pk", "participant__platform_id")
-            found = [Demographics(assignment_id=pk, answers=rows[worker]) for pk, worker in ids if worker in rows]
-            upsert = {"update_fields": ["answers"], "unique_fields": ["assignment"]}
-            Demographics.objects.bulk_create(found, update_conflicts=True, **upsert)  # type: ignore[arg-type]
+    except Busy:
+        raise
+    except Refused as refusal:  # Prolific limits the exports that have prescreeners, and someone may have used them up.
+        _store_demographics(recruitment, missing, client.demographics(recruitment.remote_id, with_screeners=False))
+        raise Refused(f"The demographics were read without the prescreener answers. {refusal}") from None
+    _store_demographics(recruitment, people, rows)
+
+
+@transaction.atomic
+def _store_demographics(
+    recruitment: Recruitment, people: QuerySet[Assignment], rows: dict[str, dict[str, str]]
+) -> None:
+    lock_study(recruitment.study_id)
+    ids = people.values_list("pk", "participant__platform_id")
+    found = [Demographics(assignment_id=pk, answers=rows[worker]) for pk, worker in ids if worker in rows]
+    upsert = {"update_fields": ["answers"], "unique_fields": ["assignment"]}
+    Demographics.objects.bulk_create(found, update_conflicts=True, **upsert)  # type: ignore[arg-type]
 
 
 def _next_delay(study: Study) -> timedelta | None:
@@ -177,6 +209,7 @@ def _next_delay(study: Study) -> timedelta | None:
     waiting = any(
         f.state in (State.UNKNOWN, State.DRAFT, State.PAUSED) and f.created_at > now - WATCHED_FOR for f in listed
     )
+    waiting = waiting or any(found.state == State.SCHEDULED for found in listed)
     unsettled = payments.filter(state__in=Payment.UNSETTLED, created_at__gt=now - WATCHED_FOR)
     return IDLE_DELAY if waiting or unsettled.exists() else None
 

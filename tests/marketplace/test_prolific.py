@@ -43,6 +43,7 @@ def finish(prolific, study, worker="ann", code="DONE"):
         ({"reward": "2.00"}, "reward"),
         ({"reward": 2.5}, "reward"),
         ({"reward": 20}, "less than the reward"),
+        ({"reward": 133}, "under the minimum"),
         ({"eligibility_requirements": []}, "eligibility_requirements"),
         ({"maximum_allowed_time": 28}, "at least 28.3"),
         ({"description": '<a href="x">x</a>'}, "tag"),

@@ -2,17 +2,20 @@ from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import pytest
+from django.core.management import CommandError, call_command
 from django.db import connection
 
 from annotation.models import Recruitment, Version
 from annotation.recruiters import connect, mturk
 from annotation.recruiters.addresses import answers
-from annotation.services import launching, recruiting, syncing
+from annotation.services import launching, recruiting, syncing, withdrawal
 from annotation.services.errors import Refusal
 from annotation.services.proposals import propose
 from annotation.services.rehearsal import make_rehearsal
 from annotation.services.replicates import append_replicates
+from tests.admin.pages import body, url, words
 from tests.jobs import drain
+from tests.money.test_admin import hidden
 from tests.routes import open_url, walk_to_the_end
 from tests.studies import HEAD
 
@@ -144,8 +147,100 @@ def test_a_refused_launch_says_why_and_can_be_made_later(route):
     with pytest.raises(Refusal, match="refused this request"):
         route.launch()
 
-    assert Recruitment.objects.get().state == "failed"
+    assert not Recruitment.objects.exists()
     assert route.launch().state == "open"
+
+
+def test_a_launch_that_cannot_be_published_leaves_no_draft_and_no_launch(on_prolific):
+    on_prolific.load()
+    on_prolific.fake.fail("transition_study", "refuse")
+
+    with pytest.raises(Refusal, match="refused this request"):
+        on_prolific.launch()
+
+    assert (on_prolific.listings, Recruitment.objects.count()) == ([], 0)
+
+
+def test_a_draft_that_cannot_be_published_keeps_its_previews(on_prolific):
+    on_prolific.load()
+    draft = on_prolific.launch(2, live=False)
+    walk_to_the_end(open_url(f"{draft.address}?PROLIFIC_PID=me&SESSION_ID=preview"))
+    on_prolific.fake.fail("transition_study", "refuse")
+
+    with pytest.raises(Refusal, match="refused this request"):
+        on_prolific.launch(2)
+
+    assert (Recruitment.objects.get().state, draft.assignments.get().state) == ("draft", "completed")
+
+
+def test_added_places_that_are_refused_change_nothing(on_prolific):
+    on_prolific.load()
+    on_prolific.launch(1)
+    before = Recruitment.objects.values().get()
+    on_prolific.load("spares = 9")
+    on_prolific.fake.fail("update_study", "refuse")
+    on_prolific.fake.fail("get_study", "500", skip=2)
+
+    with pytest.raises(Refusal, match="refused this request"):
+        on_prolific.launch()
+
+    assert Recruitment.objects.values().get() == before
+
+
+def test_too_many_invitations_leave_the_link_unopened(on_prolific):
+    study = on_prolific.load()
+
+    with pytest.raises(CommandError, match="10,000 invitations at most"):
+        call_command("launch", "study", "--on", "link", "--invitations", "10001")
+    with pytest.raises(Refusal, match="10,000 invitations at most"):
+        launching.launch(study, "link", invitations=10_001)
+
+    assert not Recruitment.objects.exists()
+
+
+def test_launching_again_refills_the_place_of_a_finisher_who_withdrew(route):
+    worker = route.open(people=1).accept("AW1").submit()
+    route.pay()
+    withdrawal.withdraw(worker.assignment)
+
+    assert route.launch().state == "open"
+    assert route.accept("AW2").submit().assignment.state == "completed"
+
+
+@pytest.mark.parametrize("mode", ["trial", "live"])
+def test_a_typed_number_of_places_is_launched_at_one_press(admin_client, on_prolific, mode):
+    page = f"{url('study', on_prolific.load(), 'launch')}?on=prolific"
+    form = {"mode": mode, "places": "2", "checked": "on", "quoted": hidden(admin_client.get(page), "quoted")}
+
+    assert admin_client.post(page, form).status_code == 302
+
+    assert [(each.places, each.status == "ACTIVE") for each in on_prolific.listings] == [(2, mode == "live")]
+
+
+def test_terms_that_changed_after_they_were_shown_are_not_launched(admin_client, on_prolific):
+    page = f"{url('study', on_prolific.load('min_age = 30'), 'launch')}?on=prolific"
+    form = {"mode": "live", "places": "2", "checked": "on", "quoted": hidden(admin_client.get(page), "quoted")}
+    on_prolific.load()
+
+    assert "terms have changed" in words(admin_client.post(page, form))
+    assert on_prolific.listings == []
+
+
+def test_a_double_press_of_each_button_shows_one_message(admin_client, route):
+    study = route.load()
+
+    def press_twice(shown, action, **form):
+        page = admin_client.get(shown)
+        form |= {name: hidden(page, name) for name in ("csrfmiddlewaretoken", "quoted") if f'"{name}"' in body(page)}
+        admin_client.post(action, form)
+        return [str(message) for message in admin_client.post(action, form, follow=True).context["messages"]]
+
+    launch, steer = f"{url('study', study, 'launch')}?on={route.name}", url("study", study, "steer")
+    (said,) = press_twice(launch, launch, mode="live", checked="on")
+    assert said.startswith("The study is open on")
+    for button, outcome in (("pause", "It is paused"), ("resume", "It is open"), ("close", "It is closed")):
+        (said,) = press_twice(url("study", study), steer, id=Recruitment.objects.get().pk, do=button)
+        assert said.startswith(outcome)
 
 
 def test_added_places_whose_reply_is_lost_are_added_once(route):

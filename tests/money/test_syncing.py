@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from annotation.models import Job, Recruitment, Submission
-from annotation.services import reviews, syncing
+from annotation.services import reviews, syncing, withdrawal
 from annotation.services.errors import Refusal
 from annotation.services.export import export_study
 from annotation.services.mismatches import mismatches
@@ -52,6 +52,31 @@ def test_someone_who_submits_half_way_is_listed_and_frees_the_slot(on_mturk):
 
     assert kinds(on_mturk) == {"AW1": "not_here"}
     assert on_mturk.study.version.slots.get().is_open
+
+
+@pytest.mark.parametrize(("code_type", "kind"), [("NO_CONSENT", "declined"), ("OTHER", "turned_away")])
+def test_nobody_is_to_be_rejected_for_declining_or_being_turned_away(on_prolific, code_type, kind):
+    worker = on_prolific.open().accept("AW1")
+    on_prolific.fake.submit(worker.there.id, on_prolific.listings[0].code(code_type))
+
+    assert kinds(on_prolific) == {"AW1": kind}
+    assert mismatches(on_prolific.study)[0].remedy.startswith("Do not reject them")
+
+
+@pytest.mark.parametrize("then", ["AWAITING REVIEW", "RETURNED", "REJECTED", "APPROVED"])
+def test_a_withdrawer_is_to_be_paid_and_no_sync_cancels_that(on_prolific, then):
+    worker = on_prolific.open().accept("AW1")
+    worker.start().answer()
+    withdrawal.withdraw(worker.assignment)
+    on_prolific.fake.submit(worker.there.id, on_prolific.listings[0].code("NO_CONSENT"))
+    assert kinds(on_prolific) == {"AW1": "withdrew"}
+    assert "Do not reject them: withdrawing is their right. Pay the bonus" in mismatches(on_prolific.study)[0].remedy
+
+    worker.there.status = then
+    on_prolific.sync()
+    on_prolific.pay()
+
+    assert on_prolific.fake.paid("AW1", "bonus") == [Decimal("0.10")]
 
 
 def test_a_failed_read_changes_nothing_and_says_so(route):

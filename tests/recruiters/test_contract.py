@@ -58,7 +58,9 @@ def platform(request, platforms):
 def test_each_condition_is_enforced_or_warned_of(adapter, preset):
     estimate = adapter.client.estimate(replace(OFFER, eligibility=PRESETS[preset]))
 
-    assert estimate.eligibility == PRESETS[preset] or any("cannot check" in warning for warning in estimate.warnings)
+    assert estimate.eligibility == PRESETS[preset].words or any(
+        "cannot check" in warning for warning in estimate.warnings
+    )
     assert adapter.client.read(adapter.open(eligibility=PRESETS[preset])).phase == "open"
 
 

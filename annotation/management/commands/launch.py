@@ -8,10 +8,11 @@ from analysis.wording import counted
 from annotation.management.base import StudyappCommand, count, find_study
 from annotation.models import Recruitment
 from annotation.models.people import Platform
+from annotation.services import screen_outs
 from annotation.services.errors import Refusal
 from annotation.services.launching import launch
 from annotation.services.proposals import MTURK_HAS_CLOSED, Proposal, propose
-from annotation.services.recruiting import entry_url, invite
+from annotation.services.recruiting import check_invitations, entry_url
 
 
 class Command(StudyappCommand):
@@ -30,15 +31,18 @@ class Command(StudyappCommand):
         study, invitations = find_study(slug), options["invitations"]
         if invitations and on != Platform.LINK:
             raise Refusal("Only a link has invitations. Use --on link, or leave out --invitations.")
+        check_invitations(invitations or 0)
         if on == Platform.MTURK:
             self.say(MTURK_HAS_CLOSED)
         proposal = propose(study, on, places, live)
         self._show(proposal)
         if proposal.spends and not yes:
             self._confirm()
-        recruitment = launch(study, on, proposal.places, live)
+        recruitment = launch(study, on, proposal.places, live, invitations=invitations or 0)
         self.say(_outcome(recruitment))
-        for invitation in invite(recruitment, count=invitations) if invitations else ():
+        if note := screen_outs.bonus_note(recruitment):
+            self.say(note)
+        for invitation in recruitment.invitations.order_by("pk") if invitations else ():
             self.stdout.write(f"{invitation.platform_id}\t{entry_url(invitation)}")
         self.stdout.write(recruitment.address or entry_url(recruitment))
 

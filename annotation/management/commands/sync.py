@@ -8,6 +8,7 @@ from annotation.management.base import StudyappCommand, find_study
 from annotation.models import Payment, Study, Submission
 from annotation.services import ledger, syncing
 from annotation.services.errors import Refusal
+from annotation.services.listing_notices import notices
 from annotation.services.mismatches import mismatches
 
 
@@ -26,6 +27,8 @@ class Command(StudyappCommand):
             raise Refusal("\n".join(["The sync is not complete.", *problems]))
 
     def _report(self, study: Study) -> str:
+        for notice in notices(study):
+            self.stdout.write(notice)
         found = mismatches(study)
         for mismatch in found:
             self.stdout.write(f"{mismatch.platform_id}: {mismatch.what}. {mismatch.remedy}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from studyapp.marketplace.accounts import Account
 from studyapp.marketplace.pages.visits import Site, Worker
 
-NOT_OPEN = {"UNPUBLISHED": "A draft. Publish it in the admin.", "PAUSED": "Paused by the researcher."}
+NOT_OPEN = {"UNPUBLISHED": "A draft. Publish it in the admin.", "PAUSED": "Paused. Resume it in the admin."}
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def studies(site: Site, worker: Worker) -> list[Offer]:
             study.request["name"],
             html.unescape(re.sub("<[^>]*>", " ", study.request["description"])),
             study.reward,
-            f"About {study.request['estimated_completion_time']} min",
+            f"About {study.request['estimated_completion_time']:g} min",
             study.available,
             NOT_OPEN.get(study.status) or site.prolific.obstacle(study, worker.prolific_id),
             any(each.worker == worker.prolific_id for each in study.having("ACTIVE")),

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -24,11 +25,14 @@ TOKEN = "rehearsal-token"
 ROUTES: dict[str, tuple[re.Pattern[str], Handler, int]] = {}
 MOVES = {
     "PUBLISH": (["UNPUBLISHED"], "ACTIVE"),
+    "CANCEL_PUBLISH": (["SCHEDULED"], "UNPUBLISHED"),
     "PAUSE": (["ACTIVE"], "PAUSED"),
     "START": (["PAUSED"], "ACTIVE"),
     "STOP": (["ACTIVE", "PAUSED"], "STOPPED"),
 }
 STILL_EDITABLE = {"internal_name", "total_available_places", "submissions_config", "completion_codes"}
+LISTED_FIELDS = ("id", "name", "internal_name", "status", "total_available_places", "reward")
+MOST_EXPORTS = 2
 DEMOGRAPHICS = ["Age", "Sex", "Ethnicity simplified", "Country of birth", "Country of residence", "Nationality"]
 DEMOGRAPHICS += ["Language", "Student status", "Employment status"]
 
@@ -111,13 +115,33 @@ def cost(prolific: Prolific, request: Request) -> Json:
 
 @route("GET /filters/")
 def list_filters(prolific: Prolific, request: Request) -> Json:
-    ranges = [
-        {"filter_id": name, "type": "range", "min": low, "max": high} for name, (low, high) in rules.RANGES.items()
-    ]
-    choices: Json = rules.CHOICES | {name: {} for name in rules.ID_LISTS}
-    return {
-        "results": [*ranges, *({"filter_id": name, "type": "select", "choices": choices[name]} for name in choices)]
+    offered: Json = {
+        name: {"type": "range", "min": low, "max": high, "data_type": "date" if isinstance(low, str) else "integer"}
+        for name, (low, high) in rules.RANGES.items()
     }
+    offered |= {
+        name: {"type": "select", "choices": rules.CHOICES.get(name, {})} for name in (*rules.CHOICES, *rules.ID_LISTS)
+    }
+    return {"results": [{"filter_id": name, "title": _title(name)} | more for name, more in offered.items()]}
+
+
+@route("GET /filter-sets/")
+def list_filter_sets(prolific: Prolific, request: Request) -> Json:
+    return prolific.page([{"id": key} | each for key, each in prolific.filter_sets.items()], request)
+
+
+@route("GET /filter-sets/{id}/")
+def get_filter_set(prolific: Prolific, request: Request, set_id: str) -> Json:
+    if set_id not in prolific.filter_sets:
+        raise Refused("The filter set was not found.", status=404)
+    return {"id": set_id} | prolific.filter_sets[set_id]
+
+
+@route("GET /participant-groups/")
+def list_groups(prolific: Prolific, request: Request) -> Json:
+    if "workspace_id" not in request.query:
+        raise Breach("This parameter is required.", "workspace_id")
+    return prolific.page([{"id": key, "name": each["name"]} for key, each in prolific.groups.items()], request)
 
 
 @route("POST /eligibility-count/")
@@ -128,15 +152,16 @@ def eligibility_count(prolific: Prolific, request: Request) -> Json:
 
 @route("POST /studies/", 201)
 def create_study(prolific: Prolific, request: Request) -> Json:
-    _require_known(parse(rules.Draft, request.json()).project, PROJECT)
     study = Study(new_id(), request.json())
+    _require_known(_checked(prolific, study).project, PROJECT)
     prolific.records.studies[study.id] = study
     return describe_study(study)
 
 
 @route("GET /studies/")
 def list_studies(prolific: Prolific, request: Request) -> Json:
-    return prolific.page([describe_study(study) for study in prolific.studies], request)
+    described = map(describe_study, prolific.studies)
+    return prolific.page([{name: study.get(name) for name in LISTED_FIELDS} for study in described], request)
 
 
 @route("GET /studies/{id}/")
@@ -147,7 +172,7 @@ def get_study(prolific: Prolific, request: Request, study_id: str) -> Json:
 @route("PATCH /studies/{id}/")
 def update_study(prolific: Prolific, request: Request, study_id: str) -> Json:
     study, changes = prolific.study(study_id), request.json()
-    places = parse(rules.Draft, study.request | changes).total_available_places
+    places = _checked(prolific, Study(study.id, study.request | changes)).total_available_places
     if study.state != "UNPUBLISHED":
         if frozen := set(changes) - STILL_EDITABLE:
             raise Refused(f"A published study cannot change its {', '.join(sorted(frozen))}.")
@@ -160,13 +185,23 @@ def update_study(prolific: Prolific, request: Request, study_id: str) -> Json:
     return describe_study(study)
 
 
+@route("DELETE /studies/{id}/")
+def delete_study(prolific: Prolific, request: Request, study_id: str) -> Json:
+    if prolific.study(study_id).state != "UNPUBLISHED":
+        raise Refused("Only a draft can be deleted.")
+    del prolific.records.studies[study_id]
+    return {}
+
+
 @route("POST /studies/{id}/transition/")
 def transition_study(prolific: Prolific, request: Request, study_id: str) -> Json:
     study, action = prolific.study(study_id), parse(rules.StudyTransition, request.json()).action
     allowed, state = MOVES[action]
     if study.status not in allowed:
         raise Refused(f"A study that is {study.status} cannot take the action {action}.")
-    prolific.hold(study, len(study.having(*HOLDING)) if action == "STOP" else study.places)
+    if action == "START" and study.is_out_of_screen_outs:
+        raise Refused("The study has reached its limit of screen-outs.")
+    prolific.hold(study, study.places if state in ("ACTIVE", "PAUSED") else len(study.having(*HOLDING)))
     study.state = state
     return describe_study(study) | ({"status": "PUBLISHING"} if action == "PUBLISH" else {})
 
@@ -234,19 +269,40 @@ def pay_bonuses(prolific: Prolific, request: Request, batch_id: str) -> Reply:
 
 @route("POST /studies/{id}/demographic-export/")
 def demographic_export(prolific: Prolific, request: Request, study_id: str) -> Reply:
-    parse(rules.Export, request.json())
+    study, screeners = prolific.study(study_id), parse(rules.Export, request.json()).filters
+    if screeners and (selection := request.json()["filters"]) not in study.exports:
+        if len(study.exports) >= MOST_EXPORTS:
+            raise Refused(f"A study's export can have only {MOST_EXPORTS} different selections of filters.")
+        study.exports.append(selection)
+    answers = list(dict.fromkeys([*(_title(each.filter_id) for each in screeners), *DEMOGRAPHICS]))
     writer = csv.writer(text := io.StringIO())
     columns = ["Submission id", "Participant id", "Status", "Started at", "Completed at", "Completion code"]
-    writer.writerow([*columns, *DEMOGRAPHICS])
-    for each in prolific.study(study_id).submissions:
+    writer.writerow([*columns, *answers])
+    for each in study.submissions:
         cell = "CONSENT_REVOKED" if each.status == "RETURNED" else "SIMULATED"
         times = _moment(each.started_at), _moment(each.completed_at)
-        writer.writerow([each.id, each.worker, each.status, *times, each.code, *[cell] * len(DEMOGRAPHICS)])
+        writer.writerow([each.id, each.worker, each.status, *times, each.code, *[cell] * len(answers)])
     return Reply(200, text.getvalue().encode(), {"Content-Type": "text/csv"})
 
 
 def describe_study(study: Study) -> Json:
-    return {"project": PROJECT} | study.request | {"id": study.id, "status": study.status}
+    """With the defaults that Prolific fills in, so that a reply differs from the request that made it."""
+    codes = [{"actor": "participant"} | each for each in study.request["completion_codes"]]
+    defaults = {"project": PROJECT, "filters": [], "filter_set_id": None, "content_warnings": []}
+    return defaults | study.request | {"id": study.id, "status": study.status, "completion_codes": codes}
+
+
+def _checked(prolific: Prolific, study: Study) -> rules.Draft:
+    draft, least = parse(rules.Draft, study.request), rules.LOWEST_HOURLY_CENTS[prolific.currency]
+    if draft.reward * 60 < least * Decimal(str(draft.estimated_completion_time)):
+        raise Breach(f"The reward is under the minimum of {least} cents an hour.", "reward")
+    if study.screen_out and not prolific.pays_screen_outs:
+        raise Refused("Fixed screen out rewards are not enabled for this workspace.")
+    return draft
+
+
+def _title(filter_id: str) -> str:
+    return re.sub("[-_]", " ", filter_id).capitalize()
 
 
 def list_item(submission: Submission) -> Json:

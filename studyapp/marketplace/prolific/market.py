@@ -5,7 +5,7 @@ from typing import Any
 
 from studyapp.marketplace.exchange import Refused
 from studyapp.marketplace.platforms import Platform
-from studyapp.marketplace.prolific.records import SCREEN_OUT, Records, Study, Submission, fee_on, new_id
+from studyapp.marketplace.prolific.records import PAID, SCREEN_OUT, Records, Study, Submission, fee_on, new_id
 
 APPROVES_ITSELF_AFTER = 21 * 24 * 3600
 
@@ -16,6 +16,9 @@ class Market(Platform):
         super().__init__(url, self.records.account)
         self.currency = "USD"
         self.settle_seconds = 120.0  # How long a bonus that is paid stays out of sight.
+        self.pays_screen_outs = True  # Only some of Prolific's workspaces do.
+        self.groups: dict[str, dict[str, Any]] = {}  # By id: a `name`, and `members`.
+        self.filter_sets: dict[str, dict[str, Any]] = {}  # By id: a `name`, and `filters`.
 
     @property
     def studies(self) -> list[Study]:
@@ -77,15 +80,18 @@ class Market(Platform):
                 self._act(submission, action)
             return submission
 
-    def approve(self, submission: Submission) -> None:
+    def approve(self, submission: Submission, part: int | None = None) -> None:
+        """Pays the reward, or only `part` of it, in cents."""
         study = self.study(submission.study)
-        self.account.record(submission.worker, submission.id, "base", study.reward, fee_on(study.reward))
-        study.held -= study.reward + fee_on(study.reward)
-        submission.status = "APPROVED"
+        cents, price = part or study.reward, study.reward + fee_on(study.reward)
+        self.account.record(submission.worker, submission.id, "base", cents, fee_on(cents))
+        self.account.debit(cents + fee_on(cents) - price)
+        study.held -= price
+        submission.status = "PARTIALLY APPROVED" if part else "APPROVED"
 
     def hold(self, study: Study, places: int) -> None:
         """Moves money between the balance and the study, so that it holds the price of `places` less those paid."""
-        wanted = (places - len(study.having("APPROVED"))) * (study.reward + fee_on(study.reward))
+        wanted = (places - len(study.having(*PAID))) * (study.reward + fee_on(study.reward))
         self.account.debit(wanted - study.held)
         study.held = wanted
 
@@ -109,14 +115,14 @@ class Market(Platform):
         elif action["action"] == "REQUEST_RETURN":
             submission.return_requested, submission.feedback = time.time(), action["return_reason"]
         elif action["action"] == SCREEN_OUT:
-            self._screen_out(submission, action["fixed_screen_out_reward"], action["slots"])
+            self._screen_out(submission, action["fixed_screen_out_reward"])
 
-    def _screen_out(self, submission: Submission, cents: int, slots: int) -> None:
+    def _screen_out(self, submission: Submission, cents: int) -> None:
         self.account.debit(cents + fee_on(cents))
         self.account.record(submission.worker, submission.id, "screen_out", cents, fee_on(cents))
         submission.status = "SCREENED OUT"
         study = self.study(submission.study)
-        if len(study.having("SCREENED OUT")) >= slots and study.state == "ACTIVE":
+        if study.is_out_of_screen_outs and study.state == "ACTIVE":
             study.state = "PAUSED"
 
     def _passes(self, chosen: dict[str, Any], worker: str) -> bool:
@@ -124,4 +130,6 @@ class Market(Platform):
         name, ids = chosen["filter_id"], chosen.get("selected_values", [])
         if name == "previous_studies_blocklist":
             ids = [each.worker for study in self.studies if study.id in ids for each in study.submissions]
+        if name.startswith("participant_group"):
+            ids = [member for group in ids for member in self.groups[group]["members"]]
         return not name.endswith("list") or (worker in ids) == name.endswith("allowlist")

@@ -10,7 +10,8 @@ from studyapp.marketplace.accounts import Account, share
 
 WORKSPACE, PROJECT = "a" * 24, "b" * 24
 FEE = Decimal("0.333")
-HOLDING = ("ACTIVE", "AWAITING REVIEW", "APPROVED")  # The statuses that take up a place.
+PAID = ("APPROVED", "PARTIALLY APPROVED")
+HOLDING = ("ACTIVE", "AWAITING REVIEW", *PAID)  # The statuses that take up a place.
 SCREEN_OUT = "FIXED_SCREEN_OUT_PAYMENT"
 
 
@@ -43,9 +44,10 @@ class Submission:
 class Study:
     id: str
     request: dict[str, Any]
-    state: str = "UNPUBLISHED"  # Or ACTIVE, PAUSED or STOPPED. `status` is what the API says.
+    state: str = "UNPUBLISHED"  # Or SCHEDULED, ACTIVE, PAUSED or STOPPED. `status` is what the API says.
     held: int = 0  # Taken from the balance for places that are not paid yet.
     submissions: list[Submission] = field(default_factory=list)
+    exports: list[list[dict[str, Any]]] = field(default_factory=list)  # Each selection of filters that was exported.
 
     @property
     def places(self) -> int:
@@ -64,7 +66,7 @@ class Study:
 
     @property
     def status(self) -> str:
-        if self.state == "STOPPED" or len(self.having("AWAITING REVIEW", "APPROVED")) >= self.places:
+        if self.state == "STOPPED" or len(self.having("AWAITING REVIEW", *PAID)) >= self.places:
             return "AWAITING REVIEW" if self.having("AWAITING REVIEW") else "COMPLETED"
         return self.state
 
@@ -72,6 +74,15 @@ class Study:
     def seconds_allowed(self) -> float:
         least = least_time_allowed(self.request["estimated_completion_time"])
         return 60 * (self.request.get("maximum_allowed_time") or least)
+
+    @property
+    def screen_out(self) -> dict[str, Any] | None:
+        actions = (action for entry in self.request["completion_codes"] for action in entry["actions"])
+        return next((action for action in actions if action["action"] == SCREEN_OUT), None)
+
+    @property
+    def is_out_of_screen_outs(self) -> bool:
+        return self.screen_out is not None and len(self.having("SCREENED OUT")) >= self.screen_out["slots"]
 
     def code(self, code_type: str = "COMPLETED") -> str:
         return next(each["code"] for each in self.request["completion_codes"] if each["code_type"] == code_type)

@@ -14,7 +14,9 @@ TAGS = {"b", "i", "em", "strong", "s", "u", "h1", "h2", "ol", "ul", "li", "p"}
 DEGREES = ["No formal qualifications", "Secondary education (e.g. GED/GCSE)", "High school diploma/A-levels"]
 DEGREES += ["Technical/community college", "Undergraduate degree (BA/BSc/other)"]
 DEGREES += ["Graduate degree (MA/MSc/MPhil/other)", "Doctorate degree (PhD/other)"]
-RANGES = {"age": (18, 100), "approval_rate": (0, 100), "approval_numbers": (0, 100_000)}
+RANGES: dict[str, tuple[Any, Any]] = {"age": (18, 100), "approval_rate": (0, 100), "approval_numbers": (0, 100_000)}
+RANGES["joined_between"] = ("2014-01-01", "2040-01-01")
+LOWEST_HOURLY_CENTS = {"USD": 800, "GBP": 600}
 COUNTRIES = ["Australia", "Denmark", "France", "Germany", "Ireland", "Netherlands", "New Zealand", "Norway"]
 COUNTRIES += ["Portugal", "Sweden", "Switzerland"]
 SECTORS = ["Education & Training", "Finance", "Information Technology", "Legal", "Medicine"]
@@ -31,9 +33,11 @@ CHOICES = {
     | _invented(COUNTRIES),
     "employment-sector": _invented(SECTORS),
     "fluent-languages": {"19": "English"} | _invented(LANGUAGES),
+    "handedness": _invented(["Right-handed", "Left-handed", "Ambidextrous"]),
     "highest-education-level-completed": {str(number): label for number, label in enumerate(DEGREES)},
 }
 ID_LISTS = ["previous_studies_blocklist", "custom_allowlist", "custom_blocklist"]
+ID_LISTS += ["participant_group_allowlist", "participant_group_blocklist"]
 ACTION_FIELDS = {
     "AUTOMATICALLY_APPROVE": set(),
     "MANUALLY_REVIEW": set(),
@@ -74,7 +78,7 @@ def parse(kind: type[Parsed], body: dict[str, Any]) -> Parsed:
 class Filter(Body):
     filter_id: str
     selected_values: list[str] = []
-    selected_range: dict[Literal["lower", "upper"], int] = {}
+    selected_range: dict[Literal["lower", "upper"], int | str] = {}
     selected_filters: list["Filter"] = []
 
     @model_validator(mode="after")
@@ -88,7 +92,8 @@ class Filter(Body):
         if name in CHOICES:
             require(set(self.selected_values) <= set(CHOICES[name]), f"{name} takes the ids of its choices")
         for bound in self.selected_range.values():
-            require(RANGES[name][0] <= bound <= RANGES[name][1], f"{bound} is outside the range of {name}")
+            least, most = RANGES[name]
+            require(type(bound) is type(least) and least <= bound <= most, f"{bound} is outside the range of {name}")
         return self
 
 
@@ -125,13 +130,17 @@ class Draft(Body):
     external_study_url: Annotated[str, Field(pattern="^https?://")]
     prolific_id_option: Literal["url_parameters", "question", "not_required"]
     total_available_places: Positive
-    estimated_completion_time: Positive
+    estimated_completion_time: Annotated[float, Field(gt=0)]
     reward: Positive
     completion_codes: Annotated[list[Code], Field(min_length=1)]
     internal_name: str = ""
     project: str = PROJECT
     maximum_allowed_time: Positive | None = None
     filters: list[Filter] = []
+    filter_set_id: Text | None = None
+    content_warnings: Annotated[list[Literal["sensitive", "explicit"]], Field(max_length=1)] = []
+    content_warning_details: str = ""
+    peripheral_requirements: list[Literal["audio", "camera", "download", "microphone"]] = []
     device_compatibility: list[Literal["desktop", "tablet", "mobile"]] = []
     submissions_config: dict[Literal["max_submissions_per_participant", "max_concurrent_submissions"], int] = {}
 
@@ -143,13 +152,16 @@ class Draft(Body):
         require(len({each.code for each in self.completion_codes}) == len(self.completion_codes), "codes must differ")
         rewards = (action.fixed_screen_out_reward for code in self.completion_codes for action in code.actions)
         require(all(reward < self.reward for reward in rewards), "a screen-out must pay less than the reward")
+        require(not (self.filters and self.filter_set_id), "filters and filter_set_id exclude each other")
+        names = [each.filter_id for each in self.filters if each.filter_id not in ("and", "or")]
+        require(len(set(names)) == len(names), "a filter can be given only once")
         named = "{{%PROLIFIC_PID%}}" in self.external_study_url
         require(named or self.prolific_id_option != "url_parameters", "external_study_url lacks {{%PROLIFIC_PID%}}")
         return self
 
 
 class StudyTransition(Body):
-    action: Literal["PUBLISH", "PAUSE", "START", "STOP"]
+    action: Literal["PUBLISH", "CANCEL_PUBLISH", "PAUSE", "START", "STOP"]
 
 
 class SubmissionTransition(Body):
@@ -184,4 +196,4 @@ class Audience(Body):
 
 
 class Export(Body):
-    filters: Annotated[list[dict[str, Any]], Field(max_length=15)]
+    filters: Annotated[list[Filter], Field(max_length=15)]
