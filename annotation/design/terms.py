@@ -26,6 +26,7 @@ def terms_of(script: "Script") -> Terms:
     design, words = script.design, script.words
     stated = {"about_minutes": True, "payment": design.pay.base, "bonus": design.pay.per_correct}
     critiques = any(design.feedback_in(block.name) for block in design.block if block.enabled)
-    disclosed = {"recorded": True, "sent_to_model": critiques, "may_withdraw": True}
+    cookie = not design.shared_computers
+    disclosed = {"recorded": True, "cookie": cookie, "sent_to_model": critiques, "may_withdraw": True}
     facts, disclosures = (tuple(words[name] for name in each if each[name]) for each in (stated, disclosed))
     return Terms(facts, script.consent, words["recorded_title"], disclosures, words["time_limit"])

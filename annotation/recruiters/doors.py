@@ -8,6 +8,7 @@ from urllib.parse import quote
 from annotation.design.placeholders import fill
 from annotation.design.recruiting import Recruit
 from annotation.recruiters.addresses import marketplace_url, origin, setting
+from annotation.recruiters.link_ids import USUAL_NAMES, read_id
 
 Ending = Literal["completed", "screened_out", "declined", "turned_away"]
 ENDINGS: tuple[Ending, ...] = ("completed", "screened_out", "declined", "turned_away")
@@ -49,7 +50,9 @@ class Door:
 
     def arrival(self, query: Mapping[str, str]) -> Arrival | None:
         """None for someone who is only looking."""
-        return Arrival(_read(query, self.rules.id_parameter) or _read(query, "participant"))
+        if read_id(query, "assignmentId") == PREVIEW:
+            return None
+        return Arrival(read_id(query, self.rules.id_parameter, *USUAL_NAMES))
 
     def exit(self, ending: Ending, who: Arrival, code: str = "", is_paid: bool = False) -> Exit:
         """`code` is the attempt's own, and `is_paid` says whether someone who is screened out is owed anything."""
@@ -62,8 +65,8 @@ class Door:
 
 class ProlificDoor(Door):
     def arrival(self, query: Mapping[str, str]) -> Arrival | None:
-        person, session, study = (_read(query, name) for name in ("PROLIFIC_PID", "SESSION_ID", "STUDY_ID"))
-        return Arrival(person, session, study) if person and not person.startswith("{{") else None
+        person, session, study = (read_id(query, name) for name in ("PROLIFIC_PID", "SESSION_ID", "STUDY_ID"))
+        return Arrival(person, session, study) if person else None
 
     def exit(self, ending: Ending, who: Arrival, code: str = "", is_paid: bool = False) -> Exit:
         site = (self.venue == "marketplace" and marketplace_url()) or PROLIFIC_APP
@@ -75,17 +78,18 @@ class ProlificDoor(Door):
 
 class MTurkDoor(Door):
     def arrival(self, query: Mapping[str, str]) -> Arrival | None:
-        worker, assignment = _read(query, "workerId"), _read(query, "assignmentId")
+        worker, assignment = read_id(query, "workerId"), read_id(query, "assignmentId")
         if not worker or assignment in ("", PREVIEW):
             return None
-        return Arrival(worker, assignment, _read(query, "hitId"), self._trusted(_read(query, "turkSubmitTo")))
+        return Arrival(worker, assignment, read_id(query, "hitId"), self._trusted(read_id(query, "turkSubmitTo")))
 
     def exit(self, ending: Ending, who: Arrival, code: str = "", is_paid: bool = False) -> Exit:
         if ending != "completed" and not is_paid:
             return Exit("return_mturk_note")
         # MTurk refuses a form that holds nothing but the assignment's id.
         fields = {"assignmentId": who.submission_id, "code": code}
-        return Exit("exit_mturk_note", code, f"{who.submit_to}/mturk/externalSubmit", "exit_mturk", fields)
+        url = f"{self._trusted(who.submit_to)}/mturk/externalSubmit"  # The host may have moved since they arrived.
+        return Exit("exit_mturk_note", code, url, "exit_mturk", fields)
 
     def _trusted(self, claimed: str) -> str:
         """The URL may choose among the hosts that we know, and never adds one."""
@@ -99,12 +103,6 @@ class MTurkDoor(Door):
 DOORS: dict[str, type[Door]] = {"link": Door, "prolific": ProlificDoor, "mturk": MTurkDoor}
 
 
-def form_targets(submit_to: str) -> str:
+def form_targets(url: str) -> str:
     """For a page's `form-action`. Browsers hold a form's redirects to it too, and MTurk redirects between its hosts."""
-    return "https://*.mturk.com" if submit_to in (MTURK_LIVE, MTURK_SANDBOX) else submit_to
-
-
-def _read(query: Mapping[str, str], name: str) -> str:
-    """A link that was put together by hand may spell a parameter in other letter case."""
-    found = query.get(name) or next((query[key] for key in query if key.lower() == name.lower()), "")
-    return found.strip()
+    return "https://*.mturk.com" if origin(url) in (MTURK_LIVE, MTURK_SANDBOX) else origin(url)

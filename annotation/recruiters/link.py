@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
-from annotation.design.recruiting import Eligibility
 from annotation.recruiters.interface import Bonus, Estimate, Listing, Offer, Recruiter, Refused, Submitted
 
 BY_HAND = "A link pays nobody. Download the payout file, pay from it, and mark it as paid."
@@ -12,7 +11,7 @@ BY_HAND = "A link pays nobody. Download the payout file, pay from it, and mark i
 class Link(Recruiter):
     def estimate(self, offer: Offer) -> Estimate:
         words = offer.eligibility.words
-        return Estimate(Eligibility(), warnings=(f"A link cannot check the requirement to {words}.",) if words else ())
+        return Estimate("", warnings=(f"A link cannot check the requirement to {words}.",) if words else ())
 
     def create(self, offer: Offer) -> Listing:
         return self.read(offer.token)
@@ -32,7 +31,7 @@ class Link(Recruiter):
     def close(self, listing: str) -> None:
         pass
 
-    def extend(self, listing: str, total: int, days: int) -> None:
+    def extend(self, listing: str, total: int, days: int, screen_outs: int = 0) -> None:
         pass
 
     def submissions(self, listing: str) -> list[Submitted]:

@@ -17,10 +17,12 @@ State = Recruitment.State
 class Stage(Enum):
     NOT_LAUNCHED = "Not launched"
     DRAFTED = "Draft on the platform"
+    SCHEDULED = "Scheduled on the platform"
     UNCERTAIN = "Launch not confirmed"
     RECRUITING = "Recruiting"
     LIMIT_REACHED = "Limit reached"
     PAUSED = "Paused"
+    ENDED = "Ended on the platform"
     CLOSED = "Closed"
     COMPLETE = "Complete"
     SHORT = "Short of usable people"
@@ -48,9 +50,11 @@ def stage_of(study: Study, tally: Tally) -> Stage:
         Stage.SHORT: is_short and (not states or states & {State.OPEN, State.ENDED}),
         Stage.LIMIT_REACHED: reached,
         Stage.RECRUITING: State.OPEN in states,
+        Stage.SCHEDULED: State.SCHEDULED in states,
         Stage.UNCERTAIN: states & {State.LAUNCHING, State.UNKNOWN},
         Stage.PAUSED: State.PAUSED in states,
-        Stage.CLOSED: states & {State.CLOSED, State.ENDED},
+        Stage.ENDED: State.ENDED in states,
+        Stage.CLOSED: State.CLOSED in states,
         Stage.DRAFTED: State.DRAFT in states,
         Stage.PART_FILLED: tally.started,
     }
@@ -64,7 +68,7 @@ def checklist(study: Study, tally: Tally, balances: Sequence[Balance]) -> list[S
         return [Step("Simulate", not busy, "The simulated people are answering."), _report(study, not busy)]
     steps = [*_preparation(study), _launch(stage), collected := _collect(stage, tally)]
     if balances or design.pay.base or design.pay.per_correct:
-        steps.append(_pay(balances, collected.done))
+        steps.append(_pay(balances, collected.done, tally))
     return [*steps, _report(study, collected.done)]
 
 
@@ -98,9 +102,13 @@ def _collect(stage: Stage, tally: Tally) -> Step:
         return Step(
             "Collect", False, f"The limit is reached, with {left} left. Raise it, or close the study.", "launch"
         )
+    if stage == Stage.ENDED and not tally.under_way:
+        ended = f"The platform has ended the listing, with {left} left to fill. Launch again, or close the study."
+        return Step("Collect", False, ended, "launch")
     if stage == Stage.CLOSED and not tally.under_way:
         return Step("Collect", tally.completed > 0, "It was closed before anyone finished. Launch it again.", "launch")
     advice = {
+        Stage.SCHEDULED: "The platform will publish it at the time that was set there.",
         Stage.PAUSED: f"Recruiting is paused, with {left} left. Resume it or close it, below.",
         Stage.CLOSED: f"It takes nobody new. Wait for the {counted(tally.under_way, 'person', 'people')} under way.",
     }
@@ -109,9 +117,11 @@ def _collect(stage: Stage, tally: Tally) -> Step:
     return Step("Collect", stage == Stage.COMPLETE, advice.get(stage, waiting if tally.started else first))
 
 
-def _pay(balances: Sequence[Balance], collected: bool) -> Step:
+def _pay(balances: Sequence[Balance], collected: bool, tally: Tally) -> Step:
     settled = not any(balance.owed or balance.uncertain for balance in balances)
-    return Step("Pay", collected and settled, "The answers are in. Pay the people who gave them.", "pay")
+    short = f"The study is closed, with {tally.filled:,} of {counted(tally.places, 'place')} filled."
+    advice = f"{short if tally.needed else 'The answers are in.'} Pay the people who took part."
+    return Step("Pay", collected and settled, advice, "pay")
 
 
 def _report(study: Study, collected: bool) -> Step:

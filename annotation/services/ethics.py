@@ -102,7 +102,7 @@ class Review:
         yield "Hourly rate", f"{self._span(cost.hourly_least, cost.hourly_most)}, at {self.design.minutes:g} minutes."
         yield "If a check ends the study", (pay.format(pay.screen_out) if pay.screen_out else "Nothing.") * ends_early
         yield "For stopping part-way", "Nothing, unless a researcher adds a payment."
-        yield "After withdrawing", "What was earned stays owed."
+        yield "After withdrawing", "What was earned stays owed, with any bonus for correct answers so far."
         yield (
             "In all",
             f"{'At most ' * self.compiled.waits}{self._span(cost.least, cost.most)}, before fees and top-ups.",

@@ -16,6 +16,7 @@ from analysis.cells import still_needed
 from annotation.models import Assignment, Payment, Slot, Study, Version
 from annotation.services.frozen import script_of
 from annotation.services.places import IS_EXCLUDED, IS_USABLE
+from annotation.services.times import time_taken
 
 State = Assignment.State
 
@@ -149,8 +150,8 @@ def balances(study: Study) -> list[Balance]:
 
 def pace(study: Study) -> Pace | None:
     finishers = _people().filter(study=study, state=State.COMPLETED).exclude(finished_at=None)
-    times = finishers.values_list("pk", "started_at", "finished_at")
-    seconds = {pk: (finished - started).total_seconds() for pk, started, finished in times if finished}
+    times = finishers.annotate(taken=time_taken()).values_list("pk", "taken")
+    seconds = {pk: taken.total_seconds() for pk, taken in times if taken is not None}
     if not seconds:
         return None
     payments = _payments(study).filter(currency=script_of(study.current_id).design.pay.currency)

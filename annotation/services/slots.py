@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.models import Assignment, Participant, Recruitment, Slot, Study, statements
-from annotation.models.people import Platform
+from annotation.models.people import Platform, new_token
 from annotation.recruiters.doors import Arrival
 from annotation.services import consents, jobs, places, spares
 from annotation.services.blocking import excluded_studies
@@ -46,12 +46,18 @@ class VersionChanged(Exception):
 
 
 def find(recruitment: Recruitment, platform_id: str) -> Assignment | None:
-    """This person's attempt at the study, in whichever version."""
-    person = statements.first(Participant, platform=recruitment.recruiter, platform_id=platform_id)
-    found = statements.first(Assignment, participant=person.pk, study=recruitment.study_id) if person else None
-    if found and found.recruitment_id != recruitment.pk:
+    """This person's attempt at the study, in whichever version. A platform's id is the same person on a link too."""
+    if not statements.count(Participant, platform=tuple(Platform.values), platform_id=platform_id):
+        return None
+    theirs = list(_attempts_of(platform_id).filter(study=recruitment.study_id))
+    found = next((assignment for assignment in theirs if assignment.recruitment_id == recruitment.pk), None)
+    if theirs and not found:
         raise AlreadyTookPart
     return found
+
+
+def _attempts_of(platform_id: str) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(participant__platform__in=Platform.values, participant__platform_id=platform_id)
 
 
 def check_room(recruitment: Recruitment, platform_id: str = "") -> None:
@@ -65,9 +71,17 @@ def check_room(recruitment: Recruitment, platform_id: str = "") -> None:
 
 
 def claim(
-    recruitment: Recruitment, platform_id: str, *, consent_hash: str | None = None, arrival: Arrival | None = None
+    recruitment: Recruitment,
+    platform_id: str,
+    *,
+    consent_hash: str | None = None,
+    arrival: Arrival | None = None,
+    token: str = "",
 ) -> Assignment:
-    """Give this person the next open slot, or the attempt that they already have. Safe to repeat."""
+    """Give this person the next open slot, or the attempt that they already have. Safe to repeat.
+
+    `token` is for a new attempt's private address.
+    """
     with transaction.atomic():
         study, now = lock_study(recruitment.study_id), timezone.now()
         if assignment := find(recruitment, platform_id):
@@ -82,7 +96,7 @@ def claim(
         statements.ensure(Participant(platform=recruitment.recruiter, platform_id=platform_id))
         participant = statements.get(Participant, platform=recruitment.recruiter, platform_id=platform_id)
         person = {"recruitment": recruitment, "participant": participant, **_claims(arrival)}
-        person["consent"] = consents.record(study.current_id)
+        person |= {"consent": consents.record(study.current_id), "token": token or new_token()}
         return take_slot(study, now, **person) if recruitment.is_link else _admit(study, recruitment, now, person)
 
 
@@ -160,10 +174,9 @@ def complete(assignment: Assignment, now: datetime) -> None:
 def _check_door(recruitment: Recruitment, study: Study, platform_id: str, now: datetime) -> None:
     if not recruitment.admits:
         raise Closed
-    if platform_id and (earlier := excluded_studies(study, recruitment.rules.get("exclude_studies", ()))):
-        person = {"participant__platform__in": Platform.values, "participant__platform_id": platform_id}
-        if Assignment.objects.filter(study__in=earlier, **person).exists():
-            raise Excluded
+    earlier = excluded_studies(study, recruitment.rules.get("exclude_studies", ()))
+    if earlier and _attempts_of(platform_id).filter(study__in=earlier).exists():
+        raise Excluded
     if _places_taken(recruitment, now):
         raise Full
 

@@ -66,8 +66,8 @@ def submit(
     The answers are committed before this returns, and the last ones together with the pay that they earn.
     A model gives `replies` too, and leaves out of `sent` each field whose reply is not an answer.
     """
-    walk, now = _Walk(assignment), at or timezone.now()
-    if step == assignment.step and walk.is_open() and walk.advance(sent, signals or Signals(), now, replies or {}):
+    walk = _Walk(assignment, at)
+    if step == assignment.step and walk.is_open() and walk.advance(sent, signals or Signals(), replies or {}):
         return walk.page()
     assignment.refresh_from_db()
     answered = 0 <= step < min(assignment.step, len(walk.steps)) and walk.steps[step].kind == "screen"
@@ -75,8 +75,8 @@ def submit(
 
 
 class _Walk:
-    def __init__(self, assignment: Assignment) -> None:
-        self.assignment = assignment
+    def __init__(self, assignment: Assignment, at: datetime | None = None) -> None:
+        self.assignment, self.at = assignment, at
         self.script = script_of(assignment.version_id)
         self.screens = as_screens(assignment.screens)
         self.steps = self.script.steps(assignment.arm, self.screens)
@@ -114,9 +114,11 @@ class _Walk:
             verdicts=self._verdicts() if step.kind == "reveal" else (),
         )
 
-    def advance(self, sent: Sent, signals: Signals, now: datetime, replies: Replies) -> bool:
+    def advance(self, sent: Sent, signals: Signals, replies: Replies) -> bool:
+        now = self.at or timezone.now()
         if self.step.kind != "screen":
-            return self._move_cursor(self.assignment.step + 1, now)
+            with transaction.atomic(savepoint=False):
+                return self._move_cursor(self.assignment.step + 1, now)
         screen, content = self.screens[self.step.screen], self._content()
         row = row_of(self.assignment.version_id, screen.item)
         answers = read_answers(self.script.design, screen, row, sent, excused=replies)
@@ -163,6 +165,7 @@ class _Walk:
 
     def _trial(self, content: Page, signals: Signals, now: datetime) -> Trial:
         assignment, screen = self.assignment, self.screens[self.step.screen]
+        taken = (now - assignment.shown_at) // timedelta(milliseconds=1)
         return Trial(
             assignment=assignment,
             position=assignment.answered + 1,
@@ -173,16 +176,19 @@ class _Walk:
             stimulus_hash=content.stimulus_hash,
             shown_at=assignment.shown_at,
             answered_at=now,
-            response_ms=max(0, (now - assignment.shown_at) // timedelta(milliseconds=1)),
+            response_ms=taken if taken >= 0 else None,  # Unknown, if the clock was put back meanwhile.
             reloads=assignment.reloads,
             **asdict(signals),
         )
 
     def _move_cursor(self, to: int, now: datetime, trial: Trial | None = None, ends: bool = False) -> bool:
-        """One conditional update decides which of several requests answers this page."""
-        assignment = self.assignment
+        """One conditional update decides which of several requests answers this page.
+
+        Call it in a transaction. The next page's clock starts here, after any wait for the database.
+        """
+        assignment, shown_at = self.assignment, self.at or timezone.now()
         allowed = Assignment.UNDER_WAY if trial else (*Assignment.UNDER_WAY, *Assignment.FINISHED)
-        changes = {"step": to, "answered": assignment.answered + bool(trial), "shown_at": now, "reloads": 0}
+        changes = {"step": to, "answered": assignment.answered + bool(trial), "shown_at": shown_at, "reloads": 0}
         if ends and self.is_model:  # It holds no slot and earns no pay, so nothing else is left to do.
             changes |= {"state": State.COMPLETED, "finished_at": now}
         if not statements.update(Assignment, changes, pk=assignment.pk, step=assignment.step, state=allowed):

@@ -1,16 +1,21 @@
 """Erases a person's answers, and all that was made of them. Their id, their consent and their pay stay on record."""
 
+import re
+from typing import Any
+
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotation.models import Assignment, Demographics, Event, Feedback, Flag, Generation, ModelCall, Report, Study
-from annotation.services import jobs, scrubbing, slots
+from annotation.services import jobs, ledger, scrubbing, slots
 from annotation.services.errors import Refusal
+from annotation.services.frozen import script_of
 from annotation.services.states import lock_study, log, move
 
 State = Assignment.State
 ABOUT_THE_ANSWERS = ("excluded", State.VOIDED)  # A researcher's reason for these may quote them.
+PRIVATE_LINK = re.compile(r"/p/([0-9a-f]{32})")
 
 
 @transaction.atomic
@@ -27,21 +32,46 @@ def withdraw(assignment: Assignment, actor: str = "", reason: str = "") -> bool:
         return False
     if before in Assignment.HOLDING:
         slots.reopen(assignment)
+    if before in Assignment.UNDER_WAY:
+        ledger.owe_for_withdrawing(assignment, script_of(assignment.version_id).design.pay)
     _erase_answers(assignment)
     _erase_findings(assignment)
+    _erase_condition(assignment)
     jobs.enqueue("exclude", assignment.study_id)
     scrubbing.ask_for(assignment.study_id)
     return True
 
 
 @transaction.atomic
-def ask(study_id: int, platform_id: str) -> None:
-    """For someone who has only their id. It erases nothing, stores no unknown id, and tells the caller nothing."""
-    theirs = Assignment.objects.filter(study=study_id, participant__platform_id__iexact=platform_id.strip())
-    lock_study(study_id)
-    for assignment in theirs.filter(withdrawal_asked_at=None).exclude(state=State.WITHDRAWN):
-        Assignment.objects.filter(pk=assignment.pk).update(withdrawal_asked_at=timezone.now())
+def _note_request(assignment: Assignment) -> None:
+    lock_study(assignment.study_id)
+    waiting = Assignment.objects.filter(pk=assignment.pk, withdrawal_asked_at=None).exclude(state=State.WITHDRAWN)
+    if waiting.update(withdrawal_asked_at=timezone.now()):
         log(assignment, "", "asked to withdraw")
+
+
+def ask(study_id: int, given: str) -> None:
+    """For someone with no private address. It erases nothing, stores no unknown id, and tells the caller nothing."""
+    for assignment in named(study_id, given):
+        _note_request(assignment)
+
+
+def named(study: Study | int, given: str) -> QuerySet[Assignment]:
+    """The people with this id, submission id, completion code, private link or pseudonym, however it was typed."""
+    given, link = given.strip(), PRIVATE_LINK.search(given)
+    names = Q(participant__platform_id__iexact=given) | Q(submission_id__iexact=given) | Q(pseudonym=given.lower())
+    names |= Q(code=_as_code(given) or "-") | Q(token=link[1] if link else "")
+    found = Assignment.objects.filter(names, study=study).exclude(kind=Assignment.Kind.MODEL).order_by("pk")
+    return found if given else found.none()
+
+
+def is_shared_code(study: Study, given: str) -> bool:
+    """Whether it is a platform's completion code, which is the same for everyone."""
+    return any(_as_code(given) in codes.values() for codes in study.recruitments.values_list("codes", flat=True))
+
+
+def _as_code(given: str) -> str:
+    return "".join(filter(str.isalnum, given)).upper()
 
 
 @transaction.atomic
@@ -73,6 +103,12 @@ def forget_calls(ids: list[int]) -> None:
     """One that another critique or a study's own rationale also led to, word for word, holds nothing of theirs."""
     in_use = Exists(Generation.objects.filter(call=OuterRef("pk")))
     ModelCall.objects.filter(~in_use, pk__in=ids, critiques=None).delete()
+
+
+def _erase_condition(assignment: Assignment) -> None:
+    nothing: dict[str, Any] = {"cell": "", "arm": "", "screens": [], "slot": None, "spare_for": None}
+    Assignment.objects.filter(pk=assignment.pk).update(**nothing)
+    assignment.refresh_from_db(fields=nothing)
 
 
 def _erase_findings(assignment: Assignment) -> None:

@@ -1,18 +1,17 @@
-"""The entry link: preview, consent, and the claim of a slot."""
+"""The entry link: preview, consent, the claim of a slot, and the way back into an attempt."""
 
-import secrets
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import urlencode
 
-from annotation.design.page import Page
 from annotation.models import Assignment, Invitation, Recruitment, Study, statements
-from annotation.recruiters.doors import Arrival
+from annotation.recruiters.doors import Arrival, Ending, Exit
 from annotation.services import slots, walk
 from annotation.services.recruiting import is_usable_id
-from annotation.views.exits import allow_exit, door_of
+from annotation.views.exits import door_of
 from annotation.views.pages import StudyPages
+from annotation.views.recognition import ConsentKey, remember, remembered
 from annotation.views.responses import (
     address,
     not_found,
@@ -22,7 +21,7 @@ from annotation.views.responses import (
     see_other,
     withdrawal_address,
 )
-from annotation.views.walking import ENDINGS, show, show_ending
+from annotation.views.walking import AttemptView
 
 REFUSALS = {
     slots.Full: ("full", "full"),
@@ -37,14 +36,11 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
     recruitment, arrival = _arriving(request, token)
     if recruitment is None:
         return not_found(request)
-    pages = _pages(token, recruitment)
     if arrival is None:
-        return respond(pages.preview())
-    if not arrival.platform_id:
-        return see_other(_entry_address(request, token, participant=secrets.token_hex(8)))
+        return respond(_pages(token, recruitment).preview())
     if not all(map(is_usable_id, astuple(arrival))):
-        return respond(pages.message("closed", "bad_link"), 400)
-    return allow_exit(_Visit(request, token, recruitment, arrival).answer(), arrival.submit_to)
+        return respond(_pages(token, recruitment).message("closed", "bad_link"), 400)
+    return _Visit(request, token, recruitment, arrival).answer()
 
 
 def _arriving(request: HttpRequest, token: str) -> tuple[Recruitment | None, Arrival | None]:
@@ -56,37 +52,38 @@ def _arriving(request: HttpRequest, token: str) -> tuple[Recruitment | None, Arr
     return None, None
 
 
-def _entry_address(request: HttpRequest, token: str, **changes: str) -> str:
-    return f"{address('s', token)}?{urlencode(request.GET.dict() | changes)}".removesuffix("?")
-
-
 def _pages(token: str, recruitment: Recruitment) -> StudyPages:
     return pages_at(token, recruitment.study.current_id).linking(ask_url=withdrawal_address("s", token))
 
 
 class _Visit:
     def __init__(self, request: HttpRequest, token: str, recruitment: Recruitment, arrival: Arrival) -> None:
-        self.request, self.recruitment, self.arrival = request, recruitment, arrival
-        self.token, self.action, self.pages = token, _entry_address(request, token), _pages(token, recruitment)
+        self.request, self.token, self.recruitment, self.study = request, token, recruitment, recruitment.study
+        self.pages, self.key = _pages(token, recruitment), ConsentKey.of(request)
+        self.remembered = remembered(request, self.study)
+        self.has_id = bool(arrival.platform_id)
+        self.arrival = arrival if self.has_id else replace(arrival, platform_id=self._id_without_one())
 
     def answer(self) -> HttpResponse:
-        agrees = self.request.method == "POST" and "_decline" not in self.request.POST
+        agrees = self.request.method == "POST" and not self.request.POST.keys() & {"_decline", "_step"}
         try:
             return self._start() if agrees else self._invite()
         except slots.TurnedAway as refusal:
-            way = door_of(self.recruitment).exit("turned_away", self.arrival)
-            return respond(self.pages.message(*REFUSALS[type(refusal)], way=way))
+            return respond(self.pages.message(*REFUSALS[type(refusal)], way=self._exit("turned_away")))
+
+    def _id_without_one(self) -> str:
+        """It stays out of the consent page's address, which people copy to one another."""
+        person = self.remembered.participant if self.remembered else None
+        return person.platform_id if person else self.key.guest_id
 
     def _invite(self) -> HttpResponse:
         """Stores nothing about a new person."""
         if assignment := slots.find(self.recruitment, self.arrival.platform_id):
-            slots.come_back(assignment, self.arrival)
-            return self._ending(assignment, walk.current(assignment)) or see_other(address("p", assignment.token))
-        if self.request.method == "POST":
-            way = door_of(self.recruitment).exit("declined", self.arrival)
-            return respond(self.pages.message("declined", "declined", way=way))
+            return self._resume(assignment)
+        if "_decline" in self.request.POST:
+            return respond(self.pages.message("declined", "declined", way=self._exit("declined")))
         self._check_room()
-        return respond(self.pages.consent(self.action))
+        return respond(self.pages.consent(self._address(), self.key.value))
 
     def _check_room(self) -> None:
         try:
@@ -98,15 +95,29 @@ class _Visit:
             slots.check_room(self.recruitment, self.arrival.platform_id)
 
     def _start(self) -> HttpResponse:
-        consent = self.request.POST.get("_consent", "")
+        person, agreed = self.arrival.platform_id, self.request.POST.get("_consent", "")
+        token = self.key.token(self.study, person)
         try:
-            person = slots.claim(self.recruitment, self.arrival.platform_id, consent_hash=consent, arrival=self.arrival)
+            assignment = slots.claim(self.recruitment, person, consent_hash=agreed, arrival=self.arrival, token=token)
         except slots.VersionChanged:
-            self.recruitment.study.refresh_from_db()
-            return respond(_pages(self.token, self.recruitment).consent(self.action, changed=True))
-        slots.come_back(person, self.arrival)
-        page = walk.current(person)
-        return self._ending(person, page) or show(self.request, person, page, seen=person.step > 0)
+            self.study.refresh_from_db()
+            return respond(_pages(self.token, self.recruitment).consent(self._address(), self.key.value, changed=True))
+        if assignment.token != token or assignment.step > 0:
+            return self._resume(assignment)
+        return remember(AttemptView(self.request, assignment).show(walk.current(assignment)), self.study, assignment)
 
-    def _ending(self, assignment: Assignment, page: Page) -> HttpResponse | None:
-        return show_ending(assignment, page, withdrawal_address("s", self.token)) if page.kind in ENDINGS else None
+    def _resume(self, assignment: Assignment) -> HttpResponse:
+        """The browser that started the attempt, or an invitation, leads to its private address. An id never does."""
+        slots.come_back(assignment, self.arrival)
+        is_known = assignment == self.remembered or self.token != self.recruitment.token
+        if is_known and "_step" not in self.request.POST:
+            return see_other(address("p", assignment.token))
+        here = self._address() if self.has_id else self._address(participant=self.arrival.platform_id)
+        view = AttemptView(self.request, assignment, here, ask_url=withdrawal_address("s", self.token))
+        return view.respond()
+
+    def _address(self, **changes: str) -> str:
+        return f"{address('s', self.token)}?{urlencode(self.request.GET.dict() | changes)}".removesuffix("?")
+
+    def _exit(self, ending: Ending) -> Exit:
+        return door_of(self.recruitment).exit(ending, self.arrival)

@@ -18,15 +18,16 @@ def exit_of(assignment: Assignment) -> Exit:
     person = assignment.participant.platform_id if assignment.participant else ""
     who = Arrival(person, assignment.submission_id, assignment.listing_id, assignment.submit_to)
     if assignment.finished_at is None:
-        return door_of(recruitment).exit("turned_away", who)
+        withdrew = assignment.state == Assignment.State.WITHDRAWN
+        return door_of(recruitment).exit("declined" if withdrew else "turned_away", who)
     screened = assignment.was_screened_out
     ending: Ending = "screened_out" if screened else "completed"
     return door_of(recruitment).exit(ending, who, assignment.code, is_paid=screened and assignment.payments.exists())
 
 
-def allow_exit(response: HttpResponse, submit_to: str) -> HttpResponse:
-    """Every page needs this, because later ones are swapped into the first and come under its policy."""
-    if submit_to:
+def allow_exit(response: HttpResponse, way: Exit | None) -> HttpResponse:
+    """Let the page's form be sent to the platform."""
+    if way and way.fields:
         policy, own = response["Content-Security-Policy"], "form-action 'self'"
-        response["Content-Security-Policy"] = policy.replace(own, f"{own} {form_targets(submit_to)}")
+        response["Content-Security-Policy"] = policy.replace(own, f"{own} {form_targets(way.url)}")
     return response

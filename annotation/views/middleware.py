@@ -33,7 +33,7 @@ def content_policy(get_response: Handler) -> Handler:
 
 
 def participant_routes(get_response: Handler) -> Handler:
-    """Answers participants ahead of Django's middleware: their pages use no cookies, and may be shown in a frame."""
+    """Answers participants ahead of Django's middleware: their pages need no session, and may be shown in a frame."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if not _is_participants(request):

@@ -28,7 +28,7 @@ class Pages:
     frame: Mapping[str, Any] = {"language": "en", "direction": "ltr"}
 
     def linking(self, **links: str) -> Self:
-        """The same pages, with one visitor's `withdraw_url` and `origin`, or an `ask_url`, in the footer."""
+        """The same pages, with what is one visitor's own, such as the `withdraw_url` or `ask_url` in the footer."""
         linked = copy(self)
         linked.frame = {**self.frame, **links}
         return linked
@@ -63,9 +63,9 @@ class StudyPages(Pages):
         self._terms: dict[str, Any] = {"description": design.description, "terms": terms_of(script)}
         self._terms["text"] = titled(script.consent)
 
-    def consent(self, action: str, changed: bool = False) -> str:
+    def consent(self, action: str, key: str = "", changed: bool = False) -> str:
         notice = self.words["consent_changed"] if changed else ""
-        form = {"action": action, "consent_hash": self.script.consent_hash}
+        form = {"action": action, "consent_hash": self.script.consent_hash, "key": key}
         return self.render("consent", "consent", notice=notice, **form, **self._terms)
 
     def preview(self) -> str:
@@ -85,7 +85,7 @@ class StudyPages(Pages):
     ) -> str:
         """`seen` says that this page was sent before, so that a browser cannot time it from now."""
         if page.kind == "closed":
-            return self.message("closed", "ended", way)
+            return self.message("closed", "ended", way, url=url)
         context = {"page": page, "url": url, "notice": page.notice, "seen": seen}
         if page.kind == "done":
             context |= self.way_out(way or Exit(code=code))
@@ -103,8 +103,9 @@ class StudyPages(Pages):
         """A finisher still needs their way back, to be paid. They may be long past it, so it never redirects."""
         return self.message("closed", "withdrawn", replace(way, after_seconds=None), url=url, finished=finished)
 
-    def ask(self, action: str, missing: bool = False) -> str:
-        return self.render("ask", "withdraw", action=action, missing=missing)
+    def ask(self, action: str, error: str = "") -> str:
+        """`error` names a phrase."""
+        return self.render("ask", "withdraw", action=action, error=self.words.get(error))
 
 
 def pages_of(version_id: int | None) -> StudyPages:

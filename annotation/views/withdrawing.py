@@ -5,9 +5,8 @@ from django.http import HttpRequest, HttpResponse
 from annotation.models import Assignment, Recruitment
 from annotation.services import walk, withdrawal
 from annotation.services.recruiting import is_usable_id
-from annotation.views.exits import allow_exit
 from annotation.views.responses import address, not_found, pages_at, participant_view, respond, withdrawal_address
-from annotation.views.walking import show
+from annotation.views.walking import AttemptView
 
 
 @participant_view
@@ -18,9 +17,8 @@ def withdraw(request: HttpRequest, token: str) -> HttpResponse:
     if request.method == "POST" and "_withdraw" in request.POST:
         withdrawal.withdraw(assignment, reason="by the participant")
     if assignment.state == Assignment.State.WITHDRAWN:
-        return show(request, assignment, walk.current(assignment))
-    html = pages.withdraw(withdrawal_address("p", token), address("p", token), bool(assignment.finished_at))
-    return allow_exit(respond(html), assignment.submit_to)
+        return AttemptView(request, assignment).show(walk.current(assignment))
+    return respond(pages.withdraw(withdrawal_address("p", token), address("p", token), bool(assignment.finished_at)))
 
 
 @participant_view
@@ -33,6 +31,8 @@ def ask_to_withdraw(request: HttpRequest, token: str) -> HttpResponse:
     if request.method != "POST":
         return respond(pages.ask(action))
     if not ((given := request.POST.get("id", "").strip()) and is_usable_id(given)):
-        return respond(pages.ask(action, missing=True))
+        return respond(pages.ask(action, "ask_missing"))
+    if withdrawal.is_shared_code(recruitment.study, given):
+        return respond(pages.ask(action, "ask_shared_code"))
     withdrawal.ask(recruitment.study_id, given)
     return respond(pages.message("closed", "asked"))

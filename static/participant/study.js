@@ -4,6 +4,8 @@
 const LONGEST_WAIT_MS = 10000;
 const TIMEOUT_MS = 30000;
 const ASSET_WAIT_MS = 3000;
+const DRAFT = "draft:";
+const DRAFT_AGE_MS = 7 * 24 * 3600 * 1000;
 
 const find = (selector) => document.querySelector(selector);
 const inputs = () => [...document.querySelectorAll(".question :is(input, textarea)")];
@@ -15,9 +17,9 @@ let sending = false;
 let wake = () => {};
 
 // Storage throws where it is blocked or full, and the page then works from memory.
-function stored(action) {
+function stored(action, outlivesTab = false) {
   try {
-    return action(sessionStorage);
+    return action(outlivesTab ? localStorage : sessionStorage);
   } catch {
     return null;
   }
@@ -32,8 +34,41 @@ function begin() {
   // A page first seen elsewhere has a start that this clock does not know.
   const fresh = { url, step, ms: seen === undefined ? 0 : null, leaves: 0, pasted: 0 };
   visit = step === undefined ? null : { ...(resumed ? saved : fresh), since: performance.now() };
-  if (resumed) restore(saved.draft);
-  else stored((storage) => storage.removeItem(url));
+  if (!resumed) stored((storage) => storage.removeItem(url));
+  withDraft((storage, key) => {
+    dropOldDrafts(storage, key, step);
+    restore(JSON.parse(storage.getItem(key)));
+  });
+}
+
+// An attempt has one draft. On shared computers the page gives it no name, and it goes with the tab.
+function withDraft(action) {
+  const { url, draft } = find("main").dataset;
+  stored((storage) => action(storage, DRAFT + (draft ?? url)), draft !== undefined);
+}
+
+function dropOldDrafts(storage, current, step) {
+  for (const key of Object.keys(storage).filter((name) => name.startsWith(DRAFT))) {
+    const draft = JSON.parse(storage.getItem(key));
+    const passed = key === current && !(Number(step) <= draft.step);
+    if (passed || Date.now() - draft.at > DRAFT_AGE_MS) storage.removeItem(key);
+  }
+}
+
+function saveDraft() {
+  if (!visit) return;
+  const values = inputs().map((input) => (isTicked(input) ? input.checked : input.value));
+  const draft = { step: Number(visit.step), at: Date.now(), pasted: visit.pasted, values };
+  withDraft((storage, key) => {
+    // A tab that was left on an earlier page must not replace the draft of a later one.
+    if (!(JSON.parse(storage.getItem(key))?.step > draft.step)) storage.setItem(key, JSON.stringify(draft));
+  });
+}
+
+function restore(draft) {
+  if (!visit || draft?.step !== Number(visit.step)) return;
+  inputs().forEach((input, index) => (input[isTicked(input) ? "checked" : "value"] = draft.values[index]));
+  visit.pasted = Math.max(visit.pasted, draft.pasted);
 }
 
 function elapsed() {
@@ -42,12 +77,7 @@ function elapsed() {
 
 function remember() {
   if (!visit) return;
-  const draft = inputs().map((input) => (isTicked(input) ? input.checked : input.value));
-  stored((storage) => storage.setItem(visit.url, JSON.stringify({ ...visit, ms: elapsed(), draft })));
-}
-
-function restore(draft) {
-  inputs().forEach((input, index) => (input[isTicked(input) ? "checked" : "value"] = draft[index]));
+  stored((storage) => storage.setItem(visit.url, JSON.stringify({ ...visit, ms: elapsed() })));
 }
 
 function bodyOf(form, button) {
@@ -137,6 +167,8 @@ function clearError(input) {
 }
 
 function show(page) {
+  // A page that is swapped in comes under this one's content policy, which lets no form leave the site.
+  if (page.querySelector("[data-leaves]")) return location.replace(page.querySelector("main").dataset.url);
   const { lang, dir } = page.documentElement;
   Object.assign(document.documentElement, { lang, dir });
   document.title = page.title;
@@ -185,6 +217,7 @@ document.addEventListener("visibilitychange", () => {
 
 document.addEventListener("input", (event) => {
   clearError(event.target);
+  saveDraft();
   remember();
 });
 

@@ -4,7 +4,7 @@ import pytest
 from django.conf import settings
 
 from annotation.models import Payment, Report, Study
-from annotation.services import ledger, simulation_jobs
+from annotation.services import ledger, simulation_jobs, withdrawal
 from annotation.services.fingerprints import fingerprint
 from annotation.services.jobs import enqueue
 from annotation.services.recruiting import close, launch_link
@@ -51,6 +51,23 @@ def test_closing_early_waits_for_those_under_way(console, study):
     answer(person)
 
     assert next_on(console, study) == ("Pay", "pay")
+
+
+@pytest.mark.parametrize(
+    ("state", "advice"),
+    [("open", "1 place left"), ("ended", "with 1 place left to fill"), ("closed", "with 1 of 2 places filled")],
+)
+def test_a_study_that_a_withdrawal_leaves_short_does_not_say_the_answers_are_in(console, study, state, advice):
+    link = launch_link(study, 2)
+    for name in ("ann", "bo"):
+        answer(person := claim(link, name))
+    study.recruitments.update(state=state)
+    assert "The answers are in" in words(console.get(url("study", study)))
+
+    withdrawal.withdraw(person)
+
+    page = words(console.get(url("study", study)))
+    assert advice in page and "The answers are in" not in page
 
 
 def test_a_study_of_rationales_is_told_to_generate_first(console, owner, tmp_path):

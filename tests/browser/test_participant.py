@@ -9,16 +9,15 @@ from playwright.sync_api import expect
 
 from annotation.models import Assignment, Response, Trial
 from annotation.services.recruiting import entry_url
-from tests.studies import BLOCK, QUESTION, launch_example
+from tests.studies import BLOCK, HEAD, QUESTION, launch_example
 
 PHONE, DESKTOP = {"width": 320, "height": 640}, {"width": 1280, "height": 800}
 WHY = '[[question]]\nname = "why"\nkind = "text"\nlabel = "Why?"\n'
 SCALE = '[[question]]\nname = "rating"\nkind = "likert"\nlabel = "Do you agree?"\noptions = {}\n'
 WORDED = ["strongly disagree", "Disagree", "somewhat disagree", "NEITHER", "Somewhat agree", "Agree", "Strongly agree"]
 NUMBERED = ["-3", "-2", "-1", "0", "+1", "+2", "+3"]
-NO_STORAGE = (
-    "Object.defineProperty(window, 'sessionStorage', { get() { throw new DOMException('', 'SecurityError') } })"
-)
+NO_STORAGE = """for (const name of ['sessionStorage', 'localStorage'])
+    Object.defineProperty(window, name, { get() { throw new DOMException('', 'SecurityError') } })"""
 
 
 @pytest.fixture
@@ -229,6 +228,59 @@ def test_draft_survives_a_reload_and_does_not_reach_the_next_page(begin):
     tab.reload()
     expect(tab.get_by_label("Why?")).to_have_value("")
     expect(tab.locator(":checked")).to_have_count(0)
+
+
+def reopen(tab, url):
+    tab.close()
+    again = tab.context.new_page()
+    again.goto(url)
+    return again
+
+
+def test_typed_text_survives_closing_the_tab_and_leaves_the_browser_once_sent(open_tab, launch, live_server):
+    url, tab = entry_url(launch(items=2, each=2, people=2, body=WHY + BLOCK), live_server.url), open_tab()
+    tab.goto(url)
+    go_on(tab)
+    stale = tab.context.new_page()
+    stale.goto(url)
+    fill_in(tab)
+    go_on(tab)
+    tab.get_by_label("Why?").fill("Half a thought")
+    stale.get_by_label("Why?").fill("On a page that was answered")
+
+    tab = reopen(tab, url)
+
+    expect(tab.get_by_label("Why?")).to_have_value("Half a thought")
+    go_on(tab)
+    assert (kind_of(tab), tab.evaluate("localStorage.length"), Assignment.objects.count()) == ("done", 0, 1)
+
+
+@pytest.mark.parametrize("after", ["withdrawing", "a week", "a shared computer's tab closes"])
+def test_typed_text_is_not_kept_after(begin, link, after):
+    tab = begin(body=WHY + BLOCK, head=HEAD + "shared_computers = true\n" * ("shared" in after))
+    fill_in(tab)
+    if after == "withdrawing":
+        tab.get_by_role("link", name="Withdraw from this study").click()
+        tab.get_by_role("button", name="Withdraw and erase my answers").click()
+        expect(tab.locator("h1")).to_have_text("You have withdrawn")
+    elif after == "a week":
+        tab.context.add_init_script("{ const then = Date.now() + 8 * 24 * 3600 * 1000; Date.now = () => then }")
+
+    tab = reopen(tab, link(Assignment.objects.get().recruitment))
+
+    assert tab.evaluate("localStorage.length") == 0
+    assert [box.input_value() for box in tab.locator("textarea").all()] == [""] * (after != "withdrawing")
+
+
+def test_someone_with_only_their_id_finishes_in_another_browser(begin, open_tab, link):
+    fill_in(first := begin(each=4))
+    go_on(first)
+    tab = open_tab()
+    tab.goto(link(Assignment.objects.get().recruitment))
+
+    finish(tab)
+
+    assert (Response.objects.count(), tab.context.cookies(), "/p/" in tab.url) == (4, [], False)
 
 
 def test_browser_time_adds_up_across_a_reload_whatever_the_wall_clock_does(begin, open_tab):

@@ -109,12 +109,10 @@ def test_b15_the_last_form_names_only_a_known_host(on_mturk, monkeypatch, live, 
     path = f"/s/{on_mturk.launch(live=live).token}/"
     Recruitment.objects.update(endpoint=LIVE_API if live else SANDBOX_API)  # As if it had been launched there.
 
-    consent = visit(path, workerId="AW1", assignmentId="A1", turkSubmitTo=claimed)
-    done = walk_to_the_end(consent)
+    done = walk_to_the_end(visit(path, workerId="AW1", assignmentId="A1", turkSubmitTo=claimed))
 
     assert done.action == f"{host}/mturk/externalSubmit"
-    for page in (consent, done):
-        assert "form-action 'self' https://*.mturk.com;" in page.response["Content-Security-Policy"]
+    assert "form-action 'self' https://*.mturk.com;" in done.response["Content-Security-Policy"]
 
 
 def test_a_compatible_host_takes_the_last_form_whatever_the_url_claims(on_mturk, monkeypatch):
@@ -271,3 +269,15 @@ def test_a_paused_link_turns_people_away_until_it_is_resumed(launch):
     recruiting.resume(link)
 
     assert enter(link).kind == "consent"
+
+
+def test_a_worker_under_way_submits_to_the_address_that_the_host_has_now(on_mturk, monkeypatch):
+    monkeypatch.setenv("MTURK_SUBMIT_URL", "http://127.0.0.1:1")  # Only ever named: nothing is sent there.
+    path = f"/s/{on_mturk.open().recruitment.token}/"
+    page = visit(path, workerId="AW1", assignmentId="A1", turkSubmitTo="http://127.0.0.1:1").send()
+    monkeypatch.setenv("MTURK_SUBMIT_URL", on_mturk.fake.url)
+
+    done = walk_to_the_end(page)
+
+    assert done.action == f"{on_mturk.fake.url}/mturk/externalSubmit"
+    assert f"form-action 'self' {on_mturk.fake.url};" in done.response["Content-Security-Policy"]

@@ -53,7 +53,7 @@ def test_b36_withdrawing_erases_the_words_and_all_that_was_made_of_them(study, m
         reporting.keep_report(study)
     pay = list(person.payments.values())
     assert {"response", "feedback", "generation", "modelcall"} <= set(tables_with(WORDS))
-    assert screens < 5 or (pay and {"report", "event", "exclusion"} <= set(tables_with(WORDS)))
+    assert screens < 5 or (pay and Report.objects.exists() and {"event", "exclusion"} <= set(tables_with(WORDS)))
 
     gone = withdraw(page)
     resent = [form.answer(description=f"It is {WORDS}.") for form in (old, page) if form.action]
@@ -121,7 +121,7 @@ def test_a_call_that_someone_else_also_led_to_stays(study, model):
 def test_a_report_that_was_being_built_is_not_stored(launch, monkeypatch):
     recruitment, build = launch(body=TYPED), reporting.report_study
     answer(ann := claim(recruitment, "ann"), choose=lambda page: first_answers(page) | {"why": [WORDS]})
-    monkeypatch.setattr(reporting, "report_study", lambda *given: (build(*given), withdrawal.withdraw(ann)))
+    monkeypatch.setattr(reporting, "report_study", lambda *a, **k: (build(*a, **k), withdrawal.withdraw(ann)))
 
     reporting.keep_report(recruitment.study)
 
@@ -225,7 +225,7 @@ def test_a_finisher_who_withdraws_can_still_submit_and_is_paid(route):
     assert not hasattr(worker.assignment, "demographics")
 
 
-@pytest.mark.parametrize(("answers", "ending"), [(0, "turned_away"), (1, "screened_out")])
+@pytest.mark.parametrize(("answers", "ending"), [(0, "declined"), (1, "screened_out")])
 def test_withdrawing_is_no_way_to_the_completion_code(on_prolific, answers, ending):
     page = on_prolific.open(body=SCREENER).accept("AW1").start()
 

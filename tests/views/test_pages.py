@@ -55,7 +55,7 @@ def test_every_fixed_phrase_can_be_replaced(launch):
 
     assert {page.kind for page in pages} == {"declined", "trial", "reveal", "done", "full"}
     assert all('<html lang="he" dir="rtl">' in page.html for page in pages)
-    assert re.findall("[a-z]+", re.sub(r"\S*/withdraw/", "", " ".join(page.text for page in pages))) == []
+    assert re.findall("[a-z]+", re.sub(r"\S*/withdraw/|\bann\b", "", " ".join(page.text for page in pages))) == []
 
 
 def test_instructions_can_be_read_again(launch):

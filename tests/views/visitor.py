@@ -1,4 +1,4 @@
-"""A participant with no JavaScript and no cookies, who sends what the page's own form holds."""
+"""A participant with no JavaScript, and by default no cookies, who sends what the page's own form holds."""
 
 from html.parser import HTMLParser
 from urllib.parse import urlencode
@@ -9,8 +9,9 @@ from django.test import Client
 class Shown(HTMLParser):
     """A page, read through the hooks that participant pages promise."""
 
-    def __init__(self, response):
+    def __init__(self, response, browser=None):
         super().__init__()
+        self.browser = browser  # A client that keeps its cookies, for someone who has them.
         self.response, self.status, self.html = response, response.status_code, response.content.decode()
         self.main, self.action, self.hidden, self.options, self.checked, self.texts = {}, None, {}, {}, {}, {}
         self.stimuli, self.text, self.inside = [], "", None
@@ -50,7 +51,8 @@ class Shown(HTMLParser):
 
     def send(self, **answers):
         body = urlencode(self.hidden | answers, doseq=True)
-        return Shown(Client().post(self.action, body, content_type="application/x-www-form-urlencoded", follow=True))
+        form = "application/x-www-form-urlencoded"
+        return Shown((self.browser or Client()).post(self.action, body, form, follow=True), self.browser)
 
     def answer(self, **answers):
         """The first option of each closed question and a sentence for each open one, unless told otherwise."""
@@ -65,12 +67,12 @@ class Shown(HTMLParser):
         return pages
 
 
-def visit(url, **query):
-    return Shown(Client().get(url, query, follow=True))
+def visit(url, browser=None, **query):
+    return Shown((browser or Client()).get(url, query, follow=True), browser)
 
 
-def enter(recruitment, participant="ann"):
-    return visit(f"/s/{recruitment.token}/", participant=participant)
+def enter(recruitment, participant="ann", browser=None):
+    return visit(f"/s/{recruitment.token}/", browser, participant=participant)
 
 
 def start(recruitment, participant="ann"):
