@@ -16,7 +16,8 @@ VALUE, CONDITION, CROSSED = "value.", "condition.", "within."
 
 def condition_columns(attempts: pd.DataFrame, responses: pd.DataFrame, plan: Plan, version: Json) -> pd.DataFrame:
     """Columns to add to `attempts`, for the functions below. `version` is the current one, as the codebook has it."""
-    design, people = version.get("design", {}), attempts[attempts["person"]]
+    is_erased = (attempts["state"] == "withdrawn") & (attempts["arm"] == "") & (attempts["cell"] == "")
+    design, people = version.get("design", {}), attempts[attempts["person"] & ~is_erased]
     cells, rules = design.get("assign", {}).get("cells", ()), [*plan.exclude.values(), *plan.group.values()]
     named = [column_name(name) for rule in rules for name in rule.within or ()]
     checks = [block["name"] for block in design.get("block", ()) if block.get("check")]

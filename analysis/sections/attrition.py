@@ -29,7 +29,7 @@ TESTS = [
 COUNTS_NOTE = (
     "People still under way are not counted. Drop-out is running out of time, returning the place or withdrawing, "
     "among those who were not screened out. Exclusion is by a rule, a researcher or voiding, among those who finished "
-    "and had a place."
+    "and had a place. Withdrawing erases a person’s condition, so they are in no condition’s count."
 )
 TESTS_NOTE = "Fisher’s exact test, two-sided. Holm’s correction is over the columns tested for one kind of loss."
 
@@ -39,7 +39,7 @@ class Test:
     loss: str
     column: str
     counts: dict[str, tuple[int, int]]  # How many were lost, and of how many, by condition.
-    unknown: int  # People who left before anything showed their condition.
+    unknown: int  # People who left before anything showed their condition, or who withdrew.
     p: float
     p_holm: float = 1.0
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.contacts import mask_contacts
 from analysis.dataset import Dataset
 from analysis.divisions import MOST_LEVELS, divisions
 from analysis.exclusions import ticked
@@ -20,7 +21,7 @@ CHOICES = [
 ]
 CHOICE_NOTE = "n counts answers in the analysis. Where several options could be ticked, shares add up to over 100%."
 MOST_SHARES = 600  # Of one question in one table, for each to get an interval.
-TEXT_NOTE = "Every answer of the people in the analysis, as written. Read them for personal details before you publish."
+TEXT_NOTE = "Every answer of the people in the analysis, with contact details masked. Read them before you publish."
 
 
 def build(data: Dataset) -> Section | None:
@@ -29,6 +30,7 @@ def build(data: Dataset) -> Section | None:
     rows = pd.concat([data.answers, surveyed[~surveyed.index.isin(data.answers.index)]])
     choices = [row for name in _of_kind(data, "choice") for row in _choices(data, name, rows[rows["question"] == name])]
     written = rows[rows["person"] & rows["question"].isin(_of_kind(data, "text")) & (rows["gold"] == "")]
+    written = written.assign(answer=_without_contacts(written))
     parts = [
         *[Table("choices", "How often each option was chosen", CHOICES, choices, CHOICE_NOTE, len(choices) > 12)]
         * bool(choices),
@@ -37,6 +39,12 @@ def build(data: Dataset) -> Section | None:
         *_comments(data, written[written["item"] != ""]),
     ]
     return Section("answers", "Choices and free text" if len(written) else "Choices", parts) if parts else None
+
+
+def _without_contacts(written: pd.DataFrame) -> list[str]:
+    """An export with identifiers has the originals, and so has one of an earlier release. A report never does."""
+    items = written.filter(regex=r"^item\.").fillna("").astype(str).to_numpy()
+    return [mask_contacts(text, item.tolist) for text, item in zip(written["answer"], items, strict=True)]
 
 
 def _of_kind(data: Dataset, kind: str) -> list[str]:

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.views import View
 
 from annotation.models import Study
-from annotation.services.owners import require_owner
+from annotation.services.owners import is_owner, require_owner
 
 
 class StudyAction(View):
@@ -45,6 +45,10 @@ class StudyAction(View):
     @property
     def actor(self) -> str:
         return self.request.user.get_username()
+
+    @property
+    def is_viewer(self) -> bool:
+        return not is_owner(self.request.user, self.study)
 
     def render(self, title: str, **context: Any) -> HttpResponse:
         page = {"title": title, "study": self.study, **context}

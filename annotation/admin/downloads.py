@@ -20,7 +20,7 @@ class DownloadResponses(StudyAction):
     in_list = for_viewers = True
 
     def get(self, request: HttpRequest) -> StreamingHttpResponse:
-        return csv_download(self.study, "responses.csv")
+        return csv_download(self.study, "responses.csv", for_viewer=self.is_viewer)
 
 
 class DownloadExport(StudyAction):
@@ -29,7 +29,7 @@ class DownloadExport(StudyAction):
     for_viewers = True
 
     def get(self, request: HttpRequest) -> FileResponse:
-        return zip_download(self.study)
+        return zip_download(self.study, for_viewer=self.is_viewer)
 
 
 class DownloadIdentified(StudyAction):
@@ -41,10 +41,10 @@ class DownloadIdentified(StudyAction):
         return zip_download(self.study, identifiers=True, actor=self.actor)
 
 
-def csv_download(study: Study, name: str, raw: bool = False) -> StreamingHttpResponse:
+def csv_download(study: Study, name: str, *, for_viewer: bool, raw: bool = False) -> StreamingHttpResponse:
     disposition = content_disposition_header(True, f"{study.slug}-{name}")
     headers = {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": disposition}
-    return StreamingHttpResponse(stream_csv(study, name, raw=raw), headers=headers)
+    return StreamingHttpResponse(stream_csv(study, name, raw=raw, for_viewer=for_viewer), headers=headers)
 
 
 def zip_download(study: Study, **options: Any) -> FileResponse:

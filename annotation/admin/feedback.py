@@ -9,10 +9,10 @@ from django.db.models import BooleanField, Case, Exists, ExpressionWrapper, Oute
 from django.http import HttpRequest
 from django.utils.html import format_html
 
-from annotation.admin import markup, masking
+from annotation.admin import markup
 from annotation.admin.console import site
 from annotation.admin.filters import Choices, Filter, StudyFilter, by
-from annotation.admin.listing import ExportedList
+from annotation.admin.listing import ExportedList, TypedList
 from annotation.models import Assignment, Feedback, Generation
 from annotation.rationales.diff import word_diff
 from annotation.services import feedback_calls, judging
@@ -21,7 +21,6 @@ from annotation.services.export.masking import masker_of
 Step = Generation.Step
 YES_OR_NO = [("1", "Yes"), ("0", "No")]
 BLIND = "Hidden until judged"  # Whoever judges a revision must not know whether it led to the right answer.
-TYPED = ("description", "suggestion")
 
 
 class FormatFilter(Filter):
@@ -34,7 +33,7 @@ class FormatFilter(Filter):
 
 
 @admin.register(Feedback, site=site)
-class FeedbackAdmin(ExportedList):
+class FeedbackAdmin(TypedList):
     study_path = "trial__assignment__study"
     in_sidebar = (45, "Feedback", "rate_review")
     export_table, export_key = "feedback.csv", {"feedback": "pk"}
@@ -46,7 +45,7 @@ class FeedbackAdmin(ExportedList):
         *(by("leaked", "leaked", YES_OR_NO), by("repaired", "repaired", YES_OR_NO)),
         by("participant", "trial__assignment__pseudonym"),
     )
-    search_fields = (*TYPED, "trial__item", "trial__assignment__pseudonym")
+    search_fields = ("description", "suggestion", "trial__item", "trial__assignment__pseudonym")
     search_help_text = "Search feedback, items and people"
     ordering = ("-pk",)
 
@@ -58,15 +57,8 @@ class FeedbackAdmin(ExportedList):
         rows = rows.with_verdicts().annotate(repaired=repaired, is_blind=ExpressionWrapper(blind, BooleanField()))
         return rows.defer("trial__assignment__screens")
 
-    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
-        rows = masking.searchable(queryset, request.user, *TYPED) if search_term else queryset
-        return super().get_search_results(request, rows, search_term)
-
-    def prepare(self, request: HttpRequest, rows: Any) -> None:
-        masking.mask(rows, *TYPED)
-
     def detail(self, request: HttpRequest, row: Feedback) -> dict[str, Any]:
-        masking.mask([row], *TYPED)
+        self.prepare(request, [row])
         assignment, example = row.trial.assignment, feedback_calls.example_of(row)
         steps = {one.step: one for one in _masked(row.revisions.select_related("version"))}
         revised, before = steps.get(Step.REVISED_RATIONALE), row.rationale.children.filter(step=Step.ANSWER).first()
@@ -150,10 +142,11 @@ class GenerationAdmin(ExportedList):
     def detail(self, request: HttpRequest, row: Generation) -> dict[str, Any]:
         _masked([row])
         call = row.call
+        hide = masker_of(row.version.study_id).repeating([row.feedback] if row.feedback else [])
         facts = {
             "Written by": _author(row),
             "Result": self.result(row),
-            "Error": call and markup.text(call.error),
+            "Error": call and markup.text(hide(call.error)),
             "Answer": markup.text(row.answer),
             "Reference answer": markup.text(row.gold),
             "F1": row.f1,
@@ -162,7 +155,6 @@ class GenerationAdmin(ExportedList):
             "After feedback": row.feedback and markup.link(row.feedback),
             "Call": call and f"{call.pk}: {call.input_tokens:,} tokens in, {call.output_tokens:,} out",
         }
-        masker = masker_of(row.version.study_id)
         sent = call.request.get("messages", ()) if call else ()
         return {
             "title": f"{row.get_step_display().capitalize()} for {row.example}, {row.format}",
@@ -170,7 +162,7 @@ class GenerationAdmin(ExportedList):
             "text": row.text,
             "facts": facts,
             "children": [markup.link(child) for child in row.children.order_by("pk")],
-            "prompt": [(message["role"], masker.mask(str(message["content"]), None)) for message in sent],
+            "prompt": [(message["role"], hide(str(message["content"]))) for message in sent],
         }
 
     @admin.display(description="text")
@@ -197,9 +189,11 @@ def _is_unjudged(critique: str) -> Q:
 def _masked(rows: Iterable[Generation]) -> list[Generation]:
     """In memory only."""
     rows, masker_for = list(rows), cache(masker_of)
-    for row in (row for row in rows if row.feedback_id and row.source == Generation.Source.GENERATED):
-        row.text, row.answer = (masker_for(row.version.study_id).mask(text, None) for text in (row.text, row.answer))
-        if vars(row).get("is_blind"):
+    critiques = feedback_calls.whole(Feedback.objects.all()).in_bulk({row.feedback_id for row in rows} - {None})
+    for row in (row for row in rows if row.feedback_id in critiques):
+        hide = masker_for(row.version.study_id).repeating([critiques[row.feedback_id]])
+        row.text, row.answer = hide([row.text, row.answer])
+        if row.source == Generation.Source.GENERATED and vars(row).get("is_blind"):
             row.text, row.answer, row.f1 = "", "", None
     return rows
 

@@ -1,6 +1,7 @@
 """The background work of each study, and asking again for what failed."""
 
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
 from django.contrib import admin, messages
@@ -17,6 +18,7 @@ from annotation.admin.filters import StudyFilter, by
 from annotation.admin.records import RecordAdmin
 from annotation.models import Job, Study
 from annotation.services import jobs
+from annotation.services.export.masking import masker_of
 
 TONES = {"running": "live", "done": "good", "failed": "warning", "stopped": "warning"}
 UNSEEN_FOR = timedelta(seconds=30)
@@ -43,7 +45,14 @@ class JobAdmin(RecordAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
         return super().get_queryset(request).select_related("study")
 
+    def prepare(self, request: HttpRequest, rows: Any) -> None:
+        """A platform's or a model's error can quote a person's id."""
+        masker_for = cache(masker_of)
+        for job in (job for job in rows if job.error):
+            job.error = masker_for(job.study_id).mask(job.error, None)
+
     def detail(self, request: HttpRequest, row: Job) -> dict[str, Any]:
+        self.prepare(request, [row])
         facts = {"State": badge(row.state), "Progress": meter(row), "Message": markup.text(row.error)}
         times = {"Due": row.due_at, "Last ended": row.finished_at, "Times started": row.attempts}
         return {"title": str(row).capitalize(), "study": row.study, "facts": facts | times}

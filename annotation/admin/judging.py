@@ -62,7 +62,7 @@ class Judge(RepairAction):
             "feedback": feedback,
             "example": example,
             "critique": feedback_calls.masked(feedback, masker),
-            "changes": word_diff(feedback.rationale.text, masker.mask(vars(feedback)["revised"], None)),
+            "changes": word_diff(feedback.rationale.text, masker.repeating([feedback])(vars(feedback)["revised"])),
             "leak": own.get(Coding.Label.LEAK, feedback.leak_flagged),
             "earlier": judged and ("yes" if own[Coding.Label.EDIT_MADE] else "no"),
             "skip_url": self._url(after=vars(feedback).get("rank", -1)),

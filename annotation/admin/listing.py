@@ -11,11 +11,13 @@ from django.urls import URLPattern, reverse
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
+from annotation.admin import masking
 from annotation.admin.records import RecordAdmin
 from annotation.models import Study
 from annotation.services.export.files import TABLES
 from annotation.services.export.selection import stream_selection
 from annotation.services.export.table import Table
+from annotation.services.owners import is_owner
 
 
 class ExportedList(RecordAdmin):
@@ -44,7 +46,8 @@ class ExportedList(RecordAdmin):
             return self.render(request, "admin/console/choose_study.html", context)
         keys = set(rows.values_list(*self.export_key.values()))
         name = content_disposition_header(True, f"{studies[0].slug}-{self.export_table}")
-        content = stream_selection(studies[0], self.table(), list(self.export_key), keys)
+        is_viewer = not is_owner(request.user, studies[0])
+        content = stream_selection(studies[0], self.table(), list(self.export_key), keys, is_viewer)
         return StreamingHttpResponse(
             content, content_type="text/csv; charset=utf-8", headers={"Content-Disposition": name}
         )
@@ -52,3 +55,18 @@ class ExportedList(RecordAdmin):
     def _studies_in(self, request: HttpRequest, rows: QuerySet[Any]) -> list[Study]:
         slug, studies = request.GET.get("study", "").replace("\0", ""), self.studies(request).order_by("slug")
         return list(studies.filter(slug=slug) if slug else studies.filter(pk__in=rows.values(self.study_path)))
+
+
+class TypedList(ExportedList):
+    """A list of what people typed, in its column `given`. Neither searching nor sorting gives away what is masked."""
+
+    def prepare(self, request: HttpRequest, rows: Any) -> None:
+        masking.mask(rows)
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> tuple[Any, bool]:
+        found, may_repeat = super().get_search_results(request, queryset, search_term)
+        return masking.visible_matches(found, request.user, search_term, self.search_fields), may_repeat
+
+    def get_sortable_by(self, request: HttpRequest) -> list[str]:
+        unsortable = ["given"] if masking.is_viewer_of_any(request.user) else []
+        return [name for name in self.list_display if name not in unsortable]

@@ -1,36 +1,79 @@
-"""A platform id that someone pasted into an answer is hidden on the console's pages, as it is in an export."""
+"""Applies the export's masking to the rows that a page shows, and to what a viewer can search."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import QuerySet
+from django.utils.text import smart_split, unescape_string_literal
 
-from annotation.models import Assignment
-from annotation.services.export.masking import Masker
+from annotation.models import Assignment, Feedback, Response, Study
+from annotation.services import feedback_calls
+from annotation.services.export.masking import is_free_text, masker_of
+from annotation.services.frozen import row_of
+from annotation.services.versions import readings_of
 
-
-def mask(rows: Iterable[Any], *fields: str) -> list[Any]:
-    """Masks those fields of rows that have a `trial`, in memory only, with one query."""
-    rows = list(rows)
-    studies = Assignment.objects.filter(pk__in={row.trial.assignment_id for row in rows}).values("study")
-    people = Assignment.objects.filter(study__in=studies).exclude(participant=None)
-    ids: dict[int, dict[int, str]] = defaultdict(dict)
-    for study, pk, platform_id in people.values_list("study", "pk", "participant__platform_id"):
-        ids[study][pk] = platform_id
-    for theirs in ids.values():
-        masker = Masker(theirs.values())
-        for row in (row for row in rows if row.trial.assignment_id in theirs):
-            for field in fields:
-                setattr(row, field, masker.mask(getattr(row, field), theirs[row.trial.assignment_id]))
-    return rows
+Masked = Iterator[tuple[int, dict[str, str]]]  # The id of each row that has something hidden, and its masked fields.
+WHO = "trial__assignment"
+STUDY = f"{WHO}__study"
+BATCH = 500
 
 
-def searchable(rows: QuerySet[Any], user: Any, *fields: str) -> QuerySet[Any]:
-    """For a search by a viewer, who could otherwise find a masked id letter by letter."""
-    if user.is_superuser:
-        return rows
-    owned = Q(trial__assignment__study__in=user.studies.values("pk"))
-    anonymous = Q(trial__assignment__participant=None)
-    own_id = F("trial__assignment__participant__platform_id")
-    return rows.filter(owned | anonymous | Q(*(~Q(**{f"{field}__icontains": own_id}) for field in fields)))
+def mask(rows: Iterable[Any]) -> list[Any]:
+    """Mask responses or critiques, in memory only."""
+    shown = {row.pk: row for row in rows}
+    for model in {type(row) for row in shown.values()}:
+        for pk, fields in _masked(model.objects.filter(pk__in=shown)):
+            vars(shown[pk]).update(fields)
+    return list(shown.values())
+
+
+def visible_matches(found: QuerySet[Any], user: Any, term: str, search_fields: Sequence[str]) -> QuerySet[Any]:
+    """Drop the rows that a search found only by what is masked, in the studies that `user` does not own."""
+    if not term.strip() or not is_viewer_of_any(user):
+        return found
+    words = [_unquoted(word).lower() for word in smart_split(term)]
+    masked = dict(_masked(found.exclude(**{f"{STUDY}__in": user.studies.values("pk")})))
+    ids, hidden = list(masked), []
+    for start in range(0, len(ids), BATCH):
+        for row in found.model.objects.filter(pk__in=ids[start : start + BATCH]).values("pk", *search_fields):
+            pk = row.pop("pk")
+            texts = [text.lower() for text in (row | masked[pk]).values()]
+            if not all(any(word in text for text in texts) for word in words):
+                hidden.append(pk)
+    return found.exclude(pk__in=hidden)
+
+
+def is_viewer_of_any(user: Any) -> bool:
+    return not user.is_superuser and Study.objects.visible_to(user).exclude(owners=user).exists()
+
+
+def _unquoted(word: str) -> str:
+    """As Django's admin reads a search."""
+    return unescape_string_literal(word) if word.startswith(('"', "'")) and word[0] == word[-1] else word
+
+
+def _masked(rows: QuerySet[Any]) -> Masked:
+    typed = rows.exclude(**{f"{WHO}__kind": Assignment.Kind.MODEL}).order_by()
+    return _masked_critiques(typed) if rows.model is Feedback else _masked_answers(typed)
+
+
+def _masked_answers(answers: QuerySet[Response]) -> Masked:
+    masker_for, readings = cache(masker_of), {pk: readings_of(pk) for pk in set(answers.values_list(STUDY, flat=True))}
+    texts = {name for own in readings.values() for (_, _, name), reading in own.items() if is_free_text(reading)}
+    whose = (STUDY, f"{WHO}__version", f"{WHO}__participant__platform_id")
+    asked = (f"{WHO}__version__number", "trial__block", "question")
+    rows = answers.filter(question__in=texts).values_list("pk", "answer", "gold", "trial__item", *whose, *asked)
+    for pk, given, gold, item, study, version, own_id, *where in rows.iterator():
+        if is_free_text(reading := readings[study][tuple(where)]):
+            shown = masker_for(study).answer(given, reading, own_id, partial(row_of, version, item), gold)
+            if shown != given:
+                yield pk, {"answer": shown}
+
+
+def _masked_critiques(critiques: QuerySet[Feedback]) -> Masked:
+    masker_for = cache(masker_of)
+    for row in feedback_calls.whole(critiques).iterator(BATCH):
+        description, suggestion = masker_for(row.trial.assignment.study_id).critique(row)
+        if (description, suggestion) != (row.description, row.suggestion):
+            yield row.pk, {"description": description, "suggestion": suggestion}

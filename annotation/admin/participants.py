@@ -1,6 +1,7 @@
 """Attempts at a study, by pseudonym. No page shows a platform id, or the token that opens the attempt."""
 
 from copy import copy
+from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
@@ -19,6 +20,7 @@ from annotation.admin.listing import ExportedList
 from annotation.admin.subjects import participant_panels
 from annotation.admin.transcript import transcript
 from annotation.models import Assignment, Exclusion
+from annotation.services import times
 from annotation.services.owners import is_owner
 from annotation.services.progress import Standing, standing
 
@@ -61,6 +63,7 @@ class ParticipantAdmin(ExportedList):
         rows = super().get_queryset(request).select_related("study").defer("screens")
         return rows.annotate(
             standing=standing(),
+            taken=times.time_taken(),
             is_flagged=flagged(),
             is_excluded=Exists(Exclusion.objects.filter(assignment=OuterRef("pk"))),
         )
@@ -75,6 +78,7 @@ class ParticipantAdmin(ExportedList):
             "owned": owned,
             "facts": self._facts(row) | (self._code(row) if owned else {}),
             "payments": [(payment, money(payment.amount, payment.currency)) for payment in row.payments.order_by("pk")],
+            "hides_pay": _has_withdrawn(row) and not owned,
             "decisions": decision_forms(row, refused) if owned else [],
             "events": events if owned else [],
             "panels": participant_panels(request, row, owned),
@@ -91,7 +95,7 @@ class ParticipantAdmin(ExportedList):
             "Arm": markup.text(row.arm),
             "Screens answered": row.answered,
             "Started (UTC)": self.started(row),
-            "Finished (UTC)": row.finished_at and f"{row.finished_at:%Y-%m-%d %H:%M}",
+            "Finished (UTC)": _moment(row, row.finished_at),
             "Time taken": self.time_taken(row),
         }
 
@@ -127,9 +131,17 @@ class ParticipantAdmin(ExportedList):
         return row.answered
 
     @admin.display(description="started (UTC)", ordering="started_at")
-    def started(self, row: Assignment) -> str:
-        return f"{row.started_at:%Y-%m-%d %H:%M}"
+    def started(self, row: Assignment) -> str | None:
+        return _moment(row, row.started_at)
 
     @admin.display(description="time")
-    def time_taken(self, row: Assignment) -> str | None:
-        return markup.duration((row.finished_at - row.started_at).total_seconds()) if row.finished_at else None
+    def time_taken(self, row: Any) -> str | None:
+        return None if row.taken is None or _has_withdrawn(row) else markup.duration(row.taken.total_seconds())
+
+
+def _has_withdrawn(row: Assignment) -> bool:
+    return row.state == Assignment.State.WITHDRAWN
+
+
+def _moment(row: Assignment, at: datetime | None) -> str | None:
+    return None if at is None or _has_withdrawn(row) else f"{at:%Y-%m-%d %H:%M}"

@@ -19,6 +19,7 @@ from annotation.models import Payment, Study
 from annotation.services import bonus_corrections, budgets, ledger, payouts, releasing, syncing
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
+from annotation.services.listing_notices import notices
 from annotation.services.mismatches import mismatches
 from annotation.services.states import lock_study, log
 
@@ -102,7 +103,7 @@ class Payments(MoneyAction):
     def do_sync(self) -> str:
         if problems := syncing.sync(self.study, thorough=True):
             raise Refusal(" ".join(problems))
-        return "Submissions and payments are up to date."
+        return " ".join(["Submissions and payments are up to date.", *notices(self.study)])
 
     def do_release(self) -> str:
         ids = [int(pk) for pk in self.given("ids").split() if pk.isascii() and pk.isdecimal()]

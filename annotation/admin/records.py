@@ -15,6 +15,10 @@ from annotation.admin.access import StudyAccess
 
 
 class RecordList(ChangeList):
+    def get_ordering_field(self, field_name: Any) -> Any:
+        """Django would sort by a column that is not sortable, if the address asks for it."""
+        return super().get_ordering_field(field_name) if field_name in (self.sortable_by or ()) else None
+
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
         self.opts = self.model_admin.opts

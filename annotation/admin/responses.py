@@ -6,11 +6,11 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from annotation.admin import markup, masking
+from annotation.admin import markup
 from annotation.admin.console import site
 from annotation.admin.filters import Choices, Filter, StudyFilter, by
 from annotation.admin.items import columns_of
-from annotation.admin.listing import ExportedList
+from annotation.admin.listing import TypedList
 from annotation.models import Assignment, Item, Rating, Response
 from annotation.services import versions
 
@@ -46,7 +46,7 @@ SHARED_FILTERS = (
 
 
 @admin.register(Response, site=site)
-class ResponseAdmin(ExportedList):
+class ResponseAdmin(TypedList):
     study_path = "trial__assignment__study"
     in_sidebar = (30, "Responses", "checklist")
     detail_template = "admin/console/response.html"
@@ -63,13 +63,8 @@ class ResponseAdmin(ExportedList):
         rows = super().get_queryset(request).select_related("trial__assignment__study")
         return rows.defer("trial__assignment__screens")
 
-    def get_search_results(self, request: HttpRequest, rows: QuerySet[Response], term: str) -> tuple[Any, bool]:
-        return super().get_search_results(
-            request, masking.searchable(rows, request.user, "answer") if term else rows, term
-        )
-
     def prepare(self, request: HttpRequest, rows: Any) -> None:
-        masking.mask(rows, "answer")
+        super().prepare(request, rows)
         versions.show_current_scores(rows)
 
     def detail(self, request: HttpRequest, row: Response) -> dict[str, Any]:
@@ -103,7 +98,7 @@ class ResponseAdmin(ExportedList):
         return {
             "Block": markup.text(trial.block),
             "Answered (UTC)": trial.answered_at,
-            "Time by the server": f"{trial.response_ms:,} ms",
+            "Time by the server": "Unknown" if trial.response_ms is None else f"{trial.response_ms:,} ms",
             "Time by the browser": None if trial.client_ms is None else f"{trial.client_ms:,} ms",
             "Reloads": trial.reloads,
             "Stimulus hash": trial.stimulus_hash,
@@ -128,8 +123,8 @@ class ResponseAdmin(ExportedList):
         return markup.badge("Right", "good") if row.correct else markup.badge("Wrong", "warning")
 
     @admin.display(ordering="trial__response_ms")
-    def time(self, row: Response) -> str:
-        return f"{row.trial.response_ms / 1000:,.1f} s"
+    def time(self, row: Response) -> str | None:
+        return None if row.trial.response_ms is None else f"{row.trial.response_ms / 1000:,.1f} s"
 
     def participant(self, row: Response) -> str:
         return markup.link(row.trial.assignment)

@@ -33,8 +33,8 @@ class Shown:
     answers: list[Answered]
 
     @property
-    def seconds(self) -> float:
-        return self.trial.response_ms / 1000
+    def seconds(self) -> float | None:
+        return None if self.trial.response_ms is None else self.trial.response_ms / 1000
 
 
 def transcript(assignment: Assignment, page_number: str | None) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def transcript(assignment: Assignment, page_number: str | None) -> dict[str, Any
     items = Item.objects.filter(version=assignment.version_id, key__in=[trial.item for trial in trials])
     rows = dict(items.values_list("key", "columns"))
     responses = Response.objects.filter(trial__in=trials).select_related("trial").order_by("pk")
-    for response in show_current_scores(masking.mask(responses, "answer")):
+    for response in show_current_scores(masking.mask(responses)):
         given[response.trial_id].append(response)
     return {"page": page, "screens": [_shown(script, t, rows.get(t.item, {}), given[t.pk]) for t in trials]}
 

@@ -13,7 +13,7 @@ from rest_framework.views import APIView
 from annotation.api.errors import ErrorSerializer
 from annotation.design.problems import suggest
 from annotation.models import Study
-from annotation.services.owners import require_owner
+from annotation.services.owners import is_owner, require_owner
 
 
 class StudyView(APIView):
@@ -34,6 +34,13 @@ class StudyView(APIView):
         require_owner(self.request.user, self.study)
         if self.request.auth and not self.request.auth.full_access:
             raise PermissionDenied("This token is read-only. Create one with full access under API tokens.")
+
+    @property
+    def is_viewer(self) -> bool:
+        """A read-only token sees what a viewer does, whoever owns it."""
+        return not is_owner(self.request.user, self.study) or bool(
+            self.request.auth and not self.request.auth.full_access
+        )
 
     @property
     def actor(self) -> str:

@@ -19,7 +19,9 @@ class TableQuery(Input):
 
 
 class ExportQuery(TableQuery):
-    identifiers = serializers.BooleanField(default=False, help_text="Add platform ids. Owners only, and logged.")
+    identifiers = serializers.BooleanField(
+        default=False, help_text="Add platform ids, and mask no contact details. Owners only, and logged."
+    )
 
 
 class AnyAccept(DefaultContentNegotiation):
@@ -44,7 +46,7 @@ class Export(Download):
         options = ExportQuery.read(request.query_params)
         if options["identifiers"]:
             self.require_owner()
-        return zip_download(self.study, **options, actor=self.actor)
+        return zip_download(self.study, **options, for_viewer=self.is_viewer, actor=self.actor)
 
 
 class ExportTable(Download):
@@ -55,4 +57,4 @@ class ExportTable(Download):
         """The whole table as it is at one moment, without platform ids."""
         if file not in TABLES:
             raise NotFound(f"There is no such table. Choose one of {', '.join(TABLES)}.")
-        return csv_download(self.study, file, **TableQuery.read(request.query_params))
+        return csv_download(self.study, file, for_viewer=self.is_viewer, **TableQuery.read(request.query_params))

@@ -21,7 +21,7 @@ class Rows(StudyView):
 
     def get(self, request: Request, slug: str) -> Response:
         pager = Pager(request)
-        return pager.respond(*read_page(self.study, self.table, Place(*pager.place or ()), pager.limit))
+        return pager.respond(*read_page(self.study, self.table, Place(*pager.place or ()), pager.limit, self.is_viewer))
 
 
 def stem(table: Table) -> str:

@@ -139,7 +139,8 @@ def _is_shown(study: Study, name: str) -> bool:
 
 
 def _has_arms(study: Study) -> bool:
-    return study.assignments.exclude(kind=Assignment.Kind.MODEL).values("arm").distinct().count() > 1
+    people = study.assignments.exclude(kind=Assignment.Kind.MODEL).exclude(state=Assignment.State.WITHDRAWN)
+    return people.values("arm").distinct().count() > 1
 
 
 def _analysed_blocks(design: Design) -> set[str]:

@@ -20,10 +20,7 @@ def feedback_in(study: Study | int) -> QuerySet[Feedback]:
 
 
 def masked(feedback: Feedback, masker: Masker) -> Critique:
-    person = feedback.trial.assignment.participant
-    own_id = person.platform_id if person else None
-    texts = (masker.mask(text, own_id) for text in (feedback.description, feedback.suggestion))
-    return Critique(tuple(feedback.location), tuple(feedback.issue), *texts)
+    return Critique(tuple(feedback.location), tuple(feedback.issue), *masker.critique(feedback))
 
 
 def example_of(feedback: Feedback) -> Example:

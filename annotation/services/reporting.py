@@ -32,9 +32,9 @@ def report_export(folder: Path, out: Path, by: Sequence[str] = ()) -> list[str]:
         raise Refusal(str(error)) from None
 
 
-def report_study(study: Study, out: Path, by: Sequence[str] = ()) -> list[str]:
+def report_study(study: Study, out: Path, by: Sequence[str] = (), for_viewer: bool = False) -> list[str]:
     with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
-        export_study(study, Path(folder), raw=True)
+        export_study(study, Path(folder), raw=True, for_viewer=for_viewer)
         return report_export(Path(folder), out, by)
 
 
@@ -49,7 +49,7 @@ def keep_report(study: Study) -> None:
     withdrawn, archive = withdrawal.count(study), BytesIO()
     with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
         out = Path(folder) / f"{study.slug}-report"
-        report_study(study, out)
+        report_study(study, out, for_viewer=True)  # Owners and viewers share it.
         with ZipFile(archive, "w", ZIP_DEFLATED) as zipped:
             for path in sorted(out.rglob("*")):
                 zipped.write(path, path.relative_to(folder))

@@ -8,7 +8,7 @@ from analysis.contingency import fisher_p
 from analysis.cutoff_variance import cutoff_variance
 from analysis.dataset import Dataset
 from analysis.filters import members
-from analysis.sections import flow
+from analysis.sections import attrition, flow
 from tests.analysis.frames import rows_of
 
 SPEEDER = {"faster_than": "mean - sd"}
@@ -128,3 +128,11 @@ def test_the_variance_that_cutoffs_add_is_what_simulation_shows():
     assert usual < 0.8 * simulated
     assert usual + cutoff_variance(data, kept, kept["arm"] == "a") == pytest.approx(simulated, rel=0.05)
     assert cutoff_variance(data, everyone, everyone["arm"] == "a") == 0
+
+
+def test_withdrawers_whose_arm_is_erased_are_no_arm_of_their_own():
+    people = [*arm("a", completed=18, expired=2), *arm("b", completed=18, expired=2), *arm("", withdrawn=3)]
+
+    dropping = attrition.tests_of(study(people))[0]
+
+    assert (dropping.counts, dropping.unknown, dropping.p) == ({"a": (2, 20), "b": (2, 20)}, 3, pytest.approx(1))

@@ -24,7 +24,7 @@ def test_a_launch_needs_a_tick_and_launches_only_what_was_shown(admin_client, ro
     form = {"mode": "live", "places": "2", "quoted": hidden(shown, "quoted")}
 
     assert "Tick this box" in words(admin_client.post(page, form))
-    assert "terms have changed" in words(admin_client.post(page, form | {"places": "3", "checked": "on"}))
+    assert "costs more than the page showed" in words(admin_client.post(page, form | {"places": "3", "checked": "on"}))
     assert route.listings == []
     for _ in range(2):
         done = admin_client.post(page, form | {"checked": "on"}, follow=True)

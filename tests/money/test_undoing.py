@@ -160,7 +160,7 @@ def test_a_payout_that_cannot_be_written_is_not_prepared(link, tmp_path, monkeyp
     if failing:
         monkeypatch.setattr(Path, failing, disk_full)
 
-    with pytest.raises(CommandError, match="Nothing was changed|is not a file"):
+    with pytest.raises(CommandError, match=r"Nothing was changed|is not a file"):
         run("pay", "study", "--payout", folder / name)
 
     with pytest.raises(CommandError, match="not outstanding"):

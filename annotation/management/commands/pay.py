@@ -86,9 +86,7 @@ class Command(StudyappCommand):
         found, payments = releasing.preview(study), ledger.payments_of(study)
         self._list("Held, because it is over the budget:", found.over_budget)
         self._list("Held until the platform confirms the work (see studyapp sync):", found.waiting)
-        self._list(
-            "MTurk cannot pay these withdrawers. Pay them yourself, and mark that in the admin:", found.unpayable
-        )
+        self._list("MTurk cannot pay these withdrawers. Pay them yourself, and mark it in the admin:", found.unpayable)
         self._list("Failed, and unpaid. pay --yes tries again:", payments.filter(state=State.FAILED))
         if self._list("UNKNOWN:", payments.filter(state=State.UNKNOWN)):
             self.say(UNKNOWN)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
@@ -15,6 +15,7 @@ from annotation.design.rescoring import Reading
 from annotation.models import Rating, Response
 from annotation.services.export import attempts as who
 from annotation.services.export.items import ItemCells
+from annotation.services.export.masking import is_free_text
 from annotation.services.export.snapshot import Snapshot
 from annotation.services.export.sql import AsBit, AsTime
 from annotation.services.export.table import Column, Table, Value
@@ -109,7 +110,9 @@ class _Responses:
             if has_keys or same or not reading.keeps_scores:
                 answer, gold, correct, keys = self.rescore(reading, version_id, item, given)
             question = reading.now.question
-            shown = snapshot.masker.mask(answer, platform_id) if question.kind == "text" else answer
+            shown = answer
+            if not run and is_free_text(reading):
+                shown = snapshot.masker.answer(answer, reading, platform_id, partial(self._row, version_id, item), gold)
             row = (
                 slug, number, pseudonym, kind, model, block, position, item, name, shown, outcome, gold, correct,
                 None if run else ms, digest, excluded, reason, cell, arm, state, tries, question.scale.get(answer),
@@ -120,9 +123,12 @@ class _Responses:
             )  # fmt: skip
             yield row + keys + items[version_id, item]
 
+    def _row(self, version_id: int, item: str) -> dict[str, str]:
+        return dict(zip(self.items.columns, self.items[version_id, item], strict=True))
+
     def _rescore(self, reading: Reading, version_id: int, item: str, given: str) -> tuple[Any, ...]:
         """The answer, its gold and correct, and the cells of the further keys."""
-        row = dict(zip(self.items.columns, self.items[version_id, item], strict=True))
+        row = self._row(version_id, item)
         keys = tuple(cell for name in self.snapshot.key_names for cell in reading.score(given, item, row, name))
         return reading.answer(given), *reading.score(given, item, row), keys
 
@@ -153,7 +159,9 @@ RESPONSES = Table(
         ),
         Column("correct", "integer", "1 if the answer matches gold, 0 if not, and blank if either is blank."),
         Column(
-            "response_ms", "integer", "The whole screen's time, from its first view, by the server. Blank for a model."
+            "response_ms",
+            "integer",
+            f"The whole screen's time, from its first view, by the server. Blank for a model. {who.UNTIMED}",
         ),
         Column("stimulus_hash", "string", "Equal for two screens exactly when they showed and asked the same."),
         *(who.EXCLUDED, who.REASON, who.CELL, who.ARM, who.STATE),

@@ -91,11 +91,19 @@ def _version(snapshot: Snapshot, version: Version, plans: list[AnalysisPlan]) ->
         "loaded_at": as_time(version.loaded_at),
         "design_hash": version.design_hash,
         "analysis_hash": version.analysis_hash,
-        "design": json.loads(version.design),
+        "design": _design(version),
         "cells": [{"cell": cell, "arm": arm, "slots": count} for cell, arm, count, _ in cells],
         "levels": _levels(snapshot, version, plans),
         "conditions": conditions.planned(version, *(Design.model_validate_json(plan.design) for plan in plans[:1])),
     }
+
+
+def _design(version: Version) -> Json:
+    """Without the lists of people's ids."""
+    design: Json = json.loads(version.design)
+    for name in ("allowlist", "blocklist"):
+        design.get("recruit", {}).pop(name, None)
+    return design
 
 
 def _levels(snapshot: Snapshot, version: Version, plans: list[AnalysisPlan]) -> dict[str, list[str]]:

@@ -23,27 +23,27 @@ CHUNK_BYTES = 1 << 16
 
 
 def export_study(
-    study: Study, out: Path, *, raw: bool = False, identifiers: bool = False, actor: str = ""
+    study: Study, out: Path, *, raw: bool = False, identifiers: bool = False, for_viewer: bool = False, actor: str = ""
 ) -> dict[str, int]:
     """Write the study as it is at one moment, in place of any earlier export in `out`. Returns each file's rows."""
     try:
         folder = Destination(out, [*TABLES, IDENTIFIERS.name, MODEL_CALLS])
         if identifiers:
             _log_disclosure(study, actor)
-        with snapshot_of(study, identifiers=identifiers) as snapshot:
+        with snapshot_of(study, identifiers=identifiers, for_viewer=for_viewer) as snapshot:
             return _write(snapshot, folder, raw)
     except OSError as error:
         cause = f"Cannot write the export to {error.filename or out}: {error.strerror}."
         raise Refusal(f"{cause} Mend that or choose another folder, and export again.") from None
 
 
-def stream_csv(study: Study, name: str, *, raw: bool = False) -> Iterator[bytes]:
+def stream_csv(study: Study, name: str, *, raw: bool = False, for_viewer: bool = False) -> Iterator[bytes]:
     if name not in TABLES:
         raise Refusal(f'There is no table "{name}" to download. Choose one of {", ".join(TABLES)}.')
-    return stream_table(study, TABLES[name], raw=raw)
+    return stream_table(study, TABLES[name], raw=raw, for_viewer=for_viewer)
 
 
-def stream_table(study: Study, table: Table, *, raw: bool = False) -> Iterator[bytes]:
+def stream_table(study: Study, table: Table, *, raw: bool = False, for_viewer: bool = False) -> Iterator[bytes]:
     """One table, without platform ids. The iterator needs no database, and can be closed at any point.
 
     The table goes through a temporary file, so that a slow download holds no transaction open, and a failure is an
@@ -51,7 +51,7 @@ def stream_table(study: Study, table: Table, *, raw: bool = False) -> Iterator[b
     """
     with ExitStack() as on_failure:
         file = on_failure.enter_context(TemporaryFile(dir=settings.DATA_DIR))
-        with snapshot_of(study) as snapshot:
+        with snapshot_of(study, for_viewer=for_viewer) as snapshot:
             write_csv(table, snapshot, file, raw)
         file.seek(0)
         on_failure.pop_all()
@@ -68,10 +68,10 @@ def _write(snapshot: Snapshot, folder: Destination, raw: bool) -> dict[str, int]
     folder.begin(frozen)
     resources: list[dict[str, Any]] = []
     for table in [*TABLES.values(), *([IDENTIFIERS] if snapshot.identifiers else [])]:
-        with folder.create(table.name, private=snapshot.identifiers and table.identifying) as file:
+        with folder.create(table.name, private=snapshot.identifiers) as file:
             rows = write_csv(table, snapshot, file, raw)
         resources.append(codebook.describe_table(table, snapshot, raw) | folder.measure(table.name) | {"rows": rows})
-    with folder.create(MODEL_CALLS) as file:
+    with folder.create(MODEL_CALLS, private=snapshot.identifiers) as file:
         rows = write_calls(snapshot, file)
     resources.append(codebook.MODEL_CALLS | folder.measure(MODEL_CALLS) | {"rows": rows})
     for path, source in frozen.items():

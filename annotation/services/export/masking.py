@@ -1,38 +1,85 @@
-"""Hides platform ids in what people typed. The more an id looks like ordinary text, the more evidence it takes."""
+"""Hides who people are in what they typed. Every page, search, download, export and report masks through this.
+
+It hides the ids that the study knows, and the contact details that `analysis.contacts` finds. The more an id looks
+like ordinary text, the more evidence it takes.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from typing import Any
 
-from annotation.models import Assignment
+from analysis.contacts import ID, Contact, Shown, find_contacts, mask_contacts
+from annotation.design.items import Row
+from annotation.design.rescoring import Reading
+from annotation.design.schema import Design
+from annotation.models import Assignment, Feedback, Invitation, Recruitment
+from annotation.models.people import UNAMBIGUOUS
+from annotation.services.frozen import row_of, script_of
 
-MASK = "[id removed]"
+MASK = ID
 LABEL = r"\b(?:id|pid|workerid|prolific_pid|username|participant(?=\s*[:=]))(?:\s+is\b)?[\s:=#\"']+"
+COMPLETION_CODE = re.compile(rf"\bC[{UNAMBIGUOUS}]{{7}}\b", re.IGNORECASE)
 
 
 class Masker:
-    def __init__(self, platform_ids: Iterable[str]) -> None:
+    def __init__(
+        self, platform_ids: Iterable[str], completion_codes: Iterable[str] = (), keeps_contacts: bool = False
+    ) -> None:
         """`platform_ids` are those of everyone in the study: a person can paste another's, or a second account's."""
         self.codes = {platform_id.lower() for platform_id in platform_ids if _is_code(platform_id)}
         self.lengths = sorted(set(map(len, self.codes)))
         self.long_words = re.compile(rf"\S{{{min(self.lengths, default=1)},}}")
+        self.completion_codes, self.keeps_contacts = set(completion_codes), keeps_contacts
+
+    def typed(self, text: str, own_id: str | None, shown: Shown = tuple) -> str:
+        """Mask a person's own words: ids, and any contact details that were not `shown` to them."""
+        return self.mask(text if self.keeps_contacts else mask_contacts(text, shown), own_id)
+
+    def answer(self, text: str, reading: Reading, own_id: str | None, item: Callable[[], Row], gold: str) -> str:
+        """Mask a person's answer that `is_free_text`. `item` gives the row that it is about."""
+        return self.typed(text, own_id, lambda: [gold, *_shown_with(reading, item())])
+
+    def critique(self, feedback: Feedback) -> tuple[str, str]:
+        """Its description and suggestion."""
+        hide = self.repeating([feedback])
+        return hide(feedback.description), hide(feedback.suggestion)
+
+    def repeating(self, critiques: Sequence[Feedback]) -> Callable[[Any], Any]:
+        """A function that masks any text or JSON value which can repeat these critiques, such as a model's revision.
+
+        Only their own contact details are hidden, so the researcher's prompts stay as written.
+        """
+        contacts = [] if self.keeps_contacts else [one for feedback in critiques for one in _contacts_in(feedback)]
+        people = (feedback.trial.assignment.participant for feedback in critiques)
+        own_id = next((person.platform_id for person in people if person), None)
+        return partial(self.mask_all, own_id=own_id, contacts=sorted(contacts, key=lambda one: -len(one.text)))
 
     def mask(self, text: str, own_id: str | None) -> str:
+        """Mask only the ids that the study knows."""
         lowered = text.lower()
         found = self._codes_in(lowered) if self.codes else set()
         if own_id and own_id.lower() in lowered:
             found.add(own_id)
         for platform_id in sorted(found, key=lambda platform_id: (-len(platform_id), platform_id)):
             text = re.sub(_pattern(platform_id), rf"\g<kept>{MASK}", text, flags=re.IGNORECASE)
-        return text
+        return COMPLETION_CODE.sub(self._hide_code, text) if self.completion_codes else text
 
-    def mask_all(self, value: Any, own_id: str | None = None) -> Any:
+    def mask_all(self, value: Any, own_id: str | None = None, contacts: Sequence[Contact] = ()) -> Any:
         """Every text in a JSON value. Keys come sorted, because each database keeps them in an order of its own."""
         if isinstance(value, dict):
-            return {key: self.mask_all(value[key], own_id) for key in sorted(value)}
+            return {key: self.mask_all(value[key], own_id, contacts) for key in sorted(value)}
         if isinstance(value, list):
-            return [self.mask_all(part, own_id) for part in value]
-        return self.mask(value, own_id) if isinstance(value, str) else value
+            return [self.mask_all(part, own_id, contacts) for part in value]
+        if not isinstance(value, str):
+            return value
+        for contact in contacts:
+            value = re.sub(re.escape(contact.text), contact.mask, value, flags=re.IGNORECASE)
+        return self.mask(value, own_id)
+
+    def _hide_code(self, found: re.Match[str]) -> str:
+        return MASK if found[0].upper() in self.completion_codes else found[0]
 
     def _codes_in(self, lowered: str) -> set[str]:
         return self.codes.intersection(
@@ -43,11 +90,49 @@ class Masker:
         )
 
 
-def masker_of(study_id: int) -> Masker:
-    """Also hides what else a person can copy from their address bar: a session's id, and their private address."""
+def masker_of(study_id: int, keeps_contacts: bool = False) -> Masker:
+    """Knows all that a person can copy from the study's pages: ids, entry and private links, and completion codes."""
     people = Assignment.objects.filter(study=study_id, kind=Assignment.Kind.HUMAN)
-    known = people.values_list("participant__platform_id", "submission_id", "token").iterator()
-    return Masker(one for ids in known for one in ids if one)
+    known = chain(
+        people.values_list("participant__platform_id", "submission_id", "token").iterator(),
+        Invitation.objects.filter(recruitment__study=study_id).values_list("platform_id", "token"),
+        Recruitment.objects.filter(study=study_id).values_list("token"),
+    )
+    codes = people.exclude(code="").values_list("code", flat=True)
+    return Masker((one for ids in known for one in ids if one), codes, keeps_contacts)
+
+
+def without_listed_ids(content: bytes, design: Design) -> bytes:
+    """A study's file, without the Prolific ids of its allowlist and blocklist."""
+    listed = {platform_id.lower().encode() for platform_id in (*design.recruit.allowlist, *design.recruit.blocklist)}
+    if not listed:
+        return content
+    return re.sub(rb"\w+", lambda word: MASK.encode() if word[0].lower() in listed else word[0], content)
+
+
+def is_free_text(reading: Reading) -> bool:
+    return reading.now.question.kind == "text"
+
+
+def _shown_with(reading: Reading, row: Row) -> Iterator[str]:
+    """The item as shown, the question, and any answer that a rule looks for, which the analysis must still find."""
+    yield from (row.get(column, "") for column in reading.then.block.shown)
+    yield from (reading.then.block.text, reading.then.question.label, reading.then.question.help)
+    latest = reading.history.editions[max(reading.history.editions)].design
+    yield latest.analysis.model_dump_json()
+
+
+def _contacts_in(feedback: Feedback) -> list[Contact]:
+    trial = feedback.trial
+    if trial.assignment.kind == Assignment.Kind.MODEL:
+        return []
+
+    def shown() -> list[str]:
+        version_id = trial.assignment.version_id
+        row = row_of(version_id, trial.item)
+        return [row.get(column, "") for column in script_of(version_id).design.blocks[trial.block].shown]
+
+    return [one for text in (feedback.description, feedback.suggestion) for one in find_contacts(text, shown)]
 
 
 def _is_code(platform_id: str) -> bool:

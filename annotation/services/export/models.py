@@ -1,11 +1,12 @@
 """The files about models: their runs, and every call that those made or reused."""
 
 import json
-from collections.abc import Iterator
-from typing import IO
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import IO, Any
 
 from annotation.models import Generation, ModelCall, Run
-from annotation.services import judging, model_walk, runs
+from annotation.services import feedback_calls, judging, model_walk, runs
 from annotation.services.export.attempts import MODEL, RUN
 from annotation.services.export.snapshot import Snapshot
 from annotation.services.export.table import Column, Table, Value, as_time
@@ -54,16 +55,25 @@ RUNS = Table(
 
 
 def write_calls(snapshot: Snapshot, file: IO[bytes]) -> int:
-    """Returns the number of lines. Participants' words reach some requests, so platform ids are masked here too."""
-    count, names = 0, (*FIELDS, "request", "reply")
+    """Returns the number of lines. Participants' words reach some requests, so those are masked as feedback is."""
+    count, names, masks = 0, (*FIELDS, "request", "reply"), _masks(snapshot)
     calls = ModelCall.objects.filter(runs__study=snapshot.study).order_by("pk", "runs")
     for pk, run, at, *values in calls.values_list("pk", "runs", "created_at", *names).iterator(200):
-        line = snapshot.masker.mask_all(
+        line = masks.get(pk, snapshot.masker.mask_all)(
             {"call": pk, "run": run, "created_at": as_time(at)} | dict(zip(names, values, strict=True))
         )
         file.write(json.dumps(line, ensure_ascii=False).translate(LINE_BREAKS).encode() + b"\n")
         count += 1
     return count
+
+
+def _masks(snapshot: Snapshot) -> dict[int, Callable[[Any], Any]]:
+    """For each call that holds a critique. Several people can have written the same one."""
+    critiques, led_to = feedback_calls.feedback_in(snapshot.study), defaultdict(list)
+    by_id = {row.pk: row for row in feedback_calls.whole(critiques).iterator(500)}
+    for call, feedback in critiques.exclude(calls=None).values_list("calls", "pk"):
+        led_to[call].append(by_id[feedback])
+    return {call: snapshot.masker.repeating(held) for call, held in led_to.items()}
 
 
 # JSON leaves these bare, and some readers take them for the end of a line.

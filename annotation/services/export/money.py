@@ -3,11 +3,16 @@
 import json
 from collections.abc import Iterator
 
-from annotation.models import Payment, Submission
+from django.db.models import Q, Sum
+
+from annotation.models import Assignment, Payment, Submission
 from annotation.services.export.attempts import PARTICIPANT
 from annotation.services.export.snapshot import Snapshot
 from annotation.services.export.table import Column, Table, Value, as_time
 
+WHOSE = ("assignment__pseudonym", "assignment__participant__platform_id")
+WITHDRAWN = Assignment.State.WITHDRAWN.value
+OF_WITHDRAWN = Q(assignment__state=WITHDRAWN)
 DEMOGRAPHICS = (
     *("age", "sex", "ethnicity_simplified", "country_of_birth", "country_of_residence", "nationality", "language"),
     *("student_status", "employment_status", "total_approvals"),
@@ -19,21 +24,32 @@ ABOUT_THE_SUBMISSION = (
 
 
 def _payments(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
-    payments = Payment.objects.filter(assignment__in=snapshot.attempts()).order_by("assignment_id", "pk")
-    whose = ("assignment__pseudonym", "assignment__participant__platform_id")
-    rows = payments.values_list(*whose, "kind", "amount", "currency", "state", "number", "created_at", "paid_at")
+    payments = Payment.objects.filter(assignment__in=snapshot.attempts()).exclude(OF_WITHDRAWN)
+    rows = payments.order_by("assignment_id", "pk").values_list(
+        *WHOSE, "kind", "amount", "currency", "state", "number", "created_at", "paid_at"
+    )
     for pseudonym, platform_id, kind, amount, currency, state, number, *times in rows.iterator():
         shown_id = platform_id if snapshot.identifiers else None
         yield pseudonym, shown_id, kind, f"{amount:.2f}", currency, state, number, *map(as_time, times)
+    yield from _withdrawn(snapshot)
+
+
+def _withdrawn(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
+    """Sums, since a bonus gives away a score and a top-up a time. With identifiers, each person has their own."""
+    by = (*(WHOSE if snapshot.identifiers else ()), "currency", "state")
+    payments = Payment.objects.filter(OF_WITHDRAWN, assignment__study=snapshot.study)
+    for *who, currency, state, amount in payments.values_list(*by).annotate(Sum("amount")).order_by(*by):
+        yield *(who or (None, None)), WITHDRAWN, f"{amount:.2f}", currency, state, None, None, None
 
 
 PAYMENTS = Table(
     "payments.csv",
-    "One row for each amount owed or paid. An exclusion never changes pay.",
+    "One row for each amount owed or paid. An exclusion never changes pay. The pay of those who withdrew is summed "
+    "in the last rows, which name nobody unless identifiers were exported.",
     [
         PARTICIPANT,
         Column("platform_id", "string", "The person's id on their platform. Blank unless identifiers were exported."),
-        Column("kind", "string", f"What it is for: {', '.join(Payment.Kind.values)}."),
+        Column("kind", "string", f"What it is for: {', '.join(Payment.Kind.values)}, or {WITHDRAWN} for a sum."),
         Column("amount", "number", "To two decimal places, without the platform's fees."),
         Column("currency", "string", "An ISO 4217 code."),
         Column("state", "string", f"One of: {', '.join(Payment.State.values)}."),

@@ -1,7 +1,6 @@
 """The tables of studies whose items a model writes. Other studies export their headers alone."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from annotation.design.keys import as_cell
 from annotation.models import Feedback, Generation, Version
@@ -62,7 +61,7 @@ FEEDBACK = Table(
         Column("edit_made_model", "integer", "Model-labelled: the same, by the first model to judge."),
         Column("edit_made_simulated", "integer", "Simulated: a random label, in a rehearsal."),
         *(who.KIND, who.MODEL, who.RUN, who.SAMPLE, POSITION),
-        Column("response_ms", "integer", "The whole screen's time, by the server. Blank for a model."),
+        Column("response_ms", "integer", f"The whole screen's time, by the server. Blank for a model. {who.UNTIMED}"),
         *(who.EXCLUDED, who.REASON, who.STUDY, who.VERSION, SAME_ITEM),
     ],
     _feedback,
@@ -73,9 +72,10 @@ FEEDBACK = Table(
 def _generations(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     """A revision can repeat the words of the feedback, so it is masked as feedback is."""
     rows = Generation.objects.filter(version__study=snapshot.study, pk__gte=int(snapshot.first_group or 0))
-    for row in rows.order_by("pk").iterator(500):
-        said = (row.text, row.answer)
-        text, answer = snapshot.masker.mask_all(list(said)) if row.feedback_id else said
+    rows = rows.select_related("feedback__trial__assignment__participant")
+    for row in rows.defer("feedback__trial__assignment__screens").order_by("pk").iterator(500):
+        said = [row.text, row.answer]
+        text, answer = snapshot.masker.repeating([row.feedback])(said) if row.feedback else said
         yield (
             row.example, row.format, row.step, text, row.outcome, row.gold, row.correct, _decimal(row.f1), row.model,
             row.pk, row.parent_id, row.feedback_id, row.call_id, row.source, answer, row.parsed, row.quotes,
@@ -84,14 +84,11 @@ def _generations(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
         )  # fmt: skip
 
 
-@lru_cache(maxsize=16)
+@frozen.kept(16)
 def _passages(version_id: int) -> dict[str, str]:
     """For each example, the first one that has its passage. Only the folder knows those that nobody was shown."""
     material, first = loading.recompile(Version.objects.get(pk=version_id)).material, dict[str, str]()
     return {one.id: first.setdefault(one.passage, one.id) for one in (material.examples if material else ())}
-
-
-frozen.CACHES.append(_passages)
 
 
 def _decimal(number: float | None) -> str | None:

@@ -11,7 +11,7 @@ from annotation.services.export.table import Column, Table, Value
 
 
 def stream_selection(
-    study: Study, table: Table, by: Sequence[str], keys: Collection[tuple[Value, ...]]
+    study: Study, table: Table, by: Sequence[str], keys: Collection[tuple[Value, ...]], for_viewer: bool
 ) -> Iterator[bytes]:
     """The rows whose values in the columns `by` are among `keys`. A blank is a blank, whether it is None or ""."""
     places = [[column.name for column in table.columns].index(name) for name in by]
@@ -20,7 +20,7 @@ def stream_selection(
     def rows(snapshot: Snapshot) -> Iterator[Sequence[Value]]:
         return (row for row in table.rows(snapshot) if tuple(_plain(row[place]) for place in places) in wanted)
 
-    return stream_table(study, replace(table, rows=rows))
+    return stream_table(study, replace(table, rows=rows), for_viewer=for_viewer)
 
 
 def _plain(value: Value) -> Value:

@@ -11,7 +11,7 @@ from annotation.models import Assignment, Exclusion, SourceFile, Study, Version
 from annotation.services import slots
 from annotation.services.database import reading
 from annotation.services.exclusions import exclusion_reasons
-from annotation.services.export.masking import Masker, masker_of
+from annotation.services.export.masking import Masker, masker_of, without_listed_ids
 from annotation.services.frozen import design_of
 from annotation.services.versions import readings_of
 
@@ -21,9 +21,9 @@ class Snapshot:
 
     first_group = ""  # For a later page of a table: the value of its `grouped_by` column at which to start.
 
-    def __init__(self, study_id: int, identifiers: bool) -> None:
+    def __init__(self, study_id: int, identifiers: bool, for_viewer: bool) -> None:
         self.study = Study.objects.get(pk=study_id)
-        self.identifiers = identifiers
+        self.identifiers, self.for_viewer = identifiers, for_viewer
         self.versions = {version.pk: version for version in self.study.versions.order_by("number")}
         self.designs = {pk: design_of(version) for pk, version in self.versions.items()}
 
@@ -35,18 +35,19 @@ class Snapshot:
 
     @cached_property
     def reasons(self) -> dict[int, str]:
+        """A researcher's own words can name or quote a person, so they are masked, and a viewer gets none."""
         reasons = exclusion_reasons(self.study)
-        worded = Exclusion.objects.filter(assignment__study=self.study, rule=Exclusion.BY_RESEARCHER)
-        if whose := dict(worded.values_list("assignment", "assignment__participant__platform_id")):
-            people = self.study.assignments.exclude(participant=None)
-            masker = Masker(people.values_list("participant__platform_id", flat=True).iterator())
-            reasons |= {pk: masker.mask(reasons[pk], own) for pk, own in whose.items() if pk in reasons}
+        decided = Exclusion.objects.filter(assignment__study=self.study, rule=Exclusion.BY_RESEARCHER)
+        for pk, words, own_id in decided.values_list("assignment", "reason", "assignment__participant__platform_id"):
+            if words and reasons.get(pk, "").endswith(f": {words}"):
+                shown = "" if self.for_viewer else f": {self.masker.typed(words, own_id)}"
+                reasons[pk] = reasons[pk].removesuffix(f": {words}") + shown
         return reasons
 
     @cached_property
     def masker(self) -> Masker:
         """It reads every person's ids, so ask for it only when there is a text to mask."""
-        return masker_of(self.study.pk)
+        return masker_of(self.study.pk, keeps_contacts=self.identifiers)
 
     @cached_property
     def readings(self) -> Readings:
@@ -73,11 +74,13 @@ class Snapshot:
         }
 
     def content_of(self, source_id: int) -> bytes:
-        return bytes(SourceFile.objects.get(pk=source_id).content)
+        source = SourceFile.objects.get(pk=source_id)
+        content = bytes(source.content)
+        return content if self.identifiers else without_listed_ids(content, self.designs[source.version_id])
 
 
 @contextmanager
-def snapshot_of(study: Study, *, identifiers: bool = False) -> Iterator[Snapshot]:
+def snapshot_of(study: Study, *, identifiers: bool = False, for_viewer: bool = False) -> Iterator[Snapshot]:
     slots.expire_overdue(study)
     with reading():
-        yield Snapshot(study.pk, identifiers)
+        yield Snapshot(study.pk, identifiers, for_viewer)
