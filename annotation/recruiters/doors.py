@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from annotation.design.placeholders import fill
 from annotation.design.recruiting import Recruit
-from annotation.recruiters.addresses import marketplace_url, origin, setting
+from annotation.recruiters.addresses import is_loopback, marketplace_url, origin, setting
 from annotation.recruiters.link_ids import USUAL_NAMES, read_id
 
 Ending = Literal["completed", "screened_out", "declined", "turned_away"]
@@ -94,7 +94,8 @@ class MTurkDoor(Door):
     def _trusted(self, claimed: str) -> str:
         """The URL may choose among the hosts that we know, and never adds one."""
         own = [MTURK_SANDBOX] if self.venue == "sandbox" else [MTURK_LIVE, MTURK_SANDBOX]
-        api = setting("AWS_ENDPOINT_URL_MTURK") if self.venue == "marketplace" else self.endpoint
+        may_move = self.venue == "marketplace" or is_loopback(self.endpoint)  # A restart can change the port.
+        api = setting("AWS_ENDPOINT_URL_MTURK") if may_move else self.endpoint
         hosts = [origin(setting("MTURK_SUBMIT_URL")), "" if api.endswith(".amazonaws.com") else origin(api), *own]
         known = [host for host in hosts if host]
         return origin(claimed) if origin(claimed) in known else known[0]

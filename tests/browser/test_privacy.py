@@ -82,7 +82,8 @@ def test_withdrawing_and_asking_to_are_accessible_on_a_phone(live_server, launch
     follow("button", "Withdraw and erase my answers", "You have withdrawn")
     assert not Response.objects.exists()
 
+    tab.context.clear_cookies()
     tab.goto(link)
     follow("link", "Ask to withdraw", "Ask to withdraw")
-    tab.get_by_label("The id that you took part with").fill("ann")
+    tab.get_by_label("Your id or completion code").fill("ann")
     follow("button", "Send the request", "Thank you")

@@ -271,11 +271,14 @@ def test_a_paused_link_turns_people_away_until_it_is_resumed(launch):
     assert enter(link).kind == "consent"
 
 
-def test_a_worker_under_way_submits_to_the_address_that_the_host_has_now(on_mturk, monkeypatch):
-    monkeypatch.setenv("MTURK_SUBMIT_URL", "http://127.0.0.1:1")  # Only ever named: nothing is sent there.
-    path = f"/s/{on_mturk.open().recruitment.token}/"
-    page = visit(path, workerId="AW1", assignmentId="A1", turkSubmitTo="http://127.0.0.1:1").send()
-    monkeypatch.setenv("MTURK_SUBMIT_URL", on_mturk.fake.url)
+@pytest.mark.parametrize("setting", ["MTURK_SUBMIT_URL", "AWS_ENDPOINT_URL_MTURK"])
+def test_a_worker_under_way_submits_to_the_address_that_the_host_has_now(on_mturk, monkeypatch, setting):
+    path, old = f"/s/{on_mturk.open().recruitment.token}/", "http://127.0.0.1:1"  # Nothing is sent there.
+    Recruitment.objects.update(endpoint=old)
+    monkeypatch.delenv("MTURK_SUBMIT_URL")
+    monkeypatch.setenv(setting, old)
+    page = visit(path, workerId="AW1", assignmentId="A1", turkSubmitTo=old).send()
+    monkeypatch.setenv(setting, on_mturk.fake.url)
 
     done = walk_to_the_end(page)
 

@@ -183,9 +183,8 @@ def test_an_id_alone_continues_but_neither_reads_nor_erases(launch):
     guessed, agreed = enter(link, "7"), enter(link, "someone").hidden
     guessed.hidden, current = agreed, guessed.hidden
     tries = [guessed, guessed.send(), guessed.send(_step="0", answer="Yes"), guessed.send(_step="0", _retry="1")]
-    assert [(page.kind, "Your answer" in page.text or "orrect" in page.text) for page in tries] == 4 * [
-        ("reveal", False)
-    ]
+    assert {page.kind for page in tries} == {"reveal"}
+    assert not any("Your answer" in page.text or "orrect" in page.text for page in tries)
     guessed.hidden = current
     rest = guessed.send(_withdraw="1").to_the_end()
 
