@@ -1,11 +1,12 @@
 """Fills the only study with made-up finishers. Rows are inserted directly: a million submits would take too long."""
 
 import random
+import time
 from datetime import UTC, datetime, timedelta
 
 from django.db import connection, transaction
 
-from annotation.models import Assignment, Participant, Payment, Study
+from annotation.models import Assignment, Job, Participant, Payment, Study
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 TRIAL = """INSERT INTO annotation_trial
@@ -41,3 +42,10 @@ def fill(answers: int) -> None:
     with connection.cursor() as cursor:
         cursor.executemany(TRIAL, trials)
         cursor.execute(RESPONSES)
+
+
+def wait_for_job(study_id: int, kind: str) -> None:
+    job = Job.objects.filter(study=study_id, kind=kind)
+    while job.filter(state__in=Job.PENDING).exists():
+        time.sleep(0.2)
+    assert job.get().state == Job.State.DONE, job.get().error

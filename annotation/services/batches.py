@@ -11,14 +11,14 @@ M = TypeVar("M", bound=Model)
 MOST_ROWS, MOST_BYTES = 400, 2**20
 
 
-def split(rows: Iterable[T], size_of: Callable[[T], int] = lambda row: 0) -> Iterator[list[T]]:
+def split(rows: Iterable[T], size_of: Callable[[T], int] = lambda row: 0, most_rows: int = 0) -> Iterator[list[T]]:
     """Lists that are each small enough for one transaction. `size_of` gives a row's bytes, roughly."""
     batch: list[T] = []
     size = 0
     for row in rows:
         batch.append(row)
         size += size_of(row)
-        if len(batch) >= MOST_ROWS or size >= MOST_BYTES:
+        if len(batch) >= (most_rows or MOST_ROWS) or size >= MOST_BYTES:
             yield batch
             batch, size = [], 0
     if batch:

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from analysis.edits import could_meet
@@ -18,7 +18,7 @@ from analysis.exclusions import (
     too_few_correct,
 )
 from annotation.design.analysis_plan import Rule
-from annotation.models import Assignment, Exclusion, Response, Screening, Study
+from annotation.models import Assignment, Exclusion, Response, Screening, Slot, Study
 from annotation.services import batches, jobs, places, speed_rules
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of
@@ -80,10 +80,9 @@ def refresh(study: Study) -> list[str]:
         _record(study, batch)
     for ids in batches.split(stale):  # Last, so that no cell seems for a moment to have more usable people than it has.
         Exclusion.objects.filter(pk__in=ids).delete()
-    with transaction.atomic():
-        lock_study(study.pk)
-        Screening.objects.update_or_create(study=study, defaults=findings)
-        seated = _settle(study.pk)
+    Screening.objects.update_or_create(study=study, defaults=findings)
+    version = Study.objects.values_list("current", flat=True).get(pk=study.pk)
+    seated = sum(_settle(study.pk, version, cells) for cells in batches.split(places.unsettled_cells(version)))
     return refresh(study) if seated else verdicts.warnings  # The rules have yet to see whoever was just counted.
 
 
@@ -99,7 +98,7 @@ def exclude(assignment: Assignment, reason: str, actor: str = "") -> None:
     decision = {"reason": reason, "actor": actor, "at": timezone.now()}
     Exclusion.objects.update_or_create(assignment=assignment, rule=Exclusion.BY_RESEARCHER, defaults=decision)
     log(assignment, "", "excluded", actor=actor, reason=reason)
-    _settle(assignment.study_id)
+    _settle_cell_of(assignment)
 
 
 @transaction.atomic
@@ -108,7 +107,7 @@ def include(assignment: Assignment, actor: str = "") -> None:
     lock_study(assignment.study_id)
     if assignment.exclusions.filter(rule=Exclusion.BY_RESEARCHER).delete()[0]:
         log(assignment, "excluded", "included", actor=actor)
-        _settle(assignment.study_id)
+        _settle_cell_of(assignment)
 
 
 def find_participant(study: Study, pseudonym: str) -> Assignment:
@@ -151,6 +150,13 @@ def _scores(answers: Iterator[Rescored]) -> Iterator[tuple[int, int]]:
         yield from count_correct((one.assignment, one.position, one.try_number, one.correct) for one in theirs).items()
 
 
-def _settle(study_id: int) -> int:
-    """After a change to who is excluded. The study must be locked."""
-    return places.settle(Study.objects.values_list("current", flat=True).get(pk=study_id))
+@transaction.atomic
+def _settle(study_id: int, version_id: int, cells: list[str]) -> int:
+    """After a change to who is excluded. A version that has followed meanwhile is settled by its own load."""
+    return places.settle(version_id, *cells) if lock_study(study_id).current_id == version_id else 0
+
+
+def _settle_cell_of(assignment: Assignment) -> None:
+    """The study must be locked."""
+    if slot := Slot.objects.filter(assignments=assignment, version=F("version__study__current")).first():
+        places.settle(slot.version_id, slot.cell)

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet, Subquery
 
 from annotation.design import Compiled
 from annotation.design.changes import changes_in
@@ -16,7 +16,7 @@ from annotation.design.inheritance import Fit, Heirs, Work
 from annotation.design.plan import Plan, Screen, make_plan
 from annotation.design.plan import Slot as PlannedSlot
 from annotation.models import Assignment, Event, Slot, Version, statements
-from annotation.services import places
+from annotation.services import batches, places
 from annotation.services.database import reading
 from annotation.services.frozen import as_screens, script_of
 from annotation.services.replicates import copy_slots
@@ -55,6 +55,7 @@ class Inheritance:
         self.changes = tuple(change.text for change in changes_in(history, number))
         self.kept = 0
         self._set_aside: dict[int, bool] = {}  # Whether each slot whose work no longer counts is held.
+        self._held_by: dict[int, int] = {}  # Slot ids, by assignment: whoever withdraws no longer names their slot.
         self._seen = _newest_ids(earlier.study_id)
         self.plan = self._plan(compiled, self._heirs_by_cell())
         self._place_of = {heir.slot: place for place, heir in self._places.items()}
@@ -80,17 +81,16 @@ class Inheritance:
                 return
 
     def hand_over(self, version: Version) -> None:
-        """Call it under the study's lock, in the transaction that publishes the version."""
+        """Move everyone to their slot in the version. Lock the study first, and settle the version's places after."""
         self._follow_changes(version)
         with connection.cursor() as cursor:
             for column in ("slot_id", "spare_for_id"):
                 cursor.execute(HAND_OVER.format(column), [version.pk])
-        places.settle(version.pk)
 
     def _heirs_by_cell(self) -> dict[str, list[Heir]]:
         with reading():
             awaiting_refill = {need.cell: need.missing for need in places.needs(self._earlier.pk)}
-            used = list(_used_slots(self._versions, self._earlier))
+            used = self._read(_used_slots(self._versions, self._earlier))
         heirs = defaultdict(list)
         for slot in used:
             is_replaced = slot.is_excluded and not (self._is_latest(slot) and awaiting_refill[slot.cell] > 0)
@@ -99,6 +99,21 @@ class Inheritance:
             if fit := self._carry_on(slot):
                 heirs[fit.cell.name].append(Heir(slot.pk, fit.screens, slot.is_held, is_replaced))
         return heirs
+
+    def _read(self, slots: QuerySet[Slot]) -> list[Any]:
+        """Each with its version's number, whether it is held, and whether its holder is excluded."""
+        attempts = Assignment.objects.filter(slot=OuterRef("pk"))
+        holders = attempts.filter(state__in=Assignment.HOLDING)
+        facts = {
+            "number": F("version__number"),
+            "holder": Subquery(holders.values("pk")),
+            "is_held": Exists(holders),
+            "is_excluded": Exists(attempts.filter(places.IS_EXCLUDED)),
+        }
+        ordered = slots.annotate(**facts).order_by("-number", "-is_open", "replicate", "rank")
+        found = list(ordered.values_list("pk", "version_id", "cell", "arm", "replicate", "screens", *facts, named=True))
+        self._held_by |= {slot.holder: slot.pk for slot in found if slot.holder}
+        return found
 
     def _carry_on(self, slot: Any) -> Fit | None:
         """Count a used slot as kept or set aside. Returns where it carries on, if it does."""
@@ -135,12 +150,12 @@ class Inheritance:
         """Treat each slot that was taken, freed or added since the last look as if that had come after the edit."""
         study, since, self._seen = self._earlier.study_id, self._seen, _newest_ids(self._earlier.study_id)
         moves = Event.objects.filter(study=study, subject="assignment", pk__gt=since[Event]).values("subject_id")
-        moved = Assignment.objects.filter(pk__in=moves).values_list("slot", "spare_for")
-        new = Assignment.objects.filter(study=study, pk__gt=since[Assignment]).values_list("slot", "spare_for")
-        added = Slot.objects.filter(version=self._earlier, pk__gt=since[Slot]).values_list("pk")
-        touched = sorted({pk for row in (*moved, *new, *added) for pk in row if pk})
-        for start in range(0, len(touched), FEW_CHANGES):
-            slots = list(_used_slots(self._versions, self._earlier).filter(pk__in=touched[start : start + FEW_CHANGES]))
+        touched = set(Slot.objects.filter(version=self._earlier, pk__gt=since[Slot]).values_list("pk", flat=True))
+        for people in (Q(pk__in=moves), Q(study=study, pk__gt=since[Assignment])):
+            for pk, slot, repeated in Assignment.objects.filter(people).values_list("pk", "slot", "spare_for"):
+                touched.update(filter(None, [slot, repeated, self._held_by.get(pk)]))
+        for ids in batches.split(sorted(touched), most_rows=FEW_CHANGES):
+            slots = self._read(Slot.objects.filter(pk__in=ids))
             with transaction.atomic():
                 for slot in slots:
                     self._follow(slot, version)
@@ -179,16 +194,9 @@ def _newest_ids(study_id: int) -> dict[Any, int]:
     return {model: model._default_manager.aggregate(last=Max("pk"))["last"] or 0 for model in (Assignment, Event, Slot)}
 
 
-def _used_slots(versions: QuerySet[Version], latest: Version) -> QuerySet[Any]:
+def _used_slots(versions: QuerySet[Version], latest: Version) -> QuerySet[Slot]:
     """Those that someone has been given, and those that a refill opened."""
     attempts = Assignment.objects.filter(slot=OuterRef("pk"))
     is_refill = Q(version=latest, is_open=True, replicate__gt=script_of(latest.pk).design.assign.people)
     is_repeated = Exists(Assignment.objects.filter(spare_for=OuterRef("pk")))
-    slots = Slot.objects.filter(Q(Exists(attempts)) | Q(is_repeated) | is_refill, version__in=versions)
-    facts = {
-        "number": F("version__number"),
-        "is_held": Exists(attempts.filter(state__in=Assignment.HOLDING)),
-        "is_excluded": Exists(attempts.filter(places.IS_EXCLUDED)),
-    }
-    ordered = slots.annotate(**facts).order_by("-number", "-is_open", "replicate", "rank")
-    return ordered.values_list("pk", "version_id", "cell", "arm", "replicate", "screens", *facts, named=True)
+    return Slot.objects.filter(Q(Exists(attempts)) | Q(is_repeated) | is_refill, version__in=versions)

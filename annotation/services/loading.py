@@ -18,7 +18,7 @@ from annotation.design.compiler import compile_files
 from annotation.design.plan import Plan
 from annotation.design.pools import EmptyPool, Output
 from annotation.models import Item, Job, Slot, SourceFile, Study, Version
-from annotation.services import exclusions, jobs, plans, staging
+from annotation.services import exclusions, jobs, places, plans, staging
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of, store_design
 from annotation.services.generations import store_supplied
@@ -108,18 +108,18 @@ def _follow(
     earlier, in_use = study.version, is_in_use(study)
     inheritance = inheritance_of(study, compiled, keep_completions) if in_use and not compiled.waits else None
     version = _stage(study.slug, compiled, earlier.number + in_use, author, inheritance)
-    with _locked(study, in_use):
+    with _publishing(study, version, in_use, inheritance):
         plans.note_load(study, compiled, is_same)
-        if not in_use:
+        if in_use:
+            _review_exclusions(study)
+        else:
             staging.discard_current(study, version)
         _publish(study, version, actor)
         if not in_use and author and not compiled.waits:  # The empty pool that stopped a finished generation is mended.
             stopped = Job.objects.filter(run__version=version, kind="generate", state=Job.State.FAILED)
             stopped.filter(done=F("total"), total__gt=0).update(state=Job.State.DONE, error="")
-        if not inheritance:
-            return Loaded(study, "version" if in_use else "replaced", compiled=compiled)
-        inheritance.hand_over(version)
-        _review_exclusions(study)
+    if not inheritance:
+        return Loaded(study, "version" if in_use else "replaced", compiled=compiled)
     return Loaded(study, "version", inheritance.kept, inheritance.reopened, inheritance.changes, compiled)
 
 
@@ -149,7 +149,7 @@ def start_again(study: Study, model: str, actor: str) -> None:
         earlier.save(update_fields=["generated_by"])
         return
     version = _stage(study.slug, replace(recompile(earlier), waits=True), earlier.number, generated_by=model)
-    with _locked(study, in_use):
+    with _publishing(study, version, in_use):
         staging.discard_current(study, version)
         _publish(study, version, actor)
 
@@ -162,12 +162,10 @@ def give_plan(study: Study, compiled: Compiled) -> None:
     same = {name: getattr(waiting, name) for name in ("design", "texts", "design_hash", "analysis_hash", "loaded_at")}
     folder = replace(compiled, files=files_of(waiting))
     version = _stage(study.slug, folder, waiting.number, waiting, inheritance, **same)
-    with _locked(study, in_use):
+    with _publishing(study, version, in_use, inheritance):
         staging.discard_current(study, version)
         staging.publish(version, study)
         log(version, waiting.state, version.state, reason=f"rationales by {version.generated_by}")
-        if inheritance:
-            inheritance.hand_over(version)
 
 
 def _last_planned(study: Study, before: int | None = None) -> Version | None:
@@ -183,8 +181,8 @@ def _with_generated(compiled: Compiled, earlier: Version) -> tuple[Compiled, Ver
 
 
 @contextmanager
-def _locked(study: Study, in_use: bool) -> Iterator[None]:
-    """The transaction that publishes. `in_use` is what the staged version took the study to be."""
+def _publishing(study: Study, version: Version, in_use: bool, inheritance: Inheritance | None = None) -> Iterator[None]:
+    """The transaction in which to publish a staged version. `in_use` is what that version took the study to be."""
     with transaction.atomic():
         lock_study(study.pk)
         if not in_use:  # A model that has just begun on this version must store no first answer to it.
@@ -192,7 +190,11 @@ def _locked(study: Study, in_use: bool) -> Iterator[None]:
                 jobs.cancel(job)
             if is_in_use(study):
                 raise Overtaken(study.slug)
+        if inheritance:  # Before the study's row changes: on PostgreSQL, an answer that it waits for may wait for that.
+            inheritance.hand_over(version)
         yield
+        if inheritance:
+            places.settle(version.pk)
 
 
 def _publish(study: Study, version: Version, actor: str) -> None:

@@ -1,7 +1,7 @@
 """What each cell still needs, and keeping its open slots to that. Whatever changes here needs the study's lock."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
@@ -70,18 +70,19 @@ def free(slot_id: int) -> None:
     settle(slot.version_id, slot.cell)
 
 
-def settle(version_id: int, cell: str | None = None) -> int:
+def unsettled_cells(version_id: int) -> list[str]:
+    """Those where someone waits for a place, and those with added slots, which alone can have too many open."""
+    return sorted({*_waiting(version_id, ()), *_open_with_added(version_id, ())})
+
+
+def settle(version_id: int, *cells: str) -> int:
     """Count people whose work is already bought where a cell needs them, then close the slots that it does not need.
 
-    It opens nothing, so it never spends money. With no `cell` it settles them all. Returns how many were counted.
+    It opens nothing, so it never spends money. With no `cells` it settles them all. Returns how many were counted.
     """
-    slots = Slot.objects.filter(version=version_id, **({} if cell is None else {"cell": cell}))
-    waiting = _waiting(version_id, cell)
-    # Only a cell that has had slots added can have too many open.
-    added = slots.filter(replicate__gt=script_of(version_id).design.assign.people).values("cell")
-    cells = {*waiting, *slots.filter(cell__in=added, is_open=True).values_list("cell", flat=True)}
-    seated = 0
-    for need in needs(version_id, cells) if cells else ():
+    slots, waiting, seated = Slot.objects.filter(version=version_id), _waiting(version_id, cells), 0
+    unsettled = {*waiting, *_open_with_added(version_id, cells)}
+    for need in needs(version_id, unsettled) if unsettled else ():
         own, chosen = slots.filter(cell=need.cell), waiting[need.cell][: need.unfilled]
         if chosen:
             _seat(chosen, own)
@@ -94,7 +95,13 @@ def settle(version_id: int, cell: str | None = None) -> int:
     return seated
 
 
-def _waiting(version_id: int, cell: str | None) -> dict[str, list[Assignment]]:
+def _open_with_added(version_id: int, cells: Collection[str]) -> QuerySet[Slot, str]:
+    slots = Slot.objects.filter(version=version_id, **({"cell__in": cells} if cells else {}))
+    added = slots.filter(replicate__gt=script_of(version_id).design.assign.people).values("cell")
+    return slots.filter(cell__in=added, is_open=True).values_list("cell", flat=True)
+
+
+def _waiting(version_id: int, cells: Collection[str]) -> dict[str, list[Assignment]]:
     """By cell, finishers first."""
     study = Version.objects.filter(pk=version_id).values("study")
     people = Assignment.objects.filter(IS_WAITING, study__in=study, state__in=[State.SURPLUS, State.ACTIVE])
@@ -103,7 +110,7 @@ def _waiting(version_id: int, cell: str | None) -> dict[str, list[Assignment]]:
     )
     people = people.filter(in_version=version_id)
     found: dict[str, list[Assignment]] = defaultdict(list)
-    for person in (people if cell is None else people.filter(in_cell=cell)).order_by("-state", "finished_at", "pk"):
+    for person in (people.filter(in_cell__in=cells) if cells else people).order_by("-state", "finished_at", "pk"):
         found[person.in_cell].append(person)
     return found
 

@@ -77,7 +77,7 @@ def test_raising_rationale_tokens_pays_only_for_the_cut_offs_and_keeps_the_run(l
     model.reply = long_in("rationale", 2)
     study, out = generate(loaded)
     assert "procedural 5 1 33.3 5/5" in out
-    earlier, spent = study.version.pk, Run.objects.get().output_tokens
+    spent = Run.objects.get().output_tokens
     before, model.requests = sent(model, "rationale"), []
 
     study, _ = generate(load_folder(edit(folder, "= 100", "= 5000")))
@@ -85,7 +85,7 @@ def test_raising_rationale_tokens_pays_only_for_the_cut_offs_and_keeps_the_run(l
     assert sorted(map(step_of, model.requests)) == ["answer"] * 5 + ["rationale"] * 5
     assert all(body | {"max_tokens": 100} in before for body in sent(model, "rationale"))
     run = Run.objects.get()
-    assert (study.version.pk, run.calls, run.failed, run.settings["rationale_tokens"]) == (earlier, 71, 0, 5000)
+    assert (study.version.number, run.calls, run.failed, run.settings["rationale_tokens"]) == (1, 71, 0, 5000)
     assert run.output_tokens > spent
 
 

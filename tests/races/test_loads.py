@@ -1,22 +1,28 @@
 """Loads that race people, and each other. Each `test_without_...` is a twin, with the protection off."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
+from threading import Event
+from unittest.mock import patch
 
 import pytest
-from django.db.models import QuerySet
+from django.db import connection
 
 from annotation.design import compile_folder
 from annotation.models import Assignment, Item, Payment, Slot, Study, Version
-from annotation.services import exclusions
+from annotation.services import database, exclusions, staging
 from annotation.services.loading import load
 from annotation.services.slots import claim, expire_overdue
-from tests.races.threads import broke, errors, race, wrong_slots
+from tests.processes import wait_until
+from tests.races.threads import broke, errors, outcome_of, race, wrong_slots
 from tests.studies import answer, rows, write_study
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]
 
-STORING_THE_STUDY = 'INSERT INTO "annotation_study"'
 STORING_THE_VERSION = 'INSERT INTO "annotation_version"'
+HANDING_OVER = "UPDATE annotation_assignment SET slot_id"
+COMMITTING_SOON = "UPDATE annotation_assignment SET spare_for_id"
 TAKING_THE_SLOT = 'UPDATE "annotation_slot"'
 SHAPE = {"people": 2, "each": 1}
 
@@ -37,13 +43,15 @@ def uncounted():
     return Assignment.objects.filter(state__in=Assignment.HOLDING).exclude(slot__version=Study.objects.get().version)
 
 
-def test_people_who_arrive_during_a_load_get_the_new_version(recruitment, load_more):
-    arrivals = [partial(claim, recruitment, f"person-{number}") for number in range(10)]
+@pytest.mark.parametrize(("moment", "number"), [(STORING_THE_VERSION, 1), (HANDING_OVER, 2)])
+def test_people_who_arrive_during_a_load_count_in_the_new_version(recruitment, load_more, moment, number):
+    arrivals = [partial(claim, recruitment, f"person-{number}") for number in range(8)]
 
-    outcomes = race(load_more, *arrivals, before=STORING_THE_VERSION)
+    outcomes = race(load_more, *arrivals, before=moment)
 
     assert errors(outcomes) == []
-    assert [assignment.version.number for assignment in outcomes[1:]] == [2] * 10
+    assert [assignment.version.number for assignment in outcomes[1:]] == [number] * 8
+    assert not uncounted()
     assert wrong_slots(recruitment.study) == []
 
 
@@ -56,7 +64,7 @@ def test_a_load_inherits_the_claim_that_it_waited_for(recruitment, load_more):
 
 
 def test_without_the_lock_a_load_misses_a_claim(recruitment, load_more, no_lock):
-    _, assignment = race(load_more, partial(claim, recruitment, "ann"), before=STORING_THE_VERSION)
+    _, assignment = race(load_more, partial(claim, recruitment, "ann"), before=COMMITTING_SOON)
 
     assert list(uncounted()) == [assignment]
 
@@ -80,8 +88,9 @@ def assert_both_count_once(study):
     assert study.version.number == 2
 
 
-def test_people_who_finish_during_a_load_count_in_the_new_version(recruitment, load_more, finishers):
-    assert errors(race(load_more, *finishers, before=STORING_THE_VERSION)) == []
+@pytest.mark.parametrize("moment", [STORING_THE_VERSION, HANDING_OVER])
+def test_people_who_finish_during_a_load_count_in_the_new_version(recruitment, load_more, finishers, moment):
+    assert errors(race(load_more, *finishers, before=moment)) == []
 
     assert_both_count_once(recruitment.study)
 
@@ -95,45 +104,48 @@ def test_a_load_inherits_the_finish_that_it_waited_for(recruitment, load_more, f
 def test_without_the_lock_a_load_reopens_a_finished_slot(recruitment, load_more, finishers, no_lock, monkeypatch):
     monkeypatch.setattr(exclusions, "ask_for", lambda study_id: None)  # Or they would wait for the load's own job.
 
-    race(load_more, *finishers, before=STORING_THE_VERSION)
+    race(load_more, *finishers, before=HANDING_OVER)
 
     [slot] = wrong_slots(recruitment.study)
     assert (slot.is_open, slot.assignments.get().state) == (True, "completed")
 
 
-def test_two_loads_of_one_edit_make_one_version(load_more):
-    outcomes = race(load_more, load_more, before=STORING_THE_VERSION)
+def together(load):
+    """The second load starts while the first is staging, and is still waiting for its turn when the first goes on."""
+    is_waiting, take = Event(), database._take_advisory_lock
 
-    assert [loaded.change for loaded in outcomes] == ["version", "none"]
+    def take_or_tell(stack, name, seconds):
+        return take(stack, name, 0) or (seconds and (is_waiting.set() or take(stack, name, seconds)))
+
+    with ThreadPoolExecutor(1) as pool, patch.object(database, "_take_advisory_lock", take_or_tell):
+        second = []
+
+        def start_the_second(execute, sql, *details):
+            if sql.startswith(STORING_THE_VERSION) and not second:
+                second.append(pool.submit(outcome_of, load))
+                wait_until(lambda: is_waiting.is_set() or second[0].done())
+            return execute(sql, *details)
+
+        with connection.execute_wrapper(start_the_second):
+            first = outcome_of(load)
+        return first, second[0].result()
+
+
+def test_two_loads_of_one_edit_make_one_version(load_more):
+    assert [loaded.change for loaded in together(load_more)] == ["version", "none"]
     assert Version.objects.count() == 2
 
 
-def test_without_the_lock_two_loads_take_the_same_version_number(load_more, no_lock):
-    first, _ = race(load_more, load_more, before=STORING_THE_VERSION)
+def test_without_taking_turns_two_loads_take_the_same_version_number(load_more, monkeypatch):
+    monkeypatch.setattr(staging, "exclusive", lambda *_: nullcontext())
+
+    first, _ = together(load_more)
 
     assert broke(first, "version_number_once_per_study")
 
 
-@pytest.fixture
-def first_load(tmp_path):
-    return partial(load, compile_folder(write_study(tmp_path / "study", items=4, **SHAPE)))
+def test_two_first_loads_of_one_slug_make_one_study(tmp_path):
+    outcomes = together(partial(load, compile_folder(write_study(tmp_path / "study", items=4, **SHAPE))))
 
-
-@pytest.mark.parametrize("moment", [STORING_THE_STUDY, STORING_THE_VERSION], ids=["before the row", "after the row"])
-def test_two_first_loads_of_one_slug_make_one_study(first_load, moment):
-    outcomes = race(first_load, first_load, before=moment)
-
-    assert sorted(loaded.change for loaded in outcomes) == ["new", "none"]
+    assert [loaded.change for loaded in outcomes] == ["new", "none"]
     assert [model.objects.count() for model in (Study, Version, Item, Slot)] == [1, 1, 4, 8]
-
-
-def test_without_a_second_look_one_of_two_first_loads_fails(first_load, monkeypatch):
-    def look_then_create(rows, defaults, **key):
-        found = rows.filter(**key).first()
-        return found or rows.create(**key, **defaults), not found
-
-    monkeypatch.setattr(QuerySet, "get_or_create", look_then_create)
-
-    first, _ = race(first_load, first_load, before=STORING_THE_STUDY)
-
-    assert broke(first, "slug")

@@ -36,17 +36,17 @@ def race(first, *others, before):
 
     with ThreadPoolExecutor(1 + len(others)) as pool:
         try:
-            leader = pool.submit(_outcome, lead)
+            leader = pool.submit(outcome_of, lead)
             wait_until(lambda: stopped.is_set() or leader.done())
             assert stopped.is_set(), f"the first job never ran {before}; it gave {leader.result()!r}"
-            followers = [pool.submit(_outcome, follow, job) for job in others]
+            followers = [pool.submit(outcome_of, follow, job) for job in others]
             wait_until(lambda: sum(job.done() for job in followers) + _blocked() == len(followers))
         finally:
             go_on.set()
     return [job.result() for job in (leader, *followers)]
 
 
-def _outcome(job, *arguments):
+def outcome_of(job, *arguments):
     try:
         return job(*arguments)
     except Exception as error:
