@@ -58,7 +58,7 @@ class Range(Section):
 
 
 Choices = Annotated[tuple[Label, ...], Field(min_length=1), BeforeValidator(_listed)]
-CHOICES = TypeAdapter[tuple[str, ...]](Choices)
+CHOICES = TypeAdapter[tuple[str, ...]](Choices, config={"coerce_numbers_to_str": True})
 
 
 def _selection(value: Any) -> tuple[str, ...] | Range:

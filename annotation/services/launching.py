@@ -158,6 +158,7 @@ def _begin(
 
 
 def _recheck(request: Request, added: int) -> None:
+    request.refresh()
     if request.count()[1] < added:
         raise Refusal("Places were taken while this was being launched, so nothing was. Launch again.")
     request.check_budget(added)
@@ -203,6 +204,7 @@ def _list(request: Request, recruitment: Recruitment, found: Listing | None = No
 
 def _send(request: Request, recruitment: Recruitment) -> Listing:
     """Creates the listing, or updates its draft. A workspace that does not pay screen-outs gets it without them."""
+    request.refresh()
     client, offer = request.client, replace(request.offer(recruitment.places or 0), screen_outs=recruitment.screen_outs)
     try:
         if not recruitment.remote_id:

@@ -77,8 +77,16 @@ class Request:
         return copies.filter(pk=self.asked_of.pk).first() or current.order_by("pk").last()
 
     def recruitments(self, states: tuple[str, ...]) -> list[Recruitment]:
-        here = {"recruiter": self.platform, "venue": self.venue, "state__in": states}
-        return list(Recruitment.objects.filter(study_id=self.study.pk if self.study else 0, **here).order_by("pk"))
+        """Those on this route, as they were first read. `refresh` reads them again."""
+        return [found for found in self._on_route if found.state in states]
+
+    def refresh(self) -> None:
+        vars(self).pop("_on_route", None)
+
+    @cached_property
+    def _on_route(self) -> list[Recruitment]:
+        here = {"recruiter": self.platform, "venue": self.venue}
+        return list(self.study.recruitments.filter(**here).order_by("pk")) if self.study else []
 
     def count(self) -> tuple[int, int]:
         """How many places the platform has, and how many it would be given."""
@@ -93,10 +101,9 @@ class Request:
 
     def extendable(self, added: int) -> Recruitment | None:
         """The listing that takes more places. Without one, they go into a new listing."""
-        found_now = self.recruitments((*LISTED, *UNSURE))
-        if any(found.state in UNSURE for found in found_now):
+        if self.recruitments(UNSURE):
             return None
-        for found in reversed(found_now):
+        for found in reversed(self.recruitments(LISTED)):
             size = found.places or 0
             is_same = (found.terms_hash, found.reward) == (terms_hash(self._terms(added)), self.design.pay.base)
             if is_same and self.client.can_extend(size, size + added):

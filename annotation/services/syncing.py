@@ -13,7 +13,7 @@ from annotation.models.people import Platform
 from annotation.recruiters.interface import Busy, Gone, Recruiter, RecruiterError, Refused, Submitted
 from annotation.services import jobs, ledger, paying, platforms, recruiting, slots, undoing
 from annotation.services.errors import Refusal
-from annotation.services.states import lock_study, move
+from annotation.services.states import lock_study, log, move
 
 State, Status, Kind = Recruitment.State, Submission.Status, Payment.Kind
 IDLE_DELAY = timedelta(minutes=30)
@@ -76,6 +76,7 @@ def _sync(recruitment: Recruitment, client: Recruiter, thorough: bool) -> None:
     with suppress(Refusal), platforms.steering(recruitment.study, seconds=0):  # Or a launch is at work on it.
         _follow(recruitment, client)
     if recruitment.remote_id:
+        _correct_rewards(recruitment)
         began = timezone.now()
         record(recruitment, client.submissions(recruitment.remote_id))
         Recruitment.objects.filter(pk=recruitment.pk).update(synced_at=began)
@@ -100,6 +101,24 @@ def _follow(recruitment: Recruitment, client: Recruiter) -> None:
         move(recruitment, [State.LAUNCHING], State.UNKNOWN, problem="The launch was cut off.")
     elif recruitment.state == State.CLOSED and listing.phase in ("open", "scheduled"):
         client.close(listing.id)  # A returned place reopens a full study, and a closed draft can still be published.
+
+
+def _correct_rewards(recruitment: Recruitment) -> None:
+    """For those who finished before a sync saw that the draft went out with another reward. A shortfall is owed."""
+    rewards = Payment.objects.filter(kind=Kind.BASE, assignment__recruitment=recruitment, undo_to="")
+    wrong = rewards.exclude(amount=recruitment.reward).exclude(state=Payment.State.CANCELLED)
+    if not recruitment.reward or recruitment.state in (*recruiting.UNSURE, State.DRAFT) or not wrong.exists():
+        return
+    with transaction.atomic():
+        lock_study(recruitment.study_id)
+        for payment in wrong:
+            Payment.objects.filter(pk=payment.pk).update(amount=recruitment.reward)
+            reason = f"the platform pays {recruitment.reward}, and not {payment.amount}"
+            log(payment, payment.state, "amount corrected", reason=reason)
+            if (short := payment.amount - recruitment.reward) > 0:
+                number = payment.assignment.payments.filter(kind=Kind.TOP_UP).count() + 1
+                details = {"number": number, "amount": short, "currency": payment.currency}
+                payment.assignment.payments.create(kind=Kind.TOP_UP, **details)
 
 
 def _fields(row: Submitted, assignment_id: int | None) -> dict[str, object]:

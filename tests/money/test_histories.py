@@ -1,23 +1,55 @@
-"""1,000 histories and more: a timeout, 429, 500 or crash before and after each call to a platform."""
+"""1,000 histories and more: a timeout, 429, 500 or crash around calls to a platform, edits there, and restarts."""
 
 import random
 
 import pytest
 from django.db import connection
 
-from annotation.recruiters.prolific import Prolific
+from annotation.recruiters.doors import MTurkDoor
+from annotation.recruiters.prolific_drafts import merge
 from annotation.services import paying, releasing
+from annotation.services.offers import LISTED, Request
+from studyapp.marketplace.server import Marketplace
 from tests.money.faults import FAULTS, Network
-from tests.money.histories import History
+from tests.money.histories import EditedHistory, History, RestartedHistory
 
 PLAIN = ("pilot", "launch", "take_part", "pay")
+UNDER_WAY = ("launch", "launch", "arrive", "restart", "take_part", "pay")
 MOVES = ("launch", "take_part", "pay", "pay", "wait_minutes", "wait_days")
-SEEDS, SEEDS_IN_ONE_TEST = 378, 63  # On two routes, and with 16 calls or more spoilt in 8 ways: over 1,000.
+SEEDS, SEEDS_IN_ONE_TEST = 285, 57  # On two routes. With each call spoilt in 8 ways, and those below: over 1,000.
+DECISIONS = ("approve_there", "reject_there", "pay", "wait_minutes")
+# Each is a history's opening, with its first move on the platform's site.
+EDITS = {
+    "mturk": [("pilot", "add_places"), ("pilot", "pause_there"), ("launch", "pause_there")],
+    "prolific": [
+        ("draft", "edit_draft"),
+        ("draft", "edit_draft", "draft", "publish_there"),
+        ("draft", "delete_draft"),
+        ("draft", "launch", "delete_draft", "wait_minutes"),
+        ("draft", "raise_reward"),
+        ("draft", "raise_reward", "publish_there"),
+        ("draft", "cut_places"),
+        ("pilot", "add_places"),
+        ("pilot", "pause_there"),
+    ],
+}
+SEEDS_FOR_AN_EDIT, RESTARTS = 9, 12
 
 
 @pytest.fixture
 def history(route, platforms, clock, monkeypatch):
     return History(route, platforms, Network(monkeypatch), clock)
+
+
+@pytest.fixture
+def edited(route, platforms, clock, monkeypatch):
+    return EditedHistory(route, platforms, Network(monkeypatch), clock)
+
+
+@pytest.fixture
+def restarted(route, platforms, clock, monkeypatch):
+    with Marketplace() as other:
+        yield RestartedHistory(route, platforms, Network(monkeypatch), clock, other, monkeypatch)
 
 
 def thinned(cases):
@@ -33,10 +65,9 @@ def spoil_each_call(history, fault):
         assert history.network.injected == [fault]
 
 
-def run_seed(history, seed):
-    draw = random.Random(seed)
-    rate, moves = draw.uniform(0.05, 0.3), [draw.choice(["pilot", "launch"]), "launch", "take_part", "pay"]
-    moves += draw.choices(MOVES, k=2)
+def run_with_faults(history, draw, moves):
+    print(moves)
+    rate = draw.uniform(0.05, 0.3)
     history.run(
         lambda call: draw.choice(FAULTS) if draw.random() < rate else None, moves, draw.choice([0, 600, 90_000])
     )
@@ -51,7 +82,42 @@ def test_one_fault_at_each_call_in_turn(history, fault):
 def test_many_faults_at_seeded_places(history, first):
     for seed in thinned(range(first, first + SEEDS_IN_ONE_TEST)):
         print("seed", seed)
-        run_seed(history, seed)
+        draw = random.Random(seed)
+        opening = [draw.choice(["pilot", "launch"]), "launch", "take_part", "pay"]
+        run_with_faults(history, draw, opening + draw.choices(MOVES, k=2))
+
+
+def test_edits_on_the_platform_among_faults(edited):
+    for opening in EDITS[edited.route.name]:
+        edited.run(lambda call: None, [*opening, "launch", "take_part", "reject_there", "approve_there"])
+        for seed in thinned(range(1, SEEDS_FOR_AN_EDIT)):
+            print("seed", seed)
+            draw = random.Random(f"{opening} {seed}")
+            run_with_faults(edited, draw, [*opening, "launch", "take_part", *draw.sample(DECISIONS, k=3)])
+
+
+@pytest.mark.parametrize("route", ["mturk"], indirect=True)
+def test_a_restart_with_a_hit_under_way_among_faults(restarted):
+    restarted.run(lambda call: None, UNDER_WAY)
+    for seed in thinned(range(1, RESTARTS)):
+        print("seed", seed)
+        run_with_faults(restarted, random.Random(seed), UNDER_WAY)
+
+
+@pytest.mark.parametrize("route", ["prolific"], indirect=True)
+def test_the_histories_catch_a_launch_that_overwrites_the_draft(edited, monkeypatch):
+    monkeypatch.setattr("annotation.recruiters.prolific.merge", lambda sent, *rest: merge(rest[1], *rest))
+
+    with pytest.raises(AssertionError, match="overwritten"):
+        edited.run(lambda call: None, ("draft", "edit_draft", "launch"))
+
+
+@pytest.mark.parametrize("route", ["mturk"], indirect=True)
+def test_the_histories_catch_a_form_that_goes_to_the_old_address(restarted, monkeypatch):
+    monkeypatch.setattr(MTurkDoor, "_trusted", lambda self, claimed: claimed)
+
+    with pytest.raises(AssertionError, match="cannot submit"):
+        restarted.run(lambda call: None, UNDER_WAY)
 
 
 @pytest.mark.parametrize("route", ["prolific"], indirect=True)
@@ -66,8 +132,8 @@ def test_the_histories_catch_a_payment_that_is_retried_by_itself(history, monkey
 
 @pytest.mark.parametrize("route", ["prolific"], indirect=True)
 def test_the_histories_catch_a_launch_that_forgets_its_first_try(history, monkeypatch):
-    monkeypatch.setattr(Prolific, "find", lambda self, token: None)
-    monkeypatch.setattr("annotation.services.offers.Request.recruitments", lambda self, states: [])
+    pending = Request.recruitments
+    monkeypatch.setattr(Request, "recruitments", lambda self, states: pending(self, set(states) - set(LISTED)))
     monkeypatch.setattr("annotation.services.offers.unfilled", lambda recruitment: 0)
 
     with pytest.raises(AssertionError, match="launched twice"):

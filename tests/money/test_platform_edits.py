@@ -158,6 +158,17 @@ def test_a_draft_that_is_published_there_is_recorded_as_it_went_out(on_prolific,
     assert "offering 2 places more than the study has open" in said[0] and "$1.00 more than its budget" in said[1]
 
 
+@pytest.mark.parametrize(("cents", "paid"), [(60, ["0.30", "0.60"]), (45, ["0.05", "0.30", "0.45"])])
+def test_whoever_finishes_before_a_changed_reward_is_seen_is_paid_what_the_ledger_says(on_prolific, draft, cents, paid):
+    draft.request["reward"], draft.state = cents, "ACTIVE"
+    worker = on_prolific.accept("AW1").submit()
+
+    on_prolific.pay()
+
+    recorded = worker.assignment.payments.filter(state="paid").values_list("amount", flat=True)
+    assert sorted(worker.received) == sorted(recorded) == list(map(Decimal, paid))
+
+
 @pytest.mark.parametrize("first", ["launch", "sync", "close"])
 def test_a_deleted_draft_stops_nothing(on_prolific, draft, first):
     del on_prolific.fake.records.studies[draft.id]
