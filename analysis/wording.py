@@ -8,6 +8,8 @@ from decimal import Decimal
 SIGNS = {"USD": "$", "GBP": "£", "EUR": "€"}
 # 1.0 and 1,00, and C's 1.000000, but not 1.000, which is a thousand in many countries. R writes 100000 as 1e+05.
 POINT_ZERO = re.compile(r"(-?\d+)(?:[.,]0{1,2}|\.0{4,})")
+# Likewise 1,000 may be one, but 1 000, 1,000,000 and 1,000.00 can be read in only one way.
+GROUPED = re.compile(r"(-?[1-9]\d{0,2}(?:(?:[\s'’]\d{3})+|(?:,\d{3}){2,}|,\d{3}(?=\.)))(?:[.,]0{1,2})?")
 EXPONENT = re.compile(r"-?\d(?:[.,]\d{1,20})?[eE]\+[01]\d")
 
 
@@ -19,8 +21,10 @@ def fold(text: str) -> str:
 def whole(text: str) -> str:
     """A whole number in plain digits, however a spreadsheet or pandas wrote it. Other text is only stripped."""
     text = text.strip()
-    if found := POINT_ZERO.fullmatch(text):
-        return found[1]
+    if text.isdecimal():
+        return unicodedata.normalize("NFKC", text)  # Digits that were typed at full width.
+    if found := POINT_ZERO.fullmatch(text) or GROUPED.fullmatch(text):
+        return re.sub(r"[^-\d]", "", found[1])
     if EXPONENT.fullmatch(text) and (number := Decimal(text.replace(",", "."))) == int(number):
         return str(int(number))
     return text

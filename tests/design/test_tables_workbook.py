@@ -1,12 +1,15 @@
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
-from zipfile import ZipFile
+from pathlib import Path
 
 import pytest
 from openpyxl import Workbook
 
 from annotation.design.tables.limits import LIMITS
 from tests.design.test_tables import AS_WRITTEN, GRID, grid_of, read, refusal
+from tests.design.workbooks import SHARED_ROW, archive, ods, ods_row, ods_with_stray_cell, xlsx, xlsx_row
+
+LIBREOFFICE = Path(__file__).with_name("libreoffice")  # Small model-written sheets, as LibreOffice 7.4 saved them.
 
 
 def workbook(*sheets):
@@ -22,21 +25,6 @@ def workbook(*sheets):
 def saved(book):
     book.save(out := BytesIO())
     return out.getvalue()
-
-
-def archive(members):
-    with ZipFile(out := BytesIO(), "w") as zipped:
-        for name, text in members.items():
-            zipped.writestr(name, text)
-    return out.getvalue()
-
-
-def ods(rows):
-    content = f"""<office:document-content xmlns:office="o" xmlns:table="t" xmlns:text="x"><office:body>
-        <office:spreadsheet><table:table table:name="S">{rows}</table:table></office:spreadsheet>
-        </office:body></office:document-content>"""
-    kind = "application/vnd.oasis.opendocument.spreadsheet"
-    return archive({"mimetype": kind, "META-INF/manifest.xml": "<manifest/>", "content.xml": content})
 
 
 def test_b21_text_cells_stay_as_written():
@@ -93,8 +81,7 @@ def test_merged_rows_get_a_warning():
 
 
 def test_ods():
-    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
-    rows = "".join(f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in GRID)
+    rows = "".join(ods_row(*row) for row in GRID)
     assert grid_of(read(ods(rows), "a.ods")) == GRID
 
 
@@ -126,6 +113,65 @@ def test_a_stray_cell_in_the_far_corner_is_refused():
     book = workbook(GRID)
     book["S1"]["XFD1048576"] = "x"
     assert "column XFD and row 1048576" in refusal(saved(book), "a.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "corner"),
+    [
+        ("a.ods", ods(ods_with_stray_cell()), "column BI and row 1048000"),
+        ("a.ods", ods(*[ods_with_stray_cell(row=100_000)] * 2), "column BI and row 100000"),
+        ("a.xlsx", xlsx(xlsx_row("id") + xlsx_row("1") + xlsx_row(" ", at="AF1048576")), "column AF and row 1048576"),
+        ("a.xls", (LIBREOFFICE / "stray.xls").read_bytes(), "column IV and row 65536"),
+    ],
+    ids=["ods", "two sheets", "xlsx", "xls"],
+)
+def test_a_vast_and_nearly_empty_sheet_is_refused_before_it_is_loaded(name, data, corner):
+    assert f"{corner}, which makes more than 10,000,000 cells" in refusal(data, name)
+
+
+def test_empty_rows_to_the_end_of_a_sheet_cost_nothing():
+    rows = "".join(ods_row(*row) for row in GRID) + ods_row(after=1024, rows=1_048_000)
+    assert grid_of(read(ods(rows), "a.ods")) == GRID
+
+
+def test_a_stray_cell_on_a_sheet_that_is_not_read_does_not_matter():
+    book = workbook(GRID, GRID)
+    book["S2"]["XFD1048576"] = "#N/A"
+    assert [note.what for note in read(saved(book), "a.xlsx").notes] == ['the sheet "S1" was read, and not "S2"']
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "limit"),
+    [
+        ("a.ods", ods(ods_row("a", rows=1_000_000, columns=51)), "50,000,000 cells"),
+        ("a.ods", ods(ods_row("a" * 10_000, rows=50_001)), "500,000,000 characters"),
+        ("a.xlsx", xlsx(SHARED_ROW * 501, shared="a" * 1_000_000), "500,000,000 characters"),
+    ],
+    ids=["repeated cells", "repeated text", "shared text"],
+)
+def test_what_a_small_file_repeats_counts_each_time(name, data, limit):
+    assert limit in refusal(data, name)
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_hidden_rows_errors_totals_and_lost_formats_are_named_in_every_format(suffix):
+    table = read((LIBREOFFICE / f"untidy.{suffix}").read_bytes(), f"a.{suffix}")
+
+    notes = {note.place.partition(", ")[2]: note.what for note in table.notes}
+    assert [row["id"] for row in table.rows] == ["1", "2", "3", "4", "5", "Total"]
+    assert notes.pop("row 3").endswith("those are: 3")
+    assert notes.pop("cell B4").endswith("the value in B4, B5")  # B6 is a formula that gives the empty text.
+    assert notes.pop("row 7").startswith('"Total" looks like a row of totals')
+    if suffix != "xlsx":
+        assert 'shown as "50%", reads as "0.5"' in notes.pop("cell C2")
+    assert not notes
+
+
+def test_only_hidden_rows_that_hold_something_are_named():
+    book = workbook([["id"], *([n] for n in range(20))])
+    for number in (*range(3, 15), 40):
+        book["S1"].row_dimensions[number].hidden = True
+    assert read(saved(book), "a.xlsx").notes[0].what.endswith(": 3, 4, 5, 6, 7, 8, 9, 10, 11, 12 and 2 more")
 
 
 def with_format(value, code):

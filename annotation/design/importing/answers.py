@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from analysis.wording import fold, fold_value, same_value, whole
-from annotation.design.importing.batches import Assignment, Batch, folded
+from annotation.design.importing.batches import Assignment, Batch, doubtful_ids, folded
 from annotation.design.importing.mapping import NUMBER, Mapping, Question, Source
 from annotation.design.keys import alternatives, as_cell, is_right
-from annotation.design.problems import Findings, quoted, suggest
+from annotation.design.problems import Findings, Problem, quoted, suggest
 from annotation.design.tables.table import refusal
 
 MAIN, SURVEY = "main", "survey"
@@ -51,6 +51,7 @@ class Reader:
         questions = tuple(self._with_many(question, batch) for question in mapping.question)
         self.mapping = mapping.model_copy(update={"question": questions})
         self.items: dict[tuple[str, ...], str] = {}
+        self.id_places: dict[str, dict[str, str]] = {name: {} for name in mapping.id}
         self.golds: dict[tuple[str, str], tuple[str, ...]] = {}
         self.spellings = {q.name: {fold(option): option for option in q.offered} for q in mapping.question}
         self.sides: dict[str, dict[str, str]] = {q.name: {} for q in mapping.question}
@@ -70,6 +71,10 @@ class Reader:
             yield Screen(self._block(columns), answers, item, columns)
         if once:
             yield Screen(SURVEY, [self._answer(question, assignment, "") for question in once])
+
+    def id_warnings(self) -> list[Problem]:
+        """Call it once every assignment has been read."""
+        return [note for name, places in self.id_places.items() for note in doubtful_ids(name, places)]
 
     def _numbers(self, columns: list[str]) -> list[str]:
         """What {n} stands for in this batch. Every column that the mapping names must be there."""
@@ -111,6 +116,8 @@ class Reader:
         if not any(identity):
             what = f"an item has nothing in {quoted(self.mapping.id or columns)}"
             raise refusal(assignment.place, what, "Check that every file has the mapping's columns.")
+        for name, value in zip(self.mapping.id, identity, strict=False):
+            self.id_places[name].setdefault(value, assignment.place)
         if len(self.mapping.id) == 1:
             return "/".join(filter(None, (identity[0], number)))
         return self.items.setdefault((*identity, number), f"item-{len(self.items) + 1}")

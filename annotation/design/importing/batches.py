@@ -17,6 +17,8 @@ from annotation.design.tables.grid import total_label
 from annotation.design.tables.table import refusal
 
 PACKED = "Answer.taskAnswers"
+OWN_COLUMNS = ("AssignmentStatus", "WorkTimeInSeconds", "AcceptTime", "SubmitTime")
+NO_VALUE = ("na", "n/a", "#n/a", "nan", "null", "none", "#ref!", "#value!", "#div/0!", "#name?")
 STATUSES = ("approved", "submitted", "rejected")
 OFFSETS = {"PST": "-0800", "PDT": "-0700", "UTC": "+0000", "GMT": "+0000"}
 AS_GIVEN = "Times are read as MTurk writes them, or as ISO 8601 with a zone."
@@ -64,9 +66,25 @@ def read_batches(tables: Sequence[Table], mapping: Mapping, findings: Findings) 
         what = f"{counted(repeats, 'row')} repeated an AssignmentId, and the later row of each was used"
         findings.warn(tables[-1].name, what, "Give the newest download last.")
     assignments = list(found.values())
+    findings.warnings += doubtful_ids(mapping.worker, {one.worker: one.place for one in reversed(assignments)})
     if all(assignment.accepted_at for assignment in assignments):
         assignments.sort(key=lambda assignment: assignment.accepted_at or 0)
     return Batch({name: list(row) for name, row in columns.items()}, assignments, all(map(_is_mturks, tables)))
+
+
+def doubtful_ids(name: str, places: dict[str, str]) -> list[Problem]:
+    """Warns of an id that may stand for none, and of two that may be one. `places` says where each id is."""
+    notes, first = [], dict[str, str]()
+    for own, place in places.items():
+        digits = re.sub(r"[.,](?=\d{3}$)", "", own)
+        other = first.setdefault(digits.lstrip("0") if digits.isdecimal() else fold(own), own)
+        if other != own:
+            what = f"{name} has both {quoted([own])} and {quoted([other])}, which count as two"
+            notes.append(Problem(place, what, "If they are the same, spell them alike."))
+        elif fold(own) in NO_VALUE:
+            what = f"{name} is {quoted([own])}, and all such rows count as having the same one"
+            notes.append(Problem(place, what, "Fill it in, or delete those rows."))
+    return notes[:5]
 
 
 def _is_mturks(table: Table) -> bool:
@@ -82,7 +100,12 @@ def _notes(table: Table, mapping: Mapping) -> list[Problem]:
         raise refusal(table.name, f'there is no column "{mapping.worker}"', remedy)
     # MTurk itself leaves these two cells off every row, and joined downloads repeat the header.
     expected = ("repeats the header", "a row of totals", *["fewer cells"] * (fold(table.columns[-1]) == "reject"))
-    return [note for note in table.notes if not any(words in note.what for words in expected)]
+    notes = [note for note in table.notes if not any(words in note.what for words in expected)]
+    bare = {re.sub(r"[\s_.-]", "", fold(column)): column for column in table.columns}
+    for name in (name for name in OWN_COLUMNS if fold(name) in bare.keys() - known):
+        what = f'the column "{bare[fold(name)]}" is not read as {name}'
+        notes.append(Problem(table.name, what, f"If that is what it holds, rename it to {name}."))
+    return notes
 
 
 def _rows(table: Table, mapping: Mapping, findings: Findings) -> Iterator[tuple[str, dict[str, str]]]:

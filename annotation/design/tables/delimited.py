@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 from annotation.design.problems import DesignError, Problem
@@ -17,6 +18,8 @@ from annotation.design.tables.table import Saved, Table, check_limit, refusal
 SEPARATORS = "\t,;|"
 DECLARED = re.compile(r'"?sep=([^"\n])"?[\t,;|]*(?=\n)', re.IGNORECASE)
 LINE = re.compile(r".*\n|.+")
+MOST_SPLIT = 5_000_000  # More separators than any one item could hold as text.
+VAST_LINE = re.compile(rf"^.{{{MOST_SPLIT},}}", re.MULTILINE)
 WRAPPED_CELL = re.compile(r'(?<![^\t])"(?:[^"]|"")*+"(?![^\t\n])')
 DOUBLED = re.compile(r'"(?<![^\t\n]")[^"\t]*+(?:""[^"\t]*+)++"(?![^\t\n])')
 ESCAPE = 'Close the quote. To keep a quote as text, double it and quote the whole cell: "a ""b"" c".'
@@ -37,7 +40,7 @@ class Source:
         return self.separator == "\t"
 
     def width(self) -> int:
-        return len(self.sample()[0][1])
+        return len(self.sample[0][1])
 
     def lines(self) -> Iterator[str]:
         return (line[0] for line in LINE.finditer(self.text))
@@ -56,6 +59,7 @@ class Source:
             what = "a cell opens with a double quote that is not closed where the cell ends"
             raise refusal(f"{self.name}, line {start}", what, ESCAPE) from None
 
+    @cached_property
     def sample(self) -> list[Row]:
         """The header and the first rows below it."""
         rows = list(islice((row for row in self.quoted(strict=False) if is_filled(row[1])), SAMPLE))
@@ -76,20 +80,17 @@ def read_delimited(name: str, data: bytes, saved: Saved) -> Table:
 
 def check_lines(name: str, text: str) -> None:
     """Refuse a line of millions of cells before it is split."""
-    most = LIMITS["characters in one item"]
-    for start in range(0, len(text) - most, most):
-        if text.find("\n", start, start + most) < 0:
-            line = text.rfind("\n", 0, start) + 1, text.find("\n", start) % (len(text) + 1)
-            if (cells := max(text.count(separator, *line) for separator in SEPARATORS)) > most:
-                check_limit(name, cells, "columns")
+    for line in VAST_LINE.finditer(text) if len(text) > MOST_SPLIT else ():
+        if (cells := max(text.count(separator, *line.span()) for separator in SEPARATORS)) > MOST_SPLIT:
+            check_limit(name, cells, "columns")
 
 
 def check_size(source: Source) -> None:
     """Count a file that may have too many rows or cells, without keeping them."""
-    lines, width = source.text.count("\n") + 1, extent(source.sample()[0][1])
+    lines, width = source.text.count("\n") + 1, extent(source.sample[0][1])
     check_limit(source.name, width, "columns")
     if exceeds(lines - 1, "rows") or exceeds(lines * width, "cells"):
-        top = source.sample()[0][0]
+        top = source.sample[0][0]
         filled = (1 for number, cells in source.quoted(strict=False) if number > top and is_filled(cells))
         rows = sum(islice(filled, LIMITS["rows"] + 1))
         check_limit(source.name, rows, "rows")
@@ -101,13 +102,13 @@ def choose_separator(name: str, text: str, header: tuple[str, ...]) -> Source:
         source = Source(name, text[declared.end() :], declared[1], header=header)
     else:
         source = max((Source(name, text, separator, header=header) for separator in SEPARATORS), key=fit)
-    return replace(source, spaced=not source.is_tsv and is_prose(source.sample()[0][1]))
+    return replace(source, spaced=True) if not source.is_tsv and is_prose(source.sample[0][1]) else source
 
 
 def fit(source: Source) -> tuple[float, ...]:
     """How well a separator explains the first rows. If none splits the header, the first wins: tab."""
-    (number, header), *body = source.sample()
-    if len(header) == 1:
+    (number, header), *body = source.sample
+    if len(header) == 1 or (source.header and all(len(cells) == 1 for _, cells in body)):
         return ()
     agreeing = sum(len(cells) >= extent(header) >= extent(cells) for _, cells in body)
     return (agreeing * 2 > len(body), -number, not is_prose(header), agreeing / (len(body) or 1), len(header))
@@ -149,7 +150,7 @@ def are_whole_rows(source: Source, lines: list[str], width: int) -> bool:
 
 def read_tsv(source: Source) -> tuple[list[Row], list[Problem]]:
     """Quotes are text, as in GLUE, unless the file shows that a spreadsheet put them there."""
-    top = source.sample()[0][0]
+    top = source.sample[0][0]
     if top and WRAPPED_CELL.search(next(islice(source.lines(), top - 1, None), "")):
         return read_csv(source)
     if not DOUBLED.search(source.text):
@@ -183,7 +184,7 @@ def read_undoubled(source: Source) -> tuple[list[Row], list[Problem]]:
 
 
 def is_square(source: Source, plain: list[Row]) -> bool:
-    top, header = source.sample()[0]
+    top, header = source.sample[0]
     return all(len(cells) == len(header) for number, cells in plain if number > top)
 
 

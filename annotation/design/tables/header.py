@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 SAMPLE = 50
 NOT_A_NAME = re.compile(r"[\d\W]+|.*\s.*[.!]|.{81,}", re.DOTALL)
@@ -76,7 +77,9 @@ def is_data(cells: list[str], below: Sequence[Row]) -> bool:
     """Whether the row that should name the columns looks like the rows below it, in some column and against none."""
     others = [row for _, row in below if row != cells]
     votes = {_is_like(cell.strip(), _column(others, at)) for at, cell in enumerate(cells) if cell.strip()}
-    is_numbered = [cell for cell in cells if cell] == [str(at) for at in range(sum(map(bool, cells)))]  # By pandas.
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 6]
+    # pandas numbers its columns from 0, and people name theirs after years or waves.
+    is_numbered = cells == ["0"] or (len(numbers) > 1 and all(b - a == 1 for a, b in pairwise(numbers)))
     return True in votes and False not in votes and not is_numbered
 
 

@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from analysis.wording import counted
 from annotation.design.problems import Problem, quoted
 from annotation.design.tables.limits import LIMITS, exceeds
 from annotation.design.tables.table import check_limit, refusal
@@ -46,7 +45,7 @@ class Survey:
         notes = []
         spans = (filled[bisect_left(filled, rows.start) : bisect_left(filled, rows.stop)] for rows in self.hidden)
         if hidden := [str(number) for span in spans for number in span]:
-            what = f"{counted(len(hidden), 'row')}, hidden or filtered out, will be used all the same: {_some(hidden)}"
+            what = f"hidden or filtered rows are read like the others, and here those are: {_some(hidden)}"
             remedy = "To leave rows out, delete them, or copy the visible ones into a new workbook."
             notes.append(Problem(f"{name}, row {hidden[0]}", what, remedy))
         if self.merged:

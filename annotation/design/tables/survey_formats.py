@@ -162,14 +162,17 @@ class _OdsBook(_Scanner):
         self.sheets: list[Survey] = []
         self.rows = self.columns = range(0)
         self.cell: Attributes = {}
-        self.shown, self.characters = "", 0
+        self.shown: str | None = None  # None until the cell has a paragraph.
+        self.characters = 0
         self.around: list[str] = []
 
     def start(self, tag: str, attributes: Attributes) -> None:
         self.around.append(tag)
         if tag in ("table:table-cell", "table:covered-table-cell"):
             self.columns = _next(self.columns, attributes.get("table:number-columns-repeated"))
-            self.cell, self.shown, self.characters = attributes, "", 0
+            self.cell, self.shown, self.characters = attributes, None, 0
+        elif tag == "text:p":
+            self.shown = self.shown or ""
         elif tag == "text:s":
             self.characters += abs(int(attributes.get("text:c", 1)))
         elif tag == "table:table-row":
@@ -199,19 +202,20 @@ class _OdsBook(_Scanner):
         if _is_ods_error(cell, self.shown):
             sheet.valueless.append(first)
         elif "office:value" in cell:
-            sheet.compare(first, self.shown, as_stored(float(cell["office:value"])))
+            sheet.compare(first, self.shown or "", as_stored(float(cell["office:value"])))
 
 
 def _next(earlier: range, repeats: str | None) -> range:
     return range(earlier.stop, earlier.stop + max(1, int(repeats or 1)))
 
 
-def _is_ods_error(cell: Attributes, shown: str) -> bool:
+def _is_ods_error(cell: Attributes, shown: str | None) -> bool:
     """LibreOffice and Excel mark an error in their own ways. Other programs only show its name."""
     if "error" in (cell.get("calcext:value-type"), cell.get("office:value-type")):
         return True
-    is_named = shown.startswith("Err:") or (shown.startswith("#") and (shown[-1] in "!?" or shown == "#N/A"))
-    return "table:formula" in cell and (is_named or not (shown or "office:value-type" in cell))
+    if "table:formula" not in cell or shown is None:
+        return "table:formula" in cell and "office:value-type" not in cell
+    return shown.startswith("Err:") or (shown.startswith("#") and (shown[-1] in "!?" or shown == "#N/A"))
 
 
 def _xls_sheets(data: bytes) -> list[Survey]:

@@ -54,10 +54,16 @@ def check_columns(place: str, columns: Sequence[str]) -> None:
 
 @contextmanager
 def explained_by(notes: Iterable[Problem]) -> Iterator[None]:
-    """Add the notes on how tables were read to a refusal that misses a column, since they often hold its cause."""
+    """Add the notes on how a file was read to a refusal of its rows or columns, since they often hold the cause."""
     try:
         yield
     except DesignError as error:
-        if any(words in problem.what for problem in error.problems for words in ("no column", "this file has")):
-            raise DesignError(*dict.fromkeys([*error.problems, *notes])) from None
+        files = {_file_of(problem) for problem in error.problems}
+        lacks_column = any("no column" in problem.what for problem in error.problems)
+        if related := [note for note in notes if lacks_column or _file_of(note) in files]:
+            raise DesignError(*dict.fromkeys([*error.problems, *related])) from None
         raise
+
+
+def _file_of(problem: Problem) -> str:
+    return problem.place.partition(", ")[0]

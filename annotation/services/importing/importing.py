@@ -107,6 +107,7 @@ def _question(reader: Reader, rows: Rows, question: Question) -> Row:
 
 def _review(reader: Reader, rows: Rows, findings: Findings) -> None:
     """A mapping can be wrong and still fit the columns."""
+    findings.warnings += reader.id_warnings()
     blocks = {row["block"] for row in rows.responses}
     for check in (check for check in reader.mapping.check if check.name not in blocks):
         findings.error(f'{reader.name}, check "{check.name}"', "no item matches it", "Check the values in where.")
