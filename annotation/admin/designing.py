@@ -11,6 +11,8 @@ from annotation.admin.previews import PreviewStudy, StudyFrame
 from annotation.models import Study
 from annotation.services import drafts, simulation_jobs
 from annotation.services.errors import Refusal
+from annotation.services.export.masking import without_listed_ids
+from annotation.services.frozen import design_of
 
 MOST_SIMULATED = 10_000
 
@@ -39,7 +41,10 @@ class DownloadFolder(StudyAction):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         """Named after the real study, so that loading it again updates that study."""
-        return zipped((self.study.rehearsal_of or self.study).slug, drafts.files_of(self.study.version))
+        files, design = drafts.files_of(self.study.version), design_of(self.study.version)
+        if self.is_viewer:
+            files = {name: without_listed_ids(content, design) for name, content in files.items()}
+        return zipped((self.study.rehearsal_of or self.study).slug, files)
 
 
 class SimulateForm(forms.Form):

@@ -66,7 +66,7 @@ def _claim(request: HttpRequest, key: str) -> ButtonPress | None:
     theirs, now = ButtonPress.objects.filter(user=request.user.pk or 0), timezone.now()
     theirs.exclude(location="").exclude(key=key, at__gt=now - REMEMBERED_FOR).delete()
     theirs.filter(at__lt=now - ABANDONED_AFTER).delete()
-    press, is_new = ButtonPress.objects.get_or_create(key=key, user_id=request.user.pk)
+    press, is_new = ButtonPress.objects.get_or_create(key=key, user_id=request.user.pk or 0)
     return None if is_new else press
 
 

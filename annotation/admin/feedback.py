@@ -142,7 +142,7 @@ class GenerationAdmin(ExportedList):
     def detail(self, request: HttpRequest, row: Generation) -> dict[str, Any]:
         _masked([row])
         call = row.call
-        hide = masker_of(row.version.study_id).repeating([row.feedback] if row.feedback else [])
+        hide = masker_of(row.version.study.pk).repeating([row.feedback] if row.feedback else [])
         facts = {
             "Written by": _author(row),
             "Result": self.result(row),

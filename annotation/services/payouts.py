@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from analysis.escaping import escape
@@ -22,12 +23,12 @@ HEADER = ("platform_id", "amount", "currency", "participant", "completion_code",
 
 
 def outstanding(study: Study) -> list[Payment]:
-    return list(ledger.payments_of(study).filter(Payment.BY_HAND, state=State.QUEUED))
+    return list(_by_hand(study).filter(state=State.QUEUED))
 
 
 def last_paid(study: Study) -> list[Payment]:
     """What is still marked as paid of the payout that was marked last."""
-    marked = ledger.payments_of(study).filter(state=State.PAID, undo_to=State.QUEUED)
+    marked = _by_hand(study).filter(state=State.PAID, undo_to=State.QUEUED)
     return list(marked.filter(paid_at=marked.order_by("-paid_at").values("paid_at")[:1]))
 
 
@@ -92,15 +93,15 @@ def _prepare(study: Study, actor: str) -> list[Payment]:
 def as_csv(study: Study, actor: str = "") -> bytes:
     """One row for each person and currency."""
     owed = defaultdict(list)
-    for payment in outstanding(study):
-        owed[payment.assignment, payment.currency].append(payment)
+    whose = ("assignment__participant__platform_id", "currency", "assignment__pseudonym", "assignment__code")
+    for amount, kind, *person in _by_hand(study).filter(state=State.QUEUED).values_list("amount", "kind", *whose):
+        owed[tuple(person)].append((amount, kind))
     if owed:
         log(study, "", "identifiers exported", actor=actor, reason="the payout file")
     rows: list[Sequence[str]] = [HEADER]
-    for (person, currency), payments in owed.items():
-        name, amount = person.participant.platform_id if person.participant else "", sum(p.amount for p in payments)
-        kinds = " ".join(dict.fromkeys(payment.kind for payment in payments))
-        rows.append((name, f"{amount:.2f}", currency, person.pseudonym, person.code, kinds))
+    for (name, currency, pseudonym, code), payments in owed.items():
+        amounts, kinds = zip(*payments, strict=True)
+        rows.append((name or "", f"{sum(amounts):.2f}", currency, pseudonym, code, " ".join(dict.fromkeys(kinds))))
     return spreadsheet(rows)
 
 
@@ -124,8 +125,8 @@ def undo_paid(study: Study, reason: str, expected: str = "", actor: str = "") ->
         raise Refusal("A payout is outstanding. Mark it as paid or put it back, before you undo an earlier one.")
     if not payments or expected not in ("", reference(payments)):
         raise Refusal("That payout is not marked as paid, so there is nothing to undo.")
-    if refusal := next(filter(None, map(undoing.obstacle, payments)), ""):
-        raise Refusal(refusal)
+    if study.recruitments.exclude(erased_at=None).filter(assignments__payments__paid_at=payments[0].paid_at).exists():
+        raise Refusal("These people's identities are erased, so no money could reach them.")
     undoing.reopen(study, payments, State.QUEUED, reason, actor)
     return payments
 
@@ -135,6 +136,12 @@ def put_back(study: Study, expected: str = "", actor: str = "") -> None:
     """For a payout that nobody was paid from."""
     payments = _locked(study, expected)
     ledger.move_each(study, payments, State.OWED, actor=actor, reason="the payout was not made", released_at=None)
+
+
+def _by_hand(study: Study) -> QuerySet[Payment]:
+    """With only the columns that a payout reads, since it is read under the study's lock."""
+    payments = Payment.objects.filter(Payment.BY_HAND, assignment__study=study)
+    return payments.only("assignment", "kind", "amount", "currency", "token", "state").order_by("pk")
 
 
 def _locked(study: Study, expected: str) -> list[Payment]:

@@ -8,7 +8,7 @@ import pytest
 from django.core.management import CommandError
 
 from annotation.models import Event, Payment
-from annotation.services import ledger, payouts, reviews, undoing
+from annotation.services import identities, ledger, payouts, reviews, undoing
 from annotation.services.errors import Refusal
 from annotation.services.slots import claim
 from tests.admin.pages import url, words
@@ -145,6 +145,18 @@ def test_only_the_last_payout_is_undone_and_never_into_another(link, clock):
     payouts.undo_paid(study, "a slip")
 
     assert states() == ["paid", "paid", "queued", "queued"]
+
+
+def test_nothing_is_owed_again_to_someone_whose_identity_is_erased(link):
+    payouts.prepare(study := link.study)
+    payouts.mark_paid(study)
+    study.recruitments.update(state="closed")
+    identities.erase(study)
+
+    with pytest.raises(Refusal, match="erased"):
+        payouts.undo_paid(study, "a slip")
+    with pytest.raises(Refusal, match="erased"):
+        undoing.undo(Payment.objects.first(), "a slip")
 
 
 def disk_full(*arguments):

@@ -138,11 +138,13 @@ def test_contact_details_in_a_critique_reach_no_model_page_or_export(study, mode
         assert "[email removed]" in shown and EMAIL not in shown
 
 
-def test_an_allowlist_is_not_in_an_export(db, tmp_path):
+def test_an_allowlist_is_not_in_an_export_or_a_viewers_folder(admin_client, tmp_path):
     study = load_folder(write_study(tmp_path / "study", head=f'{HEAD}recruit = {{ allowlist = ["{ANN}"] }}\n'))
 
     assert exports_with(ANN, study, tmp_path / "out") == []
     assert exports_with(ANN, study, tmp_path / "out", identifiers=True) == ["study/study.toml"]
+    folders = [text_of(client.get(url("study", study, "folder"))) for client in (viewer_of(study), admin_client)]
+    assert [ANN.encode() in folder for folder in folders] == [False, True]
 
 
 @pytest.fixture
@@ -168,7 +170,7 @@ def test_an_export_keeps_no_condition_time_or_bonus_of_a_withdrawer_and_its_tota
     ]
     assert list(read(out, "payments.csv")[-1].values()) == ["", "", "withdrawn", "0.90", "USD", "owed", "", "", ""]
     assert sum(map(Decimal, column(out, "amount", "payments.csv"))) == Decimal("1.70")
-    assert ("withdrawn", 2) in table(results := results_of(gone.study), "flow", "reason", "n")
+    assert ("withdrawn", 2) in table(results_of(gone.study), "flow", "reason", "n")
 
 
 def test_an_owner_can_still_pay_a_withdrawer_and_a_viewer_sees_nothing_of_them(gone, admin_client, tmp_path):
