@@ -19,7 +19,7 @@ SWEEP_SECONDS, TIDY_SECONDS = 1, 60
 REDIS_URL = os.environ.get("REDIS_URL", "").strip()
 
 
-class Every(schedules.schedule):  # type: ignore[misc]
+class Every(schedules.schedule):
     """Celery's own schedule would wait for a clock that was set back to catch up."""
 
     def remaining_estimate(self, last_run_at: datetime) -> timedelta:

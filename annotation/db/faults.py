@@ -13,7 +13,8 @@ class Fault(Enum):
     AWAY = "The database cannot be reached. Check that it is running, and DATABASE_URL if that is set."
     READ_ONLY = (
         "The database is read-only, so nothing can be saved. "
-        "Check who may write to it, and that DATABASE_URL, if set, does not name a replica."
+        "With SQLite, make its file and the -wal and -shm files beside it writable, and restart studyapp. "
+        "With PostgreSQL, check that DATABASE_URL names no replica, and an account that may write."
     )
     FULL = "The database's disk is full or failing, so nothing can be saved. Free some space, or check the disk."
     DAMAGED = "The database is damaged. Restore a backup into a new one."

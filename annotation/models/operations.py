@@ -17,10 +17,10 @@ class Heartbeat(models.Model):
     def __str__(self) -> str:
         return f"heartbeat of {self.queue}"
 
-    @classmethod
-    def note(cls, queues: Iterable[str]) -> None:
-        beats = [cls(queue=queue) for queue in sorted(queues)]
-        cls.objects.bulk_create(beats, update_conflicts=True, update_fields=["at"], unique_fields=["queue"])
+    @staticmethod
+    def note(queues: Iterable[str]) -> None:
+        beats = [Heartbeat(queue=queue) for queue in sorted(queues)]
+        Heartbeat.objects.bulk_create(beats, update_conflicts=True, update_fields=["at"], unique_fields=["queue"])
 
 
 class Restoration(models.Model):

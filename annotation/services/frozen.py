@@ -15,7 +15,8 @@ from annotation.design.script import Script
 from annotation.models import Item, Study, Version, statements
 from annotation.services.errors import Refusal
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 CACHES: list[Any] = []
 
 

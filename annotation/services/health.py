@@ -4,6 +4,7 @@ import shutil
 import threading
 import time
 from contextlib import ExitStack
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ PROBE = "probe"  # The row of the heartbeats that it writes to.
 LEAST_FREE_BYTES = 1_000_000  # With less, SQLite can still take a small write into its log, and soon no answer.
 WAIT_SECONDS = 0.2
 REUSE_SECONDS = 1
+SILENT_SECONDS = 10  # A try that has lasted so long is of a database that does not answer.
 STUCK_SECONDS, STUCK_PROBES = 60, 3
 
 
@@ -50,19 +52,22 @@ class Monitor:
 
     def __init__(self) -> None:
         self._probing = threading.Lock()
-        self._problem, self._fresh_until = "", 0.0
+        self._problem, self._began, self._fresh_until = "", inf, 0.0
         self._busy_probes, self._busy_since = 0, 0.0
 
     def problem(self) -> str:
         """Blank if all is well. A database that is busy is well, until every try for a minute has found it so."""
-        if self._probing.acquire(blocking=not self._fresh_until):
-            try:
-                if time.monotonic() >= self._fresh_until:
-                    self._problem = self._probe()
-                    self._fresh_until = time.monotonic() + REUSE_SECONDS
-            finally:
-                self._probing.release()
-        return self._problem
+        if not self._probing.acquire(blocking=not self._fresh_until):
+            return Fault.AWAY.value if time.monotonic() - self._began > SILENT_SECONDS else self._problem
+        try:
+            if (now := time.monotonic()) >= self._fresh_until:
+                self._began = now
+                self._problem = self._probe()
+                self._fresh_until = time.monotonic() + REUSE_SECONDS
+            return self._problem
+        finally:
+            self._began = inf
+            self._probing.release()
 
     def _probe(self) -> str:
         try:

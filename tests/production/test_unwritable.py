@@ -4,6 +4,7 @@ import logging
 import shutil
 from contextlib import closing, contextmanager
 from io import StringIO
+from threading import Event
 
 import pytest
 from django.contrib.auth.models import User
@@ -96,6 +97,21 @@ def test_healthz_passes_a_busy_database_until_it_has_been_stuck_for_long(healthz
         stuck = healthz().status_code
 
     assert (brief, stuck, healthz().status_code) == ([200] * 4, 503, 200)
+
+
+def test_healthz_does_not_wait_for_a_try_that_hangs_and_in_time_fails(healthz, monkeypatch):
+    healthz()
+    hanging, answered = Event(), Event()
+    monkeypatch.setattr(health, "try_writing", lambda seconds: (hanging.set(), answered.wait()))
+    first = elsewhere(healthz)
+    hanging.wait()
+
+    early = healthz().status_code
+    monkeypatch.setattr(health, "SILENT_SECONDS", 0)
+    late = healthz().status_code
+    answered.set()
+
+    assert (early, late, first.result().status_code) == (200, 503, 200)
 
 
 def test_asking_healthz_again_and_again_costs_the_database_nothing(healthz, monkeypatch):

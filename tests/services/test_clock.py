@@ -51,6 +51,7 @@ def test_an_unknown_time_makes_no_speeder(people):
     assert [flag.assignment_id for flag in flags.find(ann.study) if flag.signal == "fast"] == [cy.pk]
     assert {(row["n"], row["mean"]) for row in table(results, "times")} == {(2, 10.5)}
     assert progress.pace(ann.study).seconds == 10.5
+    assert {row["people"] for row in table(results, "sensitivity") if row["group"] == "careful"} == {1}
 
 
 def test_an_unknown_time_is_blank_in_the_export_with_each_total_that_it_is_part_of(people, tmp_path):

@@ -11,7 +11,7 @@ from annotation.db.guard import WRITE, Execute, Guarded
 ALARM = "contents_were_replaced"  # No such setting exists, so asking for it raises an error, which plain SQL cannot.
 
 
-class DatabaseWrapper(Guarded, base.DatabaseWrapper):  # type: ignore[misc]
+class DatabaseWrapper(Guarded, base.DatabaseWrapper):
     _is_confirmed = False  # The check locks a table that a restore needs, so it holds until that lock is released.
 
     def _run(self, execute: Execute, sql: str, cursor: Any) -> Any:

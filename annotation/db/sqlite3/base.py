@@ -5,13 +5,13 @@ connection's old cursors, and runs in whichever thread it pleases. If that is th
 waits for the other, and every other writer waits too, for as long as SQLite does.
 """
 
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from django import db
@@ -40,7 +40,7 @@ class Cursor(base.SQLiteCursorWrapper):
         return super().fetchall() if self.kept is None else list(self.kept)
 
 
-class DatabaseWrapper(Guarded, base.DatabaseWrapper):  # type: ignore[misc]
+class DatabaseWrapper(Guarded, base.DatabaseWrapper):
     def get_new_connection(self, conn_params: dict[str, Any]) -> sqlite3.Connection:
         self._check_file()
         connection: sqlite3.Connection = super().get_new_connection(conn_params)
@@ -118,6 +118,7 @@ class DatabaseWrapper(Guarded, base.DatabaseWrapper):  # type: ignore[misc]
             raise Unusable(Fault.MOVED)
 
     def _inode(self) -> int | None:
-        with suppress(OSError):
-            return Path(self.settings_dict["NAME"]).stat().st_ino
-        return None
+        try:
+            return os.stat(self.settings_dict["NAME"]).st_ino  # noqa: PTH116 (a Path would cost more than the call)
+        except OSError:
+            return None

@@ -22,6 +22,7 @@ from annotation.services.errors import Refusal
 
 # A new installation has rows in these before anyone has used it.
 NOT_DATA = {*tables.PASSING, "auth_permission", "django_content_type", "annotation_allowance", "annotation_restoration"}
+KEPT = "annotation_heartbeat"  # The workers here go on running.
 AS_WRITTEN = (models.CharField, models.TextField, models.IntegerField, models.BooleanField, models.JSONField)
 MOST_VALUES, MOST_BYTES = 999, 2**20  # In one statement.
 LOCK_TRIES = 120
@@ -60,7 +61,7 @@ def _clear(ours: dict[str, tables.Model], replace: bool) -> None:
     if job := Job.objects.filter(leases.is_held()).first():
         raise Refusal(f"A {job.kind} job is running, so nothing was restored. Stop the workers, or wait for it.")
     with connection.cursor() as cursor:
-        for statement in connection.ops.sql_flush(no_style(), list(ours)):
+        for statement in connection.ops.sql_flush(no_style(), [name for name in ours if name != KEPT]):
             cursor.execute(statement)
 
 
