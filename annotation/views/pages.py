@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any, Self
 
 from django.template.loader import render_to_string
@@ -16,7 +15,7 @@ from annotation.design.script import Script
 from annotation.design.terms import terms_of
 from annotation.models import Study
 from annotation.recruiters.doors import Exit
-from annotation.services.frozen import script_of
+from annotation.services.frozen import kept, script_of
 from annotation.views.prose import prose, titled
 from annotation.views.screens import Screens, asset
 
@@ -108,11 +107,6 @@ class StudyPages(Pages):
         return self.render("ask", "withdraw", action=action, error=self.words.get(error))
 
 
+@kept(256)
 def pages_of(version_id: int | None) -> StudyPages:
-    return _pages(version_id, id(script_of(version_id)))
-
-
-@lru_cache(maxsize=256)
-def _pages(version_id: int, script_id: int) -> StudyPages:
-    """The script's identity is in the key, so that these pages are forgotten whenever it is."""
     return StudyPages(script_of(version_id), Study.objects.get(versions=version_id).is_rehearsal)
