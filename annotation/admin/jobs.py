@@ -1,7 +1,6 @@
 """The background work of each study, and asking again for what failed."""
 
 from datetime import timedelta
-from functools import cache
 from typing import Any
 
 from django.contrib import admin, messages
@@ -18,7 +17,7 @@ from annotation.admin.filters import StudyFilter, by
 from annotation.admin.records import RecordAdmin
 from annotation.models import Job, Study
 from annotation.services import jobs
-from annotation.services.export.masking import masker_of
+from annotation.services.export.masking import maskers_of
 
 TONES = {"running": "live", "done": "good", "failed": "warning", "stopped": "warning"}
 UNSEEN_FOR = timedelta(seconds=30)
@@ -47,9 +46,10 @@ class JobAdmin(RecordAdmin):
 
     def prepare(self, request: HttpRequest, rows: Any) -> None:
         """A platform's or a model's error can quote a person's id."""
-        masker_for = cache(masker_of)
-        for job in (job for job in rows if job.error):
-            job.error = masker_for(job.study_id).mask(job.error, None)
+        failed = [job for job in rows if job.error]
+        maskers = maskers_of({job.study_id for job in failed})
+        for job in failed:
+            job.error = maskers[job.study_id].mask(job.error, None)
 
     def detail(self, request: HttpRequest, row: Job) -> dict[str, Any]:
         self.prepare(request, [row])

@@ -1,7 +1,7 @@
 """Applies the export's masking to the rows that a page shows, and to what a viewer can search."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
@@ -9,9 +9,9 @@ from django.utils.text import smart_split, unescape_string_literal
 
 from annotation.models import Assignment, Feedback, Response, Study
 from annotation.services import feedback_calls
-from annotation.services.export.masking import is_free_text, masker_of
+from annotation.services.export.masking import is_free_text, maskers_of
 from annotation.services.frozen import row_of
-from annotation.services.versions import readings_of
+from annotation.services.versions import _readings_of_each
 
 Masked = Iterator[tuple[int, dict[str, str]]]  # The id of each row that has something hidden, and its masked fields.
 WHO = "trial__assignment"
@@ -55,25 +55,27 @@ def _unquoted(word: str) -> str:
 
 def _masked(rows: QuerySet[Any]) -> Masked:
     typed = rows.exclude(**{f"{WHO}__kind": Assignment.Kind.MODEL}).order_by()
-    return _masked_critiques(typed) if rows.model is Feedback else _masked_answers(typed)
+    studies = set(typed.values_list(STUDY, flat=True).distinct())
+    return _masked_critiques(typed, studies) if rows.model is Feedback else _masked_answers(typed, studies)
 
 
-def _masked_answers(answers: QuerySet[Response]) -> Masked:
-    masker_for, readings = cache(masker_of), {pk: readings_of(pk) for pk in set(answers.values_list(STUDY, flat=True))}
+def _masked_answers(answers: QuerySet[Response], studies: set[int]) -> Masked:
+    readings = _readings_of_each(studies)
     texts = {name for own in readings.values() for (_, _, name), reading in own.items() if is_free_text(reading)}
+    maskers = maskers_of(studies) if texts else {}
     whose = (STUDY, f"{WHO}__version", f"{WHO}__participant__platform_id")
     asked = (f"{WHO}__version__number", "trial__block", "question")
     rows = answers.filter(question__in=texts).values_list("pk", "answer", "gold", "trial__item", *whose, *asked)
     for pk, given, gold, item, study, version, own_id, *where in rows.iterator():
         if is_free_text(reading := readings[study][tuple(where)]):
-            shown = masker_for(study).answer(given, reading, own_id, partial(row_of, version, item), gold)
+            shown = maskers[study].answer(given, reading, own_id, partial(row_of, version, item), gold)
             if shown != given:
                 yield pk, {"answer": shown}
 
 
-def _masked_critiques(critiques: QuerySet[Feedback]) -> Masked:
-    masker_for = cache(masker_of)
+def _masked_critiques(critiques: QuerySet[Feedback], studies: set[int]) -> Masked:
+    maskers = maskers_of(studies)
     for row in feedback_calls.whole(critiques).iterator(BATCH):
-        description, suggestion = masker_for(row.trial.assignment.study_id).critique(row)
+        description, suggestion = maskers[row.trial.assignment.study_id].critique(row)
         if (description, suggestion) != (row.description, row.suggestion):
             yield row.pk, {"description": description, "suggestion": suggestion}

@@ -56,6 +56,7 @@ def test_no_page_makes_more_queries_as_the_data_grows(tmp_path):
     large = make_study(tmp_path / "large", lab.owner, finishers=5, items=40, each=4)
     for _ in range(3):
         make_rehearsal(large)
+    query_counts(client, pages)  # Fills the process's caches again, as `every_page` did for the first count.
 
     assert len(few) > 30
     assert query_counts(client, pages) == few

@@ -5,16 +5,16 @@ like ordinary text, the more evidence it takes.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from analysis.contacts import ID, Contact, Shown, find_contacts, mask_contacts
 from annotation.design.items import Row
 from annotation.design.rescoring import Reading
 from annotation.design.schema import Design
-from annotation.models import Assignment, Feedback, Invitation, Recruitment
+from annotation.models import Assignment, Feedback, Recruitment
 from annotation.models.people import UNAMBIGUOUS
 from annotation.services.frozen import row_of, script_of
 
@@ -91,15 +91,20 @@ class Masker:
 
 
 def masker_of(study_id: int, keeps_contacts: bool = False) -> Masker:
-    """Knows all that a person can copy from the study's pages: ids, entry and private links, and completion codes."""
-    people = Assignment.objects.filter(study=study_id, kind=Assignment.Kind.HUMAN)
-    known = chain(
-        people.values_list("participant__platform_id", "submission_id", "token").iterator(),
-        Invitation.objects.filter(recruitment__study=study_id).values_list("platform_id", "token"),
-        Recruitment.objects.filter(study=study_id).values_list("token"),
-    )
-    codes = people.exclude(code="").values_list("code", flat=True)
-    return Masker((one for ids in known for one in ids if one), codes, keeps_contacts)
+    return maskers_of([study_id], keeps_contacts)[study_id]
+
+
+def maskers_of(study_ids: Collection[int], keeps_contacts: bool = False) -> dict[int, Masker]:
+    """Each knows all that can be copied from its study's pages: ids, entry and private links, and completion codes."""
+    known, codes = defaultdict(list), defaultdict(list)
+    people = Assignment.objects.filter(study__in=study_ids, kind=Assignment.Kind.HUMAN)
+    for study, code, *ids in people.values_list("study", "code", "participant__platform_id", "submission_id", "token"):
+        known[study] += ids
+        codes[study].append(code)
+    offers = Recruitment.objects.filter(study__in=study_ids)
+    for study, *ids in offers.values_list("study", "token", "invitations__token", "invitations__platform_id"):
+        known[study] += ids
+    return {pk: Masker(filter(None, known[pk]), filter(None, codes[pk]), keeps_contacts) for pk in study_ids}
 
 
 def without_listed_ids(content: bytes, design: Design) -> bytes:
