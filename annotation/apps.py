@@ -1,9 +1,6 @@
 import sys
 
 from django.apps import AppConfig
-from django.db.backends.signals import connection_created
-
-from annotation.services import write_queue
 
 # After each call to the database, a thread waits this long for any other that is computing, such as a large load in
 # the admin. At Python's usual 5 ms, the wait is most of a page's time, and the write lock is held through it.
@@ -16,4 +13,3 @@ class AnnotationConfig(AppConfig):
 
     def ready(self) -> None:
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
-        connection_created.connect(write_queue.join)

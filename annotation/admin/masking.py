@@ -11,7 +11,7 @@ from annotation.models import Assignment, Feedback, Response, Study
 from annotation.services import feedback_calls
 from annotation.services.export.masking import is_free_text, maskers_of
 from annotation.services.frozen import row_of
-from annotation.services.versions import _readings_of_each
+from annotation.services.versions import readings_of_each
 
 Masked = Iterator[tuple[int, dict[str, str]]]  # The id of each row that has something hidden, and its masked fields.
 WHO = "trial__assignment"
@@ -60,7 +60,7 @@ def _masked(rows: QuerySet[Any]) -> Masked:
 
 
 def _masked_answers(answers: QuerySet[Response], studies: set[int]) -> Masked:
-    readings = _readings_of_each(studies)
+    readings = readings_of_each(studies)
     texts = {name for own in readings.values() for (_, _, name), reading in own.items() if is_free_text(reading)}
     maskers = maskers_of(studies) if texts else {}
     whose = (STUDY, f"{WHO}__version", f"{WHO}__participant__platform_id")

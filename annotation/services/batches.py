@@ -6,20 +6,26 @@ from typing import Any, TypeVar
 from django.db.models import Model, QuerySet, TextField, Value
 from django.db.models.functions import Cast, Length
 
+from annotation.db.write_queue import giving_way
+
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
 MOST_ROWS, MOST_BYTES = 400, 2**20
 
 
 def split(rows: Iterable[T], size_of: Callable[[T], int] = lambda row: 0, most_rows: int = 0) -> Iterator[list[T]]:
-    """Lists that are each small enough for one transaction. `size_of` gives a row's bytes, roughly."""
+    """Lists that are each small enough for one transaction, with a pause after each if other writers are waiting.
+
+    `size_of` gives a row's bytes, roughly.
+    """
     batch: list[T] = []
     size = 0
     for row in rows:
         batch.append(row)
         size += size_of(row)
         if len(batch) >= (most_rows or MOST_ROWS) or size >= MOST_BYTES:
-            yield batch
+            with giving_way():
+                yield batch
             batch, size = [], 0
     if batch:
         yield batch

@@ -8,6 +8,7 @@ from itertools import count, islice
 from django.db import transaction
 from django.utils import timezone
 
+from annotation.db.write_queue import giving_way
 from annotation.design.actors import Actor
 from annotation.design.page import Page
 from annotation.models import Assignment, Study
@@ -50,15 +51,15 @@ def simulate(copy: Study, finishers: int, seed: int = 0, on_finish: Callable[[],
 
 def _send_one(copy: Study, number: int, seed: int, now: datetime) -> Assignment:
     person = {"kind": Assignment.Kind.SIMULATED, "pseudonym": f"sim-{number:04}"}
-    with transaction.atomic():
+    with giving_way(), transaction.atomic():
         assignment = slots.take_slot(lock_study(copy.pk), now, **person)
         goes_on = _answer_some(pages := _take_part(assignment, Actor.draw(seed, number)))
     while goes_on:
-        goes_on = _answer_some(pages)
+        with giving_way(), transaction.atomic():
+            goes_on = _answer_some(pages)
     return assignment
 
 
-@transaction.atomic(savepoint=False)
 def _answer_some(pages: Iterator[Page]) -> bool:
     """Whether any may be left."""
     return len(list(islice(pages, PAGES_AT_ONCE))) == PAGES_AT_ONCE

@@ -46,19 +46,19 @@ def editions_of(versions: QuerySet[Version]) -> list[tuple[Edition, Iterator[des
 
 
 def readings_of(study_id: int) -> Readings:
-    return _readings_of_each([study_id])[study_id]
+    return readings_of_each([study_id])[study_id]
 
 
 def rescored(study_id: int, responses: QuerySet[Response]) -> Iterator[Rescored]:
     """`responses` are of this study, and come in the order given."""
-    return _rescored(_readings_of_each([study_id]), responses)
+    return _rescored(readings_of_each([study_id]), responses)
 
 
 def show_current_scores(rows: Iterable[Response]) -> list[Response]:
     """Give these rows, of any studies, the value, key and score that an export would. It saves nothing."""
     shown = {row.pk: row for row in rows}
     stored = Response.objects.filter(pk__in=shown)
-    for answer in _rescored(_readings_of_each(set(stored.values_list(STUDY, flat=True))), stored):
+    for answer in _rescored(readings_of_each(set(stored.values_list(STUDY, flat=True))), stored):
         row = shown[answer.pk]
         row.value, row.gold, row.correct = answer.value, answer.gold, answer.correct
     return list(shown.values())
@@ -77,7 +77,7 @@ def _rescored(readings: Mapping[int, Readings], responses: QuerySet[Response]) -
             yield Rescored(*whose, reading, reading.answer(one.answer), reading.value(one.answer), *scores)
 
 
-def _readings_of_each(study_ids: Collection[int]) -> dict[int, Readings]:
+def readings_of_each(study_ids: Collection[int]) -> dict[int, Readings]:
     stamps: dict[int, list[Stamp]] = {pk: [] for pk in study_ids}
     for row in _planned(Version.objects.filter(study__in=study_ids)).values_list("study", *STAMP):
         stamps[row[0]].append(row[1:])

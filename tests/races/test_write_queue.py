@@ -1,28 +1,19 @@
 """SQLite's writers take turns."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from django.conf import settings
 from django.contrib.auth.models import Group
 from django.db import connection, transaction
 
-from annotation.services import write_queue
+from annotation.db import write_queue
+from annotation.services import batches
 from tests.processes import wait_until
 
 pytestmark = [
     pytest.mark.django_db(transaction=True),
     pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL has a queue of its own"),
 ]
-
-
-def is_anyone_waiting():
-    file = os.open(settings.DATA_DIR / "write-queue.lock", os.O_RDWR)
-    try:
-        return not write_queue._try_lock(file)
-    finally:
-        os.close(file)
 
 
 def write(name):
@@ -37,13 +28,24 @@ def test_someone_who_is_waiting_goes_before_a_writer_that_comes_straight_back(mo
             with transaction.atomic():
                 assert Group.objects.count() == turn
                 pool.submit(write, f"participant {turn}")
-                wait_until(is_anyone_waiting, 10)
+                wait_until(write_queue.is_anyone_waiting, 10)
 
 
 def test_a_suspended_process_in_the_queue_stops_nobody(monkeypatch):
     monkeypatch.setattr(write_queue, "PATIENCE_SECONDS", 0.01)
 
-    with write_queue.next_in_line():
+    with write_queue.next_in_line(0):
         Group.objects.create(name="participant")
 
     assert Group.objects.count() == 1
+
+
+def test_a_long_run_of_writes_pauses_only_while_others_wait_and_not_for_ever(monkeypatch):
+    pauses = []
+    monkeypatch.setattr(write_queue.time, "sleep", pauses.append)
+
+    list(batches.split(range(batches.MOST_ROWS)))
+    assert pauses == []
+    with write_queue.next_in_line(0):
+        list(batches.split(range(batches.MOST_ROWS)))
+    assert len(pauses) == write_queue.MOST_PAUSES

@@ -19,7 +19,9 @@ from django.db.backends.sqlite3 import base
 
 from annotation.db.faults import Fault, Unusable
 from annotation.db.guard import WRITE, Contents, Execute, Guarded
+from annotation.db.write_queue import next_in_line
 
+BEGIN_WRITING = "BEGIN IMMEDIATE"
 INSIDE_MS, PAUSE_SECONDS = 20, 0.001
 WORTH_WAITING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_BUSY_RECOVERY)
 _inodes: dict[str, int | None] = {}  # Of each file, when this process first opened it.
@@ -71,9 +73,11 @@ class DatabaseWrapper(Guarded, base.DatabaseWrapper):
         cursor.kept = None
         if sql.startswith('INSERT INTO "annotation_version"'):
             self._cache_scope = object()  # If this is rolled back, SQLite gives its id to the next version.
+        if sql == BEGIN_WRITING:
+            return self._in_turn(partial(execute, sql))
         if self.connection.in_transaction or not WRITE.match(sql):
             return self._patiently(partial(execute, sql))
-        self._ask("BEGIN IMMEDIATE")
+        self._in_turn(partial(super()._ask, BEGIN_WRITING))
         with self._rolling_back_on_error():
             self.confirm_contents()
             result = execute(sql)
@@ -83,6 +87,10 @@ class DatabaseWrapper(Guarded, base.DatabaseWrapper):
 
     def _ask(self, sql: str) -> Any:
         return self._patiently(partial(super()._ask, sql))
+
+    def _in_turn(self, begin: Callable[[], Any]) -> Any:
+        with next_in_line(self.patience_seconds):
+            return self._patiently(begin)
 
     def _patiently(self, run: Callable[[], Any]) -> Any:
         began = time.monotonic()

@@ -1,0 +1,62 @@
+"""Makes SQLite's writers take turns, across threads and processes.
+
+SQLite keeps no queue: a writer that finds the lock taken sleeps and tries again, and one that writes back to back would
+have it again every time. So whoever is waiting holds a lock on a file, which every other writer must get first.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from django.conf import settings
+from django.db import connection
+
+POLL_SECONDS = 0.001
+# The queue only makes the order fair. Past this, as behind a suspended process, a writer goes on without it.
+PATIENCE_SECONDS = 2
+MOST_PAUSES, LONGEST_PAUSE_SECONDS = 8, 0.2
+
+
+@contextmanager
+def next_in_line(seconds: float) -> Iterator[bool]:
+    """Keep other writers from starting. Gives False if another was still next after `seconds`."""
+    with ExitStack() as stack:
+        is_next, deadline = True, time.monotonic() + min(seconds, PATIENCE_SECONDS)
+        with suppress(OSError):  # With no file there is no queue, and SQLite's own lock still keeps writes apart.
+            file = os.open(settings.DATA_DIR / "write-queue.lock", os.O_RDWR | os.O_CREAT, 0o600)
+            stack.callback(os.close, file)
+            while not (is_next := _try_lock(file)) and time.monotonic() < deadline:
+                time.sleep(POLL_SECONDS)
+        yield is_next
+
+
+def is_anyone_waiting() -> bool:
+    with next_in_line(0) as is_next:
+        return not is_next
+
+
+@contextmanager
+def giving_way() -> Iterator[None]:
+    """For one of a long run of transactions. If others queued behind it, leave them the lock for as long as it took."""
+    began = time.monotonic()
+    yield
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        seconds = min(time.monotonic() - began, LONGEST_PAUSE_SECONDS)
+        for _ in range(MOST_PAUSES):
+            if not is_anyone_waiting():
+                return
+            time.sleep(seconds)
+
+
+def _try_lock(file: int) -> bool:
+    """Not by filelock, which takes 0.3 ms. Windows has no `flock`, and so no queue."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
