@@ -6,7 +6,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.views import View
 
@@ -63,16 +63,23 @@ class NewDraft(View):
     def _page(self, **errors: Any) -> HttpResponse:
         cards = [(name, start.about[0], prose(start.about[1]), start.is_plain) for name, start in examples().items()]
         context = {"title": "New study", "examples": cards, "chosen": self._example, "suffixes": ",".join(SUFFIXES)}
-        context["saved_form"] = SavedForm(self.request.POST or None)
         limits = {"most_bytes": archive.MOST_UPLOAD_BYTES, "most_unpacked": archive.MOST_FOLDER_BYTES // 10**6}
         limits |= {"most_mb": archive.MOST_UPLOAD_BYTES // 10**6, "most_files": archive.MOST_FILES}
-        return self.model_admin.render(self.request, "admin/console/draft_new.html", context | limits | errors)
+        form = {"saved_form": SavedForm(self.request.POST or None)}
+        return self.model_admin.render(self.request, "admin/console/draft_new.html", context | limits | form | errors)
 
 
 class Setup(DraftPage):
     """Writes the draft's folder from its example. Texts that it already has from that example stay."""
 
     name = "setup"
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        try:
+            return super().dispatch(request, *args, **kwargs)
+        except DesignError as error:  # The table was read when it came, but a busy server can run out of time.
+            messages.error(request, str(error))
+            return self.back() if self.draft.revision else self.go("discard")
 
     def get(self, request: HttpRequest) -> HttpResponse:
         return self._page(self._form(None)) if self.draft.example else self.back()

@@ -18,7 +18,7 @@ from annotation.design.problems import DesignError, Problem
 from annotation.design.tables.limits import OutOfMemory
 
 MOST_MEMORY = 1_000_000_000  # Bytes.
-MOST_SECONDS = 120
+MOST_SECONDS = 300
 HEAVY_SECONDS = 5  # After longer work the helper is ended, which gives its memory back.
 MOST_PROBLEMS = 200
 USE_THE_COMMAND = "Keep only the rows and columns that the study needs, or use the command studyapp load."

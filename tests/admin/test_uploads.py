@@ -12,9 +12,9 @@ from annotation.design import DesignError, archive, isolation
 from annotation.design.isolation import isolated
 from annotation.models import Draft
 from benchmarks.limits import sparse_json
-from tests.admin.browsing import NEW, Fields, send, upload_folder, upload_table
+from tests.admin.browsing import NEW, Fields, draft_url, send, upload_folder, upload_table
 from tests.admin.pages import words
-from tests.design.workbooks import ods, ods_with_stray_cell
+from tests.design.workbooks import ods, ods_row, ods_with_stray_cell
 from tests.studies import write_study
 
 POLISH = "Żółw śpi.\nKot też śpi.\n".encode("cp1250")
@@ -50,6 +50,13 @@ def test_a_table_that_needs_its_encoding_to_be_read_at_all_can_bring_it(console)
     form = {"table": SimpleUploadedFile("a.csv", data), "encoding": "shift-jis"}
 
     assert texts(send(console, console.post(reverse(NEW), form, follow=True))) == ["猫が寝る。"]
+
+
+def test_a_draft_whose_table_can_no_longer_be_read_says_why(console):
+    upload_table(console, "a.ods", ods(ods_row("text") + ods_row("a")))
+    Draft.objects.update(upload=ods(ods_with_stray_cell()))
+
+    assert "more than 10,000,000 cells" in words(console.get(draft_url("setup"), follow=True))
 
 
 def test_a_stray_cell_is_refused_with_the_limit(console):

@@ -13,7 +13,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # The first that fits is taken.
 FENCE = re.compile(r"```\w*(?=\n)")
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
-GAP = re.compile(r"""[ \t\r\n,;|"]""")
+GAP = re.compile(r"""[ \t\r\n.,;|"]""")
 ARCHIVE, OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 AS_UTF_8 = "Save the file as UTF-8."
 NAME_IT = (
