@@ -1,18 +1,19 @@
 """Every way out of a study hides the same things."""
 
 import json
-from decimal import Decimal
+from importlib import import_module
 from io import BytesIO
 from zipfile import ZipFile, is_zipfile
 
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import User
 from django.test import Client
 
 from analysis.loading import load_export
 from analysis.report.assembly import Report
 from annotation.models import Response
-from annotation.services import exclusions, reporting, withdrawal
+from annotation.services import exclusions, ledger, reporting, withdrawal
 from annotation.services.export import export_study
 from annotation.services.slots import claim
 from tests.admin.pages import listed, url, words
@@ -159,17 +160,17 @@ def gone(launch):
     return people[0]
 
 
-def test_an_export_keeps_no_condition_time_or_bonus_of_a_withdrawer_and_its_totals_hold(gone, tmp_path):
+def test_an_export_keeps_no_condition_time_or_bonus_of_a_withdrawer(gone, tmp_path):
     export_study(gone.study, out := tmp_path / "out")
 
     theirs = read(out, "participants.csv")[0]
     kept = {"participant", "kind", "state", "excluded", "exclusion_reason", "study", "version", "recruiter"}
     assert {name for name, cell in theirs.items() if cell} == kept | {"screens_answered"}
-    assert [name for name, content in contents(out).items() if gone.pseudonym.encode() in content] == [
-        "participants.csv"
-    ]
-    assert list(read(out, "payments.csv")[-1].values()) == ["", "", "withdrawn", "0.90", "USD", "owed", "", "", ""]
-    assert sum(map(Decimal, column(out, "amount", "payments.csv"))) == Decimal("1.70")
+    naming = [name for name, content in contents(out).items() if gone.pseudonym.encode() in content]
+    assert naming == ["participants.csv", "payments.csv"]
+    first, *others = read(out, "payments.csv")
+    assert list(first.values()) == [gone.pseudonym, "", "base", "0.50", "USD", "owed", "1", "", ""]
+    assert {row["participant"] for row in others} == {gone.study.assignments.completers().get().pseudonym}
     assert ("withdrawn", 2) in table(results_of(gone.study), "flow", "reason", "n")
 
 
@@ -177,10 +178,8 @@ def test_an_owner_can_still_pay_a_withdrawer_and_a_viewer_sees_nothing_of_them(g
     viewer = viewer_of(gone.study)
     export_study(gone.study, out := tmp_path / "out", identifiers=True)
 
-    assert {(row["platform_id"], row["amount"]) for row in read(out, "payments.csv")[-2:]} == {
-        ("ann", "0.80"),
-        ("bo", "0.10"),
-    }
+    owed = [(row["platform_id"], row["amount"], row["created_at"]) for row in read(out, "payments.csv")[:3]]
+    assert owed == [("ann", "0.50", ""), ("ann", "0.30", ""), ("bo", "0.10", "")]
     assert "Bonus $0.30" in words(admin_client.get(url("assignment", gone)))
     page = words(viewer.get(url("assignment", gone)))
     assert [said for said in ("$", "calm", "tense", f"{gone.started_at:%Y-%m-%d}") if said in page] == []
@@ -190,13 +189,17 @@ def test_an_owner_can_still_pay_a_withdrawer_and_a_viewer_sees_nothing_of_them(g
     assert [arm["withdrawn"] for arm in progress["arms"].values()] == [0, 0]
 
 
-def test_paging_through_payments_gives_each_sum_once(gone, admin_client):
-    gone.payments.filter(kind="base").update(state="paid")
-    rows, following = [], "/api/v1/studies/study/payments/?limit=1"
-    while following:
-        page = admin_client.get(following).json()
-        rows, following = rows + page["results"], page["next"]
+def test_upgrading_erases_the_condition_of_earlier_withdrawers_and_lets_earlier_marks_be_undone(gone):
+    stays = gone.study.assignments.completers().get()
+    gone.study.assignments.update(cell=stays.cell, arm=stays.arm, screens=stays.screens)
+    by_hand, by_platform = stays.payments.order_by("pk")
+    ledger.mark_paid(by_hand, "In cash")
+    ledger.settle(by_platform, ["owed"], reason="the platform shows it")
+    stays.payments.update(undo_to="")
 
-    assert [(row["kind"], row["amount"]) for row in rows] == [
-        *(("base", 0.5), ("bonus", 0.3), ("withdrawn", 0.4), ("withdrawn", 0.5))
-    ]
+    for step in import_module("annotation.migrations.0009_earlier_marks_and_withdrawals").Migration.operations:
+        step.code(apps, None)
+
+    conditions = gone.study.assignments.order_by("pk").values_list("arm", "cell", "screens")
+    assert list(conditions) == [("", "", []), ("", "", []), (stays.arm, stays.cell, stays.screens)]
+    assert list(stays.payments.order_by("pk").values_list("undo_to", flat=True)) == ["owed", ""]

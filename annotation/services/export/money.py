@@ -3,16 +3,14 @@
 import json
 from collections.abc import Iterator
 
-from django.db.models import Q, Sum
+from django.db.models import Q
 
 from annotation.models import Assignment, Payment, Submission
 from annotation.services.export.attempts import PARTICIPANT
 from annotation.services.export.snapshot import Snapshot
 from annotation.services.export.table import Column, Table, Value, as_time
 
-WHOSE = ("assignment__pseudonym", "assignment__participant__platform_id")
 WITHDRAWN = Assignment.State.WITHDRAWN.value
-OF_WITHDRAWN = Q(assignment__state=WITHDRAWN)
 DEMOGRAPHICS = (
     *("age", "sex", "ethnicity_simplified", "country_of_birth", "country_of_residence", "nationality", "language"),
     *("student_status", "employment_status", "total_approvals"),
@@ -24,32 +22,27 @@ ABOUT_THE_SUBMISSION = (
 
 
 def _payments(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
-    payments = Payment.objects.filter(assignment__in=snapshot.attempts()).exclude(OF_WITHDRAWN)
+    payments = Payment.objects.filter(assignment__in=snapshot.attempts())
+    if not snapshot.identifiers:  # A bonus gives away a score, a top-up a time, and a screen-out an answer.
+        payments = payments.filter(~Q(assignment__state=WITHDRAWN) | Q(kind=Payment.Kind.BASE))
+    whose = ("assignment__pseudonym", "assignment__participant__platform_id", "assignment__state")
     rows = payments.order_by("assignment_id", "pk").values_list(
-        *WHOSE, "kind", "amount", "currency", "state", "number", "created_at", "paid_at"
+        *whose, "kind", "amount", "currency", "state", "number", "created_at", "paid_at"
     )
-    for pseudonym, platform_id, kind, amount, currency, state, number, *times in rows.iterator():
+    for pseudonym, platform_id, standing, kind, amount, currency, state, number, *times in rows.iterator():
         shown_id = platform_id if snapshot.identifiers else None
-        yield pseudonym, shown_id, kind, f"{amount:.2f}", currency, state, number, *map(as_time, times)
-    yield from _withdrawn(snapshot)
-
-
-def _withdrawn(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
-    """Sums, since a bonus gives away a score and a top-up a time. With identifiers, each person has their own."""
-    by = (*(WHOSE if snapshot.identifiers else ()), "currency", "state")
-    payments = Payment.objects.filter(OF_WITHDRAWN, assignment__study=snapshot.study)
-    for *who, currency, state, amount in payments.values_list(*by).annotate(Sum("amount")).order_by(*by):
-        yield *(who or (None, None)), WITHDRAWN, f"{amount:.2f}", currency, state, None, None, None
+        shown_times = (None if standing == WITHDRAWN else as_time(time) for time in times)
+        yield pseudonym, shown_id, kind, f"{amount:.2f}", currency, state, number, *shown_times
 
 
 PAYMENTS = Table(
     "payments.csv",
-    "One row for each amount owed or paid. An exclusion never changes pay. The pay of those who withdrew is summed "
-    "in the last rows, which name nobody unless identifiers were exported.",
+    "One row for each amount owed or paid. An exclusion never changes pay. Someone who withdrew has no times, and "
+    "only their base pay unless identifiers were exported.",
     [
         PARTICIPANT,
         Column("platform_id", "string", "The person's id on their platform. Blank unless identifiers were exported."),
-        Column("kind", "string", f"What it is for: {', '.join(Payment.Kind.values)}, or {WITHDRAWN} for a sum."),
+        Column("kind", "string", f"What it is for: {', '.join(Payment.Kind.values)}."),
         Column("amount", "number", "To two decimal places, without the platform's fees."),
         Column("currency", "string", "An ISO 4217 code."),
         Column("state", "string", f"One of: {', '.join(Payment.State.values)}."),

@@ -10,7 +10,6 @@ from annotation.services.export.snapshot import Snapshot, snapshot_of
 from annotation.services.export.table import Column, Table, Value
 
 Row = dict[str, Any]
-UNGROUPED = "-"  # Stands for the rows that end a table and belong to no group. It names no attempt.
 
 
 class Place(NamedTuple):
@@ -29,7 +28,7 @@ def read_page(study: Study, table: Table, place: Place, limit: int, for_viewer: 
         rows = _read(snapshot, table, place, limit + 1)
     if len(rows) <= limit:
         return rows, None
-    groups = [str(row.get(table.grouped_by, "") or (UNGROUPED if table.grouped_by else "")) for row in rows]
+    groups = [str(row.get(table.grouped_by, "")) for row in rows]
     group = groups.pop()
     before = len(list(takewhile(group.__eq__, reversed(groups))))
     return rows[:limit], Place(group, before + (place.skip if group == place.group else 0))
