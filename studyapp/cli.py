@@ -6,8 +6,11 @@ import sys
 from importlib.metadata import version
 
 import django
+import django.db
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
+
+from annotation.db.faults import explain, fault_of
 
 VERBS = [
     *("new", "validate", "phrases", "schema", "load", "simulate", "power", "preregister", "ethics"),
@@ -31,6 +34,10 @@ def main() -> None:
             execute_from_command_line(["studyapp", *sys.argv[1:]])
     except ImproperlyConfigured as error:
         sys.exit(str(error))
+    except django.db.Error as error:  # Django's own commands, such as migrate.
+        if not fault_of(error) or "--traceback" in sys.argv:
+            raise
+        sys.exit(explain(error))
     except KeyboardInterrupt:
         print("\nStopped.", file=sys.stderr)
         sys.exit(130)
