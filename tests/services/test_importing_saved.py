@@ -84,6 +84,7 @@ def test_a_file_from_pandas_joins_one_with_plain_numbers(run):
 
     assert run(*files, top='missing = ["-9"]', question='kind = "likert"\nscale = [1, 5]') == ["4", "4", ""]
     assert [(row["worker"], row["item"]) for row in run.rows] == [*[("w-0001", "12")] * 2, ("w-0002", "12")]
+    assert {row["item.doc"] for row in run.rows} == {"12"}
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,7 @@ class Reader:
         self.mapping = mapping.model_copy(update={"question": questions})
         self.items: dict[tuple[str, ...], str] = {}
         self.id_places: dict[str, dict[str, str]] = {name: {} for name in mapping.id}
+        self.first_spelt: dict[tuple[str, str], str] = {}
         self.golds: dict[tuple[str, str], tuple[str, ...]] = {}
         self.spellings = {q.name: {fold(option): option for option in q.offered} for q in mapping.question}
         self.sides: dict[str, dict[str, str]] = {q.name: {} for q in mapping.question}
@@ -61,7 +62,7 @@ class Reader:
         """Where items are numbered, a question without a number was asked once, and is about no item."""
         once = [q for q in self.mapping.question if self.numbers != [""] and not q.answer.repeats]
         for number in self.numbers:
-            columns = {name: self._value(source, assignment, number) for name, source in self.mapping.item.items()}
+            columns = {name: self._item_value(name, assignment, number) for name in self.mapping.item}
             numbered = [columns[name] for name, source in self.mapping.item.items() if source.repeats]
             if numbered and not "".join(numbered).strip():
                 continue  # The last HIT of a batch is often padded with blanks.
@@ -109,6 +110,11 @@ class Reader:
             if lacking := sorted(set().union(*has.values()) - own):
                 what = f"unlike another file it has no {quoted(lacking)}, so those cells count as blank"
                 self.findings.warn(file, what, "Check that the batches used the same template.")
+
+    def _item_value(self, name: str, assignment: Assignment, number: str) -> str:
+        """A whole number keeps the spelling in which it was first met, so that 1 and 1.0 are one document."""
+        value = self._value(self.mapping.item[name], assignment, number)
+        return self.first_spelt.setdefault((name, plain), value) if (plain := whole(value)).isdecimal() else value
 
     def _item(self, assignment: Assignment, columns: dict[str, str], number: str) -> str:
         """A lone id is kept. Other items are numbered as they first appear."""
@@ -201,11 +207,9 @@ class Reader:
         known = self.spellings[question.name]
         if question.kind == "text" or not value.strip():
             return value if value.strip() else ""
-        key = (
-            fold(value)
-            if fold(value) in known
-            else same_value(value, known if question.offered else ()) or fold_value(value)
-        )
+        key = fold(value)
+        if key not in known:
+            key = (question.offered and same_value(value, known)) or fold_value(value)
         if key not in known and question.offered:
             what = f"{source.columns[0].replace(NUMBER, number)} gives {quoted([value])}, which is not an option"
             remedy = f'Add it to the options or the map of "{question.name}", or to missing.'
