@@ -34,7 +34,7 @@ def test_b36_an_answer_that_is_being_stored_is_erased_too(launch, screens):
 
     assert errors(outcomes) == tables_with(WORDS) == wrong_slots(ann.study) == []
     assert Assignment.objects.get().state == "withdrawn"
-    assert Payment.objects.count() == (2 if screens == 1 else 0)
+    assert sorted(Payment.objects.values_list("kind", flat=True)) == (["base", "bonus"] if screens == 1 else ["bonus"])
 
 
 @LAST
