@@ -172,7 +172,7 @@ def _resume_button(found: Recruitment) -> dict[str, Any]:
     added = max(1, recruiting.more_screen_outs(found))
     cost = money(found.screen_out * added, found.currency)
     label = f"Resume with {counted(added, 'more screen-out')} (up to {cost})"
-    return {"resume": label, "screen_outs": found.screen_outs + added}
+    return {"resume": label, "screen_outs": screen_outs.used(found) + added}
 
 
 def _places_beside(found: Recruitment) -> list[int]:

@@ -44,7 +44,7 @@ def merge(
 ) -> Merged:
     """Each part takes the side that changed it. In a conflict it stays as it is on Prolific, unless `ours_wins`."""
     before, ours, theirs = map(_parts, (sent, wanted, there))
-    merged, changed, kept, conflicts = dict(theirs), set(), [], []
+    merged, changed, kept, conflicts = dict(theirs), set[str](), list[str](), list[str]()
     for part in dict.fromkeys([*ours, *theirs, *before]):
         old, new, now = (_comparable(part[0], side.get(part), plain) for side in (before, ours, theirs))
         if now == new:

@@ -205,7 +205,8 @@ def _check_bounds(bounds: list[Any], offered: Filter, setting: str) -> None:
         raise _refusal(setting, f"this filter takes {wanted}.")
     if bounds != sorted(bounds):
         raise _refusal(setting, "the lowest value is above the highest. Swap them.")
-    least, most = (limit[:10] if isinstance(limit, str) else limit for limit in (least, most))
+    limits: list[Any] = [limit[:10] if isinstance(limit, str) else limit for limit in (least, most)]  # No time of day.
+    least, most = limits
     if (least is not None and bounds[0] < least) or (most is not None and bounds[-1] > most):
         raise _refusal(setting, f"Prolific takes values of {Range.model_construct(min=least, max=most).words}.")
 

@@ -111,7 +111,7 @@ def _extend(request: Request, recruitment: Recruitment, added: int, actor: str) 
         raise Refusal("This study is live on Prolific, so more places spend money. Launch it as live to add them.")
     if recruitment.state == State.SCHEDULED:
         raise Refusal("This study is scheduled on Prolific. Cancel the schedule on the study's page, and launch again.")
-    restarts = paid > recruitment.screen_outs and screen_outs.have_run_out(recruitment, client)
+    restarts = screen_outs.have_run_out(recruitment, client) and paid > screen_outs.used(recruitment, client)
     if recruitment.state == State.PAUSED and not restarts:
         raise Refusal("This recruitment is paused. Resume it, and then add places.")
     terms = {"places": places + added, "screen_outs": paid, "rules": recruiting.rules_of(request.source)}
@@ -223,8 +223,9 @@ def _publish(recruitment: Recruitment, client: Recruiter) -> None:
     previews = list(recruitment.assignments.filter(submission=None).exclude(state=Assignment.State.RETURNED))
     try:
         client.publish(recruitment.remote_id)
-    except Refused:
-        previews.clear()
+    except Refused as refusal:
+        if not isinstance(refusal, Busy):
+            previews.clear()
         raise
     finally:
         for assignment in previews:
@@ -245,7 +246,9 @@ def _take_back(request: Request, recruitment: Recruitment, before: dict[str, Any
     to = State.DRAFT if recruitment.remote_id else State.FAILED
     move(recruitment, [State.LAUNCHING], to, remote_id=recruitment.remote_id, problem=str(refusal))
     if to == State.FAILED and not recruitment.study.is_rehearsal:  # A copy is found again through its row.
-        Recruitment.objects.filter(pk=recruitment.pk, assignments=None).delete()
+        with suppress(RecruiterError):
+            if not request.client.find(recruitment.token):  # A try that was throttled may have made one.
+                Recruitment.objects.filter(pk=recruitment.pk, assignments=None).delete()
 
 
 def _fields(recruitment: Recruitment, names: list[str]) -> dict[str, Any]:

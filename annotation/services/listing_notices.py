@@ -23,7 +23,7 @@ def notice(recruitment: Recruitment) -> str:
     platform = recruitment.get_recruiter_display()
     if screen_outs.have_run_out(recruitment):
         used = f"{counted(recruitment.screen_outs, 'paid screen-out is', 'paid screen-outs are')} used up"
-        return f"{platform} has paused the study, because its {used}. Resume it on the study's page, which adds more."
+        return f"{platform} has paused the study, because its {used}. Resume it in the admin, which adds more."
     return {
         State.PAUSED.value: f"The study is paused on {platform}. Nobody new can start until it is resumed.",
         State.SCHEDULED.value: f"The study is scheduled on {platform}, which will publish it by itself.",

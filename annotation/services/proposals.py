@@ -111,7 +111,7 @@ def _for_platform(request: Request, listed: int, added: int, estimate: Estimate)
 
 
 def _screen_outs(pay: Pay, count: int, cost: Decimal) -> dict[str, str]:
-    how = f"for up to {counted(count, 'person', 'people')}. This launch adds up to {pay.format(cost)}"
+    how = f"for up to {counted(count, 'person', 'people')}: at most {pay.format(cost)} of this cost"
     said = f"{pay.format(pay.screen_out)} each, {how if count else 'as a bonus, on top of the cost'}"
     return {"Screen-out pay": said} if pay.screen_out else {}
 

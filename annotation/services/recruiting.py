@@ -98,7 +98,8 @@ def follow(recruitment: Recruitment, client: Recruiter) -> Listing | None:
             raise
         _forget_draft(recruitment)
         return None
-    if listing and recruitment.state in (State.DRAFT, State.SCHEDULED) and listing.phase != recruitment.state:
+    was_editable = recruitment.recruiter == Platform.PROLIFIC and recruitment.state not in (*PUBLISHED, State.CLOSED)
+    if listing and was_editable and listing.phase not in ("draft", recruitment.state):
         store(recruitment, eligibility=client.eligibility(listing.id, recruitment.recruit.eligibility))
     if listing:
         adopt(recruitment, listing)
@@ -185,12 +186,12 @@ def _require(recruitment: Recruitment, states: Iterable[str], verb: str) -> None
 
 def _add_screen_outs(recruitment: Recruitment, client: Recruiter, most: int | None, actor: str) -> None:
     """The larger number is stored first, so that it is in the budget even if no reply comes."""
-    before = recruitment.screen_outs
+    before, used = recruitment.screen_outs, screen_outs.used(recruitment, client)  # Those under way can go past it.
     with transaction.atomic():
         study = lock_study(recruitment.study_id)
         added = max(1, more_screen_outs(recruitment))
         budgets.require(study, screen_outs.cost_on(recruitment, added))
-        if (total := before + added if most is None else min(most, before + added)) <= before:
+        if (total := used + added if most is None else min(most, used + added)) <= used:
             raise Refusal("Its paid screen-outs are used up, and more cost money. Sync, and the button shows how much.")
         store(recruitment, screen_outs=total)
         log(recruitment, "", "screen-outs added", actor=actor, reason=f"{total:,}, from {before:,}")

@@ -106,7 +106,7 @@ def _follow(recruitment: Recruitment, client: Recruiter) -> None:
 def _correct_rewards(recruitment: Recruitment) -> None:
     """For those who finished before a sync saw that the draft went out with another reward. A shortfall is owed."""
     rewards = Payment.objects.filter(kind=Kind.BASE, assignment__recruitment=recruitment, undo_to="")
-    wrong = rewards.exclude(amount=recruitment.reward).exclude(state=Payment.State.CANCELLED)
+    wrong = rewards.exclude(amount=recruitment.reward or 0).exclude(state=Payment.State.CANCELLED)
     if not recruitment.reward or recruitment.state in (*recruiting.UNSURE, State.DRAFT) or not wrong.exists():
         return
     with transaction.atomic():

@@ -151,6 +151,16 @@ def test_a_refused_launch_says_why_and_can_be_made_later(route):
     assert route.launch().state == "open"
 
 
+def test_a_refusal_after_a_throttled_try_that_took_effect_launches_nothing_twice(on_mturk):
+    on_mturk.load()
+    on_mturk.fake.fail("CreateHIT", "429", after=True)
+    on_mturk.fake.fail("CreateHIT", "refuse")
+    with pytest.raises(Refusal, match="refused this request"):
+        on_mturk.launch()
+
+    assert (on_mturk.launch().state, len(on_mturk.listings)) == ("open", 1)
+
+
 def test_a_launch_that_cannot_be_published_leaves_no_draft_and_no_launch(on_prolific):
     on_prolific.load()
     on_prolific.fake.fail("transition_study", "refuse")

@@ -34,7 +34,7 @@ def test_screen_outs_grow_with_the_places_and_are_in_the_cost_and_the_budget(on_
     facts = propose(study, "prolific", live=True).facts
     on_prolific.launch()
 
-    assert facts["Screen-out pay"] == "$0.15 each, for up to 8 people. This launch adds up to $0.90"
+    assert facts["Screen-out pay"] == "$0.15 each, for up to 8 people: at most $0.90 of this cost"
     assert facts["Total cost with fees"] == "$4.02 to $7.64"  # 3.00, 1.80 of bonuses and 0.90, each with 34% in fees.
     assert (slots(on_prolific), budgets.committed(study)) == (8, 8 * (BASE + EACH))
     screen_out(on_prolific, "AW1")
@@ -66,6 +66,15 @@ def test_sync_says_when_they_have_run_out_and_resuming_stays_within_the_budget(o
     with pytest.raises(Refusal, match=r"needs \$0.15, and the budget has \$0.05 left"):
         recruiting.resume(on_prolific.recruitment)
     assert (slots(on_prolific), on_prolific.listings[0].status) == (3, "PAUSED")
+
+
+def test_resuming_counts_those_who_were_screened_out_after_the_pause(on_prolific):
+    on_prolific.open("screen_outs = 1", body=SCREENED)
+    screen_out(on_prolific, "AW1", "AW2", "AW3")
+
+    recruiting.resume(on_prolific.recruitment)
+
+    assert (slots(on_prolific), on_prolific.listings[0].status) == (6, "ACTIVE")
 
 
 def test_the_rest_can_be_launched_after_a_pilot_has_run_out(on_prolific):

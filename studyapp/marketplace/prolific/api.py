@@ -288,7 +288,7 @@ def demographic_export(prolific: Prolific, request: Request, study_id: str) -> R
 def describe_study(study: Study) -> Json:
     """With the defaults that Prolific fills in, so that a reply differs from the request that made it."""
     codes = [{"actor": "participant"} | each for each in study.request["completion_codes"]]
-    defaults = {"project": PROJECT, "filters": [], "filter_set_id": None, "content_warnings": []}
+    defaults: Json = {"project": PROJECT, "filters": [], "filter_set_id": None, "content_warnings": []}
     return defaults | study.request | {"id": study.id, "status": study.status, "completion_codes": codes}
 
 
