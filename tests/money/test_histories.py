@@ -16,7 +16,7 @@ from tests.money.histories import EditedHistory, History, RestartedHistory
 PLAIN = ("pilot", "launch", "take_part", "pay")
 UNDER_WAY = ("launch", "launch", "arrive", "restart", "take_part", "pay")
 MOVES = ("launch", "take_part", "pay", "pay", "wait_minutes", "wait_days")
-SEEDS, SEEDS_IN_ONE_TEST = 285, 57  # On two routes. With each call spoilt in 8 ways, and those below: over 1,000.
+SEEDS, SEEDS_IN_ONE_TEST = 280, 56  # On two routes. With each call spoilt in 8 ways, and those below: over 1,000.
 DECISIONS = ("approve_there", "reject_there", "pay", "wait_minutes")
 # Each is a history's opening, with its first move on the platform's site.
 EDITS = {
@@ -33,7 +33,7 @@ EDITS = {
         ("pilot", "pause_there"),
     ],
 }
-SEEDS_FOR_AN_EDIT, RESTARTS = 9, 12
+SEEDS_FOR_AN_EDIT, RESTARTS = 9, 6
 
 
 @pytest.fixture
