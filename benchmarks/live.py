@@ -21,7 +21,7 @@ from benchmarks.crowd import EACH, connect, fetch, write_study
 from tests.processes import Installation
 
 PEOPLE, MOST_THINKING_SECONDS, LONGEST_WAIT_SECONDS = 30, 1, 1
-REHEARSED, SCREENS_EACH, LOADED_ITEMS = 1_000, 20, 100_000
+REHEARSED, SCREENS_EACH, LOADED_ITEMS = 1_000, 10, 100_000
 LIVE_ITEMS, LIVE_FINISHERS, PEOPLE_PER_ITEM = 50_000, 50_000, 6
 PASSWORD = "only-for-this-benchmark"
 

@@ -16,7 +16,7 @@ from django.db import connection
 POLL_SECONDS = 0.001
 # The queue only makes the order fair. Past this, as behind a suspended process, a writer goes on without it.
 PATIENCE_SECONDS = 2
-MOST_PAUSES, LONGEST_PAUSE_SECONDS = 8, 0.2
+MOST_PAUSES, LONGEST_PAUSE_SECONDS = 4, 0.2
 
 
 @contextmanager

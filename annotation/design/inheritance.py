@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from annotation.design.cells import Cell, make_cells
 from annotation.design.history import History
@@ -36,7 +35,7 @@ class Heirs:
         self.cells = make_cells(self.edition.design, items.values(), self._batches(batches))
         self._named = {cell.name: cell for cell in self.cells}
         self._holding = {(key, cell.arm): cell for cell in self.cells for key in cell.items}
-        self._procedure = cache(self._procedure_of)
+        self._procedures: dict[tuple[int, str], object] = {}
 
     def fit(self, work: Work) -> Fit | None:
         """None if nothing that it showed is assigned any more."""
@@ -57,6 +56,12 @@ class Heirs:
             return Fit(cell, counts, None)
         kept = (s for s in work.screens if not s.item or self._is_drawn(work.number, s) or now[s.item] in assigned)
         return Fit(cell, True, tuple(screen._replace(item=now.get(screen.item) or "") for screen in kept))
+
+    def _procedure(self, number: int, arm: str) -> object:
+        """Not by `functools.cache`, whose reference cycle would keep every version's items in memory after a load."""
+        if (number, arm) not in self._procedures:
+            self._procedures[number, arm] = self._procedure_of(number, arm)
+        return self._procedures[number, arm]
 
     def _procedure_of(self, number: int, arm: str) -> object:
         """The arm's blocks and questions. Keys, pay, consent and instructions are no part of it."""

@@ -58,7 +58,6 @@ class Version(models.Model):
     study: "models.ForeignKey[Study, Study]" = models.ForeignKey(
         Study, models.CASCADE, null=True, related_name="versions"
     )
-    study_id: int
     staged_for = models.CharField(max_length=80, blank=True)
     number = models.PositiveIntegerField()
     state = models.CharField(max_length=12, choices=State, default=State.PLANNED)

@@ -50,7 +50,7 @@ def prepare(version: Version, model: str, limit: int | None = None, actor: str =
     """Another model's rationales, or those that the study brought, give way to this one's."""
     model = runs.model_name(model)
     with staging.changing(version.study.slug):
-        study = Study.objects.get(pk=version.study_id)
+        study = Study.objects.get(pk=version.study.pk)
         refuse_if_frozen(study.version)
         if study.version.generated_by != model:
             for other in study.version.runs.filter(purpose=PURPOSE).select_related("job"):

@@ -65,7 +65,7 @@ class Writer:
 
     def __init__(self, version: Version) -> None:
         self.version, self.kit = version, script_of(version.pk).kit
-        latest, own = latest_design(version.study_id), settings_of(version.pk)
+        latest, own = latest_design(version.study.pk), settings_of(version.pk)
         self.models, limits_now = latest.models, (latest.rationales or own).model_dump(include=set(USUAL_LIMITS))
         self.settings = settings = own.model_copy(update=limits_now)
         tokens = (settings.rationale_tokens, settings.answer_tokens, settings.context_tokens)

@@ -47,7 +47,7 @@ class Inheritance:
 
     def __init__(self, earlier: Version, compiled: Compiled, number: int, keep_completions: bool) -> None:
         self._earlier, self.is_minor_edit = earlier, keep_completions
-        self._versions = Version.objects.filter(study=earlier.study_id, number__lte=earlier.number)
+        self._versions = Version.objects.filter(study=earlier.study.pk, number__lte=earlier.number)
         edition = Edition(number, compiled.design, keep_completions)
         history = History([*editions_of(self._versions), (edition, compiled.items.values())])
         firsts = earlier.slots.filter(replicate=1).values_list("cell", "arm", "screens")
@@ -56,7 +56,7 @@ class Inheritance:
         self.kept = 0
         self._set_aside: dict[int, bool] = {}  # Whether each slot whose work no longer counts is held.
         self._held_by: dict[int, int] = {}  # Slot ids, by assignment: whoever withdraws no longer names their slot.
-        self._seen = _newest_ids(earlier.study_id)
+        self._seen = _newest_ids(earlier.study.pk)
         self.plan = self._plan(compiled, self._heirs_by_cell())
         self._place_of = {heir.slot: place for place, heir in self._places.items()}
         self._free: dict[str, list[PlannedSlot]] = defaultdict(list)
@@ -100,7 +100,7 @@ class Inheritance:
                 heirs[fit.cell.name].append(Heir(slot.pk, fit.screens, slot.is_held, is_replaced))
         return heirs
 
-    def _read(self, slots: QuerySet[Slot]) -> list[Any]:
+    def _read(self, slots: Any) -> list[Any]:
         """Each with its version's number, whether it is held, and whether its holder is excluded."""
         attempts = Assignment.objects.filter(slot=OuterRef("pk"))
         holders = attempts.filter(state__in=Assignment.HOLDING)
@@ -148,7 +148,7 @@ class Inheritance:
 
     def _follow_changes(self, version: Version) -> int:
         """Treat each slot that was taken, freed or added since the last look as if that had come after the edit."""
-        study, since, self._seen = self._earlier.study_id, self._seen, _newest_ids(self._earlier.study_id)
+        study, since, self._seen = self._earlier.study.pk, self._seen, _newest_ids(self._earlier.study.pk)
         moves = Event.objects.filter(study=study, subject="assignment", pk__gt=since[Event]).values("subject_id")
         touched = set(Slot.objects.filter(version=self._earlier, pk__gt=since[Slot]).values_list("pk", flat=True))
         for people in (Q(pk__in=moves), Q(study=study, pk__gt=since[Assignment])):

@@ -81,7 +81,7 @@ def estimate(version: Version, model: str = "") -> Estimate:
 
 
 def prepare(version: Version, model: str) -> Run:
-    if not judgeable(version.study_id).exists():
+    if not judgeable(version.study.pk).exists():
         raise Refusal(f"{version.study.slug} has no revision to judge yet. Each comes from a participant's feedback.")
     return runs.prepare(version, PURPOSE, model, {})
 
@@ -112,8 +112,8 @@ def _left(study_id: int, model: str) -> list[Feedback]:
 def _rehearse(version: Version, model: str) -> Iterator[Request]:
     if not script_of(version.pk).design.rationales:
         raise Refusal(f"{version.study.slug} is not a study of rationales, so it has no revision to judge.")
-    writer, masker = Writer(version), masker_of(version.study_id)
-    for feedback in _left(version.study_id, model):
+    writer, masker = Writer(version), masker_of(version.study.pk)
+    for feedback in _left(version.study.pk, model):
         yield _request(writer, feedback, feedback_calls.example_of(feedback), feedback_calls.masked(feedback, masker))
 
 

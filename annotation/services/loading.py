@@ -21,6 +21,7 @@ from annotation.models import Item, Job, Slot, SourceFile, Study, Version
 from annotation.services import exclusions, jobs, places, plans, staging
 from annotation.services.errors import Refusal
 from annotation.services.frozen import design_of, store_design
+from annotation.services.garbage import without_full_collections
 from annotation.services.generations import store_supplied
 from annotation.services.inheriting import Inheritance
 from annotation.services.originals import copy_originals, fit_within, outputs_of
@@ -45,6 +46,7 @@ class Loaded:
     compiled: Compiled | None = None  # The folder with the rationales that were generated for it, if any were.
 
 
+@without_full_collections()
 def load(compiled: Compiled, user: Any = None, *, keep_completions: bool = False) -> Loaded:
     """All or nothing, and safe to repeat. Call it outside any transaction.
 
@@ -154,6 +156,7 @@ def start_again(study: Study, model: str, actor: str) -> None:
         _publish(study, version, actor)
 
 
+@without_full_collections()
 def give_plan(study: Study, compiled: Compiled) -> None:
     """Replace the current version by one with the items and slots that its rationales make. Hold `staging.changing`."""
     waiting, in_use = study.version, is_in_use(study)

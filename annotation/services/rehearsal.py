@@ -10,11 +10,13 @@ from django.db.models import QuerySet
 from annotation.models import Study, Version
 from annotation.services import staging
 from annotation.services.frozen import require_plan
+from annotation.services.garbage import without_full_collections
 from annotation.services.originals import copy_originals
 from annotation.services.places import planned_slots
 from annotation.services.states import lock_study
 
 
+@without_full_collections()
 def make_rehearsal(study: Study) -> Study:
     """A copy of the current version, with the same plan and every slot open. Call it outside any transaction."""
     original = Study.objects.get(pk=study.rehearsal_of_id or study.pk)

@@ -78,5 +78,5 @@ def _take_part(assignment: Assignment, actor: Actor) -> Iterator[Page]:
 def _expire_drop_outs(copy: Study, now: datetime) -> None:
     """In the order that they ran out of time, so that no transaction ends many."""
     overdue = copy.assignments.filter(state=Assignment.State.ACTIVE, expires_at__lte=now)
-    for at in sorted(overdue.values_list("expires_at", flat=True)):
+    for at in list(overdue.order_by("expires_at").values_list("expires_at", flat=True)):
         slots.expire_overdue(copy, at=at)

@@ -25,7 +25,7 @@ def move_all(rows: QuerySet[Any], to: str, study_id: int, *, actor: str = "", re
     """Move and log each of a study's `rows` in two statements, and count them. Hold the lock that guards them."""
     subject = {"study_id": Value(study_id), "subject": Value(rows.model._meta.model_name), "subject_id": F("pk")}
     change = {"before": F("state"), "after": Value(to), "actor": Value(actor), "reason": Value(reason)}
-    event = {**subject, **change, "at": Value(timezone.now())}
+    event: dict[str, Any] = {**subject, **change, "at": Value(timezone.now())}
     select, values = rows.order_by("pk").values_list(*event.values()).query.sql_with_params()
     columns = ", ".join(f'"{name}"' for name in event)
     with transaction.atomic(savepoint=False), connection.cursor() as cursor:

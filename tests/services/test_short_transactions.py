@@ -1,5 +1,6 @@
 """A researcher's work is stored in transactions of bounded size, and is still seen whole or not at all."""
 
+import gc
 import re
 from contextlib import contextmanager
 from functools import partial
@@ -9,7 +10,7 @@ from django.db import connection, transaction
 
 from annotation.design import compile_folder
 from annotation.models import Assignment, Event, Exclusion, Item, Participant, Payment, Slot, SourceFile, Study, Version
-from annotation.services import batches, identities, recruiting, refills, scrubbing, simulation, staging
+from annotation.services import batches, garbage, identities, recruiting, refills, scrubbing, simulation, staging
 from annotation.services.loading import load
 from annotation.services.recruiting import launch_link
 from annotation.services.rehearsal import make_rehearsal
@@ -135,6 +136,15 @@ def test_what_a_killed_load_left_is_deleted_later(db, reload, monkeypatch):
     staging.clear_abandoned()
 
     assert stored() == [0, 0, 0, 0]
+
+
+def test_no_full_garbage_collection_comes_during_a_load(db, reload, monkeypatch):
+    usual, during = gc.get_threshold(), []
+    after_storing(monkeypatch, lambda: during.append(gc.get_threshold()))
+
+    reload(items=1)
+
+    assert (during, gc.get_threshold()) == ([(*usual[:2], garbage.NEVER)], usual)
 
 
 def test_a_load_that_is_under_way_is_not_taken_for_abandoned(db, reload, monkeypatch):

@@ -1,0 +1,27 @@
+"""Keeps Python's garbage collector from stopping a process while that holds a large study in memory."""
+
+import gc
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+NEVER = 2**31 - 1
+_USUAL = gc.get_threshold()
+_lock, _holders = threading.Lock(), 0
+
+
+@contextmanager
+def without_full_collections() -> Iterator[None]:
+    """Each would visit every item and slot, and no page is served meanwhile. Recent garbage is still collected."""
+    _hold(1)
+    try:
+        yield
+    finally:
+        _hold(-1)
+
+
+def _hold(change: int) -> None:
+    global _holders
+    with _lock:
+        _holders += change
+        gc.set_threshold(*_USUAL[:2], NEVER if _holders else _USUAL[2])
