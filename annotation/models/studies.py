@@ -55,7 +55,7 @@ class Version(models.Model):
         PLANNED = "planned"
 
     # Empty only while it is staged, when nothing but `services.staging` finds it. `staged_for` is then a study's slug.
-    study: "models.ForeignKey[Study, Study]" = models.ForeignKey(
+    study: "models.ForeignKey[Study, Study]" = models.ForeignKey(  # type: ignore[assignment]
         Study, models.CASCADE, null=True, related_name="versions"
     )
     staged_for = models.CharField(max_length=80, blank=True)

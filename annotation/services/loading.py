@@ -145,7 +145,7 @@ def files_of(version: Version) -> dict[str, bytes]:
 
 def start_again(study: Study, model: str, actor: str) -> None:
     """Leave the study with a version that has no rationales, for `model` to write. Hold `staging.changing`."""
-    earlier, in_use = study.version, is_in_use(study)
+    earlier, in_use = study.version, _waits_while_in_use(study)
     if earlier.state == Version.State.LOADED and not earlier.generations.exists():
         earlier.generated_by = model
         earlier.save(update_fields=["generated_by"])
@@ -159,7 +159,7 @@ def start_again(study: Study, model: str, actor: str) -> None:
 @without_full_collections()
 def give_plan(study: Study, compiled: Compiled) -> None:
     """Replace the current version by one with the items and slots that its rationales make. Hold `staging.changing`."""
-    waiting, in_use = study.version, is_in_use(study)
+    waiting, in_use = study.version, _waits_while_in_use(study)
     earlier = _last_planned(study, before=waiting.number)
     inheritance = Inheritance(earlier, compiled, waiting.number, keep_completions=False) if earlier else None
     same = {name: getattr(waiting, name) for name in ("design", "texts", "design_hash", "analysis_hash", "loaded_at")}
@@ -169,6 +169,11 @@ def give_plan(study: Study, compiled: Compiled) -> None:
         staging.discard_current(study, version)
         staging.publish(version, study)
         log(version, waiting.state, version.state, reason=f"rationales by {version.generated_by}")
+
+
+def _waits_while_in_use(study: Study) -> bool:
+    """Only a version that has no plan yet may be replaced in a study that is in use, since nobody can have begun it."""
+    return study.version.state == Version.State.LOADED and is_in_use(study)
 
 
 def _last_planned(study: Study, before: int | None = None) -> Version | None:

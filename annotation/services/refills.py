@@ -17,6 +17,8 @@ from annotation.services.places import Need
 from annotation.services.replicates import append_replicates, check_room
 from annotation.services.states import lock_study
 
+SLOTS_AT_ONCE = 100
+
 
 def short_cells(study: Study) -> list[Need]:
     """After bringing the holds and the exclusions up to date."""
@@ -44,7 +46,9 @@ def refill(study: Study, expected: int | None = None, actor: str = "") -> int:
     if wanted and expected is not None and len(wanted) != expected:
         raise Refusal(f"A refill now needs {counted(len(wanted), 'slot')}, not {expected:,}. Check it again.")
     check_room(version.pk, len(wanted))
-    return sum(_open_if_missing(study, version, batch, actor) for batch in batches.split(wanted))
+    return sum(
+        _open_if_missing(study, version, batch, actor) for batch in batches.split(wanted, most_rows=SLOTS_AT_ONCE)
+    )
 
 
 @transaction.atomic

@@ -27,6 +27,7 @@ ALL_TOO_FAST = QUESTION + BLOCK + "[analysis]\nexclude.fast = { faster_than = 60
 def small_batches(monkeypatch):
     monkeypatch.setattr(batches, "MOST_ROWS", 4)
     monkeypatch.setattr(simulation, "PAGES_AT_ONCE", 3)
+    monkeypatch.setattr(refills, "SLOTS_AT_ONCE", 4)
 
 
 @pytest.fixture
