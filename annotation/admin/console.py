@@ -11,6 +11,7 @@ from unfold.sites import UnfoldAdminSite
 from annotation.admin.double_presses import once
 from annotation.admin.login import LoginForm, finish_login
 from annotation.admin.tokens import RevokeToken, Tokens
+from annotation.services.garbage import without_full_collections
 
 ACCOUNTS = {
     "auth.view_user": ("Users", "person", "auth_user_changelist"),
@@ -25,7 +26,7 @@ class Console(UnfoldAdminSite):
         return finish_login(request, super().login(request, extra_context))
 
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Callable[..., Any]:
-        return super().admin_view(once(view), cacheable)
+        return super().admin_view(without_full_collections()(once(view)), cacheable)
 
     def get_urls(self) -> list[Any]:
         """Without two of Django's routes that no page uses, and that look rows up in their own way."""

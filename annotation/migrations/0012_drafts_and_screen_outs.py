@@ -4,30 +4,43 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('annotation', '0011_staged_versions'),
+        ("annotation", "0011_staged_versions"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='recruitment',
-            name='screen_out',
+            model_name="recruitment",
+            name="screen_out",
             field=models.DecimalField(decimal_places=2, default=0, max_digits=12),
         ),
         migrations.AddField(
-            model_name='recruitment',
-            name='screen_outs',
+            model_name="recruitment",
+            name="screen_outs",
             field=models.PositiveIntegerField(default=0),
         ),
         migrations.AddField(
-            model_name='recruitment',
-            name='sent',
+            model_name="recruitment",
+            name="sent",
             field=models.JSONField(blank=True, default=dict),
         ),
         migrations.AlterField(
-            model_name='recruitment',
-            name='state',
-            field=models.CharField(choices=[('launching', 'Launching'), ('unknown', 'Unknown'), ('failed', 'Failed'), ('draft', 'Draft'), ('scheduled', 'Scheduled'), ('open', 'Open'), ('paused', 'Paused'), ('ended', 'Ended'), ('closed', 'Closed')], default='open', max_length=12),
+            model_name="recruitment",
+            name="state",
+            field=models.CharField(
+                choices=[
+                    ("launching", "Launching"),
+                    ("unknown", "Unknown"),
+                    ("failed", "Failed"),
+                    ("draft", "Draft"),
+                    ("scheduled", "Scheduled"),
+                    ("open", "Open"),
+                    ("paused", "Paused"),
+                    ("ended", "Ended"),
+                    ("closed", "Closed"),
+                ],
+                default="open",
+                max_length=12,
+            ),
         ),
     ]

@@ -16,6 +16,7 @@ from annotation.db import guard
 from annotation.services.errors import Refusal
 
 POLL_SECONDS = 0.1
+LARGE_CACHE_KB = 128 * 1024
 SCHEMA_SECONDS = 3600
 
 
@@ -78,6 +79,21 @@ def reading() -> Iterator[None]:
         if not connection.in_atomic_block:
             _begin_reading(stack)
         yield
+
+
+@contextmanager
+def writing_much() -> Iterator[None]:
+    """For a statement that changes many rows. With its usual cache of 2 MB, SQLite writes each page many times."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    with connection.cursor() as cursor:
+        (usual,) = cursor.execute("PRAGMA cache_size").fetchone()
+        cursor.execute(f"PRAGMA cache_size = -{LARGE_CACHE_KB}")
+        try:
+            yield
+        finally:
+            cursor.execute(f"PRAGMA cache_size = {usual:d}")
 
 
 def _begin_reading(stack: ExitStack) -> None:

@@ -25,7 +25,6 @@ from annotation.design.tables import Saved
 from annotation.models import Draft, DraftFile, Study, Version
 from annotation.services import loading
 from annotation.services.errors import Refusal
-from annotation.services.garbage import without_full_collections
 from annotation.services.owners import is_owner
 
 LONGEST_NAME = 50
@@ -121,12 +120,10 @@ def save(draft: Draft, changes: Mapping[str, bytes | None], **fields: Any) -> No
     archive.check_folder(draft.name, list(sizes))
 
 
-@without_full_collections()
 def check(draft: Draft) -> Checked:
     return _check(draft.pk, draft.name, draft.saved_at)
 
 
-@without_full_collections()
 def outlook(draft: Draft, compiled: Compiled, keep_completions: bool = False) -> Outlook | None:
     """None for a new study. Writes nothing."""
     study = Study.objects.filter(slug=loading.slug_for(compiled)).first()

@@ -39,9 +39,9 @@ def kept(most: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
 
 
 @kept(256)
-def script_of(version_id: int) -> Script:
+def script_of(version_id: int | None) -> Script:
     """The settings for analysis and models in it may be out of date: read those with `design_of`."""
-    version = Version.objects.get(pk=version_id)
+    version = Version.objects.get(pk=version_id or 0)
     return Script(design_of(version), version.texts)
 
 

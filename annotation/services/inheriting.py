@@ -17,7 +17,7 @@ from annotation.design.plan import Plan, Screen, make_plan
 from annotation.design.plan import Slot as PlannedSlot
 from annotation.models import Assignment, Event, Slot, Version, statements
 from annotation.services import batches, places
-from annotation.services.database import reading
+from annotation.services.database import reading, writing_much
 from annotation.services.frozen import as_screens, script_of
 from annotation.services.replicates import copy_slots
 from annotation.services.states import lock_study
@@ -83,7 +83,7 @@ class Inheritance:
     def hand_over(self, version: Version) -> None:
         """Move everyone to their slot in the version. Lock the study first, and settle the version's places after."""
         self._follow_changes(version)
-        with connection.cursor() as cursor:
+        with connection.cursor() as cursor, writing_much():
             for column in ("slot_id", "spare_for_id"):
                 cursor.execute(HAND_OVER.format(column), [version.pk])
 

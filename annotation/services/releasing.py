@@ -111,5 +111,5 @@ def _is_held(submission: Submission, assignment: Assignment) -> bool:
     """Whether a researcher's decision may have reached the platform since the last sync."""
     if submission.held_until is None or submission.status == Status.APPROVED:
         return False
-    synced_at = assignment.recruitment and assignment.recruitment.synced_at
+    synced_at = assignment.recruitment.synced_at if assignment.recruitment else None
     return synced_at is None or synced_at < submission.held_until

@@ -49,8 +49,8 @@ def remembered(request: HttpRequest, study: Study) -> Assignment | None:
 def remember(response: HttpResponse, study: Study, assignment: Assignment) -> HttpResponse:
     """Set the cookie. Only entry links are sent it, and never from another site's frame or form."""
     if _uses_cookies(study):
-        guarded = {"httponly": True, "secure": settings.SESSION_COOKIE_SECURE, "path": f"{get_script_prefix()}s/"}
-        response.set_cookie(_cookie_name(study), assignment.token, COOKIE_AGE, samesite="Lax", **guarded)
+        name, path, secure = _cookie_name(study), f"{get_script_prefix()}s/", settings.SESSION_COOKIE_SECURE
+        response.set_cookie(name, assignment.token, COOKIE_AGE, path=path, secure=secure, httponly=True, samesite="Lax")
     return response
 
 

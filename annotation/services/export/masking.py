@@ -96,7 +96,8 @@ def masker_of(study_id: int, keeps_contacts: bool = False) -> Masker:
 
 def maskers_of(study_ids: Collection[int], keeps_contacts: bool = False) -> dict[int, Masker]:
     """Each knows all that can be copied from its study's pages: ids, entry and private links, and completion codes."""
-    known, codes = defaultdict(list), defaultdict(list)
+    known: dict[int, list[str | None]] = defaultdict(list)
+    codes = defaultdict(list)
     people = Assignment.objects.filter(study__in=study_ids, kind=Assignment.Kind.HUMAN)
     for study, code, *ids in people.values_list("study", "code", "participant__platform_id", "submission_id", "token"):
         known[study] += ids
