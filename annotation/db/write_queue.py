@@ -6,6 +6,7 @@ have it again every time. So whoever is waiting holds a lock on a file, which ev
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,19 +18,15 @@ POLL_SECONDS = 0.001
 # The queue only makes the order fair. Past this, as behind a suspended process, a writer goes on without it.
 PATIENCE_SECONDS = 2
 MOST_PAUSES, LONGEST_PAUSE_SECONDS = 4, 0.2
+_one_thread = threading.Lock()  # Polling costs CPU, so only one thread of a process does it, and the others sleep.
 
 
 @contextmanager
 def next_in_line(seconds: float) -> Iterator[bool]:
     """Keep other writers from starting. Gives False if another was still next after `seconds`."""
+    deadline = time.monotonic() + min(seconds, PATIENCE_SECONDS)
     with ExitStack() as stack:
-        is_next, deadline = True, time.monotonic() + min(seconds, PATIENCE_SECONDS)
-        with suppress(OSError):  # With no file there is no queue, and SQLite's own lock still keeps writes apart.
-            file = os.open(settings.DATA_DIR / "write-queue.lock", os.O_RDWR | os.O_CREAT, 0o600)
-            stack.callback(os.close, file)
-            while not (is_next := _try_lock(file)) and time.monotonic() < deadline:
-                time.sleep(POLL_SECONDS)
-        yield is_next
+        yield _lead_this_process(stack, deadline) and _lead_all_processes(stack, deadline)
 
 
 def is_anyone_waiting() -> bool:
@@ -48,6 +45,29 @@ def giving_way() -> Iterator[None]:
             if not is_anyone_waiting():
                 return
             time.sleep(seconds)
+
+
+def _lead_this_process(stack: ExitStack, deadline: float) -> bool:
+    is_first = _one_thread.acquire(blocking=False)
+    if not (is_first or _one_thread.acquire(timeout=max(0, deadline - time.monotonic()))):
+        return False
+    stack.callback(_one_thread.release)
+    if not is_first:
+        time.sleep(
+            POLL_SECONDS
+        )  # Or these threads would pass the turn among themselves, before another process looked.
+    return True
+
+
+def _lead_all_processes(stack: ExitStack, deadline: float) -> bool:
+    with suppress(OSError):  # With no file there is no queue, and SQLite's own lock still keeps writes apart.
+        file = os.open(settings.DATA_DIR / "write-queue.lock", os.O_RDWR | os.O_CREAT, 0o600)
+        stack.callback(os.close, file)
+        while not _try_lock(file):
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(POLL_SECONDS)
+    return True
 
 
 def _try_lock(file: int) -> bool:

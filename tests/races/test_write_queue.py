@@ -1,8 +1,12 @@
 """SQLite's writers take turns."""
 
+import fcntl
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
+from django.conf import settings
 from django.contrib.auth.models import Group
 from django.db import connection, transaction
 
@@ -31,10 +35,32 @@ def test_someone_who_is_waiting_goes_before_a_writer_that_comes_straight_back(mo
                 wait_until(write_queue.is_anyone_waiting, 10)
 
 
-def test_a_suspended_process_in_the_queue_stops_nobody(monkeypatch):
+@contextmanager
+def another_process_is_next():
+    with (settings.DATA_DIR / "write-queue.lock").open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def test_only_one_thread_spends_cpu_on_watching_the_queue(monkeypatch):
+    monkeypatch.setattr(write_queue, "PATIENCE_SECONDS", 60)
+    try_lock, looks = write_queue._try_lock, []
+    monkeypatch.setattr(write_queue, "_try_lock", lambda file: looks.append(threading.get_ident()) or try_lock(file))
+
+    with ThreadPoolExecutor(3) as pool, another_process_is_next():
+        for name in ("ann", "bo", "cy"):
+            pool.submit(write, name)
+        wait_until(lambda: len(looks) > 200, 30)
+        watchers, written = set(looks), Group.objects.count()
+
+    assert (len(watchers), written, Group.objects.count()) == (1, 0, 3)
+
+
+@pytest.mark.parametrize("someone_is_next", [another_process_is_next, lambda: write_queue.next_in_line(0)])
+def test_a_suspended_process_or_thread_in_the_queue_stops_nobody(monkeypatch, someone_is_next):
     monkeypatch.setattr(write_queue, "PATIENCE_SECONDS", 0.01)
 
-    with write_queue.next_in_line(0):
+    with someone_is_next():
         Group.objects.create(name="participant")
 
     assert Group.objects.count() == 1
