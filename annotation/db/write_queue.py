@@ -53,9 +53,8 @@ def _lead_this_process(stack: ExitStack, deadline: float) -> bool:
         return False
     stack.callback(_one_thread.release)
     if not is_first:
-        time.sleep(
-            POLL_SECONDS
-        )  # Or these threads would pass the turn among themselves, before another process looked.
+        # Without a pause, these threads would pass the turn among themselves before another process could look.
+        time.sleep(POLL_SECONDS)
     return True
 
 

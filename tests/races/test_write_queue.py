@@ -42,6 +42,11 @@ def another_process_is_next():
         yield
 
 
+in_a_process_or_a_thread = pytest.mark.parametrize(
+    "someone_is_next", [another_process_is_next, lambda: write_queue.next_in_line(0)], ids=["process", "thread"]
+)
+
+
 def test_only_one_thread_spends_cpu_on_watching_the_queue(monkeypatch):
     monkeypatch.setattr(write_queue, "PATIENCE_SECONDS", 60)
     try_lock, looks = write_queue._try_lock, []
@@ -56,7 +61,7 @@ def test_only_one_thread_spends_cpu_on_watching_the_queue(monkeypatch):
     assert (len(watchers), written, Group.objects.count()) == (1, 0, 3)
 
 
-@pytest.mark.parametrize("someone_is_next", [another_process_is_next, lambda: write_queue.next_in_line(0)])
+@in_a_process_or_a_thread
 def test_a_suspended_process_or_thread_in_the_queue_stops_nobody(monkeypatch, someone_is_next):
     monkeypatch.setattr(write_queue, "PATIENCE_SECONDS", 0.01)
 
@@ -66,12 +71,13 @@ def test_a_suspended_process_or_thread_in_the_queue_stops_nobody(monkeypatch, so
     assert Group.objects.count() == 1
 
 
-def test_a_long_run_of_writes_pauses_only_while_others_wait_and_not_for_ever(monkeypatch):
+@in_a_process_or_a_thread
+def test_a_long_run_of_writes_pauses_only_while_others_wait_and_not_for_ever(monkeypatch, someone_is_next):
     pauses = []
     monkeypatch.setattr(write_queue.time, "sleep", pauses.append)
 
     list(batches.split(range(batches.MOST_ROWS)))
     assert pauses == []
-    with write_queue.next_in_line(0):
+    with someone_is_next():
         list(batches.split(range(batches.MOST_ROWS)))
     assert len(pauses) == write_queue.MOST_PAUSES
