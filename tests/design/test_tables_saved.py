@@ -162,6 +162,20 @@ def test_a_refusal_that_a_row_of_totals_causes_names_it(tmp_path):
         study(tmp_path, b"id,text,label\n1,a,Yes\n,Total,\n")
 
 
+@pytest.mark.parametrize("error", ["#DIV/0!", "#N/A", "#WERT!", "Err:502"])
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [("a.csv", "id,text\n1,#WOW!\n2,@\n3,@\n"), ("a.jsonl", '\n{"text": "#WOW!"}\n{"text": "@"}\n{"text": "@"}')],
+)
+def test_an_error_that_was_saved_as_text_is_kept_and_named(error, name, shape):
+    table = read(shape.replace("@", error), name)
+
+    [note] = table.notes
+    assert [row["text"] for row in table.rows] == ["#WOW!", error, error]
+    assert note.place == f"{name}, line 3"
+    assert note.what.startswith(f'"{error}"') and note.what.endswith('2 rows, starting here in "text"')
+
+
 def test_check_with_a_folder_points_to_validate():
     with pytest.raises(CommandError, match="studyapp validate 'my study'"):
         call_command("check", "my study")

@@ -102,6 +102,13 @@ def test_what_may_have_been_meant_otherwise_is_pointed_out(run, text, warning):
     assert warning in run.warnings
 
 
+def test_a_spreadsheets_error_is_named_unless_it_is_listed_as_missing(run):
+    text = HEADER + "ann,d1,#N/A\nbo,d1,#REF!\n"
+
+    assert run(text, top='missing = ["#n/a"]', question='kind = "text"') == ["", "#REF!"]
+    assert '"#REF!" looks like' in run.warnings and "#N/A" not in run.warnings
+
+
 def test_the_mapping_or_the_command_gives_the_encoding_and_the_header(run, tmp_path):
     data = "ann,1,zły\nbo,2,miły\n".encode("cp1250")
     with pytest.raises(DesignError, match=r'(?s)no column "rater".*Windows-1252.*seems to be no header'):

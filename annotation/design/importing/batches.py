@@ -13,6 +13,7 @@ from analysis.wording import counted, fold, fold_value, whole
 from annotation.design.importing.mapping import Mapping
 from annotation.design.problems import Findings, Problem, quoted, suggest
 from annotation.design.tables import Table
+from annotation.design.tables.error_cells import ERRORS, describe_error
 from annotation.design.tables.grid import total_label
 from annotation.design.tables.table import refusal
 
@@ -100,6 +101,8 @@ def _notes(table: Table, mapping: Mapping) -> list[Problem]:
         raise refusal(table.name, f'there is no column "{mapping.worker}"', remedy)
     # MTurk itself leaves these two cells off every row, and joined downloads repeat the header.
     expected = ("repeats the header", "a row of totals", *["fewer cells"] * (fold(table.columns[-1]) == "reject"))
+    missing = set(map(fold_value, mapping.missing))
+    expected += tuple(describe_error(error) for error in ERRORS if fold_value(error) in missing)
     notes = [note for note in table.notes if not any(words in note.what for words in expected)]
     bare = {re.sub(r"[\s_.-]", "", fold(column)): column for column in table.columns}
     for name in (name for name in OWN_COLUMNS if fold(name) in bare.keys() - known):

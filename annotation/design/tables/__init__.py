@@ -1,8 +1,10 @@
 """Reads the tables that researchers bring. Every cell stays text, and no row is lost or merged in silence."""
 
+from dataclasses import replace
 from pathlib import PurePath
 
 from annotation.design.tables.delimited import read_delimited
+from annotation.design.tables.error_cells import error_notes
 from annotation.design.tables.limits import within_memory
 from annotation.design.tables.records import read_records
 from annotation.design.tables.table import USUAL, Saved, Table, check_limit, refusal
@@ -33,4 +35,5 @@ def read_table(name: str, data: bytes, saved: Saved = USUAL) -> Table:
     if not data:
         raise refusal(name, "the file is empty, so it has no rows", "Add a header and at least one row.")
     with within_memory(name):
-        return reader(name, data, saved)
+        table = reader(name, data, saved)
+        return replace(table, notes=(*table.notes, *error_notes(table)))
