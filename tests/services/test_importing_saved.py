@@ -94,6 +94,7 @@ def test_a_file_from_pandas_joins_one_with_plain_numbers(run):
         (HEADER + "007,d1,a\n7,d2,a\n", "rater has both"),
         (HEADER + "Ann,d1,a\nann,d2,a\n", "rater has both"),
         (HEADER + "#N/A,d1,a\n", 'rater is "#N/A"'),
+        (HEADER + "#NV,d1,a\n", 'rater is "#NV"'),
         ("rater,doc,said,Assignment Status\nann,d1,a,Rejected\n", "is not read as AssignmentStatus"),
     ],
 )

@@ -19,7 +19,7 @@ from annotation.design.tables.table import refusal
 
 PACKED = "Answer.taskAnswers"
 OWN_COLUMNS = ("AssignmentStatus", "WorkTimeInSeconds", "AcceptTime", "SubmitTime")
-NO_VALUE = ("na", "n/a", "#n/a", "nan", "null", "none", "#ref!", "#value!", "#div/0!", "#name?")
+NO_VALUE = {"na", "n/a", "nan", "null", "none", *map(fold, ERRORS)}
 STATUSES = ("approved", "submitted", "rejected")
 OFFSETS = {"PST": "-0800", "PDT": "-0700", "UTC": "+0000", "GMT": "+0000"}
 AS_GIVEN = "Times are read as MTurk writes them, or as ISO 8601 with a zone."
