@@ -11,8 +11,8 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 LOCK := $(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --no-header --no-annotate --quiet
 PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal
-ON_POSTGRESQL := $(BIN)/python -m tests.servers
-# Where tests/llama.py looks, after PATH.
+ON_POSTGRESQL := $(BIN)/python -m tests.support.servers
+# Where tests/support/llama.py looks, after PATH.
 LLAMA := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/studyapp-tests/llama.cpp
 
 .PHONY: run test test-postgresql test-models install-models bench lint format docs requirements

@@ -3,17 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from analysis.agreement import fleiss_kappa, krippendorff_alpha
-from analysis.exclusions import speeder_cutoff
+from analysis.data.exclusions import speeder_cutoff
+from analysis.stats.agreement import fleiss_kappa, krippendorff_alpha
 
 if TYPE_CHECKING:
-    from analysis.bootstrap import paired_bootstrap
-    from analysis.spans import span_scores
+    from analysis.stats.bootstrap import paired_bootstrap
+    from analysis.stats.spans import span_scores
 
 __all__ = ["fleiss_kappa", "krippendorff_alpha", "paired_bootstrap", "span_scores", "speeder_cutoff"]
 
 # Imported on first use: the web process imports this package, and must not load NumPy or SciPy.
-_HEAVY = {"paired_bootstrap": "analysis.bootstrap", "span_scores": "analysis.spans"}
+_HEAVY = {"paired_bootstrap": "analysis.stats.bootstrap", "span_scores": "analysis.stats.spans"}
 
 
 def __getattr__(name: str) -> Any:

@@ -18,9 +18,9 @@ def pages(limit: int) -> Iterator[tuple[int, float, float]]:
     from django.contrib.auth.models import User
     from django.test import Client
 
-    from annotation.services import tokens
+    from annotation.core import api_tokens
 
-    token = tokens.issue(User.objects.create_superuser("reader"), "benchmark")
+    token = api_tokens.issue(User.objects.create_superuser("reader"), "benchmark")
     client = Client(headers={"Authorization": f"Bearer {token}", "Host": "localhost"})
     client.get("/api/v1/")
     url = f"/api/v1/studies/study/responses/?limit={limit}"

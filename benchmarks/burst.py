@@ -10,10 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.crowd import EACH, WARM_UP, burst, write_study
-from tests.exports import read
-from tests.processes import Installation, free_port, kill_tree, wait_until
-from tests.servers import postgresql
-from tests.visitors import fetch
+from tests.support.exports import read
+from tests.support.processes import Installation, free_port, kill_tree, wait_until
+from tests.support.servers import postgresql
+from tests.support.visitors import fetch
 
 ITEMS = 100
 

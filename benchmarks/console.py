@@ -40,8 +40,8 @@ FILTERED = {
 
 
 def load_study(folder: Path, answers: int, each: int, owner: Any) -> Any:
-    from annotation.design import compile_folder
-    from annotation.services.loading import load
+    from annotation.engine.compiler import compile_folder
+    from annotation.studies.loading import load
 
     folder.mkdir()
     (folder / "study.toml").write_text(STUDY.format(people=PEOPLE, each=each))
@@ -56,7 +56,7 @@ def fill(study: Any) -> None:
     """Every place is completed. Rows are inserted directly, because so many submits would take minutes."""
     from django.db import connection, transaction
 
-    from annotation.services.recruiting import launch_link
+    from annotation.recruiting.recruitments import launch_link
 
     link, rng = launch_link(study), random.Random(0)
     with transaction.atomic():
@@ -68,8 +68,8 @@ def fill(study: Any) -> None:
 
 
 def add_person(link: Any, slot: Any, rng: random.Random) -> Any:
+    from annotation.core.states import log
     from annotation.models import Participant, Payment
-    from annotation.services.states import log
 
     start = START + timedelta(seconds=slot.rank)
     times = {"started_at": start, "shown_at": start, "finished_at": start + timedelta(seconds=rng.randint(120, 400))}
@@ -104,8 +104,8 @@ def add_answers(attempt: Any, rng: random.Random) -> None:
 def addresses(study: Any, owner: Any) -> list[str]:
     """Every list, the page of a row of each, and every page of the study and of a draft of it."""
     from annotation.admin import site
-    from annotation.admin.subjects import ACTIONS
-    from annotation.services.drafts import from_study
+    from annotation.admin.study_actions import ACTIONS
+    from annotation.authoring.drafts import from_study
 
     draft = f"/admin/annotation/draft/{from_study(owner, study).pk}"
     found = [action.url(study) for action in ACTIONS if action.name not in ("responses", "export", "folder", "payout")]

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis.estimates import ALPHA, Difference
+from analysis.stats.estimates import ALPHA, Difference
 from benchmarks.simulated import arrays, reports
 from benchmarks.simulated.design import Design, Family
 

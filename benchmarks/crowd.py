@@ -11,7 +11,7 @@ from urllib.parse import urlencode, urljoin, urlsplit
 
 import psutil
 
-from tests.visitors import Visited
+from tests.support.visitors import Visited
 
 EACH, WARM_UP = 5, 20
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}

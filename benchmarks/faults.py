@@ -17,11 +17,11 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from benchmarks.crowd import EACH, connect, fetch, write_study
-from tests.exports import read
-from tests.fake_openai import FakeOpenAI
-from tests.processes import Installation, free_port, kill_tree, wait_for_health, wait_until
-from tests.servers import Server, postgresql, redis_server
-from tests.visitors import Visited
+from tests.support.exports import read
+from tests.support.fake_openai import FakeOpenAI
+from tests.support.processes import Installation, free_port, kill_tree, wait_for_health, wait_until
+from tests.support.servers import Server, postgresql, redis_server
+from tests.support.visitors import Visited
 
 PEOPLE, AT_ONCE, ITEMS_A_ROUND = 3, 20, 500
 THINK_SECONDS, ANSWERS_BETWEEN_KILLS, PATIENCE_SECONDS = 0.3, 40, 120

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.fake_openai import FakeOpenAI
-from tests.processes import Installation
+from tests.support.fake_openai import FakeOpenAI
+from tests.support.processes import Installation
 
 LATENCY_SECONDS, AT_ONCE = 0.2, 32
 COMMAND = ("runmodel", "study", "--model", "openai:fake", "--concurrency", AT_ONCE)

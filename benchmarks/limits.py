@@ -21,9 +21,9 @@ from typing import Any
 import psutil
 import requests
 
-from tests.design.workbooks import SHARED_ROW, archive, ods, ods_row, ods_with_stray_cell, xlsx, xlsx_row
-from tests.needs import ROOT
-from tests.processes import Installation
+from tests.engine.workbooks import SHARED_ROW, archive, ods, ods_row, ods_with_stray_cell, xlsx, xlsx_row
+from tests.support.needs import ROOT
+from tests.support.processes import Installation
 
 MOST_BYTES, MOST_SECONDS = 2_000_000_000, 30
 CAP = ["prlimit", f"--as={MOST_BYTES}", "--core=0"]

@@ -18,7 +18,7 @@ from typing import Any
 import requests
 
 from benchmarks.crowd import EACH, connect, fetch, write_study
-from tests.processes import Installation
+from tests.support.processes import Installation
 
 PEOPLE, MOST_THINKING_SECONDS, LONGEST_WAIT_SECONDS = 30, 1, 1
 REHEARSED, SCREENS_EACH, LOADED_ITEMS = 1_000, 10, 100_000

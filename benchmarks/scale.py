@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.crowd import take_part, write_study
-from tests.processes import Installation
+from tests.support.processes import Installation
 
 ITEMS, EACH, ANSWERS = 100_000, 20, 1_000_000  # With as many people for an item as items for a person.
 PEOPLE_TIMED = 200

@@ -52,23 +52,23 @@ _stopping = threading.Event()
 
 @app.task(name="studyapp.perform")
 def perform(job_id: int, queue: str) -> None:
-    from annotation.tasks.shifts import shift
+    from annotation.core.worker_threads import shift
 
     shift.take(job_id, queue)
 
 
 @app.task(name="studyapp.tidy")
 def tidy() -> None:
-    from annotation.db import guard
-    from annotation.services import upkeep
+    from annotation.core.db import guard
+    from annotation.participation import upkeep
 
     guard.current().begin_work()
     upkeep.tidy()
 
 
 def sweep() -> None:
-    from annotation.db import guard
-    from annotation.services import jobs
+    from annotation.core import jobs
+    from annotation.core.db import guard
 
     guard.current().begin_work()
     for queue in QUEUES:
@@ -78,7 +78,7 @@ def sweep() -> None:
 
 @signals.worker_ready.connect
 def _begin(sender: Any, **_: Any) -> None:
-    from annotation.tasks.shifts import shift
+    from annotation.core.worker_threads import shift
 
     consumed = set(app.amqp.queues.consume_from)
     shift.share(sender.controller.concurrency, with_quick_jobs=QUEUES[0] in consumed)
@@ -87,7 +87,7 @@ def _begin(sender: Any, **_: Any) -> None:
 
 @signals.worker_shutting_down.connect
 def _end(**_: Any) -> None:
-    from annotation.tasks.shifts import shift
+    from annotation.core.worker_threads import shift
 
     _stopping.set()
     shift.end()
@@ -96,7 +96,7 @@ def _end(**_: Any) -> None:
 def _keep_sweeping(queues: set[str]) -> None:
     from django.db import connection
 
-    from annotation.services import upkeep
+    from annotation.participation import upkeep
 
     failing, beat_at = False, 0.0
     while not _stopping.is_set():

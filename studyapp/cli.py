@@ -10,7 +10,7 @@ import django.db
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
-from annotation.db.faults import explain, fault_of
+from annotation.core.db.faults import explain, fault_of
 
 VERBS = [
     *("new", "validate", "phrases", "schema", "load", "simulate", "power", "preregister", "ethics"),

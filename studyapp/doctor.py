@@ -12,12 +12,14 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import Error, connection
 
-from analysis.wording import counted
-from annotation.db import faults
+from annotation.core import health, jobs
+from annotation.core.database import prepare_database
+from annotation.core.db import faults
 from annotation.models import Assignment, Job, Payment, Study
-from annotation.recruiters.addresses import setting
-from annotation.services import answer_audit, health, jobs, upkeep
-from annotation.services.database import prepare_database
+from annotation.participation import upkeep
+from annotation.recruiting.platforms.addresses import setting
+from annotation.studies import answer_audit
+from studytext.wording import counted
 
 LEAST_FREE_BYTES = 500_000_000
 TIMEOUT_SECONDS, WRITE_SECONDS = 5, 30

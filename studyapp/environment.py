@@ -74,4 +74,7 @@ def database(folder: Path) -> dict[str, Any]:
         # What is deleted is overwritten, so that a withdrawn answer does not stay in the file.
         pragmas = "PRAGMA journal_mode=WAL;PRAGMA synchronous=FULL;PRAGMA secure_delete=ON"
         config["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 60, "init_command": pragmas}
-    return config | {"ENGINE": config["ENGINE"].replace("django.db.backends", "annotation.db"), "CONN_MAX_AGE": None}
+    return config | {
+        "ENGINE": config["ENGINE"].replace("django.db.backends", "annotation.core.db"),
+        "CONN_MAX_AGE": None,
+    }

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError
 
-from annotation.db.faults import explain, fault_of
+from annotation.core.db.faults import explain, fault_of
 
 # Tokens, Prolific's ids and MTurk's, and whatever follows the ? of an address.
 SECRET = re.compile(r"[0-9A-Za-z]{20,}(?<=[0-9a-f]{20})|\b(?=[A-Z]*[0-9])[A-Z0-9]{12,}\b|(?<=\?)\S+|(?<=/[ps]/)[^/\s]+")

@@ -11,8 +11,8 @@ from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
-from annotation.services.errors import Refusal
-from annotation.services.recruiting import remember_address
+from annotation.core.errors import Refusal
+from annotation.recruiting.recruitments import remember_address
 from studyapp.worker import embedded_worker, stop_with_parent
 
 THREADS = 4

@@ -42,10 +42,10 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "annotation.views.middleware.content_policy",
-    "annotation.views.outages.DatabaseMiddleware",
-    "annotation.views.middleware.participant_routes",
-    "annotation.views.middleware.assume_https",
+    "annotation.participation.views.middleware.content_policy",
+    "annotation.core.outages.DatabaseMiddleware",
+    "annotation.participation.views.middleware.participant_routes",
+    "annotation.participation.views.middleware.assume_https",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -57,10 +57,12 @@ MIDDLEWARE = [
 ]
 
 FILE_UPLOAD_HANDLERS = [
-    "annotation.admin.uploads.LimitHandler",
+    "annotation.authoring.admin.uploads.LimitHandler",
     "django.core.files.uploadhandler.TemporaryFileUploadHandler",
 ]
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_100  # A screen's answers (annotation/design/sizes.py), and the page's own fields.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = (
+    10_100  # A screen's answers (annotation/engine/checks/sizes.py), and the page's own fields.
+)
 
 ROOT_URLCONF = "studyapp.urls"
 WSGI_APPLICATION = "studyapp.wsgi.application"
@@ -76,7 +78,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["annotation.admin.access"],
+            "builtins": ["annotation.studies.admin.access"],
         },
     }
 ]
@@ -101,7 +103,7 @@ UNFOLD = {
     "SITE_HEADER": "studyapp",
     "SITE_SYMBOL": "science",
     "SITE_URL": None,
-    "SIDEBAR": {"navigation": "annotation.admin.console.sidebar"},
+    "SIDEBAR": {"navigation": "annotation.core.admin.site.sidebar"},
     "STYLES": [f"{STATIC_URL}console/console.css"],
     "SCRIPTS": [f"{STATIC_URL}console/console.js"],
 }

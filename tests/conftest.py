@@ -3,15 +3,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import time_machine
 
-from annotation.services import frozen
-from annotation.services.recruiting import launch_link
-from tests.studies import load_folder, write_study
+from annotation.recruiting.recruitments import launch_link
+from annotation.studies import version_cache
+from tests.support.studies import load_folder, write_study
 
 
 @pytest.fixture(autouse=True)
 def fresh_caches():
     """Row ids come round again in each test's database."""
-    frozen.forget()
+    version_cache.forget()
 
 
 @pytest.fixture

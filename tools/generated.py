@@ -1,6 +1,6 @@
 """Each generated file, and what makes its text."""
 
-from annotation.design.studyfile import SCHEMA
+from annotation.engine.spec.studyfile import SCHEMA
 from tools import reference, schema
 
 GENERATED = {

@@ -7,8 +7,9 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from annotation.design import schema, values
-from annotation.design.phrases import PHRASES
+from annotation.engine.spec import schema
+from annotation.engine.spec.phrases import PHRASES
+from studytext import values
 
 Json = dict[str, Any]
 DOCS = Path(__file__).parent.parent / "docs"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from analysis.dataset import Dataset
+from analysis.data.dataset import Dataset
 from analysis.report.parts import Figure, Part, Section, Table, Text
 from analysis.report.records import as_json, table_json
 from analysis.sections import (

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from analysis.estimates import Estimate, reason_of
 from analysis.report.parts import Column, Table
+from analysis.stats.estimates import Estimate, reason_of
 
 DIGITS = {"count": 0, "number": 2, "percent": 1, "points": 1, "seconds": 1}
 NOT_DEFINED = "not defined"

@@ -11,11 +11,11 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from analysis.breakdown import Summary
-from analysis.estimates import is_defined
-from analysis.measures import Measure
+from analysis.measures.breakdown import Summary
+from analysis.measures.measures import Measure
 from analysis.report import style
 from analysis.report.cells import NOT_DEFINED, number
+from analysis.stats.estimates import is_defined
 
 Grid = Mapping[str, Mapping[str, Summary]]
 MOST_BARS, MOST_ROWS, MOST_PANELS, MOST_ACROSS = 24, 40, 10, 5

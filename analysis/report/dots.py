@@ -6,8 +6,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from analysis.estimates import Estimate, is_defined
 from analysis.report import style
+from analysis.stats.estimates import Estimate, is_defined
 
 
 def draw_dots(axes: Axes, estimates: Sequence[Estimate | None], series: int = 0, among: int = 1) -> Line2D:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from analysis.estimates import Estimate, NotDefined
+from analysis.stats.estimates import Estimate, NotDefined
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

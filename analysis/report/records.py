@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from io import StringIO
 from typing import Any
 
-from analysis.escaping import escape
-from analysis.estimates import Estimate
+from analysis.data.escaping import escape
 from analysis.report.cells import plain, why_missing
 from analysis.report.parts import Table
+from analysis.stats.estimates import Estimate
 
 ESTIMATE = {"": "value", "_low": "low", "_high": "high", "_n": "n", "_resampled": "resampled"}
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from analysis.dataset import Dataset
-from analysis.loading import ExportError
+from analysis.data.dataset import Dataset
+from analysis.data.loading import ExportError
 from analysis.report import latex
 from analysis.report.assembly import Report
 from analysis.report.drawing import render

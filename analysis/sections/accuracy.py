@@ -5,18 +5,18 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.breakdown import OVERALL, Breakdown, Summary
-from analysis.completeness import NO_ANSWER
-from analysis.dataset import Dataset
-from analysis.divisions import MOST_LEVELS
-from analysis.estimates import NotDefined, resampled_kinds
-from analysis.factors import is_known, known
-from analysis.loading import ExportError
-from analysis.measures import mean_of, scored_questions
+from analysis.data.dataset import Dataset
+from analysis.data.factors import is_known, known
+from analysis.data.loading import ExportError
+from analysis.data.series import PEOPLE
+from analysis.measures.breakdown import OVERALL, Breakdown, Summary
+from analysis.measures.completeness import NO_ANSWER
+from analysis.measures.divisions import MOST_LEVELS
+from analysis.measures.measures import mean_of, scored_questions
 from analysis.report.charts import Bars, Dots, Grid, chart
 from analysis.report.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Figure, Part, Section, Table, Text
-from analysis.series import PEOPLE
-from analysis.wording import listed, quoted
+from analysis.stats.estimates import NotDefined, resampled_kinds
+from studytext.wording import listed, quoted
 
 Row = dict[str, Any]
 LONG = 12

@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from analysis.agreement import ONE_RATER, cohen_kappa
-from analysis.bootstrap import mean_interval
-from analysis.clusters import clusters
-from analysis.dataset import Dataset
-from analysis.estimates import Estimate, NotDefined, intervals_note, is_defined
-from analysis.judgements import Judged, Vote, judged_questions
-from analysis.reliability import agreement_interval, alpha_interval, kappa_interval, usual_size
+from analysis.data.dataset import Dataset
+from analysis.measures.clusters import clusters
+from analysis.measures.judgements import Judged, Vote, judged_questions
 from analysis.report import style
 from analysis.report.parts import Column, Figure, Part, Section, Table
+from analysis.stats.agreement import ONE_RATER, cohen_kappa
+from analysis.stats.bootstrap import mean_interval
+from analysis.stats.estimates import Estimate, NotDefined, intervals_note, is_defined
+from analysis.stats.reliability import agreement_interval, alpha_interval, kappa_interval, usual_size
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

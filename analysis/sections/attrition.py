@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.contingency import fisher_p
-from analysis.dataset import Dataset
-from analysis.estimates import ALPHA, NotDefined, holm, is_defined
-from analysis.factors import natural
-from analysis.membership import conditions_of
+from analysis.data.dataset import Dataset
+from analysis.data.factors import natural
+from analysis.data.membership import conditions_of
 from analysis.report.parts import Column, Part, Table, Text
-from analysis.wording import listed, quoted
+from analysis.stats.contingency import fisher_p
+from analysis.stats.estimates import ALPHA, NotDefined, holm, is_defined
+from studytext.wording import listed, quoted
 
 DROP_OUT, SCREENING, EXCLUSION = "drop-out", "screening out", "exclusion"
 LEFT = ("expired", "returned", "withdrawn")

@@ -3,14 +3,14 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from analysis.comparisons import Outcome, run_plan
-from analysis.dataset import Dataset
-from analysis.estimates import Estimate, is_defined
+from analysis.data.dataset import Dataset
+from analysis.data.series import PEOPLE
+from analysis.measures.comparisons import Outcome, run_plan
 from analysis.report import style
 from analysis.report.cells import NOT_DEFINED, number
 from analysis.report.parts import RESAMPLED, Column, Figure, Part, Section, Table
-from analysis.series import PEOPLE
-from analysis.wording import counted, listed
+from analysis.stats.estimates import Estimate, is_defined
+from studytext.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from matplotlib.patches import Patch
 
-from analysis.breakdown import OVERALL
-from analysis.dataset import Dataset
-from analysis.factors import constant_for_each, factor
-from analysis.filters import scores
+from analysis.data.dataset import Dataset
+from analysis.data.factors import constant_for_each, factor
+from analysis.data.filters import scores
+from analysis.measures.breakdown import OVERALL
 from analysis.report import charts, style
 from analysis.report.parts import Column, Figure, Part, Section, Table
-from analysis.wording import quoted
+from studytext.wording import quoted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

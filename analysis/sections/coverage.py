@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.cells import still_needed
-from analysis.dataset import Dataset
-from analysis.factors import natural
+from analysis.data.cells import still_needed
+from analysis.data.dataset import Dataset
+from analysis.data.factors import natural
 from analysis.report.parts import Column, Part, Table, Text
-from analysis.wording import counted
+from studytext.wording import counted
 
 Row = dict[str, Any]
 TALLY = ("started", "unfinished", "completed", "excluded", "usable")

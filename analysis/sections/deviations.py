@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from analysis.breakdown import Breakdown
-from analysis.comparisons import run_plan
-from analysis.dataset import Dataset, Json
-from analysis.plan import Plan
+from analysis.data.dataset import Dataset, Json
+from analysis.data.plan import Plan
+from analysis.measures.breakdown import Breakdown
+from analysis.measures.comparisons import run_plan
 from analysis.report.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Part, Section, Table, Text
 from analysis.sections import comparisons, edits
 from analysis.sections.sensitivity import result_cells
-from analysis.wording import counted, listed
+from studytext.wording import counted, listed
 
 Row = dict[str, Any]
 WHICH = Column("plan", "Plan")

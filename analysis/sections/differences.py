@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.comparisons import compare
-from analysis.dataset import Dataset
-from analysis.divisions import Division
-from analysis.estimates import ALPHA, Estimate, holm, is_defined
-from analysis.measures import Measure
-from analysis.plan import Comparison
+from analysis.data.dataset import Dataset
+from analysis.data.plan import Comparison
+from analysis.measures.comparisons import compare
+from analysis.measures.divisions import Division
+from analysis.measures.measures import Measure
 from analysis.report.cells import interval, number
 from analysis.report.parts import RESAMPLED, Column, Part, Table, Text
-from analysis.wording import counted, quoted
+from analysis.stats.estimates import ALPHA, Estimate, holm, is_defined
+from studytext.wording import counted, quoted
 
 Row = dict[str, Any]
 Rated = tuple[str, pd.DataFrame]  # A grid's row or a pick's text, or blank, and its ratings.

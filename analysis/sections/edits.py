@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from analysis.dataset import Dataset, Json
+from analysis.data.dataset import Dataset, Json
 from analysis.report.parts import Column, Part, Table, Text
-from analysis.wording import listed
+from studytext.wording import listed
 
 EDITS = [
     Column("version", "Version", "count"),

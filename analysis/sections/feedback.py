@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.agreement import cohen_kappa
-from analysis.dataset import Dataset
-from analysis.exclusions import ticked
-from analysis.repairs import ATTEMPTS, SET_ASIDE, UNREADABLE, formats_in
+from analysis.data.dataset import Dataset
+from analysis.data.exclusions import ticked
+from analysis.measures.repairs import ATTEMPTS, SET_ASIDE, UNREADABLE, formats_in
 from analysis.report.parts import Column, Table
-from analysis.wording import quoted
+from analysis.stats.agreement import cohen_kappa
+from studytext.wording import quoted
 
 Row = dict[str, Any]
 ALL = "All formats"

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from analysis.dataset import Dataset
+from analysis.data.dataset import Dataset
 from analysis.report import style
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.sections import attrition, coverage, timing
-from analysis.wording import counted, listed
+from studytext.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

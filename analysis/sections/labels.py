@@ -6,14 +6,14 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from analysis.bootstrap import mean_interval
-from analysis.clusters import clusters
-from analysis.dataset import Dataset
-from analysis.estimates import Estimate
-from analysis.factors import natural
-from analysis.judgements import Judged, Vote, judged_questions
+from analysis.data.dataset import Dataset
+from analysis.data.factors import natural
+from analysis.measures.clusters import clusters
+from analysis.measures.judgements import Judged, Vote, judged_questions
 from analysis.report.parts import RESAMPLED, Column, Part, Section, Table, Text
-from analysis.wording import counted
+from analysis.stats.bootstrap import mean_interval
+from analysis.stats.estimates import Estimate
+from studytext.wording import counted
 
 Row = dict[str, Any]
 MOST_OPTIONS = 20  # For a column of votes each.

@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from analysis.breakdown import OVERALL, Breakdown
-from analysis.dataset import Dataset
-from analysis.factors import nests
-from analysis.measures import mean_of, scored_questions
+from analysis.data.dataset import Dataset
+from analysis.data.factors import nests
+from analysis.data.series import PEOPLE
+from analysis.measures.breakdown import OVERALL, Breakdown
+from analysis.measures.measures import mean_of, scored_questions
 from analysis.report import style
 from analysis.report.parts import RESAMPLED, Column, Figure, Section, Table
-from analysis.series import PEOPLE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

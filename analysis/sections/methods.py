@@ -6,16 +6,17 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.bootstrap import FEWEST_GROUPS
-from analysis.breakdown import Breakdown
-from analysis.clusters import in_words
-from analysis.completeness import FAILED, NO_ANSWER
-from analysis.dataset import Dataset, Json
-from analysis.repairs import critiques
+from analysis.data.dataset import Dataset, Json
+from analysis.data.series import run_name
+from analysis.data.units import plural
+from analysis.measures.breakdown import Breakdown
+from analysis.measures.clusters import in_words
+from analysis.measures.completeness import FAILED, NO_ANSWER
+from analysis.measures.repairs import critiques
 from analysis.report.parts import Column, Part, Section, Table, Text
-from analysis.series import run_name
-from analysis.units import plural
-from analysis.wording import counted, fold, listed, money, quoted
+from analysis.stats.bootstrap import FEWEST_GROUPS
+from studytext.matching import fold
+from studytext.wording import counted, listed, money, quoted
 
 PLATFORMS = {"prolific": "on Prolific", "mturk": "on Amazon Mechanical Turk", "link": "through a link"}
 PURPOSES = {

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from analysis.dataset import Dataset
-from analysis.divisions import Division, divisions
-from analysis.factors import factor, natural
-from analysis.repairs import formats_in
+from analysis.data.dataset import Dataset
+from analysis.data.factors import factor, natural
+from analysis.data.scales import scale_of
+from analysis.measures.divisions import Division, divisions
+from analysis.measures.repairs import formats_in
 from analysis.report import style
 from analysis.report.dots import draw_dots, name_rows
 from analysis.report.parts import RESAMPLED, Column, Figure, Part, Section, Table
-from analysis.scales import scale_of
 from analysis.sections.differences import between_levels
-from analysis.wording import listed, quoted
+from studytext.wording import listed, quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from analysis.dataset import Dataset
-from analysis.estimates import Estimate, NotDefined, holm, intervals_note, is_defined
-from analysis.repairs import (
+from analysis.data.dataset import Dataset
+from analysis.measures.repairs import (
     BASELINE,
     as_answers,
     first_answers,
@@ -20,7 +19,8 @@ from analysis.repairs import (
 from analysis.report import style
 from analysis.report.dots import draw_dots, name_rows
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
-from analysis.wording import counted, listed
+from analysis.stats.estimates import Estimate, NotDefined, holm, intervals_note, is_defined
+from studytext.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

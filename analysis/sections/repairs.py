@@ -7,17 +7,25 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from analysis.completeness import lack_in
-from analysis.dataset import Dataset
-from analysis.estimates import Difference, Estimate, NotDefined, holm, intervals_note
-from analysis.repairs import ATTEMPTS, USED, critiques, formats_in, generations, mean_over_examples, paired_difference
+from analysis.data.dataset import Dataset
+from analysis.data.series import PEOPLE
+from analysis.measures.completeness import lack_in
+from analysis.measures.repairs import (
+    ATTEMPTS,
+    USED,
+    critiques,
+    formats_in,
+    generations,
+    mean_over_examples,
+    paired_difference,
+)
 from analysis.report import style
 from analysis.report.dots import draw_dots, name_rows
 from analysis.report.parts import RESAMPLED, Column, Figure, Part, Section, Table, Text
 from analysis.sections import feedback
 from analysis.sections.feedback import ALL, WHO, by_format
-from analysis.series import PEOPLE
-from analysis.wording import counted
+from analysis.stats.estimates import Difference, Estimate, NotDefined, holm, intervals_note
+from studytext.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
-from analysis.breakdown import Breakdown, Summary
-from analysis.comparisons import run_plan
-from analysis.dataset import Dataset
-from analysis.filters import members
+from analysis.data.dataset import Dataset
+from analysis.data.filters import members
+from analysis.measures.breakdown import Breakdown, Summary
+from analysis.measures.comparisons import run_plan
 from analysis.report.charts import Dots
 from analysis.report.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Figure, Part, Section, Table, Text
 from analysis.sections import comparisons
 from analysis.sections.accuracy import describe
-from analysis.wording import listed, quoted
+from studytext.wording import listed, quoted
 
 Row = dict[str, Any]
 MOST_CROSSED = 5  # Rules. Each one more doubles the grid.

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from analysis.breakdown import Breakdown
-from analysis.dataset import Dataset
-from analysis.divisions import MOST_LEVELS, Division
-from analysis.factors import is_known
+from analysis.data.dataset import Dataset
+from analysis.data.factors import is_known
+from analysis.measures.breakdown import Breakdown
+from analysis.measures.divisions import MOST_LEVELS, Division
 from analysis.report.charts import Dots, chart
 from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.sections.accuracy import describe
 from analysis.sections.controls import control_scores
 from analysis.sections.sensitivity import result_cells, result_columns
-from analysis.wording import quoted
+from studytext.wording import quoted
 
 
 def build(data: Dataset) -> Section | None:

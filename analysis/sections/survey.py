@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.contacts import mask_contacts
-from analysis.dataset import Dataset
-from analysis.divisions import MOST_LEVELS, divisions
-from analysis.exclusions import ticked
-from analysis.factors import constant_for_each, factor, is_known, natural
-from analysis.measures import scored_questions
+from analysis.data.contacts import mask_contacts
+from analysis.data.dataset import Dataset
+from analysis.data.exclusions import ticked
+from analysis.data.factors import constant_for_each, factor, is_known, natural
+from analysis.measures.divisions import MOST_LEVELS, divisions
+from analysis.measures.measures import scored_questions
 from analysis.report.parts import RESAMPLED, Column, Section, Table
-from analysis.wording import quoted
+from studytext.wording import quoted
 
 Row = dict[str, Any]
 CHOICES = [

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from analysis.dataset import Dataset
-from analysis.estimates import NotDefined
-from analysis.exclusions import Cutoff, cutoff_warnings, cutoffs_in_words
-from analysis.filters import cutoffs_of, evidence
-from analysis.membership import within_of
+from analysis.data.dataset import Dataset
+from analysis.data.exclusions import Cutoff, cutoff_warnings, cutoffs_in_words
+from analysis.data.filters import cutoffs_of, evidence
+from analysis.data.membership import within_of
+from analysis.data.rules import Rule
 from analysis.report import style
 from analysis.report.parts import Column, Figure, Part, Table, Text
-from analysis.rules import Rule
-from analysis.wording import counted, listed, quoted
+from analysis.stats.estimates import NotDefined
+from studytext.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from analysis.breakdown import Breakdown
-from analysis.dataset import Dataset
-from analysis.factors import factor, is_known
-from analysis.filters import evidence
+from analysis.data.dataset import Dataset
+from analysis.data.factors import factor, is_known
+from analysis.data.filters import evidence
+from analysis.data.rules import Rule
+from analysis.measures.breakdown import Breakdown
 from analysis.report.parts import Column, Section, Table
-from analysis.rules import Rule
-from analysis.wording import fold, listed, quoted
+from studytext.matching import fold
+from studytext.wording import listed, quoted
 
 Gap = tuple[str, str]  # The setting, and why it has no result.
 COLUMNS = [Column("setting", "Setting"), Column("reason", "Why it has no result", "prose")]

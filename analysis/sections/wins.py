@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from analysis.bootstrap import compare_groups, compare_with, mean_interval
-from analysis.clusters import clusters
-from analysis.completeness import lack_in
-from analysis.dataset import Dataset
-from analysis.divisions import divisions
-from analysis.estimates import ALPHA, Difference, Estimate, NotDefined, holm, is_defined
-from analysis.measures import mean_of
-from analysis.picks import CONFOUNDED, UNRECORDED, are_sides_even, even_sides, scored_for, texts_in
+from analysis.data.dataset import Dataset
+from analysis.measures.clusters import clusters
+from analysis.measures.completeness import lack_in
+from analysis.measures.divisions import divisions
+from analysis.measures.measures import mean_of
+from analysis.measures.picks import CONFOUNDED, UNRECORDED, are_sides_even, even_sides, scored_for, texts_in
 from analysis.report import style
 from analysis.report.parts import RESAMPLED, Column, Figure, Part, Section, Table, Text
-from analysis.wording import listed, quoted
+from analysis.stats.bootstrap import compare_groups, compare_with, mean_interval
+from analysis.stats.estimates import ALPHA, Difference, Estimate, NotDefined, holm, is_defined
+from studytext.wording import listed, quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,17 +7,18 @@ from typing import Any
 from django.http import HttpRequest
 from django.utils import timezone
 
-from analysis.wording import money
-from annotation.admin import jobs, markup
-from annotation.admin.cells import coverage_context
-from annotation.admin.subjects import Button, buttons_of, study_panels
-from annotation.design.recruiting import Pay
+from annotation.admin.study_actions import Button, buttons_of, study_panels
+from annotation.authoring.checklist import checklist, next_step
+from annotation.core.admin import markup
+from annotation.engine.spec.recruit_settings import Pay
 from annotation.models import Job, Recruitment, Study
-from annotation.services import progress
-from annotation.services.alerts import alerts
-from annotation.services.checklist import checklist, next_step
-from annotation.services.frozen import script_of
-from annotation.services.progress import Balance
+from annotation.participation import progress
+from annotation.participation.admin.cells import coverage_context
+from annotation.participation.alerts import alerts
+from annotation.participation.progress import Balance
+from annotation.studies.admin import jobs
+from annotation.studies.version_cache import script_of
+from studytext.wording import money
 
 JOBS_SHOWN = 5
 

@@ -10,16 +10,16 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern
 from django.utils.html import format_html
 
-from annotation.admin import markup
-from annotation.admin.console import site
-from annotation.admin.filters import Filter
 from annotation.admin.overview import overview
-from annotation.admin.records import RecordAdmin
-from annotation.admin.subjects import ACTIONS, buttons_of
+from annotation.admin.study_actions import ACTIONS, buttons_of
+from annotation.authoring.checklist import Stage, stage_of
+from annotation.core.admin import markup
+from annotation.core.admin.site import site
 from annotation.models import Study
-from annotation.services import progress
-from annotation.services.checklist import Stage, stage_of
-from annotation.services.owners import is_owner
+from annotation.participation import progress
+from annotation.studies.admin.filters import Filter
+from annotation.studies.admin.records import RecordAdmin
+from annotation.studies.owners import is_owner
 
 TONES = {Stage.COMPLETE: "good", Stage.RECRUITING: "live", Stage.LIMIT_REACHED: "warning", Stage.UNCERTAIN: "warning"}
 
@@ -37,8 +37,8 @@ class StudyAdmin(RecordAdmin):
     study_path = "pk"
     in_sidebar = (10, "Studies", "science")
     study_actions = ACTIONS
-    change_list_template = "admin/console/studies.html"
-    detail_template = "admin/console/study.html"
+    change_list_template = "admin/studies.html"
+    detail_template = "admin/study.html"
     list_display = ("study", "status", "completed", "under_way", "shortcuts")
     list_filter = (RehearsalFilter,)
     search_fields = ("title", "slug")
@@ -71,7 +71,7 @@ class StudyAdmin(RecordAdmin):
         return markup.badge(stage.value, TONES.get(stage, ""))
 
     def completed(self, study: Any) -> str:
-        return render_to_string("admin/console/meter.html", {"tally": study.tally})
+        return render_to_string("core/admin/meter.html", {"tally": study.tally})
 
     def under_way(self, study: Any) -> str:
         return f"{study.tally.under_way:,}"
@@ -79,4 +79,4 @@ class StudyAdmin(RecordAdmin):
     @admin.display(description="actions")
     def shortcuts(self, study: Study) -> str:
         buttons = [button for button in buttons_of(study).values() if button.in_list]
-        return render_to_string("admin/console/shortcuts.html", {"buttons": buttons})
+        return render_to_string("rationales/admin/shortcuts.html", {"buttons": buttons})

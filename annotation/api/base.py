@@ -11,9 +11,9 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from annotation.api.errors import ErrorSerializer
-from annotation.design.problems import suggest
+from annotation.engine.problems import suggest
 from annotation.models import Study
-from annotation.services.owners import is_owner, require_owner
+from annotation.studies.owners import is_owner, require_owner
 
 
 class StudyView(APIView):

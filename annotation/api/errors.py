@@ -9,7 +9,7 @@ from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from annotation.services.errors import Refusal
+from annotation.core.errors import Refusal
 
 
 class ErrorSerializer(serializers.Serializer):

@@ -8,10 +8,10 @@ from rest_framework.exceptions import NotFound
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 
-from annotation.admin.downloads import csv_download, zip_download
 from annotation.api.base import Input, StudyView, described
 from annotation.api.guards import EXPORTS
-from annotation.services.export.files import TABLES
+from annotation.results.admin.downloads import csv_download, zip_download
+from annotation.results.export.files import TABLES
 
 
 class TableQuery(Input):

@@ -7,9 +7,9 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
+from annotation.core import api_tokens
+from annotation.core.rate_limits import Rate
 from annotation.models import ApiToken
-from annotation.services import tokens
-from annotation.services.rates import Rate
 
 REQUESTS = Rate("API requests", most=600, seconds=60)
 EXPORTS = Rate("API exports", most=30, seconds=60)
@@ -20,7 +20,7 @@ class TokenAuthentication(BaseAuthentication):
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() not in ("bearer", "token"):
             return None
-        if token := tokens.use(secret.strip()):
+        if token := api_tokens.use(secret.strip()):
             return token.user, token
         raise AuthenticationFailed("This token is unknown or revoked. Create one under API tokens in the admin.")
 

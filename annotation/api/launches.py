@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from annotation.api.base import Flag, Input, StudyView, described
 from annotation.models import Recruitment
 from annotation.models.people import Platform
-from annotation.services import launching, proposals, recruiting
+from annotation.recruiting import launching, proposals, recruitments
 
 
 class LaunchOrder(Input):
@@ -51,7 +51,7 @@ class RecruitmentSerializer(serializers.Serializer):
     entry_url = serializers.SerializerMethodField()
 
     def get_entry_url(self, recruitment: Recruitment) -> str:
-        return recruitment.address or recruiting.entry_url(recruitment, self.context["local_address"])
+        return recruitment.address or recruitments.entry_url(recruitment, self.context["local_address"])
 
 
 class LaunchSerializer(serializers.Serializer):
@@ -93,5 +93,5 @@ class Close(RecruitingView):
         """Those under way can finish, and are paid."""
         if not (found := self.study.recruitments.filter(pk=CloseOrder.read(request.data)["recruitment"]).first()):
             raise NotFound("The study has no recruitment with this number. They are listed at recruitments/.")
-        recruiting.close(found, self.actor)
+        recruitments.close(found, self.actor)
         return Response(RecruitmentSerializer(found, context=self.here).data)

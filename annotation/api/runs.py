@@ -5,7 +5,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.api.base import Flag, Input, StudyView, described
-from annotation.services import generating, model_walk, runs
+from annotation.modelruns import model_walk, runs
+from annotation.rationales.loop import generating
 
 
 class RunSerializer(serializers.Serializer):

@@ -13,8 +13,8 @@ from annotation.api.base import StudyView, described
 from annotation.api.paging import PageQuery, Pager, page_of
 from annotation.api.runs import RunSerializer
 from annotation.models import Study
-from annotation.services import progress
-from annotation.services.owners import is_owner
+from annotation.participation import progress
+from annotation.studies.owners import is_owner
 
 
 class StudySerializer(serializers.Serializer):

@@ -9,8 +9,8 @@ from rest_framework.response import Response
 
 from annotation.api.base import StudyView, described
 from annotation.api.paging import PageQuery, Pager, page_of
-from annotation.services.export.pages import Place, read_page
-from annotation.services.export.table import Table
+from annotation.results.export.pages import Place, read_page
+from annotation.results.export.table import Table
 
 TYPES = {"integer": "integer", "number": "number"}
 

@@ -2,7 +2,7 @@ from django.urls import path, re_path
 
 from annotation.admin import site
 from annotation.api import errors, exports, launches, reference, runs, studies, tables
-from annotation.services.export.files import TABLES
+from annotation.results.export.files import TABLES
 
 STUDY = "studies/<slug:slug>"
 

@@ -13,9 +13,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from annotation.design.digests import digest
 from annotation.llm.exchange import Reply, Request, Unavailable, estimate_tokens
 from annotation.llm.storable import storable
+from studytext.digests import digest
 
 if TYPE_CHECKING:
     from annotation.llm.hf_model import LocalModel

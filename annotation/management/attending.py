@@ -9,11 +9,12 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from annotation.core import leases
+from annotation.core.errors import Refusal
+from annotation.core.job_registry import function_for
 from annotation.management.base import StudyappCommand, count
+from annotation.modelruns import gateway, run_costs, runs
 from annotation.models import Job, Run, Version
-from annotation.services import gateway, leases, run_costs, runs
-from annotation.services.errors import Refusal
-from annotation.tasks.registry import function_for
 
 
 class RunCommand(StudyappCommand):

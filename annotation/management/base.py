@@ -10,13 +10,12 @@ from django import db
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
-from analysis.wording import counted
-from annotation.db import faults
-from annotation.design import DesignError
-from annotation.design.problems import suggest
+from annotation.core.database import prepare_database
+from annotation.core.db import faults
+from annotation.core.errors import Refusal
+from annotation.engine.problems import DesignError, suggest
 from annotation.models import Study
-from annotation.services.database import prepare_database
-from annotation.services.errors import Refusal
+from studytext.wording import counted
 
 
 class StudyappCommand(BaseCommand):

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from annotation.design.tables import Saved
+from annotation.engine.tables import Saved
 
 
 def add_table_options(parser: ArgumentParser) -> None:

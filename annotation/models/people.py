@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from annotation.design.recruiting import Recruit
+from annotation.engine.spec.recruit_settings import Recruit
 from annotation.models.studies import Slot, Study, Version
 
 __all__ = ["Assignment", "Consent", "Invitation", "Participant", "Recruitment"]

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from annotation.llm.reasoning import without_thinking
 from annotation.llm.replies import read_label
-from annotation.rationales.lines import lines_of
-from annotation.rationales.steps import WHOLE, Rationale
+from annotation.rationales.parsing.lines import lines_of
+from annotation.rationales.parsing.steps import WHOLE, Rationale
 
 ISSUES = ("insufficient information", "irrelevant information", "incorrect inference", "misread context", "other")
 MISSING = "a step is missing"

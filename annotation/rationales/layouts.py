@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
-from annotation.design.tables import Table
-from annotation.design.tables.decoding import with_lf
-from annotation.design.tables.table import refusal
+from annotation.engine.tables import Table
+from annotation.engine.tables.decoding import with_lf
+from annotation.engine.tables.table import refusal
 
 QUOREF_ID = re.compile("[0-9a-f]{40}")
 NESTING = "Each article needs paragraphs, each with a context and qas, and each of those a question and answers."

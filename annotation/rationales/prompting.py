@@ -6,15 +6,15 @@ from functools import cache
 from pathlib import Path
 from threading import Lock
 
-from annotation.design.placeholders import fill
-from annotation.design.rationale_settings import USUAL_LIMITS
 from annotation.llm.exchange import Message, Request
 from annotation.llm.exemplars import Pool, fitting
 from annotation.llm.reasoning import without_thinking
+from annotation.rationales.design.settings import USUAL_LIMITS
 from annotation.rationales.examples import Example, Exemplar
 from annotation.rationales.feedback import ISSUES, MISSING, NO_ERROR, Critique
-from annotation.rationales.kit import Kit
 from annotation.rationales.reading import read_exemplars
+from annotation.rationales.templates import Kit
+from studytext.placeholders import fill
 
 Values = Mapping[str, str]
 Shot = Callable[[Exemplar], tuple[Values, str] | None]  # An exemplar's fields and its reply, if it has them.

@@ -4,13 +4,14 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from analysis.wording import counted, fold, whole
-from annotation.design.problems import DesignError, Findings, Problem, quoted, suggest
-from annotation.design.tables import USUAL, Saved, Table, read_table
-from annotation.design.tables.decoding import check_storable
-from annotation.design.tables.table import refusal
+from annotation.engine.problems import DesignError, Findings, Problem, quoted, suggest
+from annotation.engine.tables import USUAL, Saved, Table, read_table
+from annotation.engine.tables.decoding import check_storable
+from annotation.engine.tables.table import refusal
 from annotation.rationales.examples import BASELINE, LABELS, OWN_COLUMNS, Example, Exemplar, Given, Gold
 from annotation.rationales.layouts import flattened, listed_answers, meaning_of_several, passage_of
+from studytext.matching import fold, whole
+from studytext.wording import counted
 
 LONGEST_ID = 150
 MOST_PROBLEMS = 10

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from analysis.spans import span_scores
+from analysis.stats.spans import span_scores
 from annotation.llm.reasoning import without_thinking
 from annotation.llm.replies import read_label
 from annotation.rationales.examples import Example
-from annotation.rationales.lines import Line, lines_of
-from annotation.rationales.lists import NUMBERED
+from annotation.rationales.parsing.lines import Line, lines_of
+from annotation.rationales.parsing.lists import NUMBERED
 
 LEAD_IN = re.compile(r"(?:^|(?<=[.,] ))(?:the )?(?:final |correct )?answers?(?: ?:| is\b:?| are\b:?) ?", re.I)
 # Narrow, because an answer may be any words, such as the title "Wait Until Dark".

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from analysis import paired_bootstrap
-from analysis.bootstrap import compare_groups, compare_with, mean_interval, median_interval
-from analysis.reliability import alpha_interval
-from analysis.resampling import ALONE
+from analysis.stats.bootstrap import compare_groups, compare_with, mean_interval, median_interval
+from analysis.stats.reliability import alpha_interval
+from analysis.stats.resampling import ALONE
 from benchmarks.simulated.design import Design, Rng, true_alpha
 
 Layout = dict[str, np.ndarray]

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from analysis.breakdown import Breakdown
-from analysis.comparisons import run_plan
-from analysis.dataset import NUMERIC, Dataset
-from analysis.estimates import Difference
+from analysis.data.dataset import NUMERIC, Dataset
+from analysis.measures.breakdown import Breakdown
+from analysis.measures.comparisons import run_plan
 from analysis.report.parts import Section, Table
 from analysis.sections import agreement, repairs, wins
-from annotation.design import compile_folder
+from analysis.stats.estimates import Difference
+from annotation.engine.compiler import compile_folder
 from benchmarks.simulated.design import Design, Family, Rng, Trial, true_alpha
 
 ZERO_SHOT = Path(__file__).parents[2] / "studyapp" / "examples" / "zero-shot"

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from annotation.services.errors import Refusal
+from annotation.core.errors import Refusal
 from studyapp.marketplace.exchange import Reply, Request
 from studyapp.marketplace.platforms import Failure
 from studyapp.marketplace.server import Marketplace, Records

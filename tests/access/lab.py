@@ -7,13 +7,15 @@ from zipfile import ZipFile, is_zipfile
 from django.contrib.auth.models import User
 from django.test import Client
 
+from annotation.authoring import drafts
+from annotation.core import api_tokens
+from annotation.modelruns import model_walk, runs
 from annotation.models import Feedback, Generation, Study, Trial
-from annotation.services import drafts, model_walk, runs, tokens
-from annotation.services.owners import set_members
-from annotation.services.recruiting import launch_link
-from annotation.services.slots import claim
+from annotation.participation.slots import claim
+from annotation.recruiting.recruitments import launch_link
+from annotation.studies.owners import set_members
 from tests.admin.pages import RATED, make_study
-from tests.studies import HEAD, answer, first_answers
+from tests.support.studies import HEAD, answer, first_answers
 
 MARK = "undisclosed"  # In the study's slug, its title, its items and its answers.
 WORKER = "5f3c9a17be204d68a1c0e7d2"
@@ -44,7 +46,7 @@ def furnish(folder):
     runs.start(model_walk.prepare(study.version, "openai:fake"))
     _add_feedback(study)
     drafts.from_study(owner, study)
-    tokens.issue(owner, "notebook")
+    api_tokens.issue(owner, "notebook")
     return Lab(study, owner, viewer, outsider)
 
 
@@ -68,7 +70,7 @@ def logged_in(user, **options):
 
 
 def with_token(user, full_access=True):
-    return Client(headers={"Authorization": f"Bearer {tokens.issue(user, 'test', full_access=full_access)}"})
+    return Client(headers={"Authorization": f"Bearer {api_tokens.issue(user, 'test', full_access=full_access)}"})
 
 
 def text_of(response):

@@ -2,9 +2,9 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
-from annotation.views import walking
+from annotation.participation.views import walking
 from studyapp import environment
-from tests.processes import Installation
+from tests.support.processes import Installation
 
 PUBLIC = "study.example.org"
 

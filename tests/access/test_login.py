@@ -9,10 +9,10 @@ from django.contrib.auth.models import User
 from django.core import serializers
 from django.test import Client
 
-from annotation.admin import login
+from annotation.core.admin import login
+from annotation.core.rate_limits import Rate
 from annotation.models import Allowance
-from annotation.services.rates import Rate
-from tests.processes import Installation, free_port
+from tests.support.processes import Installation, free_port
 
 PASSWORD = "a long pass phrase"
 

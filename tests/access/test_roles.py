@@ -3,18 +3,18 @@ import re
 import pytest
 from django.contrib.auth.models import User
 
-from annotation.admin.actions import StudyAction
 from annotation.api.base import StudyView
+from annotation.core.errors import Refusal
+from annotation.core.states import move
 from annotation.models import Event, Payment
-from annotation.services import exclusions
-from annotation.services.errors import Refusal
-from annotation.services.proposals import propose
-from annotation.services.recruiting import launch_link
-from annotation.services.rehearsal import make_rehearsal
-from annotation.services.states import move
+from annotation.recruiting.proposals import propose
+from annotation.recruiting.recruitments import launch_link
+from annotation.results import exclusions
+from annotation.studies.admin.actions import StudyAction
+from annotation.studies.rehearsal import make_rehearsal
 from tests.access.lab import MARK, WORKER, logged_in, text_of, with_token
 from tests.admin.pages import listed, make_study, url, words
-from tests.studies import HEAD, load_folder
+from tests.support.studies import HEAD, load_folder
 
 
 def test_a_new_page_or_route_is_for_owners_until_it_says_otherwise():

@@ -9,9 +9,9 @@ from django.db import connection
 from django.test import Client
 from django.urls import path, resolve
 
-from annotation.services.rates import Rate
-from annotation.services.recruiting import launch_link
-from annotation.services.slots import claim
+from annotation.core.rate_limits import Rate
+from annotation.participation.slots import claim
+from annotation.recruiting.recruitments import launch_link
 from tests.access.lab import MARK, logged_in, text_of, with_token
 from tests.access.routes import address, routes
 from tests.access.rules import ACCOUNTS, ANYONE, AUTHOR, OWNERS, RULES, STAFF, VIEWERS

@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from openpyxl import Workbook
 
-from annotation.design import archive
+from annotation.authoring import archive
 from annotation.models import Draft
 from tests.admin.pages import body
 

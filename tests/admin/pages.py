@@ -10,10 +10,10 @@ from django.urls import reverse
 
 from annotation.admin.studies import StudyAdmin
 from annotation.models import Item, Rating, Response
-from annotation.services.recruiting import launch_link
-from annotation.services.slots import claim
+from annotation.participation.slots import claim
+from annotation.recruiting.recruitments import launch_link
 from tests.access.routes import address, routes
-from tests.studies import BLOCK, QUESTION, answer, load_folder, write_study
+from tests.support.studies import BLOCK, QUESTION, answer, load_folder, write_study
 
 NOT_PAGES = ("admin:logout", "admin:search")  # The second is a fragment for the theme's search box.
 MODELS = ["study", "assignment", "response", "rating", "item"]

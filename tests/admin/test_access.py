@@ -2,7 +2,7 @@ import pytest
 from django.contrib.auth.models import User
 
 from annotation.models import Assignment, Event, Item, Rating, Response, Study
-from annotation.services.rehearsal import make_rehearsal
+from annotation.studies.rehearsal import make_rehearsal
 from tests.admin.pages import MODELS, body, listed, make_study, nothing_written, pages_of, url, words
 
 

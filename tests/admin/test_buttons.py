@@ -9,14 +9,14 @@ import pytest
 from django.db import connection
 from django.test import Client
 
-from annotation.admin import double_presses
+from annotation.core.admin import double_presses
 from annotation.models import ButtonPress, Payment
-from annotation.services import ledger, payouts
-from annotation.services.slots import claim
+from annotation.money import ledger, payouts
+from annotation.participation.slots import claim
 from tests.admin.pages import body, url, words
-from tests.money.conftest import marketplace, marketplace_server, on_prolific, platforms  # noqa: F401
-from tests.routes import ITEMS
-from tests.studies import answer
+from tests.recruiting.conftest import marketplace, marketplace_server, on_prolific, platforms  # noqa: F401
+from tests.support.routes import ITEMS
+from tests.support.studies import answer
 
 
 def form_on(client, page, **fields):

@@ -6,15 +6,15 @@ from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from annotation.design import archive, compile_folder
-from annotation.design.folder import write_files
-from annotation.design.scaffold import example_names
+from annotation.authoring import archive, drafts
+from annotation.authoring.scaffold import example_names
+from annotation.engine.compiler import compile_folder
+from annotation.engine.folder import write_files
 from annotation.models import Draft, Study
-from annotation.services import drafts
-from annotation.services.frozen import design_of
+from annotation.studies.version_cache import design_of
 from tests.admin.browsing import NEW, Fields, draft_url, send, upload_folder, upload_table, workbook
 from tests.admin.pages import body, listed, make_study, url, words
-from tests.studies import HEAD, load_folder, write_study
+from tests.support.studies import HEAD, load_folder, write_study
 
 REVIEWS = workbook(
     [["No", "Review", "Stars"], *([n, f"Kettle {n} boils fast, and is quiet.", n % 2] for n in range(1, 13))]

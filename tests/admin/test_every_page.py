@@ -8,14 +8,16 @@ from django.test.utils import CaptureQueriesContext
 from django.utils.html import escape
 
 from annotation.models import Feedback, Job
-from annotation.services import exclusions, ledger, slots
-from annotation.services.recruiting import launch_link
-from annotation.services.rehearsal import make_rehearsal
-from annotation.services.slots import claim
+from annotation.money import ledger
+from annotation.participation import slots
+from annotation.participation.slots import claim
+from annotation.recruiting.recruitments import launch_link
+from annotation.results import exclusions
+from annotation.studies.rehearsal import make_rehearsal
 from tests.access import lab as labs
 from tests.admin.browsing import draft_url, send, upload_table, workbook
 from tests.admin.pages import RATED, body, every_page, make_study, url, words
-from tests.studies import HEAD, answer
+from tests.support.studies import HEAD, answer
 
 AWKWARD = "a <b> c {name} %s {{ x }} {1; 2} } &amp;"
 

@@ -3,11 +3,11 @@ import io
 
 import pytest
 
-from annotation.services.export import stream_csv
-from annotation.services.recruiting import launch_link
-from annotation.services.slots import claim
+from annotation.participation.slots import claim
+from annotation.recruiting.recruitments import launch_link
+from annotation.results.export import stream_csv
 from tests.admin.pages import body, listed, make_study, url, words
-from tests.studies import answer
+from tests.support.studies import answer
 
 
 def table(content):

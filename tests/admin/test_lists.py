@@ -1,11 +1,11 @@
 import pytest
 
 from annotation.models import Assignment
-from annotation.services.recruiting import launch_link
-from annotation.services.rehearsal import make_rehearsal
-from annotation.services.slots import claim
+from annotation.participation.slots import claim
+from annotation.recruiting.recruitments import launch_link
+from annotation.studies.rehearsal import make_rehearsal
 from tests.admin.pages import MODELS, body, listed, make_study, url, words
-from tests.studies import answer
+from tests.support.studies import answer
 
 
 @pytest.fixture

@@ -3,15 +3,17 @@ from decimal import Decimal
 import pytest
 from django.conf import settings
 
+from annotation.authoring import simulation_jobs
+from annotation.core.jobs import enqueue
 from annotation.models import Payment, Report, Study
-from annotation.services import ledger, simulation_jobs, withdrawal
-from annotation.services.fingerprints import fingerprint
-from annotation.services.jobs import enqueue
-from annotation.services.recruiting import close, launch_link
-from annotation.services.slots import claim
+from annotation.money import ledger
+from annotation.participation.slots import claim
+from annotation.privacy import withdrawal
+from annotation.recruiting.recruitments import close, launch_link
+from annotation.results.fingerprints import fingerprint
 from tests.admin.pages import body, make_study, url, words
-from tests.jobs import drain
-from tests.studies import answer, load_folder
+from tests.support.jobs import drain
+from tests.support.studies import answer, load_folder
 
 
 @pytest.fixture

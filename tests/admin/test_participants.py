@@ -3,14 +3,14 @@ from decimal import Decimal
 import pytest
 from django.conf import settings
 
-from annotation.admin import transcript
 from annotation.models import Event, Response, Trial
-from annotation.services.recruiting import launch_link
-from annotation.services.slots import claim
-from annotation.services.walk import Signals, current, submit
+from annotation.participation.slots import claim
+from annotation.participation.walk import Signals, current, submit
+from annotation.recruiting.recruitments import launch_link
+from annotation.results.admin import transcript
 from tests.admin.browsing import Fields
 from tests.admin.pages import body, listed, make_study, url, words
-from tests.studies import answer, first_answers, load_folder
+from tests.support.studies import answer, first_answers, load_folder
 
 
 @pytest.fixture

@@ -4,16 +4,16 @@ import pytest
 from django.conf import settings
 from django.test import Client
 
-from annotation.design.page import Page
-from annotation.design.preview import Preview
-from annotation.design.scaffold import example_names
-from annotation.services.frozen import as_screens, row_of, script_of
-from annotation.services.recruiting import launch_link
-from annotation.services.slots import claim
-from annotation.services.walk import current, submit
+from annotation.authoring.scaffold import example_names
+from annotation.engine.flow.page import Page
+from annotation.engine.flow.preview import Preview
+from annotation.participation.slots import claim
+from annotation.participation.walk import current, submit
+from annotation.recruiting.recruitments import launch_link
+from annotation.studies.version_cache import as_screens, row_of, script_of
 from tests.admin.browsing import Fields, draft_url, upload_folder
 from tests.admin.pages import body, make_study, nothing_written, url, words
-from tests.studies import BLOCK, QUESTION, first_answers, launch_example, write_study
+from tests.support.studies import BLOCK, QUESTION, first_answers, launch_example, write_study
 
 CHECKED = f'{QUESTION}{BLOCK}check = "comprehension"\nreveal = true\n'
 

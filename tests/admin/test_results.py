@@ -2,7 +2,7 @@ from io import BytesIO
 from zipfile import ZipFile
 
 from tests.admin.pages import body, make_study, url, words
-from tests.jobs import drain
+from tests.support.jobs import drain
 
 
 def test_the_button_has_a_worker_build_a_report_that_the_database_keeps(console, owner, tmp_path):

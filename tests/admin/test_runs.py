@@ -3,16 +3,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from annotation.admin.jobs import RetryJobs
-from annotation.admin.runs import CancelRun, ResumeRun, RunModel
+from annotation.core import jobs
+from annotation.modelruns.admin.runs import CancelRun, ResumeRun, RunModel
 from annotation.models import Job, Run
-from annotation.services import jobs
-from tests import fake_openai as faults
+from annotation.studies.admin.jobs import RetryJobs
 from tests.admin.pages import nothing_written, url, words
-from tests.fake_providers import limit_of, thinking
-from tests.jobs import drain
-from tests.model_runs import answers, number_in
-from tests.studies import BLOCK, QUESTION, load_folder, write_study
+from tests.support import fake_openai as faults
+from tests.support.fake_providers import limit_of, thinking
+from tests.support.jobs import drain
+from tests.support.model_runs import answers, number_in
+from tests.support.studies import BLOCK, QUESTION, load_folder, write_study
 
 PRICES = "\n[models.prices]\nfake = { input = 1000, output = 100000 }\n"
 START = {"model": "openai:fake", "concurrency": 2}

@@ -5,13 +5,13 @@ from zipfile import ZipFile
 import pytest
 from django.conf import settings
 
-from annotation.admin import cells
 from annotation.models import Event
-from annotation.services.recruiting import launch_link
-from annotation.services.rehearsal import make_rehearsal
-from annotation.services.slots import claim
+from annotation.participation.admin import cells
+from annotation.participation.slots import claim
+from annotation.recruiting.recruitments import launch_link
+from annotation.studies.rehearsal import make_rehearsal
 from tests.admin.pages import body, listed, make_study, url, words
-from tests.studies import answer, load_folder
+from tests.support.studies import answer, load_folder
 
 
 @pytest.fixture
@@ -108,7 +108,7 @@ def test_a_bad_limit_launches_nothing(console, study, places):
     [("http://127.0.0.1:8000", True), ("http://localhost", True), ("http://[::1]:80", True), ("https://a.test", False)],
 )
 def test_a_loopback_link_comes_with_a_warning(console, study, settings, monkeypatch, address, warned):
-    monkeypatch.setattr("annotation.services.proposals.answers", lambda address: True)
+    monkeypatch.setattr("annotation.recruiting.proposals.answers", lambda address: True)
     settings.PUBLIC_URL = address
     launch_link(study)
 

@@ -8,14 +8,15 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from annotation.design import DesignError, archive, isolation
-from annotation.design.isolation import isolated
+from annotation.authoring import archive, isolation
+from annotation.authoring.isolation import isolated
+from annotation.engine.problems import DesignError
 from annotation.models import Draft
 from benchmarks.limits import sparse_json
 from tests.admin.browsing import NEW, Fields, draft_url, send, upload_folder, upload_table
 from tests.admin.pages import words
-from tests.design.workbooks import ods, ods_row, ods_with_stray_cell
-from tests.studies import write_study
+from tests.engine.workbooks import ods, ods_row, ods_with_stray_cell
+from tests.support.studies import write_study
 
 POLISH = "Żółw śpi.\nKot też śpi.\n".encode("cp1250")
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from analysis.dataset import NUMERIC, Dataset
+from analysis.data.dataset import NUMERIC, Dataset
 
 
 def dataset(responses, *questions, **analysis):

@@ -10,11 +10,11 @@ import pytest
 
 import analysis
 from analysis import fleiss_kappa, krippendorff_alpha, speeder_cutoff
-from analysis.limits import Spread
-from analysis.reliability import alpha_interval, kappa_interval
 from analysis.sections import agreement
+from analysis.stats.intervals import Spread
+from analysis.stats.reliability import alpha_interval, kappa_interval
 from tests.analysis.frames import dataset, rows_of
-from tests.needs import ROOT
+from tests.support.needs import ROOT
 
 UNITS = [[1, 1, 2], [2, 2, 2], [3, 3, 1], [1, 1, 1]]
 

@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from analysis import contingency
-from analysis.contingency import fisher_p
-from analysis.cutoff_variance import cutoff_variance
-from analysis.dataset import Dataset
-from analysis.filters import members
+from analysis.data.dataset import Dataset
+from analysis.data.filters import members
+from analysis.measures.cutoff_variance import cutoff_variance
 from analysis.sections import attrition, flow
+from analysis.stats import contingency
+from analysis.stats.contingency import fisher_p
 from tests.analysis.frames import rows_of
 
 SPEEDER = {"faster_than": "mean - sd"}

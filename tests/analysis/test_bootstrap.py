@@ -5,10 +5,10 @@ import pytest
 from scipy import stats
 
 from analysis import paired_bootstrap
-from analysis.bootstrap import compare_groups, compare_with, mean_interval, median_interval
-from analysis.estimates import NotDefined, holm
-from analysis.scores import Scores
-from analysis.variance import overlaps
+from analysis.stats.bootstrap import compare_groups, compare_with, mean_interval, median_interval
+from analysis.stats.estimates import NotDefined, holm
+from analysis.stats.scores import Scores
+from analysis.stats.variance import overlaps
 
 RNG = np.random.default_rng(1)
 A, B = RNG.normal(0.5, 1, 30), RNG.normal(0, 1, 30)

@@ -5,7 +5,7 @@ from analysis.report.drawing import render
 from analysis.report.parts import Figure
 from analysis.sections import labels
 from tests.analysis.frames import dataset, rows_of
-from tests.reports import table
+from tests.support.reports import table
 
 CHOICE = {"name": "answer", "kind": "choice", "options": ["Yes", "No"]}
 LIKERT = {"name": "answer", "kind": "likert", "options": ["1", "2", "3", "Not applicable"]}

@@ -5,13 +5,14 @@ from itertools import product
 import pytest
 from django.conf import settings
 
-from analysis.bootstrap import mean_interval
-from analysis.clusters import clusters, in_words
-from analysis.comparisons import run_plan
-from analysis.plan import Plan
+from analysis.data.plan import Plan
+from analysis.measures.clusters import clusters, in_words
+from analysis.measures.comparisons import run_plan
 from analysis.report.parts import Figure
 from analysis.sections import accuracy, comparisons
-from annotation.design import compile_folder, preregistration
+from analysis.stats.bootstrap import mean_interval
+from annotation.engine.compiler import compile_folder
+from annotation.studies import preregistration_document
 from benchmarks.coverage import DESIGNS, measure
 from tests.analysis.frames import dataset
 
@@ -128,7 +129,7 @@ def test_pairing_does_not_change_the_clusters(paired_on):
 def test_the_plan_and_the_preregistration_name_the_units():
     compiled = compile_folder(settings.EXAMPLES / "zero-shot")
 
-    document = "".join(preregistration.sections(compiled.design, 194, compiled.items.values()))
+    document = "".join(preregistration_document.sections(compiled.design, 194, compiled.items.values()))
 
     assert "the sampled units are prompts and pairs" in document
     assert "where they share “document”" in " ".join(Plan(units=("document",)).statements())

@@ -1,6 +1,6 @@
 import pytest
 
-from analysis.contacts import EMAIL, ID, PHONE, mask_contacts
+from analysis.data.contacts import EMAIL, ID, PHONE, mask_contacts
 
 
 @pytest.mark.parametrize(

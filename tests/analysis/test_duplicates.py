@@ -3,8 +3,8 @@ from itertools import combinations
 
 import pytest
 
-from analysis import duplicates
-from analysis.duplicates import ALIKE, near_duplicates, similarity
+from analysis.stats import duplicates
+from analysis.stats.duplicates import ALIKE, near_duplicates, similarity
 
 
 def sentences(count, length=20):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analysis.escaping import escape, unescape
+from analysis.data.escaping import escape, unescape
 
 cells = st.text("'=+-@\t\r\n \u00a0.1ea", max_size=6) | st.text()
 
@@ -28,7 +28,7 @@ def test_numbers_and_ordinary_text_are_left_alone(cell):
 
 
 def test_exporting_needs_no_heavy_library():
-    script = "import django, sys; django.setup(); import annotation.services.export; print(*sys.modules)"
+    script = "import django, sys; django.setup(); import annotation.results.export; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "analysis.escaping" in modules
+    assert "analysis.data.escaping" in modules
     assert not {"pandas", "numpy", "scipy"}.intersection(modules)

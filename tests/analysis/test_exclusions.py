@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from analysis import speeder_cutoff
-from analysis.exclusions import apply_cutoffs, count_correct
-from tests.needs import public_data
+from analysis.data.exclusions import apply_cutoffs, count_correct
+from tests.support.needs import public_data
 
 
 def too_fast(total_ms, faster_than):

@@ -5,13 +5,13 @@ from statistics import NormalDist
 
 from django.utils import timezone
 
-from analysis.comparisons import run_plan
-from analysis.loading import load_export
+from analysis.data.loading import load_export
+from analysis.measures.comparisons import run_plan
 from annotation.models import Assignment
-from annotation.services.export import export_study
-from annotation.services.rehearsal import make_rehearsal
-from annotation.services.slots import take_slot
-from tests.studies import BLOCK, QUESTION, answer, load_folder, rows, write_study
+from annotation.participation.slots import take_slot
+from annotation.results.export import export_study
+from annotation.studies.rehearsal import make_rehearsal
+from tests.support.studies import BLOCK, QUESTION, answer, load_folder, rows, write_study
 
 ACCURACY = {"clear": 0.85, "vague": 0.55}
 ANALYSIS = """

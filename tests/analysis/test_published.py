@@ -6,14 +6,14 @@ import pandas as pd
 import pytest
 
 from analysis import fleiss_kappa, krippendorff_alpha, speeder_cutoff
-from analysis.agreement import cohen_kappa
-from analysis.loading import load_export
-from analysis.measures import mean_of, measure
+from analysis.data.loading import load_export
+from analysis.measures.measures import mean_of, measure
 from analysis.sections import agreement, comparisons, labels, ratings
-from annotation.services.importing import import_batches
+from analysis.stats.agreement import cohen_kappa
+from annotation.importing import import_batches
 from tests.analysis.frames import dataset, rows_of
 from tests.docs.mappings import MAPPINGS
-from tests.needs import public_data
+from tests.support.needs import public_data
 
 RECIPES = {
     "grammar": 0.415127,

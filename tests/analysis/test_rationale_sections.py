@@ -4,11 +4,11 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure as Canvas
 
-from analysis.dataset import Dataset
-from analysis.estimates import is_defined
+from analysis.data.dataset import Dataset
 from analysis.report.drawing import render
 from analysis.report.parts import Figure, Table, Text
 from analysis.sections import ratings, rationales, repairs
+from analysis.stats.estimates import is_defined
 
 NAN = float("nan")
 MODEL = {"participant": "m", "kind": "model", "model": "openai:critic"}

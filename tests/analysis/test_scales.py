@@ -1,10 +1,11 @@
 import pytest
 
-from analysis.scales import number_options
-from annotation.design import DesignError, compile_folder
-from annotation.services.slots import claim
-from tests.reports import results_of, table
-from tests.studies import BLOCK, answer, write_study
+from analysis.data.scales import number_options
+from annotation.engine.compiler import compile_folder
+from annotation.engine.problems import DesignError
+from annotation.participation.slots import claim
+from tests.support.reports import results_of, table
+from tests.support.studies import BLOCK, answer, write_study
 
 OFF = None
 

@@ -7,7 +7,7 @@ from analysis.report.assembly import Report
 from analysis.report.drawing import render
 from analysis.report.parts import Figure
 from tests.analysis.frames import dataset
-from tests.reports import table
+from tests.support.reports import table
 
 ANSWER = {"name": "answer", "kind": "choice", "options": ["Yes", "No"]}
 BY = ["category", "prompt"]

@@ -4,7 +4,7 @@ import pytest
 
 from analysis import span_scores
 from annotation.rationales.reading import read_examples
-from tests.needs import public_data
+from tests.support.needs import public_data
 
 
 def test_every_case_matches_the_official_evaluator():

@@ -7,7 +7,7 @@ from pytest import approx
 
 from analysis.report.assembly import Report
 from tests.analysis.frames import dataset
-from tests.reports import table
+from tests.support.reports import table
 
 PICK = {"name": "better", "kind": "pick", "columns": ["ours", "theirs"], "tie": "Same"}
 BEFORE = {"name": "before", "kind": "choice", "options": ["Yes", "No"]}

@@ -8,17 +8,17 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from annotation.api import exports, guards
+from annotation.core.rate_limits import Rate
 from annotation.models import Event
-from annotation.services import exclusions
-from annotation.services.export import stream_csv
-from annotation.services.export.files import TABLES
-from annotation.services.rates import Rate
-from annotation.services.recruiting import launch_link
-from annotation.services.slots import claim
+from annotation.participation.slots import claim
+from annotation.recruiting.recruitments import launch_link
+from annotation.results import exclusions
+from annotation.results.export import stream_csv
+from annotation.results.export.files import TABLES
 from tests.access.lab import MARK, WORKER, text_of, with_token
 from tests.admin.pages import make_study
-from tests.jobs import drain
-from tests.studies import answer
+from tests.support.jobs import drain
+from tests.support.studies import answer
 
 STUDY = f"/api/v1/studies/{MARK}"
 

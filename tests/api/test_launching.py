@@ -3,7 +3,7 @@ import pytest
 from annotation.models import Event, Recruitment, Run
 from tests.access.lab import logged_in, with_token
 from tests.admin.pages import make_study
-from tests.jobs import drain
+from tests.support.jobs import drain
 
 
 @pytest.fixture

@@ -4,12 +4,12 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from annotation.design import archive
+from annotation.authoring import archive
 from tests.access.lab import furnish, logged_in
 from tests.admin.browsing import draft_url, upload_table, workbook
 from tests.admin.pages import every_page, url
 from tests.browser.test_researcher import PASSWORD, download_responses, log_in, take_part
-from tests.processes import Installation
+from tests.support.processes import Installation
 
 REVIEWS = {f"Kettle {n} is a <b> café {{name}} favourite.": n % 2 for n in range(1, 7)}
 PATIENT = {"timeout": 180_000}

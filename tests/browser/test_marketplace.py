@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.processes import Installation
-from tests.routes import ITEMS
-from tests.studies import HEAD, write_study
+from tests.support.processes import Installation
+from tests.support.routes import ITEMS
+from tests.support.studies import HEAD, write_study
 
 PATIENT = {"timeout": 120_000}
 

@@ -8,8 +8,8 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from annotation.models import Assignment, Response, Trial
-from annotation.services.recruiting import entry_url
-from tests.studies import BLOCK, HEAD, QUESTION, launch_example
+from annotation.recruiting.recruitments import entry_url
+from tests.support.studies import BLOCK, HEAD, QUESTION, launch_example
 
 PHONE, DESKTOP = {"width": 320, "height": 640}, {"width": 1280, "height": 800}
 WHY = '[[question]]\nname = "why"\nkind = "text"\nlabel = "Why?"\n'

@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_participant import WHY, go_on, press
-from tests.processes import Installation, kill_tree
-from tests.studies import BLOCK, write_study
+from tests.support.processes import Installation, kill_tree
+from tests.support.studies import BLOCK, write_study
 
 
 @pytest.fixture

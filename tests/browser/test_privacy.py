@@ -4,11 +4,11 @@ import pytest
 from playwright.sync_api import expect
 
 from annotation.models import Payment, Response
-from annotation.services.export import export_study
-from annotation.services.recruiting import entry_url
+from annotation.recruiting.recruitments import entry_url
+from annotation.results.export import export_study
 from tests.browser.test_participant import PHONE, WHY, axe_findings, go_on, kind_of, scrolls_sideways
-from tests.exports import read
-from tests.studies import BLOCK, HEAD
+from tests.support.exports import read
+from tests.support.studies import BLOCK, HEAD
 
 PASTED = "The passage says that the harbour was closed for the whole winter, so no ship can have left it."
 SHARED = "In my view the second sentence only repeats the first one in other words, and so it must be true."

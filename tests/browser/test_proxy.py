@@ -5,8 +5,8 @@ import requests
 from playwright.sync_api import expect
 
 from tests.browser.test_researcher import PASSWORD, download_responses, launch_and_copy_link, log_in, take_part
-from tests.processes import Installation, free_port
 from tests.production.stack import caddy
+from tests.support.processes import Installation, free_port
 
 
 @pytest.mark.parametrize("path", ["", "/lab"], ids=["root", "lab"])

@@ -5,16 +5,16 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from playwright.sync_api import expect
 
+from annotation.authoring.simulation import simulate
 from annotation.models import Coding, Feedback, Generation
-from annotation.services.frozen import row_of
-from annotation.services.recruiting import entry_url, launch_link
-from annotation.services.rehearsal import make_rehearsal
-from annotation.services.simulation import simulate
-from annotation.services.walk import current
+from annotation.participation.walk import current
+from annotation.recruiting.recruitments import entry_url, launch_link
+from annotation.studies.rehearsal import make_rehearsal
+from annotation.studies.version_cache import row_of
 from tests.browser.test_participant import DESKTOP, PHONE, axe_findings, go_on, kind_of, scrolls_sideways
-from tests.jobs import drain
-from tests.loop.studies import generate, write_folder
-from tests.studies import launch_example, load_folder
+from tests.rationales.loop.studies import generate, write_folder
+from tests.support.jobs import drain
+from tests.support.studies import launch_example, load_folder
 
 LIMIT = {"timeout": 30_000}
 

@@ -6,8 +6,8 @@ import pytest
 from django.conf import settings
 from playwright.sync_api import expect
 
-from tests.needs import public_data
-from tests.processes import Installation
+from tests.support.needs import public_data
+from tests.support.processes import Installation
 
 PASSWORD = "a long pass phrase"
 OWN_ITEMS = settings.EXAMPLES / "labelling" / "items.tsv"

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from tests.needs import ROOT
+from tests.support.needs import ROOT
 
 FILES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md"), *(ROOT / "studyapp" / "examples").rglob("README.md")]
 PAGES = {page.relative_to(ROOT).as_posix(): page for page in sorted(FILES)}

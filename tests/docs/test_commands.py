@@ -14,12 +14,12 @@ import pytest
 
 from tests.api.test_server import ACCOUNT
 from tests.docs.pages import PAGES, blocks
-from tests.fake_openai import FakeOpenAI
-from tests.loop.studies import questions, scripted
-from tests.needs import FLAN, GPT2, ROOT, hub_model, program
-from tests.processes import Installation
-from tests.services.test_importing import ANN, MAPPING, assignment
-from tests.studies import write_study, write_table
+from tests.importing.test_importing import ANN, MAPPING, assignment
+from tests.rationales.loop.studies import questions, scripted
+from tests.support.fake_openai import FakeOpenAI
+from tests.support.needs import FLAN, GPT2, ROOT, hub_model, program
+from tests.support.processes import Installation
+from tests.support.studies import write_study, write_table
 
 # Commands that would install, build or run the tests themselves, and what checks each of them.
 ELSEWHERE = {
@@ -62,8 +62,8 @@ PANDAS = shlex.quote("import pandas; " + blocks("docs/export.md", "python")[0].t
 AFTER = {"docs/export.md": f'"$PYTHON" -c {PANDAS}'}
 ANSWER = """
 from annotation.models import Recruitment
-from annotation.services.slots import claim
-from tests.studies import answer
+from annotation.participation.slots import claim
+from tests.support.studies import answer
 answer(claim(Recruitment.objects.get(), "ann"))
 """
 MODELS = {"docs/backends.md": FLAN, "docs/designs.md": GPT2}
@@ -85,8 +85,8 @@ def stand_ins(app, openai):
         "google/flan-t5-base": FLAN,
         "--people 2,4,6,8": "--people 2,4 --trials 20",
         "ori_pqal.json": "questions.csv",
-        ".venv/bin/python -m tests.llama .venv/bin/studyapp": "studyapp",  # tests/llm has the real server.
-        ".venv/bin/python -m tests.servers ": "",  # As `make test` runs it.
+        ".venv/bin/python -m tests.support.llama .venv/bin/studyapp": "studyapp",  # tests/llm has the real server.
+        ".venv/bin/python -m tests.support.servers ": "",  # As `make test` runs it.
         ".venv/bin/pytest ": '"$PYTHON" -m pytest --collect-only -q -p no:cacheprovider --rootdir "$ROOT" "$ROOT"/',
     }
 

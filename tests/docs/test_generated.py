@@ -6,10 +6,10 @@ import yaml
 from django.conf import settings
 from jsonschema import Draft7Validator
 
-from annotation.design.studyfile import SCHEMA
+from annotation.engine.spec.studyfile import SCHEMA
 from studyapp.cli import VERBS
 from tests.docs.test_study_files import SHOWN, WHOLE
-from tests.needs import ROOT
+from tests.support.needs import ROOT
 from tools import reference, schema
 from tools.generated import GENERATED
 

@@ -8,12 +8,13 @@ import pytest
 from django.conf import settings
 from pydantic import TypeAdapter
 
-from annotation.design import compile_folder, schema
-from annotation.services.loading import load
-from annotation.services.rehearsal import make_rehearsal
-from annotation.services.simulation import simulate
+from annotation.authoring.simulation import simulate
+from annotation.engine.compiler import compile_folder
+from annotation.engine.spec import schema
+from annotation.studies.loading import load
+from annotation.studies.rehearsal import make_rehearsal
 from tests.docs.pages import PAGES, blocks
-from tests.needs import ROOT
+from tests.support.needs import ROOT
 
 SHOWN = {
     f"{page}-{n}": block for page in PAGES for n, block in enumerate(blocks(page, "toml"), 1) if "import" not in page

@@ -2,7 +2,7 @@
 
 import csv
 
-from tests.needs import ROOT
+from tests.support.needs import ROOT
 
 EXAMPLES = ROOT / "studyapp" / "examples"
 

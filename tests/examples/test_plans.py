@@ -8,8 +8,8 @@ from functools import cache
 
 import pytest
 
-from annotation.design import compile_folder
-from annotation.design.keys import right_answers
+from annotation.engine.compiler import compile_folder
+from annotation.engine.questions.keys import right_answers
 from tests.examples.folders import EXAMPLES, rows
 
 each_example = pytest.mark.parametrize("name", ["zero-shot", "few-shot", "labelling", "preference"])

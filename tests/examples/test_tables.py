@@ -8,7 +8,7 @@ from itertools import groupby
 import pytest
 
 from tests.examples.folders import rows
-from tests.needs import public_data
+from tests.support.needs import public_data
 
 PAIRS = "zero-shot/pairs.csv"
 PROMPTS = "zero-shot/prompts.csv"

@@ -1,16 +1,16 @@
 import subprocess
 import sys
 
-from tests.needs import ROOT
-from tests.processes import Installation
-from tests.studies import write_study
+from tests.support.needs import ROOT
+from tests.support.processes import Installation
+from tests.support.studies import write_study
 
 SERVE_ONE_PARTICIPANT = """
 import sys, threading
 from wsgiref.simple_server import make_server
 
 from studyapp.wsgi import application
-from tests.visitors import visit
+from tests.support.visitors import visit
 
 threading.Thread(target=make_server("127.0.0.1", int(sys.argv[1]), application).serve_forever, daemon=True).start()
 print(visit(sys.argv[2]).finish().kind, *sys.modules)

@@ -10,9 +10,9 @@ from urllib.parse import urljoin
 import pytest
 from uv import find_uv_bin
 
-from tests.needs import ROOT, missing
-from tests.processes import Installation
-from tests.visitors import fetch, visit
+from tests.support.needs import ROOT, missing
+from tests.support.processes import Installation
+from tests.support.visitors import fetch, visit
 
 AUTHOR = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
 

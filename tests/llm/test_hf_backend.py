@@ -8,7 +8,7 @@ import pytest
 from annotation.llm.backends import make_backend
 from annotation.llm.exchange import Request, Unavailable
 from annotation.llm.replies import read_label
-from tests.needs import FLAN, GPT2, ROOT, SMOL, hub_model, packages
+from tests.support.needs import FLAN, GPT2, ROOT, SMOL, hub_model, packages
 
 model = pytest.mark.model
 SYSTEM = {"role": "system", "content": "Be brief."}

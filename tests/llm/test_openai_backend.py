@@ -7,7 +7,7 @@ import pytest
 from annotation.llm.backends import make_backend
 from annotation.llm.exchange import Request, Unavailable
 from annotation.llm.providers import provider_at
-from tests.fake_openai import (
+from tests.support.fake_openai import (
     KEY,
     Completion,
     Http,
@@ -21,8 +21,8 @@ from tests.fake_openai import (
     refusal,
     stall,
 )
-from tests.fake_providers import openai as reasoning_model
-from tests.processes import free_port
+from tests.support.fake_providers import openai as reasoning_model
+from tests.support.processes import free_port
 
 
 def request(text="Does it follow?", **settings):

@@ -8,10 +8,10 @@ from django.core.management import CommandError
 from annotation.llm.backends import make_backend
 from annotation.llm.exchange import Request
 from annotation.models import ModelCall, Response, Run
-from tests.llama import CONTEXT_TOKENS, KEY, NAME
-from tests.model_runs import answers, runmodel
-from tests.needs import FLAN, GPT2, hub_model
-from tests.studies import load_folder, write_study
+from tests.support.llama import CONTEXT_TOKENS, KEY, NAME
+from tests.support.model_runs import answers, runmodel
+from tests.support.needs import FLAN, GPT2, hub_model
+from tests.support.studies import load_folder, write_study
 
 pytestmark = [pytest.mark.model, pytest.mark.django_db]
 CAPITALS = {"France": "Paris", "Italy": "Rome", "Japan": "Tokyo"}

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from annotation.llm.reasoning import without_thinking
 from annotation.llm.replies import read_choice, read_label
-from tests.needs import ROOT
+from tests.support.needs import ROOT
 
 YES_NO = ["Yes", "No"]
 AGREEMENT = ["Strongly disagree", "Disagree", "Neither agree nor disagree", "Agree", "Strongly agree"]

@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 import requests
 
-from annotation.services.errors import Refusal
+from annotation.core.errors import Refusal
 from studyapp.marketplace import rehearsal as module
 from studyapp.marketplace.rehearsal import rehearsal
 from tests.marketplace import test_mturk, test_prolific

@@ -8,7 +8,7 @@ from django.db import IntegrityError
 from django.forms.models import model_to_dict
 
 from annotation.models import Assignment, Participant, Payment, Slot, statements
-from annotation.services.slots import claim
+from annotation.participation.slots import claim
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from django.core.management import CommandError, call_command
 
 from annotation.models import Assignment
 from tests.admin.pages import body, url
-from tests.studies import HEAD, load_folder, write_study
+from tests.support.studies import HEAD, load_folder, write_study
 
 EXAMPLES = sorted(path.parent for path in settings.EXAMPLES.glob("*/study.toml"))
 

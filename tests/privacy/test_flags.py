@@ -2,16 +2,17 @@ from datetime import timedelta
 
 import pytest
 
+from annotation.authoring.simulation import simulate
 from annotation.models import Flag
-from annotation.services import flags, withdrawal
-from annotation.services.rehearsal import make_rehearsal
-from annotation.services.simulation import simulate
-from annotation.services.slots import claim
-from annotation.services.walk import Signals, current, submit
+from annotation.participation.slots import claim
+from annotation.participation.walk import Signals, current, submit
+from annotation.privacy import withdrawal
+from annotation.results import flags
+from annotation.studies.rehearsal import make_rehearsal
 from tests.admin.pages import listed, url, words
-from tests.jobs import drain
 from tests.privacy.traces import TYPED
-from tests.studies import BLOCK, QUESTION, first_answers, rows
+from tests.support.jobs import drain
+from tests.support.studies import BLOCK, QUESTION, first_answers, rows
 
 ESSAY = "The second sentence repeats what the first one says about the harbour, so it has to be true as well."
 GRID = '[[question]]\nname = "rate"\nkind = "likert"\nlabel = "?"\noptions = ["1", "2"]\nrows = { a = "A", b = "B" }\n'

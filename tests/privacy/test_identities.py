@@ -2,35 +2,38 @@ import pytest
 from django.db import connection
 from django.test import Client
 
-from annotation.admin.privacy import EraseIdentities
+from annotation.core.errors import Refusal
 from annotation.models import Assignment, Participant, Payment, Response
-from annotation.services import exclusions, identities, ledger, payouts, recruiting, reporting, syncing, withdrawal
-from annotation.services.errors import Refusal
-from annotation.services.export import export_study
-from annotation.services.recruiting import invite, launch_link
-from annotation.services.slots import claim
+from annotation.money import ledger, payouts
+from annotation.participation.slots import claim
+from annotation.privacy import identities, withdrawal
+from annotation.privacy.admin.privacy import EraseIdentities
+from annotation.recruiting import recruitments, syncing
+from annotation.recruiting.recruitments import invite, launch_link
+from annotation.results import exclusions, reporting
+from annotation.results.export import export_study
 from tests.admin.pages import words
-from tests.exports import contents, read
-from tests.jobs import drain
-from tests.loop.studies import WORKER, command, give_feedback
+from tests.participation.views.visitor import Shown, start
 from tests.privacy.traces import TYPED, exports_with, sqlite_files_with, tables_with, withdraw
-from tests.routes import walk_to_the_end
-from tests.studies import answer, load_folder, write_study
-from tests.views.visitor import Shown, start
+from tests.rationales.loop.studies import WORKER, command, give_feedback
+from tests.support.exports import contents, read
+from tests.support.jobs import drain
+from tests.support.routes import walk_to_the_end
+from tests.support.studies import answer, load_folder, write_study
 
 ADDRESS, BROWSER, PARAMETER = "203.0.113.77", "MarkerBrowser/9.1", "marker-of-a-campaign"
 
 
 def settle(study):
     for recruitment in study.recruitments.all():
-        recruiting.close(recruitment)
+        recruitments.close(recruitment)
     payouts.prepare(study)
     payouts.mark_paid(study)
 
 
 def test_b35_no_marker_reaches_an_export_a_report_or_a_model(study, model, route, tmp_path, monkeypatch, admin_client):
     headers = {"REMOTE_ADDR": ADDRESS, "HTTP_X_FORWARDED_FOR": ADDRESS, "HTTP_USER_AGENT": BROWSER}
-    monkeypatch.setattr("tests.views.visitor.Client", lambda: Client(**headers))
+    monkeypatch.setattr("tests.participation.views.visitor.Client", lambda: Client(**headers))
     route.study = study
     route.launch()
     worker = route.accept(WORKER)
@@ -93,7 +96,7 @@ def test_a_sync_does_not_bring_erased_ids_back(route):
     worker = route.open().accept("A5F3C9A17BE204").submit()
     route.pay()
     route.sync()
-    recruiting.close(route.recruitment)
+    recruitments.close(route.recruitment)
     rows = syncing.platforms.client_for(route.recruitment).submissions(route.recruitment.remote_id)
     session = worker.assignment.submission_id
 
@@ -107,7 +110,7 @@ def test_a_sync_does_not_bring_erased_ids_back(route):
 def test_a_submission_that_is_not_decided_stops_it(route):
     worker = route.open().accept(WORKER).submit()
     route.sync()
-    recruiting.close(route.recruitment)
+    recruitments.close(route.recruitment)
     worker.assignment.payments.update(state="cancelled")
 
     with pytest.raises(Refusal, match="1 submission is undecided"):
@@ -145,7 +148,7 @@ def test_the_page_says_what_stands_in_the_way_and_then_asks_for_the_slug(launch,
     withdrawal.ask(recruitment.study_id, "ann-77")
     said = words(admin_client.post(page, {"slug": "study"}, follow=True))
     assert all(part in said for part in ("still recruiting", "1 person is under way", "1 request to withdraw"))
-    recruiting.close(recruitment)
+    recruitments.close(recruitment)
     withdrawal.dismiss(Assignment.objects.get())
     clock.advance(minutes=11)
     admin_client.post(page, {"slug": "another"})

@@ -10,20 +10,22 @@ from django.apps import apps
 from django.contrib.auth.models import User
 from django.test import Client
 
-from analysis.loading import load_export
+from analysis.data.loading import load_export
 from analysis.report.assembly import Report
 from annotation.models import Response
-from annotation.services import exclusions, ledger, reporting, withdrawal
-from annotation.services.export import export_study
-from annotation.services.slots import claim
+from annotation.money import ledger
+from annotation.participation.slots import claim
+from annotation.privacy import withdrawal
+from annotation.results import exclusions, reporting
+from annotation.results.export import export_study
 from tests.admin.pages import listed, url, words
-from tests.exports import column, contents, read
-from tests.jobs import drain
-from tests.loop.studies import give_feedback
 from tests.privacy.traces import TYPED, exports_with
-from tests.reports import results_of, table
-from tests.routes import ITEMS
-from tests.studies import BLOCK, HEAD, QUESTION, answer, load_folder, write_study
+from tests.rationales.loop.studies import give_feedback
+from tests.support.exports import column, contents, read
+from tests.support.jobs import drain
+from tests.support.reports import results_of, table
+from tests.support.routes import ITEMS
+from tests.support.studies import BLOCK, HEAD, QUESTION, answer, load_folder, write_study
 
 ANN, BO, STRANGER = "5f3c9a1b2d4e6f7a8b9c0d1e", "bo-the-2nd-worker", "A3QZ7K2M9XW1PL"
 EMAIL, PHONE, SHOWN = "ann@example.org", "415-555-2671", "help@shop.example"

@@ -6,16 +6,16 @@ import pytest
 from django.db import connection
 from django.test import Client
 
-from annotation.admin.privacy import Withdrawals
-from annotation.design.phrases import PHRASES
+from annotation.engine.spec.phrases import PHRASES
 from annotation.models import Assignment, Coding, Consent, Feedback, Job, ModelCall, Report, Response
-from annotation.services import exclusions, frozen, reporting, withdrawal
-from annotation.services.recruiting import invite, launch_link
-from annotation.services.slots import claim
+from annotation.participation.slots import claim
+from annotation.privacy import withdrawal
+from annotation.privacy.admin.privacy import Withdrawals
+from annotation.recruiting.recruitments import invite, launch_link
+from annotation.results import exclusions, reporting
+from annotation.studies import version_cache
 from tests.admin.pages import url, words
-from tests.fake_openai import error
-from tests.jobs import drain
-from tests.loop.studies import command, give_feedback, sent, step_of
+from tests.participation.views.visitor import Shown, enter, start, visit
 from tests.privacy.traces import (
     TYPED,
     WORDS,
@@ -26,10 +26,12 @@ from tests.privacy.traces import (
     to_withdraw,
     withdraw,
 )
-from tests.routes import BASE, BONUS
-from tests.studies import BLOCK, HEAD, QUESTION, answer, first_answers, load_folder
-from tests.views.visitor import Shown, enter, start, visit
-from tests.visitors import Visited
+from tests.rationales.loop.studies import command, give_feedback, sent, step_of
+from tests.support.fake_openai import error
+from tests.support.jobs import drain
+from tests.support.routes import BASE, BONUS
+from tests.support.studies import BLOCK, HEAD, QUESTION, answer, first_answers, load_folder
+from tests.support.visitors import Visited
 
 SCREENER = QUESTION + BLOCK + 'check = "screener"\n'
 
@@ -92,7 +94,7 @@ def test_b36_a_reply_in_flight_is_not_kept_and_other_replies_are(study, model):
 
 
 def test_feedback_that_waits_in_a_run_is_not_sent_once_it_is_withdrawn(study, model, monkeypatch):
-    from annotation.services import feedback_calls
+    from annotation.rationales.loop import feedback_calls
 
     ann, begin = give_feedback(study, description=WORDS), feedback_calls.converse
     monkeypatch.setattr(feedback_calls, "converse", lambda *given: (withdrawal.withdraw(ann), begin(*given)))
@@ -152,7 +154,7 @@ def test_b36_the_words_leave_sqlites_files(launch, clock):
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL's files are not ours")
 def test_a_long_export_only_delays_clearing_the_log(launch, clock):
-    from annotation.services.export.snapshot import snapshot_of
+    from annotation.results.export.snapshot import snapshot_of
 
     answer(ann := claim(launch(body=TYPED), "ann"), choose=lambda page: first_answers(page) | {"why": [WORDS]})
     with ThreadPoolExecutor(1) as other:
@@ -289,7 +291,7 @@ def test_consent_is_stored_as_it_was_shown_whatever_changes_later(launch, tmp_pa
     withdraw(shown.send())
     start(recruitment, "bo")
     monkeypatch.setitem(PHRASES, "recorded", "A later release's words.")
-    frozen.forget()
+    version_cache.forget()
     assert "has changed" in enter(recruitment, "cy").send(_consent=shown.hidden["_consent"]).text
     (tmp_path / "study" / "consent.md").write_text("Other terms.")
     load_folder(tmp_path / "study")

@@ -8,11 +8,11 @@ from zipfile import ZipFile, is_zipfile
 
 from django.db import connection
 
-from annotation.services.export import export_study
-from tests.exports import contents
-from tests.loop.studies import scripted, step_of
-from tests.studies import BLOCK, QUESTION
-from tests.views.visitor import visit
+from annotation.results.export import export_study
+from tests.participation.views.visitor import visit
+from tests.rationales.loop.studies import scripted, step_of
+from tests.support.exports import contents
+from tests.support.studies import BLOCK, QUESTION
 
 WORDS = "xyzzyplugh"
 TYPED = QUESTION + '[[question]]\nname = "why"\nkind = "text"\nlabel = "Why?"\n' + BLOCK

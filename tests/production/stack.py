@@ -11,8 +11,8 @@ from pathlib import Path
 import requests
 import yaml
 
-from tests.needs import ROOT, program
-from tests.processes import free_port, kill_tree, wait_until
+from tests.support.needs import ROOT, program
+from tests.support.processes import free_port, kill_tree, wait_until
 
 SECRETS = {
     "STUDYAPP_HOST": "study.example.org",

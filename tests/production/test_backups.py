@@ -4,18 +4,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from annotation.core import backups
+from annotation.core.errors import Refusal
 from annotation.models import Payment, Response, Restoration, Study
-from annotation.services import backups, payouts, releasing, restorations
-from annotation.services.errors import Refusal
-from annotation.services.slots import claim
+from annotation.money import payment_approval, payouts, restorations
+from annotation.participation.slots import claim
 from tests.admin.pages import RATED
-from tests.exports import contents, read
-from tests.fake_openai import FakeOpenAI
-from tests.jobs import drain
-from tests.processes import Installation
-from tests.routes import BASE, BONUS
-from tests.studies import answer, write_study
-from tests.visitors import visit
+from tests.support.exports import contents, read
+from tests.support.fake_openai import FakeOpenAI
+from tests.support.jobs import drain
+from tests.support.processes import Installation
+from tests.support.routes import BASE, BONUS
+from tests.support.studies import answer, write_study
+from tests.support.visitors import visit
 
 AWKWARD = 'Café “x”, \\N\t{"a": null} 😀\nnext line'
 
@@ -116,7 +117,7 @@ def test_a_bonus_that_was_paid_after_the_backup_is_not_paid_again(transactional_
     paid, unpaid = (route.open().accept("AW1").submit(), route.accept("AW2").submit())
     route.sync()
     backup = saved()
-    releasing.release(route.study, paid.assignment.payments.values_list("pk", flat=True))
+    payment_approval.release(route.study, paid.assignment.payments.values_list("pk", flat=True))
     drain("pay")
 
     backups.restore(io.BytesIO(backup), replace=True)
@@ -125,7 +126,7 @@ def test_a_bonus_that_was_paid_after_the_backup_is_not_paid_again(transactional_
 
     assert (paid.received, paid.ledger["bonus"]) == ([BASE, BONUS], "paid")
     assert (unpaid.received, unpaid.ledger["bonus"]) == ([BASE], "unknown")
-    releasing.send_again(route.payment(unpaid), "Not on the platform")
+    payment_approval.send_again(route.payment(unpaid), "Not on the platform")
     drain("pay")
     assert unpaid.received == [BASE, BONUS]
 

@@ -3,12 +3,12 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.exports import column
-from tests.fake_openai import FakeOpenAI
-from tests.processes import Installation, kill_tree, wait_until
 from tests.production.stack import SECRETS, Container, compose_config, services
-from tests.studies import write_study
-from tests.visitors import visit
+from tests.support.exports import column
+from tests.support.fake_openai import FakeOpenAI
+from tests.support.processes import Installation, kill_tree, wait_until
+from tests.support.studies import write_study
+from tests.support.visitors import visit
 
 JOBS = "from annotation.models import Job; print(*Job.objects.filter(state='done').values_list('kind', flat=True))"
 

@@ -8,16 +8,16 @@ import requests
 from django.db import OperationalError, connection
 
 from annotation.models import Job
-from annotation.services import releasing
+from annotation.money import payment_approval
 from benchmarks import faults
 from tests.browser.test_participant import WHY
-from tests.exports import column
-from tests.jobs import drain
-from tests.processes import Installation
-from tests.routes import BASE, BONUS
-from tests.studies import BLOCK, write_study
-from tests.views.visitor import Shown
-from tests.visitors import visit
+from tests.participation.views.visitor import Shown
+from tests.support.exports import column
+from tests.support.jobs import drain
+from tests.support.processes import Installation
+from tests.support.routes import BASE, BONUS
+from tests.support.studies import BLOCK, write_study
+from tests.support.visitors import visit
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_a_busy_database_loses_no_payment_and_sends_none_twice(transactional_db,
     """The four moves are the start and the end of sending the base pay, and of sending the bonus."""
     worker, moves = route.open().accept("AW1").submit(), count(1)
     route.sync()
-    releasing.release(route.study)
+    payment_approval.release(route.study)
 
     def busy_once(execute, sql, *rest):
         if sql.startswith('UPDATE "annotation_payment"') and next(moves) == nth:

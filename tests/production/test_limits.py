@@ -6,15 +6,16 @@ import subprocess
 import psutil
 import pytest
 
-from annotation.design import DesignError, compile_folder
+from annotation.engine.compiler import compile_folder
+from annotation.engine.problems import DesignError
 from annotation.models import Response
-from annotation.views import walking
+from annotation.participation.views import walking
 from benchmarks import scale
-from tests.exports import codebook
-from tests.processes import wait_until
-from tests.studies import HEAD, rows, write_study
-from tests.views.visitor import enter, start, visit
-from tests.visitors import visit as visit_over_http
+from tests.participation.views.visitor import enter, start, visit
+from tests.support.exports import codebook
+from tests.support.processes import wait_until
+from tests.support.studies import HEAD, rows, write_study
+from tests.support.visitors import visit as visit_over_http
 
 CROSSED = HEAD.replace('id = "id" }', 'id = "id", join = { file = "prompts.csv", id = "name" } }')
 

@@ -11,16 +11,16 @@ import pytest
 from django.db import IntegrityError, OperationalError
 from django.test import Client
 
+from annotation.core.rate_limits import Rate
 from annotation.models import Allowance
-from annotation.services import upkeep
-from annotation.services.rates import Rate
-from annotation.services.slots import claim
+from annotation.participation import upkeep
+from annotation.participation.slots import claim
 from benchmarks.crowd import FORM, connect
 from studyapp.logs import Discreet
-from tests.exports import column
-from tests.processes import Installation, free_port
-from tests.studies import write_study
-from tests.visitors import visit
+from tests.support.exports import column
+from tests.support.processes import Installation, free_port
+from tests.support.studies import write_study
+from tests.support.visitors import visit
 
 TOKEN, PROLIFIC_ID, MTURK_ID = "9f" * 16, "5f3c9a17be204d68a1c0e7d2", "A2X9QK4M7PLZ1B"
 

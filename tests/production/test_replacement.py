@@ -12,18 +12,19 @@ from django.db import connection, transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from annotation.db import guard
-from annotation.db.faults import Fault, Unusable
+from annotation.core import backups, jobs, leases
+from annotation.core.backups import restoring
+from annotation.core.database import reading
+from annotation.core.db import guard
+from annotation.core.db.faults import Fault, Unusable
 from annotation.models import Assignment, Heartbeat, Item, Job, Response, Study, Trial, Version
-from annotation.services import backups, jobs, leases, slots
-from annotation.services.backups import restoring
-from annotation.services.database import reading
-from annotation.services.frozen import forget, row_of
+from annotation.participation import slots
+from annotation.studies.version_cache import forget, row_of
 from studyapp.doctor import examine
 from tests.admin.pages import RATED
+from tests.participation.views.visitor import start
 from tests.production.test_backups import saved
-from tests.studies import answer, load_folder, write_study
-from tests.views.visitor import start
+from tests.support.studies import answer, load_folder, write_study
 
 ERASED = [{"id": "1", "text": "The erased item.", "label": "Yes"}]
 

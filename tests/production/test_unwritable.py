@@ -13,16 +13,15 @@ from django.db import connection
 from django.db.backends.signals import connection_created
 from django.test import Client
 
+from annotation.core import health, health_view
 from annotation.models import Heartbeat, Response
-from annotation.services import health
-from annotation.services.slots import claim
-from annotation.views import health as health_view
+from annotation.participation.slots import claim
 from studyapp.logs import Discreet
 from tests.access.lab import with_token
-from tests.exports import column
+from tests.participation.views.visitor import start
 from tests.production.test_replacement import elsewhere, findings
-from tests.studies import answer, write_study
-from tests.views.visitor import start
+from tests.support.exports import column
+from tests.support.studies import answer, write_study
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
 

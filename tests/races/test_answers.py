@@ -7,11 +7,11 @@ import pytest
 from django.test import Client
 
 from annotation.models import Assignment, Payment, Response
-from annotation.services import walk
-from annotation.services.recruiting import entry_url
+from annotation.participation import walk
+from annotation.recruiting.recruitments import entry_url
 from tests.races.threads import broke, race
-from tests.studies import rows
-from tests.visitors import Visited
+from tests.support.studies import rows
+from tests.support.visitors import Visited
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]
 

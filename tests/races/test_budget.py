@@ -4,10 +4,10 @@ from functools import partial
 import pytest
 
 from annotation.models import Payment
-from annotation.services import budgets, releasing
+from annotation.money import budgets, payment_approval
 from tests.marketplace.fixtures import marketplace, marketplace_server  # noqa: F401
 from tests.races.threads import errors, race
-from tests.routes import on_prolific, platforms  # noqa: F401
+from tests.support.routes import on_prolific, platforms  # noqa: F401
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]
 BUDGET = Decimal("3.30")  # Six rewards, and one bonus.
@@ -18,7 +18,9 @@ def release_six_bonuses_at_once(route):
     for number in range(6):
         route.accept(f"AW{number}").submit()
     route.sync()
-    releases = [partial(releasing.release, route.study, [bonus.pk]) for bonus in Payment.objects.filter(kind="bonus")]
+    releases = [
+        partial(payment_approval.release, route.study, [bonus.pk]) for bonus in Payment.objects.filter(kind="bonus")
+    ]
     assert errors(race(*releases, before='UPDATE "annotation_payment"')) == []
     return budgets.committed(route.study)
 

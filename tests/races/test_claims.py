@@ -6,11 +6,11 @@ from functools import partial
 import pytest
 
 from annotation.models import Assignment, Payment
-from annotation.services import consents
-from annotation.services.recruiting import launch_link
-from annotation.services.slots import Full, claim, expire_overdue
+from annotation.participation import consents
+from annotation.participation.slots import Full, claim, expire_overdue
+from annotation.recruiting.recruitments import launch_link
 from tests.races.threads import broke, errors, race, wrong_slots
-from tests.studies import answer
+from tests.support.studies import answer
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]
 

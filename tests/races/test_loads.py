@@ -9,14 +9,16 @@ from unittest.mock import patch
 import pytest
 from django.db import connection
 
-from annotation.design import compile_folder
+from annotation.core import database
+from annotation.engine.compiler import compile_folder
 from annotation.models import Assignment, Item, Payment, Slot, Study, Version
-from annotation.services import database, exclusions, staging
-from annotation.services.loading import load
-from annotation.services.slots import claim, expire_overdue
-from tests.processes import wait_until
+from annotation.participation.slots import claim, expire_overdue
+from annotation.results import exclusions
+from annotation.studies import staging
+from annotation.studies.loading import load
 from tests.races.threads import broke, errors, outcome_of, race, wrong_slots
-from tests.studies import answer, rows, write_study
+from tests.support.processes import wait_until
+from tests.support.studies import answer, rows, write_study
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]
 

@@ -6,12 +6,13 @@ from http.client import HTTPConnection
 import pytest
 from django.db import connection
 
-from annotation.services import paying, releasing, reviews
-from annotation.services.errors import Refusal
+from annotation.core.errors import Refusal
+from annotation.money import payment_approval
+from annotation.recruiting import paying, reviews
 from tests.marketplace.fixtures import marketplace, marketplace_server  # noqa: F401
 from tests.races.threads import race
-from tests.recruiters.test_contract import REASON
-from tests.routes import BONUS, on_prolific, platforms  # noqa: F401
+from tests.recruiting.platforms.test_contract import REASON
+from tests.support.routes import BONUS, on_prolific, platforms  # noqa: F401
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]
 
@@ -29,7 +30,7 @@ def pay_during_a_rejection(route, monkeypatch):
     def pay():
         with connection.cursor() as cursor:
             cursor.execute("SET lock_timeout = '10s'")
-        releasing.release(route.study)
+        payment_approval.release(route.study)
         paying.send_queued(route.study)
         connection.close()
 
@@ -51,13 +52,13 @@ def test_a_bonus_is_not_sent_while_its_submission_is_being_rejected(on_prolific,
 
 
 def test_without_the_hold_a_rejected_submission_gets_its_bonus(on_prolific, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(releasing, "_is_held", lambda *arguments: False)
+    monkeypatch.setattr(payment_approval, "_is_held", lambda *arguments: False)
     assert pay_during_a_rejection(on_prolific, monkeypatch) == [BONUS]
 
 
 def reject_during_a_release(route):
     submission = submitted(route).assignment.submission
-    jobs = (lambda: releasing.release(route.study), lambda: reviews.reject(submission, REASON))
+    jobs = (lambda: payment_approval.release(route.study), lambda: reviews.reject(submission, REASON))
     return race(*jobs, before='INSERT INTO "annotation_event"')[1]
 
 

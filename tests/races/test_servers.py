@@ -9,9 +9,9 @@ from threading import Barrier
 
 import pytest
 
-from tests.processes import Installation, free_port
-from tests.studies import write_study
-from tests.visitors import Visited, visit
+from tests.support.processes import Installation, free_port
+from tests.support.studies import write_study
+from tests.support.visitors import Visited, visit
 
 
 def at_once(action, pages):

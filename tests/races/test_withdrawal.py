@@ -5,13 +5,14 @@ from functools import partial
 import pytest
 
 from annotation.models import Assignment, Feedback, Payment
-from annotation.services import walk, withdrawal
-from annotation.services.slots import claim
-from tests.jobs import drain
-from tests.loop.conftest import folder, loaded, model, study  # noqa: F401
-from tests.loop.studies import give_feedback
+from annotation.participation import walk
+from annotation.participation.slots import claim
+from annotation.privacy import withdrawal
 from tests.privacy.traces import TYPED, WORDS, echoing, tables_with
 from tests.races.threads import errors, race, wrong_slots
+from tests.rationales.loop.conftest import folder, loaded, model, study  # noqa: F401
+from tests.rationales.loop.studies import give_feedback
+from tests.support.jobs import drain
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]
 

@@ -10,9 +10,9 @@ from django.conf import settings
 from django.contrib.auth.models import Group
 from django.db import connection, transaction
 
-from annotation.db import write_queue
-from annotation.services import batches
-from tests.processes import wait_until
+from annotation.core import batches
+from annotation.core.db import write_queue
+from tests.support.processes import wait_until
 
 pytestmark = [
     pytest.mark.django_db(transaction=True),

@@ -6,7 +6,7 @@ from threading import Barrier, Event
 from django.db import IntegrityError, connection
 
 from annotation.models import Assignment
-from tests.processes import wait_until
+from tests.support.processes import wait_until
 
 BLOCKED = """SELECT count(*) FROM pg_stat_activity
              WHERE datname = current_database() AND cardinality(pg_blocking_pids(pid)) > 0"""

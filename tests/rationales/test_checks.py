@@ -7,13 +7,13 @@ import pytest
 from annotation.rationales.diff import word_diff
 from annotation.rationales.examples import LABELS, Example, Gold
 from annotation.rationales.feedback import MISSING, NO_ERROR, Critique, Judgement, read_critique, read_judgement
-from annotation.rationales.kit import Kit
 from annotation.rationales.leaks import find_leak
+from annotation.rationales.parsing.steps import WHOLE
 from annotation.rationales.quotes import count_quotes, find_quotes, highlight, pieces
 from annotation.rationales.reading import read_examples
 from annotation.rationales.scoring import Scored, score
-from annotation.rationales.steps import WHOLE
-from tests.needs import public_data
+from annotation.rationales.templates import Kit
+from tests.support.needs import public_data
 
 FORMATS = Kit().formats
 PASSAGE = "Rosa opened the bakery in 1988. She didn’t like it, so she sold it to her well-paid bookkeeper. P < 0.05."

@@ -6,13 +6,13 @@ import pytest
 
 from annotation.rationales.examples import Example, Gold
 from annotation.rationales.feedback import ISSUES
-from annotation.rationales.kit import BUILT_IN, Kit
 from annotation.rationales.leaks import find_leak
 from annotation.rationales.prompting import shipped_exemplars
 from annotation.rationales.quotes import find_quotes
 from annotation.rationales.reading import read_examples, read_given
 from annotation.rationales.scoring import score
-from tests.needs import ROOT
+from annotation.rationales.templates import BUILT_IN, Kit
+from tests.support.needs import ROOT
 
 EXAMPLES = ROOT / "studyapp" / "examples"
 FORMATS = Kit().formats

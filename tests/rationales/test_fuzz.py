@@ -4,13 +4,13 @@ from random import Random
 
 import pytest
 
-from annotation.design import DesignError
-from annotation.design.placeholders import fill
+from annotation.engine.problems import DesignError
 from annotation.llm.replies import read_choice
 from annotation.rationales import feedback, leaks, quotes, scoring
 from annotation.rationales.diff import word_diff
 from annotation.rationales.examples import LABELS, Example, Gold
-from annotation.rationales.kit import Kit
+from annotation.rationales.templates import Kit
+from studytext.placeholders import fill
 
 PIECES = [
     *" \n\t\r\"'“”«*_`#-1²٣{}[]()<>:,;|.…✓→=\\/İß\u0301\u2028",

@@ -5,11 +5,11 @@ import pytest
 from annotation.rationales.diff import word_diff
 from annotation.rationales.examples import Example, Gold
 from annotation.rationales.feedback import read_critique, read_judgement
-from annotation.rationales.kit import BUILT_IN, Kit
 from annotation.rationales.leaks import find_leak
+from annotation.rationales.parsing.steps import WHOLE
 from annotation.rationales.quotes import highlight, pieces
 from annotation.rationales.scoring import score
-from annotation.rationales.steps import WHOLE
+from annotation.rationales.templates import BUILT_IN, Kit
 
 FORMATS = Kit().formats
 

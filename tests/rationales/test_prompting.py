@@ -2,14 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from annotation.design.problems import DesignError
+from annotation.engine.problems import DesignError
 from annotation.llm.exemplars import Pool, fitting
 from annotation.rationales.examples import LABELS, Example, Exemplar, Gold
 from annotation.rationales.feedback import Critique
-from annotation.rationales.kit import BUILT_IN, Kit
 from annotation.rationales.prompting import Limits, Prompter, shipped_exemplars
 from annotation.rationales.reading import read_examples
-from tests.needs import ROOT, public_data
+from annotation.rationales.templates import BUILT_IN, Kit
+from tests.support.needs import ROOT, public_data
 
 EXAMPLE = Example("1", "Zelda dammed the river so that salmon could not pass.", "Who built it?", Gold.typed("Ms Quist"))
 CRITIQUE = Critique(("Step 1",), ("misread context",), "It skips a clause.", "Read the clause.")

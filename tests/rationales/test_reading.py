@@ -3,11 +3,11 @@ from collections import Counter
 
 import pytest
 
-from annotation.design.problems import DesignError
+from annotation.engine.problems import DesignError
 from annotation.rationales.examples import Example, Given
-from annotation.rationales.kit import BUILT_IN
 from annotation.rationales.reading import read_examples, read_exemplars, read_given
-from tests.needs import public_data
+from annotation.rationales.templates import BUILT_IN
+from tests.support.needs import public_data
 
 TABLE = "id,passage,question,answer\na,Ann met Bo.,Who met Bo?,Ann\nb,Cy ran.,Who ran?,Cy\n"
 

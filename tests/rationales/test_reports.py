@@ -5,12 +5,12 @@ import json
 import pytest
 from django.conf import settings
 
-from annotation.design import compile_folder
+from annotation.authoring.simulation import simulate
+from annotation.engine.compiler import compile_folder
 from annotation.models import Feedback, Generation, Rating
-from annotation.services.loading import load
-from annotation.services.rehearsal import make_rehearsal
-from annotation.services.reporting import report_study
-from annotation.services.simulation import simulate
+from annotation.results.reporting import report_study
+from annotation.studies.loading import load
+from annotation.studies.rehearsal import make_rehearsal
 
 
 def reported(example, out):

@@ -14,10 +14,10 @@ from urllib.parse import urlsplit
 
 import django
 
-from tests.fake_openai import FakeOpenAI
-from tests.needs import ROOT
-from tests.processes import DATABASE, Installation
-from tests.visitors import visit
+from tests.support.fake_openai import FakeOpenAI
+from tests.support.needs import ROOT
+from tests.support.processes import DATABASE, Installation
+from tests.support.visitors import visit
 
 HERE = Path(__file__).parent
 STUDIES = ("every-kind", "repair")
@@ -27,7 +27,7 @@ Assignment.objects.filter(state="active").update(expires_at="2000-01-01T00:00Z")
 """
 CRITICISE = """
 from annotation.models import Study
-from tests.loop.studies import give_feedback
+from tests.rationales.loop.studies import give_feedback
 give_feedback(Study.objects.get(slug="repair"))
 """
 
@@ -39,7 +39,7 @@ def migrations():
 
 def run_every_kind(app, prolific):
     """Two versions, a link, a paid worker and a model. Returns the address of someone who stopped half-way."""
-    from tests.loop.studies import edit
+    from tests.rationales.loop.studies import edit
 
     folder = shutil.copytree(HERE / "study", app.folder / "study")
     app.run("load", folder, "--owner", "owner")
@@ -61,7 +61,7 @@ def run_every_kind(app, prolific):
 
 
 def run_repair(app):
-    from tests.loop.studies import write_folder
+    from tests.rationales.loop.studies import write_folder
 
     app.run("load", write_folder(app.folder / "repair", count=5), "--owner", "owner")
     app.run("generate", "repair", "--model", "openai:fake")
@@ -86,7 +86,7 @@ def main():
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
     from studyapp.marketplace.server import Marketplace
-    from tests.loop.studies import scripted
+    from tests.rationales.loop.studies import scripted
 
     (out := HERE / version("studyapp")).mkdir()
     with tempfile.TemporaryDirectory() as folder, Marketplace() as market, FakeOpenAI(scripted) as model:

@@ -8,13 +8,13 @@ from contextlib import closing
 
 import pytest
 
-from tests.processes import DATABASE, Installation
 from tests.release.make import HERE
+from tests.support.processes import DATABASE, Installation
 
 RELEASE = HERE / "0.1.0"
 FACTS = """
 from annotation.models import ModelCall, Run
-from annotation.services.frozen import design_of
+from annotation.studies.version_cache import design_of
 call = ModelCall.objects.filter(runs__purpose="generate", max_tokens=512).first()
 settings = design_of(Run.objects.get(purpose="generate").version).rationales
 print(settings.rationale_tokens, settings.answer_tokens, call.request["max_tokens"], end=" ")

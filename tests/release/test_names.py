@@ -9,14 +9,14 @@ from django.urls import reverse
 from drf_spectacular.generators import SchemaGenerator
 
 import analysis
-from annotation.design.importing.mapping import Mapping
-from annotation.design.phrases import PHRASES
-from annotation.design.schema import Design
-from annotation.services.export.files import IDENTIFIERS, TABLES
-from annotation.views.urls import urlpatterns
+from annotation.engine.spec.phrases import PHRASES
+from annotation.engine.spec.schema import Design
+from annotation.importing.mapping import Mapping
+from annotation.results.export.files import IDENTIFIERS, TABLES
+from annotation.urls import urlpatterns
 from studyapp.cli import VERBS
 from tests.docs.pages import PAGES
-from tests.needs import ROOT
+from tests.support.needs import ROOT
 from tools.reference import arguments_of
 
 LISTED = set(Path(__file__).with_name("names.txt").read_text().splitlines())

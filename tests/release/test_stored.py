@@ -10,14 +10,14 @@ from operator import getitem
 import pytest
 from django.core.management import call_command
 
-from annotation.design import compile_folder
-from tests.processes import DATABASE, Installation
+from annotation.engine.compiler import compile_folder
 from tests.release.make import HERE, STUDIES, migrations
+from tests.support.processes import DATABASE, Installation
 
 FINISH = """
 from django.test.utils import setup_test_environment
-from tests.views.visitor import visit
-from tests.routes import walk_to_the_end
+from tests.participation.views.visitor import visit
+from tests.support.routes import walk_to_the_end
 setup_test_environment()
 print(walk_to_the_end(visit("{halfway}")).kind)
 """

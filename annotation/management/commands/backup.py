@@ -4,10 +4,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.wording import counted
+from annotation.core import backups
+from annotation.core.errors import Refusal
 from annotation.management.base import StudyappCommand
-from annotation.services import backups
-from annotation.services.errors import Refusal
+from studytext.wording import counted
 
 
 class Command(StudyappCommand):

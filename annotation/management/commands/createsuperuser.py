@@ -2,8 +2,8 @@ from typing import Any
 
 from django.contrib.auth.management.commands import createsuperuser
 
+from annotation.core.database import prepare_database
 from annotation.management.base import refusing_plainly
-from annotation.services.database import prepare_database
 
 
 class Command(createsuperuser.Command):

@@ -3,13 +3,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.design import compile_folder
+from annotation.core.database import prepare_database
+from annotation.core.errors import Refusal
+from annotation.engine.compiler import compile_folder
 from annotation.management.base import StudyappCommand, find_study
 from annotation.models import Study
-from annotation.services.database import prepare_database
-from annotation.services.errors import Refusal
-from annotation.services.ethics import Review
-from annotation.views.ethics import packet
+from annotation.privacy.ethics import Review
+from annotation.privacy.ethics_packet import packet
 
 
 class Command(StudyappCommand):

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotation.management.base import StudyappCommand, find_study
-from annotation.services import exclusions
+from annotation.results import exclusions
 
 
 class Command(StudyappCommand):

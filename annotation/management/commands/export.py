@@ -4,12 +4,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db import DatabaseError
 
-from analysis.wording import counted
-from annotation.db.faults import explain
+from annotation.core.db.faults import explain
 from annotation.management.base import StudyappCommand, find_study
 from annotation.models import Study
-from annotation.services import exclusions
-from annotation.services.export import export_study
+from annotation.results import exclusions
+from annotation.results.export import export_study
+from studytext.wording import counted
 
 
 class Command(StudyappCommand):

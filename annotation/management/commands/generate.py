@@ -2,12 +2,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.wording import counted
+from annotation.core.errors import Refusal
 from annotation.management.attending import RunCommand
 from annotation.management.base import count, find_study
+from annotation.modelruns import runs
 from annotation.models import Version
-from annotation.services import generating, originals, runs
-from annotation.services.errors import Refusal
+from annotation.rationales.loop import generating, originals
+from studytext.wording import counted
 
 
 class Command(RunCommand):

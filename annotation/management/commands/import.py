@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from annotation.importing import import_batches
 from annotation.management.base import StudyappCommand
 from annotation.management.table_options import add_table_options, saved_as
-from annotation.services.importing import import_batches
 
 
 class Command(StudyappCommand):

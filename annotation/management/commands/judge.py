@@ -2,8 +2,9 @@ from typing import Any
 
 from annotation.management.attending import RunCommand
 from annotation.management.base import find_study
+from annotation.modelruns import runs
 from annotation.models import Assignment
-from annotation.services import judging, runs
+from annotation.rationales.loop import judging
 
 
 class Command(RunCommand):

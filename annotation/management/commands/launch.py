@@ -4,15 +4,15 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from analysis.wording import counted
+from annotation.core.errors import Refusal
 from annotation.management.base import StudyappCommand, count, find_study
 from annotation.models import Recruitment
 from annotation.models.people import Platform
-from annotation.services import screen_outs
-from annotation.services.errors import Refusal
-from annotation.services.launching import launch
-from annotation.services.proposals import MTURK_HAS_CLOSED, Proposal, propose
-from annotation.services.recruiting import check_invitations, entry_url
+from annotation.money import screen_outs
+from annotation.recruiting.launching import launch
+from annotation.recruiting.proposals import MTURK_HAS_CLOSED, Proposal, propose
+from annotation.recruiting.recruitments import check_invitations, entry_url
+from studytext.wording import counted
 
 
 class Command(StudyappCommand):

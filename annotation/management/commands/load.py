@@ -4,13 +4,14 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management.base import CommandParser
 
-from analysis.wording import counted
-from annotation.design import compile_folder, summary
+from annotation.core.errors import Refusal
+from annotation.engine import summary
+from annotation.engine.compiler import compile_folder
 from annotation.management.base import StudyappCommand
 from annotation.models import Version
-from annotation.services import bonus_corrections
-from annotation.services.errors import Refusal
-from annotation.services.loading import Loaded, load
+from annotation.money import bonus_corrections
+from annotation.studies.loading import Loaded, load
+from studytext.wording import counted
 
 
 class Command(StudyappCommand):

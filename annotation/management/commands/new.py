@@ -5,12 +5,12 @@ from typing import Any
 
 from django.conf import settings
 
-from annotation.design.adaptation import Choices
-from annotation.design.scaffold import OwnItems, example_names, scaffold
-from annotation.design.tables import USUAL
+from annotation.authoring.adaptation import Choices
+from annotation.authoring.scaffold import OwnItems, example_names, scaffold
+from annotation.core.errors import Refusal
+from annotation.engine.tables import USUAL
 from annotation.management.base import StudyappCommand
 from annotation.management.table_options import add_table_options, saved_as
-from annotation.services.errors import Refusal
 
 
 class Command(StudyappCommand):

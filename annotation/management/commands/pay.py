@@ -6,11 +6,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.utils import timezone
 
-from analysis.wording import counted, money
+from annotation.core.errors import Refusal
 from annotation.management.base import StudyappCommand, find_study
 from annotation.models import Payment, Study
-from annotation.services import bonus_corrections, ledger, paying, payouts, releasing, syncing
-from annotation.services.errors import Refusal
+from annotation.money import bonus_corrections, ledger, payment_approval, payouts
+from annotation.recruiting import paying, syncing
+from studytext.wording import counted, money
 
 State = Payment.State
 UNKNOWN = (
@@ -65,14 +66,14 @@ class Command(StudyappCommand):
             raise Refusal("\n".join(problems))
 
     def _preview(self, study: Study) -> list[str]:
-        if ready := releasing.preview(study).ready:
+        if ready := payment_approval.preview(study).ready:
             self._list(f"{study.slug}: --yes would send", ready)
         return []
 
     def _send(self, study: Study, began: datetime) -> list[str]:
         """Releases nothing on a platform that could not be read just now."""
         read = Payment.objects.filter(assignment__study=study, assignment__recruitment__synced_at__gte=began)
-        found = releasing.release(study, list(read.values_list("pk", flat=True)), delay=paying.STALE)
+        found = payment_approval.release(study, list(read.values_list("pk", flat=True)), delay=paying.STALE)
         paying.send_queued(study)
         unpaid = set(ledger.payments_of(study).filter(state__in=[State.FAILED, State.UNKNOWN]))
         problems = []
@@ -83,7 +84,7 @@ class Command(StudyappCommand):
         return problems
 
     def _explain(self, study: Study) -> None:
-        found, payments = releasing.preview(study), ledger.payments_of(study)
+        found, payments = payment_approval.preview(study), ledger.payments_of(study)
         self._list("Held, because it is over the budget:", found.over_budget)
         self._list("Held until the platform confirms the work (see studyapp sync):", found.waiting)
         self._list("MTurk cannot pay these withdrawers. Pay them yourself, and mark it in the admin:", found.unpayable)

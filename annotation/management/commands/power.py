@@ -4,12 +4,12 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.plan import Comparison
-from annotation.design import compile_folder
-from annotation.design.studyfile import NAME
+from analysis.data.plan import Comparison
+from annotation.core.database import prepare_database
+from annotation.core.errors import Refusal
+from annotation.engine.compiler import compile_folder
+from annotation.engine.spec.studyfile import NAME
 from annotation.management.base import StudyappCommand, count, find_study
-from annotation.services.database import prepare_database
-from annotation.services.errors import Refusal
 
 ASSUMED = {
     "baseline": "the second side's true mean; default 0.6, chance, or the middle of a scale",
@@ -42,8 +42,8 @@ class Command(StudyappCommand):
         parser.add_argument("--json", action="store_true", dest="as_json", help="print one JSON object instead")
 
     def handle(self, *, source: str, trials: int, as_json: bool, **options: Any) -> None:
-        from annotation.services import power
-        from annotation.services.power import wording
+        from annotation.results import power
+        from annotation.results.power import wording
 
         if not (is_folder := (Path(source) / NAME).exists() or len(Path(source).parts) > 1):
             prepare_database()

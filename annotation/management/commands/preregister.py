@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from annotation.core.errors import Refusal
 from annotation.management.base import StudyappCommand, find_study
-from annotation.services import plans
-from annotation.services.errors import Refusal
+from annotation.studies import preregistration
 
 
 class Command(StudyappCommand):
@@ -19,7 +19,7 @@ class Command(StudyappCommand):
         study = find_study(slug)
         if out and out.exists() and not (out.is_file() and out.read_bytes().startswith(b"# Analysis plan: ")):
             raise Refusal(f"{out} exists, and is not an analysis plan. Give the name of a new file, such as plan.md.")
-        document = plans.document(study, plans.preregister(study))
+        document = preregistration.document(study, preregistration.preregister(study))
         if study.recruitments.exists():
             self.say("The study is launched, so this is the plan that was frozen before, with any deviations.")
         else:

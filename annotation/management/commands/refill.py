@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.wording import counted
 from annotation.management.base import StudyappCommand, find_study
-from annotation.services import refills
+from annotation.results import refills
+from studytext.wording import counted
 
 SHOWN = 20
 

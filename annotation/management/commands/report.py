@@ -3,11 +3,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from annotation.core.database import prepare_database
+from annotation.core.errors import Refusal
 from annotation.management.base import StudyappCommand, find_study
 from annotation.models import Study
-from annotation.services.database import prepare_database
-from annotation.services.errors import Refusal
-from annotation.services.reporting import report_export, report_study
+from annotation.results.reporting import report_export, report_study
 
 
 class Command(StudyappCommand):

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.wording import counted, listed
 from annotation.management.base import StudyappCommand, find_study
-from annotation.services.rereading import reread
+from annotation.rationales.loop.rereading import reread
+from studytext.wording import counted, listed
 
 
 class Command(StudyappCommand):

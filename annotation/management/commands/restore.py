@@ -5,9 +5,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.wording import counted
+from annotation.core import backups
 from annotation.management.base import StudyappCommand
-from annotation.services import backups
+from studytext.wording import counted
 
 AFTERWARDS = (
     "Whatever happened after the backup is missing: repeat any withdrawal, and look on the platform before a launch.\n"

@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from annotation.management.attending import RunCommand
 from annotation.management.base import find_study
-from annotation.services import judging, revising
+from annotation.rationales.loop import judging, revising
 
 
 class Command(RunCommand):

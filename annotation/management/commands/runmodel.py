@@ -2,8 +2,9 @@ from typing import Any
 
 from annotation.management.attending import RunCommand
 from annotation.management.base import find_study
+from annotation.modelruns import model_walk, runs
 from annotation.models import Response, Study
-from annotation.services import generating, model_walk, revising, runs
+from annotation.rationales.loop import generating, revising
 
 
 class Command(RunCommand):

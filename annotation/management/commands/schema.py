@@ -1,6 +1,6 @@
 from typing import Any
 
-from annotation.design.studyfile import SCHEMA
+from annotation.engine.spec.studyfile import SCHEMA
 from annotation.management.base import StudyappCommand
 
 

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from annotation.authoring.simulation import simulate
 from annotation.management.base import StudyappCommand, count, find_study
-from annotation.services.rehearsal import make_rehearsal
-from annotation.services.simulation import simulate
+from annotation.studies.rehearsal import make_rehearsal
 
 
 class Command(StudyappCommand):

@@ -3,13 +3,14 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.wording import counted
+from annotation.core.errors import Refusal
 from annotation.management.base import StudyappCommand, find_study
 from annotation.models import Payment, Study, Submission
-from annotation.services import ledger, syncing
-from annotation.services.errors import Refusal
-from annotation.services.listing_notices import notices
-from annotation.services.mismatches import mismatches
+from annotation.money import ledger
+from annotation.recruiting import syncing
+from annotation.recruiting.listing_notices import notices
+from annotation.recruiting.mismatches import mismatches
+from studytext.wording import counted
 
 
 class Command(StudyappCommand):

@@ -4,9 +4,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.wording import counted
-from annotation.design import Compiled, compile_folder, summary
+from annotation.engine import summary
+from annotation.engine.compiler import Compiled, compile_folder
 from annotation.management.base import StudyappCommand
+from studytext.wording import counted
 
 
 class Command(StudyappCommand):

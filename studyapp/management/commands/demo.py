@@ -3,8 +3,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
+from annotation.authoring import demo
 from annotation.management.base import StudyappCommand, count
-from annotation.services import demo
 from studyapp.marketplace.rehearsal import rehearsal
 from studyapp.server import check_free, local_address, serve
 

@@ -1,9 +1,9 @@
 from typing import Any
 
-from analysis.wording import counted
+from annotation.core.errors import Refusal
 from annotation.management.base import StudyappCommand
-from annotation.services.errors import Refusal
 from studyapp.doctor import examine
+from studytext.wording import counted
 
 
 class Command(StudyappCommand):

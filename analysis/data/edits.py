@@ -1,0 +1,45 @@
+"""Puts an export's answers in the terms of the current version, which the export carries beside what was stored."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from analysis.data.scales import scale_of
+from studytext.matching import fold
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Json = Mapping[str, Any]
+
+
+def could_meet(allowed: Iterable[str], offered: Collection[str]) -> bool:
+    """Whether a rule about a question can judge someone who was offered these options. A text question offers none."""
+    return not offered or not set(map(fold, allowed)).isdisjoint(map(fold, offered))
+
+
+def with_same_items(frame: "pd.DataFrame", corrected: Mapping[str, Mapping[str, str]]) -> "pd.DataFrame":
+    """With one `item` for one content, and with each item's latest columns."""
+    if "same_item" not in frame:
+        return frame
+    items, changed = frame["same_item"], {}
+    for name in {name for cells in corrected.values() for name in cells if f"item.{name}" in frame}:
+        latest = {item: cells[name] for item, cells in corrected.items() if name in cells}
+        changed[f"item.{name}"] = frame[f"item.{name}"].mask(items.isin(latest), items.map(latest)).astype(object)
+    return frame.assign(item=items, **changed)
+
+
+def with_same_questions(frame: "pd.DataFrame", settings_of: Callable[[str], Json]) -> "pd.DataFrame":
+    """With one `question` for one wording. Its stored name is in `asked_as`, and its options in `offered`."""
+    names = frame.get("same_question", frame["question"])
+    settings = {name: settings_of(name) for name in names.unique()}
+    values = frame["value"].copy()
+    for name, question in settings.items():
+        if scale := scale_of(question):
+            rated = (names == name) & frame["answer"].isin(question["options"])
+            values[rated] = frame["answer"][rated].map(scale).astype(float)
+    offered = names.map({name: frozenset(_answers(question)) for name, question in settings.items()})
+    return frame.assign(asked_as=frame["question"], question=names, offered=offered, value=values)
+
+
+def _answers(question: Json) -> list[str]:
+    return [*question.get("options", ()), *question.get("columns", ()), *filter(None, [question.get("tie")])]

@@ -1,0 +1,117 @@
+"""The columns that results are broken down by, and the order of their values."""
+
+import re
+from collections.abc import Iterable
+
+import pandas as pd
+
+from analysis.data.dataset import Dataset
+from studytext.matching import fold
+
+BLANK = "(blank)"
+EVERY_ARM = "(every arm)"  # A model takes a screen once, however many arms share it.
+OWN_COLUMNS = ("arm", "cell", "block", "position", "item", "participant", "gold", "version")
+
+
+def factor(data: Dataset, rows: pd.DataFrame, name: str) -> pd.Series:
+    """Each row's value, as a categorical in the study's own order. Values that differ only in case are one value.
+
+    `name` is an item's column, a column of the response, `model`, or a question. It is missing where it does not apply.
+    """
+    raw = _raw(data, rows, name)
+    declared = _declared(data, name)
+    spelling: dict[str, str] = {}
+    key = str.strip if _is_id(data, name) else fold
+    seen = natural(raw.dropna().unique())
+    for value in [*declared, *seen]:
+        spelling.setdefault(key(value), value.strip() or BLANK)
+    values = raw.map({value: spelling[key(value)] for value in seen})
+    return pd.Series(pd.Categorical(values, list(dict.fromkeys(spelling.values()))), rows.index, name=name)
+
+
+def is_known(data: Dataset, name: str) -> bool:
+    return bool(_item_column(data, name) or _question(data, name) or fold(name) in (*OWN_COLUMNS, "model"))
+
+
+def known(data: Dataset) -> list[str]:
+    columns = [name.removeprefix("item.") for name in data.responses.columns if name.startswith("item.")]
+    return [*columns, "arm", "cell", "block", "position", *data.questions]
+
+
+def nests(inner: pd.Series, outer: pd.Series) -> bool:
+    """Whether each value of `inner` goes with just one value of `outer`, as a prompt has one category."""
+    return bool(len(inner)) and bool((outer.groupby(inner, observed=True).nunique() <= 1).all())
+
+
+def constant_for_each(data: Dataset, rows: pd.DataFrame, name: str) -> bool:
+    """Whether it tells people apart: each has one value on all these rows, and not all have the same."""
+    if not is_known(data, name):
+        return False
+    values = factor(data, rows, name)
+    return values.nunique() > 1 and nests(rows["participant"], values)
+
+
+def natural(values: Iterable[str]) -> list[str]:
+    """So that batch-2 comes before batch-10."""
+    return sorted(values, key=lambda text: (re.sub(r"\d+", lambda digits: digits[0].zfill(12), text.casefold()), text))
+
+
+def _raw(data: Dataset, rows: pd.DataFrame, name: str) -> pd.Series:
+    if column := _item_column(data, name):
+        return _of_items(data, rows, column)
+    if fold(name) == "model":
+        return rows["series"]
+    if fold(name) == "arm":
+        return rows["arm"].mask(~rows["person"] & (rows["arm"] == ""), EVERY_ARM)
+    if fold(name) in OWN_COLUMNS and fold(name) in rows:
+        values = rows[fold(name)]
+        return values.map("{:.0f}".format) if values.dtype == float else values
+    return _answers_to(data, rows, _question(data, name))
+
+
+def _of_items(data: Dataset, rows: pd.DataFrame, column: str) -> pd.Series:
+    """A survey answer has no item, so it takes the value of its person's analysed items, if they share one."""
+    if not (surveyed := rows["item"] == "").any():
+        return rows[column]
+    seen = data.in_blocks(data.responses[["participant", "item", "block", column]])
+    seen = seen[seen["item"] != ""].drop_duplicates(["participant", column])
+    seen = seen.assign(key=seen[column].map(fold)).drop_duplicates(["participant", "key"])
+    own = seen.drop_duplicates("participant", keep=False).set_index("participant")[column]
+    return rows[column].mask(surveyed, rows["participant"].map(own))
+
+
+def _answers_to(data: Dataset, rows: pd.DataFrame, question: str) -> pd.Series:
+    """The answer on the same screen, if it is asked on the row's screens, and otherwise the person's last."""
+    asked = data.responses[data.responses["question"] == question].sort_values("position")
+    on = ["participant", "position"] if set(rows["block"]) <= set(asked["block"]) else ["participant"]
+    given = asked.drop_duplicates(on, keep="last")[[*on, "answer"]]
+    return pd.Series(rows[on].merge(given, "left", on)["answer"].to_numpy(object), rows.index, object)
+
+
+def _declared(data: Dataset, name: str) -> list[str]:
+    if column := _item_column(data, name):
+        return list(data.version.get("levels", {}).get(column.removeprefix("item."), []))
+    if fold(name) == "model":
+        return data.series
+    if fold(name) == "arm":
+        return [arm["name"] for arm in data.design.get("arm", [])]
+    if fold(name) == "cell":
+        return natural(cell["cell"] for cell in data.version.get("cells", []))
+    return list(data.questions.get(_question(data, name), {}).get("options", []))
+
+
+def _is_id(data: Dataset, name: str) -> bool:
+    """Ids are compared as they are written."""
+    items = data.design.get("items", {})
+    ids = [items.get("id"), (items.get("join") or {}).get("id"), "item", "cell", "participant"]
+    return fold(name) in (fold(column) for column in ids if column)
+
+
+def _item_column(data: Dataset, name: str) -> str:
+    wanted = {f"item.{fold(name)}", fold(name)}
+    return next((column for column in data.responses.columns if column[:5] == "item." and fold(column) in wanted), "")
+
+
+def _question(data: Dataset, name: str) -> str:
+    names = [*data.questions, *data.question_names]
+    return next((question for question in names if fold(question) == fold(name)), "")

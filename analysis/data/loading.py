@@ -1,0 +1,95 @@
+"""Reads an export folder. Both kinds of export give the same data frames."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from analysis.data.dataset import NUMERIC, TABLES, Dataset
+from analysis.data.escaping import unescape
+
+CODEBOOK = "datapackage.json"
+FORMAT = 1
+REQUIRED = {"responses": ("participant", "item", "question", "answer"), "participants": ("participant",)}
+AGAIN = "Export the study again."
+
+
+class ExportError(Exception):
+    """The folder cannot be analysed. The message gives the cause and the remedy."""
+
+
+def load_export(folder: Path) -> Dataset:
+    return Dataset(*read_export(folder))
+
+
+def read_export(folder: Path) -> tuple[dict[str, pd.DataFrame], dict[str, Any], list[str]]:
+    """Its tables, what its codebook says of the study, and the files that were edited after it was written."""
+    codebook = _codebook(folder)
+    about = codebook["studyapp"]
+    resources = {str(resource.get("path")): resource for resource in codebook.get("resources", [])}
+    present = [path for path in sorted(folder.glob("*.csv")) if path.name in resources or path.stem in TABLES]
+    if lost := [name for name in resources if name.endswith(".csv") and _needed(name) and folder / name not in present]:
+        raise ExportError(f"{folder} has lost {', '.join(lost)}. {AGAIN}")
+    present = [path for path in present if _needed(path.name)]
+    tables = {path.stem: _table(path, resources.get(path.name, {}), bool(about.get("escaped"))) for path in present}
+    if "responses" not in tables:
+        raise ExportError(f"{folder} has no responses.csv. {AGAIN}")
+    edited = [path.name for path in present if _edited(path, resources.get(path.name, {}))]
+    names = {"slug": codebook.get("name", ""), "title": codebook.get("title", "")}
+    return tables, names | about, edited
+
+
+def _needed(name: str) -> bool:
+    return name != "identifiers.csv"
+
+
+def _codebook(folder: Path) -> dict[str, Any]:
+    if (folder / "export-incomplete.json").exists():
+        raise ExportError(f"The export in {folder} did not finish. {AGAIN}")
+    try:
+        codebook: dict[str, Any] = json.loads((folder / CODEBOOK).read_bytes())
+        newer = codebook["studyapp"].get("format", FORMAT) > FORMAT
+    except FileNotFoundError:
+        remedy = "Give a study's slug, or a folder written by studyapp export or studyapp import."
+        raise ExportError(f"{folder} is not an export: it has no {CODEBOOK}. {remedy}") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise ExportError(f"{folder / CODEBOOK} is damaged, or studyapp did not write it. {AGAIN}") from None
+    if newer:
+        raise ExportError(f"A newer studyapp wrote {folder}. Upgrade studyapp.")
+    return codebook
+
+
+def _table(path: Path, resource: dict[str, Any], escaped: bool) -> pd.DataFrame:
+    try:
+        frame = pd.read_csv(path, dtype=object, na_filter=False, encoding="utf-8-sig", index_col=False)
+    except ValueError as error:
+        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else str(error).strip()
+        raise ExportError(f"{path} is no longer as it was exported: {cause}. {AGAIN}") from None
+    if escaped:
+        frame = pd.DataFrame({unescape(name): _unescaped(frame[name]) for name in frame.columns})
+    if missing := [name for name in REQUIRED.get(path.stem, ()) if name not in frame]:
+        cause = f"{path} has no column {', '.join(missing)}: a spreadsheet may have saved it with another separator."
+        raise ExportError(f"{cause} {AGAIN}")
+    fields = resource.get("schema", {}).get("fields", [])
+    types = {field["name"]: field.get("type") in ("integer", "number") for field in fields}
+    numbers = {name: _numbers(path, frame[name]) for name in frame.columns if types.get(name, name in NUMERIC)}
+    return frame.assign(**numbers).drop(columns="platform_id", errors="ignore")
+
+
+def _unescaped(cells: pd.Series) -> pd.Series:
+    changed = {cell: unescape(cell) for cell in cells.unique() if cell.startswith("'")}
+    return cells.map(lambda cell: changed.get(cell, cell)).astype(object) if changed else cells
+
+
+def _numbers(path: Path, cells: pd.Series) -> pd.Series:
+    try:
+        return cells.where(cells != "").astype(float)
+    except ValueError as error:
+        raise ExportError(f'{path}, column "{cells.name}", must hold numbers: {error}. {AGAIN}') from None
+
+
+def _edited(path: Path, resource: dict[str, Any]) -> bool:
+    with path.open("rb") as file:
+        return "hash" in resource and resource["hash"] != f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"

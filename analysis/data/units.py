@@ -1,0 +1,152 @@
+"""Which of the items' columns name something that was sampled, such as a document, and not a condition.
+
+This needs no heavy library, so that a preregistration can name the same units as the report.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
+
+from analysis.data.conditions import column_name
+from analysis.data.plan import Plan
+from studytext.matching import fold
+
+Json = Mapping[str, Any]
+Columns = Mapping[str, Sequence[str]]  # By name, a cell for each item.
+
+PARTICIPANTS, ITEMS = "participants", "items"
+FEWEST = 3  # Two values are a contrast, and never a sample.
+FEWEST_CELLS = 5  # Fewer cells than this are taken for conditions that differ between people.
+MANY = 10
+TEXT_LENGTH = 50  # In characters. Anything shorter may be a label.
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The items, divided by one column."""
+
+    name: str
+    labels: Sequence[Hashable]
+
+    @cached_property
+    def count(self) -> int:
+        return len(set(self.labels))
+
+    def lies_within(self, other: "Grouping") -> bool:
+        """Whether each of its values goes with just one of the other's, as a prompt has one category."""
+        return self.count >= other.count and len(set(zip(self.labels, other.labels, strict=True))) == self.count
+
+    def subdivides(self, other: "Grouping") -> bool:
+        return self.count > other.count > 1 and self.lies_within(other)
+
+    def is_crossed_with(self, other: "Grouping") -> bool:
+        """Whether its values recur under the other's by design, as documents do under systems."""
+        if not 1 < other.count <= len(self.labels) / 2 or self.count > len(self.labels) / 1.5:
+            return False
+        sizes = Counter(zip(self.labels, other.labels, strict=True))
+        if len(sizes) == len(self.labels):
+            return self.count * other.count <= 2 * len(sizes) or self.count >= MANY
+        return self.count >= MANY and len(sizes) == self.count * other.count and len(set(sizes.values())) == 1
+
+
+def find_units(design: Json, plan: Plan, keys: Sequence[str], columns: Columns) -> list[str]:
+    """The columns that `[analysis] units` names, or else those that the design shows to be sampled.
+
+    `keys` are the analysed items, and `columns` is from `with_tables`.
+    """
+    if plan.units is not None:
+        return [name for name in dict.fromkeys(map(column_name, plan.units)) if name in columns]
+    found: list[Grouping] = []
+    for unit in _Items(design, plan, columns).sampled():
+        is_new = not any(unit.count == other.count and unit.lies_within(other) for other in found)
+        found += [unit] * (is_new and FEWEST <= unit.count < len(keys))
+    return [unit.name for unit in found]
+
+
+def with_tables(design: Json, keys: Sequence[str], columns: Columns) -> dict[str, Sequence[str]]:
+    """The columns under folded names, with one more for each joined table that has no id."""
+    found = {column_name(name): cells for name, cells in columns.items()}
+    for place, name in zip((0, -1), _joined(design), strict=False):
+        found.setdefault(name, [key.split("/")[place] for key in keys])
+    return found
+
+
+def labels_of(cells: Sequence[str]) -> list[Hashable]:
+    """An item with a blank cell shares nothing with any other."""
+    return [cell.strip() or place for place, cell in enumerate(cells)]
+
+
+def plural(column: str) -> str:
+    """What a unit's values are called, as in "50 documents"."""
+    noun = re.sub(r"[ _.-]id$", "", column).replace("_", " ")
+    if not re.fullmatch(r"[a-z ]{2,}[a-rt-z]", noun) or f"{noun}s" in (PARTICIPANTS, ITEMS):
+        return f"values of “{column}”"
+    return re.sub(r"(?<![aeiou])y$", "ie", noun) + "e" * noun.endswith(("x", "ch", "sh")) + "s"
+
+
+def _joined(design: Json) -> list[str]:
+    """The column that tells the rows of each joined table apart."""
+    items = design.get("items") or {}
+    tables = [items, items["join"]] if items.get("join") and not design.get("rationales") else []
+    return [column_name(table.get("id") or f"{PurePath(table['file']).stem} row") for table in tables]
+
+
+class _Items:
+    def __init__(self, design: Json, plan: Plan, columns: Columns) -> None:
+        self.design, self.plan, self.cells = design, plan, columns
+        groupings = (Grouping(name, labels_of(cells)) for name, cells in columns.items())
+        self.repeating = {one.name: one for one in groupings if 1 < one.count < len(one.labels)}
+        self.compared = self.among(comparison.column for comparison in plan.compare)
+        self.reported = [*self.compared, *self.among(plan.by)]
+
+    def among(self, names: Iterable[str | None]) -> list[Grouping]:
+        wanted = (column_name(name) for name in names if name)
+        return [self.repeating[name] for name in wanted if name in self.repeating]
+
+    def sampled(self) -> Iterator[Grouping]:
+        """The surest first, since the first of two columns that divide the items alike gives its name."""
+        paired = self.among(comparison.paired_on for comparison in self.plan.compare)
+        paired += self.among(["example"] if self.design.get("rationales") else [])
+        cells = [one for one in self.among(self.design.get("assign", {}).get("cells", ())) if one.count >= FEWEST_CELLS]
+        declared = [*self.among(_joined(self.design)), *(one for one in cells if one not in self.reported)]
+        others = [one for one in self.repeating.values() if one.count >= FEWEST and not self.is_condition(one)]
+        sure = [*paired, *(one for one in declared if one in others)]
+        texts = [one for one in others if self.is_source_text(one)]
+        crossed = [one for one in others if one not in sure and self.is_under_conditions(one)]
+        # A topic is crossed with the systems only because its documents are.
+        finest = [one for one in crossed if not any(unit.subdivides(one) for unit in [*sure, *texts, *crossed])]
+        yield from (*sure, *finest, *texts)
+
+    @cached_property
+    def conditions(self) -> list[Grouping]:
+        """What the plan compares, or breaks results down by. The prompts within a category are a sample of it."""
+        named = [one for one in self.reported if one in self.compared or one.count < MANY]
+        return [one for one in named if not any(one.subdivides(other) for other in self.reported)]
+
+    def is_condition(self, column: Grouping) -> bool:
+        keys = (key for q in self.design.get("question", ()) for key in (q.get("gold"), *q.get("keys", {}).values()))
+        is_key = column in self.among(key.get("column") for key in keys if key)
+        return is_key or any(condition.lies_within(column) for condition in self.conditions)
+
+    def is_source_text(self, column: Grouping) -> bool:
+        """A text that several items share, or the name of one: it has more values than any of them has items."""
+        blocks = self.design.get("block", ())
+        is_shown = column.name in {fold(name) for block in blocks for name in block.get("show", ())}
+        texts = {cell for cell in self.cells[column.name] if cell.strip()}
+        if len(texts) == len([cell for cell in self.cells[column.name] if cell.strip()]):
+            return False
+        if sum(map(len, texts)) >= TEXT_LENGTH * len(texts):
+            return len(texts) >= (FEWEST if is_shown else MANY)
+        return is_shown and column not in self.reported and len(texts) >= MANY and len(texts) ** 2 > len(column.labels)
+
+    def is_under_conditions(self, column: Grouping) -> bool:
+        """Whether its values recur under a column with fewer values, or under what the plan reports on."""
+        partners = [one for one in self.repeating.values() if one.count < column.count]
+        if column not in self.reported and self.reported:
+            together = list(zip(*(one.labels for one in self.reported), strict=True))
+            partners += [*self.reported, Grouping("", together)]
+        return any(column.is_crossed_with(partner) for partner in partners)

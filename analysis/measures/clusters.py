@@ -1,0 +1,58 @@
+"""Which answers are not independent of one another. Every interval and test takes its clusters from here."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.data.dataset import Dataset
+from analysis.data.memo import per_dataset
+from analysis.data.units import FEWEST, ITEMS, PARTICIPANTS, Columns, find_units, labels_of, plural, with_tables
+from analysis.stats.resampling import ALONE, Codes, to_resample
+from studytext.wording import listed
+
+
+def clusters(data: Dataset, rows: pd.DataFrame, *, sides: Codes | None = None) -> dict[str, Codes]:
+    """Each row's person, each of its sampled units and its item, as far as the plan resamples those.
+
+    A model is not a sample of anything, so its rows have no person. `sides` numbers the groups that are to be compared.
+    """
+    people, has_item = rows["person"].to_numpy(bool), (rows["item"] != "").to_numpy(bool)
+    resample = data.plan.resample if has_item.any() else PARTICIPANTS
+    found = {}
+    if resample != ITEMS and (people.any() or not has_item.any()):
+        found[PARTICIPANTS] = np.where(people | ~has_item, pd.factorize(rows["participant"])[0], ALONE)
+    if has_item.any() and (resample != PARTICIPANTS or not people.all()):
+        sides = np.zeros(len(rows), np.intp) if sides is None else sides
+        items, names = pd.factorize(rows["item"])
+        units = sampled_units(data).reindex(names, fill_value=ALONE)
+        found |= {str(name): _sampled(units[name].to_numpy()[items], sides, FEWEST) for name in units}
+        found[ITEMS] = _sampled(np.where(has_item, items, ALONE), sides, 2)
+    return found
+
+
+def in_words(data: Dataset) -> str:
+    """Completes "intervals resample ..."."""
+    units = list(to_resample({str(name): codes for name, codes in sampled_units(data).items()})[0]) or [ITEMS]
+    ways = {"both": [PARTICIPANTS, *units], PARTICIPANTS: [PARTICIPANTS], ITEMS: units}[data.plan.resample]
+    return listed(ways) + f" (for a model, {listed(units)} only)" * (len(data.series) > 1 and ways != units)
+
+
+def _sampled(codes: Codes, sides: Codes, fewest: int) -> Codes:
+    """On a side with too few values to be a sample, as in the result for one prompt, they are held fixed."""
+    present = pd.unique((codes * (sides.max() + 1) + sides)[codes != ALONE]) % (sides.max() + 1)
+    return np.where(np.bincount(present, minlength=sides.max() + 1)[sides] < fewest, ALONE, codes)
+
+
+@per_dataset
+def sampled_units(data: Dataset) -> pd.DataFrame:
+    """A row for each item, and for each unit a column of codes, named in the plural."""
+    names = [name for name in data.responses.columns if name.startswith("item.")]
+
+    def described(rows: pd.DataFrame) -> tuple[list[str], Columns]:
+        items = rows.loc[rows["item"] != "", ["item", *names]].drop_duplicates("item", keep="last")
+        keys, columns = items["item"].tolist(), {name: items[name].fillna("").astype(str).tolist() for name in names}
+        return keys, with_tables(data.design, keys, columns)
+
+    units = find_units(data.design, data.plan, *described(data.in_blocks(data.responses)))
+    keys, columns = described(data.responses)
+    codes = {plural(name): pd.factorize(np.array(labels_of(columns[name]), object))[0] for name in units}
+    return pd.DataFrame(codes, index=keys)

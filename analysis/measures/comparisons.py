@@ -1,0 +1,113 @@
+"""Runs the comparisons that a plan declares."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.data.dataset import Dataset
+from analysis.data.factors import factor
+from analysis.data.memo import per_dataset
+from analysis.data.plan import Comparison
+from analysis.data.series import PEOPLE
+from analysis.measures.clusters import clusters
+from analysis.measures.completeness import lack_in
+from analysis.measures.cutoff_variance import cutoff_variance
+from analysis.measures.measures import Measure, measure, without_verdict
+from analysis.stats.comparison_test import ENOUGH_FREEDOM, NO_LEVEL, Layout, borrow
+from analysis.stats.estimates import ALPHA, Difference, holm, is_defined
+from analysis.stats.resampling import Codes
+from analysis.stats.scores import Borrowed
+from studytext.matching import fold, fold_value
+
+
+@dataclass(frozen=True)
+class Outcome:
+    comparison: Comparison
+    measure: Measure
+    result: Difference
+    p_holm: float
+
+    @property
+    def p(self) -> float:
+        return p_of(self.comparison, self.result)
+
+    @property
+    def conclusion(self) -> str:
+        if not is_defined(self.p_holm):
+            return "no test is possible"
+        if self.comparison.margin:
+            return "equal within the margin" if self.p_holm < ALPHA else "not shown to be equal"
+        higher = self.comparison.between[self.result.difference < 0]
+        return f"{higher} is higher" if self.p_holm < ALPHA else "no difference shown"
+
+
+def run_plan(data: Dataset, asked: pd.DataFrame, series: str = PEOPLE) -> list[Outcome]:
+    """One family for Holm's correction. Comparisons of people with a model belong to the people's."""
+    found = []
+    for comparison in data.plan.compare:
+        across = _across_series(data, comparison)
+        if not across or series == PEOPLE:
+            rows = asked if across else asked[asked["series"] == series]
+            measured = measure(data, rows, comparison.question, comparison.answer)
+            found.append((comparison, measured, compare(data, measured, comparison)))
+    adjusted = holm(p_of(comparison, result) for comparison, _, result in found)
+    return [Outcome(*entry, p) for entry, p in zip(found, adjusted, strict=True)]
+
+
+def p_of(comparison: Comparison, result: Difference) -> float:
+    """Of the claim that was declared: that the two are about equal if there is a margin, and else that they differ."""
+    return result.p_equivalent if comparison.margin else result.p
+
+
+def compare(data: Dataset, measured: Measure, comparison: Comparison) -> Difference:
+    """The first side less the second. People and units on both sides pair them, with or without `paired_on`."""
+    levels = levels_of(factor(data, measured.rows, comparison.column), comparison)
+    rows, levels = measured.rows[levels < NO_LEVEL], levels[levels < NO_LEVEL]
+    in_a = pd.Series(levels == 0, rows.index)
+    rows, lack = measured.comparable(data, rows, in_a)
+    result = lay_out(data, rows, levels, comparison).test(
+        rows["score"].to_numpy(float),
+        comparison.margin,
+        measured.scale,
+        borrowed=None if measured.is_share else _borrowed(data, rows, comparison),
+        added=cutoff_variance(data, rows, in_a),
+    )
+    return without_verdict(result, lack_in(data, rows) or lack)
+
+
+def lay_out(data: Dataset, rows: pd.DataFrame, levels: Codes, comparison: Comparison) -> Layout:
+    pairs = np.asarray(factor(data, rows, comparison.paired_on).cat.codes, np.intp) if comparison.paired_on else None
+    return Layout(levels, clusters(data, rows, sides=levels), pairs)
+
+
+def levels_of(values: pd.Series, comparison: Comparison) -> Codes:
+    """0 on the first side, 1 on the second, 2 where the column has no value, and higher for its other values."""
+    known = list(values.cat.categories)
+    levels = np.append(np.arange(len(known)) + NO_LEVEL + 1, NO_LEVEL)  # A missing value has the code -1.
+    for side, value in reversed(list(enumerate(comparison.between))):
+        is_exact = value in known
+        is_side = [k == value if is_exact else fold_value(k) == fold_value(value) for k in known]
+        levels[:-1][np.array(is_side, bool)] = side
+    return levels[values.cat.codes.to_numpy()]
+
+
+def _borrowed(data: Dataset, rows: pd.DataFrame, comparison: Comparison) -> Borrowed | None:
+    """From all that the people of these rows rated on the same question."""
+    people = frozenset(rows["participant"].unique())
+    if len(people) > ENOUGH_FREEDOM or not rows["person"].all():
+        return None
+    rated = _rated_by(data, people, frozenset(rows["question"].unique()), comparison.column)
+    levels = levels_of(rated["level"], comparison)
+    values = np.where((levels > NO_LEVEL) | rated.index.isin(rows.index), rated["value"], np.nan)
+    return borrow(values, levels, rated["person"].to_numpy())
+
+
+@per_dataset
+def _rated_by(data: Dataset, people: frozenset[str], questions: frozenset[str], column: str) -> pd.DataFrame:
+    rows = data.answers[data.answers["participant"].isin(people) & data.answers["question"].isin(questions)]
+    return rows[["value"]].assign(level=factor(data, rows, column), person=pd.factorize(rows["participant"])[0])
+
+
+def _across_series(data: Dataset, comparison: Comparison) -> bool:
+    return fold(comparison.column) == "model" and "item.model" not in map(fold, data.responses.columns)

@@ -1,0 +1,107 @@
+"""Closed answers seen as labels of items: one from each rater, and the most common among them."""
+
+from collections import Counter
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from analysis.data.dataset import Dataset
+
+CLOSED = ("choice", "likert", "pick")
+
+
+@dataclass(frozen=True)
+class Vote:
+    """The answers that one item got."""
+
+    counts: Counter[str]
+
+    @cached_property
+    def leaders(self) -> list[str]:
+        most = max(self.counts.values(), default=0)
+        return sorted(answer for answer, count in self.counts.items() if count == most)
+
+    @property
+    def label(self) -> str:
+        """The most common answer. Blank on a tie, which is never broken."""
+        return self.leaders[0] if len(self.leaders) == 1 else ""
+
+    def share_in(self, answers: Container[str]) -> float:
+        """The chance that the label would be one of `answers`, if a tie were broken at random."""
+        return sum(leader in answers for leader in self.leaders) / len(self.leaders) if self.leaders else 0.0
+
+    def without(self, answer: str) -> "Vote":
+        """The vote with one such answer fewer."""
+        return Vote(self.counts - Counter([answer]))
+
+    @property
+    def is_tie(self) -> bool:
+        return len(self.leaders) > 1
+
+    @property
+    def n(self) -> int:
+        return self.counts.total()
+
+    @property
+    def agreement(self) -> float:
+        """The share of pairs of raters who gave the same answer. Needs two raters."""
+        return sum(count * (count - 1) for count in self.counts.values()) / (self.n * (self.n - 1))
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One closed question, by its stored name."""
+
+    name: str
+    kind: str
+    options: list[str]
+    rows: pd.DataFrame  # Of people and models.
+
+    @cached_property
+    def people(self) -> pd.DataFrame:
+        return self.rows[self.rows["person"]]
+
+    @cached_property
+    def votes(self) -> dict[str, Vote]:
+        return votes_of(self.people)
+
+    @cached_property
+    def models(self) -> dict[str, dict[str, Vote]]:
+        """A model that answered an item several times gets a vote of its own answers."""
+        return {str(name): votes_of(rows) for name, rows in self.rows[~self.rows["person"]].groupby("series")}
+
+    @cached_property
+    def right(self) -> dict[str, set[str]]:
+        """For each item that has a key, the right answers among those that people gave."""
+        keyed = self.people.dropna(subset="correct")
+        found: dict[str, set[str]] = {item: set() for item in sorted(keyed["item"].unique())}
+        for item, answer in keyed.loc[keyed["correct"] == 1, ["item", "answer"]].drop_duplicates().to_numpy():
+            found[item].add(answer)
+        return found
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        """The number of each option of a Likert question. An option that is off the scale has none."""
+        rated = self.rows.dropna(subset="value")
+        return dict(zip(rated["answer"], rated["value"], strict=True)) if self.kind == "likert" else {}
+
+
+def judged_questions(data: Dataset) -> Iterator[Judged]:
+    """In the study file's order. Someone who met an item twice counts once, with their first answer."""
+    rows = data.answers[(data.answers["item"] != "") & (data.answers["answer"] != "")]
+    rows = rows.sort_values(["position", "answer"]).drop_duplicates(["participant", "question", "item"])
+    order, by_name = list(data.questions.values()), {str(name): part for name, part in rows.groupby("question")}
+    closed = [name for name in by_name if data.question(name).get("kind") in CLOSED]
+    for name in sorted(closed, key=lambda name: order.index(data.question(name))):
+        question = data.question(name)
+        options = [*question.get("options", []), *question.get("columns", []), *filter(None, [question.get("tie")])]
+        yield Judged(name, question["kind"], [] if question.get("many") else options, by_name[name])
+
+
+def votes_of(rows: pd.DataFrame) -> dict[str, Vote]:
+    votes: dict[str, Vote] = {item: Vote(Counter()) for item in sorted(rows["item"].unique())}
+    for item, answer in zip(rows["item"], rows["answer"], strict=True):
+        votes[item].counts[answer] += 1
+    return votes

@@ -1,0 +1,109 @@
+"""What is measured on a set of answers, with intervals that resample as the plan says."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import pandas as pd
+
+from analysis.data.dataset import Dataset, Json
+from analysis.data.exclusions import ticked
+from analysis.data.scales import scale_of
+from analysis.measures.clusters import clusters
+from analysis.measures.completeness import NO_ANSWER
+from analysis.measures.picks import are_sides_even, even_sides, scored_for
+from analysis.stats.bootstrap import mean_interval, median_interval
+from analysis.stats.estimates import Difference, Estimate, NotDefined
+from studytext.matching import fold
+from studytext.wording import quoted
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`rows` are answers, each with its `score`."""
+
+    name: str
+    rows: pd.DataFrame
+    scale: tuple[float, float] = (0, 1)
+    is_share: bool = True
+
+    @property
+    def kind(self) -> Literal["percent", "number"]:
+        return "percent" if self.is_share else "number"
+
+    def comparable(self, data: Dataset, rows: pd.DataFrame, in_a: pd.Series) -> tuple[pd.DataFrame, NotDefined | None]:
+        """Two groups of its rows as a test should take them, and why no test may be made, if none may."""
+        return _even_within(data, rows, in_a) if "place" in rows else (rows, None)
+
+
+def scored_questions(data: Dataset) -> list[str]:
+    """Those with a right answer in the analysis, in the study file's order."""
+    rows = data.in_blocks(data.responses)
+    found = set(rows["question"][(rows["gold"] != "") | rows["correct"].notna()])
+    return [*(name for name in data.questions if name in found), *sorted(found - set(data.questions))]
+
+
+def measure(data: Dataset, rows: pd.DataFrame, question: str | None = None, answer: str | None = None) -> Measure:
+    """The win rate or the share of `answer` if one is named, else a Likert question's value, else accuracy.
+
+    Accuracy is over all that a model was asked, so its reply with no answer in it scores 0. The rest are over answers.
+    """
+    question = question or next(iter(scored_questions(data)), "")
+    asked = rows[asks(rows, question)]
+    rows, settings = asked[asked["outcome"] == "answered"], data.question(question)
+    missed = asked["outcome"].isin(NO_ANSWER) & (asked["gold"] != "")
+    columns = settings.get("columns", [])
+    if text := next((column for column in columns if fold(column) == fold(answer or "")), None):
+        return Measure(f"win rate of {quoted(text)}", scored_for(text, rows, columns))
+    if answer:
+        chose = {given: fold(answer) in map(fold, ticked(given)) for given in rows["answer"].unique()}
+        return Measure(f"share of {quoted(answer)}", rows.assign(score=rows["answer"].map(chose).astype(float)))
+    if settings.get("kind") == "likert" and rows["correct"].isna().all() and not missed.any():
+        return Measure(f"mean of {quoted(question)}", _with_score(rows, "value"), _ends(settings), False)
+    scores = asked["correct"].where(asked["outcome"] == "answered").mask(missed, 0)
+    return Measure("accuracy", _with_score(asked.assign(score=scores), "score"))
+
+
+def asks(rows: pd.DataFrame, question: str) -> pd.Series:
+    """Which rows are the question's, or one of its parts'."""
+    stored = rows["question"]
+    return stored.isin([name for name in stored.unique() if name == question or name.startswith(f"{question}.")])
+
+
+def mean_of(data: Dataset, rows: pd.DataFrame, scale: tuple[float, float] = (0, 1)) -> Estimate:
+    rows, lack = even_sides(data, rows)
+    return _withheld(mean_interval(rows["score"], clusters(data, rows), scale=scale), lack)
+
+
+def median_of_means(data: Dataset, rows: pd.DataFrame, over: str, scale: tuple[float, float] = (0, 1)) -> Estimate:
+    rows = rows[rows[over].notna()]
+    rows, lack = (rows, None) if are_sides_even(rows) else _even_within(data, rows, rows[over])
+    median = median_interval(rows["score"], rows[over].astype(object), clusters(data, rows), scale=scale)
+    return _withheld(median, lack)
+
+
+def without_verdict(result: Difference, lack: NotDefined | None) -> Difference:
+    """Keep the difference, and put `lack` in place of its interval and tests. With no `lack`, change nothing."""
+    if lack is None:
+        return result
+    a, b = _withheld(result.a, lack), _withheld(result.b, lack)
+    return replace(result, low=lack, high=lack, p=lack, p_equivalent=lack, clusters={}, a=a, b=b)
+
+
+def _withheld(estimate: Estimate, lack: NotDefined | None) -> Estimate:
+    return estimate if lack is None else Estimate(estimate.value, lack, lack, estimate.n)
+
+
+def _even_within(data: Dataset, rows: pd.DataFrame, groups: pd.Series) -> tuple[pd.DataFrame, NotDefined | None]:
+    evened = [even_sides(data, part) for _, part in rows.groupby(groups, observed=True)]
+    lack = next((lack for _, lack in evened if lack is not None), None)
+    return rows.assign(score=pd.concat(part["score"] for part, _ in evened)) if evened else rows, lack
+
+
+def _with_score(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+    rows = rows[rows[column].notna()]
+    return rows.assign(score=rows[column])
+
+
+def _ends(question: Json) -> tuple[float, float]:
+    numbers = scale_of(question).values()
+    return min(numbers, default=0), max(numbers, default=0)

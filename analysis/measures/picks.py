@@ -1,0 +1,85 @@
+"""What a win rate is: a tie is shared among the texts, and each side of the screen counts equally."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from analysis.data.dataset import Dataset
+from analysis.measures.clusters import clusters
+from analysis.stats.estimates import NotDefined
+from analysis.stats.resampling import ALONE
+
+UNRECORDED = NotDefined("the sides were not recorded, so a better text cannot be told from a favoured side")
+CONFOUNDED = NotDefined(
+    "the text was seldom or never on one of the sides, so a better text cannot be told from a favoured side"
+)
+
+
+def texts_in(picks: pd.DataFrame, columns: Sequence[str]) -> list[str]:
+    """The texts that these answers chose among, in the order of the question's `columns`."""
+    shown = {text for order in _orders(picks, columns).values() for text in order}
+    return [text for text in dict.fromkeys([*columns, *sorted(shown)]) if text in shown]
+
+
+def scored_for(text: str, picks: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    """The answers in which `text` took part, with its `score`, whether it `won` or had a `tie`, and where it stood.
+
+    `among` counts the texts shown. `place` counts from 0, and is NaN where the sides were not recorded.
+    """
+    orders = {stored: order for stored, order in _orders(picks, columns).items() if text in order}
+    rows = picks[picks["sides"].isin(orders)]
+    among = rows["sides"].map({stored: len(order) for stored, order in orders.items()}).astype(float)
+    place = rows["sides"].map({stored: order.index(text) for stored, order in orders.items() if stored}).astype(float)
+    tie = np.array([answer not in orders[s] for answer, s in zip(rows["answer"], rows["sides"], strict=True)], bool)
+    won = rows["answer"] == text
+    return rows.assign(among=among, place=place, won=won, tie=tie, score=won.astype(float).mask(tie, 1 / among))
+
+
+def even_sides(data: Dataset, rows: pd.DataFrame) -> tuple[pd.DataFrame, NotDefined | None]:
+    """Rescale the scores so that each side counts equally in their mean. If that cannot be done, also say why.
+
+    Rows that are not from `scored_for`, or whose sides are even already, come back unchanged.
+    """
+    if are_sides_even(rows):
+        return rows, None
+    if rows["place"].isna().any():
+        return rows, UNRECORDED
+    places, sides = rows["place"], int(rows["among"].max())
+    if places.nunique() < sides:
+        return rows, CONFOUNDED
+    weights = len(rows) / sides / places.map(places.value_counts())
+    rate = (weights * rows["score"]).mean()
+    scarcity = _scarcity(data, rows)
+    if np.isinf(scarcity).any():
+        return rows, CONFOUNDED
+    # A weighted mean varies as the plain mean of these does, so every interval and test can take them as scores.
+    influence = weights * places.map(scarcity) * (rows["score"] - rate)
+    return rows.assign(score=rate + influence - influence.mean()), None
+
+
+def are_sides_even(rows: pd.DataFrame) -> bool:
+    """Whether the sides are within one standard error of equal counts, as a fair draw of them would usually be.
+
+    So near, no habit of choosing a side can move the plain rate by more than its interval allows for.
+    """
+    if "place" not in rows or rows.empty:
+        return True
+    if rows["place"].isna().any():
+        return False
+    counts = np.bincount(rows["place"].astype(int), minlength=int(rows["among"].max()))
+    return bool(((counts - counts.mean()) ** 2).sum() <= counts.mean())
+
+
+def _scarcity(data: Dataset, rows: pd.DataFrame) -> pd.Series:
+    """How far each side's spread is understated because few clusters stood there: the jackknife's n / (n - 1)."""
+    own = -np.arange(1, len(rows) + 1)
+    ways = pd.DataFrame({name: np.where(c == ALONE, own, c) for name, c in clusters(data, rows).items()}, rows.index)
+    ways = ways.loc[:, ways.nunique() > 1]
+    overall, each = ways.nunique(), ways.groupby(rows["place"]).nunique()
+    return (each / (each - 1) * (overall - 1) / overall).max(axis=1).fillna(1.0)
+
+
+def _orders(picks: pd.DataFrame, columns: Sequence[str]) -> dict[str, list[str]]:
+    return {stored: json.loads(stored) if stored else list(columns) for stored in picks["sides"].unique()}

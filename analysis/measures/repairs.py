@@ -1,0 +1,155 @@
+"""The rationale loop's tables, joined: what the model first answered, and what came of each critique."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.data.dataset import Dataset
+from analysis.data.factors import natural
+from analysis.data.memo import per_dataset
+from analysis.data.units import FEWEST, ITEMS
+from analysis.measures.clusters import clusters
+from analysis.measures.completeness import FAILED, NO_ANSWER
+from analysis.measures.measures import without_verdict
+from analysis.stats.bootstrap import compare_groups, mean_interval
+from analysis.stats.estimates import Difference, Estimate, NotDefined
+from analysis.stats.intervals import Scale
+from analysis.stats.resampling import Codes
+
+BASELINE = "none"
+PAPER_ORDER = (BASELINE, "markup_mask", "annotated_report", "procedural", "subquestions", "decision_tree")
+LABELS = ("edit_made", "edit_made_second", "edit_made_model", "edit_made_simulated")
+# Why a critique is not measured. The first that applies is given.
+SET_ASIDE = ("excluded", "leaked", "already_right")
+# These are measured. The first two lead to no revision, and so repair nothing.
+NO_ERROR, UNREADABLE, USED = "no_error", "unreadable", "used"
+ATTEMPTS = (NO_ERROR, UNREADABLE, USED)
+SAID = ("location", "issue", "description", "suggestion")
+
+
+def generations(data: Dataset) -> pd.DataFrame:
+    numbers = ("version", "parsed", "quotes", "invented_quotes")
+    return _with(data.table("generations"), numbers, ("feedback", "source", "passage"))
+
+
+def originals(data: Dataset) -> pd.DataFrame:
+    """Those of the latest version that has any, since each version holds its own copy."""
+    rows = generations(data)
+    rows = rows[rows["step"].isin(("rationale", "answer"))]
+    return rows[rows["version"].isna() | (rows["version"] == rows["version"].max())]
+
+
+def first_answers(data: Dataset) -> tuple[pd.DataFrame, int]:
+    """A row for each example and format that was asked, and how many examples are left out.
+
+    `right` and `overlap` are 0 where a rationale or its answer was cut off, refused or unreadable. An example for which
+    a call failed or was never made is left out of every format, so that all have the same examples.
+    """
+    made = originals(data)
+    ends = made.sort_values("step", kind="stable").drop_duplicates(["example", "format"]).sort_index()
+    came_back = ends["outcome"].isin(NO_ANSWER) | ((ends["step"] == "answer") & (ends["outcome"] != FAILED))
+    formats = came_back.groupby(ends["example"]).transform("sum")
+    lacking = (ends["source"] == "generated") & (formats < ends["format"].nunique())
+    rows = ends[came_back & ~lacking]
+    overlap = rows["f1"].fillna(0) if made["f1"].notna().any() else rows["f1"]
+    return rows.assign(right=rows["correct"].fillna(0), overlap=overlap), ends["example"][lacking].nunique()
+
+
+def formats_in(rows: pd.DataFrame) -> list[str]:
+    found = set(rows["format"])
+    return [*(name for name in PAPER_ORDER if name in found), *natural(found - set(PAPER_ORDER))]
+
+
+def critiques(data: Dataset) -> pd.DataFrame:
+    """One row for each rationale that a critic was asked about, with its `status` and its `seconds`.
+
+    `final_answered` is whether the revised answer was right, where there is one. `final` is 0 too where no revised
+    answer can come: the critic found no error or gave nothing readable, or a reply was cut off, refused or unreadable.
+    `is_dead_end` marks those of them with no revision to judge.
+    """
+    rows = pd.concat([data.table("feedback"), _unreadable(data)], ignore_index=True)
+    rows = _with(rows, ("no_error", "leaked", UNREADABLE, "response_ms", *LABELS), ("feedback", "example", *SAID))
+    revised, answers = (_revisions(data, rows, step) for step in ("revised_rationale", "revised_answer"))
+    reasons = [rows["excluded"], rows["leaked"] == 1, _first_answers(data, rows) == 1]
+    unrevised = [rows["no_error"] == 1, rows[UNREADABLE] == 1]
+    dead_end = unrevised[0] | unrevised[1] | (revised["outcome"].isin(NO_ANSWER) & answers["outcome"].isna())
+    return rows.assign(
+        status=np.select(
+            [one.to_numpy(bool) for one in (*reasons, *unrevised)], (*SET_ASIDE, NO_ERROR, UNREADABLE), USED
+        ),
+        final=answers["correct"].mask(dead_end | answers["outcome"].isin(NO_ANSWER), 0),
+        final_answered=answers["correct"],
+        is_dead_end=dead_end,
+        is_cut_off=answers["outcome"].fillna(revised["outcome"].where(dead_end)) == "truncated",
+        seconds=(rows["response_ms"] / 1000).where(rows["person"] & ~unrevised[0]),
+    )
+
+
+def _revisions(data: Dataset, critiques: pd.DataFrame, step: str) -> pd.DataFrame:
+    made = generations(data)
+    found = made[made["step"] == step].drop_duplicates("feedback", keep="last").set_index("feedback")
+    return found[["outcome", "correct"]].reindex(critiques["feedback"]).set_axis(critiques.index)
+
+
+def _unreadable(data: Dataset) -> pd.DataFrame:
+    """A model's replies that were no critique. feedback.csv has no row for them."""
+    asked, names = data.responses, [name for name, one in data.questions.items() if one.get("kind") == "feedback"]
+    rows = asked[asked["question"].isin([f"{name}.location" for name in names]) & asked["outcome"].isin(NO_ANSWER)]
+    rows = rows.rename(columns={"item.example": "example", "item.format": "format"})
+    return rows.filter(data.table("feedback").columns).drop(columns="response_ms", errors="ignore").assign(unreadable=1)
+
+
+def mean_over_examples(data: Dataset, rows: pd.DataFrame, column: str) -> Estimate:
+    return mean_interval(rows[column], example_clusters(data, rows), scale=_scale(column))
+
+
+def paired_difference(
+    data: Dataset, rows: pd.DataFrame, column: str, in_a: pd.Series, pairs: pd.Series, lack: NotDefined | None = None
+) -> Difference:
+    """With a `lack`, the difference has no interval and no test."""
+    ways = example_clusters(data, rows, in_a.to_numpy(np.intp))
+    return without_verdict(compare_groups(rows[column], in_a, ways, pairs=pairs, scale=_scale(column)), lack)
+
+
+def as_answers(data: Dataset, made: pd.DataFrame) -> pd.DataFrame:
+    """Generations as a model's answers. Each takes an item of its example, and so its units, if one was shown."""
+    shown = data.responses.reindex(columns=["item.example", "item"]).drop_duplicates("item.example")
+    items = dict(shown.to_numpy())
+    return made.assign(item=[items.get(example, example) for example in made["example"]], participant="", person=False)
+
+
+def example_clusters(data: Dataset, rows: pd.DataFrame, sides: Codes | None = None) -> dict[str, Codes]:
+    """The study's clusters. An example's rationales are not independent, however few the examples are."""
+    ways = clusters(data, rows, sides=sides)
+    if ITEMS in ways:
+        del ways[ITEMS]
+        ways["examples"], examples = pd.factorize(rows["example"])
+        passages, distinct = pd.factorize(np.array([_passages(data).get(one) or one for one in examples], object))
+        if FEWEST <= len(distinct) < len(examples) and data.plan.units is None:
+            ways["passages"] = passages[ways["examples"]]
+    return ways
+
+
+@per_dataset
+def _passages(data: Dataset) -> dict[str, str]:
+    """By example, including those that nobody was shown."""
+    made = generations(data)
+    return dict(zip(made["example"], made["passage"], strict=True))
+
+
+def _scale(column: str) -> Scale | None:
+    return None if column == "seconds" else (0, 1)
+
+
+def _first_answers(data: Dataset, rows: pd.DataFrame) -> pd.Series:
+    """Whether the criticised rationale led to the right answer, in the version that its critic took."""
+    keys, made = ["version", "example", "format"], generations(data)
+    versions = data.participants.set_index("participant")["version"].reindex(rows["participant"]).to_numpy(float)
+    answers = made[made["step"] == "answer"].drop_duplicates(keys)
+    return rows.assign(version=versions)[keys].merge(answers, "left", keys)["correct"]
+
+
+def _with(frame: pd.DataFrame, numbers: tuple[str, ...], texts: tuple[str, ...]) -> pd.DataFrame:
+    """With these columns of these types, whether or not the export has them."""
+    whole = frame.reindex(columns=list(dict.fromkeys([*frame.columns, *numbers, *texts])))
+    typed = {name: pd.to_numeric(whole[name]).astype(float) for name in numbers}
+    return whole.assign(**typed, **{name: whole[name].map(str, "ignore").astype(object).fillna("") for name in texts})

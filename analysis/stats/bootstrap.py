@@ -1,0 +1,177 @@
+"""Intervals and tests that resample whole people and sampled units, and never single answers.
+
+`clusters` names the ways in which values belong together, each with a label for every value, as in
+`{"participants": ..., "documents": ...}`. `scale` gives the ends of the measure, and is (0, 1) if all values are 0
+or 1. Missing values are left out. Results depend neither on the order of rows nor on the clusters' labels.
+`added` is a variance that the values themselves do not show, such as that of a speed cutoff.
+
+A mean's variance under resampling has a formula. Only statistics of groups' means are really drawn, with `seed`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from analysis.data.units import PARTICIPANTS
+from analysis.stats.estimates import ALPHA, NO_MARGIN, Difference, Estimate, NotDefined
+from analysis.stats.intervals import Gap, Scale, tail
+from analysis.stats.resampling import Codes, Floats, codes_of, lies_within
+from analysis.stats.scores import NO_VARIATION, Borrowed, Groups, Scores
+
+Clusters = Mapping[str, Any]
+RESAMPLES = 2_000
+FEWEST_GROUPS = 20
+
+
+def mean_interval(
+    values: Any, clusters: Clusters, *, scale: Scale | None = None, weights: Any = None, added: float = 0.0
+) -> Estimate:
+    return Scores(_numbers(values), clusters, scale=scale, weights=weights).measured(added)[0]
+
+
+def median_interval(
+    values: Any,
+    groups: Any,
+    clusters: Clusters,
+    *,
+    scale: Scale | None = None,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> Estimate:
+    """The median of the groups' means. A few groups cannot show how a median varies, so they are held fixed."""
+    grouped = Groups(codes_of(groups), "median", resamples, seed)
+    if 1 < grouped.codes.max(initial=0) + 1 < FEWEST_GROUPS:
+        others = {name: way for name, way in clusters.items() if not _is_same(grouped.codes, codes_of(way))}
+        clusters = others or clusters
+    return Scores(_numbers(values), clusters, scale=scale, groups=grouped).measured()[0]
+
+
+def compare_groups(
+    values: Any,
+    in_a: Any,
+    clusters: Clusters,
+    *,
+    pairs: Any = None,
+    groups: Any = None,
+    average: Literal["median", "mean"] = "median",
+    margin: float | None = None,
+    scale: Scale | None = None,
+    borrowed: Borrowed | None = None,
+    added: float = 0.0,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> Difference:
+    """The mean where `in_a` is true less the mean elsewhere, or with `groups` the `average` of group means.
+
+    A cluster can have values on both sides, and is then drawn with all of them. With `pairs`, only the pairs that have
+    both sides count, each of them equally, and `n` is their number. Pairing does not change the clusters.
+    """
+    numbers, in_a, weights = _numbers(values), np.asarray(in_a, bool), None
+    if pairs is not None:
+        weights, count = _pair_weights(codes_of(pairs), in_a, ~np.isnan(numbers))
+        numbers = np.where(weights > 0, numbers, np.nan)
+    grouped = None if groups is None else Groups(codes_of(groups), average, resamples, seed)
+    scores = Scores(numbers, clusters, scale=scale, weights=weights, groups=grouped, in_a=in_a)
+    result = _difference(scores, margin, borrowed, added)
+    return result if pairs is None else replace(result, n=count)
+
+
+def compare_with(values: Any, fixed: float, clusters: Clusters, *, scale: Scale) -> Difference:
+    """The mean less a value that is known exactly, such as chance. `p` is below 5% when the interval leaves it out."""
+    mean, spread = Scores(_numbers(values), clusters, scale=scale).measured()
+    known = Estimate(fixed, fixed, fixed, 0)
+    if spread is None:
+        return Difference(mean.value - fixed if mean.n else mean.low, mean.low, mean.low, mean.low, mean.n, mean, known)
+    low, high = mean.low - fixed, mean.high - fixed
+    return Difference(mean.value - fixed, low, high, 2 * tail(spread, fixed), mean.n, mean, known, mean.clusters)
+
+
+def paired_bootstrap(a: Any, b: Any, resamples: int = 10_000, seed: int = 0) -> Difference:
+    """Compare two scores of the same things, in the same order. A pair with a missing score is left out.
+
+    The result has `difference` (the mean of a - b), `low` and `high` (its 95% interval), `p` (two-sided) and `n`.
+    """
+    if resamples < 2:
+        raise ValueError(f"resamples is {resamples}. Give 2 or more; the default is 10,000.")
+    first, second = _numbers(a), _numbers(b)
+    if len(first) != len(second):
+        raise ValueError(f"a has {len(first)} values and b has {len(second)}. Give both one value for each pair.")
+    side, pairs = np.indices((2, len(first))).reshape(2, -1)
+    values, one_group = np.concatenate([first, second]), np.zeros_like(pairs)
+    result = compare_groups(
+        values, side == 0, {"pairs": pairs}, pairs=pairs, groups=one_group, resamples=resamples, seed=seed
+    )
+    return _by_signs(result) if result.p is NO_VARIATION else result
+
+
+def _difference(scores: Scores, margin: float | None, borrowed: Borrowed | None, added: float) -> Difference:
+    a, b = (side.measured()[0] for side in scores.sides())
+    if lack := _lack(scores):
+        difference = a.value - b.value if a.n and b.n else lack
+        return Difference(difference, lack, lack, lack, a.n + b.n, a, b, {}, margin, lack)
+    gap = scores.gap(borrowed, added)
+    if not gap.variance and not scores.scale:
+        return Difference(gap.value, *[NO_VARIATION] * 3, a.n + b.n, a, b, {}, margin, NO_VARIATION)  # type: ignore
+
+    def tested(gap: Gap) -> Difference:
+        equivalent = NO_MARGIN if margin is None else gap.p_equivalent(margin)
+        return Difference(
+            gap.value, *gap.interval(), 2 * tail(gap, 0), a.n + b.n, a, b, scores.counts, margin, equivalent
+        )
+
+    if borrowed is None or PARTICIPANTS not in scores.ways:
+        return tested(gap)
+    own = scores.gap(Borrowed(None, 1), added)
+    return _checked(tested(gap), tested(replace(own, a=replace(own.a, scale=None))), scores.scale)
+
+
+def _checked(lent: Difference, own: Difference, scale: Scale | None) -> Difference:
+    """These two sides may divide people more than the others do, so a verdict must also pass their own plain t-test."""
+
+    def p(lent_p: float, own_p: float) -> float:
+        return max(lent_p, own_p) if own_p >= ALPHA else lent_p
+
+    widest = scale[1] - scale[0] if scale else np.inf
+    low, high = max(-widest, min(lent.low, own.low)), min(widest, max(lent.high, own.high))
+    equivalent = p(lent.p_equivalent, own.p_equivalent)
+    return replace(lent, low=low, high=high, p=p(lent.p, own.p), p_equivalent=equivalent, is_borrowed=True)
+
+
+def _lack(scores: Scores) -> NotDefined | None:
+    """Why the two sides cannot be compared, if they cannot."""
+    if scores.in_a.all() or not scores.in_a.any():
+        return NotDefined("one side has no answers" if len(scores.values) else "there are no answers")
+    sides = (scores.in_a, ~scores.in_a)
+    few = (name for name, codes in scores.ways.items() if not all(np.ptp(codes[side]) for side in sides))
+    name = next(few, "") if scores.ways else next(iter(scores.clusters), PARTICIPANTS)
+    return NotDefined(f"a comparison needs at least two {name} on each side") if name else None
+
+
+def _is_same(one: Codes, other: Codes) -> bool:
+    return lies_within(one, other) and lies_within(other, one)
+
+
+def _pair_weights(pairs: Any, in_a: Any, present: Any) -> tuple[Floats, int]:
+    """Each value's share of its side of its pair, or 0 if the pair lacks a side, and the number of whole pairs."""
+    sizes = np.bincount(2 * pairs + in_a, present, 2 * pairs.max(initial=0) + 2).reshape(-1, 2)
+    whole = sizes.min(axis=1) > 0
+    return (present & whole[pairs]) / np.maximum(sizes[pairs, in_a.astype(int)], 1), int(whole.sum())
+
+
+def _by_signs(result: Difference) -> Difference:
+    """Every pair differs by the same amount. The sign test still holds, and with enough pairs rules out any other."""
+    chance = max(2.0 ** (1 - result.n), 1e-16)
+    limit = result.difference if chance < ALPHA else NO_VARIATION
+    p = chance if abs(result.difference) > 1e-12 else 1.0
+    return replace(result, low=limit, high=limit, p=p, clusters={"pairs": result.n})
+
+
+def _numbers(values: Any) -> Floats:
+    if hasattr(values, "to_numpy"):
+        values = values.to_numpy(dtype=float, na_value=np.nan)
+    numbers = np.asarray(values if isinstance(values, np.ndarray) else list(values), dtype=float)
+    if numbers.ndim != 1 or np.isinf(numbers).any():
+        raise ValueError("Give a flat list of finite numbers, with None or NaN where one is missing.")
+    return numbers

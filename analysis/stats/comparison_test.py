@@ -1,0 +1,67 @@
+"""The answers of one comparison, and their test. A report and a power analysis both run it from here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from analysis.stats.bootstrap import compare_groups
+from analysis.stats.estimates import Difference
+from analysis.stats.intervals import Scale
+from analysis.stats.resampling import Codes, Floats, codes_of
+from analysis.stats.scores import Borrowed
+from analysis.stats.variance import freedom_of
+
+NO_LEVEL = 2
+ENOUGH_FREEDOM = 10
+LIKE_SIZE = 1.25
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One entry for each answer."""
+
+    levels: Codes  # 0 and 1 are the two sides, and those above `NO_LEVEL` are the column's other values.
+    ways: Mapping[str, Codes]
+    pairs: Codes | None = None  # Negative for an answer that is in no pair.
+
+    def where(self, kept: Any) -> "Layout":
+        ways = {name: codes[kept] for name, codes in self.ways.items()}
+        return Layout(self.levels[kept], ways, None if self.pairs is None else self.pairs[kept])
+
+    def test(self, scores: Floats, margin: float | None, scale: Scale | None, **options: Any) -> Difference:
+        """`options` go to `compare_groups`."""
+        compared = (self.levels < NO_LEVEL) & (True if self.pairs is None else self.pairs >= 0)
+        own, scores = self.where(compared), scores[compared]
+        in_a = own.levels == 0
+        return compare_groups(scores, in_a, own.ways, pairs=own.pairs, margin=margin, scale=scale, **options)
+
+
+def borrow(ratings: Floats, levels: Codes, people: Codes) -> Borrowed | None:
+    """How far a few people disagree about the differences between the other levels, if they all rated those too.
+
+    Three raters give one difference two degrees of freedom, with which hardly any can be shown. This adds only what is
+    lacking from `ENOUGH_FREEDOM`, so the two sides' own variance always counts, and counts alone with more people.
+    """
+    present = ~np.isnan(ratings)
+    if not (levels[present] > NO_LEVEL).any():
+        return None
+    ratings, levels, people = ratings[present], levels[present], codes_of(people[present])
+    shape = (levels.max() + 1, people.max() + 1)
+    if not 2 < shape[1] <= ENOUGH_FREEDOM:
+        return None
+    cells, freedom = np.ravel_multi_index((levels, people), shape), freedom_of(people)
+    sums, counts = (np.bincount(cells, weights, np.prod(shape)).reshape(shape) for weights in (ratings, None))
+    # A level with more or fewer answers has less or more noise, and would not stand for these two.
+    alike = ((counts <= LIKE_SIZE * counts[:2].min(axis=0)) & (LIKE_SIZE * counts >= counts[:2].max(axis=0))).all(
+        axis=1
+    )
+    alike[: NO_LEVEL + 1] = False
+    if not counts[:2].all() or alike.sum() < 2:
+        return None
+    sums, counts = sums[alike], counts[alike]
+    sizes = counts.sum(axis=1, keepdims=True)
+    deviations = (sums - counts * sums.sum(axis=1, keepdims=True) / sizes) / sizes
+    variance = 2 * deviations.var(axis=0, ddof=1).sum() * (freedom + 1) / freedom
+    return Borrowed(float(variance), min(ENOUGH_FREEDOM - freedom, (len(sums) - 1) * freedom))

@@ -1,0 +1,136 @@
+"""What a statistic returns, and the one way to say that it has no value."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from studytext.wording import listed
+
+ALPHA = 0.05
+
+
+class NotDefined(float):
+    """A NaN that says why. It can stand wherever a number can, and is never equal to one."""
+
+    reason: str
+
+    def __new__(cls, reason: str) -> Self:
+        self = super().__new__(cls, math.nan)
+        self.reason = reason
+        return self
+
+    def __getnewargs__(self) -> tuple[Any]:
+        return (self.reason,)
+
+    def __repr__(self) -> str:
+        return f"not defined: {self.reason}"
+
+    def __format__(self, spec: str) -> str:
+        return repr(self)
+
+
+def is_defined(number: float) -> bool:
+    return not math.isnan(number)
+
+
+def reason_of(*numbers: float) -> str:
+    """Why the first of these that has no value has none. Blank if all have one."""
+    return next((getattr(number, "reason", "no data") for number in numbers if math.isnan(number)), "")
+
+
+def json_number(number: float) -> float | None:
+    """Rounded, so that the last bits of a sum do not make two results files differ."""
+    return round(float(number), 10) + 0.0 if is_defined(number) else None
+
+
+def _in_words(clusters: Mapping[str, int]) -> str:
+    return listed(f"{count:,} {name}" for name, count in clusters.items())
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+    n: int
+    clusters: Mapping[str, int] = field(default_factory=dict)  # What was resampled, and how many there are.
+
+    @classmethod
+    def not_defined(cls, reason: str, n: int = 0) -> Self:
+        lack = NotDefined(reason)
+        return cls(lack, lack, lack, n)
+
+    @property
+    def resampled(self) -> str:
+        return _in_words(self.clusters)
+
+    @property
+    def reason(self) -> str:
+        return reason_of(self.value, self.low, self.high)
+
+    def as_json(self) -> dict[str, Any]:
+        numbers = {name: json_number(getattr(self, name)) for name in ("value", "low", "high")}
+        return numbers | {"n": self.n, "resampled": self.resampled or None, "not_defined": self.reason or None}
+
+
+NO_MARGIN = NotDefined("no margin was declared")
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`a` less `b`, with its 95% interval and two-sided p-value."""
+
+    difference: float
+    low: float
+    high: float
+    p: float
+    n: int
+    a: Estimate
+    b: Estimate
+    clusters: Mapping[str, int] = field(default_factory=dict)
+    margin: float | None = None
+    p_equivalent: float = NO_MARGIN  # Two one-sided tests. A small value shows the difference to be inside the margin.
+    is_borrowed: bool = False  # Whether other levels of the compared column helped to estimate its variance.
+
+    @property
+    def resampled(self) -> str:
+        return _in_words(self.clusters)
+
+    @property
+    def reason(self) -> str:
+        return reason_of(self.difference, self.low, self.high, self.p)
+
+    def as_json(self) -> dict[str, Any]:
+        numbers = {name: json_number(getattr(self, name)) for name in ("difference", "low", "high")}
+        tests = {name: _json_p(getattr(self, name)) for name in ("p", "p_equivalent")}
+        sides = {"margin": self.margin, "a": self.a.as_json(), "b": self.b.as_json(), "n": self.n}
+        return numbers | tests | sides | {"resampled": self.resampled or None, "not_defined": self.reason or None}
+
+
+def _json_p(p: float) -> float | None:
+    """To significant figures, since a small p-value must not become zero."""
+    return float(f"{p:.8g}") if is_defined(p) else None
+
+
+def resampled_kinds(estimates: Iterable[Estimate]) -> str:
+    """Each kind of cluster that any of them resamples, in words."""
+    return listed(dict.fromkeys(name for estimate in estimates for name in estimate.clusters))
+
+
+def intervals_note(rows: Iterable[Mapping[str, Any]]) -> str:
+    """A sentence for a table's note, after a space, that names what its intervals resample. Blank if it has none."""
+    resampled = resampled_kinds(cell for row in rows for cell in row.values() if isinstance(cell, Estimate))
+    return f" Intervals are 95%, and resample {resampled}." * bool(resampled)
+
+
+def holm(p_values: Iterable[float]) -> list[float]:
+    """Holm's step-down correction, in the order given. A test that is not defined is not one of the family."""
+    adjusted = list(p_values)
+    family = sorted((p, index) for index, p in enumerate(adjusted) if is_defined(p))
+    highest = 0.0
+    for rank, (p, index) in enumerate(family):
+        adjusted[index] = highest = max(highest, min(1.0, p * (len(family) - rank)))
+    return adjusted

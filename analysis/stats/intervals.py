@@ -1,0 +1,101 @@
+"""From a bootstrap variance to an interval and a p-value.
+
+Percentiles of the resamples are too narrow with few clusters, and have no width when all answers are the same. So the
+resamples give only the variance. Student's t allows for few clusters, and Wilson's form for the ends of a scale.
+"""
+
+import math
+from dataclasses import dataclass
+
+from scipy.optimize import brentq
+from scipy.special import stdtr, stdtrit
+
+from analysis.stats.estimates import ALPHA
+
+Scale = tuple[float, float]
+LARGEST_T = 1e4
+SMALLEST_P = 1e-16
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How uncertain one value is."""
+
+    value: float
+    variance: float
+    freedom: float
+    clusters: float  # How many independent observations there are at the least.
+    scale: Scale | None = None
+
+    def reach(self, t: float) -> tuple[float, float]:
+        """How far the interval goes below and above the value, at `t` standard errors."""
+        if not self.scale:
+            return (t * math.sqrt(self.variance),) * 2
+        width = self.scale[1] - self.scale[0]
+        share = min(1.0, max(0.0, (self.value - self.scale[0]) / width))
+        room = share * (1 - share)
+        k = t**2 * (self.variance / width**2 / room if self.variance and room else 1 / self.clusters)
+        shift, half = k * (0.5 - share) / (1 + k), math.sqrt(k * room + k**2 / 4) / (1 + k)
+        return width * max(0.0, half - shift), width * max(0.0, half + shift)
+
+    def interval(self) -> tuple[float, float]:
+        below, above = self.reach(critical_t(self.freedom))
+        least, most = self.scale or (-math.inf, math.inf)
+        return float(max(least, self.value - below)), float(min(most, self.value + above))
+
+
+@dataclass(frozen=True)
+class Gap:
+    """How uncertain `a` less `b` is. Its limits are put together from those of the two sides (Newcombe; Zou)."""
+
+    a: Spread
+    b: Spread
+    variance: float
+    freedom: float
+    answers: int  # On the larger side.
+
+    @property
+    def value(self) -> float:
+        return self.a.value - self.b.value
+
+    def reach(self, t: float) -> tuple[float, float]:
+        if not self.a.scale:
+            return (t * math.sqrt(self.variance),) * 2
+        (a_below, a_above), (b_below, b_above) = self.a.reach(t), self.b.reach(t)
+        below, above = self._least_reach(t, self.a.scale[1] - self.a.scale[0])
+        return max(below, self._joined(a_below, b_above)), max(above, self._joined(a_above, b_below))
+
+    def _joined(self, one: float, other: float) -> float:
+        both = math.sqrt(self.a.variance * self.b.variance)
+        correlation = (self.a.variance + self.b.variance - self.variance) / (2 * both) if both else 0.0
+        return math.sqrt(max(0.0, one**2 + other**2 - 2 * max(-1.0, min(1.0, correlation)) * one * other))
+
+    def _least_reach(self, t: float, width: float) -> tuple[float, float]:
+        """Pairs that have differed seldom or never might still differ: a share of them could have gone unseen."""
+        count, step = (self.answers, min(width, 1)) if self.variance else (max(self.a.clusters, self.b.clusters), width)
+        unseen = t**2 / (count + t**2) * step / width
+        return unseen * (width + self.value), unseen * (width - self.value)
+
+    def interval(self) -> tuple[float, float]:
+        below, above = self.reach(critical_t(self.freedom))
+        return float(self.value - below), float(self.value + above)
+
+    def p_equivalent(self, margin: float) -> float:
+        """The larger of the p-values against "at least `margin` below" and "at least `margin` above"."""
+        above_floor = tail(self, -margin) if self.value > -margin else 1 - tail(self, -margin)
+        return max(above_floor, tail(self, margin) if self.value < margin else 1 - tail(self, margin))
+
+
+def tail(of: Spread | Gap, null: float) -> float:
+    """The one-sided p-value against `null`: the level at which the interval just reaches it."""
+    distance, side = abs(of.value - null), int(null > of.value)
+    if distance < 1e-12:
+        return 0.5
+    if of.reach(LARGEST_T)[side] <= distance:
+        return max(SMALLEST_P, float(stdtr(of.freedom, -LARGEST_T)))
+    t = brentq(lambda t: of.reach(t)[side] - distance, 0, LARGEST_T)
+    return max(SMALLEST_P, float(stdtr(of.freedom, -t)))
+
+
+def critical_t(freedom: float) -> float:
+    return float(stdtrit(freedom, 1 - ALPHA / 2))

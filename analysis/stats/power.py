@@ -1,0 +1,92 @@
+"""The chance that a report's test finds an effect, from made-up answers to a study's real screens.
+
+Each answer has a normal latent score, shared in part with its item, its units and its person. Cuts on that score make
+it right or wrong, or a rating. The same test as in a report then runs on those answers, with the same clusters.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtr
+
+from analysis.stats.bootstrap import compare_with
+from analysis.stats.comparison_test import Layout, borrow
+from analysis.stats.estimates import Difference, is_defined
+from analysis.stats.resampling import Codes, Floats
+
+
+@dataclass(frozen=True)
+class Screens:
+    """One entry for each answer that a test would use."""
+
+    person: Codes
+    item: Codes
+    units: tuple[Codes, ...]  # What items have in common, whether or not the test resamples it.
+    layout: Layout
+
+    def where(self, kept: np.ndarray) -> "Screens":
+        units = tuple(codes[kept] for codes in self.units)
+        return Screens(self.person[kept], self.item[kept], units, self.layout.where(kept))
+
+
+@dataclass(frozen=True)
+class World:
+    """What is taken to be true. The two correlations are shares of the latent score's variance."""
+
+    values: tuple[float, ...]  # That an answer can have, from the lowest.
+    a: float
+    b: float
+    item_icc: float
+    person_icc: float
+    excluded: float
+
+
+@dataclass(frozen=True)
+class Test:
+    margin: float | None = None
+    against_b: bool = False  # Every answer is on side a, and `World.b` is a fixed value.
+    is_rating: bool = False
+
+
+def trials(screens: Screens, world: World, test: Test, count: int, seed: int) -> Iterator[Difference]:
+    rng, values = np.random.default_rng(seed), np.array(world.values)
+    cuts = np.linspace(-2, 2, len(values) + 1)[1:-1]
+    shift_a, shift_b = (_shift(values, cuts, mean) for mean in (world.a, world.b))
+    for _ in range(count):
+        kept = screens.where((rng.random(screens.person.max(initial=0) + 1) >= world.excluded)[screens.person])
+        latent = _latent(kept, world, rng) + np.where(kept.layout.levels == 0, shift_a, shift_b)
+        yield _tested(values[np.searchsorted(cuts, latent)], kept, world, test)
+
+
+def p_of(result: Difference, world: World) -> float:
+    """1 where no test is possible, or where the difference that it finds is the wrong way round."""
+    if result.margin:
+        return result.p_equivalent if is_defined(result.p_equivalent) else 1.0
+    return result.p if is_defined(result.p) and result.difference * (world.a - world.b) >= 0 else 1.0
+
+
+def _shift(values: Floats, cuts: Floats, mean: float) -> float:
+    """Where the latent score must be centred for answers to have this mean."""
+    return float(brentq(lambda shift: values[0] + np.diff(values) @ ndtr(shift - cuts) - mean, -40, 40))
+
+
+def _latent(screens: Screens, world: World, rng: np.random.Generator) -> Floats:
+    def effect(codes: Codes) -> Floats:
+        return rng.normal(size=codes.max(initial=0) + 1)[codes]
+
+    # Items of one unit are alike, but not the same: their units make half of what makes an item easy.
+    items = effect(screens.item)
+    if screens.units:
+        items = (items + sum(map(effect, screens.units)) / np.sqrt(len(screens.units))) / np.sqrt(2)
+    shares = np.sqrt([world.item_icc, world.person_icc, 1 - world.item_icc - world.person_icc])
+    return shares @ [items, effect(screens.person), rng.normal(size=len(screens.item))]
+
+
+def _tested(scores: Floats, screens: Screens, world: World, test: Test) -> Difference:
+    layout, scale = screens.layout, (world.values[0], world.values[-1])
+    if test.against_b:
+        return compare_with(scores, world.b, layout.ways, scale=scale)
+    borrowed = borrow(scores, layout.levels, screens.person) if test.is_rating else None
+    return layout.test(scores, test.margin, scale, borrowed=borrowed)

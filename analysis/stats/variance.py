@@ -1,0 +1,84 @@
+"""The variance of a statistic whose answers are clustered in several crossed ways at once.
+
+Two answers are linked if they share any cluster. Adding each way's variance counts twice the pairs that share two, so
+the variance by each overlap is taken off again, and so on (Cameron, Gelbach and Miller).
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.stats.intervals import critical_t
+from analysis.stats.resampling import Codes, Floats, crossed, effective_count, lies_within, satterthwaite
+
+# Takes one way of clustering, and gives a variance for each side and, if there are two, for their difference.
+Scatter = Callable[[Codes], Floats]
+MOST_LINKED = 0.75
+
+
+@dataclass(frozen=True)
+class Variances:
+    """Each has a column for each side and, if there are two, one for their difference."""
+
+    parts: Floats  # A row for each way by itself.
+    total: Floats
+
+
+def overlaps(ways: Sequence[Codes]) -> Iterator[tuple[int, Codes]]:
+    """Each way, then each combination of ways, with the sign that it has in the sum."""
+    level, sign = list(enumerate(ways)), 1
+    while level:
+        yield from ((sign, codes) for _, codes in level)
+        level = [(k, crossed(codes, ways[k])) for last, codes in level for k in range(last + 1, len(ways))]
+        # A combination that a later way does not divide cancels out with its extensions, so many ways stay cheap.
+        level = [(k, codes) for k, codes in level if not any(lies_within(codes, way) for way in ways[k + 1 :])]
+        sign = -sign
+
+
+def scatter_of(contributions: Floats) -> Scatter:
+    """For a statistic that is a sum over the answers. `contributions` has a row for each side."""
+
+    def scatter(clusters: Codes) -> Floats:
+        sums = [np.bincount(clusters, side) for side in contributions]
+        return np.array([row @ row for row in ([*sums, sums[0] - sums[1]] if len(sums) == 2 else sums)])
+
+    return scatter
+
+
+def combined(scatter: Scatter, shares: Floats, ways: Sequence[Codes]) -> Variances:
+    """`shares` has a row for each side, with each answer's weight in that side's mean."""
+    linking = scatter_of(shares)
+    terms = [(sign, scatter(codes), linking(codes)) for sign, codes in overlaps(ways)]
+    signs, scatters, links = map(np.array, zip(*terms, strict=True))
+    parts = np.array([_unbiased(*pair) for pair in zip(scatters[: len(ways)], links, strict=False)])
+    # The whole is no less than a part, unless another way pairs up answers which that part takes as unpaired.
+    is_least = links[: len(ways)] - signs @ links < linking(np.arange(shares.shape[1])) / 2
+    least = np.maximum(np.where(is_least, parts, 0).max(axis=0), parts.min(axis=0))
+    return Variances(parts, np.maximum(_unbiased(signs @ scatters, signs @ links), least))
+
+
+def joint_freedom(parts: Floats, total: float, freedoms: Floats) -> float:
+    """The degrees of freedom of `total`. A part from very few clusters can be small by luck, so it weighs more."""
+    # The other ways add nothing to the largest part, and have too many clusters for that to be mere luck.
+    if 0 < total <= parts.max() and freedoms.min() >= 3:
+        return float(freedoms[parts.argmax()])
+    weights = parts * np.array([critical_t(freedom) ** 2 for freedom in freedoms])
+    shrink = min(1.0, total / parts.sum()) ** 2 if total and parts.any() else 1
+    return float(max(shrink * satterthwaite(weights, freedoms), freedoms.min()))
+
+
+def freedom_of(clusters: Codes) -> float:
+    return max(effective_count(clusters) - 1, 1)
+
+
+def _unbiased(scatter: Floats, links: Floats) -> Floats:
+    """Answers lie closer to their own mean than to the true one, by the share of their pairs that are linked.
+
+    With one way and equal clusters, this is the usual n / (n - 1).
+    """
+    own = 1 / (1 - np.minimum(links[:2], MOST_LINKED))
+    if len(links) == 1:
+        return scatter * own
+    across = 1 / (1 - min((links[0] + links[1] - links[2]) / 2, MOST_LINKED))
+    return np.maximum([*scatter[:2] * own, scatter[2] * across + scatter[:2] @ (own - across)], 0)

@@ -1,0 +1,83 @@
+"""What can be done with a study's design: preview, edit, download and rehearse it."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from annotation.authoring import drafts, simulation_jobs
+from annotation.authoring.admin.drafts import zipped
+from annotation.authoring.admin.previews import PreviewStudy, StudyFrame
+from annotation.core.errors import Refusal
+from annotation.models import Study
+from annotation.results.masking import without_listed_ids
+from annotation.studies.admin.actions import StudyAction
+from annotation.studies.version_cache import design_of
+
+MOST_SIMULATED = 10_000
+
+
+class EditStudy(StudyAction):
+    name = "edit"
+    label = "Edit the study"
+    posts = True
+
+    @classmethod
+    def offered(cls, study: Study) -> bool:
+        return not study.is_rehearsal
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        try:
+            return redirect("admin:annotation_draft_change", drafts.from_study(request.user, self.study).pk)
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+            return self.back()
+
+
+class DownloadFolder(StudyAction):
+    name = "folder"
+    label = "Download the folder"
+    for_viewers = True
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        """Named after the real study, so that loading it again updates that study."""
+        files, design = drafts.files_of(self.study.version), design_of(self.study.version)
+        if self.is_viewer:
+            files = {name: without_listed_ids(content, design) for name, content in files.items()}
+        return zipped((self.study.rehearsal_of or self.study).slug, files)
+
+
+class SimulateForm(forms.Form):
+    participants = forms.IntegerField(
+        label="People who finish", min_value=1, max_value=MOST_SIMULATED, help_text="Drop-outs are replaced."
+    )
+    seed = forms.IntegerField(
+        initial=0, min_value=0, max_value=10**9, help_text="The same seed gives the same answers."
+    )
+
+
+class Simulate(StudyAction):
+    name = "simulate"
+    label = "Rehearse with simulated people"
+
+    @classmethod
+    def offered(cls, study: Study) -> bool:
+        return not study.is_rehearsal
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        everyone = min(self.study.version.slots.count(), 1_000) or 1
+        return self.render("Rehearse", form=SimulateForm(initial={"participants": everyone}))
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        form = SimulateForm(request.POST)
+        try:
+            if form.is_valid():
+                copy = simulation_jobs.start(self.study, form.cleaned_data["participants"], form.cleaned_data["seed"])
+                messages.success(request, "The simulated people are on their way.")
+                return redirect("admin:annotation_study_change", copy.pk)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+        return self.render("Rehearse", form=form)
+
+
+ACTIONS: list[type[StudyAction]] = [PreviewStudy, StudyFrame, EditStudy, Simulate, DownloadFolder]

@@ -1,0 +1,34 @@
+"""The base of every page of one draft."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.views import View
+
+from annotation.models import Draft
+
+
+class DraftPage(View):
+    """A subclass listed in `DraftAdmin.pages` gets a route. Only the draft's author finds it."""
+
+    name: str  # Of its route, and the last part of its URL.
+
+    model_admin: Any = None
+    draft: Draft
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        self.draft = self.model_admin.find(request, kwargs["pk"])
+        if not self.draft.revision and self.name not in ("setup", "discard"):
+            return self.go("setup")
+        return super().dispatch(request)
+
+    def render(self, title: str, template: str = "", **context: Any) -> HttpResponse:
+        page = {"title": title, "draft": self.draft, **context}
+        return self.model_admin.render(self.request, f"authoring/admin/draft_{template or self.name}.html", page)
+
+    def go(self, page: str) -> HttpResponse:
+        return redirect(f"admin:annotation_draft_{page}", self.draft.pk)
+
+    def back(self) -> HttpResponse:
+        return self.go("change")

@@ -1,0 +1,81 @@
+"""The list of a researcher's drafts, and the routes of each."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+
+from annotation.authoring import archive, drafts
+from annotation.authoring.admin.draft_page import DraftPage
+from annotation.authoring.admin.editing import Editor, Load
+from annotation.authoring.admin.previews import DraftFrame, PreviewDraft
+from annotation.authoring.admin.starting import Basics, NewDraft, Setup
+from annotation.core.admin import markup
+from annotation.core.admin.site import site
+from annotation.models import Draft
+from annotation.studies.admin.records import RecordAdmin
+
+
+def zipped(name: str, files: Mapping[str, bytes]) -> HttpResponse:
+    headers = {
+        "Content-Type": "application/zip",
+        "Content-Disposition": content_disposition_header(True, f"{name}.zip"),
+    }
+    return HttpResponse(archive.pack(name, files), headers=headers)
+
+
+class Download(DraftPage):
+    name = "download"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return zipped(self.draft.name, drafts.files_of(self.draft))
+
+
+class Discard(DraftPage):
+    name = "discard"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self.render("Discard this draft?")
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        self.draft.delete()
+        messages.success(request, "The draft is discarded.")
+        return redirect("admin:annotation_draft_changelist")
+
+
+@admin.register(Draft, site=site)
+class DraftAdmin(RecordAdmin):
+    in_sidebar = (15, "Drafts", "edit_note")
+    pages = (Editor, Setup, Basics, PreviewDraft, DraftFrame, Load, Download, Discard)
+    change_list_template = "authoring/admin/drafts.html"
+    when_empty = "A study that you are still writing waits here. Only you see it."
+    list_display = ("name", "origin", "saved")
+    ordering = ("-saved_at",)
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("", require_safe(self.changelist_view), "changelist"),
+            self.route("new/", NewDraft.as_view(model_admin=self), "new"),
+            *(self.route(f"<int:pk>/{page.name}/", page.as_view(model_admin=self), page.name) for page in self.pages),
+        ]
+
+    def get_queryset(self, request: Any) -> QuerySet[Draft]:
+        """A copy of a study's folder is out of reach once the study is."""
+        reachable = Q(study=None) | Q(study__in=self.studies(request).values("pk"))
+        return Draft.objects.filter(reachable, author=request.user).select_related("study").defer("upload")
+
+    @admin.display(description="started from")
+    def origin(self, draft: Draft) -> str:
+        if draft.study:
+            return markup.origin(draft.study)
+        return markup.text(" with ".join(filter(None, [draft.example, draft.upload_name])) or "A zip")
+
+    @admin.display(description="saved (UTC)", ordering="saved_at")
+    def saved(self, draft: Draft) -> str:
+        return f"{draft.saved_at:%Y-%m-%d %H:%M}"

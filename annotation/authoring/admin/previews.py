@@ -1,0 +1,152 @@
+"""Any cell of a draft or a study, on the participants' own pages. It takes no slot and stores nothing."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.urls import reverse
+from django.utils.decorators import method_decorator
+from django.views import View
+from django.views.decorators.clickjacking import xframe_options_sameorigin
+from django.views.decorators.csrf import csrf_exempt
+
+from annotation.authoring import drafts
+from annotation.authoring.admin.draft_page import DraftPage
+from annotation.authoring.admin.editing import not_ready
+from annotation.engine.compiler import Compiled
+from annotation.engine.flow.answers import InvalidAnswers
+from annotation.engine.flow.preview import Preview
+from annotation.models import Study
+from annotation.participation import progress
+from annotation.participation.admin.cells import natural
+from annotation.participation.views.pages import StudyPages
+from annotation.participation.views.responses import respond
+from annotation.studies.admin.actions import StudyAction
+from annotation.studies.version_cache import as_screens, row_of, script_of
+
+CELLS_IN_MENU = 1_000
+CODE = "PREVIEW"
+# A participant's form has no CSRF token, and here it needs none, since nothing is stored.
+as_participant_page = method_decorator([csrf_exempt, xframe_options_sameorigin], name="dispatch")
+
+
+class Chosen(NamedTuple):
+    cell: str
+    person: int
+    preview: Preview
+
+    @property
+    def query(self) -> str:
+        return urlencode({"cell": self.cell, "person": self.person})
+
+
+def in_study(request: HttpRequest, study: Study) -> Chosen | None:
+    """The slot that the address names, or failing that the first."""
+    (cell, person), slots = _asked(request), study.version.slots.order_by("rank")
+    if not (slot := slots.filter(cell=cell, replicate__lte=person).last() or slots.first()):
+        return None
+    preview = Preview(script_of(slot.version_id), slot.arm, as_screens(slot.screens), partial(row_of, slot.version_id))
+    return Chosen(slot.cell, slot.replicate, preview)
+
+
+def in_folder(request: HttpRequest, compiled: Compiled) -> Chosen:
+    (cell, person), slots = _asked(request), compiled.plan.slots
+    slot = next((slot for slot in reversed(slots) if slot.cell.name == cell and slot.replicate <= person), slots[0])
+    preview = Preview(compiled.script, slot.cell.arm, slot.screens, lambda key: compiled.items[key].columns)
+    return Chosen(slot.cell.name, slot.replicate, preview)
+
+
+class PreviewStudy(StudyAction):
+    name = "preview"
+    label = "Preview as a participant"
+    for_viewers = True
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        if not (chosen := in_study(request, self.study)):
+            messages.error(request, "This study has no cells until its rationales are generated.")
+            return self.back()
+        cells = progress.cell_names(self.study)[: CELLS_IN_MENU + 1]
+        return self.render("Preview", **_controls(request, chosen, list(cells), StudyFrame.url(self.study)))
+
+
+@as_participant_page
+class StudyFrame(StudyAction):
+    name = "preview-page"
+    for_viewers = True
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        """A viewer may post too, since that only turns the page."""
+        self.study = self.model_admin.find(request, kwargs["pk"])
+        return View.dispatch(self, request)
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        if not (chosen := in_study(request, self.study)):
+            raise Http404
+        return _frame(request, chosen)
+
+    post = get
+
+
+class PreviewDraft(DraftPage):
+    name = "preview"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        if not (compiled := drafts.check(self.draft).compiled):
+            return not_ready(self)
+        cells = [cell.name for cell in compiled.plan.cells[: CELLS_IN_MENU + 1]]
+        frame = reverse("admin:annotation_draft_preview-page", args=[self.draft.pk])
+        return self.render(
+            "Preview", waits=compiled.waits, **_controls(request, in_folder(request, compiled), cells, frame)
+        )
+
+
+@as_participant_page
+class DraftFrame(DraftPage):
+    name = "preview-page"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        if not (compiled := drafts.check(self.draft).compiled):
+            raise Http404
+        return _frame(request, in_folder(request, compiled))
+
+    post = get
+
+
+def _controls(request: HttpRequest, chosen: Chosen, cells: Sequence[str], frame: str) -> dict[str, Any]:
+    contents, step = chosen.preview.contents(), _number(request.GET.get("step"))
+    step = step if step in dict(contents) else None
+    return {
+        "chosen": chosen,
+        "unknown_cell": _asked(request)[0] not in ("", chosen.cell),
+        "cells": natural(cells) if len(cells) <= CELLS_IN_MENU else None,
+        "people": chosen.preview.script.design.assign.people,
+        "contents": contents,
+        "step": step,
+        "frame": f"{frame}?{chosen.query}" + ("" if step is None else f"&step={step}"),
+    }
+
+
+def _frame(request: HttpRequest, chosen: Chosen) -> HttpResponse:
+    preview, url, form = chosen.preview, f"{request.path}?{chosen.query}", request.POST
+    pages, answered, asked = StudyPages(preview.script, False), _number(form.get("_step")), request.GET.get("step")
+    if "_decline" in form:
+        return respond(pages.message("declined", "declined"))
+    if answered is None:
+        step = 0 if request.method == "POST" else _number(asked)
+        return respond(pages.consent(url) if step is None else pages.step(preview.page(step), url, CODE))
+    sent = dict(form.lists())
+    try:
+        return respond(pages.step(preview.after(answered, sent), url, CODE))
+    except InvalidAnswers as invalid:
+        return respond(pages.step(preview.page(answered), url, CODE, sent=sent, errors=invalid.errors))
+
+
+def _asked(request: HttpRequest) -> tuple[str, int]:
+    return request.GET.get("cell", "").replace("\0", ""), _number(request.GET.get("person")) or 1
+
+
+def _number(text: str | None) -> int | None:
+    return int(text) if text and text.isascii() and text.isdecimal() and len(text) < 10 else None

@@ -1,0 +1,182 @@
+"""Starting a draft: from an example and a spreadsheet, or from a zipped folder."""
+
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.views import View
+
+from annotation.authoring import archive, drafts, uploaded
+from annotation.authoring.adaptation import Choices
+from annotation.authoring.admin import uploads
+from annotation.authoring.admin.draft_page import DraftPage
+from annotation.authoring.admin.setup_forms import BasicsForm, ColumnsForm, SavedForm
+from annotation.authoring.isolation import isolated
+from annotation.authoring.scaffold import example_names
+from annotation.authoring.starting import Start, read_basics, start_from, started_files, write_basics
+from annotation.core.errors import Refusal
+from annotation.engine.problems import DesignError, quoted
+from annotation.engine.spec.studyfile import LONGEST_FILE, NAME
+from annotation.engine.tables import SUFFIXES, USUAL, Table
+from annotation.engine.tables.decoding import accented_words, decode
+from annotation.participation.views.prose import prose
+
+ROWS_SHOWN = 3
+ROWS_SEARCHED = 1_000
+
+
+def examples() -> dict[str, Start]:
+    """The simplest first."""
+    starts = (start_from(settings.EXAMPLES / name) for name in example_names(settings.EXAMPLES))
+    return {start.name: start for start in sorted(starts, key=lambda start: not start.is_plain)}
+
+
+class NewDraft(View):
+    model_admin: Any = None
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self._page()
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        source = "folder" if "unzip" in request.POST else "table"
+        try:
+            upload = uploads.read(request.FILES[source]) if source in request.FILES else None
+            if upload and (source == "folder" or upload.name.lower().endswith(".zip")):
+                return redirect("admin:annotation_draft_change", drafts.from_zip(request.user, upload).pk)
+            if source == "folder":
+                return self._page(folder_errors=["Choose a zip file."])
+            upload = upload and replace(upload, saved=SavedForm(request.POST).saved)
+            return redirect("admin:annotation_draft_setup", drafts.from_example(request.user, self._example, upload).pk)
+        except DesignError as error:
+            return self._page(**{f"{source}_errors": error.problems})
+
+    @property
+    def _example(self) -> str:
+        chosen = self.request.POST.get("example", "")
+        return chosen if chosen in examples() else next(iter(examples()))
+
+    def _page(self, **errors: Any) -> HttpResponse:
+        cards = [(name, start.about[0], prose(start.about[1]), start.is_plain) for name, start in examples().items()]
+        context = {"title": "New study", "examples": cards, "chosen": self._example, "suffixes": ",".join(SUFFIXES)}
+        limits = {"most_bytes": archive.MOST_UPLOAD_BYTES, "most_unpacked": archive.MOST_FOLDER_BYTES // 10**6}
+        limits |= {"most_mb": archive.MOST_UPLOAD_BYTES // 10**6, "most_files": archive.MOST_FILES}
+        form = {"saved_form": SavedForm(self.request.POST or None)}
+        return self.model_admin.render(self.request, "authoring/admin/draft_new.html", context | limits | form | errors)
+
+
+class Setup(DraftPage):
+    """Writes the draft's folder from its example. Texts that it already has from that example stay."""
+
+    name = "setup"
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        try:
+            return super().dispatch(request, *args, **kwargs)
+        except DesignError as error:  # The table was read when it came, but a busy server can run out of time.
+            messages.error(request, str(error))
+            return self.back() if self.draft.revision else self.go("discard")
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self._page(self._form(None)) if self.draft.example else self.back()
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        if not self.draft.example:
+            return self.back()
+        if "reread" in request.POST:
+            return self._read_again()
+        form = self._form(request.POST)
+        try:
+            if form.is_valid():
+                self._write(form)
+                return self.back()
+        except (DesignError, Refusal) as error:
+            form.add_error(None, str(error).splitlines())
+        return self._page(form)
+
+    @property
+    def start(self) -> Start:
+        known = examples()
+        return known[
+            next(name for name in (self.request.GET.get("example"), self.draft.example, *known) if name in known)
+        ]
+
+    def _read_again(self) -> HttpResponse:
+        try:
+            if upload := drafts.upload_of(self.draft):
+                drafts.read_again(self.draft, replace(upload, saved=SavedForm(self.request.POST).saved))
+        except DesignError as error:
+            messages.error(self.request, str(error))
+        return redirect(self.request.get_full_path())
+
+    def _form(self, data: Any) -> BasicsForm:
+        start, upload = self.start, drafts.upload_of(self.draft)
+        initial = read_basics(start.study_file) or {}
+        if self.draft.revision and start.name == self.draft.example:
+            initial = self.draft.choices | (_basics_of(drafts.files_of(self.draft)) or initial)
+        if not upload:
+            return BasicsForm(data, initial)
+        table = uploaded.table_of(upload)
+        return ColumnsForm(data, {"items_per_person": start.batch_for(table)} | initial, start, table)
+
+    def _write(self, form: BasicsForm) -> None:
+        start, draft, earlier = self.start, self.draft, drafts.files_of(self.draft)
+        choices = form.choices if isinstance(form, ColumnsForm) else Choices()
+        files = isolated(draft.name, started_files, start.path, drafts.upload_of(draft), choices, form.basics)
+        texts = {name: earlier[name] for name in earlier if name.endswith(".md") and name != "README.md"}
+        kept = texts if start.name == draft.example else {}
+        chosen = draft.choices | {name: value for name, value in form.cleaned_data.items() if name not in form.basics}
+        name = draft.name if draft.revision else drafts.free_name(form.basics["title"])
+        drafts.save(draft, dict.fromkeys(earlier) | files | kept, name=name, example=start.name, choices=chosen)
+
+    def _page(self, form: BasicsForm) -> HttpResponse:
+        sample, upload = _sample(form.table) if isinstance(form, ColumnsForm) else {}, drafts.upload_of(self.draft)
+        sample["saved_form"] = SavedForm(saved=upload.saved if upload else USUAL)
+        return self.render("Set up the study", form=form, start=self.start, examples=examples().values(), **sample)
+
+
+class Basics(DraftPage):
+    name = "basics"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        initial = _basics_of(drafts.files_of(self.draft))
+        return self._unreadable() if initial is None else self._page(BasicsForm(None, initial))
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        form, files = BasicsForm(request.POST, {}), drafts.files_of(self.draft)
+        if _basics_of(files) is None:
+            form.add_error(None, f"{NAME} can no longer be read. Mend it in another window, and save this again.")
+        if not form.is_valid():
+            return self._page(form)
+        try:
+            drafts.save(self.draft, {NAME: write_basics(decode(NAME, files[NAME]), form.basics).encode()})
+        except (DesignError, Refusal) as error:
+            form.add_error(None, str(error))
+            return self._page(form)
+        return self.back()
+
+    def _unreadable(self) -> HttpResponse:
+        messages.error(self.request, f"The form needs a {NAME} that can be read, with a question. Mend it here first.")
+        return self.back()
+
+    def _page(self, form: BasicsForm) -> HttpResponse:
+        return self.render("Question, people and pay", "setup", form=form)
+
+
+def _basics_of(files: dict[str, bytes]) -> dict[str, Any] | None:
+    if len(files.get(NAME, b"")) > LONGEST_FILE:
+        return None
+    try:
+        return read_basics(decode(NAME, files.get(NAME, b"")))
+    except DesignError:
+        return None
+
+
+def _sample(table: Table) -> dict[str, Any]:
+    rows = [[row[column] for column in table.columns] for row in table.rows[:ROWS_SHOWN]]
+    accented = (cell for row in table.rows[:ROWS_SEARCHED] for cell in row.values() if not cell.isascii())
+    words = accented_words(" ".join(cell[:10_000] for cell in islice(accented, 20)))
+    return {"table": table, "rows": rows, "words": quoted(words)}

@@ -1,0 +1,41 @@
+"""The demo's account and studies. Running it again changes no study that is already there."""
+
+import secrets
+from pathlib import Path
+
+from django.contrib.auth.models import User
+
+from annotation.authoring.simulation import simulate
+from annotation.engine.compiler import Compiled, compile_folder
+from annotation.models import Report, Study
+from annotation.privacy import withdrawal
+from annotation.results import exclusions, reporting
+from annotation.studies.loading import load, slug_for
+from annotation.studies.rehearsal import make_rehearsal
+
+
+def make_account() -> tuple[User, str]:
+    """The password is new each time, because only its hash is kept."""
+    password = secrets.token_hex(8)
+    user, _ = User.objects.get_or_create(username="demo", defaults={"is_staff": True, "is_superuser": True})
+    user.set_password(password)
+    user.save()
+    return user, password
+
+
+def add_example(folder: Path, owner: User) -> None:
+    """The study, and a full rehearsal of it with its report. It finishes what an interrupted demo began."""
+    compiled = compile_folder(folder)
+    study = Study.objects.filter(slug=slug_for(compiled)).first() or load(compiled, owner).study
+    if study.owners.contains(owner) and _is_unfinished(study, compiled):
+        copy = study.rehearsals.first() or make_rehearsal(study)
+        simulate(copy, copy.version.slots.count() - copy.assignments.completers().count())
+        exclusions.refresh(copy)
+        reporting.keep_report(copy)
+
+
+def _is_unfinished(study: Study, compiled: Compiled) -> bool:
+    """The report comes last, and only a withdrawal removes it."""
+    if copy := study.rehearsals.first():
+        return not (Report.objects.filter(study=copy).exists() or withdrawal.count(copy) or copy.recruitments.exists())
+    return study.version.design_hash == compiled.design_hash

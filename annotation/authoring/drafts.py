@@ -1,0 +1,187 @@
+"""Study folders in the making. A draft may be wrong in any way: it is always saved, and only loading needs it right."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import F
+from django.db.models.functions import Length
+from django.utils import timezone
+from django.utils.text import slugify
+
+from annotation.authoring import archive, uploaded
+from annotation.authoring.starting import Upload
+from annotation.core.errors import Refusal
+from annotation.engine.compiler import Compiled
+from annotation.engine.folder import comparable, inner_name, write_files
+from annotation.engine.problems import DesignError, Problem
+from annotation.engine.tables import Saved
+from annotation.models import Draft, DraftFile, Study, Version
+from annotation.studies import loading
+from annotation.studies.owners import is_owner
+
+LONGEST_NAME = 50
+CONFLICT = "This draft was saved in another window since you opened it. Save again to overwrite that."
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What `studyapp validate` says of a draft."""
+
+    compiled: Compiled | None
+    errors: tuple[Problem, ...] = ()
+
+    @property
+    def warnings(self) -> tuple[Problem, ...]:
+        return self.compiled.warnings if self.compiled else ()
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What loading a draft would do to the study that has its slug."""
+
+    study: Study
+    same_design: bool
+    launched: bool
+    outdated: bool  # The study's folder has changed since the draft was copied from it.
+    kept: int = 0
+    reopened: int = 0
+    changes: tuple[str, ...] = ()
+
+
+def from_example(author: Any, example: str, upload: Upload | None) -> Draft:
+    """It has no files until its columns are chosen. Raises DesignError for a table that cannot be read."""
+    if upload:
+        uploaded.table_of(upload)
+    table = {"upload_name": upload.name, "upload": upload.content, "choices": _choices(upload)} if upload else {}
+    name = free_name(Path(upload.name).stem if upload else example)
+    return Draft.objects.create(author=author, name=name, example=example, **table)
+
+
+def upload_of(draft: Draft) -> Upload | None:
+    saved = Saved(draft.choices.get("encoding", ""), tuple(draft.choices.get("header", ())))
+    return Upload(draft.upload_name, bytes(draft.upload), saved) if draft.upload_name else None
+
+
+def read_again(draft: Draft, upload: Upload) -> None:
+    """Keep how the draft's table was saved. Raises DesignError if it cannot be read that way."""
+    uploaded.table_of(upload)
+    draft.choices |= _choices(upload)
+    draft.save(update_fields=["choices"])
+
+
+def _choices(upload: Upload) -> dict[str, Any]:
+    return {"encoding": upload.saved.encoding, "header": list(upload.saved.header)}
+
+
+def from_zip(author: Any, upload: Upload) -> Draft:
+    name, files = archive.unpack(upload.name, upload.content)
+    with transaction.atomic():
+        draft = Draft.objects.create(author=author, name=slugify(name)[:60].strip("-_") or free_name(""))
+        save(draft, files)
+    return draft
+
+
+def from_study(author: Any, study: Study) -> Draft:
+    """The author's draft of this study, which starts as a copy of its current folder."""
+    if study.is_rehearsal:
+        raise Refusal("A rehearsal cannot be edited. Edit its study, and rehearse again.")
+    files = files_of(study.version)
+    copied = {"name": study.slug, "based_on": _digest(files)}
+    with transaction.atomic():
+        draft, created = Draft.objects.get_or_create(author=author, study=study, defaults=copied)
+        if created:
+            _write(draft, files)
+    return draft
+
+
+def free_name(title: str) -> str:
+    stem = slugify(title)[:LONGEST_NAME].strip("-_") or "study"
+    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    return next(name for name in names if not Study.objects.filter(slug=name).exists())
+
+
+def files_of(folder: Draft | Version) -> dict[str, bytes]:
+    return {name: bytes(content) for name, content in folder.files.order_by("name").values_list("name", "content")}
+
+
+@transaction.atomic
+def save(draft: Draft, changes: Mapping[str, bytes | None], **fields: Any) -> None:
+    """Write these files, and remove those given as None. Refuses if the draft was saved since it was read."""
+    _write(draft, {inner_name(name): content for name, content in changes.items()}, **fields)
+    sizes = draft.files.values_list(Length("content"), flat=True)
+    archive.check_folder(draft.name, list(sizes))
+
+
+def check(draft: Draft) -> Checked:
+    return _check(draft.pk, draft.name, draft.saved_at)
+
+
+def outlook(draft: Draft, compiled: Compiled, keep_completions: bool = False) -> Outlook | None:
+    """None for a new study. Writes nothing."""
+    study = Study.objects.filter(slug=loading.slug_for(compiled)).first()
+    if study is None:
+        return None
+    if study.is_rehearsal or not is_owner(draft.author, study):
+        raise Refusal(f'The name "{study.slug}" is taken. Give the draft another, or set a slug in study.toml.')
+    same, _ = loading.likeness(study.version, compiled)
+    launched = study.recruitments.exists() or study.assignments.exists()
+    found = Outlook(
+        study, same, launched, draft.study_id == study.pk and draft.based_on != _digest(files_of(study.version))
+    )
+    if same or not launched or compiled.waits:
+        return found
+    if not (inheritance := loading.inheritance_of(study, compiled, keep_completions)):
+        return found
+    return replace(found, kept=inheritance.kept, reopened=inheritance.reopened, changes=inheritance.changes)
+
+
+def load(draft: Draft, compiled: Compiled, keep_completions: bool = False) -> loading.Loaded:
+    """As `studyapp load`. The folder is then the study's, so the draft goes, unless it was changed meanwhile."""
+    unchanged = Draft.objects.filter(pk=draft.pk, revision=draft.revision)
+    if not unchanged.exists():
+        raise Refusal("This draft was changed in another window. Check it again.")
+    loaded = loading.load(compiled, draft.author, keep_completions=keep_completions)
+    unchanged.delete()
+    return loaded
+
+
+def _write(draft: Draft, changes: Mapping[str, bytes | None], **fields: Any) -> None:
+    unchanged = Draft.objects.filter(pk=draft.pk, revision=draft.revision)
+    if not unchanged.update(revision=F("revision") + 1, saved_at=timezone.now(), **fields):
+        raise Refusal(CONFLICT)
+    replaced = set(map(comparable, changes))
+    old = [pk for pk, name in draft.files.values_list("pk", "name") if comparable(name) in replaced]
+    DraftFile.objects.filter(pk__in=old).delete()
+    for name, content in changes.items():
+        if content is not None:
+            DraftFile.objects.create(draft=draft, name=name, content=content)
+    draft.refresh_from_db(fields=["revision", "saved_at", *fields])
+
+
+@lru_cache(maxsize=1)
+def _check(draft_id: int, name: str, saved_at: datetime) -> Checked:
+    """Kept, because each page of a preview needs it."""
+    with TemporaryDirectory(dir=settings.DATA_DIR) as scratch:
+        folder = Path(scratch).resolve() / name
+        try:
+            write_files(folder, files_of(Draft(pk=draft_id)))
+            return Checked(uploaded.compiled_from(folder))
+        except DesignError as error:
+            return Checked(
+                None, tuple(replace(p, what=p.what.replace(str(folder), "the folder")) for p in error.problems)
+            )
+
+
+def _digest(files: Mapping[str, bytes]) -> str:
+    return hashlib.sha256(
+        repr([(name, hashlib.sha256(data).digest()) for name, data in files.items()]).encode()
+    ).hexdigest()

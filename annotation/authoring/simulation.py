@@ -1,0 +1,82 @@
+"""Sends scripted participants through a rehearsal copy, by the same `current` and `submit` as people."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from itertools import count, islice
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotation.authoring.simulated_participants import Actor
+from annotation.core.db.write_queue import giving_way
+from annotation.core.errors import Refusal
+from annotation.core.states import lock_study
+from annotation.engine.flow.page import Page
+from annotation.models import Assignment, Study
+from annotation.participation import slots
+from annotation.participation.walk import Signals, current, submit
+from annotation.rationales.loop.simulated_revisions import revise_all
+from annotation.studies.version_cache import as_screens, row_of, script_of
+
+ARRIVAL_GAP = timedelta(seconds=5)
+# Past this many arrivals for each finisher, the study's checks are taken to be impassable.
+MOST_ARRIVALS_EACH = 50
+PAGES_AT_ONCE = 25  # In one transaction.
+
+
+def simulate(copy: Study, finishers: int, seed: int = 0, on_finish: Callable[[], object] = int) -> Counter[str]:
+    """Recruit until so many have finished or the study is full, on a clock of its own. Counts them by state."""
+    if not copy.is_rehearsal:
+        raise Refusal(f"{copy.slug} is a real study. Simulate in a rehearsal copy of it.")
+    wanted = min(finishers, copy.version.slots.filter(is_open=True).count())
+    hold = timedelta(minutes=script_of(copy.version.pk).design.hold_minutes)
+    now, done = timezone.now() - 2 * wanted * ARRIVAL_GAP - 10 * hold, 0
+    for number in count(copy.assignments.count() + 1):
+        if done == wanted or number > MOST_ARRIVALS_EACH * (done + 10):
+            break
+        try:
+            assignment = _send_one(copy, number, seed, now + ARRIVAL_GAP)
+        except slots.Full:  # Drop-outs hold what is left.
+            _expire_drop_outs(copy, now + ARRIVAL_GAP + hold)
+            assignment = _send_one(copy, number, seed, now + ARRIVAL_GAP + hold)
+        now = assignment.started_at
+        if assignment.state == Assignment.State.COMPLETED:
+            done += 1
+            on_finish()
+    revise_all(copy, seed)
+    _expire_drop_outs(copy, now + hold)
+    return Counter(copy.assignments.values_list("state", flat=True))
+
+
+def _send_one(copy: Study, number: int, seed: int, now: datetime) -> Assignment:
+    person = {"kind": Assignment.Kind.SIMULATED, "pseudonym": f"sim-{number:04}"}
+    with giving_way(), transaction.atomic():
+        assignment = slots.take_slot(lock_study(copy.pk), now, **person)
+        goes_on = _answer_some(pages := _take_part(assignment, Actor.draw(seed, number)))
+    while goes_on:
+        with giving_way(), transaction.atomic():
+            goes_on = _answer_some(pages)
+    return assignment
+
+
+def _answer_some(pages: Iterator[Page]) -> bool:
+    """Whether any may be left."""
+    return len(list(islice(pages, PAGES_AT_ONCE))) == PAGES_AT_ONCE
+
+
+def _take_part(assignment: Assignment, actor: Actor) -> Iterator[Page]:
+    design, screens = script_of(assignment.version_id).design, as_screens(assignment.screens)
+    page, now = current(assignment), assignment.started_at
+    while page.kind != "done" and (page.kind == "reveal" or page.progress <= actor.stamina * page.total):
+        screen, seconds = screens[page.progress - 1], actor.seconds(design, page.total) / (1 if page.fields else 4)
+        sent = actor.answers(design, screen, row_of(assignment.version_id, screen.item)) if page.fields else {}
+        now += timedelta(seconds=seconds)
+        yield (page := submit(assignment, page.step, sent, Signals(round(seconds * 1000), 0, 0), at=now))
+
+
+def _expire_drop_outs(copy: Study, now: datetime) -> None:
+    """In the order that they ran out of time, so that no transaction ends many."""
+    overdue = copy.assignments.filter(state=Assignment.State.ACTIVE, expires_at__lte=now)
+    for at in list(overdue.order_by("expires_at").values_list("expires_at", flat=True)):
+        slots.expire_overdue(copy, at=at)

@@ -1,0 +1,71 @@
+"""The admin site, and its sidebar."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path, reverse
+from unfold.sites import UnfoldAdminSite
+
+from annotation.core.admin.double_presses import once
+from annotation.core.admin.login import LoginForm, finish_login
+from annotation.core.admin.tokens import RevokeToken, Tokens
+from annotation.core.garbage_collection import without_full_collections
+
+ACCOUNTS = {
+    "auth.view_user": ("Users", "person", "auth_user_changelist"),
+    "auth.view_group": ("Groups", "badge", "auth_group_changelist"),
+}
+
+
+class Console(UnfoldAdminSite):
+    login_form = LoginForm
+
+    def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return finish_login(request, super().login(request, extra_context))
+
+    def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Callable[..., Any]:
+        return super().admin_view(without_full_collections()(once(view)), cacheable)
+
+    def get_urls(self) -> list[Any]:
+        """Without two of Django's routes that no page uses, and that look rows up in their own way."""
+        return [
+            route for route in super().get_urls() if getattr(route, "name", "") not in ("autocomplete", "view_on_site")
+        ]
+
+    def extra_urls(self) -> list[URLPattern]:
+        return [
+            path("tokens/", self.admin_view(Tokens.as_view(site=self)), name="tokens"),
+            path("tokens/<int:pk>/revoke/", self.admin_view(RevokeToken.as_view()), name="revoke-token"),
+        ]
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return redirect("admin:annotation_study_changelist")
+
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> HttpResponse:
+        return self.index(request)
+
+
+site = Console()
+
+
+def sidebar(request: Any) -> list[dict[str, Any]]:
+    lists: Any = [admin for admin in site._registry.values() if getattr(admin, "in_sidebar", None)]
+    research = [_list_link(admin) for admin in sorted(lists, key=_place)]
+    accounts = [_link(*entry) for permission, entry in ACCOUNTS.items() if request.user.has_perm(permission)]
+    tokens = _link("API tokens", "key", "tokens")
+    return [{"items": research}, {"title": "Accounts", "separator": True, "items": [*accounts, tokens]}]
+
+
+def _place(admin: Any) -> int:
+    return admin.in_sidebar[0]
+
+
+def _list_link(admin: Any) -> dict[str, str]:
+    _, title, icon = admin.in_sidebar
+    return _link(title, icon, f"{admin.opts.app_label}_{admin.opts.model_name}_changelist")
+
+
+def _link(title: str, icon: str, route: str) -> dict[str, str]:
+    return {"title": title, "icon": icon, "link": reverse(f"admin:{route}")}

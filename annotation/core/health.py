@@ -1,0 +1,88 @@
+"""Whether the database would take an answer now. Only a write that is committed can show that."""
+
+import shutil
+import threading
+import time
+from contextlib import ExitStack
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from django import db
+from django.db import transaction
+
+from annotation.core.db import guard
+from annotation.core.db.faults import Fault, Unusable, fault_of
+from annotation.models import Heartbeat
+
+PROBE = "probe"  # The row of the heartbeats that it writes to.
+LEAST_FREE_BYTES = 1_000_000  # With less, SQLite can still take a small write into its log, and soon no answer.
+WAIT_SECONDS = 0.2
+REUSE_SECONDS = 1
+SILENT_SECONDS = 10  # A try that has lasted so long is of a database that does not answer.
+STUCK_SECONDS, STUCK_PROBES = 60, 3
+
+
+def try_writing(wait_seconds: float) -> None:
+    """Raises the database's error, or that it is busy if another writer keeps it waiting for so long."""
+    database: Any = guard.current()
+    with ExitStack() as stack:
+        if database.vendor == "sqlite":
+            stack.enter_context(database.waiting_at_most(wait_seconds))
+            if shutil.disk_usage(Path(database.settings_dict["NAME"]).parent).free < LEAST_FREE_BYTES:
+                raise Unusable(Fault.FULL)
+        stack.enter_context(transaction.atomic())
+        if database.vendor == "postgresql":
+            _ask_for_space(wait_seconds)
+        Heartbeat.note([PROBE])
+
+
+def _ask_for_space(wait_seconds: float) -> None:
+    """PostgreSQL can change a row on a full disk. A table that each commit empties needs a new block each time."""
+    with db.connection.cursor() as cursor:
+        cursor.execute("SET LOCAL lock_timeout = %s", [round(1000 * wait_seconds)])
+        cursor.execute("SELECT has_database_privilege(current_database(), 'TEMP')")
+        if cursor.fetchone()[0]:
+            cursor.execute("CREATE TEMP TABLE IF NOT EXISTS probe (n integer) ON COMMIT DELETE ROWS")
+            cursor.execute("INSERT INTO probe VALUES (1)")
+
+
+class Monitor:
+    """One process's view of the database. However often it is asked, it tries one write at a time, and one a second."""
+
+    def __init__(self) -> None:
+        self._probing = threading.Lock()
+        self._problem, self._began, self._fresh_until = "", inf, 0.0
+        self._busy_probes, self._busy_since = 0, 0.0
+
+    def problem(self) -> str:
+        """Blank if all is well. A database that is busy is well, until every try for a minute has found it so."""
+        if not self._probing.acquire(blocking=not self._fresh_until):
+            return Fault.AWAY.value if time.monotonic() - self._began > SILENT_SECONDS else self._problem
+        try:
+            if (now := time.monotonic()) >= self._fresh_until:
+                self._began = now
+                self._problem = self._probe()
+                self._fresh_until = time.monotonic() + REUSE_SECONDS
+            return self._problem
+        finally:
+            self._began = inf
+            self._probing.release()
+
+    def _probe(self) -> str:
+        try:
+            try_writing(WAIT_SECONDS)
+        except db.Error as error:
+            if (fault := fault_of(error)) is Fault.BUSY:
+                return fault.value if self._is_stuck() else ""
+            problem = fault.value if fault else "The database cannot be used. Run: studyapp doctor"
+        else:
+            problem = ""
+        self._busy_probes = 0
+        return problem
+
+    def _is_stuck(self) -> bool:
+        if not self._busy_probes:
+            self._busy_since = time.monotonic()
+        self._busy_probes += 1
+        return self._busy_probes >= STUCK_PROBES and time.monotonic() - self._busy_since >= STUCK_SECONDS

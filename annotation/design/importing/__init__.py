@@ -1,1 +1,0 @@
-"""Reads a table of answers, such as MTurk's batch results, through a mapping of its columns."""

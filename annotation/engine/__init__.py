@@ -1,0 +1,1 @@
+"""Compiles a study folder into its plan and pages. Nothing here needs Django."""

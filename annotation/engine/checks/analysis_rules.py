@@ -1,0 +1,137 @@
+"""Rules that tie the analysis settings to the rest of a study file, and to its items.
+
+They refuse what can never be computed. A setting may name a block that is switched off, and the report then says so.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from annotation.engine.checks.analysed import analysed_blocks, stored_names
+from annotation.engine.checks.comparison_rules import check_against_items, check_comparisons, question_stored_as
+from annotation.engine.planning.items import Item
+from annotation.engine.problems import Findings, quoted
+from annotation.engine.spec.analysis_plan import Rule
+from annotation.engine.spec.schema import Design
+from annotation.engine.spec.studyfile import NAME, check_known
+from annotation.rationales.design.pools import WAITING
+from annotation.rationales.design.settings import MADE_COLUMNS
+from studytext.matching import fold
+
+OWN_COLUMNS = ("arm", "cell", "block", "position", "item", "participant", "gold", "version", "model")
+# An export gives these as reasons too, so no rule can be called by one.
+RESERVED = ("researcher", "active", "expired", "returned", "screened_out", "surplus", "voided", "withdrawn")
+
+
+def check_analysis(design: Design, columns: Sequence[str] | None, findings: Findings) -> None:
+    """`columns` are the main items', or None if they could not be read."""
+    analysis = design.analysis
+    check_known(analysis.blocks, design.blocks, "block", "analysis, blocks", findings)
+    _check_blocks(design, findings)
+    for name in analysis.split:
+        _check_question(design, name, "analysis, split", findings)
+    for kind in ("exclude", "group"):
+        for name, rule in getattr(analysis, kind).items():
+            _check_rule(design, name, rule, f"analysis, {kind}, {name}", findings)
+    if columns is not None and not _sources(design) - {""}:
+        _check_columns(design, columns, findings)
+
+
+def review_comparisons(design: Design, items: Sequence[Item], findings: Findings) -> None:
+    """Check the analysis against the items, which include the rows of the tables that blocks draw from."""
+    sources, tables = _sources(design), {item.source: item.columns for item in items}
+    if sources - {""}:
+        _check_columns(design, [name for source in sorted(sources) for name in tables.get(source, ())], findings)
+    if design.analysis.compare and not findings.errors and not _depends_on_a_model(design, items):
+        check_against_items(design, items, findings)
+
+
+def factors(design: Design) -> list[str]:
+    compared = (name for comparison in design.analysis.compare for name in (comparison.column, comparison.paired_on))
+    return list(dict.fromkeys(filter(None, [*design.analysis.by, *compared])))
+
+
+def _sources(design: Design) -> set[str]:
+    """The tables whose rows the analysed blocks show. The main items' is blank."""
+    return {(block.draw and block.draw.file) or "" for block in analysed_blocks(design) if block.shown}
+
+
+def _depends_on_a_model(design: Design, items: Sequence[Item]) -> bool:
+    """Whether a model's answers decide the values compared. What it happened to write is no fault of the study file."""
+    if not design.rationales or design.rationales.file:
+        return False
+    written = set(MADE_COLUMNS) - {"example", "format"}
+    return items[0].columns["model_answer"] != WAITING or not written.isdisjoint(map(fold, factors(design)))
+
+
+def _check_blocks(design: Design, findings: Findings) -> None:
+    analysis, blocks = design.analysis, analysed_blocks(design)
+    if analysis.blocks and blocks and not any(block.enabled for block in blocks):
+        what = "every analysed block is switched off, so there would be no results"
+        findings.error(f"{NAME}, analysis, blocks", what, "Switch one on, or name another.")
+    asked = [(block, question) for block in blocks for question in design.asked[block.name]]
+    if asked and not any(q.kind in ("choice", "likert", "pick") or block.score in q.all_keys for block, q in asked):
+        for setting in (name for name in ("split", "group") if getattr(analysis, name)):
+            what = "it repeats the main result, but the analysed blocks ask for no choice, rating, pick or right answer"
+            findings.error(f"{NAME}, analysis, {setting}", what, "Remove it, or analyse a block that does.")
+
+
+def _check_columns(design: Design, columns: Sequence[str], findings: Findings) -> None:
+    analysis = design.analysis
+    stored = [name for question in design.question for name in stored_names(design, question)]
+    for name in _unknown(factors(design), [*columns, *OWN_COLUMNS]):
+        if spelt := next((known for known in [*stored, *design.questions] if fold(known) == fold(name)), None):
+            _check_question(design, spelt, "analysis", findings)
+        else:
+            check_known([name], [*columns, *OWN_COLUMNS, *stored], "column", "analysis", findings)
+    check_comparisons(design, columns, findings)
+    units = [*columns, "item"]
+    check_known(_unknown(analysis.units or (), units), units, "column of the items", "analysis, units", findings)
+    conditions = [*columns, "arm", "cell", "version", *stored]
+    for kind in ("exclude", "group"):
+        for name, rule in getattr(analysis, kind).items():
+            place = f"analysis, {kind}, {name}, within"
+            check_known(_unknown(rule.within or (), conditions), conditions, "condition", place, findings)
+
+
+def _check_question(design: Design, name: str, place: str, findings: Findings) -> None:
+    """It must be one that gives a person one answer on a screen."""
+    stored = {part: question for question in design.question for part in stored_names(design, question)}
+    if name in design.questions and name not in stored:
+        parts = quoted(stored_names(design, design.questions[name]))
+        findings.error(f"{NAME}, {place}", f'"{name}" has several answers on each screen', f"Name one of {parts}.")
+    elif name not in stored:
+        check_known([name], stored, "question", place, findings)
+    elif not any(stored[name] in asked for asked in design.asked.values()):
+        findings.error(f"{NAME}, {place}", f'no block asks "{name}"', "Add it to a block's ask, or remove it here.")
+
+
+def _check_rule(design: Design, name: str, rule: Rule, place: str, findings: Findings) -> None:
+    def error(what: str, remedy: str) -> None:
+        findings.error(f"{NAME}, {place}", what, remedy)
+
+    check_known(rule.blocks, design.blocks, "block", place, findings)
+    kinds = [rule.faster_than is not None, rule.min_correct is not None, rule.question is not None]
+    if sum(kinds) != 1 or (rule.min_correct and not rule.blocks) or bool(rule.question) != bool(rule.answers):
+        error("this is not one rule", "Give faster_than, or blocks and min_correct, or question and answers.")
+    elif rule.question and rule.blocks:
+        error("a rule about a question takes no blocks", "Remove blocks.")
+    elif rule.question:
+        _check_question(design, rule.question, place, findings)
+        if (question := question_stored_as(design, rule.question)) and question.answers:
+            check_known(_unknown(rule.answers, question.answers), question.answers, "option", place, findings)
+    elif rule.min_correct and _is_unscored(design, rule.blocks):
+        error("no question in its blocks has a right answer", "Give one a gold answer, or name other blocks.")
+    if rule.within is not None and rule.faster_than != "mean - sd":
+        error('only a cutoff of faster_than = "mean - sd" is taken within conditions', "Remove within.")
+    if name in RESERVED or ";" in name:
+        error("an export could not tell this name from another reason", "Rename the rule.")
+
+
+def _is_unscored(design: Design, blocks: Sequence[str]) -> bool:
+    """Whether people are given some of these blocks, and could get nothing right in them."""
+    given = [block for block in design.block if block.name in blocks and block.enabled]
+    return bool(given) and not any(block.score in q.all_keys for block in given for q in design.asked[block.name])
+
+
+def _unknown(names: Iterable[str], known: Iterable[str]) -> list[str]:
+    folded = set(map(fold, known))
+    return [name for name in names if fold(name) not in folded]

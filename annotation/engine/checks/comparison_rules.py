@@ -1,0 +1,197 @@
+"""Refuses a comparison that no answers could ever make. It would be frozen at launch, and found only with the data."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import islice
+
+from annotation.engine.checks.analysed import Answer, Reach, analysed_blocks, is_part, measured_in, stored_names
+from annotation.engine.planning.cells import make_cells
+from annotation.engine.planning.items import Item
+from annotation.engine.problems import Findings, quoted, suggest
+from annotation.engine.spec.analysis_plan import Comparison
+from annotation.engine.spec.schema import Design, Question
+from annotation.engine.spec.studyfile import NAME
+from studytext.matching import fold, fold_value
+
+Fault = tuple[str, str, str]  # The setting, what is wrong with it, and the remedy.
+MOST_SEARCHED = 500_000  # Possible answers. A comparison that these do not settle is allowed.
+BLANK = "(blank)"
+
+
+def check_comparisons(design: Design, columns: Sequence[str], findings: Findings) -> None:
+    """Against the other settings. `columns` are the items'."""
+    for number, comparison in enumerate(design.analysis.compare, 1):
+        faults = [*_measure_faults(design, comparison), *_side_faults(design, comparison, columns)]
+        _report(number, faults, findings)
+
+
+def check_against_items(design: Design, items: Sequence[Item], findings: Findings) -> None:
+    """Against the rows that people can be given. The settings must have no errors."""
+    reach = Reach(design, items, make_cells(design, items))
+    columns = {fold(name): name for item in {item.source: item for item in items}.values() for name in item.columns}
+    for number, comparison in enumerate(design.analysis.compare, 1):
+        column = columns.get(fold(comparison.column))
+        elsewhere = (item.columns.get(column or "", "") for item in items)
+        _report(
+            number,
+            _value_faults(design, comparison, reach.answers(comparison, column), columns.values(), elsewhere),
+            findings,
+        )
+
+
+def check_against_answers(design: Design, responses: Sequence[Answer], findings: Findings) -> None:
+    """Against answers that exist already, as an import's do. The settings must have no errors."""
+    blocks = {block.name for block in analysed_blocks(design)}
+    for number, comparison in enumerate(design.analysis.compare, 1):
+        name = comparison.question
+        rows = (row for row in responses if row["block"] in blocks and (not name or is_part(row["question"], name)))
+        _report(number, _value_faults(design, comparison, rows, design.block[0].show, ()), findings)
+
+
+def question_stored_as(design: Design, name: str) -> Question | None:
+    """The question that has one answer under this name, in any letter case."""
+    return next((q for q in design.question if fold(name) in map(fold, stored_names(design, q))), None)
+
+
+def _report(number: int, faults: Iterable[Fault], findings: Findings) -> None:
+    for setting, what, remedy in faults:
+        findings.error(", ".join(filter(None, (NAME, f"analysis, compare {number}", setting))), what, remedy)
+
+
+def _measure_faults(design: Design, comparison: Comparison) -> Iterator[Fault]:
+    name, answer, measured = comparison.question, comparison.answer, measured_in(design, comparison)
+    known = [part for question in design.question for part in (question.name, *stored_names(design, question))]
+    if name and not any(is_part(stored, name) for stored in known):
+        yield "question", f'"{name}" is not the name of any question', suggest(name, dict.fromkeys(known))
+    elif name and not measured:
+        remedy = "Name the block that asks it in the analysis's blocks, and switch that block on."
+        yield "question", f'no analysed block asks "{name}"', remedy
+    elif not measured:
+        what = "no question in the analysed blocks has a right answer, so there is no accuracy to compare"
+        yield "", what, "Name one with question = ..."
+    else:
+        question = _first_measured(design, comparison)
+        is_scored = _is_scored(design, comparison)
+        is_rating = question.kind == "likert" and not (answer or is_scored)
+        if answer and question.kind != "feedback" and question.answers and not _has(question.answers, answer):
+            yield "answer", f'"{answer}" is not the name of any option', suggest(answer, question.answers)
+        if not (is_rating or answer or is_scored):
+            yield (
+                "",
+                f'"{name}" has no right answer and no scale',
+                'Add answer = "..." to compare the share of one answer.',
+            )
+        if comparison.margin and comparison.margin >= 1 and not is_rating:
+            yield "margin", "the margin must be a proportion", "Write 0.1 for ten percentage points."
+
+
+def _side_faults(design: Design, comparison: Comparison, columns: Sequence[str]) -> Iterator[Fault]:
+    column, paired = comparison.column, comparison.paired_on or ""
+    if fold(comparison.between[0]) == fold(comparison.between[1]):
+        yield "between", "it compares a value with itself", "Give two different values in between."
+    if fold(paired) == fold(column):
+        yield _unpaired(comparison)
+    for setting, name in (("column", column), ("paired_on", paired)):
+        question = None if _has(columns, name) else question_stored_as(design, name)
+        if question and not _blocks_asking(design, question):
+            yield (
+                setting,
+                f'no block that is switched on asks "{name}"',
+                "Switch its block on, or remove this comparison.",
+            )
+    if not _has(columns, column):
+        yield from _own_column_faults(design, comparison)
+
+
+def _own_column_faults(design: Design, comparison: Comparison) -> Iterator[Fault]:
+    """Of a column that is not the items', and whose values no plan fixes."""
+    column, question = fold(comparison.column), question_stored_as(design, comparison.column)
+    is_personal = column in ("model", "version")
+    for value in comparison.between:
+        if column == "model" and fold(value) != "people" and ":" not in value:
+            yield _never(comparison, value, 'Write "People", or a model with its backend, as in "openai:NAME".')
+        elif column in ("position", "version") and not value.strip().isdecimal():
+            yield _never(comparison, value, "Write a whole number.")
+        elif column == "arm" and not design.arm:
+            yield _never(comparison, value, "This study has no arms: add them, or compare by a column of the items.")
+        elif question and question.many and not value.startswith("["):
+            yield _never(comparison, value, "Several options can be ticked, so compare by a question with one answer.")
+        elif question and not question.many and question.answers and not _has([*question.answers, BLANK], value):
+            yield _never(comparison, value, suggest(value, question.answers))
+    if question and (asking := _blocks_asking(design, question)):
+        is_personal = not set(asking) & set(measured_in(design, comparison))
+    if is_personal and fold(comparison.paired_on or "") == "participant":
+        yield _unpaired(comparison)
+
+
+def _value_faults(
+    design: Design, comparison: Comparison, answers: Iterable[Answer], columns: Iterable[str], elsewhere: Iterable[str]
+) -> list[Fault]:
+    """`elsewhere` has the column's values in all the rows, analysed or not."""
+    keys = {name: name for name in ("arm", "cell", "block", "item", "gold", "participant")}
+    keys |= {fold(name): f"item.{name}" for name in columns}
+    key, pair = keys.get(fold(comparison.column)), keys.get(fold(comparison.paired_on or ""))
+    if key in (None, "participant"):
+        return []
+    needs_key, folded = _is_scored(design, comparison) and not comparison.answer, cache(fold_value)
+    wanted, values, sides = set(map(folded, comparison.between)), dict[str, str](), defaultdict[str, set[str]](set)
+    remaining = iter(answers)
+    for answer in (answer for answer in islice(remaining, MOST_SEARCHED) if answer["gold"] or not needs_key):
+        if key not in answer and not answer["item"]:  # An imported survey answer, whose person's items decide.
+            return []
+        value = answer.get(key, "").strip() or BLANK
+        values.setdefault(folded(value), value)
+        if folded(value) in wanted:
+            found = sides[folded(answer.get(pair, "")) if pair else ""]
+            found.add(folded(value))
+            if found == wanted:
+                return []
+    if next(remaining, None):
+        return []
+    missing, others = (
+        [value for value in comparison.between if folded(value) not in values],
+        set(map(folded, elsewhere)),
+    )
+    return [_absent(comparison, value, [*values.values()], folded(value) in others) for value in missing] or [
+        _unpaired(comparison)
+    ]
+
+
+def _absent(comparison: Comparison, value: str, values: Sequence[str], is_elsewhere: bool) -> Fault:
+    if values and not is_elsewhere:
+        return _never(comparison, value, suggest(value, values))
+    what = f'no answer that this comparison measures can have {comparison.column} "{value}"'
+    remedy = "Check that such rows are assigned, are in the analysed blocks, and have a key if accuracy is compared."
+    remedy += (
+        f" The answers can have {quoted(values)}." if values else " For a survey question, give each person one value."
+    )
+    return "between", what, remedy
+
+
+def _never(comparison: Comparison, value: str, remedy: str) -> Fault:
+    return "between", f'{comparison.column} is never "{value}", so this comparison cannot be made', remedy
+
+
+def _unpaired(comparison: Comparison) -> Fault:
+    first, second = comparison.between
+    what = f'no {comparison.paired_on} has both "{first}" and "{second}", so there are no pairs'
+    return "paired_on", what, "Remove paired_on, or pair on a column whose values meet both."
+
+
+def _first_measured(design: Design, comparison: Comparison) -> Question:
+    measured = [question for questions in measured_in(design, comparison).values() for question in questions]
+    return next(question for question in design.question if question in measured)
+
+
+def _is_scored(design: Design, comparison: Comparison) -> bool:
+    measured = measured_in(design, comparison)
+    return any(design.blocks[block].score in question.all_keys for block in measured for question in measured[block])
+
+
+def _blocks_asking(design: Design, question: Question) -> list[str]:
+    return [block.name for block in design.block if block.enabled and question in design.asked[block.name]]
+
+
+def _has(names: Iterable[str], name: str) -> bool:
+    return fold(name) in map(fold, names)

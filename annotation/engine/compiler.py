@@ -1,0 +1,244 @@
+"""From a study folder to its items and plan, with every problem reported at once."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from annotation.engine.checks import sizes
+from annotation.engine.checks.lint import review_items, review_plan
+from annotation.engine.checks.rules import check_settings
+from annotation.engine.flow.script import CONSENT, DEBRIEF, INSTRUCTIONS, Script
+from annotation.engine.folder import Folder
+from annotation.engine.planning.cells import make_cells
+from annotation.engine.planning.items import Item, build_items
+from annotation.engine.planning.plan import Plan, make_plan
+from annotation.engine.problems import DesignError, Findings, Problem, nearest
+from annotation.engine.spec import studyfile
+from annotation.engine.spec.analysis_plan import Analysis
+from annotation.engine.spec.schema import Design
+from annotation.engine.tables import USUAL, Saved, Table
+from annotation.engine.tables.limits import lifted, within_memory
+from annotation.engine.tables.table import explained_by
+from annotation.rationales.design import pools
+from annotation.rationales.design.settings import USUAL_LIMITS
+from studytext.digests import digest, digest_ending_in
+from studytext.matching import fold
+
+if TYPE_CHECKING:
+    from annotation.rationales.design.material import Material
+
+LONGEST_TEXT = 200_000
+UNSEEN = {"slug", "recruit", "models", "analysis"}  # No participant could tell a change to these.
+
+
+@dataclass(frozen=True)
+class Compiled:
+    name: str  # The folder's.
+    script: Script
+    items: Mapping[str, Item]
+    plan: Plan
+    files: Mapping[str, bytes]
+    warnings: tuple[Problem, ...]
+    material: "Material | None" = None  # In a study of rationales.
+    waits: bool = False  # For a model to write its rationales. Until then its items and plan are only stand-ins.
+
+    @property
+    def design(self) -> Design:
+        return self.script.design
+
+    @cached_property
+    def design_hash(self) -> str:
+        """Covers content and not bytes, so saving a table in another format or editing a comment changes nothing."""
+        unseen: dict[str, Any] = {**dict.fromkeys(UNSEEN, True), "rationales": {"model", *USUAL_LIMITS}}
+        settings = self.design.model_dump(mode="json", exclude=unseen, exclude_defaults=True)
+        return digest_ending_in([settings, self.script.texts], self._content())
+
+    def _content(self) -> Iterable[object]:
+        """What a model wrote is no part of the folder, so the hash is the same before and after `generate`."""
+        if not (material := self.material):
+            return ([item.key, item.columns] for item in self.items.values())
+        drawn = [[item.key, item.columns] for item in self.items.values() if item.source]
+        return [material.recipe_hash, [example.as_row() for example in material.examples], drawn]
+
+    @property
+    def analysis_hash(self) -> str:
+        return digest(self.design.analysis.model_dump(mode="json", exclude_defaults=True))
+
+
+def compile_folder(path: Path, outputs: Sequence[pools.Output] | None = None, *, is_stored: bool = False) -> Compiled:
+    """Raises DesignError with every problem that could be found. `outputs` replace any rationales that it brings.
+
+    A folder that `is_stored` had its analysis and its size accepted when it was loaded, so those are not checked again.
+    """
+    folder = Folder(path)
+    with lifted(is_stored), within_memory(folder.path.name), explained_by(folder.notes):
+        return _compile(folder, outputs, is_stored)
+
+
+def _compile(folder: Folder, outputs: Sequence[pools.Output] | None, is_stored: bool) -> Compiled:
+    findings = Findings()
+    raw = studyfile.parse_toml(folder.text(studyfile.NAME))
+    tables, examples = _read_tables(folder, raw, findings)
+    known = [column for table in tables.values() for column in table.columns] if tables else None
+    design = studyfile.read_settings(Design, raw, known, findings)
+    texts, columns = _read_texts(folder, design, findings), _columns_by_source(design, tables)
+    checked = design.model_copy(update={"analysis": Analysis()}) if is_stored else design
+    check_settings(checked, columns, findings)
+    if not findings.errors:
+        sizes.check_screens(design, findings)
+    with _collecting(findings):
+        material, made, waits = _made_items(folder, design, examples, outputs)
+        items = {item.key: item for item in build_items(design, tables, findings, made)} if "" in columns else {}
+        if items:
+            sizes.check_items(items.values(), findings)
+            review_items(checked, list(items.values()), findings)
+        if items and _can_plan(design, columns):
+            plan = make_plan(design, items, make_cells(design, items.values()))
+            review_plan(design, items, plan, findings)
+    findings.raise_errors()
+    script = Script(design, texts | (material.texts if material else {}))
+    warnings = dict.fromkeys(folder.notes + findings.warnings)
+    return Compiled(folder.path.name, script, items, plan, folder.files, tuple(warnings), material, waits)
+
+
+def compile_files(
+    files: Mapping[str, bytes], outputs: Sequence[pools.Output] | None = None, *, is_stored: bool = False
+) -> Compiled:
+    """As `compile_folder`, for the files that it read."""
+    with TemporaryDirectory() as folder:
+        for name, content in files.items():
+            (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        return compile_folder(Path(folder), outputs, is_stored=is_stored)
+
+
+def read_items(path: Path, design: Design) -> list[Item]:
+    """The items of a folder that was checked when it was loaded."""
+    folder, findings = Folder(path), Findings()
+    with lifted():
+        tables, _ = _read_tables(folder, studyfile.parse_toml(folder.text(studyfile.NAME)), findings)
+        findings.raise_errors()
+        return build_items(design, tables, findings)
+
+
+def _made_items(
+    folder: Folder, design: Design, examples: Sequence[Any], outputs: Sequence[pools.Output] | None
+) -> tuple["Material | None", list[Item], bool]:
+    """A study of rationales' material, its main items, and whether those are stand-ins."""
+    if not design.rationales or not examples:
+        return None, [], False
+    from annotation.rationales.design.material import read_material  # It imports this package, by way of the formats.
+
+    material = read_material(folder, design.rationales, examples)
+    if outputs is None and not material.given:
+        return material, list(pools.stand_ins(material)), True
+    return material, pools.kept_items(material, material.supplied() if outputs is None else outputs), False
+
+
+@contextmanager
+def _collecting(findings: Findings) -> Iterator[None]:
+    try:
+        yield
+    except DesignError as error:
+        if isinstance(error, pools.EmptyPool) and not findings.errors:
+            raise
+        findings.errors += error.problems
+
+
+def _read_tables(folder: Folder, raw: dict[str, Any], findings: Findings) -> tuple[dict[str, Table], Sequence[Any]]:
+    """All of the tables or none, and any examples. A column that several have takes the first one's spelling."""
+    tables, spellings, failures = {}, dict[str, str](), len(findings.errors)
+    examples: Sequence[Any] = ()
+    for index, (name, saved) in enumerate(_table_files(raw).items()):
+        with _collecting(findings):
+            if index == 0 and "rationales" in raw:
+                from annotation.rationales.design.material import read_examples
+
+                table, examples = read_examples(folder, name, saved, raw)
+            else:
+                table = folder.table(name, saved)
+            columns = tuple(spellings.setdefault(fold(column), column) for column in table.columns)
+            if columns != table.columns:
+                rows = [dict(zip(columns, map(row.__getitem__, table.columns), strict=True)) for row in table.rows]
+                table = replace(table, columns=columns, rows=rows)
+            tables[name] = table
+    return (tables, examples) if len(findings.errors) == failures else ({}, ())
+
+
+def _table_files(raw: dict[str, Any]) -> dict[str, Saved]:
+    """Each table, and how it was saved. Read before the file is checked, because that needs the tables' columns."""
+
+    def setting(section: Any, name: str) -> Any:
+        if not isinstance(section, dict):
+            return None
+        return section.get(name if name in section else nearest(name, section) or name)
+
+    items, blocks = setting(raw, "items"), setting(raw, "block")
+    draws = [setting(block, "draw") for block in blocks] if isinstance(blocks, list) else []
+    named = [(setting(items, "file"), items)]
+    named += [
+        (section.get("file"), section) for section in (setting(items, "join"), *draws) if isinstance(section, dict)
+    ]
+    files: dict[str, Saved] = {}
+    for name, section in named if named[0][0] else ():
+        if name and not isinstance(name, dict | list):
+            known, header = files.get(str(name), USUAL), section.get("header") or []
+            names = tuple(map(str, header if isinstance(header, list) else [header]))
+            files[str(name)] = Saved(known.encoding or str(section.get("encoding", "")), known.header or names)
+    return files
+
+
+def _columns_by_source(design: Design, tables: Mapping[str, Table]) -> dict[str, tuple[str, ...]]:
+    main = [design.items.file, *([design.items.join.file] if design.items.join else [])]
+    drawn = [block.draw.file for block in design.block if block.draw and block.draw.file]
+    if not all(name in tables for name in main + drawn):
+        return {}
+    return {"": tuple(c for name in main for c in tables[name].columns)} | {n: tables[n].columns for n in drawn}
+
+
+def _can_plan(design: Design, columns: Mapping[str, tuple[str, ...]]) -> bool:
+    """Planning goes ahead despite other errors, to find its own, unless it would read a column that is not there."""
+    needs = [("", {*design.assign.cells, *design.assign.where})]
+    for block in design.block:
+        draw = block.draw
+        needs.append(((draw and draw.file) or "", set(block.shown)))
+        if draw:
+            compared = {*draw.match, *draw.prefer, *draw.differ}
+            needs += [("", compared), (draw.file or "", {*compared, *draw.where, *draw.same, draw.balance or ""})]
+    hosts = {block.name for block in design.block if not block.mix_into}
+    mixable = all(block.mix_into in hosts for block in design.block if block.mix_into)
+    distinct = len(design.blocks) == len(design.block)
+    return mixable and distinct and all(used - {""} <= set(columns[source]) for source, used in needs)
+
+
+def _read_texts(folder: Folder, design: Design, findings: Findings) -> dict[str, str]:
+    named = [arm.instructions for arm in design.arm] + [block.instructions for block in design.block]
+    texts = {}
+    for name in dict.fromkeys([CONSENT, INSTRUCTIONS, DEBRIEF, "README.md", *filter(None, named)]):
+        with _collecting(findings):
+            if name in named or folder.find(name):
+                texts[name] = _trimmed(folder.text(name))
+            elif name != "README.md":
+                _warn_of_near_miss(folder, name, named, findings)
+    texts.pop("README.md", None)
+    for name, text in texts.items():
+        if not text.strip() or len(text) > LONGEST_TEXT:
+            what = f"is empty, or over {LONGEST_TEXT:,} characters long"
+            findings.error(name, what, "Write the page as Markdown, or remove the file.")
+    return texts
+
+
+def _trimmed(markdown: str) -> str:
+    """Without the space that editors add or remove, which must not make a new version. Two spaces break a line."""
+    return re.sub(r"(?m)^[ \t]+$|(?<=\S)[ \t]$", "", markdown).lstrip("\n").rstrip()
+
+
+def _warn_of_near_miss(folder: Folder, name: str, named: list[str | None], findings: Findings) -> None:
+    others = [file.name for file in folder.path.iterdir() if file.name not in named and file.name not in folder.files]
+    if found := nearest(name, others):
+        findings.warn(found, "nobody is shown this file", f"If it is meant to be {name}, save it under that name.")

@@ -1,0 +1,103 @@
+"""The files of a study folder. Nothing outside the folder can be read or written through it."""
+
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path, PureWindowsPath
+
+from annotation.engine.problems import DesignError, Problem, suggest
+from annotation.engine.tables import USUAL, Saved, Table, read_table
+from annotation.engine.tables.decoding import read_text
+from annotation.engine.tables.table import check_limit
+
+LONGEST_NAME, LONGEST_PART = 400, 255  # In bytes.
+
+
+def inner_name(name: str) -> str:
+    """A file's path from the top of its folder, with forward slashes. Refuses one that could lead anywhere else."""
+    path = PureWindowsPath(name)  # It knows both kinds of slash, and drives.
+    if path.anchor or ".." in path.parts:
+        raise _outside(name)
+    sizes = [len(part.encode(errors="replace")) for part in path.parts]
+    unprintable = any(unicodedata.category(char) in ("Cc", "Cs") for char in name)
+    if not sizes or unprintable or max(sizes) > LONGEST_PART or sum(sizes) + len(sizes) > LONGEST_NAME:
+        raise DesignError(Problem(ascii(name[:80]), "a file cannot have this name", "Give it a short, plain name."))
+    return path.as_posix()
+
+
+def comparable(name: str) -> str:
+    """Equal for names that are one file on Windows or macOS, which also stores an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Into a new folder, which therefore holds no link that a name could follow."""
+    folder.mkdir()
+    for name, content in files.items():
+        path = folder / inner_name(name)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        except OSError as error:
+            raise DesignError(Problem(name, f"cannot be unpacked ({error.strerror})", "Rename it.")) from None
+
+
+def _outside(name: str) -> DesignError:
+    remedy = "Copy it into the folder, and name it by its path from there."
+    return DesignError(Problem(name, "this file is outside the study folder", remedy))
+
+
+class Folder:
+    """Remembers what was read, which is what a load freezes."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.resolve()
+        self.files: dict[str, bytes] = {}
+        self.notes: list[Problem] = []  # On how the files were read.
+        if self.path.name.lower() == "study.toml" and self.path.is_file():
+            self.path = self.path.parent
+        if not self.path.is_dir():
+            remedy = f"Give a study's folder, or make one with: studyapp new {path} --from labelling"
+            raise DesignError(Problem(str(path), "there is no such folder", remedy))
+
+    def find(self, name: str) -> Path | None:
+        """The file of that name in any letter case, as Windows and macOS would find it."""
+        path = self.path / inner_name(name)
+        if not self._holds(name, path):
+            raise _outside(name)
+        siblings = sorted(path.parent.iterdir()) if path.parent.is_dir() else []
+        named = [file for file in [path, *siblings] if comparable(file.name) == comparable(path.name)]
+        matches = [file for file in named if file.is_file()]
+        return next((file for file in matches if self._holds(name, file)), None)
+
+    def read(self, name: str) -> bytes:
+        try:
+            path = self._existing(name)
+            check_limit(name, path.stat().st_size, "bytes")
+            data = path.read_bytes()
+        except (OSError, ValueError) as error:
+            raise DesignError(Problem(name, f"cannot be read ({error})", "Check its name and permissions.")) from None
+        self.files[(path.parent.resolve() / path.name).relative_to(self.path).as_posix()] = data
+        return data
+
+    def text(self, name: str) -> str:
+        text, notes = read_text(name, self.read(name))
+        self.notes += notes
+        return text
+
+    def table(self, name: str, saved: Saved = USUAL) -> Table:
+        table = read_table(name, self.read(name), saved)
+        self.notes += table.notes
+        return table
+
+    def _holds(self, name: str, path: Path) -> bool:
+        try:
+            return path.resolve().is_relative_to(self.path)
+        except RuntimeError:
+            raise DesignError(Problem(name, "this link leads back to itself", "Put the file in its place.")) from None
+
+    def _existing(self, name: str) -> Path:
+        if path := self.find(name):
+            return path
+        present = sorted(file.name for file in self.path.iterdir() if file.is_file() and file.name not in self.files)
+        remedy = f"Add it. {suggest(name, present)}" if present else "Add it."
+        raise DesignError(Problem(name, f"there is no such file in {self.path}", remedy))

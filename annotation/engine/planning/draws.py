@@ -1,0 +1,109 @@
+"""Drawing a block's rows to suit a person's cell and what they have seen."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from random import Random
+from typing import TypeVar
+
+from annotation.engine.planning.items import Item, Row, describe, select
+from annotation.engine.problems import Problem
+from annotation.engine.spec.schema import Draw
+from annotation.engine.spec.studyfile import NAME
+from studytext.matching import fold_value
+from studytext.wording import counted
+
+T = TypeVar("T")
+Strata = dict[str, list[Item]]
+
+
+class Pool:
+    """The rows that one block can draw. A draw costs in proportion to what it takes, however large the pool."""
+
+    def __init__(self, block: str, draw: Draw, items: Iterable[Item], file: str) -> None:
+        self.block, self.draw, self.file = block, draw, file
+        self.rows = select((item for item in items if item.source == (draw.file or "")), draw.where)
+        self.levels = sorted({self._level(item) for item in self.rows}) or [""]
+        self._indexes: dict[tuple[str, ...], dict[tuple[str, ...], list[Item]]] = {}
+        self._groups: dict[tuple[object, ...], list[Strata]] = {}
+
+    def take(self, cell: Row, seen: Sequence[Item], rng: Random) -> list[Item] | None:
+        """`cell` holds the values that the cell's items share. None means that too few rows suit."""
+        for equal in dict.fromkeys([self.draw.match + self.draw.prefer, self.draw.match]):
+            for strata in _in_random_order(self._suitable(cell, equal), rng):
+                if rows := self._take_from(strata, seen, rng):
+                    return rows
+        return None
+
+    def shortage(self, cell: Row, seen: Sequence[Item]) -> Problem:
+        draw, marks = self.draw, self._marks(seen)
+        groups = [[item for rows in strata.values() for item in rows] for strata in self._suitable(cell, draw.match)]
+        found = max((sum(marks.isdisjoint(self._marks([item])) for item in rows) for rows in groups), default=0)
+        terms = [f"with {column} {' or '.join(map(repr, values))}" for column, values in draw.where.items()]
+        terms += [f"for {describe(cell, [column])}" for column in draw.match if cell.get(column)]
+        terms += [f"without {describe(cell, [column])}" for column in draw.differ if cell.get(column)]
+        terms += [f"sharing one {column}" for column in draw.same]
+        terms += [f"with an unseen {column}" for column in draw.unseen]
+        terms += [f"balanced on {draw.balance}"] if draw.balance else []
+        outcome = f"found {found}" if found < draw.take else f"and the {found} found cannot make such a set"
+        what = f"needs {counted(draw.take, 'row')} {', '.join(terms) or 'not yet shown'}, {outcome}".replace("'", '"')
+        return Problem(f'{NAME}, block "{self.block}", draw', what, f"Add rows to {self.file} or lower take.")
+
+    def _suitable(self, cell: Row, equal: tuple[str, ...]) -> list[Strata]:
+        """Rows grouped by `same`, and within that by `balance`. A blank in the cell asks nothing of a row."""
+        wanted = {column: value for column in equal if (value := fold_value(cell.get(column, "")))}
+        unwanted = {column: value for column in self.draw.differ if (value := fold_value(cell.get(column, "")))}
+        case = (tuple(wanted.items()), tuple(unwanted.items()))
+        if case not in self._groups:
+            groups: dict[tuple[str, ...], Strata] = defaultdict(lambda: defaultdict(list))
+            for item in self._index(tuple(wanted)).get(tuple(wanted.values()), []):
+                if all(fold_value(item.columns[column]) not in ("", value) for column, value in unwanted.items()):
+                    groups[_values(item, self.draw.same)][self._level(item)].append(item)
+            self._groups[case] = list(groups.values())
+        return self._groups[case]
+
+    def _index(self, columns: tuple[str, ...]) -> dict[tuple[str, ...], list[Item]]:
+        if columns not in self._indexes:
+            index = self._indexes[columns] = defaultdict(list)
+            for item in self.rows:
+                index[_values(item, columns)].append(item)
+        return self._indexes[columns]
+
+    def _take_from(self, strata: Strata, seen: Sequence[Item], rng: Random) -> list[Item] | None:
+        marks, taken = self._marks(seen), list[Item]()
+        candidates = [_in_random_order(strata.get(level, []), rng) for level in self.levels]
+        while len(taken) < self.draw.take:
+            wanted = min(len(candidates), self.draw.take - len(taken))
+            target = len(taken) + wanted
+            for rows in _in_random_order(candidates, rng):
+                if len(taken) < target and (row := next((r for r in rows if marks.isdisjoint(self._marks([r]))), None)):
+                    taken.append(row)
+                    marks |= self._marks([row])
+            if len(taken) < target:
+                return None
+        return taken
+
+    def _marks(self, items: Iterable[Item]) -> set[tuple[str, str]]:
+        """What may not come again: the item itself, and its values in the `unseen` columns."""
+        marks = set()
+        for item in items:
+            marks.add(("", item.key))
+            marks.update(
+                (column, value) for column in self.draw.unseen if (value := fold_value(item.columns.get(column, "")))
+            )
+        return marks
+
+    def _level(self, item: Item) -> str:
+        return fold_value(item.columns[self.draw.balance]) if self.draw.balance else ""
+
+
+def _values(item: Item, columns: Iterable[str]) -> tuple[str, ...]:
+    return tuple(fold_value(item.columns[column]) for column in columns)
+
+
+def _in_random_order(values: Sequence[T], rng: Random) -> Iterator[T]:
+    """A Fisher-Yates shuffle that does only the steps that are asked for."""
+    moved: dict[int, int] = {}
+    for index in range(len(values)):
+        chosen = rng.randrange(index, len(values))
+        yield values[moved.get(chosen, chosen)]
+        moved[chosen] = moved.get(index, index)

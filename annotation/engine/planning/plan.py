@@ -1,0 +1,175 @@
+"""The plan: every slot and its screens, fixed by the design, the items and the seed before anyone arrives."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import NamedTuple
+
+from annotation.engine.planning.cells import Cell
+from annotation.engine.planning.draws import Pool
+from annotation.engine.planning.items import Item
+from annotation.engine.problems import DesignError, Problem
+from annotation.engine.spec.schema import Block, Design
+from annotation.engine.spec.studyfile import NAME
+from studytext.matching import fold_value
+
+MAX_SLOTS = 1_000_000
+MAX_SCREENS_EACH = 2_000
+MAX_SCREENS = 10_000_000
+
+
+class Screen(NamedTuple):
+    block: str
+    item: str = ""  # Blank on a survey page.
+    turn: int = 0  # How many places a pick's columns are rotated by.
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    cell: Cell
+    replicate: int
+    screens: tuple[Screen, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    cells: Sequence[Cell]
+    slots: Sequence[Slot]  # In the order that they are handed out.
+
+
+Kept = Mapping[tuple[str, int], tuple[Screen, ...]]
+
+
+def make_plan(design: Design, items: Mapping[str, Item], cells: Sequence[Cell], kept: Kept | None = None) -> Plan:
+    """`kept` gives the screens of slots that exist already, by cell and replicate. Others are balanced around them."""
+    _refuse_oversize(design, cells)
+    planner = _Planner(design, items, kept or {})
+    numbers = {group: number for number, group in enumerate(dict.fromkeys(cell.group for cell in cells))}
+    slots = [
+        planner.slot(cell, replicate, numbers[cell.group])
+        for replicate in range(1, design.assign.people + 1)
+        for cell in _ranked(cells, Random(f"{design.seed}/rank/{replicate}"))
+    ]
+    if planner.problems:
+        raise DesignError(*list(planner.problems.values())[:20])
+    return Plan(cells, slots)
+
+
+def _refuse_oversize(design: Design, cells: Sequence[Cell]) -> None:
+    slots, largest = len(cells) * design.assign.people, max(len(cell.items) for cell in cells)
+    each = sum(b.draw.take if b.draw else largest if b.shown else 1 for b in design.block if b.enabled)
+    for size, limit, what, remedy in (
+        (slots, MAX_SLOTS, "slots", "Lower people, or raise items_per_person."),
+        (each, MAX_SCREENS_EACH, "screens for one person", "Set items_per_person, or lower it."),
+        (slots * each, MAX_SCREENS, "screens in all", "Lower people, or split the study."),
+    ):
+        if size > limit:
+            raise DesignError(Problem(f"{NAME}, assign", f"this makes {size:,} {what}; the limit is {limit:,}", remedy))
+
+
+def _ranked(cells: Sequence[Cell], rng: Random) -> Iterator[Cell]:
+    """One replicate's cells. Each run of arms is shuffled by itself, so that the arms are level whenever you stop."""
+    by_group = defaultdict(list)
+    for cell in cells:
+        by_group[cell.group].append(cell)
+    groups = rng.sample(list(by_group.values()), len(by_group))
+    largest = max(len(cell.items) for cell in cells)
+    for arms in sorted(groups, key=lambda arms: "batch-" in arms[0].group and len(arms[0].items) < largest):
+        yield from rng.sample(arms, len(arms))
+
+
+def latin_row(size: int, row: int) -> list[int]:
+    """A row of a Williams design: over a full cycle, each item takes each position, and follows each other, equally."""
+    first = [(index + 1) // 2 if index % 2 else -(index // 2) for index in range(size)]
+    order = [(value + row) % size for value in first]
+    return order[::-1] if size % 2 and row // size % 2 else order
+
+
+def _row(size: int, cell: int, earlier: int) -> int:
+    """Each cell starts one row on. An odd square has two halves, and a cell's people finish one before the other."""
+    return (cell + earlier) % size + size * (cell // size + earlier // size)
+
+
+class _Planner:
+    def __init__(self, design: Design, items: Mapping[str, Item], kept: Kept) -> None:
+        self.design, self.items, self.kept = design, items, kept
+        self.problems: dict[str, Problem] = {}
+        self.file_order = {key: index for index, key in enumerate(items)}
+        main_file = design.items.join.file if design.items.join else design.items.file
+        self.pools = {
+            block.name: Pool(block.name, block.draw, items.values(), block.draw.file or main_file)
+            for block in design.block
+            if block.draw and block.enabled
+        }
+        self.sides = {name: len(pick.columns) for name in design.blocks if (pick := design.pick_in(name))}
+        self.turns: Counter[tuple[object, ...]] = Counter()
+        for (cell, _), screens in kept.items():
+            for screen in screens:
+                self._count(cell, screen)
+
+    def slot(self, cell: Cell, replicate: int, number: int) -> Slot:
+        if (cell.name, replicate) in self.kept:
+            return Slot(cell, replicate, self.kept[cell.name, replicate])
+        rng = Random(f"{self.design.seed}/{cell.name}/{replicate}")
+        blocks = [block for block in self.design.block if block.runs_in(cell.arm)]
+        # A draw avoids the cell's own items even when a later block shows them.
+        seen = [self.items[key] for key in cell.items if any(block.shown and not block.draw for block in blocks)]
+        parts = {}
+        for block in blocks:
+            keys = self._ordered(block, self._rows(block, cell, seen, rng), number, replicate - 1, rng)
+            parts[block.name] = self._turned(cell, [Screen(block.name, key) for key in keys], rng)
+        for block in (block for block in blocks if block.mix_into in parts):
+            host = parts[str(block.mix_into)]
+            for screen in parts.pop(block.name):
+                host.insert(rng.randint(min(1, len(host)), len(host)), screen)
+        return Slot(cell, replicate, tuple(screen for screens in parts.values() for screen in screens))
+
+    def _rows(self, block: Block, cell: Cell, seen: list[Item], rng: Random) -> list[str]:
+        if not block.draw:
+            return list(cell.items) if block.shown else [""]
+        pool, shared = (
+            self.pools[block.name],
+            self._shared(cell, block.draw.match + block.draw.prefer + block.draw.differ),
+        )
+        rows = pool.take(shared, seen, rng)
+        if rows is None:
+            case = repr((block.name, [shared.get(column) for column in block.draw.match + block.draw.differ]))
+            if case not in self.problems:
+                self.problems[case] = pool.shortage(shared, seen)
+            return []
+        seen += rows
+        return sorted((row.key for row in rows), key=self.file_order.__getitem__)
+
+    def _shared(self, cell: Cell, columns: Sequence[str]) -> dict[str, str]:
+        rows = [self.items[key].columns for key in cell.items] if columns else []
+        for column in (column for column in columns if len({fold_value(row[column]) for row in rows}) > 1):
+            what = f'a draw compares "{column}" with the cell, but the items of cell "{cell.name}" differ in it'
+            self.problems.setdefault(column, Problem(f"{NAME}, assign, cells", what, f'Add "{column}" to cells.'))
+        return {column: rows[0][column] for column in columns}
+
+    def _ordered(self, block: Block, keys: list[str], number: int, earlier: int, rng: Random) -> list[str]:
+        order = block.order or ("shuffled" if block.draw or self.design.assign.items_per_person else "file")
+        if order == "latin":
+            return [keys[index] for index in latin_row(len(keys), _row(len(keys), number, earlier))] if keys else []
+        if order == "shuffled":
+            rng.shuffle(keys)
+        return keys
+
+    def _turned(self, cell: Cell, screens: list[Screen], rng: Random) -> list[Screen]:
+        """Give each pick the side that is rarest for its item, then for this person, then in the whole study."""
+        if not screens or not (sides := self.sides.get(screens[0].block)):
+            return screens
+        own: Counter[int] = Counter()
+        for index in rng.sample(range(len(screens)), len(screens)):
+            block, item, _ = screens[index]
+            ranks = {t: (self.turns[cell.name, block, item, t], own[t], self.turns[block, t]) for t in range(sides)}
+            turn = min(rng.sample(range(sides), sides), key=ranks.__getitem__)
+            screens[index] = Screen(block, item, turn)
+            own[turn] += 1
+            self._count(cell.name, screens[index])
+        return screens
+
+    def _count(self, cell: str, screen: Screen) -> None:
+        self.turns[cell, *screen] += 1
+        self.turns[screen.block, screen.turn] += 1

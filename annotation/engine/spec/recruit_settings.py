@@ -1,0 +1,211 @@
+"""The sections of `study.toml` about who is recruited, and what they are paid."""
+
+import re
+from dataclasses import dataclass, field, fields, replace
+from datetime import date
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic_core import PydanticCustomError
+
+from annotation.engine.spec.countries import country_key, country_name
+from studytext.values import Amount, Label, Lowered, Section, _listed
+from studytext.wording import counted, listed, money
+
+CENT = Decimal("0.01")
+LOWEST_HOURLY = {"USD": Decimal(8), "GBP": Decimal(6)}  # Prolific's minimum, in the two currencies that it pays in.
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise PydanticCustomError("address", "It should be a whole address, which starts with https://")
+    return url.strip()
+
+
+def _prolific_id(text: str) -> str:
+    if not re.fullmatch("[0-9a-f]{24}", text):
+        raise PydanticCustomError("prolific_id", "It should be a Prolific id, which has 24 letters and digits")
+    return text
+
+
+Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed)]
+Countries = Annotated[tuple[Annotated[Label, AfterValidator(country_key)], ...], BeforeValidator(_listed)]
+Slugs = Annotated[tuple[Annotated[Label, Lowered], ...], BeforeValidator(_listed)]
+Devices = Annotated[tuple[Annotated[Literal["desktop", "tablet", "mobile"], Lowered], ...], BeforeValidator(_listed)]
+Address = Annotated[str, Field(max_length=2_000), AfterValidator(_web_address)]
+Age = Annotated[int, Field(ge=18, le=100)]
+ProlificIds = Annotated[tuple[Annotated[str, AfterValidator(_prolific_id), Lowered], ...], BeforeValidator(_listed)]
+Bound = int | Annotated[float, Field(allow_inf_nan=False)] | date
+
+
+class Range(Section):
+    min: Bound | None = None
+    max: Bound | None = None
+
+    @model_validator(mode="after")
+    def has_a_bound(self) -> Self:
+        if self.min is None and self.max is None:
+            raise PydanticCustomError("range", "It should have a min, a max, or both")
+        return self
+
+    @property
+    def words(self) -> str:
+        bounds = (("at least", self.min), ("at most", self.max))
+        return listed(f"{side} {bound}" for side, bound in bounds if bound is not None)
+
+
+Choices = Annotated[tuple[Label, ...], Field(min_length=1), BeforeValidator(_listed)]
+CHOICES = TypeAdapter[tuple[str, ...]](Choices, config={"coerce_numbers_to_str": True})
+
+
+def _selection(value: Any) -> tuple[str, ...] | Range:
+    """Reads a table as a range and anything else as choices, so that an error speaks of the form that was meant."""
+    return Range.model_validate(value) if isinstance(value, dict | Range) else CHOICES.validate_python(value)
+
+
+Selection = Annotated[Choices | Range, BeforeValidator(_selection)]
+
+
+class Pay(Section):
+    currency: Annotated[str, Field(pattern=r"^[A-Za-z]{3}$"), AfterValidator(str.upper)] = "USD"
+    base: Amount = Decimal(0)
+    per_correct: Amount = Decimal(0)
+    screen_out: Amount = Decimal(0)
+    hourly: Amount = Decimal(0)
+    top_up_cap: Amount | None = None
+
+    def format(self, amount: Decimal) -> str:
+        return money(amount, self.currency)
+
+    @property
+    def most_top_up(self) -> Decimal:
+        if not self.hourly:
+            return Decimal(0)
+        return (self.base or self.hourly) if self.top_up_cap is None else self.top_up_cap
+
+    def top_up(self, seconds: float) -> Decimal:
+        """What brings base pay up to the hourly rate. Bonuses are left out, so that a right answer always pays."""
+        earned = (self.hourly * Decimal(round(seconds)) / 3600).quantize(CENT)
+        return min(self.most_top_up, max(earned - self.base, Decimal(0)))
+
+
+@dataclass(frozen=True)
+class Targeting:
+    """Conditions that are named as a Prolific account names them."""
+
+    filters: dict[str, tuple[str, ...] | Range] = field(default_factory=dict)
+    filter_set: str | None = None
+    groups: tuple[str, ...] = ()
+    exclude_groups: tuple[str, ...] = ()
+    allowlist: tuple[str, ...] = ()
+    blocklist: tuple[str, ...] = ()
+
+    @property
+    def phrases(self) -> list[str]:
+        """They count the people on a list, and never name them."""
+        phrases = [
+            *(filter_phrase(name, chosen) for name, chosen in self.filters.items()),
+            self.filter_set and f'pass the filter set "{self.filter_set}"',
+            self.groups and f"be in the group {listed(self.groups, 'or')}",
+            self.exclude_groups and f"not be in the group {listed(self.exclude_groups, 'or')}",
+            self.allowlist and f"be on a list of {counted(len(self.allowlist), 'person', 'people')}",
+            self.blocklist and f"not be on a list of {counted(len(self.blocklist), 'person', 'people')}",
+        ]
+        return [phrase for phrase in phrases if isinstance(phrase, str)]
+
+
+def filter_phrase(name: str, chosen: tuple[str, ...] | Range) -> str:
+    return f'have "{name}" ' + (f"of {chosen.words}" if isinstance(chosen, Range) else f"as {listed(chosen, 'or')}")
+
+
+@dataclass(frozen=True)
+class Eligibility:
+    countries: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()
+    min_approval: int = 0
+    min_submissions: int = 0
+    degree: bool = False
+    sectors: tuple[str, ...] = ()
+    min_age: int = 0
+    max_age: int = 0
+    targeting: Targeting = field(default_factory=Targeting, repr=False)  # Stored listings hash the rest's repr.
+
+    @property
+    def words(self) -> str:
+        """Reads on from "Participants had to"."""
+        return listed(self.phrases)
+
+    @property
+    def phrases(self) -> list[str]:
+        phrases = [
+            self.countries and f"live in {listed([*map(country_name, self.countries)], 'or')}",
+            self.languages and f"be fluent in {listed(self.languages, 'or')}",
+            self.min_age and f"be at least {self.min_age} years old",
+            self.max_age and f"be at most {self.max_age} years old",
+            self.degree and "hold a university degree",
+            self.sectors and f"work in {listed(self.sectors, 'or')}",
+            self.min_approval and f"have an approval rate of at least {self.min_approval}%",
+            self.min_submissions and f"have at least {self.min_submissions:,} approved submissions",
+        ]
+        return [phrase for phrase in phrases if isinstance(phrase, str)] + self.targeting.phrases
+
+
+_GRADUATES = Eligibility(languages=("English",), min_approval=99, min_submissions=100, degree=True)
+PRESETS = {
+    "us-high-approval": Eligibility(countries=("US",), min_approval=99),
+    "english-graduates": replace(_GRADUATES, countries=("GB", "US", "AU", "IE", "CA", "NZ")),
+    "health-graduates": replace(
+        _GRADUATES,
+        countries=("GB", "US", "IE", "DE", "FR", "AU", "CA", "DK", "NL", "CH", "NO", "PT", "SE"),
+        sectors=("healthcare",),
+    ),
+}
+
+
+class Recruit(Section):
+    preset: Annotated[Literal["us-high-approval", "english-graduates", "health-graduates"] | None, Lowered] = None
+    countries: Countries | None = None
+    languages: Labels | None = None
+    min_approval: Annotated[int, Field(ge=0, le=100)] | None = None
+    min_submissions: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
+    degree: bool | None = None
+    sectors: Labels | None = None
+    min_age: Age | None = None
+    max_age: Age | None = None
+    filters: dict[Label, Selection] = {}
+    filter_set: Label | None = None
+    groups: Labels = ()
+    exclude_groups: Labels = ()
+    allowlist: ProlificIds = ()
+    blocklist: ProlificIds = ()
+    content_warning: Annotated[Literal["sensitive", "explicit"] | None, Lowered] = None
+    content_warning_details: Label | None = None
+    screen_outs: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
+    exclude_studies: Slugs = ()
+    budget: Annotated[Decimal, Field(ge=0, le=1_000_000_000, decimal_places=2)] | None = None
+    spares: Annotated[int, Field(ge=0, le=10_000)] | None = None
+    devices: Devices = ()
+    keywords: Labels = ("research", "study", "language")
+    days: Annotated[int, Field(ge=1, le=365)] = 7
+    id_parameter: Annotated[Label, Field(max_length=60)] = "participant"
+    completion_url: Address | None = None
+    screen_out_url: Address | None = None
+    redirect_seconds: Annotated[int, Field(ge=0, le=600)] | None = None
+
+    @property
+    def targeting(self) -> Targeting:
+        return Targeting(**{setting.name: getattr(self, setting.name) for setting in fields(Targeting)})
+
+    @property
+    def eligibility(self) -> Eligibility:
+        """The preset, with each setting that is written beside it in place of the preset's own."""
+        written = {setting.name: getattr(self, setting.name) for setting in fields(Eligibility)}
+        preset = PRESETS[self.preset] if self.preset else Eligibility()
+        return replace(preset, **{name: value for name, value in written.items() if value is not None})
+
+    def allowance(self, places: int) -> int:
+        """How many people past its places a platform may send, and still have each of them work and be paid."""
+        return max(2, -(-places // 10)) if self.spares is None else self.spares

@@ -1,0 +1,69 @@
+"""A table, and the rules that hold in every format."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from annotation.engine.problems import DesignError, Problem, quoted
+from annotation.engine.tables.limits import LIMITS, exceeds
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What a researcher says about how a table's file was saved."""
+
+    encoding: str = ""
+    header: tuple[str, ...] = ()  # The columns' names, if the file has no row of them.
+
+
+USUAL = Saved()
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: tuple[str, ...]
+    rows: list[dict[str, str]] = field(repr=False)
+    notes: tuple[Problem, ...] = ()
+    unit: str = "row"
+    numbers: Sequence[int] = field(default=(), repr=False)  # Where each row starts in the file, counted in `unit`.
+
+    def place(self, index: int) -> str:
+        return f"{self.name}, {self.unit} {self.numbers[index] if self.numbers else index + 1}"
+
+
+def refusal(place: str, what: str, remedy: str) -> DesignError:
+    return DesignError(Problem(place, what, remedy))
+
+
+def check_limit(name: str, count: int, unit: str) -> None:
+    if exceeds(count, unit):
+        raise refusal(name, f"the file has more than {LIMITS[unit]:,} {unit}", "Keep only what the study needs.")
+
+
+def check_columns(place: str, columns: Sequence[str]) -> None:
+    check_limit(place, len(columns), "columns")
+    check_limit(place, sum(map(len, columns)), "characters in its header")
+    seen: dict[str, str] = {}
+    for column in filter(None, columns):
+        if (folded := column.casefold()) in seen:
+            names = quoted(dict.fromkeys([seen[folded], column]))
+            raise refusal(place, f"two columns have the same name: {names}", "Rename or remove one of them.")
+        seen[folded] = column
+
+
+@contextmanager
+def explained_by(notes: Iterable[Problem]) -> Iterator[None]:
+    """Add the notes on how a file was read to a refusal of its rows or columns, since they often hold the cause."""
+    try:
+        yield
+    except DesignError as error:
+        files = {_file_of(problem) for problem in error.problems}
+        lacks_column = any("no column" in problem.what for problem in error.problems)
+        if related := [note for note in notes if lacks_column or _file_of(note) in files]:
+            raise DesignError(*dict.fromkeys([*error.problems, *related])) from None
+        raise
+
+
+def _file_of(problem: Problem) -> str:
+    return problem.place.partition(", ")[0]

@@ -1,0 +1,165 @@
+"""From files to a folder. Nothing is written unless every row could be read."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.utils.text import slugify
+
+from annotation.engine.checks.analysis_rules import check_analysis
+from annotation.engine.checks.comparison_rules import check_against_answers
+from annotation.engine.problems import Findings, Problem, quoted
+from annotation.engine.spec.schema import Design
+from annotation.engine.tables import USUAL, Saved, Table, read_table
+from annotation.engine.tables.limits import within_memory
+from annotation.engine.tables.table import check_limit, explained_by, refusal
+from annotation.importing.answers import MAIN, SURVEY, Reader
+from annotation.importing.batches import read_batches
+from annotation.importing.files import write_export
+from annotation.importing.mapping import Question, in_file, read_mapping
+from annotation.importing.rows import Row, Rows
+from studytext.wording import counted
+
+
+@dataclass(frozen=True)
+class Imported:
+    summary: str
+    warnings: list[Problem]
+
+
+def import_batches(
+    files: Sequence[Path],
+    mapping_file: Path,
+    out: Path,
+    *,
+    raw: bool = False,
+    identifiers: bool = False,
+    saved: Saved = USUAL,
+) -> Imported:
+    """What `saved` says of the files takes the place of what the mapping says."""
+    findings, source = Findings(), _content(mapping_file)
+    mapping = read_mapping(mapping_file.name, source, findings)
+    tables = _tables(files, Saved(saved.encoding or mapping.encoding, saved.header or mapping.header), findings)
+    with within_memory(tables[-1].name), explained_by([note for table in tables for note in table.notes]):
+        batch = read_batches(tables, mapping, findings)
+        reader = Reader(mapping_file.name, mapping, batch, findings)
+        rows = Rows(reader, batch, identifiers)
+    design, slug = _design(reader, rows), slugify(rows.title)[:60] or "imported"
+    _review(reader, rows, findings)
+    known = design.model_dump(mode="json", include={"title", "question", "block", "analysis"})
+    version = {"number": 1, "design": known}
+    about: Row = {"slug": slug, "title": rows.title, "current_version": 1, "versions": [version]}
+    rows.complete(slug, design, _reasons(rows, about) if design.analysis.exclude else {})
+    platform = rows.origin.recruiter or None
+    about["imported"] = {"platform": platform, "assignments": len(rows.assignments), "methods": _methods(rows)}
+    write_export(out, rows, about, source, raw=raw, identifiers=identifiers)
+    return Imported(_summary(rows), findings.warnings)
+
+
+def _tables(files: Sequence[Path], saved: Saved, findings: Findings) -> list[Table]:
+    """Files of one name are told apart by their paths. A copy of a file would count each answer twice."""
+    names, tables = Counter(file.name for file in files), dict[bytes, Table]()
+    for file in files:
+        name, data = str(file) if names[file.name] > 1 else file.name, _content(file)
+        if data in tables:
+            findings.warn(name, f"this is the same as {tables[data].name}, and was read once", "Give each file once.")
+        else:
+            tables[data] = read_table(name, data, saved)
+    return list(tables.values())
+
+
+def _content(file: Path) -> bytes:
+    check_limit(file.name, file.stat().st_size, "bytes")
+    return file.read_bytes()
+
+
+def _design(reader: Reader, rows: Rows) -> Design:
+    """As much of a study as a report needs, checked by a study's own rules."""
+    mapping, findings = reader.mapping, Findings()
+    checks = [{"name": check.name, "check": "attention"} for check in mapping.check]
+    design = Design.model_validate(
+        {"format": 1, "title": rows.title, "minutes": 1, "items": {"file": "batch"}, "analysis": mapping.analysis}
+        | {"question": [_question(reader, rows, question) for question in mapping.question]}
+        | {"block": [{"name": MAIN, "show": list(mapping.item)}, *checks, {"name": SURVEY}]}
+    )
+    check_analysis(design, list(mapping.item), findings)
+    if not findings.errors:
+        check_against_answers(design, rows.responses, findings)
+    if findings.errors:
+        raise in_file(reader.name, findings.errors)
+    rules = (*design.analysis.exclude.values(), *design.analysis.group.values())
+    if any(rule.faster_than and rule.blocks for rule in rules):
+        what = f"only whole {rows.origin.row}s are timed"
+        raise refusal(f"{reader.name}, analysis", what, "Remove blocks from the speed rule.")
+    return design
+
+
+def _question(reader: Reader, rows: Rows, question: Question) -> Row:
+    entry = question.in_a_study.model_dump(exclude_unset=True)
+    if question.kind == "pick":
+        return entry | {"columns": sorted(reader.sides[question.name].values())}
+    met = {row["answer"] for row in rows.responses if row["question"] == question.name and question.kind == "choice"}
+    met = {box for cell in met if cell for box in (json.loads(cell) if question.many else [cell])}
+    return entry | {"options": question.offered or sorted(met)}
+
+
+def _review(reader: Reader, rows: Rows, findings: Findings) -> None:
+    """A mapping can be wrong and still fit the columns."""
+    findings.warnings += reader.id_warnings()
+    blocks = {row["block"] for row in rows.responses}
+    for check in (check for check in reader.mapping.check if check.name not in blocks):
+        findings.error(f'{reader.name}, check "{check.name}"', "no item matches it", "Check the values in where.")
+    if all(row["exclusion_reason"] for row in rows.assignments):
+        reasons = quoted(sorted({row["exclusion_reason"] for row in rows.assignments}))
+        findings.warn(reader.name, f"every {rows.origin.row} is excluded, as {reasons}", "Check keep and the checks.")
+    for question in reader.mapping.question:
+        own, place = [r for r in rows.responses if r["question"] == question.name], f'{reader.name}, "{question.name}"'
+        if not any(row["answer"] for row in own):
+            findings.warn(place, "nobody answered this question", "Check its column.")
+        elif question.gold and not any(row["correct"] for row in own):
+            findings.warn(place, "no answer equals its gold", "If they are written differently, give gold a map.")
+    findings.raise_errors()
+
+
+def _reasons(rows: Rows, about: Row) -> dict[str, str]:
+    """By the report's own reading of the rules, so that the two cannot differ."""
+    import pandas as pd
+
+    from analysis.data.dataset import Dataset
+
+    people = pd.DataFrame(rows.participants).astype({"total_ms": float})
+    people["excluded"] = (people["exclusion_reason"] != "").astype(float)
+    responses = pd.DataFrame(rows.responses).astype({"correct": float})
+    marked = Dataset({"participants": people, "responses": responses}, about).participants
+    return dict(zip(marked["participant"], marked["exclusion_reason"], strict=True))
+
+
+def _methods(rows: Rows) -> str:
+    """Only what the files show."""
+    origin, text = rows.origin, f"The data were imported from {rows.origin.source}, with {_amounts(rows)}."
+    apart = [row for row in rows.assignments if row["participant"] != row["worker"]]
+    if apart:
+        reasons = sorted({row["participant"].removeprefix(f"{row['worker']}-") for row in apart})
+        text += f" Of these {origin.row}s, {len(apart):,} {'was' if len(apart) == 1 else 'were'} set aside"
+        text += f" ({', '.join(reasons)}). A {origin.person}'s {origin.row}s that were set aside count as a separate,"
+        text += " excluded participant."
+    if any(row["work_ms"] is not None for row in rows.assignments):
+        text += f" A participant's time is the median over their {origin.row}s."
+    return text
+
+
+def _amounts(rows: Rows) -> str:
+    return f"{counted(len(rows.assignments), rows.origin.row)} by {counted(len(rows.pseudonyms), rows.origin.person)}"
+
+
+def _summary(rows: Rows) -> str:
+    answers = sum(bool(row["answer"]) for row in rows.responses)
+    items = len({row["item"] for row in rows.responses} - {""})
+    excluded = sum(row["excluded"] for row in rows.assignments)
+    return (
+        f"Imported {_amounts(rows)}: "
+        f"{counted(answers, 'answer')}, {len(rows.responses) - answers:,} left blank, {counted(items, 'item')}. "
+        f"Excluded: {counted(excluded, rows.origin.row)}."
+    )

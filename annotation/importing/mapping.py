@@ -1,0 +1,183 @@
+"""The grammar of a mapping: which columns of a batch hold the items, the answers and the right answers."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_core import PydanticCustomError
+
+from analysis.data.scales import number_options
+from annotation.engine.problems import DesignError, Findings, Problem, suggest
+from annotation.engine.spec import schema
+from annotation.engine.spec.analysis_plan import Analysis
+from annotation.engine.spec.studyfile import NAME, parse_toml, read_settings
+from annotation.engine.tables.decoding import read_text
+from studytext.matching import fold
+from studytext.values import Label, Labels, Lowered, Name, Names, Section, Text, Texts
+
+NUMBER = "{n}"
+MOST_POINTS = 1_001
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError) as error:
+        raise PydanticCustomError("pattern", "It is not a regular expression: {why}", {"why": str(error)}) from None
+    return pattern
+
+
+class Source(Section):
+    """Where a value comes from."""
+
+    column: Label | None = None
+    ticked: dict[Label, Label] = {}  # A column of true and false for each option, as crowd-form writes radio buttons.
+    pattern: Annotated[str, AfterValidator(_compiles)] | None = None
+    map: dict[str, Text] = {}
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column] if self.column else list(self.ticked.values())
+
+    @property
+    def repeats(self) -> bool:
+        return any(NUMBER in column for column in self.columns)
+
+
+AnySource = Annotated[Source, BeforeValidator(lambda value: {"column": value} if isinstance(value, str) else value)]
+
+
+class Question(Section):
+    name: Name
+    kind: Annotated[Literal["choice", "likert", "text", "pick"], Lowered] = "choice"
+    label: Label | None = None
+    answer: AnySource
+    gold: AnySource | None = None
+    options: tuple[Label, ...] = ()
+    many: bool | None = None  # Unset means that a choice has several answers if its cells show it.
+    scale: tuple[int, int] | None = None
+    values: tuple[schema.Value, ...] = ()
+    off_scale: Texts | None = None  # Unset means the options that read as "Not applicable" does.
+    sides: tuple[AnySource, ...] = ()  # For each option of a pick, what stood there.
+    tie: Label | None = None
+
+    @cached_property
+    def offered(self) -> tuple[str, ...]:
+        points = [*map(str, range(self.scale[0], self.scale[1] + 1))] if self.scale else self.options
+        beside = (label for label in self.off_scale or () if fold(label) not in map(fold, points))
+        return (*points, *beside, *filter(None, [self.tie]))
+
+    @cached_property
+    def in_a_study(self) -> schema.Question:
+        """The same question as a study file would have it, less what only the data can tell."""
+        settings = self.model_dump(include={"name", "kind", "values", "off_scale", "tie"}, exclude_defaults=True)
+        settings |= {"kind": self.kind, "label": self.label or self.name}
+        settings |= {"many": True} if self.many else {}
+        settings |= {"gold": {"column": "gold"}} if self.gold else {}
+        return schema.Question.model_validate(settings | ({} if self.kind == "pick" else {"options": self.offered}))
+
+    @property
+    def sources(self) -> list[Source]:
+        return [self.answer, *filter(None, [self.gold]), *self.sides]
+
+
+class Check(Section):
+    name: Name
+    where: Annotated[dict[str, Texts], Field(min_length=1)]
+    exclude: bool = False
+
+
+class Mapping(Section):
+    title: Annotated[Label, Field(max_length=200)] | None = None  # Unset means one that says where the data came from.
+    encoding: Text = ""
+    header: Labels = ()
+    worker: Label = "WorkerId"
+    keep: Texts = ("Approved", "Submitted")
+    missing: Texts = ()
+    id: Names = ()
+    item: Annotated[dict[Name, AnySource], Field(min_length=1)]
+    question: Annotated[tuple[Question, ...], Field(min_length=1)]
+    check: tuple[Check, ...] = ()
+    analysis: Analysis = Analysis()
+
+    @property
+    def sources(self) -> list[Source]:
+        return [*self.item.values(), *(source for question in self.question for source in question.sources)]
+
+
+def read_mapping(name: str, data: bytes, findings: Findings) -> Mapping:
+    text, notes = read_text(name, data)
+    findings.warnings += notes
+    try:
+        mapping = _respelt(read_settings(Mapping, parse_toml(text) if text.strip() else {}, None, findings))
+        findings.raise_errors()
+    except DesignError as error:
+        raise in_file(name, error.problems) from None
+    if problems := [Problem(f"{name}, {place}", *rest) for place, *rest in _mistakes(mapping)]:
+        raise DesignError(*problems)
+    return mapping
+
+
+def in_file(name: str, problems: Sequence[Problem]) -> DesignError:
+    """Problems that were found by the study file's own rules."""
+    return DesignError(*(replace(problem, place=problem.place.replace(NAME, name, 1)) for problem in problems))
+
+
+def _respelt(mapping: Mapping) -> Mapping:
+    """With each name of an item's value as `[item]` spells it."""
+    spelling = {fold(name): name for name in mapping.item}
+
+    def spelt(name: str) -> str:
+        return name if name in mapping.item else spelling.get(fold(name), name)
+
+    checks = (c.model_copy(update={"where": {spelt(name): c.where[name] for name in c.where}}) for c in mapping.check)
+    return mapping.model_copy(update={"id": tuple(map(spelt, mapping.id)), "check": tuple(checks)})
+
+
+def _mistakes(mapping: Mapping) -> Iterator[tuple[str, str, str]]:
+    for name in (*mapping.id, *(name for check in mapping.check for name in check.where)):
+        if name not in mapping.item:
+            yield "id" if name in mapping.id else "check", f'[item] has no "{name}"', suggest(name, mapping.item)
+    if any(bool(source.column) == bool(source.ticked) for source in mapping.sources):
+        yield "column", "a value needs one source", "Give each either column or ticked."
+    for kind, names in (("question", mapping.question), ("check", mapping.check)):
+        taken = [*(("main", "survey") if kind == "check" else ()), *(entry.name for entry in names)]
+        if len(set(taken)) < len(taken):
+            yield kind, "a name is used twice, or is main or survey", "Give each a name of its own."
+    for question in mapping.question:
+        if mistake := _question_mistake(question):
+            yield f'question "{question.name}"', *mistake
+
+
+def _question_mistake(question: Question) -> tuple[str, str] | None:
+    is_pick = question.kind == "pick"
+    if question.scale and (question.options or not 0 < question.scale[1] - question.scale[0] < MOST_POINTS):
+        return "this scale cannot be used", f"Write scale = [1, 5], with at most {MOST_POINTS:,} points and no options."
+    if question.kind == "likert" and len(question.offered) < 2:
+        return "a rating needs its scale", "Write scale = [1, 5], or list the options from lowest to highest."
+    if question.kind != "choice" and question.many:
+        return "only a choice can have many answers", 'Write kind = "choice", or remove many.'
+    if question.kind != "likert" and (question.values or question.off_scale):
+        return "only a rating has values or off_scale", 'Write kind = "likert", or remove them.'
+    if question.kind == "likert" and (mistake := _scale_mistake(question)):
+        return mistake
+    if is_pick and not len(question.options) == len(question.sides) > 1:
+        return "a pick needs a side for each option", 'Write options = ["A", "B"] and two columns in sides.'
+    if not is_pick and (question.sides or question.tie):
+        return "only a pick has sides or a tie", 'Write kind = "pick", or remove them.'
+    if question.gold and question.gold.repeats and not question.answer.repeats:
+        return f"gold has {NUMBER} and answer has none", f"Put {NUMBER} where the answer's column has its number."
+    return None
+
+
+def _scale_mistake(question: Question) -> tuple[str, str] | None:
+    every_option = range(len(question.offered))
+    points = len(number_options(question.offered, every_option if question.values else (), question.off_scale))
+    if points < 2:
+        return "fewer than two options are on the scale", "Add options, or take some out of off_scale."
+    if question.values and len(question.values) not in (points, len(every_option)):
+        return f"there are {len(question.values)} values for {points} options", "Give one for each option on the scale."
+    return None

@@ -1,0 +1,239 @@
+"""Having a model take a study, and following any run: its progress, failures and cost."""
+
+from collections import Counter
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from annotation.core.admin import markup
+from annotation.core.admin.site import site
+from annotation.core.errors import Refusal
+from annotation.llm.backends import how_to_name
+from annotation.modelruns import model_walk, resuming, run_costs, runs
+from annotation.models import Job, Run, Study
+from annotation.rationales.loop import generating, revising
+from annotation.studies.admin import jobs
+from annotation.studies.admin.actions import StudyAction
+from annotation.studies.admin.filters import StudyFilter
+from annotation.studies.admin.records import RecordAdmin
+
+RUNS_IN_PANEL = 5
+PANEL_FOR_VIEWERS = True
+
+
+class LimitsForm(forms.Form):
+    concurrency = forms.IntegerField(
+        label="Calls at once", min_value=1, max_value=runs.MOST_CONCURRENCY, initial=runs.DEFAULT_CONCURRENCY
+    )
+    max_calls = forms.IntegerField(label="Most calls (optional)", required=False, min_value=1, max_value=10**9)
+    max_total_tokens = forms.IntegerField(label="Most tokens (optional)", required=False, min_value=1, max_value=10**12)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
+
+    @property
+    def limits(self) -> runs.Limits:
+        return runs.Limits(*(self.cleaned_data[name] for name in ("concurrency", "max_calls", "max_total_tokens")))
+
+
+class RunForm(LimitsForm):
+    model = forms.CharField(
+        max_length=210,
+        widget=forms.TextInput({"class": "c-model", "spellcheck": "false"}),
+    )
+    field_order = ["model"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["model"].help_text = how_to_name()
+
+    def clean_model(self) -> str:
+        try:
+            return runs.model_name(self.cleaned_data["model"])
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+
+class RunModel(StudyAction):
+    name = "runmodel"
+    label = "Run a model"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self._confirmation(RunForm())
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        form = RunForm(request.POST)
+        if not form.is_valid() or self.study.version.state != self.study.version.State.PLANNED:
+            return self._confirmation(form)
+        try:
+            run = model_walk.prepare(self.study.version, form.cleaned_data["model"])
+        except Refusal as refusal:
+            form.add_error("model", str(refusal))
+            return self._confirmation(form)
+        runs.start(run, form.limits, actor=self.actor)
+        messages.success(request, "The run has started. It goes on if you leave this page.")
+        return redirect("admin:annotation_run_change", run.pk)
+
+    def _confirmation(self, form: RunForm) -> HttpResponse:
+        version = self.study.version
+        try:
+            estimate = model_walk.estimate(version)
+        except Refusal as refusal:
+            messages.error(self.request, str(refusal))
+            return self.back()
+        facts = run_costs.as_facts(version, estimate)
+        return self.render("Run a model", form=form, facts=facts, warnings=generating.freezing(version))
+
+
+class RunAction(StudyAction):
+    def run(self) -> Run:
+        given = self.request.POST.get("run", "")
+        started = self.study.runs.exclude(job=None).select_related("job")
+        return get_object_or_404(started, pk=int(given) if given.isdecimal() and len(given) < 19 else 0)
+
+
+class CancelRun(RunAction):
+    name = "cancel-run"
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        if runs.cancel(run := self.run(), self.actor):
+            messages.success(request, "The run is cancelled. What it finished is kept, and you can resume it.")
+        return redirect("admin:annotation_run_change", run.pk)
+
+
+class ResumeRun(RunAction):
+    name = "resume-run"
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        run, form = self.run(), LimitsForm(request.POST)
+        if form.is_valid():
+            try:
+                resuming.resume(run, form.limits, self.actor)
+                messages.success(request, "The run is queued. It asks only for what is missing, failed or cut off.")
+            except Refusal as refusal:
+                messages.error(request, str(refusal))
+        for name, errors in form.errors.items():
+            messages.error(request, f"{form[name].label}: {errors[0]}")
+        return redirect("admin:annotation_run_change", run.pk)
+
+
+@admin.register(Run, site=site)
+class RunAdmin(RecordAdmin):
+    study_path = "study"
+    in_sidebar = (60, "Model runs", "smart_toy")
+    detail_template = "modelruns/admin/run.html"
+    when_empty = 'Choose "Run a model" on the page of a study, and its progress and cost appear here.'
+    list_display = ("name", "purpose", "origin", "status", "progress", "failed", "spent")
+    list_filter = (StudyFilter,)
+    search_fields = ("model",)
+    search_help_text = "Search models"
+    ordering = ("-pk",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        return super().get_queryset(request).select_related("job", "study", "version")
+
+    def detail(self, request: HttpRequest, row: Run) -> dict[str, Any]:
+        tallies = {field: runs.distinct(row, field) for field in ("served_model", "error")}
+        outcomes = model_walk.outcomes(row) if row.purpose == model_walk.PURPOSE else Counter(row.outcomes)
+        limits = {name: getattr(row, name) for name in LimitsForm.base_fields}
+        facts = {
+            "Purpose": row.purpose,
+            "Version": row.version.number,
+            "Served as": ", ".join(tallies["served_model"]),
+            "Answers": ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes.most_common()),
+            "Calls": f"{row.calls:,}",
+            "Tokens": f"{row.input_tokens:,} in, {row.output_tokens:,} out",
+            "Cost": _cost(row) or "Give the model's prices under [models.prices] in study.toml to see it.",
+        }
+        shown = {
+            "facts": facts,
+            "notes": runs.notes(row),
+            "obstacle": resuming.obstacle(row),
+            "revisions": revising.advice_on_cut_offs(row.study) if row.job is None else "",
+            "errors": tallies["error"],
+            "form": LimitsForm(initial=limits),
+        }
+        chosen = {
+            name: markup.text(str(value)) for name, value in row.settings.items() if value not in (None, "", [], {})
+        }
+        return {"title": row.model, "study": row.study, "run": _summary(row), "settings": chosen, **shown}
+
+    @admin.display(description="model", ordering="model")
+    def name(self, run: Run) -> str:
+        return markup.text(run.model)
+
+    @admin.display(description="study")
+    def origin(self, run: Run) -> str:
+        return markup.origin(run.study)
+
+    def status(self, run: Run) -> str:
+        return _status(run)
+
+    def progress(self, run: Run) -> str:
+        return jobs.meter(run.job)
+
+    @admin.display(description="cost")
+    def spent(self, run: Run) -> str:
+        return _spent(run)
+
+
+ACTIONS: list[type[StudyAction]] = [RunModel, CancelRun, ResumeRun, jobs.RetryJobs]
+
+
+def panel(request: HttpRequest, study: Study) -> str:
+    latest = study.runs.select_related("job", "version").order_by("-pk")[:RUNS_IN_PANEL]
+    shown = [_summary(run) for run in latest]
+    context = {"study": study, "runs": shown, "live": any(run["pending"] for run in shown), **jobs.context(study)}
+    return render_to_string(
+        "modelruns/admin/study_runs.html", context | {"all": markup.list_url("run", study)}, request
+    )
+
+
+def _summary(run: Run) -> dict[str, Any]:
+    return {
+        "row": run,
+        "link": markup.link(run, run.model),
+        "status": _status(run),
+        "meter": jobs.meter(run.job),
+        "spent": _spent(run),
+        "pending": run.state in Job.PENDING,
+        "waiting_until": _waiting_until(run),
+        "resumable": run.state in (Job.State.FAILED, Job.State.CANCELLED)
+        or (run.state == Job.State.DONE and run.failed),
+    }
+
+
+def _status(run: Run) -> str:
+    """A run of revisions has no job of its own, and is done whenever none of them is waiting for a retry."""
+    if run.is_replaced:
+        return markup.badge("Replaced")
+    if _waiting_until(run):
+        return markup.badge("Waiting", "live")
+    if run.job and run.state != Job.State.DONE:
+        return jobs.badge("stopped" if run.state == Job.State.FAILED else run.state)
+    if run.outcomes and not run.outcomes.get("answered"):
+        return markup.badge("No answers", "warning")
+    if run.failed:
+        return markup.badge("Done, with failures", "warning")
+    return markup.badge("Done, some unreadable", "warning") if run.outcomes.get("undecided") else jobs.badge("done")
+
+
+def _waiting_until(run: Run) -> str:
+    is_waiting = run.waiting_until and run.waiting_until > timezone.now() and run.state != Job.State.CANCELLED
+    return f"{run.waiting_until:%H:%M:%S} UTC" if is_waiting else ""
+
+
+def _cost(run: Run) -> str:
+    cost = run_costs.cost_of(run.version, run.model, run.input_tokens, run.output_tokens)
+    return "" if cost is None else run_costs.as_dollars(cost)
+
+
+def _spent(run: Run) -> str:
+    return _cost(run) or f"{run.input_tokens + run.output_tokens:,} tokens"

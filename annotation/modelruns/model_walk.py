@@ -1,0 +1,200 @@
+"""A model takes a study, through the same `current` and `submit` as a person."""
+
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from annotation.core.errors import Refusal
+from annotation.core.leases import Work
+from annotation.engine.flow.answers import InvalidAnswers
+from annotation.engine.flow.page import Field, Page
+from annotation.engine.planning.items import Row
+from annotation.engine.spec.model_settings import Models
+from annotation.llm.exchange import LIMIT_PARAMETERS, ROOM_TO_THINK, Request, limit_in
+from annotation.modelruns import gateway, runs
+from annotation.modelruns.model_plan import Sitting, sittings
+from annotation.modelruns.model_prompts import CLOSED_TOKENS, Transcript, read_parts
+from annotation.modelruns.run_costs import Estimate
+from annotation.models import Assignment, Job, ModelCall, Response, Run, Version, statements
+from annotation.participation.walk import Replied, current, submit
+from annotation.studies.version_cache import design_of, latest_design, script_of
+
+PURPOSE = "runmodel"
+MOST_REHEARSED = 500
+Outcome = Response.Outcome
+Heard = tuple[Replied, Sequence[str]]
+UNASKED: Heard = (Replied(Outcome.FAILED), ())
+
+
+def prepare(version: Version, model: str) -> Run:
+    settings = design_of(version).models
+    if settings.pick == "likelihood" and not gateway.backend_for(model).ranks:
+        raise Refusal(
+            f"This study compares the likelihood of texts, which {model} does not give. "
+            'Use a local model, as hf:NAME, or set pick = "ask" under [models].'
+        )
+    if run := _run_for(version, model, settings):
+        return runs.relabel(run, _as_identity(settings), _as_stored(settings))
+    return runs.prepare(version, PURPOSE, model, _as_identity(settings), _as_stored(settings))
+
+
+def follow_study(run: Run) -> None:
+    """Before a run is resumed: give it the study's present settings if they continue it, or else their limit."""
+    own, latest = Models.model_validate(run.settings), latest_design(run.study_id).models
+    limits = {name: value for name, value in latest.parameters.items() if name in LIMIT_PARAMETERS}
+    changes = {"max_tokens": latest.max_tokens, "parameters": _without_limit(own).parameters | limits}
+    for settings in (latest.model_copy(update={"samples": own.samples}), own.model_copy(update=changes)):
+        if _run_for(run.version, run.model, settings) == run:
+            runs.relabel(run, _as_identity(settings), _as_stored(settings))
+            return
+
+
+def estimate(version: Version, model: str = "") -> Estimate:
+    """Of all that a model is asked, or of what this model's run has left to do."""
+    settings = design_of(version).models
+    alike = defaultdict(list)  # Such sittings make as many calls each, so a spread of them stands for all.
+    for sitting, _ in _left(version, settings, _run_for(version, model, settings) if model else None)[0]:
+        alike[sitting.arm, tuple(screen.block for screen in sitting.screens)].append(sitting)
+    rows = dict(version.items.values_list("key", "columns"))
+    return Estimate.sampled(alike.values(), MOST_REHEARSED, lambda one: _rehearse(version, settings, one, rows))
+
+
+def carry_out(work: Work) -> None:
+    run = runs.of_job(work)
+    settings = Models.model_validate(run.settings)
+    left, total = _left(run.version, settings, run)
+    begun = set(run.assignments.values_list("pseudonym", flat=True))
+    # What was never asked goes first, so that a run which stopped on its first cut-offs can get past them.
+    left.sort(key=lambda pair: bool(begun) and pair[0].pseudonym(run.pk, pair[1]) in begun)
+    walks = (_ModelWalk(run, settings, sitting, sample, begun).converse() for sitting, sample in left)
+    with runs.counting(run, outcomes):
+        gateway.converse(run, work, walks, total, total - len(left))
+
+
+def outcomes(run: Run) -> Counter[str]:
+    answers = Response.objects.filter(trial__assignment__study=run.study_id, trial__assignment__run=run)
+    return Counter(dict(answers.values_list("outcome").annotate(Count("pk"))))
+
+
+def _run_for(version: Version, model: str, settings: Models) -> Run | None:
+    """The run with these settings, or else one that they continue."""
+    alike = version.runs.filter(purpose=PURPOSE, model=model).select_related("job").order_by("-pk")
+    exact = runs.find(version, PURPOSE, model, _as_identity(settings))
+    return exact or next((run for run in alike if _continues(run, settings)), None)
+
+
+def _continues(run: Run, settings: Models) -> bool:
+    """It stopped before its first answer, or it differs only by a limit that all its finished replies fit."""
+    if run.state == Job.State.FAILED and not run.assignments.exists():
+        return True
+    limit = limit_in(settings.parameters) or settings.max_tokens or CLOSED_TOKENS + ROOM_TO_THINK
+    own, wanted = (_as_identity(_without_limit(one)) for one in (Models.model_validate(run.settings), settings))
+    return own == wanted and not run.model_calls.longer_than(limit).exists()
+
+
+def _without_limit(settings: Models) -> Models:
+    parameters = {name: value for name, value in settings.parameters.items() if name not in LIMIT_PARAMETERS}
+    return settings.model_copy(update={"max_tokens": None, "parameters": parameters})
+
+
+def _as_stored(settings: Models) -> dict[str, Any]:
+    return settings.model_dump(mode="json", exclude={"prices"})
+
+
+def _as_identity(settings: Models) -> dict[str, Any]:
+    """Without defaults, so that a run is still found after an upgrade that adds a setting."""
+    return settings.model_dump(mode="json", exclude={"samples", "prices"}, exclude_defaults=True)
+
+
+def _left(version: Version, settings: Models, run: Run | None) -> tuple[list[tuple[Sitting, int]], int]:
+    """The sittings and samples that are not finished, or hold a failure, and how many there are in all."""
+    planned = sittings(version, settings)
+    every = [(sitting, sample) for sample in range(1, settings.samples + 1) for sitting in planned]
+    if run is None:
+        return every, len(every)
+    whole = Q(state=Assignment.State.COMPLETED) & ~Q(trials__responses__outcome__in=runs.ASKED_AGAIN)
+    finished = set(run.assignments.filter(whole).values_list("pseudonym", flat=True))
+    return [pair for pair in every if pair[0].pseudonym(run.pk, pair[1]) not in finished], len(every)
+
+
+def _rehearse(version: Version, settings: Models, sitting: Sitting, rows: Mapping[str, Row]) -> Iterator[Request]:
+    """The requests of a sitting, as they would be if each reply were one word."""
+    script = script_of(version.pk)
+    transcript = Transcript(settings, script.words)
+    for step in script.steps(sitting.arm, sitting.screens):
+        screen = sitting.screens[step.screen]
+        if step.kind == "instructions":
+            transcript.show(Page("instructions", text=script.filled[step.instructions]))
+        elif step.kind == "screen" and step.try_number == 1:
+            transcript.show(page := script.page(screen, rows.get(screen.item, {})))
+            for field in _put(page):
+                yield (
+                    transcript.ask_for_critique(page, field, script.kit)
+                    if field.critique
+                    else transcript.ask(page, field)
+                )
+                transcript.hear("Word")
+
+
+def _put(page: Page) -> list[Field]:
+    """The fields that each take a request. A critique's first part stands for all four."""
+    return [field for field in page.fields if not field.critique or field.name == "location"]
+
+
+class _ModelWalk:
+    """One sitting. It always starts from its first screen, and what was already replied comes from the cache."""
+
+    def __init__(self, run: Run, settings: Models, sitting: Sitting, sample: int, begun: set[str]) -> None:
+        now, pseudonym = timezone.now(), sitting.pseudonym(run.pk, sample)
+        who = {"kind": Assignment.Kind.MODEL, "run": run, "sample": sample, "pseudonym": pseudonym}
+        what = {"cell": sitting.cell, "arm": sitting.arm, "screens": [list(screen) for screen in sitting.screens]}
+        self.assignment = Assignment(
+            study_id=run.study_id, version_id=run.version_id, started_at=now, shown_at=now, **who, **what
+        )
+        self.script, self.replaces = script_of(run.version_id), pseudonym in begun
+        self.transcript = Transcript(settings, self.script.words, sample)
+        self.broken = False  # After a failure the transcript has a gap, so nothing later in it is asked.
+
+    def converse(self) -> gateway.Conversation:
+        page = current(self.assignment)
+        while page.kind not in ("done", "closed"):
+            self.transcript.show(page)
+            heard = dict.fromkeys((field.name for field in page.fields), UNASKED)
+            for field in _put(page):
+                if not self.broken:
+                    heard |= yield from self._ask(page, field)
+            page = self._submit(page, heard)
+
+    def _ask(self, page: Page, field: Field) -> Generator[Request, ModelCall, dict[str, Heard]]:
+        transcript, script = self.transcript, self.script
+        call = (
+            yield transcript.ask_for_critique(page, field, script.kit)
+            if field.critique
+            else transcript.ask(page, field)
+        )
+        transcript.hear(call.text)
+        self.broken = call.outcome == ModelCall.Outcome.FAILED
+        read = (
+            read_parts(page, call, script.kit) if field.critique else {field.name: transcript.read(page, field, call)}
+        )
+        return {name: (Replied(outcome, call.pk), values) for name, (outcome, values) in read.items()}
+
+    def _submit(self, page: Page, heard: dict[str, Heard]) -> Page:
+        assignment = self.assignment
+        if assignment.pk is None:
+            if not page.fields:  # Nothing is stored before the first reply, so a run that stops leaves no empty rows.
+                assignment.step += 1
+                return current(assignment)
+            if self.replaces:
+                Assignment.objects.filter(study=assignment.study_id, pseudonym=assignment.pseudonym).delete()
+            statements.insert(assignment)
+        sent, replies = {name: values for name, (_, values) in heard.items()}, {n: r for n, (r, _) in heard.items()}
+        try:
+            return submit(assignment, page.step, sent, replies=replies)
+        except InvalidAnswers as invalid:  # A text that is too short or too long would not be taken from a person.
+            unfit = {name: (replace(replies[name], outcome=Outcome.UNDECIDED), ()) for name in invalid.errors}
+            return self._submit(page, heard | unfit)

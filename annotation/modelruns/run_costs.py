@@ -1,0 +1,105 @@
+"""What a run can cost before it starts, and what it has cost."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import astuple, dataclass
+from decimal import Decimal
+from math import ceil
+from typing import TypeVar
+
+from annotation.llm.dispatch import TRIES
+from annotation.llm.exchange import CHARACTERS_PER_TOKEN, Request
+from annotation.models import Version
+from annotation.studies.version_cache import design_of
+from studytext.wording import counted
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Of one start, before the cache. The first three are for a run in which every request is sent once."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    usual_output_tokens: int = 0  # If every reply reached its first limit.
+    # Bounds: every request is tried as often as it can be, and every reply fills its highest limit.
+    most_input_tokens: int = 0
+    most_output_tokens: int = 0
+
+    @classmethod
+    def of(cls, conversations: Iterable[Iterable[Request]]) -> "Estimate":
+        """No token is shorter than a byte, and a prompt can hold every earlier reply of its conversation."""
+        total = cls()
+        for requests in conversations:
+            earlier = 0
+            for request in requests:
+                read, highest = request.estimated_input_tokens, request.highest_limit
+                total += cls(
+                    1, read, request.max_tokens, TRIES * (CHARACTERS_PER_TOKEN * read + earlier), TRIES * highest
+                )
+                earlier += highest
+        return total
+
+    @classmethod
+    def sampled(
+        cls, groups: Iterable[Sequence[T]], most: int, rehearse: Callable[[T], Iterable[Request]]
+    ) -> "Estimate":
+        """Rehearses up to `most` conversations from across each group, and takes the rest to be like them."""
+        total = cls()
+        for group in groups:
+            spread = group[:: ceil(len(group) / most)]
+            measured = astuple(cls.of(map(rehearse, spread)))
+            total += cls(*(-(-number * len(group) // len(spread)) for number in measured))
+        return total
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(
+            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+    def __str__(self) -> str:
+        calls = counted(self.calls, "call")
+        return (
+            f"{calls}, about {self.input_tokens:,} input tokens and at most {self.most_output_tokens:,} output tokens"
+        )
+
+
+def bound_in_words(version: Version, model: str, estimate: Estimate) -> str:
+    most = cost_of(version, model, estimate.most_input_tokens, estimate.most_output_tokens)
+    return f"{estimate}{'' if most is None else f': at most {as_dollars(most)}'}"
+
+
+def usual_in_words(version: Version, model: str, estimate: Estimate) -> str:
+    cost = cost_of(version, model, estimate.input_tokens, estimate.usual_output_tokens)
+    return (
+        f"That bound allows the longest reply, {TRIES} times over, for every call. If none is retried or needs more "
+        f"room, the replies take up to {estimate.usual_output_tokens:,} tokens"
+        f"{'' if cost is None else f', and the run costs up to about {as_dollars(cost)}'}."
+    )
+
+
+def as_facts(version: Version, estimate: Estimate) -> dict[str, str]:
+    """For the page that asks whether to start a run."""
+    either = "up to {} if no call is retried or needs more room; at most {} in the worst case"
+    facts = {
+        "Calls": f"{estimate.calls:,}",
+        "Input tokens": f"about {estimate.input_tokens:,}",
+        "Output tokens": either.format(f"{estimate.usual_output_tokens:,}", f"{estimate.most_output_tokens:,}"),
+    }
+    for model in design_of(version).models.prices:
+        usual = cost_of(version, model, estimate.input_tokens, estimate.usual_output_tokens)
+        most = cost_of(version, model, estimate.most_input_tokens, estimate.most_output_tokens)
+        if usual is not None and most is not None:
+            facts[f"Cost with {model}"] = either.format(as_dollars(usual), as_dollars(most))
+    return facts
+
+
+def cost_of(version: Version, model: str, input_tokens: int, output_tokens: int) -> Decimal | None:
+    """In US dollars. None unless the study file gives the model's prices."""
+    known = design_of(version).models.prices
+    prices = known.get(model) or known.get(model.partition(":")[2])
+    return (prices.input * input_tokens + prices.output * output_tokens) / 1_000_000 if prices else None
+
+
+def as_dollars(cost: Decimal) -> str:
+    return "under $0.01" if 0 < cost < Decimal("0.005") else f"${cost:,.2f}"

@@ -1,0 +1,128 @@
+"""Makes, starts and stops runs, whatever their purpose. A purpose is also the kind of the job that carries it out."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, Max
+
+from annotation.core import jobs
+from annotation.core.database import exclusive
+from annotation.core.errors import Refusal
+from annotation.core.leases import Work
+from annotation.core.states import log
+from annotation.llm.backends import parse_model
+from annotation.llm.exchange import Unavailable
+from annotation.models import Job, Run, Version
+from studytext.digests import digest
+
+ASKED_AGAIN = ("failed", "truncated")  # The outcomes that a later start mends.
+DEFAULT_CONCURRENCY = 8
+MOST_CONCURRENCY = 256
+COUNT_SECONDS = 600
+# A command's job is due only after this, so that a worker does not take it first.
+HEAD_START = timedelta(seconds=30)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The caps cover all that the run has spent, in earlier starts too."""
+
+    concurrency: int = DEFAULT_CONCURRENCY
+    max_calls: int | None = None
+    max_total_tokens: int | None = None
+
+
+def model_name(model: str) -> str:
+    try:
+        return ":".join(parse_model(model))
+    except Unavailable as error:
+        raise Refusal(str(error)) from None
+
+
+def find(version: Version, purpose: str, model: str, settings: Mapping[str, Any]) -> Run | None:
+    return Run.objects.filter(**_identity(version, purpose, model, settings)).first()
+
+
+def prepare(
+    version: Version, purpose: str, model: str, settings: Mapping[str, Any], extent: Mapping[str, Any] | None = None
+) -> Run:
+    """The run with these settings, made if it is new. `extent` is stored with them, but a change in it, such as more
+    samples or items, extends the same run.
+    """
+    stored = {"settings": {**settings, **(extent or {})}, "study_id": version.study_id}
+    return Run.objects.update_or_create(**_identity(version, purpose, model, settings), defaults=stored)[0]
+
+
+@transaction.atomic
+def start(run: Run, limits: Limits | None = None, *, actor: str = "", attended: bool = False) -> Job:
+    """Queue the run's job. It does what is left, and asks again what failed. No `limits` keeps those that it had."""
+    if limits and not 1 <= limits.concurrency <= MOST_CONCURRENCY:
+        raise Refusal(f"The concurrency is {limits.concurrency:,}. Choose a number from 1 to {MOST_CONCURRENCY}.")
+    before, job = run.state if run.job_id else "", Job.objects.filter(study=run.study_id, kind=run.purpose)
+    if not job.filter(subject_id=run.pk, state=Job.State.RUNNING).exists():
+        jobs.enqueue(run.purpose, run.study_id, run.pk, delay=HEAD_START * attended, queue=jobs.MODELS)
+    run.job = job.get(subject_id=run.pk)
+    Run.objects.filter(pk=run.pk).update(job=run.job, **(vars(limits) if limits else {}))
+    log(run, before, "started", actor=actor, reason=f"{run.purpose} with {run.model}")
+    return run.job
+
+
+def of_job(work: Work) -> Run:
+    return Run.objects.select_related("version", "study").get(pk=work.subject_id)
+
+
+@contextmanager
+def counting(run: Run, outcomes: Callable[[Run], Counter[str]]) -> Iterator[None]:
+    """However the work inside ends, the run then shows what its requests have come to, over all its starts."""
+    Run.objects.filter(pk=run.pk).update(failed=0)
+    try:
+        yield
+    finally:
+        count(run, outcomes)
+
+
+def count(run: Run, outcomes: Callable[[Run], Counter[str]]) -> None:
+    """One at a time, because several jobs can add to one run. It reads every answer, so it takes no write lock."""
+    with exclusive(f"count-{run.study_id}", COUNT_SECONDS, "The run's replies are still being counted. Try again."):
+        found = +outcomes(run)
+        Run.objects.filter(pk=run.pk).update(outcomes=found, failed=sum(found[outcome] for outcome in ASKED_AGAIN))
+
+
+def relabel(run: Run, settings: Mapping[str, Any], extent: Mapping[str, Any]) -> Run:
+    """Have the run go on under other settings. The caller knows that they would have given the replies that it has."""
+    run.fingerprint, run.settings = digest(settings, sort_keys=True), {**settings, **extent}
+    run.save(update_fields=["fingerprint", "settings"])
+    return run
+
+
+def cancel(run: Run, actor: str = "") -> bool:
+    if cancelled := bool(run.job and jobs.cancel(run.job)):
+        log(run, run.state, Job.State.CANCELLED, actor=actor)
+    return cancelled
+
+
+def distinct(run: Run, field: str) -> dict[str, int]:
+    """How many of the run's calls have each served_model or error, the commonest first."""
+    counts = run.model_calls.exclude(**{field: ""}).values_list(field).annotate(calls=Count("pk"))
+    return dict(counts.order_by("-calls", field)[:20])
+
+
+def latest_errors(run: Run) -> list[str]:
+    errors = run.model_calls.filter(outcome__in=ASKED_AGAIN).values_list("error").annotate(latest=Max("pk"))
+    return [error for error, _ in errors.order_by("-latest")[:3]]
+
+
+def notes(run: Run) -> list[str]:
+    """How the calls that were answered departed from the run's settings."""
+    given = run.model_calls.exclude(outcome="failed").values_list("note", flat=True).distinct()
+    return sorted({line for note in given for line in note.splitlines()})
+
+
+def _identity(version: Version, purpose: str, model: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    fingerprint = digest(settings, sort_keys=True)
+    return {"version": version, "purpose": purpose, "model": model_name(model), "fingerprint": fingerprint}

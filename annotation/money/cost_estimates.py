@@ -1,0 +1,63 @@
+"""What it would cost to fill a loaded study's open places."""
+
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from annotation.engine.flow.page import asked_on
+from annotation.engine.planning.items import Row
+from annotation.engine.planning.plan import Screen
+from annotation.engine.questions.keys import right_answers
+from annotation.engine.spec.schema import Design
+from annotation.models import Assignment, Slot, Study
+from annotation.studies.places import planned_slots
+from annotation.studies.version_cache import as_screens, script_of
+
+Span = tuple[Decimal, Decimal]  # With no bonus, and with every bonus.
+
+
+@dataclass(frozen=True)
+class Quote:
+    """Before any platform's fees."""
+
+    places: int
+    total: Span
+    each: Span
+    hourly: Span
+
+
+def quote(study: Study, places: int | None = None, afresh: bool = False) -> Quote:
+    """For the next `places` people, or for all. `afresh` is for a rehearsal copy, in which every slot is open."""
+    design = script_of(study.current_id).design
+    slots = planned_slots(study.version.pk) if afresh else open_slots(study)
+    pay, chances = design.pay, _bonus_chances(study, design, slots.order_by("rank")[:places])
+    total = (pay.base * len(chances), pay.base * len(chances) + pay.per_correct * sum(chances))
+    each = (pay.base, pay.base + pay.per_correct * max(chances, default=0))
+    least, most = ((amount * 60 / Decimal(str(design.minutes))).quantize(Decimal("0.01")) for amount in each)
+    return Quote(len(chances), total, each, (least, most))
+
+
+def open_slots(study: Study) -> QuerySet[Slot]:
+    """Those that the next people could get."""
+    lapsed = study.assignments.filter(state=Assignment.State.ACTIVE, expires_at__lte=timezone.now())
+    return study.version.slots.filter(Q(is_open=True) | Q(pk__in=lapsed.values("slot")))
+
+
+def _bonus_chances(study: Study, design: Design, slots: QuerySet[Slot]) -> list[int]:
+    """For each slot, how many of its answers can earn a bonus."""
+    if not design.pay.per_correct:
+        return [0] * slots.count()
+    rows, known = dict(study.version.items.values_list("key", "columns")), Counter[Screen]()
+    walks = [as_screens(stored) for stored in slots.values_list("screens", flat=True)]
+    for screen in {screen for walk in walks for screen in walk}:
+        known[screen] = _paid_questions(design, screen, rows.get(screen.item, {}))
+    return [sum(known[screen] for screen in walk) for walk in walks]
+
+
+def _paid_questions(design: Design, screen: Screen, row: Row) -> int:
+    if design.blocks[screen.block].check:
+        return 0
+    return sum(bool(right_answers(a.question, a.question.pay_key, row)) for a in asked_on(design, screen))

@@ -1,0 +1,123 @@
+"""The entry link: preview, consent, the claim of a slot, and the way back into an attempt."""
+
+from dataclasses import astuple, replace
+
+from django.http import HttpRequest, HttpResponse
+from django.utils.http import urlencode
+
+from annotation.models import Assignment, Invitation, Recruitment, Study, statements
+from annotation.participation import slots, walk
+from annotation.participation.views.exits import door_of
+from annotation.participation.views.pages import StudyPages
+from annotation.participation.views.recognition import ConsentKey, remember, remembered
+from annotation.participation.views.responses import (
+    address,
+    not_found,
+    pages_at,
+    participant_view,
+    respond,
+    see_other,
+    withdrawal_address,
+)
+from annotation.participation.views.walking import AttemptView
+from annotation.recruiting.platforms.entry_protocols import Arrival, Ending, Exit
+from annotation.recruiting.recruitments import is_usable_id
+
+REFUSALS = {
+    slots.Full: ("full", "full"),
+    slots.Closed: ("closed", "closed"),
+    slots.AlreadyTookPart: ("closed", "repeat"),
+    slots.Excluded: ("closed", "excluded"),
+}
+
+
+@participant_view
+def enter(request: HttpRequest, token: str) -> HttpResponse:
+    recruitment, arrival = _arriving(request, token)
+    if recruitment is None:
+        return not_found(request)
+    if arrival is None:
+        return respond(_pages(token, recruitment).preview())
+    if not all(map(is_usable_id, astuple(arrival))):
+        return respond(_pages(token, recruitment).message("closed", "bad_link"), 400)
+    return _Visit(request, token, recruitment, arrival).answer()
+
+
+def _arriving(request: HttpRequest, token: str) -> tuple[Recruitment | None, Arrival | None]:
+    if recruitment := statements.first(Recruitment, token=token):
+        recruitment.study = statements.get(Study, pk=recruitment.study_id)
+        return recruitment, door_of(recruitment).arrival(request.GET.dict())
+    for invitation in Invitation.objects.select_related("recruitment__study").filter(token=token):
+        return invitation.recruitment, Arrival(invitation.platform_id)
+    return None, None
+
+
+def _pages(token: str, recruitment: Recruitment) -> StudyPages:
+    return pages_at(token, recruitment.study.current_id).linking(ask_url=withdrawal_address("s", token))
+
+
+class _Visit:
+    def __init__(self, request: HttpRequest, token: str, recruitment: Recruitment, arrival: Arrival) -> None:
+        self.request, self.token, self.recruitment, self.study = request, token, recruitment, recruitment.study
+        self.pages, self.key = _pages(token, recruitment), ConsentKey.of(request)
+        self.remembered = remembered(request, self.study)
+        self.has_id = bool(arrival.platform_id)
+        self.arrival = arrival if self.has_id else replace(arrival, platform_id=self._id_without_one())
+
+    def answer(self) -> HttpResponse:
+        agrees = self.request.method == "POST" and not self.request.POST.keys() & {"_decline", "_step"}
+        try:
+            return self._start() if agrees else self._invite()
+        except slots.TurnedAway as refusal:
+            return respond(self.pages.message(*REFUSALS[type(refusal)], way=self._exit("turned_away")))
+
+    def _id_without_one(self) -> str:
+        """It stays out of the consent page's address, which people copy to one another."""
+        person = self.remembered.participant if self.remembered else None
+        return person.platform_id if person else self.key.guest_id
+
+    def _invite(self) -> HttpResponse:
+        """Stores nothing about a new person."""
+        if assignment := slots.find(self.recruitment, self.arrival.platform_id):
+            return self._resume(assignment)
+        if "_decline" in self.request.POST:
+            return respond(self.pages.message("declined", "declined", way=self._exit("declined")))
+        self._check_room()
+        return respond(self.pages.consent(self._address(), self.key.value))
+
+    def _check_room(self) -> None:
+        try:
+            slots.check_room(self.recruitment, self.arrival.platform_id)
+        except slots.Full:
+            if self.recruitment.is_link:
+                raise
+            slots.note_arrival(self.recruitment, self.arrival)
+            slots.check_room(self.recruitment, self.arrival.platform_id)
+
+    def _start(self) -> HttpResponse:
+        person, agreed = self.arrival.platform_id, self.request.POST.get("_consent", "")
+        token = self.key.token(self.study, person)
+        try:
+            assignment = slots.claim(self.recruitment, person, consent_hash=agreed, arrival=self.arrival, token=token)
+        except slots.VersionChanged:
+            self.study.refresh_from_db()
+            return respond(_pages(self.token, self.recruitment).consent(self._address(), self.key.value, changed=True))
+        if assignment.token != token or assignment.step > 0:
+            return self._resume(assignment)
+        return remember(AttemptView(self.request, assignment).show(walk.current(assignment)), self.study, assignment)
+
+    def _resume(self, assignment: Assignment) -> HttpResponse:
+        """The browser that started the attempt, or an invitation, leads to its private address. An id never does."""
+        slots.come_back(assignment, self.arrival)
+        is_known = assignment == self.remembered or self.token != self.recruitment.token
+        if is_known and "_step" not in self.request.POST:
+            return see_other(address("p", assignment.token))
+        here = self._address() if self.has_id else self._address(participant=self.arrival.platform_id)
+        view = AttemptView(self.request, assignment, here, ask_url=withdrawal_address("s", self.token))
+        return view.respond()
+
+    def _address(self, **changes: str) -> str:
+        return f"{address('s', self.token)}?{urlencode(self.request.GET.dict() | changes)}".removesuffix("?")
+
+    def _exit(self, ending: Ending) -> Exit:
+        return door_of(self.recruitment).exit(ending, self.arrival)

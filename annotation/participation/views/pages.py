@@ -1,0 +1,115 @@
+"""Renders participant pages. What is the same for everyone in a version is rendered once."""
+
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
+from typing import Any, Self
+
+from django.template.loader import render_to_string
+
+from annotation.engine.flow.answers import Sent
+from annotation.engine.flow.page import Page
+from annotation.engine.flow.script import Script
+from annotation.engine.flow.terms import terms_of
+from annotation.engine.spec.phrases import FALLBACK_PHRASES, PHRASES
+from annotation.models import Study
+from annotation.participation.views.prose import prose, titled
+from annotation.participation.views.screens import Screens, asset
+from annotation.recruiting.platforms.entry_protocols import Exit
+from annotation.studies.version_cache import kept, script_of
+from studytext.placeholders import fill
+
+
+class Pages:
+    """The pages that need no study, in English."""
+
+    words: Mapping[str, str] = PHRASES | FALLBACK_PHRASES
+    frame: Mapping[str, Any] = {"language": "en", "direction": "ltr"}
+
+    def linking(self, **links: str) -> Self:
+        """The same pages, with what is one visitor's own, such as the `withdraw_url` or `ask_url` in the footer."""
+        linked = copy(self)
+        linked.frame = {**self.frame, **links}
+        return linked
+
+    def message(self, kind: str, phrase: str, way: Exit | None = None, **context: Any) -> str:
+        said = {"heading": self.words[f"{phrase}_title"], "text": self.words[phrase]}
+        return self.render("message", kind, **said, **self.way_out(way or Exit()), **context)
+
+    def way_out(self, way: Exit) -> dict[str, Any]:
+        return {"way": way, "way_note": self.words.get(way.note), "way_label": self.words.get(way.label)}
+
+    def unavailable(self, action: str, sent: Sent, cause: str = "") -> str:
+        """Carries what was sent, so that one press sends it again."""
+        carried = [(name, value) for name, values in sent.items() for value in values]
+        return self.render("unavailable", "closed", action=action, carried=carried, cause=cause)
+
+    def too_often(self, action: str, sent: Sent, most: int) -> str:
+        return self.unavailable(action, sent, fill(self.words["too_often"], {"most": str(most)}))
+
+    def render(self, template: str, kind: str, **context: Any) -> str:
+        shared = {"kind": kind, "words": self.words, "css": asset("study.css"), "js": asset("study.js")}
+        return render_to_string(
+            f"{template}.html" if "/" in template else f"participation/{template}.html",
+            {**self.frame, **shared, **context},
+        )
+
+
+class StudyPages(Pages):
+    def __init__(self, script: Script, rehearsal: bool) -> None:
+        design = script.design
+        self.script, self.words = script, script.words
+        self.frame = {"language": design.language, "direction": design.direction}
+        self.frame |= {"title": design.title, "contact": design.contact, "rehearsal": rehearsal}
+        self.screens = Screens(script)
+        self._terms: dict[str, Any] = {"description": design.description, "terms": terms_of(script)}
+        self._terms["text"] = titled(script.consent)
+
+    def consent(self, action: str, key: str = "", changed: bool = False) -> str:
+        notice = self.words["consent_changed"] if changed else ""
+        form = {"action": action, "consent_hash": self.script.consent_hash, "key": key}
+        return self.render("consent", "consent", notice=notice, **form, **self._terms)
+
+    def preview(self) -> str:
+        """For someone who has not accepted the task: it shows no item, and has no form."""
+        return self.render("preview", "preview", notice=self.words["preview"], **self._terms)
+
+    def step(
+        self,
+        page: Page,
+        url: str,
+        code: str,
+        *,
+        seen: bool = False,
+        sent: Sent | None = None,
+        errors: Mapping[str, str] | None = None,
+        way: Exit | None = None,
+    ) -> str:
+        """`seen` says that this page was sent before, so that a browser cannot time it from now."""
+        if page.kind == "closed":
+            return self.message("closed", "ended", way, url=url)
+        context = {"page": page, "url": url, "notice": page.notice, "seen": seen}
+        if page.kind == "done":
+            context |= self.way_out(way or Exit(code=code))
+            return self.render("done", "done", debrief=prose(self.script.debrief), **context)
+        context["done_so_far"] = page.progress - (page.kind != "reveal")
+        if page.kind == "instructions":
+            return self.render("instructions", page.kind, text=titled(page.text), **context)
+        template, content = self.screens.content(page, sent, errors)
+        return self.render(template, page.kind, **context, **content)
+
+    def withdraw(self, action: str, back: str, finished: bool) -> str:
+        return self.render("withdraw", "withdraw", action=action, back=back, finished=finished)
+
+    def withdrawn(self, url: str, way: Exit, finished: bool) -> str:
+        """A finisher still needs their way back, to be paid. They may be long past it, so it never redirects."""
+        return self.message("closed", "withdrawn", replace(way, after_seconds=None), url=url, finished=finished)
+
+    def ask(self, action: str, error: str = "") -> str:
+        """`error` names a phrase."""
+        return self.render("ask", "withdraw", action=action, error=self.words.get(error))
+
+
+@kept(256)
+def pages_of(version_id: int | None) -> StudyPages:
+    return StudyPages(script_of(version_id), Study.objects.get(versions=version_id).is_rehearsal)

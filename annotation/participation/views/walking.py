@@ -1,0 +1,139 @@
+"""Shows the page that a participant is on, and takes its answers."""
+
+import hashlib
+import logging
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django import db
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, QueryDict
+
+from annotation.core.rate_limits import LocalRate
+from annotation.engine.flow.answers import InvalidAnswers
+from annotation.engine.flow.page import Page
+from annotation.models import Assignment, Participant, statements
+from annotation.participation import walk
+from annotation.participation.views.exits import allow_exit, exit_of
+from annotation.participation.views.pages import StudyPages
+from annotation.participation.views.responses import (
+    address,
+    not_found,
+    pages_at,
+    participant_view,
+    respond,
+    withdrawal_address,
+)
+from annotation.studies.version_cache import script_of
+
+ENDINGS = ("done", "closed")
+REPEATS = LocalRate(most=300, seconds=60)  # Of one person's page. Moving on is never limited.
+
+logger = logging.getLogger(__name__)
+
+
+@participant_view
+def walk_on(request: HttpRequest, token: str) -> HttpResponse:
+    assignment = statements.first(Assignment, token=token)
+    return AttemptView(request, assignment).respond() if assignment else not_found(request)
+
+
+@dataclass
+class AttemptView:
+    """An attempt at its private address or, with `entry_url`, for someone who came back with only its id.
+
+    They can go on answering at the entry link. They see no earlier answer, and can only ask to withdraw.
+    """
+
+    request: HttpRequest
+    assignment: Assignment
+    entry_url: str = ""
+    ask_url: str = ""
+
+    @property
+    def url(self) -> str:
+        return self.entry_url or address("p", self.assignment.token)
+
+    @property
+    def pages(self) -> StudyPages:
+        return pages_at(self.assignment.token, self.assignment.version_id)
+
+    def respond(self) -> HttpResponse:
+        request, assignment, pages = self.request, self.assignment, self.pages
+        if seconds := REPEATS.take((assignment.token, assignment.step, bool(self.entry_url))):
+            html = pages.too_often(request.get_full_path(), dict(request.POST.lists()), REPEATS.most)
+            return respond(html, 429, {"Retry-After": str(seconds)})
+        if request.method == "POST":
+            return self._answer()
+        if request.method == "GET":
+            walk.note_reload(assignment)
+        return self.show(walk.current(assignment), seen=True)
+
+    def _answer(self) -> HttpResponse:
+        form, assignment = self.request.POST, self.assignment
+        step, sent, before = _count(form, "_step"), dict(form.lists()), replace(self, assignment=copy(assignment))
+        is_current = step == assignment.step
+        signals = walk.Signals(*(_count(form, name) for name in ("_client_ms", "_tab_leaves", "_pasted_chars")))
+        try:
+            page = walk.submit(assignment, -1 if step is None else step, sent, signals)
+        except InvalidAnswers as invalid:
+            return before.show(walk.current(before.assignment), seen=True, sent=sent, errors=invalid.errors)
+        except db.Error:
+            if not is_current:
+                raise
+            logger.exception("An answer could not be saved")
+            page = replace(walk.current(before.assignment), notice=self.pages.words["server_error"])
+            return before.show(page, status=503, seen=True, sent=sent)
+        just_answered = is_current and not page.notice
+        if "_retry" in form:
+            # An earlier try may have arrived and lost only its reply. That is no second answer, and needs no notice.
+            return self.show(walk.current(assignment), just_answered=just_answered)
+        return self.show(page, just_answered=just_answered, seen=not is_current)
+
+    def show(self, page: Page, status: int = 200, just_answered: bool = False, **state: Any) -> HttpResponse:
+        assignment, pages = self.assignment, self.pages.linking(**self._links(page))
+        if self.entry_url and page.verdicts and not just_answered:
+            page = replace(page, verdicts=(), notice=pages.words["already_answered"])
+        way = exit_of(assignment) if page.kind in ENDINGS else None
+        if way and assignment.state == Assignment.State.WITHDRAWN:
+            html = pages.withdrawn(self.url, way, bool(assignment.finished_at))
+        else:
+            html = pages.step(page, self.url, assignment.code, way=way, **state)
+        return allow_exit(respond(html, status), way)
+
+    def _links(self, page: Page) -> dict[str, str]:
+        assignment, links = self.assignment, {"draft_key": _draft_key(self.assignment)}
+        if page.kind in ENDINGS or page.step == 0:
+            links["own_id"] = _own_id(assignment)
+        if assignment.state == Assignment.State.WITHDRAWN:
+            return links
+        if self.entry_url:
+            return links | {"ask_url": self.ask_url}
+        return links | {"withdraw_url": withdrawal_address("p", assignment.token), "origin": _origin(self.request)}
+
+
+def _draft_key(assignment: Assignment) -> str:
+    """The name under which a browser keeps unsent answers. Blank where it must forget them with the tab."""
+    if script_of(assignment.version_id).design.shared_computers:
+        return ""
+    return hashlib.sha256(assignment.token.encode()).hexdigest()[:16]
+
+
+def _own_id(assignment: Assignment) -> str:
+    """For people who came by a link, who may not know the id that they have."""
+    person = statements.first(Participant, pk=assignment.participant_id, platform="link")
+    return person.platform_id if person else ""
+
+
+def _origin(request: HttpRequest) -> str:
+    """Only ever shown as text, to whoever sent this request."""
+    if settings.PUBLIC_URL:
+        return str(settings.PUBLIC_URL.removesuffix(settings.FORCE_SCRIPT_NAME or ""))
+    return f"{request.scheme}://{host}" if (host := request.META.get("HTTP_HOST")) else ""
+
+
+def _count(form: QueryDict, name: str) -> int | None:
+    """None for anything but a whole number that every database column can hold."""
+    text = form.get(name, "")
+    return int(text) if text.isascii() and text.isdecimal() and len(text) <= 9 else None

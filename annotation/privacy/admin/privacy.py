@@ -1,0 +1,89 @@
+"""Withdrawals, erasing identities, and the packet for a review board."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+from django.utils.http import content_disposition_header
+
+from annotation.core.admin import markup
+from annotation.core.errors import Refusal
+from annotation.models import Assignment, Study
+from annotation.privacy import identities, withdrawal
+from annotation.privacy.ethics import Review
+from annotation.privacy.ethics_packet import packet
+from annotation.studies.admin.actions import StudyAction
+from studytext.wording import counted
+
+MOST_LISTED = 200
+
+
+class Withdrawals(StudyAction):
+    """Lists the requests. With `who`, as `withdrawal.named` reads it, it asks to confirm their withdrawal."""
+
+    name = "withdrawals"
+    label = "Withdraw a participant"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        sought = request.GET.get("who", "").replace("\0", "").strip()
+        people = withdrawal.named(self.study, sought) if sought else withdrawal.requests(self.study)
+        found = people.select_related("participant").defer("screens")[:MOST_LISTED]
+        return self.render("Withdrawals", sought=sought, people=[(one, markup.link(one)) for one in found])
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        people = self.study.assignments.exclude(kind=Assignment.Kind.MODEL)
+        person = people.filter(pseudonym=request.POST.get("who", "").replace("\0", "")).first()
+        if person and "dismiss" in request.POST:
+            withdrawal.dismiss(person, self.actor)
+            messages.success(request, f"The request is dismissed. The answers of {person} are kept.")
+        elif person and "sure" in request.POST:
+            withdrawal.withdraw(person, self.actor, "confirmed by a researcher")
+            messages.success(request, f"{person} is withdrawn. Their answers are erased, and their pay stands.")
+        else:
+            messages.error(request, "Nothing was erased. Find the person, and tick the box to confirm.")
+        return redirect(self.url(self.study))
+
+
+class EraseIdentities(StudyAction):
+    name = "erase-identities"
+    label = "Erase identities"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        state = {"people": identities.count(self.study), "obstacles": identities.obstacles(self.study)}
+        return self.render("Erase identities", **state)
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        try:
+            if request.POST.get("slug", "").strip().lower() != self.study.slug:
+                raise Refusal(f"Nothing was erased. To confirm, type {self.study.slug}.")
+            erased = identities.erase(self.study, self.actor)
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+            return redirect(self.url(self.study))
+        messages.success(request, f"Erased the ids of {counted(erased, 'person', 'people')}.")
+        return self.back()
+
+
+class DownloadEthics(StudyAction):
+    name = "ethics"
+    label = "Download the ethics packet"
+    for_viewers = True
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        disposition = content_disposition_header(True, f"{self.study.slug}-ethics.html")
+        return HttpResponse(packet(Review.of(self.study))["ethics.html"], headers={"Content-Disposition": disposition})
+
+
+ACTIONS: list[type[StudyAction]] = [DownloadEthics, Withdrawals, EraseIdentities]
+
+
+def panel(request: HttpRequest, study: Study) -> str:
+    context = {"waiting": withdrawal.requests(study).count(), "url": Withdrawals.url(study)}
+    return render_to_string("privacy/admin/study_withdrawals.html", context) if context["waiting"] else ""
+
+
+def participant_panel(request: HttpRequest, assignment: Assignment) -> str:
+    if assignment.kind != Assignment.Kind.HUMAN:
+        return ""
+    context = {"person": assignment, "url": Withdrawals.url(assignment.study)}
+    return render_to_string("results/admin/participant_consent.html", context)

@@ -1,0 +1,88 @@
+"""The review board's packet: one page that needs no other file, with the participants' own pages set into it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.metadata import version
+
+from django.conf import settings
+from django.template.loader import render_to_string
+from django.utils import timezone
+from django.utils.safestring import SafeString
+
+from annotation.engine.compiler import Compiled
+from annotation.engine.flow.answers import InvalidAnswers
+from annotation.engine.flow.page import Page
+from annotation.engine.flow.preview import Preview
+from annotation.engine.flow.terms import terms_of
+from annotation.participation.views.pages import StudyPages
+from annotation.privacy.ethics import Review
+from annotation.recruiting.platforms.entry_protocols import Exit
+
+NOWHERE, PRIVATE = "#", "(their private link)"
+BODY = re.compile(r"<body[^>]*>(.*)</body>", re.S)
+# Several pages share one document here, so their ids would clash, and none of their links leads anywhere.
+TAG = re.compile(r"<[a-z][^>]*>")
+WIRING = re.compile(rf' (?:(?:id|for|aria-describedby|aria-labelledby)="[^"]*"|href="(?:#|{re.escape(PRIVATE)})")')
+
+
+def packet(review: Review) -> dict[str, str]:
+    """Its files, by name."""
+    return {"ethics.html": _page(review), "consent.md": terms_of(review.compiled.script).text + "\n"}
+
+
+def _page(review: Review) -> str:
+    pages = StudyPages(review.compiled.script, rehearsal=False)
+    context = {
+        "review": review,
+        "design": review.design,
+        "made": {"on": timezone.now().date(), "by": version("studyapp")},
+        "style": SafeString("\n".join(_style(name) for name in ("study", "rationale", "ethics"))),
+        "facts": {name: [(k, v) for k, v in getattr(review, name)() if v] for name in ("procedure", "pay", "models")},
+        "consent": _inset(pages.linking(ask_url=NOWHERE).consent(NOWHERE)),
+        "screens": [(title, _inset(html)) for title, html in _screens(review.compiled, pages)],
+        "withdrawing": [
+            ("The page that confirms it", _inset(pages.withdraw(NOWHERE, NOWHERE, finished=True))),
+            ("The request, for someone with only their id", _inset(pages.ask(NOWHERE))),
+        ],
+    }
+    return render_to_string("privacy/ethics/packet.html", context)
+
+
+def _screens(compiled: Compiled, pages: StudyPages) -> Iterator[tuple[str, str]]:
+    """Each text of instructions, and a sample of each block, as the first person in each arm meets them."""
+    pages, seen = pages.linking(withdraw_url=PRIVATE), set[tuple[str, ...]]()
+    for arm in compiled.design.arm_names:
+        if not (slot := next((slot for slot in compiled.plan.slots if slot.cell.arm == arm), None)):
+            continue
+        preview = Preview(compiled.script, arm, slot.screens, lambda key: compiled.items[key].columns)
+        for title, page in _samples(preview, seen):
+            yield title + f', in the condition "{arm}"' * bool(arm), pages.step(page, NOWHERE, "")
+    end = Page("done", text=compiled.script.words["done"])
+    yield "The last page", pages.step(end, NOWHERE, "", way=Exit(code="SAMPLE"))
+
+
+def _samples(preview: Preview, seen: set[tuple[str, ...]]) -> Iterator[tuple[str, Page]]:
+    for number, step in enumerate(preview.steps):
+        block = preview.screens[step.screen].block
+        if (key := (step.kind, step.instructions if step.kind == "instructions" else block)) in seen:
+            continue
+        seen.add(key)
+        if step.kind != "reveal":
+            yield "Instructions" if step.kind == "instructions" else f'A screen of "{block}"', preview.page(number)
+            continue
+        with suppress(InvalidAnswers):
+            yield f'The page after an answer in "{block}"', preview.after(number - 1, _any(preview.page(number - 1)))
+
+
+def _any(page: Page) -> dict[str, list[str]]:
+    return {f.name: [f.options[0].value if f.options else "x" * max(1, f.min_length)] for f in page.fields}
+
+
+def _inset(html: str) -> SafeString:
+    body = BODY.findall(html)[0]
+    return SafeString(TAG.sub(lambda tag: WIRING.sub("", tag[0]), body))
+
+
+def _style(name: str) -> str:
+    return str((settings.ASSETS / "static" / "participant" / f"{name}.css").read_text(encoding="utf-8"))

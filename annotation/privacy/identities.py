@@ -1,0 +1,135 @@
+"""Cuts a finished study's answers loose from the people who gave them, for good."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from annotation.core import batches
+from annotation.core.errors import Refusal
+from annotation.core.states import lock_study, log
+from annotation.engine.flow.page import asked_on
+from annotation.engine.planning.plan import Screen
+from annotation.models import (
+    Assignment,
+    Demographics,
+    Exclusion,
+    Feedback,
+    Generation,
+    Invitation,
+    ModelCall,
+    Participant,
+    Payment,
+    Recruitment,
+    Response,
+    Study,
+    Submission,
+)
+from annotation.money import ledger
+from annotation.privacy import scrubbing, withdrawal
+from annotation.results.masking import Masker, masker_of
+from annotation.studies.version_cache import design_of
+from studytext.wording import counted
+
+PAST_THE_END = 1_000_000_000  # A step that no study has.
+BATCH = 500
+
+
+def count(study: Study) -> int:
+    """How many people the study can still name."""
+    invited = Invitation.objects.filter(recruitment__study=study)
+    return len({*_people(study).values_list("platform_id", flat=True), *invited.values_list("platform_id", flat=True)})
+
+
+def obstacles(study: Study) -> list[str]:
+    """Whatever still needs an id, each with its remedy."""
+    offers = study.recruitments.exclude(state__in=[Recruitment.State.CLOSED, Recruitment.State.FAILED]).count()
+    people = study.assignments.exclude(participant=None)
+    working = people.filter(state=Assignment.State.ACTIVE, expires_at__gt=timezone.now()).count()
+    unsettled = ledger.total(Payment.objects.filter(assignment__in=people, state__in=Payment.UNSETTLED))
+    undecided = _submissions(study).filter(status__in=[Submission.Status.WORKING, Submission.Status.SUBMITTED]).count()
+    asking = withdrawal.requests(study).count()
+    found = [
+        offers and "The study is still recruiting. Close it first.",
+        working and f"{counted(working, 'person is', 'people are')} under way. Wait until their time is up.",
+        unsettled and f"{unsettled} is owed, on its way or uncertain. Settle it under Payments.",
+        undecided and f"{counted(undecided, 'submission is', 'submissions are')} undecided. Sync, and review them.",
+        asking and f"{counted(asking, 'request to withdraw is', 'requests to withdraw are')} waiting. Decide first.",
+    ]
+    return [obstacle for obstacle in found if isinstance(obstacle, str) and obstacle]
+
+
+def erase(study: Study, actor: str = "") -> int:
+    """Returns how many people it was. Someone who is in another study too stays known to that one.
+
+    It takes many short transactions. If it is interrupted, running it again does the rest.
+    """
+    with transaction.atomic():
+        lock_study(study.pk)
+        if found := obstacles(study):
+            raise Refusal(f"The identities cannot be erased yet. {' '.join(found)}")
+        # A late finisher would be owed money that could reach nobody.
+        study.assignments.filter(state__in=Assignment.UNDER_WAY).exclude(participant=None).update(step=PAST_THE_END)
+        closed = study.recruitments.filter(state=Recruitment.State.CLOSED)
+        closed.update(erased_at=timezone.now(), problem="", sent={})  # From here on, no sync brings an id back.
+        people = list(_people(study).values_list("pk", flat=True))
+    erased = count(study)
+    _mask_texts(study)
+    batches.delete(Demographics.objects.filter(assignment__study=study))
+    batches.delete(Invitation.objects.filter(recruitment__study=study))
+    for batch in batches.split(people):
+        _unlink(study, batch)
+    with transaction.atomic():
+        log(study, "", "identities erased", actor=actor, reason=counted(erased, "person", "people"))
+        scrubbing.ask_for(study.pk)
+    return erased
+
+
+def _people(study: Study) -> QuerySet[Participant]:
+    took_part = Q(pk__in=study.assignments.values("participant"))
+    return Participant.objects.filter(took_part | Q(pk__in=_submissions(study).values("participant")))
+
+
+def _submissions(study: Study) -> QuerySet[Submission]:
+    return Submission.objects.filter(recruitment__study=study)
+
+
+@transaction.atomic
+def _unlink(study: Study, people: list[int]) -> None:
+    """A platform keeps each completion code beside an id, so the codes go too."""
+    lock_study(study.pk)
+    _submissions(study).filter(participant__in=people).delete()
+    study.assignments.filter(participant__in=people).update(participant=None, submission_id="", code="")
+    Participant.objects.filter(pk__in=people, assignments=None, submissions=None).delete()
+
+
+def _mask_texts(study: Study) -> None:
+    """An export masks a pasted id by knowing it, which it no longer will."""
+    masker = masker_of(study.pk)
+    answers = Response.objects.filter(trial__assignment__study=study, question__in=_text_questions(study), call=None)
+    _mask(masker, answers, "trial__assignment", "answer")
+    critiques = Feedback.objects.filter(trial__assignment__study=study)
+    _mask(masker, critiques, "trial__assignment", "description", "suggestion")
+    _mask(masker, Generation.objects.filter(feedback__in=critiques), "feedback__trial__assignment", "text", "answer")
+    _mask(masker, ModelCall.objects.filter(critiques__in=critiques), "", "request", "reply", "text", "error")
+    _mask(masker, Exclusion.objects.filter(assignment__study=study), "assignment", "reason")
+    _mask(masker, Payment.objects.filter(assignment__study=study), "assignment", "reason", "problem")
+    _mask(masker, study.events.exclude(reason=""), "", "reason")
+    _mask(masker, study.jobs.exclude(error=""), "", "error")
+
+
+def _text_questions(study: Study) -> set[str]:
+    designs = map(design_of, study.versions.all())
+    asked = (one for design in designs for block in design.block for one in asked_on(design, Screen(block.name)))
+    return {one.stored_as for one in asked if one.field.kind == "text"}
+
+
+def _mask(masker: Masker, rows: QuerySet[Any], whose: str, *fields: str) -> None:
+    own_id, changed = [f"{whose}__participant__platform_id"] if whose else [], {}
+    for pk, *values in rows.values_list("pk", *fields, *own_id).iterator(BATCH):
+        own = values.pop() if whose else None
+        if (masked := masker.mask_all(values, own)) != values:
+            changed[pk] = dict(zip(fields, masked, strict=True))
+    for pk, texts in changed.items():
+        rows.model.objects.filter(pk=pk).update(**texts)

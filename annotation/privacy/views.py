@@ -1,0 +1,46 @@
+"""Withdrawing: at once from a private address, or as a request from the entry link."""
+
+from django.http import HttpRequest, HttpResponse
+
+from annotation.models import Assignment, Recruitment
+from annotation.participation import walk
+from annotation.participation.views.responses import (
+    address,
+    not_found,
+    pages_at,
+    participant_view,
+    respond,
+    withdrawal_address,
+)
+from annotation.participation.views.walking import AttemptView
+from annotation.privacy import withdrawal
+from annotation.recruiting.recruitments import is_usable_id
+
+
+@participant_view
+def withdraw(request: HttpRequest, token: str) -> HttpResponse:
+    if not (assignment := Assignment.objects.filter(token=token).exclude(kind=Assignment.Kind.MODEL).first()):
+        return not_found(request)
+    pages = pages_at(token, assignment.version_id)
+    if request.method == "POST" and "_withdraw" in request.POST:
+        withdrawal.withdraw(assignment, reason="by the participant")
+    if assignment.state == Assignment.State.WITHDRAWN:
+        return AttemptView(request, assignment).show(walk.current(assignment))
+    return respond(pages.withdraw(withdrawal_address("p", token), address("p", token), bool(assignment.finished_at)))
+
+
+@participant_view
+def ask_to_withdraw(request: HttpRequest, token: str) -> HttpResponse:
+    """The reply is the same whether or not the id took part."""
+    entrances = Recruitment.objects.select_related("study")
+    if not (recruitment := entrances.filter(token=token).first() or entrances.filter(invitations__token=token).first()):
+        return not_found(request)
+    pages, action = pages_at(token, recruitment.study.current_id), withdrawal_address("s", token)
+    if request.method != "POST":
+        return respond(pages.ask(action))
+    if not ((given := request.POST.get("id", "").strip()) and is_usable_id(given)):
+        return respond(pages.ask(action, "ask_missing"))
+    if withdrawal.is_shared_code(recruitment.study, given):
+        return respond(pages.ask(action, "ask_shared_code"))
+    withdrawal.ask(recruitment.study_id, given)
+    return respond(pages.message("closed", "asked"))

@@ -1,0 +1,123 @@
+"""Erases a person's answers, and all that was made of them. Their id, their consent and their pay stay on record."""
+
+import re
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from annotation.core import jobs
+from annotation.core.errors import Refusal
+from annotation.core.states import lock_study, log, move
+from annotation.models import Assignment, Demographics, Event, Feedback, Flag, Generation, ModelCall, Report, Study
+from annotation.money import ledger
+from annotation.participation import slots
+from annotation.privacy import scrubbing
+from annotation.studies.version_cache import script_of
+
+State = Assignment.State
+ABOUT_THE_ANSWERS = ("excluded", State.VOIDED)  # A researcher's reason for these may quote them.
+PRIVATE_LINK = re.compile(r"/p/([0-9a-f]{32})")
+
+
+@transaction.atomic
+def withdraw(assignment: Assignment, actor: str = "", reason: str = "") -> bool:
+    """False if it was withdrawn already. An answer sent at the same moment is either erased too or never stored."""
+    if assignment.kind == Assignment.Kind.MODEL:
+        raise Refusal("Only a person can be withdrawn. This attempt is a model's.")
+    lock_study(assignment.study_id)
+    assignment.refresh_from_db()
+    before, others = assignment.state, set(State.values) - {State.WITHDRAWN}
+    changes = {"withdrawn_from": before, "withdrawal_asked_at": None, "answered": 0, "reloads": 0}
+    # First, because it waits for an answer that is being stored, and shuts out any later one.
+    if not move(assignment, others, State.WITHDRAWN, actor=actor, reason=reason, **changes):
+        return False
+    if before in Assignment.HOLDING:
+        slots.reopen(assignment)
+    if before in Assignment.UNDER_WAY:
+        ledger.owe_for_withdrawing(assignment, script_of(assignment.version_id).design.pay)
+    _erase_answers(assignment)
+    _erase_findings(assignment)
+    _erase_condition(assignment)
+    jobs.enqueue("exclude", assignment.study_id)
+    scrubbing.ask_for(assignment.study_id)
+    return True
+
+
+@transaction.atomic
+def _note_request(assignment: Assignment) -> None:
+    lock_study(assignment.study_id)
+    waiting = Assignment.objects.filter(pk=assignment.pk, withdrawal_asked_at=None).exclude(state=State.WITHDRAWN)
+    if waiting.update(withdrawal_asked_at=timezone.now()):
+        log(assignment, "", "asked to withdraw")
+
+
+def ask(study_id: int, given: str) -> None:
+    """For someone with no private address. It erases nothing, stores no unknown id, and tells the caller nothing."""
+    for assignment in named(study_id, given):
+        _note_request(assignment)
+
+
+def named(study: Study | int, given: str) -> QuerySet[Assignment]:
+    """The people with this id, submission id, completion code, private link or pseudonym, however it was typed."""
+    given, link = given.strip(), PRIVATE_LINK.search(given)
+    names = Q(participant__platform_id__iexact=given) | Q(submission_id__iexact=given) | Q(pseudonym=given.lower())
+    names |= Q(code=_as_code(given) or "-") | Q(token=link[1] if link else "")
+    found = Assignment.objects.filter(names, study=study).exclude(kind=Assignment.Kind.MODEL).order_by("pk")
+    return found if given else found.none()
+
+
+def is_shared_code(study: Study, given: str) -> bool:
+    """Whether it is a platform's completion code, which is the same for everyone."""
+    return any(_as_code(given) in codes.values() for codes in study.recruitments.values_list("codes", flat=True))
+
+
+def _as_code(given: str) -> str:
+    return "".join(filter(str.isalnum, given)).upper()
+
+
+@transaction.atomic
+def dismiss(assignment: Assignment, actor: str = "") -> None:
+    """For a request that did not come from the person."""
+    if requests(assignment.study_id).filter(pk=assignment.pk).update(withdrawal_asked_at=None):
+        log(assignment, "asked to withdraw", "request dismissed", actor=actor)
+
+
+def requests(study: Study | int) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(study=study, withdrawal_asked_at__isnull=False).order_by("withdrawal_asked_at")
+
+
+def count(study: Study) -> int:
+    """It only grows. Whatever is built from answers reads it before, and again under the study's lock to be stored."""
+    return study.assignments.filter(state=State.WITHDRAWN).count()
+
+
+def _erase_answers(assignment: Assignment) -> None:
+    theirs = Feedback.objects.filter(trial__assignment=assignment)
+    # With these locked, a worker that has just had a reply about one can no longer commit it.
+    critiques = list(theirs.select_for_update(of=["self"]).order_by("pk").values_list("pk", flat=True))
+    calls = list(ModelCall.objects.filter(critiques__in=critiques).values_list("pk", flat=True))
+    assignment.trials.all().delete()
+    forget_calls(calls)
+
+
+def forget_calls(ids: list[int]) -> None:
+    """One that another critique or a study's own rationale also led to, word for word, holds nothing of theirs."""
+    in_use = Exists(Generation.objects.filter(call=OuterRef("pk")))
+    ModelCall.objects.filter(~in_use, pk__in=ids, critiques=None).delete()
+
+
+def _erase_condition(assignment: Assignment) -> None:
+    nothing: dict[str, Any] = {"cell": "", "arm": "", "screens": [], "slot": None, "spare_for": None}
+    Assignment.objects.filter(pk=assignment.pk).update(**nothing)
+    assignment.refresh_from_db(fields=nothing)
+
+
+def _erase_findings(assignment: Assignment) -> None:
+    assignment.exclusions.all().delete()
+    Flag.objects.filter(Q(assignment=assignment) | Q(other=assignment)).delete()
+    Demographics.objects.filter(assignment=assignment).delete()
+    Report.objects.filter(study=assignment.study_id).delete()
+    events = Event.objects.filter(study=assignment.study_id, subject="assignment", subject_id=assignment.pk)
+    events.filter(after__in=ABOUT_THE_ANSWERS).update(reason="")

@@ -1,0 +1,212 @@
+"""The lists of critiques, and of what models wrote before and after them."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import BooleanField, Case, Exists, ExpressionWrapper, OuterRef, Q, QuerySet, Subquery, When
+from django.http import HttpRequest
+from django.utils.html import format_html
+
+from annotation.core.admin import markup
+from annotation.core.admin.site import site
+from annotation.models import Assignment, Feedback, Generation
+from annotation.rationales.diff import word_diff
+from annotation.rationales.loop import feedback_calls, judging
+from annotation.results.admin.listing import ExportedList, TypedList
+from annotation.results.masking import masker_of
+from annotation.studies.admin.filters import Choices, Filter, StudyFilter, by
+
+Step = Generation.Step
+YES_OR_NO = [("1", "Yes"), ("0", "No")]
+BLIND = "Hidden until judged"  # Whoever judges a revision must not know whether it led to the right answer.
+
+
+class FormatFilter(Filter):
+    title = parameter_name = "format"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Choices:
+        self.field = "format" if model_admin.model is Generation else "rationale__format"
+        rows = Generation.objects.filter(version__study__in=model_admin.studies(request).values("pk"), feedback=None)
+        return rows.order_by("format").values_list("format", "format").distinct()
+
+
+@admin.register(Feedback, site=site)
+class FeedbackAdmin(TypedList):
+    study_path = "trial__assignment__study"
+    in_sidebar = (45, "Feedback", "rate_review")
+    export_table, export_key = "feedback.csv", {"feedback": "pk"}
+    detail_template = "rationales/admin/feedback.html"
+    when_empty = "Each critique of a rationale appears here, with its revision. See the rationale-repair example."
+    list_display = ("given", "item", "where", "leak", "edit", "new_answer", "study")
+    list_filter = (
+        *(StudyFilter, FormatFilter, by("kind", "trial__assignment__kind", Assignment.Kind.choices)),
+        *(by("leaked", "leaked", YES_OR_NO), by("repaired", "repaired", YES_OR_NO)),
+        by("participant", "trial__assignment__pseudonym"),
+    )
+    search_fields = ("description", "suggestion", "trial__item", "trial__assignment__pseudonym")
+    search_help_text = "Search feedback, items and people"
+    ordering = ("-pk",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Feedback]:
+        answers = Generation.objects.filter(feedback=OuterRef("pk"), step=Step.REVISED_ANSWER)
+        rows: Any = super().get_queryset(request).select_related("trial__assignment__study", "rationale")
+        blind = _is_unjudged("pk") & Exists(answers)
+        repaired = Case(When(~blind, then=Subquery(answers.values("correct"))))
+        rows = rows.with_verdicts().annotate(repaired=repaired, is_blind=ExpressionWrapper(blind, BooleanField()))
+        return rows.defer("trial__assignment__screens")
+
+    def detail(self, request: HttpRequest, row: Feedback) -> dict[str, Any]:
+        self.prepare(request, [row])
+        assignment, example = row.trial.assignment, feedback_calls.example_of(row)
+        steps = {one.step: one for one in _masked(row.revisions.select_related("version"))}
+        revised, before = steps.get(Step.REVISED_RATIONALE), row.rationale.children.filter(step=Step.ANSWER).first()
+        after = steps.get(Step.REVISED_ANSWER)
+        facts = {
+            "Question": markup.text(example.question),
+            "Reference answer": markup.text(str(example.gold)),
+            "Answer before": before and _answer(before),
+            "Answer after": after and (BLIND if vars(row)["is_blind"] else _answer(after)),
+            "Rationale": markup.link(row.rationale, row.rationale.format),
+            "Revision": revised and markup.link(revised, f"{revised.get_outcome_display()}, {_author(revised)}"),
+            "Critic": markup.link(assignment),
+            "Leak": self.leak(row),
+        }
+        return {
+            "title": f"Feedback on {row.trial.item}",
+            "study": assignment.study,
+            "critique": row,
+            "facts": facts,
+            "passage": example.passage,
+            "changes": word_diff(row.rationale.text, (revised and revised.text) or row.rationale.text),
+            "revised": revised and revised.text,
+            "codings": row.codings.order_by("pk"),
+        }
+
+    @admin.display(description="suggestion", ordering="suggestion")
+    def given(self, row: Feedback) -> str:
+        return markup.excerpt(row.suggestion or row.description) or markup.badge("No error found")
+
+    @admin.display(ordering="trial__item")
+    def item(self, row: Feedback) -> str:
+        return markup.excerpt(row.trial.item)
+
+    @admin.display(description="location")
+    def where(self, row: Feedback) -> str:
+        return ", ".join(row.location)
+
+    def leak(self, row: Any) -> str | None:
+        return markup.badge("Leak", "warning") if row.leaked else None
+
+    @admin.display(description="edit made")
+    def edit(self, row: Any) -> str | None:
+        labels = {"": row.edit_made, ", model-labelled": row.edit_made_model, ", simulated": row.edit_made_simulated}
+        return next((f"{'Yes' if value else 'No'}{by}" for by, value in labels.items() if value is not None), None)
+
+    def new_answer(self, row: Any) -> str | None:
+        return markup.badge(BLIND) if row.is_blind else _score(row.repaired)
+
+    def study(self, row: Feedback) -> str:
+        return markup.origin(row.trial.assignment.study, row.trial.assignment)
+
+
+@admin.register(Generation, site=site)
+class GenerationAdmin(ExportedList):
+    study_path = "version__study"
+    in_sidebar = (46, "Generations", "account_tree")
+    export_table, export_key = "generations.csv", {"generation": "pk"}
+    detail_template = "rationales/admin/generation.html"
+    when_empty = "Each rationale and answer that a model writes appears here. See the rationale-repair example."
+    list_display = ("given", "example", "format", "step", "result", "study")
+    list_filter = (
+        *(StudyFilter, FormatFilter, by("step", "step", Step.choices)),
+        by("outcome", "outcome", Generation.Outcome.choices),
+        *(by("correct", "right", YES_OR_NO), by("parsed", "parsed", YES_OR_NO)),
+    )
+    search_fields = ("example",)  # Not the text: a revision can repeat words that are masked.
+    search_help_text = "Search examples' ids"
+    ordering = ("-pk",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Generation]:
+        rows = super().get_queryset(request).select_related("version__study")
+        blind = Q(step=Step.REVISED_ANSWER) & _is_unjudged("feedback")
+        rows = rows.annotate(
+            is_blind=ExpressionWrapper(blind, BooleanField()), right=Case(When(~blind, then="correct"))
+        )
+        return rows.defer("version__design", "version__texts")
+
+    def prepare(self, request: HttpRequest, rows: Any) -> None:
+        _masked(rows)
+
+    def detail(self, request: HttpRequest, row: Generation) -> dict[str, Any]:
+        _masked([row])
+        call = row.call
+        hide = masker_of(row.version.study.pk).repeating([row.feedback] if row.feedback else [])
+        facts = {
+            "Written by": _author(row),
+            "Result": self.result(row),
+            "Error": call and markup.text(hide(call.error)),
+            "Answer": markup.text(row.answer),
+            "Reference answer": markup.text(row.gold),
+            "F1": row.f1,
+            "Quotes": row.quotes and f"{row.quotes:,}, of which {row.invented_quotes:,} not in the passage",
+            "Made from": row.parent and markup.link(row.parent),
+            "After feedback": row.feedback and markup.link(row.feedback),
+            "Call": call and f"{call.pk}: {call.input_tokens:,} tokens in, {call.output_tokens:,} out",
+        }
+        sent = call.request.get("messages", ()) if call else ()
+        return {
+            "title": f"{row.get_step_display().capitalize()} for {row.example}, {row.format}",
+            "study": row.version.study,
+            "text": row.text,
+            "facts": facts,
+            "children": [markup.link(child) for child in row.children.order_by("pk")],
+            "prompt": [(message["role"], hide(str(message["content"]))) for message in sent],
+        }
+
+    @admin.display(description="text")
+    def given(self, row: Generation) -> str:
+        return markup.excerpt(row.text) or markup.badge("Hidden" if vars(row)["is_blind"] else "No text")
+
+    def result(self, row: Generation) -> str | None:
+        if vars(row)["is_blind"]:
+            return markup.badge(BLIND)
+        if row.outcome != Generation.Outcome.ANSWERED:
+            return markup.badge(row.get_outcome_display(), "warning")
+        return _score(row.correct) or markup.badge("Parsed" if row.parsed else "Not parsed")
+
+    def study(self, row: Generation) -> str:
+        if row.source == Generation.Source.SIMULATED:
+            return markup.origin(row.version.study, Assignment(kind=Assignment.Kind.SIMULATED))
+        return markup.origin(row.version.study)
+
+
+def _is_unjudged(critique: str) -> Q:
+    return Q(Exists(judging.unjudged().filter(pk=OuterRef(critique))))
+
+
+def _masked(rows: Iterable[Generation]) -> list[Generation]:
+    """In memory only."""
+    rows, masker_for = list(rows), cache(masker_of)
+    critiques = feedback_calls.whole(Feedback.objects.all()).in_bulk({row.feedback_id for row in rows} - {None})
+    for row in (row for row in rows if row.feedback_id in critiques):
+        hide = masker_for(row.version.study_id).repeating([critiques[row.feedback_id]])
+        row.text, row.answer = hide([row.text, row.answer])
+        if row.source == Generation.Source.GENERATED and vars(row).get("is_blind"):
+            row.text, row.answer, row.f1 = "", "", None
+    return rows
+
+
+def _score(correct: bool | None) -> str | None:
+    if correct is None:
+        return None
+    return markup.badge("Right", "good") if correct else markup.badge("Wrong", "warning")
+
+
+def _answer(row: Generation) -> str:
+    return format_html("{} {}", markup.link(row, row.answer or row.get_outcome_display()), _score(row.correct) or "")
+
+
+def _author(row: Generation) -> str:
+    return row.model or {"supplied": "supplied in a table", "simulated": "simulated"}[row.source]

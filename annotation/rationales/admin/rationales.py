@@ -1,0 +1,120 @@
+"""A study of rationales: generating them, their scores and pools, and the state of their revisions."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+
+from annotation.core.admin import markup
+from annotation.core.errors import Refusal
+from annotation.modelruns import run_costs, runs
+from annotation.modelruns.admin.runs import RunForm
+from annotation.models import Study, Version
+from annotation.rationales.admin.judging import Judge, JudgeWithModel
+from annotation.rationales.design.pools import describe_range
+from annotation.rationales.loop import feedback_calls, generating, judging, originals, revising
+from annotation.studies.admin.actions import StudyAction
+from annotation.studies.version_cache import script_of
+
+PANEL_FOR_VIEWERS = True
+
+
+class GenerateForm(RunForm):
+    limit = forms.IntegerField(label="First N examples (optional)", required=False, min_value=1, max_value=10**9)
+    field_order = ["model", "limit"]
+
+
+class Generate(StudyAction):
+    name = "generate"
+    label = "Generate rationales"
+
+    @classmethod
+    def offered(cls, study: Study) -> bool:
+        is_settled = study.version.state == Version.State.PLANNED and (study.is_rehearsal or study.recruitments.all())
+        return bool(study.version.recipe_hash) and not is_settled
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self._confirmation(GenerateForm(initial={"model": self.study.version.generated_by}))
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        form = GenerateForm(request.POST)
+        if not (form.is_valid() and self.study.version.recipe_hash):
+            return self._confirmation(form)
+        try:
+            run = generating.prepare(
+                self.study.version, form.cleaned_data["model"], form.cleaned_data["limit"], self.actor
+            )
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+            return self.back()
+        runs.start(run, form.limits, actor=self.actor)
+        messages.success(request, "The run has started, and makes the plan when it ends. You can leave this page.")
+        return redirect("admin:annotation_run_change", run.pk)
+
+    def _confirmation(self, form: GenerateForm) -> HttpResponse:
+        version = self.study.version
+        try:
+            generating.refuse_if_frozen(version)
+            material = generating.material_of(version)
+        except Refusal as refusal:
+            messages.error(self.request, str(refusal))
+            return self.back()
+        estimate = generating.estimate(version, material)
+        facts = {
+            "Examples": f"{len(material.examples):,}",
+            "Formats": ", ".join(material.formats),
+        } | run_costs.as_facts(version, estimate)
+        return self.render("Generate rationales", form=form, facts=facts, replaces=version.generations.exists())
+
+
+class Revise(StudyAction):
+    name = "revise"
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        try:
+            revising.start(self.study)
+            messages.success(request, "The waiting revisions are queued.")
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+        return self.back()
+
+
+ACTIONS: list[type[StudyAction]] = [Generate, Revise, Judge, JudgeWithModel]
+
+
+def panel(request: HttpRequest, study: Study) -> str:
+    version, script = study.version, script_of(study.current_id)
+    if not (settings := script.design.rationales):
+        return ""
+    scores, formats = originals.scores(version), len(originals.formats_of(version))
+    context = {
+        "study": study,
+        "scores": [_row(score) for score in scores],
+        "incomplete": len(originals.incomplete(version)),
+        "spans": any(score.f1 is not None for score in scores),
+        "pools": originals.pool_sizes(version) if scores else {},
+        "kept": formats and describe_range(settings.wrong_in(formats), formats),
+        "generations": markup.list_url("generation", study),
+        "repair": Judge.offered(study) and _repair(study),
+    }
+    return render_to_string("rationales/admin/study_rationales.html", context, request)
+
+
+def _row(score: originals.Score) -> dict[str, Any]:
+    return {"score": score, "accuracy": originals.percent(score.accuracy), "f1": originals.percent(score.f1)}
+
+
+def _repair(study: Study) -> dict[str, Any]:
+    judgeable = judging.judgeable(study).count()
+    return {
+        "url": markup.list_url("feedback", study),
+        "critiques": feedback_calls.feedback_in(study).count(),
+        "revised": judgeable,
+        "judged": judgeable - judging.queue(study, "").count(),
+        "waiting": revising.waiting(study).count(),
+        "advice": revising.advice_on_cut_offs(study),
+        "obstacle": "" if revising.reviser_of(study.version) else revising.NO_REVISER,
+    }

@@ -1,0 +1,99 @@
+"""What a study of rationales is made from: its examples, its formats, and any rationales that it brings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from annotation.engine.folder import Folder
+from annotation.engine.problems import DesignError, Findings, Problem, quoted
+from annotation.engine.spec.studyfile import NAME, check_known
+from annotation.engine.tables import Saved, Table
+from annotation.rationales import reading, templates
+from annotation.rationales.design.pools import Output
+from annotation.rationales.design.settings import MADE_COLUMNS, USUAL_LIMITS, Rationales
+from annotation.rationales.examples import Example
+from annotation.rationales.scoring import score
+from studytext.digests import digest
+from studytext.matching import fold
+
+# Settings that choose among outputs, limit their length or concern later steps, and so change no prompt.
+CHOOSING = {"wrong", "keep", "new_people", "model", "file", "columns", "several", "exemplars", *USUAL_LIMITS}
+BASE_COLUMNS = ("id", "passage", "question", "answer", "answers", "options")
+
+
+@dataclass(frozen=True)
+class Material:
+    settings: Rationales
+    examples: Sequence[Example]
+    texts: dict[str, str]  # The study's own formats and prompts.
+    kit: templates.Kit
+    formats: tuple[str, ...]
+    given: Sequence[reading.Given]
+    exemplars: Any  # None for the pools that ship.
+
+    @cached_property
+    def examples_hash(self) -> str:
+        return digest(sorted([example.passage, example.question] for example in self.examples))
+
+    @cached_property
+    def recipe_hash(self) -> str:
+        """Equal for two folders exactly when the rationales of one are good for the other."""
+        examples = [[row[name] for name in BASE_COLUMNS] for row in map(Example.as_row, self.examples)]
+        settings = self.settings.model_dump(mode="json", exclude=CHOOSING, exclude_defaults=True)
+        return digest([examples, settings, self.texts, self.formats, repr(self.given), repr(self.exemplars)])
+
+    @cached_property
+    def by_id(self) -> dict[str, Example]:
+        return {example.id: example for example in self.examples}
+
+    def supplied(self) -> list[Output]:
+        return [
+            Output(entry.example, entry.format, entry.rationale, entry.answer, score(entry.answer, example).correct)
+            for entry in self.given
+            for example in [self.by_id[entry.example]]
+        ]
+
+
+def read_examples(folder: Folder, name: str, saved: Saved, raw: dict[str, Any]) -> tuple[Table, Sequence[Example]]:
+    """The columns that the items will have, as a table with no rows yet, and the examples.
+
+    This comes before the study file is checked, so a setting of the wrong kind is passed over here.
+    """
+    section = _table(raw["rationales"])
+    columns = {role: str(own) for role, own in _table(section.get("columns")).items() if role in BASE_COLUMNS}
+    if id_column := _table(raw.get("items")).pop("id", None):
+        columns["id"] = str(id_column)
+    several: Any = next((kind for kind in ("parts", "alternatives") if kind == fold(str(section.get("several")))), None)
+    dataset = reading.read_examples(name, folder.read(name), columns, several, saved)
+    folder.notes += dataset.notes
+    own = [column for column in dataset.table.columns if fold(column) not in MADE_COLUMNS]
+    return Table(name, (*MADE_COLUMNS, *own), []), dataset.examples
+
+
+def _table(setting: Any) -> dict[str, Any]:
+    return setting if isinstance(setting, dict) else {}
+
+
+def read_material(folder: Folder, settings: Rationales, examples: Sequence[Example]) -> Material:
+    files = templates.study_files(folder)
+    own_kit, findings = templates.Kit(files), Findings()
+    check_known(settings.formats, own_kit.formats, "format", "rationales, formats", findings)
+    findings.raise_errors()
+    name = settings.file
+    given = reading.read_given(name, folder.read(name), examples, own_kit.formats) if name else []
+    brought = {entry.format for entry in given}
+    formats = dict.fromkeys(settings.formats or [name for name in own_kit.formats if name in brought or not given])
+    _check_range(settings, list(formats))
+    pool = settings.exemplars and reading.read_exemplars(settings.exemplars, folder.read(settings.exemplars))
+    for own in filter(None, [name, settings.exemplars]):
+        folder.table(own)  # For the notes on how it is read.
+    texts = {name: folder.text(name) for name in sorted(files)}
+    given = [entry for entry in given if entry.format in (*formats, templates.BASELINE)]
+    return Material(settings, examples, texts, own_kit, tuple(formats), given, pool)
+
+
+def _check_range(settings: Rationales, formats: list[str]) -> None:
+    if (least := settings.wrong_in(len(formats)).start) > len(formats):
+        what = f"no example can be wrong in {least} formats, because the study has {len(formats)}: {quoted(formats)}"
+        raise DesignError(Problem(f"{NAME}, rationales, wrong", what, 'Lower it, or write "all".'))

@@ -1,0 +1,1 @@
+"""Where the rationale loop joins the other features. Every module here is imported at start."""

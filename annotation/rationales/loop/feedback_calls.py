@@ -1,0 +1,65 @@
+"""Every request that holds a participant's feedback goes through here: masked first, and linked to the feedback."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from django.db.models import QuerySet
+
+from annotation.core.leases import Work
+from annotation.modelruns import gateway
+from annotation.models import Feedback, ModelCall, Run, Study
+from annotation.privacy import withdrawal
+from annotation.rationales.examples import Example
+from annotation.rationales.feedback import Critique
+from annotation.results.masking import Masker, masker_of
+from annotation.studies.version_cache import row_of
+
+Talk = Callable[[Feedback, Example, Critique], gateway.Conversation]
+
+
+def feedback_in(study: Study | int) -> QuerySet[Feedback]:
+    return Feedback.objects.filter(trial__assignment__study=study)
+
+
+def masked(feedback: Feedback, masker: Masker) -> Critique:
+    return Critique(tuple(feedback.location), tuple(feedback.issue), *masker.critique(feedback))
+
+
+def example_of(feedback: Feedback) -> Example:
+    return Example.from_row(row_of(feedback.trial.assignment.version_id, feedback.trial.item))
+
+
+def whole(rows: QuerySet[Feedback]) -> QuerySet[Feedback]:
+    """With all that `masked` and `example_of` read."""
+    return rows.select_related("rationale", "trial__assignment__participant").defer("trial__assignment__screens")
+
+
+def converse(run: Run, work: Work, critiques: Sequence[Feedback], talk: Talk) -> None:
+    """Each try is linked, failed ones too, so that erasing a participant can find every copy of their words."""
+    masker, subjects, link = masker_of(run.study_id), {}, Feedback.calls.through
+
+    def conversations() -> Iterator[gateway.Conversation]:
+        for feedback in critiques:
+            conversation = _until_erased(feedback, talk(feedback, example_of(feedback), masked(feedback, masker)))
+            subjects[conversation] = feedback.pk
+            yield conversation
+
+    def witness(askers: Sequence[gateway.Conversation], call: ModelCall) -> None:
+        standing = Feedback.objects.filter(pk__in=[subjects[asker] for asker in askers]).values_list("pk", flat=True)
+        if links := [link(feedback_id=pk, modelcall_id=call.pk) for pk in standing]:
+            link.objects.bulk_create(links, ignore_conflicts=True)
+        else:
+            withdrawal.forget_calls([call.pk])
+
+    gateway.converse(run, work, conversations(), len(critiques), witness=witness)
+
+
+def _until_erased(feedback: Feedback, conversation: gateway.Conversation) -> gateway.Conversation:
+    """Asks and stores nothing more once the critic has withdrawn."""
+    call = None
+    while Feedback.objects.filter(pk=feedback.pk).exists():
+        try:
+            request = conversation.send(call) if call else next(conversation)
+        except StopIteration:
+            break
+        call = yield request
+    return None

@@ -1,0 +1,168 @@
+"""`generate`: a model writes each example's rationales and answers from them, and its mistakes decide the plan."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from annotation.core.errors import Refusal
+from annotation.core.leases import Work
+from annotation.llm.exchange import CHARACTERS_PER_TOKEN, Request
+from annotation.modelruns import gateway, runs
+from annotation.modelruns.run_costs import Estimate
+from annotation.models import Generation, Run, Study, Version
+from annotation.rationales.design.material import Material
+from annotation.rationales.design.pools import EmptyPool
+from annotation.rationales.design.settings import USUAL_LIMITS
+from annotation.rationales.examples import BASELINE, Example
+from annotation.rationales.loop.generations import Writer
+from annotation.rationales.loop.originals import originals_of, outputs_of
+from annotation.studies import loading, staging
+from annotation.studies.version_cache import script_of
+from studytext.wording import counted
+
+PURPOSE = "generate"
+Step, Outcome = Generation.Step, Generation.Outcome
+SAMPLED = 20  # An estimate measures so many conversations of each format, and takes the rest to be like them.
+Task = tuple[Example, str, Generation | None]  # With its format, and its rationale if it has a usable one.
+
+
+def material_of(version: Version) -> Material:
+    if not script_of(version.pk).design.rationales:
+        remedy = "Start one from the example rationale-repair."
+        raise Refusal(f"{version.study.slug} is not a study of rationales: it has no [rationales] section. {remedy}")
+    material = loading.recompile(version).material
+    assert material is not None
+    return material
+
+
+def is_frozen(version: Version) -> bool:
+    """Until someone may have seen the plan, more examples or another model can still change it."""
+    return version.state == Version.State.PLANNED and loading.is_in_use(version.study)
+
+
+def estimate(version: Version, material: Material, model: str = "", limit: int | None = None) -> Estimate:
+    """Of what is left to ask. Each answering call is taken to hold a rationale of the usual greatest length."""
+    writer, alike = Writer(version), defaultdict(list)
+    for task in _left(writer, material, limit, resume=model == version.generated_by != ""):
+        alike[task[1], task[2] is None].append(task)
+    return Estimate.sampled(alike.values(), SAMPLED, lambda task: _rehearse(writer, *task))
+
+
+def prepare(version: Version, model: str, limit: int | None = None, actor: str = "") -> Run:
+    """Another model's rationales, or those that the study brought, give way to this one's."""
+    model = runs.model_name(model)
+    with staging.changing(version.study.slug):
+        study = Study.objects.get(pk=version.study.pk)
+        refuse_if_frozen(study.version)
+        if study.version.generated_by != model:
+            for other in study.version.runs.filter(purpose=PURPOSE).select_related("job"):
+                runs.cancel(other, actor)
+            loading.start_again(study, model, actor)
+        extent = Writer(study.version).stored_settings | {"limit": limit}
+        return runs.prepare(study.version, PURPOSE, model, {"recipe": study.version.recipe_hash}, extent)
+
+
+def carry_out(work: Work) -> None:
+    run = runs.of_job(work)
+    refuse_if_superseded(run)
+    version, limit = run.version, run.settings["limit"]
+    material, writer = material_of(version), Writer(version)
+    runs.relabel(run, {"recipe": version.recipe_hash}, writer.stored_settings | {"limit": limit})
+    left, total = _left(writer, material, limit), len(material.examples[:limit]) * (len(material.formats) + 1)
+    with runs.counting(run, outcomes):
+        gateway.converse(run, work, (_converse(writer, *task) for task in left), total, total - len(left))
+    try:
+        compiled = loading.recompile(version, outputs_of(version))
+    except EmptyPool as empty:
+        raise Refusal(str(empty)) from None
+    with staging.changing(run.study.slug):
+        refuse_if_superseded(run)
+        loading.give_plan(Study.objects.get(pk=run.study_id), compiled)
+
+
+def outcomes(run: Run) -> Counter[str]:
+    """Of the answers, and of the rationales that led to none."""
+    return Counter(originals_of(run.version).filter(children=None).values_list("outcome", flat=True))
+
+
+def caution(version: Version) -> str:
+    """What to know before a launch freezes rationales that are not all there. Blank if they are."""
+    run = version.study.runs.filter(purpose=PURPOSE, settings__recipe=version.recipe_hash, model=version.generated_by)
+    if is_frozen(version) or not (latest := run.order_by("pk").last()):
+        return ""
+    if not (left := _left(Writer(version), material_of(version), latest.settings["limit"], only_lacking=True)):
+        return ""
+    examples = counted(len({example.id for example, *_ in left}), "example")
+    return (
+        f"The generation is not complete: {counted(len(left), 'answer')} for {examples} failed, were cut off or were "
+        "never asked for. People see no example that lacks a format, and once the rationales are frozen that cannot be "
+        "mended. Retry the generation first."
+    )
+
+
+def freezing(version: Version) -> list[str]:
+    """What to know before a model takes a study whose rationales can still change."""
+    if not version.recipe_hash or loading.is_in_use(version.study):
+        return []
+    frozen = (
+        "A model's first answer freezes this study's rationales and plan, as a launch does. After that you cannot "
+        "retry the generation, add examples to it, or have another model write them."
+    )
+    return list(filter(None, [frozen, caution(version)]))
+
+
+def refuse_if_superseded(run: Run) -> None:
+    now = Run.objects.select_related("version").filter(pk=run.pk, version=run.version_id).first()
+    if now is None or now.is_replaced or now.version.study.current_id != now.version_id:
+        raise Refusal("The study has another version, or another model's rationales, by now. Generate again.")
+    refuse_if_frozen(now.version)
+
+
+def refuse_if_frozen(version: Version) -> None:
+    if is_frozen(version):
+        raise Refusal(
+            f"{version.study.slug} has been launched or taken, so its rationales and plan are frozen. Load a copy of "
+            "its folder under another slug, and generate there: the cache answers the calls that were already made."
+        )
+
+
+def _left(
+    writer: Writer, material: Material, limit: int | None, resume: bool = True, only_lacking: bool = False
+) -> list[Task]:
+    """What was never asked, and then what failed or was cut off. A refused or unreadable one would only come again.
+
+    A cut-off rationale that is in use is asked again under a higher limit, unless `only_lacking`.
+    """
+    rows, longest = originals_of(writer.version), writer.settings.rationale_tokens or USUAL_LIMITS["rationale_tokens"]
+    stored = {(row.example, row.format, row.step): row for row in rows} if resume else {}
+    cut_short = set() if only_lacking else set(rows.filter(outcome=Outcome.TRUNCATED, call__max_tokens__lt=longest))
+    new: list[Task] = []
+    again: list[Task] = []
+    for example in material.examples[:limit]:
+        for name in (*material.formats, BASELINE):
+            rationale, answer = (stored.get((example.id, name, step)) for step in (Step.RATIONALE, Step.ANSWER))
+            usable = rationale if rationale and writer.is_usable(rationale) and rationale not in cut_short else None
+            last = answer if usable or name == BASELINE else rationale
+            if last is None or last.outcome in runs.ASKED_AGAIN:
+                (again if last else new).append((example, name, usable))
+    return new + again
+
+
+def _converse(writer: Writer, example: Example, name: str, rationale: Generation | None) -> gateway.Conversation:
+    if name == BASELINE:
+        yield from writer.baseline(example)
+        return
+    if rationale is None:
+        request = writer.prompter.rationale(example, name)
+        rationale = yield from writer.rationale(request, example, name, step=Step.RATIONALE)
+    yield from writer.answer(example, rationale)
+
+
+def _rehearse(writer: Writer, example: Example, name: str, rationale: Generation | None) -> Iterator[Request]:
+    if name == BASELINE:
+        yield writer.tuned(writer.prompter.baseline(example))
+        return
+    text = rationale.text if rationale else ""
+    if rationale is None:
+        yield (request := writer.tuned(writer.prompter.rationale(example, name), writer.settings.use_cut_off))
+        text = "x" * CHARACTERS_PER_TOKEN * min(request.max_tokens, USUAL_LIMITS["rationale_tokens"])
+    yield writer.tuned(writer.prompter.answer(example, name, text))

@@ -1,0 +1,132 @@
+"""Turns a model's replies into Generation rows, for originals and revisions alike."""
+
+from collections.abc import Generator
+from dataclasses import replace
+from typing import Any
+
+from annotation.llm.exchange import Request
+from annotation.llm.reasoning import without_thinking
+from annotation.models import Generation, ModelCall, Version
+from annotation.rationales.design.material import Material
+from annotation.rationales.design.settings import USUAL_LIMITS, Rationales
+from annotation.rationales.examples import BASELINE, Example
+from annotation.rationales.loop.originals import store_generations
+from annotation.rationales.prompting import Limits, Prompter
+from annotation.rationales.quotes import count_quotes
+from annotation.rationales.reading import read_exemplars
+from annotation.rationales.scoring import score
+from annotation.rationales.templates import Format
+from annotation.studies.version_cache import latest_design, script_of
+
+Step, Outcome = Generation.Step, Generation.Outcome
+Fields = dict[str, Any]
+
+
+def rationale_fields(text: str, example: Example, form: Format, outcome: str = Outcome.ANSWERED) -> Fields:
+    """A reasoning model's thoughts stay in its call: they may retell the passage, which the answerer must not see."""
+    if not (text := without_thinking(text).strip()):
+        unread = dict.fromkeys(("parsed", "quotes", "invented_quotes"))
+        return {"text": "", "outcome": Outcome.UNDECIDED if outcome == Outcome.ANSWERED else outcome, **unread}
+    rationale = form.parse(text)
+    quotes, invented = count_quotes(rationale, example.passage, example.question)
+    return {"text": text, "outcome": outcome, "parsed": rationale.parsed, "quotes": quotes, "invented_quotes": invented}
+
+
+def answer_fields(text: str, example: Example, outcome: str = Outcome.ANSWERED) -> Fields:
+    scored = score(text if outcome == Outcome.ANSWERED else "", example)
+    outcome = Outcome.UNDECIDED if outcome == Outcome.ANSWERED and not scored.answer else outcome
+    return {"text": text, "outcome": outcome, "gold": str(example.gold), **vars(scored)}
+
+
+def store_supplied(version: Version, material: Material) -> None:
+    def row(example: str, name: str, **fields: Any) -> Generation:
+        return Generation(version=version, example=example, format=name, source=Generation.Source.SUPPLIED, **fields)
+
+    rationales, answers = [], []
+    for given in material.given:
+        example, parent = material.by_id[given.example], None
+        if given.format != BASELINE:
+            fields = rationale_fields(given.rationale, example, material.kit.formats[given.format])
+            rationales.append(parent := row(example.id, given.format, step=Step.RATIONALE, **fields))
+        fields = answer_fields(given.answer, example)
+        answers.append(row(example.id, given.format, step=Step.ANSWER, parent=parent, **fields))
+    store_generations(rationales)
+    store_generations(answers)
+
+
+def settings_of(version_id: int) -> Rationales:
+    settings = script_of(version_id).design.rationales
+    assert settings is not None
+    return settings
+
+
+class Writer:
+    """Asks with one version's prompts and settings and the study's latest limits. A reply replaces any earlier try."""
+
+    def __init__(self, version: Version) -> None:
+        self.version, self.kit = version, script_of(version.pk).kit
+        latest, own = latest_design(version.study.pk), settings_of(version.pk)
+        self.models, limits_now = latest.models, (latest.rationales or own).model_dump(include=set(USUAL_LIMITS))
+        self.settings = settings = own.model_copy(update=limits_now)
+        tokens = (settings.rationale_tokens, settings.answer_tokens, settings.context_tokens)
+        limits = Limits(settings.temperature or 0, *tokens, settings.most_exemplars)
+        name = (settings.exemplars or "").replace("\\", "/").removeprefix("./")
+        pool = read_exemplars(name, bytes(version.files.filter(name__iexact=name)[0].content)) if name else None
+        self.prompter = Prompter(self.kit, limits, pool)
+
+    @property
+    def stored_settings(self) -> dict[str, Any]:
+        """What a run records of them."""
+        return self.settings.model_dump(mode="json", exclude={"wrong", "keep", "new_people", "model"})
+
+    def tuned(self, request: Request, may_be_cut: bool = False) -> Request:
+        """A study that uses cut-off rationales has chosen their limit, even if it is the usual one."""
+        chosen = {"temperature": self.settings.temperature is not None, "max_tokens": may_be_cut}
+        insists_on = sorted({*request.insists_on, *filter(chosen.get, chosen)})
+        return replace(request, parameters=self.settings.parameters, insists_on=insists_on, may_be_cut=may_be_cut)
+
+    def rationale(
+        self, request: Request, example: Example, name: str, **place: Any
+    ) -> Generator[Request, ModelCall, Generation]:
+        call = yield self.tuned(request, self.settings.use_cut_off)
+        fields = rationale_fields(call.text, example, self.kit.formats[name], outcome_of(call))
+        return self._store(example, name, call, fields, **place)
+
+    def answer(self, example: Example, rationale: Generation) -> Generator[Request, ModelCall, Generation | None]:
+        """From the question and the rationale alone."""
+        if not self.is_usable(rationale):
+            return None
+        call = yield self.tuned(self.prompter.answer(example, rationale.format, rationale.text))
+        step = Step.REVISED_ANSWER if rationale.feedback_id else Step.ANSWER
+        fields = answer_fields(call.text, example, outcome_of(call))
+        return self._store(example, rationale.format, call, fields, step, rationale, rationale.feedback_id)
+
+    def baseline(self, example: Example) -> Generator[Request, ModelCall, Generation]:
+        call = yield self.tuned(self.prompter.baseline(example))
+        return self._store(example, BASELINE, call, answer_fields(call.text, example, outcome_of(call)), Step.ANSWER)
+
+    def is_usable(self, rationale: Generation) -> bool:
+        cut_off = rationale.outcome == Outcome.TRUNCATED and self.settings.use_cut_off and bool(rationale.text)
+        return cut_off or rationale.outcome == Outcome.ANSWERED
+
+    def _store(
+        self,
+        example: Example,
+        name: str,
+        call: ModelCall,
+        fields: Fields,
+        step: str,
+        parent: Generation | None = None,
+        feedback_id: int | None = None,
+    ) -> Generation:
+        place = {"version": self.version, "example": example.id, "format": name, "step": step}
+        row = Generation(**place, feedback_id=feedback_id, parent=parent, call=call, model=call.model, **fields)
+        row.pk = Generation.objects.filter(**place, feedback=feedback_id).values_list("pk", flat=True).first()
+        if row.pk:
+            row.children.filter(feedback=feedback_id).delete()  # An answer to a rationale that is now replaced.
+        row.save()
+        return row
+
+
+def outcome_of(call: ModelCall) -> str:
+    return Outcome.ANSWERED if call.outcome == ModelCall.Outcome.REPLIED else call.outcome

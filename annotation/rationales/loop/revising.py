@@ -1,0 +1,112 @@
+"""The model that wrote a rationale revises it from a critique, and answers again from the revision alone."""
+
+from collections import Counter
+from functools import partial
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from annotation.core.errors import Refusal
+from annotation.core.leases import Work
+from annotation.modelruns import gateway, runs
+from annotation.models import Assignment, Feedback, Generation, Job, Run, Study, Version
+from annotation.rationales.examples import Example
+from annotation.rationales.feedback import Critique
+from annotation.rationales.loop import critiques, feedback_calls
+from annotation.rationales.loop.generations import Writer
+from annotation.studies.version_cache import design_of
+from studytext.wording import counted, listed
+
+Step, Outcome = Generation.Step, Generation.Outcome
+NO_REVISER = (
+    "These rationales came in a table. To have them revised, name a model under [rationales] in study.toml, "
+    'as in model = "openai:NAME", and load the folder again.'
+)
+
+
+def reviser_of(version: Version) -> str:
+    """For rationales that came in a table, it is the model that the study file names now, if it names one."""
+    settings = design_of(version.study.version).rationales
+    return version.generated_by or (settings and settings.model) or ""
+
+
+def waiting(study: Study | int) -> QuerySet[Feedback]:
+    """Critiques whose revision has not been asked for, failed or was cut off. Simulated ones never reach a model."""
+    revisions = Generation.objects.filter(feedback=OuterRef("pk")).exclude(outcome__in=runs.ASKED_AGAIN)
+    ended = revisions.exclude(step=Step.REVISED_RATIONALE, outcome=Outcome.ANSWERED)
+    real = feedback_calls.feedback_in(study).exclude(trial__assignment__kind=Assignment.Kind.SIMULATED)
+    return real.filter(~Exists(ended), no_error=False)
+
+
+def cut_off(study: Study | int) -> QuerySet[Generation]:
+    """The revisions and new answers that wait for a higher limit."""
+    return Generation.objects.filter(feedback__in=waiting(study), outcome=Outcome.TRUNCATED, children=None)
+
+
+def advice_on_cut_offs(study: Study) -> str:
+    if not (steps := Counter(cut_off(study).values_list("step", flat=True))):
+        return ""
+    names = {Step.REVISED_RATIONALE: "rationale_tokens", Step.REVISED_ANSWER: "answer_tokens"}
+    return (
+        f"Cut off: {counted(steps.total(), 'revision')}. Set a higher {listed(names[s] for s in names if s in steps)} "
+        "under [rationales] in study.toml, load the study again, and revise what is waiting. That makes no new version."
+    )
+
+
+def start(study: Study, *, attended: bool = False) -> Job:
+    """One job for all that is waiting."""
+    if not reviser_of(study.version):
+        raise Refusal(NO_REVISER)
+    critiques.ask_for_all(study.pk, runs.HEAD_START * attended, cut_offs=True)
+    return Job.objects.get(study=study, kind=critiques.REVISE, subject_id=critiques.EVERY_CRITIQUE)
+
+
+def carry_out(work: Work) -> None:
+    """Without a model to revise with, the critiques go on waiting, and that is no failure.
+
+    A cut-off would be paid for and most likely come again, so it is repeated only when a researcher asks.
+    """
+    due = waiting(work.study_id).filter(**({"pk": work.subject_id} if work.subject_id else {}))
+    if not work.arguments.get("cut_offs"):
+        due = due.exclude(pk__in=cut_off(work.study_id).values("feedback"))
+    for version in Version.objects.filter(pk__in=due.values("rationale__version")).order_by("pk"):
+        if model := reviser_of(version):
+            writer, rows = Writer(version), due.filter(rationale__version=version)
+            run = runs.prepare(version, critiques.REVISE, model, {}, writer.stored_settings)
+            with runs.counting(run, outcomes):
+                feedback_calls.converse(run, work, _unasked_first(rows), partial(_revise, writer))
+    _settle_failed_jobs(work.study_id)
+    failed = Generation.objects.filter(feedback__in=due, outcome=Outcome.FAILED)
+    if errors := list(failed.values_list("call__error", flat=True)):
+        raise Refusal(f"Revisions that failed: {len(errors):,}. Try them again. The last error: {errors[-1]}")
+
+
+def outcomes(run: Run) -> Counter[str]:
+    """Of each critique's last step. One that the run stopped at has failed."""
+    ends = Generation.objects.filter(version=run.version_id, model=run.model, feedback__isnull=False, children=None)
+    ends = ends.exclude(step=Step.REVISED_RATIONALE, outcome=Outcome.ANSWERED)
+    stopped = waiting(run.study_id).filter(calls__runs=run, calls__outcome=Outcome.FAILED)
+    stopped = stopped.exclude(pk__in=ends.values("feedback")).distinct()
+    return Counter(ends.values_list("outcome", flat=True)) + Counter(failed=stopped.count())
+
+
+def _unasked_first(rows: QuerySet[Feedback]) -> list[Feedback]:
+    asked = Exists(Generation.objects.filter(feedback=OuterRef("pk")))
+    return list(feedback_calls.whole(rows).order_by(asked, "pk"))
+
+
+def _settle_failed_jobs(study_id: int) -> None:
+    """A job whose critique another job has since revised is no longer a failure."""
+    lacking = waiting(study_id).exclude(pk__in=cut_off(study_id).values("feedback"))
+    failed = Job.objects.filter(study=study_id, kind=critiques.REVISE, state=Job.State.FAILED)
+    failed = failed.exclude(subject_id=critiques.EVERY_CRITIQUE) if lacking.exists() else failed
+    failed.exclude(subject_id__in=lacking.values("pk")).update(state=Job.State.DONE, error="")
+
+
+def _revise(writer: Writer, feedback: Feedback, example: Example, critique: Critique) -> gateway.Conversation:
+    """A revision that is stored stays as it is, because someone may have judged it."""
+    original, revised = feedback.rationale, feedback.revisions.filter(step=Step.REVISED_RATIONALE).first()
+    if not (revised and writer.is_usable(revised)):
+        request = writer.prompter.revision(example, original.format, original.text, critique)
+        place = {"step": Step.REVISED_RATIONALE, "parent": original, "feedback_id": feedback.pk}
+        revised = yield from writer.rationale(request, example, original.format, **place)
+    yield from writer.answer(example, revised)

@@ -1,0 +1,124 @@
+"""The page that says what a launch would cost, and asks for confirmation."""
+
+import re
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from annotation.core.errors import Refusal
+from annotation.models import Recruitment
+from annotation.models.people import Platform
+from annotation.money import screen_outs
+from annotation.recruiting.launching import launch
+from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
+from annotation.recruiting.proposals import MTURK_HAS_CLOSED, Proposal, propose
+from annotation.recruiting.recruitments import public_address
+from annotation.studies.admin.actions import StudyAction
+
+TRIALS = {"prolific": "A draft, which nobody can take yet", "mturk": "The sandbox, where no real money moves"}
+LIVE = "Live, which spends real money"
+PLACES = "In all on this route, counting earlier launches. Give a few for a pilot, and launch again for the rest."
+LIMIT = "The most people who may come through this link, counting those who have. Empty fills every place."
+
+
+def local_address(request: HttpRequest) -> str:
+    return f"{request.scheme}://{request.get_host()}"
+
+
+class LaunchForm(forms.Form):
+    places = forms.IntegerField(required=False, min_value=1, max_value=10_000_000, help_text=PLACES)
+    mode = forms.ChoiceField(required=False, widget=forms.RadioSelect)
+    checked = forms.BooleanField(required=False, label="I have checked the places and the cost")
+
+    def __init__(self, platform: str, data: Any) -> None:
+        super().__init__(data)
+        if platform == Platform.LINK:
+            self.fields["places"].label, self.fields["places"].help_text = "Limit (optional)", LIMIT
+        if platform == Platform.LINK or marketplace_url():
+            del self.fields["mode"]
+        else:
+            self.fields["mode"].choices = [("trial", TRIALS[platform]), ("live", LIVE)]  # type: ignore[attr-defined]
+
+    @property
+    def request(self) -> tuple[int | None, bool]:
+        """The places, and whether it is live."""
+        return self.cleaned_data["places"], self.cleaned_data.get("mode", "live") == "live"
+
+
+class Launch(StudyAction):
+    name = "launch"
+    label = "Launch"
+    primary = in_list = True
+
+    @property
+    def platform(self) -> str:
+        chosen = self.request.GET.get("on", "")
+        return chosen if chosen in Platform.values else Platform.LINK
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        link = self.study.recruitments.filter(recruiter=Platform.LINK).first() if self.platform == "link" else None
+        start = {"mode": "trial", "places": link and link.places} | request.GET.dict()
+        form = LaunchForm(self.platform, start)
+        return self._page(form, self._propose(form))
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        form = LaunchForm(self.platform, request.POST)
+        proposal = self._propose(form)
+        if proposal and "update" not in request.POST and self._is_confirmed(form, proposal):
+            try:
+                asked = (self.platform, proposal.places, form.request[1], self.actor, local_address(request))
+                return self._launched(launch(self.study, *asked))
+            except Refusal as refusal:
+                form.add_error(None, str(refusal))
+        return self._page(form, proposal)
+
+    def _propose(self, form: LaunchForm) -> Proposal | None:
+        try:
+            if form.is_valid():
+                return propose(self.study, self.platform, *form.request, local_address(self.request))
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+        return None
+
+    def _is_confirmed(self, form: LaunchForm, proposal: Proposal) -> bool:
+        """A launch has the terms that were on the page, and costs no more, whatever has been typed or loaded since."""
+        if self.platform == Platform.LINK or not proposal.added:
+            return True
+        most, _, terms = self.request.POST.get("quoted", "").partition("|")
+        if terms != proposal.terms or not re.fullmatch(r"[0-9]{1,15}\.[0-9]{2}", most):
+            form.add_error(None, "Nothing was launched, because the terms have changed. Check them, and confirm again.")
+        elif proposal.most > Decimal(most):
+            messages.info(self.request, "That costs more than the page showed. Check the new cost, and launch.")
+            return False
+        elif not form.cleaned_data["checked"]:
+            form.add_error("checked", "Tick this box to launch.")
+        return not form.errors
+
+    def _launched(self, recruitment: Recruitment) -> HttpResponse:
+        if recruitment.is_link:
+            said = "The link is open. Copy it, and send it to your participants."
+        elif recruitment.state == Recruitment.State.DRAFT:
+            said = "The draft is on Prolific. Launch it as live to publish it."
+        else:
+            said = f"The study is {recruitment.state} on {recruitment.get_recruiter_display()}."
+        messages.success(self.request, f"{said} {screen_outs.bonus_note(recruitment)}".strip())
+        return redirect("admin:annotation_study_change", recruitment.study_id)
+
+    def _page(self, form: LaunchForm, proposal: Proposal | None) -> HttpResponse:
+        form.data = dict(form.data.items()) | {"checked": ""}
+        return self.render(
+            "Check and launch",
+            form=form,
+            proposal=proposal,
+            quoted=proposal and f"{proposal.most:.2f}|{proposal.terms}",
+            platform=self.platform,
+            platform_name=Platform(self.platform).label,
+            routes=Platform.choices,
+            closure=MTURK_HAS_CLOSED,
+            marketplace=marketplace_url(),
+            loopback=self.platform == Platform.LINK and is_loopback(public_address(local_address(self.request))),
+        )

@@ -1,0 +1,57 @@
+"""Reaches the platform that a recruitment is on, and no other."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from annotation.core.database import exclusive
+from annotation.core.errors import Refusal
+from annotation.models import Recruitment, Study
+from annotation.models.people import Platform
+from annotation.recruiting.platforms import connect
+from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
+from annotation.recruiting.platforms.interface import Recruiter, RecruiterError, Refused, Uncertain
+
+Venue = Recruitment.Venue
+WAIT_SECONDS = 60
+
+
+def venue_for(platform: str, live: bool) -> str:
+    """Prolific has no sandbox: what is not live there is a draft of the real thing."""
+    if platform != Platform.LINK and marketplace_url():
+        return Venue.MARKETPLACE
+    return Venue.SANDBOX if platform == Platform.MTURK and not live else Venue.LIVE
+
+
+def in_reach(recruitment: Recruitment) -> bool:
+    """`demo` reaches only its marketplace, and nothing else reaches that."""
+    return recruitment.is_link or (recruitment.venue == Venue.MARKETPLACE) == bool(marketplace_url())
+
+
+def client_for(recruitment: Recruitment) -> Recruiter:
+    """Another host would not know the listing, and its silence would be taken for the platform's word."""
+    if not in_reach(recruitment):
+        if marketplace_url():
+            raise Refused("The demo cannot reach a real platform. Use studyapp serve, or the commands.")
+        raise Refused("This was launched on the rehearsal marketplace. Open it in studyapp demo.")
+    client = connect(recruitment.recruiter, sandbox=recruitment.venue == Venue.SANDBOX)
+    ends = {client.endpoint, recruitment.endpoint or client.endpoint}
+    if len(ends) > 1 and not all(map(is_loopback, ends)):
+        raise Refused(f"This was launched through {recruitment.endpoint}, but the settings name {client.endpoint}.")
+    return client
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    """For calls that are safe to repeat: a platform's failure becomes a message for the researcher."""
+    try:
+        yield
+    except Uncertain as error:
+        raise Refusal(f"{error} It is safe to try again.") from None
+    except RecruiterError as error:
+        raise Refusal(str(error)) from None
+
+
+def steering(study: Study, seconds: float = WAIT_SECONDS) -> AbstractContextManager[None]:
+    """One change to a study's listings at a time, on however many machines. Unlike a row lock, it spans commits."""
+    refusal = "Someone else is launching or changing this study. Try again in a minute."
+    return exclusive(f"launch-{study.rehearsal_of_id or study.pk}", seconds, refusal)

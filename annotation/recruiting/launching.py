@@ -1,0 +1,268 @@
+"""Launches a study. A listing's token is committed before the platform is called, so a launch can be found again."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from django.db import transaction
+
+from annotation.core import jobs
+from annotation.core.errors import Refusal
+from annotation.core.states import lock_study, log, move
+from annotation.models import Assignment, Recruitment, Study
+from annotation.models.people import Platform, new_code
+from annotation.money import budgets, screen_outs
+from annotation.money.cost_estimates import quote
+from annotation.participation import slots
+from annotation.recruiting import connections, recruitments, reviews
+from annotation.recruiting.offers import LISTED, PENDING, Request, terms_hash
+from annotation.recruiting.platforms.entry_protocols import ENDINGS
+from annotation.recruiting.platforms.interface import (
+    Busy,
+    Estimate,
+    Listing,
+    NoPaidScreenOuts,
+    Offer,
+    Recruiter,
+    RecruiterError,
+    Refused,
+    Uncertain,
+)
+from annotation.studies.rehearsal import make_rehearsal
+from annotation.studies.version_cache import design_of
+from studytext.wording import counted
+
+State = Recruitment.State
+
+
+def launch(
+    study: Study,
+    platform: str,
+    places: int | None = None,
+    live: bool = False,
+    actor: str = "",
+    local_address: str = "",
+    invitations: int = 0,
+) -> Recruitment:
+    """Safe to repeat: `places` is the total wanted on that route. Call it outside any transaction.
+
+    A launch that is refused changes nothing. Only a link has `invitations`.
+    """
+    slots.expire_overdue(study)  # A place that has lapsed may go to someone who is already paid for.
+    if platform == Platform.LINK:
+        check_link_budget(study, places)
+        with transaction.atomic():
+            link = recruitments.launch_link(study, places, actor)
+            if invitations:
+                recruitments.invite(link, count=invitations, actor=actor)
+        return link
+    with connections.steering(study), connections.refusing():
+        request = Request(Study.objects.get(pk=study.pk), platform, places, live, local_address)
+        request.check()
+        for recruitment in request.recruitments((*LISTED, *PENDING)):
+            recruitments.follow(recruitment, connections.client_for(recruitment))
+        return _launch(request, actor)
+
+
+def check_link_budget(study: Study, places: int | None) -> None:
+    if budgets.budget_of(study) is not None:
+        budgets.require(study, design_of(study.version).pay.base * quote(study, link_room(study, places)).places)
+
+
+def link_room(study: Study, places: int | None) -> int | None:
+    """A link's limit counts those who have come through it already."""
+    holders = study.assignments.filter(recruitment__recruiter=Platform.LINK, state__in=Assignment.HOLDING)
+    return None if places is None else max(0, places - holders.count())
+
+
+def _launch(request: Request, actor: str) -> Recruitment:
+    _, added = request.count()
+    if not added:
+        standing = request.recruitments(LISTED)[-1]
+        Recruitment.objects.filter(pk=standing.pk).update(rules=recruitments.rules_of(request.source))
+        return standing
+    estimate = request.client.estimate(request.offer(added))
+    if request.publishes and estimate.balance is not None:
+        _require_funds(request, added, estimate)
+    if listed := request.extendable(added):
+        return _extend(request, listed, added, actor)
+    request.study = request.study or make_rehearsal(request.asked_of)
+    recruitment, before = _begin(request, request.study, added, estimate, actor)
+    try:
+        listing = _list(request, recruitment)
+    except (Uncertain, Busy) as error:
+        listing = _find_again(request, recruitment, error)
+    except Refused as refusal:
+        _take_back(request, recruitment, before, refusal)
+        raise
+    recruitments.adopt(recruitment, listing, actor)
+    return recruitment
+
+
+def _require_funds(request: Request, added: int, estimate: Estimate) -> None:
+    """MTurk takes money only on approval, so without this people would work for a reward that cannot be paid."""
+    pay, balance = request.design.pay, estimate.balance or 0
+    if (cost := pay.base * added + (estimate.fees or 0)) > balance:
+        short = f"{counted(added, 'place')} would cost {pay.format(cost)} with fees, which is more than the balance"
+        raise Refusal(f"{short}. Add {pay.format(cost - balance)} to the account, or ask for fewer places.")
+
+
+def _extend(request: Request, recruitment: Recruitment, added: int, actor: str) -> Recruitment:
+    """The larger number is stored first, so that it is in the budget even if no reply comes."""
+    client, places, paid = request.client, recruitment.places or 0, request.screen_outs(added)
+    if not request.publishes:
+        raise Refusal("This study is live on Prolific, so more places spend money. Launch it as live to add them.")
+    if recruitment.state == State.SCHEDULED:
+        raise Refusal("This study is scheduled on Prolific. Cancel the schedule on the study's page, and launch again.")
+    restarts = screen_outs.have_run_out(recruitment, client) and paid > screen_outs.used(recruitment, client)
+    if recruitment.state == State.PAUSED and not restarts:
+        raise Refusal("This recruitment is paused. Resume it, and then add places.")
+    terms = {"places": places + added, "screen_outs": paid, "rules": recruitments.rules_of(request.source)}
+    before = _fields(recruitment, ["state", *terms])
+    with transaction.atomic():
+        lock_study(recruitment.study_id)
+        _recheck(request, added)
+        move(
+            recruitment, LISTED, State.OPEN, actor=actor, reason=f"{places + added:,} places, from {places:,}", **terms
+        )
+        jobs.enqueue("sync", recruitment.study_id, delay=slots.SYNC_DELAY)
+    try:
+        client.extend(recruitment.remote_id, places + added, recruitment.recruit.days, paid)
+        if restarts:
+            client.resume(recruitment.remote_id, recruitment.recruit.days)
+    except RecruiterError as error:
+        if isinstance(error, Refused) and not isinstance(error, Busy):
+            move(recruitment, [State.OPEN], before.pop("state"), reason="the platform refused", **before)
+        with suppress(RecruiterError):
+            recruitments.follow(recruitment, client)
+        raise
+    return recruitment
+
+
+@transaction.atomic
+def _begin(
+    request: Request, study: Study, added: int, estimate: Estimate, actor: str
+) -> tuple[Recruitment, dict[str, Any]]:
+    """An earlier try lends its row, and so its token. Also returns what that row held, which is empty for a new one."""
+    request.study = lock_study(study.pk)
+    _recheck(request, added)
+    new = Recruitment(study=request.study, recruiter=request.platform, venue=request.venue)
+    recruitment = next(iter(request.recruitments(PENDING)), new)
+    terms, reason = _terms(request, recruitment, added, estimate), counted(added, "place")
+    before = {} if recruitment is new else _fields(recruitment, ["state", "remote_id", *terms])
+    if recruitment is new:
+        vars(new).update(terms, state=State.LAUNCHING)
+        new.save()
+        log(new, "", State.LAUNCHING, actor=actor, reason=reason)
+    else:
+        move(recruitment, PENDING, State.LAUNCHING, actor=actor, reason=reason, **terms)
+    jobs.enqueue("sync", study.pk, delay=slots.SYNC_DELAY)
+    return recruitment, before
+
+
+def _recheck(request: Request, added: int) -> None:
+    request.refresh()
+    if request.count()[1] < added:
+        raise Refusal("Places were taken while this was being launched, so nothing was. Launch again.")
+    request.check_budget(added)
+
+
+def _terms(request: Request, recruitment: Recruitment, places: int, estimate: Estimate) -> dict[str, Any]:
+    codes = {ending: new_code() for ending in ENDINGS} if request.platform == Platform.PROLIFIC else {}
+    offer = request.offer(places)
+    return {
+        "places": places,
+        "rules": recruitments.rules_of(request.source),
+        "endpoint": request.client.endpoint,
+        "address": recruitments.entry_url(recruitment, request.local_address),
+        "reward": request.design.pay.base,
+        "currency": request.design.pay.currency,
+        "fees": estimate.fees,
+        "eligibility": estimate.eligibility,
+        "terms_hash": terms_hash(offer),
+        **_screen_out_terms(offer),
+        "codes": recruitment.codes or codes,
+        "problem": "",
+    }
+
+
+def _screen_out_terms(offer: Offer) -> dict[str, Any]:
+    return {"screen_outs": offer.screen_outs, "screen_out": offer.screen_out if offer.screen_outs else 0}
+
+
+def _list(request: Request, recruitment: Recruitment, found: Listing | None = None) -> Listing:
+    client, is_new = request.client, not recruitment.remote_id
+    listing = found or (_send(request, recruitment) if is_new else client.read(recruitment.remote_id))
+    # Only the draft that is stored is ever published, however many a lost reply has left behind.
+    Recruitment.objects.filter(pk=recruitment.pk, remote_id="").update(remote_id=listing.id)
+    recruitment.refresh_from_db(fields=["remote_id"])
+    if listing.phase != "draft":
+        return listing
+    if not is_new:
+        _send(request, recruitment)
+    if request.publishes:
+        _publish(recruitment, client)
+    return Listing(recruitment.remote_id, "open" if request.publishes else "draft")
+
+
+def _send(request: Request, recruitment: Recruitment) -> Listing:
+    """Creates the listing, or updates its draft. A workspace that does not pay screen-outs gets it without them."""
+    request.refresh()
+    client, offer = request.client, replace(request.offer(recruitment.places or 0), screen_outs=recruitment.screen_outs)
+    try:
+        if not recruitment.remote_id:
+            recruitments.store(recruitment, sent=client.terms(offer))  # First, in case the reply is lost.
+            return client.create(offer)
+        client.revise(recruitment.remote_id, offer)
+    except NoPaidScreenOuts:
+        recruitments.store(recruitment, screen_outs=0, screen_out=0)
+        return _send(request, recruitment)
+    recruitments.store(recruitment, sent=client.terms(offer))
+    return Listing(recruitment.remote_id, "draft")
+
+
+def _publish(recruitment: Recruitment, client: Recruiter) -> None:
+    """Nobody but the researcher can open a draft, so whoever came before it was published was trying it out."""
+    previews = list(recruitment.assignments.filter(submission=None).exclude(state=Assignment.State.RETURNED))
+    try:
+        client.publish(recruitment.remote_id)
+    except Refused as refusal:
+        if not isinstance(refusal, Busy):
+            previews.clear()
+        raise
+    finally:
+        for assignment in previews:
+            with suppress(Refusal):  # One whose pay was released stays, and is listed as a mismatch.
+                reviews.discard(assignment, "a preview of the draft")
+
+
+def _take_back(request: Request, recruitment: Recruitment, before: dict[str, Any], refusal: Refused) -> None:
+    """After the platform has refused. A row that remained would count as a launch, and freeze the study's plan."""
+    if recruitment.remote_id and not before.get("remote_id"):
+        with suppress(RecruiterError):
+            request.client.delete(recruitment.remote_id)
+            recruitment.remote_id = ""
+    if before and before["remote_id"] == recruitment.remote_id:
+        terms = {name: value for name, value in before.items() if name != "state"} | {"problem": str(refusal)}
+        move(recruitment, [State.LAUNCHING], State.DRAFT if recruitment.remote_id else before["state"], **terms)
+        return
+    to = State.DRAFT if recruitment.remote_id else State.FAILED
+    move(recruitment, [State.LAUNCHING], to, remote_id=recruitment.remote_id, problem=str(refusal))
+    if to == State.FAILED and not recruitment.study.is_rehearsal:  # A copy is found again through its row.
+        with suppress(RecruiterError):
+            if not request.client.find(recruitment.token):  # A try that was throttled may have made one.
+                Recruitment.objects.filter(pk=recruitment.pk, assignments=None).delete()
+
+
+def _fields(recruitment: Recruitment, names: list[str]) -> dict[str, Any]:
+    return {name: getattr(recruitment, name) for name in names}
+
+
+def _find_again(request: Request, recruitment: Recruitment, error: RecruiterError) -> Listing:
+    """Goes on with what the platform has. It never creates, since a listing can take a while to show."""
+    with suppress(RecruiterError):
+        client = request.client
+        if found := client.read(recruitment.remote_id) if recruitment.remote_id else client.find(recruitment.token):
+            return _list(request, recruitment, found)
+    move(recruitment, [State.LAUNCHING], State.UNKNOWN, problem=str(error))
+    raise Refusal(f"{error} The study may have been launched. Launch it again: that looks first, and never makes two.")

@@ -1,0 +1,227 @@
+"""What a launch on a platform would ask for: in which copy of the study, how many places, and on what terms."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
+
+from django.db.models import Q
+from django.utils import timezone
+
+from annotation.core.errors import Refusal
+from annotation.engine.spec.schema import Design
+from annotation.models import Assignment, Recruitment, Study, Submission
+from annotation.models.people import Platform
+from annotation.money import budgets, screen_outs
+from annotation.money.cost_estimates import open_slots
+from annotation.recruiting import connections
+from annotation.recruiting.platforms import connect
+from annotation.recruiting.platforms.addresses import is_loopback
+from annotation.recruiting.platforms.entry_protocols import ENDINGS
+from annotation.recruiting.platforms.interface import Offer, Recruiter, Sent
+from annotation.recruiting.recruitments import UNSURE, entry_url, public_address
+from annotation.studies.blocking import check_slugs, excluded_studies
+from annotation.studies.places import planned_slots
+from annotation.studies.version_cache import design_of, require_plan
+from studytext.wording import counted
+
+State, Status, Venue = Recruitment.State, Submission.Status, Recruitment.Venue
+LISTED = (State.SCHEDULED, State.OPEN, State.PAUSED, State.ENDED)
+PENDING = (State.LAUNCHING, State.UNKNOWN, State.FAILED, State.DRAFT)
+
+
+@dataclass
+class Request:
+    """A launch, as it was asked for. `places` is the total wanted there, which makes a repeat harmless."""
+
+    asked_of: Study
+    platform: str
+    places: int | None
+    live: bool
+    local_address: str = ""
+
+    @cached_property
+    def venue(self) -> str:
+        return connections.venue_for(self.platform, self.live)
+
+    @cached_property
+    def client(self) -> Recruiter:
+        return connect(self.platform, sandbox=self.venue == Venue.SANDBOX)
+
+    @property
+    def publishes(self) -> bool:
+        return self.live or self.platform == Platform.MTURK
+
+    @property
+    def spends(self) -> bool:
+        return self.live and self.venue == Venue.LIVE
+
+    @cached_property
+    def source(self) -> Study:
+        """The study that has the design."""
+        return self.study or self.asked_of.rehearsal_of or self.asked_of
+
+    @cached_property
+    def design(self) -> Design:
+        return design_of(self.source.version)
+
+    @cached_property
+    def study(self) -> Study | None:
+        """Where people will go. None if that is a rehearsal copy which is yet to be made."""
+        if self.venue == Venue.LIVE:
+            return self.asked_of
+        original = self.asked_of.rehearsal_of or self.asked_of
+        copies = original.rehearsals.filter(recruitments__recruiter=self.platform, recruitments__venue=self.venue)
+        current = copies.filter(
+            current__design_hash=original.version.design_hash, current__design=original.version.design
+        )
+        return copies.filter(pk=self.asked_of.pk).first() or current.order_by("pk").last()
+
+    def recruitments(self, states: tuple[str, ...]) -> list[Recruitment]:
+        """Those on this route, as they were first read. `refresh` reads them again."""
+        return [found for found in self._on_route if found.state in states]
+
+    def refresh(self) -> None:
+        vars(self).pop("_on_route", None)
+
+    @cached_property
+    def _on_route(self) -> list[Recruitment]:
+        here = {"recruiter": self.platform, "venue": self.venue}
+        return list(self.study.recruitments.filter(**here).order_by("pk")) if self.study else []
+
+    def count(self) -> tuple[int, int]:
+        """How many places the platform has, and how many it would be given."""
+        listed = sum(recruitment.places or 0 for recruitment in self.recruitments(LISTED))
+        free = self._unpromised()
+        added = free if self.places is None else max(0, self.places - listed)
+        if added > free or not (added or listed):
+            have = f"{self.source.slug} has {counted(free, 'open place')} that no listing has promised"
+            fewer = f"Ask for {listed + free:,} at most, or raise" if listed + free else "Raise"
+            raise Refusal(f"{have}. {fewer} people under [assign] and load the study again.")
+        return listed, added
+
+    def extendable(self, added: int) -> Recruitment | None:
+        """The listing that takes more places. Without one, they go into a new listing."""
+        if self.recruitments(UNSURE):
+            return None
+        for found in reversed(self.recruitments(LISTED)):
+            size = found.places or 0
+            is_same = (found.terms_hash, found.reward) == (terms_hash(self._terms(added)), self.design.pay.base)
+            if is_same and self.client.can_extend(size, size + added):
+                return found
+        return None
+
+    def screen_outs(self, added: int) -> int:
+        """How many screen-outs the listing that gets these places would pay in all. By default, one for each place."""
+        chosen = self.design.recruit.screen_outs
+        if found := self.extendable(added):
+            wanted = (found.places or 0) + added if chosen is None else chosen
+            return found.screen_outs and max(found.screen_outs, wanted)
+        is_paid = self.platform == Platform.PROLIFIC and self.design.pay.screen_out
+        return (added if chosen is None else chosen) if is_paid else 0
+
+    def screen_out_cost(self, added: int) -> Decimal:
+        """The most that the screen-outs which come with these places can cost."""
+        if found := self.extendable(added):
+            return screen_outs.cost_on(found, self.screen_outs(added) - found.screen_outs)
+        return screen_outs.cost(self.design, self.design.pay.screen_out, self.screen_outs(added))
+
+    def check(self) -> None:
+        require_plan(self.source)
+        check_slugs(self.design.recruit.exclude_studies)
+        if self.asked_of.is_rehearsal and self.venue == Venue.LIVE:
+            raise Refusal(f"{self.asked_of.slug} is a rehearsal. Launch {self.asked_of.rehearsal_of} itself.")
+        if not self.design.pay.base:
+            raise Refusal("A platform needs a reward. Set base under [pay] in study.toml, and load the study again.")
+        if self.spends and is_loopback(self.address) and not is_loopback(self.client.endpoint):
+            raise Refusal(
+                f"Participants cannot open {self.address}, which is on this computer. "
+                "Serve studyapp at a public https address, and set STUDYAPP_PUBLIC_URL to it."
+            )
+
+    def check_budget(self, added: int) -> None:
+        """A launch that is in doubt is in the budget already."""
+        if self.study and self.publishes:
+            cost = self.design.pay.base * added + self.screen_out_cost(added)
+            for found in self.recruitments(UNSURE):
+                cost -= (found.reward or 0) * (found.places or 0) + screen_outs.cost_on(found, found.screen_outs)
+            budgets.require(self.study, max(cost, Decimal(0)))
+
+    @property
+    def address(self) -> str:
+        return public_address(self.local_address)
+
+    def offer(self, places: int) -> Offer:
+        """For added places, a new listing, or the draft that an earlier launch left."""
+        offer = replace(self._terms(places), screen_outs=self.screen_outs(places), blocked=self._blocked())
+        if self.extendable(places):
+            return offer
+        listed, pending = self.recruitments(LISTED), self.recruitments(PENDING)
+        previous = Sent(listed[-1].remote_id, listed[-1].sent) if listed and listed[-1].sent else None
+        offer = replace(offer, previous=previous, listed=sum(found.places or 0 for found in listed))
+        if not pending:
+            return offer
+        row = pending[0]
+        draft, url = Sent(row.remote_id, row.sent) if row.remote_id else None, entry_url(row, self.local_address)
+        return replace(offer, token=row.token, url=url, codes=row.codes, draft=draft)
+
+    def _terms(self, places: int) -> Offer:
+        """As much of an offer as the study file decides."""
+        design, recruit, pay = self.design, self.design.recruit, self.design.pay
+        return Offer(
+            token="",
+            slug=self.source.slug,
+            title=design.title,
+            description=design.description or f"{design.title}\n\nA research study of about {design.minutes:g} min.",
+            url="",
+            places=places,
+            minutes=design.minutes,
+            limit_minutes=design.hold_minutes,
+            reward=pay.base,
+            currency=pay.currency,
+            codes=dict.fromkeys(ENDINGS, ""),
+            screen_out=pay.screen_out,
+            eligibility=recruit.eligibility,
+            content_warning=recruit.content_warning or "",
+            content_warning_details=recruit.content_warning_details or "",
+            devices=recruit.devices,
+            keywords=recruit.keywords,
+            days=recruit.days,
+        )
+
+    def _blocked(self) -> tuple[str, ...]:
+        """The listings of excluded studies, and this study's own earlier ones."""
+        if not self.study:
+            return ()
+        studies = [self.study.pk, *excluded_studies(self.study, self.design.recruit.exclude_studies)]
+        earlier = Recruitment.objects.filter(study__in=studies, recruiter=self.platform, venue=self.venue)
+        used = earlier.filter(Q(state__in=LISTED) | Q(state=State.CLOSED, assignments__isnull=False))
+        return tuple(used.exclude(remote_id="").order_by("pk").values_list("remote_id", flat=True).distinct())
+
+    def _unpromised(self) -> int:
+        if not self.study:
+            return planned_slots(self.source.version.pk).count()
+        own = [found.pk for found in self.recruitments(PENDING)]
+        others = self.study.recruitments.filter(state__in=Recruitment.PROMISING).exclude(pk__in=own)
+        promised = sum(map(unfilled, others.exclude(recruiter=Platform.LINK)))
+        return max(0, open_slots(self.study).count() - promised)
+
+
+def unfilled(recruitment: Recruitment) -> int:
+    """How many more people its platform will send."""
+    taken = [*budgets.TAKING_A_PLACE, *([Status.REJECTED] if recruitment.recruiter == Platform.MTURK else [])]
+    there = recruitment.submissions.filter(status__in=taken).count()
+    unheard = Q(submission=None) | Q(submission__status=Status.WORKING)
+    working = Q(state=Assignment.State.ACTIVE, expires_at__gt=timezone.now())
+    finished = Q(state__in=[Assignment.State.COMPLETED, Assignment.State.SURPLUS])
+    return max(
+        0, (recruitment.places or 0) - there - recruitment.assignments.filter(unheard, working | finished).count()
+    )
+
+
+def terms_hash(offer: Offer) -> str:
+    """Of what a platform freezes, and a researcher would not want more places under an old value of."""
+    terms = (f"{offer.reward:.2f}", offer.currency, f"{offer.screen_out:.2f}", offer.limit_minutes, offer.eligibility)
+    prolifics = (offer.eligibility.targeting, offer.content_warning, offer.content_warning_details)
+    used = prolifics if offer.eligibility.targeting.phrases or any(prolifics[1:]) else ()  # Stored hashes stay valid.
+    return hashlib.sha256(repr((*terms, offer.devices, *used)).encode()).hexdigest()[:16]

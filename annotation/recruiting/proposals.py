@@ -1,0 +1,167 @@
+"""What a researcher is shown before a launch: the places, the cost, who may take part, and what could go wrong."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from django.conf import settings
+
+from annotation.engine.spec.recruit_settings import CENT, Pay
+from annotation.engine.spec.schema import Design
+from annotation.models import Recruitment, Study
+from annotation.models.people import Platform
+from annotation.money import budgets
+from annotation.money.cost_estimates import Quote, Span, quote
+from annotation.rationales.loop import generating
+from annotation.recruiting import connections, launching
+from annotation.recruiting.offers import Request, unfilled
+from annotation.recruiting.platforms.addresses import answers, is_loopback
+from annotation.recruiting.platforms.interface import Estimate
+from annotation.recruiting.recruitments import public_address
+from annotation.studies.blocking import check_slugs, excluded_studies
+from annotation.studies.owners import names_for_owners
+from annotation.studies.version_cache import design_of, require_plan
+from studytext.wording import counted
+
+MTURK_HAS_CLOSED = (
+    "Amazon closed MTurk on 2026-09-30. Prolific and links are the routes for new studies. "
+    "This route works only with a compatible host, named in AWS_ENDPOINT_URL_MTURK."
+)
+MODES = {
+    Recruitment.Venue.MARKETPLACE.value: "The rehearsal marketplace, in a rehearsal copy. No real money moves",
+    Recruitment.Venue.SANDBOX.value: "The sandbox, in a rehearsal copy. No real money moves",
+}
+
+
+@dataclass(frozen=True)
+class Proposal:
+    places: int | None  # The total to pass to `launch`.
+    added: int
+    spends: bool
+    facts: dict[str, str]
+    warnings: list[str]
+    most: Decimal = Decimal(0)  # The highest total cost on a platform.
+    terms: str = ""  # What else a confirmation is of. The balance and the like may change meanwhile.
+
+
+def propose(
+    study: Study, platform: str, places: int | None = None, live: bool = False, local_address: str = ""
+) -> Proposal:
+    """Changes nothing, here or on the platform. Refuses what `launch` would."""
+    if platform == Platform.LINK:
+        return _for_link(study, places, public_address(local_address))
+    with connections.refusing():
+        request = Request(study, platform, places, live, local_address)
+        request.check()
+        listed, added = request.count()
+        if not added:
+            return Proposal(listed, 0, False, {"Places": f"{listed:,}, all launched already"}, [])
+        request.check_budget(added)
+        return _for_platform(request, listed, added, request.client.estimate(request.offer(added)))
+
+
+def _for_link(study: Study, places: int | None, address: str) -> Proposal:
+    require_plan(study)
+    design, price = design_of(study.version), quote(study, launching.link_room(study, places))
+    check_slugs(design.recruit.exclude_studies)
+    launching.check_link_budget(study, places)
+    facts = {"Open places": f"{price.places:,}", **_pay(design, price)}
+    facts |= {"Cost of the open places": _span(design.pay, _total(design.pay, price))}
+    facts |= _context(study, design, address)
+    warnings = _cautions(study, design, price, facts)
+    request = Request(study, Platform.LINK, places, live=True)
+    warnings += request.client.estimate(request.offer(price.places)).warnings
+    warnings += _unshown_warning(request)
+    if facts.get("Turned away"):
+        warnings.append("A link recognises an earlier participant only by their id. Give each person the same one.")
+    listed = study.recruitments.filter(state__in=Recruitment.PROMISING).exclude(recruiter=Platform.LINK)
+    if promised := sum(map(unfilled, listed)):
+        warnings.append(f"A platform is offering {promised:,} of these places. Set a limit that leaves them free.")
+    return Proposal(places, price.places, False, facts, warnings)
+
+
+def _for_platform(request: Request, listed: int, added: int, estimate: Estimate) -> Proposal:
+    design, pay = request.design, request.design.pay
+    price = quote(request.source, added, afresh=not request.study)
+    least, most = _total(pay, price)
+    fees = estimate.fees or Decimal(0)
+    most += (screening := request.screen_out_cost(added))
+    cost = (least + fees, most + fees + ((most - least) * estimate.bonus_fee_rate).quantize(CENT))
+    spares, extended = design.recruit.allowance(listed + added), request.extendable(added)
+    eligibility = extended.eligibility if extended else estimate.eligibility
+    facts = {
+        "Mode": MODES.get(request.venue)
+        or ("Live: this spends real money" if request.live else "An unpublished draft"),
+        "Places": f"{added:,}" + (f" more{'' if extended else ', in a new listing'}, after {listed:,}" * bool(listed)),
+        **_pay(design, price),
+        **(_screen_outs(pay, request.screen_outs(added), screening) if request.platform == Platform.PROLIFIC else {}),
+        "Fees": _span(pay, (fees, cost[1] - most)),
+        "Total cost with fees": _span(pay, cost),
+        "Balance": "Not given by the platform" if estimate.balance is None else pay.format(estimate.balance),
+        "Spares": f"Up to {spares:,} more may work and be paid, if the platform sends them while the study is full",
+        "Eligibility": f"People must {eligibility}" if eligibility else "Anyone",
+        "Kept as changed there": ", ".join(estimate.kept).capitalize(),
+        "Eligible people": f"{estimate.audience:,}" if estimate.audience and not extended else "",
+    } | _context(request.source, design, request.address)
+    warnings = [*estimate.warnings, *_cautions(request.source, design, price, facts)]
+    if estimate.balance is not None and estimate.balance < cost[1]:
+        warnings.append(f"The balance is {pay.format(cost[1] - estimate.balance)} short of the highest total.")
+    if pay.screen_out and request.platform == Platform.MTURK:
+        warnings.append("On MTurk, someone who is screened out takes a place and earns the whole reward.")
+    shown = {name: value for name, value in facts.items() if value}
+    terms = "|".join([pay.format(pay.base), pay.format(pay.per_correct), eligibility, *estimate.kept])
+    return Proposal(listed + added, added, request.spends, shown, warnings + _unshown_warning(request), cost[1], terms)
+
+
+def _screen_outs(pay: Pay, count: int, cost: Decimal) -> dict[str, str]:
+    how = f"for up to {counted(count, 'person', 'people')}: at most {pay.format(cost)} of this cost"
+    said = f"{pay.format(pay.screen_out)} each, {how if count else 'as a bonus, on top of the cost'}"
+    return {"Screen-out pay": said} if pay.screen_out else {}
+
+
+def _unshown_warning(request: Request) -> list[str]:
+    is_unshown = request.design.recruit.content_warning and request.platform != Platform.PROLIFIC
+    return ["Only Prolific shows content_warning. Give the warning in the consent text too."] if is_unshown else []
+
+
+def _pay(design: Design, price: Quote) -> dict[str, str]:
+    pay = design.pay
+    facts = {"Pay for each person": _span(pay, price.each)}
+    facts["Hourly rate"] = f"{_span(pay, price.hourly)}, at {design.minutes:g} minutes"
+    if pay.most_top_up:
+        facts["Top-up"] = f"To {pay.format(pay.hourly)} an hour, and {pay.format(pay.most_top_up)} each at most"
+    if pay.screen_out:
+        facts["Screen-out pay"] = f"{pay.format(pay.screen_out)} each, on top of the cost"
+    return facts
+
+
+def _total(pay: Pay, price: Quote) -> Span:
+    return price.total[0], price.total[1] + pay.most_top_up * price.places
+
+
+def _context(study: Study, design: Design, address: str) -> dict[str, str]:
+    facts, room = {}, budgets.left(study)
+    if room is not None:
+        facts["Budget left, before fees"] = design.pay.format(room)
+    if excluded := excluded_studies(study, design.recruit.exclude_studies):
+        facts["Turned away"] = f"Anyone who took part in {names_for_owners(study, excluded)}"
+    return facts | {"Public address": f"{address} ({_reach(address)})"}
+
+
+def _reach(address: str) -> str:
+    """Only the configured address is ever called, and never one that a request named."""
+    if not settings.PUBLIC_URL or is_loopback(address):
+        return "this computer only"
+    return "answers" if answers(settings.PUBLIC_URL) else "does not answer"
+
+
+def _cautions(study: Study, design: Design, price: Quote, facts: dict[str, str]) -> list[str]:
+    warnings, room = list(filter(None, [generating.caution(study.version)])), budgets.left(study)
+    if facts["Public address"].endswith("(does not answer)"):
+        warnings.append("The public address does not answer from here. Check that the server runs before people come.")
+    if room is not None and _total(design.pay, price)[1] > room:
+        warnings.append("People could earn more than the budget has left. What does not fit is held as owed.")
+    return warnings
+
+
+def _span(pay: Pay, amounts: Span) -> str:
+    return " to ".join(map(pay.format, dict.fromkeys(amounts)))

@@ -1,0 +1,225 @@
+"""Opens a study's link, and pauses, resumes and closes a recruitment on any route."""
+
+import secrets
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from annotation.core import jobs
+from annotation.core.errors import Refusal
+from annotation.core.states import lock_study, log, move
+from annotation.models import Invitation, Recruitment, Study
+from annotation.models.people import Platform
+from annotation.money import budgets, screen_outs
+from annotation.participation.slots import SYNC_DELAY
+from annotation.recruiting import connections
+from annotation.recruiting.platforms.interface import Gone, Listing, Recruiter, Refused
+from annotation.studies.blocking import check_slugs
+from annotation.studies.version_cache import design_of, require_plan
+
+State = Recruitment.State
+DEFAULT_ADDRESS = "http://127.0.0.1:8000"
+LONGEST_ID = 200
+MOST_INVITATIONS = 10_000
+UNSURE = (State.LAUNCHING, State.UNKNOWN)
+PUBLISHED = (State.OPEN, State.PAUSED, State.ENDED)
+
+
+@transaction.atomic
+def launch_link(study: Study, places: int | None = None, actor: str = "") -> Recruitment:
+    """A study has one link. Launching again reopens the same one, with the new number of places and `[recruit]`."""
+    study = lock_study(study.pk)
+    require_plan(study)
+    terms: dict[str, Any] = {"places": places, "rules": rules_of(study)}
+    check_slugs(terms["rules"].get("exclude_studies", ()))
+    recruitment, created = study.recruitments.get_or_create(recruiter=Platform.LINK, defaults=terms)
+    reason = f"{places:,} places" if places else "every place"
+    if created:
+        log(recruitment, "", State.OPEN, actor=actor, reason=reason)
+    elif (recruitment.state, recruitment.places, recruitment.rules) != (State.OPEN, *terms.values()):
+        move(recruitment, State.values, State.OPEN, actor=actor, reason=reason, **terms)
+    return recruitment
+
+
+def rules_of(study: Study) -> dict[str, Any]:
+    return design_of(study.version).recruit.model_dump(mode="json", exclude_defaults=True)
+
+
+def pause(recruitment: Recruitment, actor: str = "") -> None:
+    """Offer no more places for now. Those under way can finish. A scheduled listing becomes a draft again."""
+    with _steering(recruitment) as client:
+        _require(recruitment, (State.OPEN, State.PAUSED, State.SCHEDULED), "paused")
+        client.pause(recruitment.remote_id)
+        to = State.DRAFT if recruitment.state == State.SCHEDULED else State.PAUSED
+        _move(recruitment, [State.OPEN, State.SCHEDULED], to, actor)
+
+
+def resume(recruitment: Recruitment, actor: str = "", most_screen_outs: int | None = None) -> None:
+    """A listing whose paid screen-outs have run out gets more, but never above `most_screen_outs` in all."""
+    with _steering(recruitment) as client:
+        _require(recruitment, (State.OPEN, State.PAUSED, State.ENDED), "resumed")
+        if screen_outs.have_run_out(recruitment, client):
+            _add_screen_outs(recruitment, client, most_screen_outs, actor)
+        client.resume(recruitment.remote_id, recruitment.recruit.days)
+        if client.read(recruitment.remote_id).phase != "open":
+            raise Refusal("The platform has ended this listing, and has no place left to offer. Add places.")
+        _move(recruitment, [State.PAUSED, State.ENDED], State.OPEN, actor)
+
+
+def more_screen_outs(recruitment: Recruitment) -> int:
+    """How many resuming would add: one for each place that is still to fill, as far as the budget goes."""
+    taken = recruitment.submissions.filter(status__in=budgets.TAKING_A_PLACE).count()
+    wanted, room = max(1, (recruitment.places or 0) - taken), budgets.left(recruitment.study)
+    each = screen_outs.cost_on(recruitment, 1)
+    return wanted if room is None or not each else max(0, min(wanted, int(room // each)))
+
+
+def close(recruitment: Recruitment, actor: str = "") -> None:
+    """Turn new people away. Those under way can finish, and everyone can still be paid."""
+    with connections.steering(recruitment.study), connections.refusing():
+        recruitment.refresh_from_db()
+        client = connections.client_for(recruitment)
+        try:
+            if not recruitment.is_link and follow(recruitment, client):
+                client.close(recruitment.remote_id)
+        except Gone:
+            store(recruitment, problem="The platform does not know this listing, so it was closed only here.")
+        _move(recruitment, set(State.values) - {State.CLOSED}, State.CLOSED, actor)
+
+
+def follow(recruitment: Recruitment, client: Recruiter) -> Listing | None:
+    """Take the platform's word for a listing, and find one whose launch was cut off. Hold `platforms.steering`."""
+    try:
+        listing = client.read(recruitment.remote_id) if recruitment.remote_id else client.find(recruitment.token)
+    except Gone:
+        if recruitment.state in PUBLISHED or recruitment.submissions.exists():
+            raise
+        _forget_draft(recruitment)
+        return None
+    was_editable = recruitment.recruiter == Platform.PROLIFIC and recruitment.state not in (*PUBLISHED, State.CLOSED)
+    if listing and was_editable and listing.phase not in ("draft", recruitment.state):
+        store(recruitment, eligibility=client.eligibility(listing.id, recruitment.recruit.eligibility))
+    if listing:
+        adopt(recruitment, listing)
+    return listing
+
+
+def adopt(recruitment: Recruitment, listing: Listing, actor: str = "") -> None:
+    # MTurk has no pause but expiry, and what was closed here stays closed.
+    is_expired = (recruitment.recruiter, recruitment.state, listing.phase) == (Platform.MTURK, State.PAUSED, "ended")
+    said = {name: getattr(listing, name) for name in ("places", "reward", "screen_out", "screen_outs")}
+    said = {name: value for name, value in said.items() if value is not None}
+    if changed := [f"{name} {said[name]}" for name in ("places", "reward") if _differs(recruitment, said, name)]:
+        log(recruitment, "", "changed on the platform", reason=", ".join(changed))
+    fields = said | {"remote_id": listing.id, "problem": ""}
+    if is_expired or recruitment.state in (State.CLOSED, listing.phase):
+        store(recruitment, **fields)
+    else:
+        move(recruitment, [recruitment.state], listing.phase, actor=actor, reason="as the platform has it", **fields)
+
+
+def store(recruitment: Recruitment, **fields: Any) -> None:
+    Recruitment.objects.filter(pk=recruitment.pk).update(**fields)
+    vars(recruitment).update(fields)
+
+
+@transaction.atomic
+def invite(link: Recruitment, ids: Iterable[str] = (), count: int = 0, actor: str = "") -> list[Invitation]:
+    """A link for each id, and unnamed ones until there are `count` in all. Safe to repeat. Returns every one."""
+    lock_study(link.study_id)
+    known = set(link.invitations.values_list("platform_id", flat=True))
+    new = [name for name in dict.fromkeys(map(str.strip, ids)) if name and name not in known]
+    if bad := next((name for name in new if not is_usable_id(name)), None):
+        raise Refusal(f"The id {bad[:40]!r} is over {LONGEST_ID} characters, or holds a tab. Give one id on each line.")
+    check_invitations(max(count, len(known) + len(new)))
+    new += [f"guest-{secrets.token_hex(6)}" for _ in range(count - len(known) - len(new))]
+    if Invitation.objects.bulk_create(Invitation(recruitment=link, platform_id=name) for name in new):
+        log(link, "", "invitations made", actor=actor, reason=f"{len(new):,}")
+    return list(link.invitations.order_by("pk"))
+
+
+def check_invitations(count: int) -> None:
+    if count > MOST_INVITATIONS:
+        raise Refusal(f"A study can have {MOST_INVITATIONS:,} invitations at most. Use its open link for more people.")
+
+
+def is_usable_id(text: str) -> bool:
+    return len(text) <= LONGEST_ID and not any(unicodedata.category(letter) == "Cc" for letter in text)
+
+
+def entry_url(entrance: Recruitment | Invitation, local_address: str = "") -> str:
+    return f"{public_address(local_address)}/s/{entrance.token}/"
+
+
+def public_address(local_address: str = "") -> str:
+    """With no public URL set, it is `local_address`, or else the address that `serve` last used."""
+    return settings.PUBLIC_URL or local_address or _last_address()
+
+
+def remember_address(address: str) -> None:
+    (settings.DATA_DIR / "address").write_text(address)
+
+
+def _last_address() -> str:
+    path = settings.DATA_DIR / "address"
+    return path.read_text() if path.exists() else DEFAULT_ADDRESS
+
+
+@contextmanager
+def _steering(recruitment: Recruitment) -> Iterator[Recruiter]:
+    """Gives a client, once the recruitment is as its platform has it now."""
+    with connections.steering(recruitment.study), connections.refusing():
+        recruitment.refresh_from_db()
+        client = connections.client_for(recruitment)
+        if not recruitment.is_link:
+            follow(recruitment, client)
+        yield client
+
+
+def _require(recruitment: Recruitment, states: Iterable[str], verb: str) -> None:
+    if recruitment.state not in states:
+        state = "a draft" if recruitment.state == State.DRAFT else recruitment.get_state_display().lower()
+        raise Refusal(f"This recruitment is {state}, so it cannot be {verb}.")
+
+
+def _add_screen_outs(recruitment: Recruitment, client: Recruiter, most: int | None, actor: str) -> None:
+    """The larger number is stored first, so that it is in the budget even if no reply comes."""
+    before, used = recruitment.screen_outs, screen_outs.used(recruitment, client)  # Those under way can go past it.
+    with transaction.atomic():
+        study = lock_study(recruitment.study_id)
+        added = max(1, more_screen_outs(recruitment))
+        budgets.require(study, screen_outs.cost_on(recruitment, added))
+        if (total := used + added if most is None else min(most, used + added)) <= used:
+            raise Refusal("Its paid screen-outs are used up, and more cost money. Sync, and the button shows how much.")
+        store(recruitment, screen_outs=total)
+        log(recruitment, "", "screen-outs added", actor=actor, reason=f"{total:,}, from {before:,}")
+    try:
+        client.extend(recruitment.remote_id, recruitment.places or 0, recruitment.recruit.days, total)
+    except Refused:
+        store(recruitment, screen_outs=before)
+        raise
+
+
+def _forget_draft(recruitment: Recruitment) -> None:
+    """Only a draft can be deleted. Its token stays, so a listing that was merely out of sight is found again."""
+    fields: dict[str, Any] = {"remote_id": "", "eligibility": "", "problem": ""}
+    if recruitment.state == State.CLOSED:
+        store(recruitment, **fields)
+    else:
+        problem = f"The draft was deleted on {recruitment.get_recruiter_display()}. Launch again to make a new one."
+        move(recruitment, [recruitment.state], State.FAILED, reason="deleted there", **fields | {"problem": problem})
+
+
+def _differs(recruitment: Recruitment, said: dict[str, Any], name: str) -> bool:
+    return recruitment.state not in UNSURE and said.get(name) not in (None, getattr(recruitment, name))
+
+
+@transaction.atomic
+def _move(recruitment: Recruitment, allowed: Iterable[str], to: str, actor: str) -> None:
+    lock_study(recruitment.study_id)
+    if move(recruitment, allowed, to, actor=actor) and not recruitment.is_link:
+        jobs.enqueue("sync", recruitment.study_id, delay=SYNC_DELAY)

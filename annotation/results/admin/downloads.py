@@ -1,0 +1,59 @@
+"""A study's data, as files."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from django.conf import settings
+from django.http import FileResponse, HttpRequest, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from annotation.models import Study
+from annotation.results.export import export_study, stream_csv
+from annotation.studies.admin.actions import StudyAction
+
+
+class DownloadResponses(StudyAction):
+    name = "responses"
+    label = "Download responses"
+    in_list = for_viewers = True
+
+    def get(self, request: HttpRequest) -> StreamingHttpResponse:
+        return csv_download(self.study, "responses.csv", for_viewer=self.is_viewer)
+
+
+class DownloadExport(StudyAction):
+    name = "export"
+    label = "Download everything (zip)"
+    for_viewers = True
+
+    def get(self, request: HttpRequest) -> FileResponse:
+        return zip_download(self.study, for_viewer=self.is_viewer)
+
+
+class DownloadIdentified(StudyAction):
+    """A POST, so that no link that someone follows can put an export of identities in their name."""
+
+    name = "export-identifiers"
+
+    def post(self, request: HttpRequest) -> FileResponse:
+        return zip_download(self.study, identifiers=True, actor=self.actor)
+
+
+def csv_download(study: Study, name: str, *, for_viewer: bool, raw: bool = False) -> StreamingHttpResponse:
+    disposition = content_disposition_header(True, f"{study.slug}-{name}")
+    headers = {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": disposition}
+    return StreamingHttpResponse(stream_csv(study, name, raw=raw, for_viewer=for_viewer), headers=headers)
+
+
+def zip_download(study: Study, **options: Any) -> FileResponse:
+    """On disk, since an export can be larger than memory. The file goes when the response closes it."""
+    file = tempfile.TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115
+    with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as folder, ZipFile(file, "w", ZIP_DEFLATED) as archive:
+        export_study(study, Path(folder) / study.slug, **options)
+        for path in sorted(Path(folder).rglob("*")):
+            archive.write(path, path.relative_to(folder))
+    file.seek(0)
+    name = f"{study.slug}{'-with-identifiers' if options.get('identifiers') else ''}.zip"
+    return FileResponse(file, as_attachment=True, filename=name, content_type="application/zip")

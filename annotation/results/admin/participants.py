@@ -1,0 +1,147 @@
+"""Attempts at a study, by pseudonym. No page shows a platform id, or the token that opens the attempt."""
+
+from copy import copy
+from datetime import datetime
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpRequest
+from django.urls import URLPattern
+from django.utils.html import format_html
+
+from annotation.admin.study_actions import participant_panels
+from annotation.core.admin import markup
+from annotation.core.admin.site import site
+from annotation.models import Assignment, Exclusion
+from annotation.participation.admin.decisions import DECISIONS, decision_forms
+from annotation.participation.progress import Standing, standing
+from annotation.results.admin.flags import FlagFilter, flagged
+from annotation.results.admin.listing import ExportedList
+from annotation.results.admin.transcript import transcript
+from annotation.studies import times
+from annotation.studies.admin.filters import StudyFilter, by
+from annotation.studies.owners import is_owner
+from studytext.wording import money
+
+TONES = {Standing.COMPLETED: "good", Standing.UNDER_WAY: "live", Standing.DROPPED_OUT: "warning"}
+
+
+@admin.register(Assignment, site=site)
+class ParticipantAdmin(ExportedList):
+    study_path = "study"
+    in_sidebar = (20, "Participants", "groups")
+    detail_template = "results/admin/participant.html"
+    when_empty = "People appear here, under a pseudonym, once they agree to take part in a study."
+    list_display = ("person", "origin", "status", "cell_name", "screens_answered", "started", "time_taken")
+    list_filter = (
+        StudyFilter,
+        by("status", "standing", Standing.choices),
+        by("excluded", "is_excluded", [("1", "Yes"), ("0", "No")]),
+        FlagFilter,
+        by("kind", "kind", Assignment.Kind.choices),
+        by("arm", "arm"),
+        by("cell", "cell"),
+    )
+    search_fields = ("pseudonym", "cell")
+    search_help_text = "Search pseudonyms, codes and cells"
+    ordering = ("-pk",)
+    export_table = "participants.csv"
+    export_key = {"participant": "pseudonym"}
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        # Researchers say "participant". The table of that name holds identities, and has no page.
+        self.opts = copy(Assignment._meta)
+        self.opts.verbose_name, self.opts.verbose_name_plural = "participant", "participants"
+
+    def get_urls(self) -> list[URLPattern]:
+        views = {decision.name: decision.as_view(model_admin=self) for decision in DECISIONS}
+        return super().get_urls() + [self.route(f"<int:pk>/{name}/", view, name) for name, view in views.items()]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Assignment]:
+        rows = super().get_queryset(request).select_related("study").defer("screens")
+        return rows.annotate(
+            standing=standing(),
+            taken=times.time_taken(),
+            is_flagged=flagged(),
+            is_excluded=Exists(Exclusion.objects.filter(assignment=OuterRef("pk"))),
+        )
+
+    def detail(self, request: HttpRequest, row: Assignment, **refused: Any) -> dict[str, Any]:
+        """`refused` holds a decision's form, by its name, when that comes back with errors."""
+        owned = is_owner(request.user, row.study)
+        events = row.study.events.filter(subject="assignment", subject_id=row.pk).order_by("pk")
+        return {
+            "title": f"Participant {row.pseudonym}",
+            "study": row.study,
+            "owned": owned,
+            "facts": self._facts(row) | (self._code(row) if owned else {}),
+            "payments": [(payment, money(payment.amount, payment.currency)) for payment in row.payments.order_by("pk")],
+            "hides_pay": _has_withdrawn(row) and not owned,
+            "decisions": decision_forms(row, refused) if owned else [],
+            "events": events if owned else [],
+            "panels": participant_panels(request, row, owned),
+            "responses_url": markup.list_url("response", row.study, participant=row.pseudonym),
+            **transcript(row, request.GET.get("page")),
+        }
+
+    def _facts(self, row: Assignment) -> dict[str, Any]:
+        return {
+            "Study": self.origin(row),
+            "Version": row.version.number,
+            "Status": self.status(row),
+            "Cell": markup.text(row.cell),
+            "Arm": markup.text(row.arm),
+            "Screens answered": row.answered,
+            "Started (UTC)": self.started(row),
+            "Finished (UTC)": _moment(row, row.finished_at),
+            "Time taken": self.time_taken(row),
+        }
+
+    def _code(self, row: Assignment) -> dict[str, Any]:
+        return {"Completion code": row.code if row.state in Assignment.FINISHED else None}
+
+    def get_search_results(self, request: Any, rows: QuerySet[Assignment], term: str) -> tuple[Any, bool]:
+        """A completion code links a pseudonym to whoever handed it in, so only owners can look one up."""
+        found, _ = super().get_search_results(request, rows, term)
+        owned = rows if request.user.is_superuser else rows.filter(study__in=request.user.studies.values("pk"))
+        return (found | owned.filter(code__icontains=term.strip()) if term.strip() else found), False
+
+    @admin.display(description="participant", ordering="pseudonym")
+    def person(self, row: Assignment) -> str:
+        return row.pseudonym
+
+    @admin.display(description="study", ordering="study__slug")
+    def origin(self, row: Assignment) -> str:
+        return markup.origin(row.study, row)
+
+    @admin.display(ordering="standing")
+    def status(self, row: Any) -> str:
+        state = markup.badge(Standing(row.standing).label, TONES.get(row.standing, ""))
+        excluded = markup.badge("Excluded", "warning") if row.is_excluded else ""
+        return format_html("<span>{} {} {}</span>", state, excluded, markup.badge("Flagged") if row.is_flagged else "")
+
+    @admin.display(description="cell", ordering="cell")
+    def cell_name(self, row: Assignment) -> str:
+        return markup.excerpt(row.cell)
+
+    @admin.display(description="screens", ordering="answered")
+    def screens_answered(self, row: Assignment) -> int:
+        return row.answered
+
+    @admin.display(description="started (UTC)", ordering="started_at")
+    def started(self, row: Assignment) -> str | None:
+        return _moment(row, row.started_at)
+
+    @admin.display(description="time")
+    def time_taken(self, row: Any) -> str | None:
+        return None if row.taken is None or _has_withdrawn(row) else markup.duration(row.taken.total_seconds())
+
+
+def _has_withdrawn(row: Assignment) -> bool:
+    return row.state == Assignment.State.WITHDRAWN
+
+
+def _moment(row: Assignment, at: datetime | None) -> str | None:
+    return None if at is None or _has_withdrawn(row) else f"{at:%Y-%m-%d %H:%M}"

@@ -1,0 +1,142 @@
+"""Answers, and the Likert ratings among them."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from annotation.core.admin import markup
+from annotation.core.admin.site import site
+from annotation.models import Assignment, Item, Rating, Response
+from annotation.results.admin.items import columns_of
+from annotation.results.admin.listing import TypedList
+from annotation.studies import versions
+from annotation.studies.admin.filters import Choices, Filter, StudyFilter, by
+
+
+class QuestionFilter(Filter):
+    """Its choices appear once a study is chosen."""
+
+    title = parameter_name = field = "question"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Choices:
+        slug = request.GET.get("study")
+        if not slug or "\0" in slug:
+            return super().lookups(request, model_admin)
+        rows = model_admin.get_queryset(request).filter(trial__assignment__study__slug=slug)
+        return [(name, name) for name in rows.order_by("question").values_list("question", flat=True).distinct()]
+
+
+class FirstScore(Filter):
+    """A corrected key changes the score that is shown, and not the one that is stored."""
+
+    title, parameter_name, field = "score when answered", "score", "correct"
+    options = [("1", "Right"), ("0", "Wrong")]
+
+
+SHARED_FILTERS = (
+    StudyFilter,
+    QuestionFilter,
+    by("kind", "trial__assignment__kind", Assignment.Kind.choices),
+    by("outcome", "outcome", Response.Outcome.choices),
+    by("participant", "trial__assignment__pseudonym"),
+    by("item", "trial__item"),
+)
+
+
+@admin.register(Response, site=site)
+class ResponseAdmin(TypedList):
+    study_path = "trial__assignment__study"
+    in_sidebar = (30, "Responses", "checklist")
+    detail_template = "results/admin/response.html"
+    when_empty = "Each answer appears here as soon as it is given."
+    list_display: tuple[str, ...] = ("given", "asked", "item", "score", "time", "participant", "study")
+    list_filter: tuple[type[Filter], ...] = (*SHARED_FILTERS, FirstScore)
+    search_fields = ("answer", "question", "trial__item", "trial__assignment__pseudonym")
+    search_help_text = "Search answers, items and people"
+    ordering = ("-pk",)
+    export_table = "responses.csv"
+    export_key = {"participant": "trial__assignment__pseudonym", "position": "trial__position", "question": "question"}
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Response]:
+        rows = super().get_queryset(request).select_related("trial__assignment__study")
+        return rows.defer("trial__assignment__screens")
+
+    def prepare(self, request: HttpRequest, rows: Any) -> None:
+        super().prepare(request, rows)
+        versions.show_current_scores(rows)
+
+    def detail(self, request: HttpRequest, row: Response) -> dict[str, Any]:
+        self.prepare(request, [row])
+        assignment = row.trial.assignment
+        items = Item.objects.filter(version=assignment.version_id, key=row.trial.item)
+        item = items.select_related("version").first()
+        return {
+            "title": f"{type(row).__name__} of {assignment.pseudonym}, screen {row.trial.position}",
+            "study": assignment.study,
+            "facts": self._answer_facts(row),
+            "screen": self._screen_facts(row) | {"Item": item and markup.link(item)},
+            "columns": item and columns_of(item),
+        }
+
+    def _answer_facts(self, row: Response) -> dict[str, Any]:
+        return {
+            "Question": markup.text(row.question),
+            "Answer": markup.text(row.answer),
+            "Value": row.value,
+            "Side": row.side,
+            "Outcome": row.get_outcome_display(),
+            "Key": markup.text(row.gold),
+            "Score": self.score(row),
+            "Participant": self.participant(row),
+            "Study": self.study(row),
+        }
+
+    def _screen_facts(self, row: Response) -> dict[str, Any]:
+        trial = row.trial
+        return {
+            "Block": markup.text(trial.block),
+            "Answered (UTC)": trial.answered_at,
+            "Time by the server": "Unknown" if trial.response_ms is None else f"{trial.response_ms:,} ms",
+            "Time by the browser": None if trial.client_ms is None else f"{trial.client_ms:,} ms",
+            "Reloads": trial.reloads,
+            "Stimulus hash": trial.stimulus_hash,
+        }
+
+    @admin.display(description="answer", ordering="answer")
+    def given(self, row: Response) -> str:
+        return markup.excerpt(row.answer) or markup.badge(row.get_outcome_display())
+
+    @admin.display(description="question", ordering="question")
+    def asked(self, row: Response) -> str:
+        return markup.excerpt(row.question)
+
+    @admin.display(ordering="trial__item")
+    def item(self, row: Response) -> str | None:
+        return markup.excerpt(row.trial.item) or None
+
+    @admin.display(ordering="correct")
+    def score(self, row: Response) -> str | None:
+        if row.correct is None:
+            return None
+        return markup.badge("Right", "good") if row.correct else markup.badge("Wrong", "warning")
+
+    @admin.display(ordering="trial__response_ms")
+    def time(self, row: Response) -> str | None:
+        return None if row.trial.response_ms is None else f"{row.trial.response_ms / 1000:,.1f} s"
+
+    def participant(self, row: Response) -> str:
+        return markup.link(row.trial.assignment)
+
+    def study(self, row: Response) -> str:
+        return markup.origin(row.trial.assignment.study, row.trial.assignment)
+
+
+@admin.register(Rating, site=site)
+class RatingAdmin(ResponseAdmin):
+    in_sidebar = (40, "Ratings", "star")
+    when_empty = "Each answer to a Likert question appears here, with its number on the scale."
+    list_display = ("given", "value", "asked", "item", "participant", "study")
+    list_filter = SHARED_FILTERS
+    export_table = "ratings.csv"

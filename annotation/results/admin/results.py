@@ -1,0 +1,138 @@
+"""A study's results: who is in the analysis, refilling short cells, and the report."""
+
+from dataclasses import replace
+from io import BytesIO
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+
+from analysis.data.exclusions import MOST_NAMED, cutoffs_in_words
+from analysis.data.rules import Rule
+from annotation.core.errors import Refusal
+from annotation.models import Assignment, Exclusion, Job, Report, Screening, Study
+from annotation.results import conditions, exclusions, reporting, speed_rules, stale_reports
+from annotation.results.admin.refills import Refill
+from annotation.studies import preregistration
+from annotation.studies.admin.actions import StudyAction
+from annotation.studies.version_cache import design_of
+
+PANEL_FOR_VIEWERS = True
+# The report runs no script, and with `sandbox` could not reach the researcher's session if it did.
+REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+
+
+class BuildReport(StudyAction):
+    name = "report"
+    label = "Report"
+    in_list = for_viewers = True
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self.render("Report", **_report_context(self.study))
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        reporting.request_report(self.study)
+        return redirect(self.url(self.study))
+
+
+class ReadReport(StudyAction):
+    name = "report-page"
+    for_viewers = True
+    part = "page"
+
+    def get(self, request: HttpRequest) -> HttpResponseBase:
+        # In this order, a report that is replaced in between is never sent unmarked.
+        is_current = reporting.is_current(self.study)
+        content = Report.objects.filter(study=self.study).values_list(self.part, flat=True).first()
+        return self.send(bytes(content), is_current) if content else redirect(BuildReport.url(self.study))
+
+    def send(self, content: bytes, is_current: bool) -> HttpResponseBase:
+        page = content if is_current else stale_reports.mark_page(content)
+        return HttpResponse(page, headers={"Content-Security-Policy": REPORT_POLICY})
+
+
+class DownloadReport(ReadReport):
+    name = "report-zip"
+    part = "archive"
+
+    def send(self, content: bytes, is_current: bool) -> HttpResponseBase:
+        archive, ending = (content, "") if is_current else (stale_reports.mark_archive(content), "-out-of-date")
+        return FileResponse(BytesIO(archive), as_attachment=True, filename=f"{self.study.slug}-report{ending}.zip")
+
+
+class Exclude(StudyAction):
+    name = "exclude"
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        person = None
+        try:
+            person = exclusions.find_participant(self.study, request.POST.get("participant", ""))
+            if "undo" in request.POST:
+                exclusions.include(person, self.actor)
+            else:
+                exclusions.exclude(person, request.POST.get("reason", ""), self.actor)
+            messages.success(request, "The decision is saved. Their answers and pay are as they were.")
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+        return redirect("admin:annotation_assignment_change", person.pk) if person else self.back()
+
+
+ACTIONS: list[type[StudyAction]] = [BuildReport, ReadReport, DownloadReport, Exclude, Refill]
+
+
+def panel(request: HttpRequest, study: Any) -> str:
+    people, tally, frozen = study.assignments.completers(), study.tally, preregistration.history(study)
+    if not (tally.completed or tally.superseded):
+        return ""
+    rows = Exclusion.objects.filter(assignment__in=people)
+    excluded, screening = rows.values("assignment").distinct().count(), Screening.objects.filter(study=study).first()
+    counts = dict(rows.values_list("rule").annotate(Count("pk")))
+    context = {
+        "study": study,
+        "usable": tally.completed - tally.excluded,
+        "excluded": excluded,
+        "rules": _rules(study, counts, screening.cutoffs if screening else {}),
+        "warnings": screening.warnings if screening else [],
+        "deviations": len(frozen) - 1 + len(preregistration.rescorings(study, frozen[0])) if frozen else 0,
+    }
+    return render_to_string("results/admin/study_results.html", context, request)
+
+
+def participant_panel(request: HttpRequest, person: Assignment) -> str:
+    if person.kind == Assignment.Kind.MODEL or person.state != Assignment.State.COMPLETED:
+        return ""
+    reasons = {row.rule: row for row in person.exclusions.order_by("pk")}
+    decision = reasons.pop(Exclusion.BY_RESEARCHER, None)
+    context = {"study": person.study, "person": person, "decision": decision, "rules": list(reasons)}
+    limit = {"longest": exclusions.LONGEST_REASON}
+    return render_to_string("results/admin/participant_analysis.html", {**context, **limit}, request)
+
+
+def _rules(study: Study, counts: dict[str, int], cutoffs: dict[str, Any]) -> list[dict[str, Any]]:
+    declared = conditions.plan_of(design_of(study.version)).exclude
+    rows = {name: _rule(rule, cutoffs.get(name)) for name, rule in declared.items()}
+    if Exclusion.BY_RESEARCHER in counts:
+        rows[Exclusion.BY_RESEARCHER] = {"words": "were excluded by a researcher"}
+    return [row | {"name": name, "count": counts.get(name, 0)} for name, row in rows.items()]
+
+
+def _rule(rule: Rule, stored: Any) -> dict[str, Any]:
+    if stored is None or not rule.is_relative:
+        return {"words": rule.broken()}
+    within, seconds = speed_rules.stored_cutoffs(stored)
+    words = f"{replace(rule, within=within).broken()} ({cutoffs_in_words(seconds)})"
+    return {"words": words, "cutoffs": sorted(seconds.items()) if len(seconds) > MOST_NAMED else []}
+
+
+def _report_context(study: Study) -> dict[str, Any]:
+    built_at = Report.objects.filter(study=study).values_list("built_at", flat=True).first()
+    job = study.jobs.filter(kind=reporting.JOB).first()
+    return {
+        "built_at": built_at,
+        "building": job and job.state in Job.PENDING,
+        "error": job.error if job else "",
+        "outdated": built_at and not reporting.is_current(study),
+    }

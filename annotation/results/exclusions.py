@@ -1,0 +1,160 @@
+"""Who is outside the analysis, and why. It is worked out from the answers, and changes no answer and no pay."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from analysis.data.edits import could_meet
+from analysis.data.exclusions import answered_otherwise, count_correct, too_few_correct
+from annotation.core import batches, jobs
+from annotation.core.errors import Refusal
+from annotation.core.states import lock_study, log
+from annotation.engine.spec.analysis_plan import Rule
+from annotation.models import Assignment, Exclusion, Response, Screening, Slot, Study
+from annotation.results import speed_rules
+from annotation.studies import places
+from annotation.studies.version_cache import design_of
+from annotation.studies.versions import Rescored, rescored
+
+COMPLETED = Assignment.State.COMPLETED
+LONGEST_REASON = 300
+DELAY, PEOPLE_PER_DELAY = timedelta(seconds=10), 1_000
+
+
+@dataclass
+class Verdicts:
+    breakers: dict[str, set[int]] = field(default_factory=dict)  # Assignment ids, by the rule's name.
+    cutoffs: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def ask_for(study_id: int) -> None:
+    """For a finisher. Each run reads the whole study, so a crowd shares one, and a larger study waits longer."""
+    if not jobs.is_waiting("exclude", study_id):
+        people = Assignment.objects.filter(study=study_id, state=COMPLETED).count()
+        jobs.enqueue("exclude", study_id, delay=DELAY * (1 + people // PEOPLE_PER_DELAY))
+
+
+def judge(study: Study) -> Verdicts:
+    """Apply the rules to everyone who has completed the study, and write nothing."""
+    found = Verdicts()
+    for name, rule in design_of(study.version).analysis.exclude.items():
+        if rule.faster_than is None:
+            found.breakers[name] = _falling_short(study, rule)
+            continue
+        found.breakers[name], cutoffs, warnings = speed_rules.apply(study, name, rule)
+        found.cutoffs |= cutoffs
+        found.warnings += warnings
+    return found
+
+
+def exclusion_reasons(study: Study) -> dict[int, str]:
+    """By assignment id, for the excluded only: a non-completer's state, or else every reason, joined by ";"."""
+    reasons = dict(study.assignments.exclude(state=COMPLETED).values_list("pk", "state"))
+    by_rule = [(pk, name) for name, breakers in judge(study).breakers.items() for pk in breakers]
+    decided = _recorded(study).filter(rule=Exclusion.BY_RESEARCHER, assignment__state=COMPLETED)
+    for pk, reason in [*by_rule, *((row.assignment_id, str(row)) for row in decided)]:
+        reasons[pk] = f"{reasons[pk]};{reason}" if pk in reasons else reason
+    return reasons
+
+
+def refresh(study: Study) -> list[str]:
+    """Record what the rules find now, and return their warnings. A cutoff moves as people finish, so a row can go."""
+    verdicts = judge(study)
+    wanted = {(pk, name) for name, breakers in verdicts.breakers.items() for pk in breakers}
+    ruled = _recorded(study).exclude(rule=Exclusion.BY_RESEARCHER)
+    held = {(who, rule): pk for pk, who, rule in ruled.values_list("pk", "assignment", "rule")}
+    stale = [pk for entry, pk in held.items() if entry not in wanted]
+    new = [Exclusion(assignment_id=pk, rule=name) for pk, name in sorted(wanted - set(held))]
+    findings = {"cutoffs": verdicts.cutoffs, "warnings": verdicts.warnings, "at": timezone.now()}
+    for batch in batches.split(new):
+        _record(study, batch)
+    for ids in batches.split(stale):  # Last, so that no cell seems for a moment to have more usable people than it has.
+        Exclusion.objects.filter(pk__in=ids).delete()
+    Screening.objects.update_or_create(study=study, defaults=findings)
+    version = Study.objects.values_list("current", flat=True).get(pk=study.pk)
+    seated = sum(_settle(study.pk, version, cells) for cells in batches.split(places.unsettled_cells(version)))
+    return refresh(study) if seated else verdicts.warnings  # The rules have yet to see whoever was just counted.
+
+
+@transaction.atomic
+def exclude(assignment: Assignment, reason: str, actor: str = "") -> None:
+    """A researcher's own decision. Giving another reason replaces the first, and both stay in the log."""
+    reason = " ".join(reason.replace("\0", "").split())
+    if not reason or len(reason) > LONGEST_REASON:
+        raise Refusal(f"Give a reason of up to {LONGEST_REASON} characters. It is exported, and shown in the report.")
+    if assignment.kind == Assignment.Kind.MODEL or assignment.state != COMPLETED:
+        raise Refusal("Only a person who completed the study can be excluded. This attempt is not one.")
+    lock_study(assignment.study_id)
+    decision = {"reason": reason, "actor": actor, "at": timezone.now()}
+    Exclusion.objects.update_or_create(assignment=assignment, rule=Exclusion.BY_RESEARCHER, defaults=decision)
+    log(assignment, "", "excluded", actor=actor, reason=reason)
+    _settle_cell_of(assignment)
+
+
+@transaction.atomic
+def include(assignment: Assignment, actor: str = "") -> None:
+    """Take back a researcher's decision. The rules still apply."""
+    lock_study(assignment.study_id)
+    if assignment.exclusions.filter(rule=Exclusion.BY_RESEARCHER).delete()[0]:
+        log(assignment, "excluded", "included", actor=actor)
+        _settle_cell_of(assignment)
+
+
+def find_participant(study: Study, pseudonym: str) -> Assignment:
+    if found := study.assignments.filter(pseudonym=pseudonym.replace("\0", "").strip().lower()).first():
+        return found
+    raise Refusal(f'{study.slug} has no participant "{pseudonym}". Give a pseudonym, as in participants.csv.')
+
+
+@transaction.atomic
+def _record(study: Study, found: list[Exclusion]) -> None:
+    """Leaves out anyone who has withdrawn since the rules were applied."""
+    lock_study(study.pk)
+    gone = withdrawn_among(one.assignment_id for one in found)
+    Exclusion.objects.bulk_create((one for one in found if one.assignment_id not in gone), ignore_conflicts=True)
+
+
+def withdrawn_among(ids: Iterable[int | None]) -> set[int]:
+    return set(
+        Assignment.objects.filter(pk__in=set(ids), state=Assignment.State.WITHDRAWN).values_list("pk", flat=True)
+    )
+
+
+def _recorded(study: Study) -> QuerySet[Exclusion]:
+    return Exclusion.objects.filter(assignment__study=study)
+
+
+def _falling_short(study: Study, rule: Rule) -> set[int]:
+    """Someone who was never given the blocks or the question cannot fall short."""
+    responses = Response.objects.filter(trial__assignment__in=study.assignments.completers())
+    if rule.question:
+        asked = rescored(study.pk, responses.filter(question=rule.question).order_by("trial__position"))
+        fair = (one for one in asked if could_meet(rule.answers, one.reading.now.question.answers))
+        return answered_otherwise(((one.assignment, one.answer) for one in fair), rule.answers)
+    answers = rescored(study.pk, responses.filter(trial__block__in=rule.blocks).order_by("trial__assignment"))
+    return too_few_correct(dict(_scores(answers)), rule.min_correct or 0)
+
+
+def _scores(answers: Iterator[Rescored]) -> Iterator[tuple[int, int]]:
+    for _, theirs in groupby(answers, attrgetter("assignment")):
+        yield from count_correct((one.assignment, one.position, one.try_number, one.correct) for one in theirs).items()
+
+
+@transaction.atomic
+def _settle(study_id: int, version_id: int, cells: list[str]) -> int:
+    """After a change to who is excluded. A version that has followed meanwhile is settled by its own load."""
+    return places.settle(version_id, *cells) if lock_study(study_id).current_id == version_id else 0
+
+
+def _settle_cell_of(assignment: Assignment) -> None:
+    """The study must be locked."""
+    if slot := Slot.objects.filter(assignments=assignment, version=F("version__study__current")).first():
+        places.settle(slot.version_id, slot.cell)

@@ -1,0 +1,226 @@
+"""The tables with a row for each answer."""
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar
+
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+
+from annotation.engine.questions.keys import as_cell
+from annotation.models import Rating, Response
+from annotation.results.export import attempts as who
+from annotation.results.export.items import ItemCells
+from annotation.results.export.snapshot import Snapshot
+from annotation.results.export.sql import AsBit, AsTime
+from annotation.results.export.table import Column, Table, Value
+from annotation.results.masking import is_free_text
+from annotation.studies.edits.rescoring import Reading
+
+T = TypeVar("T")
+Rows = list[tuple[Any, ...]]
+BATCH = 500
+
+BLOCK = Column("block", "string", "The block that the screen belongs to.")
+POSITION = Column("position", "integer", "The screen's place in the attempt, from 1. Each try has its own.")
+ITEM = Column("item", "string", "The item's id, as text. Blank on a screen with no item.")
+QUESTION = Column("question", "string", "The question's name, then its grid row and the column rated, after dots.")
+VALUE = Column("value", "number", "The chosen Likert option's number. Blank if the option is off the scale.")
+SAME_ITEM = Column(
+    "same_item",
+    "string",
+    "Equal for answers to the same shown content, across versions. It is the item's latest id, with its last version "
+    "in brackets if that id has gone to other content.",
+)
+SAME_QUESTION = Column(
+    "same_question",
+    "string",
+    "Equal for answers to the same question, across versions. It is the question's name, with its last version in "
+    "brackets if that name has gone to another wording.",
+)
+
+
+class Attempt(NamedTuple):
+    version_id: int
+    pseudonym: str
+    kind: str
+    cell: str
+    arm: str
+    state: str
+    platform_id: str | None
+    model: str | None
+    run: int | None
+    sample: int | None
+
+
+def _answers(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iterator[tuple[dict[int, Attempt], Rows]]:
+    """Batches of answers, each led by its attempt's id, with those attempts. No query sorts the whole study."""
+    columns = ("pk", "version", "pseudonym", "kind", "cell", "arm", "state", "participant__platform_id")
+    everyone = snapshot.attempts().values_list(*columns, "run__model", "run", "sample")
+    for batch in _batched(everyone.iterator()):
+        attempts = {pk: Attempt(*rest) for pk, *rest in batch}
+        theirs = answers.filter(trial__assignment__in=list(attempts))
+        rows = theirs.order_by("trial__assignment_id", "trial__position", "pk")
+        for part in _batched(rows.values_list("trial__assignment", *fields).iterator()):
+            yield attempts, part
+
+
+def _batched(rows: Iterable[T]) -> Iterator[list[T]]:
+    pending = iter(rows)
+    while batch := list(islice(pending, BATCH)):
+        yield batch
+
+
+class _Responses:
+    # The order of these is the order in which `_rows` unpacks them.
+    FIELDS = (
+        *("trial__item", "trial__block", "trial__position", "question", "answer", "outcome", "gold", AsBit("correct")),
+        *("trial__response_ms", "trial__stimulus_hash", "trial__try_number", "value", "side"),
+        *(Cast("trial__sides", TextField()), AsBit("earns_bonus"), "trial__client_ms", "trial__reloads"),
+        *("trial__tab_leaves", "trial__pasted_chars", AsTime("trial__shown_at"), AsTime("trial__answered_at")),
+        *("call", "call__served_model", "call__text", "call__probabilities"),
+    )
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.items = snapshot, ItemCells(snapshot.item_columns)
+        self.rescore = lru_cache(maxsize=4096)(self._rescore)
+
+    def __iter__(self) -> Iterator[tuple[Value, ...]]:
+        for attempts, rows in _answers(self.snapshot, Response.objects.all(), *self.FIELDS):
+            self.items.fetch([(attempts[row[0]].version_id, row[1]) for row in rows])
+            for pk, theirs in groupby(rows, itemgetter(0)):
+                yield from self._rows(attempts[pk], self.snapshot.reasons.get(pk), theirs)
+
+    def _rows(self, attempt: Attempt, reason: str | None, rows: Iterable[Any]) -> Iterator[tuple[Value, ...]]:
+        """It runs a million times, so whatever can be is looked up once for the attempt."""
+        version_id, pseudonym, kind, cell, arm, state, platform_id, model, run, sample = attempt
+        snapshot, readings, items, excluded = self.snapshot, self.snapshot.readings, self.items, bool(reason)
+        slug, number, has_keys = snapshot.study.slug, snapshot.versions[version_id].number, bool(snapshot.key_names)
+        edited = readings.history.edited
+        for (
+            _, item, block, position, name, given, outcome, gold, was_correct, ms, digest, tries, was_value, side,
+            sides, earns_bonus, client_ms, reloads, tab_leaves, pasted_chars, shown_at, answered_at, call, served,
+            reply, probabilities,
+        ) in rows:  # fmt: skip
+            reading, same = readings[number, block, name], edited.get((number, item))
+            answer, correct, keys = given, was_correct, ()
+            if has_keys or same or not reading.keeps_scores:
+                answer, gold, correct, keys = self.rescore(reading, version_id, item, given)
+            question = reading.now.question
+            shown = answer
+            if not run and is_free_text(reading):
+                shown = snapshot.masker.answer(answer, reading, platform_id, partial(self._row, version_id, item), gold)
+            row = (
+                slug, number, pseudonym, kind, model, block, position, item, name, shown, outcome, gold, correct,
+                None if run else ms, digest, excluded, reason, cell, arm, state, tries, question.scale.get(answer),
+                side, sides and _as_array(sides), reading.now.block.score if gold else None, earns_bonus, client_ms,
+                reloads, tab_leaves, pasted_chars, shown_at, answered_at, run, sample, call, served, reply,
+                same.name if same else item, reading.name, None if answer == given else given, was_correct, was_value,
+                probabilities,
+            )  # fmt: skip
+            yield row + keys + items[version_id, item]
+
+    def _row(self, version_id: int, item: str) -> dict[str, str]:
+        return dict(zip(self.items.columns, self.items[version_id, item], strict=True))
+
+    def _rescore(self, reading: Reading, version_id: int, item: str, given: str) -> tuple[Any, ...]:
+        """The answer, its gold and correct, and the cells of the further keys."""
+        row = self._row(version_id, item)
+        keys = tuple(cell for name in self.snapshot.key_names for cell in reading.score(given, item, row, name))
+        return reading.answer(given), *reading.score(given, item, row), keys
+
+
+@lru_cache(maxsize=256)
+def _as_array(stored: str) -> str:
+    """Each database spells JSON in its own way."""
+    return as_cell(json.loads(stored) or (), many=True)
+
+
+def _design_columns(snapshot: Snapshot) -> Iterator[Column]:
+    for name in snapshot.key_names:
+        yield Column(f"gold.{name}", "string", f'The right answer by the question\'s key "{name}", if it has one.')
+        yield Column(f"correct.{name}", "integer", f"1 if the answer matches gold.{name}, 0 if not, or blank.")
+    for name in snapshot.item_columns:
+        yield Column(f"item.{name}", "string", f'The item\'s "{name}" in the version taken, as written.')
+
+
+RESPONSES = Table(
+    "responses.csv",
+    "One row for each question on each answered screen, by attempt and then by position.",
+    [
+        *(who.STUDY, who.VERSION, who.PARTICIPANT, who.KIND, who.MODEL, BLOCK, POSITION, ITEM, QUESTION),
+        Column("answer", "string", "The option, the text, the column picked, or a JSON array of options ticked."),
+        Column("outcome", "string", f"One of: {', '.join(Response.Outcome.values)}. Only the first has an answer."),
+        Column(
+            "gold", "string", "The right answer by the block's current key, or a JSON array of several. Blank if none."
+        ),
+        Column("correct", "integer", "1 if the answer matches gold, 0 if not, and blank if either is blank."),
+        Column(
+            "response_ms",
+            "integer",
+            f"The whole screen's time, from its first view, by the server. Blank for a model. {who.UNTIMED}",
+        ),
+        Column("stimulus_hash", "string", "Equal for two screens exactly when they showed and asked the same."),
+        *(who.EXCLUDED, who.REASON, who.CELL, who.ARM, who.STATE),
+        Column("try_number", "integer", "1, or more for another try at a comprehension check."),
+        VALUE,
+        Column("side", "string", "Where the picked text was shown: A, B and so on."),
+        Column("sides", "string", "On a screen with a pick, a JSON array of the columns in the order shown."),
+        Column("gold_key", "string", "The name of the key that gold comes from."),
+        Column("earns_bonus", "integer", "1 if the answer counts towards pay.per_correct, and otherwise 0."),
+        Column("client_ms", "integer", "The screen's time as the browser reported it. Blank without JavaScript."),
+        Column("reloads", "integer", "How often the screen was requested again before it was answered."),
+        Column("tab_leaves", "integer", "How often the person left the tab. Blank without JavaScript."),
+        Column("pasted_chars", "integer", "How many characters were pasted. Blank without JavaScript."),
+        Column("shown_at", "datetime", "When the screen was first sent, in UTC."),
+        Column("answered_at", "datetime", "When the answer arrived, in UTC."),
+        *(who.RUN, who.SAMPLE),
+        Column("call", "integer", "The call that a model's answer comes from, in model_calls.jsonl."),
+        Column("served_model", "string", "The name that the server gave for the model."),
+        Column("reply", "string", "The model's own words, whatever the outcome."),
+        *(SAME_ITEM, SAME_QUESTION),
+        Column(
+            "original_answer", "string", "The option as it was spelt then, if it has been respelt. Otherwise blank."
+        ),
+        Column("original_correct", "integer", "correct as it was scored then, before any correction to the key."),
+        Column("original_value", "number", "value as it was numbered then, before any correction to the scale."),
+        Column(
+            "probabilities", "string", "A model's probability for each option as shown, as a JSON object, where known."
+        ),
+    ],
+    _Responses,
+    _design_columns,
+    grouped_by="participant",
+)
+
+
+def _ratings(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
+    if all(question.kind != "likert" for design in snapshot.designs.values() for question in design.question):
+        return
+    given, readings = Rating.objects.filter(outcome=Response.Outcome.ANSWERED), snapshot.readings
+    fields = ("trial__item", "question", "answer", "trial__block", "trial__position")
+    for attempts, rows in _answers(snapshot, given, *fields):
+        for pk, item, name, answer, block, position in rows:
+            attempt, reason = attempts[pk], snapshot.reasons.get(pk)
+            number = snapshot.versions[attempt.version_id].number
+            reading = readings[number, block, name]
+            rating = (item, name, reading.answer(answer), reading.value(answer), block, position)
+            whose = (attempt.kind, attempt.model, attempt.cell, attempt.arm, bool(reason), reason)
+            same = (readings.history.item_name(number, item), reading.name)
+            yield attempt.pseudonym, *rating, snapshot.study.slug, number, *whose, attempt.run, attempt.sample, *same
+
+
+RATINGS = Table(
+    "ratings.csv",
+    "One row for each Likert rating that was given. Each is in responses.csv too.",
+    [
+        *(who.PARTICIPANT, ITEM, QUESTION, Column("answer", "string", "The chosen option's label."), VALUE),
+        *(BLOCK, POSITION, who.STUDY, who.VERSION, who.KIND, who.MODEL, who.CELL, who.ARM, who.EXCLUDED, who.REASON),
+        *(who.RUN, who.SAMPLE, SAME_ITEM, SAME_QUESTION),
+    ],
+    _ratings,
+    grouped_by="participant",
+)

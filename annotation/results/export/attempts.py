@@ -1,0 +1,83 @@
+"""The table with a row for each attempt, and the columns that say whose a row is."""
+
+from collections.abc import Iterator
+
+from django.db.models import OuterRef, Subquery
+
+from annotation.models import Assignment, Trial
+from annotation.results.export.snapshot import Snapshot
+from annotation.results.export.table import Column, Table, Value, as_time
+from annotation.studies import times
+
+UNTIMED = "Blank if unknown, because the server's clock was set back."
+STUDY = Column("study", "string", "The study's slug.")
+VERSION = Column("version", "integer", "The version of the study that this attempt took.")
+PARTICIPANT = Column("participant", "string", "A random pseudonym, for one attempt at this study alone.")
+KIND = Column("kind", "string", f"Who answered: {', '.join(Assignment.Kind.values)}.")
+MODEL = Column("model", "string", "The model, as BACKEND:NAME. Blank for a person.")
+RUN = Column("run", "integer", "The model's run, in runs.csv. Blank for a person.")
+SAMPLE = Column("sample", "integer", "Which of a model's repeated samples, from 1. Blank for a person.")
+STATE = Column("state", "string", f"How far the attempt got: {', '.join(Assignment.State.values)}.")
+CELL = Column("cell", "string", "The cell of the plan that the attempt was given.")
+ARM = Column("arm", "string", "The attempt's arm. Blank in a study without arms.")
+EXCLUDED = Column("excluded", "integer", "1 if the attempt is outside the main analysis, and otherwise 0.")
+REASON = Column(
+    "exclusion_reason",
+    "string",
+    'The state of an attempt that is not completed, or else the analysis.exclude rules that it broke, joined by ";". '
+    "A researcher's decision is \"researcher\", followed by their reason in an owner's export.",
+)
+
+
+def _participants(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
+    trials = Trial.objects.filter(assignment=OuterRef("pk")).exclude(item="").values("assignment")
+    total_ms = Subquery(trials.annotate(ms=times.total_ms()).values("ms"))
+    attempts = snapshot.attempts().annotate(total_ms=total_ms, taken=times.time_taken())
+    fields: tuple[str, ...] = (
+        "pk",
+        "pseudonym",
+        "kind",
+        "state",
+        "cell",
+        "total_ms",
+        "version",
+        "arm",
+        "recruitment__recruiter",
+    )
+    fields += ("answered", "started_at", "finished_at", "run", "run__model", "sample", "slot__version", "slot__cell")
+    for row in attempts.values_list(*fields, "taken", named=True).iterator():
+        reason, number = snapshot.reasons.get(row.pk), snapshot.versions[row.version].number
+        is_withdrawn = row.state == Assignment.State.WITHDRAWN
+        wall = None if row.taken is None else round(row.taken.total_seconds() * 1000)
+        total, wall = (None, None) if row.run or is_withdrawn else (row.total_ms, wall)
+        span = (None, None) if is_withdrawn else (as_time(row.started_at), as_time(row.finished_at))
+        yield (
+            *(row.pseudonym, row.kind, row.state, row.cell, total, bool(reason), reason),
+            *(snapshot.study.slug, number, row.run__model, row.arm, row.recruitment__recruiter, row.answered, wall),
+            *(*span, row.run, row.sample),
+            row.slot__cell if row.slot__version == snapshot.study.current_id else None,
+        )
+
+
+PARTICIPANTS = Table(
+    "participants.csv",
+    "One row for each attempt, finished or not, in order of arrival. A withdrawn one has no cell, arm or times.",
+    [
+        *(PARTICIPANT, KIND, STATE, CELL),
+        Column("total_ms", "integer", f"The sum of response_ms over the screens that have an item, if any. {UNTIMED}"),
+        *(EXCLUDED, REASON, STUDY, VERSION, MODEL, ARM),
+        Column("recruiter", "string", "How the person came: link, prolific or mturk."),
+        Column("screens_answered", "integer", "How many screens were answered, counting each try."),
+        Column("wall_ms", "integer", f"From consent to the last answer, if they finished. {UNTIMED}"),
+        Column("started_at", "datetime", "When the person agreed to the consent text, in UTC."),
+        Column("finished_at", "datetime", "When the attempt was finished, in UTC."),
+        *(RUN, SAMPLE),
+        Column(
+            "current_cell",
+            "string",
+            "The current version's cell in which the attempt has or had a place. Blank if an edit set its work aside.",
+        ),
+    ],
+    _participants,
+    grouped_by="participant",
+)

@@ -1,0 +1,133 @@
+"""datapackage.json: what each column means, and all that a report needs to know of the study."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from django.db.models import Count, Min
+
+from annotation.engine.checks.analysis_rules import factors
+from annotation.engine.spec.schema import Design
+from annotation.models import AnalysisPlan, Assignment, Version
+from annotation.results import conditions
+from annotation.results.export import files
+from annotation.results.export.history import describe_history
+from annotation.results.export.snapshot import Snapshot
+from annotation.results.export.table import Table, as_time
+from annotation.studies.preregistration import history
+from studytext.matching import fold
+
+Json = dict[str, Any]
+
+FORMAT = 1
+MODEL_CALLS = {
+    "name": files.MODEL_CALLS.removesuffix(".jsonl"),
+    "type": "text",
+    "description": "One JSON object a line, for each request to a model.",
+    "mediatype": "application/jsonl",
+    "encoding": "utf-8",
+}
+ESCAPED = (
+    "A cell that a spreadsheet would run as a formula has an apostrophe put before it. To undo that, remove the first "
+    "apostrophe of each cell that matches ^'+(?:[\\t\\r]|\\s*[=+\\-@])"
+)
+
+
+def describe_table(table: Table, snapshot: Snapshot, raw: bool) -> Json:
+    return {
+        "name": table.name.removesuffix(".csv"),
+        "type": "table",
+        "description": table.description,
+        "format": "csv",
+        "mediatype": "text/csv",
+        "encoding": "utf-8" if raw else "utf-8-sig",
+        "dialect": {"csv": {"delimiter": ",", "skipInitialSpace": False}},
+        "schema": {"fields": [asdict(column) for column in table.header(snapshot)], "missingValues": [""]},
+    }
+
+
+def describe_export(snapshot: Snapshot, resources: list[Json], frozen: list[Json], raw: bool) -> Json:
+    study = snapshot.study
+    simulated = study.assignments.filter(kind=Assignment.Kind.SIMULATED).exists()
+    notes = ["Simulated data: scripted participants gave these answers."] if simulated else []
+    notes.append("Every cell is as it was written." if raw else ESCAPED)
+    section = {"format": FORMAT, "escaped": not raw, "identifiers": snapshot.identifiers, "simulated": simulated}
+    return {
+        "name": study.slug,
+        "title": study.title,
+        "description": " ".join(notes),
+        "resources": resources,
+        "studyapp": section | _study(snapshot) | {"files": frozen},
+    }
+
+
+def _study(snapshot: Snapshot) -> Json:
+    study, plans = snapshot.study, history(snapshot.study)
+    return {
+        "slug": study.slug,
+        "title": study.title,
+        "rehearsal": study.is_rehearsal,
+        "current_version": study.version.number,
+        "versions": [_version(snapshot, version, plans) for version in snapshot.versions.values()],
+        "recruitments": list(study.recruitments.order_by("pk").values("recruiter", "places", "state", "eligibility")),
+        "frozen_plan": _plan(plans[0]) if plans else None,
+        "deviations": [_plan(plan) for plan in plans[1:]],
+        **describe_history(snapshot.readings.history, _finished_before(snapshot)),
+    }
+
+
+def _finished_before(snapshot: Snapshot) -> dict[int, int]:
+    """How many people had finished when each later version was loaded."""
+    people = snapshot.study.assignments.exclude(kind=Assignment.Kind.MODEL)
+    later = list(snapshot.versions.values())[1:]
+    return {v.number: people.filter(finished_at__lte=v.loaded_at, version__number__lt=v.number).count() for v in later}
+
+
+def _version(snapshot: Snapshot, version: Version, plans: list[AnalysisPlan]) -> Json:
+    cells = version.slots.values_list("cell", "arm").annotate(count=Count("pk"), first=Min("rank")).order_by("first")
+    return {
+        "number": version.number,
+        "folder": snapshot.folder_of(version),
+        "loaded_at": as_time(version.loaded_at),
+        "design_hash": version.design_hash,
+        "analysis_hash": version.analysis_hash,
+        "design": _design(version),
+        "cells": [{"cell": cell, "arm": arm, "slots": count} for cell, arm, count, _ in cells],
+        "levels": _levels(snapshot, version, plans),
+        "conditions": conditions.planned(version, *(Design.model_validate_json(plan.design) for plan in plans[:1])),
+    }
+
+
+def _design(version: Version) -> Json:
+    """Without the lists of people's ids."""
+    design: Json = json.loads(version.design)
+    for name in ("allowlist", "blocklist"):
+        design.get("recruit", {}).pop(name, None)
+    return design
+
+
+def _levels(snapshot: Snapshot, version: Version, plans: list[AnalysisPlan]) -> dict[str, list[str]]:
+    """The values of each analysed column among the assigned items, so that one with no answers is still reported."""
+    design = snapshot.designs[version.pk]
+    named = [design, *(Design.model_validate_json(plan.design) for plan in plans[:1])]
+    wanted = {fold(name) for settings in named for name in factors(settings)}
+    levels: dict[str, dict[str, None]] = {column: {} for column in version.columns if fold(column) in wanted}
+    rows = version.items.filter(source="").order_by("pk").values_list("columns", flat=True)
+    where = {column: set(map(fold, values)) for column, values in design.assign.where.items()}
+    for row in rows.iterator() if levels else ():
+        if all(fold(row.get(column, "")) in values for column, values in where.items()):
+            for column in levels.keys() & row.keys():
+                levels[column][row[column]] = None
+    return {column: list(values) for column, values in levels.items()}
+
+
+def _plan(plan: AnalysisPlan) -> Json:
+    return {
+        "cause": plan.cause,
+        "version": plan.version_number,
+        "at": as_time(plan.at),
+        "finished": plan.finished,
+        "design_hash": plan.design_hash,
+        "analysis_hash": plan.analysis_hash,
+        "analysis": json.loads(plan.design)["analysis"],
+    }

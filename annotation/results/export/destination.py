@@ -1,0 +1,84 @@
+"""The folder that an export goes into. Only files that an export wrote are ever replaced or removed."""
+
+import hashlib
+import json
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from annotation.core.errors import Refusal
+
+CODEBOOK = "datapackage.json"
+# There while the codebook is not. It lists the frozen files too, so that the next export can clear up after this one.
+INCOMPLETE = "export-incomplete.json"
+PARTIAL = ".export-partial"
+FROZEN_FOLDERS = ("study", "versions")
+
+
+class Destination:
+    def __init__(self, path: Path, names: list[str]) -> None:
+        """`names` are all the files that an export can have at its top. Changes nothing, and refuses on a clash."""
+        self.path, self.names = path, names
+        if path.exists() and not path.is_dir():
+            raise Refusal(f"{path} is a file, and an export is a folder. Give the name of a new or empty folder.")
+        earlier = _listed_in(path / INCOMPLETE, path / CODEBOOK)
+        if earlier is None:
+            self._refuse_clashes([*names, CODEBOOK, INCOMPLETE, *FROZEN_FOLDERS])
+        self.earlier = [name for name in earlier or () if self._is_frozen(name)]
+
+    def begin(self, frozen: Collection[str]) -> None:
+        self._refuse_clashes(name for name in frozen if name not in self.earlier)
+        self.path.mkdir(parents=True, exist_ok=True)
+        files = [{"path": name} for name in dict.fromkeys([*self.earlier, *frozen])]
+        self._record(INCOMPLETE, {"note": "This export did not finish. Export again.", "studyapp": {"files": files}})
+        for name in [CODEBOOK, *self.names, *self.earlier]:
+            (self.path / name).unlink(missing_ok=True)
+        for folder in sorted({folder for name in self.earlier for folder in Path(name).parents[:-1]}, reverse=True):
+            with suppress(OSError):  # It also holds a file of the researcher's.
+                (self.path / folder).rmdir()
+
+    @contextmanager
+    def create(self, name: str, private: bool = False) -> Iterator[IO[bytes]]:
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(0o600 if private else 0o666, exist_ok=False)
+        with path.open("wb", buffering=1 << 20) as file:
+            yield file
+
+    def write(self, name: str, content: bytes) -> None:
+        with self.create(name) as file:
+            file.write(content)
+
+    def measure(self, name: str) -> dict[str, Any]:
+        with (self.path / name).open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+            return {"path": name, "bytes": file.tell(), "hash": f"sha256:{digest}"}
+
+    def finish(self, codebook: dict[str, Any]) -> None:
+        self._record(CODEBOOK, codebook)
+        (self.path / INCOMPLETE).unlink()
+
+    def _record(self, name: str, content: dict[str, Any]) -> None:
+        """By a rename, so that it is never there half written."""
+        (self.path / PARTIAL).write_bytes(f"{json.dumps(content, indent=2, ensure_ascii=False)}\n".encode())
+        (self.path / PARTIAL).replace(self.path / name)
+
+    def _refuse_clashes(self, names: Iterable[str]) -> None:
+        if clashes := [name for name in names if os.path.lexists(self.path / name)]:
+            cause = f"Exporting to {self.path} would overwrite {', '.join(clashes)}, which no earlier export lists."
+            raise Refusal(f"{cause} Give a new or empty folder.")
+
+    def _is_frozen(self, name: str) -> bool:
+        """A codebook can be edited, so a path in it is trusted only within the folders that an export makes."""
+        parent = (self.path / name).parent.resolve()
+        return any(parent.is_relative_to(self.path.resolve() / folder) for folder in FROZEN_FOLDERS)
+
+
+def _listed_in(*records: Path) -> list[str] | None:
+    """The frozen files of an earlier export, whole or interrupted. None when there was none."""
+    for record in records:
+        with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+            return [str(file["path"]) for file in json.loads(record.read_bytes())["studyapp"]["files"]]
+    return None

@@ -1,0 +1,81 @@
+"""The files about models: their runs, and every call that those made or reused."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+from annotation.modelruns import model_walk, runs
+from annotation.models import Generation, ModelCall, Run
+from annotation.rationales.loop import feedback_calls, judging
+from annotation.results.export.attempts import MODEL, RUN
+from annotation.results.export.snapshot import Snapshot
+from annotation.results.export.table import Column, Table, Value, as_time
+
+FIELDS = ("model", "served_model", "sample", "outcome", "text", "error", "note", "input_tokens", "output_tokens")
+
+
+def _runs(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
+    for run in snapshot.study.runs.select_related("job", "version").order_by("pk"):
+        served, notes = sorted(runs.distinct(run, "served_model")), runs.notes(run)
+        yield (
+            *(run.pk, run.purpose, run.model, "; ".join(served), run.state, snapshot.versions[run.version_id].number),
+            *(json.dumps(run.settings, sort_keys=True, ensure_ascii=False), " ".join(notes)),
+            *(run.calls, run.input_tokens, run.output_tokens, _answers(run)),
+        )
+
+
+def _answers(run: Run) -> int:
+    if run.purpose == model_walk.PURPOSE:
+        return model_walk.outcomes(run)["answered"]
+    if run.purpose == judging.PURPOSE:
+        return judging.outcomes(run)["answered"]
+    written = Generation.objects.filter(version__study=run.study_id, call__runs=run, correct__isnull=False)
+    return 0 if run.is_replaced else written.values("call").distinct().count()
+
+
+RUNS = Table(
+    "runs.csv",
+    "One row for each model's work on a version of the study.",
+    [
+        RUN,
+        Column("purpose", "string", "What the model did: runmodel, generate, revise or judge."),
+        MODEL,
+        Column("served_models", "string", 'The names that the server gave for the model, joined by "; ".'),
+        Column("state", "string", "queued, running, done, failed, cancelled, or open for a run that has no end."),
+        Column("version", "integer", "The version of the study."),
+        Column("settings", "string", "The settings that it ran with, as a JSON object."),
+        Column("notes", "string", "How what was sent departed from those settings."),
+        Column("calls", "integer", "The requests that it sent, counting each try, and no reply from the cache."),
+        Column("input_tokens", "integer", "What those requests used, as the server counted it."),
+        Column("output_tokens", "integer", "The same for their replies, hidden reasoning included."),
+        Column("answers", "integer", "How many of its replies are answers or verdicts in this export."),
+    ],
+    _runs,
+)
+
+
+def write_calls(snapshot: Snapshot, file: IO[bytes]) -> int:
+    """Returns the number of lines. Participants' words reach some requests, so those are masked as feedback is."""
+    count, names, masks = 0, (*FIELDS, "request", "reply"), _masks(snapshot)
+    calls = ModelCall.objects.filter(runs__study=snapshot.study).order_by("pk", "runs")
+    for pk, run, at, *values in calls.values_list("pk", "runs", "created_at", *names).iterator(200):
+        line = masks.get(pk, snapshot.masker.mask_all)(
+            {"call": pk, "run": run, "created_at": as_time(at)} | dict(zip(names, values, strict=True))
+        )
+        file.write(json.dumps(line, ensure_ascii=False).translate(LINE_BREAKS).encode() + b"\n")
+        count += 1
+    return count
+
+
+def _masks(snapshot: Snapshot) -> dict[int, Callable[[Any], Any]]:
+    """For each call that holds a critique. Several people can have written the same one."""
+    critiques, led_to = feedback_calls.feedback_in(snapshot.study), defaultdict(list)
+    by_id = {row.pk: row for row in feedback_calls.whole(critiques).iterator(500)}
+    for call, feedback in critiques.exclude(calls=None).values_list("calls", "pk"):
+        led_to[call].append(by_id[feedback])
+    return {call: snapshot.masker.repeating(held) for call, held in led_to.items()}
+
+
+# JSON leaves these bare, and some readers take them for the end of a line.
+LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}

@@ -1,0 +1,92 @@
+"""What an exported table is, and how it is written as CSV."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice, repeat
+from typing import IO, Any
+
+from analysis.data.escaping import escape
+from analysis.data.scales import as_written
+from annotation.results.export.snapshot import Snapshot
+
+Value = str | float | None  # None is a blank cell, and a bool is 1 or 0.
+MOST_REMEMBERED, LONGEST_REMEMBERED = 5_000, 1_000  # Values, and characters of one.
+BATCH = 200
+MAY_BE_A_FORMULA = re.compile(r"\0[^\w\0]")  # In cells that each follow a NUL.
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str  # A Table Schema type.
+    description: str
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    description: str
+    columns: Sequence[Column]
+    rows: Callable[[Snapshot], Iterable[Sequence[Value]]] = lambda snapshot: ()
+    design_columns: Callable[[Snapshot], Iterable[Column]] = lambda snapshot: ()  # They never depend on the answers.
+    identifying: bool = False  # Whether it holds platform ids.
+    grouped_by: str = ""  # A column whose equal values come together. `rows` must then start at `snapshot.first_group`.
+
+    def header(self, snapshot: Snapshot) -> list[Column]:
+        return [*self.columns, *self.design_columns(snapshot)]
+
+
+def as_time(moment: datetime | None) -> str | None:
+    """`moment` is in UTC, as the database gives it."""
+    return f"{moment.isoformat('T', 'milliseconds')[:23]}Z" if moment else None
+
+
+def write_csv(table: Table, snapshot: Snapshot, file: IO[bytes], raw: bool) -> int:
+    """Returns the number of rows below the header."""
+    fields, rows, count = _Fields(raw), iter(table.rows(snapshot)), 0
+    file.write(b"" if raw else codecs.BOM_UTF8)  # Without it, Excel takes the file for a legacy encoding.
+    file.write(fields.lines([[column.name for column in table.header(snapshot)]]))
+    while batch := list(islice(rows, BATCH)):
+        file.write(fields.lines(batch))
+        count += len(batch)
+    return count
+
+
+class _Fields(dict[Value, str]):
+    """Values as RFC 4180 fields. Most recur from row to row, so each is escaped and quoted once, and remembered."""
+
+    def __init__(self, raw: bool) -> None:
+        self.raw = raw
+
+    def lines(self, rows: Sequence[Sequence[Value]]) -> bytes:
+        """It goes by columns, because most of them can be dealt with whole."""
+        columns = map(self._column, zip(*rows, strict=True))
+        return "\r\n".join([*map(",".join, zip(*columns, strict=True)), ""]).encode()
+
+    def _column(self, values: tuple[Any, ...]) -> Iterable[str]:
+        if values[0] == values[-1] and values.count(values[0]) == len(values):
+            return repeat(self[values[0]], len(values))
+        with suppress(TypeError):  # Not all of them are text.
+            if not _needs_quotes(texts := "\0".join(("", *values))) and not MAY_BE_A_FORMULA.search(texts):
+                return values
+        return map(self.__getitem__, values)
+
+    def __missing__(self, value: Value) -> str:
+        if isinstance(value, str):
+            text = value if self.raw else escape(value)
+            field = '"' + text.replace('"', '""') + '"' if _needs_quotes(text) else text
+        else:
+            field = "" if value is None else str(as_written(value))
+        if len(field) <= LONGEST_REMEMBERED:
+            if len(self) > MOST_REMEMBERED:
+                self.clear()
+            self[value] = field
+        return field
+
+
+def _needs_quotes(text: str) -> bool:
+    return "," in text or '"' in text or "\n" in text or "\r" in text

@@ -1,0 +1,163 @@
+"""Hides who people are in what they typed. Every page, search, download, export and report masks through this.
+
+It hides the ids that the study knows, and the contact details that `analysis.contacts` finds. The more an id looks
+like ordinary text, the more evidence it takes.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from analysis.data.contacts import ID, Contact, Shown, find_contacts, mask_contacts
+from annotation.engine.planning.items import Row
+from annotation.engine.spec.schema import Design
+from annotation.models import Assignment, Feedback, Recruitment
+from annotation.models.people import UNAMBIGUOUS
+from annotation.studies.edits.rescoring import Reading
+from annotation.studies.version_cache import row_of, script_of
+
+MASK = ID
+LABEL = r"\b(?:id|pid|workerid|prolific_pid|username|participant(?=\s*[:=]))(?:\s+is\b)?[\s:=#\"']+"
+COMPLETION_CODE = re.compile(rf"\bC[{UNAMBIGUOUS}]{{7}}\b", re.IGNORECASE)
+
+
+class Masker:
+    def __init__(
+        self, platform_ids: Iterable[str], completion_codes: Iterable[str] = (), keeps_contacts: bool = False
+    ) -> None:
+        """`platform_ids` are those of everyone in the study: a person can paste another's, or a second account's."""
+        self.codes = {platform_id.lower() for platform_id in platform_ids if _is_code(platform_id)}
+        self.lengths = sorted(set(map(len, self.codes)))
+        self.long_words = re.compile(rf"\S{{{min(self.lengths, default=1)},}}")
+        self.completion_codes, self.keeps_contacts = set(completion_codes), keeps_contacts
+
+    def typed(self, text: str, own_id: str | None, shown: Shown = tuple) -> str:
+        """Mask a person's own words: ids, and any contact details that were not `shown` to them."""
+        return self.mask(text if self.keeps_contacts else mask_contacts(text, shown), own_id)
+
+    def answer(self, text: str, reading: Reading, own_id: str | None, item: Callable[[], Row], gold: str) -> str:
+        """Mask a person's answer that `is_free_text`. `item` gives the row that it is about."""
+        return self.typed(text, own_id, lambda: [gold, *_shown_with(reading, item())])
+
+    def critique(self, feedback: Feedback) -> tuple[str, str]:
+        """Its description and suggestion."""
+        hide = self.repeating([feedback])
+        return hide(feedback.description), hide(feedback.suggestion)
+
+    def repeating(self, critiques: Sequence[Feedback]) -> Callable[[Any], Any]:
+        """A function that masks any text or JSON value which can repeat these critiques, such as a model's revision.
+
+        Only their own contact details are hidden, so the researcher's prompts stay as written.
+        """
+        contacts = [] if self.keeps_contacts else [one for feedback in critiques for one in _contacts_in(feedback)]
+        people = (feedback.trial.assignment.participant for feedback in critiques)
+        own_id = next((person.platform_id for person in people if person), None)
+        return partial(self.mask_all, own_id=own_id, contacts=sorted(contacts, key=lambda one: -len(one.text)))
+
+    def mask(self, text: str, own_id: str | None) -> str:
+        """Mask only the ids that the study knows."""
+        lowered = text.lower()
+        found = self._codes_in(lowered) if self.codes else set()
+        if own_id and own_id.lower() in lowered:
+            found.add(own_id)
+        for platform_id in sorted(found, key=lambda platform_id: (-len(platform_id), platform_id)):
+            text = re.sub(_pattern(platform_id), rf"\g<kept>{MASK}", text, flags=re.IGNORECASE)
+        return COMPLETION_CODE.sub(self._hide_code, text) if self.completion_codes else text
+
+    def mask_all(self, value: Any, own_id: str | None = None, contacts: Sequence[Contact] = ()) -> Any:
+        """Every text in a JSON value. Keys come sorted, because each database keeps them in an order of its own."""
+        if isinstance(value, dict):
+            return {key: self.mask_all(value[key], own_id, contacts) for key in sorted(value)}
+        if isinstance(value, list):
+            return [self.mask_all(part, own_id, contacts) for part in value]
+        if not isinstance(value, str):
+            return value
+        for contact in contacts:
+            value = re.sub(re.escape(contact.text), contact.mask, value, flags=re.IGNORECASE)
+        return self.mask(value, own_id)
+
+    def _hide_code(self, found: re.Match[str]) -> str:
+        return MASK if found[0].upper() in self.completion_codes else found[0]
+
+    def _codes_in(self, lowered: str) -> set[str]:
+        return self.codes.intersection(
+            word[start : start + length]
+            for word in self.long_words.findall(lowered)
+            for length in self.lengths
+            for start in range(len(word) - length + 1)
+        )
+
+
+def masker_of(study_id: int, keeps_contacts: bool = False) -> Masker:
+    return maskers_of([study_id], keeps_contacts)[study_id]
+
+
+def maskers_of(study_ids: Collection[int], keeps_contacts: bool = False) -> dict[int, Masker]:
+    """Each knows all that can be copied from its study's pages: ids, entry and private links, and completion codes."""
+    known: dict[int, list[str | None]] = defaultdict(list)
+    codes = defaultdict(list)
+    people = Assignment.objects.filter(study__in=study_ids, kind=Assignment.Kind.HUMAN)
+    for study, code, *ids in people.values_list("study", "code", "participant__platform_id", "submission_id", "token"):
+        known[study] += ids
+        codes[study].append(code)
+    offers = Recruitment.objects.filter(study__in=study_ids)
+    for study, *ids in offers.values_list("study", "token", "invitations__token", "invitations__platform_id"):
+        known[study] += ids
+    return {pk: Masker(filter(None, known[pk]), filter(None, codes[pk]), keeps_contacts) for pk in study_ids}
+
+
+def without_listed_ids(content: bytes, design: Design) -> bytes:
+    """A study's file, without the Prolific ids of its allowlist and blocklist."""
+    listed = {platform_id.lower().encode() for platform_id in (*design.recruit.allowlist, *design.recruit.blocklist)}
+    if not listed:
+        return content
+    return re.sub(rb"\w+", lambda word: MASK.encode() if word[0].lower() in listed else word[0], content)
+
+
+def is_free_text(reading: Reading) -> bool:
+    return reading.now.question.kind == "text"
+
+
+def _shown_with(reading: Reading, row: Row) -> Iterator[str]:
+    """The item as shown, the question, and any answer that a rule looks for, which the analysis must still find."""
+    yield from (row.get(column, "") for column in reading.then.block.shown)
+    yield from (reading.then.block.text, reading.then.question.label, reading.then.question.help)
+    latest = reading.history.editions[max(reading.history.editions)].design
+    yield latest.analysis.model_dump_json()
+
+
+def _contacts_in(feedback: Feedback) -> list[Contact]:
+    trial = feedback.trial
+    if trial.assignment.kind == Assignment.Kind.MODEL:
+        return []
+
+    def shown() -> list[str]:
+        version_id = trial.assignment.version_id
+        row = row_of(version_id, trial.item)
+        return [row.get(column, "") for column in script_of(version_id).design.blocks[trial.block].shown]
+
+    return [one for text in (feedback.description, feedback.suggestion) for one in find_contacts(text, shown)]
+
+
+def _is_code(platform_id: str) -> bool:
+    """Whether no text would hold it by chance, like the ids of Prolific and MTurk, or an email address."""
+    if _is_mixed(platform_id):
+        return len(platform_id) >= 8
+    return len(platform_id) >= (12 if platform_id.isupper() else 16)
+
+
+def _is_mixed(platform_id: str) -> bool:
+    return any(map(str.isalpha, platform_id)) and any(char.isdigit() or char in "@_" for char in platform_id)
+
+
+def _pattern(platform_id: str) -> str:
+    """Matches the id where it can only be the id. The group `kept` holds the words that lead up to it."""
+    literal, lettered = re.escape(platform_id), any(map(str.isalpha, platform_id))
+    if _is_code(platform_id):
+        return f"(?P<kept>){literal}"
+    if _is_mixed(platform_id) or len(platform_id) >= (8 if lettered else 5):
+        return rf"(?P<kept>)(?<![^\W_]){literal}(?![^\W_])"
+    alone = rf"|\A\s*(?={literal}\s*\Z)" if lettered and len(platform_id) >= 3 else ""
+    return rf"(?P<kept>{LABEL}{alone}){literal}(?![^\W_])"

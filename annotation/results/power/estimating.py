@@ -1,0 +1,127 @@
+"""Power and cost at several sample sizes."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from statistics import fmean, median
+
+from analysis.data.plan import Comparison
+from analysis.stats.comparison_test import NO_LEVEL
+from analysis.stats.estimates import ALPHA, Difference, is_defined
+from analysis.stats.power import p_of, trials
+from annotation.core.errors import Refusal
+from annotation.engine.compiler import Compiled
+from annotation.engine.flow.script import Script
+from annotation.engine.planning.cells import make_cells
+from annotation.engine.planning.items import Item
+from annotation.engine.planning.plan import Plan, make_plan
+from annotation.engine.summary import cost_of
+from annotation.models import Study
+from annotation.results.power.targets import Assumptions, Planned, Target
+from annotation.studies.version_cache import design_of
+
+TRIALS, MOST_TRIALS, MOST_SCREENS, MOST_SIZES = 400, 20_000, 500_000, 20
+
+
+@dataclass(frozen=True)
+class Point:
+    people: int  # In each cell.
+    participants: int
+    answers: int  # That the test uses, before exclusions.
+    power: float  # Holm's correction can only be kinder than the one used here, which is its first step.
+    uncorrected: float
+    half_width: float | None  # Of the median 95% interval.
+    least: Decimal  # The cost with no bonus and with every bonus, before any platform's fees.
+    most: Decimal
+
+
+@dataclass(frozen=True)
+class Curve:
+    target: Target
+    points: list[Point]
+
+
+def compiled_of(study: Study) -> Compiled:
+    """The current version, with the analysis settings that it has now."""
+    version = study.version
+    design, stored = design_of(version), version.items.order_by("pk").values_list("key", "columns", "source")
+    if not version.slots.exists():
+        raise Refusal(f"{study.slug} has no plan yet. Run studyapp generate first.")
+    items = {key: Item(key, columns, source=source) for key, columns, source in stored}
+    return Compiled(study.slug, Script(design, {}), items, Plan(make_cells(design, items.values()), []), {}, ())
+
+
+def estimate_power(
+    compiled: Compiled,
+    assumed: Assumptions,
+    *,
+    people: Sequence[int] = (),
+    compare: Comparison | None = None,
+    only: int | None = None,
+    count: int = TRIALS,
+    seed: int = 0,
+    on_trial: Callable[[int], object] = int,
+) -> list[Curve]:
+    """A curve for each declared comparison, or the `only` one by number, or `compare`. `on_trial` gets the total."""
+    planned = compiled.design.assign.people
+    sizes = sorted(set(people or (math.ceil(planned * factor) for factor in (0.5, 1, 2, 4))))
+    _check(compiled, assumed, sizes, count)
+    largest = _with_people(compiled, sizes[-1])
+    targets = _targets(Planned(largest, assumed, compare), compare, only)
+
+    def tick() -> None:
+        on_trial(len(targets) * len(sizes) * count)
+
+    return [Curve(t, [_point(largest, t, size, count, seed, tick) for size in sizes]) for t in targets]
+
+
+def _check(compiled: Compiled, assumed: Assumptions, sizes: list[int], count: int) -> None:
+    if compiled.waits:
+        raise Refusal("This study has no plan until a model has written its items. Load it and run studyapp generate.")
+    if not (assumed.item_icc >= 0 and assumed.person_icc >= 0 and assumed.item_icc + assumed.person_icc < 1):
+        raise Refusal("The item and person correlations must be 0 or more, and add up to less than 1.")
+    if not 0 <= (assumed.excluded or 0) < 1:
+        raise Refusal("The share excluded must be from 0 to below 1. Write 0.1 for 10%.")
+    if not 0 < count <= MOST_TRIALS or len(sizes) > MOST_SIZES or sizes[0] < 1:
+        raise Refusal(f"Give 1 to {MOST_TRIALS:,} trials, and at most {MOST_SIZES} sample sizes of 1 or more.")
+    each = sum(len(slot.screens) for slot in _with_people(compiled, 1).plan.slots)
+    if each * sizes[-1] > MOST_SCREENS:
+        cause = f"{sizes[-1]:,} people in each cell make {each * sizes[-1]:,} screens; the limit is {MOST_SCREENS:,}."
+        raise Refusal(f"{cause} Give smaller sizes with --people.")
+
+
+def _with_people(compiled: Compiled, people: int) -> Compiled:
+    design = compiled.design
+    larger = design.model_copy(update={"assign": design.assign.model_copy(update={"people": people})})
+    return replace(compiled, plan=make_plan(larger, compiled.items, compiled.plan.cells))
+
+
+def _targets(planned: Planned, compare: Comparison | None, only: int | None) -> list[Target]:
+    declared = planned.data.plan.compare
+    if compare:
+        return [planned.comparison(compare, 1)]
+    if only and only > len(declared):
+        raise Refusal(f"There is no comparison {only}: the study declares {len(declared)}.")
+    chosen = declared[only - 1 : only] if only else declared
+    return [planned.comparison(comparison, len(declared)) for comparison in chosen] or [planned.against_chance()]
+
+
+def _point(largest: Compiled, target: Target, people: int, count: int, seed: int, tick: Callable[[], None]) -> Point:
+    """Slots are ranked replicate by replicate, so a smaller study is the start of a larger one."""
+    slots = largest.plan.slots[: people * len(largest.plan.cells)]
+    screens = target.screens.where(target.screens.person < len(slots))
+    results = list(_ticking(trials(screens, target.world, target.test, count, seed), tick))
+    p = [p_of(result, target.world) for result in results]
+    widths = [(result.high - result.low) / 2 for result in results if is_defined(result.low)]
+    cost = cost_of(replace(largest, plan=Plan(largest.plan.cells, slots)))
+    power, uncorrected = (fmean(value < level for value in p) for level in (ALPHA / target.family, ALPHA))
+    half_width = median(widths) if 2 * len(widths) > count else None
+    answers = int((screens.layout.levels < NO_LEVEL).sum())
+    return Point(people, len(slots), answers, power, uncorrected, half_width, cost.least, cost.most)
+
+
+def _ticking(results: Iterator[Difference], tick: Callable[[], None]) -> Iterator[Difference]:
+    for result in results:
+        tick()
+        yield result

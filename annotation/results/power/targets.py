@@ -1,0 +1,147 @@
+"""What a study would test, and on which of its plan's screens."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.data.dataset import Dataset
+from analysis.data.factors import BLANK, factor, is_known
+from analysis.data.plan import Comparison
+from analysis.measures.clusters import clusters, sampled_units
+from analysis.measures.comparisons import lay_out, levels_of
+from analysis.stats.comparison_test import NO_LEVEL, Layout
+from analysis.stats.power import Screens, Test, World
+from analysis.stats.resampling import codes_of
+from annotation.core.errors import Refusal
+from annotation.engine.compiler import Compiled
+from annotation.engine.flow.page import asked_on
+from annotation.engine.planning.plan import Screen
+from annotation.engine.problems import quoted
+from annotation.engine.questions.keys import right_answers
+from annotation.engine.spec.schema import Question
+
+USUAL_SHARE, USUALLY_EXCLUDED = 0.6, 0.1
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    effect: float  # The first side less the second: a proportion, or points of a rating scale.
+    baseline: float | None = None  # The second side.
+    item_icc: float = 0.2
+    person_icc: float = 0.15
+    excluded: float | None = None
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    screens: Screens
+    world: World
+    test: Test
+    family: int = 1  # How many tests Holm's correction is over.
+
+    @property
+    def is_share(self) -> bool:
+        return self.world.values == (0, 1)
+
+
+class Planned:
+    """A plan as the answers that it would give, with nothing in them yet. A participant is a slot's rank."""
+
+    def __init__(self, compiled: Compiled, assumed: Assumptions, extra: Comparison | None) -> None:
+        """`extra` is a comparison that the study does not declare. It has a say in which units are sampled."""
+        self.compiled, self.design, self.assumed = compiled, compiled.design, assumed
+        slots = compiled.plan.slots
+        screens = pd.DataFrame(
+            [
+                (str(rank), slot.cell.name, slot.cell.arm, float(position), screen.block, screen.item)
+                for rank, slot in enumerate(slots)
+                for position, screen in enumerate(slot.screens, 1)
+            ],
+            columns=["participant", "cell", "arm", "position", "block", "item"],
+        )
+        shown = screens[["block", "item"]].drop_duplicates().itertuples(index=False, name=None)
+        asked = pd.DataFrame([row for block, item in shown for row in self._asked(block, item)])
+        rows = screens.merge(asked.fillna("")).assign(answer="")
+        analysis = self.design.analysis.model_dump(mode="json", exclude={"exclude"})
+        analysis["compare"] += [asdict(extra)] if extra else []
+        about = {"versions": [{"design": self.design.model_dump(mode="json") | {"analysis": analysis}}]}
+        self.data = Dataset({"responses": rows}, about)
+
+    def comparison(self, comparison: Comparison, family: int) -> Target:
+        question = self._measured(comparison.question)
+        rows = self._rows(question, needs_key=not comparison.answer)
+        rows = rows[rows["question"] == comparison.question] if comparison.question in set(rows["question"]) else rows
+        if not (comparison.question or question.all_keys):  # Some outcome of each screen, such as a repaired answer.
+            rows = rows.drop_duplicates(["participant", "position"])
+        for column in filter(None, (comparison.column, comparison.paired_on)):
+            if not is_known(self.data, column):
+                raise Refusal(f'There is no column "{column}". Compare by a column of the items, or by arm.')
+        found = factor(self.data, rows, comparison.column)
+        levels = levels_of(found, comparison)
+        if not {0, 1} <= set(levels):
+            cause = f"The plan does not give people both sides of the comparison by {comparison}."
+            known = quoted(found[found.notna() & (found != BLANK)].unique())
+            raise Refusal(f"{cause} It has {known}." if known else f"{cause} People's answers are not simulated.")
+        is_rating = comparison.question and question.kind == "likert" and not (comparison.answer or question.all_keys)
+        values = tuple(sorted(set(question.scale.values()))) if is_rating else (0, 1)
+        usual = (values[0] + values[-1]) / 2 if is_rating else USUAL_SHARE
+        world = self._world(values, usual, 0 if comparison.margin else self.assumed.effect)
+        if not is_rating:  # Only a test of ratings looks at the column's other values.
+            rows, levels = rows[levels < NO_LEVEL], levels[levels < NO_LEVEL]
+        screens = self._screens(rows, lay_out(self.data, rows, levels, comparison))
+        return Target(str(comparison), screens, world, Test(comparison.margin, is_rating=bool(is_rating)), family)
+
+    def against_chance(self) -> Target:
+        """For a study that declares no comparison: a win rate, or else accuracy."""
+        asked = [self.design.questions[name] for name in self.data.main["asked"].unique()]
+        pick = next((question for question in asked if question.kind == "pick"), None)
+        question = pick or self._measured(None)
+        if not (pick or question.all_keys):
+            raise Refusal("This study has nothing to test yet. Add compare to [analysis], or give --compare.")
+        rows = self._rows(question, needs_key=not pick)
+        world = self._world((0, 1), 1 / max(2, len(question.columns or question.options)), self.assumed.effect)
+        name = f"the win rate of “{pick.columns[0]}”" if pick else "accuracy"
+        family = len(pick.columns) if pick and len(pick.columns) > 2 else 1
+        screens = self._screens(rows, Layout(np.zeros(len(rows), np.intp), clusters(self.data, rows)))
+        return Target(f"{name} against {world.b:.0%}", screens, world, Test(against_b=True), family)
+
+    def _screens(self, rows: pd.DataFrame, layout: Layout) -> Screens:
+        units = tuple(codes_of(codes) for _, codes in sampled_units(self.data).reindex(rows["item"]).items())
+        return Screens(rows["participant"].to_numpy(np.intp), codes_of(rows["item"]), units, layout)
+
+    def _asked(self, block: str, item: str) -> Iterator[dict[str, str]]:
+        row = self.compiled.items[item].columns if item else {}
+        columns = {f"item.{name}": cell for name, cell in row.items()}
+        # A critique has several fields and one outcome.
+        critique = self.design.feedback_in(block)
+        fields = [(a.question, a.stored_as) for a in asked_on(self.design, Screen(block, item)) if not a.field.critique]
+        for question, stored in [*fields, *([(critique, critique.name)] if critique else [])]:
+            gold = right_answers(question, question.all_keys.get(self.design.blocks[block].score), row)
+            names = {"block": block, "item": item, "question": stored, "asked": question.name}
+            yield names | {"gold": gold[0] if gold else ""} | columns
+
+    def _measured(self, name: str | None) -> Question:
+        """The named question, or else the first with a right answer, or else the first."""
+        rows = self.data.main
+        among = rows[(rows["question"] == name) | (rows["asked"] == name)] if name else rows[rows["gold"] != ""]
+        found = set((among if name or len(among) else rows)["asked"])
+        if not found:
+            raise Refusal(f"The analysed blocks do not ask {f'“{name}”' if name else 'anything'}. Check [analysis].")
+        return next(question for question in self.design.question if question.name in found)
+
+    def _rows(self, question: Question, needs_key: bool) -> pd.DataFrame:
+        rows = self.data.main[self.data.main["asked"] == question.name]
+        return rows[rows["gold"] != ""] if needs_key and question.all_keys else rows
+
+    def _world(self, values: tuple[float, ...], usual: float, effect: float) -> World:
+        assumed = self.assumed
+        b = usual if assumed.baseline is None else assumed.baseline
+        if not all(values[0] < mean < values[-1] for mean in (b, b + effect)):
+            cause = f"A baseline of {b:g} and an effect of {effect:g} do not fit between {values[0]} and {values[-1]}."
+            raise Refusal(f"{cause} Write shares as proportions: 0.15 for 15 points.")
+        usually = USUALLY_EXCLUDED if self.design.analysis.exclude else 0
+        excluded = usually if assumed.excluded is None else assumed.excluded
+        return World(values, b + effect, b, assumed.item_icc, assumed.person_icc, excluded)

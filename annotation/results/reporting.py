@@ -1,0 +1,68 @@
+"""Builds a study's report. It always goes through an export, so that an export gives the same numbers."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from annotation.core import jobs
+from annotation.core.errors import Refusal
+from annotation.core.states import lock_study
+from annotation.models import Report, Study
+from annotation.privacy import withdrawal
+from annotation.results.export import export_study
+from annotation.results.fingerprints import fingerprint
+
+JOB = "report"
+
+
+def report_export(folder: Path, out: Path, by: Sequence[str] = ()) -> list[str]:
+    """Write the report of an export folder. Returns its warnings."""
+    from analysis.data.loading import ExportError
+    from analysis.report.writing import write_report
+    from annotation.results.export.upgrading import load_any_export
+
+    try:
+        return write_report(load_any_export(folder), out, by)
+    except ExportError as error:
+        raise Refusal(str(error)) from None
+
+
+def report_study(study: Study, out: Path, by: Sequence[str] = (), for_viewer: bool = False) -> list[str]:
+    with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
+        export_study(study, Path(folder), raw=True, for_viewer=for_viewer)
+        return report_export(Path(folder), out, by)
+
+
+def request_report(study: Study) -> None:
+    """Have a worker build the report that the admin shows."""
+    jobs.enqueue(JOB, study.pk)
+
+
+def keep_report(study: Study) -> None:
+    """Build the report and store it. Anything that changes meanwhile leaves it out of date."""
+    began = {"built_at": timezone.now(), "fingerprint": fingerprint(study)}
+    withdrawn, archive = withdrawal.count(study), BytesIO()
+    with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
+        out = Path(folder) / f"{study.slug}-report"
+        report_study(study, out, for_viewer=True)  # Owners and viewers share it.
+        with ZipFile(archive, "w", ZIP_DEFLATED) as zipped:
+            for path in sorted(out.rglob("*")):
+                zipped.write(path, path.relative_to(folder))
+        files = {"page": (out / "report.html").read_bytes(), "archive": archive.getvalue()}
+    with transaction.atomic():
+        if withdrawal.count(lock_study(study.pk)) == withdrawn:
+            Report.objects.update_or_create(study=study, defaults=files | began)
+        else:  # It may quote someone who has just withdrawn.
+            request_report(study)
+
+
+def is_current(study: Study) -> bool:
+    """Whether the study has a stored report, and building it again would change no result."""
+    built_from = Report.objects.filter(study=study).values_list("fingerprint", flat=True).first()
+    return built_from is not None and built_from == fingerprint(study)

@@ -1,7 +1,0 @@
-"""The whole database as one file, which either kind of database can restore."""
-
-from annotation.services.backups.archive import Summary, check
-from annotation.services.backups.restoring import restore
-from annotation.services.backups.saving import back_up, back_up_to
-
-__all__ = ["Summary", "back_up", "back_up_to", "check", "restore"]

@@ -1,5 +1,0 @@
-"""A study's data as files, from which every number can be worked out again without the database."""
-
-from annotation.services.export.exporting import export_study, stream_csv
-
-__all__ = ["export_study", "stream_csv"]

@@ -1,0 +1,59 @@
+"""The base of every page and button that belongs to one study."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views import View
+
+from annotation.models import Study
+from annotation.studies.owners import is_owner, require_owner
+
+
+class StudyAction(View):
+    """A subclass listed in `StudyAdmin.study_actions` gets a route, the access check and, with a label, a button.
+
+    `get` shows or downloads, and only `post` may change anything.
+    """
+
+    name: str  # Of its route, and the last part of its URL.
+    label = ""
+    primary = False
+    in_list = False  # Whether the study's row in the list has the button too.
+    posts = False  # Whether the button acts at once, with no page of its own.
+    for_viewers = False  # Whether they may `get` it: it shows no platform id and no entry URL. Only owners may `post`.
+
+    model_admin: Any = None
+    study: Study
+
+    @classmethod
+    def offered(cls, study: Study) -> bool:
+        """Whether to show the button. The list asks this for each row, so it must make no query."""
+        return True
+
+    @classmethod
+    def url(cls, study: Study) -> str:
+        return reverse(f"admin:annotation_study_{cls.name}", args=[study.pk])
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        self.study = self.model_admin.find(request, kwargs["pk"])
+        if not (self.for_viewers and request.method in ("GET", "HEAD")):
+            require_owner(request.user, self.study)
+        return super().dispatch(request)
+
+    @property
+    def actor(self) -> str:
+        return self.request.user.get_username()
+
+    @property
+    def is_viewer(self) -> bool:
+        return not is_owner(self.request.user, self.study)
+
+    def render(self, title: str, **context: Any) -> HttpResponse:
+        page = {"title": title, "study": self.study, **context}
+        feature = type(self).__module__.split(".")[1]
+        return self.model_admin.render(self.request, f"{feature}/admin/{self.name}.html", page)
+
+    def back(self) -> HttpResponse:
+        return redirect("admin:annotation_study_change", self.study.pk)

@@ -1,0 +1,66 @@
+"""A read-only list, with a page for each row."""
+
+from typing import Any
+
+from django.contrib.admin import ShowFacets
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.utils.text import capfirst
+from django.views.decorators.http import require_safe
+from unfold.admin import ModelAdmin
+from unfold.views import ChangeList
+
+from annotation.studies.admin.access import StudyAccess
+
+
+class RecordList(ChangeList):
+    def get_ordering_field(self, field_name: Any) -> Any:
+        """Django would sort by a column that is not sortable, if the address asks for it."""
+        return super().get_ordering_field(field_name) if field_name in (self.sortable_by or ()) else None
+
+    def get_results(self, request: HttpRequest) -> None:
+        super().get_results(request)
+        self.opts = self.model_admin.opts
+        self.title = capfirst(self.opts.verbose_name_plural)
+        self.model_admin.prepare(request, self.result_list)
+
+
+class RecordAdmin(StudyAccess, ModelAdmin):
+    """It has no route that adds, edits or deletes."""
+
+    actions = None
+    change_list_template = "core/admin/list.html"
+    detail_template: str
+    when_empty: str
+    in_sidebar: tuple[int, str, str] | None = None  # Its place in the order, its title and its icon.
+    list_per_page = 50
+    show_facets = ShowFacets.NEVER
+    show_full_result_count = False
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            self.route("", require_safe(self.changelist_view), "changelist"),
+            self.route("<int:pk>/change/", require_safe(self.detail_view), "change"),
+        ]
+
+    def route(self, pattern: str, view: Any, name: str) -> URLPattern:
+        return path(pattern, self.admin_site.admin_view(view), name=f"annotation_{self.opts.model_name}_{name}")
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return RecordList
+
+    def prepare(self, request: HttpRequest, rows: Any) -> None:
+        """Fetch what a page of the list needs, for all its rows at once."""
+
+    def detail_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        return self.render(request, self.detail_template, self.detail(request, self.find(request, pk)))
+
+    def detail(self, request: HttpRequest, row: Any) -> dict[str, Any]:
+        """The context of a row's page, with its `title` and its `study`."""
+        raise NotImplementedError
+
+    def render(self, request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
+        return TemplateResponse(
+            request, template, self.admin_site.each_context(request) | {"opts": self.opts} | context
+        )

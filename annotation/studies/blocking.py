@@ -1,0 +1,30 @@
+"""Which studies' participants a study turns away."""
+
+from collections.abc import Collection
+
+from django.db.models import Q
+
+from annotation.core.errors import Refusal
+from annotation.models import Study
+from annotation.studies.version_cache import studies_with_same_examples
+
+
+def excluded_studies(study: Study, slugs: Collection[str]) -> list[int]:
+    """A rehearsal turns away people from the rehearsals of those studies, and a real study never does."""
+    same = studies_with_same_examples(study.current_id or 0)
+    if not slugs and not same:
+        return []
+    named = Study.objects.filter(Q(slug__in=slugs) | Q(pk__in=same)).exclude(pk=study.rehearsal_of_id or study.pk)
+    found = Study.objects.filter(rehearsal_of__in=named) if study.is_rehearsal else named
+    return list(found.values_list("pk", flat=True))
+
+
+def check_slugs(slugs: Collection[str]) -> None:
+    """A misspelt slug would let in the very people whom it is meant to keep out."""
+    known = set(Study.objects.filter(slug__in=slugs).values_list("slug", flat=True)) if slugs else set()
+    for slug in slugs:
+        if slug not in known:
+            raise Refusal(
+                f'study.toml, recruit, exclude_studies: there is no study "{slug}". '
+                "Write its slug as the list of studies shows it, or load that study first."
+            )

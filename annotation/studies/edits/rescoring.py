@@ -1,0 +1,121 @@
+"""Reads a stored answer by the latest spelling, scale and keys of its question, whichever version it was given in."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from annotation.engine.flow.page import asked_on
+from annotation.engine.planning.items import Row
+from annotation.engine.planning.plan import Screen
+from annotation.engine.questions.keys import UnknownAnswer, as_cell, is_right, right_answers
+from annotation.engine.spec.schema import Block, Design, Key, Question
+from annotation.studies.edits.history import History, SameQuestion
+
+
+class Score(NamedTuple):
+    gold: str
+    correct: bool | None
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A question as one version asks it in one block."""
+
+    question: Question
+    block: Block
+
+    @property
+    def keys(self) -> object:
+        return self.question.all_keys, self.block.score, bool(self.block.check)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """How to read the answers that one version stored under one name, in one block."""
+
+    history: History
+    number: int
+    name: str  # What the analysis calls them.
+    same: SameQuestion
+    then: Setting
+    now: Setting
+
+    @cached_property
+    def spelling(self) -> dict[str, str]:
+        return {} if self.then.question.kind == "text" else self.same.spelling_since(self.number)
+
+    @cached_property
+    def keeps_scores(self) -> bool:
+        """Whether what was stored with an answer to an unedited item is known to hold, so that its row is not needed.
+
+        Reading a key as text or as a point of a scale takes rules that an upgrade can mend.
+        """
+        is_plain = self.now.question.kind in ("choice", "pick") or not self.now.question.all_keys
+        return is_plain and not self.spelling and self.then.keys == self.now.keys
+
+    def is_as_stored(self, key: str) -> bool:
+        return self.keeps_scores and (self.number, key) not in self.history.edited
+
+    def answer(self, stored: str) -> str:
+        if not self.spelling:
+            return stored
+        return as_cell([self.spelling.get(given, given) for given in self._given(stored)], self.then.question.many)
+
+    def value(self, stored: str) -> float | None:
+        return self.now.question.scale.get(self.spelling.get(stored, stored))
+
+    def score(self, stored: str, key: str, row: Row, by: str | None = None) -> Score:
+        """By the block's key, or by the one named. `row` is the item's, in the version that was answered."""
+        right = self.right_answers(key, row, by)
+        given = self._given(self.answer(stored))
+        correct = is_right(self.now.question, right, given) if right and given else None
+        return Score(as_cell(right, self.now.question.many), correct)
+
+    def earns_bonus(self, stored: str, key: str, row: Row) -> bool:
+        by = "pay" if "pay" in self.now.question.keys else "gold"
+        return not self.then.block.check and bool(self.score(stored, key, row, by).correct)
+
+    def right_answers(self, key: str, row: Row, by: str | None = None) -> tuple[str, ...]:
+        """An item that was removed may lack what the latest key reads, and then keeps its own version's."""
+        same = self.history.edited.get((self.number, key))
+        latest, wanted = same.row_by(self.same.last) if same else row, _key(self.now, by)
+        if not (wanted and wanted.column) or wanted.column in latest:
+            with suppress(UnknownAnswer):
+                return right_answers(self.now.question, wanted, latest)
+        with suppress(UnknownAnswer):
+            earlier = right_answers(self.then.question, _key(self.then, by), row)
+            return tuple(self.spelling.get(answer, answer) for answer in earlier)
+        return ()
+
+    def _given(self, stored: str) -> list[str]:
+        return [] if not stored else json.loads(stored) if self.then.question.many else [stored]
+
+
+class Readings(dict[tuple[int, str, str], Reading]):
+    """By version, block and the name that the answer is stored under."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        for (number, block, name), same in history.questions.items():
+            design, latest = history.editions[number].design, history.editions[same.last].design
+            heir = next((one for one in same.blocks[same.last] if one.name == block), same.blocks[same.last][0])
+            now = _settings(latest, heir, name)
+            for stored, then in _settings(design, design.blocks[block], name).items():
+                called = same.name + stored.removeprefix(name)
+                self[number, block, stored] = Reading(history, number, called, same, then, now.get(stored, then))
+
+
+def _settings(design: Design, block: Block, name: str) -> dict[str, Setting]:
+    """The question's fields: itself, or each row of a grid, each side, or each part of a critique."""
+    is_critique = design.questions[name].kind == "feedback"
+    return {
+        asked.stored_as: Setting(asked.question, block)
+        for asked in asked_on(design, Screen(block.name))
+        if (is_critique if asked.field.critique else asked.question.name == name)
+    }
+
+
+def _key(setting: Setting, by: str | None) -> Key | None:
+    return setting.question.all_keys.get(by or setting.block.score)

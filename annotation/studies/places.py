@@ -1,0 +1,128 @@
+"""What each cell still needs, and keeping its open slots to that. Whatever changes here needs the study's lock."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
+
+from analysis.data.cells import still_needed
+from annotation.core import jobs
+from annotation.core.states import move
+from annotation.models import Assignment, Exclusion, Slot, Version, statements
+from annotation.studies.replicates import copy_slots
+from annotation.studies.version_cache import script_of
+
+State = Assignment.State
+MOST_COMPARED = 200  # Of a cell's other free slots, with the screens of someone who is given one.
+IS_EXCLUDED = Q(Exists(Exclusion.objects.filter(assignment=OuterRef("pk"))), state=State.COMPLETED)
+IS_USABLE = Q(state=State.COMPLETED) & ~IS_EXCLUDED
+# They have done a cell's work, or are doing it, and hold no slot.
+IS_WAITING = Q(state=State.SURPLUS) | Q(state=State.ACTIVE, slot=None, spare_for__isnull=False)
+
+
+@dataclass(frozen=True)
+class Need:
+    cell: str
+    wanted: int
+    usable: int = 0
+    excluded: int = 0
+    under_way: int = 0
+    open: int = 0
+
+    @property
+    def unfilled(self) -> int:
+        """The most places that the cell may offer."""
+        return max(0, still_needed(self.wanted, self.usable) - self.under_way)
+
+    @property
+    def to_come(self) -> int:
+        return self.under_way + self.open
+
+    @property
+    def missing(self) -> int:
+        """How many it would lack if everyone still to come were usable. Only a refill opens places for them."""
+        return max(0, self.unfilled - self.open)
+
+
+def needs(version_id: int, cells: Iterable[str] | None = None) -> list[Need]:
+    """Of these cells, or of every cell that has a slot which is not open."""
+    slots, wanted = Slot.objects.filter(version=version_id), script_of(version_id).design.assign.people
+    slots = slots.filter(cell__in=slots.filter(is_open=False).values("cell") if cells is None else list(cells))
+    holders = Assignment.objects.filter(slot__in=slots, state__in=Assignment.HOLDING).values_list("slot__cell")
+    kinds = {"usable": IS_USABLE, "excluded": IS_EXCLUDED, "under_way": Q(state=State.ACTIVE)}
+    counted = holders.annotate(**{name: Count("pk", filter=kind) for name, kind in kinds.items()})
+    held = {cell: dict(zip(kinds, counts, strict=True)) for cell, *counts in counted}
+    offered = slots.values_list("cell").annotate(open=Count("pk", filter=Q(is_open=True))).order_by("cell")
+    return [Need(cell, wanted, open=count, **held.get(cell, {})) for cell, count in offered]
+
+
+def planned_slots(version_id: int) -> QuerySet[Slot]:
+    """Those that the study file asks for, without any that refills added."""
+    return Slot.objects.filter(version=version_id, replicate__lte=script_of(version_id).design.assign.people)
+
+
+def free(slot_id: int) -> None:
+    """Offer again a slot whose holder has gone, unless its cell has enough people without it."""
+    slot = Slot.objects.only("version", "cell").get(pk=slot_id)
+    Slot.objects.filter(pk=slot_id).update(is_open=True)
+    settle(slot.version_id, slot.cell)
+
+
+def unsettled_cells(version_id: int) -> list[str]:
+    """Those where someone waits for a place, and those with added slots, which alone can have too many open."""
+    return sorted({*_waiting(version_id, ()), *_open_with_added(version_id, ())})
+
+
+def settle(version_id: int, *cells: str) -> int:
+    """Count people whose work is already bought where a cell needs them, then close the slots that it does not need.
+
+    It opens nothing, so it never spends money. With no `cells` it settles them all. Returns how many were counted.
+    """
+    slots, waiting, seated = Slot.objects.filter(version=version_id), _waiting(version_id, cells), 0
+    unsettled = {*waiting, *_open_with_added(version_id, cells)}
+    for need in needs(version_id, unsettled) if unsettled else ():
+        own, chosen = slots.filter(cell=need.cell), waiting[need.cell][: need.unfilled]
+        if chosen:
+            _seat(chosen, own)
+        seated += len(chosen)
+        if need.open > (wanted := need.unfilled - len(chosen)):
+            unwanted = own.filter(is_open=True).order_by("rank").values_list("pk", flat=True)[wanted:]
+            Slot.objects.filter(pk__in=list(unwanted)).update(is_open=False)
+    if seated:
+        jobs.enqueue("exclude", Version.objects.values_list("study", flat=True).get(pk=version_id))
+    return seated
+
+
+def _open_with_added(version_id: int, cells: Collection[str]) -> QuerySet[Slot, str]:
+    slots = Slot.objects.filter(version=version_id, **({"cell__in": cells} if cells else {}))
+    added = slots.filter(replicate__gt=script_of(version_id).design.assign.people).values("cell")
+    return slots.filter(cell__in=added, is_open=True).values_list("cell", flat=True)
+
+
+def _waiting(version_id: int, cells: Collection[str]) -> dict[str, list[Assignment]]:
+    """By cell, finishers first."""
+    study = Version.objects.filter(pk=version_id).values("study")
+    people = Assignment.objects.filter(IS_WAITING, study__in=study, state__in=[State.SURPLUS, State.ACTIVE])
+    people = people.annotate(
+        in_version=Coalesce("slot__version", "spare_for__version"), in_cell=Coalesce("slot__cell", "spare_for__cell")
+    )
+    people = people.filter(in_version=version_id)
+    found: dict[str, list[Assignment]] = defaultdict(list)
+    for person in (people.filter(in_cell__in=cells) if cells else people).order_by("-state", "finished_at", "pk"):
+        found[person.in_cell].append(person)
+    return found
+
+
+def _seat(people: list[Assignment], slots: QuerySet[Slot]) -> None:
+    """Each in an open slot of their cell if there is one, and best of all in one with the screens that they had."""
+    unheld = slots.exclude(Exists(Assignment.objects.filter(slot=OuterRef("pk"), state__in=Assignment.HOLDING)))
+    free = list(unheld.order_by("-is_open", "rank")[: len(people) + MOST_COMPARED])
+    for person in people:
+        like = statements.get(Slot, pk=person.slot_id or person.spare_for_id)
+        free = free or copy_slots(like.version_id, [like])
+        free.remove(slot := min(free, key=lambda slot: (not slot.is_open, slot.screens != like.screens, slot.rank)))
+        statements.update(Slot, {"is_open": False}, pk=slot.pk)
+        to = State.COMPLETED if person.state == State.SURPLUS else State.ACTIVE
+        move(person, [person.state], to, reason="took a place that the cell needed", slot_id=slot.pk, spare_for_id=None)

@@ -1,0 +1,112 @@
+"""The analysis plan: frozen by preregistering or by launching, and every change to it from then on."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from django.db import transaction
+
+from annotation.core.errors import Refusal
+from annotation.core.states import lock_study, log
+from annotation.engine.compiler import Compiled
+from annotation.engine.spec.schema import Design
+from annotation.models import AnalysisPlan, Assignment, Slot, Study
+from annotation.studies import preregistration_document
+from annotation.studies.edits.changes import changes_in
+from annotation.studies.version_cache import require_plan, store_design
+from annotation.studies.versions import readings_of
+
+Cause = AnalysisPlan.Cause
+
+
+def history(study: Study) -> list[AnalysisPlan]:
+    """The frozen plan, then each deviation. Empty while the plan can still change freely.
+
+    Until the first load after a launch, the plan as launched is the current one, and needs no row.
+    """
+    if stored := list(study.plans.order_by("pk")):
+        return stored
+    launch = study.recruitments.order_by("pk").first()
+    return [_as_it_stands(study, Cause.LAUNCHED, at=launch.created_at)] if launch else []
+
+
+def note_load(study: Study, compiled: Compiled, is_same_design: bool) -> None:
+    """Call it under the study's lock, before a load changes anything."""
+    if not (plans := history(study)):
+        return
+    plans[0].save()
+    if compiled.analysis_hash != plans[-1].analysis_hash:
+        people = study.assignments.exclude(kind=Assignment.Kind.MODEL)
+        is_new_version = not is_same_design and study.recruitments.exists()
+        study.plans.create(
+            cause=Cause.CHANGED,
+            version_number=study.version.number + is_new_version,
+            design=store_design(compiled.design),
+            design_hash=compiled.design_hash,
+            analysis_hash=compiled.analysis_hash,
+            finished=people.filter(state__in=Assignment.FINISHED).count(),
+        )
+
+
+@transaction.atomic
+def preregister(study: Study, actor: str = "") -> list[AnalysisPlan]:
+    """Before launch, freeze the plan as it stands, in place of any frozen earlier. After launch, change nothing."""
+    study = lock_study(study.pk)
+    require_plan(study)
+    if study.is_rehearsal:
+        raise Refusal(f"{study.slug} is a rehearsal. Preregister the study that it is a copy of.")
+    plans, plan = history(study), _as_it_stands(study, Cause.PREREGISTERED)
+    unchanged = [(p.design_hash, p.analysis_hash) for p in plans] == [(plan.design_hash, plan.analysis_hash)]
+    if study.recruitments.exists() or unchanged:
+        return plans
+    study.plans.all().delete()
+    plan.save()
+    log(plan, "", "preregistered", actor=actor, reason=f"design {plan.design_hash}, analysis {plan.analysis_hash}")
+    return [plan]
+
+
+def document(study: Study, plans: list[AnalysisPlan]) -> str:
+    """The frozen plan as Markdown, followed by any deviations. `plans` is the study's history."""
+    frozen = plans[0]
+    design = Design.model_validate_json(frozen.design)
+    slots = Slot.objects.filter(version__study=study, version__design_hash=frozen.design_hash)
+    how = "by preregistering" if frozen.cause == Cause.PREREGISTERED else "at launch"
+    record = [
+        f"Study: {study.slug}, version {frozen.version_number}",
+        f"Frozen {how}, on {frozen.at:%Y-%m-%d at %H:%M} UTC, before any person had taken part",
+        f"Design hash (SHA-256): {frozen.design_hash}",
+        f"Analysis hash (SHA-256): {frozen.analysis_hash}",
+    ]
+    parts = [
+        f"# Analysis plan: {preregistration_document.plain(design.title)}",
+        preregistration_document.section("Record", record),
+        *preregistration_document.sections(design, slots.values("cell").distinct().count()),
+        *(
+            preregistration_document.section(f"Deviation {n}", _edits(*pair))
+            for n, pair in enumerate(pairwise(plans), 1)
+        ),
+    ]
+    if corrections := rescorings(study, frozen):
+        parts.append(preregistration_document.section("Deviations in scoring", corrections))
+    return "\n\n".join(parts) + "\n"
+
+
+def rescorings(study: Study, frozen: AnalysisPlan) -> list[str]:
+    """The corrections to keys and scales since the plan was frozen."""
+    versions = readings_of(study.pk).history
+    later = (number for number in versions.editions if number > frozen.version_number)
+    return [f"Version {n}: {change.text}" for n in later for change in changes_in(versions, n) if change.rescores]
+
+
+def _edits(before: AnalysisPlan, after: AnalysisPlan) -> Iterator[str]:
+    old, new = (
+        preregistration_document.statements(Design.model_validate_json(plan.design)) for plan in (before, after)
+    )
+    yield f"Made on {after.at:%Y-%m-%d at %H:%M} UTC. People who had finished by then: {after.finished:,}."
+    yield from (f"Removed: {text}" for text in old if text not in new)
+    yield from (f"Added: {text}" for text in new if text not in old)
+
+
+def _as_it_stands(study: Study, cause: str, **fields: object) -> AnalysisPlan:
+    version = study.version
+    frozen = {name: getattr(version, name) for name in ("design", "design_hash", "analysis_hash")}
+    return AnalysisPlan(study=study, cause=cause, version_number=version.number, **frozen, **fields)

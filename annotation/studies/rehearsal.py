@@ -1,0 +1,57 @@
+"""Rehearsal copies. Test runs go into one, so that no query of a real study has to filter them out."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from annotation.core.garbage_collection import without_full_collections
+from annotation.core.states import lock_study
+from annotation.models import Study, Version
+from annotation.rationales.loop.originals import copy_originals
+from annotation.studies import staging
+from annotation.studies.places import planned_slots
+from annotation.studies.version_cache import require_plan
+
+
+@without_full_collections()
+def make_rehearsal(study: Study) -> Study:
+    """A copy of the current version, with the same plan and every slot open. Call it outside any transaction."""
+    original = Study.objects.get(pk=study.rehearsal_of_id or study.pk)
+    with staging.changing(original.slug):
+        original.refresh_from_db()
+        require_plan(original)
+        version = _stage_copy(original.version, original.slug)
+        with transaction.atomic():
+            lock_study(original.pk)
+            copy = Study.objects.create(slug=_free_slug(original), title=original.title, rehearsal_of=original)
+            copy.owners.set(original.owners.all())
+            copy.viewers.set(original.viewers.all())
+            staging.publish(version, copy)
+    return copy
+
+
+def _free_slug(original: Study) -> str:
+    slugs = (f"{original.slug}-rehearsal{f'-{number}' if number > 1 else ''}" for number in count(1))
+    return next(slug for slug in slugs if not Study.objects.filter(slug=slug).exists())
+
+
+def _stage_copy(source: Version, slug: str) -> Version:
+    (version,) = _copies(Version.objects.filter(pk=source.pk), study=None, staged_for=slug)
+    version.save(force_insert=True)
+    staging.store(
+        _copies(source.files.all(), version=version),
+        _copies(source.items.all(), version=version),
+        _copies(planned_slots(source.pk), version=version, is_open=True, inherits=None),
+    )
+    copy_originals(source, version)
+    return version
+
+
+def _copies(rows: QuerySet[Any], **changes: object) -> Iterator[Any]:
+    for row in list(rows.order_by("pk")):
+        for name, value in {"pk": None, **changes}.items():
+            setattr(row, name, value)
+        yield row

@@ -1,0 +1,93 @@
+"""Reads what a version froze. It never changes, so each process keeps it."""
+
+import json
+from collections.abc import Callable, Hashable
+from functools import lru_cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+from django.db.models import F
+
+from annotation.core.db import guard
+from annotation.core.errors import Refusal
+from annotation.engine.flow.script import Script
+from annotation.engine.planning.items import Row
+from annotation.engine.planning.plan import Screen
+from annotation.engine.spec.schema import Design
+from annotation.models import Item, Study, Version, statements
+
+P = ParamSpec("P")
+T = TypeVar("T")
+CACHES: list[Any] = []
+
+
+def kept(most: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """`lru_cache` for a function of row ids. A result is not reused once the ids may have come to mean other rows."""
+
+    def decorate(function: Callable[P, T]) -> Callable[P, T]:
+        @lru_cache(maxsize=most)
+        def cached(scope: Hashable, *args: Any, **kwargs: Any) -> T:
+            return function(*args, **kwargs)
+
+        @wraps(function)
+        def in_scope(*args: P.args, **kwargs: P.kwargs) -> T:
+            return cached(guard.current().cache_scope, *args, **kwargs)  # type: ignore[arg-type]
+
+        CACHES.append(cached)
+        return in_scope
+
+    return decorate
+
+
+@kept(256)
+def script_of(version_id: int | None) -> Script:
+    """The settings for analysis and models in it may be out of date: read those with `design_of`."""
+    version = Version.objects.get(pk=version_id or 0)
+    return Script(design_of(version), version.texts)
+
+
+def design_of(version: Version) -> Design:
+    return Design.model_validate_json(version.design)
+
+
+def latest_design(study_id: int) -> Design:
+    """Read afresh, because the settings for models can change within a version."""
+    return design_of(Version.objects.only("design").get(study=study_id, study__current=F("pk")))
+
+
+def store_design(design: Design) -> str:
+    """As text, because PostgreSQL would reorder a JSON object's keys, and with them the rows of a grid."""
+    return json.dumps(design.model_dump(mode="json"))
+
+
+@kept(4096)
+def row_of(version_id: int, key: str) -> Row:
+    return statements.get(Item, version=version_id, key=key).columns if key else {}
+
+
+def require_plan(study: Study) -> None:
+    if study.version.state != Version.State.PLANNED:
+        raise Refusal(
+            f"{study.slug} has no plan yet, because a model has to write its rationales. "
+            f'Choose "Generate rationales" on its page, or use the command studyapp generate {study.slug}.'
+        )
+
+
+def studies_with_same_examples(version_id: int) -> list[int]:
+    """The other real studies whose participants have seen this version's examples, if it wants new people."""
+    settings = script_of(version_id).design.rationales
+    if not settings or not settings.new_people:
+        return []
+    version = Version.objects.filter(pk=version_id)
+    same = Version.objects.filter(examples_hash__in=version.values("examples_hash"), study__rehearsal_of=None)
+    return list(same.exclude(study__in=version.values("study")).values_list("study", flat=True).distinct())
+
+
+def as_screens(stored: list[list[object]]) -> tuple[Screen, ...]:
+    return tuple(map(Screen._make, stored))
+
+
+def forget() -> None:
+    """Start afresh, as a new process would."""
+    guard.current().begin_work()
+    for cache in CACHES:
+        cache.cache_clear()

@@ -1,0 +1,65 @@
+"""The kinds of value that a setting of `study.toml` can have."""
+
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic_core import PydanticCustomError
+
+from studytext.matching import fold
+
+
+def _table_spelling(name: str, info: ValidationInfo) -> str:
+    """A column's name as its table spells it. The context holds the columns whenever the tables could be read."""
+    columns = (info.context or {}).get("columns")
+    if columns is None:
+        return name
+    if fold(name) not in columns:
+        raise PydanticCustomError("column", "no such column")
+    return str(columns[fold(name)])
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _lowered(value: Any) -> Any:
+    return fold(value) if isinstance(value, str) else value
+
+
+def _spelt_out(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _in_cents(amount: Decimal) -> Decimal:
+    """0.5 and "0.50" are the same pay, and so must make the same version."""
+    return abs(amount).quantize(Decimal("0.01"))
+
+
+Text = Annotated[str, BeforeValidator(_spelt_out), Field(pattern=r"^[^\x00]*$")]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Label = Annotated[str, BeforeValidator(_spelt_out), Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
+Name = Annotated[str, Field(pattern=r"^[^_\s\x00-\x1f][^\x00-\x1f]*$", max_length=60)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
+Column = Annotated[str, AfterValidator(_table_spelling)]
+Columns = Annotated[tuple[Column, ...], BeforeValidator(_listed)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_spelt_out)]
+Amount = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=2), AfterValidator(_in_cents)]
+Minutes = Annotated[float, Field(ge=0.01, le=20_160), BeforeValidator(_spelt_out)]
+Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed)]
+Lowered = BeforeValidator(_lowered)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class TableFile(Section):
+    """A section that names a table, and may say how its file was saved.
+
+    That is checked here and then forgotten, since only the table's content belongs to a design: naming an encoding
+    must make no new version. The compiler takes it from the study file itself.
+    """
+
+    encoding: Annotated[Label | None, AfterValidator(lambda _: None), Field(exclude=True)] = None
+    header: Annotated[Labels, AfterValidator(lambda _: ()), Field(exclude=True)] = ()

@@ -1,2 +1,0 @@
-from tests.marketplace.fixtures import marketplace, marketplace_server  # noqa: F401
-from tests.routes import on_mturk, on_prolific, platforms, route  # noqa: F401

@@ -1,0 +1,2 @@
+from tests.marketplace.fixtures import marketplace, marketplace_server  # noqa: F401
+from tests.support.routes import on_mturk, on_prolific, platforms, route  # noqa: F401

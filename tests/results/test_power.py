@@ -1,0 +1,154 @@
+import json
+from decimal import Decimal
+from io import StringIO
+
+import numpy as np
+import pytest
+from django.conf import settings
+from django.core.management import CommandError, call_command
+from scipy import stats
+
+from analysis.data.plan import Comparison
+from annotation.core.errors import Refusal
+from annotation.engine.compiler import compile_folder
+from annotation.results.power import Assumptions, compiled_of, estimate_power
+from tests.support.studies import BLOCK, QUESTION, load_folder, rows, write_study
+
+COMPARE = '[analysis]\ncompare = [{ column = "label", between = ["Yes", "No"] }]\n'
+INDEPENDENT = {"item_icc": 0, "person_icc": 0}
+
+
+@pytest.fixture
+def study(tmp_path):
+    def study(analysis=COMPARE, question=QUESTION, **options):
+        options = {"items": 100, "each": 1} | options
+        return compile_folder(write_study(tmp_path / "study", body=question + BLOCK + analysis, **options))
+
+    return study
+
+
+def points(compiled, effect, people=(1,), count=200, assumed=INDEPENDENT, **options):
+    (curve,) = estimate_power(compiled, Assumptions(effect, **assumed), people=people, count=count, **options)
+    return curve.points
+
+
+def test_with_independent_answers_power_is_the_textbook_figure(study):
+    (point,) = points(study(items=200), 0.2, count=400)
+
+    assert point.power == pytest.approx(stats.norm.cdf(0.2 / np.sqrt((0.8 * 0.2 + 0.6 * 0.4) / 100) - 1.96), abs=0.05)
+    assert (point.participants, point.least, point.most) == (200, Decimal("100.00"), Decimal("120.00"))
+
+
+def test_with_no_effect_power_is_the_rate_of_false_alarms(study):
+    (point,) = points(study(), 0, people=[2], assumed={})
+
+    assert 0.01 <= point.power <= 0.09
+
+
+def test_more_people_cannot_make_up_for_few_unlike_items(study):
+    compiled = study(items=10)
+
+    (alike,) = points(compiled, 0.2, people=[50], count=60)
+    (unlike,) = points(compiled, 0.2, people=[50], count=60, assumed={"item_icc": 0.4})
+
+    assert alike.power > 0.85 and unlike.power < 0.3
+
+
+def test_exclusions_cost_power_and_save_no_money(study):
+    (kept,), (thinned,) = (points(study(), 0.3, count=60, assumed={"excluded": share}) for share in (0, 0.7))
+
+    assert thinned.power < kept.power - 0.3 and thinned.most == kept.most
+
+
+def test_rows_that_share_a_source_are_paired_whether_or_not_the_plan_says_so(study):
+    compiled = study(items=[row | {"source": str((int(row["id"]) + 1) // 2)} for row in rows(100)])
+    options = {"people": [3], "count": 30, "assumed": {"item_icc": 0.8, "person_icc": 0}}
+
+    (inferred,), (declared,) = (
+        points(compiled, 0.1, compare=Comparison("label", ("Yes", "No"), on), **options) for on in (None, "source")
+    )
+
+    assert inferred.half_width == pytest.approx(declared.half_width)
+
+
+def test_a_paired_comparison_is_simulated_with_the_reports_clusters(study):
+    items = [row | {"source": str((int(row["id"]) + 1) // 2)} for row in rows(100)]
+    compiled, paired = study(items=items, each=100), Comparison("label", ("Yes", "No"), "source")
+
+    (curve,) = estimate_power(compiled, Assumptions(0.1), people=[3], count=1, compare=paired)
+
+    assert list(curve.target.screens.layout.ways)[:2] == ["participants", "sources"]
+
+
+def test_a_margin_asks_for_the_chance_of_showing_equality(study):
+    few, many = points(study(COMPARE.replace("] }", "], margin = 0.1 }")), 0.3, people=[1, 20], count=30)
+
+    assert few.power == 0 and many.power > 0.9
+
+
+def test_a_ratings_effect_is_in_points_of_its_scale(study):
+    rating = '[[question]]\nname = "clear"\nkind = "likert"\nlabel = "Clear?"\noptions = ["1", "2", "3", "4", "5"]\n'
+    compiled = study(COMPARE.replace("] }", '], question = "clear" }'), rating)
+
+    (curve,) = estimate_power(compiled, Assumptions(1.5), people=[1], count=10)
+
+    assert (curve.target.world.a, curve.target.world.b, curve.points[0].power) == (4.5, 3, 1)
+
+
+def test_a_loaded_study_gives_what_its_folder_does(db, tmp_path):
+    folder = write_study(tmp_path / "study", items=20, each=5, body=QUESTION + BLOCK + COMPARE)
+
+    assert points(compiled_of(load_folder(folder)), 0.2, [3], 10) == points(compile_folder(folder), 0.2, [3], 10)
+
+
+@pytest.mark.parametrize(
+    ("assumed", "options", "words"),
+    [
+        (Assumptions(15), {}, "0.15 for 15 points"),
+        (Assumptions(float("nan")), {}, "do not fit"),
+        (Assumptions(0.1, item_icc=0.9), {}, "less than 1"),
+        (Assumptions(0.1, excluded=10), {}, "0.1 for 10%"),
+        (Assumptions(0.1), {"people": [10**6]}, "the limit is 500,000"),
+        (Assumptions(0.1), {"only": 2}, "no comparison 2"),
+        (Assumptions(0.1), {"compare": Comparison("lable", ("Yes", "No"))}, 'no column "lable"'),
+        (Assumptions(0.1), {"compare": Comparison("label", ("Yes", "Maybe"))}, 'It has "Yes", "No"'),
+    ],
+)
+def test_what_cannot_be_simulated_is_refused(study, assumed, options, words):
+    with pytest.raises(Refusal, match=words):
+        estimate_power(study(items=4), assumed, **options)
+
+
+def power(example, *words):
+    output = StringIO()
+    call_command("power", settings.EXAMPLES / example, "--effect", "0.15", "--trials", "5", *words, stdout=output)
+    return output.getvalue()
+
+
+def test_the_command_uses_the_real_plan_and_its_cost():
+    (found,) = json.loads(power("zero-shot", "--only", "1", "--people", "3", "--json"))["comparisons"]
+
+    (size,) = found["sizes"]
+    assert (found["family"], size["participants"], size["answers"]) == (3, 582, 330)
+    assert (size["least"], size["most"]) == ("291.00", "582.00")
+
+
+@pytest.mark.parametrize(
+    ("example", "words"),
+    [("labelling", "Accuracy against 50%"), ("preference", "The win rate of"), ("few-shot", "with_feedback")],
+)
+def test_the_command_finds_what_each_example_would_test(example, words):
+    assert words in power(example, "--people", "1,2")
+
+
+def test_pairing_needs_a_comparison():
+    with pytest.raises(CommandError, match="--compare COLUMN A B"):
+        power("labelling", "--paired-on", "id")
+
+
+def test_a_study_without_a_key_has_one_outcome_for_each_screen():
+    words = ["--compare", "format", "procedural", "subquestions", "--paired-on", "example", "--people", "1", "--json"]
+
+    (found,) = json.loads(power("rationale-repair", *words))["comparisons"]
+
+    assert (found["assumed"]["values"], found["sizes"][0]["answers"]) == ([0, 1], 10)
