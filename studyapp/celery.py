@@ -52,9 +52,9 @@ _stopping = threading.Event()
 
 @app.task(name="studyapp.perform")
 def perform(job_id: int, queue: str) -> None:
-    from annotation.core.worker_threads import shift
+    from annotation.core.worker_threads import threads
 
-    shift.take(job_id, queue)
+    threads.take(job_id, queue)
 
 
 @app.task(name="studyapp.tidy")
@@ -78,19 +78,19 @@ def sweep() -> None:
 
 @signals.worker_ready.connect
 def _begin(sender: Any, **_: Any) -> None:
-    from annotation.core.worker_threads import shift
+    from annotation.core.worker_threads import threads
 
     consumed = set(app.amqp.queues.consume_from)
-    shift.share(sender.controller.concurrency, with_quick_jobs=QUEUES[0] in consumed)
+    threads.share(sender.controller.concurrency, with_quick_jobs=QUEUES[0] in consumed)
     threading.Thread(target=_keep_sweeping, args=[consumed], daemon=True).start()
 
 
 @signals.worker_shutting_down.connect
 def _end(**_: Any) -> None:
-    from annotation.core.worker_threads import shift
+    from annotation.core.worker_threads import threads
 
     _stopping.set()
-    shift.end()
+    threads.end()
 
 
 def _keep_sweeping(queues: set[str]) -> None:

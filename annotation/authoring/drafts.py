@@ -137,7 +137,7 @@ def outlook(draft: Draft, compiled: Compiled, keep_completions: bool = False) ->
     found = Outlook(
         study, same, launched, draft.study_id == study.pk and draft.based_on != _digest(files_of(study.version))
     )
-    if same or not launched or compiled.waits:
+    if same or not launched or compiled.needs_generation:
         return found
     if not (inheritance := loading.inheritance_of(study, compiled, keep_completions)):
         return found

@@ -11,7 +11,7 @@ from django.utils import timezone
 from annotation.core.leases import Work, is_due, shorten_leases
 from annotation.models import Job, statements
 
-__all__ = ["MODELS", "QUICK", "Work", "cancel", "enqueue", "first_due", "is_waiting", "retry_failed", "sweep"]
+__all__ = ["MODELS", "QUICK", "Work", "cancel", "enqueue", "first_due", "lock_if_queued", "retry_failed", "sweep"]
 
 State = Job.State
 # Each queue has threads of its own, so that a long model run never delays a payment.
@@ -48,7 +48,7 @@ def enqueue(
     )
 
 
-def is_waiting(kind: str, study_id: int) -> bool:
+def lock_if_queued(kind: str, study_id: int) -> bool:
     """Whether the study's job is yet to start. If so, it cannot start before your transaction ends."""
     return bool(statements.update(Job, {"again": False}, study=study_id, kind=kind, subject_id=0, state=State.QUEUED))
 

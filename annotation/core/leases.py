@@ -112,7 +112,7 @@ def _do(work: Work, function_for: Callable[[str], Function]) -> None:
         _finish(work, State.DONE)
 
 
-def attend(
+def run_in_foreground(
     job_id: int, function: Function, on_progress: Progress, stop: threading.Event, on_wait: OnWait | None = None
 ) -> None:
     """A command's side: do the job here, and raise what it raises. If someone else is at it, wait for them first."""

@@ -6,7 +6,7 @@ from annotation.core import jobs, leases
 from annotation.core.job_registry import function_for
 
 
-class Shift:
+class WorkerThreads:
     def __init__(self) -> None:
         self._model_threads = threading.Semaphore()
         self._stops: set[threading.Event] = set()
@@ -44,4 +44,4 @@ class Shift:
             self._stops.discard(stop)
 
 
-shift = Shift()
+threads = WorkerThreads()

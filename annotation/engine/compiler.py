@@ -45,7 +45,9 @@ class Compiled:
     files: Mapping[str, bytes]
     warnings: tuple[Problem, ...]
     material: "Material | None" = None  # In a study of rationales.
-    waits: bool = False  # For a model to write its rationales. Until then its items and plan are only stand-ins.
+    needs_generation: bool = (
+        False  # For a model to write its rationales. Until then its items and plan are only stand-ins.
+    )
 
     @property
     def design(self) -> Design:
@@ -92,7 +94,7 @@ def _compile(folder: Folder, outputs: Sequence[pools.Output] | None, is_stored: 
     if not findings.errors:
         sizes.check_screens(design, findings)
     with _collecting(findings):
-        material, made, waits = _made_items(folder, design, examples, outputs)
+        material, made, needs_generation = _made_items(folder, design, examples, outputs)
         items = {item.key: item for item in build_items(design, tables, findings, made)} if "" in columns else {}
         if items:
             sizes.check_items(items.values(), findings)
@@ -103,7 +105,7 @@ def _compile(folder: Folder, outputs: Sequence[pools.Output] | None, is_stored: 
     findings.raise_errors()
     script = Script(design, texts | (material.texts if material else {}))
     warnings = dict.fromkeys(folder.notes + findings.warnings)
-    return Compiled(folder.path.name, script, items, plan, folder.files, tuple(warnings), material, waits)
+    return Compiled(folder.path.name, script, items, plan, folder.files, tuple(warnings), material, needs_generation)
 
 
 def compile_files(

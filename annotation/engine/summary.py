@@ -46,7 +46,7 @@ def overview(compiled: Compiled) -> list[str]:
     def span(least: Decimal, most: Decimal) -> str:
         return " to ".join(map(design.pay.format, dict.fromkeys((least, most))))
 
-    if compiled.waits:
+    if compiled.needs_generation:
         return [design.title, *_waiting(compiled)]
     return [
         design.title,

@@ -70,7 +70,7 @@ class RunCommand(StudyappCommand):
                 bar.set_postfix_str(f"waiting until {until:%H:%M:%S} UTC, as the server asks")
 
             try:
-                leases.attend(job.pk, function_for(job.kind), show, stop, wait)
+                leases.run_in_foreground(job.pk, function_for(job.kind), show, stop, wait)
             except leases.Interrupted:
                 if not asked.is_set():
                     raise Refusal("The run was cancelled elsewhere. Run the same command to resume it.") from None

@@ -17,7 +17,7 @@ Screens = tuple[Screen, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Sitting:
+class ModelSession:
     """One conversation's screens. Its cell and arm are blank where several share them."""
 
     screens: Screens
@@ -33,7 +33,7 @@ def blocks_taken(design: Design, settings: Models) -> set[str]:
     return set(settings.blocks) or {block.name for block in design.block if block.shown and not block.check}
 
 
-def sittings(version: Version, settings: Models) -> list[Sitting]:
+def sessions(version: Version, settings: Models) -> list[ModelSession]:
     script, groups = script_of(version.pk), defaultdict(set)
     if version.state != Version.State.PLANNED:
         require_plan(version.study)
@@ -45,7 +45,7 @@ def sittings(version: Version, settings: Models) -> list[Sitting]:
     for (screens, context), places in groups.items():
         cells, arms = ({place[index] for place in places} for index in (0, 1))
         shared = len(arms) > 1 and _context(script, settings, "", screens) == context
-        found.append(Sitting(screens, min(cells) if len(cells) == 1 else "", "" if shared else min(arms)))
+        found.append(ModelSession(screens, min(cells) if len(cells) == 1 else "", "" if shared else min(arms)))
     return found
 
 

@@ -13,7 +13,7 @@ from annotation.models import ModelCall, Response
 from annotation.rationales.examples import Example, Gold
 from annotation.rationales.feedback import read_critique
 from annotation.rationales.prompting import Prompter
-from annotation.rationales.templates import Kit
+from annotation.rationales.templates import RationaleTemplates
 
 Outcome = Response.Outcome
 CLOSED_TOKENS, OPEN_TOKENS = 256, 1024
@@ -48,7 +48,7 @@ class Transcript:
         is_shaped = self.settings.json_schema and field.options and not bare
         return replace(self.request(self.messages, field), schema=_schema(field) if is_shaped else None)
 
-    def ask_for_critique(self, page: Page, field: Field, kit: Kit) -> Request:
+    def ask_for_critique(self, page: Page, field: Field, kit: RationaleTemplates) -> Request:
         """All four parts at once, in a conversation of its own, from what the page shows and nothing else."""
         shown = defaultdict(lambda: NOT_SHOWN, {stimulus.role: stimulus.text for stimulus in page.stimuli})
         example = Example("", shown["passage"], shown["question"], Gold(((shown["answer"],),)))
@@ -95,7 +95,7 @@ class Transcript:
             yield "\n".join(filter(None, (*lines, f"{self.words['your_answer']} {verdict.answer}")))
 
 
-def read_parts(page: Page, call: ModelCall, kit: Kit) -> dict[str, tuple[str, Sequence[str]]]:
+def read_parts(page: Page, call: ModelCall, kit: RationaleTemplates) -> dict[str, tuple[str, Sequence[str]]]:
     """As `Transcript.read`, for each part of a critique."""
     text = next(stimulus.text for stimulus in page.stimuli if stimulus.role == "rationale")
     replied = call.outcome == ModelCall.Outcome.REPLIED

@@ -16,7 +16,7 @@ from annotation.engine.planning.items import Row
 from annotation.engine.spec.model_settings import Models
 from annotation.llm.exchange import LIMIT_PARAMETERS, ROOM_TO_THINK, Request, limit_in
 from annotation.modelruns import gateway, runs
-from annotation.modelruns.model_plan import Sitting, sittings
+from annotation.modelruns.model_plan import ModelSession, sessions
 from annotation.modelruns.model_prompts import CLOSED_TOKENS, Transcript, read_parts
 from annotation.modelruns.run_costs import Estimate
 from annotation.models import Assignment, Job, ModelCall, Response, Run, Version, statements
@@ -56,9 +56,9 @@ def follow_study(run: Run) -> None:
 def estimate(version: Version, model: str = "") -> Estimate:
     """Of all that a model is asked, or of what this model's run has left to do."""
     settings = design_of(version).models
-    alike = defaultdict(list)  # Such sittings make as many calls each, so a spread of them stands for all.
-    for sitting, _ in _left(version, settings, _run_for(version, model, settings) if model else None)[0]:
-        alike[sitting.arm, tuple(screen.block for screen in sitting.screens)].append(sitting)
+    alike = defaultdict(list)  # Such sessions make as many calls each, so a spread of them stands for all.
+    for session, _ in _left(version, settings, _run_for(version, model, settings) if model else None)[0]:
+        alike[session.arm, tuple(screen.block for screen in session.screens)].append(session)
     rows = dict(version.items.values_list("key", "columns"))
     return Estimate.sampled(alike.values(), MOST_REHEARSED, lambda one: _rehearse(version, settings, one, rows))
 
@@ -70,7 +70,7 @@ def carry_out(work: Work) -> None:
     begun = set(run.assignments.values_list("pseudonym", flat=True))
     # What was never asked goes first, so that a run which stopped on its first cut-offs can get past them.
     left.sort(key=lambda pair: bool(begun) and pair[0].pseudonym(run.pk, pair[1]) in begun)
-    walks = (_ModelWalk(run, settings, sitting, sample, begun).converse() for sitting, sample in left)
+    walks = (_ModelWalk(run, settings, session, sample, begun).converse() for session, sample in left)
     with runs.counting(run, outcomes):
         gateway.converse(run, work, walks, total, total - len(left))
 
@@ -110,10 +110,10 @@ def _as_identity(settings: Models) -> dict[str, Any]:
     return settings.model_dump(mode="json", exclude={"samples", "prices"}, exclude_defaults=True)
 
 
-def _left(version: Version, settings: Models, run: Run | None) -> tuple[list[tuple[Sitting, int]], int]:
-    """The sittings and samples that are not finished, or hold a failure, and how many there are in all."""
-    planned = sittings(version, settings)
-    every = [(sitting, sample) for sample in range(1, settings.samples + 1) for sitting in planned]
+def _left(version: Version, settings: Models, run: Run | None) -> tuple[list[tuple[ModelSession, int]], int]:
+    """The sessions and samples that are not finished, or hold a failure, and how many there are in all."""
+    planned = sessions(version, settings)
+    every = [(session, sample) for sample in range(1, settings.samples + 1) for session in planned]
     if run is None:
         return every, len(every)
     whole = Q(state=Assignment.State.COMPLETED) & ~Q(trials__responses__outcome__in=runs.ASKED_AGAIN)
@@ -121,12 +121,12 @@ def _left(version: Version, settings: Models, run: Run | None) -> tuple[list[tup
     return [pair for pair in every if pair[0].pseudonym(run.pk, pair[1]) not in finished], len(every)
 
 
-def _rehearse(version: Version, settings: Models, sitting: Sitting, rows: Mapping[str, Row]) -> Iterator[Request]:
-    """The requests of a sitting, as they would be if each reply were one word."""
+def _rehearse(version: Version, settings: Models, session: ModelSession, rows: Mapping[str, Row]) -> Iterator[Request]:
+    """The requests of a session, as they would be if each reply were one word."""
     script = script_of(version.pk)
     transcript = Transcript(settings, script.words)
-    for step in script.steps(sitting.arm, sitting.screens):
-        screen = sitting.screens[step.screen]
+    for step in script.steps(session.arm, session.screens):
+        screen = session.screens[step.screen]
         if step.kind == "instructions":
             transcript.show(Page("instructions", text=script.filled[step.instructions]))
         elif step.kind == "screen" and step.try_number == 1:
@@ -146,12 +146,12 @@ def _put(page: Page) -> list[Field]:
 
 
 class _ModelWalk:
-    """One sitting. It always starts from its first screen, and what was already replied comes from the cache."""
+    """One session. It always starts from its first screen, and what was already replied comes from the cache."""
 
-    def __init__(self, run: Run, settings: Models, sitting: Sitting, sample: int, begun: set[str]) -> None:
-        now, pseudonym = timezone.now(), sitting.pseudonym(run.pk, sample)
+    def __init__(self, run: Run, settings: Models, session: ModelSession, sample: int, begun: set[str]) -> None:
+        now, pseudonym = timezone.now(), session.pseudonym(run.pk, sample)
         who = {"kind": Assignment.Kind.MODEL, "run": run, "sample": sample, "pseudonym": pseudonym}
-        what = {"cell": sitting.cell, "arm": sitting.arm, "screens": [list(screen) for screen in sitting.screens]}
+        what = {"cell": session.cell, "arm": session.arm, "screens": [list(screen) for screen in session.screens]}
         self.assignment = Assignment(
             study_id=run.study_id, version_id=run.version_id, started_at=now, shown_at=now, **who, **what
         )

@@ -76,7 +76,10 @@ class Review:
     def procedure(self) -> Facts:
         design, slots = self.design, self.compiled.plan.slots
         eligibility, lengths = design.recruit.eligibility.words, [len(slot.screens) for slot in slots]
-        yield "People", f"{'At most ' * self.compiled.waits}{len(slots):,} to finish. Whoever drops out is replaced."
+        yield (
+            "People",
+            f"{'At most ' * self.compiled.needs_generation}{len(slots):,} to finish. Whoever drops out is replaced.",
+        )
         yield "Recruited by", ", ".join(self.platforms) or "Not launched yet. It can use Prolific, MTurk or a link."
         yield "Eligibility", eligibility and f"People must {eligibility}. A platform checks this, and a link does not."
         yield "Time", f"About {design.minutes:g} minutes. A place is held for {design.hold_minutes:g}."
@@ -106,7 +109,8 @@ class Review:
         yield "After withdrawing", "What was earned stays owed, with any bonus for correct answers so far."
         yield (
             "In all",
-            f"{'At most ' * self.compiled.waits}{self._span(cost.least, cost.most)}, before fees and top-ups.",
+            f"{'At most ' * self.compiled.needs_generation}"
+            f"{self._span(cost.least, cost.most)}, before fees and top-ups.",
         )
 
     def models(self) -> Facts:

@@ -13,7 +13,7 @@ from annotation.rationales.design.settings import USUAL_LIMITS
 from annotation.rationales.examples import Example, Exemplar
 from annotation.rationales.feedback import ISSUES, MISSING, NO_ERROR, Critique
 from annotation.rationales.reading import read_exemplars
-from annotation.rationales.templates import Kit
+from annotation.rationales.templates import RationaleTemplates
 from studytext.placeholders import fill
 
 Values = Mapping[str, str]
@@ -36,7 +36,9 @@ def shipped_exemplars(kind: str) -> list[Exemplar]:
 
 
 class Prompter:
-    def __init__(self, kit: Kit, limits: Limits | None = None, exemplars: Sequence[Exemplar] | None = None) -> None:
+    def __init__(
+        self, kit: RationaleTemplates, limits: Limits | None = None, exemplars: Sequence[Exemplar] | None = None
+    ) -> None:
         self.kit, self.limits, self.exemplars = kit, limits or Limits(), exemplars
         self._pools: dict[str, Pool] = {}
         self._lock = Lock()

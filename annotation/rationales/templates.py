@@ -18,7 +18,7 @@ from annotation.rationales.parsing.trees import parse_tree
 from studytext.matching import fold
 from studytext.placeholders import PLACEHOLDER
 
-__all__ = ["BASELINE", "BUILT_IN", "Format", "Kit", "Prompt", "Worked", "study_files"]
+__all__ = ["BASELINE", "BUILT_IN", "Format", "Prompt", "RationaleTemplates", "Worked", "study_files"]
 
 BUILT_IN = ("markup_mask", "annotated_report", "procedural", "subquestions", "decision_tree")
 SHAPES = ("quotes", "notes", "operations", "questions", "tree", "list")
@@ -84,7 +84,7 @@ class Prompt:
     user: str
 
 
-class Kit:
+class RationaleTemplates:
     def __init__(self, files: Mapping[str, bytes] | None = None) -> None:
         own = {_path(name): _sections(name, data) for name, data in sorted((files or {}).items()) if _is_ours(name)}
         texts = {path: _built_in().get(path, {}) | own.get(path, {}) for path in (*_built_in(), *own)}

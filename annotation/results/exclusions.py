@@ -37,7 +37,7 @@ class Verdicts:
 
 def ask_for(study_id: int) -> None:
     """For a finisher. Each run reads the whole study, so a crowd shares one, and a larger study waits longer."""
-    if not jobs.is_waiting("exclude", study_id):
+    if not jobs.lock_if_queued("exclude", study_id):
         people = Assignment.objects.filter(study=study_id, state=COMPLETED).count()
         jobs.enqueue("exclude", study_id, delay=DELAY * (1 + people // PEOPLE_PER_DELAY))
 

@@ -72,7 +72,7 @@ def _load(compiled: Compiled, user: Any, keep_completions: bool) -> Loaded:
         raise Refusal(f'The slug "{study.slug}" is taken. Rename the folder, or set another slug in study.toml.')
     is_same, keeps_rationales = likeness(study.version, compiled)
     folder, author = _with_generated(compiled, study.version) if keeps_rationales else (compiled, None)
-    if is_same and (folder.waits or study.version.state == Version.State.PLANNED):
+    if is_same and (folder.needs_generation or study.version.state == Version.State.PLANNED):
         return Loaded(study, _amend(study, folder, actor), compiled=folder)
     return _follow(study, folder, author, actor, is_same, keep_completions)
 
@@ -109,7 +109,9 @@ def _follow(
 ) -> Loaded:
     """Replace the current version, or add the next if the study is in use."""
     earlier, in_use = study.version, is_in_use(study)
-    inheritance = inheritance_of(study, compiled, keep_completions) if in_use and not compiled.waits else None
+    inheritance = (
+        inheritance_of(study, compiled, keep_completions) if in_use and not compiled.needs_generation else None
+    )
     version = _stage(study.slug, compiled, earlier.number + in_use, author, inheritance)
     with _publishing(study, version, in_use, inheritance):
         preregistration.note_load(study, compiled, is_same)
@@ -118,7 +120,9 @@ def _follow(
         else:
             staging.discard_current(study, version)
         _publish(study, version, actor)
-        if not in_use and author and not compiled.waits:  # The empty pool that stopped a finished generation is mended.
+        if (
+            not in_use and author and not compiled.needs_generation
+        ):  # The empty pool that stopped a finished generation is mended.
             stopped = Job.objects.filter(run__version=version, kind="generate", state=Job.State.FAILED)
             stopped.filter(done=F("total"), total__gt=0).update(state=Job.State.DONE, error="")
     if not inheritance:
@@ -151,7 +155,7 @@ def start_again(study: Study, model: str, actor: str) -> None:
         earlier.generated_by = model
         earlier.save(update_fields=["generated_by"])
         return
-    version = _stage(study.slug, replace(recompile(earlier), waits=True), earlier.number, generated_by=model)
+    version = _stage(study.slug, replace(recompile(earlier), needs_generation=True), earlier.number, generated_by=model)
     with _publishing(study, version, in_use):
         staging.discard_current(study, version)
         _publish(study, version, actor)
@@ -186,7 +190,7 @@ def _with_generated(compiled: Compiled, earlier: Version) -> tuple[Compiled, Ver
     """The folder with the rationales that a model wrote for `earlier`, and that version if they are kept."""
     with suppress(EmptyPool):
         return compile_files(compiled.files, outputs_of(earlier)), earlier
-    return compiled, earlier if compiled.waits else None
+    return compiled, earlier if compiled.needs_generation else None
 
 
 @contextmanager
@@ -242,7 +246,7 @@ def _stage(
         design_hash=compiled.design_hash,
         analysis_hash=compiled.analysis_hash,
         columns=list(dict.fromkeys(column for item in items for column in item.columns)),
-        state=Version.State.LOADED if compiled.waits else Version.State.PLANNED,
+        state=Version.State.LOADED if compiled.needs_generation else Version.State.PLANNED,
         examples_hash=material.examples_hash if material else "",
         recipe_hash=author.recipe_hash if author else material.recipe_hash if material else "",
         generated_by=author.generated_by if author else "",
@@ -250,9 +254,11 @@ def _stage(
     )
     vars(version).update(fields)
     version.save()
-    if material and compiled.waits:
+    if material and compiled.needs_generation:
         items = [design_items.Item(one.id, one.as_row()) for one in material.examples]
-    slots = _slots(version, Plan((), ()) if compiled.waits else inheritance.plan if inheritance else compiled.plan)
+    slots = _slots(
+        version, Plan((), ()) if compiled.needs_generation else inheritance.plan if inheritance else compiled.plan
+    )
     staging.store(
         _source_files(version, compiled.files),
         (Item(version=version, key=item.key, columns=item.columns, source=item.source) for item in items),
@@ -260,7 +266,7 @@ def _stage(
     )
     if author:
         copy_originals(author, version)
-    elif material and not compiled.waits:
+    elif material and not compiled.needs_generation:
         store_supplied(version, material)
     if inheritance:
         inheritance.catch_up(version)

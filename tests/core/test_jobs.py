@@ -189,7 +189,7 @@ def test_a_cancelled_job_stays_cancelled_and_a_stopping_worker_hands_its_job_bac
 
 def test_no_worker_goes_on_with_the_job_of_a_killed_command_but_the_next_command_does(study, clock):
     def attend(function):
-        leases.attend(job.pk, function, lambda *_: None, threading.Event())
+        leases.run_in_foreground(job.pk, function, lambda *_: None, threading.Event())
 
     job = ask(study)
     with pytest.raises(SystemExit):

@@ -77,7 +77,7 @@ def test_each_text_stands_on_each_side_equally_often(items, people, each, seed, 
     body = (PICK + PICK_BLOCK).replace('"b"', '"b", "c"' if sides == 3 else '"b"')
     plan, counts = planned(seed, body, items=triples(items), people=people, each=each), Counter()
     for slot in plan.slots:
-        counts.update((screen.item, screen.turn) for screen in slot.screens)
+        counts.update((screen.item, screen.rotation) for screen in slot.screens)
         assert all(spread(counts, [(item, turn) for turn in range(sides)]) <= 1 for item in slot.cell.items)
 
 
@@ -85,7 +85,7 @@ def test_each_text_stands_on_each_side_equally_often(items, people, each, seed, 
 @given(**sizes)
 def test_each_person_sees_both_sides_equally_often(items, people, each, seed):
     for slot in planned(seed, PICK + PICK_BLOCK, items=triples(items), people=people, each=each).slots:
-        assert spread(Counter(screen.turn for screen in slot.screens), [0, 1]) <= 1
+        assert spread(Counter(screen.rotation for screen in slot.screens), [0, 1]) <= 1
 
 
 @seeded

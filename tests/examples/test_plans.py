@@ -173,7 +173,9 @@ def test_labelling_scores_two_way_and_three_way_labels(label, answer):
 
 
 def test_preference_shows_each_response_twice_on_each_side():
-    shown = Counter((screen.item, screen.turn) for slot in compiled("preference").plan.slots for screen in slot.screens)
+    shown = Counter(
+        (screen.item, screen.rotation) for slot in compiled("preference").plan.slots for screen in slot.screens
+    )
     assert shown == {(item["id"], turn): 2 for item in rows("preference/items.csv") for turn in (0, 1)}
 
 

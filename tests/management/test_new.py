@@ -70,7 +70,7 @@ def golds(study):
 
 
 def shown(study):
-    screens = {screen.item: screen._replace(turn=0) for slot in study.plan.slots for screen in slot.screens}
+    screens = {screen.item: screen._replace(rotation=0) for slot in study.plan.slots for screen in slot.screens}
     pages = [study.script.page(screens[key], item.columns) for key, item in study.items.items() if not item.source]
     return [[stimulus.text for stimulus in page.stimuli] for page in pages]
 

@@ -12,10 +12,10 @@ from annotation.rationales.parsing.steps import WHOLE
 from annotation.rationales.quotes import count_quotes, find_quotes, highlight, pieces
 from annotation.rationales.reading import read_examples
 from annotation.rationales.scoring import Scored, score
-from annotation.rationales.templates import Kit
+from annotation.rationales.templates import RationaleTemplates
 from tests.support.needs import public_data
 
-FORMATS = Kit().formats
+FORMATS = RationaleTemplates().formats
 PASSAGE = "Rosa opened the bakery in 1988. She didn’t like it, so she sold it to her well-paid bookkeeper. P < 0.05."
 TREE = FORMATS["decision_tree"].parse("Q1: A?\n Yes (taken): B\n No: C\nQ2: D?\n Yes: E\n No (taken): F")
 PLAN = FORMATS["procedural"].parse("1. A\n2. B\n3. C")

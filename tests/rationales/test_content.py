@@ -11,11 +11,11 @@ from annotation.rationales.prompting import shipped_exemplars
 from annotation.rationales.quotes import find_quotes
 from annotation.rationales.reading import read_examples, read_given
 from annotation.rationales.scoring import score
-from annotation.rationales.templates import BUILT_IN, Kit
+from annotation.rationales.templates import BUILT_IN, RationaleTemplates
 from tests.support.needs import ROOT
 
 EXAMPLES = ROOT / "studyapp" / "examples"
-FORMATS = Kit().formats
+FORMATS = RationaleTemplates().formats
 QUOTING = ("markup_mask", "annotated_report", "procedural")
 
 

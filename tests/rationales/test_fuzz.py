@@ -9,7 +9,7 @@ from annotation.llm.replies import read_choice
 from annotation.rationales import feedback, leaks, quotes, scoring
 from annotation.rationales.diff import word_diff
 from annotation.rationales.examples import LABELS, Example, Gold
-from annotation.rationales.templates import Kit
+from annotation.rationales.templates import RationaleTemplates
 from studytext.placeholders import fill
 
 PIECES = [
@@ -33,7 +33,7 @@ SPAN, LABEL = (
     Example("1", PASSAGE, "Who?", Gold.typed("The cat")),
     Example("2", PASSAGE, "So?", Gold.typed("no"), LABELS),
 )
-FORMATS = Kit().formats
+FORMATS = RationaleTemplates().formats
 RANDOM = Random(0)
 TEXTS = ["".join(RANDOM.choices(PIECES, k=RANDOM.randint(0, 25))) for _ in range(500)]
 
@@ -89,7 +89,7 @@ def test_a_value_in_a_template_stays_text():
 def test_a_format_or_prompt_file_is_used_or_refused_by_name(file):
     for text in TEXTS[:200]:
         try:
-            kit = Kit({file: f"{text} {{question}} {{rationale}}".encode()})
+            kit = RationaleTemplates({file: f"{text} {{question}} {{rationale}}".encode()})
         except DesignError as error:
             assert str(error).startswith(file), text
         else:

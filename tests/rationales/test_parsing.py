@@ -9,9 +9,9 @@ from annotation.rationales.leaks import find_leak
 from annotation.rationales.parsing.steps import WHOLE
 from annotation.rationales.quotes import highlight, pieces
 from annotation.rationales.scoring import score
-from annotation.rationales.templates import BUILT_IN, Kit
+from annotation.rationales.templates import BUILT_IN, RationaleTemplates
 
-FORMATS = Kit().formats
+FORMATS = RationaleTemplates().formats
 
 
 def steps(name, text):

@@ -8,12 +8,12 @@ from annotation.rationales.examples import LABELS, Example, Exemplar, Gold
 from annotation.rationales.feedback import Critique
 from annotation.rationales.prompting import Limits, Prompter, shipped_exemplars
 from annotation.rationales.reading import read_examples
-from annotation.rationales.templates import BUILT_IN, Kit
+from annotation.rationales.templates import BUILT_IN, RationaleTemplates
 from tests.support.needs import ROOT, public_data
 
 EXAMPLE = Example("1", "Zelda dammed the river so that salmon could not pass.", "Who built it?", Gold.typed("Ms Quist"))
 CRITIQUE = Critique(("Step 1",), ("misread context",), "It skips a clause.", "Read the clause.")
-PROMPTER = Prompter(Kit())
+PROMPTER = Prompter(RationaleTemplates())
 
 
 def text(request):
@@ -25,7 +25,7 @@ def shots(request):
 
 
 def own(**files):
-    return Kit({name.replace("__", "/") + ".txt": content.encode() for name, content in files.items()})
+    return RationaleTemplates({name.replace("__", "/") + ".txt": content.encode() for name, content in files.items()})
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -50,7 +50,7 @@ def test_labels_and_spans_have_their_own_pools():
 
 @pytest.mark.parametrize("kind", ["spans", "labels"])
 def test_no_item_is_its_own_exemplar(kind):
-    roomy, pool = Prompter(Kit(), Limits(context_tokens=100_000)), shipped_exemplars(kind)
+    roomy, pool = Prompter(RationaleTemplates(), Limits(context_tokens=100_000)), shipped_exemplars(kind)
     for exemplar in pool:
         others = {one.rationales["procedural"] for one in pool if one is not exemplar}
         renamed = replace(exemplar.example, id="new", question="What else?")
@@ -72,7 +72,7 @@ def test_a_data_set_used_as_its_own_pool_never_lends_a_passage_to_itself():
 @pytest.mark.parametrize("context", [1200, 2048, 4096])
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_exemplars_fill_the_budget_and_leave_room_for_the_reply(name, context):
-    request = Prompter(Kit(), Limits(context_tokens=context)).rationale(EXAMPLE, name)
+    request = Prompter(RationaleTemplates(), Limits(context_tokens=context)).rationale(EXAMPLE, name)
 
     assert (request.max_tokens, request.temperature) == (512, 0)
     assert request.estimated_input_tokens + 512 <= context
@@ -97,7 +97,7 @@ def test_ties_keep_the_pools_order():
 
 def test_a_researchers_pool_replaces_ours_and_may_lack_a_format():
     solved = Exemplar(Example("x", "Bo sat.", "Who sat?", Gold.typed("Bo")), {"subquestions": "Q1: Did Bo sit?"})
-    prompter = Prompter(Kit(), exemplars=[solved])
+    prompter = Prompter(RationaleTemplates(), exemplars=[solved])
 
     assert shots(prompter.rationale(EXAMPLE, "subquestions")) == ["Q1: Did Bo sit?"]
     assert shots(prompter.rationale(EXAMPLE, "procedural")) == []
@@ -126,7 +126,9 @@ def test_braces_in_a_passage_stay_text():
 def test_a_bare_file_rewords_a_format_and_keeps_the_rest():
     kit = own(formats__Subquestions="\ufeffAsk two questions.\r\n")
 
-    assert kit.formats["subquestions"] == replace(Kit().formats["subquestions"], instruction="Ask two questions.")
+    assert kit.formats["subquestions"] == replace(
+        RationaleTemplates().formats["subquestions"], instruction="Ask two questions."
+    )
     assert Prompter(kit).rationale(EXAMPLE, "subquestions").messages[0]["content"].endswith("Ask two questions.")
 
 

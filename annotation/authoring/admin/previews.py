@@ -99,7 +99,7 @@ class PreviewDraft(DraftPage):
         cells = [cell.name for cell in compiled.plan.cells[: CELLS_IN_MENU + 1]]
         frame = reverse("admin:annotation_draft_preview-page", args=[self.draft.pk])
         return self.render(
-            "Preview", waits=compiled.waits, **_controls(request, in_folder(request, compiled), cells, frame)
+            "Preview", waits=compiled.needs_generation, **_controls(request, in_folder(request, compiled), cells, frame)
         )
 
 

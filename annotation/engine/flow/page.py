@@ -88,7 +88,7 @@ class Asked:
 def sides_of(design: Design, screen: Screen) -> dict[str, str]:
     """The column on each side, for a screen with a pick."""
     pick = design.pick_in(screen.block)
-    columns = pick.columns[screen.turn :] + pick.columns[: screen.turn] if pick else ()
+    columns = pick.columns[screen.rotation :] + pick.columns[: screen.rotation] if pick else ()
     return dict(zip(SIDES, columns, strict=False))
 
 

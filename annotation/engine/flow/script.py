@@ -15,7 +15,7 @@ from annotation.engine.spec.schema import Design
 from studytext.placeholders import fill
 
 if TYPE_CHECKING:
-    from annotation.rationales.templates import Kit
+    from annotation.rationales.templates import RationaleTemplates
 
 CONSENT, INSTRUCTIONS, DEBRIEF = "consent.md", "instructions.md", "debrief.md"
 
@@ -53,11 +53,11 @@ class Script:
         return {name: fill(text, self.facts) for name, text in self.texts.items()}
 
     @cached_property
-    def kit(self) -> "Kit":
+    def kit(self) -> "RationaleTemplates":
         """The rationale formats and prompts, with the study's own."""
-        from annotation.rationales.templates import Kit
+        from annotation.rationales.templates import RationaleTemplates
 
-        return Kit({name: text.encode() for name, text in self.texts.items()})
+        return RationaleTemplates({name: text.encode() for name, text in self.texts.items()})
 
     @property
     def consent(self) -> str:

@@ -22,7 +22,7 @@ MAX_SCREENS = 10_000_000
 class Screen(NamedTuple):
     block: str
     item: str = ""  # Blank on a survey page.
-    turn: int = 0  # How many places a pick's columns are rotated by.
+    rotation: int = 0  # How many places a pick's columns are rotated by.
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,4 +172,4 @@ class _Planner:
 
     def _count(self, cell: str, screen: Screen) -> None:
         self.turns[cell, *screen] += 1
-        self.turns[screen.block, screen.turn] += 1
+        self.turns[screen.block, screen.rotation] += 1

@@ -7,7 +7,7 @@ from django.utils.http import urlencode
 
 from annotation.models import Assignment, Invitation, Recruitment, Study, statements
 from annotation.participation import slots, walk
-from annotation.participation.views.exits import door_of
+from annotation.participation.views.exits import protocol_of
 from annotation.participation.views.pages import StudyPages
 from annotation.participation.views.recognition import ConsentKey, remember, remembered
 from annotation.participation.views.responses import (
@@ -46,7 +46,7 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
 def _arriving(request: HttpRequest, token: str) -> tuple[Recruitment | None, Arrival | None]:
     if recruitment := statements.first(Recruitment, token=token):
         recruitment.study = statements.get(Study, pk=recruitment.study_id)
-        return recruitment, door_of(recruitment).arrival(request.GET.dict())
+        return recruitment, protocol_of(recruitment).arrival(request.GET.dict())
     for invitation in Invitation.objects.select_related("recruitment__study").filter(token=token):
         return invitation.recruitment, Arrival(invitation.platform_id)
     return None, None
@@ -120,4 +120,4 @@ class _Visit:
         return f"{address('s', self.token)}?{urlencode(self.request.GET.dict() | changes)}".removesuffix("?")
 
     def _exit(self, ending: Ending) -> Exit:
-        return door_of(self.recruitment).exit(ending, self.arrival)
+        return protocol_of(self.recruitment).exit(ending, self.arrival)

@@ -3,11 +3,20 @@
 from django.http import HttpResponse
 
 from annotation.models import Assignment, Recruitment
-from annotation.recruiting.platforms.entry_protocols import DOORS, Arrival, Door, Ending, Exit, form_targets
+from annotation.recruiting.platforms.entry_protocols import (
+    ENTRY_PROTOCOLS,
+    Arrival,
+    Ending,
+    EntryProtocol,
+    Exit,
+    form_targets,
+)
 
 
-def door_of(recruitment: Recruitment) -> Door:
-    return DOORS[recruitment.recruiter](recruitment.recruit, recruitment.venue, recruitment.endpoint, recruitment.codes)
+def protocol_of(recruitment: Recruitment) -> EntryProtocol:
+    return ENTRY_PROTOCOLS[recruitment.recruiter](
+        recruitment.recruit, recruitment.venue, recruitment.endpoint, recruitment.codes
+    )
 
 
 def exit_of(assignment: Assignment) -> Exit:
@@ -19,10 +28,12 @@ def exit_of(assignment: Assignment) -> Exit:
     who = Arrival(person, assignment.submission_id, assignment.listing_id, assignment.submit_to)
     if assignment.finished_at is None:
         withdrew = assignment.state == Assignment.State.WITHDRAWN
-        return door_of(recruitment).exit("declined" if withdrew else "turned_away", who)
+        return protocol_of(recruitment).exit("declined" if withdrew else "turned_away", who)
     screened = assignment.was_screened_out
     ending: Ending = "screened_out" if screened else "completed"
-    return door_of(recruitment).exit(ending, who, assignment.code, is_paid=screened and assignment.payments.exists())
+    return protocol_of(recruitment).exit(
+        ending, who, assignment.code, is_paid=screened and assignment.payments.exists()
+    )
 
 
 def allow_exit(response: HttpResponse, way: Exit | None) -> HttpResponse:

@@ -27,7 +27,7 @@ class Material:
     settings: Rationales
     examples: Sequence[Example]
     texts: dict[str, str]  # The study's own formats and prompts.
-    kit: templates.Kit
+    kit: templates.RationaleTemplates
     formats: tuple[str, ...]
     given: Sequence[reading.Given]
     exemplars: Any  # None for the pools that ship.
@@ -77,7 +77,7 @@ def _table(setting: Any) -> dict[str, Any]:
 
 def read_material(folder: Folder, settings: Rationales, examples: Sequence[Example]) -> Material:
     files = templates.study_files(folder)
-    own_kit, findings = templates.Kit(files), Findings()
+    own_kit, findings = templates.RationaleTemplates(files), Findings()
     check_known(settings.formats, own_kit.formats, "format", "rationales, formats", findings)
     findings.raise_errors()
     name = settings.file

@@ -40,7 +40,7 @@ class Exit:
 
 
 @dataclass(frozen=True)
-class Door:
+class EntryProtocol:
     """A plain link's."""
 
     rules: Recruit
@@ -63,7 +63,7 @@ class Door:
         return Exit("exit_link_note", code, url, "exit_link", after_seconds=self.rules.redirect_seconds)
 
 
-class ProlificDoor(Door):
+class ProlificEntry(EntryProtocol):
     def arrival(self, query: Mapping[str, str]) -> Arrival | None:
         person, session, study = (read_id(query, name) for name in ("PROLIFIC_PID", "SESSION_ID", "STUDY_ID"))
         return Arrival(person, session, study) if person else None
@@ -76,7 +76,7 @@ class ProlificDoor(Door):
         return Exit(note, code, url, "exit_prolific", after_seconds=after)
 
 
-class MTurkDoor(Door):
+class MTurkEntry(EntryProtocol):
     def arrival(self, query: Mapping[str, str]) -> Arrival | None:
         worker, assignment = read_id(query, "workerId"), read_id(query, "assignmentId")
         if not worker or assignment in ("", PREVIEW):
@@ -101,7 +101,11 @@ class MTurkDoor(Door):
         return origin(claimed) if origin(claimed) in known else known[0]
 
 
-DOORS: dict[str, type[Door]] = {"link": Door, "prolific": ProlificDoor, "mturk": MTurkDoor}
+ENTRY_PROTOCOLS: dict[str, type[EntryProtocol]] = {
+    "link": EntryProtocol,
+    "prolific": ProlificEntry,
+    "mturk": MTurkEntry,
+}
 
 
 def form_targets(url: str) -> str:

@@ -77,7 +77,7 @@ def estimate_power(
 
 
 def _check(compiled: Compiled, assumed: Assumptions, sizes: list[int], count: int) -> None:
-    if compiled.waits:
+    if compiled.needs_generation:
         raise Refusal("This study has no plan until a model has written its items. Load it and run studyapp generate.")
     if not (assumed.item_icc >= 0 and assumed.person_icc >= 0 and assumed.item_icc + assumed.person_icc < 1):
         raise Refusal("The item and person correlations must be 0 or more, and add up to less than 1.")

@@ -9,12 +9,12 @@ from django.core.management import call_command
 from annotation.authoring.scaffold import OwnItems, scaffold
 from annotation.models import Study
 from annotation.participation.slots import claim
-from annotation.rationales.templates import BUILT_IN, Kit
+from annotation.rationales.templates import BUILT_IN, RationaleTemplates
 from annotation.recruiting.recruitments import launch_link
 from tests.support.fake_openai import prompt
 from tests.support.studies import answer, first_answers, write_table
 
-FORMATS = Kit().formats
+FORMATS = RationaleTemplates().formats
 WORKER = "5f3c9a17be204d68a1c0e7d2"
 
 

@@ -253,7 +253,7 @@ def test_new_takes_a_published_data_set_whole(tmp_path, name, count):
 
     compiled = compile_folder(tmp_path / "own")
 
-    assert compiled.waits and len(compiled.material.examples) == count
+    assert compiled.needs_generation and len(compiled.material.examples) == count
     assert not {"rationales.csv", "questions.csv"} & {path.name for path in (tmp_path / "own").iterdir()}
     assert not any("long" in column.lower() for column in next(iter(compiled.items.values())).columns)
 
