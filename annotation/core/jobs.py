@@ -8,10 +8,9 @@ from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Least
 from django.utils import timezone
 
-from annotation.core.leases import Work, is_due, shorten_leases
-from annotation.models import Job, statements
-
-__all__ = ["MODELS", "QUICK", "Work", "cancel", "enqueue", "first_due", "lock_if_queued", "retry_failed", "sweep"]
+from annotation.core.leases import Work as Work
+from annotation.core.leases import is_due, shorten_leases
+from annotation.models import Assignment, Job, statements
 
 State = Job.State
 # Each queue has threads of its own, so that a long model run never delays a payment.
@@ -19,6 +18,7 @@ QUICK, MODELS = "quick", "models"
 RESEND_AFTER = timedelta(seconds=10)
 MOST_LAPSES = 25  # Past this, the job is taken to be what kills its workers.
 MOST_SENT_AT_ONCE = 200
+SHARED_DELAY, PEOPLE_PER_DELAY = timedelta(seconds=10), 1_000
 AFRESH = {"sent_at": None, "failures": 0, "outages": 0, "error": ""}
 
 
@@ -46,6 +46,13 @@ def enqueue(
         again=Case(When(running, then=True), default=False),
         **{"due_at": due_at, "queued_at": now, **AFRESH, **details},
     )
+
+
+def enqueue_shared(kind: str, study_id: int) -> None:
+    """Queue a job that reads the whole study. A crowd of callers shares one run, and a larger study waits longer."""
+    if not lock_if_queued(kind, study_id):
+        people = Assignment.objects.filter(study=study_id, state=Assignment.State.COMPLETED).count()
+        enqueue(kind, study_id, delay=SHARED_DELAY * (1 + people // PEOPLE_PER_DELAY))
 
 
 def lock_if_queued(kind: str, study_id: int) -> bool:

@@ -196,7 +196,9 @@ class Assignment(models.Model):
     cell = models.TextField()
     arm = models.CharField(max_length=60, blank=True)
     screens = models.JSONField()
-    step = models.PositiveIntegerField(default=0)  # The page that they are on, among `Script.steps`.
+    step = models.PositiveIntegerField(
+        default=0
+    )  # The page that they are on, among its steps: see `engine.flow.route`.
     answered = models.PositiveIntegerField(default=0)  # How many trials they have.
     shown_at = models.DateTimeField()  # When that page was first sent.
     reloads = models.PositiveIntegerField(default=0)  # Of that page.

@@ -41,7 +41,7 @@ def owed():
 
 
 @MOMENTS
-def test_b01_an_answer_sent_ten_times_at_once_counts_once(first_of_two, moment):
+def test_an_answer_sent_ten_times_at_once_counts_once(first_of_two, moment):
     replies = [*race(*[partial(post, first_of_two)] * 10, before=moment), post(first_of_two)]
 
     assert [read(reply).position for reply in replies] == ["2"] * 11
@@ -51,7 +51,7 @@ def test_b01_an_answer_sent_ten_times_at_once_counts_once(first_of_two, moment):
 
 
 @MOMENTS
-def test_b01_a_last_answer_sent_ten_times_at_once_is_paid_once(first_of_two, moment):
+def test_a_last_answer_sent_ten_times_at_once_is_paid_once(first_of_two, moment):
     last = read(post(first_of_two))
 
     replies = [*race(*[partial(post, last)] * 10, before=moment), post(last)]
@@ -63,11 +63,12 @@ def test_b01_a_last_answer_sent_ten_times_at_once_is_paid_once(first_of_two, mom
 
 @pytest.mark.parametrize("is_last", [False, True], ids=["first answer", "last answer"])
 def test_without_the_conditional_update_repeats_are_stored_again(first_of_two, monkeypatch, caplog, is_last):
-    def move_regardless(self, to, now, trial=None, ends=False):
-        return Assignment.objects.filter(pk=self.assignment.pk).update(step=to)
+    def move_regardless(self, state, allowed):
+        self.state = state
+        return Assignment.objects.filter(pk=self.assignment.pk).update(step=state.step)
 
     page = read(post(first_of_two)) if is_last else first_of_two
-    monkeypatch.setattr(walk._Walk, "_move_cursor", move_regardless)
+    monkeypatch.setattr(walk._Walk, "_store", move_regardless)
 
     replies = race(*[partial(post, page)] * 10, before=STORING_THE_TRIAL)
 

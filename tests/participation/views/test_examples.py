@@ -1,6 +1,7 @@
 import pytest
 
 from annotation.models import Assignment, Item
+from annotation.participation.walk import state_of
 from annotation.studies.version_cache import as_screens, forget, script_of
 from tests.participation.views.visitor import enter, start, visit
 from tests.support.studies import launch_example
@@ -50,7 +51,7 @@ def test_no_page_names_a_column_condition_or_item(db, name):
 def test_no_page_depends_on_a_key_or_a_hidden_column(db, name):
     url = start(launch_example(name)).action
     assignment = Assignment.objects.get()
-    steps = script_of(assignment.version_id).steps(assignment.arm, as_screens(assignment.screens))
+    steps = state_of(assignment).steps
 
     def every_page():
         for number, step in enumerate(steps):
