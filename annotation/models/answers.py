@@ -18,11 +18,11 @@ class Trial(models.Model):
     block = models.CharField(max_length=60)
     item = models.TextField(blank=True)  # The key of an item of the assignment's version. Blank on a survey page.
     try_number = models.PositiveSmallIntegerField(default=1)  # Above 1 for another try at a comprehension check.
-    sides = models.JSONField(null=True, blank=True)  # For a pick: the columns, in the order that they were shown.
+    sides = models.JSONField(null=True, blank=True)  # The compared columns, in the order that they were shown.
     stimulus_hash = models.CharField(max_length=16)
     shown_at = models.DateTimeField()
     answered_at = models.DateTimeField()
-    # By the server's clock, from the first view. Empty if that clock was set back meanwhile: see `services.times`.
+    # By the server's clock, from the first view. Empty if that clock was set back meanwhile: see `studies.times`.
     response_ms = models.PositiveBigIntegerField(null=True, blank=True)
     reloads = models.PositiveIntegerField(default=0)
     # What the browser reported. Each is empty without JavaScript.
@@ -49,11 +49,12 @@ class Response(models.Model):
 
     trial = models.ForeignKey(Trial, models.CASCADE, related_name="responses", db_index=False)
     question = models.TextField()
-    answer = models.TextField(blank=True)
+    data = models.JSONField(null=True, blank=True)  # The answer, in the shape that its kind of question gives it.
+    answer = models.TextField(blank=True)  # The same as one readable cell.
     outcome = models.CharField(max_length=12, choices=Outcome, default=Outcome.ANSWERED)
     is_rating = models.BooleanField(default=False)
-    value = models.FloatField(null=True, blank=True)  # A Likert option's number.
-    side = models.CharField(max_length=1, blank=True)  # Where a pick's chosen text was shown.
+    value = models.FloatField(null=True, blank=True)  # Its number, for a rating.
+    side = models.CharField(max_length=1, blank=True)  # Where the chosen text was shown.
     gold = models.TextField(blank=True)
     correct = models.BooleanField(null=True, blank=True)
     earns_bonus = models.BooleanField(default=False)
@@ -79,7 +80,7 @@ class RatingManager(models.Manager["Rating"]):
 
 
 class Rating(Response):
-    """A response to a Likert question."""
+    """A response that has a number on a scale."""
 
     objects: ClassVar[RatingManager] = RatingManager()
 

@@ -1,36 +1,38 @@
-"""Answer keys: which answers are right for an item, and whether a given one is."""
+"""Answer keys, and how several answers are written in one cell."""
 
 import ast
 import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Annotated, Any
 
-from annotation.engine.planning.items import Row
-from annotation.engine.spec.schema import Key, Question
+from pydantic import BeforeValidator
+
 from studytext.matching import fold, fold_value, same_value
+from studytext.values import Column, Section, Texts
 
 
 class UnknownAnswer(ValueError):
     """A key names an answer that its question does not offer."""
 
 
-def right_answers(question: Question, key: Key | None, row: Row) -> tuple[str, ...]:
-    """The key's answers, spelt as the question spells them. None at all means that this screen is not scored."""
-    if key is None:
-        return ()
-    values = key.answers if key.column is None else _mapped(question, key, row.get(key.column, ""))
-    return tuple(dict.fromkeys(answer for value in values if value.strip() for answer in _spelt(question, value)))
+class Key(Section):
+    """Which answers count as right: the same on every screen, or read from a column."""
+
+    answers: Texts = ()
+    """The right answers on every screen. `gold = "Yes"` is short for this."""
+    column: Column | None = None
+    """The column that holds the right answers. A blank cell is not scored."""
+    map: dict[str, Texts] = {}
+    """The answers that each value of the column stands for. Other values stand for themselves."""
 
 
-def is_right(question: Question, right: Sequence[str], given: Sequence[str]) -> bool:
-    """Choosing many needs exactly the key's set. Otherwise any one of the key's answers will do."""
-    form = fold_value if question.kind == "text" else fold
-    expected, chosen = set(map(form, right)), set(map(form, given))
-    if question.kind == "text" and len(expected) > 1 and chosen.isdisjoint(expected):
-        # A key such as "x = 1; y = 2" may have been meant whole.
-        return {form(part) for text in given for part in alternatives(text)} == expected
-    return chosen == expected if question.many else bool(chosen & expected)
+def literal_key(value: Any) -> Any:
+    return value if isinstance(value, dict | Key) else {"answers": value}
+
+
+AnyKey = Annotated[Key, BeforeValidator(literal_key)]
 
 
 def alternatives(cell: str) -> tuple[str, ...]:
@@ -58,7 +60,26 @@ def as_cell(answers: Sequence[str], many: bool = False) -> str:
     return json.dumps(list(answers), ensure_ascii=False) if many or len(answers) > 1 else answers[0]
 
 
-def _mapped(question: Question, key: Key, cell: str) -> tuple[str, ...]:
+# TRANSITION
+def right_answers(question: Any, key: Any | None, row: Any) -> tuple[str, ...]:
+    """The key's answers, spelt as the question spells them. None at all means that this screen is not scored."""
+    if key is None:
+        return ()
+    values = key.answers if key.column is None else _mapped(question, key, row.get(key.column, ""))
+    return tuple(dict.fromkeys(answer for value in values if value.strip() for answer in _spelt(question, value)))
+
+
+def is_right(question: Any, right: Sequence[str], given: Sequence[str]) -> bool:
+    """Choosing many needs exactly the key's set. Otherwise any one of the key's answers will do."""
+    form = fold_value if question.kind == "text" else fold
+    expected, chosen = set(map(form, right)), set(map(form, given))
+    if question.kind == "text" and len(expected) > 1 and chosen.isdisjoint(expected):
+        # A key such as "x = 1; y = 2" may have been meant whole.
+        return {form(part) for text in given for part in alternatives(text)} == expected
+    return chosen == expected if question.many else bool(chosen & expected)
+
+
+def _mapped(question: Any, key: Any, cell: str) -> tuple[str, ...]:
     if cell in key.map:
         return key.map[cell]
     value = same_value(cell, key.map)
@@ -68,7 +89,7 @@ def _mapped(question: Question, key: Key, cell: str) -> tuple[str, ...]:
     return alternatives(cell) if question.kind == "text" else (cell,)
 
 
-def _spelt(question: Question, value: str) -> list[str]:
+def _spelt(question: Any, value: str) -> list[str]:
     if question.kind == "text":
         return [value]
     known = {str(number): option for option, number in question.scale.items()}

@@ -1,0 +1,359 @@
+"""What every kind of question has and does, and the values that pass between a kind and the rest of the app."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from random import Random
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+import pydantic
+from pydantic import AfterValidator, JsonValue, SerializeAsAny, ValidationInfo, model_validator
+from pydantic_core import PydanticCustomError
+
+from annotation.engine.problems import suggest
+from annotation.engine.questions.keys import AnyKey, Key, UnknownAnswer
+from annotation.llm.exchange import Message
+from annotation.llm.reasoning import without_thinking
+from studytext.matching import fold, same_value
+from studytext.values import Label, Lowered, Name, Section, Text
+from studytext.wording import listed
+
+KINDS: dict[str, type["Question"]] = {}
+SIDES = "ABCDEF"  # The letters of texts that are compared.
+Level = Literal["nominal", "ordinal", "interval", "ranking", "spans"]
+Each = Annotated[
+    Name | None,
+    pydantic.Field(description="A pick's name. Asks this once for each of its texts, stored as `NAME.COLUMN`."),
+]
+
+
+class Unusable(ValueError):
+    """What was sent is no answer to the question. The message is for the participant."""
+
+
+class Fault(NamedTuple):
+    """Something wrong with one of a question's settings."""
+
+    setting: str
+    what: str
+    remedy: str
+    is_warning: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    value: str
+    label: str
+    hint: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """One thing to answer. It goes into a page, so it holds no key and no column's name."""
+
+    name: str
+    kind_class: type["Question"]
+    template: str
+    label: str
+    part: str = ""  # The row of a grid, or the side, that this field is about.
+    help: str = ""
+    options: tuple[Option, ...] = ()
+    many: bool = False
+    optional: bool = False
+    min_length: int = 0
+    settings: tuple[tuple[str, str | float], ...] = ()  # Anything else that its template or prompt shows, by name.
+    group: str = ""  # Fields with the same group are put to a model in one request.
+    kind: str = ""  # TRANSITION
+
+    @property
+    def critique(self) -> bool:  # TRANSITION
+        return bool(self.group)
+
+    @property
+    def content(self) -> list[object]:
+        """What it adds to a page's stimulus hash."""
+        return [self.label, self.part, self.help, self.many, [[o.label, o.hint] for o in self.options], *self.settings]
+
+
+class Context(NamedTuple):
+    """What a question can know of the screen that it is on."""
+
+    words: Mapping[str, str]
+    row: Mapping[str, str]  # Empty on a survey page, and when only the fields' names are wanted.
+    sides: Mapping[str, str]  # The column on each side, by letter, where texts are compared.
+    captions: Mapping[str, str]  # What people call each side.
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """A field with what stays on the server: its question, and the name that its answer is stored under."""
+
+    field: Field
+    question: "Question"
+    stored_as: str
+    context: Context
+
+
+class Mind(NamedTuple):
+    """What a simulated participant brings to one field."""
+
+    own: Random
+    shared: Random  # Draws the same for everyone who answers this field for this item.
+    knows: bool  # Otherwise they guess.
+    right: tuple[str, ...]  # By the block's key. Empty if there is none.
+    leniency: float  # What they add to each rating, as a share of the scale.
+
+
+def every_setting() -> list[str]:
+    """List the settings of all kinds."""
+    return list(dict.fromkeys(name for kind in KINDS.values() for name in kind.model_fields))
+
+
+def dotted(*parts: str) -> str:
+    return ".".join(filter(None, parts))
+
+
+def _registered(kind: str) -> str:
+    if kind not in KINDS:
+        raise PydanticCustomError("kind", "Input should be {kinds}", {"kinds": listed(map(repr, KINDS), "or")})
+    return kind
+
+
+class Question(Section):
+    """The base of every kind. A kind sets `template` and `level`, and implements `parse` and `simulate`.
+
+    The design's hash follows the order in which a kind declares its settings, so add a new one last, with a default.
+    """
+
+    template: ClassVar[str]  # It is given `input`, a `participation.views.questions.Input`.
+    level: ClassVar[Level | None] = None  # How its answers are analysed. With None, only a key can measure them.
+    holds_free_text: ClassVar[bool] = False  # If so, its answers are masked wherever they are shown.
+    compares_texts: ClassVar[bool] = False
+    can_be_imported: ClassVar[bool] = False
+    is_sent_to_a_model: ClassVar[bool] = False  # Whether a model reads what people answer, which they are told.
+    parts: ClassVar[Mapping[str, Level | None]] = {}  # If it is asked as several questions, stored as NAME.PART.
+    unseen: ClassVar[set[str]] = {"gold", "keys", "optional"}  # An edit to these leaves it the same question.
+
+    name: Name
+    """Its name in the export."""
+    kind: Annotated[str, Lowered, AfterValidator(_registered)]
+    """The kind of question, which decides its other settings."""
+    label: Label
+    """The question as people read it."""
+    help: Text = ""
+    """A line under the label."""
+    optional: bool = False
+    """Whether it may be left empty."""
+    gold: AnyKey | None = None
+    """Its [answer key](study-file.md#answer-keys): the right answer, or the column that holds it."""
+    keys: dict[Name, AnyKey] = {}
+    """Further [answer keys](study-file.md#answer-keys), by name. A block chooses one with `score`."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _as_its_kind(cls, entry: Any, validate: Callable[[Any], "Question"], info: ValidationInfo) -> "Question":
+        """Validate with the class of the entry's kind.
+
+        Release 0.1.0 stored every kind's settings on every question, so other kinds' settings are dropped here.
+        Their names stay in `model_fields_set`, for `check` to refuse in a study file.
+        """
+        if cls is not Question or not isinstance(entry, dict):
+            return validate(entry)
+        kind = KINDS.get(fold(str(entry.get("kind"))), Question)
+        foreign = entry.keys() & every_setting() - kind.model_fields.keys()
+        own = {name: value for name, value in entry.items() if name not in foreign}
+        question = validate(own) if kind is Question else kind.model_validate(own, context=info.context)
+        question.model_fields_set.update(foreign)
+        return question
+
+    def __new__(cls, /, **settings: Any) -> "Question":  # TRANSITION
+        return super().__new__(KINDS.get(settings.get("kind", ""), cls) if cls is Question else cls)
+
+    def __getattr__(self, name: str) -> Any:  # TRANSITION
+        if name == "scale":
+            return self.option_values
+        old = dict.fromkeys(("options", "hints", "values", "columns"), ()) | {"many": False, "rows": {}}
+        old |= dict.fromkeys(("off_scale", "each", "caption", "tie")) | {"min_length": 0, "max_length": 20_000}
+        return old[name] if name in old else super().__getattr__(name)
+
+    # Traits that depend on the settings.
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        """Every answer that can be stored, or none if they cannot be listed."""
+        return ()
+
+    @property
+    def option_values(self) -> Mapping[str, float]:
+        """The number of each option that is on a scale."""
+        return {}
+
+    @property
+    def takes_many(self) -> bool:
+        """Whether an answer is a list of options."""
+        return False
+
+    @property
+    def compares(self) -> tuple[str, ...]:
+        """The shown columns that it puts side by side."""
+        return ()
+
+    @property
+    def side_caption(self) -> str | None:
+        """What it calls each of those texts, before its letter."""
+        return None
+
+    @property
+    def repeats_for(self) -> str | None:
+        """The name of the question for each of whose texts this one is asked."""
+        return getattr(self, "each", None)
+
+    @property
+    def grid(self) -> Mapping[str, str]:
+        """The label of each row for which it is asked, by name. The answers are stored as NAME.ROW."""
+        return {}
+
+    @property
+    def ends(self) -> tuple[float, float] | None:
+        """The lowest and the highest value of a rating."""
+        numbers = self.option_values.values()
+        return (min(numbers), max(numbers)) if numbers else None
+
+    @property
+    def is_rating(self) -> bool:
+        return self.level in ("ordinal", "interval")
+
+    @cached_property
+    def all_keys(self) -> dict[str, Key]:
+        return ({"gold": self.gold} if self.gold else {}) | self.keys
+
+    @property
+    def pay_key(self) -> Key | None:
+        return self.keys.get("pay", self.gold)
+
+    # Its settings.
+
+    def check(self) -> Iterator[Fault]:
+        """Find the mistakes that no single setting's type can."""
+        for setting in sorted(self.model_fields_set - type(self).model_fields.keys()):
+            yield Fault(setting, f"a {self.kind} question has no such setting", "Remove it, or change kind.")
+        for name, key in self.all_keys.items():
+            if bool(key.column) == bool(key.answers):
+                yield Fault(name, "needs either an answer or a column", 'Write "Yes", or { column = "label" }.')
+            for answer in (*key.answers, *(answer for answers in key.map.values() for answer in answers)):
+                try:
+                    self.right_answers(Key(answers=(answer,)), {})
+                except UnknownAnswer:
+                    yield Fault(name, f'"{answer}" is not an answer to this question', suggest(answer, self.answers))
+
+    # Its form.
+
+    def ask(self, context: Context) -> Iterator[Asked]:
+        """Make its fields: one, or one for each row of its grid and each text that it is asked about."""
+        for side, column in context.sides.items() if self.repeats_for else [("", "")]:
+            for row, label in self.grid.items() or [("", "")]:
+                about = ": ".join(filter(None, (side and context.captions[side], label)))
+                field = self.field(dotted(self.name, row, side), about, context)
+                yield Asked(field, self, dotted(self.name, row, column), context)
+
+    def field(self, name: str, part: str, context: Context) -> Field:
+        options, many = self.offered(context), self.takes_many
+        return Field(
+            name, type(self), self.template, self.label, part, self.help, options, many, self.optional, kind=self.kind
+        )
+
+    def offered(self, context: Context) -> tuple[Option, ...]:
+        return ()
+
+    # An answer.
+
+    def parse(self, asked: Asked, values: Sequence[str]) -> JsonValue:
+        """Turn what a browser sent, less any blank values, into the answer. Raise Unusable if it is none."""
+        raise NotImplementedError
+
+    def excuses(self, values: Sequence[str]) -> Sequence[str]:
+        """Name the other fields that may be left blank when this one is sent these values."""
+        return ()
+
+    def cell(self, answer: JsonValue) -> str:
+        """Write an answer as it is shown and exported. Scores and values are read from this, also after an edit."""
+        return answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
+
+    def answers_in(self, cell: str) -> list[str]:
+        """Split a cell into what is compared with a key."""
+        return [] if not cell else json.loads(cell) if self.takes_many else [cell]
+
+    def value_of(self, cell: str) -> float | None:
+        """Give an answer's number. The cell is blank if there was no answer."""
+        return self.option_values.get(cell)
+
+    # Its keys.
+
+    def right_answers(self, key: Key | None, row: Mapping[str, str]) -> tuple[str, ...]:
+        """Read a key's answers, spelt as the question spells them. With none, the screen is not scored."""
+        if key is None:
+            return ()
+        values = key.answers if key.column is None else self._mapped(key, row.get(key.column, ""))
+        return tuple(dict.fromkeys(answer for value in values if value.strip() for answer in self.spell(value)))
+
+    def _mapped(self, key: Key, cell: str) -> tuple[str, ...]:
+        if cell in key.map:
+            return key.map[cell]
+        value = same_value(cell, key.map)
+        # An option that is spelt like the cell stands for itself, even if the map has that number in another spelling.
+        if value is not None and (fold(value) == fold(cell) or fold(cell) not in map(fold, self.answers)):
+            return key.map[value]
+        return self.split_key(cell)
+
+    def split_key(self, cell: str) -> tuple[str, ...]:
+        """Split a cell of a key's column that its map does not name."""
+        return (cell,)
+
+    def spell(self, value: str) -> list[str]:
+        """Find the answers that a key's value names. Raise UnknownAnswer if the question has none such."""
+        return [value]
+
+    def is_right(self, right: Sequence[str], given: Sequence[str]) -> bool:
+        """Choosing many needs exactly the key's set. Otherwise any one of the key's answers will do."""
+        expected, chosen = set(map(fold, right)), set(map(fold, given))
+        return chosen == expected if self.takes_many else bool(chosen & expected)
+
+    # Models and simulated participants. Each gives the values that a browser would send.
+
+    @classmethod
+    def prompt(cls, field: Field) -> str:
+        """Put a field into words for a model. Cached replies are found by this text."""
+        return "\n".join(filter(None, (field.label, field.part, field.help)))
+
+    @classmethod
+    def reply_schema(cls, field: Field) -> dict[str, Any] | None:
+        """Give the JSON Schema that a server may hold the reply to. The prompt does not mention it."""
+        return None
+
+    @classmethod
+    def read_reply(cls, field: Field, reply: str) -> Sequence[str]:
+        """Find the answer in a model's reply, or nothing if it is undecided."""
+        return [text] if (text := without_thinking(reply).strip()) else ()
+
+    @classmethod
+    def own_conversation(cls, page: Any, script: Any) -> Sequence[Message]:
+        """Write the messages for a kind that is asked outside the study's conversation, from a Page and its Script."""
+        return ()
+
+    @classmethod
+    def read_group(cls, field: Field, reply: str, page: Any, script: Any) -> Mapping[str, Sequence[str]]:
+        """Find the answer of each field in a group, by name. Those left out were skipped, or if all are, undecided."""
+        return {field.name: values} if (values := cls.read_reply(field, reply)) else {}
+
+    @classmethod
+    def any_answer(cls, field: Field) -> list[str]:
+        """Give some usable answer, to reach the page after this one."""
+        return [field.options[0].value if field.options else "x" * max(1, field.min_length)]
+
+    def simulate(self, asked: Asked, mind: Mind) -> list[str]:
+        """Make up a usable answer, drawing only from `mind`."""
+        raise NotImplementedError
+
+
+AnyQuestion = SerializeAsAny[Question]  # As a setting's type, so that a dump has the kind's own settings too.

@@ -1,0 +1,76 @@
+"""The `likert` kind of question."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, PlainSerializer
+
+from analysis.data.scales import Scale, as_written, marked_number, number_options, points_of
+from annotation.engine.problems import quoted, suggest
+from annotation.engine.questions.base import Each, Fault, Mind
+from annotation.engine.questions.closed import WithOptions
+from studytext.matching import fold
+from studytext.values import Label, Name, Texts
+
+LARGEST_VALUE = 999_999_999
+# A whole number is kept as an int, because the design's hash tells 4 from 4.0.
+Value = Annotated[
+    float,
+    Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE),
+    AfterValidator(as_written),
+    PlainSerializer(as_written, return_type=Any),
+]
+
+
+class Likert(WithOptions):
+    """A scale, or a grid of scales. Stores the option and its number."""
+
+    template = "participation/fields/likert.html"
+    level = "ordinal"
+    can_be_imported = True
+    unseen = WithOptions.unseen | {"values", "off_scale"}
+
+    values: tuple[Value, ...] = ()
+    """The number of each option. By default [the labels' own numbers](study-file.md#scales), or else 1, 2 and so on."""
+    off_scale: Texts | None = None
+    """The options that are no rating. They are counted, have no number, and are in no mean. By default
+    [those such as "Not applicable"](study-file.md#scales)."""
+    rows: dict[Name, Label] = {}
+    """`{ name = "Label" }` makes it a grid, stored as `NAME.ROW`."""
+    each: Each = None
+
+    @cached_property
+    def option_values(self) -> Scale:
+        return number_options(self.options, self.values, self.off_scale)
+
+    @property
+    def grid(self) -> Mapping[str, str]:
+        return self.rows
+
+    def check(self) -> Iterator[Fault]:
+        yield from super().check()
+        if len(self.options) > 1:
+            yield from self._check_scale()
+
+    def _check_scale(self) -> Iterator[Fault]:
+        for option in self.off_scale or ():
+            if fold(option) not in map(fold, self.options):
+                yield Fault("off_scale", f'"{option}" is not the name of any option', suggest(option, self.options))
+        points = points_of(self.options, self.values, self.off_scale)
+        if len(points) < 2:
+            yield Fault("off_scale", "leaves fewer than two options on the scale", "Take some out of it.")
+        elif len(self.values) not in (0, len(points), len(self.options)):
+            what = f"needs one entry for each of the {len(points)} options on the scale"
+            yield Fault("values", what, "Add or remove some.")
+        elif self.off_scale is None and (unrated := quoted(option for option in self.options if option not in points)):
+            remedy = f"To confirm that, add off_scale = [{unrated}]. To give it a number, add off_scale = []."
+            yield Fault("options", f"{unrated} is taken to be no rating, and is in no mean", remedy, is_warning=True)
+        elif not self.values and any(marked_number(p) not in (None, n) for p, n in self.option_values.items()):
+            what = "the numbers in these labels do not make a scale, so the options count as 1, 2 and so on"
+            yield Fault("options", what, "Give each option's number in values.", is_warning=True)
+
+    def opinion(self, mind: Mind) -> str:
+        points = tuple(self.option_values) or self.options
+        share = mind.shared.betavariate(3, 2) + mind.leniency + mind.own.gauss(0, 0.1)
+        return points[max(0, min(len(points) - 1, int(share * len(points))))]

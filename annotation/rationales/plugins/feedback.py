@@ -1,0 +1,91 @@
+"""The `feedback` kind of question: a critique of a rationale, asked as four ordinary questions."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import JsonValue
+
+from annotation.engine.questions import KINDS, Question
+from annotation.engine.questions.base import Asked, Context, Fault, Field, Mind, Option, Unusable, dotted
+from annotation.engine.questions.choice import Choice
+from annotation.engine.questions.closed import WithOptions
+from annotation.engine.questions.text import LONGEST_ANSWER, SIMULATED, FreeText, MaxLength, MinLength, check_lengths
+from annotation.rationales.design.critique_labels import label_of
+from annotation.rationales.feedback import ISSUES, MISSING, NO_ERROR
+
+NO_ERRORS, LEAKS = 0.05, 0.08  # The shares of simulated critiques that find no error, and that give the answer away.
+
+
+class Feedback(WithOptions):
+    """[A critique of a rationale](rationales.md#the-repair-screen). Stores its four parts, as `NAME.PART`.
+
+    Its `options` replace the usual kinds of error, and its lengths limit the description and the suggestion.
+    """
+
+    level = None
+    holds_free_text = True
+    is_sent_to_a_model = True
+    fewest_options = 0
+    parts = {"location": "nominal", "issue": "nominal", "description": None, "suggestion": None}
+    unseen = FreeText.unseen
+
+    min_length: MinLength = 0
+    max_length: MaxLength = LONGEST_ANSWER
+
+    def check(self) -> Iterator[Fault]:
+        yield from super().check()
+        yield from check_lengths(self.min_length, self.max_length)
+
+    def ask(self, context: Context) -> Iterator[Asked]:
+        for part in self._parts(context):
+            field = replace(part.field(part.name, "", context), kind_class=Feedback, group=self.name)
+            yield Asked(field, part, dotted(self.name, part.name), context)
+
+    def _parts(self, context: Context) -> Iterator[Question]:
+        """The first has the question's own label, and offers the steps of the item's rationale."""
+        words, places = context.words, (*json.loads(context.row.get("steps", "[]")), MISSING, NO_ERROR)
+        ticked: dict[str, Any] = {"kind": "choice", "many": True}
+        issues: dict[str, Any] = {"options": self.options or ISSUES, "hints": self.hints}
+        written: dict[str, Any] = {"kind": "text", "min_length": self.min_length, "max_length": self.max_length}
+        yield _Location(name="location", label=self.label, help=self.help, options=places, **ticked)
+        yield _Ticked(name="issue", label=words["issue_label"], **issues, **ticked)
+        for name, kind in (("description", FreeText), ("suggestion", _Suggestion)):
+            yield kind(name=name, label=words[f"{name}_label"], help=words[f"{name}_help"], **written)
+
+
+class _Ticked(Choice):
+    """Its options are stored the same way in every language."""
+
+    def offered(self, context: Context) -> tuple[Option, ...]:
+        return tuple(replace(one, label=label_of(one.value, context.words)) for one in super().offered(context))
+
+
+class _Location(_Ticked):
+    def parse(self, asked: Asked, values: Sequence[str]) -> JsonValue:
+        if NO_ERROR in values and len(values) > 1:
+            raise Unusable(asked.context.words["no_error_alone"])
+        return super().parse(asked, values)
+
+    def excuses(self, values: Sequence[str]) -> Sequence[str]:
+        """Whoever finds no error has none to describe."""
+        return list(Feedback.parts)[1:] if NO_ERROR in values else ()
+
+    def simulate(self, asked: Asked, mind: Mind) -> list[str]:
+        return [mind.own.choice(self.options[-1:] if mind.own.random() < NO_ERRORS else self.options[:-1])]
+
+
+class _Suggestion(FreeText):
+    def simulate(self, asked: Asked, mind: Mind) -> list[str]:
+        if mind.own.random() < LEAKS:
+            return [self.fitted(f"{SIMULATED}The answer is {asked.context.row['answer']}.")]
+        return super().simulate(asked, mind)
+
+
+def is_critique(field: Field) -> bool:
+    """Tell whether a field is one of the four parts."""
+    return field.kind_class is Feedback
+
+
+KINDS["feedback"] = Feedback
