@@ -51,7 +51,9 @@ Lowered = BeforeValidator(_lowered)
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    """A table of settings. The docstring under each field describes it, in the manual and in an editor."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True)
 
 
 class TableFile(Section):
@@ -62,4 +64,6 @@ class TableFile(Section):
     """
 
     encoding: Annotated[Label | None, AfterValidator(lambda _: None), Field(exclude=True)] = None
+    """The file's [encoding](tables.md#encodings), such as `"windows-1250"`. By default UTF-8, or else Windows-1252."""
     header: Annotated[Labels, AfterValidator(lambda _: ()), Field(exclude=True)] = ()
+    """The columns' names, for a table with [no header](tables.md#a-table-with-no-header)."""

@@ -7,30 +7,27 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from annotation.engine.checks import sizes
-from annotation.engine.checks.lint import review_items, review_plan
+from annotation.engine.checks.lint import CHECKS, review_items, review_plan
 from annotation.engine.checks.rules import check_settings
 from annotation.engine.flow.script import CONSENT, DEBRIEF, INSTRUCTIONS, Script
 from annotation.engine.folder import Folder
 from annotation.engine.planning.cells import make_cells
 from annotation.engine.planning.items import Item, build_items
 from annotation.engine.planning.plan import Plan, make_plan
+from annotation.engine.planning.sources import SOURCES, Material, NoItems
 from annotation.engine.problems import DesignError, Findings, Problem, nearest
 from annotation.engine.spec import studyfile
 from annotation.engine.spec.analysis_plan import Analysis
+from annotation.engine.spec.hashing import hashed_form
 from annotation.engine.spec.schema import Design
 from annotation.engine.tables import USUAL, Saved, Table
 from annotation.engine.tables.limits import lifted, within_memory
 from annotation.engine.tables.table import explained_by
-from annotation.rationales.design import pools
-from annotation.rationales.design.settings import USUAL_LIMITS
 from studytext.digests import digest, digest_ending_in
 from studytext.matching import fold
-
-if TYPE_CHECKING:
-    from annotation.rationales.design.material import Material
 
 LONGEST_TEXT = 200_000
 UNSEEN = {"slug", "recruit", "models", "analysis"}  # No participant could tell a change to these.
@@ -44,10 +41,8 @@ class Compiled:
     plan: Plan
     files: Mapping[str, bytes]
     warnings: tuple[Problem, ...]
-    material: "Material | None" = None  # In a study of rationales.
-    needs_generation: bool = (
-        False  # For a model to write its rationales. Until then its items and plan are only stand-ins.
-    )
+    material: Material | None = None  # What the study's source of items read, if it has one.
+    needs_generation: bool = False  # A model has yet to write its items. Until then they and the plan are stand-ins.
 
     @property
     def design(self) -> Design:
@@ -56,8 +51,8 @@ class Compiled:
     @cached_property
     def design_hash(self) -> str:
         """Covers content and not bytes, so saving a table in another format or editing a comment changes nothing."""
-        unseen: dict[str, Any] = {**dict.fromkeys(UNSEEN, True), "rationales": {"model", *USUAL_LIMITS}}
-        settings = self.design.model_dump(mode="json", exclude=unseen, exclude_defaults=True)
+        unseen: dict[str, Any] = dict.fromkeys(UNSEEN, True) | {name: set(s.unseen) for name, s in SOURCES.items()}
+        settings = hashed_form(self.design, exclude=unseen)
         return digest_ending_in([settings, self.script.texts], self._content())
 
     def _content(self) -> Iterable[object]:
@@ -65,16 +60,17 @@ class Compiled:
         if not (material := self.material):
             return ([item.key, item.columns] for item in self.items.values())
         drawn = [[item.key, item.columns] for item in self.items.values() if item.source]
-        return [material.recipe_hash, [example.as_row() for example in material.examples], drawn]
+        return [*material.content, drawn]
 
     @property
     def analysis_hash(self) -> str:
-        return digest(self.design.analysis.model_dump(mode="json", exclude_defaults=True))
+        return digest(hashed_form(self.design.analysis, "analysis"))
 
 
-def compile_folder(path: Path, outputs: Sequence[pools.Output] | None = None, *, is_stored: bool = False) -> Compiled:
-    """Raises DesignError with every problem that could be found. `outputs` replace any rationales that it brings.
+def compile_folder(path: Path, outputs: Sequence[Any] | None = None, *, is_stored: bool = False) -> Compiled:
+    """Check a folder and make its plan. Raises DesignError with every problem that could be found.
 
+    `outputs` were generated for its source of items, and replace any that the folder brings.
     A folder that `is_stored` had its analysis and its size accepted when it was loaded, so those are not checked again.
     """
     folder = Folder(path)
@@ -82,19 +78,23 @@ def compile_folder(path: Path, outputs: Sequence[pools.Output] | None = None, *,
         return _compile(folder, outputs, is_stored)
 
 
-def _compile(folder: Folder, outputs: Sequence[pools.Output] | None, is_stored: bool) -> Compiled:
+def _compile(folder: Folder, outputs: Sequence[Any] | None, is_stored: bool) -> Compiled:
     findings = Findings()
     raw = studyfile.parse_toml(folder.text(studyfile.NAME))
-    tables, examples = _read_tables(folder, raw, findings)
+    tables, rows = _read_tables(folder, raw, findings)
     known = [column for table in tables.values() for column in table.columns] if tables else None
     design = studyfile.read_settings(Design, raw, known, findings)
     texts, columns = _read_texts(folder, design, findings), _columns_by_source(design, tables)
     checked = design.model_copy(update={"analysis": Analysis()}) if is_stored else design
     check_settings(checked, columns, findings)
+    for check in CHECKS:
+        check(design, findings)
+    source = SOURCES.get(design.source_section)
     if not findings.errors:
         sizes.check_screens(design, findings)
     with _collecting(findings):
-        material, made, needs_generation = _made_items(folder, design, examples, outputs)
+        material = source.read_material(folder, design.source, rows) if source and rows else None
+        made, needs_generation = material.items(outputs) if material else ([], False)
         items = {item.key: item for item in build_items(design, tables, findings, made)} if "" in columns else {}
         if items:
             sizes.check_items(items.values(), findings)
@@ -103,13 +103,13 @@ def _compile(folder: Folder, outputs: Sequence[pools.Output] | None, is_stored: 
             plan = make_plan(design, items, make_cells(design, items.values()))
             review_plan(design, items, plan, findings)
     findings.raise_errors()
-    script = Script(design, texts | (material.texts if material else {}))
+    script = Script(design, {**texts, **(material.texts if material else {})})
     warnings = dict.fromkeys(folder.notes + findings.warnings)
     return Compiled(folder.path.name, script, items, plan, folder.files, tuple(warnings), material, needs_generation)
 
 
 def compile_files(
-    files: Mapping[str, bytes], outputs: Sequence[pools.Output] | None = None, *, is_stored: bool = False
+    files: Mapping[str, bytes], outputs: Sequence[Any] | None = None, *, is_stored: bool = False
 ) -> Compiled:
     """As `compile_folder`, for the files that it read."""
     with TemporaryDirectory() as folder:
@@ -128,40 +128,25 @@ def read_items(path: Path, design: Design) -> list[Item]:
         return build_items(design, tables, findings)
 
 
-def _made_items(
-    folder: Folder, design: Design, examples: Sequence[Any], outputs: Sequence[pools.Output] | None
-) -> tuple["Material | None", list[Item], bool]:
-    """A study of rationales' material, its main items, and whether those are stand-ins."""
-    if not design.rationales or not examples:
-        return None, [], False
-    from annotation.rationales.design.material import read_material  # It imports this package, by way of the formats.
-
-    material = read_material(folder, design.rationales, examples)
-    if outputs is None and not material.given:
-        return material, list(pools.stand_ins(material)), True
-    return material, pools.kept_items(material, material.supplied() if outputs is None else outputs), False
-
-
 @contextmanager
 def _collecting(findings: Findings) -> Iterator[None]:
     try:
         yield
     except DesignError as error:
-        if isinstance(error, pools.EmptyPool) and not findings.errors:
+        if isinstance(error, NoItems) and not findings.errors:
             raise
         findings.errors += error.problems
 
 
 def _read_tables(folder: Folder, raw: dict[str, Any], findings: Findings) -> tuple[dict[str, Table], Sequence[Any]]:
-    """All of the tables or none, and any examples. A column that several have takes the first one's spelling."""
+    """All of the tables or none, and the rows that a source read. A shared column takes its first spelling."""
     tables, spellings, failures = {}, dict[str, str](), len(findings.errors)
-    examples: Sequence[Any] = ()
+    source = next((source for name, source in SOURCES.items() if name in raw), None)
+    inputs: Sequence[Any] = ()
     for index, (name, saved) in enumerate(_table_files(raw).items()):
         with _collecting(findings):
-            if index == 0 and "rationales" in raw:
-                from annotation.rationales.design.material import read_examples
-
-                table, examples = read_examples(folder, name, saved, raw)
+            if index == 0 and source:
+                table, inputs = source.read_rows(folder, name, saved, raw)
             else:
                 table = folder.table(name, saved)
             columns = tuple(spellings.setdefault(fold(column), column) for column in table.columns)
@@ -169,7 +154,7 @@ def _read_tables(folder: Folder, raw: dict[str, Any], findings: Findings) -> tup
                 rows = [dict(zip(columns, map(row.__getitem__, table.columns), strict=True)) for row in table.rows]
                 table = replace(table, columns=columns, rows=rows)
             tables[name] = table
-    return (tables, examples) if len(findings.errors) == failures else ({}, ())
+    return (tables, inputs) if len(findings.errors) == failures else ({}, ())
 
 
 def _table_files(raw: dict[str, Any]) -> dict[str, Saved]:

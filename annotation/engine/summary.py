@@ -7,7 +7,6 @@ from annotation.engine.compiler import Compiled
 from annotation.engine.flow.page import Page, asked_on
 from annotation.engine.planning.plan import Screen
 from annotation.engine.questions.keys import right_answers
-from annotation.rationales.design.pools import describe_range
 from studytext.wording import counted
 
 
@@ -62,12 +61,9 @@ def overview(compiled: Compiled) -> list[str]:
 def _waiting(compiled: Compiled) -> list[str]:
     material, design, cost = compiled.material, compiled.design, cost_of(compiled)
     assert material is not None
-    examples, formats = len(material.examples), len(material.formats)
     each, most = map(design.pay.format, (design.pay.base, cost.most))
     return [
-        f"  Examples  {examples:,}, in {counted(formats, 'format')}: {', '.join(material.formats)}",
-        f"  Calls     {examples * (2 * formats + 1):,} to generate for all of them",
-        f"  Pool      the examples that are {describe_range(material.settings.wrong_in(formats), formats)}",
+        *material.outlook(),
         f"  Slots     not known before generate, and at most {len(compiled.plan.slots):,}",
         f"  Cost      {each} for each, and at most {most}, before platform fees",
         f"  Hourly    {design.pay.format(cost.hourly_least)}, at {design.minutes:g} minutes",

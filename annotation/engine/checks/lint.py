@@ -1,7 +1,7 @@
 """Checks of the design itself: faults that would run without an error, and spoil the results."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from annotation.engine.checks.analysis_rules import review_comparisons
 from annotation.engine.planning.items import Item, select
@@ -15,6 +15,7 @@ from studytext.matching import fold
 from studytext.wording import counted
 
 ONE_SIDED = 0.9
+CHECKS: list[Callable[[Design, Findings], None]] = []  # Features add their own checks of a study file.
 
 
 def review_items(design: Design, items: Sequence[Item], findings: Findings) -> None:

@@ -1,10 +1,9 @@
 """Checks a study's `[phrases]`."""
 
 from annotation.engine.problems import Findings, quoted
-from annotation.engine.spec.phrases import PHRASES, translated
+from annotation.engine.spec.phrases import ONLY_WITH, PHRASES, translated
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME, check_known
-from annotation.rationales.design.phrases import FEEDBACK_PHRASES
 from studytext.matching import fold
 from studytext.placeholders import PLACEHOLDER
 from studytext.wording import counted
@@ -29,8 +28,8 @@ def check_phrases(design: Design, findings: Findings) -> None:
 
 
 def phrases_of(design: Design) -> list[str]:
-    """Leaves out those of rationales, unless the study has any."""
-    return [name for name in PHRASES if design.rationales or name not in FEEDBACK_PHRASES]
+    """The names of the phrases that this study can show."""
+    return [name for name in PHRASES if name not in ONLY_WITH or getattr(design, ONLY_WITH[name])]
 
 
 def _check_braces(name: str, phrase: str, findings: Findings) -> None:

@@ -45,7 +45,7 @@ def build_items(
     """Items that were `made` from the main table stand in place of its rows."""
     source = design.items
     items = list(made) or _keyed(tables[source.file], source.id, "items", findings)
-    if source.join and not design.rationales:
+    if source.join and not design.source:
         items = _joined(items, tables[source.file], tables[source.join.file], source.join, findings)
     if source.fill:
         items = _filled(items, [column for column in source.fill if column in items[0].columns], findings)

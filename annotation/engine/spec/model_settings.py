@@ -11,22 +11,38 @@ Price = Annotated[Decimal, Field(ge=0, le=100_000)]
 
 
 class Prices(Section):
-    """US dollars for a million tokens."""
-
     input: Price
+    """US dollars for a million tokens of prompt."""
     output: Price
+    """US dollars for a million tokens of reply."""
 
 
 class Models(Section):
     system: Text = ""
-    blocks: Names = ()  # Empty for every block that shows items and is not a check.
+    """The system prompt."""
+    blocks: Names = ()
+    """The blocks that models take. By default those that show items and are not checks."""
     instructions: bool = True
-    question: bool = True  # Whether the question and its options follow the stimulus.
+    """Whether the model reads the instructions that people read."""
+    question: bool = True
+    """Whether the question and its options follow the stimulus. Turn it off when the stimulus asks its own."""
     pick: Annotated[Literal["ask", "likelihood"], Lowered] = "ask"
+    """`"likelihood"` chooses among texts shown side by side by taking [the
+    likeliest](backends.md#likelihood-of-whole-texts), as for minimal pairs."""
     history: bool = False
-    json_schema: bool = True  # Whether a server is asked to hold the reply to the options.
+    """One conversation for each distinct walk, with the earlier screens, answers and feedback."""
+    json_schema: bool = True
+    """Asks the server to [hold the reply to the options](backends.md#asking-for-an-answer). Turn it off if your system
+    prompt asks for an explanation."""
     samples: Annotated[Count, Field(le=1_000)] = 1
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = None  # Unset means 0, unless the model refuses that.
+    """How often each screen is asked. Raising it extends the same run."""
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    """If you set it, a model that refuses it stops the run. By default 0, which is dropped for such a model, and the
+    run notes that."""
     max_tokens: Annotated[Count, Field(le=1_000_000)] | None = None
+    """The longest reply, with its reasoning. A limit that you set is never passed. By default 256 for one choice,
+    otherwise 1,024, and [more after a cut-off](models.md#cut-off-replies)."""
     parameters: dict[Label, JsonValue] = {}
+    """Sent to the API as they are, such as `{ reasoning_effort = "low" }`."""
     prices: dict[Label, Prices] = {}
+    """Prices for each model's name. Without them, cost is shown in tokens."""

@@ -5,9 +5,10 @@ from functools import cache
 from pathlib import Path
 
 from annotation.engine.spec.privacy_phrases import PRIVACY_PHRASES
-from annotation.rationales.design.phrases import FEEDBACK_PHRASES
 
 TRANSLATIONS = Path(__file__).with_name("translations")
+_FOLDERS = [TRANSLATIONS]
+ONLY_WITH: dict[str, str] = {}  # For a phrase that only some studies show, the section that those have.
 
 PHRASES = {
     "about_minutes": "About {minutes} min",
@@ -93,7 +94,6 @@ PHRASES = {
     "send_again": "Send it again",
     "too_large_title": "That is too much text",
     **PRIVACY_PHRASES,
-    **FEEDBACK_PHRASES,
 }
 
 # For an address that belongs to no study, so that none can replace them.
@@ -103,8 +103,17 @@ FALLBACK_PHRASES = {
 }
 
 
+def register(english: dict[str, str], translations: Path, section: str = "") -> None:
+    """Add a feature's phrases, and its folder of files such as fr.toml. Name a `section` if they need one."""
+    PHRASES.update(english)
+    ONLY_WITH.update(dict.fromkeys(english, section) if section else {})
+    _FOLDERS.append(translations)
+    translated.cache_clear()
+
+
 @cache
 def translated(language: str) -> dict[str, str]:
     """The phrases that ship for a language tag. `fr-CA` gets those of `fr`."""
-    file = TRANSLATIONS / f"{language.lower().partition('-')[0]}.toml"
-    return tomllib.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
+    files = (folder / f"{language.lower().partition('-')[0]}.toml" for folder in _FOLDERS)
+    tables = (tomllib.loads(file.read_text(encoding="utf-8")) for file in files if file.exists())
+    return {name: phrase for table in tables for name, phrase in table.items()}

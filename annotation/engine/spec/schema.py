@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, StrictBool
+from pydantic.fields import FieldInfo
 
 from analysis.data.scales import Scale, as_written, number_options
 from annotation.engine.spec.analysis_plan import Analysis
 from annotation.engine.spec.model_settings import Models
 from annotation.engine.spec.phrases import PHRASES, translated
 from annotation.engine.spec.recruit_settings import Pay, Recruit
-from annotation.rationales.design.settings import Rationales
 from studytext.values import (
     Column,
     Columns,
@@ -30,6 +30,7 @@ from studytext.values import (
 SIDES = "ABCDEF"
 LONGEST_ANSWER = 20_000
 LARGEST_VALUE = 999_999_999
+SOURCE_SECTIONS: list[str] = []
 
 
 def _literal_key(value: Any) -> Any:
@@ -38,28 +39,41 @@ def _literal_key(value: Any) -> Any:
 
 class Source(TableFile):
     file: Label
+    """A table inside the folder."""
     id: Column | None = None
+    """A column of unique ids, which name the items in the export and the report. By default the row's number."""
 
 
 class Join(Source):
     on: Columns = ()
+    """Pairs the rows that are equal in these columns. With none, each row is paired with every row."""
 
 
 class Items(Source):
     join: Join | None = None
+    """Pairs each row with rows of a second table. The item's id is `FIRST/SECOND`."""
     fill: Columns = ()
+    """Columns that are templates. `{name}` becomes that column's value, in one pass, so braces in values stay text."""
+    display: dict[Column, Annotated[Label, Lowered]] = {}
+    """How a shown column is [displayed](study-file.md#displays), as `{ column = "name" }`. By default `text`."""
 
 
 class Assign(Section):
     people: Count = 1
+    """People for each cell, and so for each item in each arm."""
     items_per_person: Count | None = None
+    """Splits a cell's items into random batches of at most this many, which differ in size by one at most."""
     cells: Columns = ()
+    """Columns. Items that are equal in them go to the same person."""
     where: dict[Column, Texts] = {}
+    """The rows to assign: `{ column = value }` or `{ column = [values] }`. Blocks can still draw the others."""
 
 
 class Arm(Section):
     name: Name
+    """Its name in the export."""
     instructions: Label | None = None
+    """A Markdown file, in place of `instructions.md`."""
 
 
 class Key(Section):
@@ -124,34 +138,61 @@ class Question(Section):
 
 class Draw(TableFile):
     take: Count
+    """How many rows to draw."""
     file: Label | None = None
+    """A table to draw from, in place of the items."""
     id: Column | None = None
+    """The column of ids in that `file`."""
     where: dict[Column, Texts] = {}
+    """Draws only rows with these values."""
     match: Columns = ()
+    """Draws only rows that equal the person's cell in these columns."""
     prefer: Columns = ()
+    """As `match`, but draws any row if too few are equal."""
     same: Columns = ()
+    """Draws rows that equal one another in these columns."""
     differ: Columns = ()
+    """Draws only rows that have another value than the cell in these columns."""
     unseen: Columns = ()
+    """Draws only rows whose values in these columns the person meets nowhere else."""
     balance: Column | None = None
+    """Draws each value of this column equally often, to within one."""
 
 
 class Block(Section):
     name: Name
+    """Its name in the export."""
     enabled: bool = True
+    """`false` switches it off."""
     arms: Names = ()
+    """The arms that get this block. By default all."""
     instructions: Label | None = None
+    """A Markdown file, shown before its first screen."""
     text: Text = ""
+    """Markdown at the top of each screen."""
     show: Columns = ()
+    """The columns to show. No other reaches a browser or a model. A key's column is refused here."""
     disclose: Columns = ()
+    """Key columns to show on purpose."""
     captions: dict[Column, Label] = {}
+    """A caption for a shown column, as `{ column = "Caption" }`."""
     ask: Names = ()
+    """Its questions, in order. By default those that no other block names."""
     draw: Draw | None = None
+    """[Draws](study-file.md#draws) the block's rows for each slot, in place of the cell's items."""
     order: Annotated[Literal["file", "shuffled", "latin"] | None, Lowered] = None
+    """`"file"`, `"shuffled"`, or `"latin"`: a Williams design, which balances positions and neighbours over a full
+    cycle of people. By default shuffled with `draw` or `items_per_person`, and otherwise as in the file."""
     score: Name = "gold"
+    """The key behind `correct`, reveals and checks."""
     reveal: Annotated[StrictBool | Names, Field(union_mode="left_to_right")] = False
+    """`true`, or a list of arms: says right or wrong once each answer is stored."""
     check: Annotated[Literal["screener", "comprehension", "attention"] | None, Lowered] = None
+    """Makes it a [check](study-file.md#checks): `"screener"`, `"comprehension"` or `"attention"`."""
     tries: Annotated[int, Field(ge=1, le=5)] = 2
+    """How often a comprehension check is shown in all, from 1 to 5."""
     mix_into: Name | None = None
+    """Another block. This block's screens go at random places among that block's, but never first."""
 
     @cached_property
     def shown(self) -> tuple[str, ...]:
@@ -166,27 +207,58 @@ class Block(Section):
 
 class Design(Section):
     format: Literal[1]
+    """The version of the file's format: `1`."""
     title: Annotated[Label, Field(max_length=200)]
+    """The title that participants see, up to 200 characters."""
     minutes: Minutes
+    """The time that one person needs. It gives the hourly rate."""
     slug: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=60)] | None = None
+    """The study's name in commands: lower-case letters, digits, `-` and `_`. By default from the folder's name."""
     description: Text = ""
+    """A line under the title on the consent page."""
     contact: Text = ""
+    """Whom to ask, at the foot of each page."""
     seed: int = 0
+    """Decides every batch, draw, order and side."""
     time_limit_minutes: Minutes | None = None
+    """How long a place is held. By default 4 times `minutes`, and at least 30. [A late finisher is still
+    paid](participants.md#places-and-time-limits)."""
     language: Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*$")] = "en"
+    """The pages' language tag, which chooses their [phrases](study-file.md#phrases)."""
     direction: Annotated[Literal["ltr", "rtl"], Lowered] = "ltr"
+    """`"rtl"` for right-to-left text."""
     phrases: dict[str, Label] = {}
+    """Replaces any of the pages' fixed [phrases](study-file.md#phrases)."""
     pay: Pay = Pay()
+    """What people are [paid](pay.md)."""
     items: Items
-    rationales: Rationales | None = None
+    """The [table](tables.md) of items."""
     assign: Assign = Assign()
+    """How the items are shared out among people."""
     arm: tuple[Arm, ...] = ()
+    """A condition between people. Every cell exists once in each arm."""
     question: Annotated[tuple[Question, ...], Field(min_length=1)]
+    """Something that people are asked."""
     block: Annotated[tuple[Block, ...], Field(min_length=1)]
+    """A run of screens that show the same columns and ask the same questions."""
     recruit: Recruit = Recruit()
+    """Who is [recruited](recruiting.md), and how."""
     models: Models = Models()
+    """How [a model takes the study](models.md). No person sees any of it."""
     analysis: Analysis = Analysis()
+    """What [the report](report.md) works out."""
     shared_computers: bool = False
+    """If true, no cookie is set and unsent text goes with the tab, so [one browser can be several
+    people](links.md#shared-computers)."""
+
+    @cached_property
+    def source_section(self) -> str:
+        """The name of the section that makes the main items. Blank if they are the rows of a table."""
+        return next((name for name in SOURCE_SECTIONS if getattr(self, name)), "")
+
+    @property
+    def source(self) -> Section | None:
+        return getattr(self, self.source_section, None)
 
     @cached_property
     def questions(self) -> dict[str, Question]:
@@ -226,4 +298,12 @@ class Design(Section):
 
     def shows_rationale(self, block: str) -> bool:
         draw = self.blocks[block].draw
-        return bool(self.rationales) and "rationale" in self.blocks[block].shown and not (draw and draw.file)
+        return bool(self.source) and "rationale" in self.blocks[block].shown and not (draw and draw.file)
+
+
+def add_source_section(name: str, settings: type[Section], description: str) -> None:
+    """Give study files an optional section. It is a real field, so it is checked, stored and described as any other."""
+    SOURCE_SECTIONS.append(name)
+    optional: Any = settings | None
+    Design.model_fields[name] = FieldInfo(annotation=optional, default=None, description=description)
+    Design.model_rebuild(force=True)

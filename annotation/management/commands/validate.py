@@ -25,7 +25,10 @@ class Command(StudyappCommand):
             return
         warnings = [f"Warning: {warning}" for warning in compiled.warnings]
         verdict = f"Ready to load, with {counted(len(warnings), 'warning')}." if warnings else "Ready to load."
-        verdict += " After that, studyapp generate writes its rationales and its plan." * compiled.needs_generation
+        verdict += (
+            f" After that, studyapp generate writes its {compiled.design.source_section} and its plan."
+            * compiled.needs_generation
+        )
         parts = [summary.overview(compiled), summary.sample_walk(compiled), warnings, [verdict]]
         self.stdout.write("\n\n".join("\n".join(lines) for lines in parts if lines))
 
@@ -39,9 +42,9 @@ def _facts(compiled: Compiled) -> dict[str, Any]:
         "slots": len(compiled.plan.slots),
     }
     if material := compiled.material:
-        sizes |= {"examples": len(material.examples), "waits_for_generate": compiled.needs_generation}
+        sizes |= {"examples": len(material.inputs), "waits_for_generate": compiled.needs_generation}
     if material and compiled.needs_generation:
-        sizes |= {"items": len(material.examples), "rows": len(material.examples), "cells": 0, "slots": 0}
+        sizes |= {"items": len(material.inputs), "rows": len(material.inputs), "cells": 0, "slots": 0}
     return {
         **sizes,
         "cost": {"currency": compiled.design.pay.currency, **cost},

@@ -1,21 +1,34 @@
 """What a study of rationales is made from: its examples, its formats, and any rationales that it brings."""
 
+import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from annotation.engine.folder import Folder
+from annotation.engine.planning.items import Item
 from annotation.engine.problems import DesignError, Findings, Problem, quoted
+from annotation.engine.spec.hashing import hashed_form
 from annotation.engine.spec.studyfile import NAME, check_known
 from annotation.engine.tables import Saved, Table
 from annotation.rationales import reading, templates
-from annotation.rationales.design.pools import Output
+from annotation.rationales.design.pools import (
+    WAITING,
+    EmptyPool,
+    Output,
+    describe_range,
+    item_key,
+    why_empty,
+    wrong_counts,
+)
 from annotation.rationales.design.settings import MADE_COLUMNS, USUAL_LIMITS, Rationales
 from annotation.rationales.examples import Example
 from annotation.rationales.scoring import score
 from studytext.digests import digest
 from studytext.matching import fold
+from studytext.wording import counted
 
 # Settings that choose among outputs, limit their length or concern later steps, and so change no prompt.
 CHOOSING = {"wrong", "keep", "new_people", "model", "file", "columns", "several", "exemplars", *USUAL_LIMITS}
@@ -40,14 +53,54 @@ class Material:
     def recipe_hash(self) -> str:
         """Equal for two folders exactly when the rationales of one are good for the other."""
         examples = [[row[name] for name in BASE_COLUMNS] for row in map(Example.as_row, self.examples)]
-        settings = self.settings.model_dump(mode="json", exclude=CHOOSING, exclude_defaults=True)
+        settings = hashed_form(self.settings, "rationales", exclude=CHOOSING)
         return digest([examples, settings, self.texts, self.formats, repr(self.given), repr(self.exemplars)])
 
     @cached_property
     def by_id(self) -> dict[str, Example]:
         return {example.id: example for example in self.examples}
 
-    def supplied(self) -> list[Output]:
+    @property
+    def inputs(self) -> list[Item]:
+        return [Item(example.id, example.as_row()) for example in self.examples]
+
+    @property
+    def content(self) -> list[object]:
+        return [self.recipe_hash, [example.as_row() for example in self.examples]]
+
+    def items(self, outputs: Sequence[Output] | None) -> tuple[list[Item], bool]:
+        """With no rationales yet, these are stand-ins, on which a design is checked before any call is paid for."""
+        if outputs is not None or self.given:
+            return self._kept(self._supplied() if outputs is None else outputs), False
+        wrong = self.settings.wrong_in(len(self.formats)).start
+        blank = (Output(e.id, name, f"{name} {WAITING}", WAITING, None) for e in self.examples for name in self.formats)
+        return [self._item(output, wrong) for output in blank], True
+
+    def outlook(self) -> list[str]:
+        examples, formats = len(self.examples), len(self.formats)
+        return [
+            f"  Examples  {examples:,}, in {counted(formats, 'format')}: {', '.join(self.formats)}",
+            f"  Calls     {examples * (2 * formats + 1):,} to generate for all of them",
+            f"  Pool      the examples that are {describe_range(self.settings.wrong_in(formats), formats)}",
+        ]
+
+    def _kept(self, outputs: Sequence[Output]) -> list[Item]:
+        counts, wanted = wrong_counts(outputs, self.formats), self.settings.wrong_in(len(self.formats))
+        found = {(output.example, output.format): output for output in outputs}
+        pool = (found[e.id, name] for e in self.examples if counts.get(e.id, -1) in wanted for name in self.formats)
+        if items := [self._item(one, counts[one.example]) for one in pool if self.settings.keeps(bool(one.correct))]:
+            return items
+        raise EmptyPool(why_empty(self.settings, len(self.formats), Counter(counts.values())))
+
+    def _item(self, output: Output, wrong: int) -> Item:
+        example = self.by_id[output.example]
+        steps = json.dumps(self.kit.formats[output.format].parse(output.rationale).locations, ensure_ascii=False)
+        made = (example.id, output.format, output.rationale, output.answer, str(wrong), steps)
+        own = {name: value for name, value in example.as_row().items() if fold(name) not in MADE_COLUMNS}
+        columns = dict(zip(MADE_COLUMNS, made, strict=True)) | own
+        return Item(item_key(example.id, output.format), columns, f'example "{example.id}"')
+
+    def _supplied(self) -> list[Output]:
         return [
             Output(entry.example, entry.format, entry.rationale, entry.answer, score(entry.answer, example).correct)
             for entry in self.given

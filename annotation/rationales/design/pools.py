@@ -1,22 +1,14 @@
-"""Sorts examples by how many formats answered wrongly, and makes items of those that a study keeps."""
+"""Sorts examples into pools, by how many formats answered them wrongly."""
 
-from __future__ import annotations
-
-import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from annotation.engine.planning.items import Item
-from annotation.engine.problems import DesignError, Problem
+from annotation.engine.planning.sources import NoItems
+from annotation.engine.problems import Problem
 from annotation.engine.spec.studyfile import NAME
-from annotation.rationales.design.settings import MADE_COLUMNS, Rationales
-from studytext.matching import fold
+from annotation.rationales.design.settings import Rationales
 from studytext.wording import counted
-
-if TYPE_CHECKING:
-    from annotation.rationales.design.material import Material
-    from annotation.rationales.examples import Example
 
 WAITING = "(written by the model, in studyapp generate)"
 
@@ -31,7 +23,7 @@ class Output(NamedTuple):
     correct: bool | None  # None when there is no answer, which is never counted as a wrong one.
 
 
-class EmptyPool(DesignError):
+class EmptyPool(NoItems):
     pass
 
 
@@ -48,29 +40,6 @@ def item_key(example: str, format_name: str) -> str:
     return f"{example}/{format_name}"
 
 
-def kept_items(material: Material, outputs: Sequence[Output]) -> list[Item]:
-    settings, counts = material.settings, wrong_counts(outputs, material.formats)
-    found, wanted = {(o.example, o.format): o for o in outputs}, settings.wrong_in(len(material.formats))
-    items = [
-        _item(material, example, output, counts[example.id])
-        for example in material.examples
-        if counts.get(example.id, -1) in wanted
-        for output in (found[example.id, name] for name in material.formats)
-        if settings.keeps(bool(output.correct))
-    ]
-    if not items:
-        raise EmptyPool(_no_pool(settings, len(material.formats), Counter(counts.values())))
-    return items
-
-
-def stand_ins(material: Material) -> Iterator[Item]:
-    """Items with no rationale yet, on which a design is checked before any call is paid for."""
-    for example in material.examples:
-        for name in material.formats:
-            output = Output(example.id, name, f"{name} {WAITING}", WAITING, None)
-            yield _item(material, example, output, material.settings.wrong_in(len(material.formats)).start)
-
-
 def describe_range(wanted: range, formats: int) -> str:
     if len(wanted) > 1:
         return f"wrong in {wanted[0]} to {min(wanted[-1], formats)} formats"
@@ -79,15 +48,8 @@ def describe_range(wanted: range, formats: int) -> str:
     return f"wrong in exactly {counted(wanted[0], 'format')}"
 
 
-def _item(material: Material, example: Example, output: Output, wrong: int) -> Item:
-    steps = json.dumps(material.kit.formats[output.format].parse(output.rationale).locations, ensure_ascii=False)
-    made = (example.id, output.format, output.rationale, output.answer, str(wrong), steps)
-    own = {name: value for name, value in example.as_row().items() if fold(name) not in MADE_COLUMNS}
-    columns = dict(zip(MADE_COLUMNS, made, strict=True)) | own
-    return Item(item_key(example.id, output.format), columns, f'example "{example.id}"')
-
-
-def _no_pool(settings: Rationales, formats: int, sizes: Counter[int]) -> Problem:
+def why_empty(settings: Rationales, formats: int, sizes: Counter[int]) -> Problem:
+    """`sizes` has how many examples are wrong in each number of formats."""
     what = f"the pool is empty: no example is {describe_range(settings.wrong_in(formats), formats)}"
     if not sizes:
         remedy = "No example has an answer in every format, and a missing answer is not a wrong one."

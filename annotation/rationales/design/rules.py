@@ -5,18 +5,18 @@ import re
 from annotation.engine.problems import Findings
 from annotation.engine.spec.schema import Block, Design
 from annotation.engine.spec.studyfile import NAME
-from annotation.rationales.design.settings import USUAL_LIMITS
+from annotation.rationales.design.settings import USUAL_LIMITS, rationales_of, shows_rationale
 
 
 def check_rationales(design: Design, findings: Findings) -> None:
     for block in design.block:
         if design.feedback_in(block.name):
             _check_feedback(design, block, findings)
-        if design.rationales and not (block.draw and block.draw.file):
+        if rationales_of(design) and not (block.draw and block.draw.file):
             for key in sorted({"answer", "answers"}.intersection(block.show).difference(block.disclose)):
                 remedy = f'Take it out, or to show it on purpose add disclose = ["{key}"].'
                 findings.error(f'{NAME}, block "{block.name}", show', f'"{key}" is the reference answer', remedy)
-    if not (settings := design.rationales):
+    if not (settings := rationales_of(design)):
         return
     if design.items.join:
         findings.error(f"{NAME}, items, join", "a study of rationales has one table of examples", "Remove join.")
@@ -31,8 +31,10 @@ def check_rationales(design: Design, findings: Findings) -> None:
 
 def _check_feedback(design: Design, block: Block, findings: Findings) -> None:
     place, asked = f'{NAME}, block "{block.name}"', design.asked[block.name]
-    if not design.shows_rationale(block.name):
-        remedy = 'Add "rationale" to show.' if design.rationales else "Add a [rationales] section to the study file."
+    if not shows_rationale(design, block.name):
+        remedy = (
+            'Add "rationale" to show.' if rationales_of(design) else "Add a [rationales] section to the study file."
+        )
         findings.error(f"{place}, show", "it asks for feedback, but shows no rationale", remedy)
     if sum(question.kind == "feedback" for question in asked) > 1:
         findings.error(f"{place}, ask", "it has two feedback questions", "Keep one.")

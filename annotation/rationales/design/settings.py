@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, JsonValue, PlainValidator
 from pydantic_core import PydanticCustomError
 
+from annotation.engine.spec.schema import Design
 from studytext.matching import fold
 from studytext.values import Count, Label, Lowered, Names, Section
 
@@ -27,22 +28,41 @@ def _how_many(value: Any) -> Any:
 
 
 class Rationales(Section):
-    file: Label | None = None  # Rationales and answers that exist already.
-    model: Label | None = None  # What revises those.
+    file: Label | None = None
+    """A table of rationales and answers that you have already, in place of `generate`."""
+    model: Label | None = None
+    """The model that revises those in `file`. Setting it later makes no new version."""
     columns: dict[Literal["passage", "question", "answer"], Label] = {}
+    """Your columns for `passage`, `question` and `answer`: see [questions](rationale-formats.md#questions)."""
     several: Annotated[Literal["parts", "alternatives"] | None, Lowered] = None
-    formats: Names = ()  # Empty for those in `file`, or else for all that there are.
+    """Whether [several answers](rationale-formats.md#questions) are the `"parts"` of one, or `"alternatives"`."""
+    formats: Names = ()
+    """The formats to use. By default all, or those in `file`."""
     wrong: Annotated[Any, PlainValidator(_how_many)] = "all"
+    """How many formats must answer an example wrongly to keep it: `"all"`, a number, or a range such as `[3, 5]`."""
     keep: Annotated[Literal["wrong", "right", "all"] | None, Lowered] = None
+    """Which formats of a kept example are shown: `"wrong"`, `"right"` or `"all"`. By default the wrong ones, or all if
+    `wrong` allows 0."""
     new_people: bool = False
+    """Turns away whoever took another study of the same questions."""
     exemplars: Label | None = None
+    """A file of [few-shot exemplars](rationale-formats.md#exemplars), in place of the pool that ships."""
     most_exemplars: Annotated[int, Field(ge=0)] | None = None
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = None  # Unset means 0, unless the model refuses that.
-    rationale_tokens: Tokens | None = None  # Unset means USUAL_LIMITS, and more room after a cut-off.
-    use_cut_off: bool = False  # Whether a rationale that ran into that limit is used as far as it goes.
+    """The most exemplars in a prompt. By default all that fit."""
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    """The temperature of every call. By default 0, unless the model refuses that."""
+    rationale_tokens: Tokens | None = None
+    """The longest rationale, with its reasoning. By default the paper's 512, and more after a cut-off."""
+    use_cut_off: bool = False
+    """Uses a rationale that ran into `rationale_tokens` as far as it goes, and gives it no more room. It stays marked
+    `truncated`."""
     answer_tokens: Tokens | None = None
+    """The longest answer, with its reasoning. By default the paper's 64, and more after a cut-off."""
     context_tokens: Tokens = 4096
+    """The budget for a prompt and a reply of 512 or 64 tokens, which decides how many exemplars fit. A longer reply
+    needs a larger context on the server."""
     parameters: dict[Label, JsonValue] = {}
+    """Sent to the API as they are."""
 
     def wrong_in(self, formats: int) -> range:
         """How many of an example's formats may have answered wrongly, for it to be kept."""
@@ -53,3 +73,12 @@ class Rationales(Section):
         """Whether one format of a kept example is shown. Unless 0 is in the range, only the wrong ones are."""
         keep = self.keep or ("wrong" if self.wrong == "all" or self.wrong[0] else "all")
         return keep != ("wrong" if correct else "right")
+
+
+def rationales_of(design: Design) -> Rationales | None:
+    return design.source if isinstance(design.source, Rationales) else None
+
+
+def shows_rationale(design: Design, block: str) -> bool:
+    draw = design.blocks[block].draw
+    return bool(rationales_of(design)) and "rationale" in design.blocks[block].shown and not (draw and draw.file)
