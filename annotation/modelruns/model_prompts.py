@@ -1,23 +1,20 @@
 """Puts a Page into words for a model, and reads the reply. Nothing here changes a stimulus."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from annotation.engine.displays import DISPLAYS, Stimulus
 from annotation.engine.flow.page import Field, Page
+from annotation.engine.flow.script import Script
 from annotation.engine.spec.model_settings import Models
 from annotation.llm.exchange import Message, Request, estimate_tokens, one_of, schema_of
 from annotation.llm.reasoning import without_thinking
 from annotation.llm.replies import read_choice
 from annotation.models import ModelCall, Response
-from annotation.rationales.examples import Example, Gold
-from annotation.rationales.feedback import read_critique
-from annotation.rationales.prompting import Prompter
-from annotation.rationales.templates import RationaleTemplates
+from annotation.rationales.critic import critic_messages, critique_in
 
 Outcome = Response.Outcome
 CLOSED_TOKENS, OPEN_TOKENS = 256, 1024
-NOT_SHOWN = "(not shown)"
 
 
 class Transcript:
@@ -34,7 +31,7 @@ class Transcript:
         elif page.kind == "reveal":
             self.unread += self._feedback(page)
         else:
-            stimuli = (f"{shown.caption}:\n{shown.text}" if shown.caption else shown.text for shown in page.stimuli)
+            stimuli = map(_in_words, page.stimuli)
             self.unread += [page.text.strip(), *stimuli]
 
     def ask(self, page: Page, field: Field) -> Request:
@@ -48,13 +45,10 @@ class Transcript:
         is_shaped = self.settings.json_schema and field.options and not bare
         return replace(self.request(self.messages, field), schema=_schema(field) if is_shaped else None)
 
-    def ask_for_critique(self, page: Page, field: Field, kit: RationaleTemplates) -> Request:
+    def ask_for_critique(self, page: Page, field: Field, script: Script) -> Request:
         """All four parts at once, in a conversation of its own, from what the page shows and nothing else."""
-        shown = defaultdict(lambda: NOT_SHOWN, {stimulus.role: stimulus.text for stimulus in page.stimuli})
-        example = Example("", shown["passage"], shown["question"], Gold(((shown["answer"],),)))
-        asked = Prompter(kit).critic(example, page.format, shown["rationale"], shown["model_answer"])
         self.ask(page, field)  # So that a later question, such as how easy this was, has it in view.
-        return self.request(asked.messages, field)
+        return self.request(critic_messages(page, script), field)
 
     def hear(self, text: str) -> None:
         self.messages.append(Message(role="assistant", content=without_thinking(text)))
@@ -95,15 +89,19 @@ class Transcript:
             yield "\n".join(filter(None, (*lines, f"{self.words['your_answer']} {verdict.answer}")))
 
 
-def read_parts(page: Page, call: ModelCall, kit: RationaleTemplates) -> dict[str, tuple[str, Sequence[str]]]:
+def read_parts(page: Page, call: ModelCall, script: Script) -> dict[str, tuple[str, Sequence[str]]]:
     """As `Transcript.read`, for each part of a critique."""
-    text = next(stimulus.text for stimulus in page.stimuli if stimulus.role == "rationale")
     replied = call.outcome == ModelCall.Outcome.REPLIED
-    critique = read_critique(call.text, kit.formats[page.format].parse(text)) if replied else None
+    critique = critique_in(call.text, page, script) if replied else None
     said = {field.name: getattr(critique, field.name, ()) for field in page.fields if field.critique}
     values = {name: [part] if isinstance(part, str) else part for name, part in said.items() if part}
     missing = Outcome.SKIPPED if critique else Outcome.UNDECIDED if replied else call.outcome
     return {name: (Outcome.ANSWERED, values[name]) if name in values else (missing, ()) for name in said}
+
+
+def _in_words(stimulus: Stimulus) -> str:
+    text = DISPLAYS[stimulus.display].for_model(stimulus)
+    return f"{stimulus.caption}:\n{text}" if stimulus.caption else text
 
 
 def _schema(field: Field) -> dict[str, object]:

@@ -133,9 +133,7 @@ def _rehearse(version: Version, settings: Models, session: ModelSession, rows: M
             transcript.show(page := script.page(screen, rows.get(screen.item, {})))
             for field in _put(page):
                 yield (
-                    transcript.ask_for_critique(page, field, script.kit)
-                    if field.critique
-                    else transcript.ask(page, field)
+                    transcript.ask_for_critique(page, field, script) if field.critique else transcript.ask(page, field)
                 )
                 transcript.hear("Word")
 
@@ -171,16 +169,10 @@ class _ModelWalk:
 
     def _ask(self, page: Page, field: Field) -> Generator[Request, ModelCall, dict[str, Heard]]:
         transcript, script = self.transcript, self.script
-        call = (
-            yield transcript.ask_for_critique(page, field, script.kit)
-            if field.critique
-            else transcript.ask(page, field)
-        )
+        call = yield transcript.ask_for_critique(page, field, script) if field.critique else transcript.ask(page, field)
         transcript.hear(call.text)
         self.broken = call.outcome == ModelCall.Outcome.FAILED
-        read = (
-            read_parts(page, call, script.kit) if field.critique else {field.name: transcript.read(page, field, call)}
-        )
+        read = read_parts(page, call, script) if field.critique else {field.name: transcript.read(page, field, call)}
         return {name: (Replied(outcome, call.pk), values) for name, (outcome, values) in read.items()}
 
     def _submit(self, page: Page, heard: dict[str, Heard]) -> Page:

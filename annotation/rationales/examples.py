@@ -68,3 +68,11 @@ class Given:
     format: str
     rationale: str
     answer: str
+
+
+@dataclass(frozen=True)
+class ShownPart:
+    """The `data` of each stimulus on a rationale's screen."""
+
+    format: str
+    leaks: tuple[str, ...]  # For a disclosed answer: patterns of the words that give it away.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
 
 from annotation.engine.folder import Folder
@@ -91,6 +91,16 @@ class RationaleTemplates:
         self.formats = {path.stem: _format(path, text) for path, text in texts.items() if path.parts[0] == "formats"}
         self.replies = texts.pop(PurePosixPath("prompts/reply.txt"))
         self.prompts = {path.stem: _prompt(path, text) for path, text in texts.items() if path.parts[0] == "prompts"}
+
+
+def templates_of(texts: Mapping[str, str]) -> RationaleTemplates:
+    """The formats and prompts of a version, from the texts that were frozen with it."""
+    return _parsed(tuple(texts.items()))
+
+
+@lru_cache(maxsize=256)
+def _parsed(texts: tuple[tuple[str, str], ...]) -> RationaleTemplates:
+    return RationaleTemplates({name: text.encode() for name, text in texts})
 
 
 def study_files(folder: Folder) -> dict[str, bytes]:

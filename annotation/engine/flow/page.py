@@ -4,20 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from annotation.engine.displays import DISPLAYS, Stimulus
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.spec.schema import SIDES, Design, Question
-from annotation.rationales.design.settings import ROLES
 from studytext.digests import digest
-
-
-@dataclass(frozen=True, slots=True)
-class Stimulus:
-    text: str
-    caption: str = ""
-    side: str = ""  # A, B and so on, for the texts that a pick compares.
-    disclosed: bool = False
-    role: str = ""  # On a screen with a rationale: which of its parts this is.
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,13 +56,11 @@ class Page:
     stimuli: tuple[Stimulus, ...] = ()
     fields: tuple[Field, ...] = ()
     verdicts: tuple[Verdict, ...] = ()
-    format: str = ""  # Of the rationale that it shows.
-    leaks: tuple[str, ...] = ()  # Patterns of words that give away an answer which the page discloses.
 
     @cached_property
     def stimulus_hash(self) -> str:
         """Equal for two pages exactly when they show and ask the same, whoever sees them and however far along."""
-        shown = [[stimulus.caption, stimulus.text] for stimulus in self.stimuli]
+        shown = [DISPLAYS[stimulus.display].hashed(stimulus) for stimulus in self.stimuli]
         asked = [[f.label, f.part, f.help, f.many, [[o.label, o.hint] for o in f.options]] for f in self.fields]
         return digest([self.text, shown, asked])[:16]
 
@@ -92,18 +81,24 @@ def sides_of(design: Design, screen: Screen) -> dict[str, str]:
     return dict(zip(SIDES, columns, strict=False))
 
 
-def stimuli_of(design: Design, screen: Screen, row: Row) -> tuple[Stimulus, ...]:
-    block, sides = design.blocks[screen.block], sides_of(design, screen)
-    stimuli, pending = [], dict(sides)
+def displays_in(design: Design, block: str) -> dict[str, str]:
+    """The display of each column in this block that has one other than the default."""
+    return {column: name for name, display in DISPLAYS.items() for column in display.claims(design, block)}
+
+
+def stimuli_of(design: Design, screen: Screen, row: Row) -> Iterator[Stimulus]:
+    """The shown cells in order. Those that are compared come together, where the first of them is listed."""
+    block, sides, displays = design.blocks[screen.block], sides_of(design, screen), displays_in(design, screen.block)
+    pending = dict(sides)
     for column in block.shown:
+        display = displays.get(column, "text")
         if column not in sides.values():
-            role = column if column in ROLES and design.shows_rationale(block.name) else ""
-            caption = block.captions.get(column, role and design.words[f"{role}_caption"])
-            stimuli.append(Stimulus(row[column], caption, disclosed=column in block.disclose, role=role))
+            caption, disclosed = block.captions.get(column, ""), column in block.disclose
+            yield Stimulus(row[column], caption, disclosed=disclosed, column=column, display=display)
         else:
-            stimuli += [Stimulus(row[name], _caption(design, screen, side), side) for side, name in pending.items()]
+            for side, name in pending.items():
+                yield Stimulus(row[name], _caption(design, screen, side), side, display=display)
             pending = {}
-    return tuple(stimuli)
 
 
 def asked_on(design: Design, screen: Screen, item: Row | None = None) -> Iterator[Asked]:

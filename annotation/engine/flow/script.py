@@ -7,8 +7,8 @@ from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from annotation.engine.displays import DISPLAYS
 from annotation.engine.flow.page import Page, asked_on, stimuli_of
-from annotation.engine.flow.terms import terms_of
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.spec.schema import Design
@@ -25,6 +25,23 @@ class Step(NamedTuple):
     screen: int  # The screen that it shows, follows or leads up to, counted from 0.
     instructions: str  # The file of the latest instructions.
     try_number: int = 1
+
+
+@dataclass(frozen=True)
+class Terms:
+    """All that a person agrees to: the study's consent text, and what every study discloses. Its repr is hashed."""
+
+    facts: tuple[str, ...]  # The time and the pay.
+    consent: str  # Markdown.
+    heading: str
+    disclosures: tuple[str, ...]
+    time_limit: str
+
+    @property
+    def text(self) -> str:
+        """As Markdown, in the order of the page."""
+        facts = "\n".join(f"- {fact}" for fact in self.facts)
+        return "\n\n".join([facts, self.consent.strip(), f"## {self.heading}", *self.disclosures, self.time_limit])
 
 
 @dataclass(frozen=True)
@@ -64,9 +81,19 @@ class Script:
         return self.filled.get(CONSENT, self.words["consent"])
 
     @cached_property
+    def terms(self) -> Terms:
+        design, words = self.design, self.words
+        stated = {"about_minutes": True, "payment": design.pay.base, "bonus": design.pay.per_correct}
+        sent_to_model = any(design.feedback_in(block.name) for block in design.block if block.enabled)
+        cookie = not design.shared_computers
+        disclosed = {"recorded": True, "cookie": cookie, "sent_to_model": sent_to_model, "may_withdraw": True}
+        facts, disclosures = (tuple(words[name] for name in each if each[name]) for each in (stated, disclosed))
+        return Terms(facts, self.consent, words["recorded_title"], disclosures, words["time_limit"])
+
+    @cached_property
     def consent_hash(self) -> str:
         """Covers all that a person agrees to: the text, the pay and the time."""
-        return hashlib.sha256(repr((terms_of(self), self.facts)).encode()).hexdigest()[:16]
+        return hashlib.sha256(repr((self.terms, self.facts)).encode()).hexdigest()[:16]
 
     @property
     def debrief(self) -> str:
@@ -94,15 +121,8 @@ class Script:
         return Page(
             kind="trial" if block.shown else "survey",
             text=fill(block.text, self.facts),
-            stimuli=stimuli_of(self.design, screen, row),
+            stimuli=tuple(
+                DISPLAYS[one.display].prepare(one, row, self) for one in stimuli_of(self.design, screen, row)
+            ),
             fields=tuple(asked.field for asked in asked_on(self.design, screen, row)),
-            format=row["format"] if self.design.shows_rationale(block.name) else "",
-            leaks=_leaks(row) if "answer" in block.disclose and self.design.feedback_in(block.name) else (),
         )
-
-
-def _leaks(row: Row) -> tuple[str, ...]:
-    from annotation.rationales.examples import Example
-    from annotation.rationales.leaks import leak_patterns
-
-    return tuple(leak_patterns(Example.from_row(row)))

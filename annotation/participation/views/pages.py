@@ -10,7 +10,6 @@ from django.template.loader import render_to_string
 from annotation.engine.flow.answers import Sent
 from annotation.engine.flow.page import Page
 from annotation.engine.flow.script import Script
-from annotation.engine.flow.terms import terms_of
 from annotation.engine.spec.phrases import FALLBACK_PHRASES, PHRASES
 from annotation.models import Study
 from annotation.participation.views.prose import prose, titled
@@ -34,7 +33,7 @@ class Pages:
 
     def message(self, kind: str, phrase: str, way: Exit | None = None, **context: Any) -> str:
         said = {"heading": self.words[f"{phrase}_title"], "text": self.words[phrase]}
-        return self.render("message", kind, **said, **self.way_out(way or Exit()), **context)
+        return self.render("participation/message.html", kind, **said, **self.way_out(way or Exit()), **context)
 
     def way_out(self, way: Exit) -> dict[str, Any]:
         return {"way": way, "way_note": self.words.get(way.note), "way_label": self.words.get(way.label)}
@@ -42,17 +41,14 @@ class Pages:
     def unavailable(self, action: str, sent: Sent, cause: str = "") -> str:
         """Carries what was sent, so that one press sends it again."""
         carried = [(name, value) for name, values in sent.items() for value in values]
-        return self.render("unavailable", "closed", action=action, carried=carried, cause=cause)
+        return self.render("participation/unavailable.html", "closed", action=action, carried=carried, cause=cause)
 
     def too_often(self, action: str, sent: Sent, most: int) -> str:
         return self.unavailable(action, sent, fill(self.words["too_often"], {"most": str(most)}))
 
     def render(self, template: str, kind: str, **context: Any) -> str:
         shared = {"kind": kind, "words": self.words, "css": asset("study.css"), "js": asset("study.js")}
-        return render_to_string(
-            f"{template}.html" if "/" in template else f"participation/{template}.html",
-            {**self.frame, **shared, **context},
-        )
+        return render_to_string(template, {**self.frame, **shared, **context})
 
 
 class StudyPages(Pages):
@@ -62,17 +58,17 @@ class StudyPages(Pages):
         self.frame = {"language": design.language, "direction": design.direction}
         self.frame |= {"title": design.title, "contact": design.contact, "rehearsal": rehearsal}
         self.screens = Screens(script)
-        self._terms: dict[str, Any] = {"description": design.description, "terms": terms_of(script)}
+        self._terms: dict[str, Any] = {"description": design.description, "terms": script.terms}
         self._terms["text"] = titled(script.consent)
 
     def consent(self, action: str, key: str = "", changed: bool = False) -> str:
         notice = self.words["consent_changed"] if changed else ""
         form = {"action": action, "consent_hash": self.script.consent_hash, "key": key}
-        return self.render("consent", "consent", notice=notice, **form, **self._terms)
+        return self.render("participation/consent.html", "consent", notice=notice, **form, **self._terms)
 
     def preview(self) -> str:
         """For someone who has not accepted the task: it shows no item, and has no form."""
-        return self.render("preview", "preview", notice=self.words["preview"], **self._terms)
+        return self.render("participation/preview.html", "preview", notice=self.words["preview"], **self._terms)
 
     def step(
         self,
@@ -91,15 +87,15 @@ class StudyPages(Pages):
         context = {"page": page, "url": url, "notice": page.notice, "seen": seen}
         if page.kind == "done":
             context |= self.way_out(way or Exit(code=code))
-            return self.render("done", "done", debrief=prose(self.script.debrief), **context)
+            return self.render("participation/done.html", "done", debrief=prose(self.script.debrief), **context)
         context["done_so_far"] = page.progress - (page.kind != "reveal")
         if page.kind == "instructions":
-            return self.render("instructions", page.kind, text=titled(page.text), **context)
+            return self.render("participation/instructions.html", page.kind, text=titled(page.text), **context)
         template, content = self.screens.content(page, sent, errors)
         return self.render(template, page.kind, **context, **content)
 
     def withdraw(self, action: str, back: str, finished: bool) -> str:
-        return self.render("withdraw", "withdraw", action=action, back=back, finished=finished)
+        return self.render("participation/withdraw.html", "withdraw", action=action, back=back, finished=finished)
 
     def withdrawn(self, url: str, way: Exit, finished: bool) -> str:
         """A finisher still needs their way back, to be paid. They may be long past it, so it never redirects."""
@@ -107,7 +103,7 @@ class StudyPages(Pages):
 
     def ask(self, action: str, error: str = "") -> str:
         """`error` names a phrase."""
-        return self.render("ask", "withdraw", action=action, error=self.words.get(error))
+        return self.render("participation/ask.html", "withdraw", action=action, error=self.words.get(error))
 
 
 @kept(256)

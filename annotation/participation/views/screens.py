@@ -2,42 +2,53 @@
 
 import hashlib
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from django.conf import settings
+from django.template.loader import render_to_string
 from django.templatetags.static import static
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from annotation.engine.displays import DISPLAYS, ScreenParts, Stimulus
 from annotation.engine.flow.answers import Sent
 from annotation.engine.flow.page import Field, Page
 from annotation.engine.flow.script import Script
 from annotation.participation.views.prose import prose, titled
 from annotation.participation.views.questions import inputs_of, render_inputs
-from annotation.rationales.screen import rationale_context, verbatim
 from studytext.placeholders import fill
+
+STIMULUS = '<div data-stimulus data-display="{}" dir="auto">{}</div>'
 
 
 class Screens:
+    """Renders the screens of one version."""
+
     def __init__(self, script: Script) -> None:
         self.script, self.words = script, script.words
         self._blank_questions = lru_cache(maxsize=64)(self._questions)
 
     def content(self, page: Page, sent: Sent | None, errors: Mapping[str, str] | None) -> tuple[str, dict[str, Any]]:
-        """The template's name, and its context."""
+        """The template's name, and its context. Only a trial uses a display's layout, and the assets for that."""
+        shown = (DISPLAYS[stimulus.display] for stimulus in page.stimuli)
+        displays = [display for display in shown if page.kind == "trial" or not display.layout]
+        assets = dict.fromkeys(name for display in displays for name in display.assets)
+        stimuli = [(stimulus, render_stimulus(stimulus)) for stimulus in page.stimuli]
         shared = {
             "progress": fill(self.words["progress"], {"position": str(page.progress), "total": str(page.total)}),
             "text": prose(page.text),
             "instructions": titled(page.instructions).body,
             "errors": errors,
+            "stimuli": stimuli,
+            "styles": [asset(name) for name in assets if name.endswith(".css")],
+            "scripts": [asset(name) for name in assets if name.endswith(".js")],
         }
-        if page.format and page.kind == "trial":
+        if arranger := next((display for display in displays if display.layout), None):
             inputs = inputs_of(page.fields, self.words, sent or {}, errors or {})
-            assets = {f"rationale_{kind}": asset(f"rationale.{kind}") for kind in ("css", "js")}
-            form = self.script.kit.formats[page.format]
-            return "rationales/screen", shared | assets | rationale_context(page, form, inputs, self.words)
-        return "screen", shared | {
-            "stimuli": [(stimulus, verbatim(stimulus.text)) for stimulus in page.stimuli],
+            parts = ScreenParts(stimuli, inputs, partial(render_inputs, words=self.words))
+            return arranger.layout, shared | arranger.layout_context(parts, self.script)
+        return "participation/screen.html", shared | {
             "sides": sum(bool(stimulus.side) for stimulus in page.stimuli),
             "questions": self._questions(page.fields, sent, errors) if sent else self._blank_questions(page.fields),
         }
@@ -48,8 +59,15 @@ class Screens:
         return render_inputs(inputs_of(fields, self.words, sent or {}, errors or {}), self.words)
 
 
+def render_stimulus(stimulus: Stimulus) -> SafeString:
+    """A stimulus's element. The line break that ends its template is left out, since white space in it is shown."""
+    display = DISPLAYS[stimulus.display]
+    inside = render_to_string(display.template, display.context(stimulus)).removesuffix("\n")
+    return format_html(STIMULUS, stimulus.display, SafeString(inside))
+
+
 @cache
 def asset(name: str) -> str:
-    """The digest keeps a browser from using an older release's file."""
+    """The URL of a file in static/participant. Its digest keeps a browser from using an older release's file."""
     digest = hashlib.sha256((settings.ASSETS / "static" / "participant" / name).read_bytes()).hexdigest()[:8]
     return f"{static(f'participant/{name}')}?v={digest}"
