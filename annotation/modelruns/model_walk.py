@@ -1,7 +1,7 @@
 """A model takes a study, through the same `current` and `submit` as a person."""
 
 from collections import Counter, defaultdict
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +19,7 @@ from annotation.modelruns import gateway, runs
 from annotation.modelruns.model_plan import ModelSession, sessions
 from annotation.modelruns.model_prompts import CLOSED_TOKENS, Transcript, read_parts
 from annotation.modelruns.run_costs import Estimate
-from annotation.models import Assignment, Job, ModelCall, Response, Run, Version, statements
+from annotation.models import Assignment, Job, ModelCall, Response, Run, Study, Version, statements
 from annotation.participation.walk import Replied, current, submit
 from annotation.studies.version_cache import design_of, latest_design, script_of
 
@@ -28,6 +28,15 @@ MOST_REHEARSED = 500
 Outcome = Response.Outcome
 Heard = tuple[Replied, Sequence[str]]
 UNASKED: Heard = (Replied(Outcome.FAILED), ())
+
+# Hooks. The first gives what a researcher should know before a model takes a version. The second is called when
+# `runmodel` has finished, with a function that prints a line and one that does a job in the foreground.
+WARNINGS: list[Callable[[Version], list[str]]] = []
+FOLLOW_UPS: list[Callable[[Study, Callable[[str], None], Callable[[Job, str], None]], None]] = []
+
+
+def warnings(version: Version) -> list[str]:
+    return [warning for hook in WARNINGS for warning in hook(version)]
 
 
 def prepare(version: Version, model: str) -> Run:

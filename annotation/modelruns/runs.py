@@ -37,6 +37,22 @@ class Limits:
     max_total_tokens: int | None = None
 
 
+@dataclass(frozen=True)
+class Purpose:
+    """What differs between runs that are made for different reasons."""
+
+    outcomes: Callable[[Run], Counter[str]]  # Counted from what the run has stored.
+    answers: Callable[[Run], int] | None = None  # By default, the outcomes that are "answered".
+    before_resume: Callable[[Run], None] = lambda run: None
+    # Each of these gives a sentence for the run's page, or is blank.
+    obstacle: Callable[[Run], str] = lambda run: ""  # Why it cannot be resumed.
+    replaced: Callable[[Run], str] = lambda run: ""  # That other work has taken the place of its own.
+    advice: Callable[[Run], str] = lambda run: ""
+
+
+PURPOSES: dict[str, Purpose] = {}  # Each feature's hooks add its own.
+
+
 def model_name(model: str) -> str:
     try:
         return ":".join(parse_model(model))
@@ -98,6 +114,22 @@ def relabel(run: Run, settings: Mapping[str, Any], extent: Mapping[str, Any]) ->
     run.fingerprint, run.settings = digest(settings, sort_keys=True), {**settings, **extent}
     run.save(update_fields=["fingerprint", "settings"])
     return run
+
+
+def answers(run: Run) -> int:
+    """Count the run's replies that are in use as answers."""
+    purpose = PURPOSES[run.purpose]
+    return purpose.answers(run) if purpose.answers else purpose.outcomes(run)["answered"]
+
+
+@transaction.atomic
+def resume(run: Run, limits: Limits, actor: str = "") -> None:
+    """Start a run again that ended with something left to do."""
+    purpose = PURPOSES[run.purpose]
+    if reason := purpose.obstacle(run):
+        raise Refusal(reason)
+    purpose.before_resume(run)
+    start(run, limits, actor=actor)
 
 
 def cancel(run: Run, actor: str = "") -> bool:

@@ -59,6 +59,7 @@ class Screens:
         return render_inputs(inputs_of(fields, self.words, sent or {}, errors or {}), self.words)
 
 
+@lru_cache(maxsize=4096)
 def render_stimulus(stimulus: Stimulus) -> SafeString:
     """A stimulus's element. The line break that ends its template is left out, since white space in it is shown."""
     display = DISPLAYS[stimulus.display]
