@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
+from annotation.engine.questions.keys import literal_key
 from annotation.engine.spec import schema
 from annotation.engine.spec.phrases import PHRASES
 from studytext import values
@@ -38,7 +39,7 @@ class AsTyped(GenerateJsonSchema):
         inner, read = self.generate_inner(core["schema"]), core["function"]["function"]
         if read is values._listed:
             return {"anyOf": [inner, inner["items"]]}
-        if read is schema._literal_key:
+        if read is literal_key:
             return {"anyOf": [inner, SCALAR, {"type": "array", "items": SCALAR}]}
         return dict(SCALAR) if read is values._spelt_out and inner.get("type") == "string" else inner
 

@@ -6,7 +6,6 @@ from decimal import Decimal
 from annotation.engine.compiler import Compiled
 from annotation.engine.flow.page import Page, asked_on
 from annotation.engine.planning.plan import Screen
-from annotation.engine.questions.keys import right_answers
 from studytext.wording import counted
 
 
@@ -35,7 +34,7 @@ def _bonus_chances(compiled: Compiled, screen: Screen) -> int:
         return 0
     row = compiled.items[screen.item].columns if screen.item else {}
     questions = (asked.question for asked in asked_on(compiled.design, screen))
-    return sum(bool(right_answers(question, question.pay_key, row)) for question in questions)
+    return sum(bool(question.right_answers(question.pay_key, row)) for question in questions)
 
 
 def overview(compiled: Compiled) -> list[str]:

@@ -7,9 +7,10 @@ from annotation.engine.checks.analysis_rules import review_comparisons
 from annotation.engine.planning.items import Item, select
 from annotation.engine.planning.plan import Plan
 from annotation.engine.problems import Findings, quoted
-from annotation.engine.questions.keys import UnknownAnswer, right_answers
+from annotation.engine.questions import Question
+from annotation.engine.questions.keys import UnknownAnswer
 from annotation.engine.spec.recruit_settings import LOWEST_HOURLY
-from annotation.engine.spec.schema import Block, Design, Question
+from annotation.engine.spec.schema import Block, Design
 from annotation.engine.spec.studyfile import NAME
 from studytext.matching import fold
 from studytext.wording import counted
@@ -55,16 +56,20 @@ def _check_keys(design: Design, block: Block, question: Question, rows: Sequence
         answers, unknown = {}, []
         for value, item in reversed(first.items()):
             try:
-                answers[value] = right_answers(question, key, item.columns)
+                answers[value] = question.right_answers(key, item.columns)
             except UnknownAnswer:
                 unknown.append(value)
         if unknown:
             what = f'"{key.column}" holds {quoted(unknown)}, which question "{question.name}" does not offer'
             remedy = f'Correct it, or in the map of {name} send it to one of {quoted(question.answers)}, or to "".'
             findings.error(first[unknown[0]].place, what, remedy)
-        elif name == block.score and block.enabled and not block.check and question.kind == "choice":
+        elif name == block.score and block.enabled and not block.check and _offers_labels(question):
             golds = [(item, answers[item.columns.get(str(key.column), "")]) for item in rows]
             _check_sides(design, block, question, [(item, gold) for item, gold in golds if gold], findings)
+
+
+def _offers_labels(question: Question) -> bool:
+    return question.level == "nominal" and not question.compares_texts
 
 
 def _check_sides(

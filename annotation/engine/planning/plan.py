@@ -102,7 +102,7 @@ class _Planner:
             for block in design.block
             if block.draw and block.enabled
         }
-        self.sides = {name: len(pick.columns) for name in design.blocks if (pick := design.pick_in(name))}
+        self.sides = {name: len(pick.compares) for name in design.blocks if (pick := design.pick_in(name))}
         self.turns: Counter[tuple[object, ...]] = Counter()
         for (cell, _), screens in kept.items():
             for screen in screens:

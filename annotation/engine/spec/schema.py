@@ -4,10 +4,12 @@ import math
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, StrictBool
+from pydantic import Field, StrictBool
 from pydantic.fields import FieldInfo
 
-from analysis.data.scales import Scale, as_written, number_options
+from annotation.engine.questions import AnyQuestion, Question
+from annotation.engine.questions.base import SIDES  # noqa: F401
+from annotation.engine.questions.keys import Key  # noqa: F401
 from annotation.engine.spec.analysis_plan import Analysis
 from annotation.engine.spec.model_settings import Models
 from annotation.engine.spec.phrases import PHRASES, translated
@@ -27,14 +29,7 @@ from studytext.values import (
     Texts,
 )
 
-SIDES = "ABCDEF"
-LONGEST_ANSWER = 20_000
-LARGEST_VALUE = 999_999_999
 SOURCE_SECTIONS: list[str] = []
-
-
-def _literal_key(value: Any) -> Any:
-    return value if isinstance(value, dict | Key) else {"answers": value}
 
 
 class Source(TableFile):
@@ -74,66 +69,6 @@ class Arm(Section):
     """Its name in the export."""
     instructions: Label | None = None
     """A Markdown file, in place of `instructions.md`."""
-
-
-class Key(Section):
-    """Which answers count as right: the same on every screen, or read from a column."""
-
-    answers: Texts = ()
-    column: Column | None = None
-    map: dict[str, Texts] = {}
-
-
-AnyKey = Annotated[Key, BeforeValidator(_literal_key)]
-# A whole number is kept as an int, because the design's hash tells 4 from 4.0.
-Value = Annotated[
-    float,
-    Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE),
-    AfterValidator(as_written),
-    PlainSerializer(as_written, return_type=Any),
-]
-
-
-class Question(Section):
-    name: Name
-    kind: Annotated[Literal["choice", "likert", "text", "pick", "feedback"], Lowered]
-    label: Label
-    help: Text = ""
-    optional: bool = False
-    gold: AnyKey | None = None
-    keys: dict[Name, AnyKey] = {}
-    options: tuple[Label, ...] = ()
-    hints: tuple[Text, ...] = ()
-    many: bool = False
-    values: tuple[Value, ...] = ()
-    off_scale: Texts | None = None  # Unset means the options that read as "Not applicable" does.
-    rows: dict[Name, Label] = {}
-    each: Name | None = None
-    min_length: Annotated[int, Field(ge=0, le=LONGEST_ANSWER)] = 0
-    max_length: Annotated[int, Field(ge=1, le=LONGEST_ANSWER)] = LONGEST_ANSWER
-    columns: Columns = ()
-    caption: Label | None = None
-    tie: Label | None = None
-
-    @cached_property
-    def all_keys(self) -> dict[str, Key]:
-        return ({"gold": self.gold} if self.gold else {}) | self.keys
-
-    @property
-    def pay_key(self) -> Key | None:
-        return self.keys.get("pay", self.gold)
-
-    @cached_property
-    def answers(self) -> tuple[str, ...]:
-        """What a closed question can store. A pick stores the chosen column's name, whichever side it was on."""
-        if self.kind == "pick":
-            return (*self.columns, self.tie) if self.tie else self.columns
-        return self.options
-
-    @cached_property
-    def scale(self) -> Scale:
-        """The number of each Likert option that is on the scale."""
-        return number_options(self.options, self.values, self.off_scale) if self.kind == "likert" else {}
 
 
 class Draw(TableFile):
@@ -237,7 +172,7 @@ class Design(Section):
     """How the items are shared out among people."""
     arm: tuple[Arm, ...] = ()
     """A condition between people. Every cell exists once in each arm."""
-    question: Annotated[tuple[Question, ...], Field(min_length=1)]
+    question: Annotated[tuple[AnyQuestion, ...], Field(min_length=1)]
     """Something that people are asked."""
     block: Annotated[tuple[Block, ...], Field(min_length=1)]
     """A run of screens that show the same columns and ask the same questions."""
@@ -291,7 +226,7 @@ class Design(Section):
         return self.time_limit_minutes or max(30, math.ceil(4 * self.minutes))
 
     def pick_in(self, block: str) -> Question | None:
-        return next((question for question in self.asked[block] if question.kind == "pick"), None)
+        return next((question for question in self.asked[block] if question.compares_texts), None)
 
     def feedback_in(self, block: str) -> Question | None:
         return next((question for question in self.asked[block] if question.kind == "feedback"), None)

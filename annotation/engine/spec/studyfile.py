@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from annotation.engine.problems import DesignError, Findings, Problem, nearest, quoted, suggest
+from annotation.engine.questions import Question, every_setting
 from annotation.engine.tables.decoding import without_fence
 from studytext.matching import fold
 
@@ -125,7 +126,7 @@ def _settings_at(grammar: Grammar, at: Location) -> list[str]:
     for step in at:
         if isinstance(step, str) and step in section.model_fields:
             section = next(iter(_sections_in(section.model_fields[step].annotation)), section)
-    return list(section.model_fields)
+    return every_setting() if section is Question else list(section.model_fields)
 
 
 def _sections_in(annotation: Any) -> list[type[BaseModel]]:
