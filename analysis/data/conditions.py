@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from analysis.data.plan import Plan
+from analysis.data.plan import Analysis
 from studytext.matching import fold, fold_value
 
 Values = Mapping[str, Collection[str]]  # By column, the values on one person's screens.
@@ -26,7 +26,7 @@ def column_name(name: str) -> str:
     return fold(name).removeprefix("item.")
 
 
-def candidates(plan: Plan, cells: Iterable[str]) -> dict[str, int]:
+def candidates(plan: Analysis, cells: Iterable[str]) -> dict[str, int]:
     """The columns that may be conditions, the weightiest first, with the people that each of their values needs."""
     reported = map(column_name, [*(comparison.column for comparison in plan.compare), *plan.by])
     needs = dict.fromkeys(reported, FEWEST)
@@ -34,7 +34,7 @@ def candidates(plan: Plan, cells: Iterable[str]) -> dict[str, int]:
 
 
 def find_conditions(
-    plan: Plan, cells: Iterable[str], planned: Sequence[tuple[Values, float]], *, has_arms: bool
+    plan: Analysis, cells: Iterable[str], planned: Sequence[tuple[Values, float]], *, has_arms: bool
 ) -> Conditions:
     """Arms, and each candidate that has one value for each person and enough people for each value.
 

@@ -9,8 +9,7 @@ import pandas as pd
 
 from analysis.data.edits import with_same_items, with_same_questions
 from analysis.data.filters import apply_rules, completers, evidence
-from analysis.data.plan import Plan
-from analysis.data.rules import MANUAL, Rule
+from analysis.data.plan import MANUAL, Analysis, Rule
 from analysis.data.series import PEOPLE, name_series
 from studytext.wording import quoted
 
@@ -50,7 +49,7 @@ class Dataset:
     """
 
     def __init__(
-        self, tables: Mapping[str, pd.DataFrame], about: Json, edited: Sequence[str] = (), plan: Plan | None = None
+        self, tables: Mapping[str, pd.DataFrame], about: Json, edited: Sequence[str] = (), plan: Analysis | None = None
     ) -> None:
         self._raw, self.about, self.edited = tables, about, edited
         self._tables: dict[str, pd.DataFrame] = {}
@@ -59,9 +58,9 @@ class Dataset:
             (v for v in versions if v.get("number") == about.get("current_version")), versions[-1]
         )
         self.design: Json = self.version.get("design", {})
-        self.plan = plan or Plan.of(self.design.get("analysis", {}))
+        self.plan = plan or Analysis.model_validate(self.design.get("analysis", {}))
 
-    def under(self, plan: Plan) -> "Dataset":
+    def under(self, plan: Analysis) -> "Dataset":
         """The same data, with the exclusions of another plan."""
         return Dataset(self._raw, self.about, self.edited, plan)
 
@@ -91,7 +90,7 @@ class Dataset:
         parts = [_complete(part, "participants") for part in (listed, unlisted)]
         people = pd.concat(parts, ignore_index=True).drop_duplicates("participant")
         people = people.assign(person=people["kind"] != "model", series=name_series(people))
-        exported = Plan.of(self.design.get("analysis", {}))
+        exported = Analysis.model_validate(self.design.get("analysis", {}))
         return apply_rules(people, responses, self.plan, exported, self.version)
 
     @cached_property

@@ -5,12 +5,11 @@ import pandas as pd
 from analysis.data.edits import could_meet
 from analysis.data.exclusions import Cutoff, answered_otherwise, apply_cutoffs, count_correct, too_few_correct
 from analysis.data.membership import Json, condition_columns, values_within
-from analysis.data.plan import Plan
-from analysis.data.rules import MANUAL, Rule
+from analysis.data.plan import MANUAL, Analysis, Rule
 
 
 def apply_rules(
-    attempts: pd.DataFrame, responses: pd.DataFrame, plan: Plan, exported: Plan, version: Json | None = None
+    attempts: pd.DataFrame, responses: pd.DataFrame, plan: Analysis, exported: Analysis, version: Json | None = None
 ) -> pd.DataFrame:
     """Adds `fixed_reason`, which no plan changes, and a bool `rule.NAME` for each rule, true of those who broke it.
 
@@ -80,12 +79,12 @@ def scores(responses: pd.DataFrame, blocks: tuple[str, ...]) -> dict[str, int]:
     return count_correct(zip(rows["participant"], rows["position"], rows["try_number"], rows["correct"], strict=True))
 
 
-def _fixed_reasons(attempts: pd.DataFrame, exported: Plan) -> pd.Series:
+def _fixed_reasons(attempts: pd.DataFrame, exported: Analysis) -> pd.Series:
     rows = zip(attempts["state"], attempts["excluded"] == 1, attempts["exclusion_reason"], strict=True)
     return pd.Series([_fixed_reason(*row, exported) for row in rows], attempts.index, object)
 
 
-def _fixed_reason(state: str, excluded: bool, reason: str, exported: Plan) -> str:
+def _fixed_reason(state: str, excluded: bool, reason: str, exported: Analysis) -> str:
     if state != "completed":
         return state
     if not excluded:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from analysis.data.dataset import NUMERIC, TABLES, Dataset
 from analysis.data.escaping import unescape
+from analysis.data.plan import Analysis
 
 CODEBOOK = "datapackage.json"
 FORMAT = 1
@@ -50,14 +51,16 @@ def _codebook(folder: Path) -> dict[str, Any]:
         raise ExportError(f"The export in {folder} did not finish. {AGAIN}")
     try:
         codebook: dict[str, Any] = json.loads((folder / CODEBOOK).read_bytes())
-        newer = codebook["studyapp"].get("format", FORMAT) > FORMAT
+        about = codebook["studyapp"]
+        if about.get("format", FORMAT) > FORMAT:
+            raise ExportError(f"A newer studyapp wrote {folder}. Upgrade studyapp.")
+        for version in about.get("versions", ()):
+            Analysis.model_validate(version["design"].get("analysis", {}))
     except FileNotFoundError:
         remedy = "Give a study's slug, or a folder written by studyapp export or studyapp import."
         raise ExportError(f"{folder} is not an export: it has no {CODEBOOK}. {remedy}") from None
     except (ValueError, KeyError, TypeError, AttributeError):
         raise ExportError(f"{folder / CODEBOOK} is damaged, or studyapp did not write it. {AGAIN}") from None
-    if newer:
-        raise ExportError(f"A newer studyapp wrote {folder}. Upgrade studyapp.")
     return codebook
 
 

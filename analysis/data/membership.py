@@ -7,14 +7,13 @@ from typing import Any
 import pandas as pd
 
 from analysis.data.conditions import Values, candidates, column_name, find_conditions, is_constant, respelt, value_of
-from analysis.data.plan import Plan
-from analysis.data.rules import Rule
+from analysis.data.plan import Analysis, Rule
 
 Json = Mapping[str, Any]
 VALUE, CONDITION, CROSSED = "value.", "condition.", "within."
 
 
-def condition_columns(attempts: pd.DataFrame, responses: pd.DataFrame, plan: Plan, version: Json) -> pd.DataFrame:
+def condition_columns(attempts: pd.DataFrame, responses: pd.DataFrame, plan: Analysis, version: Json) -> pd.DataFrame:
     """Columns to add to `attempts`, for the functions below. `version` is the current one, as the codebook has it."""
     is_erased = (attempts["state"] == "withdrawn") & (attempts["arm"] == "") & (attempts["cell"] == "")
     design, people = version.get("design", {}), attempts[attempts["person"] & ~is_erased]

@@ -1,21 +1,82 @@
-"""The `[analysis]` section of a study file, as an export holds it, and the same in words."""
+"""The `[analysis]` section of a study file or an import's mapping, and the same in words."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
 
-from analysis.data.rules import Rule
+from pydantic import Field
+
+from studytext.values import Count, Label, Lowered, Name, Names, Section, Texts
 from studytext.wording import listed, quoted
 
+MANUAL = "researcher"  # The reason of someone whom a researcher excluded, before a colon and their words.
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
-@dataclass(frozen=True)
-class Comparison:
-    column: str
-    between: tuple[str, ...]
-    paired_on: str | None = None
-    margin: float | None = None
-    question: str | None = None
-    answer: str | None = None
+
+class Rule(Section):
+    """What a person must do to stay in the analysis, or to belong to a group."""
+
+    faster_than: Annotated[Positive | Literal["mean - sd"] | None, Lowered] = None
+    """The least time that a person may take, in seconds. `"mean - sd"` is the mean time less one sample standard
+    deviation, over everyone in the same [condition](exclusions.md#conditions) who completed the study."""
+    within: Texts | None = None
+    """The columns within whose values a `"mean - sd"` cutoff is taken. By default they are the conditions that differ
+    between people. `[]` gives one cutoff for everyone."""
+    blocks: Names = ()
+    """The blocks that `min_correct` counts right answers in, or that `faster_than` times. By default, time is the sum
+    over the screens that have an item."""
+    min_correct: Count | None = None
+    """How many answers a person must get right in `blocks`, on the last try."""
+    question: Label | None = None
+    """The question to which a person must give one of `answers`."""
+    answers: Texts = ()
+    """The answers to `question` that meet the rule."""
+
+    @property
+    def is_relative(self) -> bool:
+        """Whether its cutoff depends on the data."""
+        return isinstance(self.faster_than, str)
+
+    def met(self) -> str:
+        """Describe the people who meet the rule, in words that follow "people who"."""
+        return self._in_words("took at least", "answered", "got at least", self.within)
+
+    def broken(self, within: Sequence[str] | None = None) -> str:
+        """Describe the people who break it. `within` names the conditions that were inferred for its cutoff."""
+        within = self.within if within is None else within
+        return self._in_words("took less than", "did not answer", "got fewer than", within)
+
+    def _in_words(self, took: str, answered: str, got: str, within: Sequence[str] | None) -> str:
+        where = f" in {listed(map(quoted, self.blocks))}" if self.blocks else ""
+        if self.is_relative:
+            among = f" among those with the same {listed(within)}" if within else ""
+            among = " among those in their condition" if within is None else among
+            return f"{took} the mean time less one standard deviation{where}{among}"
+        if self.faster_than is not None:
+            return f"{took} {self.faster_than:g} s{where}"
+        if self.question:
+            return f"{answered} {listed(map(quoted, self.answers), 'or')} to {quoted(self.question)}"
+        return f"{got} {self.min_correct} right{where}"
+
+
+class Comparison(Section):
+    """A planned test of the difference between two means."""
+
+    column: Label
+    """What is compared: anything that `by` takes."""
+    between: Annotated[Texts, Field(min_length=2, max_length=2)]
+    """Two values of `column`. With `column = "model"` they are `People` and names such as `openai:NAME`."""
+    paired_on: Label | None = None
+    """Use only the values of this column, such as `document`, that have answers on both sides, and give each the same
+    weight."""
+    margin: Positive | None = None
+    """Claim that the two are about equal: within this much, where 0.1 is ten percentage points. It is tested by two
+    one-sided tests."""
+    question: Label | None = None
+    """The question whose accuracy, or whose mean rating, is measured. By default it is the first question that has a
+    right answer."""
+    answer: Label | None = None
+    """Measure the share of this answer instead. If it is one of the columns that the question shows side by side,
+    measure that text's win rate."""
 
     def __str__(self) -> str:
         first, second = self.between
@@ -26,29 +87,35 @@ class Comparison:
         return f"{self.column}: {quoted(first)} against {quoted(second)}{measure}{paired}{claim}"
 
 
-@dataclass(frozen=True)
-class Plan:
-    blocks: tuple[str, ...] = ()
-    by: tuple[str, ...] = ()
-    split: tuple[str, ...] = ()
-    resample: str = "both"
-    units: tuple[str, ...] | None = None
-    exclude: Mapping[str, Rule] = field(default_factory=dict)
-    group: Mapping[str, Rule] = field(default_factory=dict)
-    compare: tuple[Comparison, ...] = ()
-    hypotheses: tuple[str, ...] = ()
+class Analysis(Section):
+    """The analysis plan, which is frozen by preregistering or at launch."""
 
-    @classmethod
-    def of(cls, stored: Mapping[str, Any]) -> "Plan":
-        rules: dict[str, Any] = {
-            kind: {name: Rule(**_known(Rule, rule)) for name, rule in stored.get(kind, {}).items()}
-            for kind in ("exclude", "group")
-        }
-        rules["compare"] = tuple(Comparison(**_known(Comparison, entry)) for entry in stored.get("compare", ()))
-        return cls(**_known(cls, stored) | rules)
+    hypotheses: Texts = ()
+    """Sentences for the preregistration."""
+    blocks: Names = ()
+    """The blocks whose answers are analysed. By default, every screen that has an item and is not a check. Other
+    scored blocks are shown as controls."""
+    by: Texts = ()
+    """What to break results down by: an item's column, a question, or `arm`, `cell`, `block`, `position`, `item`,
+    `participant`, `gold`, `version` or `model`."""
+    split: Texts = ()
+    """Questions, such as a screener. The main result and the controls are repeated for each answer."""
+    resample: Annotated[Literal["both", "participants", "items"], Lowered] = "both"
+    """What [intervals and tests](statistics.md) treat as a sample: `"participants"`, `"items"` with their units, or
+    `"both"`. For a model it is never participants. Each table says what it used."""
+    units: Texts | None = None
+    """The items' columns that name what was sampled, such as `["document"]`. Answers that share a value of one are not
+    taken as independent. By default they are [inferred](statistics.md) from a join's tables, `cells`, `paired_on` and
+    rows that share a shown text."""
+    exclude: dict[Name, Rule] = {}
+    """The [rules](exclusions.md) that people must meet to stay in the analysis, each under a name."""
+    group: dict[Name, Rule] = {}
+    """Rules that define subgroups, each under a name. They exclude nobody."""
+    compare: tuple[Comparison, ...] = ()
+    """The planned [comparisons](report.md#comparisons)."""
 
     def statements(self) -> list[str]:
-        """One sentence for each setting, so that two plans differ exactly where these do."""
+        """Put each setting into a sentence. Deviations are found by comparing these, so none may be left out."""
         return [
             *(f"Hypothesis: {text}" for text in self.hypotheses),
             f"Analyse {listed(map(quoted, self.blocks)) or 'every screen that has an item and is not a check'}.",
@@ -63,12 +130,15 @@ class Plan:
     def _resampled(self) -> str:
         units = "items, together where the design shows that they share a sampled unit such as a document,"
         if self.units is not None:
-            units = (
-                f"items, together where they share {listed(map(quoted, self.units), 'or')}," if self.units else "items"
-            )
+            shared = listed(map(quoted, self.units), "or")
+            units = f"items, together where they share {shared}," if self.units else "items"
         return {"both": f"both participants and {units}", "items": units}.get(self.resample, self.resample)
 
 
-def _known(kind: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
-    given = {name: value for name, value in stored.items() if name in kind.__dataclass_fields__}
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in given.items()}
+class Plan(Analysis):
+    @classmethod
+    def of(cls, stored: Any) -> Any:
+        from analysis.data import rules
+
+        plan = Analysis.model_validate(stored)
+        return plan.model_copy(update={"exclude": {k: rules.Rule(**dict(v)) for k, v in plan.exclude.items()}})

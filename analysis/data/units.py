@@ -12,7 +12,7 @@ from pathlib import PurePath
 from typing import Any
 
 from analysis.data.conditions import column_name
-from analysis.data.plan import Plan
+from analysis.data.plan import Analysis
 from studytext.matching import fold
 
 Json = Mapping[str, Any]
@@ -53,7 +53,7 @@ class Grouping:
         return self.count >= MANY and len(sizes) == self.count * other.count and len(set(sizes.values())) == 1
 
 
-def find_units(design: Json, plan: Plan, keys: Sequence[str], columns: Columns) -> list[str]:
+def find_units(design: Json, plan: Analysis, keys: Sequence[str], columns: Columns) -> list[str]:
     """The columns that `[analysis] units` names, or else those that the design shows to be sampled.
 
     `keys` are the analysed items, and `columns` is from `with_tables`.
@@ -96,7 +96,7 @@ def _joined(design: Json) -> list[str]:
 
 
 class _Items:
-    def __init__(self, design: Json, plan: Plan, columns: Columns) -> None:
+    def __init__(self, design: Json, plan: Analysis, columns: Columns) -> None:
         self.design, self.plan, self.cells = design, plan, columns
         groupings = (Grouping(name, labels_of(cells)) for name, cells in columns.items())
         self.repeating = {one.name: one for one in groupings if 1 < one.count < len(one.labels)}

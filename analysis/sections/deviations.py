@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from analysis.data.dataset import Dataset, Json
-from analysis.data.plan import Plan
+from analysis.data.plan import Analysis
 from analysis.measures.breakdown import Breakdown
 from analysis.measures.comparisons import run_plan
 from analysis.report.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Part, Section, Table, Text
@@ -72,7 +72,7 @@ def _deviations(data: Dataset, frozen: Json, changes: list[Json], count: int) ->
 
 
 def _as_planned(data: Dataset, frozen: Json) -> Iterator[Table]:
-    both = {"planned": data.under(Plan.of(frozen["analysis"])), "reported": data}
+    both = {"planned": data.under(Analysis.model_validate(frozen["analysis"])), "reported": data}
     if results := [{"plan": name} | row for name, under in both.items() for row in _main_result(under)]:
         yield _beside(results)
     outcomes = ((name, outcome) for name, under in both.items() for outcome in run_plan(under, under.main))
@@ -82,7 +82,7 @@ def _as_planned(data: Dataset, frozen: Json) -> Iterator[Table]:
 
 
 def _changed(number: int, before: Json, after: Json) -> Iterator[Row]:
-    old, new = (Plan.of(plan["analysis"]).statements() for plan in (before, after))
+    old, new = (Analysis.model_validate(plan["analysis"]).statements() for plan in (before, after))
     differences = [
         *(("removed", text) for text in old if text not in new),
         *(("added", t) for t in new if t not in old),

@@ -74,7 +74,8 @@ def _ranked(rows: pd.DataFrame, by: Division) -> dict[str, pd.DataFrame]:
 
 
 def _row(data: Dataset, rows: pd.DataFrame, column: str, between: tuple[str, str], scale: tuple[float, float]) -> Row:
-    result = compare(data, Measure("mean rating", rows, scale, is_share=False), Comparison(column, between))
+    comparison = Comparison.model_construct(column=column, between=between)  # The values are data, and not settings.
+    result = compare(data, Measure("mean rating", rows, scale, is_share=False), comparison)
     difference = Estimate(result.difference, result.low, result.high, result.n, result.clusters)
     found = {"difference": difference, "n": result.n, "p": result.p, "resampled": result.resampled}
     return {"first": between[0], "second": between[1]} | found

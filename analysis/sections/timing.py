@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,7 @@ from analysis.data.dataset import Dataset
 from analysis.data.exclusions import Cutoff, cutoff_warnings, cutoffs_in_words
 from analysis.data.filters import cutoffs_of, evidence
 from analysis.data.membership import within_of
-from analysis.data.rules import Rule
+from analysis.data.plan import Rule
 from analysis.report import style
 from analysis.report.parts import Column, Figure, Part, Table, Text
 from analysis.stats.estimates import NotDefined
@@ -49,7 +48,7 @@ def results(data: Dataset) -> dict[str, Any]:
 def who_broke(data: Dataset, rule: Rule) -> str:
     """Completes "people who ...", with the conditions and cutoffs that the data gave the rule."""
     seconds = _defined(data, rule) if rule.is_relative else {}
-    words = replace(rule, within=within_of(rule, data.completers)).broken()
+    words = rule.broken(within_of(rule, data.completers))
     return f"{words} ({cutoffs_in_words(seconds)})" if seconds else words
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from analysis.data.dataset import Dataset
 from analysis.data.factors import factor, is_known
 from analysis.data.filters import evidence
-from analysis.data.rules import Rule
+from analysis.data.plan import Rule
 from analysis.measures.breakdown import Breakdown
 from analysis.report.parts import Column, Section, Table
 from studytext.matching import fold

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from analysis.data.plan import Plan
 from analysis.data.units import find_units, plural, with_tables
 from annotation.engine.planning.items import Item, select
 from annotation.engine.spec.schema import Design
@@ -22,7 +21,7 @@ STATISTICS = (
 
 
 def statements(design: Design) -> list[str]:
-    return Plan.of(design.analysis.model_dump(mode="json")).statements()
+    return design.analysis.statements()
 
 
 def sections(design: Design, cells: int, items: Iterable[Item] = ()) -> Iterator[str]:
@@ -61,7 +60,7 @@ def _units(design: Design, items: Iterable[Item]) -> Iterator[str]:
     if main and design.analysis.units is None and design.analysis.resample != "participants":
         settings, keys = design.model_dump(mode="json"), [item.key for item in main]
         columns = {name: [item.columns.get(name, "") for item in main] for name in main[0].columns}
-        units = find_units(settings, Plan.of(settings["analysis"]), keys, with_tables(settings, keys, columns))
+        units = find_units(settings, design.analysis, keys, with_tables(settings, keys, columns))
         yield f"In this design, the sampled units are {listed(map(plural, units)) or 'the items themselves'}."
 
 

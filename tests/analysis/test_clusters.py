@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 from django.conf import settings
 
-from analysis.data.plan import Plan
+from analysis.data.plan import Analysis
 from analysis.measures.clusters import clusters, in_words
 from analysis.measures.comparisons import run_plan
 from analysis.report.parts import Figure
@@ -132,7 +132,7 @@ def test_the_plan_and_the_preregistration_name_the_units():
     document = "".join(preregistration_document.sections(compiled.design, 194, compiled.items.values()))
 
     assert "the sampled units are prompts and pairs" in document
-    assert "where they share “document”" in " ".join(Plan(units=("document",)).statements())
+    assert "where they share “document”" in " ".join(Analysis(units=("document",)).statements())
 
 
 @pytest.mark.parametrize(

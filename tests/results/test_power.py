@@ -65,7 +65,8 @@ def test_rows_that_share_a_source_are_paired_whether_or_not_the_plan_says_so(stu
     options = {"people": [3], "count": 30, "assumed": {"item_icc": 0.8, "person_icc": 0}}
 
     (inferred,), (declared,) = (
-        points(compiled, 0.1, compare=Comparison("label", ("Yes", "No"), on), **options) for on in (None, "source")
+        points(compiled, 0.1, compare=Comparison(column="label", between=("Yes", "No"), paired_on=on), **options)
+        for on in (None, "source")
     )
 
     assert inferred.half_width == pytest.approx(declared.half_width)
@@ -73,7 +74,10 @@ def test_rows_that_share_a_source_are_paired_whether_or_not_the_plan_says_so(stu
 
 def test_a_paired_comparison_is_simulated_with_the_reports_clusters(study):
     items = [row | {"source": str((int(row["id"]) + 1) // 2)} for row in rows(100)]
-    compiled, paired = study(items=items, each=100), Comparison("label", ("Yes", "No"), "source")
+    compiled, paired = (
+        study(items=items, each=100),
+        Comparison(column="label", between=("Yes", "No"), paired_on="source"),
+    )
 
     (curve,) = estimate_power(compiled, Assumptions(0.1), people=[3], count=1, compare=paired)
 
@@ -110,8 +114,8 @@ def test_a_loaded_study_gives_what_its_folder_does(db, tmp_path):
         (Assumptions(0.1, excluded=10), {}, "0.1 for 10%"),
         (Assumptions(0.1), {"people": [10**6]}, "the limit is 500,000"),
         (Assumptions(0.1), {"only": 2}, "no comparison 2"),
-        (Assumptions(0.1), {"compare": Comparison("lable", ("Yes", "No"))}, 'no column "lable"'),
-        (Assumptions(0.1), {"compare": Comparison("label", ("Yes", "Maybe"))}, 'It has "Yes", "No"'),
+        (Assumptions(0.1), {"compare": Comparison(column="lable", between=("Yes", "No"))}, 'no column "lable"'),
+        (Assumptions(0.1), {"compare": Comparison(column="label", between=("Yes", "Maybe"))}, 'It has "Yes", "No"'),
     ],
 )
 def test_what_cannot_be_simulated_is_refused(study, assumed, options, words):

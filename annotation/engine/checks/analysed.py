@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from analysis.data.plan import Comparison
 from annotation.engine.planning.cells import Cell
 from annotation.engine.planning.items import Item, select
 from annotation.engine.questions.keys import as_cell, right_answers
-from annotation.engine.spec.analysis_plan import Comparison
 from annotation.engine.spec.schema import Block, Design, Question
 from studytext.matching import fold_value
 

@@ -5,11 +5,11 @@ They refuse what can never be computed. A setting may name a block that is switc
 
 from collections.abc import Iterable, Sequence
 
+from analysis.data.plan import Rule
 from annotation.engine.checks.analysed import analysed_blocks, stored_names
 from annotation.engine.checks.comparison_rules import check_against_items, check_comparisons, question_stored_as
 from annotation.engine.planning.items import Item
 from annotation.engine.problems import Findings, quoted
-from annotation.engine.spec.analysis_plan import Rule
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME, check_known
 from annotation.rationales.design.pools import WAITING

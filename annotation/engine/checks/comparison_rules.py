@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 
+from analysis.data.plan import Comparison
 from annotation.engine.checks.analysed import Answer, Reach, analysed_blocks, is_part, measured_in, stored_names
 from annotation.engine.planning.cells import make_cells
 from annotation.engine.planning.items import Item
 from annotation.engine.problems import Findings, quoted, suggest
-from annotation.engine.spec.analysis_plan import Comparison
 from annotation.engine.spec.schema import Design, Question
 from annotation.engine.spec.studyfile import NAME
 from studytext.matching import fold, fold_value

@@ -76,7 +76,10 @@ def sizes(text: str) -> list[int]:
 def _comparison(options: dict[str, Any]) -> Comparison | None:
     if options["compare"]:
         column, *between = options["compare"]
-        return Comparison(column, tuple(between), options["paired_on"], question=options["question"])
+        if not column.strip():
+            raise Refusal("--compare needs the name of a column, and then two of its values.")
+        given = {name: options[name] for name in ("paired_on", "question") if (options[name] or "").strip()}
+        return Comparison(column=column, between=tuple(between), **given)
     if options["paired_on"] or options["question"]:
         raise Refusal("--paired-on and --question describe a comparison. Give it with --compare COLUMN A B.")
     return None

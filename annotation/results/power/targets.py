@@ -1,7 +1,7 @@
 """What a study would test, and on which of its plan's screens."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -66,7 +66,7 @@ class Planned:
         asked = pd.DataFrame([row for block, item in shown for row in self._asked(block, item)])
         rows = screens.merge(asked.fillna("")).assign(answer="")
         analysis = self.design.analysis.model_dump(mode="json", exclude={"exclude"})
-        analysis["compare"] += [asdict(extra)] if extra else []
+        analysis["compare"] += [extra.model_dump()] if extra else []
         about = {"versions": [{"design": self.design.model_dump(mode="json") | {"analysis": analysis}}]}
         self.data = Dataset({"responses": rows}, about)
 
