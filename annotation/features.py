@@ -1,7 +1,7 @@
 """Imports what each feature registers, so that the code below a feature never has to name it.
 
-A feature's `plugins` need no Django: kinds of question, displays and settings. Its `hooks` may use the database, and
-its `tasks` are what workers do. Each is a module, or a package of modules.
+A feature's `plugins` need no Django: kinds of question, displays and settings. Its `hooks` may use the database, its
+`admin` has its pages for researchers, and its `tasks` are what workers do. Each is a module, or a package of modules.
 """
 
 from functools import cache
@@ -12,7 +12,7 @@ from typing import Literal
 
 
 @cache
-def load(part: Literal["plugins", "hooks", "tasks"]) -> None:
+def load(part: Literal["plugins", "hooks", "admin", "tasks"]) -> None:
     """Import this part of every feature that has one."""
     for folder in sorted(path.parent for path in Path(__file__).parent.glob("*/__init__.py")):
         name = f"annotation.{folder.name}.{part}"

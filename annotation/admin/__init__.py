@@ -1,10 +1,9 @@
-"""The researcher's console. Importing a subject's module registers its pages."""
+"""Assembles the researcher's console from each feature's `admin` package."""
 
-from annotation.admin import studies
-from annotation.authoring.admin import drafts
-from annotation.core.admin import accounts
+from annotation import features
+from annotation.admin import studies, study_actions
 from annotation.core.admin.site import site
-from annotation.rationales.admin import feedback
-from annotation.results.admin import items, participants, responses
 
-__all__ = ["accounts", "drafts", "feedback", "items", "participants", "responses", "site", "studies"]
+__all__ = ["site", "studies", "study_actions"]
+
+features.load("admin")

@@ -1,13 +1,13 @@
 """A study's page: how it is going, and what to do next."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
 from django.http import HttpRequest
 from django.utils import timezone
 
-from annotation.admin.study_actions import Button, buttons_of, study_panels
 from annotation.authoring.checklist import checklist, next_step
 from annotation.core.admin import markup
 from annotation.engine.spec.recruit_settings import Pay
@@ -17,10 +17,30 @@ from annotation.participation.admin.cells import coverage_context
 from annotation.participation.alerts import alerts
 from annotation.participation.progress import Balance
 from annotation.studies.admin import jobs
+from annotation.studies.admin.sections import SECTIONS, visible_sections
 from annotation.studies.version_cache import script_of
 from studytext.wording import money
 
 JOBS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    url: str
+    heading: str
+    posts: bool
+    in_list: bool
+
+
+def buttons_of(study: Any) -> dict[str, Button]:
+    """The buttons that this researcher can use now, by name. It makes no query."""
+    return {
+        one.name: Button(one.label, one.url(study), section.heading, one.posts or not hasattr(one, "get"), one.in_list)
+        for section in SECTIONS
+        for one in section.actions
+        if one.label and (study.owned or one.for_viewers) and one.offered(study)
+    }
 
 
 def overview(request: HttpRequest, study: Any) -> dict[str, Any]:
@@ -41,7 +61,7 @@ def overview(request: HttpRequest, study: Any) -> dict[str, Any]:
         "money": _money(design.pay, balances),
         "working": working,
         "live": bool(recruiting or working or study.tally.under_way),
-        "panels": study_panels(request, study),
+        "panels": [section.panel(request, study) for section in visible_sections(study.owned) if section.panel],
         **cells,
     }
 

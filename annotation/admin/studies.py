@@ -10,8 +10,7 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern
 from django.utils.html import format_html
 
-from annotation.admin.overview import overview
-from annotation.admin.study_actions import ACTIONS, buttons_of
+from annotation.admin.overview import buttons_of, overview
 from annotation.authoring.checklist import Stage, stage_of
 from annotation.core.admin import markup
 from annotation.core.admin.site import site
@@ -19,6 +18,7 @@ from annotation.models import Study
 from annotation.participation import progress
 from annotation.studies.admin.filters import Filter
 from annotation.studies.admin.records import RecordAdmin
+from annotation.studies.admin.sections import all_actions
 from annotation.studies.owners import is_owner
 
 TONES = {Stage.COMPLETE: "good", Stage.RECRUITING: "live", Stage.LIMIT_REACHED: "warning", Stage.UNCERTAIN: "warning"}
@@ -36,7 +36,6 @@ class RehearsalFilter(Filter):
 class StudyAdmin(RecordAdmin):
     study_path = "pk"
     in_sidebar = (10, "Studies", "science")
-    study_actions = ACTIONS
     change_list_template = "admin/studies.html"
     detail_template = "admin/study.html"
     list_display = ("study", "status", "completed", "under_way", "shortcuts")
@@ -46,7 +45,7 @@ class StudyAdmin(RecordAdmin):
     ordering = (Coalesce("rehearsal_of", "pk").desc(), "pk")  # The newest first, each followed by its rehearsals.
 
     def get_urls(self) -> list[URLPattern]:
-        views = {action.name: action.as_view(model_admin=self) for action in self.study_actions}
+        views = {action.name: action.as_view(model_admin=self) for action in all_actions()}
         return super().get_urls() + [self.route(f"<int:pk>/{name}/", view, name) for name, view in views.items()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Study]:
@@ -79,4 +78,4 @@ class StudyAdmin(RecordAdmin):
     @admin.display(description="actions")
     def shortcuts(self, study: Study) -> str:
         buttons = [button for button in buttons_of(study).values() if button.in_list]
-        return render_to_string("rationales/admin/shortcuts.html", {"buttons": buttons})
+        return render_to_string("admin/shortcuts.html", {"buttons": buttons})

@@ -8,7 +8,6 @@ from annotation.models.jobs import *
 from annotation.models.money import *
 from annotation.models.operations import *
 from annotation.models.people import *
-from annotation.models.rationales import *
 from annotation.models.results import *
 from annotation.models.runs import *
 from annotation.models.studies import *

@@ -1,5 +1,6 @@
 """Cuts a finished study's answers loose from the people who gave them, for good."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -15,10 +16,7 @@ from annotation.models import (
     Assignment,
     Demographics,
     Exclusion,
-    Feedback,
-    Generation,
     Invitation,
-    ModelCall,
     Participant,
     Payment,
     Recruitment,
@@ -28,6 +26,7 @@ from annotation.models import (
 )
 from annotation.money import ledger
 from annotation.privacy import scrubbing, withdrawal
+from annotation.privacy.erasure import ON_ERASURE, StoredTexts
 from annotation.results.masking import Masker, masker_of
 from annotation.studies.version_cache import design_of
 from studytext.wording import counted
@@ -75,7 +74,9 @@ def erase(study: Study, actor: str = "") -> int:
         closed.update(erased_at=timezone.now(), problem="", sent={})  # From here on, no sync brings an id back.
         people = list(_people(study).values_list("pk", flat=True))
     erased = count(study)
-    _mask_texts(study)
+    masker = masker_of(study.pk)
+    for texts in _stored_texts(study):  # An export masks a pasted id by knowing it, which it no longer will.
+        _mask(masker, *texts)
     batches.delete(Demographics.objects.filter(assignment__study=study))
     batches.delete(Invitation.objects.filter(recruitment__study=study))
     for batch in batches.split(people):
@@ -104,19 +105,15 @@ def _unlink(study: Study, people: list[int]) -> None:
     Participant.objects.filter(pk__in=people, assignments=None, submissions=None).delete()
 
 
-def _mask_texts(study: Study) -> None:
-    """An export masks a pasted id by knowing it, which it no longer will."""
-    masker = masker_of(study.pk)
+def _stored_texts(study: Study) -> Iterator[StoredTexts]:
     answers = Response.objects.filter(trial__assignment__study=study, question__in=_text_questions(study), call=None)
-    _mask(masker, answers, "trial__assignment", "answer")
-    critiques = Feedback.objects.filter(trial__assignment__study=study)
-    _mask(masker, critiques, "trial__assignment", "description", "suggestion")
-    _mask(masker, Generation.objects.filter(feedback__in=critiques), "feedback__trial__assignment", "text", "answer")
-    _mask(masker, ModelCall.objects.filter(critiques__in=critiques), "", "request", "reply", "text", "error")
-    _mask(masker, Exclusion.objects.filter(assignment__study=study), "assignment", "reason")
-    _mask(masker, Payment.objects.filter(assignment__study=study), "assignment", "reason", "problem")
-    _mask(masker, study.events.exclude(reason=""), "", "reason")
-    _mask(masker, study.jobs.exclude(error=""), "", "error")
+    yield StoredTexts(answers, ["answer"], "trial__assignment")
+    yield StoredTexts(Exclusion.objects.filter(assignment__study=study), ["reason"], "assignment")
+    yield StoredTexts(Payment.objects.filter(assignment__study=study), ["reason", "problem"], "assignment")
+    yield StoredTexts(study.events.exclude(reason=""), ["reason"])
+    yield StoredTexts(study.jobs.exclude(error=""), ["error"])
+    for eraser in ON_ERASURE:
+        yield from eraser.stored_texts(study)
 
 
 def _text_questions(study: Study) -> set[str]:
@@ -125,7 +122,7 @@ def _text_questions(study: Study) -> set[str]:
     return {one.stored_as for one in asked if one.field.kind == "text"}
 
 
-def _mask(masker: Masker, rows: QuerySet[Any], whose: str, *fields: str) -> None:
+def _mask(masker: Masker, rows: QuerySet[Any], fields: Sequence[str], whose: str) -> None:
     own_id, changed = [f"{whose}__participant__platform_id"] if whose else [], {}
     for pk, *values in rows.values_list("pk", *fields, *own_id).iterator(BATCH):
         own = values.pop() if whose else None

@@ -4,16 +4,17 @@ import re
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from annotation.core import jobs
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log, move
-from annotation.models import Assignment, Demographics, Event, Feedback, Flag, Generation, ModelCall, Report, Study
+from annotation.models import Assignment, Demographics, Event, Flag, Report, Study
 from annotation.money import ledger
 from annotation.participation import slots
 from annotation.privacy import scrubbing
+from annotation.privacy.erasure import ON_ERASURE
 from annotation.studies.version_cache import script_of
 
 State = Assignment.State
@@ -37,7 +38,9 @@ def withdraw(assignment: Assignment, actor: str = "", reason: str = "") -> bool:
         slots.reopen(assignment)
     if before in Assignment.UNDER_WAY:
         ledger.owe_for_withdrawing(assignment, script_of(assignment.version_id).design.pay)
-    _erase_answers(assignment)
+    for eraser in ON_ERASURE:
+        eraser.on_withdrawal(assignment)
+    assignment.trials.all().delete()
     _erase_findings(assignment)
     _erase_condition(assignment)
     jobs.enqueue("exclude", assignment.study_id)
@@ -86,26 +89,6 @@ def dismiss(assignment: Assignment, actor: str = "") -> None:
 
 def requests(study: Study | int) -> QuerySet[Assignment]:
     return Assignment.objects.filter(study=study, withdrawal_asked_at__isnull=False).order_by("withdrawal_asked_at")
-
-
-def count(study: Study) -> int:
-    """It only grows. Whatever is built from answers reads it before, and again under the study's lock to be stored."""
-    return study.assignments.filter(state=State.WITHDRAWN).count()
-
-
-def _erase_answers(assignment: Assignment) -> None:
-    theirs = Feedback.objects.filter(trial__assignment=assignment)
-    # With these locked, a worker that has just had a reply about one can no longer commit it.
-    critiques = list(theirs.select_for_update(of=["self"]).order_by("pk").values_list("pk", flat=True))
-    calls = list(ModelCall.objects.filter(critiques__in=critiques).values_list("pk", flat=True))
-    assignment.trials.all().delete()
-    forget_calls(calls)
-
-
-def forget_calls(ids: list[int]) -> None:
-    """One that another critique or a study's own rationale also led to, word for word, holds nothing of theirs."""
-    in_use = Exists(Generation.objects.filter(call=OuterRef("pk")))
-    ModelCall.objects.filter(~in_use, pk__in=ids, critiques=None).delete()
 
 
 def _erase_condition(assignment: Assignment) -> None:

@@ -1,11 +1,16 @@
 """The tables of studies whose items a model writes. Other studies export their headers alone."""
 
 from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import Sum
 
 from annotation.engine.questions.keys import as_cell
-from annotation.models import Feedback, Generation, Version
-from annotation.rationales.loop import feedback_calls
+from annotation.models import Study, Version
+from annotation.rationales.models import Coding, Feedback, Generation
+from annotation.rationales.privacy import mask_for, masked
 from annotation.results.export import attempts as who
+from annotation.results.export import sources
 from annotation.results.export.answers import ITEM, POSITION, SAME_ITEM
 from annotation.results.export.snapshot import Snapshot
 from annotation.results.export.table import Column, Table, Value
@@ -17,11 +22,11 @@ VERDICTS = ("leaked_model", "edit_made", "edit_made_second", "edit_made_model", 
 
 
 def _feedback(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
-    rows = feedback_calls.whole(Feedback.objects.with_verdicts().filter(trial__assignment__in=snapshot.attempts()))
+    rows = Feedback.objects.with_verdicts().filter(trial__assignment__in=snapshot.attempts()).with_context()
     for row in (
         rows.select_related("trial__assignment__run").order_by("trial__assignment", "trial__position").iterator(500)
     ):
-        trial, attempt, said = row.trial, row.trial.assignment, feedback_calls.masked(row, snapshot.masker)
+        trial, attempt, said = row.trial, row.trial.assignment, masked(row, snapshot.masker)
         reason, verdicts = snapshot.reasons.get(attempt.pk), vars(row)
         location, issue = (as_cell(ticked, many=True) for ticked in (said.location, said.issue))
         number, asked = snapshot.versions[attempt.version_id].number, snapshot.designs[attempt.version_id]
@@ -35,6 +40,10 @@ def _feedback(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
             trial.position, None if attempt.run_id else trial.response_ms, bool(reason), reason,
             snapshot.study.slug, number, snapshot.readings.history.item_name(number, trial.item),
         )  # fmt: skip
+
+
+def _judgement_summary(study: Study) -> list[Any]:
+    return sources.summary(Coding.objects.filter(feedback__rationale__version__study=study), "value")
 
 
 FEEDBACK = Table(
@@ -67,6 +76,7 @@ FEEDBACK = Table(
     ],
     _feedback,
     grouped_by="participant",
+    sources=(sources.attempts, sources.decisions, _judgement_summary),
 )
 
 
@@ -76,7 +86,7 @@ def _generations(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     rows = rows.select_related("feedback__trial__assignment__participant")
     for row in rows.defer("feedback__trial__assignment__screens").order_by("pk").iterator(500):
         said = [row.text, row.answer]
-        text, answer = snapshot.masker.repeating([row.feedback])(said) if row.feedback else said
+        text, answer = mask_for([row.feedback], snapshot.masker)(said) if row.feedback else said
         yield (
             row.example, row.format, row.step, text, row.outcome, row.gold, row.correct, _decimal(row.f1), row.model,
             row.pk, row.parent_id, row.feedback_id, row.call_id, row.source, answer, row.parsed, row.quotes,
@@ -94,6 +104,11 @@ def _passages(version_id: int) -> dict[str, str]:
 
 def _decimal(number: float | None) -> str | None:
     return None if number is None else f"{number:.4g}"
+
+
+def _generation_summary(study: Study) -> list[Any]:
+    """A retried generation keeps its row and gets another call, so the calls' ids are summed too."""
+    return sources.summary(Generation.objects.filter(version__study=study), "outcome", calls=Sum("call"))
 
 
 GENERATIONS = Table(
@@ -125,6 +140,5 @@ GENERATIONS = Table(
     ],
     _generations,
     grouped_by="generation",
+    sources=(_generation_summary,),
 )
-
-TABLES = [FEEDBACK, GENERATIONS]

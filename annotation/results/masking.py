@@ -7,16 +7,16 @@ like ordinary text, the more evidence it takes.
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import partial
 from typing import Any
 
-from analysis.data.contacts import ID, Contact, Shown, find_contacts, mask_contacts
+from analysis.data.contacts import ID, Contact, Shown, mask_contacts
 from annotation.engine.planning.items import Row
 from annotation.engine.spec.schema import Design
-from annotation.models import Assignment, Feedback, Recruitment
+from annotation.models import Assignment, Recruitment
 from annotation.models.people import UNAMBIGUOUS
 from annotation.studies.edits.rescoring import Reading
-from annotation.studies.version_cache import row_of, script_of
+
+Mask = Callable[[Any], Any]  # Masks a text, or every text in a JSON value.
 
 MASK = ID
 LABEL = r"\b(?:id|pid|workerid|prolific_pid|username|participant(?=\s*[:=]))(?:\s+is\b)?[\s:=#\"']+"
@@ -40,21 +40,6 @@ class Masker:
     def answer(self, text: str, reading: Reading, own_id: str | None, item: Callable[[], Row], gold: str) -> str:
         """Mask a person's answer that `is_free_text`. `item` gives the row that it is about."""
         return self.typed(text, own_id, lambda: [gold, *_shown_with(reading, item())])
-
-    def critique(self, feedback: Feedback) -> tuple[str, str]:
-        """Its description and suggestion."""
-        hide = self.repeating([feedback])
-        return hide(feedback.description), hide(feedback.suggestion)
-
-    def repeating(self, critiques: Sequence[Feedback]) -> Callable[[Any], Any]:
-        """A function that masks any text or JSON value which can repeat these critiques, such as a model's revision.
-
-        Only their own contact details are hidden, so the researcher's prompts stay as written.
-        """
-        contacts = [] if self.keeps_contacts else [one for feedback in critiques for one in _contacts_in(feedback)]
-        people = (feedback.trial.assignment.participant for feedback in critiques)
-        own_id = next((person.platform_id for person in people if person), None)
-        return partial(self.mask_all, own_id=own_id, contacts=sorted(contacts, key=lambda one: -len(one.text)))
 
     def mask(self, text: str, own_id: str | None) -> str:
         """Mask only the ids that the study knows."""
@@ -126,19 +111,6 @@ def _shown_with(reading: Reading, row: Row) -> Iterator[str]:
     yield from (reading.then.block.text, reading.then.question.label, reading.then.question.help)
     latest = reading.history.editions[max(reading.history.editions)].design
     yield latest.analysis.model_dump_json()
-
-
-def _contacts_in(feedback: Feedback) -> list[Contact]:
-    trial = feedback.trial
-    if trial.assignment.kind == Assignment.Kind.MODEL:
-        return []
-
-    def shown() -> list[str]:
-        version_id = trial.assignment.version_id
-        row = row_of(version_id, trial.item)
-        return [row.get(column, "") for column in script_of(version_id).design.blocks[trial.block].shown]
-
-    return [one for text in (feedback.description, feedback.suggestion) for one in find_contacts(text, shown)]
 
 
 def _is_code(platform_id: str) -> bool:

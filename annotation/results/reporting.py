@@ -13,8 +13,7 @@ from django.utils import timezone
 from annotation.core import jobs
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study
-from annotation.models import Report, Study
-from annotation.privacy import withdrawal
+from annotation.models import Assignment, Report, Study
 from annotation.results.export import export_study
 from annotation.results.fingerprints import fingerprint
 
@@ -47,7 +46,7 @@ def request_report(study: Study) -> None:
 def keep_report(study: Study) -> None:
     """Build the report and store it. Anything that changes meanwhile leaves it out of date."""
     began = {"built_at": timezone.now(), "fingerprint": fingerprint(study)}
-    withdrawn, archive = withdrawal.count(study), BytesIO()
+    withdrawn, archive = _count_withdrawals(study), BytesIO()
     with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
         out = Path(folder) / f"{study.slug}-report"
         report_study(study, out, for_viewer=True)  # Owners and viewers share it.
@@ -56,7 +55,7 @@ def keep_report(study: Study) -> None:
                 zipped.write(path, path.relative_to(folder))
         files = {"page": (out / "report.html").read_bytes(), "archive": archive.getvalue()}
     with transaction.atomic():
-        if withdrawal.count(lock_study(study.pk)) == withdrawn:
+        if _count_withdrawals(lock_study(study.pk)) == withdrawn:
             Report.objects.update_or_create(study=study, defaults=files | began)
         else:  # It may quote someone who has just withdrawn.
             request_report(study)
@@ -66,3 +65,8 @@ def is_current(study: Study) -> bool:
     """Whether the study has a stored report, and building it again would change no result."""
     built_from = Report.objects.filter(study=study).values_list("fingerprint", flat=True).first()
     return built_from is not None and built_from == fingerprint(study)
+
+
+def _count_withdrawals(study: Study) -> int:
+    """Compare the count before and after a build to detect stale data. A withdrawal is never undone."""
+    return study.assignments.filter(state=Assignment.State.WITHDRAWN).count()

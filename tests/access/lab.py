@@ -10,8 +10,9 @@ from django.test import Client
 from annotation.authoring import drafts
 from annotation.core import api_tokens
 from annotation.modelruns import model_walk, runs
-from annotation.models import Feedback, Generation, Study, Trial
+from annotation.models import Study, Trial
 from annotation.participation.slots import claim
+from annotation.rationales.models import Feedback, Generation
 from annotation.recruiting.recruitments import launch_link
 from annotation.studies.owners import set_members
 from tests.admin.pages import RATED, make_study

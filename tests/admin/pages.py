@@ -8,10 +8,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from annotation.admin.studies import StudyAdmin
 from annotation.models import Item, Rating, Response
 from annotation.participation.slots import claim
 from annotation.recruiting.recruitments import launch_link
+from annotation.studies.admin.sections import all_actions
 from tests.access.routes import address, routes
 from tests.support.studies import BLOCK, QUESTION, answer, load_folder, write_study
 
@@ -50,7 +50,7 @@ def pages_of(study):
     answered = {"trial__assignment__study": study}
     return [
         url("study", study),
-        *(action.url(study) for action in StudyAdmin.study_actions),
+        *(action.url(study) for action in all_actions()),
         url("assignment", study.assignments.earliest("pk")),
         url("response", Response.objects.filter(**answered).earliest("pk")),
         url("rating", Rating.objects.filter(**answered).earliest("pk")),

@@ -7,10 +7,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils.html import escape
 
-from annotation.models import Feedback, Job
+from annotation.models import Job
 from annotation.money import ledger
 from annotation.participation import slots
 from annotation.participation.slots import claim
+from annotation.rationales.models import Feedback
 from annotation.recruiting.recruitments import launch_link
 from annotation.results import exclusions
 from annotation.studies.rehearsal import make_rehearsal

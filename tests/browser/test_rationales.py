@@ -6,8 +6,8 @@ from django.contrib.auth.models import User
 from playwright.sync_api import expect
 
 from annotation.authoring.simulation import simulate
-from annotation.models import Coding, Feedback, Generation
 from annotation.participation.walk import current
+from annotation.rationales.models import Coding, Feedback, Generation
 from annotation.recruiting.recruitments import entry_url, launch_link
 from annotation.studies.rehearsal import make_rehearsal
 from annotation.studies.version_cache import row_of

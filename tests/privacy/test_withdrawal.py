@@ -7,10 +7,11 @@ from django.db import connection
 from django.test import Client
 
 from annotation.engine.spec.phrases import PHRASES
-from annotation.models import Assignment, Coding, Consent, Feedback, Job, ModelCall, Report, Response
+from annotation.models import Assignment, Consent, Job, ModelCall, Report, Response
 from annotation.participation.slots import claim
 from annotation.privacy import withdrawal
 from annotation.privacy.admin.privacy import Withdrawals
+from annotation.rationales.models import Coding, Feedback
 from annotation.recruiting.recruitments import invite, launch_link
 from annotation.results import exclusions, reporting
 from annotation.studies import version_cache

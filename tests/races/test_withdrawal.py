@@ -4,10 +4,11 @@ from functools import partial
 
 import pytest
 
-from annotation.models import Assignment, Feedback, Payment
+from annotation.models import Assignment, Payment
 from annotation.participation import walk
 from annotation.participation.slots import claim
 from annotation.privacy import withdrawal
+from annotation.rationales.models import Feedback
 from tests.privacy.traces import TYPED, WORDS, echoing, tables_with
 from tests.races.threads import errors, race, wrong_slots
 from tests.rationales.loop.conftest import folder, loaded, model, study  # noqa: F401

@@ -7,7 +7,8 @@ from django.conf import settings
 
 from annotation.authoring.simulation import simulate
 from annotation.engine.compiler import compile_folder
-from annotation.models import Feedback, Generation, Rating
+from annotation.models import Rating
+from annotation.rationales.models import Feedback, Generation
 from annotation.results.reporting import report_study
 from annotation.studies.loading import load
 from annotation.studies.rehearsal import make_rehearsal

@@ -7,11 +7,12 @@ from zipfile import ZipFile
 import pytest
 
 from annotation.core.states import log
-from annotation.models import Feedback, Generation, Payment, Report
+from annotation.models import Payment, Report
 from annotation.participation import slots
 from annotation.participation.slots import claim
 from annotation.privacy import identities
 from annotation.rationales.loop import judging
+from annotation.rationales.models import Feedback, Generation
 from annotation.recruiting import recruitments
 from annotation.results import exclusions, fingerprints, reporting
 from annotation.results.export import export_study
@@ -35,7 +36,7 @@ class Watch:
 
 
 def test_every_exported_table_is_covered():
-    assert fingerprints.SOURCES.keys() == {*TABLES, "datapackage.json"}
+    assert [name for name, table in TABLES.items() if not table.sources] == []
 
 
 def test_people_payments_models_and_loads_each_change_it(launch, clock, fake_openai, tmp_path):

@@ -12,6 +12,7 @@ from annotation.models import Study
 from annotation.participation import progress
 from annotation.participation.progress import Tally
 from annotation.studies.admin.actions import StudyAction
+from annotation.studies.admin.sections import Section, add_section
 
 IN_SUMMARY = 10
 ON_PAGE = 200
@@ -49,3 +50,6 @@ def _rows(study: Study, by: str, tallies: dict[str, Tally]) -> list[tuple[str, s
 def natural(names: Iterable[str]) -> list[str]:
     """So that batch-2 comes before batch-10."""
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(12), name))
+
+
+add_section(Section(85, "Results", [Cells]))

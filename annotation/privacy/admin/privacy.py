@@ -13,6 +13,7 @@ from annotation.privacy import identities, withdrawal
 from annotation.privacy.ethics import Review
 from annotation.privacy.ethics_packet import packet
 from annotation.studies.admin.actions import StudyAction
+from annotation.studies.admin.sections import Section, add_section
 from studytext.wording import counted
 
 MOST_LISTED = 200
@@ -74,9 +75,6 @@ class DownloadEthics(StudyAction):
         return HttpResponse(packet(Review.of(self.study))["ethics.html"], headers={"Content-Disposition": disposition})
 
 
-ACTIONS: list[type[StudyAction]] = [DownloadEthics, Withdrawals, EraseIdentities]
-
-
 def panel(request: HttpRequest, study: Study) -> str:
     context = {"waiting": withdrawal.requests(study).count(), "url": Withdrawals.url(study)}
     return render_to_string("privacy/admin/study_withdrawals.html", context) if context["waiting"] else ""
@@ -87,3 +85,6 @@ def participant_panel(request: HttpRequest, assignment: Assignment) -> str:
         return ""
     context = {"person": assignment, "url": Withdrawals.url(assignment.study)}
     return render_to_string("results/admin/participant_consent.html", context)
+
+
+add_section(Section(70, "People and privacy", [DownloadEthics, Withdrawals, EraseIdentities], panel, participant_panel))

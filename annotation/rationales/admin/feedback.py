@@ -11,11 +11,14 @@ from django.utils.html import format_html
 
 from annotation.core.admin import markup
 from annotation.core.admin.site import site
-from annotation.models import Assignment, Feedback, Generation
+from annotation.models import Assignment
 from annotation.rationales.diff import word_diff
 from annotation.rationales.loop import feedback_calls, judging
+from annotation.rationales.models import Feedback, Generation
+from annotation.rationales.privacy import mask_for, masked
 from annotation.results.admin.listing import ExportedList, TypedList
-from annotation.results.masking import masker_of
+from annotation.results.admin.masking import Masked
+from annotation.results.masking import masker_of, maskers_of
 from annotation.studies.admin.filters import Choices, Filter, StudyFilter, by
 
 Step = Generation.Step
@@ -56,6 +59,13 @@ class FeedbackAdmin(TypedList):
         repaired = Case(When(~blind, then=Subquery(answers.values("correct"))))
         rows = rows.with_verdicts().annotate(repaired=repaired, is_blind=ExpressionWrapper(blind, BooleanField()))
         return rows.defer("trial__assignment__screens")
+
+    def find_masked(self, rows: Any, studies: set[int]) -> Masked:
+        maskers = maskers_of(studies)
+        for row in rows.with_context().iterator(500):
+            said = masked(row, maskers[row.trial.assignment.study_id])
+            if (said.description, said.suggestion) != (row.description, row.suggestion):
+                yield row.pk, {"description": said.description, "suggestion": said.suggestion}
 
     def detail(self, request: HttpRequest, row: Feedback) -> dict[str, Any]:
         self.prepare(request, [row])
@@ -142,7 +152,7 @@ class GenerationAdmin(ExportedList):
     def detail(self, request: HttpRequest, row: Generation) -> dict[str, Any]:
         _masked([row])
         call = row.call
-        hide = masker_of(row.version.study.pk).repeating([row.feedback] if row.feedback else [])
+        hide = mask_for([row.feedback] if row.feedback else [], masker_of(row.version.study.pk))
         facts = {
             "Written by": _author(row),
             "Result": self.result(row),
@@ -189,9 +199,9 @@ def _is_unjudged(critique: str) -> Q:
 def _masked(rows: Iterable[Generation]) -> list[Generation]:
     """In memory only."""
     rows, masker_for = list(rows), cache(masker_of)
-    critiques = feedback_calls.whole(Feedback.objects.all()).in_bulk({row.feedback_id for row in rows} - {None})
+    critiques = Feedback.objects.all().with_context().in_bulk({row.feedback_id for row in rows} - {None})
     for row in (row for row in rows if row.feedback_id in critiques):
-        hide = masker_for(row.version.study_id).repeating([critiques[row.feedback_id]])
+        hide = mask_for([critiques[row.feedback_id]], masker_for(row.version.study_id))
         row.text, row.answer = hide([row.text, row.answer])
         if row.source == Generation.Source.GENERATED and vars(row).get("is_blind"):
             row.text, row.answer, row.f1 = "", "", None

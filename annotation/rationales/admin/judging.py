@@ -10,9 +10,11 @@ from django.shortcuts import get_object_or_404, redirect
 from annotation.core.errors import Refusal
 from annotation.modelruns import run_costs, runs
 from annotation.modelruns.admin.runs import RunForm
-from annotation.models import Coding, Feedback, Study
+from annotation.models import Study
 from annotation.rationales.diff import word_diff
 from annotation.rationales.loop import feedback_calls, judging
+from annotation.rationales.models import Coding, Feedback
+from annotation.rationales.privacy import mask_for, masked
 from annotation.results.masking import masker_of
 from annotation.studies.admin.actions import StudyAction
 from annotation.studies.version_cache import script_of
@@ -34,7 +36,7 @@ class Judge(RepairAction):
     def get(self, request: HttpRequest) -> HttpResponse:
         second = "second" in request.GET
         queue = judging.queue(self.study, self.actor, second)
-        ahead = feedback_calls.whole(queue).filter(**{"rank__gt": _number(request.GET.get("after"), -1)})
+        ahead = queue.with_context().filter(**{"rank__gt": _number(request.GET.get("after"), -1)})
         feedback = self._find(request.GET["feedback"]) if "feedback" in request.GET else ahead.first()
         own = judging.judged_by(self.study, self.actor)
         shown = own.filter(feedback=feedback).first() if feedback else None
@@ -62,15 +64,15 @@ class Judge(RepairAction):
         return {
             "feedback": feedback,
             "example": example,
-            "critique": feedback_calls.masked(feedback, masker),
-            "changes": word_diff(feedback.rationale.text, masker.repeating([feedback])(vars(feedback)["revised"])),
+            "critique": masked(feedback, masker),
+            "changes": word_diff(feedback.rationale.text, mask_for([feedback], masker)(vars(feedback)["revised"])),
             "leak": own.get(Coding.Label.LEAK, feedback.leak_flagged),
             "earlier": judged and ("yes" if own[Coding.Label.EDIT_MADE] else "no"),
             "skip_url": self._url(after=vars(feedback).get("rank", -1)),
         }
 
     def _find(self, given: str | None) -> Feedback:
-        return get_object_or_404(feedback_calls.whole(judging.judgeable(self.study)), pk=_number(given, 0))
+        return get_object_or_404(judging.judgeable(self.study).with_context(), pk=_number(given, 0))
 
     def _url(self, **query: int) -> str:
         kept = {"second": 1} if "second" in self.request.GET else {}

@@ -15,11 +15,11 @@ from annotation.modelruns.admin.runs import RunForm
 from annotation.models import Study, Version
 from annotation.rationales.admin.judging import Judge, JudgeWithModel
 from annotation.rationales.design.pools import describe_range
-from annotation.rationales.loop import feedback_calls, generating, judging, originals, revising
+from annotation.rationales.loop import generating, judging, originals, revising
+from annotation.rationales.models import Feedback
 from annotation.studies.admin.actions import StudyAction
+from annotation.studies.admin.sections import Section, add_section
 from annotation.studies.version_cache import script_of
-
-PANEL_FOR_VIEWERS = True
 
 
 class GenerateForm(RunForm):
@@ -82,9 +82,6 @@ class Revise(StudyAction):
         return self.back()
 
 
-ACTIONS: list[type[StudyAction]] = [Generate, Revise, Judge, JudgeWithModel]
-
-
 def panel(request: HttpRequest, study: Study) -> str:
     version, script = study.version, script_of(study.current_id)
     if not (settings := script.design.rationales):
@@ -111,10 +108,13 @@ def _repair(study: Study) -> dict[str, Any]:
     judgeable = judging.judgeable(study).count()
     return {
         "url": markup.list_url("feedback", study),
-        "critiques": feedback_calls.feedback_in(study).count(),
+        "critiques": Feedback.objects.in_study(study).count(),
         "revised": judgeable,
         "judged": judgeable - judging.queue(study, "").count(),
         "waiting": revising.waiting(study).count(),
         "advice": revising.advice_on_cut_offs(study),
         "obstacle": "" if revising.reviser_of(study.version) else revising.NO_REVISER,
     }
+
+
+add_section(Section(30, "Models", [Generate, Revise, Judge, JudgeWithModel], panel, for_viewers=True))

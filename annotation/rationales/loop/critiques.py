@@ -7,10 +7,11 @@ from datetime import timedelta
 from annotation.core import jobs
 from annotation.engine.flow.answers import Answer
 from annotation.engine.planning.items import Row
-from annotation.models import Assignment, Feedback, Generation, Trial
+from annotation.models import Assignment, Trial
 from annotation.rationales.examples import Example
 from annotation.rationales.feedback import NO_ERROR
 from annotation.rationales.leaks import find_leak
+from annotation.rationales.models import Feedback, Generation
 
 REVISE = "revise"
 EVERY_CRITIQUE = 0  # As a job's subject.

@@ -2,35 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from django.db.models import QuerySet
-
 from annotation.core.leases import Work
 from annotation.modelruns import gateway
-from annotation.models import Feedback, ModelCall, Run, Study
-from annotation.privacy import withdrawal
+from annotation.models import ModelCall, Run
 from annotation.rationales.examples import Example
 from annotation.rationales.feedback import Critique
-from annotation.results.masking import Masker, masker_of
+from annotation.rationales.models import Feedback
+from annotation.rationales.privacy import delete_unused_calls, masked
+from annotation.results.masking import masker_of
 from annotation.studies.version_cache import row_of
 
 Talk = Callable[[Feedback, Example, Critique], gateway.Conversation]
 
 
-def feedback_in(study: Study | int) -> QuerySet[Feedback]:
-    return Feedback.objects.filter(trial__assignment__study=study)
-
-
-def masked(feedback: Feedback, masker: Masker) -> Critique:
-    return Critique(tuple(feedback.location), tuple(feedback.issue), *masker.critique(feedback))
-
-
 def example_of(feedback: Feedback) -> Example:
     return Example.from_row(row_of(feedback.trial.assignment.version_id, feedback.trial.item))
-
-
-def whole(rows: QuerySet[Feedback]) -> QuerySet[Feedback]:
-    """With all that `masked` and `example_of` read."""
-    return rows.select_related("rationale", "trial__assignment__participant").defer("trial__assignment__screens")
 
 
 def converse(run: Run, work: Work, critiques: Sequence[Feedback], talk: Talk) -> None:
@@ -48,7 +34,7 @@ def converse(run: Run, work: Work, critiques: Sequence[Feedback], talk: Talk) ->
         if links := [link(feedback_id=pk, modelcall_id=call.pk) for pk in standing]:
             link.objects.bulk_create(links, ignore_conflicts=True)
         else:
-            withdrawal.forget_calls([call.pk])
+            delete_unused_calls([call.pk])
 
     gateway.converse(run, work, conversations(), len(critiques), witness=witness)
 

@@ -8,13 +8,14 @@ from annotation.core.leases import Work
 from annotation.llm.exchange import CHARACTERS_PER_TOKEN, Request
 from annotation.modelruns import gateway, runs
 from annotation.modelruns.run_costs import Estimate
-from annotation.models import Generation, Run, Study, Version
+from annotation.models import Run, Study, Version
 from annotation.rationales.design.material import Material
 from annotation.rationales.design.pools import EmptyPool
 from annotation.rationales.design.settings import USUAL_LIMITS
 from annotation.rationales.examples import BASELINE, Example
 from annotation.rationales.loop.generations import Writer
 from annotation.rationales.loop.originals import originals_of, outputs_of
+from annotation.rationales.models import Generation
 from annotation.studies import loading, staging
 from annotation.studies.version_cache import script_of
 from studytext.wording import counted

@@ -6,11 +6,12 @@ from typing import Any
 
 from annotation.llm.exchange import Request
 from annotation.llm.reasoning import without_thinking
-from annotation.models import Generation, ModelCall, Version
+from annotation.models import ModelCall, Version
 from annotation.rationales.design.material import Material
 from annotation.rationales.design.settings import USUAL_LIMITS, Rationales
 from annotation.rationales.examples import BASELINE, Example
 from annotation.rationales.loop.originals import store_generations
+from annotation.rationales.models import Generation
 from annotation.rationales.prompting import Limits, Prompter
 from annotation.rationales.quotes import count_quotes
 from annotation.rationales.reading import read_exemplars

@@ -15,11 +15,13 @@ from annotation.core.leases import Work
 from annotation.llm.exchange import Request, one_of, schema_of
 from annotation.modelruns import gateway, runs
 from annotation.modelruns.run_costs import Estimate
-from annotation.models import Assignment, Coding, Feedback, Generation, ModelCall, Run, Study, Version
+from annotation.models import Assignment, ModelCall, Run, Study, Version
 from annotation.rationales.examples import Example
 from annotation.rationales.feedback import Critique, read_judgement
 from annotation.rationales.loop import feedback_calls
 from annotation.rationales.loop.generations import Writer
+from annotation.rationales.models import Coding, Feedback, FeedbackQuerySet, Generation
+from annotation.rationales.privacy import masked
 from annotation.results.masking import masker_of
 from annotation.studies.version_cache import script_of
 
@@ -29,21 +31,21 @@ Kind, Label = Assignment.Kind, Coding.Label
 SHUFFLE, RANKS = 2_654_435_761, 2**32
 
 
-def judgeable(study: Study | int) -> QuerySet[Feedback]:
+def judgeable(study: Study | int) -> FeedbackQuerySet:
     """Critiques that have a revision, as `revised`. Nothing here reads the answer that followed."""
     revisions = Generation.objects.filter(feedback=OuterRef("pk"), step=Generation.Step.REVISED_RATIONALE)
     usable = revisions.filter(Q(outcome=Generation.Outcome.ANSWERED) | Q(children__isnull=False))
-    rows = feedback_calls.feedback_in(study).filter(Exists(usable))
+    rows = Feedback.objects.in_study(study).filter(Exists(usable))
     return rows.annotate(revised=Subquery(revisions.values("text")))
 
 
-def unjudged() -> QuerySet[Feedback]:
+def unjudged() -> FeedbackQuerySet:
     """Critiques in any study that a person may yet judge, so whose new answer no page shows."""
     verdicts = Coding.objects.filter(feedback=OuterRef("pk"), label=Label.EDIT_MADE).exclude(judge_kind=Kind.MODEL)
     return Feedback.objects.filter(~Exists(verdicts))
 
 
-def queue(study: Study, judge: str, second: bool = False) -> QuerySet[Feedback]:
+def queue(study: Study, judge: str, second: bool = False) -> FeedbackQuerySet:
     """What no person has judged, or for a `second` judge what exactly one other has. In the order of `rank`."""
     labels = Q(codings__label=Label.EDIT_MADE, codings__judge_kind=Kind.HUMAN)
     own = Coding.objects.filter(feedback=OuterRef("pk"), judge_kind=Kind.HUMAN, judge=judge)
@@ -107,7 +109,7 @@ def outcomes(run: Run) -> Counter[str]:
 def _left(study_id: int, model: str) -> list[Feedback]:
     own = Coding.objects.filter(feedback=OuterRef("pk"), judge_kind=Kind.MODEL, judge=model, label=Label.EDIT_MADE)
     asked = Exists(ModelCall.objects.filter(critiques=OuterRef("pk"), model=model, runs__purpose=PURPOSE))
-    return list(feedback_calls.whole(judgeable(study_id).filter(~Exists(own))).order_by(asked, "pk"))
+    return list(judgeable(study_id).filter(~Exists(own)).with_context().order_by(asked, "pk"))
 
 
 def _rehearse(version: Version, model: str) -> Iterator[Request]:
@@ -115,7 +117,7 @@ def _rehearse(version: Version, model: str) -> Iterator[Request]:
         raise Refusal(f"{version.study.slug} is not a study of rationales, so it has no revision to judge.")
     writer, masker = Writer(version), masker_of(version.study.pk)
     for feedback in _left(version.study.pk, model):
-        yield _request(writer, feedback, feedback_calls.example_of(feedback), feedback_calls.masked(feedback, masker))
+        yield _request(writer, feedback, feedback_calls.example_of(feedback), masked(feedback, masker))
 
 
 def _request(writer: Writer, feedback: Feedback, example: Example, critique: Critique) -> Request:

@@ -8,10 +8,11 @@ from django.db.models import Count, Q, QuerySet, Sum
 
 from annotation.core import batches
 from annotation.llm.exchange import ROOM_TO_THINK
-from annotation.models import Generation, ModelCall, Version
+from annotation.models import ModelCall, Version
 from annotation.rationales.design.pools import Output, describe_range, wrong_counts
 from annotation.rationales.design.settings import USUAL_LIMITS, Rationales
 from annotation.rationales.examples import BASELINE
+from annotation.rationales.models import Generation
 from annotation.studies.version_cache import script_of
 
 Step, Outcome = Generation.Step, Generation.Outcome

@@ -12,11 +12,12 @@ from annotation.engine.flow.answers import InvalidAnswers, read_answers
 from annotation.engine.spec.model_settings import Models
 from annotation.modelruns import model_walk, runs
 from annotation.modelruns.model_prompts import Transcript
-from annotation.models import Coding, Generation, ModelCall, Report, Response, Run, Study
+from annotation.models import ModelCall, Report, Response, Run, Study
 from annotation.rationales.feedback import read_judgement
 from annotation.rationales.leaks import find_leak
 from annotation.rationales.loop import critiques, feedback_calls, generating, judging, revising
 from annotation.rationales.loop.generations import answer_fields, outcome_of
+from annotation.rationales.models import Coding, Feedback, Generation
 from annotation.studies.version_cache import as_screens, row_of, script_of
 
 Change = tuple[Model, dict[str, Any]]
@@ -90,7 +91,7 @@ def _generations(study: Study) -> Iterator[Change]:
 
 
 def _leak_flags(study: Study) -> Iterator[Change]:
-    for feedback in list(feedback_calls.whole(feedback_calls.feedback_in(study))):
+    for feedback in list(Feedback.objects.in_study(study).with_context()):
         texts, example = (feedback.description, feedback.suggestion), feedback_calls.example_of(feedback)
         yield feedback, {"leak_flagged": any(find_leak(text, example) for text in texts)}
 

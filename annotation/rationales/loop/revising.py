@@ -8,11 +8,12 @@ from django.db.models import Exists, OuterRef, QuerySet
 from annotation.core.errors import Refusal
 from annotation.core.leases import Work
 from annotation.modelruns import gateway, runs
-from annotation.models import Assignment, Feedback, Generation, Job, Run, Study, Version
+from annotation.models import Assignment, Job, Run, Study, Version
 from annotation.rationales.examples import Example
 from annotation.rationales.feedback import Critique
 from annotation.rationales.loop import critiques, feedback_calls
 from annotation.rationales.loop.generations import Writer
+from annotation.rationales.models import Feedback, FeedbackQuerySet, Generation
 from annotation.studies.version_cache import design_of
 from studytext.wording import counted, listed
 
@@ -29,11 +30,11 @@ def reviser_of(version: Version) -> str:
     return version.generated_by or (settings and settings.model) or ""
 
 
-def waiting(study: Study | int) -> QuerySet[Feedback]:
+def waiting(study: Study | int) -> FeedbackQuerySet:
     """Critiques whose revision has not been asked for, failed or was cut off. Simulated ones never reach a model."""
     revisions = Generation.objects.filter(feedback=OuterRef("pk")).exclude(outcome__in=runs.ASKED_AGAIN)
     ended = revisions.exclude(step=Step.REVISED_RATIONALE, outcome=Outcome.ANSWERED)
-    real = feedback_calls.feedback_in(study).exclude(trial__assignment__kind=Assignment.Kind.SIMULATED)
+    real = Feedback.objects.in_study(study).exclude(trial__assignment__kind=Assignment.Kind.SIMULATED)
     return real.filter(~Exists(ended), no_error=False)
 
 
@@ -89,9 +90,9 @@ def outcomes(run: Run) -> Counter[str]:
     return Counter(ends.values_list("outcome", flat=True)) + Counter(failed=stopped.count())
 
 
-def _unasked_first(rows: QuerySet[Feedback]) -> list[Feedback]:
+def _unasked_first(rows: FeedbackQuerySet) -> list[Feedback]:
     asked = Exists(Generation.objects.filter(feedback=OuterRef("pk")))
-    return list(feedback_calls.whole(rows).order_by(asked, "pk"))
+    return list(rows.with_context().order_by(asked, "pk"))
 
 
 def _settle_failed_jobs(study_id: int) -> None:

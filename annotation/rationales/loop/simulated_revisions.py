@@ -8,9 +8,10 @@ from random import Random
 
 from django.db import transaction
 
-from annotation.models import Assignment, Feedback, Generation, Study
+from annotation.models import Assignment, Study
 from annotation.rationales.loop import feedback_calls, judging
 from annotation.rationales.loop.generations import answer_fields, rationale_fields
+from annotation.rationales.models import Feedback, Generation
 from annotation.studies.version_cache import row_of, script_of
 
 Step, SIMULATED = Generation.Step, Assignment.Kind.SIMULATED
@@ -19,8 +20,8 @@ MARK = "Simulated revision, which no model wrote:"
 
 
 def revise_all(copy: Study, seed: int) -> None:
-    rows = feedback_calls.feedback_in(copy).filter(trial__assignment__kind=SIMULATED, no_error=False, revisions=None)
-    for feedback in feedback_calls.whole(rows).order_by("pk"):
+    rows = Feedback.objects.in_study(copy).filter(trial__assignment__kind=SIMULATED, no_error=False, revisions=None)
+    for feedback in rows.with_context().order_by("pk"):
         _revise(feedback, Random(f"{seed}/{feedback.trial.assignment.pseudonym}/{feedback.trial.position}"))
 
 

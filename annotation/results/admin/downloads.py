@@ -12,6 +12,7 @@ from django.utils.http import content_disposition_header
 from annotation.models import Study
 from annotation.results.export import export_study, stream_csv
 from annotation.studies.admin.actions import StudyAction
+from annotation.studies.admin.sections import Section, add_section
 
 
 class DownloadResponses(StudyAction):
@@ -36,6 +37,7 @@ class DownloadIdentified(StudyAction):
     """A POST, so that no link that someone follows can put an export of identities in their name."""
 
     name = "export-identifiers"
+    label = "Download with platform ids (logged)"
 
     def post(self, request: HttpRequest) -> FileResponse:
         return zip_download(self.study, identifiers=True, actor=self.actor)
@@ -57,3 +59,6 @@ def zip_download(study: Study, **options: Any) -> FileResponse:
     file.seek(0)
     name = f"{study.slug}{'-with-identifiers' if options.get('identifiers') else ''}.zip"
     return FileResponse(file, as_attachment=True, filename=name, content_type="application/zip")
+
+
+add_section(Section(80, "Results", [DownloadResponses, DownloadExport, DownloadIdentified]))

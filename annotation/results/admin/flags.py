@@ -8,11 +8,8 @@ from django.template.loader import render_to_string
 
 from annotation.core.admin import markup
 from annotation.models import Assignment, Flag, Study
-from annotation.studies.admin.actions import StudyAction
 from annotation.studies.admin.filters import Filter
-
-ACTIONS: list[type[StudyAction]] = []
-PANEL_FOR_VIEWERS = True
+from annotation.studies.admin.sections import Section, add_section
 
 
 def flagged(**which: str) -> Exists:
@@ -41,3 +38,6 @@ def participant_panel(request: HttpRequest, assignment: Assignment) -> str:
     flags = assignment.flags.select_related("other").defer("other__screens").order_by("signal")
     rows = [(flag, flag.other and markup.link(flag.other, "Compare")) for flag in flags]
     return render_to_string("results/admin/participant_flags.html", {"rows": rows}) if rows else ""
+
+
+add_section(Section(60, "Results", [], panel, participant_panel, for_viewers=True))

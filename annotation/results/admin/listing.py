@@ -60,12 +60,17 @@ class ExportedList(RecordAdmin):
 class TypedList(ExportedList):
     """A list of what people typed, in its column `given`. Neither searching nor sorting gives away what is masked."""
 
+    def find_masked(self, rows: QuerySet[Any], studies: set[int]) -> masking.Masked:
+        raise NotImplementedError
+
     def prepare(self, request: HttpRequest, rows: Any) -> None:
-        masking.mask(rows)
+        masking.mask(rows, self.find_masked)
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> tuple[Any, bool]:
         found, may_repeat = super().get_search_results(request, queryset, search_term)
-        return masking.visible_matches(found, request.user, search_term, self.search_fields), may_repeat
+        return masking.visible_matches(
+            found, self.find_masked, request.user, search_term, self.search_fields
+        ), may_repeat
 
     def get_sortable_by(self, request: HttpRequest) -> list[str]:
         unsortable = ["given"] if masking.is_viewer_of_any(request.user) else []

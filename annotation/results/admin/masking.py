@@ -1,39 +1,41 @@
 """Applies the export's masking to the rows that a page shows, and to what a viewer can search."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
 from django.utils.text import smart_split, unescape_string_literal
 
-from annotation.models import Assignment, Feedback, Response, Study
-from annotation.rationales.loop import feedback_calls
+from annotation.models import Assignment, Response, Study
 from annotation.results.masking import is_free_text, maskers_of
 from annotation.studies.version_cache import row_of
 from annotation.studies.versions import readings_of_each
 
 Masked = Iterator[tuple[int, dict[str, str]]]  # The id of each row that has something hidden, and its masked fields.
+FindMasked = Callable[[QuerySet[Any], set[int]], Masked]  # It is given the rows, and the ids of their studies.
 WHO = "trial__assignment"
 STUDY = f"{WHO}__study"
 BATCH = 500
 
 
-def mask(rows: Iterable[Any]) -> list[Any]:
-    """Mask responses or critiques, in memory only."""
+def mask(rows: Iterable[Any], find: FindMasked) -> list[Any]:
+    """Mask rows of what people typed, in memory only."""
     shown = {row.pk: row for row in rows}
     for model in {type(row) for row in shown.values()}:
-        for pk, fields in _masked(model.objects.filter(pk__in=shown)):
+        for pk, fields in _masked(model.objects.filter(pk__in=shown), find):
             vars(shown[pk]).update(fields)
     return list(shown.values())
 
 
-def visible_matches(found: QuerySet[Any], user: Any, term: str, search_fields: Sequence[str]) -> QuerySet[Any]:
+def visible_matches(
+    found: QuerySet[Any], find: FindMasked, user: Any, term: str, search_fields: Sequence[str]
+) -> QuerySet[Any]:
     """Drop the rows that a search found only by what is masked, in the studies that `user` does not own."""
     if not term.strip() or not is_viewer_of_any(user):
         return found
     words = [_unquoted(word).lower() for word in smart_split(term)]
-    masked = dict(_masked(found.exclude(**{f"{STUDY}__in": user.studies.values("pk")})))
+    masked = dict(_masked(found.exclude(**{f"{STUDY}__in": user.studies.values("pk")}), find))
     ids, hidden = list(masked), []
     for start in range(0, len(ids), BATCH):
         for row in found.model.objects.filter(pk__in=ids[start : start + BATCH]).values("pk", *search_fields):
@@ -53,13 +55,13 @@ def _unquoted(word: str) -> str:
     return unescape_string_literal(word) if word.startswith(('"', "'")) and word[0] == word[-1] else word
 
 
-def _masked(rows: QuerySet[Any]) -> Masked:
+def _masked(rows: QuerySet[Any], find: FindMasked) -> Masked:
     typed = rows.exclude(**{f"{WHO}__kind": Assignment.Kind.MODEL}).order_by()
     studies = set(typed.values_list(STUDY, flat=True).distinct())
-    return _masked_critiques(typed, studies) if rows.model is Feedback else _masked_answers(typed, studies)
+    return find(typed, studies)
 
 
-def _masked_answers(answers: QuerySet[Response], studies: set[int]) -> Masked:
+def masked_answers(answers: QuerySet[Response], studies: set[int]) -> Masked:
     readings = readings_of_each(studies)
     texts = {name for own in readings.values() for (_, _, name), reading in own.items() if is_free_text(reading)}
     maskers = maskers_of(studies) if texts else {}
@@ -71,11 +73,3 @@ def _masked_answers(answers: QuerySet[Response], studies: set[int]) -> Masked:
             shown = maskers[study].answer(given, reading, own_id, partial(row_of, version, item), gold)
             if shown != given:
                 yield pk, {"answer": shown}
-
-
-def _masked_critiques(critiques: QuerySet[Feedback], studies: set[int]) -> Masked:
-    maskers = maskers_of(studies)
-    for row in feedback_calls.whole(critiques).iterator(BATCH):
-        description, suggestion = maskers[row.trial.assignment.study_id].critique(row)
-        if (description, suggestion) != (row.description, row.suggestion):
-            yield row.pk, {"description": description, "suggestion": suggestion}

@@ -10,7 +10,6 @@ from django.http import HttpRequest
 from django.urls import URLPattern
 from django.utils.html import format_html
 
-from annotation.admin.study_actions import participant_panels
 from annotation.core.admin import markup
 from annotation.core.admin.site import site
 from annotation.models import Assignment, Exclusion
@@ -21,6 +20,7 @@ from annotation.results.admin.listing import ExportedList
 from annotation.results.admin.transcript import transcript
 from annotation.studies import times
 from annotation.studies.admin.filters import StudyFilter, by
+from annotation.studies.admin.sections import visible_sections
 from annotation.studies.owners import is_owner
 from studytext.wording import money
 
@@ -81,7 +81,7 @@ class ParticipantAdmin(ExportedList):
             "hides_pay": _has_withdrawn(row) and not owned,
             "decisions": decision_forms(row, refused) if owned else [],
             "events": events if owned else [],
-            "panels": participant_panels(request, row, owned),
+            "panels": [one.participant_panel(request, row) for one in visible_sections(owned) if one.participant_panel],
             "responses_url": markup.list_url("response", row.study, participant=row.pseudonym),
             **transcript(row, request.GET.get("page")),
         }

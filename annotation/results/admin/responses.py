@@ -11,6 +11,7 @@ from annotation.core.admin.site import site
 from annotation.models import Assignment, Item, Rating, Response
 from annotation.results.admin.items import columns_of
 from annotation.results.admin.listing import TypedList
+from annotation.results.admin.masking import Masked, masked_answers
 from annotation.studies import versions
 from annotation.studies.admin.filters import Choices, Filter, StudyFilter, by
 
@@ -62,6 +63,9 @@ class ResponseAdmin(TypedList):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Response]:
         rows = super().get_queryset(request).select_related("trial__assignment__study")
         return rows.defer("trial__assignment__screens")
+
+    def find_masked(self, rows: QuerySet[Response], studies: set[int]) -> Masked:
+        return masked_answers(rows, studies)
 
     def prepare(self, request: HttpRequest, rows: Any) -> None:
         super().prepare(request, rows)

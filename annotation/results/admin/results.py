@@ -18,9 +18,9 @@ from annotation.results import conditions, exclusions, reporting, speed_rules, s
 from annotation.results.admin.refills import Refill
 from annotation.studies import preregistration
 from annotation.studies.admin.actions import StudyAction
+from annotation.studies.admin.sections import Section, add_section
 from annotation.studies.version_cache import design_of
 
-PANEL_FOR_VIEWERS = True
 # The report runs no script, and with `sandbox` could not reach the researcher's session if it did.
 REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 
@@ -80,9 +80,6 @@ class Exclude(StudyAction):
         return redirect("admin:annotation_assignment_change", person.pk) if person else self.back()
 
 
-ACTIONS: list[type[StudyAction]] = [BuildReport, ReadReport, DownloadReport, Exclude, Refill]
-
-
 def panel(request: HttpRequest, study: Any) -> str:
     people, tally, frozen = study.assignments.completers(), study.tally, preregistration.history(study)
     if not (tally.completed or tally.superseded):
@@ -136,3 +133,7 @@ def _report_context(study: Study) -> dict[str, Any]:
         "error": job.error if job else "",
         "outdated": built_at and not reporting.is_current(study),
     }
+
+
+ACTIONS = [BuildReport, ReadReport, DownloadReport, Exclude, Refill]
+add_section(Section(50, "Results", ACTIONS, panel, participant_panel, for_viewers=True))

@@ -43,7 +43,7 @@ def transcript(assignment: Assignment, page_number: str | None) -> dict[str, Any
     items = Item.objects.filter(version=assignment.version_id, key__in=[trial.item for trial in trials])
     rows = dict(items.values_list("key", "columns"))
     responses = Response.objects.filter(trial__in=trials).select_related("trial").order_by("pk")
-    for response in show_current_scores(masking.mask(responses)):
+    for response in show_current_scores(masking.mask(responses, masking.masked_answers)):
         given[response.trial_id].append(response)
     return {"page": page, "screens": [_shown(script, t, rows.get(t.item, {}), given[t.pk]) for t in trials]}
 

@@ -13,6 +13,7 @@ from django.db.models.functions import Cast
 from annotation.engine.questions.keys import as_cell
 from annotation.models import Rating, Response
 from annotation.results.export import attempts as who
+from annotation.results.export import sources
 from annotation.results.export.items import ItemCells
 from annotation.results.export.snapshot import Snapshot
 from annotation.results.export.sql import AsBit, AsTime
@@ -194,6 +195,7 @@ RESPONSES = Table(
     _Responses,
     _design_columns,
     grouped_by="participant",
+    sources=(sources.attempts, sources.decisions),
 )
 
 
@@ -223,4 +225,5 @@ RATINGS = Table(
     ],
     _ratings,
     grouped_by="participant",
+    sources=(sources.attempts, sources.decisions),
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from django.db.models import OuterRef, Subquery
 
 from annotation.models import Assignment, Trial
+from annotation.results.export import sources
 from annotation.results.export.snapshot import Snapshot
 from annotation.results.export.table import Column, Table, Value, as_time
 from annotation.studies import times
@@ -80,4 +81,5 @@ PARTICIPANTS = Table(
     ],
     _participants,
     grouped_by="participant",
+    sources=(sources.attempts, sources.decisions),
 )

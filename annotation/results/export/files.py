@@ -1,14 +1,23 @@
-"""The files of an export. A table that is listed here is written, described in the codebook, and can be downloaded."""
+"""The registry of an export's tables. Each one is written, described in the codebook, and can be downloaded."""
 
-from annotation.rationales import export
-from annotation.results.export import money
+from dataclasses import replace
+
+from annotation.results.export import sources
 from annotation.results.export.answers import RATINGS, RESPONSES
 from annotation.results.export.attempts import PARTICIPANTS
 from annotation.results.export.flags import FLAGS
 from annotation.results.export.models import RUNS
-from annotation.results.export.money import IDENTIFIERS
+from annotation.results.export.money import IDENTIFIERS, PAYMENTS
+from annotation.results.export.table import Table
 
-__all__ = ["IDENTIFIERS", "MODEL_CALLS", "TABLES"]
+__all__ = ["IDENTIFIERS", "MODEL_CALLS", "TABLES", "add_table"]
 
-TABLES = {table.name: table for table in (RESPONSES, PARTICIPANTS, RATINGS, FLAGS, RUNS, *export.TABLES, *money.TABLES)}
+PAYMENTS = replace(PAYMENTS, sources=(sources.payments,))
+TABLES = {table.name: table for table in (RESPONSES, PARTICIPANTS, RATINGS, FLAGS, RUNS, PAYMENTS)}
 MODEL_CALLS = "model_calls.jsonl"
+
+
+def add_table(table: Table) -> None:
+    """Add a feature's table to every export. Payments stay last."""
+    TABLES[table.name] = table
+    TABLES[PAYMENTS.name] = TABLES.pop(PAYMENTS.name)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from annotation.models import Flag
 from annotation.results import flags
+from annotation.results.export import sources
 from annotation.results.export.attempts import PARTICIPANT
 from annotation.results.export.snapshot import Snapshot
 from annotation.results.export.table import Column, Table, Value
@@ -26,4 +27,5 @@ FLAGS = Table(
         Column("other", "string", "For a duplicate: the participant whose text is most alike."),
     ],
     _flags,
+    sources=(sources.attempts,),
 )

@@ -1,18 +1,22 @@
 """The files about models: their runs, and every call that those made or reused."""
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import IO, Any
+from typing import IO
 
 from annotation.modelruns import model_walk, runs
-from annotation.models import Generation, ModelCall, Run
-from annotation.rationales.loop import feedback_calls, judging
+from annotation.models import ModelCall, Run, Study
+from annotation.rationales.loop import judging
+from annotation.rationales.models import Generation
+from annotation.results.export import sources
 from annotation.results.export.attempts import MODEL, RUN
 from annotation.results.export.snapshot import Snapshot
 from annotation.results.export.table import Column, Table, Value, as_time
+from annotation.results.masking import Mask, Masker
 
 FIELDS = ("model", "served_model", "sample", "outcome", "text", "error", "note", "input_tokens", "output_tokens")
+# A feature that sends people's words to a model gives a mask for each such call, by id. Others lose only known ids.
+CALL_MASKS: list[Callable[[Study, Masker], dict[int, Mask]]] = []
 
 
 def _runs(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
@@ -52,12 +56,14 @@ RUNS = Table(
         Column("answers", "integer", "How many of its replies are answers or verdicts in this export."),
     ],
     _runs,
+    sources=(sources.runs,),
 )
 
 
 def write_calls(snapshot: Snapshot, file: IO[bytes]) -> int:
-    """Returns the number of lines. Participants' words reach some requests, so those are masked as feedback is."""
-    count, names, masks = 0, (*FIELDS, "request", "reply"), _masks(snapshot)
+    """Write model_calls.jsonl, masked, and return the number of lines."""
+    count, names = 0, (*FIELDS, "request", "reply")
+    masks = {pk: mask for find in CALL_MASKS for pk, mask in find(snapshot.study, snapshot.masker).items()}
     calls = ModelCall.objects.filter(runs__study=snapshot.study).order_by("pk", "runs")
     for pk, run, at, *values in calls.values_list("pk", "runs", "created_at", *names).iterator(200):
         line = masks.get(pk, snapshot.masker.mask_all)(
@@ -66,15 +72,6 @@ def write_calls(snapshot: Snapshot, file: IO[bytes]) -> int:
         file.write(json.dumps(line, ensure_ascii=False).translate(LINE_BREAKS).encode() + b"\n")
         count += 1
     return count
-
-
-def _masks(snapshot: Snapshot) -> dict[int, Callable[[Any], Any]]:
-    """For each call that holds a critique. Several people can have written the same one."""
-    critiques, led_to = feedback_calls.feedback_in(snapshot.study), defaultdict(list)
-    by_id = {row.pk: row for row in feedback_calls.whole(critiques).iterator(500)}
-    for call, feedback in critiques.exclude(calls=None).values_list("calls", "pk"):
-        led_to[call].append(by_id[feedback])
-    return {call: snapshot.masker.repeating(held) for call, held in led_to.items()}
 
 
 # JSON leaves these bare, and some readers take them for the end of a line.

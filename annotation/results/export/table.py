@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from analysis.data.escaping import escape
 from analysis.data.scales import as_written
+from annotation.models import Study
 from annotation.results.export.snapshot import Snapshot
 
 Value = str | float | None  # None is a blank cell, and a bool is 1 or 0.
@@ -35,6 +36,7 @@ class Table:
     design_columns: Callable[[Snapshot], Iterable[Column]] = lambda snapshot: ()  # They never depend on the answers.
     identifying: bool = False  # Whether it holds platform ids.
     grouped_by: str = ""  # A column whose equal values come together. `rows` must then start at `snapshot.first_group`.
+    sources: Sequence[Callable[[Study], list[Any]]] = ()  # Summaries that change whenever its rows could.
 
     def header(self, snapshot: Snapshot) -> list[Column]:
         return [*self.columns, *self.design_columns(snapshot)]

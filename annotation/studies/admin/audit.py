@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from annotation.core.admin import markup
 from annotation.models import Assignment, Event, Payment
 from annotation.studies.admin.actions import StudyAction
+from annotation.studies.admin.sections import Section, add_section
 
 ON_PAGE = 100
 # What participants and workers do in the ordinary course of a study would bury what people decided.
@@ -24,6 +25,7 @@ VIEWS = {
 
 class AuditLog(StudyAction):
     name = "audit"
+    label = "Audit log"
 
     def get(self, request: HttpRequest) -> HttpResponse:
         chosen = given if (given := request.GET.get("show")) in VIEWS else "decisions"
@@ -48,3 +50,6 @@ def _subject(event: Event, payments: dict[int, Any]) -> str:
         return f"{payment.get_kind_display()} of {payment.amount} {payment.currency}"
     named = {"study": "Study", "assignment": "Participant"}
     return named.get(event.subject, f"{event.subject.capitalize()} {event.subject_id}")
+
+
+add_section(Section(95, "People and privacy", [AuditLog]))

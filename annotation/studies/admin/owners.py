@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 
 from annotation.models import Study
 from annotation.studies.admin.actions import StudyAction
+from annotation.studies.admin.sections import Section, add_section
 from annotation.studies.owners import set_members
 
 ROLES = [("owner", "Owner"), ("viewer", "Viewer"), ("none", "No access")]
@@ -41,6 +42,7 @@ class MembersForm(forms.Form):
 
 class EditMembers(StudyAction):
     name = "members"
+    label = "Change owners and viewers"
 
     def get(self, request: HttpRequest) -> HttpResponse:
         return self.render("Owners and viewers", form=MembersForm(self.study, request.user))
@@ -53,3 +55,6 @@ class EditMembers(StudyAction):
         messages.success(request, "The owners and viewers are saved.")
         still_visible = self.model_admin.studies(request).filter(pk=self.study.pk).exists()
         return self.back() if still_visible else redirect("admin:annotation_study_changelist")
+
+
+add_section(Section(90, "People and privacy", [EditMembers]))

@@ -5,8 +5,9 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
-from annotation.models import Coding, Feedback, Generation, Study
+from annotation.models import Study
 from annotation.rationales.loop import judging
+from annotation.rationales.models import Coding, Feedback, Generation
 from tests.admin.pages import words
 from tests.rationales.loop.studies import WORKER, give_feedback, scripted, step_of
 from tests.support.jobs import drain

@@ -7,8 +7,9 @@ from django.contrib.auth.models import User
 from django.core.management import CommandError
 from django.test import Client
 
-from annotation.models import Feedback, Generation, Job, Run
+from annotation.models import Job, Run
 from annotation.rationales.loop import critiques, judging
+from annotation.rationales.models import Feedback, Generation
 from annotation.recruiting.recruitments import launch_link
 from tests.admin.pages import url, words
 from tests.rationales.loop.studies import (

@@ -13,9 +13,10 @@ from django.core.management import CommandError
 
 from annotation.core.errors import Refusal
 from annotation.engine.compiler import compile_folder
-from annotation.models import Generation, Study
+from annotation.models import Study
 from annotation.participation.slots import TurnedAway, claim
 from annotation.participation.walk import current
+from annotation.rationales.models import Generation
 from annotation.rationales.prompting import shipped_exemplars
 from annotation.rationales.templates import BUILT_IN
 from annotation.recruiting.recruitments import launch_link

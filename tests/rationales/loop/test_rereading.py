@@ -1,6 +1,7 @@
 """What an earlier release misread is put right from the stored replies."""
 
-from annotation.models import Coding, Feedback, Generation, ModelCall, Response, Run
+from annotation.models import ModelCall, Response, Run
+from annotation.rationales.models import Coding, Feedback, Generation
 from tests.rationales.loop.studies import command, give_feedback
 from tests.support.jobs import drain
 from tests.support.model_runs import answers, runmodel

@@ -6,8 +6,9 @@ from django.core.management import CommandError
 
 from annotation.core import jobs
 from annotation.engine.flow.answers import InvalidAnswers
-from annotation.models import Coding, Feedback, Generation, Job, ModelCall, Response, Study
+from annotation.models import Job, ModelCall, Response, Study
 from annotation.rationales.loop import judging
+from annotation.rationales.models import Coding, Feedback, Generation
 from tests.rationales.loop.studies import (
     WORKER,
     command,

@@ -1,16 +1,11 @@
-"""The rationale loop: what a model wrote, what a critic said of it, and what a judge made of the revision."""
+"""The loop's tables: generations, critiques and judges' labels. They share the app's migrations."""
 
 from django.db import models
 from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from annotation.models.answers import Trial
-from annotation.models.people import Assignment
-from annotation.models.runs import ModelCall
-from annotation.models.studies import Version
-
-__all__ = ["Coding", "Feedback", "Generation"]
+from annotation.models import Assignment, ModelCall, Study, Trial, Version
 
 
 class Generation(models.Model):
@@ -76,6 +71,13 @@ class Generation(models.Model):
 
 
 class FeedbackQuerySet(models.QuerySet["Feedback"]):
+    def in_study(self, study: Study | int) -> "FeedbackQuerySet":
+        return self.filter(trial__assignment__study=study)
+
+    def with_context(self) -> "FeedbackQuerySet":
+        """Also fetch each critique's rationale, trial and author, which masking and revising read."""
+        return self.select_related("rationale", "trial__assignment__participant").defer("trial__assignment__screens")
+
     def with_verdicts(self) -> "FeedbackQuerySet":
         """Adds the first judge's label of each kind. Only a person can overrule the automatic check for a leak."""
 

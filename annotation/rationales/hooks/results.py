@@ -1,0 +1,11 @@
+"""Registers the loop's data with the export and with erasure."""
+
+from annotation.privacy.erasure import ON_ERASURE, Eraser
+from annotation.rationales import export, privacy
+from annotation.results.export.files import add_table
+from annotation.results.export.models import CALL_MASKS
+
+add_table(export.FEEDBACK)
+add_table(export.GENERATIONS)
+CALL_MASKS.append(privacy.call_masks)
+ON_ERASURE.append(Eraser(privacy.erase_critiques, privacy.stored_texts))

@@ -1,0 +1,57 @@
+"""The list of background jobs. It is here because their errors have to be masked."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from annotation.core.admin import markup
+from annotation.core.admin.site import site
+from annotation.models import Job
+from annotation.results.masking import maskers_of
+from annotation.studies.admin.filters import StudyFilter, by
+from annotation.studies.admin.jobs import badge, meter
+from annotation.studies.admin.records import RecordAdmin
+
+
+@admin.register(Job, site=site)
+class JobAdmin(RecordAdmin):
+    study_path = "study"
+    in_sidebar = (90, "Jobs", "pending_actions")
+    detail_template = "results/admin/job.html"
+    when_empty = "Background work appears here: model runs, exclusions, payments and reports."
+    list_display = ("name", "origin", "status", "due_at", "message")
+    list_filter = (StudyFilter, by("state", "state", Job.State.choices))
+    ordering = ("-due_at", "-pk")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
+        return super().get_queryset(request).select_related("study")
+
+    def prepare(self, request: HttpRequest, rows: Any) -> None:
+        """A platform's or a model's error can quote a person's id."""
+        failed = [job for job in rows if job.error]
+        maskers = maskers_of({job.study_id for job in failed})
+        for job in failed:
+            job.error = maskers[job.study_id].mask(job.error, None)
+
+    def detail(self, request: HttpRequest, row: Job) -> dict[str, Any]:
+        self.prepare(request, [row])
+        facts = {"State": badge(row.state), "Progress": meter(row), "Message": markup.text(row.error)}
+        times = {"Due": row.due_at, "Last ended": row.finished_at, "Times started": row.attempts}
+        return {"title": str(row).capitalize(), "study": row.study, "facts": facts | times}
+
+    @admin.display(description="job", ordering="kind")
+    def name(self, job: Job) -> str:
+        return str(job).capitalize()
+
+    @admin.display(description="study")
+    def origin(self, job: Job) -> str:
+        return markup.origin(job.study)
+
+    @admin.display(ordering="state")
+    def status(self, job: Job) -> str:
+        return badge(job.state)
+
+    def message(self, job: Job) -> str:
+        return markup.excerpt(job.error)

@@ -1,0 +1,1 @@
+"""Keeps exclusions up to date with what happens in the features below."""
