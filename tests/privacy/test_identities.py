@@ -8,7 +8,7 @@ from annotation.money import ledger, payouts
 from annotation.participation.slots import claim
 from annotation.privacy import identities, withdrawal
 from annotation.privacy.admin.privacy import EraseIdentities
-from annotation.recruiting import recruitments, syncing
+from annotation.recruiting import connections, recruitments, syncing
 from annotation.recruiting.recruitments import invite, launch_link
 from annotation.results import exclusions, reporting
 from annotation.results.export import export_study
@@ -97,7 +97,7 @@ def test_a_sync_does_not_bring_erased_ids_back(route):
     route.pay()
     route.sync()
     recruitments.close(route.recruitment)
-    rows = syncing.platforms.client_for(route.recruitment).submissions(route.recruitment.remote_id)
+    rows = connections.client_for(route.recruitment).submissions(route.recruitment.remote_id)
     session = worker.assignment.submission_id
 
     identities.erase(route.study)
