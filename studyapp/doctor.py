@@ -15,6 +15,7 @@ from django.db import Error, connection
 from annotation.core import health, jobs
 from annotation.core.database import prepare_database
 from annotation.core.db import faults
+from annotation.engine.platforms import PLATFORMS
 from annotation.models import Assignment, Job, Payment, Study
 from annotation.participation import upkeep
 from annotation.recruiting.platforms.addresses import setting
@@ -25,7 +26,6 @@ LEAST_FREE_BYTES = 500_000_000
 TIMEOUT_SECONDS, WRITE_SECONDS = 5, 30
 MOST_NAMED = 20
 COUNTING = (Assignment.State.ACTIVE, *Assignment.COUNTABLE)
-KEYS = {"Prolific": "PROLIFIC_API_TOKEN", "OpenAI": "OPENAI_API_KEY"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ def examine() -> Iterator[Finding]:
     except Error as error:
         yield Finding("FAULT", "Database", faults.explain(error))
     yield from (*_redis(), _public_url())
-    for name, variable in KEYS.items():
+    keys = {platform.label: platform.key_variable for platform in PLATFORMS.values() if platform.key_variable}
+    for name, variable in (keys | {"OpenAI": "OPENAI_API_KEY"}).items():
         is_set = bool(os.environ.get(variable))
         yield Finding(
             "ok" if is_set else "note", name, f"{variable} is set." if is_set else f"To use it, set {variable}."

@@ -8,9 +8,13 @@ from typing import Any
 from django.db import InterfaceError, OperationalError
 
 from annotation.core.db.faults import explain, fault_of
+from studytext.platforms import ID_SHAPES
 
-# Tokens, Prolific's ids and MTurk's, and whatever follows the ? of an address.
-SECRET = re.compile(r"[0-9A-Za-z]{20,}(?<=[0-9a-f]{20})|\b(?=[A-Z]*[0-9])[A-Z0-9]{12,}\b|(?<=\?)\S+|(?<=/[ps]/)[^/\s]+")
+# Tokens, platforms' ids of people and of their work, and whatever follows the ? of an address.
+SECRET = re.compile(
+    r"[0-9A-Za-z]{20,}(?<=[0-9a-f]{20})|\b(?=[A-Z]*[0-9])[A-Z0-9]{12,}\b|(?<=\?)\S+|(?<=/[ps]/)[^/\s]+"
+    rf"|\b(?:{ID_SHAPES})\b"
+)
 # Any other error's own text can quote the data that caused it.
 ABOUT_NO_DATA = (OperationalError, InterfaceError, OSError, AttributeError, ImportError, NameError, TypeError)
 

@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from studytext.platforms import ID_SHAPES, PLATFORM_NAMES
+
 EMAIL, PHONE, ID = "[email removed]", "[phone removed]", "[id removed]"
 Shown = Callable[[], Iterable[str]]  # The texts that the person was shown. It is called only when something is found.
 
@@ -16,14 +18,13 @@ ASCII_ADDRESS = re.compile(ADDRESS.pattern, re.ASCII)
 UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
 
 WORKER_ID = re.compile(
-    r"(?<![0-9A-Za-z])(?:"
-    r"(?=\d*[a-fA-F])(?=[a-fA-F]*\d)[0-9a-fA-F]{24}"  # Prolific
-    r"|A(?=[A-Z]*\d)(?=(?:\d*[A-Z]){3})[0-9A-Z]{11,20}"  # MTurk
+    rf"(?<![0-9A-Za-z])(?:{ID_SHAPES}"
     r"|(?<=/[ps]/)[0-9a-f]{32}"  # A private or entry link of any study
     r")(?![0-9A-Za-z])"
 )
+PLATFORMS = "|".join(name for name, entry in PLATFORM_NAMES.items() if entry.id_shape)
 CALLED_AN_ID = re.compile(
-    r"\b(?i:(?:prolific|mturk|turk|worker|sona|connect|cloudresearch|participant)[ _-]?p?id(?:\s+is\b)?)[\s:=#\"']{1,5}"
+    rf"\b(?i:(?:{PLATFORMS}|turk|worker|sona|connect|cloudresearch|participant)[ _-]?p?id(?:\s+is\b)?)[\s:=#\"']{{1,5}}"
     r"((?=[\w-]*\d)[0-9A-Za-z][\w-]{3,63}|A[A-Z]{11,20})\b",
     re.ASCII,
 )

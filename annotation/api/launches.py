@@ -8,21 +8,25 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.api.base import Flag, Input, StudyView, described
+from annotation.engine.platforms import PLATFORMS
 from annotation.models import Recruitment
-from annotation.models.people import Platform
 from annotation.recruiting import launching, proposals, recruitments
+from studytext.wording import listed
+
+TRIALS = {"draft": "stops at a draft", "sandbox": "uses the sandbox"}
+UNLESS_LIVE = listed(f"{platform.label} {TRIALS[platform.trial]}" for platform in PLATFORMS.values() if platform.trial)
 
 
 class LaunchOrder(Input):
-    on = serializers.ChoiceField(Platform.values)
+    on = serializers.ChoiceField(list(PLATFORMS))
     places = serializers.IntegerField(
         default=None, allow_null=True, min_value=1, max_value=10**7, help_text="The total there. Null for all."
     )
-    live = Flag(default=False, help_text="Without it, Prolific stops at a draft and MTurk uses the sandbox.")
+    live = Flag(default=False, help_text=f"Without it, {UNLESS_LIVE}.")
     confirm = Flag(default=False, help_text="Without it, you get the proposal and nothing is launched.")
 
     def validate(self, order: dict[str, Any]) -> dict[str, Any]:
-        if order["confirm"] and order["live"] and order["on"] != Platform.LINK and order["places"] is None:
+        if order["confirm"] and order["live"] and not PLATFORMS[order["on"]].is_link and order["places"] is None:
             remedy = "A live launch must name its number of places. Send the `places` of its proposal."
             raise serializers.ValidationError({"places": remedy})
         return order

@@ -1,8 +1,13 @@
+from functools import reduce
+from operator import or_
+
 from django.db import models
 from django.utils import timezone
 
-from annotation.models.people import Assignment, Participant, Platform, Recruitment, new_token
+from annotation.engine.platforms import PLATFORMS
+from annotation.models.people import Assignment, Participant, Recruitment, new_token
 from annotation.models.studies import Study
+from studytext.platforms import LINK
 
 __all__ = ["Budget", "Demographics", "Payment", "Submission"]
 
@@ -86,11 +91,8 @@ class Payment(models.Model):
     IN_FLIGHT = (State.QUEUED, State.SENDING, State.UNKNOWN)
     COMMITTED = (*IN_FLIGHT, State.PAID)  # What counts against the budget.
     UNSETTLED = (*RELEASABLE, *IN_FLIGHT)
-    # The rows that `is_by_hand` and `is_by_approval` are true of.
-    BY_HAND = models.Q(assignment__recruitment=None) | models.Q(assignment__recruitment__recruiter=Platform.LINK)
-    BY_APPROVAL = models.Q(kind=Kind.BASE, assignment__recruitment__recruiter=Platform.PROLIFIC) | models.Q(
-        kind__in=[Kind.BASE, Kind.SCREEN_OUT], assignment__recruitment__recruiter=Platform.MTURK
-    )
+    # The rows that `is_by_hand` is true of.
+    BY_HAND = models.Q(assignment__recruitment=None) | models.Q(assignment__recruitment__recruiter=LINK)
 
     assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="payments", db_index=False)
     kind = models.CharField(max_length=12, choices=Kind)
@@ -133,7 +135,11 @@ class Payment(models.Model):
     @property
     def is_by_approval(self) -> bool:
         """Whether it is the listing's reward, which approving pays. A platform sends anything else as a bonus."""
-        platform = self.assignment.recruitment.recruiter if self.assignment.recruitment else Platform.LINK
-        if self.kind == self.Kind.SCREEN_OUT:
-            return platform == Platform.MTURK
-        return self.kind == self.Kind.BASE and platform != Platform.LINK
+        recruitment = self.assignment.recruitment
+        return recruitment is not None and self.kind in PLATFORMS[recruitment.recruiter].paid_by_approval
+
+    @staticmethod
+    def by_approval() -> models.Q:
+        """Select the rows that `is_by_approval` is true of."""
+        pairs = ((kind, name) for name, platform in PLATFORMS.items() for kind in platform.paid_by_approval)
+        return reduce(or_, (models.Q(kind=kind, assignment__recruitment__recruiter=name) for kind, name in pairs))

@@ -8,9 +8,9 @@ from django.db.models import Q, QuerySet, Sum
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log
 from annotation.engine.spec.recruit_settings import CENT
+from annotation.engine.spec.schema import Design
 from annotation.models import Budget, Payment, Recruitment, Study, Submission
-from annotation.models.people import Platform
-from annotation.money import screen_outs
+from annotation.money.ledger import listings_of
 from annotation.studies.version_cache import design_of
 
 TAKING_A_PLACE = (Submission.Status.SUBMITTED, Submission.Status.APPROVED, Submission.Status.PARTLY_PAID)
@@ -24,9 +24,8 @@ def budget_of(study: Study) -> Decimal | None:
 def committed(study: Study) -> Decimal:
     """What is paid, on its way, or promised by a platform, which approves work by itself in the end."""
     payments = Payment.objects.filter(assignment__study=study)
-    released = _sum(payments.filter(state__in=Payment.COMMITTED).exclude(Payment.BY_APPROVAL))
-    listed = study.recruitments.exclude(recruiter=Platform.LINK)
-    return released + sum(_rewards(found, payments) + _screen_outs(found, payments) for found in listed)
+    released = _sum(payments.filter(state__in=Payment.COMMITTED).exclude(Payment.by_approval()))
+    return released + sum(_rewards(found, payments) + _screen_outs(found, payments) for found in listings_of(study))
 
 
 def left(study: Study) -> Decimal | None:
@@ -54,9 +53,21 @@ def set_budget(study: Study, amount: Decimal | None, actor: str = "") -> None:
     log(study, "", "budget set", actor=actor, reason="as in the study file" if amount is None else f"{amount:.2f}")
 
 
+def screen_out_cost(design: Design, each: Decimal, count: int) -> Decimal:
+    """The most that screen-outs can cost, which is nothing in a study with no check that screens anyone out."""
+    can_screen = any(block.enabled and block.check in ("screener", "comprehension") for block in design.block)
+    return each * count if can_screen else Decimal(0)
+
+
+def screen_out_cost_on(recruitment: Recruitment, count: int) -> Decimal:
+    if not (recruitment.screen_out and count > 0):
+        return Decimal(0)
+    return screen_out_cost(design_of(recruitment.study.version), recruitment.screen_out, count)
+
+
 def _rewards(recruitment: Recruitment, payments: QuerySet[Payment]) -> Decimal:
     earned = payments.filter(
-        Payment.BY_APPROVAL, ~Q(state=Payment.State.CANCELLED), assignment__recruitment=recruitment
+        Payment.by_approval(), ~Q(state=Payment.State.CANCELLED), assignment__recruitment=recruitment
     )
     accepted = recruitment.submissions.filter(status__in=TAKING_A_PLACE)
     unearned = accepted.exclude(assignment__in=earned.values("assignment")).count()
@@ -66,14 +77,14 @@ def _rewards(recruitment: Recruitment, payments: QuerySet[Payment]) -> Decimal:
 
 
 def _screen_outs(recruitment: Recruitment, payments: QuerySet[Payment]) -> Decimal:
-    """What Prolific may still pay for screen-outs, and what it has paid that the ledger does not hold."""
+    """What the platform may still pay for screen-outs, and what it has paid that the ledger does not hold."""
     if not recruitment.screen_outs:
         return Decimal(0)
     screened = recruitment.submissions.filter(status=Submission.Status.SCREENED_OUT)
     in_ledger = payments.filter(kind=Payment.Kind.SCREEN_OUT, state__in=Payment.COMMITTED).values("assignment")
     unused = recruitment.screen_outs - screened.count() if recruitment.state in Recruitment.PROMISING else 0
     unrecorded = screened.exclude(assignment__in=in_ledger).count()
-    return screen_outs.cost_on(recruitment, unused) + recruitment.screen_out * unrecorded
+    return screen_out_cost_on(recruitment, unused) + recruitment.screen_out * unrecorded
 
 
 def _sum(payments: QuerySet[Payment]) -> Decimal:

@@ -11,11 +11,12 @@ from django.utils import timezone
 
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log, move, move_all
+from annotation.engine.platforms import PLATFORMS
 from annotation.engine.spec.recruit_settings import CENT, Pay
 from annotation.models import Assignment, Payment, Recruitment, Response, Study, statements
-from annotation.models.people import Platform
 from annotation.studies import times
 from annotation.studies.version_cache import script_of
+from studytext.platforms import LINK
 from studytext.wording import money
 
 Kind, State = Payment.Kind, Payment.State
@@ -40,9 +41,9 @@ def owe_for_withdrawing(assignment: Assignment, pay: Pay) -> None:
 
 
 def owe_for_screening(assignment: Assignment, pay: Pay) -> None:
-    """MTurk can pay nobody who has not submitted, and a submitted HIT earns its whole reward."""
+    """Owe the screen-out pay. Where only an approval can pay it, that is the listing's whole reward."""
     listed, amount = _listed(assignment), pay.screen_out
-    if amount and listed and listed.recruiter == Platform.MTURK:
+    if amount and listed and Kind.SCREEN_OUT in PLATFORMS[listed.recruiter].paid_by_approval:
         amount = listed.reward or amount
     _owe(assignment, pay, {Kind.SCREEN_OUT: amount})
 
@@ -120,6 +121,11 @@ def payments_of(study: Study) -> QuerySet[Payment]:
     related = ("assignment__participant", "assignment__recruitment", "assignment__submission")
     payments = Payment.objects.filter(assignment__study=study).select_related(*related)
     return payments.defer("assignment__screens").order_by("pk")
+
+
+def listings_of(study: Study) -> QuerySet[Recruitment]:
+    """The study's recruitments on platforms that pay: all but its link."""
+    return study.recruitments.exclude(recruiter=LINK).order_by("pk")
 
 
 def total(payments: Iterable[Payment]) -> str:

@@ -11,8 +11,8 @@ from django.utils import timezone
 from annotation.core import jobs
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, move
+from annotation.engine.platforms import PLATFORMS
 from annotation.models import Assignment, Payment, Study, Submission
-from annotation.models.people import Platform
 from annotation.money import budgets, ledger
 
 State, Status = Payment.State, Submission.Status
@@ -72,9 +72,11 @@ def queue(study: Study, payments: list[Payment], actor: str) -> None:
 
 
 def is_unpayable(assignment: Assignment) -> bool:
-    """Whether they withdrew on MTurk with nothing to submit. MTurk takes a bonus only on a submitted assignment."""
-    on_mturk = assignment.recruitment is not None and assignment.recruitment.recruiter == Platform.MTURK
-    return on_mturk and assignment.withdrawn_from in UNFINISHED and not hasattr(assignment, "submission")
+    """Whether they withdrew with nothing to submit, on a platform that can pay only those who have submitted."""
+    must_submit = (
+        assignment.recruitment is not None and PLATFORMS[assignment.recruitment.recruiter].lists_only_submitted
+    )
+    return must_submit and assignment.withdrawn_from in UNFINISHED and not hasattr(assignment, "submission")
 
 
 def _unpaid(study: Study, by_hand: bool) -> QuerySet[Payment]:
@@ -101,7 +103,7 @@ def _is_confirmed(payment: Payment) -> bool:
     if payment.assignment.withdrawn_from in UNFINISHED and not payment.is_by_approval:
         return submission.status != Status.WORKING  # A withdrawer's bonus needs no approval.
     if payment.kind == Payment.Kind.SCREEN_OUT and not payment.is_by_approval:
-        return submission.status in (Status.RETURNED, Status.TIMED_OUT)  # On its screen-out code, Prolific pays it.
+        return submission.status in (Status.RETURNED, Status.TIMED_OUT)  # Otherwise the platform may pay it.
     if submission.status == Status.PARTLY_PAID:
         return not payment.is_by_approval
     asked_back = submission.return_requested and submission.status == Status.SUBMITTED

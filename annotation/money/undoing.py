@@ -61,7 +61,7 @@ def make_way_for_reward(assignment: Assignment, actor: str = "") -> None:
     unsent = assignment.payments.filter(ledger.UNSENT)
     for bonus in unsent.filter(replaces__kind__in=REWARDS).distinct():
         _take_back(bonus, reason, actor)
-    ledger.cancel_each(unsent.filter(kind=Kind.SCREEN_OUT).exclude(Payment.BY_APPROVAL), reason, actor)
+    ledger.cancel_each(unsent.filter(kind=Kind.SCREEN_OUT).exclude(Payment.by_approval()), reason, actor)
 
 
 def _twins(manual: Payment) -> QuerySet[Payment]:

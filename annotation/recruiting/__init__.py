@@ -1,0 +1,1 @@
+"""Launches studies on platforms, syncs with them, and sends pay."""

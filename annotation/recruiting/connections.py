@@ -1,13 +1,13 @@
-"""Reaches the platform that a recruitment is on, and no other."""
+"""Connects to the platform that a recruitment is on, and to no other."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pkgutil import resolve_name
 
 from annotation.core.database import exclusive
 from annotation.core.errors import Refusal
+from annotation.engine.platforms import PLATFORMS
 from annotation.models import Recruitment, Study
-from annotation.models.people import Platform
-from annotation.recruiting.platforms import connect
 from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
 from annotation.recruiting.platforms.interface import Recruiter, RecruiterError, Refused, Uncertain
 
@@ -15,11 +15,10 @@ Venue = Recruitment.Venue
 WAIT_SECONDS = 60
 
 
-def venue_for(platform: str, live: bool) -> str:
-    """Prolific has no sandbox: what is not live there is a draft of the real thing."""
-    if platform != Platform.LINK and marketplace_url():
-        return Venue.MARKETPLACE
-    return Venue.SANDBOX if platform == Platform.MTURK and not live else Venue.LIVE
+def connect(name: str, sandbox: bool = False) -> Recruiter:
+    """Make a platform's client, which imports its library."""
+    client: type[Recruiter] = resolve_name(PLATFORMS[name].client)
+    return client(sandbox)
 
 
 def in_reach(recruitment: Recruitment) -> bool:

@@ -9,14 +9,14 @@ from django.db import transaction
 from annotation.core import jobs
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log, move
+from annotation.engine.platforms import ENDINGS, PLATFORMS
 from annotation.models import Assignment, Recruitment, Study
-from annotation.models.people import Platform, new_code
-from annotation.money import budgets, screen_outs
+from annotation.models.people import new_code
+from annotation.money import budgets
 from annotation.money.cost_estimates import quote
 from annotation.participation import slots
-from annotation.recruiting import connections, recruitments, reviews
+from annotation.recruiting import connections, recruitments, reviews, screen_outs
 from annotation.recruiting.offers import LISTED, PENDING, Request, terms_hash
-from annotation.recruiting.platforms.entry_protocols import ENDINGS
 from annotation.recruiting.platforms.interface import (
     Busy,
     Estimate,
@@ -30,6 +30,7 @@ from annotation.recruiting.platforms.interface import (
 )
 from annotation.studies.rehearsal import make_rehearsal
 from annotation.studies.version_cache import design_of
+from studytext.platforms import LINK
 from studytext.wording import counted
 
 State = Recruitment.State
@@ -49,7 +50,7 @@ def launch(
     A launch that is refused changes nothing. Only a link has `invitations`.
     """
     slots.expire_overdue(study)  # A place that has lapsed may go to someone who is already paid for.
-    if platform == Platform.LINK:
+    if PLATFORMS[platform].is_link:
         check_link_budget(study, places)
         with transaction.atomic():
             link = recruitments.launch_link(study, places, actor)
@@ -57,7 +58,7 @@ def launch(
                 recruitments.invite(link, count=invitations, actor=actor)
         return link
     with connections.steering(study), connections.refusing():
-        request = Request(Study.objects.get(pk=study.pk), platform, places, live, local_address)
+        request = Request(Study.objects.get(pk=study.pk), PLATFORMS[platform], places, live, local_address)
         request.check()
         for recruitment in request.recruitments((*LISTED, *PENDING)):
             recruitments.follow(recruitment, connections.client_for(recruitment))
@@ -71,7 +72,7 @@ def check_link_budget(study: Study, places: int | None) -> None:
 
 def link_room(study: Study, places: int | None) -> int | None:
     """A link's limit counts those who have come through it already."""
-    holders = study.assignments.filter(recruitment__recruiter=Platform.LINK, state__in=Assignment.HOLDING)
+    holders = study.assignments.filter(recruitment__recruiter=LINK, state__in=Assignment.HOLDING)
     return None if places is None else max(0, places - holders.count())
 
 
@@ -100,7 +101,7 @@ def _launch(request: Request, actor: str) -> Recruitment:
 
 
 def _require_funds(request: Request, added: int, estimate: Estimate) -> None:
-    """MTurk takes money only on approval, so without this people would work for a reward that cannot be paid."""
+    """Refuse a launch that the balance cannot cover. A platform may not check until people have done the work."""
     pay, balance = request.design.pay, estimate.balance or 0
     if (cost := pay.base * added + (estimate.fees or 0)) > balance:
         short = f"{counted(added, 'place')} would cost {pay.format(cost)} with fees, which is more than the balance"
@@ -110,10 +111,11 @@ def _require_funds(request: Request, added: int, estimate: Estimate) -> None:
 def _extend(request: Request, recruitment: Recruitment, added: int, actor: str) -> Recruitment:
     """The larger number is stored first, so that it is in the budget even if no reply comes."""
     client, places, paid = request.client, recruitment.places or 0, request.screen_outs(added)
+    there = request.platform.label
     if not request.publishes:
-        raise Refusal("This study is live on Prolific, so more places spend money. Launch it as live to add them.")
+        raise Refusal(f"This study is live on {there}, so more places spend money. Launch it as live to add them.")
     if recruitment.state == State.SCHEDULED:
-        raise Refusal("This study is scheduled on Prolific. Cancel the schedule on the study's page, and launch again.")
+        raise Refusal(f"This study is scheduled on {there}. Cancel the schedule on the study's page, and launch again.")
     restarts = screen_outs.have_run_out(recruitment, client) and paid > screen_outs.used(recruitment, client)
     if recruitment.state == State.PAUSED and not restarts:
         raise Refusal("This recruitment is paused. Resume it, and then add places.")
@@ -146,7 +148,7 @@ def _begin(
     """An earlier try lends its row, and so its token. Also returns what that row held, which is empty for a new one."""
     request.study = lock_study(study.pk)
     _recheck(request, added)
-    new = Recruitment(study=request.study, recruiter=request.platform, venue=request.venue)
+    new = Recruitment(study=request.study, recruiter=request.platform.name, venue=request.venue)
     recruitment = next(iter(request.recruitments(PENDING)), new)
     terms, reason = _terms(request, recruitment, added, estimate), counted(added, "place")
     before = {} if recruitment is new else _fields(recruitment, ["state", "remote_id", *terms])
@@ -168,7 +170,7 @@ def _recheck(request: Request, added: int) -> None:
 
 
 def _terms(request: Request, recruitment: Recruitment, places: int, estimate: Estimate) -> dict[str, Any]:
-    codes = {ending: new_code() for ending in ENDINGS} if request.platform == Platform.PROLIFIC else {}
+    codes = {ending: new_code() for ending in ENDINGS} if request.platform.has_completion_codes else {}
     offer = request.offer(places)
     return {
         "places": places,

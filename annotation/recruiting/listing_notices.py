@@ -1,9 +1,9 @@
 """What a researcher should know about a study's listings after a sync, since a platform can change them."""
 
 from annotation.models import Recruitment, Study
-from annotation.models.people import Platform
-from annotation.money import budgets, screen_outs
+from annotation.money import budgets, ledger
 from annotation.money.cost_estimates import open_slots
+from annotation.recruiting import screen_outs
 from annotation.recruiting.offers import unfilled
 from annotation.studies.version_cache import design_of
 from studytext.wording import counted
@@ -13,7 +13,7 @@ State = Recruitment.State
 
 def notices(study: Study) -> list[str]:
     """As of the last sync. Empty while every listing is recruiting as it was launched, or has finished."""
-    listed = list(study.recruitments.exclude(recruiter=Platform.LINK).order_by("pk"))
+    listed = list(ledger.listings_of(study))
     offering = [found for found in listed if found.state in (State.OPEN, State.SCHEDULED)]
     return [*filter(None, map(notice, listed)), *(_overcommitted(study, offering) if offering else ())]
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
+from annotation.engine.platforms import PLATFORMS
 from annotation.models import Assignment, Payment, Recruitment, Study, Submission
-from annotation.models.people import Platform
+from annotation.money.ledger import listings_of
 from annotation.recruiting.syncing import withdrew_midway
 
 Status = Submission.Status
 GRACE = timedelta(minutes=1)  # For a platform's list to catch up with someone who has just started.
-WAIT_FOR_RETURN = "Wait for them to return it, or request a return. Prolific approves it after 21 days."
 KINDS = {
     "not_there": (
         "Finished here, but not on the platform",
@@ -42,7 +42,7 @@ KINDS = {
     ),
     "partly_paid": (
         "Partly approved on the platform",
-        "Prolific does not say how much it paid. Send the rest there as a bonus, then mark the base pay as paid here.",
+        "{label} does not say how much it paid. Send the rest there as a bonus, then mark the base pay as paid here.",
     ),
     "asked_back": ("Finished, and was asked to return it", "Wait for the return, or approve if the work stands."),
 }
@@ -70,23 +70,22 @@ class Mismatch:
     def remedy(self) -> str:
         if self.submission and self.submission.return_requested and self.kind == "not_here":
             return "They have been asked to return it. Reject it if they do not, or the platform approves it."
-        if self.platform == Platform.MTURK and self.kind == "not_there":
-            return "Ask them to open the HIT and submit it. MTurk lists no other work, so the id may also be forged."
-        wait = WAIT_FOR_RETURN if self.platform == Platform.PROLIFIC else "Approve it, or the platform will in the end."
         pay = "Pay the bonus that they earned: it goes with the next release. " * self.is_owed
-        return KINDS[self.kind][1].format(wait=wait, pay=pay)
+        platform = PLATFORMS[self.platform]
+        remedy = platform.remedies.get(self.kind, KINDS[self.kind][1])
+        return remedy.format(wait=platform.advice_to_wait, pay=pay, label=platform.label)
 
 
 def mismatches(study: Study) -> list[Mismatch]:
     """As of the last sync. One leaves the list once its money is settled."""
-    listed = study.recruitments.exclude(recruiter=Platform.LINK).exclude(synced_at=None)
-    return [mismatch for recruitment in listed.order_by("pk") for mismatch in _of(recruitment)]
+    listed = listings_of(study).exclude(synced_at=None)
+    return [mismatch for recruitment in listed for mismatch in _of(recruitment)]
 
 
 def _of(recruitment: Recruitment) -> list[Mismatch]:
     unpaid = Payment.objects.filter(assignment__recruitment=recruitment, state__in=Payment.RELEASABLE)
     owed = set(unpaid.exclude(kind=Payment.Kind.MANUAL).values_list("assignment", flat=True))
-    partly = unpaid.filter(Payment.BY_APPROVAL, assignment__submission__status=Status.PARTLY_PAID)
+    partly = unpaid.filter(Payment.by_approval(), assignment__submission__status=Status.PARTLY_PAID)
     short = set(partly.values_list("assignment", flat=True))
     people = recruitment.assignments.exclude(participant=None).select_related("participant", "submission")
     platform, found = recruitment.recruiter, []
@@ -108,15 +107,14 @@ def _why_unfinished(recruitment: Recruitment, submission: Submission) -> str:
 
 
 def _judge(recruitment: Recruitment, person: Assignment, submission: Submission | None, is_owed: bool) -> str:
-    synced_at = recruitment.synced_at or person.started_at
+    platform, synced_at = PLATFORMS[recruitment.recruiter], recruitment.synced_at or person.started_at
     has_ended = person.finished_at is not None and person.finished_at <= synced_at
     if submission is None:
-        if recruitment.recruiter == Platform.MTURK and person.listing_id in ("", recruitment.remote_id):
+        if platform.lists_only_submitted and person.listing_id in ("", recruitment.remote_id):
             return "not_there" if has_ended and is_owed else ""
         holds = person.state == Assignment.State.ACTIVE and person.started_at + GRACE <= synced_at
         holds = holds or (withdrew_midway(person) and is_owed and person.started_at + GRACE <= synced_at)
-        is_listed_at_once = recruitment.recruiter == Platform.PROLIFIC
-        return "unknown_id" if (has_ended and is_owed) or (holds and is_listed_at_once) else ""
+        return "unknown_id" if (has_ended and is_owed) or (holds and not platform.lists_only_submitted) else ""
     if person.was_screened_out and submission.status in (Status.RETURNED, Status.TIMED_OUT):
         return ""  # Their pay goes as a bonus.
     if submission.status != Status.SUBMITTED:
@@ -124,7 +122,7 @@ def _judge(recruitment: Recruitment, person: Assignment, submission: Submission 
     if person.finished_at is None:
         return "withdrew" if withdrew_midway(person) else _why_unfinished(recruitment, submission)
     if person.was_screened_out:
-        is_expected = submission.return_requested if recruitment.recruiter == Platform.PROLIFIC else is_owed
+        is_expected = is_owed if Payment.Kind.SCREEN_OUT in platform.paid_by_approval else submission.return_requested
         return "" if is_expected else "screened_out"
     if submission.return_requested:
         return "asked_back"

@@ -9,15 +9,14 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotation.core.errors import Refusal
+from annotation.engine.platforms import ENDINGS, PLATFORMS, Platform
 from annotation.engine.spec.schema import Design
 from annotation.models import Assignment, Recruitment, Study, Submission
-from annotation.models.people import Platform
-from annotation.money import budgets, screen_outs
+from annotation.money import budgets
 from annotation.money.cost_estimates import open_slots
+from annotation.money.ledger import listings_of
 from annotation.recruiting import connections
-from annotation.recruiting.platforms import connect
-from annotation.recruiting.platforms.addresses import is_loopback
-from annotation.recruiting.platforms.entry_protocols import ENDINGS
+from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
 from annotation.recruiting.platforms.interface import Offer, Recruiter, Sent
 from annotation.recruiting.recruitments import UNSURE, entry_url, public_address
 from annotation.studies.blocking import check_slugs, excluded_studies
@@ -35,22 +34,24 @@ class Request:
     """A launch, as it was asked for. `places` is the total wanted there, which makes a repeat harmless."""
 
     asked_of: Study
-    platform: str
+    platform: Platform
     places: int | None
     live: bool
     local_address: str = ""
 
     @cached_property
     def venue(self) -> str:
-        return connections.venue_for(self.platform, self.live)
+        if not self.platform.is_link and marketplace_url():
+            return Venue.MARKETPLACE
+        return Venue.SANDBOX if self.platform.trial == "sandbox" and not self.live else Venue.LIVE
 
     @cached_property
     def client(self) -> Recruiter:
-        return connect(self.platform, sandbox=self.venue == Venue.SANDBOX)
+        return connections.connect(self.platform.name, sandbox=self.venue == Venue.SANDBOX)
 
     @property
     def publishes(self) -> bool:
-        return self.live or self.platform == Platform.MTURK
+        return self.live or self.platform.trial == "sandbox"
 
     @property
     def spends(self) -> bool:
@@ -71,7 +72,7 @@ class Request:
         if self.venue == Venue.LIVE:
             return self.asked_of
         original = self.asked_of.rehearsal_of or self.asked_of
-        copies = original.rehearsals.filter(recruitments__recruiter=self.platform, recruitments__venue=self.venue)
+        copies = original.rehearsals.filter(recruitments__recruiter=self.platform.name, recruitments__venue=self.venue)
         current = copies.filter(
             current__design_hash=original.version.design_hash, current__design=original.version.design
         )
@@ -86,7 +87,7 @@ class Request:
 
     @cached_property
     def _on_route(self) -> list[Recruitment]:
-        here = {"recruiter": self.platform, "venue": self.venue}
+        here = {"recruiter": self.platform.name, "venue": self.venue}
         return list(self.study.recruitments.filter(**here).order_by("pk")) if self.study else []
 
     def count(self) -> tuple[int, int]:
@@ -117,14 +118,14 @@ class Request:
         if found := self.extendable(added):
             wanted = (found.places or 0) + added if chosen is None else chosen
             return found.screen_outs and max(found.screen_outs, wanted)
-        is_paid = self.platform == Platform.PROLIFIC and self.design.pay.screen_out
+        is_paid = self.platform.pays_screen_outs and self.design.pay.screen_out
         return (added if chosen is None else chosen) if is_paid else 0
 
     def screen_out_cost(self, added: int) -> Decimal:
         """The most that the screen-outs which come with these places can cost."""
         if found := self.extendable(added):
-            return screen_outs.cost_on(found, self.screen_outs(added) - found.screen_outs)
-        return screen_outs.cost(self.design, self.design.pay.screen_out, self.screen_outs(added))
+            return budgets.screen_out_cost_on(found, self.screen_outs(added) - found.screen_outs)
+        return budgets.screen_out_cost(self.design, self.design.pay.screen_out, self.screen_outs(added))
 
     def check(self) -> None:
         require_plan(self.source)
@@ -144,7 +145,7 @@ class Request:
         if self.study and self.publishes:
             cost = self.design.pay.base * added + self.screen_out_cost(added)
             for found in self.recruitments(UNSURE):
-                cost -= (found.reward or 0) * (found.places or 0) + screen_outs.cost_on(found, found.screen_outs)
+                cost -= (found.reward or 0) * (found.places or 0) + budgets.screen_out_cost_on(found, found.screen_outs)
             budgets.require(self.study, max(cost, Decimal(0)))
 
     @property
@@ -194,7 +195,7 @@ class Request:
         if not self.study:
             return ()
         studies = [self.study.pk, *excluded_studies(self.study, self.design.recruit.exclude_studies)]
-        earlier = Recruitment.objects.filter(study__in=studies, recruiter=self.platform, venue=self.venue)
+        earlier = Recruitment.objects.filter(study__in=studies, recruiter=self.platform.name, venue=self.venue)
         used = earlier.filter(Q(state__in=LISTED) | Q(state=State.CLOSED, assignments__isnull=False))
         return tuple(used.exclude(remote_id="").order_by("pk").values_list("remote_id", flat=True).distinct())
 
@@ -202,14 +203,16 @@ class Request:
         if not self.study:
             return planned_slots(self.source.version.pk).count()
         own = [found.pk for found in self.recruitments(PENDING)]
-        others = self.study.recruitments.filter(state__in=Recruitment.PROMISING).exclude(pk__in=own)
-        promised = sum(map(unfilled, others.exclude(recruiter=Platform.LINK)))
-        return max(0, open_slots(self.study).count() - promised)
+        others = listings_of(self.study).filter(state__in=Recruitment.PROMISING).exclude(pk__in=own)
+        return max(0, open_slots(self.study).count() - sum(map(unfilled, others)))
 
 
 def unfilled(recruitment: Recruitment) -> int:
     """How many more people its platform will send."""
-    taken = [*budgets.TAKING_A_PLACE, *([Status.REJECTED] if recruitment.recruiter == Platform.MTURK else [])]
+    taken = [
+        *budgets.TAKING_A_PLACE,
+        *([Status.REJECTED] if PLATFORMS[recruitment.recruiter].rejection_keeps_place else []),
+    ]
     there = recruitment.submissions.filter(status__in=taken).count()
     unheard = Q(submission=None) | Q(submission__status=Status.WORKING)
     working = Q(state=Assignment.State.ACTIVE, expires_at__gt=timezone.now())
@@ -222,6 +225,8 @@ def unfilled(recruitment: Recruitment) -> int:
 def terms_hash(offer: Offer) -> str:
     """Of what a platform freezes, and a researcher would not want more places under an old value of."""
     terms = (f"{offer.reward:.2f}", offer.currency, f"{offer.screen_out:.2f}", offer.limit_minutes, offer.eligibility)
-    prolifics = (offer.eligibility.targeting, offer.content_warning, offer.content_warning_details)
-    used = prolifics if offer.eligibility.targeting.phrases or any(prolifics[1:]) else ()  # Stored hashes stay valid.
+    later = (offer.eligibility.targeting, offer.content_warning, offer.content_warning_details)
+    used = (
+        later if offer.eligibility.targeting.phrases or any(later[1:]) else ()
+    )  # Hashes from before these stay valid.
     return hashlib.sha256(repr((*terms, offer.devices, *used)).encode()).hexdigest()[:16]

@@ -11,7 +11,6 @@ from django.utils import timezone
 from annotation.core import jobs
 from annotation.core.states import lock_study, move
 from annotation.models import Payment, Recruitment, Study, Submission
-from annotation.models.people import Platform
 from annotation.money import ledger, restorations
 from annotation.recruiting import connections
 from annotation.recruiting.platforms.interface import Bonus, Busy, Recruiter, RecruiterError, Refused, Uncertain
@@ -24,7 +23,7 @@ MOST_OUTAGES = 3  # In a row. Going on would only put more payments in doubt.
 
 def send_queued(study: Study) -> None:
     """Safe to repeat, and to run twice at once. Call it outside any transaction."""
-    for recruitment in study.recruitments.exclude(recruiter=Platform.LINK):
+    for recruitment in ledger.listings_of(study):
         queued = list(ledger.payments_of(study).filter(assignment__recruitment=recruitment, state=State.QUEUED))
         if queued and connections.in_reach(recruitment):
             jobs.enqueue("sync", study.pk, delay=STALE)
@@ -48,7 +47,7 @@ def doubt_stale(study: Study) -> None:
 def reconcile(recruitment: Recruitment, client: Recruiter) -> None:
     """Marks as paid the unknown bonuses that the platform shows. Bonuses settle late, so absence proves nothing."""
     unknown = ledger.payments_of(recruitment.study).filter(assignment__recruitment=recruitment, state=State.UNKNOWN)
-    for payment in unknown.exclude(Payment.BY_APPROVAL):
+    for payment in unknown.exclude(Payment.by_approval()):
         if _has_arrived(payment, client):
             ledger.settle(payment, [State.UNKNOWN], reason="the platform shows it")
 
@@ -171,7 +170,7 @@ def _shown(payment: Payment, client: Recruiter) -> int:
 def _alike(payment: Payment, states: Iterable[str]) -> int:
     """The person's other bonuses of this amount that we have sent."""
     sent = Payment.objects.filter(assignment=payment.assignment_id, amount=payment.amount, state__in=states)
-    return sent.exclude(pk=payment.pk).exclude(sent_at=None).exclude(Payment.BY_APPROVAL).count()
+    return sent.exclude(pk=payment.pk).exclude(sent_at=None).exclude(Payment.by_approval()).count()
 
 
 def _queued(batch: Sequence[Payment]) -> QuerySet[Payment]:

@@ -1,17 +1,17 @@
 """What a researcher is shown before a launch: the places, the cost, who may take part, and what could go wrong."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 
 from django.conf import settings
 
+from annotation.engine.platforms import PLATFORMS
 from annotation.engine.spec.recruit_settings import CENT, Pay
 from annotation.engine.spec.schema import Design
-from annotation.models import Recruitment, Study
-from annotation.models.people import Platform
-from annotation.money import budgets
+from annotation.models import Payment, Recruitment, Study, Version
+from annotation.money import budgets, ledger
 from annotation.money.cost_estimates import Quote, Span, quote
-from annotation.rationales.loop import generating
 from annotation.recruiting import connections, launching
 from annotation.recruiting.offers import Request, unfilled
 from annotation.recruiting.platforms.addresses import answers, is_loopback
@@ -20,12 +20,10 @@ from annotation.recruiting.recruitments import public_address
 from annotation.studies.blocking import check_slugs, excluded_studies
 from annotation.studies.owners import names_for_owners
 from annotation.studies.version_cache import design_of, require_plan
+from studytext.platforms import LINK
 from studytext.wording import counted
 
-MTURK_HAS_CLOSED = (
-    "Amazon closed MTurk on 2026-09-30. Prolific and links are the routes for new studies. "
-    "This route works only with a compatible host, named in AWS_ENDPOINT_URL_MTURK."
-)
+LAUNCH_WARNINGS: list[Callable[[Version], str]] = []  # A feature's warning before a launch, or blank.
 MODES = {
     Recruitment.Venue.MARKETPLACE.value: "The rehearsal marketplace, in a rehearsal copy. No real money moves",
     Recruitment.Venue.SANDBOX.value: "The sandbox, in a rehearsal copy. No real money moves",
@@ -47,10 +45,10 @@ def propose(
     study: Study, platform: str, places: int | None = None, live: bool = False, local_address: str = ""
 ) -> Proposal:
     """Changes nothing, here or on the platform. Refuses what `launch` would."""
-    if platform == Platform.LINK:
+    if PLATFORMS[platform].is_link:
         return _for_link(study, places, public_address(local_address))
     with connections.refusing():
-        request = Request(study, platform, places, live, local_address)
+        request = Request(study, PLATFORMS[platform], places, live, local_address)
         request.check()
         listed, added = request.count()
         if not added:
@@ -68,12 +66,12 @@ def _for_link(study: Study, places: int | None, address: str) -> Proposal:
     facts |= {"Cost of the open places": _span(design.pay, _total(design.pay, price))}
     facts |= _context(study, design, address)
     warnings = _cautions(study, design, price, facts)
-    request = Request(study, Platform.LINK, places, live=True)
+    request = Request(study, PLATFORMS[LINK], places, live=True)
     warnings += request.client.estimate(request.offer(price.places)).warnings
     warnings += _unshown_warning(request)
     if facts.get("Turned away"):
         warnings.append("A link recognises an earlier participant only by their id. Give each person the same one.")
-    listed = study.recruitments.filter(state__in=Recruitment.PROMISING).exclude(recruiter=Platform.LINK)
+    listed = ledger.listings_of(study).filter(state__in=Recruitment.PROMISING)
     if promised := sum(map(unfilled, listed)):
         warnings.append(f"A platform is offering {promised:,} of these places. Set a limit that leaves them free.")
     return Proposal(places, price.places, False, facts, warnings)
@@ -93,7 +91,7 @@ def _for_platform(request: Request, listed: int, added: int, estimate: Estimate)
         or ("Live: this spends real money" if request.live else "An unpublished draft"),
         "Places": f"{added:,}" + (f" more{'' if extended else ', in a new listing'}, after {listed:,}" * bool(listed)),
         **_pay(design, price),
-        **(_screen_outs(pay, request.screen_outs(added), screening) if request.platform == Platform.PROLIFIC else {}),
+        **(_screen_outs(pay, request.screen_outs(added), screening) if request.platform.pays_screen_outs else {}),
         "Fees": _span(pay, (fees, cost[1] - most)),
         "Total cost with fees": _span(pay, cost),
         "Balance": "Not given by the platform" if estimate.balance is None else pay.format(estimate.balance),
@@ -105,8 +103,9 @@ def _for_platform(request: Request, listed: int, added: int, estimate: Estimate)
     warnings = [*estimate.warnings, *_cautions(request.source, design, price, facts)]
     if estimate.balance is not None and estimate.balance < cost[1]:
         warnings.append(f"The balance is {pay.format(cost[1] - estimate.balance)} short of the highest total.")
-    if pay.screen_out and request.platform == Platform.MTURK:
-        warnings.append("On MTurk, someone who is screened out takes a place and earns the whole reward.")
+    if pay.screen_out and Payment.Kind.SCREEN_OUT in request.platform.paid_by_approval:
+        there = request.platform.label
+        warnings.append(f"On {there}, someone who is screened out takes a place and earns the whole reward.")
     shown = {name: value for name, value in facts.items() if value}
     terms = "|".join([pay.format(pay.base), pay.format(pay.per_correct), eligibility, *estimate.kept])
     return Proposal(listed + added, added, request.spends, shown, warnings + _unshown_warning(request), cost[1], terms)
@@ -119,8 +118,9 @@ def _screen_outs(pay: Pay, count: int, cost: Decimal) -> dict[str, str]:
 
 
 def _unshown_warning(request: Request) -> list[str]:
-    is_unshown = request.design.recruit.content_warning and request.platform != Platform.PROLIFIC
-    return ["Only Prolific shows content_warning. Give the warning in the consent text too."] if is_unshown else []
+    is_unshown = request.design.recruit.content_warning and not request.platform.shows_content_warning
+    showing = " or ".join(platform.label for platform in PLATFORMS.values() if platform.shows_content_warning)
+    return [f"Only {showing} shows content_warning. Give the warning in the consent text too."] if is_unshown else []
 
 
 def _pay(design: Design, price: Quote) -> dict[str, str]:
@@ -155,7 +155,7 @@ def _reach(address: str) -> str:
 
 
 def _cautions(study: Study, design: Design, price: Quote, facts: dict[str, str]) -> list[str]:
-    warnings, room = list(filter(None, [generating.caution(study.version)])), budgets.left(study)
+    warnings, room = [said for warn in LAUNCH_WARNINGS if (said := warn(study.version))], budgets.left(study)
     if facts["Public address"].endswith("(does not answer)"):
         warnings.append("The public address does not answer from here. Check that the server runs before people come.")
     if room is not None and _total(design.pay, price)[1] > room:

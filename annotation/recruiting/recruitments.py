@@ -1,7 +1,6 @@
 """Opens a study's link, and pauses, resumes and closes a recruitment on any route."""
 
 import secrets
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,18 +11,18 @@ from django.db import transaction
 from annotation.core import jobs
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log, move
+from annotation.engine.platforms import LONGEST_ID, PLATFORMS, is_usable_id
 from annotation.models import Invitation, Recruitment, Study
-from annotation.models.people import Platform
-from annotation.money import budgets, screen_outs
+from annotation.money import budgets
 from annotation.participation.slots import SYNC_DELAY
-from annotation.recruiting import connections
+from annotation.recruiting import connections, screen_outs
 from annotation.recruiting.platforms.interface import Gone, Listing, Recruiter, Refused
 from annotation.studies.blocking import check_slugs
 from annotation.studies.version_cache import design_of, require_plan
+from studytext.platforms import LINK
 
 State = Recruitment.State
 DEFAULT_ADDRESS = "http://127.0.0.1:8000"
-LONGEST_ID = 200
 MOST_INVITATIONS = 10_000
 UNSURE = (State.LAUNCHING, State.UNKNOWN)
 PUBLISHED = (State.OPEN, State.PAUSED, State.ENDED)
@@ -36,7 +35,7 @@ def launch_link(study: Study, places: int | None = None, actor: str = "") -> Rec
     require_plan(study)
     terms: dict[str, Any] = {"places": places, "rules": rules_of(study)}
     check_slugs(terms["rules"].get("exclude_studies", ()))
-    recruitment, created = study.recruitments.get_or_create(recruiter=Platform.LINK, defaults=terms)
+    recruitment, created = study.recruitments.get_or_create(recruiter=LINK, defaults=terms)
     reason = f"{places:,} places" if places else "every place"
     if created:
         log(recruitment, "", State.OPEN, actor=actor, reason=reason)
@@ -74,7 +73,7 @@ def more_screen_outs(recruitment: Recruitment) -> int:
     """How many resuming would add: one for each place that is still to fill, as far as the budget goes."""
     taken = recruitment.submissions.filter(status__in=budgets.TAKING_A_PLACE).count()
     wanted, room = max(1, (recruitment.places or 0) - taken), budgets.left(recruitment.study)
-    each = screen_outs.cost_on(recruitment, 1)
+    each = budgets.screen_out_cost_on(recruitment, 1)
     return wanted if room is None or not each else max(0, min(wanted, int(room // each)))
 
 
@@ -100,7 +99,8 @@ def follow(recruitment: Recruitment, client: Recruiter) -> Listing | None:
             raise
         _forget_draft(recruitment)
         return None
-    was_editable = recruitment.recruiter == Platform.PROLIFIC and recruitment.state not in (*PUBLISHED, State.CLOSED)
+    has_drafts = PLATFORMS[recruitment.recruiter].trial == "draft"
+    was_editable = has_drafts and recruitment.state not in (*PUBLISHED, State.CLOSED)
     if listing and was_editable and listing.phase not in ("draft", recruitment.state):
         store(recruitment, eligibility=client.eligibility(listing.id, recruitment.recruit.eligibility))
     if listing:
@@ -109,8 +109,9 @@ def follow(recruitment: Recruitment, client: Recruiter) -> Listing | None:
 
 
 def adopt(recruitment: Recruitment, listing: Listing, actor: str = "") -> None:
-    # MTurk has no pause but expiry, and what was closed here stays closed.
-    is_expired = (recruitment.recruiter, recruitment.state, listing.phase) == (Platform.MTURK, State.PAUSED, "ended")
+    """Store what the platform says of a listing. One that was closed here, or paused by expiry, keeps its state."""
+    expires = PLATFORMS[recruitment.recruiter].pauses_by_expiry
+    is_expired = expires and (recruitment.state, listing.phase) == (State.PAUSED, "ended")
     said = {name: getattr(listing, name) for name in ("places", "reward", "screen_out", "screen_outs")}
     said = {name: value for name, value in said.items() if value is not None}
     if changed := [f"{name} {said[name]}" for name in ("places", "reward") if _differs(recruitment, said, name)]:
@@ -145,10 +146,6 @@ def invite(link: Recruitment, ids: Iterable[str] = (), count: int = 0, actor: st
 def check_invitations(count: int) -> None:
     if count > MOST_INVITATIONS:
         raise Refusal(f"A study can have {MOST_INVITATIONS:,} invitations at most. Use its open link for more people.")
-
-
-def is_usable_id(text: str) -> bool:
-    return len(text) <= LONGEST_ID and not any(unicodedata.category(letter) == "Cc" for letter in text)
 
 
 def entry_url(entrance: Recruitment | Invitation, local_address: str = "") -> str:
@@ -192,7 +189,7 @@ def _add_screen_outs(recruitment: Recruitment, client: Recruiter, most: int | No
     with transaction.atomic():
         study = lock_study(recruitment.study_id)
         added = max(1, more_screen_outs(recruitment))
-        budgets.require(study, screen_outs.cost_on(recruitment, added))
+        budgets.require(study, budgets.screen_out_cost_on(recruitment, added))
         if (total := used + added if most is None else min(most, used + added)) <= used:
             raise Refusal("Its paid screen-outs are used up, and more cost money. Sync, and the button shows how much.")
         store(recruitment, screen_outs=total)

@@ -12,7 +12,6 @@ from annotation.core import jobs
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log, move
 from annotation.models import Assignment, Demographics, Participant, Payment, Recruitment, Study, Submission
-from annotation.models.people import Platform
 from annotation.money import ledger, undoing
 from annotation.participation import slots
 from annotation.recruiting import connections, paying, recruitments
@@ -20,7 +19,7 @@ from annotation.recruiting.platforms.interface import Busy, Gone, Recruiter, Rec
 
 State, Status, Kind = Recruitment.State, Submission.Status, Payment.Kind
 IDLE_DELAY = timedelta(minutes=30)
-WATCHED_FOR = timedelta(days=31)  # By then either platform has approved by itself whatever was left.
+WATCHED_FOR = timedelta(days=31)  # By then every platform has approved by itself whatever was left.
 LEFT = {Status.RETURNED.value: Assignment.State.RETURNED, Status.TIMED_OUT.value: Assignment.State.EXPIRED}
 
 
@@ -170,7 +169,7 @@ def withdrew_midway(assignment: Assignment) -> bool:
 def _record_reward(submission: Submission, assignment: Assignment, actor: str, reason: str) -> None:
     """The money has gone, whatever was owed."""
     undoing.make_way_for_reward(assignment, actor)
-    rewards, listed = list(assignment.payments.filter(Payment.BY_APPROVAL)), submission.recruitment
+    rewards, listed = list(assignment.payments.filter(Payment.by_approval())), submission.recruitment
     if not rewards and listed.reward:
         rewards = [assignment.payments.create(kind=Kind.BASE, amount=listed.reward, currency=listed.currency)]
     for payment in rewards:
@@ -180,7 +179,7 @@ def _record_reward(submission: Submission, assignment: Assignment, actor: str, r
 def _settle_late(recruitment: Recruitment) -> None:
     """For those whose pay became owed, or was sent, after the platform had decided."""
     unpaid = Payment.objects.filter(assignment__recruitment=recruitment, state__in=Payment.UNSETTLED)
-    approved = Q(Payment.BY_APPROVAL, assignment__submission__status=Status.APPROVED)
+    approved = Q(Payment.by_approval(), assignment__submission__status=Status.APPROVED)
     screened = Q(kind=Kind.SCREEN_OUT, assignment__submission__status=Status.SCREENED_OUT)
     rejected = Q(assignment__submission__status=Status.REJECTED, state__in=Payment.RELEASABLE) & ~Q(kind=Kind.MANUAL)
     rejected &= ~Q(assignment__state=Assignment.State.WITHDRAWN, assignment__finished_at=None)
@@ -200,7 +199,7 @@ def _read_demographics(recruitment: Recruitment, client: Recruiter, thorough: bo
         rows = client.demographics(recruitment.remote_id)
     except Busy:
         raise
-    except Refused as refusal:  # Prolific limits the exports that have prescreeners, and someone may have used them up.
+    except Refused as refusal:  # Exports with prescreeners can be limited, and someone may have used them up.
         _store_demographics(recruitment, missing, client.demographics(recruitment.remote_id, with_screeners=False))
         raise Refused(f"The demographics were read without the prescreener answers. {refusal}") from None
     _store_demographics(recruitment, people, rows)
@@ -237,7 +236,7 @@ def _next_delay(study: Study) -> timedelta | None:
 
 
 def _listed(study: Study) -> QuerySet[Recruitment]:
-    return study.recruitments.filter(erased_at=None).exclude(recruiter=Platform.LINK).order_by("pk")
+    return ledger.listings_of(study).filter(erased_at=None)
 
 
 def _is_syncable(recruitment: Recruitment) -> bool:

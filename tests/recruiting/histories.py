@@ -10,12 +10,12 @@ from annotation.core import jobs
 from annotation.core.errors import Refusal
 from annotation.core.job_registry import function_for
 from annotation.core.leases import perform
+from annotation.engine.platforms import Arrival
 from annotation.models import Payment
 from annotation.money import payment_approval
 from annotation.participation import progress, slots
 from annotation.participation.views.exits import exit_of
 from annotation.recruiting import launching, recruitments, syncing
-from annotation.recruiting.platforms.entry_protocols import Arrival
 from studyapp.marketplace.accounts import in_units
 from studyapp.marketplace.rehearsal import FORMAT
 from studyapp.marketplace.server import Records

@@ -8,7 +8,7 @@ from django.db import connection
 from annotation.money import payment_approval
 from annotation.recruiting import paying
 from annotation.recruiting.offers import LISTED, Request
-from annotation.recruiting.platforms.entry_protocols import MTurkEntry
+from annotation.recruiting.platforms.mturk import platform as mturk
 from annotation.recruiting.platforms.prolific.drafts import merge
 from studyapp.marketplace.server import Marketplace
 from tests.recruiting.faults import FAULTS, Network
@@ -117,7 +117,7 @@ def test_the_histories_catch_a_launch_that_overwrites_the_draft(edited, monkeypa
 
 @pytest.mark.parametrize("route", ["mturk"], indirect=True)
 def test_the_histories_catch_a_form_that_goes_to_the_old_address(restarted, monkeypatch):
-    monkeypatch.setattr(MTurkEntry, "_trusted", lambda self, claimed: claimed)
+    monkeypatch.setattr(mturk, "_trusted", lambda launched, claimed: claimed)
 
     with pytest.raises(AssertionError, match="cannot submit"):
         restarted.run(lambda call: None, UNDER_WAY)

@@ -9,7 +9,7 @@ from annotation.core.errors import Refusal
 from annotation.models import Recruitment, Version
 from annotation.privacy import withdrawal
 from annotation.recruiting import launching, recruitments, syncing
-from annotation.recruiting.platforms import connect
+from annotation.recruiting.connections import connect
 from annotation.recruiting.platforms.addresses import answers
 from annotation.recruiting.platforms.mturk import client as mturk
 from annotation.recruiting.proposals import propose

@@ -1,4 +1,4 @@
-"""Countries by ISO 3166 code, which MTurk uses, and by name, which Prolific uses."""
+"""Countries by ISO 3166 code and by name, since platforms differ in which they take."""
 
 from studytext.matching import fold
 

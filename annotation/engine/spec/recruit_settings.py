@@ -15,6 +15,7 @@ from studytext.values import Amount, Label, Lowered, Section, _listed
 from studytext.wording import counted, listed, money
 
 CENT = Decimal("0.01")
+LISTED_IDS: dict[str, str] = {}  # Every platform's `listed_ids`.
 LOWEST_HOURLY = {"USD": Decimal(8), "GBP": Decimal(6)}  # Prolific's minimum, in the two currencies that it pays in.
 
 
@@ -25,9 +26,9 @@ def _web_address(url: str) -> str:
     return url.strip()
 
 
-def _prolific_id(text: str) -> str:
-    if not re.fullmatch("[0-9a-f]{24}", text):
-        raise PydanticCustomError("prolific_id", "It should be a Prolific id, which has 24 letters and digits")
+def _listed_id(text: str) -> str:
+    if not any(re.fullmatch(pattern, text) for pattern in LISTED_IDS):
+        raise PydanticCustomError("platform_id", "It should be {ids}", {"ids": listed(LISTED_IDS.values(), "or")})
     return text
 
 
@@ -37,7 +38,7 @@ Slugs = Annotated[tuple[Annotated[Label, Lowered], ...], BeforeValidator(_listed
 Devices = Annotated[tuple[Annotated[Literal["desktop", "tablet", "mobile"], Lowered], ...], BeforeValidator(_listed)]
 Address = Annotated[str, Field(max_length=2_000), AfterValidator(_web_address)]
 Age = Annotated[int, Field(ge=18, le=100)]
-ProlificIds = Annotated[tuple[Annotated[str, AfterValidator(_prolific_id), Lowered], ...], BeforeValidator(_listed)]
+ListedIds = Annotated[tuple[Annotated[str, AfterValidator(_listed_id), Lowered], ...], BeforeValidator(_listed)]
 Bound = int | Annotated[float, Field(allow_inf_nan=False)] | date
 
 
@@ -94,7 +95,7 @@ class Pay(Section):
 
 @dataclass(frozen=True)
 class Targeting:
-    """Conditions that are named as a Prolific account names them."""
+    """Conditions that are named as the researcher's account on the platform names them."""
 
     filters: dict[str, tuple[str, ...] | Range] = field(default_factory=dict)
     filter_set: str | None = None
@@ -179,8 +180,8 @@ class Recruit(Section):
     filter_set: Label | None = None
     groups: Labels = ()
     exclude_groups: Labels = ()
-    allowlist: ProlificIds = ()
-    blocklist: ProlificIds = ()
+    allowlist: ListedIds = ()
+    blocklist: ListedIds = ()
     content_warning: Annotated[Literal["sensitive", "explicit"] | None, Lowered] = None
     content_warning_details: Label | None = None
     screen_outs: Annotated[int, Field(ge=0, le=1_000_000)] | None = None

@@ -5,14 +5,14 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from annotation.core.errors import Refusal
+from annotation.engine.platforms import PLATFORMS
 from annotation.management.base import StudyappCommand, count, find_study
 from annotation.models import Recruitment
-from annotation.models.people import Platform
-from annotation.money import screen_outs
+from annotation.recruiting import screen_outs
 from annotation.recruiting.launching import launch
-from annotation.recruiting.proposals import MTURK_HAS_CLOSED, Proposal, propose
+from annotation.recruiting.proposals import Proposal, propose
 from annotation.recruiting.recruitments import check_invitations, entry_url
-from studytext.wording import counted
+from studytext.wording import counted, listed
 
 
 class Command(StudyappCommand):
@@ -20,20 +20,21 @@ class Command(StudyappCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
+        trials = listed(sorted(f"{name} a {platform.trial}" for name, platform in PLATFORMS.items() if platform.trial))
         add("slug", metavar="SLUG", help="the study's name, as load printed it")
-        add("--on", required=True, choices=Platform.values, type=str.lower, help="where to recruit")
+        add("--on", required=True, choices=list(PLATFORMS), type=str.lower, help="where to recruit")
         add("--places", type=count, metavar="N", help="how many people in all on that route (default: every slot)")
-        add("--live", action="store_true", help="spend real money; without it, mturk is a sandbox and prolific a draft")
+        add("--live", action="store_true", help=f"spend real money; without it, {trials.replace(' a ', ' is a ', 1)}")
         add("--yes", action="store_true", help="do not ask for confirmation")
         add("--invitations", type=count, metavar="N", help="with a link: also print N single-use links")
 
     def handle(self, *, slug: str, on: str, places: int | None, live: bool, yes: bool, **options: Any) -> None:
         study, invitations = find_study(slug), options["invitations"]
-        if invitations and on != Platform.LINK:
+        if invitations and not PLATFORMS[on].is_link:
             raise Refusal("Only a link has invitations. Use --on link, or leave out --invitations.")
         check_invitations(invitations or 0)
-        if on == Platform.MTURK:
-            self.say(MTURK_HAS_CLOSED)
+        if closure := PLATFORMS[on].closure:
+            self.say(closure)
         proposal = propose(study, on, places, live)
         self._show(proposal)
         if proposal.spends and not yes:

@@ -7,10 +7,12 @@ from django.core.management.base import CommandParser
 from django.utils import timezone
 
 from annotation.core.errors import Refusal
+from annotation.engine.platforms import PLATFORMS
 from annotation.management.base import StudyappCommand, find_study
 from annotation.models import Payment, Study
 from annotation.money import bonus_corrections, ledger, payment_approval, payouts
 from annotation.recruiting import paying, syncing
+from studytext.platforms import listing_labels
 from studytext.wording import counted, money
 
 State = Payment.State
@@ -26,7 +28,7 @@ class Command(StudyappCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
         add = parser.add_mutually_exclusive_group().add_argument
-        add("--yes", action="store_true", help="approve and pay on Prolific or MTurk")
+        add("--yes", action="store_true", help=f"approve and pay on {listing_labels()}")
         add("--payout", type=Path, metavar="FILE", help="write a CSV of what is owed to people who came by link")
         add("--mark-paid", action="store_true", help="record that everyone in the last payout file has been paid")
         add("--undo-paid", metavar="REASON", help="undo the last --mark-paid, so that its payout is outstanding again")
@@ -87,7 +89,9 @@ class Command(StudyappCommand):
         found, payments = payment_approval.preview(study), ledger.payments_of(study)
         self._list("Held, because it is over the budget:", found.over_budget)
         self._list("Held until the platform confirms the work (see studyapp sync):", found.waiting)
-        self._list("MTurk cannot pay these withdrawers. Pay them yourself, and mark it in the admin:", found.unpayable)
+        cannot = " or ".join(platform.label for platform in PLATFORMS.values() if platform.lists_only_submitted)
+        remedy = "Pay them yourself, and mark it in the admin:"
+        self._list(f"{cannot} cannot pay these withdrawers. {remedy}", found.unpayable)
         self._list("Failed, and unpaid. pay --yes tries again:", payments.filter(state=State.FAILED))
         if self._list("UNKNOWN:", payments.filter(state=State.UNKNOWN)):
             self.say(UNKNOWN)

@@ -10,11 +10,12 @@ from annotation.money import ledger
 from annotation.recruiting import syncing
 from annotation.recruiting.listing_notices import notices
 from annotation.recruiting.mismatches import mismatches
+from studytext.platforms import listing_labels
 from studytext.wording import counted
 
 
 class Command(StudyappCommand):
-    help = "Read submissions and payments back from Prolific or MTurk, and list what does not match"
+    help = f"Read submissions and payments back from {listing_labels()}, and list what does not match"
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")

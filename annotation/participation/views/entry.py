@@ -5,9 +5,9 @@ from dataclasses import astuple, replace
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import urlencode
 
+from annotation.engine.platforms import PLATFORMS, Arrival, Ending, Exit, is_usable_id
 from annotation.models import Assignment, Invitation, Recruitment, Study, statements
 from annotation.participation import slots, walk
-from annotation.participation.views.exits import protocol_of
 from annotation.participation.views.pages import StudyPages
 from annotation.participation.views.recognition import ConsentKey, remember, remembered
 from annotation.participation.views.responses import (
@@ -20,8 +20,6 @@ from annotation.participation.views.responses import (
     withdrawal_address,
 )
 from annotation.participation.views.walking import AttemptView
-from annotation.recruiting.platforms.entry_protocols import Arrival, Ending, Exit
-from annotation.recruiting.recruitments import is_usable_id
 
 REFUSALS = {
     slots.Full: ("full", "full"),
@@ -46,7 +44,7 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
 def _arriving(request: HttpRequest, token: str) -> tuple[Recruitment | None, Arrival | None]:
     if recruitment := statements.first(Recruitment, token=token):
         recruitment.study = statements.get(Study, pk=recruitment.study_id)
-        return recruitment, protocol_of(recruitment).arrival(request.GET.dict())
+        return recruitment, PLATFORMS[recruitment.recruiter].arrival(recruitment, request.GET.dict())
     for invitation in Invitation.objects.select_related("recruitment__study").filter(token=token):
         return invitation.recruitment, Arrival(invitation.platform_id)
     return None, None
@@ -120,4 +118,4 @@ class _Visit:
         return f"{address('s', self.token)}?{urlencode(self.request.GET.dict() | changes)}".removesuffix("?")
 
     def _exit(self, ending: Ending) -> Exit:
-        return protocol_of(self.recruitment).exit(ending, self.arrival)
+        return PLATFORMS[self.recruitment.recruiter].exit(self.recruitment, ending, self.arrival)

@@ -2,21 +2,8 @@
 
 from django.http import HttpResponse
 
-from annotation.models import Assignment, Recruitment
-from annotation.recruiting.platforms.entry_protocols import (
-    ENTRY_PROTOCOLS,
-    Arrival,
-    Ending,
-    EntryProtocol,
-    Exit,
-    form_targets,
-)
-
-
-def protocol_of(recruitment: Recruitment) -> EntryProtocol:
-    return ENTRY_PROTOCOLS[recruitment.recruiter](
-        recruitment.recruit, recruitment.venue, recruitment.endpoint, recruitment.codes
-    )
+from annotation.engine.platforms import PLATFORMS, Arrival, Ending, Exit
+from annotation.models import Assignment
 
 
 def exit_of(assignment: Assignment) -> Exit:
@@ -26,19 +13,18 @@ def exit_of(assignment: Assignment) -> Exit:
         return Exit(code=assignment.code if assignment.finished_at else "")
     person = assignment.participant.platform_id if assignment.participant else ""
     who = Arrival(person, assignment.submission_id, assignment.listing_id, assignment.submit_to)
+    platform = PLATFORMS[recruitment.recruiter]
     if assignment.finished_at is None:
         withdrew = assignment.state == Assignment.State.WITHDRAWN
-        return protocol_of(recruitment).exit("declined" if withdrew else "turned_away", who)
+        return platform.exit(recruitment, "declined" if withdrew else "turned_away", who)
     screened = assignment.was_screened_out
     ending: Ending = "screened_out" if screened else "completed"
-    return protocol_of(recruitment).exit(
-        ending, who, assignment.code, is_paid=screened and assignment.payments.exists()
-    )
+    return platform.exit(recruitment, ending, who, assignment.code, is_paid=screened and assignment.payments.exists())
 
 
 def allow_exit(response: HttpResponse, way: Exit | None) -> HttpResponse:
     """Let the page's form be sent to the platform."""
     if way and way.fields:
         policy, own = response["Content-Security-Policy"], "form-action 'self'"
-        response["Content-Security-Policy"] = policy.replace(own, f"{own} {form_targets(way.url)}")
+        response["Content-Security-Policy"] = policy.replace(own, f"{own} {way.form_action}")
     return response

@@ -1,0 +1,1 @@
+"""The admin pages for launching a study, steering its recruitments and paying."""

@@ -10,16 +10,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from annotation.core.errors import Refusal
+from annotation.engine.platforms import PLATFORMS, Platform
 from annotation.models import Recruitment
-from annotation.models.people import Platform
-from annotation.money import screen_outs
+from annotation.recruiting import screen_outs
 from annotation.recruiting.launching import launch
 from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
-from annotation.recruiting.proposals import MTURK_HAS_CLOSED, Proposal, propose
+from annotation.recruiting.proposals import Proposal, propose
 from annotation.recruiting.recruitments import public_address
 from annotation.studies.admin.actions import StudyAction
+from studytext.platforms import LINK
 
-TRIALS = {"prolific": "A draft, which nobody can take yet", "mturk": "The sandbox, where no real money moves"}
+TRIALS = {"draft": "A draft, which nobody can take yet", "sandbox": "The sandbox, where no real money moves"}
 LIVE = "Live, which spends real money"
 PLACES = "In all on this route, counting earlier launches. Give a few for a pilot, and launch again for the rest."
 LIMIT = "The most people who may come through this link, counting those who have. Empty fills every place."
@@ -34,14 +35,15 @@ class LaunchForm(forms.Form):
     mode = forms.ChoiceField(required=False, widget=forms.RadioSelect)
     checked = forms.BooleanField(required=False, label="I have checked the places and the cost")
 
-    def __init__(self, platform: str, data: Any) -> None:
+    def __init__(self, platform: Platform, data: Any) -> None:
         super().__init__(data)
-        if platform == Platform.LINK:
+        if platform.is_link:
             self.fields["places"].label, self.fields["places"].help_text = "Limit (optional)", LIMIT
-        if platform == Platform.LINK or marketplace_url():
+        if platform.is_link or marketplace_url():
             del self.fields["mode"]
         else:
-            self.fields["mode"].choices = [("trial", TRIALS[platform]), ("live", LIVE)]  # type: ignore[attr-defined]
+            modes = [("trial", TRIALS[platform.trial]), ("live", LIVE)]
+            self.fields["mode"].choices = modes  # type: ignore[attr-defined]
 
     @property
     def request(self) -> tuple[int | None, bool]:
@@ -55,12 +57,11 @@ class Launch(StudyAction):
     primary = in_list = True
 
     @property
-    def platform(self) -> str:
-        chosen = self.request.GET.get("on", "")
-        return chosen if chosen in Platform.values else Platform.LINK
+    def platform(self) -> Platform:
+        return PLATFORMS.get(self.request.GET.get("on", ""), PLATFORMS[LINK])
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        link = self.study.recruitments.filter(recruiter=Platform.LINK).first() if self.platform == "link" else None
+        link = self.study.recruitments.filter(recruiter=LINK).first() if self.platform.is_link else None
         start = {"mode": "trial", "places": link and link.places} | request.GET.dict()
         form = LaunchForm(self.platform, start)
         return self._page(form, self._propose(form))
@@ -70,7 +71,7 @@ class Launch(StudyAction):
         proposal = self._propose(form)
         if proposal and "update" not in request.POST and self._is_confirmed(form, proposal):
             try:
-                asked = (self.platform, proposal.places, form.request[1], self.actor, local_address(request))
+                asked = (self.platform.name, proposal.places, form.request[1], self.actor, local_address(request))
                 return self._launched(launch(self.study, *asked))
             except Refusal as refusal:
                 form.add_error(None, str(refusal))
@@ -79,14 +80,14 @@ class Launch(StudyAction):
     def _propose(self, form: LaunchForm) -> Proposal | None:
         try:
             if form.is_valid():
-                return propose(self.study, self.platform, *form.request, local_address(self.request))
+                return propose(self.study, self.platform.name, *form.request, local_address(self.request))
         except Refusal as refusal:
             form.add_error(None, str(refusal))
         return None
 
     def _is_confirmed(self, form: LaunchForm, proposal: Proposal) -> bool:
         """A launch has the terms that were on the page, and costs no more, whatever has been typed or loaded since."""
-        if self.platform == Platform.LINK or not proposal.added:
+        if self.platform.is_link or not proposal.added:
             return True
         most, _, terms = self.request.POST.get("quoted", "").partition("|")
         if terms != proposal.terms or not re.fullmatch(r"[0-9]{1,15}\.[0-9]{2}", most):
@@ -102,9 +103,9 @@ class Launch(StudyAction):
         if recruitment.is_link:
             said = "The link is open. Copy it, and send it to your participants."
         elif recruitment.state == Recruitment.State.DRAFT:
-            said = "The draft is on Prolific. Launch it as live to publish it."
+            said = f"The draft is on {self.platform.label}. Launch it as live to publish it."
         else:
-            said = f"The study is {recruitment.state} on {recruitment.get_recruiter_display()}."
+            said = f"The study is {recruitment.state} on {self.platform.label}."
         messages.success(self.request, f"{said} {screen_outs.bonus_note(recruitment)}".strip())
         return redirect("admin:annotation_study_change", recruitment.study_id)
 
@@ -116,9 +117,7 @@ class Launch(StudyAction):
             proposal=proposal,
             quoted=proposal and f"{proposal.most:.2f}|{proposal.terms}",
             platform=self.platform,
-            platform_name=Platform(self.platform).label,
-            routes=Platform.choices,
-            closure=MTURK_HAS_CLOSED,
+            routes=PLATFORMS.values(),
             marketplace=marketplace_url(),
-            loopback=self.platform == Platform.LINK and is_loopback(public_address(local_address(self.request))),
+            loopback=self.platform.is_link and is_loopback(public_address(local_address(self.request))),
         )

@@ -15,10 +15,11 @@ from django.utils.safestring import mark_safe
 
 from annotation.core.errors import Refusal
 from annotation.core.states import log
+from annotation.engine.platforms import PLATFORMS
 from annotation.models import Recruitment, Study
-from annotation.money import budgets, screen_outs
+from annotation.money import budgets
 from annotation.money.payouts import spreadsheet
-from annotation.recruiting import listing_notices, recruitments
+from annotation.recruiting import listing_notices, recruitments, screen_outs
 from annotation.recruiting.admin.launching import Launch, local_address
 from annotation.recruiting.admin.payments import DownloadPayout, Payments, attachment
 from annotation.recruiting.admin.settling import Settle
@@ -167,7 +168,7 @@ def _listing(found: Recruitment) -> dict[str, Any]:
         again += f"&places={sum(_places_beside(found))}"
     notice = "" if found.state == State.FAILED else listing_notices.notice(found)  # That one is its problem.
     shown = {"row": found, "tone": TONES.get(found.state, ""), "facts": facts, "again": again, "notice": notice}
-    return shown | _resume_button(found)
+    return shown | {"platform": PLATFORMS[found.recruiter]} | _resume_button(found)
 
 
 def _resume_button(found: Recruitment) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 
 from annotation.core.errors import Refusal
 from annotation.core.states import log
+from annotation.engine.platforms import PLATFORMS
 from annotation.models import Assignment, Payment, Submission
 from annotation.money import ledger, payment_approval, undoing
 from annotation.recruiting import reviews
@@ -43,6 +44,7 @@ class Settle(MoneyAction):
         identity = person.participant if person else submission and submission.participant
         if identity:
             log(person or submission, "", "identifiers exported", actor=self.actor, reason="shown on their pay page")
+        recruitment = submission.recruitment if submission else person and person.recruitment
         payments = list(person.payments.order_by("pk")) if person else []
         found = (one for one in mismatches(self.study) if (one.assignment, one.submission) == (person, submission))
         return self.render(
@@ -50,6 +52,7 @@ class Settle(MoneyAction):
             sought=self.sought,
             person=person,
             submission=submission,
+            platform=recruitment and PLATFORMS[recruitment.recruiter],
             facts={"Platform id": identity and identity.platform_id, **_facts(person, submission)},
             mismatch=next(found, None),
             payments=shown(payments),

@@ -1,4 +1,4 @@
-"""What studyapp asks of a recruiting platform. A call returns, or raises `Refused` or `Uncertain`."""
+"""What studyapp asks of a platform's client. A call returns, or raises `Refused` or `Uncertain`."""
 
 import time
 from abc import ABC, abstractmethod
@@ -118,10 +118,13 @@ class Bonus:
 
 
 class Recruiter(ABC):
-    """`listing` is always the platform's own id of a study or a HIT."""
+    """`listing` is always the platform's own id for a launched study."""
 
     endpoint = ""  # The origin of its API.
     bonuses_at_once = 1
+
+    def __init__(self, sandbox: bool) -> None:  # noqa: B027
+        """Set up from the environment. A platform that has no sandbox ignores `sandbox`."""
 
     @abstractmethod
     def estimate(self, offer: Offer) -> Estimate:

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 
 from django.db.models import Q
 
+from annotation.engine.platforms import PLATFORMS
 from annotation.models import Assignment, Payment, Submission
 from annotation.results.export.attempts import PARTICIPANT
 from annotation.results.export.snapshot import Snapshot
 from annotation.results.export.table import Column, Table, Value, as_time
+from studytext.wording import listed
 
 WITHDRAWN = Assignment.State.WITHDRAWN.value
+EXPORTER = " or ".join(platform.label for platform in PLATFORMS.values() if platform.has_demographics)
 DEMOGRAPHICS = (
     *("age", "sex", "ethnicity_simplified", "country_of_birth", "country_of_residence", "nationality", "language"),
     *("student_status", "employment_status", "total_approvals"),
@@ -73,12 +76,12 @@ IDENTIFIERS = Table(
     "One row for each person, which links their pseudonym to their identity. Do not publish it.",
     [
         PARTICIPANT,
-        Column("recruiter", "string", "link, prolific or mturk."),
+        Column("recruiter", "string", f"{listed(PLATFORMS, 'or')}."),
         Column("platform_id", "string", "The person's id on that platform."),
         Column("completion_code", "string", "The code that the person is shown on finishing."),
         Column("submission_id", "string", "The platform's id of their work. Blank until a sync has seen it."),
         Column("submission_status", "string", f"As of the last sync: {', '.join(Submission.Status.values)}."),
-        *(Column(name, "string", "As written in Prolific's demographic export.") for name in DEMOGRAPHICS),
+        *(Column(name, "string", f"As written in {EXPORTER}'s demographic export.") for name in DEMOGRAPHICS),
         Column("other_demographics", "string", "That export's other columns, such as screeners, as a JSON object."),
     ],
     _identifiers,

@@ -5,9 +5,9 @@ from decimal import Decimal
 
 import pytest
 
+from annotation.engine.platforms import ENDINGS
 from annotation.engine.spec.recruit_settings import PRESETS, Eligibility
-from annotation.recruiting.platforms import connect
-from annotation.recruiting.platforms.entry_protocols import ENDINGS
+from annotation.recruiting.connections import connect
 from annotation.recruiting.platforms.interface import Bonus, Offer, Refused, Uncertain
 
 OFFER = Offer(

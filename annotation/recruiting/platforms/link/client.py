@@ -1,5 +1,3 @@
-"""A plain link. No platform stands behind it, so nobody confirms work and the researcher pays by hand."""
-
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
@@ -8,7 +6,7 @@ from annotation.recruiting.platforms.interface import Bonus, Estimate, Listing, 
 BY_HAND = "A link pays nobody. Download the payout file, pay from it, and mark it as paid."
 
 
-class Link(Recruiter):
+class LinkClient(Recruiter):
     def estimate(self, offer: Offer) -> Estimate:
         words = offer.eligibility.words
         return Estimate("", warnings=(f"A link cannot check the requirement to {words}.",) if words else ())

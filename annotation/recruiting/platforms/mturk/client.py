@@ -1,4 +1,4 @@
-"""Mechanical Turk, which Amazon closed on 2026-09-30, and hosts that have its API."""
+"""Calls MTurk's requester API through boto3."""
 
 import os
 import re
@@ -50,7 +50,7 @@ class Repeated(Refused):
     """The request's token was used before, so what it asks for has been done."""
 
 
-class MTurk(Recruiter):
+class MTurkClient(Recruiter):
     def __init__(self, sandbox: bool) -> None:
         url, seconds = _api_url(sandbox), interface.TIMEOUT_SECONDS
         self.endpoint = origin(url)

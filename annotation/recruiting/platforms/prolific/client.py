@@ -1,17 +1,13 @@
-"""Prolific. No write has an idempotency key, and paying a batch of bonuses twice pays it twice."""
+"""Calls Prolific. No write has an idempotency key, and paying a batch of bonuses twice pays it twice."""
 
-import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from decimal import ROUND_UP, Decimal
+from decimal import Decimal
 from functools import cached_property
-from html import escape
 from typing import Any
 
-from annotation.engine.problems import DesignError
-from annotation.engine.spec.recruit_settings import CENT, LOWEST_HOURLY, Eligibility
-from annotation.engine.tables import read_table
+from annotation.engine.spec.recruit_settings import Eligibility
 from annotation.recruiting.platforms.addresses import origin, setting
 from annotation.recruiting.platforms.interface import (
     Bonus,
@@ -24,59 +20,46 @@ from annotation.recruiting.platforms.interface import (
     Phase,
     Recruiter,
     Refused,
-    Status,
     Submitted,
     Uncertain,
     patiently,
 )
 from annotation.recruiting.platforms.prolific.api import Api, NotFound, parsed
-from annotation.recruiting.platforms.prolific.drafts import DEVICES, Merged, merge
+from annotation.recruiting.platforms.prolific.drafts import Merged, merge
 from annotation.recruiting.platforms.prolific.filters import Catalogue, Filter, prescreeners
-from studytext.matching import fold
-from studytext.wording import counted, listed, money
+from annotation.recruiting.platforms.prolific.platform import Prolific
+from annotation.recruiting.platforms.prolific.replies import (
+    as_amount,
+    as_demographics,
+    as_listing,
+    as_submitted,
+    screen_out_action,
+)
+from annotation.recruiting.platforms.prolific.studies import check_pay, in_cents, study_for, unusable_change
+from studytext.wording import listed
 
-PLACEHOLDERS = "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
-LEAST_SCREEN_OUT = {"USD": Decimal("0.14"), "GBP": Decimal("0.10")}
-SHORTEST_REJECTION = 100
 MOST_EXPORTED_FILTERS = 15
-SCREEN_OUT = "FIXED_SCREEN_OUT_PAYMENT"
 # Prolific does not document how it refuses that action to a workspace that lacks it.
 ABOUT_SCREEN_OUTS = re.compile(r"screen.?out|completion.?code", re.IGNORECASE)
 # What a new listing takes over from the one before it, where that was changed on Prolific.
 CARRIED = ("name", "description", "device_compatibility", "filters", "content_warnings", "content_warning_details")
 CARRIED_AS_THEY_ARE = ("peripheral_requirements", "study_labels")
 START_AGAIN = "or delete the draft on Prolific to start again from study.toml"
-PHASES: dict[str, Phase] = {
-    "UNPUBLISHED": "draft",
-    "SCHEDULED": "scheduled",
-    "PAUSED": "paused",
-    "AWAITING REVIEW": "ended",
-    "COMPLETED": "ended",
-}
-STATUSES: dict[str, Status] = {
-    "AWAITING REVIEW": "submitted",
-    "APPROVED": "approved",
-    "PARTIALLY APPROVED": "partly_paid",
-    "SCREENED OUT": "screened_out",
-    "REJECTED": "rejected",
-    "RETURNED": "returned",
-    "TIMED OUT": "timed_out",
-}
 
 
-class Prolific(Recruiter):
+class ProlificClient(Recruiter):
     bonuses_at_once = 200
 
-    def __init__(self) -> None:
+    def __init__(self, sandbox: bool) -> None:
         self.api = Api()
         self.endpoint = origin(self.api.url)
         self._last_read: dict[str, dict[str, Any]] = {}
 
     def estimate(self, offer: Offer) -> Estimate:
-        _check_pay(offer)
+        check_pay(offer)
         balance, (study, kept) = self._balance(offer.currency), self._as_it_would_be(offer)
-        asked = {"reward": _cents(offer.reward), "total_available_places": offer.places}
-        total = _amount(self._post("/study-cost-calculator/", asked)["total_cost"])
+        asked = {"reward": in_cents(offer.reward), "total_available_places": offer.places}
+        total = as_amount(self._post("/study-cost-calculator/", asked)["total_cost"])
         filters, words, warnings = study["filters"], offer.eligibility.words, []
         base, audience = offer.reward * offer.places, self._audience(filters) if filters else None
         if audience is not None and audience < offer.places:
@@ -86,23 +69,7 @@ class Prolific(Recruiter):
         return Estimate(words, total - base, total / base - 1, balance, audience, tuple(warnings), kept)
 
     def terms(self, offer: Offer) -> dict[str, Any]:
-        least_time = 2 + 2 * offer.minutes + 2 * math.sqrt(offer.minutes)
-        return {
-            "name": offer.title,
-            "internal_name": f"{offer.slug} {offer.token}",
-            "description": "".join(f"<p>{escape(part, quote=False)}</p>" for part in offer.description.split("\n\n")),
-            "external_study_url": f"{offer.url}?{PLACEHOLDERS}",
-            "prolific_id_option": "url_parameters",
-            "total_available_places": offer.places,
-            "estimated_completion_time": offer.minutes if offer.minutes % 1 else int(offer.minutes),
-            "maximum_allowed_time": math.ceil(max(offer.limit_minutes, least_time)),
-            "reward": _cents(offer.reward),
-            "device_compatibility": list(offer.devices or DEVICES),
-            "content_warnings": [offer.content_warning] if offer.content_warning else [],
-            "content_warning_details": offer.content_warning_details,
-            "completion_codes": _completion_codes(offer),
-            "filters": self._catalogue.filters_for(offer.eligibility, offer.blocked),
-        }
+        return study_for(offer, self._catalogue.filters_for(offer.eligibility, offer.blocked))
 
     def eligibility(self, listing: str, asked: Eligibility) -> str:
         return self._catalogue.words(self._filters_of(listing), asked)
@@ -117,17 +84,19 @@ class Prolific(Recruiter):
             if tried and (found := self.find(offer.token)):
                 return found
             tried = True
-            return _listing(parsed(self.api.once("POST", "/studies/", body)))
+            return as_listing(parsed(self.api.once("POST", "/studies/", body)))
 
         with _noticing_no_screen_outs(offer):
             return patiently(attempt)
 
     def find(self, token: str) -> Listing | None:
-        ours = [_listing(study) for study in self.api.results("/studies/") if token in str(study.get("internal_name"))]
+        ours = [
+            as_listing(study) for study in self.api.results("/studies/") if token in str(study.get("internal_name"))
+        ]
         return min(ours, key=lambda listing: listing.phase == "draft", default=None)
 
     def read(self, listing: str) -> Listing:
-        return _listing(self._study(listing))
+        return as_listing(self._study(listing))
 
     def revise(self, listing: str, offer: Offer) -> None:
         if changes := self._revised(self._study(listing), offer).changes:
@@ -154,7 +123,7 @@ class Prolific(Recruiter):
         study, changes = self._study(listing), dict[str, Any]()
         if study["total_available_places"] < total:
             changes["total_available_places"] = total
-        if (action := _screen_out_action(study)) and action["slots"] < screen_outs:
+        if (action := screen_out_action(study)) and action["slots"] < screen_outs:
             action["slots"] = screen_outs
             changes["completion_codes"] = study["completion_codes"]
         if changes:
@@ -162,14 +131,14 @@ class Prolific(Recruiter):
 
     def submissions(self, listing: str) -> list[Submitted]:
         rows = self.api.results("/submissions/", study=listing, page=1, page_size=100, ordering="started_at")
-        return [_submitted(row) for row in rows]
+        return [as_submitted(row) for row in rows]
 
     def approve(self, submission: str) -> None:
         self.api.call("POST", f"/submissions/{submission}/transition/", {"action": "APPROVE"})
 
     def reject(self, submission: str, reason: str, category: str) -> None:
-        if len(reason) < SHORTEST_REJECTION:
-            raise Refused(f"Prolific needs a reason of {SHORTEST_REJECTION} characters or more, not {len(reason)}.")
+        if len(reason) < (least := Prolific.shortest_rejection):
+            raise Refused(f"Prolific needs a reason of {least} characters or more, not {len(reason)}.")
         body = {"action": "REJECT", "message": reason, "rejection_category": category}
         self.api.call("POST", f"/submissions/{submission}/transition/", body)
 
@@ -178,13 +147,13 @@ class Prolific(Recruiter):
 
     def bonuses(self, submission: str) -> list[Decimal]:
         paid = self.api.get(f"/submissions/{submission}/").get("bonus_payments") or []
-        return [_amount(cents) for cents in (paid if isinstance(paid, list) else [paid])]
+        return [as_amount(cents) for cents in (paid if isinstance(paid, list) else [paid])]
 
     def prepare(self, listing: str, bonuses: Sequence[Bonus]) -> Callable[[], None]:
         # Unlike every other amount in this API, these are whole units and not cents.
         rows = "\n".join(f"{bonus.worker},{bonus.amount:.2f}" for bonus in bonuses)
         batch = self._post("/submissions/bonus-payments/", {"study_id": listing, "csv_bonuses": rows})
-        ours, theirs = sum(bonus.amount for bonus in bonuses), _amount(batch.get("amount") or 0)
+        ours, theirs = sum(bonus.amount for bonus in bonuses), as_amount(batch.get("amount") or 0)
         if ours != theirs or not batch.get("id"):
             raise Refused(f"Prolific read bonuses of {ours:.2f} as {theirs:.2f}, so they were not paid.")
 
@@ -200,7 +169,7 @@ class Prolific(Recruiter):
         # Prolific allows a study two different selections of filters, so this one must never vary.
         filters = prescreeners(self._filters_of(listing))[:MOST_EXPORTED_FILTERS] if with_screeners else []
         reply = self.api.call("POST", f"/studies/{listing}/demographic-export/", {"filters": filters})
-        return _demographics(reply.content)
+        return as_demographics(reply.content)
 
     def _post(self, path: str, body: Any) -> dict[str, Any]:
         return parsed(self.api.call("POST", path, body))
@@ -227,7 +196,7 @@ class Prolific(Recruiter):
     def _as_it_would_be(self, offer: Offer) -> tuple[dict[str, Any], tuple[str, ...]]:
         """The study that this offer would publish, and which of its parts were changed on Prolific."""
         with suppress(Gone):
-            if offer.draft and _listing(there := self._study(offer.draft.listing)).phase == "draft":
+            if offer.draft and as_listing(there := self._study(offer.draft.listing)).phase == "draft":
                 merged = self._revised(there, offer)
                 return merged.study, merged.kept
         return self._new_study(offer)
@@ -249,7 +218,7 @@ class Prolific(Recruiter):
         """Refuses unless the draft can take the offer with nothing lost."""
         sent, wanted = offer.draft.terms if offer.draft else {}, self.terms(offer)
         merged = merge(sent, wanted, there | {"filters": self._catalogue.filters_of(there)}, self._catalogue.plain)
-        if fault := _difference(merged.study, wanted, offer):
+        if fault := unusable_change(merged.study, wanted, offer):
             what, remedy = fault
             raise Refused(f"The draft was changed on Prolific, and {what}. {remedy}, {START_AGAIN}.")
         conflicts = ["filters"] if there.get("filter_set_id") and "filters" in merged.changes else merged.conflicts
@@ -270,7 +239,7 @@ class Prolific(Recruiter):
         if (theirs := balance.get("currency_code", currency)) != currency:
             remedy = f'Set currency = "{theirs}" under [pay], check the amounts, and load the study again.'
             raise Refused(f"The study pays in {currency}, and this Prolific workspace in {theirs}. {remedy}")
-        return _amount(balance["available_balance"])
+        return as_amount(balance["available_balance"])
 
     @property
     def _in_workspace(self) -> dict[str, str]:
@@ -300,38 +269,6 @@ class Prolific(Recruiter):
         return str(found[0]["id"]) if found else ""
 
 
-def _check_pay(offer: Offer) -> None:
-    hourly, currency = LOWEST_HOURLY.get(offer.currency, Decimal(0)), offer.currency
-    if offer.reward < (needed := (hourly * Decimal(str(offer.minutes)) / 60).quantize(CENT, ROUND_UP)):
-        what = f"{money(offer.reward, currency)} for {offer.minutes:g} minutes is under Prolific's minimum"
-        remedy = f'Set base = "{needed}" or more, or lower minutes if the study is shorter, and load again.'
-        rate = f"{money(hourly, currency)} an hour, and bonuses do not count"
-        raise Refused(f"study.toml, pay, base: {what} of {rate}. {remedy}")
-    least = LEAST_SCREEN_OUT.get(currency, CENT)
-    if offer.screen_outs and not least <= offer.screen_out < offer.reward:
-        limits = f"at least {money(least, currency)}, and less than base"
-        raise Refused(f"study.toml, pay, screen_out: on Prolific it must be {limits}. Change it, and load again.")
-
-
-def _difference(study: dict[str, Any], wanted: dict[str, Any], offer: Offer) -> tuple[str, str] | None:
-    """A change that the study could not run with, or that would spend what was not confirmed, and its remedy."""
-    if (places := int(study["total_available_places"] or 0)) != offer.places:
-        return f"now has {counted(places, 'place')}", f"Ask for {offer.listed + places:,} in all"
-    if (reward := _amount(study["reward"] or 0)) != offer.reward:
-        return f"now pays {money(reward, offer.currency)}", f'Set base = "{reward}" under [pay] and load again'
-    is_ours = str(study["external_study_url"]).startswith(wanted["external_study_url"])
-    if not is_ours or study["prolific_id_option"] != wanted["prolific_id_option"]:
-        return "would not send people here with their ids", f"Set its address back to {wanted['external_study_url']}"
-    if missing := sorted(set(offer.codes.values()) - {entry["code"] for entry in study["completion_codes"]}):
-        return f"lacks the completion code {listed(missing)}, which the study gives out", "Put that back"
-    paid, slots = _paid_screen_outs(study)
-    if (paid, slots) != _paid_screen_outs(wanted):
-        remedy = f"Set screen_outs = {slots} under [recruit]" + f' and screen_out = "{paid}" under [pay]' * bool(slots)
-        each = f" of {money(paid, offer.currency)}" * bool(slots)
-        return f"now pays for {counted(slots, 'screen-out')}{each}", f"{remedy} and load again"
-    return None
-
-
 @contextmanager
 def _noticing_no_screen_outs(offer: Offer) -> Iterator[None]:
     try:
@@ -340,70 +277,3 @@ def _noticing_no_screen_outs(offer: Offer) -> Iterator[None]:
         if offer.screen_outs and ABOUT_SCREEN_OUTS.search(str(refusal)):
             raise NoPaidScreenOuts(str(refusal)) from None
         raise
-
-
-def _completion_codes(offer: Offer) -> list[dict[str, Any]]:
-    def ask_back(reason: str) -> dict[str, Any]:
-        return {"action": "REQUEST_RETURN", "return_reason": reason}
-
-    fixed = {"action": SCREEN_OUT, "fixed_screen_out_reward": _cents(offer.screen_out), "slots": offer.screen_outs}
-    bonus = f" Once you return it, you will be paid {money(offer.screen_out, offer.currency)} as a bonus."
-    screened = ("SCREENED_OUT", ask_back("The study is not a match for you." + bonus * bool(offer.screen_out)))
-    endings = {
-        "completed": ("COMPLETED", {"action": "MANUALLY_REVIEW"}),
-        "declined": ("NO_CONSENT", ask_back("You chose not to take part, or withdrew.")),
-        "screened_out": ("FIXED_SCREENOUT", fixed) if offer.screen_outs else screened,
-        "turned_away": ("OTHER", ask_back("The study could not take you. This does not count against you.")),
-    }
-    return [{"code": offer.codes[name], "code_type": kind, "actions": [does]} for name, (kind, does) in endings.items()]
-
-
-def _screen_out_action(study: dict[str, Any]) -> dict[str, Any] | None:
-    actions = (action for code in study.get("completion_codes") or () for action in code.get("actions") or ())
-    return next((action for action in actions if action.get("action") == SCREEN_OUT), None)
-
-
-def _paid_screen_outs(study: dict[str, Any]) -> tuple[Decimal, int]:
-    """What Prolific pays for one, and for how many."""
-    action = _screen_out_action(study)
-    return (_amount(action["fixed_screen_out_reward"]), int(action["slots"])) if action else (Decimal(0), 0)
-
-
-def _listing(study: dict[str, Any]) -> Listing:
-    if not study.get("id") or not study.get("status"):
-        raise Uncertain("Prolific's reply names no study.")
-    places, reward = study.get("total_available_places"), study.get("reward")
-    terms = (int(places) if places else None, _amount(reward) if reward else None)
-    screen_outs = _paid_screen_outs(study) if "completion_codes" in study else (None, None)  # A list leaves them out.
-    return Listing(str(study["id"]), PHASES.get(_spelt(study["status"]), "open"), *terms, *screen_outs)
-
-
-def _demographics(content: bytes) -> dict[str, dict[str, str]]:
-    """No message quotes the export, which may hold anyone's details."""
-    header, _, body = content.strip().partition(b"\n")
-    if b"participant id" not in header.lower().replace(b"_", b" ") or header.startswith((b"{", b"[", b"<")):
-        raise Refused('Prolific\'s demographic export is not a table with a column "Participant id".')
-    try:
-        table = read_table("demographics.csv", content).rows if body else ()
-    except DesignError:
-        raise Refused("Prolific's demographic export is not a table that can be read.") from None
-    rows = [{fold(name).replace(" ", "_"): value for name, value in row.items()} for row in table]
-    return {row["participant_id"].strip(): row for row in rows if "participant_id" in row}
-
-
-def _submitted(row: dict[str, Any]) -> Submitted:
-    """Takes only what is needed: a row also holds the person's IP address and date of birth."""
-    status, code = STATUSES.get(_spelt(row["status"]), "working"), (row.get("study_code") or "").strip()
-    return Submitted(row["id"], row["participant_id"], status, code, bool(row.get("return_requested")))
-
-
-def _spelt(status: str) -> str:
-    return status.replace("_", " ").replace("-", " ")
-
-
-def _cents(amount: Decimal) -> int:
-    return int(amount * 100)
-
-
-def _amount(cents: float) -> Decimal:
-    return (Decimal(str(cents)) / 100).quantize(CENT)

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Mapping
 
+from studytext.platforms import PLATFORM_NAMES
+
+PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"  # The `assignmentId` of someone who has not accepted the task.
 # Where several are given, the first wins. So a name that could mean something else comes late.
 USUAL_NAMES = (
     "participant",
-    "PROLIFIC_PID",
-    "workerId",  # MTurk
+    *(entry.id_parameter for entry in PLATFORM_NAMES.values() if entry.id_parameter),
     "participantId",  # CloudResearch Connect
     "respondent_user_id",  # Respondent
     "survey_code",  # SONA, under any of the names that researchers give it
@@ -19,7 +21,7 @@ USUAL_NAMES = (
 )
 UNFILLED = re.compile(
     r"""
-      \{.+\}                                   # {{%PROLIFIC_PID%}}, ${e://Field/id}, {id}
+      \{.+\}                                   # {{%PERSON_ID%}}, ${e://Field/id}, {id}
     | %[a-z_][\w.:-]*%(?![0-9a-f]{2})          # %SURVEY_CODE% and [%RID%], but not an id that was encoded twice
     | [a-z_]%+$                                # %CASE_ID%, whose start is read as an escape
     | \*\|.+\|\*                               # *|UNIQID|*
