@@ -1,11 +1,11 @@
 """Where a study stands on its way from draft to report, and what comes next."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
 from annotation.authoring import simulation_jobs
-from annotation.models import Job, Recruitment, Report, Study, Version
+from annotation.models import Job, Recruitment, Report, Study
 from annotation.participation.progress import Balance, Tally
 from annotation.results.reporting import is_current
 from annotation.studies.version_cache import script_of
@@ -36,6 +36,10 @@ class Step:
     advice: str = ""  # What to do, when this is the next step.
     action: str = ""  # The command that does it.
     optional: bool = False
+
+
+# Each gives the steps that a feature puts between a study's design and its rehearsal.
+PREPARATIONS: list[Callable[[Study], Iterable[Step]]] = []
 
 
 def stage_of(study: Study, tally: Tally) -> Stage:
@@ -78,9 +82,8 @@ def next_step(steps: Sequence[Step]) -> Step | None:
 
 def _preparation(study: Study) -> Iterator[Step]:
     yield Step("Design", True)
-    planned = study.version.state == Version.State.PLANNED
-    if not planned or study.version.generated_by:
-        yield Step("Generate", planned, "Have a model write the rationales that people will see.", "generate")
+    for steps in PREPARATIONS:
+        yield from steps(study)
     if not study.is_rehearsal:
         yield Step("Rehearse", study.rehearsals.exists(), optional=True)
 

@@ -16,13 +16,14 @@ from annotation.engine.flow.page import Page
 from annotation.models import Assignment, Study
 from annotation.participation import slots
 from annotation.participation.walk import Signals, current, submit
-from annotation.rationales.loop.simulated_revisions import revise_all
 from annotation.studies.version_cache import as_screens, row_of, script_of
 
 ARRIVAL_GAP = timedelta(seconds=5)
 # Past this many arrivals for each finisher, the study's checks are taken to be impassable.
 MOST_ARRIVALS_EACH = 50
 PAGES_AT_ONCE = 25  # In one transaction.
+# Each gets the rehearsal copy and the seed, and simulates what a feature does with the answers.
+AFTER_SIMULATION: list[Callable[[Study, int], None]] = []
 
 
 def simulate(copy: Study, finishers: int, seed: int = 0, on_finish: Callable[[], object] = int) -> Counter[str]:
@@ -44,7 +45,8 @@ def simulate(copy: Study, finishers: int, seed: int = 0, on_finish: Callable[[],
         if assignment.state == Assignment.State.COMPLETED:
             done += 1
             on_finish()
-    revise_all(copy, seed)
+    for hook in AFTER_SIMULATION:
+        hook(copy, seed)
     _expire_drop_outs(copy, now + hold)
     return Counter(copy.assignments.values_list("state", flat=True))
 

@@ -100,4 +100,4 @@ class Folder:
             return path
         present = sorted(file.name for file in self.path.iterdir() if file.is_file() and file.name not in self.files)
         remedy = f"Add it. {suggest(name, present)}" if present else "Add it."
-        raise DesignError(Problem(name, f"there is no such file in {self.path}", remedy))
+        raise DesignError(Problem(name, f"there is no such file in {self.path}", remedy, "no_file"))

@@ -3,6 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from typing import Literal
+
+# The problems that some code treats in a way of its own. All others have no kind.
+Kind = Literal["", "no_file", "no_column", "column_name", "repeated_header", "short_rows", "totals", "error_cell"]
 
 
 @dataclass(frozen=True)
@@ -10,6 +14,8 @@ class Problem:
     place: str
     what: str
     remedy: str
+    kind: Kind = ""
+    subject: str = ""  # The value that a problem of the kind "error_cell" is about.
 
     def __str__(self) -> str:
         return f"{self.place}: {self.what}. {self.remedy}"
@@ -30,8 +36,8 @@ class Findings:
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 
-    def error(self, place: str, what: str, remedy: str) -> None:
-        self.errors.append(Problem(place, what, remedy))
+    def error(self, place: str, what: str, remedy: str, *, kind: Kind = "") -> None:
+        self.errors.append(Problem(place, what, remedy, kind))
 
     def warn(self, place: str, what: str, remedy: str) -> None:
         self.warnings.append(Problem(place, what, remedy))
@@ -48,7 +54,7 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """The remedy for a name that is not among the known ones."""
+    """Word the remedy for a name that is not among the known ones."""
     known = list(known)
     if match := nearest(name, known):
         return f'Did you mean "{match}"?'

@@ -11,7 +11,7 @@ from typing import Any
 
 from annotation.engine.problems import Findings, Problem, quoted, suggest
 from annotation.engine.tables import Table
-from annotation.engine.tables.error_cells import ERRORS, describe_error
+from annotation.engine.tables.error_cells import ERRORS
 from annotation.engine.tables.grid import total_label
 from annotation.engine.tables.table import refusal
 from annotation.importing.mapping import Mapping
@@ -101,10 +101,10 @@ def _notes(table: Table, mapping: Mapping) -> list[Problem]:
         remedy = 'If another column tells people apart, name it at the top of the mapping: worker = "...".'
         raise refusal(table.name, f'there is no column "{mapping.worker}"', remedy)
     # MTurk itself leaves these two cells off every row, and joined downloads repeat the header.
-    expected = ("repeats the header", "a row of totals", *["fewer cells"] * (fold(table.columns[-1]) == "reject"))
+    expected = ["repeated_header", "totals", *["short_rows"] * (fold(table.columns[-1]) == "reject")]
     missing = set(map(fold_value, mapping.missing))
-    expected += tuple(describe_error(error) for error in ERRORS if fold_value(error) in missing)
-    notes = [note for note in table.notes if not any(words in note.what for words in expected)]
+    notes = [note for note in table.notes if note.kind not in expected]
+    notes = [note for note in notes if note.kind != "error_cell" or fold_value(note.subject) not in missing]
     bare = {re.sub(r"[\s_.-]", "", fold(column)): column for column in table.columns}
     for name in (name for name in OWN_COLUMNS if fold(name) in bare.keys() - known):
         what = f'the column "{bare[fold(name)]}" is not read as {name}'

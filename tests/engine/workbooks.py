@@ -1,10 +1,27 @@
-"""Workbooks written as XML, which can be far larger or stranger than a spreadsheet library would make them."""
+"""Makes workbooks: with openpyxl, or as XML, which can be far larger or stranger than a library would write."""
 
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from openpyxl import Workbook
+
 MAIN = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
 LINKS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+
+
+def workbook(*sheets):
+    book = Workbook()
+    book.remove(book.active)
+    for number, rows in enumerate(sheets, 1):
+        sheet = book.create_sheet(f"S{number}")
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+def saved(book):
+    book.save(out := BytesIO())
+    return out.getvalue()
 
 
 def archive(members):

@@ -187,7 +187,7 @@ def _decoded(files: Mapping[str, bytes]) -> dict[str, str]:
 def _with_missing(texts: dict[str, str], found: list[Message]) -> dict[str, str]:
     """The usual texts first. One that is absent, or that the study file asks for in vain, can be written too."""
     spelt = {comparable(name): name for name in texts}
-    asked = (inner_name(m.problem.place) for m in found if m.problem.what.startswith("there is no such file"))
+    asked = (inner_name(m.problem.place) for m in found if m.problem.kind == "no_file")
     names = [spelt.get(comparable(name), name) for name in (*USUAL, *filter(TEXT_FILE.fullmatch, asked))]
     return dict.fromkeys(names, "") | texts
 

@@ -8,26 +8,26 @@ from annotation.engine.tables.error_cells import error_notes
 from annotation.engine.tables.limits import within_memory
 from annotation.engine.tables.records import read_records
 from annotation.engine.tables.table import USUAL, Saved, Table, check_limit, refusal
-from annotation.engine.tables.workbook import read_workbook
 
 __all__ = ["SUFFIXES", "USUAL", "Saved", "Table", "read_table"]
 
+
+def _read_workbook(name: str, data: bytes, saved: Saved) -> Table:
+    from annotation.engine.tables.workbook import read_workbook  # Its libraries take long to load.
+
+    return read_workbook(name, data, saved)
+
+
 READERS = {
-    ".csv": read_delimited,
-    ".tsv": read_delimited,
-    ".txt": read_delimited,
-    ".xlsx": read_workbook,
-    ".xls": read_workbook,
-    ".ods": read_workbook,
-    ".json": read_records,
-    ".jsonl": read_records,
-    ".ndjson": read_records,
+    **dict.fromkeys([".csv", ".tsv", ".txt"], read_delimited),
+    **dict.fromkeys([".xlsx", ".xls", ".ods"], _read_workbook),
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], read_records),
 }
 SUFFIXES = tuple(READERS)
 
 
 def read_table(name: str, data: bytes, saved: Saved = USUAL) -> Table:
-    """The whole table, in the format that the name's suffix gives, or a DesignError."""
+    """Read a whole table in the format that its name's suffix gives, or raise DesignError."""
     reader = READERS.get(PurePath(name).suffix.lower())
     if reader is None:
         raise refusal(name, "this kind of file cannot be read", f"Save it as one of: {', '.join(SUFFIXES)}.")

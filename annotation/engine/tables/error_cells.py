@@ -1,5 +1,7 @@
 """Finds a spreadsheet's errors that have become text, as they do when a workbook is saved as CSV."""
 
+from collections.abc import Iterator
+
 from annotation.engine.problems import Problem, quoted
 from annotation.engine.tables.table import Table
 from studytext.wording import counted
@@ -13,23 +15,17 @@ ERRORS = frozenset(
         *(f"Err:{code}" for code in range(501, 541)),  # LibreOffice
     ]
 )
-REMEDY = "If a formula failed there, mend it and save the file again."
 
 
-def describe_error(value: str) -> str:
-    return f"{quoted([value])} looks like a spreadsheet's error, and was read as text"
-
-
-def error_notes(table: Table) -> list[Problem]:
-    """One warning for each kind of error, at the first row that has it."""
+def error_notes(table: Table) -> Iterator[Problem]:
+    """Warn once of each error, at the first row that has it."""
     rows: dict[str, list[int]] = {}
     for index, row in enumerate(table.rows):
         for value in sorted(ERRORS.intersection(row.values())):
             rows.setdefault(value, []).append(index)
-    return [_note(table, value, indexes) for value, indexes in rows.items()]
-
-
-def _note(table: Table, value: str, indexes: list[int]) -> Problem:
-    column = next(name for name, cell in table.rows[indexes[0]].items() if cell == value)
-    what = f"{describe_error(value)} in {counted(len(indexes), 'row')}, starting here in {quoted([column])}"
-    return Problem(table.place(indexes[0]), what, REMEDY)
+    for value, indexes in rows.items():
+        column = next(name for name, cell in table.rows[indexes[0]].items() if cell == value)
+        where = f"{counted(len(indexes), 'row')}, starting here in {quoted([column])}"
+        what = f"{quoted([value])} looks like a spreadsheet's error, and was read as text in {where}"
+        remedy = "If a formula failed there, mend it and save the file again."
+        yield Problem(table.place(indexes[0]), what, remedy, "error_cell", value)

@@ -8,6 +8,8 @@ from io import BytesIO
 from typing import Any
 from zipfile import ZipFile
 
+from openpyxl import load_workbook
+
 from annotation.engine.problems import Problem, quoted
 
 STYLES = "xl/styles.xml"
@@ -30,7 +32,7 @@ class UnknownFormat(ValueError):
 
 
 def formatted_cells(name: str, data: bytes, sheet: str) -> tuple[Shown, list[Problem]]:
-    """The text of each number in an .xlsx sheet that has a format of its own."""
+    """Write out each number in an .xlsx sheet that has a format of its own. Calamine does not report formats."""
     shown, unknown = Shown(), dict[str, str]()
     try:
         for cell in _formatted_numbers(data, sheet):
@@ -48,8 +50,6 @@ def _formatted_numbers(data: bytes, sheet: str) -> Iterator[Any]:
     with ZipFile(BytesIO(data)) as archive:
         if STYLES not in archive.namelist() or not USES_A_FORMAT.search(archive.read(STYLES)):
             return
-    from openpyxl import load_workbook
-
     with warnings.catch_warnings(action="ignore"):  # They are about parts that it would lose on saving.
         cells = load_workbook(BytesIO(data), read_only=True, data_only=True)[sheet]
         cells.reset_dimensions()  # Some programs state a wrong size.
@@ -58,12 +58,12 @@ def _formatted_numbers(data: bytes, sheet: str) -> Iterator[Any]:
 
 
 def as_stored(number: float) -> str:
-    """A spreadsheet shows 15 digits, which hides the binary rounding in 0.1 + 0.2."""
+    """Write a number with a spreadsheet's 15 digits, which hide the binary rounding in 0.1 + 0.2."""
     return format(Decimal(f"{number:.15g}"), "f")
 
 
 def as_formatted(number: float, code: str) -> str:
-    """As an English spreadsheet shows it: digits, decimals, thousands, percent, and any sign or unit around them."""
+    """Write a number as an English spreadsheet does: decimals, thousands, percent, and any sign or unit beside it."""
     tokens = _section(number, code)
     size = abs(Decimal(f"{number:.15g}")).scaleb(2 * tokens.count("%"))
     if CONDITION.search(code) or not size.is_finite() or sum(map(bool, map(HAS_DIGITS.match, tokens))) > 1:
@@ -75,7 +75,7 @@ def as_formatted(number: float, code: str) -> str:
 
 
 def _section(number: float, code: str) -> list[str]:
-    """A format can have a part for positive numbers, one for negative numbers and one for zero."""
+    """Split the part of a format that applies. There can be one for positive numbers, negative ones and zero."""
     sections, chosen = SECTION.findall(code), 1 if number < 0 else 2 if number == 0 else 0
     return TOKEN.findall(sections[chosen if chosen < len(sections) else 0])
 

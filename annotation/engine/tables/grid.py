@@ -1,7 +1,7 @@
 """Turns rows of cells, from a text file or a sheet, into a table."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from annotation.engine.problems import DesignError, Problem, quoted
@@ -22,14 +22,14 @@ NAME_THEM = (
 
 
 def filled_rows(name: str, rows: Iterable[Row]) -> list[Row]:
-    """The rows that are not empty. Reading stops soon after the limit."""
+    """Collect the rows that are not empty. Reading stops soon after the limit on rows."""
     kept = list(islice((row for row in rows if is_filled(row[1])), LIMITS["rows"] + SAMPLE + 1))
     check_limit(name, len(kept) - SAMPLE, "rows")
     return kept
 
 
 def from_grid(name: str, unit: str, grid: list[Row], notes: Iterable[Problem] = (), given: Sequence[str] = ()) -> Table:
-    """`given` names the columns of a grid that has no header."""
+    """Make a table of these rows. `given` names the columns of a grid that has no header."""
     where, top = f"{name}, {unit}", -1 if given else find_header(grid[:SAMPLE])
     body = grid[top + 1 :]
     if not body:
@@ -37,11 +37,11 @@ def from_grid(name: str, unit: str, grid: list[Row], notes: Iterable[Problem] = 
     header = (body[0][0], list(given)) if given else grid[top]
     check_limit(name, extent(header[1]), "columns")
     notes = [*notes, *title_notes(where, grid[: max(top, 0)], header[0]), *drop_qualtrics_rows(where, header, body)]
-    doubts = [] if given else headless_notes(where, header, body)
+    doubts = [] if given else no_header_notes(where, header, body)
     try:
         return _table(name, unit, header, body, [*notes, *doubts, *total_notes(where, body)])
     except DesignError as error:
-        if doubts and "name" in error.problems[0].what:
+        if doubts and error.problems[0].kind == "column_name":
             raise DesignError(*doubts, *error.problems) from None
         raise
 
@@ -55,7 +55,7 @@ def _table(name: str, unit: str, written: Row, body: list[Row], notes: list[Prob
     check_limit(name, len(body) * len(names), "cells")
     check_columns(f"{where} {header[0]}", names)
     notes += repeat_notes(where, written, body)
-    notes += square_up(where, header, body)
+    notes += pad_rows(where, header, body)
     notes += unnamed_notes(where, (header[0], names), body)
     rows = [dict(zip(names, cells, strict=False)) for _, cells in body]
     if "" in names:
@@ -64,7 +64,7 @@ def _table(name: str, unit: str, written: Row, body: list[Row], notes: list[Prob
     return Table(name, tuple(filter(None, names)), rows, tuple(notes), unit, [number for number, _ in body])
 
 
-def headless_notes(where: str, header: Row, body: list[Row]) -> list[Problem]:
+def no_header_notes(where: str, header: Row, body: list[Row]) -> list[Problem]:
     if not is_data(header[1], body[:SAMPLE]):
         return []
     what = f"there seems to be no header: {quoted(filter(None, header[1]), 4)} looks like a row, and was read as names"
@@ -72,7 +72,7 @@ def headless_notes(where: str, header: Row, body: list[Row]) -> list[Problem]:
 
 
 def drop_qualtrics_rows(where: str, header: Row, body: list[Row]) -> list[Problem]:
-    """Below the names, Qualtrics writes each question's wording and then, except in a workbook, its ImportId."""
+    """Remove the rows that Qualtrics puts below the names: the wording and, except in a workbook, the ImportIds."""
     count = 0
     for at, (_, cells) in enumerate(body[:2]):
         are_ids = all(cell.lstrip().startswith('{"ImportId"') for cell in cells if cell.strip())
@@ -84,16 +84,17 @@ def drop_qualtrics_rows(where: str, header: Row, body: list[Row]) -> list[Proble
 
 
 def total_label(cells: Iterable[str]) -> str:
-    """The word that makes this a row of totals, in which all else is numbers. Blank for any other row."""
+    """Find the label of a row of totals, in which all else is numbers. It is blank for any other row."""
     row = [cell.strip() for cell in cells]
     words = list(islice((cell for cell in row if cell and not NUMBER.fullmatch(cell)), 2))
     return words[0] if len(row) > 1 and len(words) == 1 and TOTAL.fullmatch(words[0]) else ""
 
 
-def total_notes(where: str, body: list[Row]) -> list[Problem]:
-    what, remedy = "{} looks like a row of totals, and was kept", "Delete it, unless it is a row like the others."
-    labels = ((number, total_label(cells)) for number, cells in body[-3:])
-    return [Problem(f"{where} {number}", what.format(quoted([label])), remedy) for number, label in labels if label]
+def total_notes(where: str, body: list[Row]) -> Iterator[Problem]:
+    for number, cells in body[-3:]:
+        if label := total_label(cells):
+            what = f"{quoted([label])} looks like a row of totals, and was kept"
+            yield Problem(f"{where} {number}", what, "Delete it, unless it is a row like the others.", "totals")
 
 
 def title_notes(where: str, title: list[Row], header_number: int) -> list[Problem]:
@@ -105,12 +106,12 @@ def title_notes(where: str, title: list[Row], header_number: int) -> list[Proble
 
 def repeat_notes(where: str, header: Row, body: list[Row]) -> list[Problem]:
     repeats = [number for number, cells in body if cells == header[1]]
-    remedy = "Remove it if it came from joining two files."
-    return [Problem(f"{where} {number}", "this row repeats the header, and was kept", remedy) for number in repeats[:1]]
+    what, remedy = "this row repeats the header, and was kept", "Remove it if it came from joining two files."
+    return [Problem(f"{where} {number}", what, remedy, "repeated_header") for number in repeats[:1]]
 
 
-def square_up(where: str, header: Row, body: list[Row]) -> list[Problem]:
-    """Pads the short rows, and refuses one that reaches past the last name."""
+def pad_rows(where: str, header: Row, body: list[Row]) -> list[Problem]:
+    """Pad the short rows, and refuse one that reaches past the last name."""
     width, short = extent(header[1]), []
     for number, cells in body:
         if len(cells) < width:
@@ -119,7 +120,9 @@ def square_up(where: str, header: Row, body: list[Row]) -> list[Problem]:
         elif len(cells) > width and is_filled(cells[width:]):
             raise too_wide(where, header, (number, cells))
     what = f"{len(short):,} row(s), starting here, have fewer cells than the header; the last cells were left blank"
-    return [Problem(f"{where} {number}", what, "Check that no row is cut short or split.") for number in short[:1]]
+    return [
+        Problem(f"{where} {at}", what, "Check that no row is cut short or split.", "short_rows") for at in short[:1]
+    ]
 
 
 def too_wide(where: str, header: Row, row: Row) -> Exception:
@@ -133,11 +136,12 @@ def too_wide(where: str, header: Row, row: Row) -> Exception:
 
 def unnamed(place: str, at: int, cells: list[str]) -> Exception:
     what = f"column {at + 1} has no name, but holds {quoted([cells[at]])}"
-    return refusal(place, what, "Name the column or delete it. If this is a title and not the header, delete it.")
+    remedy = "Name the column or delete it. If this is a title and not the header, delete it."
+    return refusal(place, what, remedy, kind="column_name")
 
 
 def unnamed_notes(where: str, header: Row, body: list[Row]) -> list[Problem]:
-    """A column may lack a name only if it is empty, or is the row numbers that pandas and R write first."""
+    """Refuse a column with no name, unless it is empty or has the row numbers that pandas and R write first."""
     place, notes = f"{where} {header[0]}", []
     for at in (at for at, column in enumerate(header[1]) if not column):
         if at == 0 and all(cells[0].isdecimal() for _, cells in body):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from annotation.engine.problems import DesignError, Problem, quoted
+from annotation.engine.problems import DesignError, Kind, Problem, quoted
 from annotation.engine.tables.limits import LIMITS, exceeds
 
 
@@ -32,8 +32,8 @@ class Table:
         return f"{self.name}, {self.unit} {self.numbers[index] if self.numbers else index + 1}"
 
 
-def refusal(place: str, what: str, remedy: str) -> DesignError:
-    return DesignError(Problem(place, what, remedy))
+def refusal(place: str, what: str, remedy: str, *, kind: Kind = "") -> DesignError:
+    return DesignError(Problem(place, what, remedy, kind))
 
 
 def check_limit(name: str, count: int, unit: str) -> None:
@@ -47,8 +47,8 @@ def check_columns(place: str, columns: Sequence[str]) -> None:
     seen: dict[str, str] = {}
     for column in filter(None, columns):
         if (folded := column.casefold()) in seen:
-            names = quoted(dict.fromkeys([seen[folded], column]))
-            raise refusal(place, f"two columns have the same name: {names}", "Rename or remove one of them.")
+            what = f"two columns have the same name: {quoted(dict.fromkeys([seen[folded], column]))}"
+            raise refusal(place, what, "Rename or remove one of them.", kind="column_name")
         seen[folded] = column
 
 

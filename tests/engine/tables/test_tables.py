@@ -7,34 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annotation.engine.problems import DesignError
-from annotation.engine.tables import read_table
 from annotation.engine.tables.limits import LIMITS
+from tests.engine.tables.reading import AS_WRITTEN, GRID, grid_of, read, refusal
 from tests.support.needs import public_data
-
-GRID = [["id", "text"], ["1", "The café, “shut”, is small"], ["2", 'She said "no"; he left']]
-AS_WRITTEN = ["null", "NA", "None", "nan", "N/A", "TRUE", "0", "1.10", "1e5", "007", "7", " padded ", "=1+1"]
-
-
-def read(text, name="items.csv"):
-    return read_table(name, text if isinstance(text, bytes) else text.encode())
-
-
-def grid_of(table):
-    return [list(table.columns), *([row[column] for column in table.columns] for row in table.rows)]
 
 
 def saved(grid, **dialect):
     out = io.StringIO()
     csv.writer(out, **dialect).writerows(grid)
     return out.getvalue()
-
-
-def refusal(text, name="items.csv"):
-    with pytest.raises(DesignError) as caught:
-        read(text, name)
-    [problem] = caught.value.problems
-    assert problem.remedy
-    return f"{problem.place}: {problem.what}"
 
 
 def hundred_rows(separator, opens, closes):
@@ -46,7 +27,7 @@ def hundred_rows(separator, opens, closes):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize(("name", "separator"), [("a.csv", ","), ("a.CSV", ";"), ("a.csv", "|"), ("a.txt", "\t")])
-def test_b18_every_encoding_and_separator_gives_the_same_table(encoding, name, separator):
+def test_every_encoding_and_separator_gives_the_same_table(encoding, name, separator):
     table = read(saved(GRID, delimiter=separator).encode(encoding), name)
     assert (grid_of(table), len(table.notes)) == (GRID, encoding == "cp1252")
 
@@ -57,7 +38,7 @@ def test_unusual_unicode_is_not_taken_for_another_encoding(text, encoding):
     assert read(f"id,text\n1,{text}\n".encode(encoding)).rows == [{"id": "1", "text": text}]
 
 
-def test_b19_semicolons_win_over_more_commas():
+def test_semicolons_win_over_more_commas():
     table = read("id;text\n1;a, b, c, d\n2;e,f,g,h\n")
     assert grid_of(table) == [["id", "text"], ["1", "a, b, c, d"], ["2", "e,f,g,h"]]
 
@@ -67,7 +48,7 @@ def test_b19_semicolons_win_over_more_commas():
     "lines",
     [["Yes, he did", "No, she did not"], ["One; two.", "Three, four, five.", "Six"], ["1,5", "2,5"], ["cat", "dog"]],
 )
-def test_b19_one_column_keeps_its_commas(name, lines):
+def test_one_column_keeps_its_commas(name, lines):
     assert read("\n".join(["text", *lines]), name).rows == [{"text": line} for line in lines]
 
 
@@ -75,19 +56,19 @@ def test_b19_one_column_keeps_its_commas(name, lines):
     ("name", "text"),
     [("a.csv", "id,text\n"), ("a.csv", "id,text\n,\n"), ("a.tsv", "\n"), ("a.csv", ""), ("a.json", "[]")],
 )
-def test_b19_no_rows_is_never_a_success(name, text):
+def test_no_rows_is_never_a_success(name, text):
     assert "no rows" in refusal(text, name)
 
 
 @pytest.mark.parametrize(("opens", "closes"), [(1, 1), (1, 2), (2, 1), (0, 2), (2, 2)])
-def test_b20_stray_quotes_in_a_tsv_are_text(opens, closes):
+def test_stray_quotes_in_a_tsv_are_text(opens, closes):
     grid, text = hundred_rows("\t", opens, closes)
     table = read(text, "a.tsv")
     assert grid_of(table) == grid
     assert "line 10" in table.notes[0].place
 
 
-def test_b20_holds_when_a_row_is_short_or_there_is_one_column():
+def test_stray_quotes_are_text_when_a_row_is_short_or_there_is_one_column():
     grid, text = hundred_rows("\t", 1, 1)
     assert len(read(text.replace("\tright 20\n", "\n"), "a.tsv").rows) == 100
     column = [row[1:2] for row in grid]
@@ -97,7 +78,7 @@ def test_b20_holds_when_a_row_is_short_or_there_is_one_column():
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
 @pytest.mark.parametrize("cell", ['"Hi"', 'a "b" c', "a\tb", "a\nb", "a\n\nb\nc", '"a\n\tb"', '"', "a\n"])
 @pytest.mark.parametrize("at", [0, 1, 2])
-def test_b20_a_spreadsheets_tsv_loses_its_quoting(quoting, cell, at):
+def test_a_spreadsheets_tsv_loses_its_quoting(quoting, cell, at):
     row = ["x", "y", "z"]
     row[at] = cell
     grid = [["a", "b", "c"], *[row] * 4]
@@ -117,7 +98,7 @@ def test_excels_quotes_around_commas_in_a_tsv_are_removed_with_a_warning():
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.json", "a.jsonl"])
-def test_b21_cells_stay_as_written(name):
+def test_cells_stay_as_written(name):
     rows = [{"id": text, "text": text} for text in AS_WRITTEN]
     grid = [["id", "text"], *([text, text] for text in AS_WRITTEN)]
     files = {

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.engine.tables.test_tables import read, refusal
+from tests.engine.tables.reading import read, refusal
 from tests.support.needs import public_data
 
 
@@ -32,7 +32,7 @@ def test_what_lies_beside_the_array_is_named():
     assert '"version"' in read('{"version": 2, "data": [{"a": 1}]}', "a.json").notes[0].what
 
 
-def test_b21_values_keep_their_spelling():
+def test_values_keep_their_spelling():
     text = '{"a": 1.10, "b": 1e5, "c": -0, "d": null, "e": true, "f": [1.0, {"é": null}, "x"], "g": "a\\r\\nb"}'
     [row] = read(text, "a.jsonl").rows
     assert list(row.values()) == ["1.10", "1e5", "-0", "", "true", '[1.0,{"é":null},"x"]', "a\nb"]

@@ -6,8 +6,8 @@ from django.core.management import CommandError, call_command
 from annotation.engine.compiler import compile_folder
 from annotation.engine.problems import DesignError
 from annotation.engine.tables import Saved, read_table
-from tests.engine.tables.test_tables import grid_of, read, refusal
-from tests.engine.tables.test_tables_workbook import saved, workbook
+from tests.engine.tables.reading import grid_of, read, refusal
+from tests.engine.workbooks import saved, workbook
 from tests.support.studies import BLOCK, HEAD, QUESTION, write_study
 
 POLISH = "id,text,label\n1,Żółw śpi pod łóżkiem,Yes\n"

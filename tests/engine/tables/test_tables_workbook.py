@@ -1,33 +1,28 @@
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
-from openpyxl import Workbook
 
 from annotation.engine.tables.limits import LIMITS
-from tests.engine.tables.test_tables import AS_WRITTEN, GRID, grid_of, read, refusal
-from tests.engine.workbooks import SHARED_ROW, archive, ods, ods_row, ods_with_stray_cell, xlsx, xlsx_row
+from tests.engine.tables.reading import AS_WRITTEN, GRID, grid_of, read, refusal
+from tests.engine.workbooks import (
+    SHARED_ROW,
+    archive,
+    ods,
+    ods_row,
+    ods_with_stray_cell,
+    saved,
+    workbook,
+    xlsx,
+    xlsx_row,
+)
 
 LIBREOFFICE = Path(__file__).with_name("libreoffice")  # Small model-written sheets, as LibreOffice 7.4 saved them.
 
 
-def workbook(*sheets):
-    book = Workbook()
-    book.remove(book.active)
-    for number, rows in enumerate(sheets, 1):
-        sheet = book.create_sheet(f"S{number}")
-        for row in rows:
-            sheet.append(row)
-    return book
-
-
-def saved(book):
-    book.save(out := BytesIO())
-    return out.getvalue()
-
-
-def test_b21_text_cells_stay_as_written():
+def test_text_cells_stay_as_written():
     grid = [["text"], *([text] for text in AS_WRITTEN if not text.startswith("="))]
     assert grid_of(read(saved(workbook(grid)), "a.XLSX")) == grid
 
@@ -78,6 +73,18 @@ def test_merged_rows_get_a_warning():
     book = workbook(GRID)
     book["S1"].merge_cells("B2:B3")
     assert read(saved(book), "a.xlsx").notes[0].place == "a.xlsx, row 2"
+
+
+def test_a_merge_within_a_row_gets_no_warning():
+    book = workbook(GRID)
+    book["S1"].merge_cells("A3:B3")
+    assert read(saved(book), "a.xlsx").notes == ()
+
+
+def test_a_sheet_that_is_missing_from_its_file_is_damage():
+    with ZipFile(BytesIO(saved(workbook(GRID, GRID)))) as whole:
+        members = {name: whole.read(name) for name in whole.namelist() if not name.endswith("sheet1.xml")}
+    assert "damaged" in refusal(archive(members), "a.xlsx")
 
 
 def test_ods():
