@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from random import Random
 
 from annotation.engine.flow.answers import Sent
-from annotation.engine.flow.page import Asked, asked_on, sides_of
+from annotation.engine.flow.fields import asked_on
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
-from annotation.engine.questions.keys import right_answers
+from annotation.engine.questions.base import Asked, Mind
 from annotation.engine.spec.schema import Design
 
 SPEEDERS, DROP_OUTS, SKIPS = 0.08, 0.1, 0.5
-NO_ERRORS, LEAKS = 0.05, 0.08  # Of their critiques.
-TEXT = "This is a simulated answer, and no person wrote it. "
 
 
 @dataclass(frozen=True)
@@ -36,31 +34,14 @@ class Actor:
         return design.minutes * 60 / screens * self.pace * self.rng.lognormvariate(0, 0.3)
 
     def answers(self, design: Design, screen: Screen, row: Row) -> Sent:
-        return {asked.field.name: self._answer(design, screen, row, asked) for asked in asked_on(design, screen, row)}
+        return {asked.field.name: self._answer(design, screen, asked) for asked in asked_on(design, screen, row)}
 
-    def _answer(self, design: Design, screen: Screen, row: Row, asked: Asked) -> list[str]:
-        question, field, block = asked.question, asked.field, design.blocks[screen.block]
-        if field.optional and self.rng.random() < SKIPS:
+    def _answer(self, design: Design, screen: Screen, asked: Asked) -> list[str]:
+        question, block = asked.question, design.blocks[screen.block]
+        if asked.field.optional and self.rng.random() < SKIPS:
             return []
         # What everyone shares about an item, so that raters agree more than chance and some items are harder.
         shared = Random(f"{self.seed}/{screen.item}/{asked.stored_as}")
         knows = self.rng.random() < self.skill ** (0.3 if block.check else shared.lognormvariate(0, 0.6))
-        right = right_answers(question, question.all_keys.get(block.score), row)
-        if field.critique and field.name == "location":  # The last option finds no error, and is seldom chosen.
-            return [self.rng.choice(field.options[-1:] if self.rng.random() < NO_ERRORS else field.options[:-1]).value]
-        if field.critique and field.name == "suggestion" and self.rng.random() < LEAKS:
-            return [f"{TEXT}The answer is {row['answer']}.".ljust(field.min_length, ".")[: field.max_length]]
-        if field.kind == "text":
-            text = right[0] if right and knows else TEXT * (1 + field.min_length // (len(TEXT) - 1))
-            return [text.ljust(field.min_length, ".")[: field.max_length]]
-        if not knows:
-            return [self.rng.choice(field.options).value]
-        chosen = right or (self._opinion(tuple(question.scale) or question.answers, field.kind, shared),)
-        side_of = {column: side for side, column in sides_of(design, screen).items()} if field.kind == "pick" else {}
-        return [side_of.get(answer, answer) for answer in (chosen if field.many else chosen[:1])]
-
-    def _opinion(self, answers: tuple[str, ...], kind: str, shared: Random) -> str:
-        if kind != "likert":
-            return shared.choice(answers)
-        level = shared.betavariate(3, 2) + self.leniency + self.rng.gauss(0, 0.1)
-        return answers[max(0, min(len(answers) - 1, int(level * len(answers))))]
+        right = question.right_answers(question.all_keys.get(block.score), asked.context.row)
+        return question.simulate(asked, Mind(self.rng, shared, knows, right, self.leniency))

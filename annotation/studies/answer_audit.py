@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from annotation.engine.flow.answers import score
-from annotation.engine.flow.page import asked_on, sides_of
+from annotation.engine.flow.fields import asked_on, sides_of
 from annotation.engine.planning.plan import Screen
 from annotation.models import Assignment, Item, Study, Trial
 from annotation.studies.version_cache import row_of, script_of
@@ -14,7 +14,7 @@ from annotation.studies.version_cache import row_of, script_of
 
 @dataclass(frozen=True)
 class Expected:
-    stimulus_hashes: set[str]  # One for each order of a pick's sides.
+    stimulus_hashes: set[str]  # One for each order of the compared texts.
     keys: dict[str, str]  # By question.
 
 
@@ -48,5 +48,5 @@ def _expected(version_id: int, block: str, item: str) -> Expected:
         hashes = {script.page(Screen(block, item, turn), row).stimulus_hash for turn in turns}
     except (Item.DoesNotExist, KeyError):  # The version has no such item or block.
         return Expected(set(), {})
-    keys = {asked.stored_as: score(design, screen, row, asked, ()).gold for asked in asked_on(design, screen, row)}
+    keys = {asked.stored_as: score(design.blocks[block], asked).gold for asked in asked_on(design, screen, row)}
     return Expected(hashes, keys)

@@ -3,8 +3,8 @@
 import pytest
 
 from analysis.data.conditions import respelt
-from annotation.engine.questions.keys import UnknownAnswer, is_right, right_answers
-from annotation.engine.spec.schema import Key, Question
+from annotation.engine.questions import Question
+from annotation.engine.questions.keys import Key, UnknownAnswer
 from studytext.matching import fold_value
 from tests.engine.folders import assigning, compiled, table
 from tests.support.studies import BLOCK, HEAD, QUESTION
@@ -13,8 +13,8 @@ JOINED = HEAD.replace('id = "id"', 'id = "id", join = { file = "more.csv", id = 
 
 
 def gold(cell, options, kind="choice", **key):
-    question = Question(name="q", kind=kind, label="?", options=options)
-    return right_answers(question, Key.model_validate({"column": "c", **key}), {"c": cell})
+    question = Question.model_validate({"name": "q", "kind": kind, "label": "?", "options": options})
+    return question.right_answers(Key.model_validate({"column": "c", **key}), {"c": cell})
 
 
 @pytest.mark.parametrize(
@@ -46,8 +46,8 @@ def test_options_that_are_equal_as_numbers_stay_apart():
 
 
 def test_a_typed_number_is_right_although_pandas_wrote_the_key():
-    question = Question(name="q", kind="text", label="?")
-    assert [is_right(question, ["42.0"], [typed]) for typed in ("42", "420", "42.5")] == [True, False, False]
+    question = Question.model_validate({"name": "q", "kind": "text", "label": "?"})
+    assert [question.is_right(["42.0"], [typed]) for typed in ("42", "420", "42.5")] == [True, False, False]
 
 
 @pytest.mark.parametrize(

@@ -1,34 +1,23 @@
 """Rules that tie a study file's settings to one another and to its tables."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from analysis.data.scales import marked_number, points_of
 from annotation.engine.checks.analysis_rules import check_analysis
 from annotation.engine.checks.phrase_rules import check_phrases
-from annotation.engine.flow.page import asked_on
+from annotation.engine.flow.fields import asked_on
 from annotation.engine.planning.plan import Screen
-from annotation.engine.problems import Findings, quoted, suggest
-from annotation.engine.questions.keys import UnknownAnswer, right_answers
-from annotation.engine.spec.schema import SIDES, Block, Design, Draw, Question
+from annotation.engine.problems import Findings, quoted
+from annotation.engine.questions import KINDS, Question
+from annotation.engine.questions.closed import repeated
+from annotation.engine.spec.schema import Block, Design, Draw
 from annotation.engine.spec.studyfile import NAME, check_known
-from annotation.rationales.design.rules import check_rationales
-from studytext.matching import fold
-
-EVERY_KIND = {"name", "kind", "label", "help", "optional", "gold", "keys"}
-SETTINGS = {
-    "choice": {"options", "hints", "many", "each"},
-    "likert": {"options", "hints", "values", "off_scale", "rows", "each"},
-    "text": {"min_length", "max_length", "each"},
-    "pick": {"columns", "caption", "tie"},
-    "feedback": {"options", "hints", "min_length", "max_length"},
-}
+from studytext.wording import listed
 
 
 def check_settings(design: Design, columns: Mapping[str, Sequence[str]], findings: Findings) -> None:
     """`columns` has those of the main items under "", and those of each other table under its name."""
     for section in ("arm", "question", "block"):
-        for name in _repeated(entry.name for entry in getattr(design, section)):
+        for name in repeated(entry.name for entry in getattr(design, section)):
             findings.error(f'{NAME}, {section} "{name}"', "this name is used twice", f"Rename one {section}.")
     check_phrases(design, findings)
     assigned = [*design.assign.cells, *design.assign.where, *design.items.fill]
@@ -41,61 +30,16 @@ def check_settings(design: Design, columns: Mapping[str, Sequence[str]], finding
     for arm in design.arm_names:
         if not any(block.runs_in(arm) for block in design.block):
             findings.error(f"{NAME}, block", "nobody would see a screen", "Enable a block in every arm.")
-    check_rationales(design, findings)
     check_analysis(design, columns.get(""), findings)
     check_known(design.models.blocks, design.blocks, "block", "models, blocks", findings)
 
 
 def _check_question(design: Design, question: Question, findings: Findings) -> None:
-    def error(setting: str, what: str, remedy: str) -> None:
-        findings.error(f'{NAME}, question "{question.name}", {setting}', what, remedy)
-
-    for setting in sorted(question.model_fields_set - EVERY_KIND - SETTINGS[question.kind]):
-        error(setting, f"a {question.kind} question has no such setting", "Remove it, or change kind.")
-    if question.kind in ("choice", "likert") and len(question.options) < 2:
-        error("options", "needs two options or more", 'Write them as options = ["Yes", "No"].')
-    if question.kind == "pick" and not 2 <= len(question.columns) <= len(SIDES):
-        error("columns", f"needs from 2 to {len(SIDES)} columns", "Name the columns whose texts are compared.")
-    if question.tie and question.tie in tuple(SIDES):
-        error("tie", "this is the name of a side", 'Use words, such as "About the same".')
-    if twice := _repeated(question.answers):
-        error("options", f"{quoted(twice)} is offered twice", "Make each differ by more than letter case.")
-    if any("\n" in option or "\r" in option for option in question.answers):
-        error("options", "an option holds a line break", "Keep each on one line, and put more in hints.")
-    if len(question.hints) not in (0, len(question.options)):
-        error("hints", f"needs one entry for each of the {len(question.options)} options", "Add or remove some.")
-    if question.kind == "likert" and len(question.options) > 1:
-        _check_scale(question, findings)
-    if question.min_length > question.max_length:
-        error("min_length", "is above max_length", "Lower it.")
-    for name, key in question.all_keys.items():
-        if bool(key.column) == bool(key.answers):
-            error(name, "needs either an answer or a column", 'Write "Yes", or { column = "label" }.')
-        for answer in (*key.answers, *(answer for answers in key.map.values() for answer in answers)):
-            try:
-                right_answers(question, type(key)(answers=(answer,)), {})
-            except UnknownAnswer:
-                error(name, f'"{answer}" is not an answer to this question', suggest(answer, question.answers))
+    place = f'{NAME}, question "{question.name}"'
+    for setting, what, remedy, is_warning in question.check():
+        (findings.warn if is_warning else findings.error)(f"{place}, {setting}", what, remedy)
     if not any(question in asked for asked in design.asked.values()):
-        findings.warn(f'{NAME}, question "{question.name}"', "no block asks it", "Add it to a block's ask.")
-
-
-def _check_scale(question: Question, findings: Findings) -> None:
-    place, off = f'{NAME}, question "{question.name}"', question.off_scale or ()
-    unknown = [option for option in off if fold(option) not in map(fold, question.options)]
-    check_known(unknown, question.options, "option", f'question "{question.name}", off_scale', findings)
-    points = points_of(question.options, question.values, question.off_scale)
-    if len(points) < 2:
-        findings.error(f"{place}, off_scale", "leaves fewer than two options on the scale", "Take some out of it.")
-    elif len(question.values) not in (0, len(points), len(question.options)):
-        what = f"needs one entry for each of the {len(points)} options on the scale"
-        findings.error(f"{place}, values", what, "Add or remove some.")
-    elif question.off_scale is None and (unrated := [option for option in question.options if option not in points]):
-        remedy = f"To confirm that, add off_scale = [{quoted(unrated)}]. To give it a number, add off_scale = []."
-        findings.warn(f"{place}, options", f"{quoted(unrated)} is taken to be no rating, and is in no mean", remedy)
-    elif not question.values and any(marked_number(p) not in (None, number) for p, number in question.scale.items()):
-        what = "the numbers in these labels do not make a scale, so the options count as 1, 2 and so on"
-        findings.warn(f"{place}, options", what, "Give each option's number in values.")
+        findings.warn(place, "no block asks it", "Add it to a block's ask.")
 
 
 def _check_block(design: Design, block: Block, findings: Findings) -> None:
@@ -125,19 +69,27 @@ def _check_block(design: Design, block: Block, findings: Findings) -> None:
         error("draw, id", f"the draws from {draw.file} name its rows differently", "Give them all the same id.")
     if "tries" in block.model_fields_set and block.check != "comprehension":
         error("tries", "only a comprehension check has tries", "Remove it.")
-    picks = [question for question in asked if question.kind == "pick"]
-    if len({pick.columns for pick in picks}) > 1:
-        error("ask", "its picks compare different columns", "Give each comparison a block of its own.")
-    for pick in picks:
-        if hidden := [column for column in pick.columns if column not in block.show]:
-            error("show", f'question "{pick.name}" compares {quoted(hidden)}, which is not shown', "Add it to show.")
-        if named := [column for column in pick.columns if column in block.captions]:
-            what = f"a caption on {quoted(named)} would tell the sides apart"
-            error("captions", what, f'Remove it, and set caption = "Response" on question "{pick.name}".')
-    each = [question.each for question in asked if question.each]
-    check_known(each, [pick.name for pick in picks], "pick in this block", f"{section}, each", findings)
-    if not findings.errors and (twice := _repeated(a.stored_as for a in asked_on(design, Screen(block.name)))):
+    _check_sides(block, asked, findings)
+    if not findings.errors and (twice := repeated(a.stored_as for a in asked_on(design, Screen(block.name)))):
         error("ask", f"{quoted(twice)} is asked twice", "Ask it once, or rename one question.")
+
+
+def _check_sides(block: Block, asked: Sequence[Question], findings: Findings) -> None:
+    """Check the questions that compare texts side by side, and those that are asked about each text."""
+    place, comparing = f'{NAME}, block "{block.name}"', [question for question in asked if question.compares_texts]
+    if len({question.compares for question in comparing}) > 1:
+        what = f"its {comparing[0].kind}s compare different columns"
+        findings.error(f"{place}, ask", what, "Give each comparison a block of its own.")
+    for question in comparing:
+        if hidden := [column for column in question.compares if column not in block.show]:
+            what = f'question "{question.name}" compares {quoted(hidden)}, which is not shown'
+            findings.error(f"{place}, show", what, "Add it to show.")
+        if named := [column for column in question.compares if column in block.captions]:
+            remedy = f'Remove it, and set caption = "Response" on question "{question.name}".'
+            findings.error(f"{place}, captions", f"a caption on {quoted(named)} would tell the sides apart", remedy)
+    noun = f"{listed((name for name, kind in KINDS.items() if kind.compares_texts), 'or')} in this block"
+    each = filter(None, (question.repeats_for for question in asked))
+    check_known(each, [question.name for question in comparing], noun, f'block "{block.name}", each', findings)
 
 
 def _draws_from(design: Design, file: str) -> list[Draw]:
@@ -163,9 +115,3 @@ def _check_block_columns(
     scored = [q.all_keys[block.score].column for q in design.asked[block.name] if block.score in q.all_keys]
     used += filter(None, scored if source else keys)
     check_known(used, columns[source], f"column of {source or 'the items'}", section, findings)
-
-
-def _repeated(names: Iterable[str]) -> list[str]:
-    names = list(names)
-    counts = Counter(map(fold, names))
-    return list({fold(name): name for name in names if counts[fold(name)] > 1}.values())

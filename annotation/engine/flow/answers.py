@@ -3,12 +3,14 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from annotation.engine.flow.page import Asked, Field, asked_on, sides_of
+from pydantic import JsonValue
+
+from annotation.engine.flow.fields import asked_on
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
-from annotation.engine.questions.keys import as_cell, is_right, right_answers
-from annotation.engine.spec.schema import Design
-from studytext.placeholders import fill
+from annotation.engine.questions.base import Asked, Unusable
+from annotation.engine.questions.keys import as_cell
+from annotation.engine.spec.schema import Block, Design
 
 Sent = Mapping[str, Sequence[str]]
 
@@ -24,73 +26,53 @@ class InvalidAnswers(ValueError):
 @dataclass(frozen=True, slots=True)
 class Answer:
     question: str
-    answer: str  # Blank when an optional question was skipped.
-    value: float | None  # A Likert option's number.
+    data: JsonValue  # None when the field was left blank.
+    answer: str  # The same as a readable cell.
+    value: float | None  # Its number, for a rating.
     is_rating: bool
-    side: str  # Where a pick's chosen text was shown.
+    side: str  # Where the chosen text was shown.
     gold: str
     correct: bool | None
     earns_bonus: bool
 
 
 def read_answers(design: Design, screen: Screen, row: Row, sent: Sent, excused: Collection[str] = ()) -> list[Answer]:
-    """One answer for each field, in order. A field that is `excused` may be left blank."""
-    given = [(asked, _cleaned(asked.field, sent.get(asked.field.name, ()))) for asked in asked_on(design, screen, row)]
-    excused = {*excused, *_not_needed(given)}
-    checked = ((asked.field, values) for asked, values in given if values or asked.field.name not in excused)
-    if errors := {field.name: fault for field, values in checked if (fault := _fault(design, field, values))}:
+    """Give one answer for each field, in order, or raise InvalidAnswers. A field that is `excused` may be blank."""
+    given = [(asked, _cleaned(sent.get(asked.field.name, ()))) for asked in asked_on(design, screen, row)]
+    excused = {*excused, *(name for asked, values in given for name in asked.question.excuses(values))}
+    answers, errors = [], {}
+    for asked, values in given:
+        is_left_blank = not values and (asked.field.optional or asked.field.name in excused)
+        try:
+            data = None if is_left_blank else asked.question.parse(asked, values)
+        except Unusable as fault:
+            errors[asked.field.name] = str(fault)
+        else:
+            answers.append(score(design.blocks[screen.block], asked, data))
+    if errors:
         raise InvalidAnswers(errors)
-    return [score(design, screen, row, asked, values) for asked, values in given]
+    return answers
 
 
-def score(design: Design, screen: Screen, row: Row, asked: Asked, values: Sequence[str]) -> Answer:
-    question, block = asked.question, design.blocks[screen.block]
-    sides = sides_of(design, screen) if question.kind == "pick" else {}
-    given = [sides.get(value, value) for value in values]
-    gold = right_answers(question, question.all_keys.get(block.score), row)
-    paid = right_answers(question, question.pay_key, row) if not block.check else ()
+def score(block: Block, asked: Asked, data: JsonValue = None) -> Answer:
+    question, row = asked.question, asked.context.row
+    cell = "" if data is None else question.cell(data)
+    given, sides = question.answers_in(cell), asked.context.sides if question.compares_texts else {}
+    gold = question.right_answers(question.all_keys.get(block.score), row)
+    paid = question.right_answers(question.pay_key, row) if given and not block.check else ()
     return Answer(
         question=asked.stored_as,
-        answer=as_cell(given, question.many),
-        value=question.scale.get(given[0]) if given else None,
-        is_rating=question.kind == "likert",
-        side=values[0] if values and values[0] in sides else "",
-        gold=as_cell(gold, question.many),
-        correct=is_right(question, gold, given) if gold and given else None,
-        earns_bonus=bool(paid) and is_right(question, paid, given),
+        data=data,
+        answer=cell,
+        value=question.value_of(cell),
+        is_rating=question.is_rating,
+        side=next((side for side, column in sides.items() if column == data), ""),
+        gold=as_cell(gold, question.takes_many),
+        correct=question.is_right(gold, given) if gold and given else None,
+        earns_bonus=bool(paid) and question.is_right(paid, given),
     )
 
 
-def _not_needed(given: Sequence[tuple[Asked, list[str]]]) -> list[str]:
-    """Whoever finds no error in a rationale has none to describe."""
-    parts = [(asked.field, values) for asked, values in given if asked.field.critique]
-    return [field.name for field, _ in parts[1:]] if parts and _finds_no_error(*parts[0]) else []
-
-
-def _finds_no_error(field: Field, values: list[str]) -> bool:
-    """That is the last option of a critique's location."""
-    return field.critique and field.name == "location" and field.options[-1].value in values
-
-
-def _cleaned(field: Field, values: Sequence[str]) -> list[str]:
-    # Browsers send every line break as CRLF, and PostgreSQL cannot store NUL.
-    values = [value.replace("\r\n", "\n").replace("\x00", "\ufffd") for value in values if value.strip()]
-    order = {option.value: index for index, option in enumerate(field.options)}
-    return sorted(dict.fromkeys(values), key=lambda value: order.get(value, -1))
-
-
-def _fault(design: Design, field: Field, values: list[str]) -> str:
-    if not values and field.optional:
-        return ""
-    if len(values) > 1 and _finds_no_error(field, values):
-        return design.words["no_error_alone"]
-    if field.kind != "text":
-        offered = {option.value for option in field.options}.issuperset(values)
-        return "" if values and offered and (field.many or len(values) == 1) else design.words["choose_one"]
-    if len(values) != 1:
-        return design.words["write_something"]
-    if len(values[0].strip()) < field.min_length:
-        return fill(design.words["too_short"], {"length": str(field.min_length)})
-    if len(values[0]) > field.max_length:
-        return fill(design.words["too_long"], {"length": str(field.max_length)})
-    return ""
+def _cleaned(values: Sequence[str]) -> list[str]:
+    """Browsers send every line break as CRLF, and PostgreSQL cannot store NUL."""
+    return list(dict.fromkeys(v.replace("\r\n", "\n").replace("\x00", "\ufffd") for v in values if v.strip()))

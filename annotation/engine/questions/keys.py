@@ -2,14 +2,12 @@
 
 import ast
 import json
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from studytext.matching import fold, fold_value, same_value
 from studytext.values import Column, Section, Texts
 
 
@@ -60,47 +58,9 @@ def as_cell(answers: Sequence[str], many: bool = False) -> str:
     return json.dumps(list(answers), ensure_ascii=False) if many or len(answers) > 1 else answers[0]
 
 
-# TRANSITION
-def right_answers(question: Any, key: Any | None, row: Any) -> tuple[str, ...]:
-    """The key's answers, spelt as the question spells them. None at all means that this screen is not scored."""
-    if key is None:
-        return ()
-    values = key.answers if key.column is None else _mapped(question, key, row.get(key.column, ""))
-    return tuple(dict.fromkeys(answer for value in values if value.strip() for answer in _spelt(question, value)))
+def right_answers(question: Any, key: Any, row: Any) -> tuple[str, ...]:  # TRANSITION
+    return question.right_answers(key, row)
 
 
-def is_right(question: Any, right: Sequence[str], given: Sequence[str]) -> bool:
-    """Choosing many needs exactly the key's set. Otherwise any one of the key's answers will do."""
-    form = fold_value if question.kind == "text" else fold
-    expected, chosen = set(map(form, right)), set(map(form, given))
-    if question.kind == "text" and len(expected) > 1 and chosen.isdisjoint(expected):
-        # A key such as "x = 1; y = 2" may have been meant whole.
-        return {form(part) for text in given for part in alternatives(text)} == expected
-    return chosen == expected if question.many else bool(chosen & expected)
-
-
-def _mapped(question: Any, key: Any, cell: str) -> tuple[str, ...]:
-    if cell in key.map:
-        return key.map[cell]
-    value = same_value(cell, key.map)
-    # An option that is spelt like the cell stands for itself, even if the map has the same number in another spelling.
-    if value is not None and (fold(value) == fold(cell) or fold(cell) not in map(fold, question.answers)):
-        return key.map[value]
-    return alternatives(cell) if question.kind == "text" else (cell,)
-
-
-def _spelt(question: Any, value: str) -> list[str]:
-    if question.kind == "text":
-        return [value]
-    known = {str(number): option for option, number in question.scale.items()}
-    known |= {fold(answer): answer for answer in question.answers}
-    if fold(value) in known:
-        return [known[fold(value)]]
-    if found := same_value(value, known):
-        return [known[found]]
-    # Several answers come apart by ; or |, or as a list in JSON's quotes or in Python's, as pandas writes one.
-    parts = re.split(r"""[;|]|["'],""", value.strip().strip("[]"))
-    spelt = [same_value(part, known) or same_value(fold(part).strip(" \"'"), known) for part in parts]
-    if all(spelt):
-        return [known[part] for part in spelt if part]
-    raise UnknownAnswer(value)
+def is_right(question: Any, right: Any, given: Any) -> bool:  # TRANSITION
+    return question.is_right(right, given)

@@ -8,7 +8,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from annotation.engine.flow.answers import Sent
-from annotation.engine.flow.page import Field
+from annotation.engine.questions.base import Field
 from studytext.placeholders import fill
 
 
@@ -24,7 +24,11 @@ class Input:
 
     @property
     def template(self) -> str:
-        return f"participation/fields/{self.field.kind}.html"
+        return getattr(self.field, "template", f"participation/fields/{self.field.kind}.html")  # TRANSITION
+
+    @property
+    def settings(self) -> dict[str, str | float]:
+        return dict(self.field.settings)
 
     @property
     def described_by(self) -> str:

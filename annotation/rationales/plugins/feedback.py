@@ -1,18 +1,27 @@
 """The `feedback` kind of question: a critique of a rationale, asked as four ordinary questions."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from pydantic import JsonValue
 
+from annotation.engine.checks.lint import CHECKS
+from annotation.engine.flow.page import Page
+from annotation.engine.flow.script import Script
+from annotation.engine.problems import Findings
 from annotation.engine.questions import KINDS, Question
 from annotation.engine.questions.base import Asked, Context, Fault, Field, Mind, Option, Unusable, dotted
 from annotation.engine.questions.choice import Choice
 from annotation.engine.questions.closed import WithOptions
 from annotation.engine.questions.text import LONGEST_ANSWER, SIMULATED, FreeText, MaxLength, MinLength, check_lengths
+from annotation.engine.spec.schema import Design
+from annotation.engine.spec.studyfile import NAME
+from annotation.llm.exchange import Message
+from annotation.rationales.critic import critic_messages, critique_in
 from annotation.rationales.design.critique_labels import label_of
+from annotation.rationales.design.settings import rationales_of, shows_rationale
 from annotation.rationales.feedback import ISSUES, MISSING, NO_ERROR
 
 NO_ERRORS, LEAKS = 0.05, 0.08  # The shares of simulated critiques that find no error, and that give the answer away.
@@ -54,6 +63,16 @@ class Feedback(WithOptions):
         for name, kind in (("description", FreeText), ("suggestion", _Suggestion)):
             yield kind(name=name, label=words[f"{name}_label"], help=words[f"{name}_help"], **written)
 
+    @classmethod
+    def own_conversation(cls, page: Page, script: Script) -> Sequence[Message]:
+        return critic_messages(page, script)
+
+    @classmethod
+    def read_group(cls, field: Field, reply: str, page: Page, script: Script) -> Mapping[str, Sequence[str]]:
+        critique = critique_in(reply, page, script)
+        said = {name: getattr(critique, name) for name in cls.parts} if critique else {}
+        return {name: [part] if isinstance(part, str) else part for name, part in said.items() if part}
+
 
 class _Ticked(Choice):
     """Its options are stored the same way in every language."""
@@ -88,4 +107,25 @@ def is_critique(field: Field) -> bool:
     return field.kind_class is Feedback
 
 
+def check_blocks(design: Design, findings: Findings) -> None:
+    for block, asked in design.asked.items():
+        place, feedback = f'{NAME}, block "{block}"', [one for one in asked if isinstance(one, Feedback)]
+        if feedback and not shows_rationale(design, block):
+            remedy = (
+                'Add "rationale" to show.' if rationales_of(design) else "Add a [rationales] section to the study file."
+            )
+            findings.error(f"{place}, show", "it asks for feedback, but shows no rationale", remedy)
+        if len(feedback) > 1:
+            findings.error(f"{place}, ask", "it has two feedback questions", "Keep one.")
+        for question in asked if feedback else ():
+            if question not in feedback and question.name in Feedback.parts:
+                what = f'"{question.name}" is also the name of a part of its feedback question'
+                findings.error(f"{place}, ask", what, "Rename that question.")
+            if question in feedback and (question.optional or question.all_keys):
+                what = "a feedback question cannot be optional, or have a key"
+                remedy = 'Remove that: "no error found" is always offered.'
+                findings.error(f'{NAME}, question "{question.name}"', what, remedy)
+
+
 KINDS["feedback"] = Feedback
+CHECKS.append(check_blocks)

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from annotation.engine.planning.items import Row
-from annotation.engine.questions.keys import UnknownAnswer, right_answers
-from annotation.engine.spec.schema import Key, Question
+from annotation.engine.questions import Question
+from annotation.engine.questions.keys import Key, UnknownAnswer
 from annotation.studies.edits.comparing import Seen, match_options
 from annotation.studies.edits.history import History, SameQuestion
 from studytext.wording import counted, listed, quoted
@@ -44,8 +44,8 @@ def _of_wording(name: str, old: Question, new: Question) -> Iterator[Change]:
     spelling = match_options(old, new) or {}
     for option, respelt in spelling.items():
         yield Change(f"In {name}, the option {quoted(option)} is now {quoted(respelt)}. They count as one option.")
-    if {spelling.get(option, option): value for option, value in old.scale.items()} != new.scale:
-        points = listed(f"{quoted(option)} as {value:g}" for option, value in new.scale.items())
+    if {spelling.get(option, option): value for option, value in old.option_values.items()} != new.option_values:
+        points = listed(f"{quoted(option)} as {value:g}" for option, value in new.option_values.items())
         yield Change(f"The scale of {name} now counts {points}. Every rating is counted that way.", True)
 
 
@@ -82,7 +82,7 @@ def _respelt(key: Key | None, spelling: dict[str, str]) -> Key | None:
 
 def _right(question: Question, by: str, row: Row) -> tuple[str, ...]:
     with suppress(UnknownAnswer):  # The row may be one that this question is never asked about.
-        return right_answers(question, question.all_keys[by], row)
+        return question.right_answers(question.all_keys[by], row)
     return ()
 
 

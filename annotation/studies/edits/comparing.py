@@ -10,7 +10,8 @@ from typing import TypeVar
 from rapidfuzz.distance import OSA
 
 from annotation.engine.planning.items import Item
-from annotation.engine.spec.schema import Block, Design, Question
+from annotation.engine.questions import Question
+from annotation.engine.spec.schema import Block, Design
 from studytext.matching import fold
 
 T = TypeVar("T")
@@ -42,7 +43,7 @@ class Edition:
         """Whether the rows of this table are named by a column, and not by their place."""
         items = self.design.items
         if not source:
-            return bool(self.design.rationales or (items.id and (not items.join or items.join.id)))
+            return bool(self.design.source or (items.id and (not items.join or items.join.id)))
         return any(block.draw and block.draw.file == source and block.draw.id for block in self.design.block)
 
 
@@ -105,7 +106,7 @@ def _mended(old: Mapping[int, Seen], new: Mapping[str, Seen]) -> dict[str, int]:
 
 def match_options(before: Question, after: Question) -> dict[str, str] | None:
     """The new spelling of each option that was respelt. None if the answers to one cannot stand for the other's."""
-    if (before.kind, before.many, before.columns) != (after.kind, after.many, after.columns):
+    if (before.kind, before.takes_many, before.compares) != (after.kind, after.takes_many, after.compares):
         return None
     spelt = {fold(option): option for option in after.answers}
     found = {option: spelt[fold(option)] for option in before.answers if fold(option) in spelt}

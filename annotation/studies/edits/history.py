@@ -9,10 +9,9 @@ from functools import cached_property
 from itertools import pairwise
 
 from annotation.engine.planning.items import Item, Row
-from annotation.engine.spec.schema import Block, Question
+from annotation.engine.questions import Question
+from annotation.engine.spec.schema import Block, Design
 from annotation.studies.edits.comparing import Edition, Seen, match_items, match_options
-
-UNSEEN = {"gold", "keys", "values", "off_scale", "optional", "min_length", "max_length"}
 
 
 @dataclass(eq=False, slots=True)
@@ -92,7 +91,7 @@ class History:
         for before, edition in pairwise([None, *self.editions.values()]):
             assert edition
             for block, question in _asked(edition):
-                same = known.setdefault(_wording(block, question), SameQuestion())
+                same = known.setdefault(_wording(edition.design, block, question), SameQuestion())
                 same.versions[edition.number] = question
                 same.blocks.setdefault(edition.number, []).append(block)
                 self.questions[edition.number, block.name, question.name] = same
@@ -140,10 +139,11 @@ def _asked(edition: Edition) -> Iterator[tuple[Block, Question]]:
     return ((block, question) for block in edition.blocks for question in edition.design.asked[block.name])
 
 
-def _wording(block: Block, question: Question) -> Hashable:
-    """A block's text can be what really asks the question, so it counts too."""
+def _wording(design: Design, block: Block, question: Question) -> Hashable:
+    """Give what makes it the same question. The block's text, captions and displays can change what it asks."""
     captions = tuple(filter(None, map(block.captions.get, block.shown)))
-    return question.model_dump_json(exclude=UNSEEN), block.text, captions
+    displays = tuple(filter(None, map(design.items.display.get, block.shown)))
+    return question.model_dump_json(exclude=question.unseen), block.text, captions, displays
 
 
 def _is_equal(one: Item, other: Item) -> bool:

@@ -1,16 +1,16 @@
 """Reads a stored answer by the latest spelling, scale and keys of its question, whichever version it was given in."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from annotation.engine.flow.page import asked_on
+from annotation.engine.flow.fields import context_of
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
-from annotation.engine.questions.keys import UnknownAnswer, as_cell, is_right, right_answers
-from annotation.engine.spec.schema import Block, Design, Key, Question
+from annotation.engine.questions import Question
+from annotation.engine.questions.keys import Key, UnknownAnswer, as_cell
+from annotation.engine.spec.schema import Block, Design
 from annotation.studies.edits.history import History, SameQuestion
 
 
@@ -44,7 +44,7 @@ class Reading:
 
     @cached_property
     def spelling(self) -> dict[str, str]:
-        return {} if self.then.question.kind == "text" else self.same.spelling_since(self.number)
+        return {} if self.then.question.holds_free_text else self.same.spelling_since(self.number)
 
     @cached_property
     def keeps_scores(self) -> bool:
@@ -52,7 +52,7 @@ class Reading:
 
         Reading a key as text or as a point of a scale takes rules that an upgrade can mend.
         """
-        is_plain = self.now.question.kind in ("choice", "pick") or not self.now.question.all_keys
+        is_plain = self.now.question.level == "nominal" or not self.now.question.all_keys
         return is_plain and not self.spelling and self.then.keys == self.now.keys
 
     def is_as_stored(self, key: str) -> bool:
@@ -61,17 +61,18 @@ class Reading:
     def answer(self, stored: str) -> str:
         if not self.spelling:
             return stored
-        return as_cell([self.spelling.get(given, given) for given in self._given(stored)], self.then.question.many)
+        question = self.then.question
+        return as_cell([self.spelling.get(given, given) for given in question.answers_in(stored)], question.takes_many)
 
     def value(self, stored: str) -> float | None:
-        return self.now.question.scale.get(self.spelling.get(stored, stored))
+        return self.now.question.value_of(self.spelling.get(stored, stored))
 
     def score(self, stored: str, key: str, row: Row, by: str | None = None) -> Score:
         """By the block's key, or by the one named. `row` is the item's, in the version that was answered."""
         right = self.right_answers(key, row, by)
-        given = self._given(self.answer(stored))
-        correct = is_right(self.now.question, right, given) if right and given else None
-        return Score(as_cell(right, self.now.question.many), correct)
+        given = self.then.question.answers_in(self.answer(stored))
+        correct = self.now.question.is_right(right, given) if right and given else None
+        return Score(as_cell(right, self.now.question.takes_many), correct)
 
     def earns_bonus(self, stored: str, key: str, row: Row) -> bool:
         by = "pay" if "pay" in self.now.question.keys else "gold"
@@ -83,14 +84,11 @@ class Reading:
         latest, wanted = same.row_by(self.same.last) if same else row, _key(self.now, by)
         if not (wanted and wanted.column) or wanted.column in latest:
             with suppress(UnknownAnswer):
-                return right_answers(self.now.question, wanted, latest)
+                return self.now.question.right_answers(wanted, latest)
         with suppress(UnknownAnswer):
-            earlier = right_answers(self.then.question, _key(self.then, by), row)
+            earlier = self.then.question.right_answers(_key(self.then, by), row)
             return tuple(self.spelling.get(answer, answer) for answer in earlier)
         return ()
-
-    def _given(self, stored: str) -> list[str]:
-        return [] if not stored else json.loads(stored) if self.then.question.many else [stored]
 
 
 class Readings(dict[tuple[int, str, str], Reading]):
@@ -108,13 +106,9 @@ class Readings(dict[tuple[int, str, str], Reading]):
 
 
 def _settings(design: Design, block: Block, name: str) -> dict[str, Setting]:
-    """The question's fields: itself, or each row of a grid, each side, or each part of a critique."""
-    is_critique = design.questions[name].kind == "feedback"
-    return {
-        asked.stored_as: Setting(asked.question, block)
-        for asked in asked_on(design, Screen(block.name))
-        if (is_critique if asked.field.critique else asked.question.name == name)
-    }
+    """Give a question's fields by their stored names: itself, or each of its rows, sides or parts."""
+    fields = design.questions[name].ask(context_of(design, Screen(block.name)))
+    return {asked.stored_as: Setting(asked.question, block) for asked in fields}
 
 
 def _key(setting: Setting, by: str | None) -> Key | None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from annotation.engine.spec.schema import Question
+from annotation.engine.questions.choice import Choice
 from annotation.results import exclusions
 from annotation.studies.edits.comparing import match_options
 from tests.studies.edits.live import saying
@@ -119,6 +119,6 @@ def test_a_rule_judges_only_those_who_could_have_met_it(live, edit, minor, exclu
     ],
 )
 def test_options_are_matched_only_where_it_is_clear_which_is_which(before, after, respelt):
-    old, new = (Question(name="q", kind="choice", label="Which?", options=options) for options in (before, after))
+    old, new = (Choice(name="q", kind="choice", label="Which?", options=options) for options in (before, after))
 
     assert match_options(old, new) == respelt

@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 
 from annotation.engine.flow.answers import InvalidAnswers, read_answers
+from annotation.engine.flow.route import start
 from annotation.engine.planning.plan import Screen
 from annotation.engine.summary import cost_of
 from tests.engine.folders import PICK, PICK_BLOCK, TWO_ARMS, compiled, problems, table, triples
@@ -165,7 +166,7 @@ def test_steps_follow_the_arm_and_put_the_screener_before_the_instructions():
     found = {
         slot.cell.arm: " ".join(
             step.instructions if step.kind == "instructions" else f"{step.kind}{step.screen}.{step.try_number}"
-            for step in study.script.steps(slot.cell.arm, slot.screens)
+            for step in start(study.script, slot.cell.arm, slot.screens).steps
         )
         for slot in study.plan.slots
     }
