@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from analysis.data.plan import Analysis
 from annotation.engine.checks import sizes
 from annotation.engine.checks.lint import CHECKS, review_items, review_plan
 from annotation.engine.checks.rules import check_settings
@@ -20,7 +21,6 @@ from annotation.engine.planning.plan import Plan, make_plan
 from annotation.engine.planning.sources import SOURCES, Material, NoItems
 from annotation.engine.problems import DesignError, Findings, Problem, nearest
 from annotation.engine.spec import studyfile
-from annotation.engine.spec.analysis_plan import Analysis
 from annotation.engine.spec.hashing import hashed_form
 from annotation.engine.spec.schema import Design
 from annotation.engine.tables import USUAL, Saved, Table

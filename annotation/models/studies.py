@@ -51,10 +51,10 @@ class Version(models.Model):
     """A folder as it was loaded. Once it is planned, only the settings that no participant sees can change."""
 
     class State(models.TextChoices):
-        LOADED = "loaded"  # It waits for `generate`: its items are its examples, and it has no slots.
+        LOADED = "loaded"  # It waits for `generate`: its items are its input rows, and it has no slots.
         PLANNED = "planned"
 
-    # Empty only while it is staged, when nothing but `services.staging` finds it. `staged_for` is then a study's slug.
+    # Empty only while it is staged, when nothing but `studies.staging` finds it. `staged_for` is then a study's slug.
     study: "models.ForeignKey[Study, Study]" = models.ForeignKey(  # type: ignore[assignment]
         Study, models.CASCADE, null=True, related_name="versions"
     )
@@ -66,7 +66,7 @@ class Version(models.Model):
     design_hash = models.CharField(max_length=64)
     analysis_hash = models.CharField(max_length=64)
     columns = models.JSONField()  # Of its items, in the tables' order.
-    # In a study of rationales: digests of its examples and of all that `generate` reads, and the model that it ran.
+    # With a source of items: digests of its input rows and of all that `generate` reads, and the model that it ran.
     examples_hash = models.CharField(max_length=64, blank=True)
     recipe_hash = models.CharField(max_length=64, blank=True)
     generated_by = models.CharField(max_length=210, blank=True)

@@ -6,12 +6,13 @@ from django.db.models import Q
 
 from annotation.core.errors import Refusal
 from annotation.models import Study
-from annotation.studies.version_cache import studies_with_same_examples
+from annotation.studies.source_storage import storage_of
+from annotation.studies.version_cache import script_of
 
 
 def excluded_studies(study: Study, slugs: Collection[str]) -> list[int]:
     """A rehearsal turns away people from the rehearsals of those studies, and a real study never does."""
-    same = studies_with_same_examples(study.current_id or 0)
+    same = storage_of(script_of(study.current_id).design).related_studies(study.current_id or 0)
     if not slugs and not same:
         return []
     named = Study.objects.filter(Q(slug__in=slugs) | Q(pk__in=same)).exclude(pk=study.rehearsal_of_id or study.pk)

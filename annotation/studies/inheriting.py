@@ -14,7 +14,7 @@ from annotation.core.states import lock_study
 from annotation.engine.compiler import Compiled
 from annotation.engine.planning.plan import Plan, Screen, make_plan
 from annotation.engine.planning.plan import Slot as PlannedSlot
-from annotation.models import Assignment, Event, Slot, Version, statements
+from annotation.models import Assignment, Event, Slot, Version
 from annotation.studies import places
 from annotation.studies.edits.changes import changes_in
 from annotation.studies.edits.comparing import Edition
@@ -168,12 +168,12 @@ class Inheritance:
             if heir.is_held != slot.is_held:
                 self.kept += slot.is_held - heir.is_held
                 self._places[place] = replace(heir, is_held=slot.is_held)
-                statements.update(Slot, {"is_open": not slot.is_held}, version=version.pk, inherits=slot.pk)
+                version.slots.filter(inherits=slot.pk).update(is_open=not slot.is_held)
         elif fit := self._carry_on(slot):
             is_extra = slot.replicate > script_of(slot.version_id).design.assign.people
             replicate, screens = self._room_for(fit, version, is_extra)
-            changes = {"inherits": slot.pk, "screens": screens, "is_open": not slot.is_held}
-            statements.update(Slot, changes, version=version.pk, cell=fit.cell.name, replicate=replicate)
+            successor = version.slots.filter(cell=fit.cell.name, replicate=replicate)
+            successor.update(inherits=slot.pk, screens=screens, is_open=not slot.is_held)
             self._place_of[slot.pk] = place = (fit.cell.name, replicate)
             self._places[place] = Heir(slot.pk, fit.screens, slot.is_held, is_replaced=False)
 
@@ -184,7 +184,7 @@ class Inheritance:
             best = max(free[:MOST_COMPARED], key=lambda s: (s.screens == fit.screens, len(theirs & set(s.screens))))
             free.remove(best)
             return best.replicate, fit.screens or best.screens
-        like = statements.get(Slot, version=version.pk, cell=fit.cell.name, replicate=1)
+        like = version.slots.get(cell=fit.cell.name, replicate=1)
         return copy_slots(version.pk, [like])[0].replicate, fit.screens or as_screens(like.screens)
 
 

@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 from analysis.data.cells import still_needed
 from annotation.core import jobs
 from annotation.core.states import move
-from annotation.models import Assignment, Exclusion, Slot, Version, statements
+from annotation.models import Assignment, Exclusion, Slot, Version
 from annotation.studies.replicates import copy_slots
 from annotation.studies.version_cache import script_of
 
@@ -120,9 +120,9 @@ def _seat(people: list[Assignment], slots: QuerySet[Slot]) -> None:
     unheld = slots.exclude(Exists(Assignment.objects.filter(slot=OuterRef("pk"), state__in=Assignment.HOLDING)))
     free = list(unheld.order_by("-is_open", "rank")[: len(people) + MOST_COMPARED])
     for person in people:
-        like = statements.get(Slot, pk=person.slot_id or person.spare_for_id)
+        like = Slot.objects.get(pk=person.slot_id or person.spare_for_id)
         free = free or copy_slots(like.version_id, [like])
         free.remove(slot := min(free, key=lambda slot: (not slot.is_open, slot.screens != like.screens, slot.rank)))
-        statements.update(Slot, {"is_open": False}, pk=slot.pk)
+        Slot.objects.filter(pk=slot.pk).update(is_open=False)
         to = State.COMPLETED if person.state == State.SURPLUS else State.ACTIVE
         move(person, [person.state], to, reason="took a place that the cell needed", slot_id=slot.pk, spare_for_id=None)

@@ -10,10 +10,10 @@ from django.db.models import QuerySet
 from annotation.core.garbage_collection import without_full_collections
 from annotation.core.states import lock_study
 from annotation.models import Study, Version
-from annotation.rationales.loop.originals import copy_originals
 from annotation.studies import staging
 from annotation.studies.places import planned_slots
-from annotation.studies.version_cache import require_plan
+from annotation.studies.source_storage import storage_of
+from annotation.studies.version_cache import design_of, require_plan
 
 
 @without_full_collections()
@@ -46,7 +46,7 @@ def _stage_copy(source: Version, slug: str) -> Version:
         _copies(source.items.all(), version=version),
         _copies(planned_slots(source.pk), version=version, is_open=True, inherits=None),
     )
-    copy_originals(source, version)
+    storage_of(design_of(source)).copy(source, version)
     return version
 
 

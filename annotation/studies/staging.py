@@ -12,6 +12,7 @@ from annotation.core import batches
 from annotation.core.database import exclusive
 from annotation.core.errors import Refusal
 from annotation.models import Item, Slot, SourceFile, Study, Version
+from annotation.studies.source_storage import STORAGES
 
 WAIT_SECONDS = 600
 SCREEN_BYTES = 40
@@ -62,7 +63,8 @@ def _clear(slug: str) -> None:
     for version in list(Version.objects.filter(study=None, staged_for=slug).only("pk")):
         batches.delete(version.slots.all(), "screens")
         batches.delete(version.items.all(), "columns")
-        batches.delete(version.generations.all(), "text")
+        for storage in STORAGES.values():
+            storage.delete(version)
         for file in list(version.files.only("pk")):
             file.delete()
         version.delete()

@@ -66,20 +66,11 @@ def row_of(version_id: int, key: str) -> Row:
 
 def require_plan(study: Study) -> None:
     if study.version.state != Version.State.PLANNED:
+        items = design_of(study.version).source_section
         raise Refusal(
-            f"{study.slug} has no plan yet, because a model has to write its rationales. "
-            f'Choose "Generate rationales" on its page, or use the command studyapp generate {study.slug}.'
+            f"{study.slug} has no plan yet, because a model has to write its {items}. "
+            f'Choose "Generate {items}" on its page, or use the command studyapp generate {study.slug}.'
         )
-
-
-def studies_with_same_examples(version_id: int) -> list[int]:
-    """The other real studies whose participants have seen this version's examples, if it wants new people."""
-    settings = script_of(version_id).design.rationales
-    if not settings or not settings.new_people:
-        return []
-    version = Version.objects.filter(pk=version_id)
-    same = Version.objects.filter(examples_hash__in=version.values("examples_hash"), study__rehearsal_of=None)
-    return list(same.exclude(study__in=version.values("study")).values_list("study", flat=True).distinct())
 
 
 def as_screens(stored: list[list[object]]) -> tuple[Screen, ...]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from annotation.engine.compiler import Compiled
 from annotation.engine.folder import Folder
 from annotation.engine.planning.items import Item
 from annotation.engine.problems import DesignError, Findings, Problem, quoted
@@ -106,6 +107,11 @@ class Material:
             for entry in self.given
             for example in [self.by_id[entry.example]]
         ]
+
+
+def material_in(compiled: Compiled) -> Material:
+    assert isinstance(compiled.material, Material)
+    return compiled.material
 
 
 def read_examples(folder: Folder, name: str, saved: Saved, raw: dict[str, Any]) -> tuple[Table, Sequence[Example]]:
