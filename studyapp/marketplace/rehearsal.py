@@ -10,7 +10,6 @@ from pydantic import TypeAdapter, ValidationError
 
 from annotation.core.errors import Refusal
 from studyapp.marketplace.exchange import Reply, Request
-from studyapp.marketplace.platforms import Failure
 from studyapp.marketplace.server import Marketplace, Records
 
 FILE = "marketplace.json"
@@ -30,11 +29,9 @@ class KeptMarketplace(Marketplace):
             raise Refusal(f"{path} is damaged. Delete it to start with an empty rehearsal marketplace.") from None
         self.prolific.settle_seconds = SETTLE_SECONDS
 
-    def answer(self, request: Request) -> Reply | Failure:
+    def answer(self, request: Request) -> Reply:
         with self.lock:
             reply = super().answer(request)
-            self.mturk.calls.clear()
-            self.prolific.calls.clear()
             self._save()
             return reply
 

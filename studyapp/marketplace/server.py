@@ -12,7 +12,6 @@ from studyapp.marketplace import pages
 from studyapp.marketplace.exchange import Reply, Request
 from studyapp.marketplace.mturk import records as mturk_records
 from studyapp.marketplace.mturk.api import MTurk
-from studyapp.marketplace.platforms import Failure
 from studyapp.marketplace.prolific import records as prolific_records
 from studyapp.marketplace.prolific.api import PREFIX, TOKEN, Prolific
 
@@ -36,13 +35,12 @@ class Marketplace(ThreadingHTTPServer):
         self.url = f"http://{HOST}:{self.server_port}"
         # To a browser, localhost and 127.0.0.1 are different sites, as a platform and a study are.
         self.worker_url = f"http://localhost:{self.server_port}"
-        self.hang_seconds = 120.0  # The longest that a time-out keeps a client waiting.
         self.study_origin = ""  # Where workers are sent, when the studies have moved since their launch.
         self.lock = threading.RLock()
         self.open(records or Records())
 
     def open(self, records: Records) -> None:
-        """Starts afresh from these records."""
+        """Start afresh from these records."""
         self.records = records
         self.mturk, self.prolific = MTurk(self.url, records.mturk), Prolific(self.url, records.prolific)
         self.mturk.lock = self.prolific.lock = self.lock
@@ -56,7 +54,7 @@ class Marketplace(ThreadingHTTPServer):
         self.server_close()
 
     def environment(self) -> dict[str, str | None]:
-        """Points the adapters here, and hides any real credentials from them. None means unset."""
+        """The variables that point the clients here, and hide real credentials from them. None means unset."""
         unset = ["PROLIFIC_WORKSPACE", "PROLIFIC_PROJECT", *(name for name in os.environ if name.startswith("AWS_"))]
         direct = ",".join(filter(None, [HOST, "localhost", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")]))
         return dict.fromkeys(unset) | {
@@ -73,7 +71,7 @@ class Marketplace(ThreadingHTTPServer):
             "no_proxy": direct,
         }
 
-    def answer(self, request: Request) -> Reply | Failure:
+    def answer(self, request: Request) -> Reply:
         with self.lock:
             if "x-amz-target" in request.headers:
                 return self.mturk.answer(request)
@@ -98,11 +96,7 @@ class Handler(BaseHTTPRequestHandler):
             return
         parts, headers = urlsplit(self.path), {name.lower(): value for name, value in self.headers.items()}
         request = Request(self.command, parts.path, dict(parse_qsl(parts.query)), headers, self.rfile.read(int(length)))
-        reply = self.server.answer(request)
-        if isinstance(reply, Reply):
-            self.send(reply)
-        else:
-            self.say_nothing(reply)
+        self.send(self.server.answer(request))
 
     do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = respond
 
@@ -112,13 +106,6 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(reply.body)
-
-    def say_nothing(self, how: Failure) -> None:
-        self.close_connection = True
-        if how == Failure.TIMEOUT:
-            self.connection.settimeout(self.server.hang_seconds)
-            with suppress(OSError):
-                self.connection.recv(1)  # Returns when the client gives up.
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

@@ -1,13 +1,14 @@
-"""The stand-ins for Prolific and MTurk, with the environment that points the adapters at them."""
+"""The stand-ins for Prolific and MTurk, with the environment that points the clients at them."""
 
 import pytest
 
-from studyapp.marketplace.server import Marketplace, Records
+from studyapp.marketplace.server import Records
+from tests.marketplace.faults import FaultyMarketplace
 
 
 @pytest.fixture(scope="session")
 def marketplace_server():
-    with Marketplace() as server:
+    with FaultyMarketplace() as server:
         yield server
 
 

@@ -1,51 +1,19 @@
 from datetime import UTC, datetime
 from decimal import Decimal
 
-import boto3
 import pytest
-from botocore.config import Config
 from botocore.exceptions import ClientError, ConnectionClosedError, ReadTimeoutError
 
 from studyapp.marketplace.exchange import Refused
 from studyapp.marketplace.mturk import api, rules
+from tests.marketplace.mturk_calls import QUESTION, bonus, connect, create, finish
 
-QUESTION = (
-    f'<ExternalQuestion xmlns="{rules.SCHEMAS}/2006-07-14/ExternalQuestion.xsd">'
-    "<ExternalURL>{}</ExternalURL><FrameHeight>0</FrameHeight></ExternalQuestion>"
-)
-HIT = {
-    "Title": "Rate texts",
-    "Description": "Ten minutes",
-    "Reward": "1.00",
-    "MaxAssignments": 3,
-    "LifetimeInSeconds": 3600,
-    "AssignmentDurationInSeconds": 600,
-    "Question": QUESTION.format("https://study.example.org/?a=1&amp;b=2"),
-}
 US = {"QualificationTypeId": "00000000000000000071", "Comparator": "EqualTo", "LocaleValues": [{"Country": "US"}]}
-
-
-def connect(mturk, seconds=30):
-    config = Config(retries={"total_max_attempts": 1}, read_timeout=seconds)
-    return boto3.client("mturk", region_name="us-east-1", endpoint_url=mturk.url, config=config)
 
 
 @pytest.fixture
 def client(mturk):
     return connect(mturk)
-
-
-def create(client, **changes):
-    return client.create_hit(**HIT | changes)["HIT"]["HITId"]
-
-
-def finish(mturk, hit, worker="A1"):
-    return mturk.submit({"assignmentId": mturk.accept(hit, worker).id, "code": "<K7>"}).id
-
-
-def bonus(client, assignment, **changes):
-    asked = {"WorkerId": "A1", "AssignmentId": assignment, "BonusAmount": "0.30", "Reason": "Three right"}
-    client.send_bonus(**asked | {"UniqueRequestToken": "once"} | changes)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 import requests
 
 from tests.marketplace import test_mturk
-from tests.marketplace.test_prolific import DONE, call, publish
+from tests.marketplace.prolific_calls import DONE, call, publish
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 import os
-from decimal import Decimal
 from unittest import mock
 
 import pytest
@@ -8,7 +7,7 @@ import requests
 from annotation.core.errors import Refusal
 from studyapp.marketplace import rehearsal as module
 from studyapp.marketplace.rehearsal import rehearsal
-from tests.marketplace import test_mturk, test_prolific
+from tests.marketplace import mturk_calls, prolific_calls
 
 HERE, MOVED = "http://127.0.0.1:8000", "http://127.0.0.1:9000"
 
@@ -33,18 +32,18 @@ def test_real_credentials_and_addresses_are_out_of_reach(tmp_path):
 
 def test_a_restart_on_another_port_keeps_studies_pay_and_tokens(tmp_path):
     with rehearsal(tmp_path, HERE) as before:
-        study, client = test_prolific.publish(), test_mturk.connect(before.mturk)
-        hit = test_mturk.create(client)
-        assignment = test_mturk.finish(before.mturk, hit)
-        test_mturk.bonus(client, assignment)
+        study, client = prolific_calls.publish(), mturk_calls.connect(before.mturk)
+        hit = mturk_calls.create(client)
+        assignment = mturk_calls.finish(before.mturk, hit)
+        mturk_calls.bonus(client, assignment)
 
     with rehearsal(tmp_path, MOVED) as after:
         started = requests.post(f"{after.worker_url}/prolific/{study}/start", allow_redirects=False)
         preview = requests.get(f"{after.worker_url}/mturk/{hit}")
         with pytest.raises(Exception, match="already been processed"):
-            test_mturk.bonus(test_mturk.connect(after.mturk), assignment)
+            mturk_calls.bonus(mturk_calls.connect(after.mturk), assignment)
 
-    assert after.mturk.paid("A1") == [Decimal("0.30")]
+    assert [(payout.worker, payout.cents) for payout in after.mturk.account.payouts] == [("A1", 30)]
     assert started.headers["Location"].startswith(f"{MOVED}/?p=")
     assert f'src="{MOVED}/?a=1&amp;b=2&amp;assignmentId=ASSIGNMENT_ID_NOT_AVAILABLE' in preview.text
 

@@ -11,7 +11,7 @@ from annotation.money import payment_approval
 from annotation.recruiting import paying, reviews
 from tests.marketplace.fixtures import marketplace, marketplace_server  # noqa: F401
 from tests.races.threads import race
-from tests.recruiting.platforms.test_contract import REASON
+from tests.recruiting.helpers import REASON
 from tests.support.routes import BONUS, on_prolific, platforms  # noqa: F401
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]

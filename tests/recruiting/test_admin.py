@@ -1,19 +1,14 @@
 import re
-from html import unescape
 
 import pytest
 
 from annotation.models import Event, Payment, Recruitment, Submission
 from annotation.participation.slots import claim
 from tests.admin.pages import body, url, words
-from tests.recruiting.platforms.test_contract import REASON
+from tests.recruiting.helpers import REASON, hidden
 from tests.support.jobs import drain
 from tests.support.routes import BASE, BONUS, ITEMS
 from tests.support.studies import answer
-
-
-def hidden(page, name):
-    return unescape(re.search(rf'name="{name}" value="([^"]*)"', body(page))[1])
 
 
 def test_a_launch_needs_a_tick_and_launches_only_what_was_shown(admin_client, route):

@@ -1,17 +1,13 @@
 import io
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 
 from annotation.models import Payment, Recruitment
 from annotation.participation.slots import claim
+from tests.recruiting.helpers import run
 from tests.support.routes import BASE, BONUS, ITEMS
 from tests.support.studies import answer
-
-
-def run(*arguments):
-    call_command(*arguments, stdout=(out := io.StringIO()), stderr=(said := io.StringIO()))
-    return out.getvalue().splitlines(), said.getvalue()
 
 
 @pytest.fixture

@@ -8,26 +8,13 @@ from annotation.recruiting.mismatches import mismatches
 from annotation.recruiting.platforms.mturk.client import LIVE_API, SANDBOX_API
 from studyapp.marketplace.exchange import Refused
 from tests.participation.views.visitor import enter, start, visit
+from tests.recruiting.helpers import SCREENED
 from tests.support.jobs import drain
 from tests.support.routes import BASE, BONUS, open_url, walk_to_the_end
-from tests.support.studies import BLOCK, HEAD, QUESTION
-
-SCREENED = f"""{QUESTION}
-[[question]]
-name = "adult"
-kind = "choice"
-label = "Are you an adult?"
-options = ["Yes", "No"]
-gold = "Yes"
-
-[[block]]
-name = "screener"
-check = "screener"
-ask = ["adult"]
-{BLOCK}"""
+from tests.support.studies import HEAD
 
 
-def test_b07_a_preview_shows_no_item_and_stores_nothing(on_mturk):
+def test_a_preview_shows_no_item_and_stores_nothing(on_mturk):
     url = on_mturk.fake.preview_url(on_mturk.open().recruitment.remote_id)
 
     pages = [open_url(url) for _ in range(50)]
@@ -40,7 +27,7 @@ def test_b07_a_preview_shows_no_item_and_stores_nothing(on_mturk):
     assert on_mturk.accept("AW1").start().position == "1"
 
 
-def test_b08_a_worker_resumes_and_then_sees_the_same_code(route):
+def test_a_worker_resumes_and_then_sees_the_same_code(route):
     worker = route.open().accept("AW1")
     worker.start().answer()
 
@@ -49,7 +36,7 @@ def test_b08_a_worker_resumes_and_then_sees_the_same_code(route):
     assert Assignment.objects.count() == 1
 
 
-def test_b08_a_second_hit_is_declined_and_earns_nothing(on_mturk):
+def test_a_second_hit_is_declined_and_earns_nothing(on_mturk):
     on_mturk.load(people=12)
     on_mturk.launch(3)
     first = on_mturk.accept("AW1").submit()
@@ -76,7 +63,7 @@ def test_a_worker_who_accepts_the_hit_afresh_submits_under_the_new_id(on_mturk):
     assert again.received == [BASE, BONUS]
 
 
-def test_b15_a_failed_submit_is_retried_with_no_answer_redone(on_mturk):
+def test_a_failed_submit_is_retried_with_no_answer_redone(on_mturk):
     worker = on_mturk.open().accept("AW1")
     on_mturk.fake.submits_to_refuse = 1
     with pytest.raises(Refused):
@@ -102,7 +89,7 @@ def test_b15_a_failed_submit_is_retried_with_no_answer_redone(on_mturk):
         (True, "javascript:void(0)", "https://www.mturk.com"),
     ],
 )
-def test_b15_the_last_form_names_only_a_known_host(on_mturk, monkeypatch, live, claimed, host):
+def test_the_last_form_names_only_a_known_host(on_mturk, monkeypatch, live, claimed, host):
     """The form is read, and never sent."""
     monkeypatch.delenv("MTURK_SUBMIT_URL")
     on_mturk.load()
@@ -124,7 +111,7 @@ def test_a_compatible_host_takes_the_last_form_whatever_the_url_claims(on_mturk,
     assert done.action == f"{on_mturk.fake.url}/mturk/externalSubmit"
 
 
-def test_b16_the_code_appears_only_after_the_last_save_as_text_and_link(on_prolific):
+def test_the_code_appears_only_after_the_last_save_as_text_and_link(on_prolific):
     worker, code = on_prolific.open().accept("AW1"), on_prolific.listings[0].code()
     pages = [*worker.enter().to_the_end(), worker.enter()]
 

@@ -10,7 +10,7 @@ from annotation.recruiting import paying
 from annotation.recruiting.offers import LISTED, Request
 from annotation.recruiting.platforms.mturk import platform as mturk
 from annotation.recruiting.platforms.prolific.drafts import merge
-from studyapp.marketplace.server import Marketplace
+from tests.marketplace.faults import FaultyMarketplace
 from tests.recruiting.faults import FAULTS, Network
 from tests.recruiting.histories import EditedHistory, History, RestartedHistory
 
@@ -49,7 +49,7 @@ def edited(route, platforms, clock, monkeypatch):
 
 @pytest.fixture
 def restarted(route, platforms, clock, monkeypatch):
-    with Marketplace() as other:
+    with FaultyMarketplace() as other:
         yield RestartedHistory(route, platforms, Network(monkeypatch), clock, other, monkeypatch)
 
 

@@ -16,7 +16,7 @@ from annotation.recruiting.proposals import propose
 from annotation.studies.rehearsal import make_rehearsal
 from annotation.studies.replicates import append_replicates
 from tests.admin.pages import body, url, words
-from tests.recruiting.test_admin import hidden
+from tests.recruiting.helpers import hidden
 from tests.support.jobs import drain
 from tests.support.routes import open_url, walk_to_the_end
 from tests.support.studies import HEAD

@@ -57,7 +57,7 @@ def test_an_id_that_the_platform_never_sent_is_never_paid(route):
 
 
 @pytest.mark.parametrize("how", ["timeout", "drop", "500", "429"])
-def test_b13_a_bonus_that_is_accepted_and_not_answered_is_never_resent(route, clock, how):
+def test_a_bonus_that_is_accepted_and_not_answered_is_never_resent(route, clock, how):
     worker = route.open().accept("AW1").submit()
     route.fake.settle_seconds = 48 * 3600
     route.fake.fail(route.bonus_call, how, after=True, times=3 if how == "429" else 1)
@@ -72,7 +72,7 @@ def test_b13_a_bonus_that_is_accepted_and_not_answered_is_never_resent(route, cl
     assert (worker.received, worker.ledger, route.fake.count(route.bonus_call)) == ([BASE, BONUS], PAID, calls)
 
 
-def test_b13_paying_in_parallel_pays_each_person_once(transactional_db, route):
+def test_paying_in_parallel_pays_each_person_once(transactional_db, route):
     def pay(_):
         try:
             route.pay()
@@ -160,7 +160,7 @@ def test_an_approval_in_doubt_is_settled_by_paying_again(route, after):
     assert (sorted(worker.received), worker.ledger) == ([BONUS, BASE], PAID)
 
 
-def test_b14_the_second_worker_gets_the_bonus_and_a_refusal_stops_nobody_else(route):
+def test_the_second_worker_gets_the_bonus_and_a_refusal_stops_nobody_else(route):
     leaver = route.open().accept("AW1")
     leaver.start().answer()
     leaver.give_back()
@@ -249,7 +249,7 @@ def test_a_manual_payment_needs_a_reason_and_a_second_click_adds_nothing(launch)
     assert sorted(person.payments.values_list("number", flat=True)) == [1, 2]
 
 
-def test_b13_a_payout_marks_only_what_it_listed_and_the_next_omits_those_paid(launch):
+def test_a_payout_marks_only_what_it_listed_and_the_next_omits_those_paid(launch):
     link = launch(items=ITEMS, people=3)
     answer(claim(link, "=ann"))
     first = payouts.reference(payouts.prepare(link.study))

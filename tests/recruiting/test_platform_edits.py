@@ -13,7 +13,7 @@ from annotation.recruiting.listing_notices import notices
 from annotation.recruiting.mismatches import mismatches
 from annotation.recruiting.proposals import propose
 from studyapp.marketplace.exchange import Reply
-from tests.recruiting.test_commands import run
+from tests.recruiting.helpers import run
 from tests.support.routes import BONUS
 from tests.support.studies import HEAD
 

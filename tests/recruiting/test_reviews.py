@@ -10,7 +10,7 @@ from annotation.participation.slots import claim
 from annotation.privacy import withdrawal
 from annotation.recruiting import reviews
 from tests.admin.pages import url, words
-from tests.recruiting.platforms.test_contract import REASON
+from tests.recruiting.helpers import REASON
 from tests.support.routes import BASE, BONUS, ITEMS
 from tests.support.studies import answer
 

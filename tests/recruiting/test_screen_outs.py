@@ -11,9 +11,7 @@ from annotation.recruiting import recruitments
 from annotation.recruiting.mismatches import mismatches
 from annotation.recruiting.proposals import propose
 from tests.admin.pages import url, words
-from tests.recruiting.test_admin import hidden
-from tests.recruiting.test_commands import run
-from tests.recruiting.test_entering import SCREENED
+from tests.recruiting.helpers import SCREENED, hidden, run
 from tests.support.routes import BASE
 
 EACH = Decimal("0.15")

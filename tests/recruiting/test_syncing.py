@@ -10,7 +10,7 @@ from annotation.recruiting import reviews, syncing
 from annotation.recruiting.mismatches import mismatches
 from annotation.results.export import export_study
 from studyapp.marketplace.exchange import Reply
-from tests.recruiting.platforms.test_contract import REASON
+from tests.recruiting.helpers import REASON
 from tests.support import exports
 from tests.support.jobs import drain
 from tests.support.needs import public_data
@@ -22,7 +22,7 @@ def kinds(route):
     return {found.platform_id: found.kind for found in mismatches(route.study)}
 
 
-def test_b16_each_mismatch_is_listed_by_participant_id(on_prolific):
+def test_each_mismatch_is_listed_by_participant_id(on_prolific):
     on_prolific.open(people=5).accept("FINE").submit()
     on_prolific.accept("UNSENT").finish()
     no_code, idle = on_prolific.accept("NOCODE"), on_prolific.accept("IDLE")

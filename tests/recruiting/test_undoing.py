@@ -14,8 +14,7 @@ from annotation.participation.slots import claim
 from annotation.privacy import identities
 from annotation.recruiting import reviews
 from tests.admin.pages import url, words
-from tests.recruiting.platforms.test_contract import REASON
-from tests.recruiting.test_commands import run
+from tests.recruiting.helpers import REASON, run
 from tests.support.routes import BASE, BONUS, ITEMS
 from tests.support.studies import answer
 

@@ -44,7 +44,9 @@ Bound = int | Annotated[float, Field(allow_inf_nan=False)] | date
 
 class Range(Section):
     min: Bound | None = None
+    """The lowest value that is admitted. By default there is none."""
     max: Bound | None = None
+    """The highest value that is admitted. By default there is none."""
 
     @model_validator(mode="after")
     def has_a_bound(self) -> Self:
@@ -72,11 +74,17 @@ Selection = Annotated[Choices | Range, BeforeValidator(_selection)]
 
 class Pay(Section):
     currency: Annotated[str, Field(pattern=r"^[A-Za-z]{3}$"), AfterValidator(str.upper)] = "USD"
+    """A three-letter code."""
     base: Amount = Decimal(0)
+    """Owed for finishing, such as `"0.50"`."""
     per_correct: Amount = Decimal(0)
+    """A bonus for each answer that matches its [pay key](study-file.md#answer-keys). Checks earn none."""
     screen_out: Amount = Decimal(0)
+    """Owed to someone whose study ends at a screener or comprehension check."""
     hourly: Amount = Decimal(0)
+    """[Tops up](pay.md#the-ledger) the base pay of slower people to this rate."""
     top_up_cap: Amount | None = None
+    """The largest top-up for one person. By default it is `base`."""
 
     def format(self, amount: Decimal) -> str:
         return money(amount, self.currency)
@@ -168,33 +176,61 @@ PRESETS = {
 
 class Recruit(Section):
     preset: Annotated[Literal["us-high-approval", "english-graduates", "health-graduates"] | None, Lowered] = None
+    """A [set of conditions](recruiting.md#recruit). A setting written beside it replaces the preset's."""
     countries: Countries | None = None
+    """Names or ISO codes of where people live. By default, anywhere."""
     languages: Labels | None = None
+    """People must be fluent in one of these."""
     min_approval: Annotated[int, Field(ge=0, le=100)] | None = None
+    """The lowest approval rate, in percent."""
     min_submissions: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
+    """The fewest approved submissions."""
     degree: bool | None = None
+    """Whether people must hold a university degree."""
     sectors: Labels | None = None
+    """People must work in one of these fields."""
     min_age: Age | None = None
+    """The lowest age."""
     max_age: Age | None = None
+    """The highest age."""
     filters: dict[Label, Selection] = {}
+    """Any of [the platform's own filters](recruiting.md#recruit), each with its choices or its range."""
     filter_set: Label | None = None
+    """The name or id of a filter set in your workspace. Its filters are added to the rest."""
     groups: Labels = ()
+    """Names or ids of participant groups that people must be in."""
     exclude_groups: Labels = ()
+    """Names or ids of participant groups that people must not be in."""
     allowlist: ListedIds = ()
+    """The platform's ids of the only people who may take part. Exports leave them out."""
     blocklist: ListedIds = ()
+    """The platform's ids of people who may not take part. Exports leave them out."""
     content_warning: Annotated[Literal["sensitive", "explicit"] | None, Lowered] = None
+    """`sensitive` or `explicit`. The platform shows it before people accept."""
     content_warning_details: Label | None = None
+    """A sentence that is shown with the content warning."""
     screen_outs: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
+    """How many [screen-outs](recruiting.md#screen-outs) a listing pays. By default, one for each place."""
     exclude_studies: Slugs = ()
+    """Slugs of studies whose participants are turned away, by their id."""
     budget: Annotated[Decimal, Field(ge=0, le=1_000_000_000, decimal_places=2)] | None = None
+    """The most that the study may [spend on people](pay.md#the-budget). By default there is no limit."""
     spares: Annotated[int, Field(ge=0, le=10_000)] | None = None
+    """How many [spares](recruiting.md#spares) may be sent. By default a tenth of the places, and at least 2."""
     devices: Devices = ()
+    """Any of `desktop`, `tablet` and `mobile`. By default, all."""
     keywords: Labels = ("research", "study", "language")
+    """The listing's keywords."""
     days: Annotated[int, Field(ge=1, le=365)] = 7
+    """How many days the listing is offered for."""
     id_parameter: Annotated[Label, Field(max_length=60)] = "participant"
+    """The URL parameter that holds a person's id, if it is none of [the usual ones](links.md)."""
     completion_url: Address | None = None
+    """Where a link's last page leads. `{id}` and `{code}` are filled in."""
     screen_out_url: Address | None = None
+    """The same, for someone who is screened out."""
     redirect_seconds: Annotated[int, Field(ge=0, le=600)] | None = None
+    """Leave the last page without a click after so many seconds. Allow time to read the debrief."""
 
     @property
     def targeting(self) -> Targeting:

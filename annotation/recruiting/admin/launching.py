@@ -54,7 +54,7 @@ class LaunchForm(forms.Form):
 class Launch(StudyAction):
     name = "launch"
     label = "Launch"
-    primary = in_list = True
+    in_list = True
 
     @property
     def platform(self) -> Platform:

@@ -26,6 +26,7 @@ from annotation.recruiting.admin.settling import Settle
 from annotation.recruiting.offers import LISTED
 from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
 from annotation.studies.admin.actions import StudyAction
+from annotation.studies.admin.sections import Section, add_section
 from studytext.wording import counted, money
 
 State = Recruitment.State
@@ -129,9 +130,6 @@ class Invitations(StudyAction):
         ]
 
 
-ACTIONS: list[type[StudyAction]] = [Launch, Steer, DownloadQrCode, Invitations, Payments, Settle, DownloadPayout]
-
-
 def panel(request: HttpRequest, study: Study) -> str:
     listed = [found for found in study.recruitments.all() if not found.is_link]
     context = {
@@ -187,3 +185,10 @@ def _places_beside(found: Recruitment) -> list[int]:
         one for one in found.study.recruitments.all() if (one.recruiter, one.venue) == (found.recruiter, found.venue)
     )
     return [one.places or 0 for one in same if one == found or one.state in LISTED]
+
+
+add_section(
+    Section(
+        20, "Recruit and pay", [Launch, Steer, DownloadQrCode, Invitations, Payments, Settle, DownloadPayout], panel
+    )
+)

@@ -7,6 +7,7 @@ from django.db.models import Q
 
 from annotation.engine.platforms import PLATFORMS
 from annotation.models import Assignment, Payment, Submission
+from annotation.results.export import sources
 from annotation.results.export.attempts import PARTICIPANT
 from annotation.results.export.snapshot import Snapshot
 from annotation.results.export.table import Column, Table, Value, as_time
@@ -54,6 +55,7 @@ PAYMENTS = Table(
         Column("paid_at", "datetime", "When it was known to be paid, in UTC."),
     ],
     _payments,
+    sources=(sources.payments,),
     grouped_by="participant",
     identifying=True,
 )
@@ -87,5 +89,3 @@ IDENTIFIERS = Table(
     _identifiers,
     identifying=True,
 )
-
-TABLES = [PAYMENTS]

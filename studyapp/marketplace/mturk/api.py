@@ -20,7 +20,6 @@ ECHOED = ("Title", "Description", "Question", "Keywords", "Reward", "RequesterAn
 
 
 class MTurk(Market):
-    operations = OPERATIONS
     largest_page = 100  # MTurk may send fewer results than were asked for.
 
     def name_of(self, request: Request) -> str:

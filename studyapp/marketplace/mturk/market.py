@@ -27,7 +27,6 @@ class Market(Platform):
     def __init__(self, url: str, kept: Records | None = None) -> None:
         self.records = kept or Records()
         super().__init__(url, self.records.account)
-        self.submits_to_refuse = 0
 
     @property
     def hits(self) -> list[Hit]:
@@ -83,9 +82,6 @@ class Market(Platform):
         """What a POST to `externalSubmit` does."""
         with self.lock:
             self.catch_up()
-            if self.submits_to_refuse:
-                self.submits_to_refuse -= 1
-                raise Refused("There was a problem submitting your results for this HIT.")
             assignment = self.assignment(form.get("assignmentId", ""), ("Accepted",))
             answer = {name: value for name, value in form.items() if name not in ("assignmentId", "hitId")}
             if not answer:

@@ -38,7 +38,6 @@ DEMOGRAPHICS += ["Language", "Student status", "Employment status"]
 
 
 class Prolific(Market):
-    operations = ROUTES
     largest_page = 100
 
     def name_of(self, request: Request) -> str:

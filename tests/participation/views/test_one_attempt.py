@@ -9,7 +9,7 @@ from annotation.recruiting import launching
 from annotation.recruiting.recruitments import invite, launch_link
 from tests.participation.views.visitor import enter, start, visit
 from tests.privacy.traces import to_withdraw, withdraw
-from tests.recruiting.test_entering import SCREENED
+from tests.recruiting.helpers import SCREENED
 from tests.support.studies import BLOCK, HEAD, QUESTION, load_folder, write_study
 
 SHARED = HEAD + "shared_computers = true\n"

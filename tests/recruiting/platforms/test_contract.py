@@ -1,14 +1,22 @@
-"""What every adapter promises. A link has no platform, so nobody submits there and nothing can be paid through it."""
+"""What every platform in the registry promises. On a link nobody submits, and nothing can be paid."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from decimal import Decimal
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from annotation.engine.platforms import ENDINGS
+from analysis.data.contacts import mask_contacts
+from annotation.engine.platforms import ENDINGS, PLATFORMS, Arrival
+from annotation.engine.spec.phrases import PHRASES, translated
 from annotation.engine.spec.recruit_settings import PRESETS, Eligibility
+from annotation.models import Recruitment
 from annotation.recruiting.connections import connect
 from annotation.recruiting.platforms.interface import Bonus, Offer, Refused, Uncertain
+from studyapp.logs import SECRET
+from studytext.platforms import LINK, PLATFORM_NAMES
+from tests.recruiting.helpers import REASON
 
 OFFER = Offer(
     token="a" * 32,
@@ -24,12 +32,12 @@ OFFER = Offer(
     codes={ending: f"C{number}" for number, ending in enumerate(ENDINGS)},
     eligibility=Eligibility(),
 )
-REASON = "No answers reached the study, and the code that was entered is not one that the study gives to anybody."
 
 
 class Adapter:
     def __init__(self, name, platforms):
         self.name, self.client, self.fake = name, connect(name), getattr(platforms, name, None)
+        self.traits = PLATFORMS[name]
 
     def open(self, **changes):
         listing = self.client.create(replace(OFFER, **changes))
@@ -38,20 +46,80 @@ class Adapter:
         return listing.id
 
     def submit(self, listing, worker):
-        accepted = self.fake.accept(listing, worker)
-        if self.name == "mturk":
-            return self.fake.submit({"assignmentId": accepted.id, "code": "C0"}).id
-        return self.fake.submit(accepted.id, "C0").id
+        return self.fake.hand_in(self.fake.accept(listing, worker), "C0").id
 
 
-@pytest.fixture(params=["link", "prolific", "mturk"])
+@pytest.fixture(params=list(PLATFORM_NAMES))
 def adapter(request, platforms):
     return Adapter(request.param, platforms)
 
 
-@pytest.fixture(params=["prolific", "mturk"])
+@pytest.fixture(params=[name for name in PLATFORM_NAMES if name != LINK])
 def platform(request, platforms):
     return Adapter(request.param, platforms)
+
+
+def test_only_the_link_has_no_trial_and_pays_nothing_by_approval(adapter):
+    traits = adapter.traits
+
+    assert traits.name == adapter.name
+    assert traits.is_link == (adapter.name == LINK) == (not traits.trial) == ("base" not in traits.paid_by_approval)
+    assert (adapter.client.create(OFFER).phase == "draft") == (traits.trial == "draft")
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_each_exit_uses_the_platforms_own_phrases_which_are_translated(adapter, ending):
+    rules = {"completion_url": "https://panel.example.org/done", "screen_out_url": "https://panel.example.org/out"}
+    launched = Recruitment(recruiter=adapter.name, rules=rules, codes=OFFER.codes)
+
+    way = adapter.traits.exit(launched, ending, Arrival("ann", "work"), "COWN")
+
+    assert {way.note, way.label} - {""} <= adapter.traits.phrases.keys() <= PHRASES.keys() & translated("fr").keys()
+    assert bool(way.form_action) == bool(way.fields)
+    if ending == "completed":
+        assert way.url and way.code == (OFFER.codes[ending] if adapter.traits.has_completion_codes else "COWN")
+
+
+def test_the_entry_url_says_who_has_come(platform):
+    listing, launched = platform.open(), Recruitment(recruiter=platform.name)
+    accepted = platform.fake.accept(listing, platform.fake.worker_id)
+    query = dict(parse_qsl(urlsplit(platform.fake.task_url(accepted)).query))
+
+    who = platform.traits.arrival(launched, query)
+
+    assert (who.platform_id, who.submission_id, who.listing_id) == (platform.fake.worker_id, accepted.id, listing)
+    assert query[PLATFORM_NAMES[platform.name].id_parameter] == who.platform_id
+    assert platform.traits.arrival(launched, {}) is None
+
+
+def test_its_ids_are_masked_in_free_text_and_in_logs(platform):
+    text = f"I am {platform.fake.worker_id}."
+
+    assert (mask_contacts(text), SECRET.sub("…", text)) == ("I am [id removed].", "I am ….")
+
+
+def test_its_traits_describe_how_it_treats_submissions(platform):
+    listing, traits, client = platform.open(places=2), platform.traits, platform.client
+    first = platform.fake.accept(listing, "AW1")
+    assert (client.submissions(listing) == []) == traits.lists_only_submitted
+
+    platform.fake.give_back(first.id)
+    second = platform.submit(listing, "AW2")
+    assert (second == first.id) == traits.reuses_submission_ids
+    assert bool(client.demographics(listing)) == traits.has_demographics
+    with nullcontext() if traits.can_request_return else pytest.raises(Refused):
+        client.request_return(second, REASON)
+
+    client.pause(listing)
+    assert client.read(listing).phase == ("ended" if traits.pauses_by_expiry else "paused")
+
+
+def test_a_rejection_frees_a_place_unless_its_traits_say_otherwise(platform):
+    listing = platform.open(places=1)
+    platform.client.reject(platform.submit(listing, "AW1"), REASON, "NO_DATA")
+
+    with pytest.raises(Exception, match="no places") if platform.traits.rejection_keeps_place else nullcontext():
+        platform.fake.accept(listing, "AW2")
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -84,7 +152,7 @@ def test_steering_is_safe_to_repeat(adapter):
 
 
 def test_work_that_was_never_submitted_cannot_be_paid(adapter):
-    listing, nothing = adapter.open(), "F" * 30 if adapter.name == "mturk" else "f" * 24
+    listing, nothing = adapter.open(), adapter.fake.unknown_submission if adapter.fake else "nothing"
 
     with pytest.raises(Refused):
         adapter.client.approve(nothing)
@@ -147,7 +215,7 @@ def test_a_bonus_is_paid_by_the_second_step_alone_and_to_the_cent(platform):
 
 @pytest.mark.parametrize("how", ["timeout", "drop", "500"])
 def test_a_bonus_with_no_clear_answer_is_uncertain_and_went_out_once(platform, how):
-    listing, call = platform.open(), {"mturk": "SendBonus", "prolific": "pay_bonuses"}[platform.name]
+    listing, call = platform.open(), platform.fake.bonus_call
     pay = platform.client.prepare(
         listing, [Bonus("c" * 32, platform.submit(listing, "AW1"), "AW1", Decimal(1), "Thanks")]
     )
