@@ -2,13 +2,12 @@
 
 import hashlib
 
-from annotation.engine.flow.terms import terms_of
 from annotation.models import Consent, statements
 from annotation.studies.version_cache import script_of
 
 
 def record(version_id: int | None) -> Consent:
-    text = terms_of(script_of(version_id)).text.replace("\0", "\ufffd")
+    text = script_of(version_id).terms.text.replace("\0", "\ufffd")
     consent = Consent(digest=hashlib.sha256(text.encode()).hexdigest(), text=text)
     statements.ensure(consent)
     return consent

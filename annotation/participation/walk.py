@@ -17,7 +17,8 @@ from annotation.core import jobs
 from annotation.core.states import lock_study
 from annotation.engine.flow import route
 from annotation.engine.flow.answers import Answer, Sent, read_answers
-from annotation.engine.flow.page import Page, sides_of
+from annotation.engine.flow.fields import sides_of
+from annotation.engine.flow.page import Page
 from annotation.engine.planning.items import Row
 from annotation.models import Assignment, Recruitment, Response, Trial, statements
 from annotation.money import ledger
@@ -184,18 +185,18 @@ class _Walk:
             **signals._asdict(),
         )
 
-    def _store(self, state: route.State, allowed: tuple[str, ...], **changes: Any) -> bool:
-        """Move the assignment to this state by one conditional update, so that of several requests only one does.
+    def _store(self, to: route.State, allowed: tuple[str, ...], **changes: Any) -> bool:
+        """Move the assignment to a state by one conditional update, so that of several requests only one does.
 
         Call it in a transaction. The next page's clock starts here, after any wait for the database.
         """
         assignment, shown_at = self.assignment, self.at or timezone.now()
-        changes |= {"step": state.step, "answered": state.answered, "shown_at": shown_at, "reloads": 0}
+        changes |= {"step": to.step, "answered": to.answered, "shown_at": shown_at, "reloads": 0}
         unmoved = {"pk": assignment.pk, "step": assignment.step, "state": allowed}
         if assignment.pk and not statements.update(Assignment, changes, **unmoved):
             return False
         vars(assignment).update(changes)
-        self.state = state
+        self.state = to
         return True
 
     def _end(self, now: datetime) -> None:

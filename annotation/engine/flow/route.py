@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from annotation.engine.flow.answers import Answer
-from annotation.engine.flow.page import Field, Page, Verdict
+from annotation.engine.flow.page import Page, Verdict
 from annotation.engine.flow.script import INSTRUCTIONS, Script
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
+from annotation.engine.questions.base import Field
 
 RowOf = Callable[[str], Row]  # Finds an item's columns by its key.
 
