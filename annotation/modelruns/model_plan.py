@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from annotation.core.errors import Refusal
+from annotation.engine.flow import route
 from annotation.engine.flow.script import Script
 from annotation.engine.planning.plan import Screen
 from annotation.engine.spec.model_settings import Models
@@ -62,6 +63,6 @@ def _context(script: Script, settings: Models, arm: str, screens: Screens) -> tu
     heard = {"instructions": settings.instructions, "reveal": settings.history}
     return tuple(
         (step.kind, step.screen, script.filled[step.instructions] if step.kind == "instructions" else "")
-        for step in script.steps(arm, screens)
+        for step in route.start(script, arm, screens).steps
         if heard.get(step.kind)
     )

@@ -1,7 +1,7 @@
 """A model takes a study, through the same `current` and `submit` as a person."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,16 +10,17 @@ from django.utils import timezone
 
 from annotation.core.errors import Refusal
 from annotation.core.leases import Work
+from annotation.engine.flow import route
 from annotation.engine.flow.answers import InvalidAnswers
-from annotation.engine.flow.page import Field, Page
+from annotation.engine.flow.page import Page
 from annotation.engine.planning.items import Row
 from annotation.engine.spec.model_settings import Models
 from annotation.llm.exchange import LIMIT_PARAMETERS, ROOM_TO_THINK, Request, limit_in
 from annotation.modelruns import gateway, runs
 from annotation.modelruns.model_plan import ModelSession, sessions
-from annotation.modelruns.model_prompts import CLOSED_TOKENS, Transcript, read_parts
+from annotation.modelruns.model_prompts import CLOSED_TOKENS, Transcript, fields_to_ask
 from annotation.modelruns.run_costs import Estimate
-from annotation.models import Assignment, Job, ModelCall, Response, Run, Study, Version, statements
+from annotation.models import Assignment, Job, ModelCall, Response, Run, Study, Version
 from annotation.participation.walk import Replied, current, submit
 from annotation.studies.version_cache import design_of, latest_design, script_of
 
@@ -133,23 +134,14 @@ def _left(version: Version, settings: Models, run: Run | None) -> tuple[list[tup
 def _rehearse(version: Version, settings: Models, session: ModelSession, rows: Mapping[str, Row]) -> Iterator[Request]:
     """The requests of a session, as they would be if each reply were one word."""
     script = script_of(version.pk)
-    transcript = Transcript(settings, script.words)
-    for step in script.steps(session.arm, session.screens):
-        screen = session.screens[step.screen]
-        if step.kind == "instructions":
-            transcript.show(Page("instructions", text=script.filled[step.instructions]))
-        elif step.kind == "screen" and step.try_number == 1:
-            transcript.show(page := script.page(screen, rows.get(screen.item, {})))
-            for field in _put(page):
-                yield (
-                    transcript.ask_for_critique(page, field, script) if field.critique else transcript.ask(page, field)
-                )
-                transcript.hear("Word")
-
-
-def _put(page: Page) -> list[Field]:
-    """The fields that each take a request. A critique's first part stands for all four."""
-    return [field for field in page.fields if not field.critique or field.name == "location"]
+    transcript = Transcript(settings, script)
+    state = route.start(script, session.arm, session.screens, enforces_checks=False)
+    while not state.is_over:
+        transcript.show(page := route.page_of(script, state, rows.__getitem__))
+        for field in fields_to_ask(page):
+            yield transcript.ask(page, field)
+            transcript.hear("Word")
+        state = route.advance(script, state)
 
 
 class _ModelWalk:
@@ -162,8 +154,7 @@ class _ModelWalk:
         self.assignment = Assignment(
             study_id=run.study_id, version_id=run.version_id, started_at=now, shown_at=now, **who, **what
         )
-        self.script, self.replaces = script_of(run.version_id), pseudonym in begun
-        self.transcript = Transcript(settings, self.script.words, sample)
+        self.transcript, self.replaces = Transcript(settings, script_of(run.version_id), sample), pseudonym in begun
         self.broken = False  # After a failure the transcript has a gap, so nothing later in it is asked.
 
     def converse(self) -> gateway.Conversation:
@@ -171,28 +162,21 @@ class _ModelWalk:
         while page.kind not in ("done", "closed"):
             self.transcript.show(page)
             heard = dict.fromkeys((field.name for field in page.fields), UNASKED)
-            for field in _put(page):
+            for field in fields_to_ask(page):
                 if not self.broken:
-                    heard |= yield from self._ask(page, field)
+                    call = yield self.transcript.ask(page, field)
+                    self.transcript.hear(call.text)
+                    self.broken = call.outcome == ModelCall.Outcome.FAILED
+                    for name, (outcome, values) in self.transcript.read(page, field, call).items():
+                        heard[name] = Replied(outcome, call.pk), values
             page = self._submit(page, heard)
-
-    def _ask(self, page: Page, field: Field) -> Generator[Request, ModelCall, dict[str, Heard]]:
-        transcript, script = self.transcript, self.script
-        call = yield transcript.ask_for_critique(page, field, script) if field.critique else transcript.ask(page, field)
-        transcript.hear(call.text)
-        self.broken = call.outcome == ModelCall.Outcome.FAILED
-        read = read_parts(page, call, script) if field.critique else {field.name: transcript.read(page, field, call)}
-        return {name: (Replied(outcome, call.pk), values) for name, (outcome, values) in read.items()}
 
     def _submit(self, page: Page, heard: dict[str, Heard]) -> Page:
         assignment = self.assignment
-        if assignment.pk is None:
-            if not page.fields:  # Nothing is stored before the first reply, so a run that stops leaves no empty rows.
-                assignment.step += 1
-                return current(assignment)
+        if assignment.pk is None and page.fields:  # Not before the first reply, so a stopped run leaves no empty rows.
             if self.replaces:
                 Assignment.objects.filter(study=assignment.study_id, pseudonym=assignment.pseudonym).delete()
-            statements.insert(assignment)
+            assignment.save()
         sent, replies = {name: values for name, (_, values) in heard.items()}, {n: r for n, (r, _) in heard.items()}
         try:
             return submit(assignment, page.step, sent, replies=replies)

@@ -72,16 +72,21 @@ def _roles(
 ) -> dict[str, str]:
     by_bare, found = {_bare(column): column for column in table.columns}, {}
     for role in (role for role in chosen if role not in roles):
-        raise refusal(table.name, f'no column is needed as "{role}"', suggest(role, roles))
+        raise refusal(table.name, f'no column is needed as "{role}"', suggest(role, roles), kind="no_column")
     for role, names in roles.items():
         wanted = [chosen[role]] if role in chosen else names
         if column := next((by_bare[_bare(name)] for name in wanted if _bare(name) in by_bare), None):
             found[role] = column
         elif chosen.get(role):
-            raise refusal(table.name, f'there is no column "{chosen[role]}"', suggest(chosen[role], table.columns))
+            raise refusal(
+                table.name,
+                f'there is no column "{chosen[role]}"',
+                suggest(chosen[role], table.columns),
+                kind="no_column",
+            )
     if missing := [role for role in roles if role not in found and role not in optional]:
         what = f"there is no column for {quoted(missing)} among {quoted(table.columns, 60)}"
-        raise refusal(table.name, what, f"Give the columns these names: {', '.join(roles)}.")
+        raise refusal(table.name, what, f"Give the columns these names: {', '.join(roles)}.", kind="no_column")
     return found
 
 

@@ -57,6 +57,7 @@ class Display:
     template: str  # Renders what is inside the `data-stimulus` element.
     assets: tuple[str, ...] = ()  # Styles and scripts, by their names in static/participant.
     layout = ""  # A template for the whole trial page, in place of the usual one.
+    can_be_chosen = True  # Under `[items] display`.
 
     def claims(self, design: Any, block: str) -> Collection[str]:
         """The block's columns that get this display without the study asking for it."""

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from annotation.engine.displays import DISPLAYS
-from annotation.engine.flow.page import Page, asked_on, stimuli_of
+from annotation.engine.flow.fields import asked_on
+from annotation.engine.flow.page import Page, stimuli_of
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.spec.schema import Design
@@ -84,8 +85,8 @@ class Script:
     def terms(self) -> Terms:
         design, words = self.design, self.words
         stated = {"about_minutes": True, "payment": design.pay.base, "bonus": design.pay.per_correct}
-        sent_to_model = any(design.feedback_in(block.name) for block in design.block if block.enabled)
-        cookie = not design.shared_computers
+        asked = (question for block in design.block if block.enabled for question in design.asked[block.name])
+        cookie, sent_to_model = not design.shared_computers, any(question.is_sent_to_a_model for question in asked)
         disclosed = {"recorded": True, "cookie": cookie, "sent_to_model": sent_to_model, "may_withdraw": True}
         facts, disclosures = (tuple(words[name] for name in each if each[name]) for each in (stated, disclosed))
         return Terms(facts, self.consent, words["recorded_title"], disclosures, words["time_limit"])

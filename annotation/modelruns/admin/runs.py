@@ -22,9 +22,9 @@ from annotation.studies.admin import jobs
 from annotation.studies.admin.actions import StudyAction
 from annotation.studies.admin.filters import StudyFilter
 from annotation.studies.admin.records import RecordAdmin
+from annotation.studies.admin.sections import Section, add_section
 
 RUNS_IN_PANEL = 5
-PANEL_FOR_VIEWERS = True
 
 
 class LimitsForm(forms.Form):
@@ -184,9 +184,6 @@ class RunAdmin(RecordAdmin):
         return _spent(run)
 
 
-ACTIONS: list[type[StudyAction]] = [RunModel, CancelRun, ResumeRun, jobs.RetryJobs]
-
-
 def panel(request: HttpRequest, study: Study) -> str:
     latest = study.runs.select_related("job", "version").order_by("-pk")[:RUNS_IN_PANEL]
     shown = [_summary(run) for run in latest]
@@ -237,3 +234,6 @@ def _cost(run: Run) -> str:
 
 def _spent(run: Run) -> str:
     return _cost(run) or f"{run.input_tokens + run.output_tokens:,} tokens"
+
+
+add_section(Section(40, "Models", [RunModel, CancelRun, ResumeRun, jobs.RetryJobs], panel, for_viewers=True))

@@ -10,11 +10,11 @@ from django.template.loader import render_to_string
 from annotation.engine.flow.answers import Sent
 from annotation.engine.flow.page import Page
 from annotation.engine.flow.script import Script
+from annotation.engine.platforms import Exit
 from annotation.engine.spec.phrases import FALLBACK_PHRASES, PHRASES
 from annotation.models import Study
 from annotation.participation.views.prose import prose, titled
 from annotation.participation.views.screens import Screens, asset
-from annotation.recruiting.platforms.entry_protocols import Exit
 from annotation.studies.version_cache import kept, script_of
 from studytext.placeholders import fill
 

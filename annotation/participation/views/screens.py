@@ -13,8 +13,9 @@ from django.utils.safestring import SafeString
 
 from annotation.engine.displays import DISPLAYS, ScreenParts, Stimulus
 from annotation.engine.flow.answers import Sent
-from annotation.engine.flow.page import Field, Page
+from annotation.engine.flow.page import Page
 from annotation.engine.flow.script import Script
+from annotation.engine.questions.base import Field
 from annotation.participation.views.prose import prose, titled
 from annotation.participation.views.questions import inputs_of, render_inputs
 from studytext.placeholders import fill

@@ -10,10 +10,11 @@ from typing import Any, cast
 from annotation.engine.displays import DISPLAYS, Html, ScreenParts, Stimulus, StudyTexts, TextDisplay, verbatim
 from annotation.engine.spec.schema import Design
 from annotation.rationales.design.critique_labels import label_of
-from annotation.rationales.design.settings import ROLES
+from annotation.rationales.design.settings import ROLES, shows_rationale
 from annotation.rationales.examples import Example, ShownPart
 from annotation.rationales.leaks import leak_patterns
 from annotation.rationales.parsing.steps import Node, Step
+from annotation.rationales.plugins.feedback import is_critique
 from annotation.rationales.quotes import highlight, pieces
 from annotation.rationales.templates import Format, Worked, templates_of
 
@@ -24,12 +25,10 @@ TAGS = {"text": "{}", "quote": "<mark>{}</mark>", "invented": "{}", "markup": '<
 class RationaleDisplay(TextDisplay):
     assets = ("rationale.css", "rationale.js")
     layout = "rationales/screen.html"
+    can_be_chosen = False
 
     def claims(self, design: Design, block: str) -> Collection[str]:
-        return ROLES if design.shows_rationale(block) else ()
-
-    def fault(self, cell: str) -> tuple[str, str]:
-        return "this display is only for the parts of a rationale, which get it unasked", "Remove it from display."
+        return ROLES if shows_rationale(design, block) else ()
 
     def prepare(self, stimulus: Stimulus, row: Mapping[str, str], study: StudyTexts) -> Stimulus:
         leaks = leak_patterns(Example.from_row(row)) if stimulus.column == "answer" and stimulus.disclosed else ()
@@ -40,7 +39,7 @@ class RationaleDisplay(TextDisplay):
         own = [(one, html) for one, html in parts.stimuli if one.display == NAME]
         data, texts = [cast(ShownPart, one.data) for one, _ in own], {one.column: one.text for one, _ in own}
         form, words = templates_of(study.texts).formats[data[0].format], study.words
-        location = next((entry for entry in parts.inputs if entry.field.critique), None)
+        location = next((entry for entry in parts.inputs if is_critique(entry.field)), None)
         worked = form.worked if location else None
         drawing = Drawing(form, *(texts.get(role, "") for role in ("rationale", "passage", "question")), words)
         return {
@@ -120,7 +119,7 @@ def _worked_example(form: Format, worked: Worked, words: Mapping[str, str]) -> d
 def _questions(screen: ScreenParts, form: Format) -> list[dict[str, Any]]:
     """The questions in order. Each part of a critique stands alone, and a written one has its samples."""
     parts = []
-    for name, group in groupby(screen.inputs, lambda entry: entry.field.name if entry.field.critique else ""):
+    for name, group in groupby(screen.inputs, lambda entry: entry.field.name if is_critique(entry.field) else ""):
         poor = getattr(form.worked, f"poor_{name}", "")
         samples = (getattr(form.worked.feedback, name), poor) if form.worked and poor else None
         parts.append({"name": name, "html": name != "location" and screen.render(list(group)), "samples": samples})
