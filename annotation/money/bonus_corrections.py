@@ -22,7 +22,7 @@ PAID_FOR_FINISHING = (Assignment.State.COMPLETED, Assignment.State.SURPLUS, Assi
 
 
 def offered(study: Study) -> list[Payment]:
-    """Not saved. Each person's bonus by the current keys, at the rate that they were promised, less what they have."""
+    """Work out, without saving, what the current keys add to each person's bonus at their promised rate."""
     rates = {pk: script_of(pk).design.pay.per_correct for pk in study.versions.values_list("pk", flat=True)}
     readings = versions.readings_of(study.pk)
     if not any(rates.values()) or (all(one.keeps_scores for one in readings.values()) and not readings.history.edited):
@@ -42,13 +42,13 @@ def offered(study: Study) -> list[Payment]:
 
 
 def in_words(payments: list[Payment]) -> str:
-    """Blank if there are none."""
+    """Describe the corrections in a sentence. Blank if there are none."""
     people = counted(len(payments), "person", "people")
     return f"By the current answer keys, {people} earned {ledger.total(payments)} more in bonuses." * bool(payments)
 
 
 def owe(study: Study, expected: str | None = None, actor: str = "") -> list[Payment]:
-    """Add them to what is owed. A repeat adds nothing. `expected` is the total that the researcher agreed to."""
+    """Add the corrections to what is owed. Safe to repeat. `expected` is the total that the researcher agreed to."""
     study = Study.objects.get(pk=study.pk)
     basis, payments = _basis(study), offered(study)  # Rescoring is slow, so it is done before the lock is taken.
     if payments and expected not in (None, ledger.total(payments)):
@@ -73,7 +73,7 @@ def _basis(study: Study) -> tuple[int | None, int]:
 
 
 def _entitled(study: Study) -> QuerySet[Assignment]:
-    """Finishers, but for those whose work was rejected or discarded, who have had all of their pay cancelled."""
+    """Select the finishers, except those whose pay was all cancelled because their work was rejected or discarded."""
     cancelled = Payment.objects.filter(assignment=OuterRef("pk"), state=State.CANCELLED).exclude(reason=REASON)
     standing = Payment.objects.filter(assignment=OuterRef("pk")).exclude(state=State.CANCELLED)
     people = study.assignments.filter(state__in=PAID_FOR_FINISHING).exclude(kind=Assignment.Kind.MODEL)

@@ -29,7 +29,7 @@ def committed(study: Study) -> Decimal:
 
 
 def left(study: Study) -> Decimal | None:
-    """None if there is no budget. To rely on it, hold the study's lock."""
+    """What is left of the budget, or None if there is no budget. To rely on it, hold the study's lock."""
     budget = budget_of(study)
     return None if budget is None else budget - committed(study)
 
@@ -43,7 +43,7 @@ def require(study: Study, amount: Decimal) -> None:
 
 @transaction.atomic
 def set_budget(study: Study, amount: Decimal | None, actor: str = "") -> None:
-    """None goes back to the study file's."""
+    """Set the study's budget. With None, the study file's applies again."""
     study = lock_study(study.pk)
     if amount is not None and amount < (spent := committed(study)):
         raise Refusal(f"{design_of(study.version).pay.format(spent)} is committed already. Set at least that.")

@@ -21,7 +21,7 @@ Span = tuple[Decimal, Decimal]  # With no bonus, and with every bonus.
 
 @dataclass(frozen=True)
 class Quote:
-    """Before any platform's fees."""
+    """What some places would cost, before any platform's fees."""
 
     places: int
     total: Span
@@ -30,7 +30,7 @@ class Quote:
 
 
 def quote(study: Study, places: int | None = None, afresh: bool = False) -> Quote:
-    """For the next `places` people, or for all. `afresh` is for a rehearsal copy, in which every slot is open."""
+    """Price the next `places` slots, or all. `afresh` is for a rehearsal copy, in which every slot is open."""
     design = script_of(study.current_id).design
     slots = planned_slots(study.version.pk) if afresh else open_slots(study)
     pay, chances = design.pay, _bonus_chances(study, design, slots.order_by("rank")[:places])
@@ -41,7 +41,7 @@ def quote(study: Study, places: int | None = None, afresh: bool = False) -> Quot
 
 
 def open_slots(study: Study) -> QuerySet[Slot]:
-    """Those that the next people could get."""
+    """Select the slots that the next people could get, including those whose hold has lapsed."""
     lapsed = study.assignments.filter(state=Assignment.State.ACTIVE, expires_at__lte=timezone.now())
     return study.version.slots.filter(Q(is_open=True) | Q(pk__in=lapsed.values("slot")))
 

@@ -27,7 +27,7 @@ UNSENT = Q(state__in=Payment.RELEASABLE) | (Q(state=State.QUEUED, sent_at=None) 
 
 
 def owe_for_finishing(assignment: Assignment, pay: Pay) -> None:
-    """A platform pays the reward that it was launched with. If a later version promises more, the rest is a top-up."""
+    """Owe a finisher their pay. Base pay is the listing's reward, and a later version's excess is a top-up."""
     listed = _listed(assignment)
     base = listed.reward if listed and listed.reward else pay.base
     seconds = times.seconds_to_pay(assignment, script_of(assignment.version_id).design.minutes) if pay.hourly else 0
@@ -50,7 +50,7 @@ def owe_for_screening(assignment: Assignment, pay: Pay) -> None:
 
 @transaction.atomic
 def add_manual(assignment: Assignment, amount: Decimal, reason: str, actor: str = "") -> Payment:
-    """The same amount for the same reason is one payment, so a second click adds nothing."""
+    """Owe a manual payment. The same amount for the same reason is one payment, so a second click adds nothing."""
     if not amount.is_finite() or not CENT <= amount <= LARGEST_MANUAL or amount != amount.quantize(CENT):
         raise Refusal(f"Give an amount from 0.01 to {LARGEST_MANUAL:,}, with two decimal places at most.")
     if assignment.kind == Assignment.Kind.MODEL:
@@ -97,12 +97,12 @@ def cancel(payment: Payment, reason: str, actor: str = "") -> None:
 
 
 def cancel_unsent(assignment: Assignment, reason: str, actor: str = "", by_hand: bool = False) -> list[Payment]:
-    """All that the attempt earned and has not been sent. Manual payments stand. The study must be locked."""
+    """Cancel all that the attempt earned and has not been sent. Manual payments stand. The study must be locked."""
     return cancel_each(assignment.payments.filter(UNSENT).exclude(kind=Kind.MANUAL), reason, actor, by_hand)
 
 
 def cancel_each(payments: Iterable[Payment], reason: str, actor: str = "", by_hand: bool = False) -> list[Payment]:
-    """Returns those that were still as they had been read. What is cancelled `by_hand` can be undone."""
+    """Cancel and return the payments that have not changed since they were read. With `by_hand`, it can be undone."""
     details = {"actor": actor, "reason": reason, "problem": reason, "undo_to": State.OWED if by_hand else ""}
     return [payment for payment in payments if move(payment, [payment.state], State.CANCELLED, **details)]
 
@@ -129,7 +129,7 @@ def listings_of(study: Study) -> QuerySet[Recruitment]:
 
 
 def total(payments: Iterable[Payment]) -> str:
-    """Blank for none. Currencies are never added together."""
+    """Write the total in each currency. Blank if there are no payments."""
     sums: dict[str, Decimal] = defaultdict(Decimal)
     for payment in payments:
         sums[payment.currency] += payment.amount

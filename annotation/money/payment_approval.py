@@ -49,7 +49,7 @@ def preview(study: Study, only: Collection[int] | None = None, by_hand: bool = F
 def release(
     study: Study, only: Collection[int] | None = None, actor: str = "", *, delay: timedelta = timedelta(0)
 ) -> Preview:
-    """`only` holds the ids that were previewed, so that nothing goes unseen. A worker sends them after `delay`."""
+    """Queue the confirmed payments, for a worker to send after `delay`. `only` limits it to those previewed."""
     found = preview(lock_study(study.pk), None if only is None else set(only))
     queue(study, found.ready, actor)
     if found.ready:
@@ -59,7 +59,7 @@ def release(
 
 @transaction.atomic
 def send_again(payment: Payment, reason: str, actor: str = "") -> None:
-    """The only way that a bonus in doubt is sent a second time. It is in the budget already."""
+    """Queue a bonus that is in doubt. Nothing else sends one a second time. It is in the budget already."""
     reason = ledger.require_reason(reason)
     if not move(payment, [State.UNKNOWN], State.QUEUED, actor=actor, reason=reason, problem=""):
         raise Refusal("This payment is no longer unknown, so it was not sent again. Reload the page.")
@@ -67,7 +67,7 @@ def send_again(payment: Payment, reason: str, actor: str = "") -> None:
 
 
 def queue(study: Study, payments: list[Payment], actor: str) -> None:
-    """Only from the state that each was read in: what has become unknown since then must stay so."""
+    """Queue payments, each only from the state that it was read in, so that one that has become unknown stays so."""
     ledger.move_each(study, payments, State.QUEUED, actor=actor, released_at=timezone.now(), problem="")
 
 
@@ -80,7 +80,7 @@ def is_unpayable(assignment: Assignment) -> bool:
 
 
 def _unpaid(study: Study, by_hand: bool) -> QuerySet[Payment]:
-    """With only the columns that releasing reads, since there can be tens of thousands."""
+    """Select the unpaid payments, with only the columns that releasing reads, since there can be tens of thousands."""
     payments = Payment.objects.filter(assignment__study=study, state__in=(*Payment.RELEASABLE, State.UNKNOWN))
     related = ["study", "participant", "withdrawn_from", "recruitment__recruiter", "recruitment__synced_at"]
     related += ["submission__status", "submission__return_requested", "submission__held_until"]
@@ -90,7 +90,7 @@ def _unpaid(study: Study, by_hand: bool) -> QuerySet[Payment]:
 
 
 def _is_due(payment: Payment) -> bool:
-    """Approving twice pays once, so an approval in doubt may simply be repeated."""
+    """Whether it may be sent. Approving twice pays once, so an approval in doubt may be repeated."""
     return payment.state != State.UNKNOWN or payment.is_by_approval
 
 

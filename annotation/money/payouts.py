@@ -38,7 +38,7 @@ def reference(payments: list[Payment]) -> str:
 
 
 def prepare(study: Study, actor: str = "") -> list[Payment]:
-    """All that is owed, within the budget. While a payout is outstanding, that one is returned unchanged."""
+    """Make a payout of all that is owed, within the budget. While one is outstanding, it is returned unchanged."""
     _require_no_doubt(study)
     return _prepare(study, actor)
 
@@ -56,7 +56,7 @@ def write(study: Study, path: Path, actor: str = "") -> list[Payment]:
 
 
 def _write(study: Study, draft: Path, target: Path, actor: str) -> list[Payment]:
-    """The file gets its name only after the commit, so that none exists for a payout that is not on record."""
+    """Write the payout. The file is named only after the commit, so none exists for a payout that is not on record."""
     draft.touch(mode=0o600)
     _require_no_doubt(study)
     with transaction.atomic():
@@ -91,7 +91,7 @@ def _prepare(study: Study, actor: str) -> list[Payment]:
 
 
 def as_csv(study: Study, actor: str = "") -> bytes:
-    """One row for each person and currency."""
+    """Write the outstanding payout, with one row for each person and currency."""
     owed = defaultdict(list)
     whose = ("assignment__participant__platform_id", "currency", "assignment__pseudonym", "assignment__code")
     for amount, kind, *person in _by_hand(study).filter(state=State.QUEUED).values_list("amount", "kind", *whose):
@@ -133,13 +133,13 @@ def undo_paid(study: Study, reason: str, expected: str = "", actor: str = "") ->
 
 @transaction.atomic
 def put_back(study: Study, expected: str = "", actor: str = "") -> None:
-    """For a payout that nobody was paid from."""
+    """Cancel a payout that nobody was paid from, so that its payments are owed again."""
     payments = _locked(study, expected)
     ledger.move_each(study, payments, State.OWED, actor=actor, reason="the payout was not made", released_at=None)
 
 
 def _by_hand(study: Study) -> QuerySet[Payment]:
-    """With only the columns that a payout reads, since it is read under the study's lock."""
+    """Select what is paid by hand, with only the columns that a payout reads, since the study is locked."""
     payments = Payment.objects.filter(Payment.BY_HAND, assignment__study=study)
     return payments.only("assignment", "kind", "amount", "currency", "token", "state").order_by("pk")
 

@@ -33,7 +33,7 @@ def hold_back(payments: Iterable[Payment]) -> list[Payment]:
 
 
 def _may_be_paid(payment: Payment, restored_at: datetime) -> bool:
-    """Goes by the person's start, since one who was under way in the backup may have finished twice."""
+    """Whether it may have been paid since the backup. Someone who was under way then may have finished twice."""
     if payment.is_by_approval or (payment.sent_at and payment.sent_at >= restored_at):  # Approving twice pays once.
         return False
     return (payment.created_at if payment.kind == Payment.Kind.MANUAL else payment.assignment.started_at) < restored_at

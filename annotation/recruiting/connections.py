@@ -22,12 +22,12 @@ def connect(name: str, sandbox: bool = False) -> Recruiter:
 
 
 def in_reach(recruitment: Recruitment) -> bool:
-    """`demo` reaches only its marketplace, and nothing else reaches that."""
+    """Whether this process can call its platform. `demo` reaches only its marketplace, and nothing else does."""
     return recruitment.is_link or (recruitment.venue == Venue.MARKETPLACE) == bool(marketplace_url())
 
 
 def client_for(recruitment: Recruitment) -> Recruiter:
-    """Another host would not know the listing, and its silence would be taken for the platform's word."""
+    """Connect to the host that it was launched through. Another would not know the listing, and report it as gone."""
     if not in_reach(recruitment):
         if marketplace_url():
             raise Refused("The demo cannot reach a real platform. Use studyapp serve, or the commands.")
@@ -41,7 +41,7 @@ def client_for(recruitment: Recruitment) -> Recruiter:
 
 @contextmanager
 def refusing() -> Iterator[None]:
-    """For calls that are safe to repeat: a platform's failure becomes a message for the researcher."""
+    """Turn a platform's failure into a message for the researcher. Use it only around calls that are safe to repeat."""
     try:
         yield
     except Uncertain as error:
@@ -51,6 +51,6 @@ def refusing() -> Iterator[None]:
 
 
 def steering(study: Study, seconds: float = WAIT_SECONDS) -> AbstractContextManager[None]:
-    """One change to a study's listings at a time, on however many machines. Unlike a row lock, it spans commits."""
+    """Lock the study's listings against other changes, on every machine. Unlike a row lock, it spans commits."""
     refusal = "Someone else is launching or changing this study. Try again in a minute."
     return exclusive(f"launch-{study.rehearsal_of_id or study.pk}", seconds, refusal)

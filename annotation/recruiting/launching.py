@@ -45,7 +45,7 @@ def launch(
     local_address: str = "",
     invitations: int = 0,
 ) -> Recruitment:
-    """Safe to repeat: `places` is the total wanted on that route. Call it outside any transaction.
+    """Launch with `places` in all on this platform. Safe to repeat. Call it outside any transaction.
 
     A launch that is refused changes nothing. Only a link has `invitations`.
     """
@@ -71,7 +71,7 @@ def check_link_budget(study: Study, places: int | None) -> None:
 
 
 def link_room(study: Study, places: int | None) -> int | None:
-    """A link's limit counts those who have come through it already."""
+    """How many more people the link would admit. Its limit counts those who have come through it already."""
     holders = study.assignments.filter(recruitment__recruiter=LINK, state__in=Assignment.HOLDING)
     return None if places is None else max(0, places - holders.count())
 
@@ -109,7 +109,7 @@ def _require_funds(request: Request, added: int, estimate: Estimate) -> None:
 
 
 def _extend(request: Request, recruitment: Recruitment, added: int, actor: str) -> Recruitment:
-    """The larger number is stored first, so that it is in the budget even if no reply comes."""
+    """Add places. The larger number is stored first, so that it is in the budget even if no reply comes."""
     client, places, paid = request.client, recruitment.places or 0, request.screen_outs(added)
     there = request.platform.label
     if not request.publishes:
@@ -145,7 +145,7 @@ def _extend(request: Request, recruitment: Recruitment, added: int, actor: str) 
 def _begin(
     request: Request, study: Study, added: int, estimate: Estimate, actor: str
 ) -> tuple[Recruitment, dict[str, Any]]:
-    """An earlier try lends its row, and so its token. Also returns what that row held, which is empty for a new one."""
+    """Store the launch, reusing an earlier try's row and token. Also return what that row held, if there was one."""
     request.study = lock_study(study.pk)
     _recheck(request, added)
     new = Recruitment(study=request.study, recruiter=request.platform.name, venue=request.venue)
@@ -224,7 +224,7 @@ def _send(request: Request, recruitment: Recruitment) -> Listing:
 
 
 def _publish(recruitment: Recruitment, client: Recruiter) -> None:
-    """Nobody but the researcher can open a draft, so whoever came before it was published was trying it out."""
+    """Publish a draft, and discard the attempts made before then, which only the researcher could have made."""
     previews = list(recruitment.assignments.filter(submission=None).exclude(state=Assignment.State.RETURNED))
     try:
         client.publish(recruitment.remote_id)
@@ -239,7 +239,7 @@ def _publish(recruitment: Recruitment, client: Recruiter) -> None:
 
 
 def _take_back(request: Request, recruitment: Recruitment, before: dict[str, Any], refusal: Refused) -> None:
-    """After the platform has refused. A row that remained would count as a launch, and freeze the study's plan."""
+    """Undo a launch that the platform refused. A row that remained would count as a launch, and freeze the plan."""
     if recruitment.remote_id and not before.get("remote_id"):
         with suppress(RecruiterError):
             request.client.delete(recruitment.remote_id)
@@ -261,7 +261,7 @@ def _fields(recruitment: Recruitment, names: list[str]) -> dict[str, Any]:
 
 
 def _find_again(request: Request, recruitment: Recruitment, error: RecruiterError) -> Listing:
-    """Goes on with what the platform has. It never creates, since a listing can take a while to show."""
+    """Look for the listing after a lost reply, and go on with it. Never create one: it can take a while to show."""
     with suppress(RecruiterError):
         client = request.client
         if found := client.read(recruitment.remote_id) if recruitment.remote_id else client.find(recruitment.token):

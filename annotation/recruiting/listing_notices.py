@@ -12,7 +12,7 @@ State = Recruitment.State
 
 
 def notices(study: Study) -> list[str]:
-    """As of the last sync. Empty while every listing is recruiting as it was launched, or has finished."""
+    """List what the last sync found. Empty while every listing is recruiting as it was launched, or has finished."""
     listed = list(ledger.listings_of(study))
     offering = [found for found in listed if found.state in (State.OPEN, State.SCHEDULED)]
     return [*filter(None, map(notice, listed)), *(_overcommitted(study, offering) if offering else ())]

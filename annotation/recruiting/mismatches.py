@@ -77,7 +77,7 @@ class Mismatch:
 
 
 def mismatches(study: Study) -> list[Mismatch]:
-    """As of the last sync. One leaves the list once its money is settled."""
+    """List the disagreements as of the last sync. One leaves the list once its money is settled."""
     listed = listings_of(study).exclude(synced_at=None)
     return [mismatch for recruitment in listed for mismatch in _of(recruitment)]
 
@@ -101,7 +101,7 @@ def _of(recruitment: Recruitment) -> list[Mismatch]:
 
 
 def _why_unfinished(recruitment: Recruitment, submission: Submission) -> str:
-    """The code that they gave the platform shows whether the study sent them back."""
+    """Tell from the code that they gave the platform whether the study sent them back."""
     endings = (name for name in ("declined", "turned_away") if recruitment.codes.get(name) == submission.code.upper())
     return next(endings, "not_here")
 

@@ -68,7 +68,7 @@ class Request:
 
     @cached_property
     def study(self) -> Study | None:
-        """Where people will go. None if that is a rehearsal copy which is yet to be made."""
+        """The study that people will enter. None if that is a rehearsal copy which is yet to be made."""
         if self.venue == Venue.LIVE:
             return self.asked_of
         original = self.asked_of.rehearsal_of or self.asked_of
@@ -79,7 +79,7 @@ class Request:
         return copies.filter(pk=self.asked_of.pk).first() or current.order_by("pk").last()
 
     def recruitments(self, states: tuple[str, ...]) -> list[Recruitment]:
-        """Those on this route, as they were first read. `refresh` reads them again."""
+        """The recruitments on this route that are in these states, as first read. `refresh` reads them again."""
         return [found for found in self._on_route if found.state in states]
 
     def refresh(self) -> None:
@@ -141,7 +141,7 @@ class Request:
             )
 
     def check_budget(self, added: int) -> None:
-        """A launch that is in doubt is in the budget already."""
+        """Refuse a launch that the budget cannot cover. One that is in doubt is in the budget already."""
         if self.study and self.publishes:
             cost = self.design.pay.base * added + self.screen_out_cost(added)
             for found in self.recruitments(UNSURE):
@@ -153,7 +153,7 @@ class Request:
         return public_address(self.local_address)
 
     def offer(self, places: int) -> Offer:
-        """For added places, a new listing, or the draft that an earlier launch left."""
+        """Build the offer for added places, a new listing, or the draft that an earlier launch left."""
         offer = replace(self._terms(places), screen_outs=self.screen_outs(places), blocked=self._blocked())
         if self.extendable(places):
             return offer
@@ -223,7 +223,7 @@ def unfilled(recruitment: Recruitment) -> int:
 
 
 def terms_hash(offer: Offer) -> str:
-    """Of what a platform freezes, and a researcher would not want more places under an old value of."""
+    """Hash the terms that a platform freezes. If they change, more places go into a new listing."""
     terms = (f"{offer.reward:.2f}", offer.currency, f"{offer.screen_out:.2f}", offer.limit_minutes, offer.eligibility)
     later = (offer.eligibility.targeting, offer.content_warning, offer.content_warning_details)
     used = (

@@ -22,7 +22,7 @@ MOST_OUTAGES = 3  # In a row. Going on would only put more payments in doubt.
 
 
 def send_queued(study: Study) -> None:
-    """Safe to repeat, and to run twice at once. Call it outside any transaction."""
+    """Send the queued payments. Safe to repeat, and to run twice at once. Call it outside any transaction."""
     for recruitment in ledger.listings_of(study):
         queued = list(ledger.payments_of(study).filter(assignment__recruitment=recruitment, state=State.QUEUED))
         if queued and connections.in_reach(recruitment):
@@ -35,7 +35,7 @@ def send_queued(study: Study) -> None:
 
 
 def doubt_stale(study: Study) -> None:
-    """One that was sent in the future is stale too: the clock has been set back."""
+    """Mark as unknown what has been sending for too long, or since a time in the future: the clock was set back."""
     now = timezone.now()
     sending = ledger.payments_of(study).filter(state=State.SENDING)
     for payment in sending.filter(Q(sent_at__lte=now - STALE) | Q(sent_at__gt=now + STALE)):
@@ -73,7 +73,7 @@ class _Sender:
             Submission.objects.filter(pk=submission.pk).update(status=Submission.Status.APPROVED)
 
     def _pay(self, batch: list[Payment]) -> list[Payment]:
-        """Returns those to try one by one, so that one bad row does not stop the rest."""
+        """Send a batch of bonuses. Return those to try one by one, so that one bad row does not stop the rest."""
         if not (batch := [payment for payment in batch if self._look_first(payment)]):
             return []
         try:
@@ -89,7 +89,7 @@ class _Sender:
         return [payment for payment in batch if payment.state == State.QUEUED]
 
     def _look_first(self, payment: Payment) -> bool:
-        """Notes the bonuses that the person has before the first try, and before any other sees if it has arrived."""
+        """Whether to send it. A first try counts their existing bonuses, and a later one checks if it has arrived."""
         self._check_outages()
         try:
             if payment.sent_at is None and payment.other_bonuses is None:
@@ -104,7 +104,7 @@ class _Sender:
         return payment.state == State.QUEUED
 
     def _start(self, batch: list[Payment]) -> bool:
-        """All or none. Of several senders, exactly one gets True."""
+        """Mark the whole batch as sending, or none of it. Of several senders, exactly one gets True."""
         self._check_outages()
         with transaction.atomic():
             lock_study(self.recruitment.study_id)
@@ -138,7 +138,7 @@ class _Sender:
 
 
 def _batches(bonuses: Sequence[Payment], size: int) -> list[list[Payment]]:
-    """A person appears once in a batch, so that each payment is a bonus of its own on the platform."""
+    """Split bonuses into batches that hold each person once, so that each payment is a bonus of its own there."""
     rounds: dict[int, list[Payment]] = defaultdict(list)
     seen: dict[int, int] = defaultdict(int)
     for payment in bonuses:
@@ -148,7 +148,7 @@ def _batches(bonuses: Sequence[Payment], size: int) -> list[list[Payment]]:
 
 
 def _bonus(payment: Payment) -> Bonus:
-    """The worker reads the reason, so a researcher's note on a manual payment stays here."""
+    """Describe a payment as a bonus. The worker reads the reason, so a researcher's note on it is not sent."""
     submission = payment.assignment.submission
     words = script_of(payment.assignment.version_id).words
     reason = words.get(f"paid_{payment.kind}", words["paid_other"])
@@ -156,7 +156,7 @@ def _bonus(payment: Payment) -> Bonus:
 
 
 def _has_arrived(payment: Payment, client: Recruiter) -> bool:
-    """Bonuses of one amount cannot be told apart, so the platform must show one for each that may have been sent."""
+    """Whether the platform shows this bonus. Equal amounts look alike, so it must show all that may have been sent."""
     if payment.other_bonuses is None:
         return False
     shown = _shown(payment, client)

@@ -44,7 +44,7 @@ class Proposal:
 def propose(
     study: Study, platform: str, places: int | None = None, live: bool = False, local_address: str = ""
 ) -> Proposal:
-    """Changes nothing, here or on the platform. Refuses what `launch` would."""
+    """Describe a launch, and refuse what `launch` would. Nothing changes, here or on the platform."""
     if PLATFORMS[platform].is_link:
         return _for_link(study, places, public_address(local_address))
     with connections.refusing():
@@ -148,7 +148,7 @@ def _context(study: Study, design: Design, address: str) -> dict[str, str]:
 
 
 def _reach(address: str) -> str:
-    """Only the configured address is ever called, and never one that a request named."""
+    """Say whether the address answers. Only the configured one is ever called, and never one that a request named."""
     if not settings.PUBLIC_URL or is_loopback(address):
         return "this computer only"
     return "answers" if answers(settings.PUBLIC_URL) else "does not answer"

@@ -30,7 +30,7 @@ PUBLISHED = (State.OPEN, State.PAUSED, State.ENDED)
 
 @transaction.atomic
 def launch_link(study: Study, places: int | None = None, actor: str = "") -> Recruitment:
-    """A study has one link. Launching again reopens the same one, with the new number of places and `[recruit]`."""
+    """Open the study's one link. Launching again reopens it, with the new number of places and `[recruit]`."""
     study = lock_study(study.pk)
     require_plan(study)
     terms: dict[str, Any] = {"places": places, "rules": rules_of(study)}
@@ -58,7 +58,7 @@ def pause(recruitment: Recruitment, actor: str = "") -> None:
 
 
 def resume(recruitment: Recruitment, actor: str = "", most_screen_outs: int | None = None) -> None:
-    """A listing whose paid screen-outs have run out gets more, but never above `most_screen_outs` in all."""
+    """Offer places again. If its paid screen-outs have run out, add more, up to `most_screen_outs` in all."""
     with _steering(recruitment) as client:
         _require(recruitment, (State.OPEN, State.PAUSED, State.ENDED), "resumed")
         if screen_outs.have_run_out(recruitment, client):
@@ -91,7 +91,7 @@ def close(recruitment: Recruitment, actor: str = "") -> None:
 
 
 def follow(recruitment: Recruitment, client: Recruiter) -> Listing | None:
-    """Take the platform's word for a listing, and find one whose launch was cut off. Hold `platforms.steering`."""
+    """Update a recruitment from its listing, and find one whose launch was cut off. Hold `connections.steering`."""
     try:
         listing = client.read(recruitment.remote_id) if recruitment.remote_id else client.find(recruitment.token)
     except Gone:
@@ -130,7 +130,7 @@ def store(recruitment: Recruitment, **fields: Any) -> None:
 
 @transaction.atomic
 def invite(link: Recruitment, ids: Iterable[str] = (), count: int = 0, actor: str = "") -> list[Invitation]:
-    """A link for each id, and unnamed ones until there are `count` in all. Safe to repeat. Returns every one."""
+    """Invite each id, and add unnamed invitations until there are `count`. Safe to repeat. Return them all."""
     lock_study(link.study_id)
     known = set(link.invitations.values_list("platform_id", flat=True))
     new = [name for name in dict.fromkeys(map(str.strip, ids)) if name and name not in known]
@@ -153,7 +153,7 @@ def entry_url(entrance: Recruitment | Invitation, local_address: str = "") -> st
 
 
 def public_address(local_address: str = "") -> str:
-    """With no public URL set, it is `local_address`, or else the address that `serve` last used."""
+    """The address that participants open: the public URL, or `local_address`, or the one that `serve` last used."""
     return settings.PUBLIC_URL or local_address or _last_address()
 
 
@@ -168,7 +168,7 @@ def _last_address() -> str:
 
 @contextmanager
 def _steering(recruitment: Recruitment) -> Iterator[Recruiter]:
-    """Gives a client, once the recruitment is as its platform has it now."""
+    """Lock the study's listings, update the recruitment from its platform, and yield a client."""
     with connections.steering(recruitment.study), connections.refusing():
         recruitment.refresh_from_db()
         client = connections.client_for(recruitment)
@@ -184,7 +184,7 @@ def _require(recruitment: Recruitment, states: Iterable[str], verb: str) -> None
 
 
 def _add_screen_outs(recruitment: Recruitment, client: Recruiter, most: int | None, actor: str) -> None:
-    """The larger number is stored first, so that it is in the budget even if no reply comes."""
+    """Add paid screen-outs. The larger number is stored first, so that it is in the budget even if no reply comes."""
     before, used = recruitment.screen_outs, screen_outs.used(recruitment, client)  # Those under way can go past it.
     with transaction.atomic():
         study = lock_study(recruitment.study_id)
@@ -202,7 +202,7 @@ def _add_screen_outs(recruitment: Recruitment, client: Recruiter, most: int | No
 
 
 def _forget_draft(recruitment: Recruitment) -> None:
-    """Only a draft can be deleted. Its token stays, so a listing that was merely out of sight is found again."""
+    """Forget a draft that was deleted there. Its token stays, so one that was merely out of sight is found again."""
     fields: dict[str, Any] = {"remote_id": "", "eligibility": "", "problem": ""}
     if recruitment.state == State.CLOSED:
         store(recruitment, **fields)

@@ -40,7 +40,7 @@ def approve(submission: Submission, actor: str = "") -> None:
 
 
 def reject(submission: Submission, reason: str, category: str = "OTHER", actor: str = "") -> None:
-    """The person reads the reason. It cancels their pay, and leaves their answers in the data."""
+    """Reject a submission, which cancels its pay and leaves its answers in the data. The person reads the reason."""
     reason = ledger.require_reason(reason)
     if category not in CATEGORIES:
         raise Refusal(f"Choose one of these grounds: {', '.join(CATEGORIES)}.")
@@ -50,7 +50,7 @@ def reject(submission: Submission, reason: str, category: str = "OTHER", actor: 
 
 
 def request_return(submission: Submission, reason: str, actor: str = "") -> None:
-    """Only asks. Their pay is held until they return it, or it is approved."""
+    """Ask the person to return a submission. Their pay is held until they do, or it is approved."""
     reason = ledger.require_reason(reason)
     with _deciding(submission, (Status.SUBMITTED, Status.WORKING), _require_unreleased) as client:
         client.request_return(submission.remote_id, reason)
@@ -62,7 +62,7 @@ def request_return(submission: Submission, reason: str, actor: str = "") -> None
 
 @transaction.atomic
 def pay_as_bonus(submission: Submission, actor: str = "") -> None:
-    """For work that approval cannot pay: what is owed becomes one manual payment, which is released like any other."""
+    """Turn what is owed into one manual payment, for work that approval cannot pay. It is released like any other."""
     lock_study(submission.study_id)
     submission.refresh_from_db()
     assignment, reason = submission.assignment, "paid as a bonus instead"
@@ -81,7 +81,7 @@ def can_pay_as_bonus(submission: Submission) -> bool:
 
 @transaction.atomic
 def discard(assignment: Assignment, reason: str, actor: str = "") -> None:
-    """For a test, a forged id or withdrawn work: cancels what it earned, and reopens its place."""
+    """Cancel what an attempt earned, and reopen its place. This is for a test, a forged id or withdrawn work."""
     reason = ledger.require_reason(reason)
     lock_study(assignment.study_id)
     assignment.refresh_from_db()
@@ -115,7 +115,7 @@ def _deciding(
 def _hold(
     submission: Submission, statuses: Collection[str], check: Callable[[QuerySet[Payment]], None]
 ) -> datetime | None:
-    """Returns the hold that it had before."""
+    """Check that the decision is allowed, and hold the person's pay. Return the hold that it had before."""
     lock_study(submission.study_id)
     submission.refresh_from_db()
     if submission.status not in statuses:
@@ -151,7 +151,7 @@ def _decide(submission: Submission, status: str, actor: str, reason: str) -> Non
 
 @transaction.atomic
 def _store(submission: Submission, **fields: object) -> None:
-    """Under the study's lock, so that a sync cannot write the old values back."""
+    """Update a submission under the study's lock, so that a sync cannot write the old values back."""
     lock_study(submission.study_id)
     Submission.objects.filter(pk=submission.pk).update(**fields)
     vars(submission).update(fields)

@@ -10,7 +10,7 @@ SCREENED_OUT = Submission.Status.SCREENED_OUT
 
 
 def used(recruitment: Recruitment, client: Recruiter | None = None) -> int:
-    """As of the last sync, or with a client as of now."""
+    """Count a listing's screen-outs as of the last sync, or with a client as of now."""
     if client is None:
         return recruitment.submissions.filter(status=SCREENED_OUT).count()
     return sum(row.status == SCREENED_OUT for row in client.submissions(recruitment.remote_id))

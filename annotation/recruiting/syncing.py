@@ -30,7 +30,7 @@ def family(study: Study) -> list[Study]:
 
 
 def sync(study: Study, thorough: bool = False) -> list[str]:
-    """Returns what went wrong, which is also kept on each recruitment.
+    """Read every listing back from its platform. Return what went wrong, which is also kept on each recruitment.
 
     `thorough` reads known demographics again, and counts a failure to read them, which decides no pay.
     """
@@ -53,7 +53,7 @@ def sync(study: Study, thorough: bool = False) -> list[str]:
 
 
 def keep_in_sync(study: Study) -> None:
-    """The scheduled job. It asks for its next run first, so that no failure ends the schedule."""
+    """Sync as a scheduled job. It asks for its next run first, so that no failure ends the schedule."""
     if delay := _next_delay(study):
         jobs.enqueue("sync", study.pk, delay=delay)
     if any(map(_is_syncable, _listed(study))):
@@ -106,7 +106,7 @@ def _follow(recruitment: Recruitment, client: Recruiter) -> None:
 
 
 def _correct_rewards(recruitment: Recruitment) -> None:
-    """For those who finished before a sync saw that the draft went out with another reward. A shortfall is owed."""
+    """Correct base pay that was owed before a sync saw the listing's real reward. A shortfall becomes a top-up."""
     rewards = Payment.objects.filter(kind=Kind.BASE, assignment__recruitment=recruitment, undo_to="")
     wrong = rewards.exclude(amount=recruitment.reward or 0).exclude(state=Payment.State.CANCELLED)
     if not recruitment.reward or recruitment.state in (*recruitments.UNSURE, State.DRAFT) or not wrong.exists():
@@ -167,7 +167,7 @@ def withdrew_midway(assignment: Assignment) -> bool:
 
 
 def _record_reward(submission: Submission, assignment: Assignment, actor: str, reason: str) -> None:
-    """The money has gone, whatever was owed."""
+    """Record an approved submission's reward as paid, whatever was owed."""
     undoing.make_way_for_reward(assignment, actor)
     rewards, listed = list(assignment.payments.filter(Payment.by_approval())), submission.recruitment
     if not rewards and listed.reward:
@@ -177,7 +177,7 @@ def _record_reward(submission: Submission, assignment: Assignment, actor: str, r
 
 
 def _settle_late(recruitment: Recruitment) -> None:
-    """For those whose pay became owed, or was sent, after the platform had decided."""
+    """Apply the platform's decisions to pay that became owed, or was sent, after it had decided."""
     unpaid = Payment.objects.filter(assignment__recruitment=recruitment, state__in=Payment.UNSETTLED)
     approved = Q(Payment.by_approval(), assignment__submission__status=Status.APPROVED)
     screened = Q(kind=Kind.SCREEN_OUT, assignment__submission__status=Status.SCREENED_OUT)
@@ -217,7 +217,7 @@ def _store_demographics(
 
 
 def _next_delay(study: Study) -> timedelta | None:
-    """Often while people may come or money is moving, seldom while something is unsettled, and then not at all."""
+    """When to sync next: soon while people may come or money is moving, later while pay is unsettled, or never."""
     listed = [found for found in _listed(study) if _is_syncable(found)]
     people = Assignment.objects.filter(recruitment__in=listed)
     payments, now = Payment.objects.filter(assignment__in=people), timezone.now()

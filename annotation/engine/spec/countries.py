@@ -30,5 +30,5 @@ def country_key(text: str) -> str:
 
 
 def country_name(key: str) -> str:
-    """As it reads in a sentence."""
+    """Name a country as it reads in a sentence."""
     return ("the " if key in ("GB", "US", "NL", "CZ", "PH") else "") + COUNTRIES.get(key, key)

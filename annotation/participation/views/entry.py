@@ -70,12 +70,12 @@ class _Visit:
             return respond(self.pages.message(*REFUSALS[type(refusal)], way=self._exit("turned_away")))
 
     def _id_without_one(self) -> str:
-        """It stays out of the consent page's address, which people copy to one another."""
+        """Find or make an id for a visitor. It stays out of the address, which people copy to one another."""
         person = self.remembered.participant if self.remembered else None
         return person.platform_id if person else self.key.guest_id
 
     def _invite(self) -> HttpResponse:
-        """Stores nothing about a new person."""
+        """Show the consent page, or resume an attempt. Nothing is stored about a new person."""
         if assignment := slots.find(self.recruitment, self.arrival.platform_id):
             return self._resume(assignment)
         if "_decline" in self.request.POST:
@@ -105,7 +105,7 @@ class _Visit:
         return remember(AttemptView(self.request, assignment).show(walk.current(assignment)), self.study, assignment)
 
     def _resume(self, assignment: Assignment) -> HttpResponse:
-        """The browser that started the attempt, or an invitation, leads to its private address. An id never does."""
+        """Continue an attempt. Only the browser that started it, or an invitation, is sent to its private address."""
         slots.come_back(assignment, self.arrival)
         is_known = assignment == self.remembered or self.token != self.recruitment.token
         if is_known and "_step" not in self.request.POST:

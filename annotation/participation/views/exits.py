@@ -7,7 +7,7 @@ from annotation.models import Assignment
 
 
 def exit_of(assignment: Assignment) -> Exit:
-    """For an attempt that has ended. Until then, no page holds a code."""
+    """Build the way back for an attempt that has ended. Until then, no page holds a code."""
     recruitment = assignment.recruitment
     if recruitment is None or (recruitment.is_link and not recruitment.rules):
         return Exit(code=assignment.code if assignment.finished_at else "")

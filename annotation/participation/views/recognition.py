@@ -28,7 +28,7 @@ class ConsentKey:
 
     @property
     def guest_id(self) -> str:
-        """For someone who came with no id."""
+        """An id for someone who came with none."""
         return f"guest-{self._digest('id')[:12]}"
 
     def token(self, study: Study, platform_id: str) -> str:
@@ -59,5 +59,5 @@ def _uses_cookies(study: Study) -> bool:
 
 
 def _cookie_name(study: Study) -> str:
-    """Not the slug itself, which may say what the study is testing."""
+    """Name the cookie by a hash of the slug, because the slug may say what the study is testing."""
     return f"attempt-{hashlib.sha256(study.slug.encode()).hexdigest()[:12]}"

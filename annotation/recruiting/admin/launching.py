@@ -86,7 +86,7 @@ class Launch(StudyAction):
         return None
 
     def _is_confirmed(self, form: LaunchForm, proposal: Proposal) -> bool:
-        """A launch has the terms that were on the page, and costs no more, whatever has been typed or loaded since."""
+        """Whether the box is ticked, and the launch still has the terms and at most the cost that were shown."""
         if self.platform.is_link or not proposal.added:
             return True
         most, _, terms = self.request.POST.get("quoted", "").partition("|")

@@ -170,7 +170,7 @@ def _listing(found: Recruitment) -> dict[str, Any]:
 
 
 def _resume_button(found: Recruitment) -> dict[str, Any]:
-    """It names whatever money it commits."""
+    """Label the Resume button, with any money that it commits."""
     if not screen_outs.have_run_out(found):
         return {"resume": "Resume", "screen_outs": found.screen_outs}
     added = max(1, recruitments.more_screen_outs(found))
@@ -180,7 +180,7 @@ def _resume_button(found: Recruitment) -> dict[str, Any]:
 
 
 def _places_beside(found: Recruitment) -> list[int]:
-    """A launch names the total on its route, so finishing one must count the listings that are there already."""
+    """List the places of this listing and the others on its route, because a launch asks for their total."""
     same = (
         one for one in found.study.recruitments.all() if (one.recruiter, one.venue) == (found.recruiter, found.venue)
     )

@@ -30,7 +30,7 @@ class Settle(MoneyAction):
 
     @cached_property
     def submission(self) -> Submission | None:
-        """Someone who never consented has a submission and no assignment."""
+        """Find the submission. Someone who never consented has one, and no assignment."""
         theirs, pk = Submission.objects.filter(recruitment__study=self.study), self.request.GET.get("submission", "")
         if self.assignment:
             return theirs.filter(assignment=self.assignment).first()

@@ -8,12 +8,12 @@ def setting(name: str) -> str:
 
 
 def marketplace_url() -> str:
-    """Blank unless both platforms are the rehearsal marketplace's fakes, as they are under `demo`."""
+    """The rehearsal marketplace's address. Blank unless it stands in for the platforms, as it does under `demo`."""
     return setting("STUDYAPP_MARKETPLACE_URL").rstrip("/")
 
 
 def origin(url: str) -> str:
-    """Blank for what is no web address."""
+    """A URL's scheme and host. Blank if it is not a web address."""
     try:
         parts = urlsplit(url.strip())
     except ValueError:

@@ -48,5 +48,5 @@ def _is_unfilled(key: str, value: str) -> bool:
 
 
 def _plain(name: str) -> str:
-    """Also mends a link whose `&` was escaped for HTML on its way."""
+    """Normalise a parameter's name. This also mends a link whose `&` was escaped for HTML on its way."""
     return name.lower().removeprefix("amp;").replace("_", "").replace("-", "")

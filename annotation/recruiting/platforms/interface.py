@@ -118,7 +118,7 @@ class Bonus:
 
 
 class Recruiter(ABC):
-    """`listing` is always the platform's own id for a launched study."""
+    """A platform's client. `listing` is always the platform's own id for a launched study."""
 
     endpoint = ""  # The origin of its API.
     bonuses_at_once = 1
@@ -128,7 +128,7 @@ class Recruiter(ABC):
 
     @abstractmethod
     def estimate(self, offer: Offer) -> Estimate:
-        """Changes nothing. Refuses an offer that the platform could not run as it is written."""
+        """Price an offer, and change nothing. Refuse one that the platform could not run as it is written."""
 
     def terms(self, offer: Offer) -> dict[str, Any]:
         """What to store as `Sent.terms`, on a platform where a draft can be edited."""
@@ -140,14 +140,14 @@ class Recruiter(ABC):
 
     @abstractmethod
     def create(self, offer: Offer) -> Listing:
-        """After `Uncertain`, use `find` before calling this again."""
+        """Make the listing, as a draft if the platform has them. After `Uncertain`, use `find` before calling again."""
 
     @abstractmethod
     def find(self, token: str) -> Listing | None: ...
 
     @abstractmethod
     def read(self, listing: str) -> Listing:
-        """Raises `Gone` if it was deleted."""
+        """Read a listing as it stands. Raise `Gone` if it was deleted."""
 
     def revise(self, listing: str, offer: Offer) -> None:
         """Give a draft other terms, and keep what was changed on the platform. Refuses if the two conflict."""
@@ -161,7 +161,7 @@ class Recruiter(ABC):
 
     @abstractmethod
     def pause(self, listing: str) -> None:
-        """Like `resume`, `close` and `extend`, this is safe to repeat."""
+        """Stop offering places. Like `resume`, `close` and `extend`, this is safe to repeat."""
 
     @abstractmethod
     def resume(self, listing: str, days: int) -> None: ...
@@ -178,7 +178,7 @@ class Recruiter(ABC):
 
     @abstractmethod
     def submissions(self, listing: str) -> list[Submitted]:
-        """Every page of them, or an error."""
+        """Read every page of submissions, or raise."""
 
     @abstractmethod
     def approve(self, submission: str) -> None:
@@ -192,19 +192,19 @@ class Recruiter(ABC):
 
     @abstractmethod
     def bonuses(self, submission: str) -> list[Decimal]:
-        """Those that have settled. One that is missing may yet appear."""
+        """Read the amounts of the bonuses that have settled. One that is missing may yet appear."""
 
     @abstractmethod
     def prepare(self, listing: str, bonuses: Sequence[Bonus]) -> Callable[[], None]:
-        """Pays nothing. The function that it returns pays once at most, and must not be called twice."""
+        """Return a function that pays these bonuses once at most, and must not be called twice. This pays nothing."""
 
     def demographics(self, listing: str, with_screeners: bool = True) -> dict[str, dict[str, str]]:
-        """By worker. `with_screeners` adds their answers to the listing's filters."""
+        """Read each worker's demographics. `with_screeners` adds their answers to the listing's filters."""
         return {}
 
 
 def patiently(call: Callable[[], T], errors: type[RecruiterError] | tuple[type[RecruiterError], ...] = Busy) -> T:
-    """For calls that do no harm when they are repeated."""
+    """Retry a call after these errors, with growing waits. It must do no harm when it is repeated."""
     for seconds in BACKOFF_SECONDS:
         try:
             return call()

@@ -21,7 +21,7 @@ class LinkClient(Recruiter):
         return Listing(listing, "open")
 
     def pause(self, listing: str) -> None:
-        """The recruitment's own state is all that there is to change, here and below."""
+        """Do nothing, here and below: only the recruitment's own state changes."""
 
     def resume(self, listing: str, days: int) -> None:
         pass

@@ -200,12 +200,12 @@ class MTurkClient(Recruiter):
 
 @lru_cache(maxsize=1)
 def _session(settings: object) -> Any:
-    """Kept while the settings stand, because a new one reads all of botocore's data again."""
+    """Make a session, and keep it while the settings stand, because a new one reads all of botocore's data again."""
     return boto3.Session()
 
 
 def _api_url(sandbox: bool) -> str:
-    """A configured host serves both, unless it is one of Amazon's: the sandbox must never mean live."""
+    """Choose the API. A configured host serves both modes, unless it is Amazon's: the sandbox is never live."""
     configured = setting("AWS_ENDPOINT_URL_MTURK") or setting("AWS_ENDPOINT_URL")
     if configured and origin(configured) not in (LIVE_API, SANDBOX_API):
         return configured
@@ -268,12 +268,12 @@ def _listing(hit: dict[str, Any]) -> Listing:
 
 
 def _code(assignment: dict[str, Any]) -> str:
-    """A pattern and not a parser, because the worker's browser decides what this XML holds."""
+    """Find the completion code. A pattern is safer than a parser, because the worker's browser writes this XML."""
     found = re.search(r">code</QuestionIdentifier>\s*<FreeText>\s*(\w+)", assignment.get("Answer") or "")
     return found[1] if found else ""
 
 
 def _plain(text: str, longest: int) -> str:
-    """MTurk refuses control characters, and boto3 does not check lengths."""
+    """Flatten and shorten text. MTurk refuses control characters, and boto3 does not check lengths."""
     flat = " ".join(re.sub(r"[\x00-\x1f]", " ", text).split())
     return flat if len(flat) <= longest else f"{flat[: longest - 3]}..."

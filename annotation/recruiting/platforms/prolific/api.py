@@ -20,7 +20,7 @@ class NotFound(Refused):
 
 
 class Fields(dict[str, Any]):
-    """An object in a reply. One that lacks a documented field proves nothing."""
+    """An object in a reply. Reading a field that it lacks raises `Uncertain`."""
 
     def __missing__(self, name: str) -> Any:
         raise Uncertain(f'Prolific\'s reply has no "{name}". Try again later, or upgrade studyapp.')
@@ -50,14 +50,14 @@ class Api:
         return reply
 
     def call(self, method: str, path: str, body: Any = None, query: Any = None) -> requests.Response:
-        """For a request that does no harm when it is repeated."""
+        """Send a request, and retry while Prolific is busy. It must do no harm when it is repeated."""
         return patiently(lambda: self.once(method, path, body, query))
 
     def get(self, path: str, **query: Any) -> dict[str, Any]:
         return parsed(self.call("GET", path, query=query))
 
     def results(self, path: str, **query: Any) -> Iterator[dict[str, Any]]:
-        """Every page. Only the query of a next link is used, so that the token goes to no other host."""
+        """Read every page. Only the query of a next link is used, so that the token goes to no other host."""
         page, asked = self.get(path, **query), [query]
         while True:
             if not isinstance(page.get("results"), list):

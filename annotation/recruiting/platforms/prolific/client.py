@@ -183,7 +183,7 @@ class ProlificClient(Recruiter):
         return self._last_read[listing]
 
     def _filters_of(self, listing: str) -> list[Filter]:
-        """Those of a published study never change, so an earlier read will do."""
+        """Read a study's filters. Those of a published study never change, so an earlier read will do."""
         return self._catalogue.filters_of(self._last_read.get(listing) or self._study(listing))
 
     def _transition(self, listing: str, actions: Mapping[Phase, str]) -> None:
@@ -215,7 +215,7 @@ class ProlificClient(Recruiter):
         return wanted | carried, merged.kept
 
     def _revised(self, there: dict[str, Any], offer: Offer) -> Merged:
-        """Refuses unless the draft can take the offer with nothing lost."""
+        """Merge the offer into the draft. Refuse if anything would be lost."""
         sent, wanted = offer.draft.terms if offer.draft else {}, self.terms(offer)
         merged = merge(sent, wanted, there | {"filters": self._catalogue.filters_of(there)}, self._catalogue.plain)
         if fault := unusable_change(merged.study, wanted, offer):

@@ -42,7 +42,7 @@ class Merged:
 def merge(
     sent: Study, wanted: Study, there: Study, plain: Callable[[Filter], Filter], ours_wins: bool = False
 ) -> Merged:
-    """Each part takes the side that changed it. In a conflict it stays as it is on Prolific, unless `ours_wins`."""
+    """Give each part the value of the side that changed it. In a conflict Prolific's stays, unless `ours_wins`."""
     before, ours, theirs = map(_parts, (sent, wanted, there))
     merged, changed, kept, conflicts = dict(theirs), set[str](), list[str](), list[str]()
     for part in dict.fromkeys([*ours, *theirs, *before]):
@@ -77,7 +77,7 @@ def _whole(parts: Mapping[Part, Any]) -> dict[str, Any]:
 
 
 def _comparable(name: str, value: Any, plain: Callable[[Filter], Filter]) -> Any:
-    """Without the differences that Prolific makes by itself when it stores a value."""
+    """Remove from a value the differences that Prolific makes by itself when it stores it."""
     if name == "device_compatibility":
         return set(value or DEVICES)
     if not value:
@@ -91,7 +91,7 @@ def _comparable(name: str, value: Any, plain: Callable[[Filter], Filter]) -> Any
 
 
 def _blocklist(name: str, *sides: Filter | None) -> Filter | None:
-    """Whoever either side added is blocked, so two changes never conflict."""
+    """Merge a blocklist. Whoever either side added is blocked, so two changes never conflict."""
     old, new, now = (set((side or {}).get("selected_values", ())) for side in sides)
     blocked = sorted((now - (old - new)) | (new - old))
     return {"filter_id": name, "selected_values": blocked} if blocked else None

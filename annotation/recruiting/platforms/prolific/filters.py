@@ -32,7 +32,7 @@ class Catalogue:
         self.api, self.in_workspace = api, in_workspace
 
     def filters_for(self, wanted: Eligibility, blocked: Iterable[str] = ()) -> list[Filter]:
-        """Refuses on any miss: a study that went out with a filter left off would pay the wrong people."""
+        """Turn eligibility into filters. Refuse on any miss: leaving a filter off would pay the wrong people."""
         filters = [
             self._select("current-country-of-residence", "countries", wanted.countries, _same_country),
             self._select("fluent-languages", "languages", wanted.languages, _same_text),
@@ -56,7 +56,7 @@ class Catalogue:
         return list(self.api.get(f"/filter-sets/{study['filter_set_id']}/", **version)["filters"])
 
     def words(self, filters: list[Filter], asked: Eligibility) -> str:
-        """Reads on from "People must". The everyday settings keep their own wording, if all are among the filters."""
+        """Complete "People must" from filters. The everyday settings keep their own wording, if all are among them."""
         everyday, others = replace(asked, targeting=Targeting()), filters
         with suppress(Refused):
             theirs, ours = list(map(self.plain, filters)), list(map(self.plain, self.filters_for(everyday)))
@@ -185,7 +185,7 @@ def prescreeners(filters: Iterable[Filter]) -> list[Filter]:
 
 
 def _combined(filters: Iterable[Filter]) -> list[Filter]:
-    """Prolific takes each filter once. Two blocklists add up, and any other repeat is refused."""
+    """List each filter once, as Prolific requires. Two blocklists add up, and any other repeat is refused."""
     once: dict[object, Filter] = {}
     for number, found in enumerate(filters):
         name = found["filter_id"]

@@ -49,7 +49,7 @@ def as_listing(study: dict[str, Any]) -> Listing:
 
 
 def as_demographics(content: bytes) -> dict[str, dict[str, str]]:
-    """No message quotes the export, which may hold anyone's details."""
+    """Read the export's rows by participant. No error quotes it, since it may hold anyone's details."""
     header, _, body = content.strip().partition(b"\n")
     if b"participant id" not in header.lower().replace(b"_", b" ") or header.startswith((b"{", b"[", b"<")):
         raise Refused('Prolific\'s demographic export is not a table with a column "Participant id".')
@@ -62,7 +62,7 @@ def as_demographics(content: bytes) -> dict[str, dict[str, str]]:
 
 
 def as_submitted(row: dict[str, Any]) -> Submitted:
-    """Takes only what is needed: a row also holds the person's IP address and date of birth."""
+    """Read only what is needed of a submission. Its row also holds the person's IP address and date of birth."""
     status, code = STATUSES.get(_spelt(row["status"]), "working"), (row.get("study_code") or "").strip()
     return Submitted(row["id"], row["participant_id"], status, code, bool(row.get("return_requested")))
 
