@@ -25,7 +25,7 @@ def how_to_name() -> str:
 
 
 def make_backend(model: str) -> Backend:
-    """Each is imported on use, because its libraries are large."""
+    """Make a model's backend. Each is imported on use, because its libraries are large."""
     backend, name = parse_model(model)
     if backend == LOCAL:
         from annotation.llm.hf_backend import HFBackend

@@ -10,7 +10,7 @@ from itertools import count
 from queue import Empty, SimpleQueue
 
 from annotation.llm.exchange import Backend, Reply, Request
-from annotation.llm.room import Limits, Room
+from annotation.llm.reply_limits import Limits, ReplyLimits
 
 TRIES = 5  # The most times that one request can be paid for in one start.
 FIRST_WAIT_SECONDS = 0.5
@@ -48,10 +48,10 @@ class Arrival:
 
 
 class Dispatcher:
-    """For use by one thread. Only the backend is called from others."""
+    """Queues requests and collects replies. Use it from one thread: only the backend is called from others."""
 
-    def __init__(self, backend: Backend, concurrency: int, allowance: Allowance, room: Room) -> None:
-        self.backend, self.allowance, self.room = backend, allowance, room
+    def __init__(self, backend: Backend, concurrency: int, allowance: Allowance, reply_limits: ReplyLimits) -> None:
+        self.backend, self.allowance, self.reply_limits = backend, allowance, reply_limits
         self.width = min(concurrency, backend.most_at_once)
         self.stopped = ""  # Why nothing more is sent, with the remedy.
         self.expects_more = True  # Whether requests are still to come, which an outage would turn into failures.
@@ -89,7 +89,7 @@ class Dispatcher:
         return bool(self._waiting)
 
     def _send(self) -> None:
-        """Not while many replies wait to be stored: they are paid for, and a crash would lose them."""
+        """Start calls, unless many replies wait to be stored: those are paid for, and a crash would lose them."""
         if len(self.arrivals) > self.width * self.backend.batch_size:
             return
         while not self.stopped and self.in_flight < (self.width if self._tried else 1) and (batch := self._batch()):
@@ -114,7 +114,7 @@ class Dispatcher:
 
     def _reserve(self, ticket: Ticket) -> str:
         """Set aside the most that the request can use, or say which cap forbids it."""
-        ticket.limits.sent = self.room.next_limit(ticket.limits)
+        ticket.limits.sent = self.reply_limits.next_limit(ticket.limits)
         ticket.sent = ticket.request.limited_to(ticket.limits.sent)
         most = ticket.request.estimated_input_tokens + self.backend.most_output_tokens(ticket.sent)
         if self.allowance.calls is not None and self._calls >= self.allowance.calls:
@@ -135,7 +135,7 @@ class Dispatcher:
         used = reply.input_tokens + reply.output_tokens
         if used or reply.outcome == "failed":  # A server that reports no usage is taken to have used the most.
             self._tokens += used - ticket.reserved
-        reply = self.room.settle(ticket.request, ticket.limits, reply)
+        reply = self.reply_limits.settle(ticket.request, ticket.limits, reply)
         self._tried |= reply.remedy != "adapt"
         self._contacts += reply.remedy != "reconnect"
         self._count_try(ticket, reply)
@@ -151,7 +151,7 @@ class Dispatcher:
         return Arrival(ticket.key, ticket.sent, reply, final)
 
     def _count_try(self, ticket: Ticket, reply: Reply) -> None:
-        """A request that is reworded, or told to wait its turn while others are answered, has cost nothing."""
+        """Count a try, unless it was free: reworded, or told to wait while other requests are answered."""
         if reply.outcome != "failed":
             self._replies, self._waited = self._replies + 1, 0
         is_free = reply.remedy == "adapt" or (reply.remedy == "slow_down" and self._replies > ticket.replies)

@@ -30,7 +30,7 @@ class Request:
     may_be_cut: bool = False  # Whether a reply that is cut off is still of use.
 
     def __post_init__(self) -> None:
-        """A limit among the parameters is the study's own, and the one that holds."""
+        """Let a token limit among the study's own parameters override `max_tokens`."""
         if limit := limit_in(self.parameters):
             object.__setattr__(self, "max_tokens", limit)
             object.__setattr__(self, "insists_on", sorted({*self.insists_on, "max_tokens"}))
@@ -64,7 +64,7 @@ def one_of(labels: Sequence[str]) -> dict[str, Any]:
 
 
 def estimate_tokens(text: str) -> int:
-    """Counts bytes, because scripts other than Latin take about a token for each character."""
+    """Estimate a text's tokens from its bytes, because non-Latin scripts take about a token for each character."""
     return -(-len(text.encode()) // CHARACTERS_PER_TOKEN)
 
 
@@ -93,7 +93,7 @@ class Unavailable(Exception):
 
 
 class Backend(Protocol):
-    """Making one is quick, and loads or contacts nothing. It raises Unavailable if something it needs is absent."""
+    """A way to call a model. Making one loads and contacts nothing, and raises Unavailable if a need is unmet."""
 
     identity: str  # What tells this model from any other of the same name, such as its server. It holds no secret.
     ranks: bool  # Whether it reads `Request.options`.

@@ -9,7 +9,7 @@ SHINGLE = 8  # Two passages that share most of their runs of this many words are
 
 
 class Pool:
-    """Holds (question, passage) pairs, and answers with their positions."""
+    """Ranks (question, passage) pairs by likeness to another. A pair is named by its index."""
 
     def __init__(self, entries: Sequence[tuple[str, str]]) -> None:
         import bm25s
@@ -43,7 +43,7 @@ class Pool:
 
 
 def fitting(ranked: Iterable[int], tokens: Mapping[int, int], budget: int, most: int | None = None) -> list[int]:
-    """Takes each in turn that still fits. The best comes last, where it is nearest to the question."""
+    """Choose ranked exemplars while they fit the budget. The best comes last, nearest to the question."""
     chosen: list[int] = []
     for index in ranked:
         if tokens[index] <= budget and len(chosen) != most:

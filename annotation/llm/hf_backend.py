@@ -177,7 +177,7 @@ class HFBackend:
 
 @lru_cache(maxsize=1)
 def _local_model(source: str, identity: str) -> "LocalModel":
-    """A worker keeps its last model for the next run. A folder that has changed has another `identity`."""
+    """Load a model, and keep it for the worker's next run. A folder that has changed has another `identity`."""
     from annotation.llm.hf_model import LocalModel
 
     _local_model.cache_clear()  # Before the load, so that memory need not hold both.
@@ -193,7 +193,7 @@ def _stop_if_exiting() -> None:
 
 @atexit.register
 def _leave_torch() -> None:
-    """Python aborts if it ends while another thread is inside torch, as after Ctrl-C."""
+    """Stop the model at exit. Python aborts if it ends while another thread is inside torch, as after Ctrl-C."""
     EXITING.set()
     ONE_AT_A_TIME.acquire(timeout=5)
 
@@ -211,7 +211,7 @@ def _likeliest(call: Call, scores: list[float]) -> Reply:
 
 
 def _identity(folder: Path) -> str:
-    """A folder that is trained further keeps its name, but must not be answered from the cache."""
+    """Fingerprint a model's folder, so that one which was trained further is not answered from the cache."""
     if not folder.is_dir():
         return "hub"
     files = sorted(

@@ -37,7 +37,7 @@ class LocalModel:
             layer.register_forward_pre_hook(lambda *_: check())
 
     def context_tokens(self, wanted: int | None) -> int:
-        """T5 has no last position, only a length that it was published with, so that one can be raised."""
+        """Give the longest context. T5 has no last position, only a published length, so that can be raised."""
         if positions := getattr(self.model.config.get_text_config(), "max_position_embeddings", None):
             return min(positions, wanted or positions)
         return wanted or self.tokenizer.model_max_length
@@ -99,12 +99,12 @@ class LocalModel:
 
 
 def _passing_bar(bar: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    """Shown only in a terminal, and gone once the weights are loaded."""
+    """Make a progress bar that shows only in a terminal, and goes once the weights are loaded."""
     return bar(*args, **{**options, "disable": None, "leave": False})
 
 
 def _revision(name: str) -> str:
-    """Hugging Face's cache keeps a model in a folder that is named for its commit."""
+    """Find a hub model's commit, which names its folder in Hugging Face's cache."""
     return "" if Path(name).is_dir() else Path(cached_file(name, "config.json", local_files_only=True)).parent.name
 
 

@@ -38,7 +38,7 @@ class Prompter:
         return prompt
 
     def whole_texts(self, texts: Sequence[str]) -> tuple[Prompt, list[list[int]]]:
-        """Each text follows the token that starts a document, so that its first word is scored too."""
+        """Tokenise texts to score whole. Each follows the start token, so that its first word is scored too."""
         start = self.tokenizer.bos_token_id if self.tokenizer.bos_token else self.tokenizer.eos_token_id
         return Prompt("", [start], []), [self._literal(text) for text in texts]
 
@@ -54,7 +54,7 @@ class Prompter:
         return [option + ending for option in tokens]
 
     def _continuation(self, before: str, option: str, gap: str = " ") -> list[int]:
-        """A word's tokens depend on what comes before it."""
+        """Tokenise an option together with the text before it, on which its tokens depend."""
         option = option if self.chats or before[-1:].isspace() else gap + option
         alone, together = self._literal(before), self._literal(before + option)
         return together[len(alone) :] if together[: len(alone)] == alone else self._literal(option)
@@ -77,7 +77,7 @@ class Prompter:
         return prompt
 
     def _templated(self, messages: list[Message]) -> Prompt:
-        """A control token that is spelt out in a message stays text, and so cannot end the turn."""
+        """Apply the chat template. A control token that a message spells out stays text, and cannot end the turn."""
         fence = uuid4().hex
         fenced = [{**turn, "content": self._control.sub(rf"{fence}\g<0>{fence}", turn["content"])} for turn in messages]
         pieces = self.tokenizer.apply_chat_template(fenced, tokenize=False, add_generation_prompt=True).split(fence)
@@ -90,14 +90,14 @@ class Prompter:
         return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=False, verbose=False)
 
     def _literal(self, text: str, framed: bool = False) -> list[int]:
-        """`framed` adds the tokens that the model expects around a text."""
+        """Tokenise a text with no control tokens. `framed` adds those that the model expects around a text."""
         options = {"split_special_tokens": True, "return_special_tokens_mask": True, "verbose": False}
         encoded = self.tokenizer(text, add_special_tokens=framed, **options)
         pairs = zip(encoded["input_ids"], encoded["special_tokens_mask"], strict=True)
         return [part for token, frames in pairs for part in ([token] if frames else self._spelt(token))]
 
     def _spelt(self, token: int) -> list[int]:
-        """T5's vocabulary has its control tokens as ordinary pieces too, so they come back even when split."""
+        """Split a control token into characters. T5 has them as ordinary pieces too, so splitting leaves them whole."""
         if token not in self._spellings or token == self.tokenizer.unk_token_id:
             return [token]
         return self.tokenizer.convert_tokens_to_ids(list(self._spellings[token]))

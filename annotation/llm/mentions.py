@@ -75,7 +75,7 @@ def _names(options: Mapping[str, str]) -> dict[str, str]:
 
 
 def _variants(label: str) -> Sequence[str]:
-    """A point such as "5 - Very good" is also named by either half, "+2" by "2", and "not_toxic" by "not toxic"."""
+    """List a label's other names: either half of "5 - Very good", "2" for "+2", "not toxic" for "not_toxic"."""
     if label.startswith("+") and NUMBER.fullmatch(label):
         return [label[1:]]
     match = re.fullmatch(r"([-+]?\d{1,3})(?: ?[-–—:=.)] | ?= ?| \()(\D.*?)\)?", label)
@@ -111,7 +111,7 @@ def _in_word(character: str) -> bool:
 
 
 def _everyday(text: str, name: str, end: int) -> bool:
-    """A capital A in mid-sentence is no article."""
+    """Whether a label is being used as an ordinary word. A capital A in mid-sentence is no article."""
     if name == "a" and text[end - 1] == "A" and re.search(r"[\w,] $", text[max(end - 3, 0) : end - 1]):
         return False
     paired = text.endswith((" or ", " and ", "/"), 0, end - len(name))

@@ -130,5 +130,5 @@ def _parse(content: bytes) -> Any:
 
 
 def _kept(raw: Any) -> Any:
-    """A proxy's error page can be long. It is cut after its secrets are hidden, so that no half of one is left."""
+    """Shorten a proxy's error page. Call it after hiding secrets, so that no half of one is left."""
     return raw[:LONGEST_KEPT_PAGE] if isinstance(raw, str) else raw

@@ -69,7 +69,7 @@ class Problem:
 
     @property
     def has_no_route(self) -> bool:
-        """OpenRouter has no provider that takes every parameter, or none that stores nothing."""
+        """Whether OpenRouter found no provider that takes every parameter, or none that stores nothing."""
         return self.status in (404, 503) and self.says(NO_ROUTE)
 
     @property
@@ -133,7 +133,7 @@ def _reason_to_stop(problem: Problem) -> str:
 
 
 def _out_of_credit(problem: Problem) -> bool:
-    """Google words its limit for each minute like OpenAI's empty account, but says when to come back."""
+    """Whether the account is empty. Google words its rate limit the same way, but says when to come back."""
     return problem.says(NO_MONEY_MESSAGE) and problem.wait_seconds is None
 
 
@@ -147,7 +147,7 @@ def _passing(problem: Problem, wait: float | None) -> Reply | None:
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """In seconds, from milliseconds, seconds or a date."""
+    """Read the wait that a server asks for, in seconds. It may be given in milliseconds, seconds or as a date."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         with suppress(ValueError):
             if math.isfinite(seconds := float(headers.get(name, "")) * unit):

@@ -18,7 +18,7 @@ FILTERED = re.compile(r"content_filter|refusal|safety|recitation|prohibited_cont
 
 
 def read_completion(request: Request, raw: Any) -> Reply | None:
-    """None if `raw` is no chat completion."""
+    """Turn a response's JSON into a Reply. None if it is no chat completion."""
     match raw:
         case {"choices": [dict(choice), *_]} if isinstance(choice.get("message"), dict) or choice.get("finish_reason"):
             message = choice["message"] if isinstance(choice.get("message"), dict) else {}
@@ -39,7 +39,7 @@ def read_completion(request: Request, raw: Any) -> Reply | None:
 
 
 def _said(message: dict[str, Any], finish_reason: str) -> Reply:
-    """Only a reply that is known to have ended by itself can be an answer."""
+    """Read a message's text and outcome. Only a reply that is known to have ended by itself can be an answer."""
     text, reason = _text(message.get("content")), finish_reason.strip().lower()
     if refusal := _text(message.get("refusal")):
         return Reply("refused", refusal, error="The model refused to answer.")
@@ -58,7 +58,7 @@ def _said(message: dict[str, Any], finish_reason: str) -> Reply:
 
 
 def _text(content: Any) -> str | None:
-    """None if it has no shape that a message's content may have."""
+    """Read a message's content as text. None if it has an unknown shape."""
     if isinstance(content, list):
         parts = [part.get("text") for part in content if isinstance(part, dict) and part.get("type") == "text"]
         return "".join(part for part in parts if isinstance(part, str))
@@ -66,7 +66,7 @@ def _text(content: Any) -> str | None:
 
 
 def _with_usage(request: Request, reply: Reply) -> Reply:
-    """A cap on tokens must hold even where the server does not count them. Gemini counts thinking only in the total."""
+    """Add token counts, estimated if need be so that a cap holds. Gemini counts thinking only in the total."""
     usage = reply.raw["usage"] if isinstance(reply.raw.get("usage"), dict) else {}
     read, written, total = (_count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total"))
     if read is not None and total is not None:

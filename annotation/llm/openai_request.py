@@ -19,7 +19,7 @@ LEAST_JSON_TOKENS = 64  # A lower limit was chosen for a bare label, and JSON ar
 
 
 class RequestWriter:
-    """What the study set is always sent. Safe to call from several threads."""
+    """Writes the bodies of requests. What the study set is always sent. Safe to call from several threads."""
 
     def __init__(self, model: str, provider: Provider) -> None:
         self.model, self.provider = model, provider
@@ -63,7 +63,7 @@ class RequestWriter:
         return (problem.is_vague and self._try_without(ours, problem)) or reply
 
     def departures(self, request: Request, body: Body) -> Iterator[str]:
-        """Where the record of this call would mislead: settings that did not apply, and text that may be kept."""
+        """List where this call's record would mislead: settings that did not apply, and text that may be kept."""
         provider, who = self.provider, self.provider.name
         if request.temperature is not None and "temperature" not in body:
             yield "The model refuses a temperature, so it used its own and its replies may vary."
@@ -88,7 +88,7 @@ class RequestWriter:
         return {k: v for k, v in added.items() if k not in request.parameters and k not in self.provider.ignores}
 
     def _limit(self, request: Request) -> Body:
-        """max_tokens comes first because Ollama ignores the newer name without a word."""
+        """Name the token limit. max_tokens is tried first, because Ollama silently ignores the newer name."""
         if "max_completion_tokens" in set(request.parameters) - set(self.provider.ignores):
             return {}
         return {"max_completion_tokens" if "max_tokens" in self._refused else "max_tokens": request.max_tokens}

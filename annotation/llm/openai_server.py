@@ -37,7 +37,7 @@ class Server:
         return re.sub(r"OPENAI_(?:BASE_URL|API_KEY|TIMEOUT_SECONDS)\b", lambda m: variable(m[0], self.name), advice)
 
     def hide(self, text: str) -> str:
-        """Leaves a key such as "none" or "ollama" alone: in a prompt or an answer, it is just a word."""
+        """Remove the server's secrets from a text. A key such as "none" or "ollama" stays: it is just a word."""
         for secret in self._distinctive:
             text = text.replace(secret, HIDDEN)
         return text
@@ -54,7 +54,7 @@ class Server:
 
 
 def server_names() -> list[str]:
-    """Those besides the default."""
+    """List the named servers, without the default one."""
     found = (NAMED_SERVER.fullmatch(name) for name, value in os.environ.items() if value.strip())
     return sorted(match[1].lower() for match in found if match)
 
@@ -84,7 +84,7 @@ def server_from_environment(server: str = DEFAULT_SERVER) -> Server:
 
 
 def named_host(server: str) -> str:
-    """Where requests would go. It needs no key, and holds no secret."""
+    """Give the host that a server's requests would go to. It needs no key, and holds no secret."""
     try:
         return str(_address(server).hostname)
     except Unavailable:

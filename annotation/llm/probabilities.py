@@ -18,7 +18,8 @@ class Token(NamedTuple):
 
 
 def option_probabilities(reply: str, tokens: Sequence[Token], options: Sequence[str]) -> dict[str, float]:
-    """Not normalised. An option is left out if the tokens do not show it, and all are unless the reply opens with one.
+    """Give each option's probability, not normalised. One that the tokens do not show is left out.
+    All are left out unless the reply opens with an option.
 
     A token counts for an option if it begins that one and no other, in any letter case. Where the reply's own token
     begins several, as "Text" begins "Text A" and "Text B", the next token divides its probability.

@@ -104,13 +104,13 @@ def _overrules(conclusion: Match, opening: Match) -> bool:
 
 
 def _without_list_markers(text: str) -> str:
-    """Two different markers make a list. Its entries weigh the options, and choose none."""
+    """Replace a list's markers by bullets, since its entries choose no option. It takes two different markers."""
     markers = {found[1] for found in LIST_MARKER.finditer(text)}
     return LIST_MARKER.sub("• ", text) if len(markers) > 1 else text
 
 
 def _stands_alone(found: Match, values: Mapping[str, str]) -> bool:
-    """A heading ("B. Fits") or a subject ("A, though short, ...") counts only if no other option is named."""
+    """Whether a mention counts. As a heading ("B. Fits") or subject ("A, though, ...") it must be the only one."""
     value, text = values.get(found[1], ""), found.string
     after = text[found.end() : found.end() + 12]
     is_heading = re.match(r"[:)]\s\S", after) or (len(value) == 1 and re.match(r"\. \S", after))
@@ -121,13 +121,13 @@ def _stands_alone(found: Match, values: Mapping[str, str]) -> bool:
 
 
 def _is_last(found: Match) -> bool:
-    """After a question or a colon, it may answer something else."""
+    """Whether a mention ends the reply. Not after a question or a colon, where it may answer something else."""
     text = found.string
     return len(text) - found.end() <= 2 and not text[: found.start()].rstrip().endswith(("?", ":"))
 
 
 def _is_meant(found: Match, group: int = 1) -> bool:
-    """Nothing before it in its sentence hedges it, and nothing in its clause denies it."""
+    """Whether nothing before a mention in its sentence hedges it, and nothing in its clause denies it."""
     before = found.string[max(found.start(group) - LOOK_BACK, 0) : found.start(group)]
     sentence = re.split(r"[.!?。](?: |$)|\n", before.rstrip())[-1]
     clause = re.split(rf"[,;—]| - |\b(?:but|{THEREFORE})\b", sentence, flags=re.I)[-1]
@@ -142,7 +142,7 @@ def _unless_taken_back(text: str, statements: list[Match]) -> set[str]:
 
 
 def _listed(text: str) -> set[str]:
-    """Several options: a list at the start or after a cue, whatever the explanation after it mentions."""
+    """Read several options from a list at the start or after a cue, whatever the explanation after it mentions."""
     lists = [found for found in LIST.finditer(text) if _is_meant(found)]
     lists = [found for found in lists if found.start(1)] or lists
     chosen = {frozenset(re.findall(MARK, found[1])) for found in lists}

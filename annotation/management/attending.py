@@ -92,7 +92,7 @@ class RunCommand(StudyappCommand):
 
 @contextmanager
 def _stopping_gently() -> Iterator[tuple[threading.Event, threading.Event]]:
-    """The first Ctrl-C lets calls in flight end, so that none is paid for twice. The second stops at once."""
+    """Handle Ctrl-C. The first lets calls in flight end, so that none is paid for twice. The second stops at once."""
     stop, asked = threading.Event(), threading.Event()
 
     def handle(*_: Any) -> None:

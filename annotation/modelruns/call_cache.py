@@ -26,7 +26,7 @@ class CallCache:
         return digest(whole, sort_keys=True)
 
     def reusable(self, requests: dict[str, Request]) -> dict[str, ModelCall]:
-        """A reply that ended by itself answers the same request under any limit that it fits. The oldest stands."""
+        """Find the oldest stored reply to each request. One that ended by itself serves under any limit it fits."""
         keys = {key: self._keys_under_any_limit(request) for key, request in requests.items()}
         stored, found = _cached([one for alike in keys.values() for one in alike]), {}
         for key, request in requests.items():

@@ -20,7 +20,7 @@ from annotation.core.leases import Interrupted, Work
 from annotation.llm.backends import make_backend
 from annotation.llm.dispatch import Allowance, Dispatcher
 from annotation.llm.exchange import Backend, Request, Unavailable
-from annotation.llm.room import Room
+from annotation.llm.reply_limits import ReplyLimits
 from annotation.modelruns.call_cache import CallCache
 from annotation.models import ModelCall, Run
 
@@ -76,7 +76,7 @@ class _Driver:
         calls = None if run.max_calls is None else run.max_calls - run.calls
         tokens = None if run.max_total_tokens is None else run.max_total_tokens - run.input_tokens - run.output_tokens
         earlier = run.model_calls.values_list("limit_setting", "outcome").distinct()
-        self.dispatcher = Dispatcher(self.backend, run.concurrency, Allowance(calls, tokens), Room(earlier))
+        self.dispatcher = Dispatcher(self.backend, run.concurrency, Allowance(calls, tokens), ReplyLimits(earlier))
         self.cache = CallCache(run.model, self.backend)
         self.paused_until = self.stored_at = 0.0
         self.probes: set[Conversation] = set()  # Those under way.
@@ -107,14 +107,14 @@ class _Driver:
             raise Refusal(dispatcher.stopped)
 
     def _is_time_to_store(self) -> bool:
-        """A transaction costs more than a row, so replies wait a moment for others while no call is held up."""
+        """Whether to store the replies now. To share a transaction, they wait a moment while no call is held up."""
         dispatcher = self.dispatcher
         is_full = len(dispatcher.arrivals) >= min(CHUNK, dispatcher.width)
         return is_full or not dispatcher.has_backlog or time.monotonic() > self.stored_at + POLL_SECONDS
 
     def _stop_if_all_are_cut_off(self) -> None:
-        """The first items may just be the hardest, so a few are drawn from the rest before the run gives up."""
-        if not (error := self.dispatcher.room.only_cut_offs) or self.probes:
+        """Stop a run whose replies are all cut off. First try a random few, in case the first items are hardest."""
+        if not (error := self.dispatcher.reply_limits.only_cut_offs) or self.probes:
             return
         if self.has_probed:
             self.dispatcher.stopped = self.dispatcher.stopped or f"The replies so far were all cut off. {error}"
@@ -177,7 +177,7 @@ class _Driver:
             self.waiting.setdefault(key, []).append(conversation)
 
     def _store(self) -> None:
-        """In a transaction of its own, so that no fault in a conversation can lose a reply."""
+        """Store replies in a transaction of their own, so that no fault in a conversation can lose one."""
         arrivals, self.dispatcher.arrivals = self.dispatcher.arrivals, []
         if not arrivals:
             return

@@ -59,7 +59,7 @@ def _in_plan(version: Version, settings: Models) -> Iterator[tuple[Screens, str,
 
 
 def _context(script: Script, settings: Models, arm: str, screens: Screens) -> tuple[object, ...]:
-    """What an arm changes of the model's view: the instructions that it reads, and the feedback that it is given."""
+    """What an arm changes of the model's view: the instructions that it reads, and the verdicts that it is given."""
     heard = {"instructions": settings.instructions, "reveal": settings.history}
     return tuple(
         (step.kind, step.screen, script.filled[step.instructions] if step.kind == "instructions" else "")

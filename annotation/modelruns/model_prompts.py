@@ -28,7 +28,7 @@ class Transcript:
         if page.kind == "instructions":
             self.unread += [page.text.strip()] if self.settings.instructions else []
         elif page.kind == "reveal":
-            self.unread += self._feedback(page)
+            self.unread += self._verdicts(page)
         else:
             self.unread += [page.text.strip(), *map(_captioned, page.stimuli)]
 
@@ -76,7 +76,7 @@ class Transcript:
     def _by_likelihood(self, field: Field) -> bool:
         return field.kind_class.compares_texts and self.settings.pick == "likelihood"
 
-    def _feedback(self, page: Page) -> Iterator[str]:
+    def _verdicts(self, page: Page) -> Iterator[str]:
         for verdict in page.verdicts:
             lines = (
                 self.script.words["correct" if verdict.correct else "incorrect"],

@@ -64,7 +64,7 @@ def follow_study(run: Run) -> None:
 
 
 def estimate(version: Version, model: str = "") -> Estimate:
-    """Of all that a model is asked, or of what this model's run has left to do."""
+    """Estimate all that a model is asked, or what this model's run has left to do."""
     settings = design_of(version).models
     alike = defaultdict(list)  # Such sessions make as many calls each, so a spread of them stands for all.
     for session, _ in _left(version, settings, _run_for(version, model, settings) if model else None)[0]:
@@ -98,7 +98,7 @@ def _run_for(version: Version, model: str, settings: Models) -> Run | None:
 
 
 def _continues(run: Run, settings: Models) -> bool:
-    """It stopped before its first answer, or it differs only by a limit that all its finished replies fit."""
+    """Whether a run can go on with these settings: it has no answers, or only the limit differs and its replies fit."""
     if run.state == Job.State.FAILED and not run.assignments.exists():
         return True
     limit = limit_in(settings.parameters) or settings.max_tokens or CLOSED_TOKENS + ROOM_TO_THINK
@@ -116,7 +116,7 @@ def _as_stored(settings: Models) -> dict[str, Any]:
 
 
 def _as_identity(settings: Models) -> dict[str, Any]:
-    """Without defaults, so that a run is still found after an upgrade that adds a setting."""
+    """Dump the settings that identify a run, without defaults, so that it is found after a setting is added."""
     return settings.model_dump(mode="json", exclude={"samples", "prices"}, exclude_defaults=True)
 
 

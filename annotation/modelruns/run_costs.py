@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Estimate:
-    """Of one start, before the cache. The first three are for a run in which every request is sent once."""
+    """The size of one start of a run, before the cache. The first three assume that each request is sent once."""
 
     calls: int = 0
     input_tokens: int = 0
@@ -28,7 +28,7 @@ class Estimate:
 
     @classmethod
     def of(cls, conversations: Iterable[Iterable[Request]]) -> "Estimate":
-        """No token is shorter than a byte, and a prompt can hold every earlier reply of its conversation."""
+        """Add up conversations. For the bounds, a token may be one byte, and a prompt may hold every earlier reply."""
         total = cls()
         for requests in conversations:
             earlier = 0
@@ -79,7 +79,7 @@ def usual_in_words(version: Version, model: str, estimate: Estimate) -> str:
 
 
 def as_facts(version: Version, estimate: Estimate) -> dict[str, str]:
-    """For the page that asks whether to start a run."""
+    """Word an estimate for the page that asks whether to start a run."""
     either = "up to {} if no call is retried or needs more room; at most {} in the worst case"
     facts = {
         "Calls": f"{estimate.calls:,}",
@@ -95,7 +95,7 @@ def as_facts(version: Version, estimate: Estimate) -> dict[str, str]:
 
 
 def cost_of(version: Version, model: str, input_tokens: int, output_tokens: int) -> Decimal | None:
-    """In US dollars. None unless the study file gives the model's prices."""
+    """Price tokens in US dollars. None unless the study file gives the model's prices."""
     known = design_of(version).models.prices
     prices = known.get(model) or known.get(model.partition(":")[2])
     return (prices.input * input_tokens + prices.output * output_tokens) / 1_000_000 if prices else None

@@ -94,7 +94,7 @@ def of_job(work: Work) -> Run:
 
 @contextmanager
 def counting(run: Run, outcomes: Callable[[Run], Counter[str]]) -> Iterator[None]:
-    """However the work inside ends, the run then shows what its requests have come to, over all its starts."""
+    """Count the run's outcomes, over all its starts, however the work inside ends."""
     Run.objects.filter(pk=run.pk).update(failed=0)
     try:
         yield
@@ -103,7 +103,7 @@ def counting(run: Run, outcomes: Callable[[Run], Counter[str]]) -> Iterator[None
 
 
 def count(run: Run, outcomes: Callable[[Run], Counter[str]]) -> None:
-    """One at a time, because several jobs can add to one run. It reads every answer, so it takes no write lock."""
+    """Store a run's outcomes. Jobs that share a run take turns. It reads every answer, so it takes no write lock."""
     with exclusive(f"count-{run.study_id}", COUNT_SECONDS, "The run's replies are still being counted. Try again."):
         found = +outcomes(run)
         Run.objects.filter(pk=run.pk).update(outcomes=found, failed=sum(found[outcome] for outcome in ASKED_AGAIN))

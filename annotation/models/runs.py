@@ -63,7 +63,7 @@ class Run(models.Model):
     model = models.CharField(max_length=210)
     settings = models.JSONField(default=dict)
     fingerprint = models.CharField(max_length=64)  # Of the settings that change what the model is asked.
-    # Holds its state and progress. Empty for a run that many small jobs add to, as revisions do.
+    # Holds its state and progress. Empty for a run that many small jobs add to.
     job = models.OneToOneField(Job, models.SET_NULL, null=True, blank=True, related_name="run")
     model_calls = models.ManyToManyField(
         ModelCall, related_name="runs"

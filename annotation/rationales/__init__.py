@@ -1,1 +1,1 @@
-"""Rationales: their data, formats, prompts and checks. Nothing here needs Django."""
+"""The rationale loop, as an extension. Nothing else imports it: it joins the app through its plugins and hooks."""

@@ -19,7 +19,7 @@ class Change:
 
 
 def word_diff(before: str, after: str) -> list[Change]:
-    """What is the same or added makes up `after` exactly. A change of spacing alone is no change."""
+    """Compare two texts by words, ignoring spacing. What is the same or added makes up `after` exactly."""
     old, new = TOKEN.findall(before), TOKEN.findall(after)
     matcher = SequenceMatcher(None, list(map(str.strip, old)), list(map(str.strip, new)), len(new) > MOST_EXACT)
     changes = []

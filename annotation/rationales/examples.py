@@ -12,13 +12,13 @@ OWN_COLUMNS = ("id", "passage", "question", "answer", "answers", "options")
 
 @dataclass(frozen=True)
 class Gold:
-    """Any one alternative is right, and it takes all of that alternative's parts."""
+    """A reference answer. Any one alternative is right, and it takes all of that alternative's parts."""
 
     alternatives: tuple[tuple[str, ...], ...]
 
     @classmethod
     def typed(cls, text: str) -> Self:
-        """As it is typed in a table: `|` between alternatives, and `;` between parts."""
+        """Read an answer as it is typed in a table: `|` between alternatives, and `;` between parts."""
         options = (tuple(filter(None, map(str.strip, option.split(";")))) for option in text.split("|"))
         return cls(tuple(dict.fromkeys(filter(None, options))))
 

@@ -58,7 +58,7 @@ def leak_patterns(example: Example) -> list[str]:
 
 
 def _without_accents(text: str) -> str:
-    """Of the same length, so that positions hold."""
+    """Remove accents, keeping the text's length so that positions hold."""
     return ACCENTED.sub(lambda letter: unicodedata.normalize("NFD", letter[0])[0], text)
 
 

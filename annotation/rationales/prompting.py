@@ -37,9 +37,9 @@ def shipped_exemplars(kind: str) -> list[Exemplar]:
 
 class Prompter:
     def __init__(
-        self, kit: RationaleTemplates, limits: Limits | None = None, exemplars: Sequence[Exemplar] | None = None
+        self, templates: RationaleTemplates, limits: Limits | None = None, exemplars: Sequence[Exemplar] | None = None
     ) -> None:
-        self.kit, self.limits, self.exemplars = kit, limits or Limits(), exemplars
+        self.templates, self.limits, self.exemplars = templates, limits or Limits(), exemplars
         self._pools: dict[str, Pool] = {}
         self._lock = Lock()
 
@@ -52,7 +52,7 @@ class Prompter:
         return self._request("rationale", values, "rationale_tokens", few_shot=(example, shot))
 
     def answer(self, example: Example, format_name: str, rationale: str) -> Request:
-        """The passage only ranks the exemplars, so an original and a revised rationale are asked in the same way."""
+        """Ask for an answer from a rationale, original or revised. The passage only ranks the exemplars."""
 
         def shot(exemplar: Exemplar) -> tuple[Values, str] | None:
             written, solved = exemplar.rationales.get(format_name), exemplar.example
@@ -73,8 +73,8 @@ class Prompter:
         return self._request("revision", values, "rationale_tokens")
 
     def critic(self, example: Example, format_name: str, rationale: str, wrong_answer: str) -> Request:
-        """Holds what the repair screen shows a person."""
-        form = self.kit.formats[format_name]
+        """Ask for a critique, showing what the repair screen shows a person."""
+        form = self.templates.formats[format_name]
         values = {
             **_reading(example),
             "about": form.about,
@@ -88,17 +88,17 @@ class Prompter:
         return self._request("critic", values, "rationale_tokens")
 
     def judge(self, example: Example, format_name: str, original: str, critique: Critique, revised: str) -> Request:
-        """Holds neither of the model's answers, so the judge is blind to whether the revision worked."""
+        """Ask for a verdict on a revision. It shows neither of the model's answers, so the judge is blind to them."""
         values = {"question": example.question, "reference": example.gold.shown, "feedback": str(critique)}
         values |= {"rationale": _spoken(original), "revised": _spoken(revised)}
         return self._request("judge", values, "rationale_tokens")
 
     def _wording(self, format_name: str) -> Values:
-        form = self.kit.formats[format_name]
+        form = self.templates.formats[format_name]
         return {"instruction": form.instruction, "answering": form.answering, "heading": form.heading}
 
     def _answering(self, name: str, values: Values, example: Example, shot: Shot) -> Request:
-        values = {**values, "reply": self.kit.replies[_kind(example)]}
+        values = {**values, "reply": self.templates.replies[_kind(example)]}
         return self._request(name, values, "answer_tokens", (example, shot), example.options)
 
     def _request(
@@ -109,7 +109,7 @@ class Prompter:
         few_shot: tuple[Example, Shot] | None = None,
         options: Sequence[str] = (),
     ) -> Request:
-        prompt = self.kit.prompts[name]
+        prompt = self.templates.prompts[name]
         system = [Message(role="system", content=fill(prompt.system, values).strip())] if prompt.system else []
         asked = Message(role="user", content=fill(prompt.user, values))
         budget = self.limits.context_tokens - USUAL_LIMITS[limit] - _tokens([*system, asked])
@@ -155,7 +155,7 @@ def _reading(example: Example) -> Values:
 
 
 def _spoken(reply: str) -> str:
-    """A reasoning model's thoughts may retell the passage, and no participant sees them."""
+    """Remove a model's thinking, which may retell the passage and which no participant sees."""
     return without_thinking(reply).strip()
 
 

@@ -63,7 +63,7 @@ class Source:
         return self._spans(whole_parts or self._around_markup(parts))
 
     def _around_markup(self, parts: list[str]) -> list[Span]:
-        """Where markup replaces words, the fragments on its two sides must lie close together."""
+        """Locate a quote in which markup replaces words. The fragments on its two sides must lie close together."""
         fragments = [(index, words) for index, part in enumerate(parts) for words in MARKUP.split(part) if _key(words)]
         runs = self._in_order([words for _, words in fragments])
         for (part, _), (next_part, _), run, next_run in zip(fragments, fragments[1:], runs, runs[1:], strict=False):
@@ -124,7 +124,7 @@ def _texts(rationale: Rationale) -> list[tuple[str, str, bool]]:
 
 
 def find_quotes(rationale: Rationale, passage: str, question: str = "") -> list[Quote]:
-    """Leaves out an operation's argument, a bare label, and the question's words where no quote is called for."""
+    """List a rationale's quotes, but not an operation's argument, a bare label, or an echo of the question."""
     return [
         Quote(text[start:end], step, spans)
         for step, text, cites in _texts(rationale)

@@ -42,7 +42,7 @@ class Dataset:
 def read_examples(
     name: str, data: bytes, columns: Mapping[str, str] | None = None, several: str | None = None, saved: Saved = USUAL
 ) -> Dataset:
-    """`columns` gives the file's name for a role. `several` says if a list of answers holds parts or alternatives."""
+    """Read the questions. `columns` names each role's column. `several` says what a list of answers holds."""
     source = read_table(name, data, saved)
     table = _without_withheld(flattened(source))
     roles = _roles(table, ROLES, columns or {}, optional=["id"])
@@ -116,7 +116,7 @@ def _gold(texts: list[str], several: str | None) -> Gold:
 
 
 def _answerable(table: Table, roles: Mapping[str, str], golds: list[Gold], notes: list[Problem]) -> list[int]:
-    """A list with no answers is SQuAD 2's unanswerable question. A blank cell is a slip."""
+    """Index the rows that have an answer. An empty list is SQuAD 2's unanswerable; a blank cell is an error."""
     findings = Findings()
     for index, row in enumerate(table.rows):
         texts = {role: row[roles[role]] for role in ("passage", "question", "answer")}
@@ -143,7 +143,7 @@ def _example(row: Mapping[str, str], roles: Mapping[str, str], key: str, gold: G
 
 
 def _with_options(examples: list[Example], name: str, notes: list[Problem]) -> list[Example]:
-    """The whole file decides, since offering labels for only some questions would hint at their answers."""
+    """Offer labels if every answer is one. Offering them for only some questions would hint at their answers."""
     labels = [_label(example.gold) for example in examples]
     if all(labels):
         return [
@@ -163,7 +163,7 @@ def _label(gold: Gold) -> str:
 
 
 def read_exemplars(name: str, data: bytes) -> list[Exemplar]:
-    """A table of questions, with a further column for each format."""
+    """Read a table of questions that has a further column for each format."""
     return [
         Exemplar(example, {_format_name(column): text.strip() for column, text in example.columns.items()})
         for example in read_examples(name, data).examples

@@ -21,7 +21,7 @@ STRAIGHT = str.maketrans("“”‘’–", "\"\"''-")
 
 @dataclass(frozen=True)
 class Scored:
-    """A blank answer is undecided, which is neither right nor wrong."""
+    """A model's answer and its score. A blank answer is undecided, which is neither right nor wrong."""
 
     answer: str = ""
     correct: bool | None = None

@@ -124,7 +124,7 @@ def _built_in() -> dict[PurePosixPath, dict[str, str]]:
 
 
 def _sections(name: str, data: bytes) -> dict[str, str]:
-    """Text above the first heading is the file's main section, so the simplest file is a bare prompt."""
+    """Split a file at its headings. Text above the first is its main section, so a bare prompt is a valid file."""
     path = _path(name)
     known = FORMAT_SECTIONS if path.parts[0] == "formats" else REPLIES if path.stem == "reply" else ("system", "user")
     top, *rest = HEADING.split(decode(name, data) if data else "")

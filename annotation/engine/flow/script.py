@@ -52,7 +52,7 @@ class Script:
 
     @cached_property
     def facts(self) -> dict[str, str]:
-        """What a text or phrase can name in braces, so that it cannot drift from the study file."""
+        """The values that a text or phrase can name in braces, so that it cannot drift from the study file."""
         pay = self.design.pay
         amounts = {name: self._money(getattr(pay, name)) for name in ("base", "per_correct", "screen_out")}
         return amounts | {"minutes": f"{self.design.minutes:g}", "time_limit": f"{self.design.hold_minutes:g}"}
@@ -93,7 +93,7 @@ class Script:
 
     @cached_property
     def consent_hash(self) -> str:
-        """Covers all that a person agrees to: the text, the pay and the time."""
+        """A hash of all that a person agrees to: the text, the pay and the time."""
         return hashlib.sha256(repr((self.terms, self.facts)).encode()).hexdigest()[:16]
 
     @property

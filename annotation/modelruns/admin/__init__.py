@@ -1,0 +1,1 @@
+"""The admin pages for model runs."""

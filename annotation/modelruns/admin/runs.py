@@ -208,7 +208,7 @@ def _summary(run: Run) -> dict[str, Any]:
 
 
 def _status(run: Run) -> str:
-    """A run of revisions has no job of its own, and is done whenever none of them is waiting for a retry."""
+    """Give a run's badge. One with no job of its own is done whenever nothing in it is waiting for a retry."""
     if run.is_replaced:
         return markup.badge("Replaced")
     if _waiting_until(run):

@@ -39,7 +39,7 @@ class Pages:
         return {"way": way, "way_note": self.words.get(way.note), "way_label": self.words.get(way.label)}
 
     def unavailable(self, action: str, sent: Sent, cause: str = "") -> str:
-        """Carries what was sent, so that one press sends it again."""
+        """Render the page for an outage. It carries what was sent, so that one press sends it again."""
         carried = [(name, value) for name, values in sent.items() for value in values]
         return self.render("participation/unavailable.html", "closed", action=action, carried=carried, cause=cause)
 
@@ -67,7 +67,7 @@ class StudyPages(Pages):
         return self.render("participation/consent.html", "consent", notice=notice, **form, **self._terms)
 
     def preview(self) -> str:
-        """For someone who has not accepted the task: it shows no item, and has no form."""
+        """Render the page for someone who has not accepted the task. It shows no item, and has no form."""
         return self.render("participation/preview.html", "preview", notice=self.words["preview"], **self._terms)
 
     def step(
@@ -81,7 +81,7 @@ class StudyPages(Pages):
         errors: Mapping[str, str] | None = None,
         way: Exit | None = None,
     ) -> str:
-        """`seen` says that this page was sent before, so that a browser cannot time it from now."""
+        """Render a page of the study. `seen` means that it was sent before, so a browser cannot time it from now."""
         if page.kind == "closed":
             return self.message("closed", "ended", way, url=url)
         context = {"page": page, "url": url, "notice": page.notice, "seen": seen}
@@ -98,11 +98,11 @@ class StudyPages(Pages):
         return self.render("participation/withdraw.html", "withdraw", action=action, back=back, finished=finished)
 
     def withdrawn(self, url: str, way: Exit, finished: bool) -> str:
-        """A finisher still needs their way back, to be paid. They may be long past it, so it never redirects."""
+        """Confirm a withdrawal. A finisher still needs the way back, to be paid, but is never redirected to it."""
         return self.message("closed", "withdrawn", replace(way, after_seconds=None), url=url, finished=finished)
 
     def ask(self, action: str, error: str = "") -> str:
-        """`error` names a phrase."""
+        """Render the form that asks for an id to withdraw. `error` names a phrase."""
         return self.render("participation/ask.html", "withdraw", action=action, error=self.words.get(error))
 
 

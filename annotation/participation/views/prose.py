@@ -22,7 +22,7 @@ def prose(text: str) -> SafeString:
 
 @lru_cache(maxsize=1024)
 def titled(text: str) -> Titled:
-    """For a text that is a whole page: its opening `# Heading`, if it has one, and the rest."""
+    """Render a text that is a whole page, as its opening `# Heading`, if it has one, and the rest."""
     tokens = MARKDOWN.parse(text)
     if tokens and tokens[0].tag == "h1":
         return Titled(_html(tokens[1:2]), _html(tokens[3:]))
@@ -41,7 +41,7 @@ def _html(tokens: list[Token]) -> SafeString:
 
 
 def _rank_headings(tokens: list[Token]) -> None:
-    """The page has its own h1, and screen readers expect no level to be skipped below it."""
+    """Renumber headings from h2. The page has its own h1, and screen readers expect no level to be skipped."""
     headings = [token for token in tokens if token.type in ("heading_open", "heading_close")]
     levels = sorted({token.tag for token in headings})
     for token in headings:

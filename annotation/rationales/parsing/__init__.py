@@ -1,0 +1,1 @@
+"""Parses the text of a rationale into steps."""

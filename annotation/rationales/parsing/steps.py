@@ -32,7 +32,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Rationale:
-    """Without steps, the text did not parse, and is shown as it is."""
+    """A parsed rationale. If it has no steps, the text did not parse, and is shown as it is."""
 
     text: str
     steps: tuple[Step, ...] = ()
@@ -50,6 +50,6 @@ class Rationale:
 
 
 def numbering(written: Sequence[str]) -> list[str]:
-    """The model's own numbers where they tell steps apart, since it is the model that reads the feedback."""
+    """Number the steps. The model's own numbers stay if they are distinct, since the model reads the feedback."""
     usable = all(written) and len(set(written)) == len(written)
     return list(written) if usable else [str(number) for number in range(1, len(written) + 1)]

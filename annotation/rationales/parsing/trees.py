@@ -145,7 +145,7 @@ def _unrun(line: Line) -> list[Line]:
 
 
 def _link(asks: list[Ask]) -> None:
-    """Links go forward only, and each question has one place, so the result is a tree whatever the model wrote."""
+    """Attach questions to branches. Links go forward and each question has one parent, so the result is a tree."""
     for index, ask in enumerate(asks):
         for fork in sorted(ask.forks.values(), key=lambda fork: not ask.is_taken(fork)):
             _follow(fork, asks[index + 1 :])

@@ -12,7 +12,7 @@ MANY_CUT_OFFS = 10
 
 @dataclass
 class Limits:
-    """One request's, over its tries."""
+    """The token limits of one request, over its tries."""
 
     usual: int
     ceiling: int  # The highest that the study allows, and that the server has not turned down.
@@ -20,7 +20,7 @@ class Limits:
     cut_at: int = 0
 
 
-class Room:
+class ReplyLimits:
     """What one run has learnt about the length of its replies."""
 
     def __init__(self, earlier: Iterable[tuple[str, str]] = ()) -> None:
