@@ -6,7 +6,6 @@ from rest_framework.response import Response
 
 from annotation.api.base import Flag, Input, StudyView, described
 from annotation.modelruns import model_walk, runs
-from annotation.rationales.loop import generating
 
 
 class RunSerializer(serializers.Serializer):
@@ -45,7 +44,7 @@ class RunModel(StudyView):
         """As `studyapp runmodel`, in the background. A repeat resumes the same run, and asks only for what it lacks."""
         order, run = RunOrder.read(request.data), None
         version, model = self.study.version, runs.model_name(order.pop("model"))
-        estimate, warnings = model_walk.estimate(version, model), generating.freezing(version)
+        estimate, warnings = model_walk.estimate(version, model), model_walk.warnings(version)
         if order.pop("confirm"):
             run = model_walk.prepare(version, model)
             runs.start(run, runs.Limits(**order), actor=self.actor)

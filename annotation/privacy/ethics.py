@@ -1,7 +1,7 @@
 """What a review board asks about a study, worked out from its settings."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 
@@ -11,11 +11,14 @@ from annotation.engine.flow.script import Script
 from annotation.engine.planning.cells import Cell
 from annotation.engine.planning.items import Item
 from annotation.engine.planning.plan import Plan, Slot
+from annotation.engine.platforms import PLATFORMS
+from annotation.engine.questions import Question
 from annotation.engine.spec.schema import Block, Design
 from annotation.llm.openai_server import named_host
 from annotation.models import Study, Version
 from annotation.studies import loading
 from annotation.studies.version_cache import as_screens, design_of
+from studytext.platforms import LISTING_LABELS
 from studytext.wording import counted
 
 Facts = Iterator[tuple[str, str]]
@@ -53,25 +56,30 @@ class Review:
         return sorted({recruitment.get_recruiter_display() for recruitment in launched})
 
     @property
-    def has_feedback(self) -> bool:
-        return any(self.design.feedback_in(block.name) for block in self.blocks)
+    def demographics_from(self) -> list[str]:
+        """The platforms that it uses, or could use, which export demographics."""
+        exporting = [platform.label for platform in PLATFORMS.values() if platform.has_demographics]
+        return [label for label in exporting if label in self.platforms or not self.platforms]
+
+    @property
+    def questions(self) -> list[Question]:
+        return [question for block in self.blocks for question in self.design.asked[block.name]]
 
     @property
     def has_free_text(self) -> bool:
-        asked = (question for block in self.blocks for question in self.design.asked[block.name])
-        return any(question.kind in ("text", "feedback") for question in asked)
+        return any(question.holds_free_text for question in self.questions)
+
+    @property
+    def sends_answers(self) -> bool:
+        return any(question.is_sent_to_a_model for question in self.questions)
+
+    @cached_property
+    def disclosures(self) -> list["Disclosure"]:
+        return [found for describe in DISCLOSURES if (found := describe(self))]
 
     @property
     def redirects(self) -> list[str]:
         return [url for url in (self.design.recruit.completion_url, self.design.recruit.screen_out_url) if url]
-
-    @property
-    def prompts(self) -> dict[str, str]:
-        """Each that holds a participant's words, before it is filled in."""
-        kit = self.compiled.script.kit.prompts if self.has_feedback else {}
-        return {
-            name: f"{kit[name].system}\n\n{kit[name].user}".strip() for name in ("revision", "judge") if name in kit
-        }
 
     def procedure(self) -> Facts:
         design, slots = self.design, self.compiled.plan.slots
@@ -80,7 +88,8 @@ class Review:
             "People",
             f"{'At most ' * self.compiled.needs_generation}{len(slots):,} to finish. Whoever drops out is replaced.",
         )
-        yield "Recruited by", ", ".join(self.platforms) or "Not launched yet. It can use Prolific, MTurk or a link."
+        possible = f"Not launched yet. It can use {', '.join(LISTING_LABELS)} or a link."
+        yield "Recruited by", ", ".join(self.platforms) or possible
         yield "Eligibility", eligibility and f"People must {eligibility}. A platform checks this, and a link does not."
         yield "Time", f"About {design.minutes:g} minutes. A place is held for {design.hold_minutes:g}."
         yield (
@@ -115,8 +124,8 @@ class Review:
 
     def models(self) -> Facts:
         """Those that the study names or has used, and where each runs."""
-        settings, used = self.design.rationales, self.study.runs.values_list("model", flat=True) if self.study else ()
-        for model in sorted({*used, *filter(None, [settings.model if settings else ""])}):
+        used = self.study.runs.values_list("model", flat=True) if self.study else ()
+        for model in sorted({*used, *(model for one in self.disclosures for model in one.models)}):
             server = model.partition(":")[0].strip().lower()
             yield (
                 model,
@@ -125,6 +134,22 @@ class Review:
 
     def _span(self, least: Decimal, most: Decimal) -> str:
         return " to ".join(map(self.design.pay.format, dict.fromkeys((least, most))))
+
+
+@dataclass(frozen=True)
+class Disclosure:
+    """What a feature adds to the packet, as plain text."""
+
+    stored: str = ""  # What it makes from people's answers. A withdrawal must erase that: see `erasure`.
+    answers_sent: str = ""  # The statement that people's answers go to a model, in a few words.
+    answers_sent_details: str = ""
+    items_sent: str = ""
+    models: Sequence[str] = ()  # Those that the study file names.
+    prompts: Mapping[str, str] = field(default_factory=dict)  # Each that holds a participant's words, by name.
+    samples_note: str = ""  # How the sample screens differ from the real ones.
+
+
+DISCLOSURES: list[Callable[[Review], Disclosure | None]] = []
 
 
 def _as_planned(version: Version) -> Compiled:

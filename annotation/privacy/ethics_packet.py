@@ -11,13 +11,13 @@ from django.utils import timezone
 from django.utils.safestring import SafeString
 
 from annotation.engine.compiler import Compiled
+from annotation.engine.displays import DISPLAYS
 from annotation.engine.flow.answers import InvalidAnswers
 from annotation.engine.flow.page import Page
 from annotation.engine.flow.preview import Preview
-from annotation.engine.flow.terms import terms_of
+from annotation.engine.platforms import Exit
 from annotation.participation.views.pages import StudyPages
 from annotation.privacy.ethics import Review
-from annotation.recruiting.platforms.entry_protocols import Exit
 
 NOWHERE, PRIVATE = "#", "(their private link)"
 BODY = re.compile(r"<body[^>]*>(.*)</body>", re.S)
@@ -28,16 +28,18 @@ WIRING = re.compile(rf' (?:(?:id|for|aria-describedby|aria-labelledby)="[^"]*"|h
 
 def packet(review: Review) -> dict[str, str]:
     """Its files, by name."""
-    return {"ethics.html": _page(review), "consent.md": terms_of(review.compiled.script).text + "\n"}
+    return {"ethics.html": _page(review), "consent.md": review.compiled.script.terms.text + "\n"}
 
 
 def _page(review: Review) -> str:
     pages = StudyPages(review.compiled.script, rehearsal=False)
+    styles = [name for display in DISPLAYS.values() for name in display.assets if name.endswith(".css")]
     context = {
         "review": review,
         "design": review.design,
         "made": {"on": timezone.now().date(), "by": version("studyapp")},
-        "style": SafeString("\n".join(_style(name) for name in ("study", "rationale", "ethics"))),
+        "style": SafeString("\n".join(map(_style, dict.fromkeys(["study.css", *styles, "ethics.css"])))),
+        "sending": [one for one in review.disclosures if one.answers_sent],
         "facts": {name: [(k, v) for k, v in getattr(review, name)() if v] for name in ("procedure", "pay", "models")},
         "consent": _inset(pages.linking(ask_url=NOWHERE).consent(NOWHERE)),
         "screens": [(title, _inset(html)) for title, html in _screens(review.compiled, pages)],
@@ -71,12 +73,9 @@ def _samples(preview: Preview, seen: set[tuple[str, ...]]) -> Iterator[tuple[str
         if step.kind != "reveal":
             yield "Instructions" if step.kind == "instructions" else f'A screen of "{block}"', preview.page(number)
             continue
+        sent = {field.name: field.kind_class.any_answer(field) for field in preview.page(number - 1).fields}
         with suppress(InvalidAnswers):
-            yield f'The page after an answer in "{block}"', preview.after(number - 1, _any(preview.page(number - 1)))
-
-
-def _any(page: Page) -> dict[str, list[str]]:
-    return {f.name: [f.options[0].value if f.options else "x" * max(1, f.min_length)] for f in page.fields}
+            yield f'The page after an answer in "{block}"', preview.after(number - 1, sent)
 
 
 def _inset(html: str) -> SafeString:
@@ -85,4 +84,4 @@ def _inset(html: str) -> SafeString:
 
 
 def _style(name: str) -> str:
-    return str((settings.ASSETS / "static" / "participant" / f"{name}.css").read_text(encoding="utf-8"))
+    return str((settings.ASSETS / "static" / "participant" / name).read_text(encoding="utf-8"))

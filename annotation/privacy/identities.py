@@ -1,6 +1,7 @@
 """Cuts a finished study's answers loose from the people who gave them, for good."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -10,8 +11,6 @@ from django.utils import timezone
 from annotation.core import batches
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log
-from annotation.engine.flow.page import asked_on
-from annotation.engine.planning.plan import Screen
 from annotation.models import (
     Assignment,
     Demographics,
@@ -27,8 +26,8 @@ from annotation.models import (
 from annotation.money import ledger
 from annotation.privacy import scrubbing, withdrawal
 from annotation.privacy.erasure import ON_ERASURE, StoredTexts
-from annotation.results.masking import Masker, masker_of
-from annotation.studies.version_cache import design_of
+from annotation.results.masking import Masker, free_text_questions, mask_answer, masker_of
+from annotation.studies.versions import readings_of
 from studytext.wording import counted
 
 PAST_THE_END = 1_000_000_000  # A step that no study has.
@@ -74,8 +73,9 @@ def erase(study: Study, actor: str = "") -> int:
         closed.update(erased_at=timezone.now(), problem="", sent={})  # From here on, no sync brings an id back.
         people = list(_people(study).values_list("pk", flat=True))
     erased = count(study)
-    masker = masker_of(study.pk)
-    for texts in _stored_texts(study):  # An export masks a pasted id by knowing it, which it no longer will.
+    masker = masker_of(study.pk)  # An export masks a pasted id by knowing it, which it no longer will.
+    _mask_answers(study, masker)
+    for texts in _stored_texts(study):
         _mask(masker, *texts)
     batches.delete(Demographics.objects.filter(assignment__study=study))
     batches.delete(Invitation.objects.filter(recruitment__study=study))
@@ -106,8 +106,6 @@ def _unlink(study: Study, people: list[int]) -> None:
 
 
 def _stored_texts(study: Study) -> Iterator[StoredTexts]:
-    answers = Response.objects.filter(trial__assignment__study=study, question__in=_text_questions(study), call=None)
-    yield StoredTexts(answers, ["answer"], "trial__assignment")
     yield StoredTexts(Exclusion.objects.filter(assignment__study=study), ["reason"], "assignment")
     yield StoredTexts(Payment.objects.filter(assignment__study=study), ["reason", "problem"], "assignment")
     yield StoredTexts(study.events.exclude(reason=""), ["reason"])
@@ -116,10 +114,19 @@ def _stored_texts(study: Study) -> Iterator[StoredTexts]:
         yield from eraser.stored_texts(study)
 
 
-def _text_questions(study: Study) -> set[str]:
-    designs = map(design_of, study.versions.all())
-    asked = (one for design in designs for block in design.block for one in asked_on(design, Screen(block.name)))
-    return {one.stored_as for one in asked if one.field.kind == "text"}
+def _mask_answers(study: Study, masker: Masker) -> None:
+    readings, changed = readings_of(study.pk), {}
+    theirs = Response.objects.filter(trial__assignment__study=study, call=None)
+    asked = ("trial__assignment__version__number", "trial__block", "question")
+    rows = theirs.filter(question__in=free_text_questions([readings]))
+    for pk, cell, data, own_id, *where in rows.values_list(
+        "pk", "answer", "data", "trial__assignment__participant__platform_id", *asked
+    ).iterator(BATCH):
+        masked = mask_answer(cell, data, readings[tuple(where)], partial(masker.mask, own_id=own_id))
+        if masked != (cell, data):
+            changed[pk] = masked
+    for pk, (cell, data) in changed.items():
+        Response.objects.filter(pk=pk).update(answer=cell, data=data)
 
 
 def _mask(masker: Masker, rows: QuerySet[Any], fields: Sequence[str], whose: str) -> None:

@@ -2,6 +2,7 @@
 
 from django.http import HttpRequest, HttpResponse
 
+from annotation.engine.platforms import is_usable_id
 from annotation.models import Assignment, Recruitment
 from annotation.participation import walk
 from annotation.participation.views.responses import (
@@ -14,7 +15,6 @@ from annotation.participation.views.responses import (
 )
 from annotation.participation.views.walking import AttemptView
 from annotation.privacy import withdrawal
-from annotation.recruiting.recruitments import is_usable_id
 
 
 @participant_view

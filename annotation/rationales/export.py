@@ -7,7 +7,9 @@ from django.db.models import Sum
 
 from annotation.engine.questions.keys import as_cell
 from annotation.models import Study, Version
+from annotation.rationales.design.material import material_in
 from annotation.rationales.models import Coding, Feedback, Generation
+from annotation.rationales.plugins.feedback import Feedback as FeedbackQuestion
 from annotation.rationales.privacy import mask_for, masked
 from annotation.results.export import attempts as who
 from annotation.results.export import sources
@@ -30,7 +32,7 @@ def _feedback(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
         reason, verdicts = snapshot.reasons.get(attempt.pk), vars(row)
         location, issue = (as_cell(ticked, many=True) for ticked in (said.location, said.issue))
         number, asked = snapshot.versions[attempt.version_id].number, snapshot.designs[attempt.version_id]
-        if question := asked.feedback_in(trial.block):
+        if question := next((one for one in asked.asked[trial.block] if isinstance(one, FeedbackQuestion)), None):
             issue = snapshot.readings[number, trial.block, f"{question.name}.issue"].answer(issue)
         yield (
             attempt.pseudonym, trial.item, row.rationale.format, location, issue,
@@ -98,8 +100,9 @@ def _generations(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
 @version_cache.kept(16)
 def _passages(version_id: int) -> dict[str, str]:
     """For each example, the first one that has its passage. Only the folder knows those that nobody was shown."""
-    material, first = loading.recompile(Version.objects.get(pk=version_id)).material, dict[str, str]()
-    return {one.id: first.setdefault(one.passage, one.id) for one in (material.examples if material else ())}
+    examples = material_in(loading.recompile(Version.objects.get(pk=version_id))).examples
+    first: dict[str, str] = {}
+    return {one.id: first.setdefault(one.passage, one.id) for one in examples}
 
 
 def _decimal(number: float | None) -> str | None:

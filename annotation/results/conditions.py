@@ -1,4 +1,4 @@
-"""Reads from the database what `analysis.conditions` needs: what the plan gives people, and what each person got."""
+"""Reads the planned and the actual conditions from the database, for `analysis.data.conditions`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,6 @@ from typing import Any
 from django.db.models import QuerySet
 
 from analysis.data.conditions import candidates, column_name, find_conditions, is_constant, value_of
-from analysis.data.plan import Plan
 from annotation.engine.planning.items import Row
 from annotation.engine.spec.schema import Design
 from annotation.models import Assignment, Item, Response, Study, Trial, Version
@@ -20,15 +19,11 @@ Entry = dict[str, Any]
 MOST_ANSWERS = 100  # Combinations of answers to spread a cell's people over.
 
 
-def plan_of(design: Design) -> Plan:
-    return Plan.of(design.analysis.model_dump(mode="json"))
-
-
 def inferred_within(study: Study) -> tuple[str, ...]:
     """The columns within whose values a speed cutoff is taken, unless its rule names them."""
     design = design_of(study.version)
     entries = [(entry["values"], entry["people"]) for entry in planned(study.version)]
-    return find_conditions(plan_of(design), design.assign.cells, entries, has_arms=_has_arms(study)).within
+    return find_conditions(design.analysis, design.assign.cells, entries, has_arms=_has_arms(study)).within
 
 
 def planned(version: Version, *others: Design) -> list[Entry]:
@@ -37,7 +32,7 @@ def planned(version: Version, *others: Design) -> list[Entry]:
     The columns are those of the version's own analysis, and of `others`. Refills are not part of the plan.
     """
     design = design_of(version)
-    names = [*dict.fromkeys(n for d in (design, *others) for n in candidates(plan_of(d), design.assign.cells))]
+    names = [*dict.fromkeys(n for d in (design, *others) for n in candidates(d.analysis, design.assign.cells))]
     shown = [name for name in names if _is_shown(version.study, name)]
     counts = _count_slots(version, design, shown) if names else {}
     answers = _possible_answers(version, design, [name for name in names if name not in shown])
@@ -77,7 +72,7 @@ def _count_slots(
 def _possible_answers(version: Version, design: Design, names: list[str]) -> list[dict[str, list[str]]]:
     """No plan can say who gives which answer to a question asked once, so each option is given an equal share."""
     repeated = {q.name for name in _analysed_blocks(design) for q in design.asked[name] if design.blocks[name].shown}
-    options = {column_name(q.name): q.answers for q in design.question if q.name not in repeated and not q.many}
+    options = {column_name(q.name): q.answers for q in design.question if q.name not in repeated and not q.takes_many}
     options["version"] = tuple(map(str, range(1, version.number + 1)))
     kept: dict[str, Sequence[str]] = {}
     for name in (name for name in names if options.get(name)):
@@ -91,7 +86,7 @@ def _listed(values: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 
 
 def _seen(study: Study, name: str) -> Iterable[tuple[int, object]]:
-    """The values that each completer met or gave, as `analysis.membership` reads them from an export."""
+    """The values that each completer met or gave, as `analysis.data.membership` reads them from an export."""
     people, design = study.assignments.completers(), design_of(study.version)
     if _is_shown(study, name):
         cells = _corrected_cells(study, name)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import timedelta
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -13,10 +12,10 @@ from django.utils import timezone
 
 from analysis.data.edits import could_meet
 from analysis.data.exclusions import answered_otherwise, count_correct, too_few_correct
-from annotation.core import batches, jobs
+from analysis.data.plan import Rule
+from annotation.core import batches
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log
-from annotation.engine.spec.analysis_plan import Rule
 from annotation.models import Assignment, Exclusion, Response, Screening, Slot, Study
 from annotation.results import speed_rules
 from annotation.studies import places
@@ -25,7 +24,6 @@ from annotation.studies.versions import Rescored, rescored
 
 COMPLETED = Assignment.State.COMPLETED
 LONGEST_REASON = 300
-DELAY, PEOPLE_PER_DELAY = timedelta(seconds=10), 1_000
 
 
 @dataclass
@@ -33,13 +31,6 @@ class Verdicts:
     breakers: dict[str, set[int]] = field(default_factory=dict)  # Assignment ids, by the rule's name.
     cutoffs: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-
-
-def ask_for(study_id: int) -> None:
-    """For a finisher. Each run reads the whole study, so a crowd shares one, and a larger study waits longer."""
-    if not jobs.lock_if_queued("exclude", study_id):
-        people = Assignment.objects.filter(study=study_id, state=COMPLETED).count()
-        jobs.enqueue("exclude", study_id, delay=DELAY * (1 + people // PEOPLE_PER_DELAY))
 
 
 def judge(study: Study) -> Verdicts:

@@ -12,7 +12,7 @@ from django.db.models.functions import Cast, Coalesce
 
 from annotation.core import batches, jobs
 from annotation.core.states import lock_study
-from annotation.engine.flow.page import asked_on
+from annotation.engine.flow.fields import asked_on
 from annotation.engine.planning.plan import Screen
 from annotation.models import Assignment, Flag, Response, Study, Trial
 from annotation.results.exclusions import withdrawn_among
@@ -102,7 +102,7 @@ def _answers(study: Study, texts: bool) -> QuerySet[Response]:
         design = script_of(version).design
         for block in (block for block in design.block if not block.check):
             asked = [
-                one.stored_as for one in asked_on(design, Screen(block.name)) if (one.field.kind == "text") == texts
+                one.stored_as for one in asked_on(design, Screen(block.name)) if one.question.holds_free_text == texts
             ]
             wanted |= Q(trial__assignment__version=version, trial__block=block.name, question__in=asked)
     theirs = {"trial__assignment__study": study, "trial__assignment__kind": Assignment.Kind.HUMAN}

@@ -1,12 +1,13 @@
 """Hides who people are in what they typed. Every page, search, download, export and report masks through this.
 
-It hides the ids that the study knows, and the contact details that `analysis.contacts` finds. The more an id looks
+It hides the ids that the study knows, and the contact details that `analysis.data.contacts` finds. The more an id looks
 like ordinary text, the more evidence it takes.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from analysis.data.contacts import ID, Contact, Shown, mask_contacts
@@ -14,12 +15,14 @@ from annotation.engine.planning.items import Row
 from annotation.engine.spec.schema import Design
 from annotation.models import Assignment, Recruitment
 from annotation.models.people import UNAMBIGUOUS
-from annotation.studies.edits.rescoring import Reading
+from annotation.studies.edits.rescoring import Reading, Readings
+from studytext.platforms import PLATFORM_NAMES
 
 Mask = Callable[[Any], Any]  # Masks a text, or every text in a JSON value.
 
 MASK = ID
-LABEL = r"\b(?:id|pid|workerid|prolific_pid|username|participant(?=\s*[:=]))(?:\s+is\b)?[\s:=#\"']+"
+ID_PARAMETERS = "|".join(entry.id_parameter for entry in PLATFORM_NAMES.values() if entry.id_parameter)
+LABEL = rf"\b(?:id|pid|{ID_PARAMETERS}|username|participant(?=\s*[:=]))(?:\s+is\b)?[\s:=#\"']+"
 COMPLETION_CODE = re.compile(rf"\bC[{UNAMBIGUOUS}]{{7}}\b", re.IGNORECASE)
 
 
@@ -37,9 +40,12 @@ class Masker:
         """Mask a person's own words: ids, and any contact details that were not `shown` to them."""
         return self.mask(text if self.keeps_contacts else mask_contacts(text, shown), own_id)
 
-    def answer(self, text: str, reading: Reading, own_id: str | None, item: Callable[[], Row], gold: str) -> str:
-        """Mask a person's answer that `is_free_text`. `item` gives the row that it is about."""
-        return self.typed(text, own_id, lambda: [gold, *_shown_with(reading, item())])
+    def answer(
+        self, cell: str, data: Any, reading: Reading, own_id: str | None, item: Callable[[], Row], gold: str
+    ) -> tuple[str, Any]:
+        """Mask the cell and the JSON of an answer that `is_free_text`. `item` gives the row that it is about."""
+        hide = partial(self.typed, own_id=own_id, shown=lambda: [gold, *_shown_with(reading, item())])
+        return mask_answer(cell, data, reading, hide)
 
     def mask(self, text: str, own_id: str | None) -> str:
         """Mask only the ids that the study knows."""
@@ -52,16 +58,14 @@ class Masker:
         return COMPLETION_CODE.sub(self._hide_code, text) if self.completion_codes else text
 
     def mask_all(self, value: Any, own_id: str | None = None, contacts: Sequence[Contact] = ()) -> Any:
-        """Every text in a JSON value. Keys come sorted, because each database keeps them in an order of its own."""
-        if isinstance(value, dict):
-            return {key: self.mask_all(value[key], own_id, contacts) for key in sorted(value)}
-        if isinstance(value, list):
-            return [self.mask_all(part, own_id, contacts) for part in value]
-        if not isinstance(value, str):
-            return value
-        for contact in contacts:
-            value = re.sub(re.escape(contact.text), contact.mask, value, flags=re.IGNORECASE)
-        return self.mask(value, own_id)
+        """Mask the known ids, and these contact details, in every text of a JSON value."""
+
+        def hide(text: str) -> str:
+            for contact in contacts:
+                text = re.sub(re.escape(contact.text), contact.mask, text, flags=re.IGNORECASE)
+            return self.mask(text, own_id)
+
+        return _map_texts(hide, value)
 
     def _hide_code(self, found: re.Match[str]) -> str:
         return MASK if found[0].upper() in self.completion_codes else found[0]
@@ -94,7 +98,7 @@ def maskers_of(study_ids: Collection[int], keeps_contacts: bool = False) -> dict
 
 
 def without_listed_ids(content: bytes, design: Design) -> bytes:
-    """A study's file, without the Prolific ids of its allowlist and blocklist."""
+    """Mask, in one of a study's files, the ids in its allowlist and blocklist."""
     listed = {platform_id.lower().encode() for platform_id in (*design.recruit.allowlist, *design.recruit.blocklist)}
     if not listed:
         return content
@@ -102,7 +106,33 @@ def without_listed_ids(content: bytes, design: Design) -> bytes:
 
 
 def is_free_text(reading: Reading) -> bool:
-    return reading.now.question.kind == "text"
+    return reading.then.question.holds_free_text or reading.now.question.holds_free_text
+
+
+def free_text_questions(readings: Iterable[Readings]) -> set[str]:
+    """List the names under which any of these studies stores free text."""
+    return {name for own in readings for (_, _, name), reading in own.items() if is_free_text(reading)}
+
+
+def mask_answer(cell: str, data: Any, reading: Reading, hide: Callable[[str], str]) -> tuple[str, Any]:
+    """Apply `hide` to an answer's JSON and to its cell.
+
+    The cell is written again from the masked JSON, because its escapes can disguise an id. If it still holds something
+    to hide, that is in a key or a number, and the masked cell replaces the JSON.
+    """
+    if data != cell and (masked := _map_texts(hide, data)) != data:
+        cell, data = reading.then.question.cell(masked), masked
+    shown = hide(cell)
+    return (cell, data) if shown == cell else (shown, shown)
+
+
+def _map_texts(change: Callable[[str], str], value: Any) -> Any:
+    """Change every text in a JSON value. Keys come sorted, because each database keeps them in an order of its own."""
+    if isinstance(value, dict):
+        return {key: _map_texts(change, value[key]) for key in sorted(value)}
+    if isinstance(value, list):
+        return [_map_texts(change, part) for part in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def _shown_with(reading: Reading, row: Row) -> Iterator[str]:
@@ -114,7 +144,7 @@ def _shown_with(reading: Reading, row: Row) -> Iterator[str]:
 
 
 def _is_code(platform_id: str) -> bool:
-    """Whether no text would hold it by chance, like the ids of Prolific and MTurk, or an email address."""
+    """Tell whether no text would hold the id by chance, like a platform's id or an email address."""
     if _is_mixed(platform_id):
         return len(platform_id) >= 8
     return len(platform_id) >= (12 if platform_id.isupper() else 16)

@@ -4,7 +4,7 @@ from typing import Any
 
 from analysis.data.conditions import column_name
 from analysis.data.exclusions import apply_cutoffs, cutoff_warnings
-from annotation.engine.spec.analysis_plan import Rule
+from analysis.data.plan import Rule
 from annotation.models import Study, Trial
 from annotation.results import conditions
 from annotation.studies.times import total_ms

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotation.management.base import StudyappCommand, find_study
-from annotation.rationales.loop.rereading import reread
+from annotation.modelruns.rereading import reread
 from studytext.wording import counted, listed
 
 

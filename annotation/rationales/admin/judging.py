@@ -14,6 +14,7 @@ from annotation.models import Study
 from annotation.rationales.diff import word_diff
 from annotation.rationales.loop import feedback_calls, judging
 from annotation.rationales.models import Coding, Feedback
+from annotation.rationales.plugins.feedback import Feedback as FeedbackQuestion
 from annotation.rationales.privacy import mask_for, masked
 from annotation.results.masking import masker_of
 from annotation.studies.admin.actions import StudyAction
@@ -24,7 +25,7 @@ class RepairAction(StudyAction):
     @classmethod
     def offered(cls, study: Study) -> bool:
         questions = script_of(study.current_id).design.question if study.version.recipe_hash else ()
-        return any(question.kind == "feedback" for question in questions)
+        return any(isinstance(question, FeedbackQuestion) for question in questions)
 
 
 class Judge(RepairAction):

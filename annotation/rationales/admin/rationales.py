@@ -15,6 +15,7 @@ from annotation.modelruns.admin.runs import RunForm
 from annotation.models import Study, Version
 from annotation.rationales.admin.judging import Judge, JudgeWithModel
 from annotation.rationales.design.pools import describe_range
+from annotation.rationales.design.settings import rationales_of
 from annotation.rationales.loop import generating, judging, originals, revising
 from annotation.rationales.models import Feedback
 from annotation.studies.admin.actions import StudyAction
@@ -84,7 +85,7 @@ class Revise(StudyAction):
 
 def panel(request: HttpRequest, study: Study) -> str:
     version, script = study.version, script_of(study.current_id)
-    if not (settings := script.design.rationales):
+    if not (settings := rationales_of(script.design)):
         return ""
     scores, formats = originals.scores(version), len(originals.formats_of(version))
     context = {

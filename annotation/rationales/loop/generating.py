@@ -5,18 +5,19 @@ from collections.abc import Iterator
 
 from annotation.core.errors import Refusal
 from annotation.core.leases import Work
+from annotation.engine.planning.sources import NoItems
 from annotation.llm.exchange import CHARACTERS_PER_TOKEN, Request
 from annotation.modelruns import gateway, runs
 from annotation.modelruns.run_costs import Estimate
 from annotation.models import Run, Study, Version
-from annotation.rationales.design.material import Material
-from annotation.rationales.design.pools import EmptyPool
-from annotation.rationales.design.settings import USUAL_LIMITS
+from annotation.rationales.design.material import Material, material_in
+from annotation.rationales.design.settings import USUAL_LIMITS, rationales_of
 from annotation.rationales.examples import BASELINE, Example
+from annotation.rationales.loop import versions
 from annotation.rationales.loop.generations import Writer
 from annotation.rationales.loop.originals import originals_of, outputs_of
 from annotation.rationales.models import Generation
-from annotation.studies import loading, staging
+from annotation.studies import loading, publishing, staging
 from annotation.studies.version_cache import script_of
 from studytext.wording import counted
 
@@ -27,17 +28,15 @@ Task = tuple[Example, str, Generation | None]  # With its format, and its ration
 
 
 def material_of(version: Version) -> Material:
-    if not script_of(version.pk).design.rationales:
+    if not rationales_of(script_of(version.pk).design):
         remedy = "Start one from the example rationale-repair."
         raise Refusal(f"{version.study.slug} is not a study of rationales: it has no [rationales] section. {remedy}")
-    material = loading.recompile(version).material
-    assert material is not None
-    return material
+    return material_in(loading.recompile(version))
 
 
 def is_frozen(version: Version) -> bool:
     """Until someone may have seen the plan, more examples or another model can still change it."""
-    return version.state == Version.State.PLANNED and loading.is_in_use(version.study)
+    return version.state == Version.State.PLANNED and publishing.is_in_use(version.study)
 
 
 def estimate(version: Version, material: Material, model: str = "", limit: int | None = None) -> Estimate:
@@ -57,7 +56,7 @@ def prepare(version: Version, model: str, limit: int | None = None, actor: str =
         if study.version.generated_by != model:
             for other in study.version.runs.filter(purpose=PURPOSE).select_related("job"):
                 runs.cancel(other, actor)
-            loading.start_again(study, model, actor)
+            versions.start_again(study, model, actor)
         extent = Writer(study.version).stored_settings | {"limit": limit}
         return runs.prepare(study.version, PURPOSE, model, {"recipe": study.version.recipe_hash}, extent)
 
@@ -73,16 +72,42 @@ def carry_out(work: Work) -> None:
         gateway.converse(run, work, (_converse(writer, *task) for task in left), total, total - len(left))
     try:
         compiled = loading.recompile(version, outputs_of(version))
-    except EmptyPool as empty:
+    except NoItems as empty:
         raise Refusal(str(empty)) from None
     with staging.changing(run.study.slug):
         refuse_if_superseded(run)
-        loading.give_plan(Study.objects.get(pk=run.study_id), compiled)
+        versions.give_plan(Study.objects.get(pk=run.study_id), compiled)
 
 
 def outcomes(run: Run) -> Counter[str]:
     """Of the answers, and of the rationales that led to none."""
     return Counter(originals_of(run.version).filter(children=None).values_list("outcome", flat=True))
+
+
+def count_answers(run: Run) -> int:
+    """Count the run's replies that are still in use as answers."""
+    written = Generation.objects.filter(version__study=run.study_id, call__runs=run, correct__isnull=False)
+    return 0 if is_replaced(run) else written.values("call").distinct().count()
+
+
+def is_replaced(run: Run) -> bool:
+    """Tell whether rationales from another model, or from other settings, have replaced the run's own."""
+    wrote = (run.model, run.settings.get("recipe"))
+    return "recipe" in run.settings and wrote != (run.version.generated_by, run.version.recipe_hash)
+
+
+def replacement_notice(run: Run) -> str:
+    notice = "Other rationales have replaced the ones that this run wrote. It is kept as a record of what was spent."
+    return notice if is_replaced(run) else ""
+
+
+def obstacle(run: Run) -> str:
+    """Say why the run cannot be resumed, or nothing."""
+    try:
+        refuse_if_superseded(run)
+    except Refusal as refusal:
+        return str(refusal)
+    return ""
 
 
 def caution(version: Version) -> str:
@@ -102,7 +127,7 @@ def caution(version: Version) -> str:
 
 def freezing(version: Version) -> list[str]:
     """What to know before a model takes a study whose rationales can still change."""
-    if not version.recipe_hash or loading.is_in_use(version.study):
+    if not version.recipe_hash or publishing.is_in_use(version.study):
         return []
     frozen = (
         "A model's first answer freezes this study's rationales and plan, as a launch does. After that you cannot "
@@ -113,7 +138,7 @@ def freezing(version: Version) -> list[str]:
 
 def refuse_if_superseded(run: Run) -> None:
     now = Run.objects.select_related("version").filter(pk=run.pk, version=run.version_id).first()
-    if now is None or now.is_replaced or now.version.study.current_id != now.version_id:
+    if now is None or is_replaced(now) or now.version.study.current_id != now.version_id:
         raise Refusal("The study has another version, or another model's rationales, by now. Generate again.")
     refuse_if_frozen(now.version)
 

@@ -8,7 +8,7 @@ from annotation.llm.exchange import Request
 from annotation.llm.reasoning import without_thinking
 from annotation.models import ModelCall, Version
 from annotation.rationales.design.material import Material
-from annotation.rationales.design.settings import USUAL_LIMITS, Rationales
+from annotation.rationales.design.settings import USUAL_LIMITS, Rationales, rationales_of
 from annotation.rationales.examples import BASELINE, Example
 from annotation.rationales.loop.originals import store_generations
 from annotation.rationales.models import Generation
@@ -16,7 +16,7 @@ from annotation.rationales.prompting import Limits, Prompter
 from annotation.rationales.quotes import count_quotes
 from annotation.rationales.reading import read_exemplars
 from annotation.rationales.scoring import score
-from annotation.rationales.templates import Format
+from annotation.rationales.templates import Format, templates_of
 from annotation.studies.version_cache import latest_design, script_of
 
 Step, Outcome = Generation.Step, Generation.Outcome
@@ -56,7 +56,7 @@ def store_supplied(version: Version, material: Material) -> None:
 
 
 def settings_of(version_id: int) -> Rationales:
-    settings = script_of(version_id).design.rationales
+    settings = rationales_of(script_of(version_id).design)
     assert settings is not None
     return settings
 
@@ -65,15 +65,15 @@ class Writer:
     """Asks with one version's prompts and settings and the study's latest limits. A reply replaces any earlier try."""
 
     def __init__(self, version: Version) -> None:
-        self.version, self.kit = version, script_of(version.pk).kit
+        self.version, self.templates = version, templates_of(script_of(version.pk).texts)
         latest, own = latest_design(version.study.pk), settings_of(version.pk)
-        self.models, limits_now = latest.models, (latest.rationales or own).model_dump(include=set(USUAL_LIMITS))
+        self.models, limits_now = latest.models, (rationales_of(latest) or own).model_dump(include=set(USUAL_LIMITS))
         self.settings = settings = own.model_copy(update=limits_now)
         tokens = (settings.rationale_tokens, settings.answer_tokens, settings.context_tokens)
         limits = Limits(settings.temperature or 0, *tokens, settings.most_exemplars)
         name = (settings.exemplars or "").replace("\\", "/").removeprefix("./")
         pool = read_exemplars(name, bytes(version.files.filter(name__iexact=name)[0].content)) if name else None
-        self.prompter = Prompter(self.kit, limits, pool)
+        self.prompter = Prompter(self.templates, limits, pool)
 
     @property
     def stored_settings(self) -> dict[str, Any]:
@@ -90,7 +90,7 @@ class Writer:
         self, request: Request, example: Example, name: str, **place: Any
     ) -> Generator[Request, ModelCall, Generation]:
         call = yield self.tuned(request, self.settings.use_cut_off)
-        fields = rationale_fields(call.text, example, self.kit.formats[name], outcome_of(call))
+        fields = rationale_fields(call.text, example, self.templates.formats[name], outcome_of(call))
         return self._store(example, name, call, fields, **place)
 
     def answer(self, example: Example, rationale: Generation) -> Generator[Request, ModelCall, Generation | None]:

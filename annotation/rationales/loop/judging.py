@@ -16,6 +16,7 @@ from annotation.llm.exchange import Request, one_of, schema_of
 from annotation.modelruns import gateway, runs
 from annotation.modelruns.run_costs import Estimate
 from annotation.models import Assignment, ModelCall, Run, Study, Version
+from annotation.rationales.design.settings import rationales_of
 from annotation.rationales.examples import Example
 from annotation.rationales.feedback import Critique, read_judgement
 from annotation.rationales.loop import feedback_calls
@@ -113,7 +114,7 @@ def _left(study_id: int, model: str) -> list[Feedback]:
 
 
 def _rehearse(version: Version, model: str) -> Iterator[Request]:
-    if not script_of(version.pk).design.rationales:
+    if not rationales_of(script_of(version.pk).design):
         raise Refusal(f"{version.study.slug} is not a study of rationales, so it has no revision to judge.")
     writer, masker = Writer(version), masker_of(version.study.pk)
     for feedback in _left(version.study.pk, model):

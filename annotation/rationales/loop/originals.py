@@ -10,9 +10,10 @@ from annotation.core import batches
 from annotation.llm.exchange import ROOM_TO_THINK
 from annotation.models import ModelCall, Version
 from annotation.rationales.design.pools import Output, describe_range, wrong_counts
-from annotation.rationales.design.settings import USUAL_LIMITS, Rationales
+from annotation.rationales.design.settings import USUAL_LIMITS, Rationales, rationales_of
 from annotation.rationales.examples import BASELINE
 from annotation.rationales.models import Generation
+from annotation.rationales.templates import templates_of
 from annotation.studies.version_cache import script_of
 
 Step, Outcome = Generation.Step, Generation.Outcome
@@ -74,8 +75,8 @@ def store_generations(rows: Iterable[Generation]) -> None:
 
 def formats_of(version: Version) -> list[str]:
     script, found = script_of(version.pk), set(originals_of(version).values_list("format", flat=True).distinct())
-    chosen = script.design.rationales.formats if script.design.rationales else ()
-    return list(chosen) or [name for name in script.kit.formats if name in found]
+    chosen = settings.formats if (settings := rationales_of(script.design)) else ()
+    return list(chosen) or [name for name in templates_of(script.texts).formats if name in found]
 
 
 def scores(version: Version) -> list[Score]:

@@ -1,6 +1,7 @@
 """The model that wrote a rationale revises it from a critique, and answers again from the revision alone."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -9,6 +10,7 @@ from annotation.core.errors import Refusal
 from annotation.core.leases import Work
 from annotation.modelruns import gateway, runs
 from annotation.models import Assignment, Job, Run, Study, Version
+from annotation.rationales.design.settings import rationales_of
 from annotation.rationales.examples import Example
 from annotation.rationales.feedback import Critique
 from annotation.rationales.loop import critiques, feedback_calls
@@ -26,7 +28,7 @@ NO_REVISER = (
 
 def reviser_of(version: Version) -> str:
     """For rationales that came in a table, it is the model that the study file names now, if it names one."""
-    settings = design_of(version.study.version).rationales
+    settings = rationales_of(design_of(version.study.version))
     return version.generated_by or (settings and settings.model) or ""
 
 
@@ -59,6 +61,18 @@ def start(study: Study, *, attended: bool = False) -> Job:
         raise Refusal(NO_REVISER)
     critiques.ask_for_all(study.pk, runs.HEAD_START * attended, cut_offs=True)
     return Job.objects.get(study=study, kind=critiques.REVISE, subject_id=critiques.EVERY_CRITIQUE)
+
+
+def follow_run(study: Study, say: Callable[[str], None], attend: Callable[[Job, str], None]) -> None:
+    """Revise a model's critiques after `runmodel`, as a worker does a person's."""
+    if not (count := waiting(study).count()):
+        return
+    model = reviser_of(study.version)
+    say(f"Critiques to revise with {model}: {count:,}." if model else NO_REVISER)
+    if model:
+        attend(start(study, attended=True), "revisions")
+    if advice := advice_on_cut_offs(study):
+        say(advice)
 
 
 def carry_out(work: Work) -> None:

@@ -12,6 +12,7 @@ from annotation.models import Assignment, Study
 from annotation.rationales.loop import feedback_calls, judging
 from annotation.rationales.loop.generations import answer_fields, rationale_fields
 from annotation.rationales.models import Feedback, Generation
+from annotation.rationales.templates import templates_of
 from annotation.studies.version_cache import row_of, script_of
 
 Step, SIMULATED = Generation.Step, Assignment.Kind.SIMULATED
@@ -29,7 +30,7 @@ def revise_all(copy: Study, seed: int) -> None:
 def _revise(feedback: Feedback, rng: Random) -> None:
     original, example = feedback.rationale, feedback_calls.example_of(feedback)
     form, earlier = (
-        script_of(original.version_id).kit.formats[original.format],
+        templates_of(script_of(original.version_id).texts).formats[original.format],
         row_of(original.version_id, feedback.trial.item),
     )
     place = {"version_id": original.version_id, "example": example.id, "format": form.name, "feedback": feedback}

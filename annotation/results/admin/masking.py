@@ -8,11 +8,11 @@ from django.db.models import QuerySet
 from django.utils.text import smart_split, unescape_string_literal
 
 from annotation.models import Assignment, Response, Study
-from annotation.results.masking import is_free_text, maskers_of
+from annotation.results.masking import free_text_questions, is_free_text, maskers_of
 from annotation.studies.version_cache import row_of
 from annotation.studies.versions import readings_of_each
 
-Masked = Iterator[tuple[int, dict[str, str]]]  # The id of each row that has something hidden, and its masked fields.
+Masked = Iterator[tuple[int, dict[str, Any]]]  # The id of each row that has something hidden, and its masked fields.
 FindMasked = Callable[[QuerySet[Any], set[int]], Masked]  # It is given the rows, and the ids of their studies.
 WHO = "trial__assignment"
 STUDY = f"{WHO}__study"
@@ -63,13 +63,13 @@ def _masked(rows: QuerySet[Any], find: FindMasked) -> Masked:
 
 def masked_answers(answers: QuerySet[Response], studies: set[int]) -> Masked:
     readings = readings_of_each(studies)
-    texts = {name for own in readings.values() for (_, _, name), reading in own.items() if is_free_text(reading)}
+    texts = free_text_questions(readings.values())
     maskers = maskers_of(studies) if texts else {}
     whose = (STUDY, f"{WHO}__version", f"{WHO}__participant__platform_id")
     asked = (f"{WHO}__version__number", "trial__block", "question")
-    rows = answers.filter(question__in=texts).values_list("pk", "answer", "gold", "trial__item", *whose, *asked)
-    for pk, given, gold, item, study, version, own_id, *where in rows.iterator():
+    rows = answers.filter(question__in=texts).values_list("pk", "answer", "data", "gold", "trial__item", *whose, *asked)
+    for pk, given, data, gold, item, study, version, own_id, *where in rows.iterator():
         if is_free_text(reading := readings[study][tuple(where)]):
-            shown = maskers[study].answer(given, reading, own_id, partial(row_of, version, item), gold)
-            if shown != given:
-                yield pk, {"answer": shown}
+            shown = maskers[study].answer(given, data, reading, own_id, partial(row_of, version, item), gold)
+            if shown != (given, data):
+                yield pk, {"answer": shown[0], "data": shown[1]}

@@ -10,6 +10,7 @@ from annotation.core.errors import Refusal
 from annotation.results import refills
 from annotation.studies.admin.actions import StudyAction
 from annotation.studies.version_cache import design_of
+from studytext.platforms import listing_labels
 from studytext.wording import counted
 
 CELLS_ON_PAGE = 200
@@ -28,7 +29,8 @@ class Refill(StudyAction):
         short, pay = refills.known_short_cells(self.study), design_of(self.study.version).pay
         needed = sum(cell.missing for cell in short)
         cost = pay.format(pay.base * needed) if pay.base else ""
-        return self.render("Short cells", cells=short[:CELLS_ON_PAGE], count=len(short), needed=needed, cost=cost)
+        facts = {"count": len(short), "needed": needed, "cost": cost, "platforms": listing_labels()}
+        return self.render("Short cells", cells=short[:CELLS_ON_PAGE], **facts)
 
     def post(self, request: HttpRequest) -> HttpResponse:
         agreed = request.POST.get("needed", "")[:9]

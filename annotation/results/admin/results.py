@@ -1,6 +1,5 @@
 """A study's results: who is in the analysis, refilling short cells, and the report."""
 
-from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
@@ -11,10 +10,10 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 
 from analysis.data.exclusions import MOST_NAMED, cutoffs_in_words
-from analysis.data.rules import Rule
+from analysis.data.plan import Rule
 from annotation.core.errors import Refusal
 from annotation.models import Assignment, Exclusion, Job, Report, Screening, Study
-from annotation.results import conditions, exclusions, reporting, speed_rules, stale_reports
+from annotation.results import exclusions, reporting, speed_rules, stale_reports
 from annotation.results.admin.refills import Refill
 from annotation.studies import preregistration
 from annotation.studies.admin.actions import StudyAction
@@ -109,7 +108,7 @@ def participant_panel(request: HttpRequest, person: Assignment) -> str:
 
 
 def _rules(study: Study, counts: dict[str, int], cutoffs: dict[str, Any]) -> list[dict[str, Any]]:
-    declared = conditions.plan_of(design_of(study.version)).exclude
+    declared = design_of(study.version).analysis.exclude
     rows = {name: _rule(rule, cutoffs.get(name)) for name, rule in declared.items()}
     if Exclusion.BY_RESEARCHER in counts:
         rows[Exclusion.BY_RESEARCHER] = {"words": "were excluded by a researcher"}
@@ -120,7 +119,7 @@ def _rule(rule: Rule, stored: Any) -> dict[str, Any]:
     if stored is None or not rule.is_relative:
         return {"words": rule.broken()}
     within, seconds = speed_rules.stored_cutoffs(stored)
-    words = f"{replace(rule, within=within).broken()} ({cutoffs_in_words(seconds)})"
+    words = f"{rule.broken(within)} ({cutoffs_in_words(seconds)})"
     return {"words": words, "cutoffs": sorted(seconds.items()) if len(seconds) > MOST_NAMED else []}
 
 

@@ -7,10 +7,12 @@ from typing import Any
 
 from django.core.paginator import Paginator
 
-from annotation.engine.flow.page import Field, Page, asked_on
+from annotation.engine.flow.fields import asked_on
+from annotation.engine.flow.page import Page
 from annotation.engine.flow.script import Script
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
+from annotation.engine.questions.base import Field
 from annotation.models import Assignment, Item, Response, Trial
 from annotation.results.admin import masking
 from annotation.studies.version_cache import script_of
@@ -50,7 +52,7 @@ def transcript(assignment: Assignment, page_number: str | None) -> dict[str, Any
 
 def _shown(script: Script, trial: Trial, row: Row, responses: list[Response]) -> Shown:
     pick = script.design.pick_in(trial.block)
-    screen = Screen(trial.block, trial.item, pick.columns.index(trial.sides[0]) if pick and trial.sides else 0)
+    screen = Screen(trial.block, trial.item, pick.compares.index(trial.sides[0]) if pick and trial.sides else 0)
     fields = {asked.stored_as: asked.field for asked in asked_on(script.design, screen, row)}
     return Shown(trial, script.page(screen, row), [_answered(fields.get(one.question), one) for one in responses])
 

@@ -20,6 +20,7 @@ from annotation.results.export.sql import AsBit, AsTime
 from annotation.results.export.table import Column, Table, Value
 from annotation.results.masking import is_free_text
 from annotation.studies.edits.rescoring import Reading
+from annotation.studies.version_cache import row_of
 
 T = TypeVar("T")
 Rows = list[tuple[Any, ...]]
@@ -82,7 +83,7 @@ class _Responses:
         *("trial__response_ms", "trial__stimulus_hash", "trial__try_number", "value", "side"),
         *(Cast("trial__sides", TextField()), AsBit("earns_bonus"), "trial__client_ms", "trial__reloads"),
         *("trial__tab_leaves", "trial__pasted_chars", AsTime("trial__shown_at"), AsTime("trial__answered_at")),
-        *("call", "call__served_model", "call__text", "call__probabilities"),
+        *("call", "call__served_model", "call__text", "call__probabilities", Cast("data", TextField())),
     )
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -104,22 +105,25 @@ class _Responses:
         for (
             _, item, block, position, name, given, outcome, gold, was_correct, ms, digest, tries, was_value, side,
             sides, earns_bonus, client_ms, reloads, tab_leaves, pasted_chars, shown_at, answered_at, call, served,
-            reply, probabilities,
+            reply, probabilities, data,
         ) in rows:  # fmt: skip
             reading, same = readings[number, block, name], edited.get((number, item))
             answer, correct, keys = given, was_correct, ()
             if has_keys or same or not reading.keeps_scores:
                 answer, gold, correct, keys = self.rescore(reading, version_id, item, given)
             question = reading.now.question
-            shown = answer
+            shown, original = answer, None if answer == given else given
             if not run and is_free_text(reading):
-                shown = snapshot.masker.answer(answer, reading, platform_id, partial(self._row, version_id, item), gold)
+                about = partial(self._row, version_id, item)
+                masked, _ = snapshot.masker.answer(given, data and json.loads(data), reading, platform_id, about, gold)
+                if masked != given:
+                    shown, original = masked, original and masked
             row = (
                 slug, number, pseudonym, kind, model, block, position, item, name, shown, outcome, gold, correct,
-                None if run else ms, digest, excluded, reason, cell, arm, state, tries, question.scale.get(answer),
+                None if run else ms, digest, excluded, reason, cell, arm, state, tries, question.value_of(answer),
                 side, sides and _as_array(sides), reading.now.block.score if gold else None, earns_bonus, client_ms,
                 reloads, tab_leaves, pasted_chars, shown_at, answered_at, run, sample, call, served, reply,
-                same.name if same else item, reading.name, None if answer == given else given, was_correct, was_value,
+                same.name if same else item, reading.name, original, was_correct, was_value,
                 probabilities,
             )  # fmt: skip
             yield row + keys + items[version_id, item]
@@ -200,16 +204,21 @@ RESPONSES = Table(
 
 
 def _ratings(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
-    if all(question.kind != "likert" for design in snapshot.designs.values() for question in design.question):
+    if not any(question.is_rating for design in snapshot.designs.values() for question in design.question):
         return
     given, readings = Rating.objects.filter(outcome=Response.Outcome.ANSWERED), snapshot.readings
-    fields = ("trial__item", "question", "answer", "trial__block", "trial__position")
+    fields = ("trial__item", "question", "answer", "trial__block", "trial__position", "data", "gold")
     for attempts, rows in _answers(snapshot, given, *fields):
-        for pk, item, name, answer, block, position in rows:
+        for pk, item, name, answer, block, position, data, gold in rows:
             attempt, reason = attempts[pk], snapshot.reasons.get(pk)
             number = snapshot.versions[attempt.version_id].number
             reading = readings[number, block, name]
-            rating = (item, name, reading.answer(answer), reading.value(answer), block, position)
+            shown = reading.answer(answer)
+            if not attempt.run and is_free_text(reading):
+                about = partial(row_of, attempt.version_id, item)
+                masked, _ = snapshot.masker.answer(answer, data, reading, attempt.platform_id, about, gold)
+                shown = shown if masked == answer else masked
+            rating = (item, name, shown, reading.value(answer), block, position)
             whose = (attempt.kind, attempt.model, attempt.cell, attempt.arm, bool(reason), reason)
             same = (readings.history.item_name(number, item), reading.name)
             yield attempt.pseudonym, *rating, snapshot.study.slug, number, *whose, attempt.run, attempt.sample, *same

@@ -9,6 +9,8 @@ from annotation.results.export import sources
 from annotation.results.export.snapshot import Snapshot
 from annotation.results.export.table import Column, Table, Value, as_time
 from annotation.studies import times
+from studytext.platforms import PLATFORM_NAMES
+from studytext.wording import listed
 
 UNTIMED = "Blank if unknown, because the server's clock was set back."
 STUDY = Column("study", "string", "The study's slug.")
@@ -67,7 +69,7 @@ PARTICIPANTS = Table(
         *(PARTICIPANT, KIND, STATE, CELL),
         Column("total_ms", "integer", f"The sum of response_ms over the screens that have an item, if any. {UNTIMED}"),
         *(EXCLUDED, REASON, STUDY, VERSION, MODEL, ARM),
-        Column("recruiter", "string", "How the person came: link, prolific or mturk."),
+        Column("recruiter", "string", f"How the person came: {listed(PLATFORM_NAMES, 'or')}."),
         Column("screens_answered", "integer", "How many screens were answered, counting each try."),
         Column("wall_ms", "integer", f"From consent to the last answer, if they finished. {UNTIMED}"),
         Column("started_at", "datetime", "When the person agreed to the consent text, in UTC."),

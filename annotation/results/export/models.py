@@ -4,10 +4,8 @@ import json
 from collections.abc import Callable, Iterator
 from typing import IO
 
-from annotation.modelruns import model_walk, runs
-from annotation.models import ModelCall, Run, Study
-from annotation.rationales.loop import judging
-from annotation.rationales.models import Generation
+from annotation.modelruns import runs
+from annotation.models import ModelCall, Study
 from annotation.results.export import sources
 from annotation.results.export.attempts import MODEL, RUN
 from annotation.results.export.snapshot import Snapshot
@@ -25,17 +23,8 @@ def _runs(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
         yield (
             *(run.pk, run.purpose, run.model, "; ".join(served), run.state, snapshot.versions[run.version_id].number),
             *(json.dumps(run.settings, sort_keys=True, ensure_ascii=False), " ".join(notes)),
-            *(run.calls, run.input_tokens, run.output_tokens, _answers(run)),
+            *(run.calls, run.input_tokens, run.output_tokens, runs.answers(run)),
         )
-
-
-def _answers(run: Run) -> int:
-    if run.purpose == model_walk.PURPOSE:
-        return model_walk.outcomes(run)["answered"]
-    if run.purpose == judging.PURPOSE:
-        return judging.outcomes(run)["answered"]
-    written = Generation.objects.filter(version__study=run.study_id, call__runs=run, correct__isnull=False)
-    return 0 if run.is_replaced else written.values("call").distinct().count()
 
 
 RUNS = Table(

@@ -217,7 +217,8 @@ def test_the_perception_study_reuses_the_generations_and_turns_away_who_repaired
     with pytest.raises(TurnedAway):
         claim(recruitment, WORKER)
     page = answer(newcomer := claim(recruitment, "someone-new"), 1)
-    assert [one.role for one in page.stimuli] == ["passage", "question", "model_answer", "rationale"] and not page.leaks
+    assert [one.column for one in page.stimuli] == ["passage", "question", "model_answer", "rationale"]
+    assert not any(one.data.leaks for one in page.stimuli)
     answer(newcomer, 4)
     assert len(current(newcomer).fields) == 5
 
