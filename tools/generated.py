@@ -1,10 +1,12 @@
 """Each generated file, and what makes its text."""
 
-from annotation.engine.spec.studyfile import SCHEMA
-from tools import reference, schema
+from pathlib import Path
 
+from tools import reference
+
+DOCS = Path(__file__).parent.parent / "docs"
 GENERATED = {
-    schema.DOCS / "options.md": reference.options_page,
-    schema.DOCS / "columns.md": reference.columns_page,
-    SCHEMA: schema.as_text,
+    DOCS / "options.md": reference.options_page,
+    DOCS / "columns.md": reference.columns_page,
+    DOCS / "settings.md": reference.settings_page,
 }

@@ -11,6 +11,7 @@ from typing import Any
 
 from analysis.data.plan import Analysis
 from annotation.engine.checks import sizes
+from annotation.engine.checks.display_rules import check_displays
 from annotation.engine.checks.lint import CHECKS, review_items, review_plan
 from annotation.engine.checks.rules import check_settings
 from annotation.engine.flow.script import CONSENT, DEBRIEF, INSTRUCTIONS, Script
@@ -99,6 +100,7 @@ def _compile(folder: Folder, outputs: Sequence[Any] | None, is_stored: bool) -> 
         if items:
             sizes.check_items(items.values(), findings)
             review_items(checked, list(items.values()), findings)
+            texts = check_displays(design, items.values(), folder, findings) | texts
         if items and _can_plan(design, columns):
             plan = make_plan(design, items, make_cells(design, items.values()))
             review_plan(design, items, plan, findings)

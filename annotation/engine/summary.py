@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from annotation.engine.compiler import Compiled
-from annotation.engine.flow.page import Page, asked_on
+from annotation.engine.flow.fields import asked_on
+from annotation.engine.flow.page import Page
 from annotation.engine.planning.plan import Screen
 from studytext.wording import counted
 

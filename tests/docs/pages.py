@@ -18,3 +18,10 @@ class Block(NamedTuple):
 def blocks(name, *languages):
     found = re.findall(r'(?ms)^```(\w+)(?: title="(.*?)")?\n(.*?)^```', PAGES[name].read_text(encoding="utf-8"))
     return [block for block in map(Block._make, found) if not languages or block.language in languages]
+
+
+# The study files that the manual shows, and those of them that are whole.
+SHOWN = {
+    f"{page}-{n}": block for page in PAGES for n, block in enumerate(blocks(page, "toml"), 1) if "import" not in page
+}
+WHOLE = [name for name, block in SHOWN.items() if re.search(r"^format = ", block.text, re.MULTILINE)]

@@ -6,14 +6,14 @@ import yaml
 from django.conf import settings
 from jsonschema import Draft7Validator
 
-from annotation.engine.spec.studyfile import SCHEMA
+from annotation.engine.spec.json_schema import schema_text
 from studyapp.cli import VERBS
-from tests.docs.test_study_files import SHOWN, WHOLE
+from tests.docs.pages import SHOWN, WHOLE
 from tests.support.needs import ROOT
-from tools import reference, schema
+from tools import reference
 from tools.generated import GENERATED
 
-EDITOR = Draft7Validator(json.loads(SCHEMA.read_text()))
+EDITOR = Draft7Validator(json.loads(schema_text()))
 STUDIES = {file.parent.name: file.read_text(encoding="utf-8") for file in settings.EXAMPLES.glob("*/study.toml")}
 STUDIES |= {name: SHOWN[name].text for name in WHOLE}
 
@@ -27,11 +27,12 @@ def test_every_argument_has_help():
     assert [(verb, a.dest) for verb in VERBS for a in reference.arguments_of(verb) if not a.help] == []
 
 
-@pytest.mark.parametrize("section", sorted(schema.DESCRIBED.keys() - {"Design"}))
-def test_the_manual_has_a_row_for_every_setting(section):
-    settings = EDITOR.schema["$defs"][section]["properties"]
+def test_every_setting_has_a_description():
+    sections = EDITOR.schema["$defs"] | {"Design": EDITOR.schema}
+    settings = {f"{name}.{key}": one for name in sections for key, one in sections[name].get("properties", {}).items()}
 
-    assert [name for name in settings if not settings[name].get("description")] == []
+    assert {"Design.title", "Likert.rows", "Rule.within", "Rationales.wrong"} <= settings.keys()
+    assert [name for name, setting in settings.items() if not setting.get("description")] == []
 
 
 @pytest.mark.parametrize("name", sorted(STUDIES))
@@ -47,6 +48,7 @@ def test_the_schema_accepts_every_study_that_ships(name):
         ("people = 3", "people = 0"),
         ('"0.50"', '"$1"'),
         ("title", "#"),
+        ('"choice"', '"text"'),
     ],
 )
 def test_the_schema_marks_a_mistake(right, wrong):

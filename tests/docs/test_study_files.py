@@ -13,14 +13,7 @@ from annotation.engine.compiler import compile_folder
 from annotation.engine.spec import schema
 from annotation.studies.loading import load
 from annotation.studies.rehearsal import make_rehearsal
-from tests.docs.pages import PAGES, blocks
-from tests.support.needs import ROOT
-
-SHOWN = {
-    f"{page}-{n}": block for page in PAGES for n, block in enumerate(blocks(page, "toml"), 1) if "import" not in page
-}
-WHOLE = [name for name, block in SHOWN.items() if re.search(r"^format = ", block.text, re.MULTILINE)]
-SECTIONS = ["Design", "Join", "Arm", "Key"]  # The others have a table each: see test_generated.py.
+from tests.docs.pages import SHOWN, WHOLE
 
 
 def example_for(text):
@@ -47,11 +40,3 @@ def test_a_whole_study_file_loads_and_can_be_finished(db, tmp_path, name):
 
     assert [str(warning) for warning in compiled.warnings] == []
     assert simulate(make_rehearsal(load(compiled).study), 2)["completed"] == 2
-
-
-@pytest.mark.parametrize("section", SECTIONS)
-def test_the_reference_names_every_setting(section):
-    page = (ROOT / "docs" / "study-file.md").read_text()
-    named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page))))
-
-    assert set(getattr(schema, section).model_fields) - named <= {"answers"}  # Written as gold = "Yes".

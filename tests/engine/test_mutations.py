@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from annotation.engine.compiler import compile_folder
 from annotation.engine.flow.answers import read_answers
+from annotation.engine.flow.route import start
 from annotation.engine.problems import DesignError
 from annotation.engine.spec import schema
 from annotation.engine.summary import overview, sample_walk
@@ -51,7 +52,7 @@ def mutate(raw, rng):
 def take_part(study):
     assert overview(study) and sample_walk(study) and study.design_hash and study.analysis_hash
     for slot in study.plan.slots[:3]:
-        assert study.script.steps(slot.cell.arm, slot.screens)
+        assert start(study.script, slot.cell.arm, slot.screens).steps
         for screen in slot.screens[:6]:
             row = study.items[screen.item].columns if screen.item else {}
             fields = study.script.page(screen, row).fields

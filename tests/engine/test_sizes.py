@@ -12,7 +12,7 @@ from annotation.models import Response
 from benchmarks.limits import CASES, grid
 from studytext.digests import digest, digest_ending_in
 from tests.engine.folders import compiled, problems, table
-from tests.engine.tables.test_tables import read, refusal
+from tests.engine.tables.reading import read, refusal
 from tests.participation.views.visitor import start
 from tests.support.needs import ROOT
 from tests.support.studies import BLOCK, HEAD, QUESTION, write_study

@@ -9,6 +9,7 @@ from functools import cache
 import pytest
 
 from annotation.engine.compiler import compile_folder
+from annotation.engine.flow.route import start
 from annotation.engine.questions.keys import right_answers
 from tests.examples.folders import EXAMPLES, rows
 
@@ -158,7 +159,7 @@ def test_few_shot_shows_everyone_the_same_32_pairs_under_one_prompt():
 def test_few_shot_promises_and_gives_feedback_in_one_arm_only():
     study, found = compiled("few-shot"), set()
     for slot in study.plan.slots:
-        steps = study.script.steps(slot.cell.arm, slot.screens)
+        steps = start(study.script, slot.cell.arm, slot.screens).steps
         promised = "you will be told" in study.script.texts[steps[0].instructions]
         found.add((slot.cell.arm, promised, sum(step.kind == "reveal" for step in steps)))
     assert found == {("with_feedback", True, 32), ("without_feedback", False, 0)}

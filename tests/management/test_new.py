@@ -12,7 +12,7 @@ from django.core.management import CommandError, call_command
 from annotation.authoring.scaffold import example_names
 from annotation.engine.compiler import compile_folder
 from annotation.engine.questions.keys import right_answers
-from annotation.engine.spec.studyfile import SCHEMA
+from annotation.engine.spec.json_schema import schema_text
 from tests.support.needs import public_data
 from tests.support.processes import Installation
 from tests.support.studies import write_table
@@ -87,7 +87,7 @@ def test_example_is_copied_as_it_is_with_a_schema_for_editors(new, target, examp
     new(example)
     originals = {path.name: path.read_bytes() for path in (settings.EXAMPLES / example).iterdir() if path.is_file()}
     for_editors = {
-        SCHEMA.name: SCHEMA.read_bytes(),
+        "study.schema.json": schema_text().encode(),
         "study.toml": b"#:schema ./study.schema.json\n" + originals["study.toml"],
     }
     assert {path.name: path.read_bytes() for path in target.iterdir()} == originals | for_editors

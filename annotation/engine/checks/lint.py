@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from annotation.engine.checks.analysis_rules import review_comparisons
 from annotation.engine.planning.items import Item, select
 from annotation.engine.planning.plan import Plan
+from annotation.engine.platforms import minimum_pay
 from annotation.engine.problems import Findings, quoted
 from annotation.engine.questions import Question
 from annotation.engine.questions.keys import UnknownAnswer
-from annotation.engine.spec.recruit_settings import LOWEST_HOURLY
 from annotation.engine.spec.schema import Block, Design
 from annotation.engine.spec.studyfile import NAME
 from studytext.matching import fold
@@ -136,9 +136,9 @@ def _check_repeats(design: Design, items: Mapping[str, Item], plan: Plan, findin
 
 def _check_pay(design: Design, findings: Findings) -> None:
     pay, blocks = design.pay, [block for block in design.block if block.enabled]
-    hourly, lowest = float(pay.base) * 60 / design.minutes, LOWEST_HOURLY.get(pay.currency, 0)
+    hourly, (lowest, whose) = float(pay.base) * 60 / design.minutes, minimum_pay(pay.currency)
     if pay.base and hourly < lowest:
-        what = f"this is {hourly:.2f} {pay.currency} an hour, below Prolific's minimum of {lowest}"
+        what = f"this is {hourly:.2f} {pay.currency} an hour, below {whose}'s minimum of {lowest}"
         findings.warn(f"{NAME}, pay, base", what, "Raise it, or lower minutes if the study is shorter.")
     paid = [q for block in blocks if not block.check for q in design.asked[block.name] if q.pay_key]
     if pay.per_correct and not paid:

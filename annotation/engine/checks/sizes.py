@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from urllib.parse import quote_plus
 
-from annotation.engine.flow.page import Field, asked_on
+from annotation.engine.flow.fields import asked_on
 from annotation.engine.planning.items import Item, size_of
 from annotation.engine.planning.plan import Screen
 from annotation.engine.problems import Findings
+from annotation.engine.questions.base import Field
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
 from annotation.engine.tables.limits import LIMITS, exceeds

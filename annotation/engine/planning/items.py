@@ -60,7 +60,8 @@ def build_items(
 def _keyed(table: Table, id_column: str | None, section: str, findings: Findings) -> list[Item]:
     if id_column and id_column not in table.columns:
         what = f'{table.name} has no column "{id_column}"'
-        raise DesignError(*findings.errors, Problem(f"{NAME}, {section}, id", what, suggest(id_column, table.columns)))
+        remedy = suggest(id_column, table.columns)
+        raise DesignError(*findings.errors, Problem(f"{NAME}, {section}, id", what, remedy, "no_column"))
     items = [
         Item(row[id_column].strip() if id_column else str(index + 1), row, table.place(index))
         for index, row in enumerate(table.rows)
@@ -133,7 +134,9 @@ def _check_join_columns(left: Table, right: Table, join: Join, findings: Finding
     place, problems = f"{NAME}, items, join", []
     for table in (left, right):
         for column in (column for column in join.on if column not in table.columns):
-            problems.append(Problem(place, f'{table.name} has no column "{column}"', "Both tables need it."))
+            problems.append(
+                Problem(place, f'{table.name} has no column "{column}"', "Both tables need it.", "no_column")
+            )
     if clashes := [column for column in left.columns if column in right.columns and column not in join.on]:
         what = f"{left.name} and {right.name} both have {quoted(clashes)}"
         problems.append(Problem(place, what, "Rename one of them, or list it in on."))

@@ -125,14 +125,14 @@ def _settings_at(grammar: Grammar, at: Location) -> list[str]:
     section = grammar
     for step in at:
         if isinstance(step, str) and step in section.model_fields:
-            section = next(iter(_sections_in(section.model_fields[step].annotation)), section)
+            section = next(iter(sections_in(section.model_fields[step].annotation)), section)
     return every_setting() if section is Question else list(section.model_fields)
 
 
-def _sections_in(annotation: Any) -> list[type[BaseModel]]:
+def sections_in(annotation: Any) -> list[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return [annotation]
-    return [section for part in get_args(annotation) for section in _sections_in(part)]
+    return [section for part in get_args(annotation) for section in sections_in(part)]
 
 
 def _meant(grammar: Grammar, at: Location) -> str | None:
@@ -155,7 +155,7 @@ def _describe(grammar: Grammar, raw: dict[str, Any], at: Location, error: ErrorD
     setting = next(step for step in reversed(at) if isinstance(step, str))
     match error["type"]:
         case "column":
-            return Problem(place, f'there is no column "{value}"', suggest(str(value), columns))
+            return Problem(place, f'there is no column "{value}"', suggest(str(value), columns), "no_column")
         case "extra_forbidden":
             return Problem(place, f'there is no setting "{setting}" here', _misplaced(grammar, at))
         case "missing":

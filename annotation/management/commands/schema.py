@@ -1,6 +1,6 @@
 from typing import Any
 
-from annotation.engine.spec.studyfile import SCHEMA
+from annotation.engine.spec.json_schema import schema_text
 from annotation.management.base import StudyappCommand
 
 
@@ -9,4 +9,4 @@ class Command(StudyappCommand):
     needs_database = False
 
     def handle(self, **_: Any) -> None:
-        self.stdout.write(SCHEMA.read_text(encoding="utf-8"))
+        self.stdout.write(schema_text())

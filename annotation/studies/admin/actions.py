@@ -12,14 +12,13 @@ from annotation.studies.owners import is_owner, require_owner
 
 
 class StudyAction(View):
-    """A subclass listed in `StudyAdmin.study_actions` gets a route, the access check and, with a label, a button.
+    """A subclass listed in a `sections.Section` gets a route, the access check and, with a label, a button.
 
     `get` shows or downloads, and only `post` may change anything.
     """
 
     name: str  # Of its route, and the last part of its URL.
     label = ""
-    primary = False
     in_list = False  # Whether the study's row in the list has the button too.
     posts = False  # Whether the button acts at once, with no page of its own.
     for_viewers = False  # Whether they may `get` it: it shows no platform id and no entry URL. Only owners may `post`.
