@@ -104,11 +104,12 @@ def add_answers(attempt: Any, rng: random.Random) -> None:
 def addresses(study: Any, owner: Any) -> list[str]:
     """Every list, the page of a row of each, and every page of the study and of a draft of it."""
     from annotation.admin import site
-    from annotation.admin.study_actions import ACTIONS
     from annotation.authoring.drafts import from_study
+    from annotation.studies.admin.sections import all_actions
 
     draft = f"/admin/annotation/draft/{from_study(owner, study).pk}"
-    found = [action.url(study) for action in ACTIONS if action.name not in ("responses", "export", "folder", "payout")]
+    downloads = ("responses", "export", "folder", "payout")
+    found = [action.url(study) for action in all_actions() if action.name not in downloads]
     for model in (model for model in site._registry if model._meta.app_label == "annotation"):
         name, row = model._meta.model_name or "", model._default_manager.order_by("pk").last()
         listing = f"/admin/annotation/{name}/"

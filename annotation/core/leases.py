@@ -15,7 +15,7 @@ from django.utils import timezone
 from annotation.core.db import guard
 from annotation.core.db.faults import Fault, explain, fault_of
 from annotation.core.errors import Refusal
-from annotation.models import Job, statements
+from annotation.models import Job
 
 State = Job.State
 BEAT_SECONDS = 2
@@ -52,18 +52,14 @@ class Work:
     def renew(self) -> bool:
         """False once the job is cancelled or taken over. In a transaction, neither can happen until that ends."""
         changes = {"lease_until": timezone.now() + LEASE, "done": self.done, "total": self.total}
-        if not statements.update(Job, changes, **self._holding):
+        if not self.held.update(**changes):
             self.stop.set()
             return False
         return True
 
     @property
     def held(self) -> QuerySet[Job]:
-        return Job.objects.filter(**self._holding)
-
-    @property
-    def _holding(self) -> dict[str, Any]:
-        return {"pk": self.job.pk, "state": State.RUNNING, "attempts": self.job.attempts}
+        return Job.objects.filter(pk=self.job.pk, state=State.RUNNING, attempts=self.job.attempts)
 
 
 Function = Callable[[Work], object]

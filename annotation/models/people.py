@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from annotation.engine.spec.recruit_settings import Recruit
 from annotation.models.studies import Slot, Study, Version
+from studytext.platforms import LINK, platform_choices
 
 __all__ = ["Assignment", "Consent", "Invitation", "Participant", "Recruitment"]
 
@@ -25,12 +26,6 @@ def new_pseudonym() -> str:
 def new_code() -> str:
     """Starts with a letter, so that no spreadsheet takes it for a number."""
     return "C" + "".join(secrets.choice(UNAMBIGUOUS) for _ in range(7))
-
-
-class Platform(models.TextChoices):
-    LINK = "link"
-    PROLIFIC = "prolific"
-    MTURK = "mturk", "MTurk"
 
 
 class Recruitment(models.Model):
@@ -56,7 +51,7 @@ class Recruitment(models.Model):
     PROMISING = (State.LAUNCHING, State.UNKNOWN, State.SCHEDULED, State.OPEN, State.PAUSED, State.ENDED)
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="recruitments")
-    recruiter = models.CharField(max_length=12, choices=Platform)
+    recruiter = models.CharField(max_length=12, choices=platform_choices)
     venue = models.CharField(max_length=12, choices=Venue, default=Venue.LIVE)
     token = models.CharField(max_length=32, unique=True, default=new_token)
     places = models.PositiveIntegerField(null=True, blank=True)  # Empty for as many as there are slots.
@@ -86,7 +81,7 @@ class Recruitment(models.Model):
 
     @property
     def is_link(self) -> bool:
-        return self.recruiter == Platform.LINK
+        return self.recruiter == LINK
 
     @property
     def admits(self) -> bool:
@@ -117,7 +112,7 @@ class Invitation(models.Model):
 class Participant(models.Model):
     """The only place where identity lives."""
 
-    platform = models.CharField(max_length=12, choices=Platform)
+    platform = models.CharField(max_length=12, choices=platform_choices)
     platform_id = models.CharField(max_length=200)
 
     class Meta:
@@ -165,6 +160,7 @@ class Assignment(models.Model):
     UNDER_WAY = (State.ACTIVE, State.EXPIRED)  # Someone whose hold has lapsed may still finish.
     COUNTABLE = (State.COMPLETED, State.SURPLUS)  # A surplus finisher counts as soon as their cell needs them.
     FINISHED = (State.COMPLETED, State.SURPLUS, State.VOIDED, State.SCREENED_OUT)
+    DEFERRED_FIELDS = ("screens",)  # It can be long, so `statements` does not read it for each page.
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="assignments", db_index=False)
     version = models.ForeignKey(Version, models.PROTECT, related_name="assignments")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from math import exp, lgamma
 
-from annotation.engine.spec.recruit_settings import LOWEST_HOURLY
+from annotation.engine.platforms import minimum_pay
 from annotation.engine.spec.schema import Design
 from annotation.participation.progress import Balance, Pace, Tally
 from studytext.wording import counted, money
@@ -34,10 +34,11 @@ def _of_money(balances: Sequence[Balance]) -> Iterator[str]:
 
 def _of_pace(design: Design, pace: Pace) -> Iterator[str]:
     pay, minutes = design.pay, pace.seconds / 60
-    target = pay.hourly or Decimal(LOWEST_HOURLY.get(pay.currency, 0))
+    lowest, platform = minimum_pay(pay.currency)
+    target = pay.hourly or lowest
     # Top-ups are rounded to the cent, so one that meets the target can seem to miss it by a hair.
     if pace.hourly is not None and pace.hourly + Decimal(18 / max(pace.seconds, 1)) < target:
-        whose = "your target" if pay.hourly else "Prolific's minimum"
+        whose = "your target" if pay.hourly else f"{platform}'s minimum"
         yield (
             f"Pay is under target: the median is {pay.format(pace.hourly)} an hour, and {whose} is "
             f"{pay.format(target)}. Raise the pay, and compensate those who have finished."

@@ -10,11 +10,11 @@ from django.utils import timezone
 from annotation.core import jobs
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, move
+from annotation.engine.platforms import PLATFORMS, Arrival
 from annotation.models import Assignment, Participant, Recruitment, Slot, Study, statements
-from annotation.models.people import Platform, new_token
+from annotation.models.people import new_token
 from annotation.money.ledger import require_reason
 from annotation.participation import consents, spares
-from annotation.recruiting.platforms.entry_protocols import Arrival
 from annotation.studies import places
 from annotation.studies.blocking import excluded_studies
 from annotation.studies.version_cache import script_of
@@ -49,9 +49,9 @@ class VersionChanged(Exception):
 
 def find(recruitment: Recruitment, platform_id: str) -> Assignment | None:
     """This person's attempt at the study, in whichever version. A platform's id is the same person on a link too."""
-    if not statements.count(Participant, platform=tuple(Platform.values), platform_id=platform_id):
+    if not statements.count(Participant, platform=tuple(PLATFORMS), platform_id=platform_id):
         return None
-    theirs = list(_attempts_of(platform_id).filter(study=recruitment.study_id))
+    theirs = list(_attempts_of(platform_id).filter(study=recruitment.study_id).defer(*Assignment.DEFERRED_FIELDS))
     found = next((assignment for assignment in theirs if assignment.recruitment_id == recruitment.pk), None)
     if theirs and not found:
         raise AlreadyTookPart
@@ -59,7 +59,7 @@ def find(recruitment: Recruitment, platform_id: str) -> Assignment | None:
 
 
 def _attempts_of(platform_id: str) -> QuerySet[Assignment]:
-    return Assignment.objects.filter(participant__platform__in=Platform.values, participant__platform_id=platform_id)
+    return Assignment.objects.filter(participant__platform__in=list(PLATFORMS), participant__platform_id=platform_id)
 
 
 def check_room(recruitment: Recruitment, platform_id: str = "") -> None:
@@ -111,7 +111,7 @@ def note_arrival(recruitment: Recruitment, arrival: Arrival) -> None:
 
 
 def come_back(assignment: Assignment, arrival: Arrival) -> None:
-    """A worker who accepts the same HIT afresh has a new assignment id, and can submit only under that."""
+    """Record the new submission id of someone who accepted the same listing afresh. They can submit only under that."""
     if arrival.listing_id and assignment.listing_id not in ("", arrival.listing_id):
         raise AlreadyTookPart
     is_new = arrival.submission_id not in ("", assignment.submission_id)
@@ -209,8 +209,8 @@ def _claims(arrival: Arrival) -> dict[str, str]:
 
 
 def _displace(recruitment: Recruitment, arrival: Arrival) -> None:
-    """MTurk gives a returned assignment's id to the next worker, which is the only sign that it was returned."""
-    if recruitment.recruiter == Platform.MTURK and arrival.submission_id:
+    """Release the attempt whose submission id the platform gave to this person: the only sign that it was returned."""
+    if PLATFORMS[recruitment.recruiter].reuses_submission_ids and arrival.submission_id:
         earlier = recruitment.assignments.filter(state=State.ACTIVE, submission_id=arrival.submission_id)
         for assignment in earlier.exclude(participant__platform_id=arrival.platform_id):
             release(assignment, State.RETURNED, reason="its assignment went to another worker")

@@ -7,8 +7,9 @@ import pytest
 from django.db import IntegrityError
 from django.forms.models import model_to_dict
 
-from annotation.models import Assignment, Participant, Payment, Slot, statements
+from annotation.models import Assignment, Participant, Payment, Response, Slot, statements
 from annotation.participation.slots import claim
+from tests.support.studies import answer
 
 
 @pytest.fixture
@@ -19,6 +20,7 @@ def ann(launch):
 def test_a_row_reads_back_as_the_orm_reads_it(ann):
     found = statements.first(Assignment, token=ann.token)
 
+    assert found.get_deferred_fields() == {"screens"} and found.screens == ann.screens
     assert vars(found) | {"_state": None} == vars(Assignment.objects.get()) | {"_state": None}
     assert statements.first(Assignment, token="' OR ''='") is None
 
@@ -65,3 +67,13 @@ def test_a_highest_value_is_included_and_true_matches_only_true(ann):
 
     assert counts == [0, 1]
     assert statements.count(Slot, is_open=True) == Slot.objects.count() - 1
+
+
+def test_a_condition_on_a_related_row_counts_what_the_orm_counts(launch):
+    link = launch(items=5, people=2)
+    ann, bo = claim(link, "ann"), claim(link, "bo")
+    answer(ann), answer(bo, 1)
+
+    assert statements.count(Response, trial__assignment=ann.pk) == 5
+    assert statements.count(Response, trial__assignment=ann.pk, earns_bonus=True) == 3
+    assert statements.count(Response, trial__assignment=bo.pk) == 1

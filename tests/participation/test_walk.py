@@ -5,6 +5,7 @@ import pytest
 from annotation.engine.flow.answers import InvalidAnswers
 from annotation.models import Assignment, Payment, Response, Trial
 from annotation.money import ledger
+from annotation.participation import walk
 from annotation.participation.slots import claim
 from annotation.participation.walk import current, submit
 from tests.support.studies import BLOCK, QUESTION, answer
@@ -136,3 +137,36 @@ def test_a_request_that_read_the_page_before_it_was_answered_changes_nothing(lau
 
     assert list(Response.objects.values_list("answer", flat=True)) == ["Yes"]
     assert page.position == 2 and "first answer stands" in page.notice
+
+
+def test_a_model_has_one_try_at_a_check_and_finishes_whatever_it_answers(launch):
+    ann = claim(launch(items=1, body=check("comprehension")), "ann")
+    Assignment.objects.update(kind="model", slot=None)
+    ann.refresh_from_db()
+
+    submit(ann, 0, {"gate": ["No"]})
+    answer(ann)
+
+    assert (Assignment.objects.get().state, ann.trials.count(), owed(ann)) == ("completed", 2, {})
+
+
+def test_a_hook_sees_each_stored_answer_and_its_failure_stores_nothing(launch, monkeypatch):
+    ann, seen = claim(launch(items=2), "ann"), []
+    monkeypatch.setattr(walk, "AFTER_ANSWER", [seen.append, lambda answered: 1 / (2 - answered.trial.position)])
+
+    submit(ann, 0, NO)
+    with pytest.raises(ZeroDivisionError):
+        submit(ann, 1, YES)
+
+    assert [(one.row["id"], one.answers[0].answer) for one in seen] == [("1", "No"), ("2", "Yes")]
+    assert (Trial.objects.get(), Assignment.objects.get().step, owed(ann)) == (seen[0].trial, 1, {})
+
+
+def test_feedback_is_the_same_when_its_page_is_opened_again(launch):
+    ann = claim(launch(items=2, body=QUESTION + BLOCK + "reveal = true"), "ann")
+    submit(ann, submit(ann, 0, YES).step, {})
+
+    reveal = submit(ann, 2, YES)
+
+    assert [(v.answer, v.correct) for v in reveal.verdicts] == [("Yes", False)]
+    assert current(Assignment.objects.get()) == reveal

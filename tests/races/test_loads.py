@@ -9,11 +9,10 @@ from unittest.mock import patch
 import pytest
 from django.db import connection
 
-from annotation.core import database
+from annotation.core import database, jobs
 from annotation.engine.compiler import compile_folder
 from annotation.models import Assignment, Item, Payment, Slot, Study, Version
 from annotation.participation.slots import claim, expire_overdue
-from annotation.results import exclusions
 from annotation.studies import staging
 from annotation.studies.loading import load
 from tests.races.threads import broke, errors, outcome_of, race, wrong_slots
@@ -104,7 +103,7 @@ def test_a_load_inherits_the_finish_that_it_waited_for(recruitment, load_more, f
 
 
 def test_without_the_lock_a_load_reopens_a_finished_slot(recruitment, load_more, finishers, no_lock, monkeypatch):
-    monkeypatch.setattr(exclusions, "ask_for", lambda study_id: None)  # Or they would wait for the load's own job.
+    monkeypatch.setattr(jobs, "enqueue_shared", lambda *_: None)  # Or they would wait for the load's own job.
 
     race(load_more, *finishers, before=HANDING_OVER)
 

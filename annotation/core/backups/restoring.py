@@ -19,7 +19,6 @@ from annotation.core.database import prepare_database
 from annotation.core.db import guard
 from annotation.core.errors import Refusal
 from annotation.models import Job, Restoration
-from annotation.studies import staging
 
 # A new installation has rows in these before anyone has used it.
 NOT_DATA = {*tables.PASSING, "auth_permission", "django_content_type", "annotation_allowance", "annotation_restoration"}
@@ -29,12 +28,17 @@ MOST_VALUES, MOST_BYTES = 999, 2**20  # In one statement.
 LOCK_TRIES = 120
 
 
-def restore(file: IO[bytes], replace: bool = False, casts_doubt: bool = True) -> archive.Summary:
-    """Call it outside any transaction. It changes no row of the backup: `services.restorations` guards the money."""
+def restore(
+    file: IO[bytes], replace: bool = False, casts_doubt: bool = True, tidy: Callable[[], object] = lambda: None
+) -> archive.Summary:
+    """Fill the database from a backup, whose rows it leaves as they are. Call it outside any transaction.
+
+    `tidy` is called first, to delete leftovers that would make an unused database seem to hold data.
+    """
     reader = archive.Reader(file)
     theirs = tables.models_after(reader.migrations, "This backup")
     prepare_database()
-    staging.clear_abandoned()
+    tidy()
     with (
         tables.one_at_a_time(),
         guard.current().unguarded(),

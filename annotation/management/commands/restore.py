@@ -7,6 +7,7 @@ from django.core.management.base import CommandParser
 
 from annotation.core import backups
 from annotation.management.base import StudyappCommand
+from annotation.studies import staging
 from studytext.wording import counted
 
 AFTERWARDS = (
@@ -28,7 +29,10 @@ class Command(StudyappCommand):
 
     def handle(self, *, file: str, check: bool, replace: bool, nothing_paid_since: bool, **_: Any) -> None:
         with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as source:
-            summary = backups.check(source) if check else backups.restore(source, replace, not nothing_paid_since)
+            if check:
+                summary = backups.check(source)
+            else:
+                summary = backups.restore(source, replace, not nothing_paid_since, tidy=staging.clear_abandoned)
         if not (check or nothing_paid_since):
             self.say(AFTERWARDS)
         held = f"{counted(summary.rows, 'row')}, as of {summary.taken_at:%Y-%m-%d %H:%M:%S} UTC"

@@ -26,6 +26,7 @@ from annotation.participation.views.responses import (
     withdrawal_address,
 )
 from annotation.studies.version_cache import script_of
+from studytext.platforms import LINK
 
 ENDINGS = ("done", "closed")
 REPEATS = LocalRate(most=300, seconds=60)  # Of one person's page. Moving on is never limited.
@@ -122,7 +123,7 @@ def _draft_key(assignment: Assignment) -> str:
 
 def _own_id(assignment: Assignment) -> str:
     """For people who came by a link, who may not know the id that they have."""
-    person = statements.first(Participant, pk=assignment.participant_id, platform="link")
+    person = statements.first(Participant, pk=assignment.participant_id, platform=LINK)
     return person.platform_id if person else ""
 
 
