@@ -90,11 +90,5 @@ class Run(models.Model):
         return f"run {self.pk}"
 
     @property
-    def is_replaced(self) -> bool:
-        """Whether it wrote rationales that another model's, or those of other settings, have taken the place of."""
-        wrote = (self.model, self.settings.get("recipe"))
-        return "recipe" in self.settings and wrote != (self.version.generated_by, self.version.recipe_hash)
-
-    @property
     def state(self) -> str:
         return self.job.state if self.job else "open"

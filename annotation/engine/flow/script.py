@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from annotation.engine.displays import DISPLAYS
 from annotation.engine.flow.fields import asked_on
@@ -14,9 +14,6 @@ from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.spec.schema import Design
 from studytext.placeholders import fill
-
-if TYPE_CHECKING:
-    from annotation.rationales.templates import RationaleTemplates
 
 CONSENT, INSTRUCTIONS, DEBRIEF = "consent.md", "instructions.md", "debrief.md"
 
@@ -69,13 +66,6 @@ class Script:
     @cached_property
     def filled(self) -> dict[str, str]:
         return {name: fill(text, self.facts) for name, text in self.texts.items()}
-
-    @cached_property
-    def kit(self) -> "RationaleTemplates":
-        """The rationale formats and prompts, with the study's own."""
-        from annotation.rationales.templates import RationaleTemplates
-
-        return RationaleTemplates({name: text.encode() for name, text in self.texts.items()})
 
     @property
     def consent(self) -> str:

@@ -15,9 +15,8 @@ from annotation.core.admin import markup
 from annotation.core.admin.site import site
 from annotation.core.errors import Refusal
 from annotation.llm.backends import how_to_name
-from annotation.modelruns import model_walk, resuming, run_costs, runs
+from annotation.modelruns import model_walk, run_costs, runs
 from annotation.models import Job, Run, Study
-from annotation.rationales.loop import generating, revising
 from annotation.studies.admin import jobs
 from annotation.studies.admin.actions import StudyAction
 from annotation.studies.admin.filters import StudyFilter
@@ -89,7 +88,7 @@ class RunModel(StudyAction):
             messages.error(self.request, str(refusal))
             return self.back()
         facts = run_costs.as_facts(version, estimate)
-        return self.render("Run a model", form=form, facts=facts, warnings=generating.freezing(version))
+        return self.render("Run a model", form=form, facts=facts, warnings=model_walk.warnings(version))
 
 
 class RunAction(StudyAction):
@@ -115,7 +114,7 @@ class ResumeRun(RunAction):
         run, form = self.run(), LimitsForm(request.POST)
         if form.is_valid():
             try:
-                resuming.resume(run, form.limits, self.actor)
+                runs.resume(run, form.limits, self.actor)
                 messages.success(request, "The run is queued. It asks only for what is missing, failed or cut off.")
             except Refusal as refusal:
                 messages.error(request, str(refusal))
@@ -142,7 +141,7 @@ class RunAdmin(RecordAdmin):
     def detail(self, request: HttpRequest, row: Run) -> dict[str, Any]:
         tallies = {field: runs.distinct(row, field) for field in ("served_model", "error")}
         outcomes = model_walk.outcomes(row) if row.purpose == model_walk.PURPOSE else Counter(row.outcomes)
-        limits = {name: getattr(row, name) for name in LimitsForm.base_fields}
+        purpose, limits = runs.PURPOSES[row.purpose], {name: getattr(row, name) for name in LimitsForm.base_fields}
         facts = {
             "Purpose": row.purpose,
             "Version": row.version.number,
@@ -155,8 +154,9 @@ class RunAdmin(RecordAdmin):
         shown = {
             "facts": facts,
             "notes": runs.notes(row),
-            "obstacle": resuming.obstacle(row),
-            "revisions": revising.advice_on_cut_offs(row.study) if row.job is None else "",
+            "obstacle": purpose.obstacle(row),
+            "advice": purpose.advice(row),
+            "replaced": purpose.replaced(row),
             "errors": tallies["error"],
             "form": LimitsForm(initial=limits),
         }
@@ -209,7 +209,7 @@ def _summary(run: Run) -> dict[str, Any]:
 
 def _status(run: Run) -> str:
     """Give a run's badge. One with no job of its own is done whenever nothing in it is waiting for a retry."""
-    if run.is_replaced:
+    if runs.PURPOSES[run.purpose].replaced(run):
         return markup.badge("Replaced")
     if _waiting_until(run):
         return markup.badge("Waiting", "live")
