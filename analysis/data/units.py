@@ -13,12 +13,12 @@ from typing import Any
 
 from analysis.data.conditions import column_name
 from analysis.data.plan import Analysis
+from analysis.stats.estimates import ITEMS, PARTICIPANTS
 from studytext.matching import fold
 
 Json = Mapping[str, Any]
 Columns = Mapping[str, Sequence[str]]  # By name, a cell for each item.
 
-PARTICIPANTS, ITEMS = "participants", "items"
 FEWEST = 3  # Two values are a contrast, and never a sample.
 FEWEST_CELLS = 5  # Fewer cells than this are taken for conditions that differ between people.
 MANY = 10

@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.data.dataset import Dataset
 from analysis.data.factors import EVERY_ARM, factor, is_known
 from analysis.measures.divisions import MOST_LEVELS, subdivides
-from analysis.measures.measures import asks, mean_of, measure, median_of_means, scored_questions
+from analysis.measures.means import asks, mean_of, measure, median_of_means, scored_questions
 from analysis.stats.estimates import Estimate
 
 OVERALL = "All"

@@ -5,7 +5,8 @@ import pandas as pd
 
 from analysis.data.dataset import Dataset
 from analysis.data.memo import per_dataset
-from analysis.data.units import FEWEST, ITEMS, PARTICIPANTS, Columns, find_units, labels_of, plural, with_tables
+from analysis.data.units import FEWEST, Columns, find_units, labels_of, plural, with_tables
+from analysis.stats.estimates import ITEMS, PARTICIPANTS
 from analysis.stats.resampling import ALONE, Codes, to_resample
 from studytext.wording import listed
 

@@ -13,7 +13,7 @@ from analysis.data.series import PEOPLE
 from analysis.measures.clusters import clusters
 from analysis.measures.completeness import lack_in
 from analysis.measures.cutoff_variance import cutoff_variance
-from analysis.measures.measures import Measure, measure, without_verdict
+from analysis.measures.means import Measure, measure, without_verdict
 from analysis.stats.comparison_test import ENOUGH_FREEDOM, NO_LEVEL, Layout, borrow
 from analysis.stats.estimates import ALPHA, Difference, holm, is_defined
 from analysis.stats.resampling import Codes

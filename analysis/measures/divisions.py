@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.data.dataset import Dataset
 from analysis.data.factors import factor, is_known, nests
-from analysis.measures.measures import mean_of
+from analysis.measures.means import mean_of
 from analysis.stats.estimates import Estimate, NotDefined
 
 Row = dict[str, Any]

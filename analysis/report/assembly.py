@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 from analysis.data.dataset import Dataset
-from analysis.report.parts import Figure, Part, Section, Table, Text
 from analysis.report.records import as_json, table_json
 from analysis.sections import (
     accuracy,
@@ -16,24 +15,24 @@ from analysis.sections import (
     comparisons,
     controls,
     deviations,
-    flow,
     labels,
     learning,
     methods,
+    participants,
     ratings,
-    rationales,
-    repairs,
     sensitivity,
     splits,
     survey,
     unreported,
     wins,
 )
+from analysis.sections.parts import Figure, Part, Section, Table, Text
+from analysis.sections.rationales import initial_scores, repairs
 
 FORMAT = 1
 SECTIONS = (
-    *(deviations, unreported, flow, accuracy),
-    *(rationales, repairs, wins, ratings),
+    *(deviations, unreported, participants, accuracy),
+    *(initial_scores, repairs, wins, ratings),
     *(comparisons, sensitivity, controls, splits, learning, labels, agreement, survey),
 )
 

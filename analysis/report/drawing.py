@@ -9,8 +9,8 @@ from typing import Any
 import matplotlib.style
 from matplotlib.figure import Figure as Canvas
 
-from analysis.report.parts import Figure
-from analysis.report.style import RC, make_room_for_mark, mark_simulated
+from analysis.sections.parts import Figure
+from analysis.sections.parts.style import RC, make_room_for_mark, mark_simulated
 
 UNDATED: dict[str, Any] = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
 # Matplotlib's settings belong to the process, and a worker has several threads.

@@ -2,8 +2,8 @@
 
 import re
 
-from analysis.report.cells import Shown, is_numeric, shown_rows
-from analysis.report.parts import Column, Table
+from analysis.sections.parts import Column, Table
+from analysis.sections.parts.cells import Shown, is_numeric, shown_rows
 
 LONG = 35  # Rows. More would not fit a page.
 WORDS = {

@@ -7,8 +7,8 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analysis.report.assembly import Report
-from analysis.report.cells import is_numeric, shown_rows
 from analysis.sections.methods import headline
+from analysis.sections.parts.cells import is_numeric, shown_rows
 
 MOST_ROWS = 250
 

@@ -7,8 +7,8 @@ from io import StringIO
 from typing import Any
 
 from analysis.data.escaping import escape
-from analysis.report.cells import plain, why_missing
-from analysis.report.parts import Table
+from analysis.sections.parts import Table
+from analysis.sections.parts.cells import plain, why_missing
 from analysis.stats.estimates import Estimate
 
 ESTIMATE = {"": "value", "_low": "low", "_high": "high", "_n": "n", "_resampled": "resampled"}

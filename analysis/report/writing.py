@@ -12,8 +12,8 @@ from analysis.report import latex
 from analysis.report.assembly import Report
 from analysis.report.drawing import render
 from analysis.report.page import as_html
-from analysis.report.parts import Figure, Table
 from analysis.report.records import as_csv
+from analysis.sections.parts import Figure, Table
 
 RESULTS, PAGE = "results.json", "report.html"
 # results.json can be edited, so a name in it is trusted only if a report could have written it.

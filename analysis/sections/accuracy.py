@@ -12,9 +12,9 @@ from analysis.data.series import PEOPLE
 from analysis.measures.breakdown import OVERALL, Breakdown, Summary
 from analysis.measures.completeness import NO_ANSWER
 from analysis.measures.divisions import MOST_LEVELS
-from analysis.measures.measures import mean_of, scored_questions
-from analysis.report.charts import Bars, Dots, Grid, chart
-from analysis.report.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Figure, Part, Section, Table, Text
+from analysis.measures.means import mean_of, scored_questions
+from analysis.sections.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Figure, Part, Section, Table, Text
+from analysis.sections.parts.charts import Bars, Dots, Grid, chart
 from analysis.stats.estimates import NotDefined, resampled_kinds
 from studytext.wording import listed, quoted
 

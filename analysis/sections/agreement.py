@@ -13,8 +13,7 @@ from scipy.stats import rankdata
 from analysis.data.dataset import Dataset
 from analysis.measures.clusters import clusters
 from analysis.measures.judgements import Judged, Vote, judged_questions
-from analysis.report import style
-from analysis.report.parts import Column, Figure, Part, Section, Table
+from analysis.sections.parts import Column, Figure, Part, Section, Table, style
 from analysis.stats.agreement import ONE_RATER, cohen_kappa
 from analysis.stats.bootstrap import mean_interval
 from analysis.stats.estimates import Estimate, NotDefined, intervals_note, is_defined

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 from analysis.data.dataset import Dataset
 from analysis.data.series import PEOPLE
 from analysis.measures.comparisons import Outcome, run_plan
-from analysis.report import style
-from analysis.report.cells import NOT_DEFINED, number
-from analysis.report.parts import RESAMPLED, Column, Figure, Part, Section, Table
+from analysis.sections.parts import RESAMPLED, Column, Figure, Part, Section, Table, style
+from analysis.sections.parts.cells import NOT_DEFINED, number
 from analysis.stats.estimates import Estimate, is_defined
 from studytext.wording import counted, listed
 

@@ -11,8 +11,7 @@ from analysis.data.dataset import Dataset
 from analysis.data.factors import constant_for_each, factor
 from analysis.data.filters import scores
 from analysis.measures.breakdown import OVERALL
-from analysis.report import charts, style
-from analysis.report.parts import Column, Figure, Part, Section, Table
+from analysis.sections.parts import Column, Figure, Part, Section, Table, charts, style
 from studytext.wording import quoted
 
 if TYPE_CHECKING:

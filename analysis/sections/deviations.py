@@ -8,8 +8,8 @@ from analysis.data.dataset import Dataset, Json
 from analysis.data.plan import Analysis
 from analysis.measures.breakdown import Breakdown
 from analysis.measures.comparisons import run_plan
-from analysis.report.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Part, Section, Table, Text
 from analysis.sections import comparisons, edits
+from analysis.sections.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Part, Section, Table, Text
 from analysis.sections.sensitivity import result_cells
 from studytext.wording import counted, listed
 

@@ -10,9 +10,9 @@ from analysis.data.dataset import Dataset
 from analysis.data.plan import Comparison
 from analysis.measures.comparisons import compare
 from analysis.measures.divisions import Division
-from analysis.measures.measures import Measure
-from analysis.report.cells import interval, number
-from analysis.report.parts import RESAMPLED, Column, Part, Table, Text
+from analysis.measures.means import Measure
+from analysis.sections.parts import RESAMPLED, Column, Part, Table, Text
+from analysis.sections.parts.cells import interval, number
 from analysis.stats.estimates import ALPHA, Estimate, holm, is_defined
 from studytext.wording import counted, quoted
 

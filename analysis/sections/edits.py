@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from analysis.data.dataset import Dataset, Json
-from analysis.report.parts import Column, Part, Table, Text
+from analysis.sections.parts import Column, Part, Table, Text
 from studytext.wording import listed
 
 EDITS = [

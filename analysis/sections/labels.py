@@ -10,7 +10,7 @@ from analysis.data.dataset import Dataset
 from analysis.data.factors import natural
 from analysis.measures.clusters import clusters
 from analysis.measures.judgements import Judged, Vote, judged_questions
-from analysis.report.parts import RESAMPLED, Column, Part, Section, Table, Text
+from analysis.sections.parts import RESAMPLED, Column, Part, Section, Table, Text
 from analysis.stats.bootstrap import mean_interval
 from analysis.stats.estimates import Estimate
 from studytext.wording import counted

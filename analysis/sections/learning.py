@@ -12,9 +12,8 @@ from analysis.data.dataset import Dataset
 from analysis.data.factors import nests
 from analysis.data.series import PEOPLE
 from analysis.measures.breakdown import OVERALL, Breakdown
-from analysis.measures.measures import mean_of, scored_questions
-from analysis.report import style
-from analysis.report.parts import RESAMPLED, Column, Figure, Section, Table
+from analysis.measures.means import mean_of, scored_questions
+from analysis.sections.parts import RESAMPLED, Column, Figure, Section, Table, style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

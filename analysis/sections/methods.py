@@ -12,8 +12,8 @@ from analysis.data.units import plural
 from analysis.measures.breakdown import Breakdown
 from analysis.measures.clusters import in_words
 from analysis.measures.completeness import FAILED, NO_ANSWER
-from analysis.measures.repairs import critiques
-from analysis.report.parts import Column, Part, Section, Table, Text
+from analysis.sections.parts import Column, Part, Section, Table, Text
+from analysis.sections.rationales.records import critiques
 from analysis.stats.bootstrap import FEWEST_GROUPS
 from studytext.matching import fold
 from studytext.wording import counted, listed, money, quoted

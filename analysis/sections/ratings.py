@@ -12,11 +12,10 @@ from analysis.data.dataset import Dataset
 from analysis.data.factors import factor, natural
 from analysis.data.scales import scale_of
 from analysis.measures.divisions import Division, divisions
-from analysis.measures.repairs import formats_in
-from analysis.report import style
-from analysis.report.dots import draw_dots, name_rows
-from analysis.report.parts import RESAMPLED, Column, Figure, Part, Section, Table
 from analysis.sections.differences import between_levels
+from analysis.sections.parts import RESAMPLED, Column, Figure, Part, Section, Table, style
+from analysis.sections.parts.dots import draw_dots, name_rows
+from analysis.sections.rationales.records import formats_in
 from studytext.wording import listed, quoted
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from analysis.data.dataset import Dataset
 from analysis.data.filters import members
 from analysis.measures.breakdown import Breakdown, Summary
 from analysis.measures.comparisons import run_plan
-from analysis.report.charts import Dots
-from analysis.report.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Figure, Part, Section, Table, Text
 from analysis.sections import comparisons
 from analysis.sections.accuracy import describe
+from analysis.sections.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Figure, Part, Section, Table, Text
+from analysis.sections.parts.charts import Dots
 from studytext.wording import listed, quoted
 
 Row = dict[str, Any]

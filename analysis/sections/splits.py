@@ -6,10 +6,10 @@ from analysis.data.dataset import Dataset
 from analysis.data.factors import is_known
 from analysis.measures.breakdown import Breakdown
 from analysis.measures.divisions import MOST_LEVELS, Division
-from analysis.report.charts import Dots, chart
-from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.sections.accuracy import describe
 from analysis.sections.controls import control_scores
+from analysis.sections.parts import Column, Figure, Part, Section, Table, Text
+from analysis.sections.parts.charts import Dots, chart
 from analysis.sections.sensitivity import result_cells, result_columns
 from studytext.wording import quoted
 

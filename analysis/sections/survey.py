@@ -10,8 +10,8 @@ from analysis.data.dataset import Dataset
 from analysis.data.exclusions import ticked
 from analysis.data.factors import constant_for_each, factor, is_known, natural
 from analysis.measures.divisions import MOST_LEVELS, divisions
-from analysis.measures.measures import scored_questions
-from analysis.report.parts import RESAMPLED, Column, Section, Table
+from analysis.measures.means import scored_questions
+from analysis.sections.parts import RESAMPLED, Column, Section, Table
 from studytext.wording import quoted
 
 Row = dict[str, Any]

@@ -9,7 +9,7 @@ from analysis.data.factors import factor, is_known
 from analysis.data.filters import evidence
 from analysis.data.plan import Rule
 from analysis.measures.breakdown import Breakdown
-from analysis.report.parts import Column, Section, Table
+from analysis.sections.parts import Column, Section, Table
 from studytext.matching import fold
 from studytext.wording import listed, quoted
 

@@ -11,10 +11,9 @@ from analysis.data.dataset import Dataset
 from analysis.measures.clusters import clusters
 from analysis.measures.completeness import lack_in
 from analysis.measures.divisions import divisions
-from analysis.measures.measures import mean_of
+from analysis.measures.means import mean_of
 from analysis.measures.picks import CONFOUNDED, UNRECORDED, are_sides_even, even_sides, scored_for, texts_in
-from analysis.report import style
-from analysis.report.parts import RESAMPLED, Column, Figure, Part, Section, Table, Text
+from analysis.sections.parts import RESAMPLED, Column, Figure, Part, Section, Table, Text, style
 from analysis.stats.bootstrap import compare_groups, compare_with, mean_interval
 from analysis.stats.estimates import ALPHA, Difference, Estimate, NotDefined, holm, is_defined
 from studytext.wording import listed, quoted

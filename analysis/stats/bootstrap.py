@@ -14,8 +14,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from analysis.data.units import PARTICIPANTS
-from analysis.stats.estimates import ALPHA, NO_MARGIN, Difference, Estimate, NotDefined
+from analysis.stats.estimates import ALPHA, NO_MARGIN, PARTICIPANTS, Difference, Estimate, NotDefined
 from analysis.stats.intervals import Gap, Scale, tail
 from analysis.stats.resampling import Codes, Floats, codes_of, lies_within
 from analysis.stats.scores import NO_VARIATION, Borrowed, Groups, Scores

@@ -8,6 +8,7 @@ from typing import Any, Self
 from studytext.wording import listed
 
 ALPHA = 0.05
+PARTICIPANTS, ITEMS = "participants", "items"  # The names of the two usual kinds of cluster.
 
 
 class NotDefined(float):

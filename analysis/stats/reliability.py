@@ -18,9 +18,8 @@ from scipy.sparse.linalg import aslinearoperator, cg
 from scipy.special import chdtri
 from scipy.stats import rankdata
 
-from analysis.data.units import ITEMS, PARTICIPANTS
 from analysis.stats.agreement import ONE_RATER, fleiss_kappa, krippendorff_alpha
-from analysis.stats.estimates import ALPHA, Estimate, NotDefined, is_defined
+from analysis.stats.estimates import ALPHA, ITEMS, PARTICIPANTS, Estimate, NotDefined, is_defined
 from analysis.stats.intervals import Scale, Spread, critical_t
 from analysis.stats.resampling import Codes, Floats, codes_of, lies_within, to_resample
 from analysis.stats.variance import freedom_of, joint_freedom, overlaps

@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from analysis.data.units import PARTICIPANTS
-from analysis.stats.estimates import Estimate, NotDefined
+from analysis.stats.estimates import PARTICIPANTS, Estimate, NotDefined
 from analysis.stats.intervals import Gap, Scale, Spread, critical_t
 from analysis.stats.resampling import (
     Codes,

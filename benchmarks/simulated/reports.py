@@ -13,8 +13,9 @@ from scipy.special import ndtr
 from analysis.data.dataset import NUMERIC, Dataset
 from analysis.measures.breakdown import Breakdown
 from analysis.measures.comparisons import run_plan
-from analysis.report.parts import Section, Table
-from analysis.sections import agreement, repairs, wins
+from analysis.sections import agreement, wins
+from analysis.sections.parts import Section, Table
+from analysis.sections.rationales import repairs
 from analysis.stats.estimates import Difference
 from annotation.engine.compiler import compile_folder
 from benchmarks.simulated.design import Design, Family, Rng, Trial, true_alpha

@@ -6,7 +6,8 @@ from scipy import stats
 from analysis.data.dataset import Dataset
 from analysis.data.filters import members
 from analysis.measures.cutoff_variance import cutoff_variance
-from analysis.sections import attrition, flow
+from analysis.sections import participants
+from analysis.sections.participants import attrition
 from analysis.stats import contingency
 from analysis.stats.contingency import fisher_p
 from tests.analysis.frames import rows_of
@@ -56,7 +57,7 @@ def test_more_groups_get_the_exact_p_or_a_close_sample_of_it(monkeypatch):
 
 def test_unequal_drop_out_is_counted_tested_and_warned_of():
     long = arm("long", completed=9, surplus=1, voided=1, expired=6, returned=2, withdrawn=1, screened_out=2, active=7)
-    section = flow.build(study(long + arm("short", completed=19, expired=1, screened_out=1)))
+    section = participants.build(study(long + arm("short", completed=19, expired=1, screened_out=1)))
 
     assert counts(section) == {
         **{("drop-out", "long"): (9, 20), ("drop-out", "short"): (1, 20)},
@@ -74,7 +75,7 @@ def test_a_drop_out_who_answered_nothing_has_the_condition_of_their_cell():
     people = [{"cell": cell, "state": "completed"} for cell in "ab" * 5] + [{"cell": "a", "state": "expired"}] * 3
     answers = [{"participant": f"p{n}", "item.system": system} for n, system in enumerate(["ours", "theirs"] * 5)]
 
-    section = flow.build(study([*people, {"cell": "c", "state": "expired"}], answers, by=["system"]))
+    section = participants.build(study([*people, {"cell": "c", "state": "expired"}], answers, by=["system"]))
 
     assert (counts(section)["drop-out", "ours"], counts(section)["drop-out", "theirs"]) == ((3, 8), (0, 5))
     assert rows_of(section, "attrition-tests")[0]["unknown"] == 1
@@ -83,8 +84,10 @@ def test_a_drop_out_who_answered_nothing_has_the_condition_of_their_cell():
 def test_an_import_says_nothing_of_drop_out_and_a_study_without_conditions_has_no_test():
     people = arm("a", completed=3) + arm("b", completed=3)
 
-    assert {loss for loss, _ in counts(flow.build(study(people, about={"imported": {"methods": ""}})))} == {"exclusion"}
-    assert "Fisher" not in flow.build(study(arm("", completed=3, expired=2))).methods
+    assert {loss for loss, _ in counts(participants.build(study(people, about={"imported": {"methods": ""}})))} == {
+        "exclusion"
+    }
+    assert "Fisher" not in participants.build(study(arm("", completed=3, expired=2))).methods
 
 
 def quicker_arm(rng, each):
@@ -95,8 +98,8 @@ def quicker_arm(rng, each):
 def test_a_quicker_arm_loses_no_more_people_unless_one_cutoff_is_asked_for():
     people = quicker_arm(np.random.default_rng(0), 300)
 
-    within_arms = flow.build(study(people, exclude={"speeder": SPEEDER}))
-    pooled = flow.build(study(people, exclude={"speeder": SPEEDER | {"within": []}}))
+    within_arms = participants.build(study(people, exclude={"speeder": SPEEDER}))
+    pooled = participants.build(study(people, exclude={"speeder": SPEEDER | {"within": []}}))
 
     assert [counts(within_arms)["exclusion", name][0] for name in "ab"] == pytest.approx([48, 48], abs=8)
     assert not warnings(within_arms) and warnings(pooled)[0].startswith("Exclusion differs by arm")
@@ -109,7 +112,10 @@ def test_a_subgroup_takes_its_cutoff_within_each_arm_too():
     data = study(people, group={"careful": SPEEDER})
 
     assert members(data.plan.group["careful"], data.completers, data.completed) == {"p1", "p2", "p4", "p5"}
-    assert [(row["condition"], row["faster"]) for row in rows_of(flow.build(data), "times")] == [("a", 1), ("b", 1)]
+    assert [(row["condition"], row["faster"]) for row in rows_of(participants.build(data), "times")] == [
+        ("a", 1),
+        ("b", 1),
+    ]
 
 
 def test_the_variance_that_cutoffs_add_is_what_simulation_shows():

@@ -2,8 +2,8 @@
 
 from analysis.report.assembly import Report
 from analysis.report.drawing import render
-from analysis.report.parts import Figure
 from analysis.sections import labels
+from analysis.sections.parts import Figure
 from tests.analysis.frames import dataset, rows_of
 from tests.support.reports import table
 

@@ -8,8 +8,8 @@ from django.conf import settings
 from analysis.data.plan import Analysis
 from analysis.measures.clusters import clusters, in_words
 from analysis.measures.comparisons import run_plan
-from analysis.report.parts import Figure
 from analysis.sections import accuracy, comparisons
+from analysis.sections.parts import Figure
 from analysis.stats.bootstrap import mean_interval
 from annotation.engine.compiler import compile_folder
 from annotation.studies import preregistration_document

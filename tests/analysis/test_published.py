@@ -7,7 +7,7 @@ import pytest
 
 from analysis import fleiss_kappa, krippendorff_alpha, speeder_cutoff
 from analysis.data.loading import load_export
-from analysis.measures.measures import mean_of, measure
+from analysis.measures.means import mean_of, measure
 from analysis.sections import agreement, comparisons, labels, ratings
 from analysis.stats.agreement import cohen_kappa
 from annotation.importing import import_batches

@@ -6,8 +6,9 @@ from matplotlib.figure import Figure as Canvas
 
 from analysis.data.dataset import Dataset
 from analysis.report.drawing import render
-from analysis.report.parts import Figure, Table, Text
-from analysis.sections import ratings, rationales, repairs
+from analysis.sections import ratings
+from analysis.sections.parts import Figure, Table, Text
+from analysis.sections.rationales import initial_scores, repairs
 from analysis.stats.estimates import is_defined
 
 NAN = float("nan")
@@ -73,12 +74,12 @@ def said(example, name="procedural", **more):
 def test_a_study_without_rationales_or_ratings_has_none_of_these_sections():
     data = dataset(responses=[{"participant": "p", "item": "1", "question": "answer", "answer": "Yes"}])
 
-    assert [module.build(data) for module in (rationales, repairs, ratings)] == [None] * 3
+    assert [module.build(data) for module in (initial_scores, repairs, ratings)] == [None] * 3
 
 
 def test_initial_scores_stand_beside_the_baseline():
     made = [*answers("procedural", [1, 0, 0]), *answers("none", [1, 1, 1]), *answers("mine", [0, 0, 1])]
-    section = rationales.build(dataset(generations=made))
+    section = initial_scores.build(dataset(generations=made))
     baseline, plan, _ = scores = table(section, "initial-scores")
 
     assert [row["format"] for row in scores] == ["none", "procedural", "mine"]
@@ -93,7 +94,7 @@ def test_formats_that_solve_the_same_examples_score_the_same_although_one_is_cut
     cut = answers("mine", [NAN] * 50, step=step, outcome="truncated")[25:]
     made = [*answers("none", marks), *answers("procedural", marks), *answers("mine", marks[:25]), *cut]
 
-    _, *scores = table(section := rationales.build(dataset(generations=made)), "initial-scores")
+    _, *scores = table(section := initial_scores.build(dataset(generations=made)), "initial-scores")
 
     assert [(r["accuracy"].value, r["n"], r["no_answer"], r["among_answered"].value) for r in scores] == [
         (0.4, 50, 0, 0.4),
@@ -106,7 +107,7 @@ def test_formats_that_solve_the_same_examples_score_the_same_although_one_is_cut
 
 @pytest.mark.parametrize("rest", [answers("procedural", [NAN] * 30, outcome="failed")[29:], []])
 def test_an_example_whose_call_never_came_back_leaves_every_format_and_nothing_is_tested(rest):
-    section = rationales.build(
+    section = initial_scores.build(
         dataset(generations=[*answers("none", [1] * 30), *answers("procedural", [0] * 29), *rest])
     )
 
@@ -119,7 +120,7 @@ def test_an_example_whose_call_never_came_back_leaves_every_format_and_nothing_i
 def test_only_the_latest_versions_answers_are_scored():
     made = [*answers("procedural", [0, 0, 0]), *answers("procedural", [1, 0], version=2.0)]
 
-    (row,) = table(rationales.build(dataset(generations=made)), "initial-scores")
+    (row,) = table(initial_scores.build(dataset(generations=made)), "initial-scores")
 
     assert (row["n"], row["accuracy"].value) == (2, 0.5)
 
@@ -131,7 +132,7 @@ def test_invented_quotes_are_counted_apart_for_revisions():
         written | {"step": "revised_rationale", "invented_quotes": 1.0},
     ]
 
-    checks = table(rationales.build(dataset(generations=[*answers("procedural", [0]), *made])), "rationale-checks")
+    checks = table(initial_scores.build(dataset(generations=[*answers("procedural", [0]), *made])), "rationale-checks")
 
     assert [(row["step"], row["invented_share"]) for row in checks] == [("original", 0), ("revised", 0.25)]
 

@@ -5,7 +5,7 @@ from pytest import approx
 
 from analysis.report.assembly import Report
 from analysis.report.drawing import render
-from analysis.report.parts import Figure
+from analysis.sections.parts import Figure
 from tests.analysis.frames import dataset
 from tests.support.reports import table
 

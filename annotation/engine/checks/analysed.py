@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from analysis.data.plan import Comparison
 from annotation.engine.planning.cells import Cell
 from annotation.engine.planning.items import Item, select
-from annotation.engine.questions.keys import as_cell, right_answers
-from annotation.engine.spec.schema import Block, Design, Question
+from annotation.engine.questions.base import Question, dotted
+from annotation.engine.questions.keys import as_cell
+from annotation.engine.spec.schema import Block, Design
 from studytext.matching import fold_value
 
 Answer = Mapping[str, str]  # Some columns of a row of responses.csv.
-CRITIQUE = ("location", "issue", "description", "suggestion")
 
 
 def analysed_blocks(design: Design) -> list[Block]:
@@ -21,12 +21,10 @@ def analysed_blocks(design: Design) -> list[Block]:
 
 
 def stored_names(design: Design, question: Question) -> list[str]:
-    """The names that a question's answers are stored under: one for each row of a grid, and each text of a pick."""
-    pick = design.questions.get(question.each or "")
-    rows = CRITIQUE if question.kind == "feedback" else question.rows or [""]
-    return [
-        ".".join(filter(None, (question.name, row, text))) for row in rows for text in (pick and pick.columns) or [""]
-    ]
+    """The names that a question's answers are stored under: one for each part or row, and each compared text."""
+    compared = design.questions.get(question.repeats_for or "")
+    texts = (compared and compared.compares) or [""]
+    return [dotted(question.name, row, text) for row in question.parts or question.grid or [""] for text in texts]
 
 
 def is_part(stored: str, name: str) -> bool:
@@ -67,8 +65,8 @@ class Reach:
                     place = {"participant": person, "cell": cell.name, "arm": cell.arm, "block": block.name}
                     place |= {"item": item.key * bool(block.shown)} | {f"item.{c}": v for c, v in item.columns.items()}
                     for question in measured[block.name]:
-                        right = right_answers(question, question.all_keys.get(block.score), item.columns)
-                        yield place | {"gold": as_cell(right, question.many)}
+                        right = question.right_answers(question.all_keys.get(block.score), item.columns)
+                        yield place | {"gold": as_cell(right, question.takes_many)}
 
     def _rows(self, block: Block, cell: Cell) -> list[Item]:
         if not (draw := block.draw):

@@ -9,11 +9,10 @@ from analysis.data.plan import Rule
 from annotation.engine.checks.analysed import analysed_blocks, stored_names
 from annotation.engine.checks.comparison_rules import check_against_items, check_comparisons, question_stored_as
 from annotation.engine.planning.items import Item
+from annotation.engine.planning.traits import SOURCE_TRAITS
 from annotation.engine.problems import Findings, quoted
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME, check_known
-from annotation.rationales.design.pools import WAITING
-from annotation.rationales.design.settings import MADE_COLUMNS
 from studytext.matching import fold
 
 OWN_COLUMNS = ("arm", "cell", "block", "position", "item", "participant", "gold", "version", "model")
@@ -40,7 +39,7 @@ def review_comparisons(design: Design, items: Sequence[Item], findings: Findings
     sources, tables = _sources(design), {item.source: item.columns for item in items}
     if sources - {""}:
         _check_columns(design, [name for source in sorted(sources) for name in tables.get(source, ())], findings)
-    if design.analysis.compare and not findings.errors and not _depends_on_a_model(design, items):
+    if design.analysis.compare and not findings.errors and not _is_unpredictable(design, items):
         check_against_items(design, items, findings)
 
 
@@ -54,12 +53,10 @@ def _sources(design: Design) -> set[str]:
     return {(block.draw and block.draw.file) or "" for block in analysed_blocks(design) if block.shown}
 
 
-def _depends_on_a_model(design: Design, items: Sequence[Item]) -> bool:
-    """Whether a model's answers decide the values compared. What it happened to write is no fault of the study file."""
-    if not design.rationales or design.rationales.file:
-        return False
-    written = set(MADE_COLUMNS) - {"example", "format"}
-    return items[0].columns["model_answer"] != WAITING or not written.isdisjoint(map(fold, factors(design)))
+def _is_unpredictable(design: Design, items: Sequence[Item]) -> bool:
+    """Whether generation decides the compared values. A value that it did not produce is no fault of the study file."""
+    source = SOURCE_TRAITS.get(design.source_section)
+    return bool(source and source.decides(design, items, factors(design)))
 
 
 def _check_blocks(design: Design, findings: Findings) -> None:
@@ -68,7 +65,7 @@ def _check_blocks(design: Design, findings: Findings) -> None:
         what = "every analysed block is switched off, so there would be no results"
         findings.error(f"{NAME}, analysis, blocks", what, "Switch one on, or name another.")
     asked = [(block, question) for block in blocks for question in design.asked[block.name]]
-    if asked and not any(q.kind in ("choice", "likert", "pick") or block.score in q.all_keys for block, q in asked):
+    if asked and not any(q.level or block.score in q.all_keys for block, q in asked):
         for setting in (name for name in ("split", "group") if getattr(analysis, name)):
             what = "it repeats the main result, but the analysed blocks ask for no choice, rating, pick or right answer"
             findings.error(f"{NAME}, analysis, {setting}", what, "Remove it, or analyse a block that does.")

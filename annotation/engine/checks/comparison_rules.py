@@ -10,7 +10,8 @@ from annotation.engine.checks.analysed import Answer, Reach, analysed_blocks, is
 from annotation.engine.planning.cells import make_cells
 from annotation.engine.planning.items import Item
 from annotation.engine.problems import Findings, quoted, suggest
-from annotation.engine.spec.schema import Design, Question
+from annotation.engine.questions import Question
+from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
 from studytext.matching import fold, fold_value
 
@@ -73,8 +74,8 @@ def _measure_faults(design: Design, comparison: Comparison) -> Iterator[Fault]:
     else:
         question = _first_measured(design, comparison)
         is_scored = _is_scored(design, comparison)
-        is_rating = question.kind == "likert" and not (answer or is_scored)
-        if answer and question.kind != "feedback" and question.answers and not _has(question.answers, answer):
+        is_rating = question.is_rating and not (answer or is_scored)
+        if answer and question.level and question.answers and not _has(question.answers, answer):
             yield "answer", f'"{answer}" is not the name of any option', suggest(answer, question.answers)
         if not (is_rating or answer or is_scored):
             yield (
@@ -115,9 +116,9 @@ def _own_column_faults(design: Design, comparison: Comparison) -> Iterator[Fault
             yield _never(comparison, value, "Write a whole number.")
         elif column == "arm" and not design.arm:
             yield _never(comparison, value, "This study has no arms: add them, or compare by a column of the items.")
-        elif question and question.many and not value.startswith("["):
+        elif question and question.takes_many and not value.startswith("["):
             yield _never(comparison, value, "Several options can be ticked, so compare by a question with one answer.")
-        elif question and not question.many and question.answers and not _has([*question.answers, BLANK], value):
+        elif question and not question.takes_many and question.answers and not _has([*question.answers, BLANK], value):
             yield _never(comparison, value, suggest(value, question.answers))
     if question and (asking := _blocks_asking(design, question)):
         is_personal = not set(asking) & set(measured_in(design, comparison))

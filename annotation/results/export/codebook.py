@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Count, Min
 
 from annotation.engine.checks.analysis_rules import factors
+from annotation.engine.planning.traits import with_traits
 from annotation.engine.spec.schema import Design
 from annotation.models import AnalysisPlan, Assignment, Version
 from annotation.results import conditions
@@ -57,7 +58,7 @@ def describe_export(snapshot: Snapshot, resources: list[Json], frozen: list[Json
         "title": study.title,
         "description": " ".join(notes),
         "resources": resources,
-        "studyapp": section | _study(snapshot) | {"files": frozen},
+        "studyapp": section | with_traits(_study(snapshot)) | {"files": frozen},
     }
 
 

@@ -1,4 +1,4 @@
-"""Gives an export of release 0.1.0 what later ones carry: current scores, and which answers belong together."""
+"""Reads an export of any release, and adds what an older one lacks: current scores, matched edits, and traits."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -11,6 +11,7 @@ from analysis.data.dataset import Dataset
 from analysis.data.loading import read_export
 from annotation.engine.compiler import read_items
 from annotation.engine.planning.items import Item, Row
+from annotation.engine.planning.traits import with_traits
 from annotation.engine.spec.schema import Design
 from annotation.results.export.history import describe_history
 from annotation.studies.edits.comparing import Edition
@@ -23,15 +24,15 @@ Rows = dict[tuple[int, str], Row]
 
 
 def load_any_export(folder: Path) -> Dataset:
-    """Answers that were imported, or changed by hand since the export, are taken as they stand."""
+    """Read and upgrade an export. Answers that were imported, or edited since the export, are not scored again."""
     tables, about, edited = read_export(folder)
-    if "edits" in about or "imported" in about or "responses.csv" in edited:
-        return Dataset(tables, about, edited)
-    return Dataset(*_upgraded(folder, tables, about), edited)
+    if not ("edits" in about or "imported" in about or "responses.csv" in edited):
+        tables, about = _upgraded(folder, tables, about)
+    return Dataset(tables, about if "questions" in about else with_traits(about), edited)
 
 
 def _upgraded(folder: Path, tables: Tables, about: Json) -> tuple[Tables, Json]:
-    """Such an export does not say which edits were minor, so a respelt question counts as another one."""
+    """Score a 0.1.0 export again. It does not say which edits were minor, so a respelt question counts as a new one."""
     answers = tables["responses"].astype({"version": int})
     rows, planned = _rows(answers), [version for version in about["versions"] if version["cells"]]
     editions = [Edition(version["number"], Design.model_validate(version["design"])) for version in planned]
@@ -48,8 +49,9 @@ def _upgraded(folder: Path, tables: Tables, about: Json) -> tuple[Tables, Json]:
     before = {"original_correct": answers["correct"], "original_value": answers["value"]}
     responses = tables["responses"].assign(**before, **new.astype({"correct": float}))
     shown = responses[["participant", "position", "same_item"]].drop_duplicates()
-    changed = {"responses": responses, "feedback": tables["feedback"].merge(shown, "left")}
-    return tables | changed, about | describe_history(readings.history, {})
+    about_screens = [name for name in tables if {"participant", "position", "item"} <= set(tables[name])]
+    changed = {name: tables[name].merge(shown, "left") for name in about_screens if name != "responses"}
+    return tables | changed | {"responses": responses}, about | describe_history(readings.history, {})
 
 
 def _rows(answers: pd.DataFrame) -> Rows:
@@ -59,8 +61,8 @@ def _rows(answers: pd.DataFrame) -> Rows:
 
 
 def _items(folder: Path, edition: Edition, rows: Rows) -> Iterator[Item]:
-    """Where a model wrote them, or the study's folder was not kept, only those that were answered are known."""
-    if folder.is_dir() and not edition.design.rationales:
+    """Read a version's items. If they were generated, or its folder was not kept, only the answered ones are known."""
+    if folder.is_dir() and not edition.design.source:
         yield from read_items(folder, edition.design)
         return
     for (number, key), row in rows.items():

@@ -16,13 +16,14 @@ from analysis.stats.power import Screens, Test, World
 from analysis.stats.resampling import codes_of
 from annotation.core.errors import Refusal
 from annotation.engine.compiler import Compiled
-from annotation.engine.flow.page import asked_on
+from annotation.engine.flow.fields import asked_on
 from annotation.engine.planning.plan import Screen
+from annotation.engine.planning.traits import with_traits
 from annotation.engine.problems import quoted
-from annotation.engine.questions.keys import right_answers
-from annotation.engine.spec.schema import Question
+from annotation.engine.questions import Question
 
 USUAL_SHARE, USUALLY_EXCLUDED = 0.6, 0.1
+POINTS = 101  # That stand in for a continuous scale.
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,13 @@ class Planned:
         analysis = self.design.analysis.model_dump(mode="json", exclude={"exclude"})
         analysis["compare"] += [extra.model_dump()] if extra else []
         about = {"versions": [{"design": self.design.model_dump(mode="json") | {"analysis": analysis}}]}
-        self.data = Dataset({"responses": rows}, about)
+        self.data = Dataset({"responses": rows}, with_traits(about))
 
     def comparison(self, comparison: Comparison, family: int) -> Target:
         question = self._measured(comparison.question)
         rows = self._rows(question, needs_key=not comparison.answer)
         rows = rows[rows["question"] == comparison.question] if comparison.question in set(rows["question"]) else rows
-        if not (comparison.question or question.all_keys):  # Some outcome of each screen, such as a repaired answer.
+        if not (comparison.question or question.all_keys):  # Some outcome of each screen.
             rows = rows.drop_duplicates(["participant", "position"])
         for column in filter(None, (comparison.column, comparison.paired_on)):
             if not is_known(self.data, column):
@@ -85,8 +86,8 @@ class Planned:
             cause = f"The plan does not give people both sides of the comparison by {comparison}."
             known = quoted(found[found.notna() & (found != BLANK)].unique())
             raise Refusal(f"{cause} It has {known}." if known else f"{cause} People's answers are not simulated.")
-        is_rating = comparison.question and question.kind == "likert" and not (comparison.answer or question.all_keys)
-        values = tuple(sorted(set(question.scale.values()))) if is_rating else (0, 1)
+        is_rating = comparison.question and question.is_rating and not (comparison.answer or question.all_keys)
+        values = _possible_values(question) if is_rating else (0, 1)
         usual = (values[0] + values[-1]) / 2 if is_rating else USUAL_SHARE
         world = self._world(values, usual, 0 if comparison.margin else self.assumed.effect)
         if not is_rating:  # Only a test of ratings looks at the column's other values.
@@ -97,14 +98,14 @@ class Planned:
     def against_chance(self) -> Target:
         """For a study that declares no comparison: a win rate, or else accuracy."""
         asked = [self.design.questions[name] for name in self.data.main["asked"].unique()]
-        pick = next((question for question in asked if question.kind == "pick"), None)
+        pick = next((question for question in asked if question.compares_texts), None)
         question = pick or self._measured(None)
         if not (pick or question.all_keys):
             raise Refusal("This study has nothing to test yet. Add compare to [analysis], or give --compare.")
         rows = self._rows(question, needs_key=not pick)
-        world = self._world((0, 1), 1 / max(2, len(question.columns or question.options)), self.assumed.effect)
-        name = f"the win rate of “{pick.columns[0]}”" if pick else "accuracy"
-        family = len(pick.columns) if pick and len(pick.columns) > 2 else 1
+        world = self._world((0, 1), 1 / max(2, len(question.compares or question.answers)), self.assumed.effect)
+        name = f"the win rate of “{pick.compares[0]}”" if pick else "accuracy"
+        family = len(pick.compares) if pick and len(pick.compares) > 2 else 1
         screens = self._screens(rows, Layout(np.zeros(len(rows), np.intp), clusters(self.data, rows)))
         return Target(f"{name} against {world.b:.0%}", screens, world, Test(against_b=True), family)
 
@@ -115,11 +116,10 @@ class Planned:
     def _asked(self, block: str, item: str) -> Iterator[dict[str, str]]:
         row = self.compiled.items[item].columns if item else {}
         columns = {f"item.{name}": cell for name, cell in row.items()}
-        # A critique has several fields and one outcome.
-        critique = self.design.feedback_in(block)
-        fields = [(a.question, a.stored_as) for a in asked_on(self.design, Screen(block, item)) if not a.field.critique]
-        for question, stored in [*fields, *([(critique, critique.name)] if critique else [])]:
-            gold = right_answers(question, question.all_keys.get(self.design.blocks[block].score), row)
+        # A question with several parts has one outcome.
+        fields = [(a.question, a.stored_as) for a in asked_on(self.design, Screen(block, item)) if not a.field.group]
+        for question, stored in [*fields, *((q, q.name) for q in self.design.asked[block] if q.parts)]:
+            gold = question.right_answers(question.all_keys.get(self.design.blocks[block].score), row)
             names = {"block": block, "item": item, "question": stored, "asked": question.name}
             yield names | {"gold": gold[0] if gold else ""} | columns
 
@@ -145,3 +145,11 @@ class Planned:
         usually = USUALLY_EXCLUDED if self.design.analysis.exclude else 0
         excluded = usually if assumed.excluded is None else assumed.excluded
         return World(values, b + effect, b, assumed.item_icc, assumed.person_icc, excluded)
+
+
+def _possible_values(rating: Question) -> tuple[float, ...]:
+    if rating.option_values:
+        return tuple(sorted(set(rating.option_values.values())))
+    if not rating.ends:
+        raise Refusal(f"“{rating.name}” has no lowest and highest value, so its answers cannot be simulated.")
+    return tuple(np.linspace(*rating.ends, POINTS).tolist())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from analysis.report.parts import Column, Table
+from analysis.sections.parts import Column, Table
 from analysis.stats.estimates import Estimate, reason_of
 
 DIGITS = {"count": 0, "number": 2, "percent": 1, "points": 1, "seconds": 1}

@@ -11,7 +11,7 @@ import pandas as pd
 from analysis.data.dataset import Dataset
 from analysis.data.factors import natural
 from analysis.data.membership import conditions_of
-from analysis.report.parts import Column, Part, Table, Text
+from analysis.sections.parts import Column, Part, Table, Text
 from analysis.stats.contingency import fisher_p
 from analysis.stats.estimates import ALPHA, NotDefined, holm, is_defined
 from studytext.wording import listed, quoted

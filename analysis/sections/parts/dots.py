@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from analysis.report import style
+from analysis.sections.parts import style
 from analysis.stats.estimates import Estimate, is_defined
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from analysis.data.dataset import Dataset
 from analysis.data.exclusions import ticked
-from analysis.measures.repairs import ATTEMPTS, SET_ASIDE, UNREADABLE, formats_in
-from analysis.report.parts import Column, Table
+from analysis.sections.parts import Column, Table
+from analysis.sections.rationales.records import ATTEMPTS, SET_ASIDE, UNREADABLE, formats_in
 from analysis.stats.agreement import cohen_kappa
 from studytext.wording import quoted
 

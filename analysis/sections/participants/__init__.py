@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from analysis.data.dataset import Dataset
-from analysis.report import style
-from analysis.report.parts import Column, Figure, Part, Section, Table, Text
-from analysis.sections import attrition, coverage, timing
+from analysis.sections.participants import attrition, coverage, timing
+from analysis.sections.parts import Column, Figure, Part, Section, Table, Text, style
 from studytext.wording import counted, listed
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from analysis.measures.breakdown import Summary
-from analysis.measures.measures import Measure
-from analysis.report import style
-from analysis.report.cells import NOT_DEFINED, number
+from analysis.measures.means import Measure
+from analysis.sections.parts import style
+from analysis.sections.parts.cells import NOT_DEFINED, number
 from analysis.stats.estimates import is_defined
 
 Grid = Mapping[str, Mapping[str, Summary]]

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from analysis.data.dataset import Dataset
-from analysis.measures.repairs import (
-    BASELINE,
+from analysis.sections.parts import Column, Figure, Part, Section, Table, Text, style
+from analysis.sections.parts.dots import draw_dots, name_rows
+from analysis.sections.rationales import BASELINE
+from analysis.sections.rationales.records import (
     as_answers,
     first_answers,
     formats_in,
@@ -16,9 +18,6 @@ from analysis.measures.repairs import (
     originals,
     paired_difference,
 )
-from analysis.report import style
-from analysis.report.dots import draw_dots, name_rows
-from analysis.report.parts import Column, Figure, Part, Section, Table, Text
 from analysis.stats.estimates import Estimate, NotDefined, holm, intervals_note, is_defined
 from studytext.wording import counted, listed
 

@@ -13,8 +13,7 @@ from analysis.data.exclusions import Cutoff, cutoff_warnings, cutoffs_in_words
 from analysis.data.filters import cutoffs_of, evidence
 from analysis.data.membership import within_of
 from analysis.data.plan import Rule
-from analysis.report import style
-from analysis.report.parts import Column, Figure, Part, Table, Text
+from analysis.sections.parts import Column, Figure, Part, Table, Text, style
 from analysis.stats.estimates import NotDefined
 from studytext.wording import counted, listed, quoted
 

@@ -10,7 +10,11 @@ import pandas as pd
 from analysis.data.dataset import Dataset
 from analysis.data.series import PEOPLE
 from analysis.measures.completeness import lack_in
-from analysis.measures.repairs import (
+from analysis.sections.parts import RESAMPLED, Column, Figure, Part, Section, Table, Text, style
+from analysis.sections.parts.dots import draw_dots, name_rows
+from analysis.sections.rationales import feedback
+from analysis.sections.rationales.feedback import ALL, WHO, by_format
+from analysis.sections.rationales.records import (
     ATTEMPTS,
     USED,
     critiques,
@@ -19,11 +23,6 @@ from analysis.measures.repairs import (
     mean_over_examples,
     paired_difference,
 )
-from analysis.report import style
-from analysis.report.dots import draw_dots, name_rows
-from analysis.report.parts import RESAMPLED, Column, Figure, Part, Section, Table, Text
-from analysis.sections import feedback
-from analysis.sections.feedback import ALL, WHO, by_format
 from analysis.stats.estimates import Difference, Estimate, NotDefined, holm, intervals_note
 from studytext.wording import counted
 

@@ -6,17 +6,16 @@ import pandas as pd
 from analysis.data.dataset import Dataset
 from analysis.data.factors import natural
 from analysis.data.memo import per_dataset
-from analysis.data.units import FEWEST, ITEMS
+from analysis.data.units import FEWEST
 from analysis.measures.clusters import clusters
 from analysis.measures.completeness import FAILED, NO_ANSWER
-from analysis.measures.measures import without_verdict
+from analysis.measures.means import without_verdict
+from analysis.sections.rationales import FORMAT_ORDER
 from analysis.stats.bootstrap import compare_groups, mean_interval
-from analysis.stats.estimates import Difference, Estimate, NotDefined
+from analysis.stats.estimates import ITEMS, Difference, Estimate, NotDefined
 from analysis.stats.intervals import Scale
 from analysis.stats.resampling import Codes
 
-BASELINE = "none"
-PAPER_ORDER = (BASELINE, "markup_mask", "annotated_report", "procedural", "subquestions", "decision_tree")
 LABELS = ("edit_made", "edit_made_second", "edit_made_model", "edit_made_simulated")
 # Why a critique is not measured. The first that applies is given.
 SET_ASIDE = ("excluded", "leaked", "already_right")
@@ -56,7 +55,7 @@ def first_answers(data: Dataset) -> tuple[pd.DataFrame, int]:
 
 def formats_in(rows: pd.DataFrame) -> list[str]:
     found = set(rows["format"])
-    return [*(name for name in PAPER_ORDER if name in found), *natural(found - set(PAPER_ORDER))]
+    return [*(name for name in FORMAT_ORDER if name in found), *natural(found - set(FORMAT_ORDER))]
 
 
 def critiques(data: Dataset) -> pd.DataFrame:

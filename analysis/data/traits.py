@@ -1,0 +1,47 @@
+"""What a codebook says about the questions and the items. The analysis goes by these traits, and knows no kinds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from analysis.data.scales import Scale
+
+
+@dataclass(frozen=True)
+class Question:
+    name: str = ""
+    label: str = ""
+    level: str | None = None  # Of measurement. Nominal, ordinal and interval answers are analysed.
+    holds_free_text: bool = False
+    answers: Sequence[str] = ()  # Every answer that can be stored, if they can be listed.
+    takes_many: bool = False  # Whether an answer is a JSON array of options.
+    option_values: Scale = field(default_factory=dict)
+    ends: Sequence[float] | None = None  # The lowest and the highest value.
+    compares_texts: bool = False
+    compares: Sequence[str] = ()  # The texts that it shows side by side.
+    grid: Mapping[str, str] = field(default_factory=dict)  # The label of each row, by name.
+    parts: Mapping[str, str | None] = field(default_factory=dict)  # The level of each answer stored as NAME.PART.
+
+    @property
+    def is_rating(self) -> bool:
+        return self.level in ("ordinal", "interval")
+
+    @property
+    def is_choice(self) -> bool:
+        return self.level == "nominal" and not self.compares_texts
+
+    @property
+    def options(self) -> Sequence[str]:
+        """The answers that are offered as fixed labels, which compared texts are not."""
+        return () if self.compares_texts else self.answers
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        return (self.ends[0], self.ends[1]) if self.ends else None
+
+
+@dataclass(frozen=True)
+class ItemSource:
+    """What is known of items that were made from a table, and not just read from it."""
+
+    units: Sequence[str] = ()  # The columns that name something sampled.
+    by: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Columns to divide ratings by, with their order.

@@ -1,0 +1,46 @@
+"""Describes a study's questions and items for `analysis`, which knows no kind of question and no source of items."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, fields
+from typing import Any, NamedTuple
+
+from analysis.data import traits
+from annotation.engine.planning.items import Item
+from annotation.engine.questions import Question
+from annotation.engine.spec.schema import Design
+
+Json = dict[str, Any]
+
+
+class SourceTraits(NamedTuple):
+    codebook: traits.ItemSource
+    # Given the items and some columns' names, says whether generation decides which values those columns have.
+    decides: Callable[[Design, Sequence[Item], Sequence[str]], bool]
+
+
+SOURCE_TRAITS: dict[str, SourceTraits] = {}  # By the source's section in a study file.
+
+
+def with_traits(about: Json) -> Json:
+    """Add `questions` and `item_source` to the `studyapp` section of a codebook, from the designs in it.
+
+    The current version's questions come first, then those of earlier versions, then the forms that an edit replaced.
+    """
+    versions = about["versions"]
+    current = next((v for v in versions if v.get("number") == about.get("current_version")), versions[-1])
+    settings: dict[str, Json] = {}
+    for entry in (entry for v in [current, *versions[::-1]] for entry in v["design"].get("question", ())):
+        settings.setdefault(entry["name"], entry)
+    for entry in about.get("earlier_questions", ()):
+        settings[entry["name"]] = {key: entry[key] for key in entry if key != "asked_as"} | {"name": entry["asked_as"]}
+    questions = [_traits(Question.model_validate(entry)) | {"name": name} for name, entry in settings.items()]
+    source = source_of(current["design"])
+    return about | {"questions": questions, "item_source": source and asdict(source)}
+
+
+def source_of(design: Json) -> traits.ItemSource | None:
+    return next((source.codebook for section, source in SOURCE_TRAITS.items() if design.get(section)), None)
+
+
+def _traits(question: Question) -> Json:
+    return {field.name: getattr(question, field.name) for field in fields(traits.Question)}
