@@ -23,10 +23,6 @@ class Input:
     notes: list[str]
 
     @property
-    def template(self) -> str:
-        return getattr(self.field, "template", f"participation/fields/{self.field.kind}.html")  # TRANSITION
-
-    @property
     def settings(self) -> dict[str, str | float]:
         return dict(self.field.settings)
 

@@ -20,7 +20,7 @@ class Change:
 
 
 def changes_in(history: History, number: int) -> list[Change]:
-    """From the version before. Empty for the first, and for an edit to nothing but pay, texts and the like."""
+    """List the changes since the version before. Edits to pay, instructions and the like are not listed."""
     before = max((own for own in history.editions if own < number), default=None)
     if before is None or number not in history.editions:
         return []

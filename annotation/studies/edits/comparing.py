@@ -15,7 +15,7 @@ from annotation.engine.spec.schema import Block, Design
 from studytext.matching import fold
 
 T = TypeVar("T")
-MENDED_SHARE = 0.25  # Of a text's characters. Past that it is another text, whatever the researcher says.
+MENDED_SHARE = 0.25  # The most of a text's characters that can change, even in a minor edit, for it to be the same.
 NEARBY = 25  # How far apart two changed rows with no id can be, among the changed rows, and be compared.
 
 
@@ -33,7 +33,7 @@ class Edition:
 
     @cached_property
     def shown(self) -> dict[str, tuple[str, ...]]:
-        """The columns that anyone sees, of the main items under "" and of each other table under its name."""
+        """The shown columns of each table, by its name. The main items are under ""."""
         found: dict[str, tuple[str, ...]] = defaultdict(tuple)
         for block in self.blocks:
             found[(block.draw and block.draw.file) or ""] += block.shown
@@ -64,7 +64,7 @@ class Seen:
 
 
 def match_items(earlier: Sequence[Seen], items: Sequence[Seen]) -> dict[str, int]:
-    """For the key of each new item that shows what an earlier one showed, that one's index.
+    """Match new items to earlier ones that showed the same. Returns the earlier one's index, by the new one's key.
 
     Rows that show the same are told apart by their other columns and their keys. After a minor edit, a text that
     changed a little is the same item too.
@@ -91,6 +91,7 @@ def match_items(earlier: Sequence[Seen], items: Sequence[Seen]) -> dict[str, int
 
 
 def _mended(old: Mapping[int, Seen], new: Mapping[str, Seen]) -> dict[str, int]:
+    """Match the items whose text was slightly corrected."""
     keys, distances = list(new), {}
     for place, (index, before) in enumerate(old.items()):
         by_id = before.edition.has_ids(before.item.source)
@@ -105,7 +106,7 @@ def _mended(old: Mapping[int, Seen], new: Mapping[str, Seen]) -> dict[str, int]:
 
 
 def match_options(before: Question, after: Question) -> dict[str, str] | None:
-    """The new spelling of each option that was respelt. None if the answers to one cannot stand for the other's."""
+    """Map each respelt option to its new spelling. Returns None if old answers cannot count for the new question."""
     if (before.kind, before.takes_many, before.compares) != (after.kind, after.takes_many, after.compares):
         return None
     spelt = {fold(option): option for option in after.answers}
@@ -122,7 +123,7 @@ def match_options(before: Question, after: Question) -> dict[str, str] | None:
 
 
 def _distance(one: str, other: str) -> int | None:
-    """How many characters differ. None if the two are different texts."""
+    """Count the characters that differ. Returns None if too many do for a corrected text."""
     one, other = fold(one), fold(other)
     most = max(1, int(MENDED_SHARE * max(len(one), len(other))))
     distance = OSA.distance(one, other, score_cutoff=most)
@@ -130,13 +131,13 @@ def _distance(one: str, other: str) -> int | None:
 
 
 def _words_added(one: str, other: str) -> int | None:
-    """How many words follow, where one label starts with the whole of the other, as "Yes, it does" does."""
+    """Count the words added to the end of a label, as from "Yes" to "Yes, it does". Otherwise returns None."""
     shorter, longer = sorted((re.findall(r"[-+]?\w+", fold(text)) for text in (one, other)), key=len)
     return len(longer) - len(shorter) if shorter and longer[: len(shorter)] == shorter else None
 
 
 def _closest_pairs(distances: Mapping[tuple[str, T], tuple[int, ...]]) -> dict[str, T]:
-    """The pairs in which each is nearer to the other than to anything else."""
+    """Keep the pairs in which each is nearer to the other than to anything else."""
     rivals = defaultdict(list)
     for pair, distance in distances.items():
         for end in enumerate(pair):

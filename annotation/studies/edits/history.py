@@ -26,7 +26,7 @@ class SameItem:
         return max(self.versions)
 
     def row_by(self, number: int) -> Row:
-        """Its latest columns, up to that version."""
+        """Give its columns in that version, or else in the latest earlier one that has it."""
         return self.versions[max(own for own in self.versions if own <= number)].columns
 
 
@@ -43,7 +43,7 @@ class SameQuestion:
         return max(self.versions)
 
     def spelling_since(self, number: int) -> dict[str, str]:
-        """The latest spelling of each option of that version which has been respelt."""
+        """Map each option of that version that has since been respelt to its latest spelling."""
         found = {option: option for option in self.versions[number].answers}
         for before, after in pairwise(sorted(own for own in self.versions if own >= number)):
             step = match_options(self.versions[before], self.versions[after]) or {}
@@ -52,7 +52,10 @@ class SameQuestion:
 
 
 class History:
-    """`versions` are the planned ones, oldest first, each with its items. Those of a lone version are not read."""
+    """Which items and questions are the same across versions.
+
+    `versions` are the planned ones, oldest first, each with its items. If there is only one, its items are not read.
+    """
 
     def __init__(self, versions: Iterable[tuple[Edition, Iterable[Item]]]) -> None:
         listed = list(versions)

@@ -22,6 +22,8 @@ class Work:
 
 @dataclass(frozen=True)
 class Fit:
+    """Where an earlier slot belongs in the latest version."""
+
     cell: Cell
     counts: bool  # Whether whoever did the work has done all that the cell now asks.
     screens: tuple[Screen, ...] | None  # For the next holder, if the same ones can still be shown.
@@ -38,7 +40,7 @@ class Heirs:
         self._procedures: dict[tuple[int, str], object] = {}
 
     def fit(self, work: Work) -> Fit | None:
-        """None if nothing that it showed is assigned any more."""
+        """Find the cell for an earlier slot. Returns None if none of its items is assigned any more."""
         own = self._own_items(work)
         cells = [self._holding.get((self._place_of(work.number, key), work.arm)) for key in own]
         found = Counter(cell.name for cell in cells if cell).most_common(1)
@@ -58,7 +60,7 @@ class Heirs:
         return Fit(cell, True, tuple(screen._replace(item=now.get(screen.item) or "") for screen in kept))
 
     def _procedure(self, number: int, arm: str) -> object:
-        """Not by `functools.cache`, whose reference cycle would keep every version's items in memory after a load."""
+        """Cache `_procedure_of`. The reference cycle of `functools.cache` would keep all items in memory."""
         if (number, arm) not in self._procedures:
             self._procedures[number, arm] = self._procedure_of(number, arm)
         return self._procedures[number, arm]
@@ -91,7 +93,7 @@ class Heirs:
         ]
 
     def _place_of(self, number: int, key: str) -> str:
-        """The key of what stands in the item's place: itself, or new content under its id. Blank if nothing does."""
+        """Give the item's latest key, or that of the new content under its id. Blank if it was removed."""
         is_replaced = self.edition.has_ids("") and self.history.is_replaced(number, key)
         return key if is_replaced else self.history.key_now(number, key) or ""
 

@@ -20,7 +20,7 @@ class Score(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Setting:
+class Asking:
     """A question as one version asks it in one block."""
 
     question: Question
@@ -39,8 +39,8 @@ class Reading:
     number: int
     name: str  # What the analysis calls them.
     same: SameQuestion
-    then: Setting
-    now: Setting
+    then: Asking
+    now: Asking
 
     @cached_property
     def spelling(self) -> dict[str, str]:
@@ -48,9 +48,9 @@ class Reading:
 
     @cached_property
     def keeps_scores(self) -> bool:
-        """Whether what was stored with an answer to an unedited item is known to hold, so that its row is not needed.
+        """Whether the stored scores of answers to unedited items still hold, so that their rows need not be read.
 
-        Reading a key as text or as a point of a scale takes rules that an upgrade can mend.
+        Texts and ratings are always scored again, because an upgrade can correct the rules that read their keys.
         """
         is_plain = self.now.question.level == "nominal" or not self.now.question.all_keys
         return is_plain and not self.spelling and self.then.keys == self.now.keys
@@ -68,7 +68,7 @@ class Reading:
         return self.now.question.value_of(self.spelling.get(stored, stored))
 
     def score(self, stored: str, key: str, row: Row, by: str | None = None) -> Score:
-        """By the block's key, or by the one named. `row` is the item's, in the version that was answered."""
+        """Score an answer by the block's key, or the one named. `row` is the item's, in the version answered."""
         right = self.right_answers(key, row, by)
         given = self.then.question.answers_in(self.answer(stored))
         correct = self.now.question.is_right(right, given) if right and given else None
@@ -79,7 +79,7 @@ class Reading:
         return not self.then.block.check and bool(self.score(stored, key, row, by).correct)
 
     def right_answers(self, key: str, row: Row, by: str | None = None) -> tuple[str, ...]:
-        """An item that was removed may lack what the latest key reads, and then keeps its own version's."""
+        """Read the latest key. A removed item may lack that key's column, and then its own version's key is used."""
         same = self.history.edited.get((self.number, key))
         latest, wanted = same.row_by(self.same.last) if same else row, _key(self.now, by)
         if not (wanted and wanted.column) or wanted.column in latest:
@@ -92,24 +92,24 @@ class Reading:
 
 
 class Readings(dict[tuple[int, str, str], Reading]):
-    """By version, block and the name that the answer is stored under."""
+    """A Reading for each version, block and name that an answer is stored under."""
 
     def __init__(self, history: History) -> None:
         self.history = history
         for (number, block, name), same in history.questions.items():
             design, latest = history.editions[number].design, history.editions[same.last].design
             heir = next((one for one in same.blocks[same.last] if one.name == block), same.blocks[same.last][0])
-            now = _settings(latest, heir, name)
-            for stored, then in _settings(design, design.blocks[block], name).items():
+            now = _askings(latest, heir, name)
+            for stored, then in _askings(design, design.blocks[block], name).items():
                 called = same.name + stored.removeprefix(name)
                 self[number, block, stored] = Reading(history, number, called, same, then, now.get(stored, then))
 
 
-def _settings(design: Design, block: Block, name: str) -> dict[str, Setting]:
+def _askings(design: Design, block: Block, name: str) -> dict[str, Asking]:
     """Give a question's fields by their stored names: itself, or each of its rows, sides or parts."""
     fields = design.questions[name].ask(context_of(design, Screen(block.name)))
-    return {asked.stored_as: Setting(asked.question, block) for asked in fields}
+    return {asked.stored_as: Asking(asked.question, block) for asked in fields}
 
 
-def _key(setting: Setting, by: str | None) -> Key | None:
+def _key(setting: Asking, by: str | None) -> Key | None:
     return setting.question.all_keys.get(by or setting.block.score)

@@ -14,7 +14,7 @@ from annotation.engine.questions import KINDS, Question, every_setting
 from annotation.engine.questions.base import Level
 from annotation.engine.spec.schema import Design
 from annotation.participation.views.questions import inputs_of, render_inputs
-from tests.engine.questions.throwaway import ADDED
+from tests.support.throwaway_kinds import ADDED, added_kinds  # noqa: F401
 
 LABEL, MARK = "Is 1 < 2 & <b>so</b>?", "typed <i>by</i> someone"
 ROW = {"hidden_a": "First", "hidden_b": "Second", "steps": '["Step 1", "Step 2"]', "answer": "42"}
@@ -34,7 +34,7 @@ def design_with(question):
 
 
 @pytest.fixture(params=CASES)
-def design(request, added_kinds):
+def design(request, added_kinds):  # noqa: F811
     return design_with({"name": "q", "label": LABEL} | request.param)
 
 

@@ -13,9 +13,9 @@ class Dial(Question):
     template = "dial.html"
     level = "interval"
 
-    low: float = 0
+    low: float = 0.0
     """The lowest answer."""
-    high: float = 1
+    high: float = 1.0
     """The highest answer."""
 
     @property
