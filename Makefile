@@ -15,14 +15,19 @@ ON_POSTGRESQL := $(BIN)/python -m tests.support.servers
 # Where tests/support/llama.py looks, after PATH.
 LLAMA := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/studyapp-tests/llama.cpp
 
-.PHONY: run test test-postgresql test-models install-models bench lint format docs requirements
+.PHONY: run test test-all test-slow test-postgresql test-models install-models bench lint format docs requirements
 
 run: .venv/installed
 	STUDYAPP_DATA_DIR="$(STUDYAPP_DATA_DIR)" $(BIN)/studyapp demo --port $(PORT)
 
 test: .venv/installed-dev
-	DATABASE_URL= $(PYTEST) -m "not postgresql"
-	$(ON_POSTGRESQL) $(PYTEST) -m postgresql
+	DATABASE_URL= $(PYTEST) -m "not (slow or model or postgresql)"
+	$(ON_POSTGRESQL) $(PYTEST) -m postgresql tests/races tests/production
+
+test-all: test test-slow test-postgresql test-models
+
+test-slow: .venv/installed-dev
+	DATABASE_URL= $(PYTEST) -m "slow and not (model or postgresql)"
 
 test-postgresql: .venv/installed-dev
 	$(ON_POSTGRESQL) $(PYTEST) -m "database and not postgresql and not model" --ignore tests/browser

@@ -1,0 +1,1 @@
+from tests.marketplace.fixtures import marketplace, marketplace_server, prolific  # noqa: F401
