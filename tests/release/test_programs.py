@@ -140,7 +140,10 @@ def test_recruiting_paying_and_exporting(app, prolific):
 
     assert invitations.count(f"{app.url}/s/") == 3
     payments = rows(app.folder / "export" / "payments.csv")
-    assert {row["platform_id"] for row in payments if row["kind"] == "base" and row["state"] == "paid"} == {"ann", WORKER}
+    assert {row["platform_id"] for row in payments if row["kind"] == "base" and row["state"] == "paid"} == {
+        "ann",
+        WORKER,
+    }
     assert read_results(app.folder / "report")["sections"]
     run(app, "backup --out lab.backup")
     run(app, "restore lab.backup --check")
@@ -175,7 +178,9 @@ def test_importing_a_batch(app):
     run(app, "report old --out report")
 
     answers = [(row["question"], row["answer"], row["excluded"]) for row in rows(app.folder / "old" / "responses.csv")]
-    assert {("answer", "Yes", "0"), ("ease", "4", "0"), ("better", "large", "0"), ("comment", "=Fine", "0")} < {*answers}
+    assert {("answer", "Yes", "0"), ("ease", "4", "0"), ("better", "large", "0"), ("comment", "=Fine", "0")} < {
+        *answers
+    }
     assert ("ease", "2", "1") in answers
     assert len(rows(app.folder / "old" / "identifiers.csv")) == 2
     assert read_results(app.folder / "report")["sections"]
@@ -228,7 +233,9 @@ def test_the_rest_api(app):
         assert_has(listed["results"][0], "created_at design_hash owners rehearsal_of role slug title version viewers")
         for table in TABLES:
             header = call(f"{study}export/{table}.csv?raw=true").content.decode("utf-8-sig").splitlines()[0]
-            released = (HERE / "0.1.0" / "every-kind" / "export" / f"{table}.csv").read_text("utf-8-sig").splitlines()[0]
+            released = (
+                (HERE / "0.1.0" / "every-kind" / "export" / f"{table}.csv").read_text("utf-8-sig").splitlines()[0]
+            )
             assert_has(header.split(","), released.replace(",", " "))
             assert_has(call(f"{study}{table}/?limit=1").json(), "next results")
         first = call(study + "responses/?limit=1").json()
