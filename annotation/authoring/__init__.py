@@ -1,0 +1,1 @@
+"""Making a study: starting from an example, drafts, previews and simulation."""

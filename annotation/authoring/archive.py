@@ -9,6 +9,7 @@ from io import BytesIO
 from pathlib import PureWindowsPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
+from annotation.authoring.isolation import USE_THE_COMMAND
 from annotation.engine.folder import comparable, inner_name
 from annotation.engine.problems import quoted
 from annotation.engine.spec.studyfile import NAME
@@ -26,8 +27,7 @@ ZIP_AGAIN = "Zip the study's folder again, with no password and the usual compre
 
 def check_upload(name: str, size: int) -> None:
     if size > MOST_UPLOAD_BYTES:
-        remedy = "Keep only the rows and columns that the study needs, or use the command studyapp load."
-        raise refusal(name, f"the file is larger than {MOST_UPLOAD_BYTES // 10**6} MB", remedy)
+        raise refusal(name, f"the file is larger than {MOST_UPLOAD_BYTES // 10**6} MB", USE_THE_COMMAND)
 
 
 def check_folder(name: str, sizes: list[int]) -> None:
@@ -44,7 +44,7 @@ def pack(folder: str, files: Mapping[str, bytes]) -> bytes:
 
 
 def unpack(name: str, data: bytes) -> tuple[str, dict[str, bytes]]:
-    """The name of the folder that holds the study file, or else the zip's own, and that folder's files."""
+    """Return the name and the files of the folder that holds the study file. At the top, it has the zip's name."""
     check_upload(name, len(data))
     if data.count(ENTRY_MARK) > MOST_ENTRIES:
         raise refusal(name, f"the zip has more than {MOST_ENTRIES:,} entries", "Zip only the study's folder.")
@@ -74,12 +74,12 @@ def _entries(name: str, archive: ZipFile) -> dict[str, ZipInfo]:
 
 
 def _is_litter(part: str) -> bool:
-    """What an operating system, an office program or git leaves in a folder."""
+    """Recognise what an operating system, an office program or git leaves in a folder."""
     return part.lower() in LITTER or (part.startswith((".", "~$")) and part != "..")
 
 
 def _spelling(entry: ZipInfo) -> str:
-    """macOS writes names in UTF-8 without saying so, and Windows in its old code page, which zipfile assumes."""
+    """Decode an entry's name. macOS writes UTF-8 without saying so, and zipfile then assumes Windows' code page."""
     name = entry.filename
     if not entry.flag_bits & UTF_8:
         with suppress(UnicodeError):
@@ -88,7 +88,7 @@ def _spelling(entry: ZipInfo) -> str:
 
 
 def _study_folder(name: str, entries: dict[str, ZipInfo]) -> tuple[str, dict[str, ZipInfo]]:
-    """The one nearest to the top, which in an export is the current version."""
+    """Find the study folder nearest to the top, which in an export is the current version."""
     tops = [path[: -len(NAME)] for path in entries if path.rpartition("/")[2].lower() == NAME]
     if not tops:
         raise refusal(name, f"there is no {NAME} in it", "Zip the folder that holds it, or start from an example.")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from annotation.authoring import simulation_jobs
+from annotation.authoring import simulation
 from annotation.models import Job, Recruitment, Report, Study
 from annotation.participation.progress import Balance, Tally
 from annotation.results.reporting import is_current
@@ -43,7 +43,7 @@ PREPARATIONS: list[Callable[[Study], Iterable[Step]]] = []
 
 
 def stage_of(study: Study, tally: Tally) -> Stage:
-    """It makes no query once the study's `recruitments` are prefetched."""
+    """Say how far recruiting has come. It makes no query once the study's `recruitments` are prefetched."""
     recruitments = study.recruitments.all()
     limits = [found.places or 0 for found in recruitments if found.state in (State.OPEN, State.ENDED)]
     states = {found.state for found in recruitments}
@@ -68,7 +68,7 @@ def stage_of(study: Study, tally: Tally) -> Stage:
 def checklist(study: Study, tally: Tally, balances: Sequence[Balance]) -> list[Step]:
     stage, design = stage_of(study, tally), script_of(study.current_id).design
     if study.is_rehearsal and not study.recruitments.all():
-        busy = study.jobs.filter(kind=simulation_jobs.JOB, state__in=Job.PENDING).exists()
+        busy = study.jobs.filter(kind=simulation.JOB, state__in=Job.PENDING).exists()
         return [Step("Simulate", not busy, "The simulated people are answering."), _report(study, not busy)]
     steps = [*_preparation(study), _launch(stage), collected := _collect(stage, tally)]
     if balances or design.pay.base or design.pay.per_correct:

@@ -19,9 +19,9 @@ ALIASES = (
 
 
 def recognise(
-    ours: Sequence[str], id_column: str | None, table: Table, chosen: Mapping[str, str], shown: Sequence[str] = ()
+    ours: Sequence[str], id_column: str, table: Table, chosen: Mapping[str, str], shown: Sequence[str] = ()
 ) -> dict[str, str]:
-    """Our columns that the table has, with its names for them. `chosen` has the last word, and blank means none.
+    """Map each of our columns that the table has to its name there. `chosen` overrides that, and blank means none.
 
     A column that is `shown` is taken for nothing else.
     """

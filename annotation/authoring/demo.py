@@ -15,7 +15,7 @@ from annotation.studies.rehearsal import make_rehearsal
 
 
 def make_account() -> tuple[User, str]:
-    """The password is new each time, because only its hash is kept."""
+    """Make or reset the demo's account. The password is new each time, because only its hash is kept."""
     password = secrets.token_hex(8)
     user, _ = User.objects.get_or_create(username="demo", defaults={"is_staff": True, "is_superuser": True})
     user.set_password(password)
@@ -24,7 +24,7 @@ def make_account() -> tuple[User, str]:
 
 
 def add_example(folder: Path, owner: User) -> None:
-    """The study, and a full rehearsal of it with its report. It finishes what an interrupted demo began."""
+    """Load a study, and rehearse it in full with a report. It finishes what an interrupted demo began."""
     compiled = compile_folder(folder)
     study = Study.objects.filter(slug=slug_for(compiled)).first() or load(compiled, owner).study
     if study.owners.contains(owner) and _is_unfinished(study, compiled):
@@ -35,7 +35,7 @@ def add_example(folder: Path, owner: User) -> None:
 
 
 def _is_unfinished(study: Study, compiled: Compiled) -> bool:
-    """The report comes last, and only a withdrawal removes it."""
+    """Tell whether the demo has yet to build its report, which comes last and which only a withdrawal removes."""
     if copy := study.rehearsals.first():
         return not (Report.objects.filter(study=copy).exists() or withdrawal.count(copy) or copy.recruitments.exists())
     return study.version.design_hash == compiled.design_hash

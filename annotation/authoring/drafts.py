@@ -18,7 +18,7 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from annotation.authoring import archive, uploaded
-from annotation.authoring.starting import Upload
+from annotation.authoring.examples import Upload
 from annotation.core.errors import Refusal
 from annotation.engine.compiler import Compiled
 from annotation.engine.folder import comparable, inner_name, write_files
@@ -58,7 +58,7 @@ class Outlook:
 
 
 def from_example(author: Any, example: str, upload: Upload | None) -> Draft:
-    """It has no files until its columns are chosen. Raises DesignError for a table that cannot be read."""
+    """Start a draft, which has no files until its columns are chosen. Raise DesignError for an unreadable table."""
     if upload:
         uploaded.table_of(upload)
     table = {"upload_name": upload.name, "upload": upload.content, "choices": _choices(upload)} if upload else {}
@@ -91,7 +91,7 @@ def from_zip(author: Any, upload: Upload) -> Draft:
 
 
 def from_study(author: Any, study: Study) -> Draft:
-    """The author's draft of this study, which starts as a copy of its current folder."""
+    """Get the author's draft of this study, or start one as a copy of its current folder."""
     if study.is_rehearsal:
         raise Refusal("A rehearsal cannot be edited. Edit its study, and rehearse again.")
     files = files_of(study.version)
@@ -126,7 +126,7 @@ def check(draft: Draft) -> Checked:
 
 
 def outlook(draft: Draft, compiled: Compiled, keep_completions: bool = False) -> Outlook | None:
-    """None for a new study. Writes nothing."""
+    """Work out what loading would do, without writing. Return None for a new study."""
     study = Study.objects.filter(slug=loading.slug_for(compiled)).first()
     if study is None:
         return None
@@ -145,7 +145,7 @@ def outlook(draft: Draft, compiled: Compiled, keep_completions: bool = False) ->
 
 
 def load(draft: Draft, compiled: Compiled, keep_completions: bool = False) -> loading.Loaded:
-    """As `studyapp load`. The folder is then the study's, so the draft goes, unless it was changed meanwhile."""
+    """Load a draft as `studyapp load` would, and then delete it, unless it was changed meanwhile."""
     unchanged = Draft.objects.filter(pk=draft.pk, revision=draft.revision)
     if not unchanged.exists():
         raise Refusal("This draft was changed in another window. Check it again.")
@@ -169,19 +169,17 @@ def _write(draft: Draft, changes: Mapping[str, bytes | None], **fields: Any) -> 
 
 @lru_cache(maxsize=1)
 def _check(draft_id: int, name: str, saved_at: datetime) -> Checked:
-    """Kept, because each page of a preview needs it."""
+    """Validate a draft as it was saved. The result is cached, because each page of a preview needs it."""
     with TemporaryDirectory(dir=settings.DATA_DIR) as scratch:
         folder = Path(scratch).resolve() / name
         try:
             write_files(folder, files_of(Draft(pk=draft_id)))
             return Checked(uploaded.compiled_from(folder))
         except DesignError as error:
-            return Checked(
-                None, tuple(replace(p, what=p.what.replace(str(folder), "the folder")) for p in error.problems)
-            )
+            problems = (replace(p, what=p.what.replace(str(folder), "the folder")) for p in error.problems)
+            return Checked(None, tuple(problems))
 
 
 def _digest(files: Mapping[str, bytes]) -> str:
-    return hashlib.sha256(
-        repr([(name, hashlib.sha256(data).digest()) for name, data in files.items()]).encode()
-    ).hexdigest()
+    each = [(name, hashlib.sha256(data).digest()) for name, data in files.items()]
+    return hashlib.sha256(repr(each).encode()).hexdigest()

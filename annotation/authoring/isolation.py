@@ -35,7 +35,7 @@ class _Helper:
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | own)
 
     def ask(self, work: object) -> Any:
-        """None if the helper ended before it answered."""
+        """Send work and wait for the reply. Return None if the helper ended before it answered."""
         assert self.process.stdin and self.process.stdout
         (timer := threading.Timer(MOST_SECONDS, self.process.kill)).start()
         try:
@@ -58,7 +58,7 @@ _turn = threading.Lock()
 
 
 def isolated(place: str, function: Callable[..., T], *arguments: Any) -> T:
-    """`function(*arguments)`, or a DesignError about `place` if that takes too much memory or time.
+    """Call a function in the helper. Raise a DesignError about `place` if that takes too much memory or time.
 
     Calls take turns. The function cannot use Django, and what goes in and out is pickled.
     """
@@ -91,7 +91,7 @@ def stop() -> None:
 
 
 def serve(most_memory: int) -> None:
-    """The helper's own loop. It ends when its parent does, or when it runs out of memory."""
+    """Do work in the helper, until its parent ends or it runs out of memory."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform == "linux":
         import resource

@@ -13,7 +13,7 @@ NAMING_COLUMNS = {
 
 
 def mentions(section: Any) -> Iterator[tuple[Any, str]]:
-    """Each setting that names columns, with the table that holds it. A block with its own file is passed over."""
+    """Yield each setting that names columns, with its section. A block with its own file is passed over."""
     if isinstance(section, list):
         for entry in section:
             yield from mentions(entry)
@@ -30,7 +30,7 @@ def named_in(value: Any) -> list[str]:
 
 
 def rename_columns(document: Any, names: Mapping[str, str]) -> None:
-    """A column whose new name is blank is taken out, and so is a setting that this leaves empty."""
+    """Rename columns everywhere. One whose new name is blank is taken out, as is a setting that this leaves empty."""
     for section, setting in list(mentions(document)):
         value = section[setting]
         renamed = {old: new for old in named_in(value) if (new := names.get(old, old))}

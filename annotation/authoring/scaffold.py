@@ -4,21 +4,20 @@ import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
-from annotation.authoring.adaptation import Adaptation, Choices, Template
-from annotation.engine.compiler import compile_folder
-from annotation.engine.problems import DesignError, Problem, quoted, suggest
+import tomlkit
+
+from annotation.authoring.adaptation import Adaptation
+from annotation.authoring.examples import README, Choices, ExampleStudy, Files, Fitted, Upload, example_at
+from annotation.engine.compiler import compile_files
+from annotation.engine.problems import DesignError, quoted, suggest
 from annotation.engine.spec.studyfile import NAME, SCHEMA
-from annotation.engine.tables import USUAL, Saved, read_table
-from annotation.engine.tables.table import check_limit, explained_by
-from annotation.rationales.design.adaptation import QuestionsAdaptation
+from annotation.engine.tables import USUAL, Saved, Table, read_table
+from annotation.engine.tables.table import check_limit, explained_by, refusal
 
 # An example's subfolder of pages that say nothing about its own items. They replace those that do.
 OWN_ITEMS = "with-own-items"
-README = "README.md"
-
-Files = dict[str, bytes]
 
 
 @dataclass(frozen=True)
@@ -35,100 +34,81 @@ def example_names(examples: Path) -> list[str]:
 def scaffold(
     target: Path, examples: Path, name: str, items: OwnItems | None = None, *, with_schema: bool = False
 ) -> list[str]:
-    """Write a folder that validates, or nothing. Returns notes on how the researcher's table was read."""
-    example = _find_example(examples, name)
+    """Write a folder that validates, or nothing. Return notes on how the researcher's table was read."""
+    if name.lower() not in (names := example_names(examples)):
+        raise refusal("--from", f'there is no example "{name}"', suggest(name, names))
     try:
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
-            raise DesignError(
-                Problem(str(target), "this already exists, and is not an empty folder", "Use a new name.")
-            )
-        files, notes = _with_items(example, items) if items else (_files_in(example), [])
+            raise refusal(str(target), "this already exists, and is not an empty folder", "Use a new name.")
+        if items:
+            check_limit(items.path.name, items.path.stat().st_size, "bytes")
+        upload = items and Upload(items.path.name, items.path.read_bytes(), items.saved)
+        files, notes = new_files(examples / name.lower(), upload, items.choices if items else Choices())
         if with_schema:
-            files = {
-                SCHEMA.name: SCHEMA.read_bytes(),
-                **files,
-                NAME: f"#:schema ./{SCHEMA.name}\n".encode() + files[NAME],
-            }
+            files = {SCHEMA.name: SCHEMA.read_bytes(), **files}
+            files[NAME] = f"#:schema ./{SCHEMA.name}\n".encode() + files[NAME]
         _write(target, files)
     except OSError as error:
         place = str(error.filename or target)
-        raise DesignError(
-            Problem(place, f"cannot be used ({error.strerror})", "Check the path and its permissions.")
-        ) from None
+        raise refusal(place, f"cannot be used ({error.strerror})", "Check the path and its permissions.") from None
     return notes
 
 
-def _find_example(examples: Path, name: str) -> Path:
-    names = example_names(examples)
-    if name.lower() not in names:
-        raise DesignError(Problem("--from", f'there is no example "{name}"', suggest(name, names)))
-    return examples / name.lower()
+def new_files(path: Path, upload: Upload | None, choices: Choices) -> tuple[Files, list[str]]:
+    """Make the files of a new study from the example at `path`, with notes on them. Raise unless they validate."""
+    if not upload:
+        return _files_in(path), []
+    example, name = example_at(path), upload.name
+    made = example.adapter.made_from_items(example.design.source) if example.adapter else ()
+    files = {file: data for file, data in _files_in(path).items() if file not in (example.source.file, README, *made)}
+    files |= _files_in(path / OWN_ITEMS)
+    if name.lower() in map(str.lower, files):
+        name = Path(example.source.file).stem + Path(name).suffix
+    document: Any = tomlkit.parse(example.study_file)
+    settings = {"file": name, "encoding": upload.saved.encoding, "header": list(upload.saved.header)}
+    section = document["items"]["join"] if example.prompts else document["items"]
+    section.update({setting: value for setting, value in settings.items() if value})
+    fitted = _fit(example, document, upload, choices)
+    files |= {NAME: tomlkit.dumps(document).encode(), **fitted.files, name: upload.content}
+    listed = "".join(f"- {note}\n" for note in fitted.notes)
+    files.setdefault(README, f"# A study from the {example.name} example\n".encode())
+    files[README] += f"\n## The items\n\n`{name}` is your own file, copied unchanged.\n\n{listed}".encode()
+    warnings = [f"Warning: {warning}" for warning in compile_files(files).warnings]
+    return files, [f"{name}: {fitted.rows:,} rows.", *fitted.notes, *warnings]
 
 
 def _files_in(folder: Path) -> Files:
     return {path.name: path.read_bytes() for path in sorted(folder.glob("*")) if path.is_file()}
 
 
-def _with_items(example: Path, items: OwnItems) -> tuple[Files, list[str]]:
-    check_limit(items.path.name, items.path.stat().st_size, "bytes")
-    template, data = Template(example), items.path.read_bytes()
-    adaptation = _adaptation(template, items, data, example.parent)
-    replaced = (template.source.file, template.design.rationales and template.design.rationales.file, README)
-    files = {name: content for name, content in _files_in(example).items() if name not in replaced}
-    files |= _files_in(example / OWN_ITEMS)
-    name = items.path.name
-    if name.lower() in map(str.lower, files):
-        name = Path(template.source.file).stem + items.path.suffix
-    files |= adaptation.files(name, items.saved) | {name: data}
-    files[README] = _readme(
-        files.get(README, f"# A study from the {example.name} example\n".encode()), name, adaptation
-    )
-    return files, [f"{name}: {len(adaptation.table.rows):,} rows.", *adaptation.notes, *_warnings_of(files)]
-
-
-def _adaptation(template: Template, items: OwnItems, data: bytes, examples: Path) -> Adaptation | QuestionsAdaptation:
-    choices = items.choices
-    if choices.show and not template.is_plain:
-        what = f"each column has a role of its own in the {template.name} example"
-        raise DesignError(Problem("--show", what, "Name yours with --column."))
-    if template.design.rationales:
-        return QuestionsAdaptation(template, items.path.name, data, choices, items.saved)
-    table = read_table(items.path.name, data, items.saved)
+def _fit(example: ExampleStudy, document: Any, upload: Upload, choices: Choices) -> Fitted:
+    if choices.show and not example.is_plain:
+        what = f"each column has a role of its own in the {example.name} example"
+        raise refusal("--show", what, "Name yours with --column.")
+    if example.adapter:
+        return example.adapter.fit(document, upload, choices)
+    table = read_table(upload.name, upload.content, upload.saved)
     with explained_by(table.notes):
-        adaptation = Adaptation(template, table, choices)
+        adaptation = Adaptation(example, table, choices)
         if adaptation.missing:
-            raise DesignError(_unrecognised(adaptation, examples))
-    return adaptation
+            raise _missing_columns(example, table, adaptation.missing)
+    return adaptation.fit(document)
 
 
-def _unrecognised(adaptation: Adaptation, examples: Path) -> Problem:
-    template, table = adaptation.template, adaptation.table
-    what = (
-        f"the {template.name} example needs {quoted(adaptation.missing)}, and this file has {quoted(table.columns, 60)}"
-    )
-    options = " ".join(f"--column {shlex.quote(f'{column}=NAME')}" for column in adaptation.missing)
-    remedy = f"Say which of your columns to use, with {options}, or add the columns that {template.source.file} has."
-    templates = [Template(examples / name) for name in example_names(examples)]
-    if others := [other.name for other in templates if other.fits(table)]:
+def _missing_columns(example: ExampleStudy, table: Table, missing: list[str]) -> DesignError:
+    what = f"the {example.name} example needs {quoted(missing)}, and this file has {quoted(table.columns, 60)}"
+    options = " ".join(f"--column {shlex.quote(f'{column}=NAME')}" for column in missing)
+    remedy = f"Say which of your columns to use, with {options}, or add the columns that {example.source.file} has."
+    examples = [example_at(example.path.parent / name) for name in example_names(example.path.parent)]
+    if others := [other.name for other in examples if other.fits(table)]:
         remedy += f" As it is, the file suits --from {' or --from '.join(others)}."
-    elif plain := next((other.name for other in templates if other.is_plain), None):
+    elif plain := next((other.name for other in examples if other.is_plain), None):
         remedy += f" To ask a question of your own about any columns, use --from {plain} --show COLUMN."
-    return Problem(table.name, what, remedy)
-
-
-def _readme(start: bytes, name: str, adaptation: Adaptation | QuestionsAdaptation) -> bytes:
-    notes = "".join(f"- {note}\n" for note in adaptation.notes)
-    return start + f"\n## The items\n\n`{name}` is your own file, copied unchanged.\n\n{notes}".encode()
-
-
-def _warnings_of(files: Files) -> list[str]:
-    """Compiles the folder somewhere else first, so that one which does not validate is never left behind."""
-    with TemporaryDirectory() as trial:
-        _write(Path(trial), files)
-        return [f"Warning: {warning}" for warning in compile_folder(Path(trial)).warnings]
+    return refusal(table.name, what, remedy)
 
 
 def _write(target: Path, files: Files) -> None:
+    """Write all of the files, or leave nothing behind."""
     made = [folder for folder in (target, *target.parents) if not folder.exists()]
     written = []
     try:

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotation.authoring.simulated_participants import Actor
+from annotation.core import jobs
 from annotation.core.db.write_queue import giving_way
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study
@@ -16,14 +17,25 @@ from annotation.engine.flow.page import Page
 from annotation.models import Assignment, Study
 from annotation.participation import slots
 from annotation.participation.walk import Signals, current, submit
-from annotation.studies.version_cache import as_screens, row_of, script_of
+from annotation.studies.rehearsal import make_rehearsal
+from annotation.studies.version_cache import as_screens, require_plan, row_of, script_of
 
+JOB = "simulate"
 ARRIVAL_GAP = timedelta(seconds=5)
 # Past this many arrivals for each finisher, the study's checks are taken to be impassable.
 MOST_ARRIVALS_EACH = 50
 PAGES_AT_ONCE = 25  # In one transaction.
 # Each gets the rehearsal copy and the seed, and simulates what a feature does with the answers.
 AFTER_SIMULATION: list[Callable[[Study, int], None]] = []
+
+
+def start(study: Study, finishers: int, seed: int) -> Study:
+    """Queue a simulation, and return the rehearsal copy that its people will go through."""
+    require_plan(study)
+    copy = make_rehearsal(study)
+    wanted = min(finishers, copy.version.slots.count())
+    jobs.enqueue(JOB, copy.pk, arguments={"finishers": wanted, "seed": seed}, queue=jobs.MODELS)
+    return copy
 
 
 def simulate(copy: Study, finishers: int, seed: int = 0, on_finish: Callable[[], object] = int) -> Counter[str]:
@@ -63,7 +75,7 @@ def _send_one(copy: Study, number: int, seed: int, now: datetime) -> Assignment:
 
 
 def _answer_some(pages: Iterator[Page]) -> bool:
-    """Whether any may be left."""
+    """Answer as many pages as go into one transaction. Return whether any may be left."""
     return len(list(islice(pages, PAGES_AT_ONCE))) == PAGES_AT_ONCE
 
 
@@ -78,7 +90,7 @@ def _take_part(assignment: Assignment, actor: Actor) -> Iterator[Page]:
 
 
 def _expire_drop_outs(copy: Study, now: datetime) -> None:
-    """In the order that they ran out of time, so that no transaction ends many."""
+    """Expire those who gave up, in the order that they ran out of time, so that no transaction ends many."""
     overdue = copy.assignments.filter(state=Assignment.State.ACTIVE, expires_at__lte=now)
     for at in list(overdue.order_by("expires_at").values_list("expires_at", flat=True)):
         slots.expire_overdue(copy, at=at)

@@ -1,8 +1,22 @@
-from annotation.authoring import simulation_jobs
+"""`studyapp simulate`, done by a worker."""
+
+from annotation.authoring.simulation import JOB, simulate
+from annotation.core import jobs
 from annotation.core.job_registry import job
-from annotation.core.jobs import Work
+from annotation.core.leases import Interrupted
+from annotation.models import Assignment, Study
 
 
-@job(simulation_jobs.JOB)
-def simulate(work: Work) -> None:
-    simulation_jobs.carry_out(work)
+@job(JOB)
+def simulate_in_copy(work: jobs.Work) -> None:
+    """Send the simulated people. It is safe to repeat, since it goes on from those who have finished."""
+    copy, wanted = Study.objects.get(pk=work.study_id), work.arguments["finishers"]
+    work.progress(copy.assignments.filter(state=Assignment.State.COMPLETED).count(), wanted)
+
+    def finished() -> None:
+        work.progress(work.done + 1, wanted)
+        if work.stop.is_set():
+            raise Interrupted
+
+    simulate(copy, max(0, wanted - work.done), work.arguments["seed"], finished)
+    jobs.enqueue("exclude", copy.pk)

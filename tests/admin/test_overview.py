@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 from django.conf import settings
 
-from annotation.authoring import simulation_jobs
+from annotation.authoring import simulation
 from annotation.core.jobs import enqueue
 from annotation.models import Payment, Report, Study
 from annotation.money import ledger
@@ -126,7 +126,7 @@ def test_a_rehearsal_runs_as_a_job_in_a_copy_and_is_safe_to_repeat(console, stud
 
     drain()
     copy = Study.objects.get(rehearsal_of=study)
-    enqueue(simulation_jobs.JOB, copy.pk, arguments={"finishers": 1, "seed": 3})
+    enqueue(simulation.JOB, copy.pk, arguments={"finishers": 1, "seed": 3})
     drain()
 
     assert list(copy.assignments.filter(state="completed").values_list("kind", flat=True)) == ["simulated"]

@@ -1,0 +1,1 @@
+"""The pages on which a researcher starts, edits, previews and rehearses a study."""

@@ -5,13 +5,14 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from annotation.authoring import drafts, simulation_jobs
+from annotation.authoring import drafts, simulation
 from annotation.authoring.admin.drafts import zipped
 from annotation.authoring.admin.previews import PreviewStudy, StudyFrame
 from annotation.core.errors import Refusal
 from annotation.models import Study
 from annotation.results.masking import without_listed_ids
 from annotation.studies.admin.actions import StudyAction
+from annotation.studies.admin.sections import Section, add_section
 from annotation.studies.version_cache import design_of
 
 MOST_SIMULATED = 10_000
@@ -40,7 +41,7 @@ class DownloadFolder(StudyAction):
     for_viewers = True
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        """Named after the real study, so that loading it again updates that study."""
+        """Send a zip that is named after the real study, so that loading it again updates that study."""
         files, design = drafts.files_of(self.study.version), design_of(self.study.version)
         if self.is_viewer:
             files = {name: without_listed_ids(content, design) for name, content in files.items()}
@@ -72,7 +73,7 @@ class Simulate(StudyAction):
         form = SimulateForm(request.POST)
         try:
             if form.is_valid():
-                copy = simulation_jobs.start(self.study, form.cleaned_data["participants"], form.cleaned_data["seed"])
+                copy = simulation.start(self.study, form.cleaned_data["participants"], form.cleaned_data["seed"])
                 messages.success(request, "The simulated people are on their way.")
                 return redirect("admin:annotation_study_change", copy.pk)
         except Refusal as refusal:
@@ -80,4 +81,4 @@ class Simulate(StudyAction):
         return self.render("Rehearse", form=form)
 
 
-ACTIONS: list[type[StudyAction]] = [PreviewStudy, StudyFrame, EditStudy, Simulate, DownloadFolder]
+add_section(Section(10, "Design", [PreviewStudy, StudyFrame, EditStudy, Simulate, DownloadFolder]))

@@ -66,7 +66,7 @@ class DraftAdmin(RecordAdmin):
         ]
 
     def get_queryset(self, request: Any) -> QuerySet[Draft]:
-        """A copy of a study's folder is out of reach once the study is."""
+        """List the user's drafts, less any copy of a study that they can no longer open."""
         reachable = Q(study=None) | Q(study__in=self.studies(request).values("pk"))
         return Draft.objects.filter(reachable, author=request.user).select_related("study").defer("upload")
 

@@ -89,14 +89,14 @@ class Editor(DraftPage):
         drafts.save(self.draft, changes | self._uploads(), name=name)
 
     def _texts(self, files: Mapping[str, bytes]) -> dict[str, str]:
-        """The default consent is offered for editing, and becomes a file only once it is changed."""
+        """Get the texts to edit. The default consent is among them, and becomes a file only once it is changed."""
         if CONSENT in map(comparable, files):
             return _decoded(files)
         compiled = drafts.check(self.draft).compiled
         return _decoded(files) | {CONSENT: (compiled.design.words if compiled else PHRASES)["consent"]}
 
     def _uploads(self) -> dict[str, bytes]:
-        """One that is refused does not stop the others, or the texts, from being saved."""
+        """Read the uploaded files. One that is refused does not stop the others, or the texts, from being saved."""
         accepted = {}
         for file in self.request.FILES.getlist("files"):
             try:
@@ -174,7 +174,7 @@ def _outcome(loaded: Loaded) -> str:
 
 
 def _decoded(files: Mapping[str, bytes]) -> dict[str, str]:
-    """The texts that can be edited. Any for which there is no room are listed with the tables."""
+    """Decode the texts that can be edited. Any for which there is no room are listed with the tables."""
     texts, room = {}, MOST_EDITED
     for name, content in sorted(files.items(), key=lambda file: file[0].lower() not in USUAL):
         if TEXT_FILE.fullmatch(name) and len(content) <= min(room, LONGEST_FILE):
@@ -185,7 +185,7 @@ def _decoded(files: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def _with_missing(texts: dict[str, str], found: list[Message]) -> dict[str, str]:
-    """The usual texts first. One that is absent, or that the study file asks for in vain, can be written too."""
+    """Put the usual texts first, and add an empty one for each that is absent or that the study file lacks."""
     spelt = {comparable(name): name for name in texts}
     asked = (inner_name(m.problem.place) for m in found if m.problem.kind == "no_file")
     names = [spelt.get(comparable(name), name) for name in (*USUAL, *filter(TEXT_FILE.fullmatch, asked))]
@@ -200,5 +200,5 @@ def _editor(name: str, text: str, found: list[Message]) -> dict[str, Any]:
 
 
 def _facts(compiled: Compiled) -> list[list[str]]:
-    """The lines of `validate`'s overview, each as a name and a value."""
+    """Split each line of `validate`'s overview into a name and a value."""
     return [line.split(maxsplit=1) for line in summary.overview(compiled)[1:]]

@@ -44,7 +44,7 @@ class Chosen(NamedTuple):
 
 
 def in_study(request: HttpRequest, study: Study) -> Chosen | None:
-    """The slot that the address names, or failing that the first."""
+    """Preview the slot that the address names, or else the first."""
     (cell, person), slots = _asked(request), study.version.slots.order_by("rank")
     if not (slot := slots.filter(cell=cell, replicate__lte=person).last() or slots.first()):
         return None
@@ -66,7 +66,8 @@ class PreviewStudy(StudyAction):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         if not (chosen := in_study(request, self.study)):
-            messages.error(request, "This study has no cells until its rationales are generated.")
+            made = script_of(self.study.version.pk).design.source_section
+            messages.error(request, f"This study has no cells until its {made} are generated.")
             return self.back()
         cells = progress.cell_names(self.study)[: CELLS_IN_MENU + 1]
         return self.render("Preview", **_controls(request, chosen, list(cells), StudyFrame.url(self.study)))
@@ -78,7 +79,7 @@ class StudyFrame(StudyAction):
     for_viewers = True
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        """A viewer may post too, since that only turns the page."""
+        """Let a viewer post too, since that only turns the page."""
         self.study = self.model_admin.find(request, kwargs["pk"])
         return View.dispatch(self, request)
 
@@ -98,9 +99,8 @@ class PreviewDraft(DraftPage):
             return not_ready(self)
         cells = [cell.name for cell in compiled.plan.cells[: CELLS_IN_MENU + 1]]
         frame = reverse("admin:annotation_draft_preview-page", args=[self.draft.pk])
-        return self.render(
-            "Preview", waits=compiled.needs_generation, **_controls(request, in_folder(request, compiled), cells, frame)
-        )
+        awaited = compiled.design.source_section if compiled.needs_generation else ""
+        return self.render("Preview", awaited=awaited, **_controls(request, in_folder(request, compiled), cells, frame))
 
 
 @as_participant_page

@@ -6,8 +6,8 @@ from typing import Any
 
 from django import forms
 
-from annotation.authoring.adaptation import Choices
-from annotation.authoring.starting import BASICS, Start
+from annotation.authoring.basics import BASICS
+from annotation.authoring.examples import Choices, ExampleStudy
 from annotation.engine.problems import quoted
 from annotation.engine.tables import USUAL, Saved, Table
 from annotation.engine.tables.table import refusal
@@ -39,7 +39,7 @@ class SavedForm(forms.Form):
 
     @property
     def saved(self) -> Saved:
-        """Raises DesignError if the form is not valid."""
+        """What was entered. Raises DesignError if the form is not valid."""
         if not self.is_valid():
             name, errors = next(iter(self.errors.items()))
             raise refusal(name.capitalize(), "this cannot be used", str(errors[0]))
@@ -73,24 +73,24 @@ class BasicsForm(forms.Form):
 class ColumnsForm(BasicsForm):
     """Adds what each column of the researcher's table is for, and what each of its labels means."""
 
-    def __init__(self, data: Any, initial: dict[str, Any], start: Start, table: Table) -> None:
-        self.start, self.table, guess = start, table, start.guess(table)
+    def __init__(self, data: Any, initial: dict[str, Any], example: ExampleStudy, table: Table) -> None:
+        self.example, self.table, guess = example, table, example.guess(table)
         guessed = {f"column-{ours}": theirs for ours, theirs in guess.columns.items()}
         super().__init__(data, guessed | {"show": guess.show, "options": "\n".join(guess.options)} | initial)
-        self.roles = start.roles
-        if start.is_plain:
+        self.roles = example.roles
+        if example.is_plain:
             self._add_plain_fields()
         for role in self.roles:
             self.fields[f"column-{role}"] = self._role_field(role)
-        key = self[f"column-{start.key_column}"].value() if start.keyed else ""
-        self.labels = start.unknown_labels(table, key, self.options) if key in table.columns and self.options else []
+        key = self[f"column-{example.key_column}"].value() if example.keyed else ""
+        self.labels = example.unknown_labels(table, key, self.options) if key in table.columns and self.options else []
         for label in self.labels if len(self.labels) <= MOST_LABELS else ():
             self.fields[_meaning(label)] = self._meaning_field(label)
 
     @property
     def options(self) -> list[str]:
-        if not self.start.is_plain:
-            return list(self.start.keyed.options) if self.start.keyed else []
+        if not self.example.is_plain:
+            return list(self.example.keyed.answers) if self.example.keyed else []
         lines = (line.strip() for line in str(self["options"].value() or "").replace("\0", "").splitlines())
         return list({fold(line): line for line in lines if line}.values())
 
@@ -104,26 +104,28 @@ class ColumnsForm(BasicsForm):
 
     @property
     def basics(self) -> dict[str, Any]:
-        """With no answer key, nobody could earn a bonus."""
-        keyless = self.start.keyed and not self.cleaned_data[f"column-{self.start.key_column}"]
+        """The basic settings, less the bonus if there is no answer key to earn it by."""
+        keyless = self.example.keyed and not self.cleaned_data[f"column-{self.example.key_column}"]
         return super().basics | ({"per_correct": None} if keyless else {})
 
     @property
     def choices(self) -> Choices:
         data = self.cleaned_data
         columns = {role: data[f"column-{role}"] for role in self.roles}
+        if self.example.adapter:  # Blank then means that the source finds the column.
+            columns = {role: column for role, column in columns.items() if column}
         labels = {label: data[_meaning(label)].strip() for label in self.labels}
-        if not self.start.is_plain:
+        if not self.example.is_plain:
             return Choices(columns, labels)
         return Choices(columns, labels, data["show"], data["captions"], self.options)
 
     def clean(self) -> None:
-        key, used = f"column-{self.start.key_column}", set(self.cleaned_data.get("show", ()))
+        key, used = f"column-{self.example.key_column}", set(self.cleaned_data.get("show", ()))
         if len(self.labels) > MOST_LABELS:
             self.add_error(key, f"It holds {quoted(self.labels, 3)}, which are not answers. Choose another column.")
-        if self.start.is_plain and len(self.options) < 2 and "options" not in self.errors:
+        if self.example.is_plain and len(self.options) < 2 and "options" not in self.errors:
             self.add_error("options", "Give at least two different answers, one on each line.")
-        for name in (f"column-{role}" for role in self.roles if role != self.start.id_column):
+        for name in (f"column-{role}" for role in self.roles if role != self.example.id_column):
             if (column := self.cleaned_data.get(name)) and column in used:
                 self.add_error(name, f'"{column}" is already shown or used above. Choose another column.')
             used.add(column)
@@ -142,14 +144,14 @@ class ColumnsForm(BasicsForm):
         )
 
     def _role_field(self, role: str) -> forms.ChoiceField:
-        start, needed = self.start, role in self.start.template.needed
-        if start.finds_columns:
+        example, needed = self.example, role in self.example.needed
+        if example.adapter:
             choices = [("", "Find it by its name"), *_pairs(self.table.columns)]
             return forms.ChoiceField(label=role.capitalize(), choices=choices, required=False)
-        sample = f"In the example: {quoted([start.template.table.rows[0][role]])}"
+        sample = f"In the example: {quoted([example.table.rows[0][role]])}"
         label, help_text, none = {
-            start.key_column: ("Answer key", "The column with each row's right answer.", "None: nothing is scored"),
-            start.id_column: ("Id", "A column that is different in every row.", "None: number the rows"),
+            example.key_column: ("Answer key", "The column with each row's right answer.", "None: nothing is scored"),
+            example.id_column: ("Id", "A column that is different in every row.", "None: number the rows"),
         }.get(role, (f'Your column for "{role}"', sample, "None"))
         choices = [("", "Choose a column" if needed else none), *_pairs(self.table.columns)]
         errors = {"required": "This design needs it. Choose a column, or another example."}
@@ -168,5 +170,5 @@ def _pairs(values: Iterable[str]) -> list[tuple[str, str]]:
 
 
 def _meaning(label: str) -> str:
-    """Named after the label, so that choosing another column cannot hand one label's meaning to another."""
+    """Name a field after its label, so that choosing another column cannot hand one label's meaning to another."""
     return f"means-{hashlib.sha256(label.encode()).hexdigest()[:12]}"

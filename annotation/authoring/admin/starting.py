@@ -11,13 +11,12 @@ from django.shortcuts import redirect
 from django.views import View
 
 from annotation.authoring import archive, drafts, uploaded
-from annotation.authoring.adaptation import Choices
 from annotation.authoring.admin import uploads
 from annotation.authoring.admin.draft_page import DraftPage
 from annotation.authoring.admin.setup_forms import BasicsForm, ColumnsForm, SavedForm
-from annotation.authoring.isolation import isolated
+from annotation.authoring.basics import read_basics, write_basics
+from annotation.authoring.examples import README, Choices, ExampleStudy, example_at
 from annotation.authoring.scaffold import example_names
-from annotation.authoring.starting import Start, read_basics, start_from, started_files, write_basics
 from annotation.core.errors import Refusal
 from annotation.engine.problems import DesignError, quoted
 from annotation.engine.spec.studyfile import LONGEST_FILE, NAME
@@ -29,10 +28,10 @@ ROWS_SHOWN = 3
 ROWS_SEARCHED = 1_000
 
 
-def examples() -> dict[str, Start]:
-    """The simplest first."""
-    starts = (start_from(settings.EXAMPLES / name) for name in example_names(settings.EXAMPLES))
-    return {start.name: start for start in sorted(starts, key=lambda start: not start.is_plain)}
+def examples() -> dict[str, ExampleStudy]:
+    """List the examples by name, the simplest first."""
+    found = (example_at(settings.EXAMPLES / name) for name in example_names(settings.EXAMPLES))
+    return {example.name: example for example in sorted(found, key=lambda example: not example.is_plain)}
 
 
 class NewDraft(View):
@@ -60,7 +59,7 @@ class NewDraft(View):
         return chosen if chosen in examples() else next(iter(examples()))
 
     def _page(self, **errors: Any) -> HttpResponse:
-        cards = [(name, start.about[0], prose(start.about[1]), start.is_plain) for name, start in examples().items()]
+        cards = [(name, one.about[0], prose(one.about[1]), one.is_plain) for name, one in examples().items()]
         context = {"title": "New study", "examples": cards, "chosen": self._example, "suffixes": ",".join(SUFFIXES)}
         limits = {"most_bytes": archive.MOST_UPLOAD_BYTES, "most_unpacked": archive.MOST_FOLDER_BYTES // 10**6}
         limits |= {"most_mb": archive.MOST_UPLOAD_BYTES // 10**6, "most_files": archive.MOST_FILES}
@@ -98,11 +97,9 @@ class Setup(DraftPage):
         return self._page(form)
 
     @property
-    def start(self) -> Start:
-        known = examples()
-        return known[
-            next(name for name in (self.request.GET.get("example"), self.draft.example, *known) if name in known)
-        ]
+    def example(self) -> ExampleStudy:
+        known, asked = examples(), self.request.GET.get("example", "")
+        return next(known[name] for name in (asked, self.draft.example, *known) if name in known)
 
     def _read_again(self) -> HttpResponse:
         try:
@@ -113,29 +110,29 @@ class Setup(DraftPage):
         return redirect(self.request.get_full_path())
 
     def _form(self, data: Any) -> BasicsForm:
-        start, upload = self.start, drafts.upload_of(self.draft)
-        initial = read_basics(start.study_file) or {}
-        if self.draft.revision and start.name == self.draft.example:
+        example, upload = self.example, drafts.upload_of(self.draft)
+        initial = read_basics(example.study_file) or {}
+        if self.draft.revision and example.name == self.draft.example:
             initial = self.draft.choices | (_basics_of(drafts.files_of(self.draft)) or initial)
         if not upload:
             return BasicsForm(data, initial)
         table = uploaded.table_of(upload)
-        return ColumnsForm(data, {"items_per_person": start.batch_for(table)} | initial, start, table)
+        return ColumnsForm(data, {"items_per_person": example.items_per_person(table)} | initial, example, table)
 
     def _write(self, form: BasicsForm) -> None:
-        start, draft, earlier = self.start, self.draft, drafts.files_of(self.draft)
+        example, draft, earlier = self.example, self.draft, drafts.files_of(self.draft)
         choices = form.choices if isinstance(form, ColumnsForm) else Choices()
-        files = isolated(draft.name, started_files, start.path, drafts.upload_of(draft), choices, form.basics)
-        texts = {name: earlier[name] for name in earlier if name.endswith(".md") and name != "README.md"}
-        kept = texts if start.name == draft.example else {}
+        files = uploaded.study_from(draft.name, example.path, drafts.upload_of(draft), choices, form.basics)
+        texts = {name: earlier[name] for name in earlier if name.endswith(".md") and name != README}
+        kept = texts if example.name == draft.example else {}
         chosen = draft.choices | {name: value for name, value in form.cleaned_data.items() if name not in form.basics}
         name = draft.name if draft.revision else drafts.free_name(form.basics["title"])
-        drafts.save(draft, dict.fromkeys(earlier) | files | kept, name=name, example=start.name, choices=chosen)
+        drafts.save(draft, dict.fromkeys(earlier) | files | kept, name=name, example=example.name, choices=chosen)
 
     def _page(self, form: BasicsForm) -> HttpResponse:
         sample, upload = _sample(form.table) if isinstance(form, ColumnsForm) else {}, drafts.upload_of(self.draft)
         sample["saved_form"] = SavedForm(saved=upload.saved if upload else USUAL)
-        return self.render("Set up the study", form=form, start=self.start, examples=examples().values(), **sample)
+        return self.render("Set up the study", form=form, chosen=self.example, examples=examples().values(), **sample)
 
 
 class Basics(DraftPage):

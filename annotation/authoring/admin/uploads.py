@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import FileUploadHandler
 
 from annotation.authoring import archive
-from annotation.authoring.starting import Upload
+from annotation.authoring.examples import Upload
 
 
 class LimitHandler(FileUploadHandler):
@@ -23,6 +23,6 @@ class LimitHandler(FileUploadHandler):
 
 
 def read(file: Any) -> Upload:
-    """Raises DesignError for one that is too large."""
+    """Read an uploaded file, or raise DesignError if it is too large."""
     archive.check_upload(file.name, file.size)
     return Upload(file.name, file.read())

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.conf import settings
 
-from annotation.authoring.adaptation import Choices
+from annotation.authoring.examples import Choices
 from annotation.authoring.scaffold import OwnItems, example_names, scaffold
 from annotation.core.errors import Refusal
 from annotation.engine.tables import USUAL

@@ -1,0 +1,149 @@
+"""An example study as a starting point: what it needs of a researcher's table, and what they can say about theirs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomlkit
+
+from annotation.authoring.column_matching import recognise
+from annotation.authoring.rewriting import mentions, named_in
+from annotation.engine.compiler import compile_folder
+from annotation.engine.questions import USUAL_KIND, Question
+from annotation.engine.questions.keys import Key, UnknownAnswer
+from annotation.engine.spec.studyfile import NAME
+from annotation.engine.tables import USUAL, Saved, Table, read_table
+from studytext.matching import fold
+
+README = "README.md"
+
+Files = dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    content: bytes
+    saved: Saved = USUAL
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What a researcher says about their table."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)  # The example's name, and the table's. Blank means none.
+    labels: Mapping[str, str] = field(default_factory=dict)  # A label in the table, and the answer that it means.
+    show: Sequence[str] = ()  # These three are for a plain example.
+    captions: bool = False
+    options: Sequence[str] = ()
+
+
+class Fitted(NamedTuple):
+    files: Files  # Those that change, other than the study file.
+    rows: int
+    notes: list[str]  # Every choice that was made for the researcher.
+
+
+class SourceAdapter(NamedTuple):
+    """Fits an example whose items come from a source. The source finds its own columns, also in nested layouts."""
+
+    roles: Sequence[str]  # What a researcher can name a column for.
+    made_from_items: Callable[[Any], Sequence[str]]  # Given the source's settings: files that suit no other table.
+    fit: Callable[[Any, Upload, Choices], Fitted]  # Edits the parsed study file, which already names the table.
+
+
+ADAPTERS: dict[str, SourceAdapter] = {}  # By the source's section of the study file.
+
+
+class ExampleStudy:
+    """The researcher's table replaces its `table`, which is the joined one if it has two."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.name, self.compiled = path, path.name, compile_folder(path)
+        self.design = design = self.compiled.design
+        self.study_file = self.compiled.files[NAME].decode()
+        self.adapter = ADAPTERS.get(design.source_section)
+        self.source = design.items.join or design.items
+        self.table = self._table(self.source.file)
+        self.prompts = self._table(design.items.file) if design.items.join else None
+        self.needed = [column for column in self.table.columns if column in self._needed()]
+        self.id_column = self.source.id or ""
+        self.used = [c for c in self.table.columns if c in {*self._named(), *self.needed, self.id_column}]
+        self.keyed = next((q for q in design.question if q.gold and q.gold.column in self.used), None)
+        self.key_column = (self.keyed and self.keyed.gold and self.keyed.gold.column) or ""
+        # One question about one table's rows fits any columns and any options. Other designs need their own roles.
+        self.is_plain = len(design.block) == len(design.question) == 1 and bool(self.keyed) and not self.prompts
+
+    @property
+    def about(self) -> tuple[str, str]:
+        """Its README's heading and first paragraph."""
+        heading, _, rest = self.compiled.files.get(README, self.name.encode()).decode().partition("\n\n")
+        return heading.removeprefix("# "), rest.partition("\n\n")[0]
+
+    @property
+    def roles(self) -> Sequence[str]:
+        """The columns for which a form asks the researcher to name one of theirs."""
+        if self.adapter:
+            return self.adapter.roles
+        return [self.key_column, self.id_column] if self.is_plain else self.used
+
+    def fits(self, table: Table) -> bool:
+        return set(self.needed) <= recognise(self.used, self.id_column, table, {}).keys()
+
+    def guess(self, table: Table) -> Choices:
+        found = recognise(self.roles if self.adapter else self.used, self.id_column, table, {})
+        show = [found[column] for column in self.design.block[0].show if column in found]
+        wordiest = max(table.columns, key=lambda column: sum(len(row[column]) for row in table.rows[:100]))
+        return Choices(found, show=show or [wordiest], options=self.keyed.answers if self.keyed else ())
+
+    def items_per_person(self, table: Table) -> int | None:
+        """Limit each person to as many items as the example gave them, for which its time and pay were set."""
+        most = max(len(cell.items) for cell in self.compiled.plan.cells)
+        return most if len(table.rows) > most > 1 and not self.adapter else None
+
+    def needs_key(self, question: Question) -> bool:
+        blocks = [block for block in self.design.block if question in self.design.asked[block.name]]
+        return bool(question.keys) or any(block.reveal or block.check for block in blocks)
+
+    def labels_for(self, options: Sequence[str]) -> dict[str, str]:
+        """Keep those of the example's labels that still name an answer if these options are offered."""
+        known, offered = self.keyed.gold.map if self.keyed and self.keyed.gold else {}, set(map(fold, options))
+        return {label: answers[0] for label, answers in known.items() if fold(answers[0]) in offered}
+
+    def unknown_labels(self, table: Table, column: str, options: Sequence[str]) -> list[str]:
+        """List the values of a key's column that name none of these options."""
+        question = Question.model_validate({"name": "answer", "kind": USUAL_KIND, "label": "?", "options": options})
+        key = Key.model_validate({"column": column, "map": self.labels_for(options)})
+        return non_answers(question, key, [row[column].strip() for row in table.rows])
+
+    def _table(self, name: str) -> Table:
+        return read_table(name, self.compiled.files[name])
+
+    def _named(self, *ignored: str) -> set[str]:
+        settings = mentions(tomlkit.parse(self.study_file))
+        return {name for section, setting in settings if setting not in ignored for name in named_in(section[setting])}
+
+    def _needed(self) -> set[str]:
+        """Find all columns but the id, a plain answer key, what splits the results, and those beside compared texts."""
+        design, needed = self.design, self._named("column", "show", "captions", "by")
+        compares = {block for block, asked in design.asked.items() if any(q.compares_texts for q in asked)}
+        needed |= {column for block in design.block if block.name not in compares for column in block.show}
+        needed |= {key.column or "" for q in design.question if self.needs_key(q) for key in q.all_keys.values()}
+        needed |= {comparison.column for comparison in design.analysis.compare}
+        return needed.union(*{used for item in self.compiled.items.values() for used in item.filled_from.values()})
+
+
+example_at = cache(ExampleStudy)
+
+
+def non_answers(question: Question, key: Key, values: Sequence[str]) -> list[str]:
+    """List those of a key's values that name no answer. What such a label means is never guessed."""
+    unknown = []
+    for value in sorted(set(values)):
+        try:
+            question.right_answers(key, {str(key.column): value})
+        except UnknownAnswer:
+            unknown.append(value)
+    return unknown
