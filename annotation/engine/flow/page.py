@@ -8,7 +8,7 @@ from annotation.engine.displays import DISPLAYS, Stimulus
 from annotation.engine.flow.fields import asked_on, captions_of, sides_of  # noqa: F401
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
-from annotation.engine.questions.base import Asked, Field, Option  # noqa: F401
+from annotation.engine.questions.base import Field
 from annotation.engine.spec.schema import Design
 from studytext.digests import digest
 

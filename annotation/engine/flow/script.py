@@ -1,11 +1,10 @@
-"""A design with its texts, and the steps that they make of one person's screens."""
+"""A design with its texts, from which the consent and each screen's page are made."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Literal, NamedTuple
 
 from annotation.engine.displays import DISPLAYS
 from annotation.engine.flow.fields import asked_on
@@ -16,13 +15,6 @@ from annotation.engine.spec.schema import Design
 from studytext.placeholders import fill
 
 CONSENT, INSTRUCTIONS, DEBRIEF = "consent.md", "instructions.md", "debrief.md"
-
-
-class Step(NamedTuple):
-    kind: Literal["instructions", "screen", "reveal"]
-    screen: int  # The screen that it shows, follows or leads up to, counted from 0.
-    instructions: str  # The file of the latest instructions.
-    try_number: int = 1
 
 
 @dataclass(frozen=True)
@@ -90,30 +82,13 @@ class Script:
     def debrief(self) -> str:
         return self.filled.get(DEBRIEF, "")
 
-    def steps(self, arm: str, screens: Sequence[Screen]) -> list[Step]:
-        """The study's instructions come after any screener, and a block's own before its first screen."""
-        main = next((a.instructions for a in self.design.arm if a.name == arm and a.instructions), INSTRUCTIONS)
-        steps, read, latest = [], set(), ""
-        for index, screen in enumerate(screens):
-            block = self.design.blocks[screen.block]
-            for name in ("" if block.check == "screener" else main, block.instructions):
-                if name and name in self.texts and name not in read:
-                    read.add(latest := name)
-                    steps.append(Step("instructions", index, latest))
-            tries = block.tries if block.check == "comprehension" else 1
-            steps += [Step("screen", index, latest, number) for number in range(1, tries + 1)]
-            if block.reveals_in(arm):
-                steps.append(Step("reveal", index, latest))
-        return steps
-
     def page(self, screen: Screen, row: Row) -> Page:
         """A screen's content, which does not depend on who sees it or when."""
         block = self.design.blocks[screen.block]
+        stimuli = (DISPLAYS[one.display].prepare(one, row, self) for one in stimuli_of(self.design, screen, row))
         return Page(
             kind="trial" if block.shown else "survey",
             text=fill(block.text, self.facts),
-            stimuli=tuple(
-                DISPLAYS[one.display].prepare(one, row, self) for one in stimuli_of(self.design, screen, row)
-            ),
+            stimuli=tuple(stimuli),
             fields=tuple(asked.field for asked in asked_on(self.design, screen, row)),
         )
