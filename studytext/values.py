@@ -32,7 +32,7 @@ def _spelt_out(value: Any) -> Any:
 
 
 def _in_cents(amount: Decimal) -> Decimal:
-    """0.5 and "0.50" are the same pay, and so must make the same version."""
+    """Write an amount with two decimals, so that 0.5 and "0.50" make the same version."""
     return abs(amount).quantize(Decimal("0.01"))
 
 

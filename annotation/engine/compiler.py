@@ -15,7 +15,7 @@ from annotation.engine.checks.display_rules import check_displays
 from annotation.engine.checks.lint import CHECKS, review_items, review_plan
 from annotation.engine.checks.rules import check_settings
 from annotation.engine.flow.script import CONSENT, DEBRIEF, INSTRUCTIONS, Script
-from annotation.engine.folder import Folder
+from annotation.engine.folder import Folder, write_files
 from annotation.engine.planning.cells import make_cells
 from annotation.engine.planning.items import Item, build_items
 from annotation.engine.planning.plan import Plan, make_plan
@@ -51,13 +51,13 @@ class Compiled:
 
     @cached_property
     def design_hash(self) -> str:
-        """Covers content and not bytes, so saving a table in another format or editing a comment changes nothing."""
+        """A digest of all that people could see. A comment, or a table's file format, is no part of it."""
         unseen: dict[str, Any] = dict.fromkeys(UNSEEN, True) | {name: set(s.unseen) for name, s in SOURCES.items()}
         settings = hashed_form(self.design, exclude=unseen)
         return digest_ending_in([settings, self.script.texts], self._content())
 
     def _content(self) -> Iterable[object]:
-        """What a model wrote is no part of the folder, so the hash is the same before and after `generate`."""
+        """The items to hash. What a model wrote is left out, so the hash is the same before and after `generate`."""
         if not (material := self.material):
             return ([item.key, item.columns] for item in self.items.values())
         drawn = [[item.key, item.columns] for item in self.items.values() if item.source]
@@ -113,16 +113,14 @@ def _compile(folder: Folder, outputs: Sequence[Any] | None, is_stored: bool) -> 
 def compile_files(
     files: Mapping[str, bytes], outputs: Sequence[Any] | None = None, *, is_stored: bool = False
 ) -> Compiled:
-    """As `compile_folder`, for the files that it read."""
-    with TemporaryDirectory() as folder:
-        for name, content in files.items():
-            (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-        return compile_folder(Path(folder), outputs, is_stored=is_stored)
+    """Compile the files that `compile_folder` read."""
+    with TemporaryDirectory() as parent:
+        write_files(folder := Path(parent, "study"), files)
+        return compile_folder(folder, outputs, is_stored=is_stored)
 
 
 def read_items(path: Path, design: Design) -> list[Item]:
-    """The items of a folder that was checked when it was loaded."""
+    """Read the items of a folder that was checked when it was loaded."""
     folder, findings = Folder(path), Findings()
     with lifted():
         tables, _ = _read_tables(folder, studyfile.parse_toml(folder.text(studyfile.NAME)), findings)
@@ -160,7 +158,7 @@ def _read_tables(folder: Folder, raw: dict[str, Any], findings: Findings) -> tup
 
 
 def _table_files(raw: dict[str, Any]) -> dict[str, Saved]:
-    """Each table, and how it was saved. Read before the file is checked, because that needs the tables' columns."""
+    """Find each table and how it was saved, in the unchecked file: checking it needs the tables' columns."""
 
     def setting(section: Any, name: str) -> Any:
         if not isinstance(section, dict):
@@ -191,7 +189,7 @@ def _columns_by_source(design: Design, tables: Mapping[str, Table]) -> dict[str,
 
 
 def _can_plan(design: Design, columns: Mapping[str, tuple[str, ...]]) -> bool:
-    """Planning goes ahead despite other errors, to find its own, unless it would read a column that is not there."""
+    """Say whether planning can run. It goes ahead despite other errors, unless it would read a missing column."""
     needs = [("", {*design.assign.cells, *design.assign.where})]
     for block in design.block:
         draw = block.draw
@@ -223,7 +221,7 @@ def _read_texts(folder: Folder, design: Design, findings: Findings) -> dict[str,
 
 
 def _trimmed(markdown: str) -> str:
-    """Without the space that editors add or remove, which must not make a new version. Two spaces break a line."""
+    """Drop the space that editors add or remove, which must not make a new version. Two spaces break a line."""
     return re.sub(r"(?m)^[ \t]+$|(?<=\S)[ \t]$", "", markdown).lstrip("\n").rstrip()
 
 

@@ -5,14 +5,13 @@ from decimal import Decimal
 
 from annotation.engine.compiler import Compiled
 from annotation.engine.flow.fields import asked_on
-from annotation.engine.flow.page import Page
 from annotation.engine.planning.plan import Screen
 from studytext.wording import counted
 
 
 @dataclass(frozen=True)
 class Cost:
-    """Before any platform's fees. The `most` figures are those if every answer earns its bonus."""
+    """What a plan costs before any platform's fees. The `most` figures hold if every answer earns its bonus."""
 
     least: Decimal
     most: Decimal
@@ -81,12 +80,16 @@ def sample_walk(compiled: Compiled, most: int = 8) -> list[str]:
     for position, screen in numbered if len(numbered) <= most else numbered[: most - 1] + numbered[-1:]:
         if position == len(numbered) > most:
             lines.append(f"  ... {len(numbered) - most} more")
-        page = compiled.script.page(screen, compiled.items[screen.item].columns if screen.item else {})
-        lines += [f"  {position}. {screen.block}{screen.item and ', item '}{screen.item}", *_outline(page)]
+        lines += [f"  {position}. {screen.block}{screen.item and ', item '}{screen.item}", *_outline(compiled, screen)]
     return [f'The first person, in cell "{slot.cell.name}", sees:', *lines]
 
 
-def _outline(page: Page) -> list[str]:
+def _outline(compiled: Compiled, screen: Screen) -> list[str]:
+    row = compiled.items[screen.item].columns if screen.item else {}
+    page, fields = (
+        compiled.script.page(screen, row),
+        [(a.field, a.question) for a in asked_on(compiled.design, screen, row)],
+    )
     shown = [f"{stimulus.caption}{stimulus.caption and ': '}{stimulus.text!r}" for stimulus in page.stimuli]
-    asked = [f"? {f.label} {f.part} [{' | '.join(o.label for o in f.options) or 'text'}]" for f in page.fields]
+    asked = [f"? {f.label} {f.part} [{' | '.join(o.label for o in f.options) or q.kind}]" for f, q in fields]
     return [f"       {line if len(line) <= 300 else line[:297] + '...'}" for line in shown + asked]

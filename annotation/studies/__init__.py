@@ -1,0 +1,1 @@
+"""Studies in the database: loading, versions, rehearsal copies, owners and preregistration."""

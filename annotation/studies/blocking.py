@@ -11,7 +11,7 @@ from annotation.studies.version_cache import script_of
 
 
 def excluded_studies(study: Study, slugs: Collection[str]) -> list[int]:
-    """A rehearsal turns away people from the rehearsals of those studies, and a real study never does."""
+    """List the ids of the studies whose participants it turns away. For a rehearsal, these are their rehearsals."""
     same = storage_of(script_of(study.current_id).design).related_studies(study.current_id or 0)
     if not slugs and not same:
         return []
@@ -21,7 +21,7 @@ def excluded_studies(study: Study, slugs: Collection[str]) -> list[int]:
 
 
 def check_slugs(slugs: Collection[str]) -> None:
-    """A misspelt slug would let in the very people whom it is meant to keep out."""
+    """Refuse an unknown slug, which would let in the people whom it is meant to keep out."""
     known = set(Study.objects.filter(slug__in=slugs).values_list("slug", flat=True)) if slugs else set()
     for slug in slugs:
         if slug not in known:

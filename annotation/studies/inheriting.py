@@ -102,7 +102,7 @@ class Inheritance:
         return heirs
 
     def _read(self, slots: Any) -> list[Any]:
-        """Each with its version's number, whether it is held, and whether its holder is excluded."""
+        """Fetch slots, each with its version's number, whether it is held, and whether its holder is excluded."""
         attempts = Assignment.objects.filter(slot=OuterRef("pk"))
         holders = attempts.filter(state__in=Assignment.HOLDING)
         facts = {
@@ -130,7 +130,7 @@ class Inheritance:
         return bool(slot.version_id == self._earlier.pk)
 
     def _plan(self, compiled: Compiled, heirs: dict[str, list[Heir]]) -> Plan:
-        """Each cell's places go to those who hold one, then to slots that were offered. The rest follow the plan."""
+        """Plan the version. A cell's slots go first to people who hold one, then to slots that were offered."""
         self._people = people = compiled.design.assign.people
         self._places: dict[tuple[str, int], Heir] = {}
         for cell, theirs in heirs.items():
@@ -178,7 +178,7 @@ class Inheritance:
             self._places[place] = Heir(slot.pk, fit.screens, slot.is_held, is_replaced=False)
 
     def _room_for(self, fit: Fit, version: Version, is_extra: bool) -> tuple[int, tuple[Screen, ...]]:
-        """A latecomer's replicate and screens. The free place that is most like theirs keeps the plan's balance."""
+        """Choose a latecomer's replicate and screens: the free slot most like theirs, to keep the plan's balance."""
         free, theirs = self._free[fit.cell.name], set(fit.screens or ())
         if free and not is_extra:
             best = max(free[:MOST_COMPARED], key=lambda s: (s.screens == fit.screens, len(theirs & set(s.screens))))
@@ -190,13 +190,13 @@ class Inheritance:
 
 @transaction.atomic
 def _newest_ids(study_id: int) -> dict[Any, int]:
-    """Read under the study's lock, so that each later change to who holds its slots adds a row with a higher id."""
+    """Read the highest ids under the study's lock, so that any later change of a slot's holder adds a higher one."""
     lock_study(study_id)
     return {model: model._default_manager.aggregate(last=Max("pk"))["last"] or 0 for model in (Assignment, Event, Slot)}
 
 
 def _used_slots(versions: QuerySet[Version], latest: Version) -> QuerySet[Slot]:
-    """Those that someone has been given, and those that a refill opened."""
+    """Select the slots that someone has been given, and those that a refill opened."""
     attempts = Assignment.objects.filter(slot=OuterRef("pk"))
     is_refill = Q(version=latest, is_open=True, replicate__gt=script_of(latest.pk).design.assign.people)
     is_repeated = Exists(Assignment.objects.filter(spare_for=OuterRef("pk")))

@@ -107,7 +107,7 @@ def _follow(
 
 
 def inheritance_of(study: Study, compiled: Compiled, keep_completions: bool) -> Inheritance | None:
-    """What the folder would take over as the study's next version. None if no version has had a plan."""
+    """Work out what the folder would take over as the study's next version. None if no version has had a plan."""
     earlier = publishing.last_planned(study)
     return Inheritance(earlier, compiled, study.version.number + 1, keep_completions) if earlier else None
 
@@ -118,18 +118,6 @@ def recompile(version: Version, outputs: Sequence[Any] | None = None) -> Compile
 
 def files_of(version: Version) -> dict[str, bytes]:
     return {file.name: bytes(file.content) for file in version.files.all()}
-
-
-def start_again(study: Study, model: str, actor: str) -> None:  # TRANSITION
-    from annotation.rationales.loop import versions
-
-    versions.start_again(study, model, actor)
-
-
-def give_plan(study: Study, compiled: Compiled) -> None:  # TRANSITION
-    from annotation.rationales.loop import versions
-
-    versions.give_plan(study, compiled)
 
 
 def _review_exclusions(study: Study) -> None:
@@ -145,7 +133,7 @@ def slug_for(compiled: Compiled) -> str:
 
 
 def _amend(study: Study, compiled: Compiled, actor: str) -> str:
-    """Take in a folder that participants could not tell from the frozen one."""
+    """Update the current version from a folder that differs in nothing that people see. Returns what changed."""
     version = study.version
     earlier, before = version.analysis_hash, design_of(version)
     kept = {name for name, content in files_of(version).items() if compiled.files.get(name) == content}

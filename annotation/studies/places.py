@@ -47,7 +47,7 @@ class Need:
 
 
 def needs(version_id: int, cells: Iterable[str] | None = None) -> list[Need]:
-    """Of these cells, or of every cell that has a slot which is not open."""
+    """Count the needs of these cells, or else of every cell that has a slot which is not open."""
     slots, wanted = Slot.objects.filter(version=version_id), script_of(version_id).design.assign.people
     slots = slots.filter(cell__in=slots.filter(is_open=False).values("cell") if cells is None else list(cells))
     holders = Assignment.objects.filter(slot__in=slots, state__in=Assignment.HOLDING).values_list("slot__cell")
@@ -59,7 +59,7 @@ def needs(version_id: int, cells: Iterable[str] | None = None) -> list[Need]:
 
 
 def planned_slots(version_id: int) -> QuerySet[Slot]:
-    """Those that the study file asks for, without any that refills added."""
+    """Select the slots that the study file asks for, without any that refills added."""
     return Slot.objects.filter(version=version_id, replicate__lte=script_of(version_id).design.assign.people)
 
 
@@ -71,7 +71,7 @@ def free(slot_id: int) -> None:
 
 
 def unsettled_cells(version_id: int) -> list[str]:
-    """Those where someone waits for a place, and those with added slots, which alone can have too many open."""
+    """List the cells where someone waits for a slot, and those with added slots, which may have too many open."""
     return sorted({*_waiting(version_id, ()), *_open_with_added(version_id, ())})
 
 
@@ -102,7 +102,7 @@ def _open_with_added(version_id: int, cells: Collection[str]) -> QuerySet[Slot, 
 
 
 def _waiting(version_id: int, cells: Collection[str]) -> dict[str, list[Assignment]]:
-    """By cell, finishers first."""
+    """List the people who wait for a slot, by cell, with finishers first."""
     study = Version.objects.filter(pk=version_id).values("study")
     people = Assignment.objects.filter(IS_WAITING, study__in=study, state__in=[State.SURPLUS, State.ACTIVE])
     people = people.annotate(
@@ -116,7 +116,7 @@ def _waiting(version_id: int, cells: Collection[str]) -> dict[str, list[Assignme
 
 
 def _seat(people: list[Assignment], slots: QuerySet[Slot]) -> None:
-    """Each in an open slot of their cell if there is one, and best of all in one with the screens that they had."""
+    """Give each person a slot of their cell: an open one if possible, and best of all one with their screens."""
     unheld = slots.exclude(Exists(Assignment.objects.filter(slot=OuterRef("pk"), state__in=Assignment.HOLDING)))
     free = list(unheld.order_by("-is_open", "rank")[: len(people) + MOST_COMPARED])
     for person in people:

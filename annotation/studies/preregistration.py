@@ -30,7 +30,7 @@ def history(study: Study) -> list[AnalysisPlan]:
 
 
 def note_load(study: Study, compiled: Compiled, is_same_design: bool) -> None:
-    """Call it under the study's lock, before a load changes anything."""
+    """Record a deviation if a load changes a frozen plan. Call it under the study's lock, before any change."""
     if not (plans := history(study)):
         return
     plans[0].save()

@@ -18,7 +18,7 @@ from annotation.studies.version_cache import design_of, require_plan
 
 @without_full_collections()
 def make_rehearsal(study: Study) -> Study:
-    """A copy of the current version, with the same plan and every slot open. Call it outside any transaction."""
+    """Copy the current version, with the same plan and every slot open. Call it outside any transaction."""
     original = Study.objects.get(pk=study.rehearsal_of_id or study.pk)
     with staging.changing(original.slug):
         original.refresh_from_db()

@@ -20,7 +20,7 @@ SCREEN_BYTES = 40
 
 @contextmanager
 def changing(slug: str, seconds: float = WAIT_SECONDS) -> Iterator[None]:
-    """Be the only one who stages or replaces this study's versions. Enter it outside any transaction.
+    """Lock out anyone else who would stage or replace this study's versions. Enter it outside any transaction.
 
     No participant waits for it. However it ends, whatever is left staged for the slug is deleted.
     """

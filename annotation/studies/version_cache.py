@@ -1,4 +1,4 @@
-"""Reads what a version froze. It never changes, so each process keeps it."""
+"""Reads a version's design and items. They never change, so each process caches them."""
 
 import json
 from collections.abc import Callable, Hashable
@@ -40,7 +40,7 @@ def kept(most: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
 
 @kept(256)
 def script_of(version_id: int | None) -> Script:
-    """The settings for analysis and models in it may be out of date: read those with `design_of`."""
+    """Get a version's cached script. Its analysis and model settings may be stale: read those with `design_of`."""
     version = Version.objects.get(pk=version_id or 0)
     return Script(design_of(version), version.texts)
 
@@ -50,12 +50,12 @@ def design_of(version: Version) -> Design:
 
 
 def latest_design(study_id: int) -> Design:
-    """Read afresh, because the settings for models can change within a version."""
+    """Read a study's current design, uncached, because the settings for models can change within a version."""
     return design_of(Version.objects.only("design").get(study=study_id, study__current=F("pk")))
 
 
 def store_design(design: Design) -> str:
-    """As text, because PostgreSQL would reorder a JSON object's keys, and with them the rows of a grid."""
+    """Write a design as text. In a JSON column, PostgreSQL would reorder its keys, and so the rows of a grid."""
     return json.dumps(design.model_dump(mode="json"))
 
 
@@ -78,7 +78,7 @@ def as_screens(stored: list[list[object]]) -> tuple[Screen, ...]:
 
 
 def forget() -> None:
-    """Start afresh, as a new process would."""
+    """Empty every cache, as in a new process."""
     guard.current().begin_work()
     for cache in CACHES:
         cache.cache_clear()

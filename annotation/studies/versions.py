@@ -41,7 +41,7 @@ class Rescored(NamedTuple):
 
 
 def editions_of(versions: QuerySet[Version]) -> list[tuple[Edition, Iterator[design_items.Item]]]:
-    """For a `History`. Each version's items are fetched only if they are read."""
+    """List the planned versions with their items, for a `History`. Items are fetched only if they are read."""
     return _editions(_planned(versions).values_list(*STAMP))
 
 
@@ -50,7 +50,7 @@ def readings_of(study_id: int) -> Readings:
 
 
 def rescored(study_id: int, responses: QuerySet[Response]) -> Iterator[Rescored]:
-    """`responses` are of this study, and come in the order given."""
+    """Score one study's responses by its current version, in the order given."""
     return _rescored(readings_of_each([study_id]), responses)
 
 

@@ -11,7 +11,7 @@ from studyapp.cli import VERBS
 from tests.docs.pages import SHOWN, WHOLE
 from tests.support.needs import ROOT
 from tools import reference
-from tools.generated import GENERATED
+from tools.reference import GENERATED
 
 EDITOR = Draft7Validator(json.loads(schema_text()))
 STUDIES = {file.parent.name: file.read_text(encoding="utf-8") for file in settings.EXAMPLES.glob("*/study.toml")}

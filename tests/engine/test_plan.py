@@ -124,6 +124,7 @@ def test_seed_decides_the_plan():
 def test_plan_and_hashes_are_the_same_in_every_process():
     program = (
         "import pathlib; from annotation.engine.compiler import compile_folder\n"
+        "from annotation import features; features.load('plugins')\n"
         "for name in 'zero-shot', 'few-shot', 'preference':\n"
         "    study = compile_folder(pathlib.Path('studyapp/examples', name))\n"
         "    print(study.plan, study.design_hash, study.analysis_hash, study.script.consent_hash, study.warnings)"

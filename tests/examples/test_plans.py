@@ -10,7 +10,6 @@ import pytest
 
 from annotation.engine.compiler import compile_folder
 from annotation.engine.flow.route import start
-from annotation.engine.questions.keys import right_answers
 from tests.examples.folders import EXAMPLES, rows
 
 each_example = pytest.mark.parametrize("name", ["zero-shot", "few-shot", "labelling", "preference"])
@@ -130,8 +129,8 @@ def test_zero_shot_pays_for_what_the_prompt_asks_and_analyses_against_nli():
     question = study.design.questions["answer"]
     for row in (item.columns for item in study.items.values()):
         asked = {"instructive": (row["nli"],), "misleading": (row["surface"],)}.get(row["category"], ("Yes", "No"))
-        assert right_answers(question, question.keys["pay"], row) == asked
-        assert right_answers(question, question.gold, row) == (row["nli"],)
+        assert question.right_answers(question.keys["pay"], row) == asked
+        assert question.right_answers(question.gold, row) == (row["nli"],)
 
 
 @pytest.mark.parametrize(
@@ -170,7 +169,7 @@ def test_few_shot_promises_and_gives_feedback_in_one_arm_only():
 )
 def test_labelling_scores_two_way_and_three_way_labels(label, answer):
     question = compiled("labelling").design.questions["answer"]
-    assert right_answers(question, question.gold, {"label": label}) == (answer,)
+    assert question.right_answers(question.gold, {"label": label}) == (answer,)
 
 
 def test_preference_shows_each_response_twice_on_each_side():

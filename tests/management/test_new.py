@@ -11,7 +11,6 @@ from django.core.management import CommandError, call_command
 
 from annotation.authoring.scaffold import example_names
 from annotation.engine.compiler import compile_folder
-from annotation.engine.questions.keys import right_answers
 from annotation.engine.spec.json_schema import schema_text
 from tests.support.needs import public_data
 from tests.support.processes import Installation
@@ -66,7 +65,7 @@ def table(tmp_path):
 
 def golds(study):
     question = study.design.questions["answer"]
-    return ["".join(right_answers(question, question.gold, item.columns)) for item in study.items.values()]
+    return ["".join(question.right_answers(question.gold, item.columns)) for item in study.items.values()]
 
 
 def shown(study):

@@ -106,7 +106,7 @@ def review_plan(design: Design, items: Mapping[str, Item], plan: Plan, findings:
 
 
 def _check_repeats(design: Design, items: Mapping[str, Item], plan: Plan, findings: Findings) -> None:
-    """An example is the same text under the same questions, or for a draw the same row of either joined table."""
+    """Warn if a person gets the same text under the same questions twice, or draws a joined table's row again."""
     ids = [column for column in (design.items.id, design.items.join.id) if column] if design.items.join else []
     drawn_ids = {
         block.name: [c for c in ids if c not in (*draw.same, *draw.match, *draw.prefer, *draw.where)]

@@ -1,0 +1,1 @@
+"""Makes a study's items, cells and slots from its design and seed."""

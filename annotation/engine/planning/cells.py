@@ -25,7 +25,7 @@ class Cell:
 
 
 def make_cells(design: Design, items: Iterable[Item], earlier: Sequence[Cell] = ()) -> list[Cell]:
-    """Batches in `earlier` are kept together, so that adding or removing an item does not reshuffle the others."""
+    """Group the items into cells. Batches in `earlier` stay together, so adding an item reshuffles no others."""
     groups = _groups(design, items)
     if size := design.assign.items_per_person:
         batch_of = {key: cell.group for cell in earlier for key in cell.items}

@@ -27,7 +27,7 @@ class Pool:
         self._groups: dict[tuple[object, ...], list[Strata]] = {}
 
     def take(self, cell: Row, seen: Sequence[Item], rng: Random) -> list[Item] | None:
-        """`cell` holds the values that the cell's items share. None means that too few rows suit."""
+        """Draw one person's rows, or None if too few suit. `cell` holds the values that the cell's items share."""
         for equal in dict.fromkeys([self.draw.match + self.draw.prefer, self.draw.match]):
             for strata in _in_random_order(self._suitable(cell, equal), rng):
                 if rows := self._take_from(strata, seen, rng):
@@ -49,7 +49,7 @@ class Pool:
         return Problem(f'{NAME}, block "{self.block}", draw', what, f"Add rows to {self.file} or lower take.")
 
     def _suitable(self, cell: Row, equal: tuple[str, ...]) -> list[Strata]:
-        """Rows grouped by `same`, and within that by `balance`. A blank in the cell asks nothing of a row."""
+        """Group the rows that suit by `same`, then by `balance`. A condition on a blank value is ignored."""
         wanted = {column: value for column in equal if (value := fold_value(cell.get(column, "")))}
         unwanted = {column: value for column in self.draw.differ if (value := fold_value(cell.get(column, "")))}
         case = (tuple(wanted.items()), tuple(unwanted.items()))
@@ -83,7 +83,7 @@ class Pool:
         return taken
 
     def _marks(self, items: Iterable[Item]) -> set[tuple[str, str]]:
-        """What may not come again: the item itself, and its values in the `unseen` columns."""
+        """List what may not be drawn after these items: each item, and its values in the `unseen` columns."""
         marks = set()
         for item in items:
             marks.add(("", item.key))

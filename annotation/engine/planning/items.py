@@ -42,7 +42,7 @@ def size_of(row: Row) -> int:
 def build_items(
     design: Design, tables: Mapping[str, Table], findings: Findings, made: Iterable[Item] = ()
 ) -> list[Item]:
-    """Items that were `made` from the main table stand in place of its rows."""
+    """Make the main items and those of each drawn table. Any that a source `made` replace the main table's rows."""
     source = design.items
     items = list(made) or _keyed(tables[source.file], source.id, "items", findings)
     if source.join and not design.source:
@@ -160,7 +160,7 @@ def _filled(items: list[Item], templates: list[str], findings: Findings) -> list
 
 
 def _size_when_filled(items: list[Item], templates: list[str], names: Mapping[str, str]) -> int:
-    """Worked out from lengths alone, before any text is built."""
+    """Count the characters of the filled items, from lengths alone, before any text is built."""
 
     @cache
     def blanks(template: str) -> Counter[tuple[str, int]]:

@@ -22,7 +22,7 @@ MAX_SCREENS = 10_000_000
 class Screen(NamedTuple):
     block: str
     item: str = ""  # Blank on a survey page.
-    rotation: int = 0  # How many places a pick's columns are rotated by.
+    rotation: int = 0  # By how many places the texts that it compares are rotated.
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ Kept = Mapping[tuple[str, int], tuple[Screen, ...]]
 
 
 def make_plan(design: Design, items: Mapping[str, Item], cells: Sequence[Cell], kept: Kept | None = None) -> Plan:
-    """`kept` gives the screens of slots that exist already, by cell and replicate. Others are balanced around them."""
+    """Make every slot. New ones are balanced around those in `kept`, which has their screens by cell and replicate."""
     _refuse_oversize(design, cells)
     planner = _Planner(design, items, kept or {})
     numbers = {group: number for number, group in enumerate(dict.fromkeys(cell.group for cell in cells))}
@@ -69,7 +69,7 @@ def _refuse_oversize(design: Design, cells: Sequence[Cell]) -> None:
 
 
 def _ranked(cells: Sequence[Cell], rng: Random) -> Iterator[Cell]:
-    """One replicate's cells. Each run of arms is shuffled by itself, so that the arms are level whenever you stop."""
+    """Order one replicate's cells. Each group's arms stay together, so the arms are level whenever you stop."""
     by_group = defaultdict(list)
     for cell in cells:
         by_group[cell.group].append(cell)
@@ -87,7 +87,7 @@ def latin_row(size: int, row: int) -> list[int]:
 
 
 def _row(size: int, cell: int, earlier: int) -> int:
-    """Each cell starts one row on. An odd square has two halves, and a cell's people finish one before the other."""
+    """Choose a person's row. Each cell starts one row on, and uses up one half of an odd square before the other."""
     return (cell + earlier) % size + size * (cell // size + earlier // size)
 
 
@@ -102,8 +102,8 @@ class _Planner:
             for block in design.block
             if block.draw and block.enabled
         }
-        self.sides = {name: len(pick.compares) for name in design.blocks if (pick := design.pick_in(name))}
-        self.turns: Counter[tuple[object, ...]] = Counter()
+        self.sides = {name: len(asked.compares) for name in design.blocks if (asked := design.pick_in(name))}
+        self.rotations: Counter[tuple[object, ...]] = Counter()
         for (cell, _), screens in kept.items():
             for screen in screens:
                 self._count(cell, screen)
@@ -118,7 +118,7 @@ class _Planner:
         parts = {}
         for block in blocks:
             keys = self._ordered(block, self._rows(block, cell, seen, rng), number, replicate - 1, rng)
-            parts[block.name] = self._turned(cell, [Screen(block.name, key) for key in keys], rng)
+            parts[block.name] = self._rotated(cell, [Screen(block.name, key) for key in keys], rng)
         for block in (block for block in blocks if block.mix_into in parts):
             host = parts[str(block.mix_into)]
             for screen in parts.pop(block.name):
@@ -156,20 +156,20 @@ class _Planner:
             rng.shuffle(keys)
         return keys
 
-    def _turned(self, cell: Cell, screens: list[Screen], rng: Random) -> list[Screen]:
-        """Give each pick the side that is rarest for its item, then for this person, then in the whole study."""
+    def _rotated(self, cell: Cell, screens: list[Screen], rng: Random) -> list[Screen]:
+        """Give each screen the rotation that is rarest for its item, then for this person, then in the whole study."""
         if not screens or not (sides := self.sides.get(screens[0].block)):
             return screens
-        own: Counter[int] = Counter()
+        own, used = Counter[int](), self.rotations
         for index in rng.sample(range(len(screens)), len(screens)):
             block, item, _ = screens[index]
-            ranks = {t: (self.turns[cell.name, block, item, t], own[t], self.turns[block, t]) for t in range(sides)}
-            turn = min(rng.sample(range(sides), sides), key=ranks.__getitem__)
-            screens[index] = Screen(block, item, turn)
-            own[turn] += 1
+            ranks = {r: (used[cell.name, block, item, r], own[r], used[block, r]) for r in range(sides)}
+            rotation = min(rng.sample(range(sides), sides), key=ranks.__getitem__)
+            screens[index] = Screen(block, item, rotation)
+            own[rotation] += 1
             self._count(cell.name, screens[index])
         return screens
 
     def _count(self, cell: str, screen: Screen) -> None:
-        self.turns[cell, *screen] += 1
-        self.turns[screen.block, screen.rotation] += 1
+        self.rotations[cell, *screen] += 1
+        self.rotations[screen.block, screen.rotation] += 1

@@ -1,4 +1,4 @@
-"""The grammar of `study.toml`. Rules that span several settings are in `rules.py`."""
+"""The grammar of `study.toml`. Rules that span several settings are in `engine.checks`."""
 
 import math
 from functools import cached_property
@@ -10,7 +10,6 @@ from pydantic.fields import FieldInfo
 from analysis.data.plan import Analysis
 from annotation.engine.questions import AnyQuestion, Question
 from annotation.engine.questions.base import SIDES  # noqa: F401
-from annotation.engine.questions.keys import Key  # noqa: F401
 from annotation.engine.questions.likert import Value  # noqa: F401
 from annotation.engine.spec.model_settings import Models
 from annotation.engine.spec.phrases import PHRASES, translated
@@ -227,14 +226,8 @@ class Design(Section):
         return self.time_limit_minutes or max(30, math.ceil(4 * self.minutes))
 
     def pick_in(self, block: str) -> Question | None:
+        """Find the block's question that shows texts side by side, if it has one."""
         return next((question for question in self.asked[block] if question.compares_texts), None)
-
-    def feedback_in(self, block: str) -> Question | None:
-        return next((question for question in self.asked[block] if question.kind == "feedback"), None)
-
-    def shows_rationale(self, block: str) -> bool:
-        draw = self.blocks[block].draw
-        return bool(self.source) and "rationale" in self.blocks[block].shown and not (draw and draw.file)
 
 
 def add_source_section(name: str, settings: type[Section], description: str) -> None:

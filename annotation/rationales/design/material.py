@@ -10,6 +10,7 @@ from typing import Any
 from annotation.engine.compiler import Compiled
 from annotation.engine.folder import Folder
 from annotation.engine.planning.items import Item
+from annotation.engine.planning.sources import NoItems
 from annotation.engine.problems import DesignError, Findings, Problem, quoted
 from annotation.engine.spec.hashing import hashed_form
 from annotation.engine.spec.studyfile import NAME, check_known
@@ -17,7 +18,6 @@ from annotation.engine.tables import Saved, Table
 from annotation.rationales import reading, templates
 from annotation.rationales.design.pools import (
     WAITING,
-    EmptyPool,
     Output,
     describe_range,
     item_key,
@@ -52,7 +52,7 @@ class Material:
 
     @cached_property
     def recipe_hash(self) -> str:
-        """Equal for two folders exactly when the rationales of one are good for the other."""
+        """A digest of all that the prompts are made from. Folders with the same one can share their rationales."""
         examples = [[row[name] for name in BASE_COLUMNS] for row in map(Example.as_row, self.examples)]
         settings = hashed_form(self.settings, "rationales", exclude=CHOOSING)
         return digest([examples, settings, self.texts, self.formats, repr(self.given), repr(self.exemplars)])
@@ -70,7 +70,7 @@ class Material:
         return [self.recipe_hash, [example.as_row() for example in self.examples]]
 
     def items(self, outputs: Sequence[Output] | None) -> tuple[list[Item], bool]:
-        """With no rationales yet, these are stand-ins, on which a design is checked before any call is paid for."""
+        """Make the items. With no rationales yet they are stand-ins, to check the design before any call is made."""
         if outputs is not None or self.given:
             return self._kept(self._supplied() if outputs is None else outputs), False
         wrong = self.settings.wrong_in(len(self.formats)).start
@@ -91,7 +91,7 @@ class Material:
         pool = (found[e.id, name] for e in self.examples if counts.get(e.id, -1) in wanted for name in self.formats)
         if items := [self._item(one, counts[one.example]) for one in pool if self.settings.keeps(bool(one.correct))]:
             return items
-        raise EmptyPool(why_empty(self.settings, len(self.formats), Counter(counts.values())))
+        raise NoItems(why_empty(self.settings, len(self.formats), Counter(counts.values())))
 
     def _item(self, output: Output, wrong: int) -> Item:
         example = self.by_id[output.example]
@@ -115,7 +115,7 @@ def material_in(compiled: Compiled) -> Material:
 
 
 def read_examples(folder: Folder, name: str, saved: Saved, raw: dict[str, Any]) -> tuple[Table, Sequence[Example]]:
-    """The columns that the items will have, as a table with no rows yet, and the examples.
+    """Read the examples, and make an empty table with the columns that the items will have.
 
     This comes before the study file is checked, so a setting of the wrong kind is passed over here.
     """

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from annotation.engine.planning.sources import NoItems
 from annotation.engine.problems import Problem
 from annotation.engine.spec.studyfile import NAME
 from annotation.rationales.design.settings import Rationales
@@ -21,10 +20,6 @@ class Output(NamedTuple):
     rationale: str
     answer: str
     correct: bool | None  # None when there is no answer, which is never counted as a wrong one.
-
-
-class EmptyPool(NoItems):
-    pass
 
 
 def wrong_counts(outputs: Iterable[Output], formats: Sequence[str]) -> dict[str, int]:
