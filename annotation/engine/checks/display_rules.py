@@ -14,7 +14,7 @@ from studytext.wording import counted
 
 def check_displays(design: Design, items: Collection[Item], folder: Folder, findings: Findings) -> dict[str, str]:
     """Check the chosen displays and their cells. Returns what they keep of the folder's files, by name."""
-    offered, kept = [name for name, display in DISPLAYS.items() if display.can_be_chosen], {}
+    offered, kept = [name for name, display in DISPLAYS.items() if display.can_be_chosen], dict[str, str]()
     for column, name in design.items.display.items():
         place, blocks = f"{NAME}, items, display, {column}", [b.name for b in design.block if column in b.shown]
         if name not in offered:

@@ -41,12 +41,12 @@ class RationaleDisplay(TextDisplay):
         form, words = templates_of(study.texts).formats[data[0].format], study.words
         location = next((entry for entry in parts.inputs if is_critique(entry.field)), None)
         worked = form.worked if location else None
-        drawing = Drawing(form, *(texts.get(role, "") for role in ("rationale", "passage", "question")), words)
+        rationale, passage, question = (texts.get(role, "") for role in ("rationale", "passage", "question"))
         return {
             "shown": {one.column: {"caption": one.caption, "html": html} for one, html in own},
             "others": [(one, html) for one, html in parts.stimuli if one.display != NAME or one.side],
             "form": form,
-            "drawing": drawing.context(),
+            "drawing": Drawing(form, rationale, passage, question, words).context(),
             "location": location,
             "chosen": location.values if location else (),
             "worked": worked,
