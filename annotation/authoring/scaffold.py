@@ -12,7 +12,8 @@ from annotation.authoring.adaptation import Adaptation
 from annotation.authoring.examples import README, Choices, ExampleStudy, Files, Fitted, Upload, example_at
 from annotation.engine.compiler import compile_files
 from annotation.engine.problems import DesignError, quoted, suggest
-from annotation.engine.spec.studyfile import NAME, SCHEMA
+from annotation.engine.spec.json_schema import SCHEMA_FILE, schema_text
+from annotation.engine.spec.studyfile import NAME
 from annotation.engine.tables import USUAL, Saved, Table, read_table
 from annotation.engine.tables.table import check_limit, explained_by, refusal
 
@@ -45,8 +46,8 @@ def scaffold(
         upload = items and Upload(items.path.name, items.path.read_bytes(), items.saved)
         files, notes = new_files(examples / name.lower(), upload, items.choices if items else Choices())
         if with_schema:
-            files = {SCHEMA.name: SCHEMA.read_bytes(), **files}
-            files[NAME] = f"#:schema ./{SCHEMA.name}\n".encode() + files[NAME]
+            files = {SCHEMA_FILE: schema_text().encode(), **files}
+            files[NAME] = f"#:schema ./{SCHEMA_FILE}\n".encode() + files[NAME]
         _write(target, files)
     except OSError as error:
         place = str(error.filename or target)

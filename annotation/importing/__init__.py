@@ -1,5 +1,5 @@
 """Writes answers that were collected elsewhere as an export, which `report` reads like any other."""
 
-from annotation.importing.importing import Imported, import_batches
+from annotation.importing.importer import Imported, import_batches
 
 __all__ = ["Imported", "import_batches"]

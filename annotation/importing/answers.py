@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from annotation.engine.problems import Findings, Problem, quoted, suggest
-from annotation.engine.questions.keys import alternatives, as_cell, is_right
+from annotation.engine.questions.keys import alternatives, as_cell
 from annotation.engine.tables.table import refusal
 from annotation.importing.batches import Assignment, Batch, doubtful_ids, folded
-from annotation.importing.mapping import NUMBER, Mapping, Question, Source
+from annotation.importing.mapping import MAIN, NUMBER, SURVEY, Mapping, Question, Source
 from studytext.matching import fold, fold_value, same_value, whole
 
-MAIN, SURVEY = "main", "survey"
 TICKED, UNTICKED = ("true", "on", "yes", "1"), ("false", "off", "no", "0", "")
 LIST_OF_NUMBERS = re.compile(r"\[[-\d.,\s]*]")
 IF_BOXES = "If these are ticked boxes, give the question many = true."
@@ -30,7 +29,7 @@ class Answer:
     @property
     def correct(self) -> bool | None:
         chosen = self.ticks or [self.given]
-        return is_right(self.question.in_a_study, self.gold, chosen) if self.given and self.gold else None
+        return self.question.in_a_study.is_right(self.gold, chosen) if self.given and self.gold else None
 
 
 @dataclass(frozen=True)
@@ -59,13 +58,13 @@ class Reader:
         self.labels = {q.name: self._labels(q, batch) for q in questions if q.gold}
 
     def screens(self, assignment: Assignment) -> Iterator[Screen]:
-        """Where items are numbered, a question without a number was asked once, and is about no item."""
+        """Yield a screen for each item. Where items are numbered, the questions with no number make a survey."""
         once = [q for q in self.mapping.question if self.numbers != [""] and not q.answer.repeats]
         for number in self.numbers:
             columns = {name: self._item_value(name, assignment, number) for name in self.mapping.item}
             numbered = [columns[name] for name, source in self.mapping.item.items() if source.repeats]
             if numbered and not "".join(numbered).strip():
-                continue  # The last HIT of a batch is often padded with blanks.
+                continue  # A batch's last task is often padded with blanks.
             item = self._item(assignment, columns, "" if numbered else number)
             answers = [self._answer(q, assignment, number) for q in self.mapping.question if q not in once]
             self._check_golds(assignment, item, answers)
@@ -74,16 +73,17 @@ class Reader:
             yield Screen(SURVEY, [self._answer(question, assignment, "") for question in once])
 
     def id_warnings(self) -> list[Problem]:
-        """Call it once every assignment has been read."""
+        """Warn of doubtful ids of items. Call it once every assignment has been read."""
         return [note for name, places in self.id_places.items() for note in doubtful_ids(name, places)]
 
     def _numbers(self, columns: list[str]) -> list[str]:
-        """What {n} stands for in this batch. Every column that the mapping names must be there."""
+        """Find what {n} stands for in this batch, and check that every column that the mapping names is there."""
         found = {name: _matches(name, columns) for source in self.mapping.sources for name in source.columns}
         for name in found:
             if not found[name]:
                 shapes = dict.fromkeys(re.sub(r"\d+", NUMBER, c, count=1) if NUMBER in name else c for c in columns)
-                self.findings.error(self.name, f'the batch has no column "{name}"', suggest(name, shapes))
+                what = f'the batch has no column "{name}"'
+                self.findings.error(self.name, what, suggest(name, shapes), kind="no_column")
             elif fold(name) in (*IDENTIFYING, fold(self.mapping.worker)):
                 self.findings.error(self.name, f'"{name}" identifies a person', "Remove it, and use --identifiers.")
         self.findings.raise_errors()
@@ -92,7 +92,7 @@ class Reader:
         answers = [name for question in self.mapping.question for name in question.answer.columns]
         for name, numbers in numbered.items():
             if lacking := [name.replace(NUMBER, number) for number in every if number not in numbers]:
-                # MTurk has no column for a field that nobody filled in.
+                # A batch has no column for a field that nobody filled in.
                 report = self.findings.warn if name in answers else self.findings.error
                 report(self.name, f"the batch has no {quoted(lacking)}", "Check that the columns are numbered alike.")
         if numbered and not numbered.keys() & set(answers):
@@ -112,12 +112,12 @@ class Reader:
                 self.findings.warn(file, what, "Check that the batches used the same template.")
 
     def _item_value(self, name: str, assignment: Assignment, number: str) -> str:
-        """A whole number keeps the spelling in which it was first met, so that 1 and 1.0 are one document."""
+        """Read one of an item's values. A whole number keeps its first spelling, so that 1 and 1.0 are one item."""
         value = self._value(self.mapping.item[name], assignment, number)
         return self.first_spelt.setdefault((name, plain), value) if (plain := whole(value)).isdecimal() else value
 
     def _item(self, assignment: Assignment, columns: dict[str, str], number: str) -> str:
-        """A lone id is kept. Other items are numbered as they first appear."""
+        """Give an item its id: the mapping's, if that is one value, or else a number in order of appearance."""
         identity = [whole(columns[name]) for name in self.mapping.id or columns]
         if not any(identity):
             what = f"an item has nothing in {quoted(self.mapping.id or columns)}"
@@ -141,7 +141,7 @@ class Reader:
             said, ticks = self._value(question.answer, assignment, number), ()
             given = self._option(question, question.answer, said, assignment, number)
         gold = self._gold(question, question.gold, assignment, number) if question.gold else ()
-        if question.kind != "pick":
+        if not question.traits.compares_texts:
             return Answer(question, given, gold, ticks=ticks)
         names = (whole(self._value(source, assignment, number)) for source in question.sides)
         sides = tuple(self.sides[question.name].setdefault(fold(name), name) for name in names)
@@ -153,8 +153,8 @@ class Reader:
         return Answer(question, there.get(given, given), tuple(there.get(one, one) for one in gold), sides, side)
 
     def _with_many(self, question: Question, batch: Batch) -> Question:
-        """MTurk joins ticked boxes with |, or lists them in JSON. A comma or a semicolon may as well be text."""
-        if question.kind != "choice" or question.many is not None or question.answer.ticked:
+        """Switch `many` on if a cell joins boxes with | or lists them. A comma or a semicolon may as well be text."""
+        if not question.takes("many") or question.many is not None or question.answer.ticked:
             return question
         said = {self._value(question.answer, one, n): one.place for one in batch.assignments for n in self.numbers}
         known = set(map(fold_value, question.offered or said))
@@ -173,7 +173,7 @@ class Reader:
         return question
 
     def _ticks(self, question: Question, assignment: Assignment, number: str) -> tuple[str, ...]:
-        """In the order of the options, so that equal sets are equal cells."""
+        """Read the ticked boxes, in the order of the options, so that equal sets make equal cells."""
         source = question.answer
         if source.ticked:
             boxes = _ticked(source, assignment, number, most=len(source.ticked))
@@ -183,19 +183,19 @@ class Reader:
         return tuple(option for option in self.spellings[question.name].values() if option in spelt)
 
     def _labels(self, question: Question, batch: Batch) -> set[str]:
-        """A closed question's options, folded. If the mapping lists none, they are the answers that were given."""
-        if question.offered or question.kind == "text" or question.many:
+        """Fold a closed question's options. If the mapping lists none, they are the answers that were given."""
+        if question.offered or question.traits.holds_free_text or question.many:
             return set(map(fold, question.offered))
         return {fold(self._value(question.answer, one, n)) for one in batch.assignments for n in self.numbers}
 
     def _gold(self, question: Question, source: Source, assignment: Assignment, number: str) -> tuple[str, ...]:
-        """A cell that is itself an option is one answer, whatever it has in it."""
+        """Read the right answers. A cell that is itself an option is one answer, whatever separators it has."""
         cell = self._value(source, assignment, number)
         if fold(cell) in self.labels[question.name]:
             parts = [cell]
         elif question.many:
             parts = [_mapped(source, box) for box in _boxes(self._cell(source, assignment, number), question.offered)]
-        elif question.kind != "text" and LIST_OF_NUMBERS.fullmatch(cell.strip()):
+        elif not question.traits.holds_free_text and LIST_OF_NUMBERS.fullmatch(cell.strip()):
             parts = [_mapped(source, part.strip()) for part in cell.strip()[1:-1].split(",")]
         else:
             parts = [part if part == cell.strip() else _mapped(source, part) for part in alternatives(cell)]
@@ -203,9 +203,9 @@ class Reader:
         return tuple(dict.fromkeys(filter(None, spelt)))
 
     def _option(self, question: Question, source: Source, value: str, assignment: Assignment, number: str) -> str:
-        """As the mapping spells it, or else as it was first met."""
+        """Spell an answer as the mapping does, or else as it was first met. Refuse one that was not offered."""
         known = self.spellings[question.name]
-        if question.kind == "text" or not value.strip():
+        if question.traits.holds_free_text or not value.strip():
             return value if value.strip() else ""
         key = fold(value)
         if key not in known:
@@ -213,7 +213,7 @@ class Reader:
         if key not in known and question.offered:
             what = f"{source.columns[0].replace(NUMBER, number)} gives {quoted([value])}, which is not an option"
             remedy = f'Add it to the options or the map of "{question.name}", or to missing.'
-            remedy += f" {IF_BOXES}" * (question.kind == "choice" and len(_boxes(value, ())) > 1)
+            remedy += f" {IF_BOXES}" * (question.takes("many") and len(_boxes(value, ())) > 1)
             raise refusal(assignment.place, what, f"{remedy} The options are {quoted(question.offered)}.")
         return known.setdefault(key, whole(value))
 
@@ -249,7 +249,7 @@ def _is_list(cell: str) -> bool:
 
 
 def _boxes(cell: str, offered: Sequence[str]) -> list[str]:
-    """The ticked boxes in a cell: a list, or parts between |, semicolons or commas. An option is never split."""
+    """Split a cell into ticked boxes: a list, or parts between |, semicolons or commas. An option is never split."""
     if _is_list(cell) or "|" in cell or ";" in cell:
         return [cell] if fold(cell) in map(fold, offered) else list(alternatives(cell))
     parts, boxes = (cell.strip(" []") if LIST_OF_NUMBERS.fullmatch(cell.strip()) else cell).split(","), []
@@ -268,13 +268,11 @@ def _matches(name: str, columns: list[str]) -> set[str]:
 
 
 def _ticked(source: Source, assignment: Assignment, number: str, most: int = 1) -> list[str]:
-    cells = {
-        o: fold_value(assignment.cells.get(folded(c.replace(NUMBER, number)), "")) for o, c in source.ticked.items()
-    }
+    columns = {option: folded(column.replace(NUMBER, number)) for option, column in source.ticked.items()}
+    cells = {option: fold_value(assignment.cells.get(column, "")) for option, column in columns.items()}
     chosen = [option for option, cell in cells.items() if cell in TICKED]
     if len(chosen) > most or any(cell not in TICKED + UNTICKED for cell in cells.values()):
         what = f"the columns for {quoted(cells)} hold {quoted(cells.values())}"
-        raise refusal(
-            assignment.place, what, "Each must be true or false, and without many = true only one can be true."
-        )
+        remedy = "Each must be true or false, and without many = true only one can be true."
+        raise refusal(assignment.place, what, remedy)
     return chosen

@@ -1,4 +1,4 @@
-"""A table's rows, which MTurk calls assignments: who did each, when, and with what in its columns."""
+"""Reads a table's rows, which MTurk calls assignments. All that is particular to its batch files is here."""
 
 import json
 import re
@@ -18,6 +18,7 @@ from annotation.importing.mapping import Mapping
 from studytext.matching import fold, fold_value, whole
 from studytext.wording import counted
 
+FORMAT_NAME = "MTurk"
 PACKED = "Answer.taskAnswers"
 OWN_COLUMNS = ("AssignmentStatus", "WorkTimeInSeconds", "AcceptTime", "SubmitTime")
 NO_VALUE = {"na", "n/a", "nan", "null", "none", *map(fold, ERRORS)}
@@ -28,6 +29,21 @@ AS_GIVEN = "Times are read as MTurk writes them, or as ISO 8601 with a zone."
 SECONDS = re.compile(r"(\d{1,3}(?:[,.'’\s]\d{3}){1,2}|\d{1,9})(?:[.,]0{1,2})?")
 
 folded = lru_cache(maxsize=8192)(fold)  # For the names of columns, which every row repeats.
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What can be said of where the data came from, and the words for its people and rows."""
+
+    recruiter: str  # Blank if the files do not show it.
+    title: str
+    source: str  # Completes "imported from ...".
+    person: str
+    row: str
+
+
+MTURK = Origin("mturk", "Imported from MTurk", "Amazon Mechanical Turk", "worker", "assignment")
+UNKNOWN = Origin("", "Imported data", "a table of answers", "rater", "row")
 
 
 @dataclass(frozen=True)
@@ -45,11 +61,11 @@ class Assignment:
 class Batch:
     columns: dict[str, list[str]]  # Of each file.
     assignments: list[Assignment]  # In the order that they were taken, if the times say.
-    is_from_mturk: bool  # Whether every file shows that it is.
+    origin: Origin  # Known only if every file shows it.
 
 
 def read_batches(tables: Sequence[Table], mapping: Mapping, findings: Findings) -> Batch:
-    """An assignment that is there twice counts once, as its later row has it."""
+    """Read the files' assignments. One that is there twice counts once, as its later row has it."""
     found: dict[object, Assignment] = {}
     columns: dict[str, dict[str, str]] = {table.name: {} for table in tables}
     rows = 0
@@ -71,11 +87,12 @@ def read_batches(tables: Sequence[Table], mapping: Mapping, findings: Findings) 
     findings.warnings += doubtful_ids(mapping.worker, {one.worker: one.place for one in reversed(assignments)})
     if all(assignment.accepted_at for assignment in assignments):
         assignments.sort(key=lambda assignment: assignment.accepted_at or 0)
-    return Batch({name: list(row) for name, row in columns.items()}, assignments, all(map(_is_mturks, tables)))
+    origin = MTURK if all(map(_is_from_mturk, tables)) else UNKNOWN
+    return Batch({name: list(row) for name, row in columns.items()}, assignments, origin)
 
 
 def doubtful_ids(name: str, places: dict[str, str]) -> list[Problem]:
-    """Warns of an id that may stand for none, and of two that may be one. `places` says where each id is."""
+    """Warn of an id that may stand for none, and of two that may be one. `places` says where each id is."""
     notes, first = [], dict[str, str]()
     for own, place in places.items():
         digits = re.sub(r"[.,](?=\d{3}$)", "", own)
@@ -89,8 +106,8 @@ def doubtful_ids(name: str, places: dict[str, str]) -> list[Problem]:
     return notes[:5]
 
 
-def _is_mturks(table: Table) -> bool:
-    """WorkerId alone shows nothing, since anyone may name a column so that the default mapping finds it."""
+def _is_from_mturk(table: Table) -> bool:
+    """Look for MTurk's own columns. WorkerId alone shows nothing, since it is the name that a mapping expects."""
     known = set(map(fold, table.columns))
     return bool(known & {"hitid", "hittypeid"}) or known >= {"assignmentid", "assignmentstatus"}
 
@@ -99,7 +116,7 @@ def _notes(table: Table, mapping: Mapping) -> list[Problem]:
     known = set(map(fold, table.columns))
     if fold(mapping.worker) not in known:
         remedy = 'If another column tells people apart, name it at the top of the mapping: worker = "...".'
-        raise refusal(table.name, f'there is no column "{mapping.worker}"', remedy)
+        raise refusal(table.name, f'there is no column "{mapping.worker}"', remedy, kind="no_column")
     # MTurk itself leaves these two cells off every row, and joined downloads repeat the header.
     expected = ["repeated_header", "totals", *["short_rows"] * (fold(table.columns[-1]) == "reject")]
     missing = set(map(fold_value, mapping.missing))
@@ -124,7 +141,7 @@ def _rows(table: Table, mapping: Mapping, findings: Findings) -> Iterator[tuple[
 
 
 def _unpacked(place: str, cell: str) -> dict[str, str]:
-    """A crowd-form's answers come as one JSON cell. They get the names that MTurk gives them as columns."""
+    """Turn a crowd-form's one JSON cell of answers into columns, named as MTurk would name them."""
     try:
         forms = json.loads(cell.strip() or "[]")
         forms = forms if isinstance(forms, list) else [forms]
@@ -163,7 +180,7 @@ def _seconds(place: str, cells: dict[str, str]) -> int | None:
 
 
 def _time(place: str, cells: dict[str, str], column: str, findings: Findings) -> datetime | None:
-    """Only a time that states its zone is read."""
+    """Read a time that states its zone. Any other is left blank, with one warning for all."""
     text = cells.get(fold(column), "").strip()
     zoned = " ".join(OFFSETS.get(word, word) for word in text.upper().split())
     for read in (lambda: datetime.strptime(zoned, "%a %b %d %H:%M:%S %z %Y"), lambda: datetime.fromisoformat(text)):

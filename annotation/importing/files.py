@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from annotation.importing.origins import Origin
+from annotation.importing.batches import Origin
 from annotation.importing.rows import Row, Rows
 from annotation.results.export import attempts, codebook
 from annotation.results.export.answers import RATINGS, RESPONSES

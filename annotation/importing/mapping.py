@@ -4,21 +4,25 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
-from analysis.data.scales import number_options
+from analysis.data.plan import Analysis
+from analysis.data.scales import points_of
+from annotation.engine import questions
 from annotation.engine.problems import DesignError, Findings, Problem, suggest
-from annotation.engine.spec import schema
-from annotation.engine.spec.analysis_plan import Analysis
+from annotation.engine.questions import KINDS, USUAL_KIND
+from annotation.engine.questions.likert import Value
 from annotation.engine.spec.studyfile import NAME, parse_toml, read_settings
 from annotation.engine.tables.decoding import read_text
 from studytext.matching import fold
 from studytext.values import Label, Labels, Lowered, Name, Names, Section, Text, Texts
+from studytext.wording import listed
 
 NUMBER = "{n}"
+MAIN, SURVEY = "main", "survey"  # The blocks that every import has.
 MOST_POINTS = 1_001
 
 
@@ -28,6 +32,12 @@ def _compiles(pattern: str) -> str:
     except (re.error, OverflowError) as error:
         raise PydanticCustomError("pattern", "It is not a regular expression: {why}", {"why": str(error)}) from None
     return pattern
+
+
+def _importable(kind: str) -> str:
+    if kind not in (kinds := [name for name in KINDS if KINDS[name].can_be_imported]):
+        raise PydanticCustomError("kind", "Input should be {kinds}", {"kinds": listed(map(repr, kinds), "or")})
+    return kind
 
 
 class Source(Section):
@@ -52,17 +62,25 @@ AnySource = Annotated[Source, BeforeValidator(lambda value: {"column": value} if
 
 class Question(Section):
     name: Name
-    kind: Annotated[Literal["choice", "likert", "text", "pick"], Lowered] = "choice"
+    kind: Annotated[str, Lowered, AfterValidator(_importable)] = USUAL_KIND
     label: Label | None = None
     answer: AnySource
     gold: AnySource | None = None
     options: tuple[Label, ...] = ()
-    many: bool | None = None  # Unset means that a choice has several answers if its cells show it.
+    many: bool | None = None  # Unset means that it has several answers if its cells show it.
     scale: tuple[int, int] | None = None
-    values: tuple[schema.Value, ...] = ()
+    values: tuple[Value, ...] = ()
     off_scale: Texts | None = None  # Unset means the options that read as "Not applicable" does.
-    sides: tuple[AnySource, ...] = ()  # For each option of a pick, what stood there.
+    sides: tuple[AnySource, ...] = ()  # Where texts were compared, what stood at each option.
     tie: Label | None = None
+
+    @property
+    def traits(self) -> type[questions.Question]:
+        return KINDS[self.kind]
+
+    def takes(self, setting: str) -> bool:
+        """Tell whether its kind has this setting in a study file."""
+        return setting in self.traits.model_fields
 
     @cached_property
     def offered(self) -> tuple[str, ...]:
@@ -71,13 +89,11 @@ class Question(Section):
         return (*points, *beside, *filter(None, [self.tie]))
 
     @cached_property
-    def in_a_study(self) -> schema.Question:
+    def in_a_study(self) -> questions.Question:
         """The same question as a study file would have it, less what only the data can tell."""
-        settings = self.model_dump(include={"name", "kind", "values", "off_scale", "tie"}, exclude_defaults=True)
-        settings |= {"kind": self.kind, "label": self.label or self.name}
-        settings |= {"many": True} if self.many else {}
-        settings |= {"gold": {"column": "gold"}} if self.gold else {}
-        return schema.Question.model_validate(settings | ({} if self.kind == "pick" else {"options": self.offered}))
+        settings = self.model_dump(exclude_defaults=True) | {"kind": self.kind, "label": self.label or self.name}
+        settings |= {"options": self.offered, "gold": {"column": "gold"} if self.gold else None}
+        return self.traits.model_validate({name: value for name, value in settings.items() if self.takes(name)})
 
     @property
     def sources(self) -> list[Source]:
@@ -122,12 +138,12 @@ def read_mapping(name: str, data: bytes, findings: Findings) -> Mapping:
 
 
 def in_file(name: str, problems: Sequence[Problem]) -> DesignError:
-    """Problems that were found by the study file's own rules."""
+    """Restate problems that the study file's own rules found as being in the mapping."""
     return DesignError(*(replace(problem, place=problem.place.replace(NAME, name, 1)) for problem in problems))
 
 
 def _respelt(mapping: Mapping) -> Mapping:
-    """With each name of an item's value as `[item]` spells it."""
+    """Spell each name of an item's value as `[item]` does."""
     spelling = {fold(name): name for name in mapping.item}
 
     def spelt(name: str) -> str:
@@ -144,7 +160,7 @@ def _mistakes(mapping: Mapping) -> Iterator[tuple[str, str, str]]:
     if any(bool(source.column) == bool(source.ticked) for source in mapping.sources):
         yield "column", "a value needs one source", "Give each either column or ticked."
     for kind, names in (("question", mapping.question), ("check", mapping.check)):
-        taken = [*(("main", "survey") if kind == "check" else ()), *(entry.name for entry in names)]
+        taken = [*((MAIN, SURVEY) if kind == "check" else ()), *(entry.name for entry in names)]
         if len(set(taken)) < len(taken):
             yield kind, "a name is used twice, or is main or survey", "Give each a name of its own."
     for question in mapping.question:
@@ -153,31 +169,30 @@ def _mistakes(mapping: Mapping) -> Iterator[tuple[str, str, str]]:
 
 
 def _question_mistake(question: Question) -> tuple[str, str] | None:
-    is_pick = question.kind == "pick"
+    compares, is_rating = question.traits.compares_texts, question.takes("values")
     if question.scale and (question.options or not 0 < question.scale[1] - question.scale[0] < MOST_POINTS):
         return "this scale cannot be used", f"Write scale = [1, 5], with at most {MOST_POINTS:,} points and no options."
-    if question.kind == "likert" and len(question.offered) < 2:
+    if is_rating and len(question.offered) < 2:
         return "a rating needs its scale", "Write scale = [1, 5], or list the options from lowest to highest."
-    if question.kind != "choice" and question.many:
-        return "only a choice can have many answers", 'Write kind = "choice", or remove many.'
-    if question.kind != "likert" and (question.values or question.off_scale):
-        return "only a rating has values or off_scale", 'Write kind = "likert", or remove them.'
-    if question.kind == "likert" and (mistake := _scale_mistake(question)):
-        return mistake
-    if is_pick and not len(question.options) == len(question.sides) > 1:
-        return "a pick needs a side for each option", 'Write options = ["A", "B"] and two columns in sides.'
-    if not is_pick and (question.sides or question.tie):
-        return "only a pick has sides or a tie", 'Write kind = "pick", or remove them.'
+    if question.many and not question.takes("many"):
+        kind = _kind_with("many")
+        return f"only a {kind} can have many answers", f'Write kind = "{kind}", or remove many.'
+    if not is_rating and (question.values or question.off_scale):
+        return "only a rating has values or off_scale", f'Write kind = "{_kind_with("values")}", or remove them.'
+    points = len(set(points_of(question.offered, question.values, question.off_scale))) if is_rating else 0
+    if is_rating and points < 2:
+        return "fewer than two options are on the scale", "Add options, or take some out of off_scale."
+    if len(question.values) not in (0, points, len(question.offered)):
+        return f"there are {len(question.values)} values for {points} options", "Give one for each option on the scale."
+    if compares and not len(question.options) == len(question.sides) > 1:
+        return f"a {question.kind} needs a side for each option", 'Write options = ["A", "B"] and two columns in sides.'
+    if not compares and (question.sides or question.tie):
+        kind = _kind_with("tie")
+        return f"only a {kind} has sides or a tie", f'Write kind = "{kind}", or remove them.'
     if question.gold and question.gold.repeats and not question.answer.repeats:
         return f"gold has {NUMBER} and answer has none", f"Put {NUMBER} where the answer's column has its number."
     return None
 
 
-def _scale_mistake(question: Question) -> tuple[str, str] | None:
-    every_option = range(len(question.offered))
-    points = len(number_options(question.offered, every_option if question.values else (), question.off_scale))
-    if points < 2:
-        return "fewer than two options are on the scale", "Add options, or take some out of off_scale."
-    if question.values and len(question.values) not in (points, len(every_option)):
-        return f"there are {len(question.values)} values for {points} options", "Give one for each option on the scale."
-    return None
+def _kind_with(setting: str) -> str:
+    return next(name for name, kind in KINDS.items() if setting in kind.model_fields)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
+from annotation.engine.questions.base import SIDES
 from annotation.engine.questions.keys import as_cell
-from annotation.engine.spec.schema import SIDES, Design
+from annotation.engine.spec.schema import Design
 from annotation.importing.answers import Answer, Reader, Screen
 from annotation.importing.batches import Assignment, Batch
-from annotation.importing.origins import MTURK, UNKNOWN
 from annotation.results.export.table import as_time
 from annotation.results.masking import Masker
 from studytext.matching import fold
@@ -20,8 +20,7 @@ Row = dict[str, Any]
 class Rows:
     def __init__(self, reader: Reader, batch: Batch, identifiers: bool) -> None:
         """With `identifiers`, contact details stay as they were typed."""
-        self.mapping, assignments = reader.mapping, batch.assignments
-        self.origin = MTURK if batch.is_from_mturk else UNKNOWN
+        self.mapping, self.origin, assignments = reader.mapping, batch.origin, batch.assignments
         self.title = self.mapping.title or self.origin.title
         workers = dict.fromkeys(assignment.worker for assignment in assignments)
         self.pseudonyms = {worker: f"w-{number:04}" for number, worker in enumerate(workers, 1)}
@@ -33,18 +32,18 @@ class Rows:
         self.participants = list(self._participants())
 
     def complete(self, slug: str, design: Design, reasons: dict[str, str]) -> None:
-        """Adds what is only known once every row is read."""
+        """Add what is only known once every row is read."""
         for row in (*self.participants, *self.responses, *self.assignments):
             reason = reasons.get(row["participant"], row["exclusion_reason"])
             row |= {"study": slug, "version": 1, "excluded": bool(reason), "exclusion_reason": reason}
         for row in self.responses:
-            row["value"] = design.questions[row["question"]].scale.get(row["answer"])
+            row["value"] = design.questions[row["question"]].value_of(row["answer"])
             row |= {"same_item": row["item"], "same_question": row["question"], "original_answer": ""}
             row |= {"original_correct": row["correct"], "original_value": row["value"]}
 
     def ratings(self) -> list[Row]:
-        """One that is off the scale is among them, with a blank value."""
-        rated = {question.name for question in self.mapping.question if question.kind == "likert"}
+        """List the answers that are ratings. One that is off the scale is among them, with a blank value."""
+        rated = {question.name for question in self.mapping.question if question.in_a_study.is_rating}
         return [row for row in self.responses if row["question"] in rated and row["answer"]]
 
     def identifiers(self) -> list[Row]:
@@ -63,12 +62,8 @@ class Rows:
         alone = sum(bool(screen.item) for screen in screens) == 1
         for screen in screens:
             self.positions[participant] += 1
-            place = {
-                "block": screen.block,
-                "position": self.positions[participant],
-                "item": screen.item,
-                "try_number": 1,
-            }
+            position = self.positions[participant]
+            place = {"block": screen.block, "position": position, "item": screen.item, "try_number": 1}
             place |= {f"item.{name}": cell for name, cell in screen.columns.items()}
             place |= {"response_ms": ms if alone and screen.item else None, "answered_at": times["submitted_at"]}
             self.responses += [who | place | self._cells(answer, screen, assignment) for answer in screen.answers]
@@ -81,9 +76,10 @@ class Rows:
 
     def _cells(self, answer: Answer, screen: Screen, assignment: Assignment) -> Row:
         question = answer.question
+        is_typed = question.traits.holds_free_text or not question.offered
         return {
             "question": question.name,
-            "answer": answer.given if question.offered else self._masked(answer, screen, assignment),
+            "answer": self._masked(answer, screen, assignment) if is_typed else answer.given,
             "outcome": "answered" if answer.given else "skipped",
             "gold": as_cell(answer.gold, bool(question.many)),
             "gold_key": "gold" if answer.gold else "",

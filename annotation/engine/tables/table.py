@@ -59,7 +59,7 @@ def explained_by(notes: Iterable[Problem]) -> Iterator[None]:
         yield
     except DesignError as error:
         files = {_file_of(problem) for problem in error.problems}
-        lacks_column = any("no column" in problem.what for problem in error.problems)
+        lacks_column = any(problem.kind == "no_column" for problem in error.problems)
         if related := [note for note in notes if lacks_column or _file_of(note) in files]:
             raise DesignError(*dict.fromkeys([*error.problems, *related])) from None
         raise

@@ -4,18 +4,18 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotation.importing import import_batches
+from annotation.importing.batches import FORMAT_NAME
 from annotation.management.base import StudyappCommand
 from annotation.management.table_options import add_table_options, saved_as
 
 
 class Command(StudyappCommand):
-    help = "Turn a table of answers, such as an MTurk batch, into an export that report reads"
+    help = f"Turn a table of answers, such as an {FORMAT_NAME} batch, into an export that report reads"
     needs_database = False
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument(
-            "files", nargs="+", metavar="BATCH.csv", type=Path, help="tables of answers, or MTurk's batch results"
-        )
+        files = f"tables of answers, or {FORMAT_NAME}'s batch results"
+        parser.add_argument("files", nargs="+", metavar="BATCH.csv", type=Path, help=files)
         mapping = "which columns hold the items and answers"
         parser.add_argument("--mapping", required=True, metavar="FILE.toml", type=Path, help=mapping)
         parser.add_argument("--out", required=True, metavar="DIR", type=Path, help="the folder to write to")

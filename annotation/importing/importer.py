@@ -1,6 +1,5 @@
-"""From files to a folder. Nothing is written unless every row could be read."""
+"""Turns files of answers into an export's folder. Nothing is written unless every row could be read."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,10 +14,10 @@ from annotation.engine.spec.schema import Design
 from annotation.engine.tables import USUAL, Saved, Table, read_table
 from annotation.engine.tables.limits import within_memory
 from annotation.engine.tables.table import check_limit, explained_by, refusal
-from annotation.importing.answers import MAIN, SURVEY, Reader
+from annotation.importing.answers import Reader
 from annotation.importing.batches import read_batches
 from annotation.importing.files import write_export
-from annotation.importing.mapping import Question, in_file, read_mapping
+from annotation.importing.mapping import MAIN, SURVEY, Question, in_file, read_mapping
 from annotation.importing.rows import Row, Rows
 from studytext.wording import counted
 
@@ -38,7 +37,7 @@ def import_batches(
     identifiers: bool = False,
     saved: Saved = USUAL,
 ) -> Imported:
-    """What `saved` says of the files takes the place of what the mapping says."""
+    """Import the files into `out`. What `saved` says of them takes the place of what the mapping says."""
     findings, source = Findings(), _content(mapping_file)
     mapping = read_mapping(mapping_file.name, source, findings)
     tables = _tables(files, Saved(saved.encoding or mapping.encoding, saved.header or mapping.header), findings)
@@ -59,7 +58,7 @@ def import_batches(
 
 
 def _tables(files: Sequence[Path], saved: Saved, findings: Findings) -> list[Table]:
-    """Files of one name are told apart by their paths. A copy of a file would count each answer twice."""
+    """Read each file once, even if it is given twice. Files that have the same name are named by their paths."""
     names, tables = Counter(file.name for file in files), dict[bytes, Table]()
     for file in files:
         name, data = str(file) if names[file.name] > 1 else file.name, _content(file)
@@ -76,7 +75,7 @@ def _content(file: Path) -> bytes:
 
 
 def _design(reader: Reader, rows: Rows) -> Design:
-    """As much of a study as a report needs, checked by a study's own rules."""
+    """Build as much of a study as a report needs, and check it by a study's own rules."""
     mapping, findings = reader.mapping, Findings()
     checks = [{"name": check.name, "check": "attention"} for check in mapping.check]
     design = Design.model_validate(
@@ -97,16 +96,19 @@ def _design(reader: Reader, rows: Rows) -> Design:
 
 
 def _question(reader: Reader, rows: Rows, question: Question) -> Row:
-    entry = question.in_a_study.model_dump(exclude_unset=True)
-    if question.kind == "pick":
+    """Complete a question's settings with what the data show: the texts that it compared, or the options met."""
+    known = question.in_a_study
+    entry = known.model_dump(exclude_unset=True)
+    if known.compares_texts:
         return entry | {"columns": sorted(reader.sides[question.name].values())}
-    met = {row["answer"] for row in rows.responses if row["question"] == question.name and question.kind == "choice"}
-    met = {box for cell in met if cell for box in (json.loads(cell) if question.many else [cell])}
-    return entry | {"options": question.offered or sorted(met)}
+    if question.offered or not question.takes("options"):
+        return entry
+    cells = {row["answer"] for row in rows.responses if row["question"] == question.name}
+    return entry | {"options": sorted({option for cell in cells for option in known.answers_in(cell)})}
 
 
 def _review(reader: Reader, rows: Rows, findings: Findings) -> None:
-    """A mapping can be wrong and still fit the columns."""
+    """Look for signs that the mapping is wrong, although it fits the columns."""
     findings.warnings += reader.id_warnings()
     blocks = {row["block"] for row in rows.responses}
     for check in (check for check in reader.mapping.check if check.name not in blocks):
@@ -124,7 +126,7 @@ def _review(reader: Reader, rows: Rows, findings: Findings) -> None:
 
 
 def _reasons(rows: Rows, about: Row) -> dict[str, str]:
-    """By the report's own reading of the rules, so that the two cannot differ."""
+    """Find why each participant is excluded, with the report's own code, so that the two cannot differ."""
     import pandas as pd
 
     from analysis.data.dataset import Dataset
@@ -137,7 +139,7 @@ def _reasons(rows: Rows, about: Row) -> dict[str, str]:
 
 
 def _methods(rows: Rows) -> str:
-    """Only what the files show."""
+    """Write the sentences for the methods paragraph, which say only what the files show."""
     origin, text = rows.origin, f"The data were imported from {rows.origin.source}, with {_amounts(rows)}."
     apart = [row for row in rows.assignments if row["participant"] != row["worker"]]
     if apart:
