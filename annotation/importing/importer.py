@@ -9,6 +9,7 @@ from django.utils.text import slugify
 
 from annotation.engine.checks.analysis_rules import check_analysis
 from annotation.engine.checks.comparison_rules import check_against_answers
+from annotation.engine.planning.traits import with_traits
 from annotation.engine.problems import Findings, Problem, quoted
 from annotation.engine.spec.schema import Design
 from annotation.engine.tables import USUAL, Saved, Table, read_table
@@ -49,7 +50,7 @@ def import_batches(
     _review(reader, rows, findings)
     known = design.model_dump(mode="json", include={"title", "question", "block", "analysis"})
     version = {"number": 1, "design": known}
-    about: Row = {"slug": slug, "title": rows.title, "current_version": 1, "versions": [version]}
+    about = with_traits({"slug": slug, "title": rows.title, "current_version": 1, "versions": [version]})
     rows.complete(slug, design, _reasons(rows, about) if design.analysis.exclude else {})
     platform = rows.origin.recruiter or None
     about["imported"] = {"platform": platform, "assignments": len(rows.assignments), "methods": _methods(rows)}

@@ -1,5 +1,6 @@
 """Imports of files as people really save them."""
 
+import json
 from io import StringIO
 
 import pytest
@@ -126,3 +127,19 @@ def test_contact_details_are_masked_unless_identifiers_are_asked_for(run):
     text = HEADER + "ann,d1,Write to ann@example.org\n"
     assert run(text, question='kind = "text"') == ["Write to [email removed]"]
     assert run(text, question='kind = "text"', identifiers=True) == ["Write to ann@example.org"]
+
+
+def test_free_text_is_masked_even_if_its_mapping_lists_options(run):
+    question = 'kind = "text"\noptions = ["None"]'
+    assert run(HEADER + "ann,d1,Write to ann@example.org\n", question=question) == ["Write to [email removed]"]
+
+
+def test_a_kind_that_cannot_be_imported_is_refused_with_those_that_can(run):
+    with pytest.raises(DesignError, match="It should be 'choice', 'likert', 'text' or 'pick'"):
+        run(HEADER + "ann,d1,Fine\n", question='kind = "feedback"')
+
+
+def test_the_codebook_gives_each_questions_level(run, tmp_path):
+    run(HEADER + "ann,d1,2\n", question='kind = "likert"\nscale = [1, 3]')
+    about = json.loads((tmp_path / "out" / "datapackage.json").read_bytes())["studyapp"]
+    assert [question["level"] for question in about["questions"]] == ["ordinal"]
