@@ -7,10 +7,9 @@ from decimal import Decimal
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from annotation.engine.flow.page import asked_on
+from annotation.engine.flow.fields import asked_on
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
-from annotation.engine.questions.keys import right_answers
 from annotation.engine.spec.schema import Design
 from annotation.models import Assignment, Slot, Study
 from annotation.studies.places import planned_slots
@@ -60,4 +59,4 @@ def _bonus_chances(study: Study, design: Design, slots: QuerySet[Slot]) -> list[
 def _paid_questions(design: Design, screen: Screen, row: Row) -> int:
     if design.blocks[screen.block].check:
         return 0
-    return sum(bool(right_answers(a.question, a.question.pay_key, row)) for a in asked_on(design, screen))
+    return sum(bool(a.question.right_answers(a.question.pay_key, row)) for a in asked_on(design, screen))

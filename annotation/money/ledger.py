@@ -150,8 +150,9 @@ def _owe(assignment: Assignment, pay: Pay, amounts: dict[str, Decimal]) -> None:
 
 
 def _bonus(assignment: Assignment, pay: Pay) -> Decimal:
-    correct = Response.objects.filter(trial__assignment=assignment, earns_bonus=True)
-    return pay.per_correct and pay.per_correct * correct.count()
+    return pay.per_correct and pay.per_correct * statements.count(
+        Response, trial__assignment=assignment.pk, earns_bonus=True
+    )
 
 
 def _listed(assignment: Assignment) -> Recruitment | None:

@@ -311,7 +311,7 @@ def test_a_live_launch_on_a_loopback_address_is_refused_unless_the_platform_is_t
         return client
 
     route.load()
-    monkeypatch.setattr("annotation.recruiting.offers.connect", elsewhere)
+    monkeypatch.setattr("annotation.recruiting.connections.connect", elsewhere)
 
     with pytest.raises(Refusal, match="set STUDYAPP_PUBLIC_URL"):
         route.launch()

@@ -16,7 +16,6 @@ from studytext.wording import counted, listed, money
 
 CENT = Decimal("0.01")
 LISTED_IDS: dict[str, str] = {}  # Every platform's `listed_ids`.
-LOWEST_HOURLY = {"USD": Decimal(8), "GBP": Decimal(6)}  # Prolific's minimum, in the two currencies that it pays in.
 
 
 def _web_address(url: str) -> str:
@@ -228,7 +227,7 @@ class Recruit(Section):
     completion_url: Address | None = None
     """Where a link's last page leads. `{id}` and `{code}` are filled in."""
     screen_out_url: Address | None = None
-    """The same, for someone who is screened out."""
+    """Where a link's last page leads someone who is screened out. `{id}` and `{code}` are filled in."""
     redirect_seconds: Annotated[int, Field(ge=0, le=600)] | None = None
     """Leave the last page without a click after so many seconds. Allow time to read the debrief."""
 

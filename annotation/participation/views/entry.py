@@ -1,6 +1,6 @@
 """The entry link: preview, consent, the claim of a slot, and the way back into an attempt."""
 
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import urlencode
@@ -36,7 +36,7 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
         return not_found(request)
     if arrival is None:
         return respond(_pages(token, recruitment).preview())
-    if not all(map(is_usable_id, astuple(arrival))):
+    if not all(map(is_usable_id, vars(arrival).values())):
         return respond(_pages(token, recruitment).message("closed", "bad_link"), 400)
     return _Visit(request, token, recruitment, arrival).answer()
 

@@ -1,2 +1,0 @@
-from annotation.engine.platforms import Arrival as Arrival
-from annotation.engine.platforms import Exit as Exit
