@@ -18,8 +18,6 @@ from annotation.rationales.parsing.trees import parse_tree
 from studytext.matching import fold
 from studytext.placeholders import PLACEHOLDER
 
-__all__ = ["BASELINE", "BUILT_IN", "Format", "Prompt", "RationaleTemplates", "Worked", "study_files"]
-
 BUILT_IN = ("markup_mask", "annotated_report", "procedural", "subquestions", "decision_tree")
 SHAPES = ("quotes", "notes", "operations", "questions", "tree", "list")
 FOLDERS = ("formats", "prompts")

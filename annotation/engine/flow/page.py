@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from annotation.engine.displays import DISPLAYS, Stimulus
-from annotation.engine.flow.fields import asked_on, captions_of, sides_of  # noqa: F401
+from annotation.engine.flow.fields import captions_of, sides_of
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.questions.base import Field
