@@ -20,7 +20,7 @@ REDIS_URL = os.environ.get("REDIS_URL", "").strip()
 
 
 class Every(schedules.schedule):
-    """Celery's own schedule would wait for a clock that was set back to catch up."""
+    """A fixed interval that, unlike Celery's own, does not wait for a clock that was set back to catch up."""
 
     def remaining_estimate(self, last_run_at: datetime) -> timedelta:
         remaining: timedelta = super().remaining_estimate(last_run_at)

@@ -24,7 +24,7 @@ def data_dir() -> Path:
 
 
 def secret_key(folder: Path) -> str:
-    """Made once for each installation, so that there is no default for anyone to know."""
+    """Read the secret key. It is made once for each installation, so that there is no default for anyone to know."""
     if key := os.environ.get("STUDYAPP_SECRET_KEY"):
         return key
     path = folder / "secret_key"

@@ -25,7 +25,7 @@ def local_address(host: str, port: int) -> str:
 
 
 def check_free(host: str, port: int) -> str:
-    """Returns the host's IP address. Granian would share a taken port in silence, and answer half of its requests."""
+    """Refuse a port that is taken, which granian would silently share. Returns the host's IP address."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         with socket.create_server((host, port), family=family) as listener:
@@ -35,7 +35,7 @@ def check_free(host: str, port: int) -> str:
 
 
 def serve(host: str, port: int, announce: Callable[[str], object], processes: int = 1) -> None:
-    """Runs until it is interrupted. `announce` is given the address to open."""
+    """Serve until interrupted. `announce` is given the address to open."""
     server = Granian(
         "studyapp.wsgi:application",
         address=check_free(host, port),
@@ -58,7 +58,7 @@ def serve(host: str, port: int, announce: Callable[[str], object], processes: in
 
 
 def _prepare_to_fork() -> None:
-    """What is loaded now is shared by every process, for as long as the garbage collector leaves it untouched."""
+    """Load the application now and freeze it, so that the processes share its memory."""
     import studyapp.wsgi  # noqa: F401
 
     connections.close_all()  # A connection must not cross a fork.

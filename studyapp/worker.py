@@ -16,7 +16,7 @@ STOP_SECONDS = 20
 
 @contextmanager
 def embedded_worker() -> Iterator[None]:
-    """Starts none if REDIS_URL is set, since workers of their own then do the jobs."""
+    """Keep a worker running, unless REDIS_URL is set: separate workers then do the jobs."""
     if os.environ.get("REDIS_URL", "").strip():
         yield
         return
@@ -51,7 +51,7 @@ class _Keeper:
 
 
 def stop_with_parent() -> None:
-    """So that a killed `serve` leaves nothing behind to hold its port."""
+    """End this process when its parent ends, so that a killed `serve` leaves nothing to hold its port."""
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

@@ -1,0 +1,1 @@
+"""What every feature builds on: state changes, jobs, locks, backups and the database backends."""

@@ -13,7 +13,7 @@ NOTED_EVERY = timedelta(minutes=1)
 
 
 def issue(user: Any, name: str, *, full_access: bool = False) -> str:
-    """Returns the token, which cannot be read again."""
+    """Make a token and return its secret, which cannot be read again."""
     secret = f"studyapp_{secrets.token_hex(24)}"
     ApiToken.objects.create(user=user, name=name, digest=_digest(secret), full_access=full_access)
     return secret
@@ -24,7 +24,7 @@ def revoke(token: ApiToken) -> None:
 
 
 def use(secret: str) -> ApiToken | None:
-    """A token works only while its user could log in."""
+    """Find the token for a secret, and note its use. It works only while its user could log in."""
     usable = ApiToken.objects.filter(user__is_active=True, user__is_staff=True).select_related("user")
     token, now = usable.filter(digest=_digest(secret)).first(), timezone.now()
     if token and (token.last_used_at is None or token.last_used_at + NOTED_EVERY < now):

@@ -14,7 +14,7 @@ MOST_ROWS, MOST_BYTES = 400, 2**20
 
 
 def split(rows: Iterable[T], size_of: Callable[[T], int] = lambda row: 0, most_rows: int = 0) -> Iterator[list[T]]:
-    """Lists that are each small enough for one transaction, with a pause after each if other writers are waiting.
+    """Yield lists that are each small enough for one transaction, with a pause after each if other writers are waiting.
 
     `size_of` gives a row's bytes, roughly.
     """

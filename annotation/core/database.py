@@ -1,4 +1,4 @@
-"""What SQLite and PostgreSQL each do in their own way: being set up, a lock across processes, and a snapshot."""
+"""Migrating, locks across processes, and read-only snapshots, on SQLite and on PostgreSQL."""
 
 import hashlib
 import time
@@ -21,7 +21,7 @@ SCHEMA_SECONDS = 3600
 
 
 def prepare_database() -> None:
-    """Safe when several commands start at once, on any number of machines."""
+    """Apply pending migrations. Safe when several commands start at once, on any number of machines."""
     with exclusive("migrate", SCHEMA_SECONDS, "Another process is still upgrading the database. Wait for it."):
         if pending_migrations():
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
@@ -35,7 +35,7 @@ def pending_migrations() -> int:
 
 @contextmanager
 def exclusive(name: str, seconds: float, refusal: str) -> Iterator[None]:
-    """One holder among all who share the database. It spans commits, and a crash lets go of it."""
+    """Hold a named lock among all who share the database. It spans commits, and a crash releases it."""
     with ExitStack() as stack:
         take = _take_advisory_lock if connection.vendor == "postgresql" else _take_file_lock
         if not take(stack, name, seconds):
@@ -52,7 +52,7 @@ def _take_file_lock(stack: ExitStack, name: str, seconds: float) -> bool:
 
 
 def _take_advisory_lock(stack: ExitStack, name: str, seconds: float) -> bool:
-    """On a connection of its own, so that no failed transaction can keep it from being let go."""
+    """Lock on a connection of its own, so that no failed transaction can keep it from being released."""
     key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
     cursor = stack.enter_context(closing(connection.copy())).cursor()
     deadline = time.monotonic() + seconds
@@ -67,7 +67,7 @@ def _take_advisory_lock(stack: ExitStack, name: str, seconds: float) -> bool:
 
 
 def _unlock(cursor: Any, key: int) -> None:
-    """Closing would free it too, but only a moment after it returns."""
+    """Release the lock now. Closing the connection would too, but only a moment after that returns."""
     if cursor.db.is_usable():
         cursor.execute("SELECT pg_advisory_unlock(%s)", [key])
 
@@ -83,7 +83,7 @@ def reading() -> Iterator[None]:
 
 @contextmanager
 def writing_much() -> Iterator[None]:
-    """For a statement that changes many rows. With its usual cache of 2 MB, SQLite writes each page many times."""
+    """Enlarge SQLite's cache for a statement that changes many rows. With 2 MB, it writes each page many times."""
     if connection.vendor != "sqlite":
         yield
         return

@@ -12,7 +12,7 @@ _lock, _holders = threading.Lock(), 0
 
 @contextmanager
 def without_full_collections() -> Iterator[None]:
-    """Each would visit every item and slot, and no page is served meanwhile. Recent garbage is still collected."""
+    """Put off full collections, which visit every item and slot while no page is served. Minor ones still run."""
     _hold(1)
     try:
         yield

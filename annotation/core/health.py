@@ -1,4 +1,4 @@
-"""Whether the database would take an answer now. Only a write that is committed can show that."""
+"""Checks that the database would take an answer now, by committing a small write."""
 
 import shutil
 import threading
@@ -24,7 +24,7 @@ STUCK_SECONDS, STUCK_PROBES = 60, 3
 
 
 def try_writing(wait_seconds: float) -> None:
-    """Raises the database's error, or that it is busy if another writer keeps it waiting for so long."""
+    """Commit a write, or raise the database's error. It counts as busy after a wait of `wait_seconds`."""
     database: Any = guard.current()
     with ExitStack() as stack:
         if database.vendor == "sqlite":
@@ -38,7 +38,7 @@ def try_writing(wait_seconds: float) -> None:
 
 
 def _ask_for_space(wait_seconds: float) -> None:
-    """PostgreSQL can change a row on a full disk. A table that each commit empties needs a new block each time."""
+    """Make PostgreSQL allocate a disk block, since it can still change an existing row on a full disk."""
     with db.connection.cursor() as cursor:
         cursor.execute("SET LOCAL lock_timeout = %s", [round(1000 * wait_seconds)])
         cursor.execute("SELECT has_database_privilege(current_database(), 'TEMP')")
@@ -48,7 +48,7 @@ def _ask_for_space(wait_seconds: float) -> None:
 
 
 class Monitor:
-    """One process's view of the database. However often it is asked, it tries one write at a time, and one a second."""
+    """Checks the database for one process, with one write at a time and at most one a second."""
 
     def __init__(self) -> None:
         self._probing = threading.Lock()
@@ -56,7 +56,7 @@ class Monitor:
         self._busy_probes, self._busy_since = 0, 0.0
 
     def problem(self) -> str:
-        """Blank if all is well. A database that is busy is well, until every try for a minute has found it so."""
+        """Say what is wrong, or return blank. Being busy is a problem only once it has lasted for a minute."""
         if not self._probing.acquire(blocking=not self._fresh_until):
             return Fault.AWAY.value if time.monotonic() - self._began > SILENT_SECONDS else self._problem
         try:

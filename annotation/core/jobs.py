@@ -1,4 +1,4 @@
-"""Asks for work, and hands it out. Each move is one conditional update, so a repeated or lost message does no harm."""
+"""Queues jobs and finds those that are due. Each change is one conditional update, so a repeated message is safe."""
 
 from collections.abc import Mapping
 from datetime import timedelta
@@ -31,7 +31,7 @@ def enqueue(
     arguments: Mapping[str, Any] | None = None,
     queue: str = QUICK,
 ) -> None:
-    """Have the job run from its start at least once more, after `delay` at the latest. Call it in your transaction."""
+    """Queue a job to run once more from its start, after `delay` at the latest. Call it in your transaction."""
     now, details = timezone.now(), {"arguments": dict(arguments or {}), "queue": queue}
     due_at = now + delay
     job = Job.objects.filter(study_id=study_id, kind=kind, subject_id=subject_id)
@@ -56,18 +56,18 @@ def enqueue_shared(kind: str, study_id: int) -> None:
 
 
 def lock_if_queued(kind: str, study_id: int) -> bool:
-    """Whether the study's job is yet to start. If so, it cannot start before your transaction ends."""
+    """Keep a queued job from starting until your transaction ends. False if it is not queued."""
     return bool(statements.update(Job, {"again": False}, study=study_id, kind=kind, subject_id=0, state=State.QUEUED))
 
 
 def cancel(job: Job) -> bool:
-    """Whoever is running it stops within a few seconds."""
+    """Cancel a queued or running job. Whoever is running it stops within a few seconds."""
     pending = Job.objects.filter(pk=job.pk, state__in=Job.PENDING)
     return bool(pending.update(state=State.CANCELLED, again=False, finished_at=timezone.now()))
 
 
 def retry_failed(study_id: int) -> int:
-    """Leaves out the jobs of runs, which are resumed one by one because they spend money."""
+    """Queue the study's failed jobs again, except model runs: those spend money, so each is resumed by itself."""
     failed = Job.objects.filter(study_id=study_id, state=State.FAILED, run=None)
     return failed.update(state=State.QUEUED, due_at=timezone.now(), queued_at=timezone.now(), **AFRESH)
 

@@ -1,4 +1,4 @@
-"""Does one job under a lease, in a worker or in a command, and records how it ended."""
+"""Runs one job under a lease, in a worker or in a command, and records how it ended."""
 
 import logging
 import threading
@@ -50,7 +50,7 @@ class Work:
             self.on_progress(done, total)
 
     def renew(self) -> bool:
-        """False once the job is cancelled or taken over. In a transaction, neither can happen until that ends."""
+        """Extend the lease. False if the job was cancelled or taken over, which cannot happen in your transaction."""
         changes = {"lease_until": timezone.now() + LEASE, "done": self.done, "total": self.total}
         if not self.held.update(**changes):
             self.stop.set()
@@ -66,7 +66,7 @@ Function = Callable[[Work], object]
 
 
 def is_due() -> Q:
-    """A job that seems to have been queued in the future is due at once, or it would wait for the clock to catch up."""
+    """Match the jobs that are due. One that seems to be queued in the future is too, since the clock went back."""
     now = timezone.now()
     return Q(state=State.QUEUED) & (Q(due_at__lte=now) | Q(queued_at__gt=now + CLOCKS_DIFFER))
 
@@ -77,14 +77,14 @@ def is_held() -> Q:
 
 
 def shorten_leases() -> None:
-    """After the clock goes back, gives each holder one lease's time to show that it is alive."""
+    """Cut back leases that end too far ahead, as they do after the clock is set back."""
     until = timezone.now() + LEASE
     if (too_long := Job.objects.filter(state=State.RUNNING, lease_until__gt=until + CLOCKS_DIFFER)).exists():
         too_long.update(lease_until=until)
 
 
 def perform(job_id: int, function_for: Callable[[str], Function], stop: threading.Event | None = None) -> None:
-    """A worker's side. Of several that are sent the same job, one does it. Setting `stop` hands it back."""
+    """Run a job in a worker. Of several that are sent the same job, one runs it. Setting `stop` queues it again."""
     guard.current().begin_work()
     try:
         if job := _claim(job_id, is_due(), attended=False):
@@ -111,7 +111,7 @@ def _do(work: Work, function_for: Callable[[str], Function]) -> None:
 def run_in_foreground(
     job_id: int, function: Function, on_progress: Progress, stop: threading.Event, on_wait: OnWait | None = None
 ) -> None:
-    """A command's side: do the job here, and raise what it raises. If someone else is at it, wait for them first."""
+    """Run a job in this command, and raise what it raises. If it is running elsewhere, wait for that first."""
     while not (job := _claim(job_id, _unattended(), attended=True, again=False, failures=0, outages=0)):
         shorten_leases()
         on_progress(*Job.objects.values_list("done", "total").get(pk=job_id))
@@ -175,7 +175,7 @@ def _finish(work: Work, state: str, error: str = "") -> None:
 
 
 def _retry(work: Work, error: Exception) -> None:
-    """Trouble with the database may pass, so it gets more tries than any other error, and uses up none of those."""
+    """Queue a failed job again, or give up. Database outages get more tries than other errors, counted apart."""
     if not db.connection.in_atomic_block:
         db.connection.close_if_unusable_or_obsolete()
     job, is_outage = work.job, fault_of(error) not in (None, Fault.DAMAGED)
@@ -190,7 +190,7 @@ def _retry(work: Work, error: Exception) -> None:
 
 
 def _explain(error: Exception) -> str:
-    """Another error's own text could hold a participant's words or a key, so it goes to the log alone."""
+    """Word an error for the job's page. An unexpected one could quote a participant or a key, so it is only named."""
     if fault := fault_of(error):
         return fault.value
     return str(error) if isinstance(error, Refusal) else f"An unexpected {type(error).__name__}. The log has details."

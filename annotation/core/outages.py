@@ -1,4 +1,4 @@
-"""Begins each request's work on the database, and says plainly when that cannot be used."""
+"""Middleware that starts the database guard for each request, and explains a database fault."""
 
 import logging
 from collections.abc import Callable
@@ -21,7 +21,7 @@ class DatabaseMiddleware:
         return self.get_response(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        """For the admin and the API. A participant's views have a page of their own, which keeps the answer."""
+        """Answer a fault in the admin or the API with a 503. Participants get a page that keeps their answer."""
         if not (fault := fault_of(error)):
             return None
         logger.error("%s", explain(error))

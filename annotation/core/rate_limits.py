@@ -23,7 +23,7 @@ class Rate:
     seconds: int
 
     def take(self, subject: str = "") -> int:
-        """Returns 0, or else the seconds to wait. A refusal never lengthens the wait."""
+        """Use one turn. Returns 0, or else the seconds to wait. A refusal never lengthens the wait."""
         now = timezone.now()
         Allowance.objects.filter(ends_at__lte=now).delete()
         ends_at = now + timedelta(seconds=self.seconds)
@@ -51,7 +51,7 @@ class LocalRate:
         self._used: Counter[Hashable] = Counter()
 
     def take(self, subject: Hashable) -> int:
-        """Returns 0, or else the seconds to wait."""
+        """Use one turn. Returns 0, or else the seconds to wait."""
         if not 0 <= (passed := time.time() - self._began) < self.seconds:
             self._began, self._used, passed = time.time(), Counter(), 0
         self._used[subject] += 1

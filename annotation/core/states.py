@@ -1,4 +1,4 @@
-"""The one way that a row changes state, and the lock that orders a study's changes."""
+"""Changes a row's state and logs it, and locks a study while it changes."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -41,7 +41,7 @@ def log(row: Any, before: str, after: str, *, actor: str = "", reason: str = "")
 
 
 def lock_study(study_id: int) -> Study:
-    """Hold the study until the transaction ends. Take it before any other row's lock, so that none can deadlock.
+    """Lock the study until the transaction ends. Take it before any other row's lock, so that none can deadlock.
 
     SQLite has no row locks, and needs none: its write transactions already run one at a time.
     """

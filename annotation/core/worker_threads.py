@@ -13,11 +13,11 @@ class WorkerThreads:
         self._ended = False
 
     def share(self, threads: int, with_quick_jobs: bool) -> None:
-        """Model jobs can last for hours, so they get only half of the threads that payments need too."""
+        """Set how many threads model jobs get. They can last for hours, so they leave half for any quick jobs."""
         self._model_threads = threading.Semaphore(max(1, threads // 2 if with_quick_jobs else threads))
 
     def take(self, job_id: int, queue: str) -> None:
-        """A model job that finds no free thread stays queued, for the first thread here or elsewhere to come free."""
+        """Run a job. A model job that finds no free thread stays queued until one comes free, here or elsewhere."""
         if queue != jobs.MODELS:
             self._perform(job_id)
         elif (threads := self._model_threads).acquire(blocking=False):
@@ -30,7 +30,7 @@ class WorkerThreads:
                 threads.release()
 
     def end(self) -> None:
-        """Long jobs hand themselves back, and another worker goes on from where they were."""
+        """Ask running jobs to stop. Long ones queue themselves again, and another worker resumes them."""
         self._ended = True
         for stop in list(self._stops):
             stop.set()

@@ -1,4 +1,4 @@
-"""What lets a researcher in, and how often."""
+"""Researchers' API tokens, rate limits and button presses."""
 
 from django.conf import settings
 from django.db import models
@@ -8,7 +8,7 @@ __all__ = ["Allowance", "ApiToken", "ButtonPress"]
 
 
 class ApiToken(models.Model):
-    """Only a digest is kept, so that a copy of the database opens nothing."""
+    """A token for the API. Only a digest is kept, so that a copy of the database opens nothing."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="api_tokens")
     name = models.CharField(max_length=100)

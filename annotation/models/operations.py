@@ -1,4 +1,4 @@
-"""What is known of the installation itself."""
+"""Workers' heartbeats, and the record of restored backups."""
 
 from collections.abc import Iterable
 

@@ -85,7 +85,7 @@ class Recruitment(models.Model):
 
     @property
     def admits(self) -> bool:
-        """A platform decides whom it sends: someone may have taken a place just before a pause, or after a timeout."""
+        """Whether people may start. A platform can still send someone just after a pause or a timeout."""
         if self.is_link:
             return self.state == self.State.OPEN
         return self.state not in (self.State.CLOSED, self.State.FAILED)
@@ -226,5 +226,5 @@ class Assignment(models.Model):
 
     @property
     def was_screened_out(self) -> bool:
-        """Withdrawing afterwards changes neither what they earned nor their way back to a platform."""
+        """Whether they were screened out, even if they withdrew later. Their pay and their exit follow from it."""
         return self.State.SCREENED_OUT in (self.state, self.withdrawn_from)

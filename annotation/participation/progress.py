@@ -106,7 +106,7 @@ def standing() -> Case:
 
 
 def tallies(studies: Sequence[Study]) -> dict[int, Tally]:
-    """By study id, in the same few queries however many there are."""
+    """Count each study's people, by study id, in the same few queries however many there are."""
     versions = Version.objects.filter(pk__in=[study.current_id for study in studies]).values_list("study", "design")
     wanted = {study: json.loads(design)["assign"]["people"] for study, design in versions}
     slots = Slot.objects.filter(version__in=[study.current_id for study in studies])
@@ -114,7 +114,7 @@ def tallies(studies: Sequence[Study]) -> dict[int, Tally]:
 
 
 def by_arm(study: Study) -> dict[str, Tally]:
-    """Empty for a study without arms."""
+    """Count each arm's people. Empty for a study without arms."""
     arms = [arm.name for arm in script_of(study.current_id).design.arm]
     return _breakdown(study, "arm", arms) if arms else {}
 
@@ -140,7 +140,7 @@ def coverage(study: Study) -> Coverage:
 
 
 def balances(study: Study) -> list[Balance]:
-    """One for each currency. Every amount that is not cancelled is in exactly one of its three parts."""
+    """Sum the payments in each currency. Every amount that is not cancelled is in exactly one of the three parts."""
     paid, uncertain, zero = Q(state=Payment.State.PAID), Q(state=Payment.State.UNKNOWN), Decimal("0.00")
     parts = {"owed": ~paid & ~uncertain, "paid": paid, "uncertain": uncertain}
     sums = {name: Sum("amount", filter=part, default=zero) for name, part in parts.items()}

@@ -1,4 +1,4 @@
-"""Who holds which slot. Every change here is made under the study's lock."""
+"""Claims, completes and releases slots. Every change here is made under the study's lock."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -24,7 +24,7 @@ SYNC_DELAY = timedelta(minutes=2)
 
 
 class TurnedAway(Exception):
-    """Nothing was stored about this person."""
+    """The person cannot take part. Nothing was stored about them."""
 
 
 class Full(TurnedAway):
@@ -63,9 +63,9 @@ def _attempts_of(platform_id: str) -> QuerySet[Assignment]:
 
 
 def check_room(recruitment: Recruitment, platform_id: str = "") -> None:
-    """Raises what `claim` would, so that nobody reads a consent form in vain. Changes nothing."""
+    """Raise what `claim` would, so that nobody reads a consent form in vain. Changes nothing."""
     study, now = recruitment.study, timezone.now()
-    _check_door(recruitment, study, platform_id, now)
+    _check_admission(recruitment, study, platform_id, now)
     if _next_open(study) or spares.has_room(recruitment, now):
         return
     if not _overdue(study.pk, now).filter(slot__version_id=study.current_id or 0).exists():
@@ -92,7 +92,7 @@ def claim(
         recruitment.state, recruitment.places = stored.state, stored.places
         arrival = arrival or Arrival(platform_id)
         _displace(recruitment, arrival)
-        _check_door(recruitment, study, platform_id, now)
+        _check_admission(recruitment, study, platform_id, now)
         if consent_hash not in (None, script_of(study.current_id).consent_hash):
             raise VersionChanged
         statements.ensure(Participant(platform=recruitment.recruiter, platform_id=platform_id))
@@ -103,7 +103,7 @@ def claim(
 
 
 def note_arrival(recruitment: Recruitment, arrival: Arrival) -> None:
-    """For someone who may be turned away because the person before them has not been seen to leave."""
+    """Look for a returned place when a platform sends someone to a study that seems full."""
     with transaction.atomic():
         lock_study(recruitment.study_id)
         _displace(recruitment, arrival)
@@ -173,7 +173,7 @@ def complete(assignment: Assignment, now: datetime) -> None:
         assignment.refresh_from_db(fields=["state", "slot"])
 
 
-def _check_door(recruitment: Recruitment, study: Study, platform_id: str, now: datetime) -> None:
+def _check_admission(recruitment: Recruitment, study: Study, platform_id: str, now: datetime) -> None:
     if not recruitment.admits:
         raise Closed
     earlier = excluded_studies(study, recruitment.rules.get("exclude_studies", ()))
@@ -184,7 +184,7 @@ def _check_door(recruitment: Recruitment, study: Study, platform_id: str, now: d
 
 
 def _admit(study: Study, recruitment: Recruitment, now: datetime, person: dict[str, Any]) -> Assignment:
-    """A platform offers a returned place again before we hear of it, so a full study may only look full."""
+    """Give a slot, or else start a spare: a platform offers a returned place again before we hear of it."""
     try:
         assignment = take_slot(study, now, **person)
     except Full:
@@ -217,13 +217,13 @@ def _displace(recruitment: Recruitment, arrival: Arrival) -> None:
 
 
 def reopen(assignment: Assignment) -> None:
-    """For an attempt that has just stopped holding its slot."""
+    """Offer again the slot that this attempt has just stopped holding."""
     if assignment.slot_id:
         places.free(assignment.slot_id)
 
 
 def _expire(study_id: int, now: datetime) -> None:
-    """Spares go first, so that none is handed a slot when its own time is up."""
+    """Expire overdue attempts. Spares go first, so that none is handed a slot when its own time is up."""
     if not _any_overdue(study_id, now):
         return
     overdue = _overdue(study_id, now).only("study_id", "slot_id", "recruitment_id", "state")

@@ -15,7 +15,7 @@ def allowance(recruitment: Recruitment) -> int:
 
 
 def has_room(recruitment: Recruitment, now: datetime) -> bool:
-    """A spare who has left, or has been handed a slot, costs nothing extra and so uses up none of the allowance."""
+    """Whether the allowance has room for another spare. One who has left, or was handed a slot, does not count."""
     if recruitment.is_link:
         return False
     waiting = _spares(recruitment.study_id).filter(recruitment=recruitment)
@@ -23,7 +23,7 @@ def has_room(recruitment: Recruitment, now: datetime) -> bool:
 
 
 def likeliest_slot(study: Study) -> Slot:
-    """Whoever has been silent for longest has most likely left. Slots that have a spare already come last."""
+    """Find the slot whose holder has been silent for longest. Slots that have a spare already come last."""
     repeated = Counter(_spares(study.pk).values_list("spare_for__cell", flat=True))
     holders = study.assignments.filter(state=State.ACTIVE, slot__version_id=study.current_id or 0)
     for slot, cell in holders.order_by("shown_at", "pk").values_list("slot", "slot__cell"):

@@ -1,4 +1,4 @@
-"""Housekeeping that nothing waits for, and the workers' signs of life."""
+"""Periodic housekeeping, and the workers' heartbeats."""
 
 from datetime import datetime, timedelta
 
@@ -17,7 +17,7 @@ SILENCE = 4 * HEARTBEAT
 
 
 def tidy() -> None:
-    """Frees the slots of people who ran out of time, and deletes ended log-ins and rate counts, and killed loads."""
+    """Free the slots of people who ran out of time. Delete ended log-ins and rate counts, and killed loads."""
     now = timezone.now()
     for study in Study.objects.filter(rehearsal_of=None):  # A simulation keeps a clock of its own.
         _shorten_holds(study, now)
@@ -28,7 +28,7 @@ def tidy() -> None:
 
 
 def _shorten_holds(study: Study, now: datetime) -> None:
-    """After the clock goes back, nobody has more time left than someone who has just begun."""
+    """After the clock goes back, cut each hold to the time that someone who has just begun would have."""
     early = study.assignments.filter(state=Assignment.State.ACTIVE, started_at__gt=now + CLOCKS_DIFFER)
     for version_id in set(early.values_list("version", flat=True)):
         until = now + timedelta(minutes=script_of(version_id).design.hold_minutes)
@@ -36,7 +36,7 @@ def _shorten_holds(study: Study, now: datetime) -> None:
 
 
 def note_heartbeat(queues: set[str]) -> None:
-    """In the database for `doctor`, and in a file for a container's health check."""
+    """Record a heartbeat: in the database for `doctor`, and in a file for a container's health check."""
     Heartbeat.note(queues)
     (settings.DATA_DIR / "worker-alive").touch()
 

@@ -26,7 +26,7 @@ from annotation.participation import slots
 from annotation.studies.version_cache import as_screens, kept, row_of, script_of
 
 State = Assignment.State
-CAN_MOVE = (*Assignment.UNDER_WAY, *Assignment.FINISHED)  # A finisher may have the feedback on their last answer left.
+CAN_MOVE = (*Assignment.UNDER_WAY, *Assignment.FINISHED)  # A finisher may still have a reveal page left.
 
 
 class Signals(NamedTuple):

@@ -1,0 +1,1 @@
+"""The admin site itself: its sidebar, log-in, accounts and API tokens."""

@@ -62,7 +62,7 @@ def _wait_for_turn(request: HttpRequest, key: str) -> ButtonPress | None:
 
 @transaction.atomic
 def _claim(request: HttpRequest, key: str) -> ButtonPress | None:
-    """Another button in between makes this a new press: Pause, Resume and Pause again are three."""
+    """Record this press, or return the same earlier one. Pause, Resume and Pause again are three presses."""
     theirs, now = ButtonPress.objects.filter(user=request.user.pk or 0), timezone.now()
     theirs.exclude(location="").exclude(key=key, at__gt=now - REMEMBERED_FOR).delete()
     theirs.filter(at__lt=now - ABANDONED_AFTER).delete()
@@ -76,7 +76,7 @@ def _remember(key: str, response: HttpResponseBase, said: list[list[Any]]) -> No
 
 
 def _repeat(request: HttpRequest, press: ButtonPress) -> HttpResponseRedirect:
-    """The browser may or may not have kept the first reply's messages."""
+    """Give the first press's redirect again, with any of its messages that the browser has not kept."""
     if not press.location:
         messages.warning(request, STILL_WORKING)
         return HttpResponseRedirect(reverse("admin:index"))

@@ -12,7 +12,7 @@ EXCERPT = 160
 
 
 def text(value: str) -> str:
-    """With its spaces and line breaks, and in its own direction."""
+    """Show a text with its spaces and line breaks, and in its own direction."""
     return format_html('<span class="c-text" dir="auto">{}</span>', value) if value else ""
 
 

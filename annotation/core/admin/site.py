@@ -29,7 +29,7 @@ class Console(UnfoldAdminSite):
         return super().admin_view(without_full_collections()(once(view)), cacheable)
 
     def get_urls(self) -> list[Any]:
-        """Without two of Django's routes that no page uses, and that look rows up in their own way."""
+        """Leave out two of Django's routes that no page uses, and that look rows up in their own way."""
         return [
             route for route in super().get_urls() if getattr(route, "name", "") not in ("autocomplete", "view_on_site")
         ]

@@ -49,7 +49,7 @@ def _as_text(value: object) -> str:
 
 
 class Reader:
-    """Reads once, from start to end. Only then is the backup known to be whole."""
+    """Reads a backup once, from start to end. Only then is it known to be whole."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._lines, self._count = _lines(file), 0

@@ -79,7 +79,7 @@ def _require_empty(ours: dict[str, tables.Model]) -> None:
 
 
 def _lock(names: Iterable[str]) -> None:
-    """Gives way and tries again, well before PostgreSQL would end a participant's request as a deadlock."""
+    """Lock the tables. It backs off and retries before PostgreSQL would end a participant's request as a deadlock."""
     with connection.cursor() as cursor:
         for _ in range(LOCK_TRIES):
             try:
@@ -95,7 +95,7 @@ def _lock(names: Iterable[str]) -> None:
 
 
 def _migrate(migrations: list[tables.Migration] | None) -> None:
-    """Back to an earlier release's tables, or with None, on to this one's."""
+    """Migrate back to an earlier release's tables, or with None, on to this one's."""
     executor = MigrationExecutor(connection, _settle_constraints)
     if migrations is None:
         if plan := executor.migration_plan(leaves := executor.loader.graph.leaf_nodes()):
@@ -107,7 +107,7 @@ def _migrate(migrations: list[tables.Migration] | None) -> None:
 
 
 def _settle_constraints(action: str, *_: Any) -> None:
-    """PostgreSQL alters no table that has checks pending from an earlier migration of the same transaction."""
+    """Run deferred checks after each migration, since PostgreSQL alters no table that has any pending."""
     if action == "apply_success" and connection.vendor == "postgresql":
         connection.check_constraints()
 

@@ -18,7 +18,7 @@ ROWS_AT_ONCE = 500
 
 
 def back_up(file: IO[bytes]) -> archive.Summary:
-    """A database of an earlier release is saved as it is, so that a backup can come before an upgrade."""
+    """Write a backup. An earlier release's database is saved as it is, so that this can come before an upgrade."""
     if not tables.applied_migrations():
         prepare_database()
     with tables.one_at_a_time(), guard.current().unguarded(), reading():
@@ -28,7 +28,7 @@ def back_up(file: IO[bytes]) -> archive.Summary:
 
 
 def back_up_to(path: Path) -> archive.Summary:
-    """The file gets its name only when it is whole and on disk. Only its owner can read it."""
+    """Write a backup to a new file that only its owner can read. It gets its name once it is whole and on disk."""
     if path.exists():
         raise Refusal(f"{path} exists, and a backup overwrites nothing. Give the name of a new file.")
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -47,7 +47,7 @@ def last_id(model: Model) -> int:
 
 
 def raise_last_id(model: Model, to: int) -> None:
-    """It is never lowered: PostgreSQL would not undo that with a restore that then failed."""
+    """Raise the table's id counter. It is never lowered: PostgreSQL would not undo that if the restore failed."""
     if to <= last_id(model):
         return
     with connection.cursor() as cursor:

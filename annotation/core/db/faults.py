@@ -7,7 +7,7 @@ from django import db
 
 
 class Fault(Enum):
-    """Each value is safe to show to anyone."""
+    """Why the database cannot be used. Each value is safe to show to anyone."""
 
     BUSY = "The database stayed busy for too long. Try again."
     AWAY = "The database cannot be reached. Check that it is running, and DATABASE_URL if that is set."
@@ -48,7 +48,7 @@ WORDS = {
 
 
 def fault_of(error: BaseException | None) -> Fault | None:
-    """None for any other error, such as a missing table or a broken constraint."""
+    """Classify a database fault. None for any other error, such as a missing table or a broken constraint."""
     if isinstance(error, Unusable):
         return error.fault
     if isinstance(error, db.InterfaceError):
@@ -61,7 +61,7 @@ def fault_of(error: BaseException | None) -> Fault | None:
 
 
 def explain(error: BaseException) -> str:
-    """For whoever runs the installation: it quotes the database, which can name a host or an account."""
+    """Word an error for whoever runs the installation. It quotes the database, which can name a host or account."""
     if isinstance(error, Unusable):
         return str(error)
     fault, said = fault_of(error), str(error).strip().partition("\n")[0].rstrip(".")

@@ -50,7 +50,7 @@ class Guarded(BaseDatabaseWrapper):
         self.begin_work()
 
     def begin_work(self) -> None:
-        """Call it where no row id that was read earlier is still in use. It runs no query by itself."""
+        """Start a new piece of work, without a query. No row id that was read earlier may still be in use."""
         self._has_looked = False
 
     def join_work(self, contents: Contents | None) -> None:
@@ -60,7 +60,7 @@ class Guarded(BaseDatabaseWrapper):
 
     @contextmanager
     def unguarded(self) -> Iterator[None]:
-        """For the work that replaces the contents."""
+        """Switch the guard off, for a backup or a restore."""
         self.join_work(None)
         try:
             yield
@@ -68,24 +68,24 @@ class Guarded(BaseDatabaseWrapper):
             self.begin_work()
 
     def prepare_database(self) -> None:
-        """Django calls this before it migrates, which can remove the tables that the guard reads."""
+        """Switch the guard off before Django migrates, which can remove the tables that it reads."""
         super().prepare_database()
         self.join_work(None)
 
     @property
     def contents(self) -> Contents | None:
-        """None in a database that has no tables yet."""
+        """What the database held when this work began. None if it has no tables yet."""
         self._look()
         return self._contents
 
     @property
     def cache_scope(self) -> Hashable:
-        """Equal for two pieces of work only if a version's id means the same to both."""
+        """A cache key that is equal for two pieces of work only if a version's id means the same to both."""
         self._look()
         return self._cache_scope
 
     def confirm_contents(self) -> None:
-        """Raises if they were replaced. In a transaction, what it finds holds for the rest of that transaction."""
+        """Raise if the contents were replaced. In a transaction, the answer holds until that ends."""
         if self.contents and self._ask(f"SELECT {self._is_replaced()}")[0]:
             raise Unusable(Fault.REPLACED)
 

@@ -36,7 +36,7 @@ def is_anyone_waiting() -> bool:
 
 @contextmanager
 def giving_way() -> Iterator[None]:
-    """For one of a long run of transactions. If others queued behind it, leave them the lock for as long as it took."""
+    """Wrap one of a long run of transactions. If others queued behind it, pause for as long as it took."""
     began = time.monotonic()
     yield
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
@@ -60,7 +60,7 @@ def _lead_this_process(stack: ExitStack, deadline: float) -> bool:
 
 def _lead_all_processes(stack: ExitStack, deadline: float) -> bool:
     with suppress(OSError):  # With no file there is no queue, and SQLite's own lock still keeps writes apart.
-        file = os.open(settings.DATA_DIR / "write-queue.lock", os.O_RDWR | os.O_CREAT, 0o600)
+        file = os.open(f"{settings.DATA_DIR}/write-queue.lock", os.O_RDWR | os.O_CREAT, 0o600)
         stack.callback(os.close, file)
         while not _try_lock(file):
             if time.monotonic() >= deadline:
@@ -70,7 +70,7 @@ def _lead_all_processes(stack: ExitStack, deadline: float) -> bool:
 
 
 def _try_lock(file: int) -> bool:
-    """Not by filelock, which takes 0.3 ms. Windows has no `flock`, and so no queue."""
+    """Lock the file if it is free. filelock would take 0.3 ms. Windows has no `flock`, and so no queue."""
     if sys.platform != "win32":
         import fcntl
 

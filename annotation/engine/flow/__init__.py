@@ -1,0 +1,1 @@
+"""What a participant is shown, how their answers are read, and which page comes next."""

@@ -41,7 +41,7 @@ class State(NamedTuple):
 
     @property
     def has_screens_left(self) -> bool:
-        """False as soon as the last answer is given, though a page of feedback may follow it."""
+        """Whether anything is left to answer. A reveal page may still follow the last answer."""
         return any(self.steps[number].kind == "screen" for number in range(self.step, len(self.steps)))
 
     @property

@@ -1,0 +1,1 @@
+"""The pages that participants get. They need no session, cookie or JavaScript."""

@@ -1,3 +1,5 @@
+"""Middleware that sets the content policy, serves participants early, and handles an HTTPS proxy."""
+
 from collections.abc import Callable
 
 from django.conf import settings
@@ -22,7 +24,7 @@ def _is_participants(request: HttpRequest) -> bool:
 
 
 def content_policy(get_response: Handler) -> Handler:
-    """Outermost, so that an error page has a policy too. A response that brings its own keeps it."""
+    """Give a content security policy to each response that has none. It is outermost, to cover error pages."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)

@@ -51,7 +51,7 @@ def withdrawal_address(route: str, token: str) -> str:
 
 
 def pages_at(token: str, version_id: int | None) -> StudyPages:
-    """They are remembered for the address, so that a fault can be explained in its language with no database."""
+    """The version's pages. They are remembered by token, to explain a database fault in the study's language."""
     pages = _recent(token)["pages"] = pages_of(version_id)
     return pages
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -73,19 +72,20 @@ class AttemptView:
 
     def _answer(self) -> HttpResponse:
         form, assignment = self.request.POST, self.assignment
-        step, sent, before = _count(form, "_step"), dict(form.lists()), replace(self, assignment=copy(assignment))
+        step, sent, before = _count(form, "_step"), dict(form.lists()), dict(vars(assignment))
         is_current = step == assignment.step
         signals = walk.Signals(*(_count(form, name) for name in ("_client_ms", "_tab_leaves", "_pasted_chars")))
         try:
             page = walk.submit(assignment, -1 if step is None else step, sent, signals)
         except InvalidAnswers as invalid:
-            return before.show(walk.current(before.assignment), seen=True, sent=sent, errors=invalid.errors)
+            return self.show(walk.current(assignment), seen=True, sent=sent, errors=invalid.errors)
         except db.Error:
             if not is_current:
                 raise
             logger.exception("An answer could not be saved")
-            page = replace(walk.current(before.assignment), notice=self.pages.words["server_error"])
-            return before.show(page, status=503, seen=True, sent=sent)
+            vars(assignment).update(before)  # As the transaction was rolled back.
+            page = replace(walk.current(assignment), notice=self.pages.words["server_error"])
+            return self.show(page, status=503, seen=True, sent=sent)
         just_answered = is_current and not page.notice
         if "_retry" in form:
             # An earlier try may have arrived and lost only its reply. That is no second answer, and needs no notice.
@@ -122,19 +122,19 @@ def _draft_key(assignment: Assignment) -> str:
 
 
 def _own_id(assignment: Assignment) -> str:
-    """For people who came by a link, who may not know the id that they have."""
+    """The id of someone who came by a link, and may not know it. Blank for anyone else."""
     person = statements.first(Participant, pk=assignment.participant_id, platform=LINK)
     return person.platform_id if person else ""
 
 
 def _origin(request: HttpRequest) -> str:
-    """Only ever shown as text, to whoever sent this request."""
+    """The scheme and host of this server. It is only shown as text, to whoever sent this request."""
     if settings.PUBLIC_URL:
         return str(settings.PUBLIC_URL.removesuffix(settings.FORCE_SCRIPT_NAME or ""))
     return f"{request.scheme}://{host}" if (host := request.META.get("HTTP_HOST")) else ""
 
 
 def _count(form: QueryDict, name: str) -> int | None:
-    """None for anything but a whole number that every database column can hold."""
+    """Read a whole number that every database column can hold. None for anything else."""
     text = form.get(name, "")
     return int(text) if text.isascii() and text.isdecimal() and len(text) <= 9 else None

@@ -32,6 +32,12 @@ class Cursor(base.SQLiteCursorWrapper):
 
     kept: Iterator[Any] | None = None
 
+    def convert_query(self, query: str, *, param_names: Any = None) -> str:
+        """Write the placeholders as SQLite does. Django's regular expression is slow, and only `%%` needs it."""
+        if param_names is None and "%%" not in query:
+            return query.replace("%s", "?")
+        return super().convert_query(query, param_names=param_names)
+
     def fetchone(self) -> Any:
         return super().fetchone() if self.kept is None else next(self.kept, None)
 
@@ -121,7 +127,7 @@ class DatabaseWrapper(Guarded, base.DatabaseWrapper):
         super().confirm_contents()
 
     def _check_file(self) -> None:
-        """Going on would write to a file that nobody can open, and reconnecting would mix its log into the new one."""
+        """Raise if the file was moved: writes would be lost, and reconnecting would mix its log into the new one."""
         if (inode := _inodes.get(self.settings_dict["NAME"])) and inode != self._inode():
             raise Unusable(Fault.MOVED)
 
