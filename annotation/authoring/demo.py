@@ -7,8 +7,7 @@ from django.contrib.auth.models import User
 
 from annotation.authoring.simulation import simulate
 from annotation.engine.compiler import Compiled, compile_folder
-from annotation.models import Report, Study
-from annotation.privacy import withdrawal
+from annotation.models import Assignment, Report, Study
 from annotation.results import exclusions, reporting
 from annotation.studies.loading import load, slug_for
 from annotation.studies.rehearsal import make_rehearsal
@@ -37,5 +36,6 @@ def add_example(folder: Path, owner: User) -> None:
 def _is_unfinished(study: Study, compiled: Compiled) -> bool:
     """Tell whether the demo has yet to build its report, which comes last and which only a withdrawal removes."""
     if copy := study.rehearsals.first():
-        return not (Report.objects.filter(study=copy).exists() or withdrawal.count(copy) or copy.recruitments.exists())
+        withdrawn = copy.assignments.filter(state=Assignment.State.WITHDRAWN)
+        return not (Report.objects.filter(study=copy).exists() or withdrawn.exists() or copy.recruitments.exists())
     return study.version.design_hash == compiled.design_hash

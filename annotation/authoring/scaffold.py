@@ -43,7 +43,7 @@ def scaffold(
             raise refusal(str(target), "this already exists, and is not an empty folder", "Use a new name.")
         if items:
             check_limit(items.path.name, items.path.stat().st_size, "bytes")
-        upload = items and Upload(items.path.name, items.path.read_bytes(), items.saved)
+        upload = Upload(items.path.name, items.path.read_bytes(), items.saved) if items else None
         files, notes = new_files(examples / name.lower(), upload, items.choices if items else Choices())
         if with_schema:
             files = {SCHEMA_FILE: schema_text().encode(), **files}

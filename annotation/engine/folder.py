@@ -7,30 +7,30 @@ from pathlib import Path, PureWindowsPath
 from annotation.engine.problems import DesignError, Problem, suggest
 from annotation.engine.tables import USUAL, Saved, Table, read_table
 from annotation.engine.tables.decoding import read_text
-from annotation.engine.tables.table import check_limit
+from annotation.engine.tables.table import check_limit, refusal
 
 LONGEST_NAME, LONGEST_PART = 400, 255  # In bytes.
 
 
 def inner_name(name: str) -> str:
-    """A file's path from the top of its folder, with forward slashes. Refuses one that could lead anywhere else."""
+    """Write a path from the top of a folder with forward slashes. Refuse one that could lead anywhere else."""
     path = PureWindowsPath(name)  # It knows both kinds of slash, and drives.
     if path.anchor or ".." in path.parts:
         raise _outside(name)
     sizes = [len(part.encode(errors="replace")) for part in path.parts]
     unprintable = any(unicodedata.category(char) in ("Cc", "Cs") for char in name)
     if not sizes or unprintable or max(sizes) > LONGEST_PART or sum(sizes) + len(sizes) > LONGEST_NAME:
-        raise DesignError(Problem(ascii(name[:80]), "a file cannot have this name", "Give it a short, plain name."))
+        raise refusal(ascii(name[:80]), "a file cannot have this name", "Give it a short, plain name.")
     return path.as_posix()
 
 
 def comparable(name: str) -> str:
-    """Equal for names that are one file on Windows or macOS, which also stores an accent apart from its letter."""
+    """Fold a name's case and accents, so that names which are one file on Windows or macOS are equal."""
     return unicodedata.normalize("NFC", name).lower()
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Into a new folder, which therefore holds no link that a name could follow."""
+    """Write files into a new folder. Being new, it holds no symlink that a name could follow."""
     folder.mkdir()
     for name, content in files.items():
         path = folder / inner_name(name)
@@ -38,16 +38,16 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         except OSError as error:
-            raise DesignError(Problem(name, f"cannot be unpacked ({error.strerror})", "Rename it.")) from None
+            raise refusal(name, f"cannot be unpacked ({error.strerror})", "Rename it.") from None
 
 
 def _outside(name: str) -> DesignError:
     remedy = "Copy it into the folder, and name it by its path from there."
-    return DesignError(Problem(name, "this file is outside the study folder", remedy))
+    return refusal(name, "this file is outside the study folder", remedy)
 
 
 class Folder:
-    """Remembers what was read, which is what a load freezes."""
+    """Reads a study's files, and remembers them, because loading the study stores exactly those."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
@@ -57,10 +57,10 @@ class Folder:
             self.path = self.path.parent
         if not self.path.is_dir():
             remedy = f"Give a study's folder, or make one with: studyapp new {path} --from labelling"
-            raise DesignError(Problem(str(path), "there is no such folder", remedy))
+            raise refusal(str(path), "there is no such folder", remedy)
 
     def find(self, name: str) -> Path | None:
-        """The file of that name in any letter case, as Windows and macOS would find it."""
+        """Find the file of that name in any letter case, as Windows and macOS would."""
         path = self.path / inner_name(name)
         if not self._holds(name, path):
             raise _outside(name)
@@ -75,7 +75,7 @@ class Folder:
             check_limit(name, path.stat().st_size, "bytes")
             data = path.read_bytes()
         except (OSError, ValueError) as error:
-            raise DesignError(Problem(name, f"cannot be read ({error})", "Check its name and permissions.")) from None
+            raise refusal(name, f"cannot be read ({error})", "Check its name and permissions.") from None
         self.files[(path.parent.resolve() / path.name).relative_to(self.path).as_posix()] = data
         return data
 
@@ -93,11 +93,11 @@ class Folder:
         try:
             return path.resolve().is_relative_to(self.path)
         except RuntimeError:
-            raise DesignError(Problem(name, "this link leads back to itself", "Put the file in its place.")) from None
+            raise refusal(name, "this link leads back to itself", "Put the file in its place.") from None
 
     def _existing(self, name: str) -> Path:
         if path := self.find(name):
             return path
         present = sorted(file.name for file in self.path.iterdir() if file.is_file() and file.name not in self.files)
         remedy = f"Add it. {suggest(name, present)}" if present else "Add it."
-        raise DesignError(Problem(name, f"there is no such file in {self.path}", remedy, "no_file"))
+        raise refusal(name, f"there is no such file in {self.path}", remedy, kind="no_file")

@@ -132,7 +132,7 @@ def read_mapping(name: str, data: bytes, findings: Findings) -> Mapping:
         findings.raise_errors()
     except DesignError as error:
         raise in_file(name, error.problems) from None
-    if problems := [Problem(f"{name}, {place}", *rest) for place, *rest in _mistakes(mapping)]:
+    if problems := [Problem(f"{name}, {place}", what, remedy) for place, what, remedy in _mistakes(mapping)]:
         raise DesignError(*problems)
     return mapping
 

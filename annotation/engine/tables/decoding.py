@@ -1,4 +1,4 @@
-"""Text that a database can store and a page can show."""
+"""Turns a file's bytes into text that a database can store and a page can show."""
 
 import re
 from itertools import islice
@@ -27,7 +27,7 @@ def decode(name: str, data: bytes) -> str:
 
 
 def read_text(name: str, data: bytes, encoding: str = "", remedy: str = AS_UTF_8) -> tuple[str, list[Problem]]:
-    """The text, and a warning that shows some of its words if their letters rest on a doubtful encoding."""
+    """Decode a file. If the encoding is in doubt, add a warning that shows some of its words as they were read."""
     if data.startswith((ARCHIVE, OLD_OFFICE)):
         raise refusal(name, "this is a workbook or an archive, not text", "Give it its own suffix, such as .xlsx.")
     text, notes = _as_named(name, data, encoding) if encoding else _as_assumed(name, data, remedy)
@@ -69,14 +69,14 @@ def _as_named(name: str, data: bytes, encoding: str) -> tuple[str, list[Problem]
 
 
 def accented_words(text: str, most: int = 5) -> list[str]:
-    """The first few words that are not plain ASCII."""
+    """List the first few words that are not plain ASCII."""
     starts = (found.start() for found in islice(NOT_ASCII.finditer(text), 100))
     words = (GAP.split(text[max(0, at - 20) : at])[-1] + GAP.split(text[at : at + 20])[0] for at in starts)
     return list(dict.fromkeys(words))[:most]
 
 
 def without_fence(text: str) -> str:
-    """A table copied from a chat with a model comes inside a Markdown code fence."""
+    """Remove the Markdown code fence around a text that was copied from a chat with a model."""
     if (fence := FENCE.match(text)) and (body := text.rstrip()).endswith("\n```"):
         return body[fence.end() : -3]
     return text

@@ -1,4 +1,7 @@
-"""CSV and TSV: which character separates the cells, and whether quotes are syntax or text."""
+"""Reads CSV and TSV with the csv module, after finding the separator and whether quotes are syntax or text.
+
+csv.Sniffer and CleverCSV both misread some files in silence, such as a single column with commas, or GLUE's quotes.
+"""
 
 import csv
 import re
@@ -86,7 +89,7 @@ def check_lines(name: str, text: str) -> None:
 
 
 def check_size(source: Source) -> None:
-    """Count a file that may have too many rows or cells, without keeping them."""
+    """Refuse a file with too many rows or cells, which are counted without being kept."""
     lines, width = source.text.count("\n") + 1, extent(source.sample[0][1])
     check_limit(source.name, width, "columns")
     if exceeds(lines - 1, "rows") or exceeds(lines * width, "cells"):
@@ -106,7 +109,7 @@ def choose_separator(name: str, text: str, header: tuple[str, ...]) -> Source:
 
 
 def fit(source: Source) -> tuple[float, ...]:
-    """How well a separator explains the first rows. If none splits the header, the first wins: tab."""
+    """Score how well a separator explains the first rows. If none splits the header, all tie, and tab is taken."""
     (number, header), *body = source.sample
     if len(header) == 1 or (source.header and all(len(cells) == 1 for _, cells in body)):
         return ()
@@ -120,7 +123,7 @@ def read_csv(source: Source) -> tuple[list[Row], list[Problem]]:
 
 
 def joined_notes(source: Source, rows: list[Row]) -> list[Problem]:
-    """Warns of a stray pair of quotes that swallows rows, or refuses it where there is little doubt."""
+    """Warn of a stray pair of quotes that joins rows, or refuse it where there is little doubt."""
     width, spanning = source.width(), spanning_rows(source, rows)
     suspects = [(number, lines) for number, lines in spanning if are_whole_rows(source, lines, width)]
     if not suspects:
@@ -135,13 +138,13 @@ def joined_notes(source: Source, rows: list[Row]) -> list[Problem]:
 
 
 def spanning_rows(source: Source, rows: list[Row]) -> list[Row]:
-    """Each row that takes several lines of the file, with those lines."""
+    """List each row that takes several lines of the file, with those lines."""
     joined = ((number, source.separator.join(cells)) for number, cells in rows)
     return [(number, text.split("\n")) for number, text in joined if "\n" in text]
 
 
 def are_whole_rows(source: Source, lines: list[str], width: int) -> bool:
-    """Whether most lines would be rows by themselves. Indentation and a sentence's commas separate nothing."""
+    """Tell whether most lines would be rows by themselves. Indentation and a sentence's commas separate nothing."""
     prose = "" if source.spaced or source.is_tsv else "(?! )" if width > 2 else "(?! |$)"
     gap = re.compile(f"(?<=.){re.escape(source.separator)}{prose}")
     whole = sum(len(gap.findall(line)) == width - 1 for line in lines)
@@ -149,7 +152,7 @@ def are_whole_rows(source: Source, lines: list[str], width: int) -> bool:
 
 
 def read_tsv(source: Source) -> tuple[list[Row], list[Problem]]:
-    """Quotes are text, as in GLUE, unless the file shows that a spreadsheet put them there."""
+    """Split on tabs. Quotes are text, as in GLUE, unless the file shows that a spreadsheet put them there."""
     top = source.sample[0][0]
     if top and WRAPPED_CELL.search(next(islice(source.lines(), top - 1, None), "")):
         return read_csv(source)
@@ -165,7 +168,7 @@ def read_tsv(source: Source) -> tuple[list[Row], list[Problem]]:
 
 
 def read_undoubled(source: Source) -> tuple[list[Row], list[Problem]]:
-    """With no doubled quote to go by, quotes are syntax only where a spreadsheet would have needed them."""
+    """Read a TSV that has no doubled quote. Quotes are then syntax only where a spreadsheet would have needed them."""
     plain = filled_rows(source.name, source.plain())
     opened = [cell for _, cells in plain for cell in cells if cell.startswith('"')]
     if not opened:
@@ -189,7 +192,7 @@ def is_square(source: Source, plain: list[Row]) -> bool:
 
 
 def quoted_for_punctuation(plain: list[Row]) -> bool:
-    """Excel also quotes every cell that holds the comma or semicolon of its locale, even between tabs."""
+    """Tell whether the quoted cells are just those with a comma, or with a semicolon, as Excel writes a TSV."""
     cells = [cell for _, row in plain for cell in row]
     return any(all(cell.startswith('"') == (mark in cell or '"' in cell[1:-1]) for cell in cells) for mark in ",;")
 

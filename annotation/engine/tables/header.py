@@ -18,7 +18,7 @@ def is_filled(cells: list[str]) -> bool:
 
 
 def find_header(sample: Sequence[Row]) -> int:
-    """The header's index among rows that are not empty. In doubt it is the first, which loses nothing."""
+    """Find the header's index among rows that are not empty. In doubt it is the first, so that no row is lost."""
     width = usual_width(sample)
     for index, (_, cells) in enumerate(sample[:-1]):
         if extent(cells) >= width and not (is_sentence(cells) and follows_gap(sample, index + 1)):
@@ -30,7 +30,7 @@ def find_header(sample: Sequence[Row]) -> int:
 
 
 def find_lone_header(sample: Sequence[Row]) -> int:
-    """One column has no width to go by, so its header must be one word, below comments or a title and a gap."""
+    """Find the header of a single column: one word, below comments or below a title and an empty row."""
     for index, (_, cells) in enumerate(sample[:5]):
         if cells[0].strip().isidentifier():
             commented = all(above[0].startswith("#") for _, above in sample[:index])
@@ -44,13 +44,13 @@ def follows_gap(sample: Sequence[Row], index: int) -> bool:
 
 
 def usual_width(sample: Sequence[Row]) -> int:
-    """How far most of the later rows reach. A row that holds a separator counts as at least 2."""
+    """Count the cells that most of the later rows have. A row that holds a separator counts as at least 2."""
     widths = Counter(max(2, extent(cells)) if len(cells) > 1 else 1 for _, cells in sample[len(sample) // 2 :])
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
 def extent(cells: list[str]) -> int:
-    """How far a row reaches, without its trailing empty cells."""
+    """Count a row's cells, without the empty ones at its end."""
     return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
 
 
@@ -63,7 +63,7 @@ def is_sentence(cells: list[str]) -> bool:
 
 
 def is_prose(cells: list[str]) -> bool:
-    """Whether a space follows every separator, as it does in a sentence."""
+    """Tell whether a space follows every separator, as it does in a sentence."""
     return len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])
 
 
@@ -74,7 +74,7 @@ def are_names(cells: list[str]) -> bool:
 
 
 def is_data(cells: list[str], below: Sequence[Row]) -> bool:
-    """Whether the row that should name the columns looks like the rows below it, in some column and against none."""
+    """Tell whether a supposed header looks like the rows below it in some column, and unlike them in none."""
     others = [row for _, row in below if row != cells]
     votes = {_is_like(cell.strip(), _column(others, at)) for at, cell in enumerate(cells) if cell.strip()}
     numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 6]
@@ -88,7 +88,7 @@ def _column(rows: list[list[str]], at: int) -> list[str]:
 
 
 def _is_like(top: str, column: list[str]) -> bool | None:
-    """None if this column cannot tell."""
+    """Tell whether a column's top cell looks like its other cells. Return None if there is no sign either way."""
     kinds = Counter(map(_kind, column))
     usual = next((kind for kind in kinds if kinds[kind] * 2 > len(column)), "")
     if usual and _kind(top) == usual:

@@ -29,7 +29,7 @@ def exceeds(count: int, unit: str) -> bool:
 
 @contextmanager
 def lifted(is_lifted: bool = True) -> Iterator[None]:
-    """For a study that is already stored, which must open whatever the limits have since become."""
+    """Switch the limits off, for a stored study, which must open whatever they have since become."""
     token = _lifted.set(is_lifted)
     try:
         yield

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines."""
+"""Reads JSON and JSON Lines."""
 
 import json
 import re
@@ -39,7 +39,7 @@ DECODER = json.JSONDecoder(object_pairs_hook=unique_keys, parse_float=Number, pa
 
 
 def read_records(name: str, data: bytes, saved: Saved) -> Table:
-    """Reads either form under either suffix, since many tools write JSON Lines to a .json file."""
+    """Read either form under either suffix, since many tools write JSON Lines to a .json file."""
     if saved.header:
         raise refusal(name, "JSON names its own columns", "Remove the setting header.")
     text, assumed = read_text(name, data, saved.encoding, NAME_IT)
@@ -139,7 +139,7 @@ def as_text(value: Any) -> str:
 
 
 def compact(value: Any) -> str:
-    """JSON with no spaces. json.dumps would put quotes around each Number."""
+    """Write JSON with no spaces. json.dumps would put quotes around each Number."""
     match value:
         case Number():
             return str(value)

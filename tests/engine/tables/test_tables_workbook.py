@@ -87,6 +87,13 @@ def test_a_sheet_that_is_missing_from_its_file_is_damage():
     assert "damaged" in refusal(archive(members), "a.xlsx")
 
 
+def test_an_ods_formula_with_no_result_is_named_although_it_has_a_comment():
+    comment = "<office:annotation><text:p>Check</text:p></office:annotation>"
+    row = ods_row("1").replace("</table:table-row>", f'<table:table-cell table:formula="of:=1">{comment}')
+    table = read(ods(ods_row("id", "value") + row + "</table:table-cell></table:table-row>"), "a.ods")
+    assert table.notes[0].place == "a.ods, cell B2"
+
+
 def test_ods():
     rows = "".join(ods_row(*row) for row in GRID)
     assert grid_of(read(ods(rows), "a.ods")) == GRID
