@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from annotation.engine.spec.schema import Design
 from studytext.placeholders import fill
 
 CONSENT, INSTRUCTIONS, DEBRIEF = "consent.md", "instructions.md", "debrief.md"
+MOST_CACHED_PAGES = 1024
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Terms:
 class Script:
     design: Design
     texts: Mapping[str, str]
+    # Not an lru_cache, because a Script is pickled.
+    _pages: dict[object, Page] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property
     def facts(self) -> dict[str, str]:
@@ -83,7 +86,15 @@ class Script:
         return self.filled.get(DEBRIEF, "")
 
     def page(self, screen: Screen, row: Row) -> Page:
-        """A screen's content, which does not depend on who sees it or when."""
+        """A screen's content, which does not depend on who sees it or when, and so is cached."""
+        key = screen, tuple(row.items())
+        if (page := self._pages.get(key)) is None:
+            if len(self._pages) >= MOST_CACHED_PAGES:
+                self._pages.clear()
+            page = self._pages[key] = self._make_page(screen, row)
+        return page
+
+    def _make_page(self, screen: Screen, row: Row) -> Page:
         block = self.design.blocks[screen.block]
         stimuli = (DISPLAYS[one.display].prepare(one, row, self) for one in stimuli_of(self.design, screen, row))
         return Page(

@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
-from django.template.loader import render_to_string
+from django.template import Context, Engine
 
 from annotation.engine.flow.answers import Sent
 from annotation.engine.flow.page import Page
@@ -48,7 +48,8 @@ class Pages:
 
     def render(self, template: str, kind: str, **context: Any) -> str:
         shared = {"kind": kind, "words": self.words, "css": asset("study.css"), "js": asset("study.js")}
-        return render_to_string(template, {**self.frame, **shared, **context})
+        values = Context({**self.frame, **shared, **context}, use_l10n=False)  # Localising each number is slow.
+        return Engine.get_default().get_template(template).render(values)
 
 
 class StudyPages(Pages):
