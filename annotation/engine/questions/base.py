@@ -64,10 +64,9 @@ class Field:
     min_length: int = 0
     settings: tuple[tuple[str, str | float], ...] = ()  # Anything else that its template or prompt shows, by name.
     group: str = ""  # Fields with the same group are put to a model in one request.
-    kind: str = ""  # TRANSITION
 
     @property
-    def critique(self) -> bool:  # TRANSITION
+    def critique(self) -> bool:
         return bool(self.group)
 
     @property
@@ -167,16 +166,6 @@ class Question(Section):
         question.model_fields_set.update(foreign)
         return question
 
-    def __new__(cls, /, **settings: Any) -> "Question":  # TRANSITION
-        return super().__new__(KINDS.get(settings.get("kind", ""), cls) if cls is Question else cls)
-
-    def __getattr__(self, name: str) -> Any:  # TRANSITION
-        if name == "scale":
-            return self.option_values
-        old = dict.fromkeys(("options", "hints", "values", "columns"), ()) | {"many": False, "rows": {}}
-        old |= dict.fromkeys(("off_scale", "each", "caption", "tie")) | {"min_length": 0, "max_length": 20_000}
-        return old[name] if name in old else super().__getattr__(name)
-
     # Traits that depend on the settings.
 
     @property
@@ -259,9 +248,7 @@ class Question(Section):
 
     def field(self, name: str, part: str, context: Context) -> Field:
         options, many = self.offered(context), self.takes_many
-        return Field(
-            name, type(self), self.template, self.label, part, self.help, options, many, self.optional, kind=self.kind
-        )
+        return Field(name, type(self), self.template, self.label, part, self.help, options, many, self.optional)
 
     def offered(self, context: Context) -> tuple[Option, ...]:
         return ()

@@ -56,11 +56,3 @@ def as_cell(answers: Sequence[str], many: bool = False) -> str:
     if not answers:
         return ""
     return json.dumps(list(answers), ensure_ascii=False) if many or len(answers) > 1 else answers[0]
-
-
-def right_answers(question: Any, key: Any, row: Any) -> tuple[str, ...]:  # TRANSITION
-    return question.right_answers(key, row)
-
-
-def is_right(question: Any, right: Any, given: Any) -> bool:  # TRANSITION
-    return question.is_right(right, given)

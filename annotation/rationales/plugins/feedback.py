@@ -55,9 +55,9 @@ class Feedback(WithOptions):
     def _parts(self, context: Context) -> Iterator[Question]:
         """The first has the question's own label, and offers the steps of the item's rationale."""
         words, places = context.words, (*json.loads(context.row.get("steps", "[]")), MISSING, NO_ERROR)
-        ticked: dict[str, Any] = {"kind": "choice", "many": True}
+        ticked: dict[str, Any] = {"kind": self.kind, "many": True}
         issues: dict[str, Any] = {"options": self.options or ISSUES, "hints": self.hints}
-        written: dict[str, Any] = {"kind": "text", "min_length": self.min_length, "max_length": self.max_length}
+        written: dict[str, Any] = {"kind": self.kind, "min_length": self.min_length, "max_length": self.max_length}
         yield _Location(name="location", label=self.label, help=self.help, options=places, **ticked)
         yield _Ticked(name="issue", label=words["issue_label"], **issues, **ticked)
         for name, kind in (("description", FreeText), ("suggestion", _Suggestion)):

@@ -6,7 +6,8 @@ from random import Random
 
 import pytest
 
-from analysis.sections import agreement, coverage
+from analysis.sections import agreement
+from analysis.sections.participants import coverage
 from annotation.authoring.checklist import Stage, stage_of
 from annotation.models import Assignment, Exclusion
 from annotation.money.cost_estimates import quote
