@@ -1,9 +1,9 @@
 """Assembles the researcher's console from each feature's `admin` package."""
 
 from annotation import features
-from annotation.admin import studies, study_actions
+from annotation.admin import studies
 from annotation.core.admin.site import site
 
-__all__ = ["site", "studies", "study_actions"]
+__all__ = ["site", "studies"]
 
 features.load("admin")

@@ -71,12 +71,12 @@ class Flag(serializers.BooleanField):
 
 
 def described(name: str, tag: str, gives: Any, media: str = "application/json", **more: Any) -> Any:
-    """A route's entry in the schema."""
+    """Make the decorator that describes a route in the schema."""
     responses = {(200, media): gives, "4XX": ErrorSerializer}
     return extend_schema(operation_id=name, tags=[tag], responses=responses, **more)
 
 
 def address(request: Request, path: str) -> str:
-    """Behind a proxy, only the public URL is sure to lead back here. `path` starts with its prefix."""
+    """Make an absolute URL, with the public URL if one is set, as a proxy needs. `path` starts with its prefix."""
     origin = settings.PUBLIC_URL.removesuffix(settings.FORCE_SCRIPT_NAME or "")
     return f"{origin}{path}" if origin else request.build_absolute_uri(path)

@@ -28,7 +28,7 @@ class Pager:
             raise ValidationError({"cursor": ["It is not from this list. Follow `next`, or leave it out."]}) from None
 
     def respond(self, results: Any, following: Any) -> Response:
-        """`following` becomes the next page's `place`, and is None on the last page."""
+        """Send a page of results. `following` becomes the next page's `place`, and is None on the last page."""
         query = urlencode({"limit": self.limit, "cursor": self.signer.sign_object(following)})
         link = None if following is None else f"{address(self.request, self.request.path)}?{query}"
         return Response({"next": link, "results": results})

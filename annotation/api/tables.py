@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from annotation.api.base import StudyView, described
 from annotation.api.paging import PageQuery, Pager, page_of
-from annotation.results.export.pages import Place, read_page
+from annotation.results.export.selection import Place, read_page
 from annotation.results.export.table import Table
 
 TYPES = {"integer": "integer", "number": "number"}
@@ -39,7 +39,7 @@ def rows_view(table: Table) -> Any:
 
 
 def _row_schema(table: Table) -> dict[str, Any]:
-    """Further columns, such as `item.NAME`, depend on the study."""
+    """Describe a row's fixed columns. Further ones, such as `item.NAME`, depend on the study."""
     columns = {
         column.name: {"type": TYPES.get(column.type, "string"), "nullable": True, "description": column.description}
         for column in table.columns

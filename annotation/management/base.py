@@ -35,7 +35,7 @@ class StudyappCommand(BaseCommand):
             return super().execute(*args, **options)
 
     def say(self, text: str) -> None:
-        """Progress goes to standard error, which leaves the result as the last line of standard output."""
+        """Write progress to standard error, so that the result stays the last line of standard output."""
         self.stderr.write(text, style_func=str)
 
     def progress_bar(self, total: int, unit: str, initial: int = 0) -> "tqdm[Any]":

@@ -6,7 +6,7 @@ from django.utils import timezone
 from annotation.models.people import Assignment
 from annotation.models.studies import Study
 
-__all__ = ["AnalysisPlan", "Exclusion", "Report", "Screening"]
+__all__ = ["AnalysisPlan", "Exclusion", "ExclusionSummary", "Report"]
 
 
 class Exclusion(models.Model):
@@ -27,16 +27,16 @@ class Exclusion(models.Model):
         return f"{self.rule}: {self.reason}" if self.reason else self.rule
 
 
-class Screening(models.Model):
+class ExclusionSummary(models.Model):
     """What the rules found when they were last applied to a study."""
 
-    study = models.OneToOneField(Study, models.CASCADE, related_name="screening")
+    study = models.OneToOneField(Study, models.CASCADE, related_name="exclusion_summary")
     cutoffs = models.JSONField(default=dict)  # By the speed rule's name, for `speed_rules.stored_cutoffs` to read.
     warnings = models.JSONField(default=list)
     at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
-        return f"screening of study {self.study_id}"
+        return f"exclusion summary of study {self.study_id}"
 
 
 class AnalysisPlan(models.Model):

@@ -1,0 +1,1 @@
+"""Withdrawal, erasing identities, and the packet for an ethics review."""

@@ -56,6 +56,10 @@ class Review:
         return sorted({recruitment.get_recruiter_display() for recruitment in launched})
 
     @property
+    def uses_only_links(self) -> bool:
+        return bool(self.platforms) and set(self.platforms).isdisjoint(LISTING_LABELS)
+
+    @property
     def demographics_from(self) -> list[str]:
         """The platforms that it uses, or could use, which export demographics."""
         exporting = [platform.label for platform in PLATFORMS.values() if platform.has_demographics]
@@ -123,7 +127,7 @@ class Review:
         )
 
     def models(self) -> Facts:
-        """Those that the study names or has used, and where each runs."""
+        """List the models that the study names or has used, and where each runs."""
         used = self.study.runs.values_list("model", flat=True) if self.study else ()
         for model in sorted({*used, *(model for one in self.disclosures for model in one.models)}):
             server = model.partition(":")[0].strip().lower()

@@ -27,7 +27,7 @@ WIRING = re.compile(rf' (?:(?:id|for|aria-describedby|aria-labelledby)="[^"]*"|h
 
 
 def packet(review: Review) -> dict[str, str]:
-    """Its files, by name."""
+    """Render the packet's files, by name."""
     return {"ethics.html": _page(review), "consent.md": review.compiled.script.terms.text + "\n"}
 
 
@@ -52,7 +52,7 @@ def _page(review: Review) -> str:
 
 
 def _screens(compiled: Compiled, pages: StudyPages) -> Iterator[tuple[str, str]]:
-    """Each text of instructions, and a sample of each block, as the first person in each arm meets them."""
+    """Render each text of instructions and a sample of each block, as the first person in each arm meets them."""
     pages, seen = pages.linking(withdraw_url=PRIVATE), set[tuple[str, ...]]()
     for arm in compiled.design.arm_names:
         if not (slot := next((slot for slot in compiled.plan.slots if slot.cell.arm == arm), None)):

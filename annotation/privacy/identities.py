@@ -1,4 +1,4 @@
-"""Cuts a finished study's answers loose from the people who gave them, for good."""
+"""Erases the ids of a finished study's participants for good, and keeps their answers."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -35,13 +35,13 @@ BATCH = 500
 
 
 def count(study: Study) -> int:
-    """How many people the study can still name."""
+    """Count the people whose ids the study still holds."""
     invited = Invitation.objects.filter(recruitment__study=study)
     return len({*_people(study).values_list("platform_id", flat=True), *invited.values_list("platform_id", flat=True)})
 
 
 def obstacles(study: Study) -> list[str]:
-    """Whatever still needs an id, each with its remedy."""
+    """List whatever still needs the ids, each with its remedy."""
     offers = study.recruitments.exclude(state__in=[Recruitment.State.CLOSED, Recruitment.State.FAILED]).count()
     people = study.assignments.exclude(participant=None)
     working = people.filter(state=Assignment.State.ACTIVE, expires_at__gt=timezone.now()).count()
@@ -59,7 +59,7 @@ def obstacles(study: Study) -> list[str]:
 
 
 def erase(study: Study, actor: str = "") -> int:
-    """Returns how many people it was. Someone who is in another study too stays known to that one.
+    """Erase a study's ids, and return the number of people. Anyone who is in another study stays known to that one.
 
     It takes many short transactions. If it is interrupted, running it again does the rest.
     """
@@ -98,7 +98,7 @@ def _submissions(study: Study) -> QuerySet[Submission]:
 
 @transaction.atomic
 def _unlink(study: Study, people: list[int]) -> None:
-    """A platform keeps each completion code beside an id, so the codes go too."""
+    """Delete these people's ids, and their completion codes, which a platform keeps beside each id."""
     lock_study(study.pk)
     _submissions(study).filter(participant__in=people).delete()
     study.assignments.filter(participant__in=people).update(participant=None, submission_id="", code="")

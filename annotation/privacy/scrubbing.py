@@ -18,14 +18,14 @@ PATIENCE_MS = 250  # They also wait while a checkpoint waits for a reader.
 
 
 def ask_for(study_id: int) -> None:
-    """Call it in the transaction that erases. Deleting overwrites a row, but the log still has its earlier pages."""
+    """Clear erased rows from SQLite's log, which keeps their earlier pages. Call it in the erasing transaction."""
     if connection.vendor == "sqlite":
         jobs.enqueue(JOB, study_id, delay=DELAY)
         transaction.on_commit(_empty_the_log, robust=True)
 
 
 def scrub(study_id: int) -> None:
-    """A row that SQLite once moved can have left a copy in a page's free space, which only a rewrite removes."""
+    """Rewrite the database, since a row that SQLite once moved can have left a copy in a page's free space."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return
     if not (_empty_the_log() and _rewrite()):
@@ -33,7 +33,7 @@ def scrub(study_id: int) -> None:
 
 
 def _rewrite() -> bool:
-    """False if it has to be tried again."""
+    """Vacuum the file unless it is too large. Return False if that has to be tried again."""
     size = _pragma("page_count") * _pragma("page_size")
     if size <= LARGEST_REWRITTEN:
         if size > LARGEST_IN_USE and _is_anyone_answering():
@@ -49,7 +49,7 @@ def _is_anyone_answering() -> bool:
 
 
 def _empty_the_log() -> bool:
-    """False while something else, such as an export, is reading from it."""
+    """Truncate the write-ahead log. Return False while something else, such as an export, is reading from it."""
     _pragma("wal_checkpoint(PASSIVE)")  # This copies what it can while others go on writing.
     usual = _pragma("busy_timeout")
     _pragma(f"busy_timeout={PATIENCE_MS}")

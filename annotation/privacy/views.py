@@ -31,7 +31,7 @@ def withdraw(request: HttpRequest, token: str) -> HttpResponse:
 
 @participant_view
 def ask_to_withdraw(request: HttpRequest, token: str) -> HttpResponse:
-    """The reply is the same whether or not the id took part."""
+    """Take a request to withdraw. The reply is the same whether or not the id took part."""
     entrances = Recruitment.objects.select_related("study")
     if not (recruitment := entrances.filter(token=token).first() or entrances.filter(invitations__token=token).first()):
         return not_found(request)

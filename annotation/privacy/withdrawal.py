@@ -24,7 +24,7 @@ PRIVATE_LINK = re.compile(r"/p/([0-9a-f]{32})")
 
 @transaction.atomic
 def withdraw(assignment: Assignment, actor: str = "", reason: str = "") -> bool:
-    """False if it was withdrawn already. An answer sent at the same moment is either erased too or never stored."""
+    """Erase a person's answers, with any that is being sent. Return False if they had withdrawn already."""
     if assignment.kind == Assignment.Kind.MODEL:
         raise Refusal("Only a person can be withdrawn. This attempt is a model's.")
     lock_study(assignment.study_id)
@@ -57,13 +57,13 @@ def _note_request(assignment: Assignment) -> None:
 
 
 def ask(study_id: int, given: str) -> None:
-    """For someone with no private address. It erases nothing, stores no unknown id, and tells the caller nothing."""
+    """Record a request from someone with no private link. It stores no unknown id, and tells the caller nothing."""
     for assignment in named(study_id, given):
         _note_request(assignment)
 
 
 def named(study: Study | int, given: str) -> QuerySet[Assignment]:
-    """The people with this id, submission id, completion code, private link or pseudonym, however it was typed."""
+    """Find the people with this id, submission id, completion code, private link or pseudonym, however typed."""
     given, link = given.strip(), PRIVATE_LINK.search(given)
     names = Q(participant__platform_id__iexact=given) | Q(submission_id__iexact=given) | Q(pseudonym=given.lower())
     names |= Q(code=_as_code(given) or "-") | Q(token=link[1] if link else "")
@@ -72,7 +72,7 @@ def named(study: Study | int, given: str) -> QuerySet[Assignment]:
 
 
 def is_shared_code(study: Study, given: str) -> bool:
-    """Whether it is a platform's completion code, which is the same for everyone."""
+    """Tell whether this is a platform's completion code, which is the same for everyone."""
     return any(_as_code(given) in codes.values() for codes in study.recruitments.values_list("codes", flat=True))
 
 
@@ -82,7 +82,7 @@ def _as_code(given: str) -> str:
 
 @transaction.atomic
 def dismiss(assignment: Assignment, actor: str = "") -> None:
-    """For a request that did not come from the person."""
+    """Drop a request to withdraw that did not come from the person."""
     if requests(assignment.study_id).filter(pk=assignment.pk).update(withdrawal_asked_at=None):
         log(assignment, "asked to withdraw", "request dismissed", actor=actor)
 

@@ -83,7 +83,7 @@ FEEDBACK = Table(
 
 
 def _generations(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
-    """A revision can repeat the words of the feedback, so it is masked as feedback is."""
+    """Yield the rows. Revisions are masked, because they can repeat the words of the feedback."""
     rows = Generation.objects.filter(version__study=snapshot.study, pk__gte=int(snapshot.first_group or 0))
     rows = rows.select_related("feedback__trial__assignment__participant")
     for row in rows.defer("feedback__trial__assignment__screens").order_by("pk").iterator(500):
@@ -99,8 +99,9 @@ def _generations(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
 
 @version_cache.kept(16)
 def _passages(version_id: int) -> dict[str, str]:
-    """For each example, the first one that has its passage. Only the folder knows those that nobody was shown."""
-    examples = material_in(loading.recompile(Version.objects.get(pk=version_id))).examples
+    """Map each example to the first with its passage. It reads the folder, to include those that nobody was shown."""
+    compiled = loading.recompile(Version.objects.get(pk=version_id))
+    examples = material_in(compiled).examples if compiled.material else ()
     first: dict[str, str] = {}
     return {one.id: first.setdefault(one.passage, one.id) for one in examples}
 
@@ -110,7 +111,7 @@ def _decimal(number: float | None) -> str | None:
 
 
 def _generation_summary(study: Study) -> list[Any]:
-    """A retried generation keeps its row and gets another call, so the calls' ids are summed too."""
+    """Summarise the generations, with their calls' ids, because a retried one keeps its row and gets a new call."""
     return sources.summary(Generation.objects.filter(version__study=study), "outcome", calls=Sum("call"))
 
 

@@ -32,7 +32,7 @@ def mask_for(critiques: Sequence[Feedback], masker: Masker) -> Mask:
 
 
 def call_masks(study: Study, masker: Masker) -> dict[int, Mask]:
-    """A mask for each model call that holds a critique. Several people can have written the same one."""
+    """Make a mask for each model call that holds a critique. Several people can have written the same one."""
     critiques, led_to = Feedback.objects.in_study(study), defaultdict(list)
     by_id = {row.pk: row for row in critiques.with_context().iterator(500)}
     for call, feedback in critiques.exclude(calls=None).values_list("calls", "pk"):

@@ -1,0 +1,1 @@
+"""The export, exclusions, quality flags, masking, reports and power."""

@@ -20,14 +20,14 @@ MOST_ANSWERS = 100  # Combinations of answers to spread a cell's people over.
 
 
 def inferred_within(study: Study) -> tuple[str, ...]:
-    """The columns within whose values a speed cutoff is taken, unless its rule names them."""
+    """Find the columns within whose values a speed cutoff is taken, unless its rule names them."""
     design = design_of(study.version)
     entries = [(entry["values"], entry["people"]) for entry in planned(study.version)]
     return find_conditions(design.analysis, design.assign.cells, entries, has_arms=_has_arms(study)).within
 
 
 def planned(version: Version, *others: Design) -> list[Entry]:
-    """How many people each cell plans with which values, of the columns that can be conditions and are one for each.
+    """Count each cell's planned people by their values of the columns that could be between-person conditions.
 
     The columns are those of the version's own analysis, and of `others`. Refills are not part of the plan.
     """
@@ -44,7 +44,7 @@ def planned(version: Version, *others: Design) -> list[Entry]:
 
 
 def values_within(study: Study, names: Sequence[str]) -> dict[int, tuple[str, ...]]:
-    """Each completer's values of these columns, by assignment id."""
+    """Give each completer's values of these columns, by assignment id."""
     columns: list[dict[int, set[str]]] = [defaultdict(set) for _ in names]
     for name, column in zip(names, columns, strict=True):
         for pk, value in _seen(study, name):
@@ -56,7 +56,7 @@ def values_within(study: Study, names: Sequence[str]) -> dict[int, tuple[str, ..
 def _count_slots(
     version: Version, design: Design, shown: list[str]
 ) -> Counter[tuple[str, tuple[tuple[str, str], ...]]]:
-    """By cell and values. A column that varies within anyone's screens is left out."""
+    """Count the slots by cell and values. A column that varies within anyone's screens is left out."""
     cells = {name: _cells(Item.objects.filter(version=version), name) for name in shown}
     blocks, slots = _analysed_blocks(design), []
     rows = version.slots.filter(replicate__lte=design.assign.people).order_by("rank")
@@ -70,7 +70,7 @@ def _count_slots(
 
 
 def _possible_answers(version: Version, design: Design, names: list[str]) -> list[dict[str, list[str]]]:
-    """No plan can say who gives which answer to a question asked once, so each option is given an equal share."""
+    """List the combinations of answers to questions asked once. No plan fixes those, so each gets an equal share."""
     repeated = {q.name for name in _analysed_blocks(design) for q in design.asked[name] if design.blocks[name].shown}
     options = {column_name(q.name): q.answers for q in design.question if q.name not in repeated and not q.takes_many}
     options["version"] = tuple(map(str, range(1, version.number + 1)))
@@ -86,7 +86,7 @@ def _listed(values: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 
 
 def _seen(study: Study, name: str) -> Iterable[tuple[int, object]]:
-    """The values that each completer met or gave, as `analysis.data.membership` reads them from an export."""
+    """List the values that each completer met or gave, as `analysis.data.membership` reads them from an export."""
     people, design = study.assignments.completers(), design_of(study.version)
     if _is_shown(study, name):
         cells = _corrected_cells(study, name)
@@ -99,7 +99,7 @@ def _seen(study: Study, name: str) -> Iterable[tuple[int, object]]:
 
 
 def _answers(study: Study, name: str) -> Iterable[tuple[int, str]]:
-    """Each completer's last answer to a question, as it is now spelt."""
+    """Give each completer's last answer to a question, as it is now spelt."""
     given = Response.objects.filter(trial__assignment__in=study.assignments.completers())
     stored = [
         question for question in given.values_list("question", flat=True).distinct() if column_name(question) == name
@@ -109,13 +109,13 @@ def _answers(study: Study, name: str) -> Iterable[tuple[int, str]]:
 
 
 def _cells(items: QuerySet[Item], name: str) -> dict[tuple[int, str], str]:
-    """One column of these items, by version number and key."""
+    """Read one column of these items, by version number and key."""
     rows = items.values_list("version__number", "key", "columns").iterator()
     return {(number, key): _cell(row, name) for number, key, row in rows}
 
 
 def _corrected_cells(study: Study, name: str) -> dict[tuple[int, str], str]:
-    """The same for every version's items, each with the value that it was last given."""
+    """Read one column of every version's items, each with the value that it was last given."""
     edited = readings_of(study.pk).history.edited
     cells = _cells(Item.objects.filter(version__study=study), name)
     return cells | {
@@ -128,7 +128,7 @@ def _cell(row: Row, name: str, otherwise: str = "") -> str:
 
 
 def _is_shown(study: Study, name: str) -> bool:
-    """Whether the name is that of an item's column, which comes before any other but a real arm."""
+    """Tell whether a name means an item's column. That meaning wins, except for `arm` in a study with arms."""
     known = (column for columns in study.versions.values_list("columns", flat=True) for column in columns)
     return name in map(column_name, known) and not (name == "arm" and _has_arms(study))
 

@@ -16,7 +16,7 @@ from analysis.data.plan import Rule
 from annotation.core import batches
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log
-from annotation.models import Assignment, Exclusion, Response, Screening, Slot, Study
+from annotation.models import Assignment, Exclusion, ExclusionSummary, Response, Slot, Study
 from annotation.results import speed_rules
 from annotation.studies import places
 from annotation.studies.version_cache import design_of
@@ -47,7 +47,7 @@ def judge(study: Study) -> Verdicts:
 
 
 def exclusion_reasons(study: Study) -> dict[int, str]:
-    """By assignment id, for the excluded only: a non-completer's state, or else every reason, joined by ";"."""
+    """Give each excluded assignment's reason, by id: a non-completer's state, or else every reason, joined by ";"."""
     reasons = dict(study.assignments.exclude(state=COMPLETED).values_list("pk", "state"))
     by_rule = [(pk, name) for name, breakers in judge(study).breakers.items() for pk in breakers]
     decided = _recorded(study).filter(rule=Exclusion.BY_RESEARCHER, assignment__state=COMPLETED)
@@ -69,7 +69,7 @@ def refresh(study: Study) -> list[str]:
         _record(study, batch)
     for ids in batches.split(stale):  # Last, so that no cell seems for a moment to have more usable people than it has.
         Exclusion.objects.filter(pk__in=ids).delete()
-    Screening.objects.update_or_create(study=study, defaults=findings)
+    ExclusionSummary.objects.update_or_create(study=study, defaults=findings)
     version = Study.objects.values_list("current", flat=True).get(pk=study.pk)
     seated = sum(_settle(study.pk, version, cells) for cells in batches.split(places.unsettled_cells(version)))
     return refresh(study) if seated else verdicts.warnings  # The rules have yet to see whoever was just counted.
@@ -77,7 +77,7 @@ def refresh(study: Study) -> list[str]:
 
 @transaction.atomic
 def exclude(assignment: Assignment, reason: str, actor: str = "") -> None:
-    """A researcher's own decision. Giving another reason replaces the first, and both stay in the log."""
+    """Exclude a person by a researcher's decision. A new reason replaces the first, and both stay in the log."""
     reason = " ".join(reason.replace("\0", "").split())
     if not reason or len(reason) > LONGEST_REASON:
         raise Refusal(f"Give a reason of up to {LONGEST_REASON} characters. It is exported, and shown in the report.")
@@ -107,7 +107,7 @@ def find_participant(study: Study, pseudonym: str) -> Assignment:
 
 @transaction.atomic
 def _record(study: Study, found: list[Exclusion]) -> None:
-    """Leaves out anyone who has withdrawn since the rules were applied."""
+    """Store exclusions, except of anyone who has withdrawn since the rules were applied."""
     lock_study(study.pk)
     gone = withdrawn_among(one.assignment_id for one in found)
     Exclusion.objects.bulk_create((one for one in found if one.assignment_id not in gone), ignore_conflicts=True)
@@ -124,7 +124,7 @@ def _recorded(study: Study) -> QuerySet[Exclusion]:
 
 
 def _falling_short(study: Study, rule: Rule) -> set[int]:
-    """Someone who was never given the blocks or the question cannot fall short."""
+    """Find who breaks a rule about answers. Someone who was never given the blocks or the question does not."""
     responses = Response.objects.filter(trial__assignment__in=study.assignments.completers())
     if rule.question:
         asked = rescored(study.pk, responses.filter(question=rule.question).order_by("trial__position"))
@@ -141,11 +141,11 @@ def _scores(answers: Iterator[Rescored]) -> Iterator[tuple[int, int]]:
 
 @transaction.atomic
 def _settle(study_id: int, version_id: int, cells: list[str]) -> int:
-    """After a change to who is excluded. A version that has followed meanwhile is settled by its own load."""
+    """Update these cells' places after exclusions changed. If a new version was loaded meanwhile, its load does it."""
     return places.settle(version_id, *cells) if lock_study(study_id).current_id == version_id else 0
 
 
 def _settle_cell_of(assignment: Assignment) -> None:
-    """The study must be locked."""
+    """Update the places in an assignment's cell. The study must be locked."""
     if slot := Slot.objects.filter(assignments=assignment, version=F("version__study__current")).first():
         places.settle(slot.version_id, slot.cell)

@@ -32,7 +32,7 @@ def source_digest() -> str:
 
 
 def _design(study: Study) -> list[Any]:
-    """Every field of each version, the frozen plan and its changes, the number of slots, and who was eligible."""
+    """List every field of each version, the frozen plan and its changes, the number of slots, and who was eligible."""
     return [
         list(Study.objects.filter(pk=study.pk).values_list("slug", "title", "current")),
         list(study.versions.order_by("pk").values_list()),

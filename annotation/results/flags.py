@@ -35,13 +35,13 @@ def ask_for(study_id: int) -> None:
 
 
 def find(study: Study) -> list[Flag]:
-    """From the answers as they are now, by attempt. It writes nothing."""
+    """Find the flags that the answers raise now, by attempt. It writes nothing."""
     found = [*_attention(study), *_speed(study), *_lines(study), *_duplicates(study)]
     return sorted(found, key=lambda flag: (flag.assignment_id, Signal.values.index(flag.signal)))
 
 
 def refresh(study: Study) -> None:
-    """Record them for the admin."""
+    """Store the current flags, for the admin's pages."""
     found = {_identity(flag): flag for flag in find(study)}
     held = {_identity(flag): flag.pk for flag in Flag.objects.filter(assignment__study=study)}
     for ids in batches.split(pk for identity, pk in held.items() if identity not in found):
@@ -52,7 +52,7 @@ def refresh(study: Study) -> None:
 
 @transaction.atomic
 def _record(study: Study, found: list[Flag]) -> None:
-    """Leaves out those about anyone who has withdrawn since they were found."""
+    """Store flags, except those about anyone who has withdrawn since they were found."""
     lock_study(study.pk)
     gone = withdrawn_among(pk for flag in found for pk in (flag.assignment_id, flag.other_id))
     kept = (flag for flag in found if gone.isdisjoint((flag.assignment_id, flag.other_id)))
@@ -82,7 +82,7 @@ def _attention(study: Study) -> Iterator[Flag]:
 
 
 def _speed(study: Study) -> Iterator[Flag]:
-    """The server's time includes the network's, so the browser's is used where it is shorter."""
+    """Flag fast people. The server's time includes the network's, so the browser's is used where it is shorter."""
     shorter = Case(When(client_ms__lt=F("response_ms"), then="client_ms"), default="response_ms")
     timed = _trials(study).exclude(item="").exclude(response_ms=None).annotate(ms=shorter)
     rows = timed.order_by("assignment_id").values_list("assignment", "ms").iterator()
@@ -96,7 +96,7 @@ def _speed(study: Study) -> Iterator[Flag]:
 
 
 def _answers(study: Study, texts: bool) -> QuerySet[Response]:
-    """Free texts or closed answers. Checks are left out, since they dictate their answers."""
+    """Select either free texts or closed answers. Checks are left out, since they dictate their answers."""
     wanted = Q(pk__in=[])
     for version in study.versions.values_list("pk", flat=True):
         design = script_of(version).design
@@ -110,7 +110,7 @@ def _answers(study: Study, texts: bool) -> QuerySet[Response]:
 
 
 def _lines(study: Study) -> Iterator[Flag]:
-    """All ratings make one line, and each other question its own. The same answer can also be the right one."""
+    """Flag one answer given throughout, to all ratings or to one other question, unless it was always right."""
     rated, text = Q(is_rating=True), TextField()
     line = Case(When(rated, then=Value("")), default="question", output_field=text)
     given = Case(

@@ -84,7 +84,7 @@ def masker_of(study_id: int, keeps_contacts: bool = False) -> Masker:
 
 
 def maskers_of(study_ids: Collection[int], keeps_contacts: bool = False) -> dict[int, Masker]:
-    """Each knows all that can be copied from its study's pages: ids, entry and private links, and completion codes."""
+    """Make each study's masker, which knows its ids, entry and private links, and completion codes."""
     known: dict[int, list[str | None]] = defaultdict(list)
     codes = defaultdict(list)
     people = Assignment.objects.filter(study__in=study_ids, kind=Assignment.Kind.HUMAN)
@@ -136,7 +136,7 @@ def _map_texts(change: Callable[[str], str], value: Any) -> Any:
 
 
 def _shown_with(reading: Reading, row: Row) -> Iterator[str]:
-    """The item as shown, the question, and any answer that a rule looks for, which the analysis must still find."""
+    """List the texts whose contact details stay: the item, the question, and any answer that a rule looks for."""
     yield from (row.get(column, "") for column in reading.then.block.shown)
     yield from (reading.then.block.text, reading.then.question.label, reading.then.question.help)
     latest = reading.history.editions[max(reading.history.editions)].design

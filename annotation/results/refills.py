@@ -24,14 +24,14 @@ SLOTS_AT_ONCE = 100
 
 
 def short_cells(study: Study) -> list[Need]:
-    """After bringing the holds and the exclusions up to date."""
+    """Bring the holds and the exclusions up to date, and list the cells that are short."""
     slots.expire_overdue(study)
     exclusions.refresh(study)
     return known_short_cells(study)
 
 
 def known_short_cells(study: Study) -> list[Need]:
-    """Those that would fall short even if everyone still to come were usable. It writes nothing."""
+    """List the cells that would fall short even if everyone still to come were usable. It writes nothing."""
     current = Study.objects.values_list("current", flat=True).get(pk=study.pk)
     return [need for need in places.needs(current) if need.missing]
 
@@ -56,7 +56,7 @@ def refill(study: Study, expected: int | None = None, actor: str = "") -> int:
 
 @transaction.atomic
 def _open_if_missing(study: Study, version: Version, wanted: list[Slot], actor: str) -> int:
-    """Another refill may have opened some since they were chosen."""
+    """Open those of the slots that are still needed, since another refill may have opened some."""
     lock_study(study.pk)
     missing = {need.cell: need.missing for need in places.needs(version.pk, {slot.cell for slot in wanted})}
     like = [slot.pk for cell, own in groupby(wanted, attrgetter("cell")) for slot in islice(own, missing[cell])]
@@ -64,7 +64,7 @@ def _open_if_missing(study: Study, version: Version, wanted: list[Slot], actor: 
 
 
 def _to_repeat(version: Version, need: Need) -> Iterator[Slot]:
-    """The cell's slots, starting with those whose screens no usable person has or will get."""
+    """Yield the cell's slots, starting with those whose screens no usable person has or will get."""
     holders = Assignment.objects.filter(slot=OuterRef("pk"), state__in=Assignment.HOLDING).exclude(places.IS_EXCLUDED)
     own = version.slots.filter(cell=need.cell).annotate(is_covered=Exists(holders)).order_by("replicate")
     lacking: dict[str, list[Slot]] = defaultdict(list)

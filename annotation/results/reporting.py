@@ -62,7 +62,7 @@ def keep_report(study: Study) -> None:
 
 
 def is_current(study: Study) -> bool:
-    """Whether the study has a stored report, and building it again would change no result."""
+    """Tell whether the study has a stored report, and building it again would change no result."""
     built_from = Report.objects.filter(study=study).values_list("fingerprint", flat=True).first()
     return built_from is not None and built_from == fingerprint(study)
 

@@ -11,7 +11,7 @@ from annotation.studies.times import total_ms
 
 
 def apply(study: Study, name: str, rule: Rule) -> tuple[set[int], dict[str, Any], list[str]]:
-    """The ids of those who were too fast, what `Screening.cutoffs` stores for the rule, and its warnings."""
+    """Apply a speed rule. Return who was too fast, what `ExclusionSummary.cutoffs` stores for it, and its warnings."""
     times, within = _times(study, rule.blocks), _within(study, rule)
     cuts = apply_cutoffs(times, rule.faster_than or 0, conditions.values_within(study, within))
     seconds = {cut.condition: cut.seconds for cut in cuts if cut.is_defined}
@@ -21,7 +21,7 @@ def apply(study: Study, name: str, rule: Rule) -> tuple[set[int], dict[str, Any]
 
 
 def stored_cutoffs(stored: Any) -> tuple[tuple[str, ...], dict[str, float]]:
-    """The columns and each condition's cutoff, from what `apply` stored. A single cutoff's condition is blank."""
+    """Read the columns and each condition's cutoff from what `apply` stored. A single cutoff's condition is blank."""
     return (tuple(stored["within"]), stored["seconds"]) if isinstance(stored, dict) else ((), {"": stored})
 
 
@@ -32,7 +32,7 @@ def _within(study: Study, rule: Rule) -> tuple[str, ...]:
 
 
 def _times(study: Study, blocks: tuple[str, ...]) -> dict[int, int]:
-    """Leaves out anyone whose time is unknown."""
+    """Total each completer's time, leaving out anyone whose time is unknown."""
     trials = Trial.objects.filter(assignment__in=study.assignments.completers())
     timed = trials.filter(block__in=blocks) if blocks else trials.exclude(item="")
     totals = timed.values_list("assignment").annotate(ms=total_ms())

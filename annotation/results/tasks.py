@@ -10,6 +10,11 @@ def exclude(work: jobs.Work) -> None:
     flags.ask_for(work.study_id)
 
 
+@job(flags.JOB)
+def flag(work: jobs.Work) -> None:
+    flags.refresh(Study.objects.get(pk=work.study_id))
+
+
 @job(reporting.JOB)
 def report(work: jobs.Work) -> None:
     reporting.keep_report(Study.objects.get(pk=work.study_id))

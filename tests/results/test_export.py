@@ -17,8 +17,8 @@ from annotation.models import Event
 from annotation.participation.slots import claim
 from annotation.participation.walk import Signals, current, submit
 from annotation.recruiting.recruitments import launch_link
-from annotation.results.export import answers, export_study, items, table
-from annotation.results.export.sql import AsTime
+from annotation.results.export import answers, export_study, table
+from annotation.results.export.table import AsTime
 from annotation.results.masking import MASK, Masker
 from annotation.studies.rehearsal import make_rehearsal
 from tests.support.exports import codebook, column, contents, read
@@ -338,7 +338,7 @@ def test_batches_and_full_caches_change_no_byte(db, export, monkeypatch):
         answer(claim(recruitment, f"person-{number}"))
     expected = contents(export(recruitment))
     monkeypatch.setattr(answers, "BATCH", 2)
-    monkeypatch.setattr(items, "REMEMBERED_BYTES", 0)
+    monkeypatch.setattr(answers, "REMEMBERED_BYTES", 0)
     monkeypatch.setattr(table, "MOST_REMEMBERED", 0)
     monkeypatch.setattr(table, "BATCH", 1)
 

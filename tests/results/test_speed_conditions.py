@@ -2,7 +2,7 @@
 
 import pytest
 
-from annotation.models import Screening
+from annotation.models import ExclusionSummary
 from annotation.participation.slots import claim
 from annotation.results import conditions, exclusions
 from tests.admin.pages import url, words
@@ -126,7 +126,7 @@ def test_the_admin_shows_each_cutoff_and_reads_a_single_stored_one(launch, clock
     page = url("study", recruitment.study)
 
     assert "the same arm (76.55 s for “long” and 7.65 s for “short”)" in words(admin_client.get(page))
-    Screening.objects.update(cutoffs={"speeder": 33.0})
+    ExclusionSummary.objects.update(cutoffs={"speeder": 33.0})
     assert "less one standard deviation (33.00 s)" in words(admin_client.get(page))
 
 
@@ -145,7 +145,7 @@ def test_conditions_follow_corrections_after_launch(launch, clock, tmp_path, by)
     cutoffs = results["sections"]["participants"]["cutoffs_by_condition"]["speeder"]
     assert (
         cutoffs.keys()
-        == study.screening.cutoffs["speeder"]["seconds"].keys()
+        == study.exclusion_summary.cutoffs["speeder"]["seconds"].keys()
         <= {"longer", "shorter", "Expert", "Novices"}
     )
 

@@ -30,7 +30,7 @@ class Command(StudyappCommand):
         self.stdout.write(str(out / "ethics.html"))
 
     def _review(self, source: str) -> Review:
-        """A bare name is a slug first, since that is what participants get."""
+        """Review a study or a folder. A bare name is tried as a slug first, since that is what participants get."""
         path = Path(source)
         if source == path.name:
             prepare_database()

@@ -29,7 +29,7 @@ class Command(StudyappCommand):
         self.stdout.write(str(out / "report.html"))
 
     def _study(self, source: str) -> Study | None:
-        """None for a folder. A bare name is a slug first, since a folder of that name may hold older data."""
+        """Find the study, or None for a folder. A slug wins over a folder of that name, which may hold older data."""
         path = Path(source)
         if path.is_file():
             raise Refusal(f"{source} is a file. Give a study's slug or an export's folder, unzipped.")

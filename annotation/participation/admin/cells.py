@@ -31,7 +31,7 @@ class Cells(StudyAction):
 
 
 def coverage_context(study: Study) -> dict[str, Any]:
-    """All the cells of a small plan, and of a large one those that lose most people."""
+    """Choose the cells to show: all those of a small plan, or of a large one those that lose most people."""
     coverage = progress.coverage(study)
     few = coverage.cells <= IN_SUMMARY
     names = natural(progress.cell_names(study)) if few else progress.cells_losing_most(study, IN_SUMMARY)
@@ -48,7 +48,7 @@ def _rows(study: Study, by: str, tallies: dict[str, Tally]) -> list[tuple[str, s
 
 
 def natural(names: Iterable[str]) -> list[str]:
-    """So that batch-2 comes before batch-10."""
+    """Sort names by the numbers in them, so that batch-2 comes before batch-10."""
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(12), name))
 
 

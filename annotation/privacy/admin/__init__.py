@@ -1,0 +1,1 @@
+"""The console's pages for withdrawals, erasure and the ethics packet."""

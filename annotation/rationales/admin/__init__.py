@@ -1,0 +1,1 @@
+"""The console's pages for generating, revising and judging rationales."""

@@ -13,11 +13,13 @@ from annotation.core.admin import markup
 from annotation.core.admin.site import site
 from annotation.models import Assignment
 from annotation.rationales.diff import word_diff
+from annotation.rationales.export import FEEDBACK, GENERATIONS
 from annotation.rationales.loop import feedback_calls, judging
 from annotation.rationales.models import Feedback, Generation
 from annotation.rationales.privacy import mask_for, masked
 from annotation.results.admin.listing import ExportedList, TypedList
 from annotation.results.admin.masking import Masked
+from annotation.results.admin.responses import score_badge
 from annotation.results.masking import masker_of, maskers_of
 from annotation.studies.admin.filters import Choices, Filter, StudyFilter, by
 
@@ -39,7 +41,7 @@ class FormatFilter(Filter):
 class FeedbackAdmin(TypedList):
     study_path = "trial__assignment__study"
     in_sidebar = (45, "Feedback", "rate_review")
-    export_table, export_key = "feedback.csv", {"feedback": "pk"}
+    export_table, export_key = FEEDBACK, {"feedback": "pk"}
     detail_template = "rationales/admin/feedback.html"
     when_empty = "Each critique of a rationale appears here, with its revision. See the rationale-repair example."
     list_display = ("given", "item", "where", "leak", "edit", "new_answer", "study")
@@ -115,7 +117,7 @@ class FeedbackAdmin(TypedList):
         return next((f"{'Yes' if value else 'No'}{by}" for by, value in labels.items() if value is not None), None)
 
     def new_answer(self, row: Any) -> str | None:
-        return markup.badge(BLIND) if row.is_blind else _score(row.repaired)
+        return markup.badge(BLIND) if row.is_blind else score_badge(row.repaired)
 
     def study(self, row: Feedback) -> str:
         return markup.origin(row.trial.assignment.study, row.trial.assignment)
@@ -125,7 +127,7 @@ class FeedbackAdmin(TypedList):
 class GenerationAdmin(ExportedList):
     study_path = "version__study"
     in_sidebar = (46, "Generations", "account_tree")
-    export_table, export_key = "generations.csv", {"generation": "pk"}
+    export_table, export_key = GENERATIONS, {"generation": "pk"}
     detail_template = "rationales/admin/generation.html"
     when_empty = "Each rationale and answer that a model writes appears here. See the rationale-repair example."
     list_display = ("given", "example", "format", "step", "result", "study")
@@ -184,7 +186,7 @@ class GenerationAdmin(ExportedList):
             return markup.badge(BLIND)
         if row.outcome != Generation.Outcome.ANSWERED:
             return markup.badge(row.get_outcome_display(), "warning")
-        return _score(row.correct) or markup.badge("Parsed" if row.parsed else "Not parsed")
+        return score_badge(row.correct) or markup.badge("Parsed" if row.parsed else "Not parsed")
 
     def study(self, row: Generation) -> str:
         if row.source == Generation.Source.SIMULATED:
@@ -197,7 +199,7 @@ def _is_unjudged(critique: str) -> Q:
 
 
 def _masked(rows: Iterable[Generation]) -> list[Generation]:
-    """In memory only."""
+    """Mask revisions, and hide the new answers that are not yet judged, in memory only."""
     rows, masker_for = list(rows), cache(masker_of)
     critiques = Feedback.objects.all().with_context().in_bulk({row.feedback_id for row in rows} - {None})
     for row in (row for row in rows if row.feedback_id in critiques):
@@ -208,14 +210,10 @@ def _masked(rows: Iterable[Generation]) -> list[Generation]:
     return rows
 
 
-def _score(correct: bool | None) -> str | None:
-    if correct is None:
-        return None
-    return markup.badge("Right", "good") if correct else markup.badge("Wrong", "warning")
-
-
 def _answer(row: Generation) -> str:
-    return format_html("{} {}", markup.link(row, row.answer or row.get_outcome_display()), _score(row.correct) or "")
+    return format_html(
+        "{} {}", markup.link(row, row.answer or row.get_outcome_display()), score_badge(row.correct) or ""
+    )
 
 
 def _author(row: Generation) -> str:

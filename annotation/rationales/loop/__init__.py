@@ -1,0 +1,1 @@
+"""Generates rationales, stores critiques of them, and has them revised and judged."""

@@ -19,7 +19,7 @@ GATHERING = timedelta(seconds=30)  # A model's critiques come by the hundred, so
 
 
 def record(assignment: Assignment, trial: Trial, row: Row, parts: Sequence[Answer]) -> None:
-    """Call it in the transaction that stores the trial. A model's reply that could not be read is no critique."""
+    """Store a critique, unless a model's reply could not be read. Call it in the transaction that stores the trial."""
     location, issue = (json.loads(part.answer or "[]") for part in parts[:2])
     description, suggestion = (part.answer for part in parts[2:])
     no_error, example = NO_ERROR in location, Example.from_row(row)

@@ -20,7 +20,7 @@ def example_of(feedback: Feedback) -> Example:
 
 
 def converse(run: Run, work: Work, critiques: Sequence[Feedback], talk: Talk) -> None:
-    """Each try is linked, failed ones too, so that erasing a participant can find every copy of their words."""
+    """Make the calls about these critiques. Even a failed one is linked, so that a withdrawal finds every copy."""
     masker, subjects, link = masker_of(run.study_id), {}, Feedback.calls.through
 
     def conversations() -> Iterator[gateway.Conversation]:
@@ -40,7 +40,7 @@ def converse(run: Run, work: Work, critiques: Sequence[Feedback], talk: Talk) ->
 
 
 def _until_erased(feedback: Feedback, conversation: gateway.Conversation) -> gateway.Conversation:
-    """Asks and stores nothing more once the critic has withdrawn."""
+    """Pass on a conversation, and end it once the critic has withdrawn."""
     call = None
     while Feedback.objects.filter(pk=feedback.pk).exists():
         try:

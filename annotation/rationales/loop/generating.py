@@ -35,12 +35,12 @@ def material_of(version: Version) -> Material:
 
 
 def is_frozen(version: Version) -> bool:
-    """Until someone may have seen the plan, more examples or another model can still change it."""
+    """Tell whether someone may have seen the plan. Until then, more examples or another model can change it."""
     return version.state == Version.State.PLANNED and publishing.is_in_use(version.study)
 
 
 def estimate(version: Version, material: Material, model: str = "", limit: int | None = None) -> Estimate:
-    """Of what is left to ask. Each answering call is taken to hold a rationale of the usual greatest length."""
+    """Estimate the calls that are left. Each answering call is taken to hold a rationale of the usual top length."""
     writer, alike = Writer(version), defaultdict(list)
     for task in _left(writer, material, limit, resume=model == version.generated_by != ""):
         alike[task[1], task[2] is None].append(task)
@@ -48,7 +48,7 @@ def estimate(version: Version, material: Material, model: str = "", limit: int |
 
 
 def prepare(version: Version, model: str, limit: int | None = None, actor: str = "") -> Run:
-    """Another model's rationales, or those that the study brought, give way to this one's."""
+    """Make or find the run. Another model's rationales, or those that the study supplied, are discarded."""
     model = runs.model_name(model)
     with staging.changing(version.study.slug):
         study = Study.objects.get(pk=version.study.pk)
@@ -80,7 +80,7 @@ def carry_out(work: Work) -> None:
 
 
 def outcomes(run: Run) -> Counter[str]:
-    """Of the answers, and of the rationales that led to none."""
+    """Count the outcomes of the answers, and of the rationales that led to none."""
     return Counter(originals_of(run.version).filter(children=None).values_list("outcome", flat=True))
 
 
@@ -111,7 +111,7 @@ def obstacle(run: Run) -> str:
 
 
 def caution(version: Version) -> str:
-    """What to know before a launch freezes rationales that are not all there. Blank if they are."""
+    """Warn that a launch would freeze an incomplete generation. Blank if it is complete."""
     run = version.study.runs.filter(purpose=PURPOSE, settings__recipe=version.recipe_hash, model=version.generated_by)
     if is_frozen(version) or not (latest := run.order_by("pk").last()):
         return ""
@@ -126,7 +126,7 @@ def caution(version: Version) -> str:
 
 
 def freezing(version: Version) -> list[str]:
-    """What to know before a model takes a study whose rationales can still change."""
+    """List the warnings to show before a model takes a study whose rationales can still change."""
     if not version.recipe_hash or publishing.is_in_use(version.study):
         return []
     frozen = (
@@ -154,7 +154,7 @@ def refuse_if_frozen(version: Version) -> None:
 def _left(
     writer: Writer, material: Material, limit: int | None, resume: bool = True, only_lacking: bool = False
 ) -> list[Task]:
-    """What was never asked, and then what failed or was cut off. A refused or unreadable one would only come again.
+    """List what was never asked, then what failed or was cut off. A refused or unreadable reply would only recur.
 
     A cut-off rationale that is in use is asked again under a higher limit, unless `only_lacking`.
     """

@@ -24,7 +24,7 @@ Fields = dict[str, Any]
 
 
 def rationale_fields(text: str, example: Example, form: Format, outcome: str = Outcome.ANSWERED) -> Fields:
-    """A reasoning model's thoughts stay in its call: they may retell the passage, which the answerer must not see."""
+    """Parse a rationale, without the model's thoughts: they may retell the passage, which the answerer must not see."""
     if not (text := without_thinking(text).strip()):
         unread = dict.fromkeys(("parsed", "quotes", "invented_quotes"))
         return {"text": "", "outcome": Outcome.UNDECIDED if outcome == Outcome.ANSWERED else outcome, **unread}
@@ -81,7 +81,7 @@ class Writer:
         return self.settings.model_dump(mode="json", exclude={"wrong", "keep", "new_people", "model"})
 
     def tuned(self, request: Request, may_be_cut: bool = False) -> Request:
-        """A study that uses cut-off rationales has chosen their limit, even if it is the usual one."""
+        """Apply the study's parameters. One that uses cut-off rationales insists on their limit, even if usual."""
         chosen = {"temperature": self.settings.temperature is not None, "max_tokens": may_be_cut}
         insists_on = sorted({*request.insists_on, *filter(chosen.get, chosen)})
         return replace(request, parameters=self.settings.parameters, insists_on=insists_on, may_be_cut=may_be_cut)
@@ -94,7 +94,7 @@ class Writer:
         return self._store(example, name, call, fields, **place)
 
     def answer(self, example: Example, rationale: Generation) -> Generator[Request, ModelCall, Generation | None]:
-        """From the question and the rationale alone."""
+        """Ask for an answer from the question and the rationale alone, and store it."""
         if not self.is_usable(rationale):
             return None
         call = yield self.tuned(self.prompter.answer(example, rationale.format, rationale.text))

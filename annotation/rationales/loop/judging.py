@@ -33,7 +33,7 @@ SHUFFLE, RANKS = 2_654_435_761, 2**32
 
 
 def judgeable(study: Study | int) -> FeedbackQuerySet:
-    """Critiques that have a revision, as `revised`. Nothing here reads the answer that followed."""
+    """Select the critiques that have a revision, with its text as `revised`. The answer that followed is not read."""
     revisions = Generation.objects.filter(feedback=OuterRef("pk"), step=Generation.Step.REVISED_RATIONALE)
     usable = revisions.filter(Q(outcome=Generation.Outcome.ANSWERED) | Q(children__isnull=False))
     rows = Feedback.objects.in_study(study).filter(Exists(usable))
@@ -41,13 +41,13 @@ def judgeable(study: Study | int) -> FeedbackQuerySet:
 
 
 def unjudged() -> FeedbackQuerySet:
-    """Critiques in any study that a person may yet judge, so whose new answer no page shows."""
+    """Select the critiques, in any study, that no person has judged. No page may show their new answers."""
     verdicts = Coding.objects.filter(feedback=OuterRef("pk"), label=Label.EDIT_MADE).exclude(judge_kind=Kind.MODEL)
     return Feedback.objects.filter(~Exists(verdicts))
 
 
 def queue(study: Study, judge: str, second: bool = False) -> FeedbackQuerySet:
-    """What no person has judged, or for a `second` judge what exactly one other has. In the order of `rank`."""
+    """Select what no person has judged, or for a `second` judge what exactly one other has, ordered by `rank`."""
     labels = Q(codings__label=Label.EDIT_MADE, codings__judge_kind=Kind.HUMAN)
     own = Coding.objects.filter(feedback=OuterRef("pk"), judge_kind=Kind.HUMAN, judge=judge)
     rows = judgeable(study).alias(judges=Count("codings", filter=labels)).filter(~Exists(own), judges=int(second))
@@ -59,7 +59,7 @@ def labels_by(feedback: Feedback, judge: str) -> dict[str, bool]:
 
 
 def judged_by(study: Study | int, judge: str, kind: str = Kind.HUMAN) -> QuerySet[Coding]:
-    """The latest first."""
+    """Select a judge's verdicts on edits, the latest first."""
     own = Coding.objects.filter(feedback__trial__assignment__study=study, judge_kind=kind, judge=judge)
     return own.filter(label=Label.EDIT_MADE).order_by("-pk")
 
@@ -98,7 +98,7 @@ def carry_out(work: Work) -> None:
 
 
 def outcomes(run: Run) -> Counter[str]:
-    """For each revision that it was asked about. A reply with no verdict in it is undecided."""
+    """Count the outcome for each revision that the model was asked about. A reply with no verdict is undecided."""
     labelled = set(judged_by(run.study_id, run.model, Kind.MODEL).values_list("feedback", flat=True))
     calls = run.model_calls.filter(critiques__trial__assignment__study=run.study_id).order_by("pk")
     last = dict(calls.values_list("critiques", "outcome"))

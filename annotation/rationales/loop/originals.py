@@ -50,7 +50,7 @@ def outputs_of(version: Version) -> list[Output]:
 
 
 def fit_within(version: Version, settings: Rationales) -> bool:
-    """Whether these limits would have let every finished original end as it did."""
+    """Tell whether these limits would have let every finished original end as it did."""
     for name, step in {"rationale_tokens": Step.RATIONALE, "answer_tokens": Step.ANSWER}.items():
         calls = ModelCall.objects.filter(generations__in=originals_of(version).filter(step=step))
         if calls.longer_than(getattr(settings, name) or USUAL_LIMITS[name] + ROOM_TO_THINK).exists():
@@ -80,7 +80,7 @@ def formats_of(version: Version) -> list[str]:
 
 
 def scores(version: Version) -> list[Score]:
-    """The baseline first."""
+    """Score each format, the baseline first."""
     rows = originals_of(version).exclude(example__in=incomplete(version))
     totals = rows.values_list("format").order_by("format")
     counts = totals.annotate(
@@ -101,7 +101,7 @@ def scores(version: Version) -> list[Score]:
 
 
 def incomplete(version: Version) -> list[str]:
-    """The examples for which a call failed or was never made. That is no fault of the model's."""
+    """List the examples for which a call failed or was never made, which is no fault of the model's."""
     rows = originals_of(version).filter(source=Generation.Source.GENERATED)
     dead_end = Q(step=Step.RATIONALE) & ~Q(outcome=Outcome.ANSWERED)
     ended = Count("format", distinct=True, filter=Q(step=Step.ANSWER) | dead_end)
@@ -111,7 +111,7 @@ def incomplete(version: Version) -> list[str]:
 
 
 def pool_sizes(version: Version) -> dict[str, int]:
-    """How many examples are wrong in each number of formats, and how many cannot be placed."""
+    """Count the examples that are wrong in each number of formats, and those that cannot be placed."""
     formats = formats_of(version)
     counts = wrong_counts(outputs_of(version), formats)
     sizes, examples = Counter(counts.values()), originals_of(version).values("example").distinct().count()

@@ -27,13 +27,13 @@ NO_REVISER = (
 
 
 def reviser_of(version: Version) -> str:
-    """For rationales that came in a table, it is the model that the study file names now, if it names one."""
+    """Name the model that revises: the rationales' author, or for supplied ones any that the study file names now."""
     settings = rationales_of(design_of(version.study.version))
     return version.generated_by or (settings and settings.model) or ""
 
 
 def waiting(study: Study | int) -> FeedbackQuerySet:
-    """Critiques whose revision has not been asked for, failed or was cut off. Simulated ones never reach a model."""
+    """Select the critiques whose revision is not yet asked for, failed or was cut off, except simulated ones."""
     revisions = Generation.objects.filter(feedback=OuterRef("pk")).exclude(outcome__in=runs.ASKED_AGAIN)
     ended = revisions.exclude(step=Step.REVISED_RATIONALE, outcome=Outcome.ANSWERED)
     real = Feedback.objects.in_study(study).exclude(trial__assignment__kind=Assignment.Kind.SIMULATED)
@@ -41,7 +41,7 @@ def waiting(study: Study | int) -> FeedbackQuerySet:
 
 
 def cut_off(study: Study | int) -> QuerySet[Generation]:
-    """The revisions and new answers that wait for a higher limit."""
+    """Select the revisions and new answers that wait for a higher limit."""
     return Generation.objects.filter(feedback__in=waiting(study), outcome=Outcome.TRUNCATED, children=None)
 
 
@@ -56,7 +56,7 @@ def advice_on_cut_offs(study: Study) -> str:
 
 
 def start(study: Study, *, attended: bool = False) -> Job:
-    """One job for all that is waiting."""
+    """Queue one job for every critique that is waiting."""
     if not reviser_of(study.version):
         raise Refusal(NO_REVISER)
     critiques.ask_for_all(study.pk, runs.HEAD_START * attended, cut_offs=True)
@@ -76,7 +76,7 @@ def follow_run(study: Study, say: Callable[[str], None], attend: Callable[[Job, 
 
 
 def carry_out(work: Work) -> None:
-    """Without a model to revise with, the critiques go on waiting, and that is no failure.
+    """Revise the job's critiques. Without a model to revise with they go on waiting, and the job does not fail.
 
     A cut-off would be paid for and most likely come again, so it is repeated only when a researcher asks.
     """
@@ -96,7 +96,7 @@ def carry_out(work: Work) -> None:
 
 
 def outcomes(run: Run) -> Counter[str]:
-    """Of each critique's last step. One that the run stopped at has failed."""
+    """Count the outcomes of each critique's last step. One at which the run stopped counts as failed."""
     ends = Generation.objects.filter(version=run.version_id, model=run.model, feedback__isnull=False, children=None)
     ends = ends.exclude(step=Step.REVISED_RATIONALE, outcome=Outcome.ANSWERED)
     stopped = waiting(run.study_id).filter(calls__runs=run, calls__outcome=Outcome.FAILED)
@@ -110,7 +110,7 @@ def _unasked_first(rows: FeedbackQuerySet) -> list[Feedback]:
 
 
 def _settle_failed_jobs(study_id: int) -> None:
-    """A job whose critique another job has since revised is no longer a failure."""
+    """Mark a failed job as done once another job has revised its critique."""
     lacking = waiting(study_id).exclude(pk__in=cut_off(study_id).values("feedback"))
     failed = Job.objects.filter(study=study_id, kind=critiques.REVISE, state=Job.State.FAILED)
     failed = failed.exclude(subject_id=critiques.EVERY_CRITIQUE) if lacking.exists() else failed
@@ -118,7 +118,7 @@ def _settle_failed_jobs(study_id: int) -> None:
 
 
 def _revise(writer: Writer, feedback: Feedback, example: Example, critique: Critique) -> gateway.Conversation:
-    """A revision that is stored stays as it is, because someone may have judged it."""
+    """Ask for a revision and a new answer. A stored revision is kept, because someone may have judged it."""
     original, revised = feedback.rationale, feedback.revisions.filter(step=Step.REVISED_RATIONALE).first()
     if not (revised and writer.is_usable(revised)):
         request = writer.prompter.revision(example, original.format, original.text, critique)

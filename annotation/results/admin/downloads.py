@@ -50,7 +50,7 @@ def csv_download(study: Study, name: str, *, for_viewer: bool, raw: bool = False
 
 
 def zip_download(study: Study, **options: Any) -> FileResponse:
-    """On disk, since an export can be larger than memory. The file goes when the response closes it."""
+    """Send a zipped export from a temporary file, since it can be larger than memory. Closing the file deletes it."""
     file = tempfile.TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115
     with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as folder, ZipFile(file, "w", ZIP_DEFLATED) as archive:
         export_study(study, Path(folder) / study.slug, **options)

@@ -14,14 +14,13 @@ from annotation.core.admin.site import site
 from annotation.models import Item
 from annotation.results.admin.listing import ExportedList
 from annotation.results.export.selection import ITEMS
-from annotation.results.export.table import Table
 from annotation.studies.admin.filters import Filter, StudyFilter
 
 COLUMNS_IN_LIST = 5
 
 
 def columns_of(item: Item) -> list[tuple[str, str]]:
-    """In the table's order, which PostgreSQL does not keep in a JSON object."""
+    """List an item's cells in the table's order, which PostgreSQL does not keep in a JSON object."""
     return [(name, item.columns[name]) for name in item.version.columns if name in item.columns]
 
 
@@ -45,17 +44,14 @@ class ItemAdmin(ExportedList):
     search_fields = ("key",)
     search_help_text = "Search ids and text"
     ordering = ("-version_id", "pk")
-    export_table = ITEMS.name
+    export_table = ITEMS
     export_key = {"version": "version__number", "item": "key"}
-
-    def table(self) -> Table:
-        return ITEMS
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Item]:
         return super().get_queryset(request).select_related("version__study").defer("version__design", "version__texts")
 
     def get_search_results(self, request: HttpRequest, rows: QuerySet[Item], term: str) -> tuple[QuerySet[Item], bool]:
-        """The columns are stored as JSON, in which SQLite has accented letters escaped and PostgreSQL does not."""
+        """Search keys and cells. Those are JSON, in which SQLite escapes accented letters and PostgreSQL does not."""
         if not term:
             return rows, False
         plain, escaped = (json.dumps(term, ensure_ascii=escape)[1:-1] for escape in (False, True))

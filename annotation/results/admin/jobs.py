@@ -29,7 +29,7 @@ class JobAdmin(RecordAdmin):
         return super().get_queryset(request).select_related("study")
 
     def prepare(self, request: HttpRequest, rows: Any) -> None:
-        """A platform's or a model's error can quote a person's id."""
+        """Mask the errors, because a platform's or a model's can quote a person's id."""
         failed = [job for job in rows if job.error]
         maskers = maskers_of({job.study_id for job in failed})
         for job in failed:

@@ -13,7 +13,6 @@ from django.views.decorators.http import require_safe
 
 from annotation.models import Study
 from annotation.results.admin import masking
-from annotation.results.export.files import TABLES
 from annotation.results.export.selection import stream_selection
 from annotation.results.export.table import Table
 from annotation.studies.admin.records import RecordAdmin
@@ -23,7 +22,7 @@ from annotation.studies.owners import is_owner
 class ExportedList(RecordAdmin):
     """Its filters must include `StudyFilter`: a file holds one study, since each has columns of its own."""
 
-    export_table: str  # The export's file that has a row for each of this list's.
+    export_table: Table  # The export's file that has a row for each of this list's.
     export_key: Mapping[str, str]  # Columns that together name a row of it, each with its path from the model.
 
     def get_urls(self) -> list[URLPattern]:
@@ -32,9 +31,6 @@ class ExportedList(RecordAdmin):
     @property
     def csv_url(self) -> str:
         return reverse(f"admin:annotation_{self.opts.model_name}_csv")
-
-    def table(self) -> Table:
-        return TABLES[self.export_table]
 
     def csv_view(self, request: HttpRequest) -> HttpResponseBase:
         try:
@@ -45,9 +41,9 @@ class ExportedList(RecordAdmin):
             context = {"title": "Download CSV", "studies": studies}
             return self.render(request, "studies/admin/choose_study.html", context)
         keys = set(rows.values_list(*self.export_key.values()))
-        name = content_disposition_header(True, f"{studies[0].slug}-{self.export_table}")
+        name = content_disposition_header(True, f"{studies[0].slug}-{self.export_table.name}")
         is_viewer = not is_owner(request.user, studies[0])
-        content = stream_selection(studies[0], self.table(), list(self.export_key), keys, is_viewer)
+        content = stream_selection(studies[0], self.export_table, list(self.export_key), keys, is_viewer)
         return StreamingHttpResponse(
             content, content_type="text/csv; charset=utf-8", headers={"Content-Disposition": name}
         )

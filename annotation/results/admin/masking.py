@@ -51,7 +51,7 @@ def is_viewer_of_any(user: Any) -> bool:
 
 
 def _unquoted(word: str) -> str:
-    """As Django's admin reads a search."""
+    """Strip a search word's quotes, as Django's admin does."""
     return unescape_string_literal(word) if word.startswith(('"', "'")) and word[0] == word[-1] else word
 
 

@@ -18,6 +18,7 @@ from annotation.participation.progress import Standing, standing
 from annotation.results.admin.flags import FlagFilter, flagged
 from annotation.results.admin.listing import ExportedList
 from annotation.results.admin.transcript import transcript
+from annotation.results.export.attempts import PARTICIPANTS
 from annotation.studies import times
 from annotation.studies.admin.filters import StudyFilter, by
 from annotation.studies.admin.sections import visible_sections
@@ -46,7 +47,7 @@ class ParticipantAdmin(ExportedList):
     search_fields = ("pseudonym", "cell")
     search_help_text = "Search pseudonyms, codes and cells"
     ordering = ("-pk",)
-    export_table = "participants.csv"
+    export_table = PARTICIPANTS
     export_key = {"participant": "pseudonym"}
 
     def __init__(self, *args: Any) -> None:
@@ -69,7 +70,7 @@ class ParticipantAdmin(ExportedList):
         )
 
     def detail(self, request: HttpRequest, row: Assignment, **refused: Any) -> dict[str, Any]:
-        """`refused` holds a decision's form, by its name, when that comes back with errors."""
+        """Give the page's context. `refused` holds a decision's form, by name, when it comes back with errors."""
         owned = is_owner(request.user, row.study)
         events = row.study.events.filter(subject="assignment", subject_id=row.pk).order_by("pk")
         return {
@@ -103,7 +104,7 @@ class ParticipantAdmin(ExportedList):
         return {"Completion code": row.code if row.state in Assignment.FINISHED else None}
 
     def get_search_results(self, request: Any, rows: QuerySet[Assignment], term: str) -> tuple[Any, bool]:
-        """A completion code links a pseudonym to whoever handed it in, so only owners can look one up."""
+        """Also search completion codes, but only for owners, since a code links a pseudonym to a person."""
         found, _ = super().get_search_results(request, rows, term)
         owned = rows if request.user.is_superuser else rows.filter(study__in=request.user.studies.values("pk"))
         return (found | owned.filter(code__icontains=term.strip()) if term.strip() else found), False

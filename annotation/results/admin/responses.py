@@ -1,4 +1,4 @@
-"""Answers, and the Likert ratings among them."""
+"""The lists of answers and of ratings."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ from annotation.models import Assignment, Item, Rating, Response
 from annotation.results.admin.items import columns_of
 from annotation.results.admin.listing import TypedList
 from annotation.results.admin.masking import Masked, masked_answers
+from annotation.results.export.answers import RATINGS, RESPONSES
 from annotation.studies import versions
 from annotation.studies.admin.filters import Choices, Filter, StudyFilter, by
 
@@ -57,7 +58,7 @@ class ResponseAdmin(TypedList):
     search_fields = ("answer", "question", "trial__item", "trial__assignment__pseudonym")
     search_help_text = "Search answers, items and people"
     ordering = ("-pk",)
-    export_table = "responses.csv"
+    export_table = RESPONSES
     export_key = {"participant": "trial__assignment__pseudonym", "position": "trial__position", "question": "question"}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Response]:
@@ -122,9 +123,7 @@ class ResponseAdmin(TypedList):
 
     @admin.display(ordering="correct")
     def score(self, row: Response) -> str | None:
-        if row.correct is None:
-            return None
-        return markup.badge("Right", "good") if row.correct else markup.badge("Wrong", "warning")
+        return score_badge(row.correct)
 
     @admin.display(ordering="trial__response_ms")
     def time(self, row: Response) -> str | None:
@@ -143,4 +142,8 @@ class RatingAdmin(ResponseAdmin):
     when_empty = "Each answer to a Likert question appears here, with its number on the scale."
     list_display = ("given", "value", "asked", "item", "participant", "study")
     list_filter = SHARED_FILTERS
-    export_table = "ratings.csv"
+    export_table = RATINGS
+
+
+def score_badge(correct: bool | None) -> str | None:
+    return {True: markup.badge("Right", "good"), False: markup.badge("Wrong", "warning"), None: None}[correct]

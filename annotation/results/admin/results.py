@@ -12,14 +12,16 @@ from django.template.loader import render_to_string
 from analysis.data.exclusions import MOST_NAMED, cutoffs_in_words
 from analysis.data.plan import Rule
 from annotation.core.errors import Refusal
-from annotation.models import Assignment, Exclusion, Job, Report, Screening, Study
-from annotation.results import exclusions, reporting, speed_rules, stale_reports
-from annotation.results.admin.refills import Refill
+from annotation.models import Assignment, Exclusion, ExclusionSummary, Job, Report, Study
+from annotation.results import exclusions, refills, reporting, speed_rules, stale_reports
 from annotation.studies import preregistration
 from annotation.studies.admin.actions import StudyAction
 from annotation.studies.admin.sections import Section, add_section
 from annotation.studies.version_cache import design_of
+from studytext.platforms import listing_labels
+from studytext.wording import counted
 
+CELLS_ON_PAGE = 200
 # The report runs no script, and with `sandbox` could not reach the researcher's session if it did.
 REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 
@@ -79,19 +81,49 @@ class Exclude(StudyAction):
         return redirect("admin:annotation_assignment_change", person.pk) if person else self.back()
 
 
+class Refill(StudyAction):
+    name = "refill"
+    label = "Refill short cells"
+    for_viewers = True
+
+    @classmethod
+    def offered(cls, study: Any) -> bool:
+        return bool(study.tally.excluded and study.tally.needed)
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        short, pay = refills.known_short_cells(self.study), design_of(self.study.version).pay
+        needed = sum(cell.missing for cell in short)
+        cost = pay.format(pay.base * needed) if pay.base else ""
+        facts = {"count": len(short), "needed": needed, "cost": cost, "platforms": listing_labels()}
+        return self.render("Short cells", cells=short[:CELLS_ON_PAGE], **facts)
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        agreed = request.POST.get("needed", "")[:9]
+        try:
+            opened = refills.refill(self.study, int(agreed) if agreed.isdecimal() else 0, self.actor)
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+            return redirect(self.url(self.study))
+        messages.success(request, f"Opened {counted(opened, 'slot')}. To offer them on a platform, launch again.")
+        return self.back()
+
+
 def panel(request: HttpRequest, study: Any) -> str:
     people, tally, frozen = study.assignments.completers(), study.tally, preregistration.history(study)
     if not (tally.completed or tally.superseded):
         return ""
     rows = Exclusion.objects.filter(assignment__in=people)
-    excluded, screening = rows.values("assignment").distinct().count(), Screening.objects.filter(study=study).first()
+    excluded, summary = (
+        rows.values("assignment").distinct().count(),
+        ExclusionSummary.objects.filter(study=study).first(),
+    )
     counts = dict(rows.values_list("rule").annotate(Count("pk")))
     context = {
         "study": study,
         "usable": tally.completed - tally.excluded,
         "excluded": excluded,
-        "rules": _rules(study, counts, screening.cutoffs if screening else {}),
-        "warnings": screening.warnings if screening else [],
+        "rules": _rules(study, counts, summary.cutoffs if summary else {}),
+        "warnings": summary.warnings if summary else [],
         "deviations": len(frozen) - 1 + len(preregistration.rescorings(study, frozen[0])) if frozen else 0,
     }
     return render_to_string("results/admin/study_results.html", context, request)

@@ -51,8 +51,9 @@ def transcript(assignment: Assignment, page_number: str | None) -> dict[str, Any
 
 
 def _shown(script: Script, trial: Trial, row: Row, responses: list[Response]) -> Shown:
-    pick = script.design.pick_in(trial.block)
-    screen = Screen(trial.block, trial.item, pick.compares.index(trial.sides[0]) if pick and trial.sides else 0)
+    compared = script.design.pick_in(trial.block)
+    rotation = compared.compares.index(trial.sides[0]) if compared and trial.sides else 0
+    screen = Screen(trial.block, trial.item, rotation)
     fields = {asked.stored_as: asked.field for asked in asked_on(script.design, screen, row)}
     return Shown(trial, script.page(screen, row), [_answered(fields.get(one.question), one) for one in responses])
 

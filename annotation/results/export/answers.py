@@ -1,6 +1,7 @@
 """The tables with a row for each answer."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import groupby, islice
@@ -11,13 +12,11 @@ from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from annotation.engine.questions.keys import as_cell
-from annotation.models import Rating, Response
+from annotation.models import Item, Rating, Response
 from annotation.results.export import attempts as who
 from annotation.results.export import sources
-from annotation.results.export.items import ItemCells
 from annotation.results.export.snapshot import Snapshot
-from annotation.results.export.sql import AsBit, AsTime
-from annotation.results.export.table import Column, Table, Value
+from annotation.results.export.table import AsBit, AsTime, Column, Table, Value
 from annotation.results.masking import is_free_text
 from annotation.studies.edits.rescoring import Reading
 from annotation.studies.version_cache import row_of
@@ -58,8 +57,37 @@ class Attempt(NamedTuple):
     sample: int | None
 
 
+REMEMBERED_BYTES = 60_000_000
+
+Cells = tuple[str, ...]
+
+
+class ItemCells(dict[tuple[int, str], Cells]):
+    """Each item's cells in the order of `columns`, by version id and key."""
+
+    def __init__(self, columns: list[str]) -> None:
+        self.columns, self.size = columns, 0
+        self._passing: list[tuple[int, str]] = []
+
+    def fetch(self, wanted: Iterable[tuple[int, str]]) -> None:
+        """Load these items, at least until the next call. A plan cycles through its items, so the earliest are kept."""
+        while self._passing:
+            del self[self._passing.pop()]
+        missing = defaultdict(list)
+        for version_id, key in {item for item in wanted if item not in self}:
+            missing[version_id].append(key)
+        for version_id, keys in missing.items():
+            found = dict(Item.objects.filter(version_id=version_id, key__in=keys).values_list("key", "columns"))
+            for key in keys:
+                row = found[key] if key else {}
+                cells = self[version_id, key] = tuple([row.get(column, "") for column in self.columns])
+                self.size += 200 + 60 * len(cells) + sum(map(len, cells))
+                if self.size > REMEMBERED_BYTES:
+                    self._passing.append((version_id, key))
+
+
 def _answers(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iterator[tuple[dict[int, Attempt], Rows]]:
-    """Batches of answers, each led by its attempt's id, with those attempts. No query sorts the whole study."""
+    """Yield batches of answers, each led by its attempt's id, with those attempts. No query sorts the whole study."""
     columns = ("pk", "version", "pseudonym", "kind", "cell", "arm", "state", "participant__platform_id")
     everyone = snapshot.attempts().values_list(*columns, "run__model", "run", "sample")
     for batch in _batched(everyone.iterator()):
@@ -97,8 +125,8 @@ class _Responses:
                 yield from self._rows(attempts[pk], self.snapshot.reasons.get(pk), theirs)
 
     def _rows(self, attempt: Attempt, reason: str | None, rows: Iterable[Any]) -> Iterator[tuple[Value, ...]]:
-        """It runs a million times, so whatever can be is looked up once for the attempt."""
-        version_id, pseudonym, kind, cell, arm, state, platform_id, model, run, sample = attempt
+        """Yield one attempt's rows. The loop runs a million times, so all that can be is looked up before it."""
+        version_id, pseudonym, kind, cell, arm, state, _, model, run, sample = attempt
         snapshot, readings, items, excluded = self.snapshot, self.snapshot.readings, self.items, bool(reason)
         slug, number, has_keys = snapshot.study.slug, snapshot.versions[version_id].number, bool(snapshot.key_names)
         edited = readings.history.edited
@@ -112,12 +140,8 @@ class _Responses:
             if has_keys or same or not reading.keeps_scores:
                 answer, gold, correct, keys = self.rescore(reading, version_id, item, given)
             question = reading.now.question
-            shown, original = answer, None if answer == given else given
-            if not run and is_free_text(reading):
-                about = partial(self._row, version_id, item)
-                masked, _ = snapshot.masker.answer(given, data and json.loads(data), reading, platform_id, about, gold)
-                if masked != given:
-                    shown, original = masked, original and masked
+            masked = is_free_text(reading) and _masked(snapshot, attempt, reading, item, given, data, gold)
+            shown, original = masked or answer, None if answer == given else masked or given
             row = (
                 slug, number, pseudonym, kind, model, block, position, item, name, shown, outcome, gold, correct,
                 None if run else ms, digest, excluded, reason, cell, arm, state, tries, question.value_of(answer),
@@ -128,19 +152,25 @@ class _Responses:
             )  # fmt: skip
             yield row + keys + items[version_id, item]
 
-    def _row(self, version_id: int, item: str) -> dict[str, str]:
-        return dict(zip(self.items.columns, self.items[version_id, item], strict=True))
-
     def _rescore(self, reading: Reading, version_id: int, item: str, given: str) -> tuple[Any, ...]:
-        """The answer, its gold and correct, and the cells of the further keys."""
-        row = self._row(version_id, item)
+        """Give the answer as now spelt, its gold and correct, and the cells of the further keys."""
+        row = dict(zip(self.items.columns, self.items[version_id, item], strict=True))
         keys = tuple(cell for name in self.snapshot.key_names for cell in reading.score(given, item, row, name))
         return reading.answer(given), *reading.score(given, item, row), keys
 
 
+def _masked(snapshot: Snapshot, attempt: Attempt, reading: Reading, item: str, cell: str, data: str, gold: str) -> str:
+    """Mask a person's free text, given its cell and its stored JSON. Blank if there is nothing to hide."""
+    if attempt.run:
+        return ""
+    about = partial(row_of, attempt.version_id, item)
+    masked, _ = snapshot.masker.answer(cell, data and json.loads(data), reading, attempt.platform_id, about, gold)
+    return "" if masked == cell else masked
+
+
 @lru_cache(maxsize=256)
 def _as_array(stored: str) -> str:
-    """Each database spells JSON in its own way."""
+    """Write a stored JSON array in one spelling, since each database has its own."""
     return as_cell(json.loads(stored) or (), many=True)
 
 
@@ -207,18 +237,14 @@ def _ratings(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     if not any(question.is_rating for design in snapshot.designs.values() for question in design.question):
         return
     given, readings = Rating.objects.filter(outcome=Response.Outcome.ANSWERED), snapshot.readings
-    fields = ("trial__item", "question", "answer", "trial__block", "trial__position", "data", "gold")
+    fields = ("trial__item", "question", "answer", "trial__block", "trial__position", Cast("data", TextField()), "gold")
     for attempts, rows in _answers(snapshot, given, *fields):
         for pk, item, name, answer, block, position, data, gold in rows:
             attempt, reason = attempts[pk], snapshot.reasons.get(pk)
             number = snapshot.versions[attempt.version_id].number
             reading = readings[number, block, name]
-            shown = reading.answer(answer)
-            if not attempt.run and is_free_text(reading):
-                about = partial(row_of, attempt.version_id, item)
-                masked, _ = snapshot.masker.answer(answer, data, reading, attempt.platform_id, about, gold)
-                shown = shown if masked == answer else masked
-            rating = (item, name, shown, reading.value(answer), block, position)
+            masked = is_free_text(reading) and _masked(snapshot, attempt, reading, item, answer, data, gold)
+            rating = (item, name, masked or reading.answer(answer), reading.value(answer), block, position)
             whose = (attempt.kind, attempt.model, attempt.cell, attempt.arm, bool(reason), reason)
             same = (readings.history.item_name(number, item), reading.name)
             yield attempt.pseudonym, *rating, snapshot.study.slug, number, *whose, attempt.run, attempt.sample, *same

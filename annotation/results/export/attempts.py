@@ -1,10 +1,11 @@
-"""The table with a row for each attempt, and the columns that say whose a row is."""
+"""The tables of attempts and of their quality flags, and the columns that say whose a row is."""
 
 from collections.abc import Iterator
 
 from django.db.models import OuterRef, Subquery
 
-from annotation.models import Assignment, Trial
+from annotation.models import Assignment, Flag, Trial
+from annotation.results import flags
 from annotation.results.export import sources
 from annotation.results.export.snapshot import Snapshot
 from annotation.results.export.table import Column, Table, Value, as_time
@@ -84,4 +85,25 @@ PARTICIPANTS = Table(
     _participants,
     grouped_by="participant",
     sources=(sources.attempts, sources.decisions),
+)
+
+
+def _flags(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
+    found = flags.find(snapshot.study)
+    names = dict(snapshot.study.assignments.values_list("pk", "pseudonym")) if found else {}
+    for flag in found:
+        yield names[flag.assignment_id], str(flag.signal), flag.reason, names.get(flag.other_id or 0)
+
+
+FLAGS = Table(
+    "flags.csv",
+    "One row for each quality signal that a person raised. A flag excludes nobody, and changes no pay.",
+    [
+        PARTICIPANT,
+        Column("signal", "string", f"One of: {', '.join(Flag.Signal.values)}."),
+        Column("reason", "string", "What was measured."),
+        Column("other", "string", "For a duplicate: the participant whose text is most alike."),
+    ],
+    _flags,
+    sources=(sources.attempts,),
 )

@@ -19,7 +19,7 @@ FROZEN_FOLDERS = ("study", "versions")
 
 class Destination:
     def __init__(self, path: Path, names: list[str]) -> None:
-        """`names` are all the files that an export can have at its top. Changes nothing, and refuses on a clash."""
+        """Check the folder, and refuse on a clash. `names` are all the files that an export can have at its top."""
         self.path, self.names = path, names
         if path.exists() and not path.is_dir():
             raise Refusal(f"{path} is a file, and an export is a folder. Give the name of a new or empty folder.")
@@ -61,7 +61,7 @@ class Destination:
         (self.path / INCOMPLETE).unlink()
 
     def _record(self, name: str, content: dict[str, Any]) -> None:
-        """By a rename, so that it is never there half written."""
+        """Write a JSON file by a rename, so that it is never there half written."""
         (self.path / PARTIAL).write_bytes(f"{json.dumps(content, indent=2, ensure_ascii=False)}\n".encode())
         (self.path / PARTIAL).replace(self.path / name)
 
@@ -71,13 +71,13 @@ class Destination:
             raise Refusal(f"{cause} Give a new or empty folder.")
 
     def _is_frozen(self, name: str) -> bool:
-        """A codebook can be edited, so a path in it is trusted only within the folders that an export makes."""
+        """Tell whether a path is within the folders that an export makes. A codebook can be edited to name others."""
         parent = (self.path / name).parent.resolve()
         return any(parent.is_relative_to(self.path.resolve() / folder) for folder in FROZEN_FOLDERS)
 
 
 def _listed_in(*records: Path) -> list[str] | None:
-    """The frozen files of an earlier export, whole or interrupted. None when there was none."""
+    """List the frozen files of an earlier export, whole or interrupted. None when there was none."""
     for record in records:
         with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
             return [str(file["path"]) for file in json.loads(record.read_bytes())["studyapp"]["files"]]

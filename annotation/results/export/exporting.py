@@ -1,4 +1,4 @@
-"""The two ways out: a whole folder, and one table as a download."""
+"""Writes a whole export to a folder, or streams one table as a download."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -28,8 +28,8 @@ def export_study(
     """Write the study as it is at one moment, in place of any earlier export in `out`. Returns each file's rows."""
     try:
         folder = Destination(out, [*TABLES, IDENTIFIERS.name, MODEL_CALLS])
-        if identifiers:
-            _log_disclosure(study, actor)
+        if identifiers:  # Before any id is written, so that an interrupted export is on record too.
+            log(study, "", "identifiers exported", actor=actor)
         with snapshot_of(study, identifiers=identifiers, for_viewer=for_viewer) as snapshot:
             return _write(snapshot, folder, raw)
     except OSError as error:
@@ -44,7 +44,7 @@ def stream_csv(study: Study, name: str, *, raw: bool = False, for_viewer: bool =
 
 
 def stream_table(study: Study, table: Table, *, raw: bool = False, for_viewer: bool = False) -> Iterator[bytes]:
-    """One table, without platform ids. The iterator needs no database, and can be closed at any point.
+    """Stream one table, without platform ids. The iterator needs no database, and can be closed at any point.
 
     The table goes through a temporary file, so that a slow download holds no transaction open, and a failure is an
     error and never a file that looks whole.
@@ -56,11 +56,6 @@ def stream_table(study: Study, table: Table, *, raw: bool = False, for_viewer: b
         file.seek(0)
         on_failure.pop_all()
     return FileWrapper(file, CHUNK_BYTES)
-
-
-def _log_disclosure(study: Study, actor: str) -> None:
-    """Before any id is written, so that an interrupted export is on record too."""
-    log(study, "", "identifiers exported", actor=actor)
 
 
 def _write(snapshot: Snapshot, folder: Destination, raw: bool) -> dict[str, int]:

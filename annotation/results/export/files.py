@@ -1,18 +1,13 @@
 """The registry of an export's tables. Each one is written, described in the codebook, and can be downloaded."""
 
-from dataclasses import replace
-
-from annotation.results.export import sources
 from annotation.results.export.answers import RATINGS, RESPONSES
-from annotation.results.export.attempts import PARTICIPANTS
-from annotation.results.export.flags import FLAGS
+from annotation.results.export.attempts import FLAGS, PARTICIPANTS
 from annotation.results.export.models import RUNS
 from annotation.results.export.money import IDENTIFIERS, PAYMENTS
 from annotation.results.export.table import Table
 
 __all__ = ["IDENTIFIERS", "MODEL_CALLS", "TABLES", "add_table"]
 
-PAYMENTS = replace(PAYMENTS, sources=(sources.payments,))
 TABLES = {table.name: table for table in (RESPONSES, PARTICIPANTS, RATINGS, FLAGS, RUNS, PAYMENTS)}
 MODEL_CALLS = "model_calls.jsonl"
 

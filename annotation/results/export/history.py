@@ -9,7 +9,7 @@ from annotation.studies.edits.history import History
 
 
 def describe_history(history: History, finished: Mapping[int, int]) -> dict[str, Any]:
-    """`finished` has how many people had finished when each version was loaded."""
+    """Describe the edits for the codebook. `finished` has how many people had finished when each version was loaded."""
     replaced = {same.name: same.versions[same.last] for same in history.questions.values()}
     return {
         "edits": [
@@ -27,7 +27,7 @@ def describe_history(history: History, finished: Mapping[int, int]) -> dict[str,
 
 
 def _corrected(history: History) -> dict[str, dict[str, str]]:
-    """By `same_item`, the latest value of each column in which an earlier version had another."""
+    """Give, by `same_item`, the latest value of each column in which an earlier version had another."""
     found = {}
     for same in history.edited_items:
         rows = [item.columns for item in same.versions.values()]

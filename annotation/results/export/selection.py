@@ -1,19 +1,61 @@
-"""Some of a table's rows as a download, cell for cell as the export writes them."""
+"""Reads some of a table's rows, as a page or as a download, cell for cell as the export writes them."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice, takewhile
+from typing import Any, NamedTuple
 
+from analysis.data.scales import as_written
 from annotation.models import Item, Study
 from annotation.results.export.attempts import STUDY
 from annotation.results.export.exporting import stream_table
-from annotation.results.export.snapshot import Snapshot
+from annotation.results.export.snapshot import Snapshot, snapshot_of
 from annotation.results.export.table import Column, Table, Value
+
+Row = dict[str, Any]
+
+
+class Place(NamedTuple):
+    """A row, by its group and how many rows of that group come before it.
+
+    New rows go at the end of their group, so a reader who follows places gets none twice and misses no older one.
+    """
+
+    group: str = ""
+    skip: int = 0
+
+
+def read_page(study: Study, table: Table, place: Place, limit: int, for_viewer: bool) -> tuple[list[Row], Place | None]:
+    """Read a page of rows, and where the next page starts, if there is one."""
+    with snapshot_of(study, for_viewer=for_viewer) as snapshot:
+        rows = _read(snapshot, table, place, limit + 1)
+    if len(rows) <= limit:
+        return rows, None
+    groups = [str(row.get(table.grouped_by, "")) for row in rows]
+    group = groups.pop()
+    before = len(list(takewhile(group.__eq__, reversed(groups))))
+    return rows[:limit], Place(group, before + (place.skip if group == place.group else 0))
+
+
+def _read(snapshot: Snapshot, table: Table, place: Place, count: int) -> list[Row]:
+    snapshot.first_group, header = place.group, table.header(snapshot)
+    return [_typed(header, row) for row in islice(table.rows(snapshot), place.skip, place.skip + count)]
+
+
+def _typed(header: list[Column], row: Sequence[Value]) -> Row:
+    return {column.name: _value(column, cell) for column, cell in zip(header, row, strict=True)}
+
+
+def _value(column: Column, cell: Value) -> Any:
+    if cell is None or cell == "":
+        return None
+    return as_written(float(cell)) if column.type in ("integer", "number") else str(cell)
 
 
 def stream_selection(
     study: Study, table: Table, by: Sequence[str], keys: Collection[tuple[Value, ...]], for_viewer: bool
 ) -> Iterator[bytes]:
-    """The rows whose values in the columns `by` are among `keys`. A blank is a blank, whether it is None or ""."""
+    """Stream the rows whose values in the columns `by` are among `keys`. None and "" count as equal."""
     places = [[column.name for column in table.columns].index(name) for name in by]
     wanted = {tuple(map(_plain, key)) for key in keys}
 

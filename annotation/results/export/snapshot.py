@@ -28,7 +28,7 @@ class Snapshot:
         self.designs = {pk: design_of(version) for pk, version in self.versions.items()}
 
     def attempts(self) -> QuerySet[Assignment]:
-        """In order of arrival, from the one whose pseudonym is `first_group`."""
+        """Select the attempts in order of arrival, from the one whose pseudonym is `first_group`."""
         everyone = self.study.assignments.order_by("pk")
         first = everyone.filter(pseudonym=self.first_group).values("pk")[:1]
         return everyone.filter(pk__gte=first) if self.first_group else everyone
@@ -66,7 +66,7 @@ class Snapshot:
         return "study" if version.pk == self.study.current_id else f"versions/{version.number}"
 
     def frozen_files(self) -> dict[str, int]:
-        """The id of each version's every file, by its path in the export."""
+        """Give the id of every file of each version, by its path in the export."""
         return {
             f"{self.folder_of(version)}/{name}": pk
             for version in self.versions.values()

@@ -12,14 +12,14 @@ PRIME = 1_000_003
 
 
 def summary(rows: QuerySet[Any], *by: str, **totals: Any) -> list[Any]:
-    """Which rows have each value of `by`. The squares tell apart sets of ids that have the same sum."""
+    """Summarise which rows have each value of `by`. The squares tell apart sets of ids that have the same sum."""
     pk = Cast("pk", BigIntegerField())
     which = {"rows": Count("pk"), "ids": Sum("pk"), "squares": Sum(pk * pk % PRIME)}
     return list(rows.values_list(*by).annotate(**which, **totals).order_by(*by))
 
 
 def attempts(study: Study) -> list[Any]:
-    """An answer is written once, and counted in its attempt. A model's second try is a new attempt.
+    """Summarise the attempts, which count their answers. An answer never changes: a model's retry is a new attempt.
 
     An overdue hold counts as expired, as it will in the next export. Erasing identities masks some answers.
     """
@@ -29,13 +29,13 @@ def attempts(study: Study) -> list[Any]:
 
 
 def decisions(study: Study) -> list[Any]:
-    """The rules' own exclusions follow from the answers and the design."""
+    """List researchers' exclusions. Those by rule follow from the answers and the design."""
     decided = Exclusion.objects.filter(assignment__study=study, rule=Exclusion.BY_RESEARCHER)
     return list(decided.order_by("assignment").values_list("assignment", "reason"))
 
 
 def payments(study: Study) -> list[Any]:
-    """To a report, every state but paid and cancelled is "not yet paid"."""
+    """Summarise the payments. To a report, every state but paid and cancelled is "not yet paid"."""
     settled = When(state__in=[Payment.State.PAID, Payment.State.CANCELLED], then=F("state"))
     payments = Payment.objects.filter(assignment__study=study).annotate(outcome=Case(settled, default=Value("")))
     return summary(payments, "outcome", "currency", total=Sum("amount"))

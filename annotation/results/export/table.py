@@ -9,6 +9,8 @@ from datetime import datetime
 from itertools import islice, repeat
 from typing import IO, Any
 
+from django.db.models import Func, TextField
+
 from analysis.data.escaping import escape
 from analysis.data.scales import as_written
 from annotation.models import Study
@@ -43,12 +45,30 @@ class Table:
 
 
 def as_time(moment: datetime | None) -> str | None:
-    """`moment` is in UTC, as the database gives it."""
+    """Write a time as ISO 8601. It must be in UTC, as the database gives it."""
     return f"{moment.isoformat('T', 'milliseconds')[:23]}Z" if moment else None
 
 
+class AsTime(Func):
+    """Has the database write what `as_time` gives. In Python, such conversions took a quarter of a large export."""
+
+    template = """to_char(%(expressions)s AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')"""
+    output_field = TextField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **_: Any) -> Any:
+        template = "replace(substr(%(expressions)s || '.000', 1, 23), ' ', 'T') || 'Z'"
+        return self.as_sql(compiler, connection, template=template)
+
+
+class AsBit(Func):
+    """1 or 0 for a boolean."""
+
+    template = "CAST(%(expressions)s AS integer)"
+    output_field = TextField()  # The one kind of field that Django passes on untouched.
+
+
 def write_csv(table: Table, snapshot: Snapshot, file: IO[bytes], raw: bool) -> int:
-    """Returns the number of rows below the header."""
+    """Write a table, and return the number of rows below the header."""
     fields, rows, count = _Fields(raw), iter(table.rows(snapshot)), 0
     file.write(b"" if raw else codecs.BOM_UTF8)  # Without it, Excel takes the file for a legacy encoding.
     file.write(fields.lines([[column.name for column in table.header(snapshot)]]))
@@ -65,7 +85,7 @@ class _Fields(dict[Value, str]):
         self.raw = raw
 
     def lines(self, rows: Sequence[Sequence[Value]]) -> bytes:
-        """It goes by columns, because most of them can be dealt with whole."""
+        """Encode rows as CSV. It works by columns, because most of them can be dealt with whole."""
         columns = map(self._column, zip(*rows, strict=True))
         return "\r\n".join([*map(",".join, zip(*columns, strict=True)), ""]).encode()
 

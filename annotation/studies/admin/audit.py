@@ -36,7 +36,7 @@ class AuditLog(StudyAction):
 
 
 def _described(events: list[Event]) -> list[tuple[Event, str, str]]:
-    """Each event, with what it is about and a link to the participant whom it concerns."""
+    """Pair each event with what it is about, and a link to the participant whom it concerns."""
     payments = Payment.objects.in_bulk(event.subject_id for event in events if event.subject == "payment")
     whose = {("payment", pk): payment.assignment_id for pk, payment in payments.items()}
     whose |= {("assignment", event.subject_id): event.subject_id for event in events if event.subject == "assignment"}

@@ -36,7 +36,7 @@ def meter(job: Job | None) -> str:
 
 
 def context(study: Study) -> dict[str, Any]:
-    """A job that is long due and was never sent shows that no worker is running."""
+    """Count failed jobs, and those long due and never sent, which show that no worker is running."""
     unseen = Q(state=Job.State.QUEUED, sent_at=None, due_at__lt=timezone.now() - UNSEEN_FOR)
     failed = Q(state=Job.State.FAILED, run=None)
     counts = study.jobs.aggregate(failed=Count("pk", filter=failed), unseen=Count("pk", filter=unseen))

@@ -26,7 +26,7 @@ SECTIONS: list[Section] = []
 
 
 def add_section(section: Section) -> None:
-    """Call it from any module of a feature's `admin` package."""
+    """Register a section. Call it from any module of a feature's `admin` package."""
     insort(SECTIONS, section, key=attrgetter("order"))
 
 
