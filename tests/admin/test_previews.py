@@ -7,11 +7,12 @@ from django.test import Client
 from annotation.authoring.scaffold import example_names
 from annotation.engine.flow.page import Page
 from annotation.engine.flow.preview import Preview
+from annotation.models import Study
 from annotation.participation.slots import claim
 from annotation.participation.walk import current, submit
 from annotation.recruiting.recruitments import launch_link
 from annotation.studies.version_cache import as_screens, row_of, script_of
-from tests.admin.browsing import Fields, draft_url, upload_folder
+from tests.admin.browsing import Fields, draft_url, send, upload_folder, upload_table
 from tests.admin.pages import body, make_study, nothing_written, url, words
 from tests.support.studies import BLOCK, QUESTION, first_answers, launch_example, write_study
 
@@ -90,3 +91,14 @@ def test_a_wrong_address_shows_the_first_person(console, owner, tmp_path, query)
     study = make_study(tmp_path / "pilot", owner)
 
     assert kind(console.get(console.get(url("study", study, "preview"), query).context["frame"])) == "consent"
+
+
+def test_a_preview_says_what_has_yet_to_be_generated(console):
+    questions = b"context,question,answer\nAnn ran. Bo sat.,Who ran?,Ann\n"
+    editor = send(console, upload_table(console, "mine.csv", questions, "rationale-repair"))
+    assert "A model has yet to write the rationales" in words(console.get(draft_url("preview")))
+
+    send(console, editor, then="load")
+
+    page = console.get(url("study", Study.objects.get(), "preview"), follow=True)
+    assert "no cells until its rationales are generated" in words(page)
