@@ -1,9 +1,10 @@
 """An export in memory, with who is in the analysis worked out."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property, wraps
 from operator import itemgetter
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -11,13 +12,16 @@ from analysis.data.edits import with_same_items, with_same_questions
 from analysis.data.filters import apply_rules, completers, evidence
 from analysis.data.plan import MANUAL, Analysis, Rule
 from analysis.data.series import PEOPLE, name_series
+from analysis.data.traits import ItemSource, Question
 from studytext.wording import quoted
 
 Json = dict[str, Any]
+P = ParamSpec("P")
+T = TypeVar("T")
 
 NUMERIC = {
     *("version", "position", "try_number", "correct", "value", "response_ms", "total_ms", "wall_ms", "excluded"),
-    *("leaked", "f1", "amount", "sample", "calls", "input_tokens", "output_tokens", "answers"),
+    *("amount", "sample", "calls", "input_tokens", "output_tokens", "answers"),
 }
 WHO = "participant kind model run cell arm state excluded exclusion_reason"
 TABLES = {
@@ -25,8 +29,6 @@ TABLES = {
     "response_ms",
     "participants": f"{WHO} version recruiter total_ms wall_ms",
     "ratings": f"{WHO} block position item question answer value",
-    "feedback": "participant item format location issue description suggestion leaked",
-    "generations": "example format step text outcome gold correct f1 model",
     "payments": "participant kind amount currency state",
     "runs": "run purpose model served_models state settings notes calls input_tokens output_tokens answers",
     "recruitments": "recruiter state",
@@ -58,18 +60,22 @@ class Dataset:
             (v for v in versions if v.get("number") == about.get("current_version")), versions[-1]
         )
         self.design: Json = self.version.get("design", {})
-        self.plan = plan or Analysis.model_validate(self.design.get("analysis", {}))
+        self._exported_plan = Analysis.model_validate(self.design.get("analysis", {}))
+        self.plan = plan or self._exported_plan
+        self.item_source = ItemSource(**source) if (source := about.get("item_source")) else None
+        # With the earlier forms of those that an edit replaced, under names such as "answer (version 1)".
+        self.questions = {entry["name"]: Question(**entry) for entry in about["questions"]}
 
     def under(self, plan: Analysis) -> "Dataset":
         """The same data, with the exclusions of another plan."""
         return Dataset(self._raw, self.about, self.edited, plan)
 
-    def table(self, name: str) -> pd.DataFrame:
-        """Every row of NAME.csv, excluded or not. It has no rows if the export has no such file."""
+    def table(self, name: str, columns: Sequence[str] = ()) -> pd.DataFrame:
+        """Every row of NAME.csv, excluded or not. With no such file, it has no rows, and at least these `columns`."""
         if name == "participants":
             return self.participants
         if name not in self._tables:
-            frame = self._read(name)
+            frame = self._read(name, columns)
             self._tables[name] = self._with_people(frame) if "participant" in frame else frame
         return self._tables[name]
 
@@ -90,8 +96,7 @@ class Dataset:
         parts = [_complete(part, "participants") for part in (listed, unlisted)]
         people = pd.concat(parts, ignore_index=True).drop_duplicates("participant")
         people = people.assign(person=people["kind"] != "model", series=name_series(people))
-        exported = Analysis.model_validate(self.design.get("analysis", {}))
-        return apply_rules(people, responses, self.plan, exported, self.version)
+        return apply_rules(people, responses, self.plan, self._exported_plan, self.version)
 
     @cached_property
     def completers(self) -> pd.DataFrame:
@@ -138,8 +143,13 @@ class Dataset:
         """Without `analysis.blocks`, these are the screens that have an item and are not checks."""
         if self.plan.blocks:
             return rows[rows["block"].isin(self.plan.blocks)]
-        checks = [name for name, block in self.blocks.items() if block.get("check")]
-        return rows[(rows["item"] != "") & ~rows["block"].isin(checks)]
+        return rows[(rows["item"] != "") & ~rows["block"].isin(self.checks)]
+
+    @cached_property
+    def surveyed(self) -> pd.DataFrame:
+        """The answers on screens with no item, of those who are in the analysis."""
+        rows = self.kept("responses")
+        return rows[(rows["item"] == "") & (rows["outcome"] == "answered")]
 
     @cached_property
     def series(self) -> list[str]:
@@ -148,25 +158,33 @@ class Dataset:
         return [PEOPLE, *sorted(models["series"].unique())]
 
     @cached_property
-    def questions(self) -> dict[str, Json]:
-        """With the earlier forms of those that an edit replaced, under names such as "answer (version 1)"."""
-        return self._declared("question") | {entry["name"]: entry for entry in self.about.get("earlier_questions", [])}
-
-    @cached_property
     def question_names(self) -> list[str]:
         """As they are stored, in the study file's order."""
         order = {name: index for index, name in enumerate(self.questions)}
         stored = self.responses["question"].unique()
-        return sorted(stored, key=lambda name: (order.get(self.question(name).get("name", ""), len(order)), name))
+        return sorted(stored, key=lambda name: (order.get(self.question(name).name, len(order)), name))
 
     @cached_property
     def blocks(self) -> dict[str, Json]:
-        return self._declared("block")
+        """The current version's, then those that only an earlier version had."""
+        found: dict[str, Json] = {}
+        for version in [self.version, *self.about.get("versions", [])[::-1]]:
+            for block in version.get("design", {}).get("block", []):
+                found.setdefault(block["name"], block)
+        return found
 
-    def question(self, stored: str) -> Json:
-        """The settings of the question behind a stored name, such as `helpful.response_a`. Empty if it is unknown."""
+    @property
+    def checks(self) -> list[str]:
+        return [name for name, block in self.blocks.items() if block.get("check")]
+
+    @property
+    def arms(self) -> list[str]:
+        return [arm["name"] for arm in self.design.get("arm", [])]
+
+    def question(self, stored: str) -> Question:
+        """Find the question behind a stored name, such as `helpful.response_a`. An unknown one has no traits."""
         names = [name for name in self.questions if stored == name or stored.startswith(f"{name}.")]
-        return self.questions[max(names, key=len)] if names else {}
+        return self.questions[max(names, key=len)] if names else Question()
 
     @property
     def title(self) -> str:
@@ -176,16 +194,8 @@ class Dataset:
     def simulated(self) -> bool:
         return bool(self.about.get("simulated") or (self.participants["kind"] == "simulated").any())
 
-    def _declared(self, kind: str) -> dict[str, Json]:
-        """The current version's, then those that only an earlier version had."""
-        found: dict[str, Json] = {}
-        for design in [self.design, *(version.get("design", {}) for version in self.about.get("versions", [])[::-1])]:
-            for entry in design.get(kind, []):
-                found.setdefault(entry["name"], entry)
-        return found
-
-    def _read(self, name: str) -> pd.DataFrame:
-        frame = _complete(self._raw.get(name, pd.DataFrame()), name)
+    def _read(self, name: str, columns: Sequence[str] = ()) -> pd.DataFrame:
+        frame = _complete(self._raw.get(name, pd.DataFrame(columns=list(columns), dtype=object)), name)
         frame = with_same_items(frame, self.about.get("corrected_items", {}))
         return with_same_questions(frame, self.question) if name in ("responses", "ratings") else frame
 
@@ -194,6 +204,20 @@ class Dataset:
         blanks: Json = {"series": PEOPLE, "exclusion_reason": ""}
         texts = {name: people[name].fillna(blank).to_numpy(object) for name, blank in blanks.items()}
         return frame.assign(**texts, person=texts["series"] == PEOPLE, excluded=texts["exclusion_reason"] != "")
+
+
+def per_dataset(function: Callable[Concatenate[Dataset, P], T]) -> Callable[Concatenate[Dataset, P], T]:
+    """Cache a function's results while its data set lives. `functools.cache` would keep every data set in memory."""
+    results: WeakKeyDictionary[Dataset, dict[Hashable, T]] = WeakKeyDictionary()
+
+    @wraps(function)
+    def remembered(data: Dataset, /, *args: Any, **options: Any) -> T:
+        known, key = results.setdefault(data, {}), (*args, *options.items())
+        if key not in known:
+            known[key] = function(data, *args, **options)
+        return known[key]
+
+    return remembered
 
 
 def _complete(frame: pd.DataFrame, name: str) -> pd.DataFrame:

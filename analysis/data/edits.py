@@ -1,15 +1,13 @@
 """Puts an export's answers in the terms of the current version, which the export carries beside what was stored."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from analysis.data.scales import scale_of
+from analysis.data.traits import Question
 from studytext.matching import fold
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Json = Mapping[str, Any]
 
 
 def could_meet(allowed: Iterable[str], offered: Collection[str]) -> bool:
@@ -28,18 +26,14 @@ def with_same_items(frame: "pd.DataFrame", corrected: Mapping[str, Mapping[str, 
     return frame.assign(item=items, **changed)
 
 
-def with_same_questions(frame: "pd.DataFrame", settings_of: Callable[[str], Json]) -> "pd.DataFrame":
+def with_same_questions(frame: "pd.DataFrame", question_of: Callable[[str], Question]) -> "pd.DataFrame":
     """With one `question` for one wording. Its stored name is in `asked_as`, and its options in `offered`."""
     names = frame.get("same_question", frame["question"])
-    settings = {name: settings_of(name) for name in names.unique()}
+    questions = {name: question_of(name) for name in names.unique()}
     values = frame["value"].copy()
-    for name, question in settings.items():
-        if scale := scale_of(question):
-            rated = (names == name) & frame["answer"].isin(question["options"])
-            values[rated] = frame["answer"][rated].map(scale).astype(float)
-    offered = names.map({name: frozenset(_answers(question)) for name, question in settings.items()})
+    for name, question in questions.items():
+        if question.option_values:
+            rated = (names == name) & frame["answer"].isin(question.answers)
+            values[rated] = frame["answer"][rated].map(question.option_values).astype(float)
+    offered = names.map({name: frozenset(question.answers) for name, question in questions.items()})
     return frame.assign(asked_as=frame["question"], question=names, offered=offered, value=values)
-
-
-def _answers(question: Json) -> list[str]:
-    return [*question.get("options", ()), *question.get("columns", ()), *filter(None, [question.get("tie")])]

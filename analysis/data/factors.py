@@ -1,14 +1,15 @@
 """The columns that results are broken down by, and the order of their values."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
+from analysis.data.conditions import BLANK
 from analysis.data.dataset import Dataset
+from analysis.data.traits import Question
 from studytext.matching import fold
 
-BLANK = "(blank)"
 EVERY_ARM = "(every arm)"  # A model takes a screen once, however many arms share it.
 OWN_COLUMNS = ("arm", "cell", "block", "position", "item", "participant", "gold", "version")
 
@@ -51,9 +52,13 @@ def constant_for_each(data: Dataset, rows: pd.DataFrame, name: str) -> bool:
     return values.nunique() > 1 and nests(rows["participant"], values)
 
 
-def natural(values: Iterable[str]) -> list[str]:
-    """So that batch-2 comes before batch-10."""
-    return sorted(values, key=lambda text: (re.sub(r"\d+", lambda digits: digits[0].zfill(12), text.casefold()), text))
+def natural(values: Iterable[str], first: Sequence[str] = ()) -> list[str]:
+    """Sort so that batch-2 comes before batch-10. Any that are in `first` lead, in its order."""
+
+    def key(text: str) -> tuple[int, str, str]:
+        return [*first, text].index(text), re.sub(r"\d+", lambda digits: digits[0].zfill(12), text.casefold()), text
+
+    return sorted(values, key=key)
 
 
 def _raw(data: Dataset, rows: pd.DataFrame, name: str) -> pd.Series:
@@ -94,10 +99,10 @@ def _declared(data: Dataset, name: str) -> list[str]:
     if fold(name) == "model":
         return data.series
     if fold(name) == "arm":
-        return [arm["name"] for arm in data.design.get("arm", [])]
+        return data.arms
     if fold(name) == "cell":
         return natural(cell["cell"] for cell in data.version.get("cells", []))
-    return list(data.questions.get(_question(data, name), {}).get("options", []))
+    return list(data.questions.get(_question(data, name), Question()).options)
 
 
 def _is_id(data: Dataset, name: str) -> bool:

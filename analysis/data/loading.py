@@ -30,20 +30,16 @@ def read_export(folder: Path) -> tuple[dict[str, pd.DataFrame], dict[str, Any], 
     codebook = _codebook(folder)
     about = codebook["studyapp"]
     resources = {str(resource.get("path")): resource for resource in codebook.get("resources", [])}
+    resources.pop("identifiers.csv", None)
     present = [path for path in sorted(folder.glob("*.csv")) if path.name in resources or path.stem in TABLES]
-    if lost := [name for name in resources if name.endswith(".csv") and _needed(name) and folder / name not in present]:
+    if lost := [name for name in resources if name.endswith(".csv") and folder / name not in present]:
         raise ExportError(f"{folder} has lost {', '.join(lost)}. {AGAIN}")
-    present = [path for path in present if _needed(path.name)]
     tables = {path.stem: _table(path, resources.get(path.name, {}), bool(about.get("escaped"))) for path in present}
     if "responses" not in tables:
         raise ExportError(f"{folder} has no responses.csv. {AGAIN}")
     edited = [path.name for path in present if _edited(path, resources.get(path.name, {}))]
     names = {"slug": codebook.get("name", ""), "title": codebook.get("title", "")}
     return tables, names | about, edited
-
-
-def _needed(name: str) -> bool:
-    return name != "identifiers.csv"
 
 
 def _codebook(folder: Path) -> dict[str, Any]:

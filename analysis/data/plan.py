@@ -1,7 +1,7 @@
 """The `[analysis]` section of a study file or an import's mapping, and the same in words."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -133,12 +133,3 @@ class Analysis(Section):
             shared = listed(map(quoted, self.units), "or")
             units = f"items, together where they share {shared}," if self.units else "items"
         return {"both": f"both participants and {units}", "items": units}.get(self.resample, self.resample)
-
-
-class Plan(Analysis):
-    @classmethod
-    def of(cls, stored: Any) -> Any:
-        from analysis.data import rules
-
-        plan = Analysis.model_validate(stored)
-        return plan.model_copy(update={"exclude": {k: rules.Rule(**dict(v)) for k, v in plan.exclude.items()}})

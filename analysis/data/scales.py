@@ -1,9 +1,8 @@
 """The number that each option of a rating scale stands for. Studies, imports and reports all ask here."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise, takewhile
-from typing import Any
 
 from studytext.matching import fold
 
@@ -25,13 +24,6 @@ NOT_A_RATING_AT_THE_END = re.compile(
 )
 # With one of these in another label, "Not sure" or "Does not apply" is the scale's own lowest point.
 SHARED_WORD = re.compile(r"sure|certain|confident|appl|know")
-
-
-def scale_of(question: Mapping[str, Any]) -> Scale:
-    """For a question's settings as an export holds them. Empty unless it is a rating."""
-    if question.get("kind") != "likert":
-        return {}
-    return number_options(question.get("options", ()), question.get("values", ()), question.get("off_scale"))
 
 
 def number_options(

@@ -1,7 +1,5 @@
 """Whose results are shown apart: people, and each model under each of its settings."""
 
-import json
-
 import pandas as pd
 
 PEOPLE = "People"
@@ -19,11 +17,6 @@ def name_series(attempts: pd.DataFrame) -> pd.Series:
 
 def run_name(run: object) -> str:
     return str(run).removesuffix(".0").replace("nan", "")
-
-
-def settings_of(runs: pd.DataFrame, run: object) -> dict[str, object]:
-    stored = [text for name, text in zip(runs["run"], runs["settings"], strict=True) if run_name(name) == run_name(run)]
-    return dict(json.loads(stored[0])) if stored and stored[0] else {}
 
 
 def _name(model: str, run: str, siblings: list[str]) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 
 from analysis.data.conditions import column_name
 from analysis.data.plan import Analysis
+from analysis.data.traits import ItemSource
 from analysis.stats.estimates import ITEMS, PARTICIPANTS
 from studytext.matching import fold
 
@@ -53,7 +54,9 @@ class Grouping:
         return self.count >= MANY and len(sizes) == self.count * other.count and len(set(sizes.values())) == 1
 
 
-def find_units(design: Json, plan: Analysis, keys: Sequence[str], columns: Columns) -> list[str]:
+def find_units(
+    design: Json, source: ItemSource | None, plan: Analysis, keys: Sequence[str], columns: Columns
+) -> list[str]:
     """The columns that `[analysis] units` names, or else those that the design shows to be sampled.
 
     `keys` are the analysed items, and `columns` is from `with_tables`.
@@ -61,16 +64,18 @@ def find_units(design: Json, plan: Analysis, keys: Sequence[str], columns: Colum
     if plan.units is not None:
         return [name for name in dict.fromkeys(map(column_name, plan.units)) if name in columns]
     found: list[Grouping] = []
-    for unit in _Items(design, plan, columns).sampled():
+    for unit in _Items(design, source, plan, columns).sampled():
         is_new = not any(unit.count == other.count and unit.lies_within(other) for other in found)
         found += [unit] * (is_new and FEWEST <= unit.count < len(keys))
     return [unit.name for unit in found]
 
 
-def with_tables(design: Json, keys: Sequence[str], columns: Columns) -> dict[str, Sequence[str]]:
+def with_tables(
+    design: Json, source: ItemSource | None, keys: Sequence[str], columns: Columns
+) -> dict[str, Sequence[str]]:
     """The columns under folded names, with one more for each joined table that has no id."""
     found = {column_name(name): cells for name, cells in columns.items()}
-    for place, name in zip((0, -1), _joined(design), strict=False):
+    for place, name in zip((0, -1), _joined(design, source), strict=False):
         found.setdefault(name, [key.split("/")[place] for key in keys])
     return found
 
@@ -88,16 +93,16 @@ def plural(column: str) -> str:
     return re.sub(r"(?<![aeiou])y$", "ie", noun) + "e" * noun.endswith(("x", "ch", "sh")) + "s"
 
 
-def _joined(design: Json) -> list[str]:
+def _joined(design: Json, source: ItemSource | None) -> list[str]:
     """The column that tells the rows of each joined table apart."""
     items = design.get("items") or {}
-    tables = [items, items["join"]] if items.get("join") and not design.get("rationales") else []
+    tables = [items, items["join"]] if items.get("join") and not source else []
     return [column_name(table.get("id") or f"{PurePath(table['file']).stem} row") for table in tables]
 
 
 class _Items:
-    def __init__(self, design: Json, plan: Analysis, columns: Columns) -> None:
-        self.design, self.plan, self.cells = design, plan, columns
+    def __init__(self, design: Json, source: ItemSource | None, plan: Analysis, columns: Columns) -> None:
+        self.design, self.source, self.plan, self.cells = design, source, plan, columns
         groupings = (Grouping(name, labels_of(cells)) for name, cells in columns.items())
         self.repeating = {one.name: one for one in groupings if 1 < one.count < len(one.labels)}
         self.compared = self.among(comparison.column for comparison in plan.compare)
@@ -110,9 +115,9 @@ class _Items:
     def sampled(self) -> Iterator[Grouping]:
         """The surest first, since the first of two columns that divide the items alike gives its name."""
         paired = self.among(comparison.paired_on for comparison in self.plan.compare)
-        paired += self.among(["example"] if self.design.get("rationales") else [])
+        paired += self.among(self.source.units if self.source else ())
         cells = [one for one in self.among(self.design.get("assign", {}).get("cells", ())) if one.count >= FEWEST_CELLS]
-        declared = [*self.among(_joined(self.design)), *(one for one in cells if one not in self.reported)]
+        declared = [*self.among(_joined(self.design, self.source)), *(one for one in cells if one not in self.reported)]
         others = [one for one in self.repeating.values() if one.count >= FEWEST and not self.is_condition(one)]
         sure = [*paired, *(one for one in declared if one in others)]
         texts = [one for one in others if self.is_source_text(one)]

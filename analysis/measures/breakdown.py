@@ -47,14 +47,14 @@ class Breakdown:
     @classmethod
     def main(cls, data: Dataset) -> "Breakdown | None":
         """Accuracy, or else what the first comparison measures, a win rate, a mean rating, or an option's share."""
-        asked = {data.question(name).get("name") for name in data.in_blocks(data.responses)["question"].unique()}
+        asked = {data.question(name).name for name in data.in_blocks(data.responses)["question"].unique()}
         questions = [question for name, question in data.questions.items() if name in asked]
         choices: list[tuple[str, str | None]] = [
             *((name, None) for name in scored_questions(data)),
             *((comparison.question, comparison.answer) for comparison in data.plan.compare if comparison.question),
-            *((q["name"], q["columns"][0]) for q in questions if q.get("kind") == "pick" and q.get("columns")),
-            *((q["name"], None) for q in questions if q.get("kind") == "likert"),
-            *((q["name"], q["options"][0]) for q in questions if q.get("kind") == "choice" and q.get("options")),
+            *((q.name, q.compares[0]) for q in questions if q.compares),
+            *((q.name, None) for q in questions if q.is_rating),
+            *((q.name, q.options[0]) for q in questions if q.is_choice and q.options),
         ]
         return cls(data, *choices[0]) if choices else None
 

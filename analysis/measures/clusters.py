@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from analysis.data.dataset import Dataset
-from analysis.data.memo import per_dataset
+from analysis.data.dataset import Dataset, per_dataset
 from analysis.data.units import FEWEST, Columns, find_units, labels_of, plural, with_tables
 from analysis.stats.estimates import ITEMS, PARTICIPANTS
 from analysis.stats.resampling import ALONE, Codes, to_resample
@@ -51,9 +50,9 @@ def sampled_units(data: Dataset) -> pd.DataFrame:
     def described(rows: pd.DataFrame) -> tuple[list[str], Columns]:
         items = rows.loc[rows["item"] != "", ["item", *names]].drop_duplicates("item", keep="last")
         keys, columns = items["item"].tolist(), {name: items[name].fillna("").astype(str).tolist() for name in names}
-        return keys, with_tables(data.design, keys, columns)
+        return keys, with_tables(data.design, data.item_source, keys, columns)
 
-    units = find_units(data.design, data.plan, *described(data.in_blocks(data.responses)))
+    units = find_units(data.design, data.item_source, data.plan, *described(data.in_blocks(data.responses)))
     keys, columns = described(data.responses)
     codes = {plural(name): pd.factorize(np.array(labels_of(columns[name]), object))[0] for name in units}
     return pd.DataFrame(codes, index=keys)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.data.dataset import Dataset
+from analysis.data.dataset import Dataset, per_dataset
 from analysis.data.factors import factor
-from analysis.data.memo import per_dataset
 from analysis.data.plan import Comparison
 from analysis.data.series import PEOPLE
 from analysis.measures.clusters import clusters
@@ -29,17 +28,24 @@ class Outcome:
     p_holm: float
 
     @property
+    def name(self) -> str:
+        return " vs ".join(self.comparison.between)
+
+    @property
     def p(self) -> float:
         return p_of(self.comparison, self.result)
 
     @property
     def conclusion(self) -> str:
-        if not is_defined(self.p_holm):
-            return "no test is possible"
-        if self.comparison.margin:
+        if self.comparison.margin and is_defined(self.p_holm):
             return "equal within the margin" if self.p_holm < ALPHA else "not shown to be equal"
-        higher = self.comparison.between[self.result.difference < 0]
-        return f"{higher} is higher" if self.p_holm < ALPHA else "no difference shown"
+        return conclusion(self.p_holm, self.comparison.between[self.result.difference < 0])
+
+
+def conclusion(p_holm: float, higher: str) -> str:
+    if not is_defined(p_holm):
+        return "no test is possible"
+    return f"{higher} is higher" if p_holm < ALPHA else "no difference shown"
 
 
 def run_plan(data: Dataset, asked: pd.DataFrame, series: str = PEOPLE) -> list[Outcome]:

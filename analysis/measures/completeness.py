@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-from analysis.data.dataset import Dataset
-from analysis.data.memo import per_dataset
+from analysis.data.dataset import Dataset, per_dataset
 from analysis.data.series import run_name
 from analysis.stats.estimates import NotDefined
 

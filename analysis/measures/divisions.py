@@ -11,6 +11,7 @@ from analysis.data.dataset import Dataset
 from analysis.data.factors import factor, is_known, nests
 from analysis.measures.means import mean_of
 from analysis.stats.estimates import Estimate, NotDefined
+from analysis.stats.intervals import Scale
 
 Row = dict[str, Any]
 MOST_LEVELS = 60  # For each to get an interval.
@@ -48,7 +49,7 @@ class Division:
         data: Dataset,
         rows: pd.DataFrame,
         counted: Sequence[str] = (),
-        scale: tuple[float, float] = (0, 1),
+        scale: Scale | None = (0, 1),
         most: int = MOST_LEVELS,
     ) -> Iterator[Row]:
         """A row for each value and series: the `mean` of `score`, its `n`, and the sum of each `counted` column.

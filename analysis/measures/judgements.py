@@ -1,7 +1,7 @@
 """Closed answers seen as labels of items: one from each rater, and the most common among them."""
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.data.dataset import Dataset
 
-CLOSED = ("choice", "likert", "pick")
+LEVELS = ("nominal", "ordinal", "interval")
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class Judged:
     """One closed question, by its stored name."""
 
     name: str
-    kind: str
-    options: list[str]
+    level: str
+    options: Sequence[str]
     rows: pd.DataFrame  # Of people and models.
 
     @cached_property
@@ -83,9 +83,9 @@ class Judged:
 
     @cached_property
     def values(self) -> dict[str, float]:
-        """The number of each option of a Likert question. An option that is off the scale has none."""
+        """The number of each answer to a rating. An option that is off the scale has none."""
         rated = self.rows.dropna(subset="value")
-        return dict(zip(rated["answer"], rated["value"], strict=True)) if self.kind == "likert" else {}
+        return dict(zip(rated["answer"], rated["value"], strict=True)) if self.level != "nominal" else {}
 
 
 def judged_questions(data: Dataset) -> Iterator[Judged]:
@@ -93,11 +93,10 @@ def judged_questions(data: Dataset) -> Iterator[Judged]:
     rows = data.answers[(data.answers["item"] != "") & (data.answers["answer"] != "")]
     rows = rows.sort_values(["position", "answer"]).drop_duplicates(["participant", "question", "item"])
     order, by_name = list(data.questions.values()), {str(name): part for name, part in rows.groupby("question")}
-    closed = [name for name in by_name if data.question(name).get("kind") in CLOSED]
+    closed = [name for name in by_name if data.question(name).level in LEVELS]
     for name in sorted(closed, key=lambda name: order.index(data.question(name))):
         question = data.question(name)
-        options = [*question.get("options", []), *question.get("columns", []), *filter(None, [question.get("tie")])]
-        yield Judged(name, question["kind"], [] if question.get("many") else options, by_name[name])
+        yield Judged(name, str(question.level), () if question.takes_many else question.answers, by_name[name])
 
 
 def votes_of(rows: pd.DataFrame) -> dict[str, Vote]:

@@ -1,18 +1,19 @@
 """What is measured on a set of answers, with intervals that resample as the plan says."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import pandas as pd
 
-from analysis.data.dataset import Dataset, Json
+from analysis.data.dataset import Dataset
 from analysis.data.exclusions import ticked
-from analysis.data.scales import scale_of
 from analysis.measures.clusters import clusters
 from analysis.measures.completeness import NO_ANSWER
 from analysis.measures.picks import are_sides_even, even_sides, scored_for
 from analysis.stats.bootstrap import mean_interval, median_interval
 from analysis.stats.estimates import Difference, Estimate, NotDefined
+from analysis.stats.intervals import Scale
 from studytext.matching import fold
 from studytext.wording import quoted
 
@@ -23,8 +24,14 @@ class Measure:
 
     name: str
     rows: pd.DataFrame
-    scale: tuple[float, float] = (0, 1)
+    scale: Scale | None = (0, 1)
     is_share: bool = True
+
+    @cached_property
+    def limits(self) -> Scale:
+        """The ends of a figure's axis. A measure with no scale takes the range of its scores."""
+        scores = self.rows["score"].tolist()
+        return self.scale or (min(scores, default=0), max(scores, default=0))
 
     @property
     def kind(self) -> Literal["percent", "number"]:
@@ -43,22 +50,21 @@ def scored_questions(data: Dataset) -> list[str]:
 
 
 def measure(data: Dataset, rows: pd.DataFrame, question: str | None = None, answer: str | None = None) -> Measure:
-    """The win rate or the share of `answer` if one is named, else a Likert question's value, else accuracy.
+    """The win rate or the share of `answer` if one is named, else a rating's value, else accuracy.
 
     Accuracy is over all that a model was asked, so its reply with no answer in it scores 0. The rest are over answers.
     """
     question = question or next(iter(scored_questions(data)), "")
     asked = rows[asks(rows, question)]
-    rows, settings = asked[asked["outcome"] == "answered"], data.question(question)
+    rows, traits = asked[asked["outcome"] == "answered"], data.question(question)
     missed = asked["outcome"].isin(NO_ANSWER) & (asked["gold"] != "")
-    columns = settings.get("columns", [])
-    if text := next((column for column in columns if fold(column) == fold(answer or "")), None):
-        return Measure(f"win rate of {quoted(text)}", scored_for(text, rows, columns))
+    if text := next((column for column in traits.compares if fold(column) == fold(answer or "")), None):
+        return Measure(f"win rate of {quoted(text)}", scored_for(text, rows, traits.compares))
     if answer:
         chose = {given: fold(answer) in map(fold, ticked(given)) for given in rows["answer"].unique()}
         return Measure(f"share of {quoted(answer)}", rows.assign(score=rows["answer"].map(chose).astype(float)))
-    if settings.get("kind") == "likert" and rows["correct"].isna().all() and not missed.any():
-        return Measure(f"mean of {quoted(question)}", _with_score(rows, "value"), _ends(settings), False)
+    if traits.is_rating and rows["correct"].isna().all() and not missed.any():
+        return Measure(f"mean of {quoted(question)}", _with_score(rows, "value"), traits.bounds, False)
     scores = asked["correct"].where(asked["outcome"] == "answered").mask(missed, 0)
     return Measure("accuracy", _with_score(asked.assign(score=scores), "score"))
 
@@ -69,12 +75,12 @@ def asks(rows: pd.DataFrame, question: str) -> pd.Series:
     return stored.isin([name for name in stored.unique() if name == question or name.startswith(f"{question}.")])
 
 
-def mean_of(data: Dataset, rows: pd.DataFrame, scale: tuple[float, float] = (0, 1)) -> Estimate:
+def mean_of(data: Dataset, rows: pd.DataFrame, scale: Scale | None = (0, 1)) -> Estimate:
     rows, lack = even_sides(data, rows)
     return _withheld(mean_interval(rows["score"], clusters(data, rows), scale=scale), lack)
 
 
-def median_of_means(data: Dataset, rows: pd.DataFrame, over: str, scale: tuple[float, float] = (0, 1)) -> Estimate:
+def median_of_means(data: Dataset, rows: pd.DataFrame, over: str, scale: Scale | None = (0, 1)) -> Estimate:
     rows = rows[rows[over].notna()]
     rows, lack = (rows, None) if are_sides_even(rows) else _even_within(data, rows, rows[over])
     median = median_interval(rows["score"], rows[over].astype(object), clusters(data, rows), scale=scale)
@@ -102,8 +108,3 @@ def _even_within(data: Dataset, rows: pd.DataFrame, groups: pd.Series) -> tuple[
 def _with_score(rows: pd.DataFrame, column: str) -> pd.DataFrame:
     rows = rows[rows[column].notna()]
     return rows.assign(score=rows[column])
-
-
-def _ends(question: Json) -> tuple[float, float]:
-    numbers = scale_of(question).values()
-    return min(numbers, default=0), max(numbers, default=0)

@@ -1,4 +1,4 @@
-"""Which sections a report has, and the number and file name of each table and figure."""
+"""A report: its sections, with a number and a file name for each table and figure."""
 
 import re
 from collections import Counter
@@ -9,32 +9,10 @@ from typing import Any
 
 from analysis.data.dataset import Dataset
 from analysis.report.records import as_json, table_json
-from analysis.sections import (
-    accuracy,
-    agreement,
-    comparisons,
-    controls,
-    deviations,
-    labels,
-    learning,
-    methods,
-    participants,
-    ratings,
-    sensitivity,
-    splits,
-    survey,
-    unreported,
-    wins,
-)
 from analysis.sections.parts import Figure, Part, Section, Table, Text
-from analysis.sections.rationales import initial_scores, repairs
+from analysis.sections.registry import build_sections
 
 FORMAT = 1
-SECTIONS = (
-    *(deviations, unreported, participants, accuracy),
-    *(initial_scores, repairs, wins, ratings),
-    *(comparisons, sensitivity, controls, splits, learning, labels, agreement, survey),
-)
 
 
 @dataclass(frozen=True)
@@ -50,21 +28,18 @@ class Placed:
 
 class Report:
     def __init__(self, data: Dataset, also_by: Sequence[str] = ()) -> None:
-        self.data = data
-        built = [*(module.build(data) for module in SECTIONS), accuracy.explore(data, also_by)]
-        found = [section for section in built if section]
-        self.sections = [methods.build(data, found), *found]
+        self.data, self.sections = data, build_sections(data, also_by)
         self._numbers: Counter[type] = Counter()
         self._names: set[tuple[type, str]] = set()
-        self.placed = {section.key: [self._place(part) for part in section.parts] for section in self.sections}
+        self.placed = {key: [self._place(part) for part in section.parts] for key, section in self.sections.items()}
 
     @property
     def methods(self) -> str:
-        return self.sections[0].methods
+        return self.sections["methods"].methods
 
     @cached_property
     def warnings(self) -> list[str]:
-        parts = (part for section in self.sections for part in section.parts)
+        parts = (part for section in self.sections.values() for part in section.parts)
         return list(dict.fromkeys(part.text for part in parts if isinstance(part, Text) and part.warning))
 
     def all(self, kind: type) -> list[Any]:
@@ -79,11 +54,11 @@ class Report:
             "simulated": data.simulated,
             "methods": self.methods,
             "warnings": self.warnings,
-            "sections": {section.key: self._section_json(section) for section in self.sections},
+            "sections": {key: self._section_json(key, section) for key, section in self.sections.items()},
         }
 
-    def _section_json(self, section: Section) -> dict[str, Any]:
-        parts = ((placed.name, placed.part) for placed in self.placed[section.key])
+    def _section_json(self, key: str, section: Section) -> dict[str, Any]:
+        parts = ((placed.name, placed.part) for placed in self.placed[key])
         tables = {name: table_json(part) for name, part in parts if isinstance(part, Table) and not part.data_file}
         return {"title": section.title, **as_json(section.results), "tables": tables}
 

@@ -7,9 +7,8 @@ from io import BytesIO
 from typing import Any
 
 import matplotlib.style
-from matplotlib.figure import Figure as Canvas
 
-from analysis.sections.parts import Figure
+from analysis.sections.parts import Canvas, Figure
 from analysis.sections.parts.style import RC, make_room_for_mark, mark_simulated
 
 UNDATED: dict[str, Any] = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}

@@ -1,7 +1,6 @@
 """How often people and each model were right: overall, by the plan's columns, and by cell."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -13,14 +12,13 @@ from analysis.measures.breakdown import OVERALL, Breakdown, Summary
 from analysis.measures.completeness import NO_ANSWER
 from analysis.measures.divisions import MOST_LEVELS
 from analysis.measures.means import mean_of, scored_questions
-from analysis.sections.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Figure, Part, Section, Table, Text
-from analysis.sections.parts.charts import Bars, Dots, Grid, chart
-from analysis.stats.estimates import NotDefined, resampled_kinds
+from analysis.sections.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Figure, N, Part, Row, Section, Table, Text
+from analysis.sections.parts.charts import Dots, Grid, chart, describe
+from analysis.stats.estimates import NotDefined
 from studytext.wording import listed, quoted
 
-Row = dict[str, Any]
 LONG = 12
-COUNTS = [Column("right", "Right", "count"), Column("n", "n", "count")]
+COUNTS = [Column("right", "Right", "count"), N]
 NOTE = "n counts answers."
 INTERVALS = " Intervals are 95%."
 NO_INTERVALS = f" With over {MOST_LEVELS} values, none gets an interval."
@@ -36,7 +34,7 @@ def build(data: Dataset) -> Section | None:
     if not found:
         return None
     parts = [part for accuracy in found for part in accuracy.parts()]
-    return Section("accuracy", "Accuracy", parts, methods=_methods(found[0].of))
+    return Section("Accuracy", parts, methods=_methods(found[0].of), is_clustered=True)
 
 
 def explore(data: Dataset, columns: Sequence[str]) -> Section | None:
@@ -50,7 +48,7 @@ def explore(data: Dataset, columns: Sequence[str]) -> Section | None:
     accuracy = _Accuracy(Breakdown(data, questions[0]), "", "unplanned-")
     note = Text("These breakdowns were asked for with --by, and are not part of the analysis plan.")
     parts = [part for name in dict.fromkeys(columns) for part in accuracy.by(name)]
-    return Section("unplanned", "Unplanned breakdowns", [note, *parts])
+    return Section("Unplanned breakdowns", [note, *parts])
 
 
 def _methods(of: Breakdown) -> str:
@@ -60,21 +58,6 @@ def _methods(of: Breakdown) -> str:
     return text + f" For each {of.outer} we report the median of its per-{of.inner} accuracies." * bool(of.inner)
 
 
-def describe(of: Breakdown, drawn: Bars | Dots, median: bool) -> str:
-    """A caption's account of the marks."""
-    mark = "bar" if isinstance(drawn, Bars) else "point"
-    what = f"Each {mark} is the {of.measured.name} over all its answers"
-    if median:
-        small = "point" if isinstance(drawn, Bars) else "tick"
-        what = f"Each small {small} is one {of.inner}’s {of.measured.name}, and each {mark} is their median"
-    estimates = [summary.main for summaries in drawn.grid.values() for summary in summaries.values()]
-    reasons = dict.fromkeys(estimate.reason for estimate in estimates if estimate.n and estimate.reason)
-    lacking = "".join(f" Where there is no line, {reason}." for reason in reasons)
-    kinds = resampled_kinds(estimates)
-    lines = f"Lines are 95% intervals{f' that resample {kinds}' * bool(kinds)}, and n counts answers."
-    return f"{what}. {lines}{drawn.left_out}{lacking}"
-
-
 class _Accuracy:
     def __init__(self, of: Breakdown, question: str, prefix: str = "") -> None:
         """`question` is blank for the first, whose tables have the plain names."""
@@ -82,9 +65,8 @@ class _Accuracy:
         self.title = f"Accuracy on {quoted(question)}" if question else "Accuracy"
         self.series = {name: of.kept[of.kept["series"] == name] for name in of.data.series}
         self.series = {name: rows for name, rows in self.series.items() if len(rows) or name == PEOPLE}
-        settings = of.data.question(of.question)
-        options = settings.get("options", [])
-        self.first_option = options[0] if len(options) == 2 and not settings.get("many") else ""
+        traits = of.data.question(of.question)
+        self.first_option = traits.options[0] if len(traits.options) == 2 and not traits.takes_many else ""
 
     def parts(self) -> Iterator[Part]:
         of = self.of

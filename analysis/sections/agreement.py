@@ -4,26 +4,21 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from scipy.stats import rankdata
 
 from analysis.data.dataset import Dataset
 from analysis.measures.clusters import clusters
 from analysis.measures.judgements import Judged, Vote, judged_questions
-from analysis.sections.parts import Column, Figure, Part, Section, Table, style
+from analysis.sections.parts import Canvas, Column, Figure, Part, Row, Section, Table, style
 from analysis.stats.agreement import ONE_RATER, cohen_kappa
 from analysis.stats.bootstrap import mean_interval
 from analysis.stats.estimates import Estimate, NotDefined, intervals_note, is_defined
 from analysis.stats.reliability import agreement_interval, alpha_interval, kappa_interval, usual_size
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
-
-Row = dict[str, Any]
 MOST_DRAWN = 24
 PEOPLE_COLUMNS = [
     Column("question", "Question"),
@@ -58,6 +53,7 @@ MODEL_NOTE = (
     "agreement with a person."
 )
 METHODS = "Agreement between people is Krippendorff’s α (ordinal for ratings, and otherwise nominal) and Fleiss’ κ."
+INTERVAL_METHODS = " For ratings on a continuous scale, it is α at the interval level alone."
 
 
 def build(data: Dataset) -> Section | None:
@@ -73,57 +69,45 @@ def build(data: Dataset) -> Section | None:
         parts.append(_figure(drawn))
     if models := [_with_people(data, q, name, own) for q in questions for name, own in q.models.items()]:
         columns = [*MODEL_COLUMNS, *[SPEARMAN] * any("spearman" in row for row in models)]
-        parts.append(
-            Table(
-                "model-agreement",
-                "Agreement between models and people",
-                columns,
-                models,
-                MODEL_NOTE + intervals_note(models),
-            )
-        )
-    return Section("agreement", "Agreement", parts, methods=METHODS if drawn else "")
+        note = MODEL_NOTE + intervals_note(models)
+        parts.append(Table("model-agreement", "Agreement between models and people", columns, models, note))
+    methods = METHODS + INTERVAL_METHODS * any(row["level"] == "interval" for row in drawn)
+    return Section("Agreement", parts, methods=methods if drawn else "", is_clustered=True)
 
 
 def _among_people(data: Dataset, question: Judged) -> Row:
-    """An answer that is off a rating's scale has no rank, so it counts for everything but ordinal alpha."""
+    """An answer that is off the scale counts for all but alpha. Interval values seldom match, so get only alpha."""
     rows = question.people[question.people.duplicated("item", keep=False)]
-    level, rated = ("ordinal", rows.dropna(subset="value")) if question.values else ("nominal", rows)
+    level, rated = (question.level, rows.dropna(subset="value")) if question.values else ("nominal", rows)
     alpha = alpha_interval(rated["value" if question.values else "answer"], rated["item"], clusters(data, rated), level)
-    kappa = kappa_interval(rows["answer"], rows["item"], clusters(data, rows))
     votes = [vote for vote in question.votes.values() if vote.n > 1]
-    return {
-        "question": question.name,
-        "items": len(votes),
-        "n": len(rows),
-        "observed": fmean(vote.agreement for vote in votes) if votes else ONE_RATER,
-        "krippendorff_alpha": alpha,
-        "level": level,
-        "fleiss_kappa": kappa,
-        "kappa_items": kappa.n,
-        "kappa_raters": usual_size(rows["item"]) or None,
-    }
+    row = {"question": question.name, "items": len(votes), "n": len(rows), "krippendorff_alpha": alpha, "level": level}
+    if question.level == "interval":
+        return row
+    kappa = kappa_interval(rows["answer"], rows["item"], clusters(data, rows))
+    observed, raters = fmean(vote.agreement for vote in votes) if votes else ONE_RATER, usual_size(rows["item"])
+    return row | {"observed": observed, "fleiss_kappa": kappa, "kappa_items": kappa.n, "kappa_raters": raters or None}
 
 
 def _with_people(data: Dataset, question: Judged, model: str, own: dict[str, Vote]) -> Row:
     shared = {item: (vote, question.votes[item]) for item, vote in own.items() if item in question.votes}
+    row: Row = {"question": question.name, "model": model, "n": len(shared)}
+    row |= {"spearman": _spearman(shared.values(), question.values)} if question.values else {}
+    if question.level == "interval":
+        return row
     labels = {item: (ours.label, theirs.label) for item, (ours, theirs) in shared.items() if theirs.label}
     rows = question.people[question.people["item"].isin(shared)]
     same = [own[item].counts[answer] / own[item].n for item, answer in zip(rows["item"], rows["answer"], strict=True)]
     rows, among = rows.assign(score=same), agreement_interval(rows["answer"], rows["item"], clusters(data, rows))
-    row = {
-        "question": question.name,
-        "model": model,
+    return row | {
         "with_majority": _with_majority(data, rows, {item: float(a == b) for item, (a, b) in labels.items()}),
         # A model whose own answers tie has failed to give the label, which is not the same as a missing answer.
         "cohen_kappa": cohen_kappa([a or ("tie",) for a, _ in labels.values()], [b for _, b in labels.values()]),
         "n_majority": len(labels),
         "with_person": _over_items(data, rows, "no item was answered by both"),
-        "n": len(shared),
         "among_people": among,
         "n_among_people": among.n,
     }
-    return row | ({"spearman": _spearman(shared.values(), question.values)} if question.values else {})
 
 
 def _with_majority(data: Dataset, rows: pd.DataFrame, agrees: dict[str, float]) -> Estimate:
@@ -161,7 +145,7 @@ def _figure(rows: list[Row]) -> Figure:
     return Figure("agreement", "Agreement on each question", caption, partial(_draw, rows), 0.7 + 0.24 * len(rows))
 
 
-def _draw(rows: list[Row], canvas: "Canvas") -> None:
+def _draw(rows: list[Row], canvas: Canvas) -> None:
     axes: Axes = canvas.subplots()
     for place, row in enumerate(rows):
         alpha = row["krippendorff_alpha"]

@@ -1,26 +1,18 @@
 """The comparisons that the plan declares, with Holm's correction."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+
+from matplotlib.axes import Axes
 
 from analysis.data.dataset import Dataset
 from analysis.data.series import PEOPLE
 from analysis.measures.comparisons import Outcome, run_plan
-from analysis.sections.parts import RESAMPLED, Column, Figure, Part, Section, Table, style
+from analysis.sections.parts import Canvas, Column, Figure, Part, Section, style
 from analysis.sections.parts.cells import NOT_DEFINED, number
-from analysis.stats.estimates import Estimate, is_defined
+from analysis.sections.parts.tables import comparison_row, comparisons_table
+from analysis.stats.estimates import is_defined
 from studytext.wording import counted, listed
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
-
-Row = dict[str, Any]
-NOTE = (
-    "A difference is the first side less the second, over all their answers, with a 95% interval. n counts answers, "
-    "or pairs in a paired comparison. p is two-sided. With a margin, p is instead that of two one-sided tests, and a "
-    "small one shows that the difference lies within the margin."
-)
 BORROWED = (
     "Since the raters were few, their disagreement about a difference in ratings was estimated partly from the other "
     "conditions that they rated."
@@ -34,54 +26,19 @@ def build(data: Dataset) -> Section | None:
     people = families.pop(PEOPLE)
     parts: list[Part] = [
         *_figures(people),
-        table("comparisons", "Planned comparisons", [row(o) for o in people], " Holm’s correction is over these rows."),
+        comparisons_table(
+            "comparisons",
+            "Planned comparisons",
+            [comparison_row(o) for o in people],
+            " Holm’s correction is over these rows.",
+        ),
     ]
-    if rows := [{"series": who} | row(outcome) for who, outcomes in families.items() for outcome in outcomes]:
+    if rows := [
+        {"series": who} | comparison_row(outcome) for who, outcomes in families.items() for outcome in outcomes
+    ]:
         note, leading = " Holm’s correction is over each model’s rows.", Column("series", "Model")
-        parts.append(table("model-comparisons", "The same comparisons for each model", rows, note, leading))
-    return Section("comparisons", "Planned comparisons", parts, methods=_methods(people))
-
-
-def row(outcome: Outcome) -> Row:
-    result, comparison = outcome.result, outcome.comparison
-    return {
-        "comparison": _name(outcome),
-        "measure": outcome.measure.name,
-        "is_share": outcome.measure.is_share,
-        "a": result.a.value,
-        "b": result.b.value,
-        "difference": Estimate(result.difference, result.low, result.high, result.n, result.clusters),
-        "n": result.n,
-        "margin": comparison.margin,
-        "p": outcome.p,
-        "p_holm": outcome.p_holm,
-        "conclusion": outcome.conclusion,
-        "resampled": result.resampled,
-    }
-
-
-def table(key: str, title: str, rows: list[Row], note: str, *leading: Column, folded: bool = False) -> Table:
-    shares, measures = all(row["is_share"] for row in rows), list(dict.fromkeys(row["measure"] for row in rows))
-    columns = [
-        *leading,
-        Column("comparison", "Comparison"),
-        *[Column("measure", "Measure")] * (len(measures) > 1),
-        Column("a", "First", "percent" if shares else "number"),
-        Column("b", "Second", "percent" if shares else "number"),
-        Column("difference", "Difference" + ", points" * shares, "points" if shares else "number"),
-        *[Column("margin", "Margin", "percent" if shares else "number")] * any(row["margin"] for row in rows),
-        Column("n", "n", "count"),
-        Column("p", "p", "p"),
-        Column("p_holm", "Holm p", "p"),
-        Column("conclusion", "At the 5% level"),
-        RESAMPLED,
-    ]
-    measure = f"The measure is the {measures[0]}. " if len(measures) == 1 else ""
-    return Table(key, title, columns, rows, measure + NOTE + note, folded)
-
-
-def _name(outcome: Outcome) -> str:
-    return " vs ".join(outcome.comparison.between)
+        parts.append(comparisons_table("model-comparisons", "The same comparisons for each model", rows, note, leading))
+    return Section("Planned comparisons", parts, methods=_methods(people), is_clustered=True)
 
 
 def _methods(planned: list[Outcome]) -> str:
@@ -117,7 +74,7 @@ def _figures(outcomes: list[Outcome]) -> list[Figure]:
     ]
 
 
-def _draw(outcomes: list[Outcome], canvas: "Canvas") -> None:
+def _draw(outcomes: list[Outcome], canvas: Canvas) -> None:
     axes: Axes = canvas.subplots()
     unit, measures = 100 if outcomes[0].measure.is_share else 1, {outcome.measure.name for outcome in outcomes}
     for place, outcome in enumerate(outcomes):
@@ -129,7 +86,7 @@ def _draw(outcomes: list[Outcome], canvas: "Canvas") -> None:
         axes.text(1.02, place, _verdict(outcome), transform=axes.get_yaxis_transform(), va="center", size=6.5)
     axes.axvline(0, color=style.MUTED, linewidth=0.6)
     details = (f"{o.measure.name}, " * (len(measures) > 1) + f"n = {o.result.n:,}" for o in outcomes)
-    labels = [f"{style.label(_name(o), 36)}\n{style.label(d, 36)}" for o, d in zip(outcomes, details, strict=True)]
+    labels = [f"{style.label(o.name, 36)}\n{style.label(d, 36)}" for o, d in zip(outcomes, details, strict=True)]
     axes.set_yticks(range(len(outcomes)), labels)
     what = f"Difference in {style.label(min(measures), 32)}" if len(measures) == 1 else "Difference"
     axes.set(ylim=(len(outcomes) - 0.5, -0.5), xlabel=what + " (percentage points)" * (unit > 1))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from matplotlib.patches import Patch
@@ -11,18 +10,15 @@ from analysis.data.dataset import Dataset
 from analysis.data.factors import constant_for_each, factor
 from analysis.data.filters import scores
 from analysis.measures.breakdown import OVERALL
-from analysis.sections.parts import Column, Figure, Part, Section, Table, charts, style
+from analysis.sections.parts import Canvas, Column, Figure, N, Part, Section, Table, charts, style
 from studytext.wording import quoted
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 MOST_SCORES = 12
 CHECKS = [
     Column("block", "Block"),
     Column("check", "Kind"),
     Column("passed", "Passed", "count"),
-    Column("n", "n", "count"),
+    N,
     Column("share", "Share", "percent"),
 ]
 CHECK_NOTE = "n counts everyone who met the check, in the analysis or not. To pass is to get all right on the last try."
@@ -30,7 +26,7 @@ CHECK_NOTE = "n counts everyone who met the check, in the analysis or not. To pa
 
 def build(data: Dataset) -> Section | None:
     parts = [*control_scores(data), *_checks(data)]
-    return Section("controls", "Controls and checks", parts) if parts else None
+    return Section("Controls and checks", parts) if parts else None
 
 
 def control_scores(data: Dataset, groups: Mapping[str, set[str]] | None = None, split: str = "") -> Iterator[Part]:
@@ -82,9 +78,9 @@ class _Scores:
         ]
         leading = [*[Column("answer", self.split)] * bool(self.split), Column("level", self.by or "Among")]
         columns = [*leading, *(Column(name, f"{score} right", "count") for score, name in enumerate(names))]
-        yield Table(key, title, [*columns, Column("n", "n", "count")], rows, note, folded=True)
+        yield Table(key, title, [*columns, N], rows, note, folded=True)
 
-    def _draw(self, canvas: "Canvas") -> None:
+    def _draw(self, canvas: Canvas) -> None:
         shades, labels = style.sequential(self.most + 1), [style.label(level) for level in self.levels]
         for axes, tally in zip(charts.panels(canvas, list(self.tallies), labels), self.tallies.values(), strict=True):
             people = pd.DataFrame([tally.get(level, [0] * len(shades)) for level in self.levels])

@@ -8,12 +8,10 @@ from analysis.data.dataset import Dataset, Json
 from analysis.data.plan import Analysis
 from analysis.measures.breakdown import Breakdown
 from analysis.measures.comparisons import run_plan
-from analysis.sections import comparisons, edits
-from analysis.sections.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Part, Section, Table, Text
-from analysis.sections.sensitivity import result_cells
+from analysis.sections.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, N, Part, Row, Section, Table, Text
+from analysis.sections.parts.tables import comparison_row, comparisons_table, result_cells
 from studytext.wording import counted, listed
 
-Row = dict[str, Any]
 WHICH = Column("plan", "Plan")
 CHANGES = [
     Column("change", "Change", "count"),
@@ -21,6 +19,22 @@ CHANGES = [
     Column("action", "Action"),
     Column("setting", "Setting", "prose"),
 ]
+EDITS = [
+    Column("version", "Version", "count"),
+    Column("finished", "People finished by then", "count"),
+    Column("text", "Edit", "prose"),
+]
+RESCORED = [
+    Column("question", "Question"),
+    N,
+    Column("now_right", "Now right", "count"),
+    Column("now_wrong", "Now wrong", "count"),
+    Column("renumbered", "Ratings renumbered", "count"),
+]
+RESCORED_NOTE = (
+    "n counts people’s answers in the analysis. The other columns count those whose score or number differs from the "
+    "one that they were first given, which responses.csv keeps in original_correct and original_value."
+)
 
 
 def build(data: Dataset) -> Section:
@@ -29,20 +43,18 @@ def build(data: Dataset) -> Section:
     settings = Table(
         "plan", "The analysis that this report follows", [Column("setting", "Setting", "prose")], rows, folded=True
     )
-    count = len(changes) + len(edits.rescorings(data)) if frozen else 0
+    count = len(changes) + len(_rescorings(data)) if frozen else 0
     results = {"frozen": frozen and frozen["cause"], "deviations": count}
     if not frozen:
         text = "No plan was frozen for this data, so nothing shows that these choices were made before it was seen."
-        return Section(
-            "plan", "Analysis plan", [*_edited_files(data), Text(text), settings, *edits.parts(data)], results
-        )
+        return Section("Analysis plan", [*_edited_files(data), Text(text), settings, *_edits(data)], results)
     when = "when it was preregistered" if frozen["cause"] == "preregistered" else "at launch"
     methods = f"The analysis plan was frozen {when} (hash {frozen['analysis_hash'][:12]})"
     methods += f", and changed afterwards: {counted(count, 'deviation')}." if count else ", and not changed."
     methods += " Keys or scales were corrected, and all answers follow the corrected ones." * (count > len(changes))
     parts: list[Part] = [*_edited_files(data), Text(methods), *_redesign(data, frozen), settings]
-    parts += [*_deviations(data, frozen, changes, count), *edits.parts(data)]
-    return Section("plan", "Analysis plan", parts, results, methods)
+    parts += [*_deviations(data, frozen, changes, count), *_edits(data)]
+    return Section("Analysis plan", parts, results, methods)
 
 
 def _edited_files(data: Dataset) -> Iterator[Text]:
@@ -64,7 +76,7 @@ def _deviations(data: Dataset, frozen: Json, changes: list[Json], count: int) ->
     rows = [row for number, pair in enumerate(pairwise([frozen, *changes]), 1) for row in _changed(number, *pair)]
     rows += [
         {"change": number, "finished": edit["finished"], "action": "rescored", "setting": edit["text"]}
-        for number, edit in enumerate(edits.rescorings(data), len(changes) + 1)
+        for number, edit in enumerate(_rescorings(data), len(changes) + 1)
     ]
     yield Table("deviations", "Deviations from the frozen plan", CHANGES, rows)
     if changes:
@@ -76,9 +88,9 @@ def _as_planned(data: Dataset, frozen: Json) -> Iterator[Table]:
     if results := [{"plan": name} | row for name, under in both.items() for row in _main_result(under)]:
         yield _beside(results)
     outcomes = ((name, outcome) for name, under in both.items() for outcome in run_plan(under, under.main))
-    if tests := [{"plan": name} | comparisons.row(outcome) for name, outcome in outcomes]:
+    if tests := [{"plan": name} | comparison_row(outcome) for name, outcome in outcomes]:
         title, note = "The planned comparisons beside the reported ones", " Holm’s correction is within each plan."
-        yield comparisons.table("planned-comparisons", title, tests, note, WHICH)
+        yield comparisons_table("planned-comparisons", title, tests, note, WHICH)
 
 
 def _changed(number: int, before: Json, after: Json) -> Iterator[Row]:
@@ -107,8 +119,39 @@ def _beside(rows: list[Row]) -> Table:
     columns = [
         *(Column("level", "Among"), WHICH, Column("measure", "Measure")),
         *[Column("median", "Median", kind)] * median,
-        *(Column("mean", "Pooled", kind), Column("n", "n", "count"), Column("participants", "People", "count")),
+        *(Column("mean", "Pooled", kind), N, Column("participants", "People", "count")),
         RESAMPLED_FOR_POOLED if median else RESAMPLED,
     ]
     rows, note = sorted(rows, key=lambda row: order[row["level"]]), "People only. n counts answers. Intervals are 95%."
     return Table("planned-result", "The planned result beside the reported one", columns, rows, note)
+
+
+def _rescorings(data: Dataset) -> list[Json]:
+    """The edits to keys and scales."""
+    return [edit for edit in data.about.get("edits", []) if edit["rescores"]]
+
+
+def _edits(data: Dataset) -> Iterator[Part]:
+    """Describe the edits to items and questions after people had begun."""
+    versions = data.completers["version"][~data.completers["excluded"]].value_counts().sort_index()
+    if len(versions) > 1:
+        taken = listed(f"{n:,} took version {number:.0f}" for number, n in versions.items())
+        yield Text(f"Of the people in the analysis, {taken}. Only answers to the same question are counted together.")
+    if edits := data.about.get("edits"):
+        yield Table("edits", "Edits to the items and questions", EDITS, edits)
+    if rows := list(_rescored(data)):
+        yield Table("rescored", "Answers that are scored anew", RESCORED, rows, RESCORED_NOTE)
+
+
+def _rescored(data: Dataset) -> Iterator[Row]:
+    rows = data.answers[data.answers["person"]]
+    for name, given in rows.groupby("question") if "original_correct" in rows else ():
+        now, then = given["correct"], given["original_correct"]
+        same_value = (given["value"] == given["original_value"]) | given[["value", "original_value"]].isna().all(axis=1)
+        marks = {
+            "now_right": (now == 1) & (then != 1),
+            "now_wrong": (now == 0) & (then != 0),
+            "renumbered": ~same_value,
+        }
+        if any(counts := [int(mark.sum()) for mark in marks.values()]):
+            yield {"question": name, "n": len(given)} | dict(zip(marks, counts, strict=True))

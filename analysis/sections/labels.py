@@ -2,20 +2,19 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean
-from typing import Any
 
 from analysis.data.dataset import Dataset
 from analysis.data.factors import natural
 from analysis.measures.clusters import clusters
 from analysis.measures.judgements import Judged, Vote, judged_questions
-from analysis.sections.parts import RESAMPLED, Column, Part, Section, Table, Text
+from analysis.sections.parts import RESAMPLED, Column, Row, Section, Table, Text
 from analysis.stats.bootstrap import mean_interval
 from analysis.stats.estimates import Estimate
 from studytext.wording import counted
 
-Row = dict[str, Any]
 MOST_OPTIONS = 20  # For a column of votes each.
 NO_VOTES = Vote(Counter())
 COUNTS = ("n", "votes", "majority", "tie")
@@ -43,13 +42,13 @@ def build(data: Dataset) -> Section | None:
     questions = list(judged_questions(data))
     if not questions:
         return None
-    labels, summary = _labels(data, questions), [_summary(data, question) for question in questions]
+    labels, summary = _labels(data, questions), [_summary(data, q) for q in questions if q.level != "interval"]
     unlabelled = sum(not any(row["item"] in question.votes for question in questions) for row in labels.rows)
     text = f"labels.csv has a row for each of the {counted(len(labels.rows), 'item')} that anyone was shown."
     text += f" Of these, {unlabelled:,} got no answer from a person in the analysis." if unlabelled else ""
     columns = SUMMARY + KEYED * any(row["keyed"] for row in summary)
-    parts: list[Part] = [Text(text), Table("majorities", "Majority labels", columns, summary, NOTE), labels]
-    return Section("labels", "Majority labels", parts)
+    majorities = [Table("majorities", "Majority labels", columns, summary, NOTE)] if summary else []
+    return Section("Majority labels", [Text(text), *majorities, labels])
 
 
 def _summary(data: Dataset, question: Judged) -> Row:
@@ -74,10 +73,8 @@ def _label_is_right(question: Judged) -> dict[str, float]:
 
 def _accuracy(data: Dataset, question: Judged) -> Estimate:
     """The mean over items. Each answer stands for its part in its item's label, so people are resampled too."""
-    rows, value = (
-        question.people[question.people["item"].isin(question.right)],
-        fmean(_label_is_right(question).values()),
-    )
+    rows = question.people[question.people["item"].isin(question.right)]
+    value = fmean(_label_is_right(question).values())
     parts = {item: _parts_in_label(question.votes[item], right) for item, right in question.right.items()}
     weights = len(rows) / len(parts) / rows["item"].map(rows["item"].value_counts())
     own = [parts[item][answer] - value for item, answer in zip(rows["item"], rows["answer"], strict=True)]
@@ -102,7 +99,7 @@ def _labels(data: Dataset, questions: list[Judged]) -> Table:
     columns = {"item": Column("item", "item")}
     for index, question in enumerate(questions):
         prefix = f"{question.name}." if index or (question.values and len(questions) > 1) else ""
-        for item, cells in _cells(question, list(rows)).items():
+        for item, cells in (_means if question.level == "interval" else _cells)(question, list(rows)):
             rows[item] |= {prefix + name: cell for name, cell in cells.items()}
         for name in cells:
             is_count = name in COUNTS or name.startswith("votes.")
@@ -115,9 +112,17 @@ def _labels(data: Dataset, questions: list[Judged]) -> Table:
     return Table("labels", "Each item’s label", list(columns.values()), list(rows.values()), data_file=True)
 
 
-def _cells(question: Judged, items: list[str]) -> dict[str, Row]:
+def _means(question: Judged, items: list[str]) -> Iterator[tuple[str, Row]]:
+    """Give an interval rating's cells. Its values seldom match, so an item has a mean and no label."""
+    raters = {"mean": question.votes} | {f"model.{name}": own for name, own in question.models.items()}
+    for item in items:
+        means = {key: _mean(votes.get(item, NO_VOTES), question.values) for key, votes in raters.items()}
+        yield item, {"question": question.name, "n": question.votes.get(item, NO_VOTES).n} | means
+
+
+def _cells(question: Judged, items: list[str]) -> Iterator[tuple[str, Row]]:
     right, keyed = _label_is_right(question), question.rows[question.rows["gold"] != ""]
-    gold, cells = dict(zip(keyed["item"], keyed["gold"], strict=True)), {}
+    gold = dict(zip(keyed["item"], keyed["gold"], strict=True))
     options = question.options if len(question.options) <= MOST_OPTIONS else []
     for item in items:
         vote = question.votes.get(item, NO_VOTES)
@@ -125,8 +130,7 @@ def _cells(question: Judged, items: list[str]) -> dict[str, Row]:
         row |= {f"votes.{option}": vote.counts[option] for option in options}
         row |= {"mean": _mean(vote, question.values)} if question.values else {}
         row |= {"gold": gold.get(item), "correct": right.get(item)} if gold else {}
-        cells[item] = row | {f"model.{name}": own.get(item, NO_VOTES).label for name, own in question.models.items()}
-    return cells
+        yield item, row | {f"model.{name}": own.get(item, NO_VOTES).label for name, own in question.models.items()}
 
 
 def _outcome(vote: Vote) -> Row:

@@ -1,10 +1,11 @@
 """Cumulative scores, where each person answers a long run of questions that have a right answer."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
@@ -13,11 +14,7 @@ from analysis.data.factors import nests
 from analysis.data.series import PEOPLE
 from analysis.measures.breakdown import OVERALL, Breakdown
 from analysis.measures.means import mean_of, scored_questions
-from analysis.sections.parts import RESAMPLED, Column, Figure, Section, Table, style
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
+from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, N, Section, Table, style
 
 LONG_RUN, MOST_PANELS, ACROSS, MOST_LINES = 10, 12, 3, 60
 DASHES: tuple[Any, ...] = ("solid", (0, (3, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)))
@@ -40,7 +37,7 @@ def build(data: Dataset) -> Section | None:
     if rows.groupby(["panel", "series", "arm"], observed=True)["participant"].nunique().max() > MOST_LINES:
         caption += f" Where over {MOST_LINES} people share a panel and an arm, the first {MOST_LINES} are drawn."
     figure = Figure("cumulative-scores", "Cumulative scores", caption, partial(_draw, rows), 0.9 + 1.75 * down)
-    return Section("learning", "Scores over time", [figure, _table(data, rows, by)])
+    return Section("Scores over time", [figure, _table(data, rows, by)])
 
 
 def _tells_apart(of: Breakdown, rows: pd.DataFrame, name: str) -> bool:
@@ -70,8 +67,8 @@ def _table(data: Dataset, rows: pd.DataFrame, by: str) -> Table:
         )
     columns = [
         *[Column("level", by)] * bool(by),
-        *[Column("arm", "Arm")] * bool(data.design.get("arm")),
-        *(Column("series", "Who"), Column("n", "n", "count")),
+        *[Column("arm", "Arm")] * bool(data.arms),
+        *(Column("series", "Who"), N),
         *(Column("score", "Mean score", "number", 1), Column("asked", "Out of", "number", 1)),
         *(Column("early", "First half", "percent"), Column("late", "Second half", "percent")),
         RESAMPLED,
@@ -79,7 +76,7 @@ def _table(data: Dataset, rows: pd.DataFrame, by: str) -> Table:
     return Table("cumulative-scores", "Final scores, and accuracy in each half", columns, lines, NOTE, len(lines) > 12)
 
 
-def _draw(rows: pd.DataFrame, canvas: "Canvas") -> None:
+def _draw(rows: pd.DataFrame, canvas: Canvas) -> None:
     panels, end = list(rows.groupby("panel", observed=True)), int(rows["step"].max())
     across = min(ACROSS, len(panels))
     made = list(canvas.subplots(-(-len(panels) // across), across, squeeze=False).flat)
@@ -114,7 +111,7 @@ def _looks(rows: pd.DataFrame) -> dict[Any, dict[str, Any]]:
     }
 
 
-def _lines(axes: "Axes", rows: pd.DataFrame, look: dict[str, Any]) -> None:
+def _lines(axes: Axes, rows: pd.DataFrame, look: dict[str, Any]) -> None:
     rows = rows[rows["participant"].isin(rows["participant"].unique()[:MOST_LINES])]
     paths = [np.vstack([(0, 0), part[["step", "total"]]]) for _, part in rows.groupby("participant")]
     axes.add_collection(LineCollection(paths, linewidth=1, alpha=0.9 if len(paths) < 8 else 0.4, **look))

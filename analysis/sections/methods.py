@@ -1,8 +1,8 @@
 """The methods paragraph: what was done, in sentences that a paper can use, from what the export records."""
 
 import json
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -12,23 +12,16 @@ from analysis.data.units import plural
 from analysis.measures.breakdown import Breakdown
 from analysis.measures.clusters import in_words
 from analysis.measures.completeness import FAILED, NO_ANSWER
-from analysis.sections.parts import Column, Part, Section, Table, Text
-from analysis.sections.rationales.records import critiques
+from analysis.sections.parts import Column, N, Part, Row, Section, Table, Text
 from analysis.stats.bootstrap import FEWEST_GROUPS
 from studytext.matching import fold
+from studytext.platforms import LINK, PLATFORM_NAMES
 from studytext.wording import counted, listed, money, quoted
 
-PLATFORMS = {"prolific": "on Prolific", "mturk": "on Amazon Mechanical Turk", "link": "through a link"}
-PURPOSES = {
-    "generate": "wrote the rationales and answers",
-    "revise": "revised the rationales",
-    "judge": "judged the revisions",
-}
-LIMITS = {"max_tokens": "output tokens", "rationale_tokens": "tokens for a rationale"}
 SIMULATED = "These data are simulated: scripted participants gave the answers, and no person did."
 SHAPED = r'\{\s*"answer"\s*:'
 PAY = [
-    *(Column("currency", "Currency"), Column("n", "n", "count")),
+    *(Column("currency", "Currency"), N),
     *(Column("mean", "Mean earnings", "number"), Column("minutes", "Median minutes", "number", 1)),
     *(Column("hourly", "Median hourly rate", "number"), Column("overall", "All earnings over all hours", "number")),
     Column("unpaid", "Not yet paid", "number"),
@@ -39,30 +32,29 @@ PAY_NOTE = (
 )
 
 
-def build(data: Dataset, sections: Sequence[Section]) -> Section:
-    said, earnings = {section.key: section.methods for section in sections}, list(_earnings(data))
+class Purpose(NamedTuple):
+    """A use of a model other than taking the study, as runs.csv names it."""
+
+    did: str  # Follows "The model NAME".
+    has_answered: Callable[[Dataset, str], bool]  # Asked of a model if the export does not count its run's answers.
+    limits: Mapping[str, str] = {}  # Its settings that limit a reply, each with what it counts.
+
+
+OTHER_PURPOSE = Purpose("took part", lambda data, model: False)
+
+
+def build(data: Dataset, sections: Mapping[str, Section], purposes: Mapping[str, Purpose]) -> Section:
+    said, earnings = {key: section.methods for key, section in sections.items()}, list(_earnings(data))
     flow, plan = said.pop("participants", ""), said.pop("plan", "")
     sentences = [
         SIMULATED * data.simulated,
         *(*_recruitment(data), *_task(data), *_terms(data), *map(_earned, earnings), flow),
-        *(*_models(data), *said.values(), _intervals(data, sections), plan),
+        *(*_models(data, purposes), *said.values(), _intervals(data, sections.values()), plan),
     ]
     text = " ".join(filter(None, sentences))
     parts: list[Part] = [Text(text), *_unfinished_runs(data)]
     parts += [Table("pay", "What people earned", PAY, earnings, PAY_NOTE, folded=True)] * bool(earnings)
-    return Section("methods", "Methods", parts, methods=text)
-
-
-def headline(data: Dataset) -> list[tuple[str, str]]:
-    people, answers = data.completers, data.answers
-    counts = {
-        "People analysed": (~people["excluded"]).sum(),
-        "Their answers": answers["person"].sum(),
-        "Items": answers["item"][answers["item"] != ""].nunique(),
-        "People excluded": people["excluded"].sum(),
-    }
-    counts |= {"Models": len(data.series) - 1} if len(data.series) > 1 else {}
-    return [(label, f"{count:,}") for label, count in counts.items()]
+    return Section("Methods", parts, methods=text)
 
 
 def _recruitment(data: Dataset) -> Iterator[str]:
@@ -70,16 +62,16 @@ def _recruitment(data: Dataset) -> Iterator[str]:
         yield imported.get("methods", "")
         return
     counts = data.participants["recruiter"].value_counts()
-    used = [name for name in PLATFORMS if name in counts]
+    used = sorted((name for name in PLATFORM_NAMES if name in counts), key=lambda name: name == LINK)
     if used:
-        places = (PLATFORMS[name] + f" ({counts[name]:,})" * (len(used) > 1) for name in used)
+        places = (PLATFORM_NAMES[name].recruited + f" ({counts[name]:,})" * (len(used) > 1) for name in used)
         yield f"We recruited participants {listed(places)}."
     offers = (offer for offer in data.about.get("recruitments", []) if offer["recruiter"] in used)
     terms = dict.fromkeys((offer["recruiter"], offer.get("eligibility", "")) for offer in offers)
     for platform, eligibility in terms:
         if eligibility:
             some = "Some" if sum(name == platform for name, _ in terms) > 1 else "Those"
-            who = "They" if len(terms) == 1 else f"{some} recruited {PLATFORMS[platform]}"
+            who = "They" if len(terms) == 1 else f"{some} recruited {PLATFORM_NAMES[platform].recruited}"
             yield f"{who} had to {eligibility}."
 
 
@@ -92,7 +84,7 @@ def _task(data: Dataset) -> Iterator[str]:
     analysed = data.in_blocks(screens).groupby("participant").size()
     fewer = len(analysed) and analysed.nunique() == 1 and analysed.max() < each.min()
     yield f"Each participant answered {amount}" + (f", of which we analyse {analysed.max():,}." if fewer else ".")
-    cells, arms = data.version.get("cells", []), [arm["name"] for arm in data.design.get("arm", [])]
+    cells, arms = data.version.get("cells", []), data.arms
     if len(cells) > 1:
         people = counted(data.design["assign"]["people"], "person", "people")
         within = f" across {counted(len(arms), 'arm')} ({listed(arms)})" * bool(arms)
@@ -117,7 +109,7 @@ def _pay(pay: Json) -> str:
     return " plus ".join(wording[name].format(money(n, pay["currency"])) for name, n in amounts.items() if n)
 
 
-def _earnings(data: Dataset) -> Iterator[dict[str, Any]]:
+def _earnings(data: Dataset) -> Iterator[Row]:
     people, payments = data.completers.set_index("participant"), data.table("payments")
     payments = payments[payments["participant"].isin(people.index) & (payments["state"] != "cancelled")]
     for currency, part in payments.groupby("currency"):
@@ -138,45 +130,40 @@ def _earned(row: dict[str, Any]) -> str:
     return f"{text}; the median time was {row['minutes']:,.1f} minutes, and the median hourly rate {rate}."
 
 
-def _models(data: Dataset) -> Iterator[str]:
+def _models(data: Dataset, purposes: Mapping[str, Purpose]) -> Iterator[str]:
     """Models that ran with the same settings share a sentence."""
     alike: dict[str, list[str]] = {}
-    for run in (run for run in data.table("runs").to_dict("records") if _has_answered(data, run)):
-        served = run["served_models"]
-        name = run["model"] + f" (served as {served})" * bool(served and not run["model"].endswith(f":{served}"))
-        alike.setdefault(_what_it_did(data, run), []).append(name)
+    for run in data.table("runs").to_dict("records"):
+        purpose, served = purposes.get(run["purpose"], OTHER_PURPOSE), run["served_models"]
+        if _has_answered(data, run, purpose):
+            name = run["model"] + f" (served as {served})" * bool(served and not run["model"].endswith(f":{served}"))
+            alike.setdefault(_what_it_did(data, run, purpose), []).append(name)
     for what, names in alike.items():
         yield f"The model{'s' * (len(set(names)) > 1)} {listed(dict.fromkeys(names))} {what}"
 
 
-def _has_answered(data: Dataset, run: Any) -> bool:
+def _has_answered(data: Dataset, run: Any, purpose: Purpose) -> bool:
     """An export with no count of a run's answers still shows whether its model gave any."""
     if not pd.isna(run["answers"]):
         return bool(run["answers"])
     if run["purpose"] == "runmodel":
         return run_name(run["run"]) in map(run_name, data.responses["run"][data.responses["outcome"] == "answered"])
-    if run["purpose"] == "judge":
-        return bool(critiques(data)["edit_made_model"].notna().any())
-    made = data.table("generations")
-    step = "answer" if run["purpose"] == "generate" else "revised_answer"
-    return bool(made["correct"][(made["model"] == run["model"]) & (made["step"] == step)].notna().any())
+    return purpose.has_answered(data, run["model"])
 
 
-def _what_it_did(data: Dataset, run: Any) -> str:
+def _what_it_did(data: Dataset, run: Any, purpose: Purpose) -> str:
     settings, notes = json.loads(run["settings"] or "{}"), f" {run['notes']}".rstrip()
     details = [f"temperature {settings.get('temperature') or 0:g}"]
-    details += [f"at most {settings[name]:,} {what}" for name, what in LIMITS.items() if settings.get(name)]
+    limits = {"max_tokens": "output tokens", **purpose.limits}
+    details += [f"at most {settings[name]:,} {what}" for name, what in limits.items() if settings.get(name)]
     details += [f"{name} = {json.dumps(value)}" for name, value in (settings.get("parameters") or {}).items()]
     if run["purpose"] != "runmodel":
-        return f"{PURPOSES.get(run['purpose'], 'took part')}, with {listed(details)}.{notes}"
+        return f"{purpose.did}, with {listed(details)}.{notes}"
     details += [f"{settings['samples']} samples of each answer"] if settings.get("samples", 1) > 1 else []
     details += [f"the system prompt {quoted(settings['system'])}" if settings.get("system") else "no system prompt"]
     details += ["a JSON schema of the options where the question was put to it"] * _was_shaped(data, run)
-    how = (
-        "in one conversation, with the feedback that people got"
-        if settings.get("history")
-        else "each in a fresh context"
-    )
+    history = settings.get("history")
+    how = "in one conversation, with the feedback that people got" if history else "each in a fresh context"
     blocks = f" of {listed(map(quoted, settings['blocks']))}" if settings.get("blocks") else ""
     seen = "" if settings.get("instructions", True) else " and without people’s instructions"
     if settings.get("pick") == "likelihood":
@@ -206,10 +193,8 @@ def _unfinished_runs(data: Dataset) -> Iterator[Text]:
             yield Text(f"{what}. Its run is incomplete, and gets no verdict until they are asked again.", True)
 
 
-def _intervals(data: Dataset, sections: Sequence[Section]) -> str:
-    if not {"accuracy", "wins", "comparisons", "ratings", "repairs", "agreement"} & {
-        section.key for section in sections
-    }:
+def _intervals(data: Dataset, sections: Iterable[Section]) -> str:
+    if not any(section.is_clustered for section in sections):
         return ""
     text = f"Unless we say otherwise, intervals are 95%, and they and all tests are clustered on {in_words(data)}."
     if (main := Breakdown.main(data)) and main.inner:

@@ -3,21 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 from analysis.data.dataset import Dataset
 from analysis.data.filters import members
 from analysis.measures.breakdown import Breakdown, Summary
 from analysis.measures.comparisons import run_plan
-from analysis.sections import comparisons
-from analysis.sections.accuracy import describe
-from analysis.sections.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Figure, Part, Section, Table, Text
-from analysis.sections.parts.charts import Dots
+from analysis.sections.parts import Column, Figure, Part, Row, Section, Table, Text
+from analysis.sections.parts.charts import Dots, describe
+from analysis.sections.parts.tables import comparison_row, comparisons_table, result_cells, result_columns
 from studytext.wording import listed, quoted
 
-Row = dict[str, Any]
 MOST_CROSSED = 5  # Rules. Each one more doubles the grid.
 EVERYONE = "everyone"
+FILTER = [Column("rules", "Exclusions"), Column("group", "Subgroup")]
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ def build(data: Dataset) -> Section | None:
     if data.plan.compare:
         parts.append(_comparisons(data, grid))
     methods = f"We repeated the main result under {len(grid)} combinations of exclusion rules and subgroups."
-    return Section("sensitivity", "Sensitivity to exclusions", parts, methods=methods)
+    return Section("Sensitivity to exclusions", parts, methods=methods)
 
 
 def filters(data: Dataset) -> Iterator[Filter]:
@@ -83,27 +81,10 @@ def _comparisons(data: Dataset, grid: list[Filter]) -> Table:
     models = ~everyone["person"] & ~everyone["excluded"]
     for one in grid:
         outcomes = run_plan(data, everyone[models | everyone["participant"].isin(one.people)])
-        rows += [_filter_cells(one) | comparisons.row(outcome) for outcome in outcomes]
+        rows += [_filter_cells(one) | comparison_row(outcome) for outcome in outcomes]
     title, note = "The planned comparisons under each filter", " Holm’s correction is within each filter."
-    return comparisons.table("sensitivity-comparisons", title, rows, note, *FILTER, folded=True)
-
-
-FILTER = [Column("rules", "Exclusions"), Column("group", "Subgroup")]
+    return comparisons_table("sensitivity-comparisons", title, rows, note, *FILTER, folded=True)
 
 
 def _filter_cells(one: Filter) -> Row:
     return {"rules": ", ".join(one.rules) or "none", "group": one.group, "people": len(one.people)}
-
-
-def result_cells(summary: Summary) -> Row:
-    return {"median": summary.median, "mean": summary.mean, "n": summary.mean.n, "resampled": summary.mean.resampled}
-
-
-def result_columns(of: Breakdown) -> list[Column]:
-    return [
-        *[Column("level", of.outer)] * bool(of.outer),
-        *[Column("median", f"Median over {of.inner}", of.measured.kind)] * bool(of.inner),
-        Column("mean", "Pooled" if of.inner else "Result", of.measured.kind),
-        Column("n", "n", "count"),
-        RESAMPLED_FOR_POOLED if of.inner else RESAMPLED,
-    ]

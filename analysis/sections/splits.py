@@ -6,11 +6,10 @@ from analysis.data.dataset import Dataset
 from analysis.data.factors import is_known
 from analysis.measures.breakdown import Breakdown
 from analysis.measures.divisions import MOST_LEVELS, Division
-from analysis.sections.accuracy import describe
 from analysis.sections.controls import control_scores
-from analysis.sections.parts import Column, Figure, Part, Section, Table, Text
-from analysis.sections.parts.charts import Dots, chart
-from analysis.sections.sensitivity import result_cells, result_columns
+from analysis.sections.parts import Column, Figure, N, Part, Section, Table, Text
+from analysis.sections.parts.charts import Dots, chart, describe
+from analysis.sections.parts.tables import result_cells, result_columns
 from studytext.wording import quoted
 
 
@@ -18,7 +17,7 @@ def build(data: Dataset) -> Section | None:
     if not data.plan.split or not (of := Breakdown.main(data)):
         return None
     parts = [part for name in data.plan.split if is_known(data, name) for part in _split(of, name)]
-    return Section("splits", "Results for each answer", parts) if parts else None
+    return Section("Results for each answer", parts) if parts else None
 
 
 def _split(of: Breakdown, name: str) -> Iterator[Part]:
@@ -48,6 +47,6 @@ def _split(of: Breakdown, name: str) -> Iterator[Part]:
 
 def _without_intervals(of: Breakdown, name: str, title: str) -> Table:
     results = Division((name,), (of.factor(name),)).results(of.data, of.people)
-    columns = [Column("answer", name), Column("mean", "Result", of.measured.kind), Column("n", "n", "count")]
+    columns = [Column("answer", name), Column("mean", "Result", of.measured.kind), N]
     note = f"The measure is the {of.measured.name}, over all the answers that n counts."
     return Table(f"split-by-{name}", title, columns, [row | {"answer": row["level"]} for row in results], note, True)

@@ -9,15 +9,16 @@ from analysis.data.contacts import mask_contacts
 from analysis.data.dataset import Dataset
 from analysis.data.exclusions import ticked
 from analysis.data.factors import constant_for_each, factor, is_known, natural
-from analysis.measures.divisions import MOST_LEVELS, divisions
+from analysis.data.traits import Question
+from analysis.measures.divisions import MOST_LEVELS, Division, divisions
 from analysis.measures.means import scored_questions
-from analysis.sections.parts import RESAMPLED, Column, Section, Table
+from analysis.sections.parts import RESAMPLED, Column, N, Row, Section, Table
+from analysis.sections.parts.tables import by_division
 from studytext.wording import quoted
 
-Row = dict[str, Any]
 CHOICES = [
     *(Column("question", "Question"), Column("series", "Who"), Column("option", "Option")),
-    *(Column("chosen", "Chosen", "count"), Column("n", "n", "count"), Column("share", "Share", "percent")),
+    *(Column("chosen", "Chosen", "count"), N, Column("share", "Share", "percent")),
 ]
 CHOICE_NOTE = "n counts answers in the analysis. Where several options could be ticked, shares add up to over 100%."
 MOST_SHARES = 600  # Of one question in one table, for each to get an interval.
@@ -25,30 +26,29 @@ TEXT_NOTE = "Every answer of the people in the analysis, with contact details ma
 
 
 def build(data: Dataset) -> Section | None:
-    kept = data.kept("responses")
-    surveyed = kept[(kept["item"] == "") & (kept["outcome"] == "answered")]
-    rows = pd.concat([data.answers, surveyed[~surveyed.index.isin(data.answers.index)]])
-    choices = [row for name in _of_kind(data, "choice") for row in _choices(data, name, rows[rows["question"] == name])]
-    written = rows[rows["person"] & rows["question"].isin(_of_kind(data, "text")) & (rows["gold"] == "")]
+    rows = pd.concat([data.answers, data.surveyed[~data.surveyed.index.isin(data.answers.index)]])
+    questions = {name: data.question(name) for name in data.question_names}
+    chosen = [name for name, question in questions.items() if question.is_choice]
+    choices = [row for name in chosen for row in _choices(data, name, rows[rows["question"] == name])]
+    chosen += [name for name, question in questions.items() if question.parts.get(name.split(".")[-1]) == "nominal"]
+    # The text of a question with several parts makes sense only beside the others, in a section of its own.
+    texts = [name for name, question in questions.items() if question.holds_free_text and not question.parts]
+    written = rows[rows["person"] & rows["question"].isin(texts) & (rows["gold"] == "")]
     written = written.assign(answer=_without_contacts(written))
     parts = [
         *[Table("choices", "How often each option was chosen", CHOICES, choices, CHOICE_NOTE, len(choices) > 12)]
         * bool(choices),
-        *_broken_down(data, rows),
+        *_broken_down(data, chosen, rows),
         *_closing(data, written[written["item"] == ""]),
         *_comments(data, written[written["item"] != ""]),
     ]
-    return Section("answers", "Choices and free text" if len(written) else "Choices", parts) if parts else None
+    return Section("Choices and free text" if len(written) else "Choices", parts) if parts else None
 
 
 def _without_contacts(written: pd.DataFrame) -> list[str]:
     """An export with identifiers has the originals, and so has one of an earlier release. A report never does."""
     items = written.filter(regex=r"^item\.").fillna("").astype(str).to_numpy()
     return [mask_contacts(text, item.tolist) for text, item in zip(written["answer"], items, strict=True)]
-
-
-def _of_kind(data: Dataset, kind: str) -> list[str]:
-    return [name for name in data.question_names if data.question(name).get("kind") == kind]
 
 
 def _choices(data: Dataset, name: str, rows: pd.DataFrame) -> Iterator[Row]:
@@ -59,41 +59,34 @@ def _choices(data: Dataset, name: str, rows: pd.DataFrame) -> Iterator[Row]:
                 yield {"question": name, "series": series, "option": option} | share
 
 
-def _broken_down(data: Dataset, answers: pd.DataFrame) -> Iterator[Table]:
-    """The share of each option, by the plan's columns. For a question with a key, accuracy stands in for it."""
-    tables: dict[str, tuple[dict[str, str], list[Row]]] = {}
+def _broken_down(data: Dataset, names: list[str], answers: pd.DataFrame) -> Iterator[Table]:
+    """Tabulate each option's share by the plan's columns. A question with a key gets accuracy instead."""
     scored = scored_questions(data)
-    for name in (name for name in _with_options(data) if name not in scored):
-        given = answers[answers["question"] == name]
-        chosen = _chosen(data.question(name), given["answer"])
-        most = min(MOST_LEVELS, MOST_SHARES // max(len(chosen), 1))
-        for division in (division for division in divisions(data, given) if name not in division.names):
-            rows = [
-                row | {"question": name, "option": option, "share": row["mean"]}
-                for option, chose in chosen.items()
-                for row in division.results(data, given.assign(chosen=chose, score=chose), ["chosen"], most=most)
-            ]
-            rows.sort(key=lambda row: (data.series.index(row["series"]), *division.place_of(row)))
-            tables.setdefault(division.name, (division.headings, []))[1].extend(rows)
-    for name, (headings, rows) in tables.items():
-        columns = [*CHOICES[:2], *(Column(*pair) for pair in headings.items()), *CHOICES[2:]]
-        columns.append(RESAMPLED)
+    shares = (found for name in names if name not in scored for found in _divided_shares(data, name, answers))
+    for name, headings, rows in by_division(data, shares):
+        columns = [*CHOICES[:2], *headings, *CHOICES[2:], RESAMPLED]
         title, note = f"How often each option was chosen, by {name}", f"{CHOICE_NOTE} Intervals are 95%."
         yield Table(f"choices-by-{name}", title, columns, rows, note, len(rows) > 12)
 
 
-def _with_options(data: Dataset) -> list[str]:
-    """Choices, and the two parts of a critique that are chosen from a list."""
-    critiques = [name for name in _of_kind(data, "feedback") if name.endswith((".location", ".issue"))]
-    return [*_of_kind(data, "choice"), *critiques]
+def _divided_shares(data: Dataset, name: str, answers: pd.DataFrame) -> Iterator[tuple[Division, list[Row]]]:
+    given = answers[answers["question"] == name]
+    chosen = _chosen(data.question(name), given["answer"])
+    most = min(MOST_LEVELS, MOST_SHARES // max(len(chosen), 1))
+    for division in (division for division in divisions(data, given) if name not in division.names):
+        rows = [
+            row | {"question": name, "option": option, "share": row["mean"]}
+            for option, chose in chosen.items()
+            for row in division.results(data, given.assign(chosen=chose, score=chose), ["chosen"], most=most)
+        ]
+        yield division, rows
 
 
-def _chosen(question: Row, answers: pd.Series) -> dict[str, pd.Series]:
-    """For each option, 1 where an answer chose it and 0 elsewhere."""
-    is_choice = question["kind"] == "choice"
-    held = {a: [a] if is_choice and not question.get("many") else ticked(a) for a in answers.unique()}
+def _chosen(question: Question, answers: pd.Series) -> dict[str, pd.Series]:
+    """For each option, 1 where an answer chose it and 0 elsewhere. The options of a question's part are not listed."""
+    held = {a: [a] if question.is_choice and not question.takes_many else ticked(a) for a in answers.unique()}
     met = natural({option for options in held.values() for option in options})
-    options = dict.fromkeys([*question.get("options", []) * is_choice, *met])
+    options = dict.fromkeys([*(question.options if question.is_choice else ()), *met])
     return {option: answers.isin([a for a in held if option in held[a]]).astype(int) for option in options}
 
 
@@ -111,7 +104,7 @@ def _closing(data: Dataset, written: pd.DataFrame) -> Iterator[Table]:
         rows.setdefault(who, {"participant": who})[f"answer.{question}"] = answer
     asked = [name for name in data.question_names if (written["question"] == name).any()]
     columns = [Column("participant", "Participant"), *(Column(f"by.{name}", name) for name in by)]
-    columns += [Column(f"answer.{name}", data.question(name).get("label", name), "prose") for name in asked]
+    columns += [Column(f"answer.{name}", data.question(name).label, "prose") for name in asked]
     yield Table("free-text", "Free-text answers", columns, list(rows.values()), TEXT_NOTE, folded=len(rows) > 25)
 
 
@@ -123,5 +116,5 @@ def _comments(data: Dataset, written: pd.DataFrame) -> Iterator[Table]:
         theirs = written[written["question"] == name].sort_values(["item", "participant", "position"])
         theirs = theirs.assign(**{key: factor(data, theirs, of).astype(object).fillna("") for key, of in by.items()})
         rows: Any = theirs[[column.key for column in columns]].to_dict("records")
-        title = f"Answers to {quoted(data.question(name).get('label', name))}"
+        title = f"Answers to {quoted(data.question(name).label)}"
         yield Table(f"free-text-{name}", title, columns, rows, TEXT_NOTE, folded=len(rows) > 12)

@@ -25,9 +25,7 @@ def build(data: Dataset) -> Section | None:
     if not gaps:
         return None
     rows = [{"setting": setting, "reason": reason} for setting, reason in gaps]
-    return Section(
-        "unreported", "Planned, with no result", [Table("unreported", "Settings with no result", COLUMNS, rows)]
-    )
+    return Section("Planned, with no result", [Table("unreported", "Settings with no result", COLUMNS, rows)])
 
 
 def _blocks(data: Dataset) -> Iterator[Gap]:
@@ -36,9 +34,7 @@ def _blocks(data: Dataset) -> Iterator[Gap]:
 
 
 def _columns(data: Dataset) -> Iterator[Gap]:
-    kept = data.kept("responses")
-    checks = [name for name, block in data.blocks.items() if block.get("check")]
-    surveyed = kept[(kept["item"] == "") & (kept["outcome"] == "answered") & ~kept["block"].isin(checks)]
+    surveyed = data.surveyed[~data.surveyed["block"].isin(data.checks)]
     for name in data.plan.by:
         if reason := _lacks_values(data, name, data.answers):
             yield f"by: {name}", reason

@@ -1,28 +1,38 @@
 """Side-by-side choices: how often each text wins, and whether its side mattered."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from matplotlib.axes import Axes
 
 from analysis.data.dataset import Dataset
 from analysis.measures.clusters import clusters
 from analysis.measures.completeness import lack_in
-from analysis.measures.divisions import divisions
+from analysis.measures.divisions import Division, divisions
 from analysis.measures.means import mean_of
 from analysis.measures.picks import CONFOUNDED, UNRECORDED, are_sides_even, even_sides, scored_for, texts_in
-from analysis.sections.parts import RESAMPLED, Column, Figure, Part, Section, Table, Text, style
+from analysis.sections.parts import (
+    P_HOLM,
+    RESAMPLED,
+    Canvas,
+    Column,
+    Figure,
+    N,
+    P,
+    Part,
+    Row,
+    Section,
+    Table,
+    Text,
+    style,
+)
+from analysis.sections.parts.tables import by_division
 from analysis.stats.bootstrap import compare_groups, compare_with, mean_interval
 from analysis.stats.estimates import ALPHA, Difference, Estimate, NotDefined, holm, is_defined
 from studytext.wording import listed, quoted
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
-
-Row = dict[str, Any]
 MOST_DRAWN = 24
 WHO = [Column("question", "Question"), Column("series", "Judge")]
 RATES = [
@@ -30,10 +40,9 @@ RATES = [
     Column("wins", "Won", "count"),
     Column("ties", "Tied", "count"),
     Column("losses", "Lost", "count"),
-    Column("n", "n", "count"),
+    N,
     Column("win_rate", "Win rate", "percent"),
 ]
-TESTS = [Column("p", "p", "p"), Column("p_holm", "Holm p", "p")]
 RATE_NOTE = (
     "n counts choices. A tie is shared equally among the texts. Where a text stood on one side more often than on "
     "another, its win rate is the mean of its rates on each side. Intervals are 95%."
@@ -41,11 +50,11 @@ RATE_NOTE = (
 TEST_NOTE = " p tests the win rate against an equal share. Holm’s correction is over all of a judge’s questions."
 SIDES = [
     Column("first_chosen", "Side A chosen", "percent"),
-    Column("n", "n", "count"),
+    N,
     Column("when_first", "Wins on side A", "percent"),
     Column("otherwise", "Wins elsewhere", "percent"),
     Column("side_effect", "Difference", "points"),
-    Column("p", "p", "p"),
+    P,
 ]
 SIDE_NOTE = (
     "n counts choices that were not ties. The test compares how often a text wins when it is shown first with how "
@@ -78,19 +87,23 @@ def build(data: Dataset) -> Section | None:
     parts: list[Part] = [
         *_withheld(rates),
         _figure(rates),
-        Table("win-rates", "Win rates", [*WHO, *RATES, *TESTS, RESAMPLED], rates, RATE_NOTE + TEST_NOTE),
+        Table("win-rates", "Win rates", [*WHO, *RATES, P, P_HOLM, RESAMPLED], rates, RATE_NOTE + TEST_NOTE),
         Table("side-bias", "Did the side matter?", [*WHO, *SIDES, RESAMPLED], sides, SIDE_NOTE),
         *(_side_bias(judge, row) for judge, row in zip(judges, sides, strict=True) if row["p"] < ALPHA),
         *_broken_down(data),
     ]
-    return Section("wins", "Win rates", parts, methods=_methods(judges, rates, sides))
+    return Section("Win rates", parts, methods=_methods(judges, rates, sides), is_clustered=True)
 
 
-def _picks(data: Dataset) -> Iterator[tuple[str, pd.DataFrame, list[str]]]:
+def _picks(data: Dataset) -> Iterator[tuple[str, pd.DataFrame, Sequence[str]]]:
     """Each pick that was answered: its name, its answers and its columns."""
     for name, question in data.questions.items():
-        if question.get("kind") == "pick" and len(picks := data.answers[data.answers["question"] == name]):
-            yield name, picks, question.get("columns", [])
+        if (
+            question.compares_texts
+            and question.level == "nominal"
+            and len(picks := data.answers[data.answers["question"] == name])
+        ):
+            yield name, picks, question.compares
 
 
 def _judges(data: Dataset) -> Iterator[Judge]:
@@ -145,7 +158,7 @@ def _side_check(data: Dataset, judge: Judge) -> Row:
         "n": len(first),
         "when_first": effect.a.value,
         "otherwise": effect.b.value,
-        "side_effect": Estimate(effect.difference, effect.low, effect.high, len(first), effect.clusters),
+        "side_effect": replace(effect.estimate, n=len(first)),
         "p": effect.p,
         "resampled": effect.resampled,
     }
@@ -157,9 +170,8 @@ def _side_effect(data: Dataset, decided: pd.DataFrame) -> Difference:
     rows = decided[is_first.groupby(decided["text"], observed=True).transform("nunique") == 2]
     if rows.empty:
         lack = NotDefined("apart from ties, no text stood both on side A and elsewhere")
-        return Difference(
-            lack, lack, lack, lack, 0, Estimate.not_defined(lack.reason), Estimate.not_defined(lack.reason)
-        )
+        side = Estimate.not_defined(lack.reason)
+        return Difference(lack, lack, lack, lack, 0, side, side)
     ways, texts = clusters(data, rows), rows["text"].astype(object)
     return compare_groups(rows["score"], rows["place"] == 0, ways, groups=texts, average="mean", scale=(0, 1))
 
@@ -207,22 +219,22 @@ def _methods(judges: list[Judge], rates: list[Row], sides: list[Row]) -> str:
 
 
 def _broken_down(data: Dataset) -> Iterator[Table]:
-    tables: dict[str, tuple[dict[str, str], list[Row]]] = {}
+    for name, headings, rows in by_division(data, _divided_rates(data)):
+        columns = [*WHO, *headings, *RATES, RESAMPLED]
+        yield Table(f"win-rates-by-{name}", f"Win rates by {name}", columns, rows, RATE_NOTE, folded=len(rows) > 12)
+
+
+def _divided_rates(data: Dataset) -> Iterator[tuple[Division, list[Row]]]:
     for name, picks, columns in _picks(data):
         texts = {text: scored_for(text, picks, columns) for text in texts_in(picks, columns)}
         for division in divisions(data, picks):
             rows = [
-                row
-                | {"question": name, "text": text, "win_rate": row["mean"]}
+                {**row, "question": name, "text": text, "win_rate": row["mean"]}
                 | _outcomes(row["won"], row["tie"], row["n"])
                 for text, scored in texts.items()
                 for row in division.results(data, scored, ["won", "tie"])
             ]
-            rows.sort(key=lambda row: (data.series.index(row["series"]), *division.place_of(row)))
-            tables.setdefault(division.name, (division.headings, []))[1].extend(rows)
-    for name, (headings, rows) in tables.items():
-        shown = [*WHO, *(Column(*heading) for heading in headings.items()), *RATES, RESAMPLED]
-        yield Table(f"win-rates-by-{name}", f"Win rates by {name}", shown, rows, RATE_NOTE, folded=len(rows) > 12)
+            yield division, rows
 
 
 def _figure(rates: list[Row]) -> Figure:
@@ -233,7 +245,7 @@ def _figure(rates: list[Row]) -> Figure:
     return Figure("win-rates", "Win rates", caption, partial(_draw, rates), 0.95 + 0.36 * len(rates))
 
 
-def _draw(rates: list[Row], canvas: "Canvas") -> None:
+def _draw(rates: list[Row], canvas: Canvas) -> None:
     axes: Axes = canvas.subplots()
     places, left, handles = range(len(rates)), [0.0] * len(rates), []
     shades = (style.tint(style.colour(0), 0.6), style.FAINT, style.tint(style.colour(1), 0.6))

@@ -8,7 +8,6 @@ or 1. Missing values are left out. Results depend neither on the order of rows n
 A mean's variance under resampling has a formula. Only statistics of groups' means are really drawn, with `seed`.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -16,10 +15,9 @@ import numpy as np
 
 from analysis.stats.estimates import ALPHA, NO_MARGIN, PARTICIPANTS, Difference, Estimate, NotDefined
 from analysis.stats.intervals import Gap, Scale, tail
-from analysis.stats.resampling import Codes, Floats, codes_of, lies_within
+from analysis.stats.resampling import Clusters, Codes, Floats, codes_of, lies_within
 from analysis.stats.scores import NO_VARIATION, Borrowed, Groups, Scores
 
-Clusters = Mapping[str, Any]
 RESAMPLES = 2_000
 FEWEST_GROUPS = 20
 

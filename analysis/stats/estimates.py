@@ -97,6 +97,10 @@ class Difference:
     is_borrowed: bool = False  # Whether other levels of the compared column helped to estimate its variance.
 
     @property
+    def estimate(self) -> Estimate:
+        return Estimate(self.difference, self.low, self.high, self.n, self.clusters)
+
+    @property
     def resampled(self) -> str:
         return _in_words(self.clusters)
 

@@ -8,7 +8,7 @@ very skewed when they are few, so its limits come from the chi-squared distribut
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,9 @@ from scipy.stats import rankdata
 from analysis.stats.agreement import ONE_RATER, fleiss_kappa, krippendorff_alpha
 from analysis.stats.estimates import ALPHA, ITEMS, PARTICIPANTS, Estimate, NotDefined, is_defined
 from analysis.stats.intervals import Scale, Spread, critical_t
-from analysis.stats.resampling import Codes, Floats, codes_of, lies_within, to_resample
+from analysis.stats.resampling import Clusters, Codes, Floats, codes_of, lies_within, to_resample
 from analysis.stats.variance import freedom_of, joint_freedom, overlaps
 
-Clusters = Mapping[str, Any]
 # Takes the variance within items and the variance of all ratings.
 Statistic = Callable[[Any, Any], Any]
 MOST_CATEGORIES = 20  # Leniency is measured in the use of the commonest.

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
+Clusters = Mapping[str, Any]  # By the name of each kind of cluster, a label for every value.
 # Takes totals, with a row for each resample. Gives a row for each resample, with a column for each statistic.
 Statistic = Callable[[Floats], Floats]
 CELLS_AT_ONCE = 1_000_000
@@ -48,7 +49,7 @@ def lies_within(inner: Codes, outer: Codes) -> bool:
     return bool((some[inner] == outer).all())
 
 
-def to_resample(clusters: Mapping[str, Any]) -> tuple[dict[str, Codes], dict[str, int]]:
+def to_resample(clusters: Clusters) -> tuple[dict[str, Codes], dict[str, int]]:
     """Codes for each kind of cluster that counts, and how many clusters it has.
 
     A kind does not count if it has only one cluster, or lies wholly inside another. Of equal kinds, the first counts.

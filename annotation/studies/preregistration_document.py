@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from analysis.data.units import find_units, plural, with_tables
 from annotation.engine.planning.items import Item, select
+from annotation.engine.planning.traits import source_of
 from annotation.engine.spec.schema import Design
 from studytext.wording import counted, listed
 
@@ -60,7 +61,8 @@ def _units(design: Design, items: Iterable[Item]) -> Iterator[str]:
     if main and design.analysis.units is None and design.analysis.resample != "participants":
         settings, keys = design.model_dump(mode="json"), [item.key for item in main]
         columns = {name: [item.columns.get(name, "") for item in main] for name in main[0].columns}
-        units = find_units(settings, design.analysis, keys, with_tables(settings, keys, columns))
+        source = source_of(settings)
+        units = find_units(settings, source, design.analysis, keys, with_tables(settings, source, keys, columns))
         yield f"In this design, the sampled units are {listed(map(plural, units)) or 'the items themselves'}."
 
 

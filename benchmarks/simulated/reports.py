@@ -17,21 +17,24 @@ from analysis.sections import agreement, wins
 from analysis.sections.parts import Section, Table
 from analysis.sections.rationales import repairs
 from analysis.stats.estimates import Difference
+from annotation import features
 from annotation.engine.compiler import compile_folder
+from annotation.engine.planning.traits import with_traits
 from benchmarks.simulated.design import Design, Family, Rng, Trial, true_alpha
 
 ZERO_SHOT = Path(__file__).parents[2] / "studyapp" / "examples" / "zero-shot"
 MAIN_SD, INTERACTION_SD, NOISE_SD = 0.5, 0.3, 0.8
 TOTAL_SD = np.sqrt(2 * MAIN_SD**2 + 2 * INTERACTION_SD**2 + NOISE_SD**2)
 CUTS = np.array([-1.5, -0.5, 0.5, 1.5])
-RATING = {"name": "quality", "kind": "likert", "options": list("12345")}
-CHOICE = {"name": "answer", "kind": "choice", "options": ["Yes", "No"]}
+RATING = {"name": "quality", "label": "How good?", "kind": "likert", "options": list("12345")}
+CHOICE = {"name": "answer", "label": "Is it so?", "kind": "choice", "options": ["Yes", "No"]}
 
 
 def dataset(design: dict[str, Any], **tables: dict[str, Any]) -> Dataset:
     """Each table is given as its columns."""
+    features.load("plugins")
     typed = {name: _as_exported(columns) for name, columns in tables.items()}
-    return Dataset(typed, {"versions": [{"design": {"block": [{"name": "main"}]} | design}]})
+    return Dataset(typed, with_traits({"versions": [{"design": {"block": [{"name": "main"}]} | design}]}))
 
 
 def _as_exported(columns: dict[str, Any]) -> pd.DataFrame:
@@ -118,6 +121,7 @@ def critics(rng: Rng) -> tuple[Any, float]:
 @cache
 def zero_shot_screens() -> Breakdown:
     """The example's own design, and its test items with three people each, who have yet to be scored."""
+    features.load("plugins")
     compiled = compile_folder(ZERO_SHOT)
     design = compiled.design.model_dump(mode="json")
     # Nobody is timed here, and only the first comparison is measured.
@@ -171,7 +175,7 @@ def four_picks(rng: Rng) -> tuple[Any, float]:
     latent = sum(effects(rng, INTERACTION_SD, way, question) for way in (person, item))
     chose = np.where(latent + rng.normal(0, NOISE_SD, len(item)) > 0, "a", "b")
     sides = np.where((person + item) % 2, json.dumps(["a", "b"]), json.dumps(["b", "a"]))
-    questions = [{"name": str(number), "kind": "pick", "columns": ["a", "b"]} for number in range(4)]
+    questions = [{"name": str(number), "label": "Which?", "kind": "pick", "columns": ["a", "b"]} for number in range(4)]
     responses = {"participant": person, "item": item, "question": question, "answer": chose, "sides": sides}
     rows = rows_of(wins.build(dataset({"question": questions}, responses=responses)), "win-rates")
     return Family(min(row["p_holm"] for row in rows)), 0.0

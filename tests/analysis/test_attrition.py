@@ -10,7 +10,7 @@ from analysis.sections import participants
 from analysis.sections.participants import attrition
 from analysis.stats import contingency
 from analysis.stats.contingency import fisher_p
-from tests.analysis.frames import rows_of
+from tests.analysis.frames import codebook, rows_of
 
 SPEEDER = {"faster_than": "mean - sd"}
 
@@ -22,8 +22,7 @@ def study(people, answers=(), about=None, **analysis):
     people = people.astype({name: float for name in ("total_ms", "excluded") if name in people})
     rows = answers or [{"participant": who} for who in people["participant"][people["state"] == "completed"]]
     responses = pd.DataFrame([{"item": "1", "question": "q", "answer": "Yes"} | row for row in rows], dtype=object)
-    versions = [{"design": {"analysis": analysis}}]
-    return Dataset({"participants": people, "responses": responses}, {"versions": versions} | (about or {}))
+    return Dataset({"participants": people, "responses": responses}, codebook({"analysis": analysis}) | (about or {}))
 
 
 def arm(name, **states):

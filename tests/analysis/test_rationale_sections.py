@@ -10,6 +10,7 @@ from analysis.sections import ratings
 from analysis.sections.parts import Figure, Table, Text
 from analysis.sections.rationales import initial_scores, repairs
 from analysis.stats.estimates import is_defined
+from tests.analysis.frames import codebook
 
 NAN = float("nan")
 MODEL = {"participant": "m", "kind": "model", "model": "openai:critic"}
@@ -20,7 +21,7 @@ def dataset(design=None, **tables):
     texts = {name: frame.select_dtypes(exclude="number").columns for name, frame in frames.items()}
     frames = {name: frame.astype(dict.fromkeys(texts[name], object)) for name, frame in frames.items()}
     frames = {name: frame.fillna(dict.fromkeys(texts[name], "")) for name, frame in frames.items()}
-    return Dataset(frames, {"versions": [{"design": design or {}}]})
+    return Dataset(frames, codebook(design or {}))
 
 
 def table(section, key):

@@ -4,19 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from analysis.data.dataset import Dataset
 from analysis.sections.participants import attrition, coverage, timing
-from analysis.sections.parts import Column, Figure, Part, Section, Table, Text, style
+from analysis.sections.parts import Canvas, Column, Figure, N, Part, Row, Section, Table, Text, style
 from studytext.wording import counted, listed
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
-Row = dict[str, Any]
 STATES = {
     "active": "were still under way",
     "expired": "dropped out",
@@ -30,7 +25,7 @@ FLOW = [
     Column("stage", "Stage"),
     Column("reason", "Reason"),
     Column("who", "People who", "prose"),
-    Column("n", "n", "count"),
+    N,
 ]
 IMPORTED = "The imported data does not show whether anyone else started."
 LINE = 0.14  # Inches.
@@ -63,7 +58,7 @@ def build(data: Dataset) -> Section:
     ]
     results = totals | timing.results(data)
     methods = f"{_methods(data, totals, *losses)} {attrition.methods(tests)}".rstrip() if len(people) else ""
-    return Section("participants", "Participants", parts, results, methods)
+    return Section("Participants", parts, results, methods)
 
 
 def _unfinished(people: pd.DataFrame) -> list[Loss]:
@@ -126,7 +121,7 @@ def _gap(lost: list[Loss]) -> float:
     return max(0.3, LINE * len(_lines(lost).splitlines()) + 0.1)
 
 
-def _draw(totals: dict[str, int], losses: list[list[Loss]], canvas: "Canvas") -> None:
+def _draw(totals: dict[str, int], losses: list[list[Loss]], canvas: Canvas) -> None:
     """In inches, from the top."""
     axes, top = canvas.subplots(), 0.0
     box = {"boxstyle": "round,pad=0.5", "fc": style.tint(style.colour(0), 0.12), "ec": style.colour(0), "lw": 0.7}

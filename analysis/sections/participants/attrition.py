@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
 
 import pandas as pd
 
 from analysis.data.dataset import Dataset
 from analysis.data.factors import natural
 from analysis.data.membership import conditions_of
-from analysis.sections.parts import Column, Part, Table, Text
+from analysis.sections.parts import P_HOLM, Column, P, Part, Row, Table, Text
 from analysis.stats.contingency import fisher_p
 from analysis.stats.estimates import ALPHA, NotDefined, holm, is_defined
 from studytext.wording import listed, quoted
@@ -24,7 +23,7 @@ COUNTS = [
 ]
 TESTS = [
     *(Column("loss", "Loss"), Column("column", "By"), Column("lost", "Lost", "count"), Column("n", "Of", "count")),
-    *(Column("unknown", "Condition not known", "count"), Column("p", "p", "p"), Column("p_holm", "Holm p", "p")),
+    *(Column("unknown", "Condition not known", "count"), P, P_HOLM),
 ]
 COUNTS_NOTE = (
     "People still under way are not counted. Drop-out is running out of time, returning the place or withdrawing, "
@@ -100,7 +99,7 @@ def _test(loss: str, column: str, lost: pd.Series, values: pd.Series) -> Test:
     return Test(loss, column, counts, int(values.isna().sum()), p)
 
 
-def _count_rows(test: Test) -> Iterator[dict[str, Any]]:
+def _count_rows(test: Test) -> Iterator[Row]:
     for level, (lost, n) in test.counts.items():
         yield {"loss": test.loss, "column": test.column, "level": level, "lost": lost, "n": n, "rate": lost / n}
 

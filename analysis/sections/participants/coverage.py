@@ -1,23 +1,21 @@
 """How many usable people each arm and cell has. These are parts of the section on participants."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from analysis.data.cells import still_needed
 from analysis.data.dataset import Dataset
 from analysis.data.factors import natural
-from analysis.sections.parts import Column, Part, Table, Text
+from analysis.sections.parts import Column, Part, Row, Table, Text
 from studytext.wording import counted
 
-Row = dict[str, Any]
 TALLY = ("started", "unfinished", "completed", "excluded", "usable")
 
 
 def parts(data: Dataset, people: pd.DataFrame) -> Iterator[Part]:
     columns = [Column(name, name.capitalize(), "count") for name in TALLY]
-    if arms := [arm["name"] for arm in data.design.get("arm", [])]:
+    if arms := data.arms:
         yield Table("arms", "Participants in each arm", [Column("arm", "Arm"), *columns], _tallies(people, "arm", arms))
     cells, target = (
         natural(cell["cell"] for cell in data.version.get("cells", [])),

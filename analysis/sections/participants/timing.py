@@ -3,27 +3,24 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from analysis.data.dataset import Dataset
 from analysis.data.exclusions import Cutoff, cutoff_warnings, cutoffs_in_words
 from analysis.data.filters import cutoffs_of, evidence
 from analysis.data.membership import within_of
 from analysis.data.plan import Rule
-from analysis.sections.parts import Column, Figure, Part, Table, Text, style
+from analysis.sections.parts import Canvas, Column, Figure, N, Part, Row, Table, Text, style
 from analysis.stats.estimates import NotDefined
 from studytext.wording import counted, listed, quoted
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
-
 COLUMNS = [
     Column("screens", "Screens"),
-    Column("n", "n", "count"),
+    N,
     *(Column(key, label, "seconds") for key, label in {"median": "Median", "mean": "Mean", "sd": "SD"}.items()),
     Column("rule", "Rule"),
     Column("condition", "Condition"),
@@ -52,7 +49,7 @@ def who_broke(data: Dataset, rule: Rule) -> str:
 
 
 def parts(data: Dataset) -> Iterator[Part]:
-    rows: list[dict[str, Any]] = []
+    rows: list[Row] = []
     excluding = [(name, rule, True) for name, rule in data.rules.items() if rule.faster_than is not None]
     grouping = [(name, rule, False) for name, rule in data.plan.group.items() if rule.faster_than is not None]
     for name, rule, excludes in [*excluding, *grouping] or [("", Rule(), False)]:
@@ -114,7 +111,7 @@ def _figure(name: str, cutoffs: Sequence[Cutoff[str]], excludes: bool) -> Figure
     return Figure(f"times-{name}", "Time taken by each person", caption, draw, 1.0 + 1.1 * len(panels))
 
 
-def _draw(panels: Sequence[tuple[str, float, pd.Series]], fast: set[str], end: float, canvas: "Canvas") -> None:
+def _draw(panels: Sequence[tuple[str, float, pd.Series]], fast: set[str], end: float, canvas: Canvas) -> None:
     width = end / min(50, max(12, 2 * math.isqrt(max(len(seconds) for _, _, seconds in panels))))
     column = canvas.subplots(len(panels), sharex=True, sharey=True, squeeze=False)[:, 0]
     for axes, (condition, cutoff, seconds) in zip(column, panels, strict=True):
@@ -127,7 +124,7 @@ def _draw(panels: Sequence[tuple[str, float, pd.Series]], fast: set[str], end: f
     column[-1].set(xlim=(0, end + width), xlabel="Total time (seconds)")
 
 
-def _draw_bars(axes: "Axes", seconds: pd.Series, fast: set[str], cutoff: float, end: float, width: float) -> None:
+def _draw_bars(axes: Axes, seconds: pd.Series, fast: set[str], cutoff: float, end: float, width: float) -> None:
     start = cutoff - width * math.ceil(cutoff / width) if cutoff > 0 else 0  # So that no bar straddles the cutoff.
     edges, is_fast = list(start + width * np.arange((end - start) // width + 2)), seconds.index.isin(fast)
     times, colours = [seconds[~is_fast].to_numpy(), seconds[is_fast].to_numpy()], [style.colour(0), style.colour(1)]

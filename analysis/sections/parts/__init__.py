@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from analysis.stats.estimates import Estimate, NotDefined
+import matplotlib.figure
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
-__all__ = ["Cell", "Column", "Estimate", "Figure", "NotDefined", "Part", "Section", "Table", "Text"]
-
-Cell = str | int | float | bool | Estimate | NotDefined | None
+Canvas = matplotlib.figure.Figure
+Row = dict[str, Any]  # A cell is text, a number, a bool or an `Estimate`. A missing key or None is a blank.
 # `percent` and `points` take a proportion. `prose` is long text, which wraps.
 Kind = Literal["text", "prose", "count", "number", "percent", "points", "seconds", "p"]
 
@@ -24,6 +20,9 @@ class Column:
     digits: int | None = None  # Shown in HTML and LaTeX. The CSV file and results.json are not rounded to these.
 
 
+N = Column("n", "n", "count")
+P = Column("p", "p", "p")
+P_HOLM = Column("p_holm", "Holm p", "p")
 RESAMPLED = Column("resampled", "Resampled")
 RESAMPLED_FOR_POOLED = Column("resampled", "Resampled for pooled")  # Beside a median, which may hold a unit fixed.
 
@@ -35,7 +34,7 @@ class Table:
     key: str
     title: str
     columns: Sequence[Column]
-    rows: Sequence[Mapping[str, Any]]  # Of `Cell`s. A missing key or None is a blank.
+    rows: Sequence[Mapping[str, Any]]
     note: str = ""  # What the n counts, and what the intervals resample.
     folded: bool = False  # Behind a click in the HTML.
     data_file: bool = False  # Data rather than a result: KEY.csv at the top of the report, and not in LaTeX or JSON.
@@ -48,7 +47,7 @@ class Figure:
     key: str
     title: str
     caption: str
-    draw: Callable[["Canvas"], object]
+    draw: Callable[[Canvas], object]
     height: float = 2.8  # In inches.
     width: float = 6.3  # A page's text width. One column of two is 3.1.
 
@@ -66,8 +65,8 @@ Part = Text | Table | Figure
 
 @dataclass(frozen=True)
 class Section:
-    key: str
     title: str
     parts: Sequence[Part]
     results: Mapping[str, Any] = field(default_factory=dict)  # For results.json, beyond what the tables hold.
     methods: str = ""  # Sentences for the methods paragraph.
+    is_clustered: bool = False  # Whether the methods paragraph must say what its intervals and tests are clustered on.

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from analysis.measures.breakdown import Summary
+from analysis.measures.breakdown import Breakdown, Summary
 from analysis.measures.means import Measure
-from analysis.sections.parts import style
+from analysis.sections.parts import Canvas, style
 from analysis.sections.parts.cells import NOT_DEFINED, number
-from analysis.stats.estimates import is_defined
+from analysis.stats.estimates import Estimate, is_defined, resampled_kinds
 
 Grid = Mapping[str, Mapping[str, Summary]]
 MOST_BARS, MOST_ROWS, MOST_PANELS, MOST_ACROSS = 24, 40, 10, 5
@@ -37,7 +36,7 @@ class Chart:
     def scale(self, axes: Axes, which: str) -> None:
         if self.measured.is_share:
             return style.percent_axis(axes, which)
-        low, high = self.measured.scale
+        low, high = self.measured.limits
         axes.set(**{f"{which}lim": (low - 0.03 * (high - low or 1), high + 0.03 * (high - low or 1))})
         return axes.grid(True, axis="x" if which == "x" else "y")
 
@@ -57,13 +56,13 @@ class Bars(Chart):
         axes.set_xticks(range(len(levels)), [style.label(level, min(24, 84 // len(levels)), 2) for level in levels])
         axes.tick_params("x", length=0, pad=22)
         axes.set(xlim=(-0.5, len(levels) - 0.5), ylabel=style.label(self.title, 38, 2))
-        axes.set_ylim(bottom=self.measured.scale[0])
+        axes.set_ylim(bottom=self.measured.limits[0])
         self._below(axes, 0, "%" if self.measured.is_share else "mean", "n", margin=True)
         if len(self.grid) > 1:
             style.legend(canvas, [self._key(index) for index in range(len(self.grid))], list(self.grid), 5)
 
     def _bar(self, axes: Axes, x: float, width: float, summary: Summary, index: int) -> None:
-        estimate, shade, floor = summary.main, style.colour(index), self.measured.scale[0]
+        estimate, shade, floor = summary.main, style.colour(index), self.measured.limits[0]
         if not is_defined(estimate.value):
             axes.text(x, floor, f" {NOT_DEFINED}", rotation=90, ha="center", va="bottom", size=SMALL, color=style.MUTED)
             return self._below(axes, x, "", "0")
@@ -76,14 +75,8 @@ class Bars(Chart):
         return self._below(axes, x, value, f"{estimate.n:,}")
 
     def _point(self, index: int) -> dict[str, Any]:
-        return {
-            "ls": "",
-            "marker": style.marker(index),
-            "color": style.colour(index),
-            "ms": 3,
-            "mec": style.INK,
-            "mew": 0.3,
-        }
+        look = {"marker": style.marker(index), "color": style.colour(index)}
+        return look | {"ls": "", "ms": 3, "mec": style.INK, "mew": 0.3}
 
     def _below(self, axes: Axes, x: float, value: str, n: str, margin: bool = False) -> None:
         place: Any = {"xycoords": ("axes fraction" if margin else "data", "axes fraction"), "size": SMALL}
@@ -143,7 +136,9 @@ class Dots(Chart):
     def _dot(self, axes: Axes, y: int, summary: Summary, index: int) -> None:
         estimate, shade = summary.main, style.colour(index)
         if not is_defined(estimate.value):
-            axes.text(sum(self.measured.scale) / 2, y, NOT_DEFINED, ha="center", va="center", size=SMALL, c=style.MUTED)
+            axes.text(
+                sum(self.measured.limits) / 2, y, NOT_DEFINED, ha="center", va="center", size=SMALL, c=style.MUTED
+            )
             return
         axes.plot([estimate.low, estimate.high], [y, y], color=shade, linewidth=0.9)
         axes.plot(estimate.value, y, style.marker(index), color=shade, markersize=3.6, clip_on=False)
@@ -156,6 +151,21 @@ def chart(grid: Grid, measured: Measure, title: str) -> Bars | Dots:
     bars = Bars(grid, measured, title)
     fits = len(bars.levels) <= 8 and len(grid) <= len(style.MARKERS) and len(bars.levels) * len(grid) <= MOST_BARS
     return bars if fits else Dots(grid, measured, title)
+
+
+def describe(of: Breakdown, drawn: Bars | Dots, median: bool) -> str:
+    """A caption's account of the marks."""
+    mark = "bar" if isinstance(drawn, Bars) else "point"
+    what = f"Each {mark} is the {of.measured.name} over all its answers"
+    if median:
+        small = "point" if isinstance(drawn, Bars) else "tick"
+        what = f"Each small {small} is one {of.inner}’s {of.measured.name}, and each {mark} is their median"
+    estimates = [summary.main for summaries in drawn.grid.values() for summary in summaries.values()]
+    reasons = dict.fromkeys(estimate.reason for estimate in estimates if estimate.n and estimate.reason)
+    lacking = "".join(f" Where there is no line, {reason}." for reason in reasons)
+    kinds = resampled_kinds(estimates)
+    lines = f"Lines are 95% intervals{f' that resample {kinds}' * bool(kinds)}, and n counts answers."
+    return f"{what}. {lines}{drawn.left_out}{lacking}"
 
 
 def panels(canvas: Canvas, titles: Sequence[str], labels: Sequence[str]) -> list[Axes]:
@@ -180,6 +190,27 @@ def counts(axes: Axes, numbers: Sequence[int | None]) -> None:
     for place, n in enumerate(numbers):
         if n is not None:
             axes.annotate(f"{n:,}", (1, place), (4, 0), ("axes fraction", "data"), va="center", **look)
+
+
+def draw_dots(axes: Axes, estimates: Sequence[Estimate | None], series: int = 0, among: int = 1) -> Line2D:
+    """Writes each one's n in the margin. Several series share a row, one under the other."""
+    shift, colour = (series - (among - 1) / 2) * 0.8 / among, style.colour(series)
+    look: dict[str, Any] = {"color": colour, "marker": style.marker(series)}
+    for row, estimate in enumerate(estimates):
+        if estimate is None:
+            continue
+        if is_defined(estimate.low):
+            axes.plot([estimate.low, estimate.high], [row + shift] * 2, color=colour)
+        axes.plot(estimate.value, row + shift, clip_on=not is_defined(estimate.value), **look)
+        place: dict[str, Any] = {"xycoords": axes.get_yaxis_transform(), "textcoords": "offset points", "va": "center"}
+        axes.annotate(f"n = {estimate.n:,}", (1, row + shift), (4, 0), size=6, color=style.MUTED, **place)
+    return Line2D([], [], **look)
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """From the top down."""
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.5, -0.5)
 
 
 def _heading(title: str, width: int) -> str:

@@ -2,18 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from analysis.data.dataset import Dataset
 from analysis.data.exclusions import ticked
-from analysis.sections.parts import Column, Table
+from analysis.sections.parts import Column, N, Row, Table
 from analysis.sections.rationales.records import ATTEMPTS, SET_ASIDE, UNREADABLE, formats_in
 from analysis.stats.agreement import cohen_kappa
 from studytext.wording import quoted
 
-Row = dict[str, Any]
 ALL = "All formats"
 WHO = [Column("series", "Critic"), Column("format", "Format")]
 STATUSES = (
@@ -66,7 +64,7 @@ def judges(used: pd.DataFrame) -> Table | None:
         for name, (first, other) in pairs.items()
         if len(first)
     ]
-    columns = [Column("judge", "Judge"), Column("n", "n", "count"), Column("same", "Same label", "percent")]
+    columns = [Column("judge", "Judge"), N, Column("same", "Same label", "percent")]
     columns.append(Column("kappa", "Cohen’s kappa", "number"))
     note = "On whether the edit was made. n counts revisions that both judged."
     return Table("judges", "Agreement with the first judge", columns, rows, note) if rows else None
@@ -76,7 +74,7 @@ def issues(data: Dataset, used: pd.DataFrame) -> Table | None:
     named = _tally(used)
     kinds = sorted(named, key=lambda kind: (-named[kind], kind))
     rows = [who | {"n": len(part)} | dict.fromkeys(kinds, 0) | _tally(part) for who, part in by_format(data, used)]
-    columns = [*WHO, Column("n", "n", "count"), *(Column(kind, kind.capitalize(), "count") for kind in kinds)]
+    columns = [*WHO, N, *(Column(kind, kind.capitalize(), "count") for kind in kinds)]
     note = "n counts critiques that were used, and one may name several kinds."
     return Table("issues", "Kinds of error that critics named", columns, rows, note, folded=True) if rows else None
 

@@ -1,13 +1,12 @@
 """How well the model answered from each format of rationale, before anyone gave feedback."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from analysis.data.dataset import Dataset
-from analysis.sections.parts import Column, Figure, Part, Section, Table, Text, style
-from analysis.sections.parts.dots import draw_dots, name_rows
+from analysis.sections.parts import P_HOLM, Canvas, Column, Figure, N, P, Part, Row, Section, Table, Text, style
+from analysis.sections.parts.charts import draw_dots, name_rows
 from analysis.sections.rationales import BASELINE
 from analysis.sections.rationales.records import (
     as_answers,
@@ -18,13 +17,9 @@ from analysis.sections.rationales.records import (
     originals,
     paired_difference,
 )
-from analysis.stats.estimates import Estimate, NotDefined, holm, intervals_note, is_defined
+from analysis.stats.estimates import NotDefined, holm, intervals_note, is_defined
 from studytext.wording import counted, listed
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
-Row = dict[str, Any]
 FORMAT = Column("format", "Format")
 SCORE_NOTE = (
     "n counts the examples that were asked. A rationale or an answer that was cut off, refused or unreadable is "
@@ -38,11 +33,11 @@ BASELINE_NOTE = (
 AGAINST_BASELINE = [
     Column("difference", "Less baseline", "points"),
     Column("pairs", "Pairs", "count"),
-    Column("p", "p", "p"),
-    Column("p_holm", "Holm p", "p"),
+    P,
+    P_HOLM,
 ]
 QUALITY = [
-    *(FORMAT, Column("step", "Rationale"), Column("n", "n", "count"), Column("parsed", "Parsed", "percent")),
+    *(FORMAT, Column("step", "Rationale"), N, Column("parsed", "Parsed", "percent")),
     *(Column("truncated", "Cut short", "count"), Column("quotes", "Quotes", "count")),
     *(Column("invented", "Invented", "count"), Column("invented_share", "Share invented", "percent")),
 ]
@@ -76,7 +71,7 @@ def build(data: Dataset) -> Section | None:
         _pools(made),
         _quality(made, generations(data)),
     ]
-    return Section("rationales", "Answers before feedback", parts, methods=_methods(made, spans))
+    return Section("Answers before feedback", parts, methods=_methods(made, spans))
 
 
 def _scores(data: Dataset, asked: pd.DataFrame, formats: list[str], lack: NotDefined | None) -> list[Row]:
@@ -88,8 +83,7 @@ def _scores(data: Dataset, asked: pd.DataFrame, formats: list[str], lack: NotDef
         if BASELINE in rows
     }
     for (name, gap), adjusted in zip(gaps.items(), holm(gap.p for gap in gaps.values()), strict=True):
-        difference = Estimate(gap.difference, gap.low, gap.high, gap.n, gap.clusters)
-        rows[name] |= {"difference": difference, "pairs": gap.n, "p": gap.p, "p_holm": adjusted}
+        rows[name] |= {"difference": gap.estimate, "pairs": gap.n, "p": gap.p, "p_holm": adjusted}
     return list(rows.values())
 
 
@@ -102,7 +96,7 @@ def _score(data: Dataset, name: str, asked: pd.DataFrame) -> Row:
 def _score_table(scores: list[Row], spans: bool) -> Table:
     compared, gaps = any("p" in row for row in scores), any(row["no_answer"] for row in scores)
     columns = [
-        *(FORMAT, Column("n", "n", "count"), Column("no_answer", "No answer", "count")),
+        *(FORMAT, N, Column("no_answer", "No answer", "count")),
         Column("accuracy", "Exact match" if spans else "Accuracy", "percent"),
         *([Column("f1", "F1", "percent")] if spans else []),
         *([Column("among_answered", "Among answered", "percent")] if gaps else []),
@@ -170,7 +164,7 @@ def _figure(scores: list[Row], spans: bool) -> Figure:
     return Figure("initial-scores", "Initial scores", caption, partial(_draw, scores, panels), 0.7 + 0.28 * len(scores))
 
 
-def _draw(scores: list[Row], panels: dict[str, str], canvas: "Canvas") -> None:
+def _draw(scores: list[Row], panels: dict[str, str], canvas: Canvas) -> None:
     grid = canvas.subplots(1, len(panels), sharey=True, squeeze=False)[0]
     for axes, (key, title) in zip(grid, panels.items(), strict=True):
         draw_dots(axes, [row[key] for row in scores])

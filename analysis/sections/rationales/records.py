@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from analysis.data.dataset import Dataset
+from analysis.data.dataset import Dataset, per_dataset
 from analysis.data.factors import natural
-from analysis.data.memo import per_dataset
 from analysis.data.units import FEWEST
 from analysis.measures.clusters import clusters
 from analysis.measures.completeness import FAILED, NO_ANSWER
@@ -26,8 +25,9 @@ SAID = ("location", "issue", "description", "suggestion")
 
 
 def generations(data: Dataset) -> pd.DataFrame:
-    numbers = ("version", "parsed", "quotes", "invented_quotes")
-    return _with(data.table("generations"), numbers, ("feedback", "source", "passage"))
+    numbers = ("version", "correct", "f1", "parsed", "quotes", "invented_quotes")
+    texts = ("example", "format", "step", "outcome", "model", "feedback", "source", "passage")
+    return _with(data.table("generations"), numbers, texts)
 
 
 def originals(data: Dataset) -> pd.DataFrame:
@@ -54,8 +54,7 @@ def first_answers(data: Dataset) -> tuple[pd.DataFrame, int]:
 
 
 def formats_in(rows: pd.DataFrame) -> list[str]:
-    found = set(rows["format"])
-    return [*(name for name in FORMAT_ORDER if name in found), *natural(found - set(FORMAT_ORDER))]
+    return natural(set(rows["format"]), FORMAT_ORDER)
 
 
 def critiques(data: Dataset) -> pd.DataFrame:
@@ -65,8 +64,12 @@ def critiques(data: Dataset) -> pd.DataFrame:
     answer can come: the critic found no error or gave nothing readable, or a reply was cut off, refused or unreadable.
     `is_dead_end` marks those of them with no revision to judge.
     """
-    rows = pd.concat([data.table("feedback"), _unreadable(data)], ignore_index=True)
-    rows = _with(rows, ("no_error", "leaked", UNREADABLE, "response_ms", *LABELS), ("feedback", "example", *SAID))
+    rows = pd.concat([_feedback(data), _unreadable(data)], ignore_index=True)
+    rows = _with(
+        rows,
+        ("no_error", "leaked", UNREADABLE, "response_ms", *LABELS),
+        ("feedback", "example", "item", "format", *SAID),
+    )
     revised, answers = (_revisions(data, rows, step) for step in ("revised_rationale", "revised_answer"))
     reasons = [rows["excluded"], rows["leaked"] == 1, _first_answers(data, rows) == 1]
     unrevised = [rows["no_error"] == 1, rows[UNREADABLE] == 1]
@@ -83,6 +86,10 @@ def critiques(data: Dataset) -> pd.DataFrame:
     )
 
 
+def _feedback(data: Dataset) -> pd.DataFrame:
+    return data.table("feedback", ["participant", "item", "format"])
+
+
 def _revisions(data: Dataset, critiques: pd.DataFrame, step: str) -> pd.DataFrame:
     made = generations(data)
     found = made[made["step"] == step].drop_duplicates("feedback", keep="last").set_index("feedback")
@@ -91,10 +98,10 @@ def _revisions(data: Dataset, critiques: pd.DataFrame, step: str) -> pd.DataFram
 
 def _unreadable(data: Dataset) -> pd.DataFrame:
     """A model's replies that were no critique. feedback.csv has no row for them."""
-    asked, names = data.responses, [name for name, one in data.questions.items() if one.get("kind") == "feedback"]
+    asked, names = data.responses, [name for name, one in data.questions.items() if "location" in one.parts]
     rows = asked[asked["question"].isin([f"{name}.location" for name in names]) & asked["outcome"].isin(NO_ANSWER)]
     rows = rows.rename(columns={"item.example": "example", "item.format": "format"})
-    return rows.filter(data.table("feedback").columns).drop(columns="response_ms", errors="ignore").assign(unreadable=1)
+    return rows.filter(_feedback(data).columns).drop(columns="response_ms", errors="ignore").assign(unreadable=1)
 
 
 def mean_over_examples(data: Dataset, rows: pd.DataFrame, column: str) -> Estimate:

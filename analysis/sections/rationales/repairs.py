@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from analysis.data.dataset import Dataset
 from analysis.data.series import PEOPLE
 from analysis.measures.completeness import lack_in
-from analysis.sections.parts import RESAMPLED, Column, Figure, Part, Section, Table, Text, style
-from analysis.sections.parts.dots import draw_dots, name_rows
+from analysis.sections.parts import P_HOLM, RESAMPLED, Canvas, Column, Figure, P, Part, Row, Section, Table, Text, style
+from analysis.sections.parts.charts import draw_dots, name_rows
 from analysis.sections.rationales import feedback
 from analysis.sections.rationales.feedback import ALL, WHO, by_format
 from analysis.sections.rationales.records import (
@@ -23,13 +22,9 @@ from analysis.sections.rationales.records import (
     mean_over_examples,
     paired_difference,
 )
-from analysis.stats.estimates import Difference, Estimate, NotDefined, holm, intervals_note
+from analysis.stats.estimates import Difference, NotDefined, holm, intervals_note
 from studytext.wording import counted
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
-
-Row = dict[str, Any]
 Measures = dict[str, str]
 # Labels from different kinds of judge are never pooled.
 EDITS = {
@@ -80,9 +75,8 @@ def build(data: Dataset) -> Section | None:
         _between_critics(data, tried, measures),
         *(feedback.judges(used), feedback.issues(data, used), feedback.samples(data, used)),
     ]
-    return Section(
-        "repairs", "Repairing rationales", [part for part in parts if part], methods=_methods(data, measures)
-    )
+    found = [part for part in parts if part]
+    return Section("Repairing rationales", found, methods=_methods(data, measures), is_clustered=True)
 
 
 def _over_all_attempts(rows: pd.DataFrame, key: str) -> pd.Series:
@@ -202,15 +196,8 @@ def _between_critics(data: Dataset, tried: pd.DataFrame, measures: Measures) -> 
 
 def _tested(gaps: dict[tuple[str, str], Difference]) -> Iterator[Row]:
     for ((a, b), gap), adjusted in zip(gaps.items(), holm(gap.p for gap in gaps.values()), strict=True):
-        difference = Estimate(gap.difference, gap.low, gap.high, gap.n, gap.clusters)
-        sides = {"a": a, "b": b, "a_mean": gap.a.value, "b_mean": gap.b.value}
-        yield sides | {
-            "pairs": gap.n,
-            "difference": difference,
-            "p": gap.p,
-            "p_holm": adjusted,
-            "resampled": gap.resampled,
-        }
+        sides = {"a": a, "b": b, "a_mean": gap.a.value, "b_mean": gap.b.value, "pairs": gap.n}
+        yield sides | {"difference": gap.estimate, "p": gap.p, "p_holm": adjusted, "resampled": gap.resampled}
 
 
 def _paired_columns(timed: bool) -> list[Column]:
@@ -218,7 +205,7 @@ def _paired_columns(timed: bool) -> list[Column]:
         *(Column("a", "A"), Column("b", "B"), Column("pairs", "Pairs", "count")),
         *(Column(f"{side}_mean", f"Mean of {side.upper()}", "seconds" if timed else "percent") for side in "ab"),
         Column("difference", "Difference", "seconds" if timed else "points"),
-        *(Column("p", "p", "p"), Column("p_holm", "Holm p", "p"), RESAMPLED),
+        *(P, P_HOLM, RESAMPLED),
     ]
 
 
@@ -234,7 +221,7 @@ def _figure(results: list[Row], measures: Measures) -> Figure:
     )
 
 
-def _draw(results: list[Row], series: list[str], formats: list[str], panels: Measures, canvas: "Canvas") -> None:
+def _draw(results: list[Row], series: list[str], formats: list[str], panels: Measures, canvas: Canvas) -> None:
     cells = {(row["series"], row["format"]): row for row in results}
     grid = canvas.subplots(1, len(panels), sharey=True, squeeze=False)[0]
     for axes, (key, title) in zip(grid, panels.items(), strict=True):

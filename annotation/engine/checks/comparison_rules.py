@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 
+from analysis.data.conditions import BLANK
 from analysis.data.plan import Comparison
 from annotation.engine.checks.analysed import Answer, Reach, analysed_blocks, is_part, measured_in, stored_names
 from annotation.engine.planning.cells import make_cells
@@ -17,7 +18,6 @@ from studytext.matching import fold, fold_value
 
 Fault = tuple[str, str, str]  # The setting, what is wrong with it, and the remedy.
 MOST_SEARCHED = 500_000  # Possible answers. A comparison that these do not settle is allowed.
-BLANK = "(blank)"
 
 
 def check_comparisons(design: Design, columns: Sequence[str], findings: Findings) -> None:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from analysis.data.conditions import BLANK
 from analysis.data.dataset import Dataset
-from analysis.data.factors import BLANK, factor, is_known
+from analysis.data.factors import factor, is_known
 from analysis.data.plan import Comparison
 from analysis.measures.clusters import clusters, sampled_units
 from analysis.measures.comparisons import lay_out, levels_of

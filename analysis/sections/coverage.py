@@ -1,3 +1,0 @@
-from analysis.sections.participants.coverage import parts
-
-__all__ = ["parts"]

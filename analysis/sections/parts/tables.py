@@ -1,0 +1,81 @@
+"""The rows, columns and tables that several sections share."""
+
+from collections.abc import Iterable, Iterator
+
+from analysis.data.dataset import Dataset
+from analysis.measures.breakdown import Breakdown, Summary
+from analysis.measures.comparisons import Outcome
+from analysis.measures.divisions import Division
+from analysis.sections.parts import P_HOLM, RESAMPLED, RESAMPLED_FOR_POOLED, Column, N, P, Row, Table
+
+COMPARISON_NOTE = (
+    "A difference is the first side less the second, over all their answers, with a 95% interval. n counts answers, "
+    "or pairs in a paired comparison. p is two-sided. With a margin, p is instead that of two one-sided tests, and a "
+    "small one shows that the difference lies within the margin."
+)
+
+
+def comparison_row(outcome: Outcome) -> Row:
+    result, comparison = outcome.result, outcome.comparison
+    return {
+        "comparison": outcome.name,
+        "measure": outcome.measure.name,
+        "is_share": outcome.measure.is_share,
+        "a": result.a.value,
+        "b": result.b.value,
+        "difference": result.estimate,
+        "n": result.n,
+        "margin": comparison.margin,
+        "p": outcome.p,
+        "p_holm": outcome.p_holm,
+        "conclusion": outcome.conclusion,
+        "resampled": result.resampled,
+    }
+
+
+def comparisons_table(
+    key: str, title: str, rows: list[Row], note: str, *leading: Column, folded: bool = False
+) -> Table:
+    shares, measures = all(row["is_share"] for row in rows), list(dict.fromkeys(row["measure"] for row in rows))
+    columns = [
+        *leading,
+        Column("comparison", "Comparison"),
+        *[Column("measure", "Measure")] * (len(measures) > 1),
+        Column("a", "First", "percent" if shares else "number"),
+        Column("b", "Second", "percent" if shares else "number"),
+        Column("difference", "Difference" + ", points" * shares, "points" if shares else "number"),
+        *[Column("margin", "Margin", "percent" if shares else "number")] * any(row["margin"] for row in rows),
+        N,
+        P,
+        P_HOLM,
+        Column("conclusion", "At the 5% level"),
+        RESAMPLED,
+    ]
+    measure = f"The measure is the {measures[0]}. " if len(measures) == 1 else ""
+    return Table(key, title, columns, rows, measure + COMPARISON_NOTE + note, folded)
+
+
+def result_cells(summary: Summary) -> Row:
+    return {"median": summary.median, "mean": summary.mean, "n": summary.mean.n, "resampled": summary.mean.resampled}
+
+
+def result_columns(of: Breakdown) -> list[Column]:
+    return [
+        *[Column("level", of.outer)] * bool(of.outer),
+        *[Column("median", f"Median over {of.inner}", of.measured.kind)] * bool(of.inner),
+        Column("mean", "Pooled" if of.inner else "Result", of.measured.kind),
+        N,
+        RESAMPLED_FOR_POOLED if of.inner else RESAMPLED,
+    ]
+
+
+def by_division(
+    data: Dataset, results: Iterable[tuple[Division, list[Row]]]
+) -> Iterator[tuple[str, list[Column], list[Row]]]:
+    """Gather several questions' rows for each division: its name, the columns that name its values, and the rows."""
+    tables: dict[str, tuple[list[Column], list[Row]]] = {}
+    for division, rows in results:
+        rows = sorted(rows, key=lambda row: (data.series.index(row["series"]), *division.place_of(row)))
+        headings = [Column(key, name) for key, name in division.headings.items()]
+        tables.setdefault(division.name, (headings, []))[1].extend(rows)
+    return ((name, *table) for name, table in tables.items())

@@ -1,0 +1,51 @@
+"""The report's sections, in their order, by their keys in results.json."""
+
+from collections.abc import Callable, Sequence
+
+from analysis.data.dataset import Dataset
+from analysis.sections import (
+    accuracy,
+    agreement,
+    comparisons,
+    controls,
+    deviations,
+    labels,
+    learning,
+    methods,
+    participants,
+    ratings,
+    sensitivity,
+    splits,
+    survey,
+    unreported,
+    wins,
+)
+from analysis.sections.parts import Section
+from analysis.sections.rationales import initial_scores, repairs, runs
+
+# Each returns None if the data has nothing for it.
+SECTIONS: dict[str, Callable[[Dataset], Section | None]] = {
+    "plan": deviations.build,
+    "unreported": unreported.build,
+    "participants": participants.build,
+    "accuracy": accuracy.build,
+    "rationales": initial_scores.build,
+    "repairs": repairs.build,
+    "wins": wins.build,
+    "ratings": ratings.build,
+    "comparisons": comparisons.build,
+    "sensitivity": sensitivity.build,
+    "controls": controls.build,
+    "splits": splits.build,
+    "learning": learning.build,
+    "labels": labels.build,
+    "agreement": agreement.build,
+    "answers": survey.build,
+}
+
+
+def build_sections(data: Dataset, also_by: Sequence[str] = ()) -> dict[str, Section]:
+    """Build the sections that apply. The methods paragraph is made from the others, and goes before them."""
+    built = {key: build(data) for key, build in SECTIONS.items()} | {"unplanned": accuracy.explore(data, also_by)}
+    found = {key: section for key, section in built.items() if section}
+    return {"methods": methods.build(data, found, runs.PURPOSES)} | found

@@ -1,3 +1,0 @@
-from analysis.data.plan import Analysis, Comparison, Rule
-
-__all__ = ["Analysis", "Comparison", "Rule"]
