@@ -66,10 +66,6 @@ class Field:
     group: str = ""  # Fields with the same group are put to a model in one request.
 
     @property
-    def critique(self) -> bool:
-        return bool(self.group)
-
-    @property
     def content(self) -> list[object]:
         """What it adds to a page's stimulus hash."""
         return [self.label, self.part, self.help, self.many, [[o.label, o.hint] for o in self.options], *self.settings]

@@ -71,7 +71,10 @@ def test_the_migration_finds_which_edits_kept_work_although_it_had_changed(live,
     study = live(question="")
     study.take()
     study.edit(minor, **edit)
-    Version.objects.update(is_minor_edit=False)
+    for pk, stored in Version.objects.values_list("pk", "design"):
+        design = json.loads(stored)  # Then, a question was stored with every kind's settings.
+        design["question"] = [dict.fromkeys(MIGRATION.WORDING) | question for question in design["question"]]
+        Version.objects.filter(pk=pk).update(design=json.dumps(design), is_minor_edit=False)
 
     MIGRATION.find_minor_edits(apps, None)
 
