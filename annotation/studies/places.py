@@ -120,7 +120,7 @@ def _seat(people: list[Assignment], slots: QuerySet[Slot]) -> None:
     unheld = slots.exclude(Exists(Assignment.objects.filter(slot=OuterRef("pk"), state__in=Assignment.HOLDING)))
     free = list(unheld.order_by("-is_open", "rank")[: len(people) + MOST_COMPARED])
     for person in people:
-        like = Slot.objects.get(pk=person.slot_id or person.spare_for_id)
+        like = Slot.objects.get(pk=person.slot_id or person.spare_for_id or 0)
         free = free or copy_slots(like.version_id, [like])
         free.remove(slot := min(free, key=lambda slot: (not slot.is_open, slot.screens != like.screens, slot.rank)))
         Slot.objects.filter(pk=slot.pk).update(is_open=False)

@@ -9,8 +9,6 @@ from pydantic.fields import FieldInfo
 
 from analysis.data.plan import Analysis
 from annotation.engine.questions import AnyQuestion, Question
-from annotation.engine.questions.base import SIDES  # noqa: F401
-from annotation.engine.questions.likert import Value  # noqa: F401
 from annotation.engine.spec.model_settings import Models
 from annotation.engine.spec.phrases import PHRASES, translated
 from annotation.engine.spec.recruit_settings import Pay, Recruit

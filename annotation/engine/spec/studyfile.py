@@ -4,7 +4,6 @@ import re
 import tomllib
 from collections.abc import Iterable
 from decimal import Decimal
-from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -16,7 +15,6 @@ from annotation.engine.tables.decoding import without_fence
 from studytext.matching import fold
 
 NAME = "study.toml"
-SCHEMA = Path(__file__).with_name("study.schema.json")  # For editors. `make docs` writes it.
 LONGEST_FILE = 1_000_000
 Location = tuple[str | int, ...]
 Grammar = type[BaseModel]
