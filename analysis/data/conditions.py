@@ -22,12 +22,12 @@ class Conditions:
 
 @lru_cache(maxsize=4096)
 def column_name(name: str) -> str:
-    """The form in which a plan's `Topic` and an export's `item.topic` are equal."""
+    """Normalise a column's name, so that a plan's `Topic` equals an export's `item.topic`."""
     return fold(name).removeprefix("item.")
 
 
 def candidates(plan: Analysis, cells: Iterable[str]) -> dict[str, int]:
-    """The columns that may be conditions, the weightiest first, with the people that each of their values needs."""
+    """List the columns that may be conditions, in order of priority, each with the people that a value needs."""
     reported = map(column_name, [*(comparison.column for comparison in plan.compare), *plan.by])
     needs = dict.fromkeys(reported, FEWEST)
     return needs | {name: FEWEST_UNREPORTED for name in map(column_name, cells) if name not in needs}
@@ -67,7 +67,7 @@ def value_of(values: Iterable[str]) -> str:
 
 
 def respelt(values: Iterable[str]) -> dict[str, str]:
-    """One spelling for each set of values that differ only in case, or as 1 and 1.0 do, whatever their order."""
+    """Map each value to one spelling among those that differ only in case, or as 1 and 1.0 do."""
     found = sorted(set(values))
     first = {fold_value(value): value for value in reversed(found)}
     return {value: first[fold_value(value)] for value in found}

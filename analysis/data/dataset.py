@@ -12,7 +12,7 @@ from analysis.data.edits import with_same_items, with_same_questions
 from analysis.data.filters import apply_rules, completers, evidence
 from analysis.data.plan import MANUAL, Analysis, Rule
 from analysis.data.series import PEOPLE, name_series
-from analysis.data.traits import ItemSource, Question
+from analysis.data.traits import ItemSource, Question, current_version
 from studytext.wording import quoted
 
 Json = dict[str, Any]
@@ -45,9 +45,10 @@ PERSONAL = ("kind", "model", "run", "cell", "arm", "state", "exclusion_reason", 
 
 
 class Dataset:
-    """Text is `str` and blank is "". Numbers are floats and blank is NaN. Frames are shared: never change one.
+    """An export's tables and codebook. Its frames are shared, so never change one.
 
-    A table with a `participant` column also has `series`, `person`, `excluded` (a bool) and `exclusion_reason`.
+    Text is `str`, with "" for a blank. Numbers are floats, with NaN. A table with a `participant` column also has
+    `series`, `person`, `excluded` (a bool) and `exclusion_reason`.
     """
 
     def __init__(
@@ -55,10 +56,7 @@ class Dataset:
     ) -> None:
         self._raw, self.about, self.edited = tables, about, edited
         self._tables: dict[str, pd.DataFrame] = {}
-        versions = about.get("versions") or [{}]
-        self.version: Json = next(
-            (v for v in versions if v.get("number") == about.get("current_version")), versions[-1]
-        )
+        self.version = current_version(about)
         self.design: Json = self.version.get("design", {})
         self._exported_plan = Analysis.model_validate(self.design.get("analysis", {}))
         self.plan = plan or self._exported_plan
@@ -110,7 +108,7 @@ class Dataset:
 
     @cached_property
     def rules(self) -> dict[str, Rule]:
-        """The exclusion rules that had something to judge."""
+        """The exclusion rules for which there are answers to judge."""
         return {name: rule for name, rule in self.plan.exclude.items() if len(evidence(rule, self.completed))}
 
     @cached_property
@@ -124,7 +122,7 @@ class Dataset:
         return found
 
     def who_broke(self, reason: str) -> str:
-        """Completes "people who ..."."""
+        """Describe the people excluded for a reason, in words that follow "people who"."""
         if reason in self.rules:
             return self.rules[reason].broken()
         return "were left out by a researcher’s decision" if reason == MANUAL else f"were marked as {quoted(reason)}"
@@ -140,7 +138,7 @@ class Dataset:
         return self.main[self.main["outcome"] == "answered"]
 
     def in_blocks(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Without `analysis.blocks`, these are the screens that have an item and are not checks."""
+        """Keep the rows of the analysed blocks: by default, screens that have an item and are not checks."""
         if self.plan.blocks:
             return rows[rows["block"].isin(self.plan.blocks)]
         return rows[(rows["item"] != "") & ~rows["block"].isin(self.checks)]
@@ -153,13 +151,13 @@ class Dataset:
 
     @cached_property
     def series(self) -> list[str]:
-        """People first, then each model that is in the analysis."""
+        """Name those whose results are shown apart: people first, then each model in the analysis."""
         models = self.participants[~self.participants["person"] & ~self.participants["excluded"]]
         return [PEOPLE, *sorted(models["series"].unique())]
 
     @cached_property
     def question_names(self) -> list[str]:
-        """As they are stored, in the study file's order."""
+        """The stored names of the questions that were asked, in the study file's order."""
         order = {name: index for index, name in enumerate(self.questions)}
         stored = self.responses["question"].unique()
         return sorted(stored, key=lambda name: (order.get(self.question(name).name, len(order)), name))
@@ -168,7 +166,7 @@ class Dataset:
     def blocks(self) -> dict[str, Json]:
         """The current version's, then those that only an earlier version had."""
         found: dict[str, Json] = {}
-        for version in [self.version, *self.about.get("versions", [])[::-1]]:
+        for version in [self.version, *self.about["versions"][::-1]]:
             for block in version.get("design", {}).get("block", []):
                 found.setdefault(block["name"], block)
         return found
@@ -221,7 +219,7 @@ def per_dataset(function: Callable[Concatenate[Dataset, P], T]) -> Callable[Conc
 
 
 def _complete(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    """With every column that the analysis reads."""
+    """Add any missing column that the analysis reads, with its default."""
     missing = [column for column in TABLES.get(name, "").split() if column not in frame]
     return frame.assign(**{column: _default(column, frame.index) for column in missing})
 

@@ -11,12 +11,12 @@ if TYPE_CHECKING:
 
 
 def could_meet(allowed: Iterable[str], offered: Collection[str]) -> bool:
-    """Whether a rule about a question can judge someone who was offered these options. A text question offers none."""
+    """Whether any allowed answer was offered, so that a rule can judge the person. Free text offers no options."""
     return not offered or not set(map(fold, allowed)).isdisjoint(map(fold, offered))
 
 
 def with_same_items(frame: "pd.DataFrame", corrected: Mapping[str, Mapping[str, str]]) -> "pd.DataFrame":
-    """With one `item` for one content, and with each item's latest columns."""
+    """Give items with the same content one `item`, and each item its latest columns."""
     if "same_item" not in frame:
         return frame
     items, changed = frame["same_item"], {}
@@ -27,7 +27,7 @@ def with_same_items(frame: "pd.DataFrame", corrected: Mapping[str, Mapping[str, 
 
 
 def with_same_questions(frame: "pd.DataFrame", question_of: Callable[[str], Question]) -> "pd.DataFrame":
-    """With one `question` for one wording. Its stored name is in `asked_as`, and its options in `offered`."""
+    """Give each wording one `question`. Keep its stored name in `asked_as`, and its options in `offered`."""
     names = frame.get("same_question", frame["question"])
     questions = {name: question_of(name) for name in names.unique()}
     values = frame["value"].copy()

@@ -42,18 +42,15 @@ def speeder_cutoff(seconds: Iterable[float | None]) -> float:
 def apply_cutoffs(
     total_ms: Mapping[Who, float], faster_than: float | Literal["mean - sd"], values: Mapping[Who, Sequence[str]]
 ) -> list[Cutoff[Who]]:
-    """A cutoff for each set of people with the same `values`. Pass every completer at once: they set the cutoffs."""
+    """Find a cutoff for each group of people with the same `values`. Pass every completer, since all count."""
     groups: dict[tuple[str, ...], dict[Who, float]] = defaultdict(dict)
     for who, ms in total_ms.items():
         groups[tuple(map(fold, values.get(who, ())))][who] = ms / 1000
-    return [
-        Cutoff(
-            min(" / ".join(values.get(who, ())) for who in times),
-            speeder_cutoff(times.values()) if isinstance(faster_than, str) else float(faster_than),
-            times,
-        )
-        for _, times in sorted(groups.items())
-    ]
+    cutoffs = []
+    for _, times in sorted(groups.items()):
+        seconds = speeder_cutoff(times.values()) if isinstance(faster_than, str) else float(faster_than)
+        cutoffs.append(Cutoff(min(" / ".join(values.get(who, ())) for who in times), seconds, times))
+    return cutoffs
 
 
 def count_correct(answers: Iterable[tuple[Who, int, int, object]]) -> dict[Who, int]:
@@ -78,13 +75,13 @@ def too_few_correct(correct: Mapping[Who, int], min_correct: int) -> set[Who]:
 
 
 def answered_otherwise(answers: Iterable[tuple[Who, str]], allowed: Collection[str]) -> set[Who]:
-    """Whose last answer to a question was none of those allowed. `answers` are in the order given."""
+    """Find the people whose last answer is not an allowed one. `answers` are in the order given."""
     wanted = set(map(fold, allowed))
     return {who for who, answer in dict(answers).items() if wanted.isdisjoint(map(fold, [answer, *ticked(answer)]))}
 
 
 def ticked(answer: str) -> list[str]:
-    """The options in an answer, which is a JSON array if several could be ticked."""
+    """Split an answer into its options. It is a JSON array if several could be ticked."""
     try:
         return list(map(str, json.loads(answer))) if answer.startswith('["') else [answer]
     except ValueError:
@@ -92,7 +89,7 @@ def ticked(answer: str) -> list[str]:
 
 
 def cutoff_warnings(name: str, cutoffs: Sequence[Cutoff[Who]], people: int) -> list[str]:
-    """Why a speed rule cannot do its work among so many completers. Empty if it can."""
+    """Explain why a speed rule cannot exclude anyone. Empty if it can."""
     if useless := [cutoff for cutoff in cutoffs if cutoff.seconds <= 0]:
         nobody = "nobody there" if useless[0].condition else "nobody"
         values = cutoffs_in_words({cutoff.condition: cutoff.seconds for cutoff in useless}, digits=1)
@@ -104,7 +101,7 @@ def cutoff_warnings(name: str, cutoffs: Sequence[Cutoff[Who]], people: int) -> l
 
 
 def cutoffs_in_words(seconds: Mapping[str, float], digits: int = 2) -> str:
-    """From each condition's cutoff. Many are given as a range."""
+    """Put each condition's cutoff into words, or their range if there are many."""
     if len(seconds) > MOST_NAMED:
         low, high = min(seconds.values()), max(seconds.values())
         return f"{low:,.{digits}f} to {high:,.{digits}f} s in {len(seconds):,} conditions"

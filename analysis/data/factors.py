@@ -45,7 +45,7 @@ def nests(inner: pd.Series, outer: pd.Series) -> bool:
 
 
 def constant_for_each(data: Dataset, rows: pd.DataFrame, name: str) -> bool:
-    """Whether it tells people apart: each has one value on all these rows, and not all have the same."""
+    """Whether each person has one value of the column on these rows, and not all have the same."""
     if not is_known(data, name):
         return False
     values = factor(data, rows, name)
@@ -75,7 +75,7 @@ def _raw(data: Dataset, rows: pd.DataFrame, name: str) -> pd.Series:
 
 
 def _of_items(data: Dataset, rows: pd.DataFrame, column: str) -> pd.Series:
-    """A survey answer has no item, so it takes the value of its person's analysed items, if they share one."""
+    """Read an item's column. A survey answer takes the value that its person's analysed items share, if any."""
     if not (surveyed := rows["item"] == "").any():
         return rows[column]
     seen = data.in_blocks(data.responses[["participant", "item", "block", column]])
@@ -106,7 +106,7 @@ def _declared(data: Dataset, name: str) -> list[str]:
 
 
 def _is_id(data: Dataset, name: str) -> bool:
-    """Ids are compared as they are written."""
+    """Whether the column holds ids, in which letter case matters."""
     items = data.design.get("items", {})
     ids = [items.get("id"), (items.get("join") or {}).get("id"), "item", "cell", "participant"]
     return fold(name) in (fold(column) for column in ids if column)

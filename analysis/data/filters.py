@@ -19,7 +19,7 @@ def apply_rules(
     attempts = attempts.assign(fixed_reason=_fixed_reasons(attempts, exported))
     rows = responses[responses["participant"].isin(completers(attempts)["participant"])]
     broke = {
-        name: attempts["participant"].isin(breakers(rule, completers(attempts), rows))
+        name: attempts["participant"].isin(who_fails(rule, completers(attempts), rows))
         for name, rule in plan.exclude.items()
     }
     reasons = [
@@ -34,8 +34,8 @@ def completers(attempts: pd.DataFrame) -> pd.DataFrame:
     return attempts[attempts["person"] & (attempts["state"] == "completed")]
 
 
-def breakers(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> set[str]:
-    """`people` are all the completers, and `responses` theirs. Someone never given the blocks cannot fall short."""
+def who_fails(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> set[str]:
+    """Find who among all the completers breaks a rule. Someone who was never given its blocks does not."""
     if rule.faster_than is not None:
         return {who for cutoff in cutoffs_of(rule, people, responses) for who in cutoff.too_fast}
     if rule.question:
@@ -45,14 +45,14 @@ def breakers(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> set[s
 
 
 def members(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> set[str]:
-    """Who belongs to a subgroup. That takes evidence: its blocks or its question, and for speed a known time."""
+    """Find who belongs to a subgroup. They must have answered its blocks or question, or have a known time."""
     if rule.faster_than is not None:
         return {who for cutoff in cutoffs_of(rule, people, responses) for who in cutoff.times.keys() - cutoff.too_fast}
-    return set(evidence(rule, responses)["participant"]) - breakers(rule, people, responses)
+    return set(evidence(rule, responses)["participant"]) - who_fails(rule, people, responses)
 
 
 def evidence(rule: Rule, responses: pd.DataFrame) -> pd.DataFrame:
-    """The answers that a rule looks at. There are none if its block is switched off."""
+    """Select the answers that a rule looks at. There are none if its block is switched off."""
     if rule.question:
         asked = responses[responses["asked_as"] == rule.question]
         return asked[asked["offered"].isin([one for one in asked["offered"].unique() if could_meet(rule.answers, one)])]
@@ -66,7 +66,7 @@ def cutoffs_of(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> lis
 
 
 def times_ms(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> pd.Series:
-    """Leaves out anyone whose time is unknown for one of the rule's screens."""
+    """Sum each person's time on the rule's screens. Anyone with an unknown time there is left out."""
     if not rule.blocks:
         return people.set_index("participant")["total_ms"].dropna()
     screens = responses[responses["block"].isin(rule.blocks)].drop_duplicates(["participant", "position"])

@@ -26,7 +26,7 @@ def load_export(folder: Path) -> Dataset:
 
 
 def read_export(folder: Path) -> tuple[dict[str, pd.DataFrame], dict[str, Any], list[str]]:
-    """Its tables, what its codebook says of the study, and the files that were edited after it was written."""
+    """Read an export's tables, its codebook's account of the study, and which files were edited since."""
     codebook = _codebook(folder)
     about = codebook["studyapp"]
     resources = {str(resource.get("path")): resource for resource in codebook.get("resources", [])}

@@ -14,7 +14,7 @@ VALUE, CONDITION, CROSSED = "value.", "condition.", "within."
 
 
 def condition_columns(attempts: pd.DataFrame, responses: pd.DataFrame, plan: Analysis, version: Json) -> pd.DataFrame:
-    """Columns to add to `attempts`, for the functions below. `version` is the current one, as the codebook has it."""
+    """Make the columns of `attempts` that the functions below read. `version` is the codebook's current one."""
     is_erased = (attempts["state"] == "withdrawn") & (attempts["arm"] == "") & (attempts["cell"] == "")
     design, people = version.get("design", {}), attempts[attempts["person"] & ~is_erased]
     cells, rules = design.get("assign", {}).get("cells", ()), [*plan.exclude.values(), *plan.group.values()]
@@ -45,7 +45,7 @@ def within_of(rule: Rule, people: pd.DataFrame) -> tuple[str, ...]:
 
 
 def values_within(rule: Rule, people: pd.DataFrame) -> dict[str, tuple[str, ...]]:
-    """Each person's values of those columns."""
+    """Give each person's values of the columns within which the rule takes its cutoff."""
     columns = (people[VALUE + name] for name in within_of(rule, people))
     return {who: tuple(values) for who, *values in zip(people["participant"], *columns, strict=True)}
 
@@ -71,12 +71,12 @@ def _seen(name: str, people: pd.DataFrame, responses: pd.DataFrame, analysed: pd
 
 
 def _item_columns(responses: pd.DataFrame, name: str) -> list[str]:
-    """Several, if versions of the study spell it differently."""
+    """Find the item columns with this name. There are several if versions spell it differently."""
     return [column for column in responses.columns if column.startswith("item.") and column_name(column) == name]
 
 
 def _planned(version: Json, people: pd.DataFrame, seen: Mapping[str, Values]) -> list[tuple[Values, float]]:
-    """Data that comes with no plan, as an import does, is taken to have been planned as it turned out."""
+    """Count the people planned for each set of values. For an import, count those who finished instead."""
     if "conditions" in version:
         return [(entry["values"], entry["people"]) for entry in version["conditions"]]
     finishers = people["participant"][people["state"] == "completed"]
@@ -85,7 +85,7 @@ def _planned(version: Json, people: pd.DataFrame, seen: Mapping[str, Values]) ->
 
 
 def _values(name: str, attempts: pd.DataFrame, seen: Values, version: Json) -> pd.Series:
-    """Someone who left before a screen with the column has their cell's value, if the cell has only one."""
+    """Give each person's value. Someone who left before seeing the column gets their cell's, if it has only one."""
     in_cell = defaultdict(set)
     for entry in version.get("conditions", ()):
         in_cell[entry["cell"]].update(entry["values"].get(name, ()))

@@ -54,7 +54,7 @@ def marked_number(label: str) -> float | None:
 
 
 def _own_numbers(points: Sequence[str]) -> list[float]:
-    """Empty if the labels do not number the scale. Labels with no number take the steps between those with one."""
+    """Read the numbers in the labels, and fill in evenly between them. Empty if they do not number the scale."""
     marked = [number for point in points if (number := marked_number(point)) is not None]
     if len(set(marked)) == len(points):
         return marked
@@ -111,5 +111,5 @@ def _number(found: re.Match[str] | None) -> float | None:
 
 
 def as_written(number: float) -> float:
-    """A whole number as an int, so that it is written as 4 and not 4.0."""
+    """Turn a whole number into an int, so that it is written as 4 and not 4.0."""
     return int(number) if number == int(number) else number

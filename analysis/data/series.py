@@ -6,7 +6,7 @@ PEOPLE = "People"
 
 
 def name_series(attempts: pd.DataFrame) -> pd.Series:
-    """A model's name, with its run's number when the model took the study more than once."""
+    """Name each attempt's series: "People", or a model's name, with its run's number if it ran more than once."""
     models = attempts[attempts["kind"] == "model"]
     pairs = list(zip(models["model"], map(run_name, models["run"]), strict=True))
     taken = list(dict.fromkeys(pairs))

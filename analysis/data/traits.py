@@ -2,8 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from analysis.data.scales import Scale
+
+
+def current_version(about: Mapping[str, Any]) -> dict[str, Any]:
+    versions: list[dict[str, Any]] = about["versions"]
+    return next((one for one in versions if one.get("number") == about.get("current_version")), versions[-1])
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ def find_units(
 def with_tables(
     design: Json, source: ItemSource | None, keys: Sequence[str], columns: Columns
 ) -> dict[str, Sequence[str]]:
-    """The columns under folded names, with one more for each joined table that has no id."""
+    """Normalise the columns' names, and add a column for each joined table that has no id."""
     found = {column_name(name): cells for name, cells in columns.items()}
     for place, name in zip((0, -1), _joined(design, source), strict=False):
         found.setdefault(name, [key.split("/")[place] for key in keys])
@@ -81,7 +81,7 @@ def with_tables(
 
 
 def labels_of(cells: Sequence[str]) -> list[Hashable]:
-    """An item with a blank cell shares nothing with any other."""
+    """Turn cells into cluster labels. Each blank cell gets a label of its own."""
     return [cell.strip() or place for place, cell in enumerate(cells)]
 
 
@@ -113,7 +113,7 @@ class _Items:
         return [self.repeating[name] for name in wanted if name in self.repeating]
 
     def sampled(self) -> Iterator[Grouping]:
-        """The surest first, since the first of two columns that divide the items alike gives its name."""
+        """List the sampled columns, the surest first. Of two that divide the items alike, the first gives its name."""
         paired = self.among(comparison.paired_on for comparison in self.plan.compare)
         paired += self.among(self.source.units if self.source else ())
         cells = [one for one in self.among(self.design.get("assign", {}).get("cells", ())) if one.count >= FEWEST_CELLS]
@@ -128,7 +128,7 @@ class _Items:
 
     @cached_property
     def conditions(self) -> list[Grouping]:
-        """What the plan compares, or breaks results down by. The prompts within a category are a sample of it."""
+        """The columns that the plan compares or reports by, less any that subdivide another, which are a sample."""
         named = [one for one in self.reported if one in self.compared or one.count < MANY]
         return [one for one in named if not any(one.subdivides(other) for other in self.reported)]
 
@@ -138,7 +138,7 @@ class _Items:
         return is_key or any(condition.lies_within(column) for condition in self.conditions)
 
     def is_source_text(self, column: Grouping) -> bool:
-        """A text that several items share, or the name of one: it has more values than any of them has items."""
+        """Whether the column holds a text that several items share, or a shown name of such a text."""
         blocks = self.design.get("block", ())
         is_shown = column.name in {fold(name) for block in blocks for name in block.get("show", ())}
         texts = {cell for cell in self.cells[column.name] if cell.strip()}

@@ -18,7 +18,7 @@ KEPT = r"^(participant|item|item\..*|position|answer|outcome|series|person|exclu
 
 @dataclass(frozen=True)
 class Summary:
-    """Of one set of answers."""
+    """The result for one set of answers."""
 
     mean: Estimate
     participants: int
@@ -31,7 +31,7 @@ class Summary:
 
 
 class Breakdown:
-    """`rows` are everyone's, excluded or not. Each has its `score`, which is NaN where it does not count."""
+    """One question's scores by the plan's columns. `rows` include the excluded, and `score` is NaN if not counted."""
 
     def __init__(self, data: Dataset, question: str, answer: str | None = None) -> None:
         self.data, self.question = data, question
@@ -46,7 +46,7 @@ class Breakdown:
 
     @classmethod
     def main(cls, data: Dataset) -> "Breakdown | None":
-        """Accuracy, or else what the first comparison measures, a win rate, a mean rating, or an option's share."""
+        """Choose the main result: accuracy, the first comparison's measure, a win rate, a mean or a share."""
         asked = {data.question(name).name for name in data.in_blocks(data.responses)["question"].unique()}
         questions = [question for name, question in data.questions.items() if name in asked]
         choices: list[tuple[str, str | None]] = [
@@ -79,13 +79,13 @@ class Breakdown:
 
     @property
     def title(self) -> str:
-        """Of the main result."""
+        """The main result's name."""
         name = self.measured.name
         return name[0].upper() + name[1:] + f" (median over {self.inner})" * bool(self.inner)
 
     @property
     def note(self) -> str:
-        """What a table of the main result holds."""
+        """The note under a table of the main result."""
         text = f"The measure is the {self.measured.name}. n counts answers, and intervals are 95%."
         if self.by and not self.outer:
             text += f" It is not given for each {self.by[0]}, which has over {MOST_LEVELS} values."
@@ -108,7 +108,7 @@ class Breakdown:
         return self._factors[name]
 
     def groups(self, rows: pd.DataFrame, name: str, empty: bool = True) -> Iterator[tuple[str, pd.DataFrame]]:
-        """With `empty`, also the values that have no rows. A blank name gives one group."""
+        """Split rows by a column. With `empty`, include the values that have no rows. A blank name gives one group."""
         if not name:
             yield OVERALL, rows
             return

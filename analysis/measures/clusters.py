@@ -30,14 +30,14 @@ def clusters(data: Dataset, rows: pd.DataFrame, *, sides: Codes | None = None) -
 
 
 def in_words(data: Dataset) -> str:
-    """Completes "intervals resample ..."."""
+    """Name the clusters, in words that follow "intervals resample"."""
     units = list(to_resample({str(name): codes for name, codes in sampled_units(data).items()})[0]) or [ITEMS]
     ways = {"both": [PARTICIPANTS, *units], PARTICIPANTS: [PARTICIPANTS], ITEMS: units}[data.plan.resample]
     return listed(ways) + f" (for a model, {listed(units)} only)" * (len(data.series) > 1 and ways != units)
 
 
 def _sampled(codes: Codes, sides: Codes, fewest: int) -> Codes:
-    """On a side with too few values to be a sample, as in the result for one prompt, they are held fixed."""
+    """Drop a kind of cluster on any side that has too few of them to be a sample, as one prompt's result has."""
     present = pd.unique((codes * (sides.max() + 1) + sides)[codes != ALONE]) % (sides.max() + 1)
     return np.where(np.bincount(present, minlength=sides.max() + 1)[sides] < fewest, ALONE, codes)
 

@@ -10,9 +10,9 @@ from analysis.data.factors import factor
 from analysis.data.plan import Comparison
 from analysis.data.series import PEOPLE
 from analysis.measures.clusters import clusters
-from analysis.measures.completeness import lack_in
+from analysis.measures.completeness import incomplete_reason
 from analysis.measures.cutoff_variance import cutoff_variance
-from analysis.measures.means import Measure, measure, without_verdict
+from analysis.measures.means import Measure, measure, without_test
 from analysis.stats.comparison_test import ENOUGH_FREEDOM, NO_LEVEL, Layout, borrow
 from analysis.stats.estimates import ALPHA, Difference, holm, is_defined
 from analysis.stats.resampling import Codes
@@ -49,7 +49,7 @@ def conclusion(p_holm: float, higher: str) -> str:
 
 
 def run_plan(data: Dataset, asked: pd.DataFrame, series: str = PEOPLE) -> list[Outcome]:
-    """One family for Holm's correction. Comparisons of people with a model belong to the people's."""
+    """Run one series' comparisons, with Holm's correction. Those of people with a model count as the people's."""
     found = []
     for comparison in data.plan.compare:
         across = _across_series(data, comparison)
@@ -62,12 +62,12 @@ def run_plan(data: Dataset, asked: pd.DataFrame, series: str = PEOPLE) -> list[O
 
 
 def p_of(comparison: Comparison, result: Difference) -> float:
-    """Of the claim that was declared: that the two are about equal if there is a margin, and else that they differ."""
+    """Choose the p-value of the declared claim: equivalence if there is a margin, and otherwise a difference."""
     return result.p_equivalent if comparison.margin else result.p
 
 
 def compare(data: Dataset, measured: Measure, comparison: Comparison) -> Difference:
-    """The first side less the second. People and units on both sides pair them, with or without `paired_on`."""
+    """Test the first side less the second. Shared people and units pair the sides, even without `paired_on`."""
     levels = levels_of(factor(data, measured.rows, comparison.column), comparison)
     rows, levels = measured.rows[levels < NO_LEVEL], levels[levels < NO_LEVEL]
     in_a = pd.Series(levels == 0, rows.index)
@@ -79,7 +79,7 @@ def compare(data: Dataset, measured: Measure, comparison: Comparison) -> Differe
         borrowed=None if measured.is_share else _borrowed(data, rows, comparison),
         added=cutoff_variance(data, rows, in_a),
     )
-    return without_verdict(result, lack_in(data, rows) or lack)
+    return without_test(result, incomplete_reason(data, rows) or lack)
 
 
 def lay_out(data: Dataset, rows: pd.DataFrame, levels: Codes, comparison: Comparison) -> Layout:
@@ -88,7 +88,7 @@ def lay_out(data: Dataset, rows: pd.DataFrame, levels: Codes, comparison: Compar
 
 
 def levels_of(values: pd.Series, comparison: Comparison) -> Codes:
-    """0 on the first side, 1 on the second, 2 where the column has no value, and higher for its other values."""
+    """Number each row: 0 and 1 for the two sides, 2 where the column has no value, and more for other values."""
     known = list(values.cat.categories)
     levels = np.append(np.arange(len(known)) + NO_LEVEL + 1, NO_LEVEL)  # A missing value has the code -1.
     for side, value in reversed(list(enumerate(comparison.between))):
@@ -99,7 +99,7 @@ def levels_of(values: pd.Series, comparison: Comparison) -> Codes:
 
 
 def _borrowed(data: Dataset, rows: pd.DataFrame, comparison: Comparison) -> Borrowed | None:
-    """From all that the people of these rows rated on the same question."""
+    """Estimate how far these raters disagree from their ratings of the same question at the column's other values."""
     people = frozenset(rows["participant"].unique())
     if len(people) > ENOUGH_FREEDOM or not rows["person"].all():
         return None

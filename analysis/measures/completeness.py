@@ -1,4 +1,4 @@
-"""Tells a model's own failure to answer, which counts against it, from a call that never came back, which does not."""
+"""Finds incomplete model runs. A reply with no answer counts against a model, and a failed call does not."""
 
 import pandas as pd
 
@@ -19,8 +19,8 @@ def incomplete_series(data: Dataset) -> set[str]:
     return {*stopped, *data.main["series"][data.main["outcome"] == FAILED]}
 
 
-def lack_in(data: Dataset, rows: pd.DataFrame) -> NotDefined | None:
-    """Why no test may be made on these rows, if some are from an incomplete run."""
+def incomplete_reason(data: Dataset, rows: pd.DataFrame) -> NotDefined | None:
+    """Say why these rows cannot be tested, if some are from an incomplete run."""
     incomplete = incomplete_series(data)
     names = sorted(incomplete.intersection(rows["series"].unique())) if incomplete else []
     return NotDefined(f"the run of {names[0]} is incomplete") if names else None

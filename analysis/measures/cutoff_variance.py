@@ -34,7 +34,7 @@ def cutoff_variance(data: Dataset, rows: pd.DataFrame, in_a: pd.Series | None = 
 
 
 def _added_by(cutoff: Cutoff[str], contributions: pd.Series) -> float:
-    """By the delta method: each person moves the cutoff, and with it the people at the cutoff move in or out."""
+    """Estimate one cutoff's variance by the delta method. Each person moves it, and so who near it is kept."""
     times, own = np.array(list(cutoff.times.values())), contributions.reindex(list(cutoff.times)).to_numpy(float)
     kept, own = times >= cutoff.seconds, np.nan_to_num(own)
     if kept.sum() < FEWEST_KEPT or not np.ptp(times[kept]):

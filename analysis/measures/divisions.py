@@ -41,7 +41,7 @@ class Division:
         return len(pd.concat(self.values, axis=1).dropna().drop_duplicates()) if self.values else 1
 
     def place_of(self, row: Row) -> list[Any]:
-        """A key that sorts rows of `results` into the study's order of the values."""
+        """Give a key that sorts rows of `results` into the study's order of the values."""
         return [values.cat.categories.get_loc(row[key]) for key, values in zip(KEYS, self.values, strict=False)]
 
     def results(
@@ -67,13 +67,8 @@ class Division:
             else:
                 mean = Estimate(row["mean"], TOO_MANY, TOO_MANY, row["n"])
             named = dict(zip(KEYS, map(str, levels), strict=False))
-            yield {
-                **named,
-                "series": who,
-                **{str(k): v for k, v in row.items()},
-                "mean": mean,
-                "resampled": mean.resampled,
-            }
+            counts = {str(name): count for name, count in row.items()}
+            yield {**named, "series": who, **counts, "mean": mean, "resampled": mean.resampled}
 
 
 def divisions(data: Dataset, rows: pd.DataFrame, also: Sequence[str] = ()) -> list[Division]:

@@ -51,7 +51,7 @@ class Vote:
 
 
 @dataclass(frozen=True)
-class Judged:
+class ClosedQuestion:
     """One closed question, by its stored name."""
 
     name: str
@@ -69,7 +69,7 @@ class Judged:
 
     @cached_property
     def models(self) -> dict[str, dict[str, Vote]]:
-        """A model that answered an item several times gets a vote of its own answers."""
+        """Each model's votes by item. Its several answers to one item make one vote."""
         return {str(name): votes_of(rows) for name, rows in self.rows[~self.rows["person"]].groupby("series")}
 
     @cached_property
@@ -88,15 +88,15 @@ class Judged:
         return dict(zip(rated["answer"], rated["value"], strict=True)) if self.level != "nominal" else {}
 
 
-def judged_questions(data: Dataset) -> Iterator[Judged]:
-    """In the study file's order. Someone who met an item twice counts once, with their first answer."""
+def closed_questions(data: Dataset) -> Iterator[ClosedQuestion]:
+    """List them in the study file's order. Someone who met an item twice counts once, by their first answer."""
     rows = data.answers[(data.answers["item"] != "") & (data.answers["answer"] != "")]
     rows = rows.sort_values(["position", "answer"]).drop_duplicates(["participant", "question", "item"])
     order, by_name = list(data.questions.values()), {str(name): part for name, part in rows.groupby("question")}
     closed = [name for name in by_name if data.question(name).level in LEVELS]
     for name in sorted(closed, key=lambda name: order.index(data.question(name))):
         question = data.question(name)
-        yield Judged(name, str(question.level), () if question.takes_many else question.answers, by_name[name])
+        yield ClosedQuestion(name, str(question.level), () if question.takes_many else question.answers, by_name[name])
 
 
 def votes_of(rows: pd.DataFrame) -> dict[str, Vote]:

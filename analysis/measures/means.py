@@ -10,7 +10,7 @@ from analysis.data.dataset import Dataset
 from analysis.data.exclusions import ticked
 from analysis.measures.clusters import clusters
 from analysis.measures.completeness import NO_ANSWER
-from analysis.measures.picks import are_sides_even, even_sides, scored_for
+from analysis.measures.picks import are_sides_even, even_sides, scores_of_text
 from analysis.stats.bootstrap import mean_interval, median_interval
 from analysis.stats.estimates import Difference, Estimate, NotDefined
 from analysis.stats.intervals import Scale
@@ -20,7 +20,7 @@ from studytext.wording import quoted
 
 @dataclass(frozen=True)
 class Measure:
-    """`rows` are answers, each with its `score`."""
+    """What is measured, with the answers that it is measured on. Each row has its `score`."""
 
     name: str
     rows: pd.DataFrame
@@ -38,12 +38,12 @@ class Measure:
         return "percent" if self.is_share else "number"
 
     def comparable(self, data: Dataset, rows: pd.DataFrame, in_a: pd.Series) -> tuple[pd.DataFrame, NotDefined | None]:
-        """Two groups of its rows as a test should take them, and why no test may be made, if none may."""
+        """Prepare two groups of rows for a test, and say why none can be made, if so."""
         return _even_within(data, rows, in_a) if "place" in rows else (rows, None)
 
 
 def scored_questions(data: Dataset) -> list[str]:
-    """Those with a right answer in the analysis, in the study file's order."""
+    """List the analysed questions that have a right answer, in the study file's order."""
     rows = data.in_blocks(data.responses)
     found = set(rows["question"][(rows["gold"] != "") | rows["correct"].notna()])
     return [*(name for name in data.questions if name in found), *sorted(found - set(data.questions))]
@@ -59,7 +59,7 @@ def measure(data: Dataset, rows: pd.DataFrame, question: str | None = None, answ
     rows, traits = asked[asked["outcome"] == "answered"], data.question(question)
     missed = asked["outcome"].isin(NO_ANSWER) & (asked["gold"] != "")
     if text := next((column for column in traits.compares if fold(column) == fold(answer or "")), None):
-        return Measure(f"win rate of {quoted(text)}", scored_for(text, rows, traits.compares))
+        return Measure(f"win rate of {quoted(text)}", scores_of_text(text, rows, traits.compares))
     if answer:
         chose = {given: fold(answer) in map(fold, ticked(given)) for given in rows["answer"].unique()}
         return Measure(f"share of {quoted(answer)}", rows.assign(score=rows["answer"].map(chose).astype(float)))
@@ -77,25 +77,25 @@ def asks(rows: pd.DataFrame, question: str) -> pd.Series:
 
 def mean_of(data: Dataset, rows: pd.DataFrame, scale: Scale | None = (0, 1)) -> Estimate:
     rows, lack = even_sides(data, rows)
-    return _withheld(mean_interval(rows["score"], clusters(data, rows), scale=scale), lack)
+    return _without_interval(mean_interval(rows["score"], clusters(data, rows), scale=scale), lack)
 
 
 def median_of_means(data: Dataset, rows: pd.DataFrame, over: str, scale: Scale | None = (0, 1)) -> Estimate:
     rows = rows[rows[over].notna()]
     rows, lack = (rows, None) if are_sides_even(rows) else _even_within(data, rows, rows[over])
     median = median_interval(rows["score"], rows[over].astype(object), clusters(data, rows), scale=scale)
-    return _withheld(median, lack)
+    return _without_interval(median, lack)
 
 
-def without_verdict(result: Difference, lack: NotDefined | None) -> Difference:
+def without_test(result: Difference, lack: NotDefined | None) -> Difference:
     """Keep the difference, and put `lack` in place of its interval and tests. With no `lack`, change nothing."""
     if lack is None:
         return result
-    a, b = _withheld(result.a, lack), _withheld(result.b, lack)
+    a, b = _without_interval(result.a, lack), _without_interval(result.b, lack)
     return replace(result, low=lack, high=lack, p=lack, p_equivalent=lack, clusters={}, a=a, b=b)
 
 
-def _withheld(estimate: Estimate, lack: NotDefined | None) -> Estimate:
+def _without_interval(estimate: Estimate, lack: NotDefined | None) -> Estimate:
     return estimate if lack is None else Estimate(estimate.value, lack, lack, estimate.n)
 
 

@@ -23,7 +23,7 @@ def texts_in(picks: pd.DataFrame, columns: Sequence[str]) -> list[str]:
     return [text for text in dict.fromkeys([*columns, *sorted(shown)]) if text in shown]
 
 
-def scored_for(text: str, picks: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+def scores_of_text(text: str, picks: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
     """The answers in which `text` took part, with its `score`, whether it `won` or had a `tie`, and where it stood.
 
     `among` counts the texts shown. `place` counts from 0, and is NaN where the sides were not recorded.
@@ -40,7 +40,7 @@ def scored_for(text: str, picks: pd.DataFrame, columns: Sequence[str]) -> pd.Dat
 def even_sides(data: Dataset, rows: pd.DataFrame) -> tuple[pd.DataFrame, NotDefined | None]:
     """Rescale the scores so that each side counts equally in their mean. If that cannot be done, also say why.
 
-    Rows that are not from `scored_for`, or whose sides are even already, come back unchanged.
+    Rows that are not from `scores_of_text`, or whose sides are even already, come back unchanged.
     """
     if are_sides_even(rows):
         return rows, None
@@ -73,7 +73,7 @@ def are_sides_even(rows: pd.DataFrame) -> bool:
 
 
 def _scarcity(data: Dataset, rows: pd.DataFrame) -> pd.Series:
-    """How far each side's spread is understated because few clusters stood there: the jackknife's n / (n - 1)."""
+    """Find how far each side's spread is understated when few clusters stood there: the jackknife's n / (n - 1)."""
     own = -np.arange(1, len(rows) + 1)
     ways = pd.DataFrame({name: np.where(c == ALONE, own, c) for name, c in clusters(data, rows).items()}, rows.index)
     ways = ways.loc[:, ways.nunique() > 1]

@@ -15,7 +15,7 @@ ESTIMATE = {"": "value", "_low": "low", "_high": "high", "_n": "n", "_resampled"
 
 
 def as_json(value: Any) -> Any:
-    """Rounded to ten figures, so that the last bits of a sum do not make two files differ."""
+    """Convert a result for JSON. Floats get ten figures, so that the last bits of a sum do not make files differ."""
     value = plain(value)
     if hasattr(value, "as_json"):
         return value.as_json()
@@ -32,7 +32,7 @@ def table_json(table: Table) -> dict[str, Any]:
 
 
 def as_csv(table: Table, simulated: bool) -> bytes:
-    """A number that is not defined is blank, and the column `not_defined` says why."""
+    """Write a table as CSV. A number that is not defined is blank, and the column `not_defined` says why."""
     wide = {c.key for c in table.columns if any(isinstance(row.get(c.key), Estimate) for row in table.rows)}
     header = [column.key + suffix for column in table.columns for suffix in (ESTIMATE if column.key in wide else [""])]
     extra = [*["not_defined"] * (not table.data_file), *["simulated"] * simulated]

@@ -3,25 +3,29 @@
 import json
 import os
 import re
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analysis.data.dataset import Dataset
 from analysis.data.loading import ExportError
 from analysis.report import latex
 from analysis.report.assembly import Report
 from analysis.report.drawing import render
-from analysis.report.page import as_html
 from analysis.report.records import as_csv
 from analysis.sections.parts import Figure, Table
+from analysis.sections.parts.cells import is_numeric, shown_rows
 
 RESULTS, PAGE = "results.json", "report.html"
+MOST_ROWS = 250  # Of a table on the page.
 # results.json can be edited, so a name in it is trusted only if a report could have written it.
 OURS = re.compile(r"(tables/|figures/)?[a-z0-9_-]+\.(csv|tex|svg|pdf|txt|html)")
 
 
 def write_report(data: Dataset, out: Path, also_by: Sequence[str] = ()) -> list[str]:
-    """Returns the report's warnings."""
+    """Write a report's files into a folder, and return its warnings."""
     if out.exists() and not out.is_dir():
         raise ExportError(f"{out} is a file, and a report is a folder. Give the name of a new or empty folder.")
     report = Report(data, also_by)
@@ -43,11 +47,35 @@ def _files(report: Report) -> dict[str, bytes]:
     for figure in report.all(Figure):
         drawn = render(figure.part, simulated)
         files |= {f"figures/{figure.name}.{suffix}": content for suffix, content in drawn.items()}
-    return files | {PAGE: as_html(report, files).encode()}
+    return files | {PAGE: _page(report, files).encode()}
+
+
+def _page(report: Report, files: Mapping[str, bytes]) -> str:
+    """Render the report as one HTML file, which needs no other and runs no script."""
+
+    def image(name: str) -> str:
+        return "data:image/svg+xml;base64," + b64encode(files[f"figures/{name}.svg"]).decode()
+
+    loader = PackageLoader("analysis.report")
+    jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    context = {"report": report, "data": report.data, "headline": _headline(report.data), "most_rows": MOST_ROWS}
+    return jinja.get_template("report.html").render(context, image=image, shown_rows=shown_rows, is_numeric=is_numeric)
+
+
+def _headline(data: Dataset) -> list[tuple[str, str]]:
+    people, answers = data.completers, data.answers
+    counts = {
+        "People analysed": (~people["excluded"]).sum(),
+        "Their answers": answers["person"].sum(),
+        "Items": answers["item"][answers["item"] != ""].nunique(),
+        "People excluded": people["excluded"].sum(),
+    }
+    counts |= {"Models": len(data.series) - 1} if len(data.series) > 1 else {}
+    return [(label, f"{count:,}") for label, count in counts.items()]
 
 
 def _replace(out: Path, files: Mapping[str, bytes]) -> None:
-    """The list of files goes first and the page last, so an interrupted report has no page, and can be cleared up."""
+    """Replace an earlier report. The list of files is written first and the page last, to allow for interruption."""
     earlier = _earlier_files(out)
     if clashes := [name for name in files if name not in earlier and os.path.lexists(out / name)]:
         cause = f"A report in {out} would overwrite {', '.join(clashes[:5])}, which no earlier report lists."

@@ -1,1 +1,1 @@
-"""A report's sections. Each is a function from a `Dataset` to a `Section`, or to None where it does not apply."""
+"""The report's sections. Each is a function from a `Dataset` to a `Section`, and is listed in `registry.py`."""

@@ -38,7 +38,7 @@ def build(data: Dataset) -> Section | None:
 
 
 def explore(data: Dataset, columns: Sequence[str]) -> Section | None:
-    """Breakdowns that the plan did not declare."""
+    """Build the section of accuracy by columns that the plan did not declare."""
     if not columns:
         return None
     if unknown := [name for name in columns if not is_known(data, name)]:
@@ -154,7 +154,7 @@ class _Accuracy:
         return Table(*self._names(name), columns, rows, note, folded=len(rows) > LONG and name != self.of.outer)
 
     def _counted(self, names: list[str], series: dict[str, pd.DataFrame], why: str = "") -> Table:
-        """Without intervals. One column's values are listed even where people gave no answer."""
+        """Tabulate accuracy without intervals. One column's values are listed even where people gave no answer."""
         rows, none, keys = [], NotDefined("there are no answers"), ["level", "within"][: len(names)]
         for who, theirs in series.items():
             levels = [self.of.factor(name)[theirs.index].rename(key) for key, name in zip(keys, names, strict=True)]

@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 
 from analysis.data.dataset import Dataset
 from analysis.measures.clusters import clusters
-from analysis.measures.judgements import Judged, Vote, judged_questions
+from analysis.measures.judgements import ClosedQuestion, Vote, closed_questions
 from analysis.sections.parts import Canvas, Column, Figure, Part, Row, Section, Table, style
 from analysis.stats.agreement import ONE_RATER, cohen_kappa
 from analysis.stats.bootstrap import mean_interval
@@ -57,7 +57,7 @@ INTERVAL_METHODS = " For ratings on a continuous scale, it is α at the interval
 
 
 def build(data: Dataset) -> Section | None:
-    questions = list(judged_questions(data))
+    questions = list(closed_questions(data))
     if not questions:
         return None
     people = [_among_people(data, question) for question in questions]
@@ -75,7 +75,7 @@ def build(data: Dataset) -> Section | None:
     return Section("Agreement", parts, methods=methods if drawn else "", is_clustered=True)
 
 
-def _among_people(data: Dataset, question: Judged) -> Row:
+def _among_people(data: Dataset, question: ClosedQuestion) -> Row:
     """An answer that is off the scale counts for all but alpha. Interval values seldom match, so get only alpha."""
     rows = question.people[question.people.duplicated("item", keep=False)]
     level, rated = (question.level, rows.dropna(subset="value")) if question.values else ("nominal", rows)
@@ -89,7 +89,7 @@ def _among_people(data: Dataset, question: Judged) -> Row:
     return row | {"observed": observed, "fleiss_kappa": kappa, "kappa_items": kappa.n, "kappa_raters": raters or None}
 
 
-def _with_people(data: Dataset, question: Judged, model: str, own: dict[str, Vote]) -> Row:
+def _with_people(data: Dataset, question: ClosedQuestion, model: str, own: dict[str, Vote]) -> Row:
     shared = {item: (vote, question.votes[item]) for item, vote in own.items() if item in question.votes}
     row: Row = {"question": question.name, "model": model, "n": len(shared)}
     row |= {"spearman": _spearman(shared.values(), question.values)} if question.values else {}
@@ -111,7 +111,7 @@ def _with_people(data: Dataset, question: Judged, model: str, own: dict[str, Vot
 
 
 def _with_majority(data: Dataset, rows: pd.DataFrame, agrees: dict[str, float]) -> Estimate:
-    """Each answer also carries how far it is from its item's others. So people vary, and the mean is the same."""
+    """Estimate agreement with the majority. Each answer adds its distance from its item's mean, so people vary."""
     rows = rows[rows["item"].isin(agrees)]
     own = rows["score"] - rows.groupby("item")["score"].transform("mean")
     found = _over_items(data, rows.assign(score=rows["item"].map(agrees) + own), "no item has a majority")
@@ -128,7 +128,7 @@ def _over_items(data: Dataset, rows: pd.DataFrame, if_none: str) -> Estimate:
 
 
 def _spearman(pairs: Iterable[tuple[Vote, Vote]], values: dict[str, float]) -> float:
-    """Over the items on which both gave a rating that is on the scale."""
+    """Correlate the mean ratings, over the items on which both gave a rating that is on the scale."""
     rated = ([[values[a] for a in vote.counts.elements() if a in values] for vote in pair] for pair in pairs)
     means = np.array([[fmean(ours), fmean(theirs)] for ours, theirs in rated if ours and theirs])
     if len(means) < 3:

@@ -1,5 +1,6 @@
 """The comparisons that the plan declares, with Holm's correction."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from matplotlib.axes import Axes
@@ -8,11 +9,13 @@ from analysis.data.dataset import Dataset
 from analysis.data.series import PEOPLE
 from analysis.measures.comparisons import Outcome, run_plan
 from analysis.sections.parts import Canvas, Column, Figure, Part, Section, style
-from analysis.sections.parts.cells import NOT_DEFINED, number
+from analysis.sections.parts.cells import NOT_DEFINED, p_in_words
 from analysis.sections.parts.tables import comparison_row, comparisons_table
 from analysis.stats.estimates import is_defined
 from studytext.wording import counted, listed
 
+CAPTION = "The first side less the second, with a 95% interval that is not corrected for several comparisons."
+BAND = " A shaded band is the declared margin of “about equal”."
 BORROWED = (
     "Since the raters were few, their disagreement about a difference in ratings was estimated partly from the other "
     "conditions that they rated."
@@ -24,15 +27,8 @@ def build(data: Dataset) -> Section | None:
         return None
     families = {who: run_plan(data, data.main, who) for who in data.series}
     people = families.pop(PEOPLE)
-    parts: list[Part] = [
-        *_figures(people),
-        comparisons_table(
-            "comparisons",
-            "Planned comparisons",
-            [comparison_row(o) for o in people],
-            " Holm’s correction is over these rows.",
-        ),
-    ]
+    planned, note = list(map(comparison_row, people)), " Holm’s correction is over these rows."
+    parts: list[Part] = [*_figures(people), comparisons_table("comparisons", "Planned comparisons", planned, note)]
     if rows := [
         {"series": who} | comparison_row(outcome) for who, outcomes in families.items() for outcome in outcomes
     ]:
@@ -57,21 +53,12 @@ def _methods(planned: list[Outcome]) -> str:
     return text + " Claims of equality were tested against a declared margin, by two one-sided tests." * margins + left
 
 
-def _figures(outcomes: list[Outcome]) -> list[Figure]:
-    """Shares and ratings cannot have one axis."""
-    caption = "The first side less the second, with a 95% interval that is not corrected for several comparisons."
-    band = " A shaded band is the declared margin of “about equal”."
-    return [
-        Figure(
-            "comparisons" if shares else "comparisons-of-ratings",
-            "Planned differences" + " in ratings" * (not shares),
-            caption + band * any(outcome.comparison.margin for outcome in alike),
-            partial(_draw, alike),
-            0.65 + 0.36 * len(alike),
-        )
-        for shares in (True, False)
-        if (alike := [outcome for outcome in outcomes if outcome.measure.is_share == shares])
-    ]
+def _figures(outcomes: list[Outcome]) -> Iterator[Figure]:
+    """Draw one figure for shares and one for ratings, since they cannot have the same axis."""
+    for shares, key, what in ((True, "comparisons", ""), (False, "comparisons-of-ratings", " in ratings")):
+        if alike := [outcome for outcome in outcomes if outcome.measure.is_share == shares]:
+            caption = CAPTION + BAND * any(outcome.comparison.margin for outcome in alike)
+            yield Figure(key, f"Planned differences{what}", caption, partial(_draw, alike), 0.65 + 0.36 * len(alike))
 
 
 def _draw(outcomes: list[Outcome], canvas: Canvas) -> None:
@@ -96,5 +83,4 @@ def _draw(outcomes: list[Outcome], canvas: Canvas) -> None:
 def _verdict(outcome: Outcome) -> str:
     if not is_defined(outcome.p_holm):
         return f"p {NOT_DEFINED}"
-    p = number(outcome.p_holm, "p")
-    return f"Holm p {'' if p.startswith('<') else '= '}{p}" + "\nfor equivalence" * bool(outcome.comparison.margin)
+    return f"Holm {p_in_words(outcome.p_holm)}" + "\nfor equivalence" * bool(outcome.comparison.margin)

@@ -64,11 +64,8 @@ class _Scores:
         title = f"Scores on {quoted(self.block)}" + f", by {self.by}" * bool(self.by)
         title += f", for each answer to {quoted(self.split)}" * bool(self.split)
         note = f"People in the analysis, by how many of up to {self.most} they got right. n counts people."
-        if (
-            self.most <= MOST_SCORES
-            and len(self.levels) <= charts.MOST_ROWS
-            and len(self.tallies) <= charts.MOST_ACROSS
-        ):
+        panels_fit = len(self.levels) <= charts.MOST_ROWS and len(self.tallies) <= charts.MOST_ACROSS
+        if panels_fit and self.most <= MOST_SCORES:
             yield Figure(key, title, note, self._draw, 0.95 + 0.2 * bool(self.split) + 0.19 * len(self.levels))
         names = [f"right_{score}" for score in range(self.most + 1)]
         rows = [

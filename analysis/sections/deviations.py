@@ -12,12 +12,12 @@ from analysis.sections.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, N, 
 from analysis.sections.parts.tables import comparison_row, comparisons_table, result_cells
 from studytext.wording import counted, listed
 
-WHICH = Column("plan", "Plan")
+WHICH, SETTING = Column("plan", "Plan"), Column("setting", "Setting", "prose")
 CHANGES = [
     Column("change", "Change", "count"),
     Column("finished", "People finished by then", "count"),
     Column("action", "Action"),
-    Column("setting", "Setting", "prose"),
+    SETTING,
 ]
 EDITS = [
     Column("version", "Version", "count"),
@@ -40,9 +40,7 @@ RESCORED_NOTE = (
 def build(data: Dataset) -> Section:
     frozen, changes = data.about.get("frozen_plan"), data.about.get("deviations", [])
     rows = [{"setting": text} for text in data.plan.statements()]
-    settings = Table(
-        "plan", "The analysis that this report follows", [Column("setting", "Setting", "prose")], rows, folded=True
-    )
+    settings = Table("plan", "The analysis that this report follows", [SETTING], rows, folded=True)
     count = len(changes) + len(_rescorings(data)) if frozen else 0
     results = {"frozen": frozen and frozen["cause"], "deviations": count}
     if not frozen:
@@ -86,7 +84,7 @@ def _deviations(data: Dataset, frozen: Json, changes: list[Json], count: int) ->
 def _as_planned(data: Dataset, frozen: Json) -> Iterator[Table]:
     both = {"planned": data.under(Analysis.model_validate(frozen["analysis"])), "reported": data}
     if results := [{"plan": name} | row for name, under in both.items() for row in _main_result(under)]:
-        yield _beside(results)
+        yield _results_table(results)
     outcomes = ((name, outcome) for name, under in both.items() for outcome in run_plan(under, under.main))
     if tests := [{"plan": name} | comparison_row(outcome) for name, outcome in outcomes]:
         title, note = "The planned comparisons beside the reported ones", " Holm’s correction is within each plan."
@@ -95,10 +93,8 @@ def _as_planned(data: Dataset, frozen: Json) -> Iterator[Table]:
 
 def _changed(number: int, before: Json, after: Json) -> Iterator[Row]:
     old, new = (Analysis.model_validate(plan["analysis"]).statements() for plan in (before, after))
-    differences = [
-        *(("removed", text) for text in old if text not in new),
-        *(("added", t) for t in new if t not in old),
-    ]
+    differences = [("removed", text) for text in old if text not in new]
+    differences += [("added", text) for text in new if text not in old]
     for action, text in differences or [("reordered", "The same settings, in another order.")]:
         yield {"change": number, "finished": after["finished"], "action": action, "setting": text}
 
@@ -112,7 +108,7 @@ def _main_result(data: Dataset) -> Iterator[Row]:
         yield about | {"level": level, "participants": summary.participants} | result_cells(summary)
 
 
-def _beside(rows: list[Row]) -> Table:
+def _results_table(rows: list[Row]) -> Table:
     order = {level: place for place, level in enumerate(dict.fromkeys(row["level"] for row in rows))}
     kind: Any = "percent" if all(row["is_share"] for row in rows) else "number"
     median = any(row["median"] for row in rows)
@@ -148,10 +144,7 @@ def _rescored(data: Dataset) -> Iterator[Row]:
     for name, given in rows.groupby("question") if "original_correct" in rows else ():
         now, then = given["correct"], given["original_correct"]
         same_value = (given["value"] == given["original_value"]) | given[["value", "original_value"]].isna().all(axis=1)
-        marks = {
-            "now_right": (now == 1) & (then != 1),
-            "now_wrong": (now == 0) & (then != 0),
-            "renumbered": ~same_value,
-        }
+        marks = {"now_right": (now == 1) & (then != 1), "now_wrong": (now == 0) & (then != 0)}
+        marks["renumbered"] = ~same_value
         if any(counts := [int(mark.sum()) for mark in marks.values()]):
             yield {"question": name, "n": len(given)} | dict(zip(marks, counts, strict=True))

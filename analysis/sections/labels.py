@@ -9,7 +9,7 @@ from statistics import fmean
 from analysis.data.dataset import Dataset
 from analysis.data.factors import natural
 from analysis.measures.clusters import clusters
-from analysis.measures.judgements import Judged, Vote, judged_questions
+from analysis.measures.judgements import ClosedQuestion, Vote, closed_questions
 from analysis.sections.parts import RESAMPLED, Column, Row, Section, Table, Text
 from analysis.stats.bootstrap import mean_interval
 from analysis.stats.estimates import Estimate
@@ -39,7 +39,7 @@ NOTE = (
 
 
 def build(data: Dataset) -> Section | None:
-    questions = list(judged_questions(data))
+    questions = list(closed_questions(data))
     if not questions:
         return None
     labels, summary = _labels(data, questions), [_summary(data, q) for q in questions if q.level != "interval"]
@@ -51,7 +51,7 @@ def build(data: Dataset) -> Section | None:
     return Section("Majority labels", [Text(text), *majorities, labels])
 
 
-def _summary(data: Dataset, question: Judged) -> Row:
+def _summary(data: Dataset, question: ClosedQuestion) -> Row:
     votes, accuracy = question.votes.values(), _accuracy(data, question) if question.right else None
     return {
         "question": question.name,
@@ -66,12 +66,12 @@ def _summary(data: Dataset, question: Judged) -> Row:
     }
 
 
-def _label_is_right(question: Judged) -> dict[str, float]:
-    """For the items that have a key."""
+def _label_is_right(question: ClosedQuestion) -> dict[str, float]:
+    """Score the label of each item that has a key. A tie gets the share of its answers that are right."""
     return {item: question.votes[item].share_in(right) for item, right in question.right.items()}
 
 
-def _accuracy(data: Dataset, question: Judged) -> Estimate:
+def _accuracy(data: Dataset, question: ClosedQuestion) -> Estimate:
     """The mean over items. Each answer stands for its part in its item's label, so people are resampled too."""
     rows = question.people[question.people["item"].isin(question.right)]
     value = fmean(_label_is_right(question).values())
@@ -89,8 +89,8 @@ def _parts_in_label(vote: Vote, right: set[str]) -> dict[str, float]:
     return {answer: vote.share_in(right) + (vote.n - 1) * (usual - share) for answer, share in without.items()}
 
 
-def _labels(data: Dataset, questions: list[Judged]) -> Table:
-    """Columns start with their question's name, but for the first question's, unless that is one of several ratings."""
+def _labels(data: Dataset, questions: list[ClosedQuestion]) -> Table:
+    """Make labels.csv. The first question's columns have no prefix, unless it is a rating and others follow."""
     shown = data.in_blocks(data.responses)
     shown = shown[shown["item"] != ""].sort_values("version" if "version" in shown else "item", kind="stable")
     about = shown.drop_duplicates("item", keep="last").set_index("item").filter(regex=r"^item\.")
@@ -112,7 +112,7 @@ def _labels(data: Dataset, questions: list[Judged]) -> Table:
     return Table("labels", "Each item’s label", list(columns.values()), list(rows.values()), data_file=True)
 
 
-def _means(question: Judged, items: list[str]) -> Iterator[tuple[str, Row]]:
+def _means(question: ClosedQuestion, items: list[str]) -> Iterator[tuple[str, Row]]:
     """Give an interval rating's cells. Its values seldom match, so an item has a mean and no label."""
     raters = {"mean": question.votes} | {f"model.{name}": own for name, own in question.models.items()}
     for item in items:
@@ -120,7 +120,7 @@ def _means(question: Judged, items: list[str]) -> Iterator[tuple[str, Row]]:
         yield item, {"question": question.name, "n": question.votes.get(item, NO_VOTES).n} | means
 
 
-def _cells(question: Judged, items: list[str]) -> Iterator[tuple[str, Row]]:
+def _cells(question: ClosedQuestion, items: list[str]) -> Iterator[tuple[str, Row]]:
     right, keyed = _label_is_right(question), question.rows[question.rows["gold"] != ""]
     gold = dict(zip(keyed["item"], keyed["gold"], strict=True))
     options = question.options if len(question.options) <= MOST_OPTIONS else []

@@ -47,7 +47,7 @@ def _tells_apart(of: Breakdown, rows: pd.DataFrame, name: str) -> bool:
 
 
 def _running(rows: pd.DataFrame) -> pd.DataFrame:
-    """A question left unanswered adds a step and no score."""
+    """Add each answer's step and running total. A question left unanswered adds a step and no score."""
     rows = rows.dropna(subset="panel").sort_values(["participant", "position"])
     each = rows["score"].fillna(0).groupby([rows["participant"], rows["panel"]], observed=True)
     step = each.cumcount() + 1
@@ -60,11 +60,8 @@ def _table(data: Dataset, rows: pd.DataFrame, by: str) -> Table:
         halves = {"early": part[~part["late"]], "late": part[part["late"]]}
         n, estimates = part["participant"].nunique(), {k: mean_of(data, v) for k, v in halves.items()}
         totals = {"n": n, "asked": len(part) / n, "score": part["score"].sum() / n}
-        lines.append(
-            {"level": panel, "arm": arm, "series": series, "resampled": estimates["late"].resampled}
-            | totals
-            | estimates
-        )
+        names = {"level": panel, "arm": arm, "series": series}
+        lines.append(names | totals | estimates | {"resampled": estimates["late"].resampled})
     columns = [
         *[Column("level", by)] * bool(by),
         *[Column("arm", "Arm")] * bool(data.arms),
@@ -99,7 +96,7 @@ def _draw(rows: pd.DataFrame, canvas: Canvas) -> None:
 
 
 def _looks(rows: pd.DataFrame) -> dict[Any, dict[str, Any]]:
-    """Dashes say the arm. Colour says who answered, or repeats the arm if only people did."""
+    """Choose each line's style. Dashes show the arm. Colour shows the series, or the arm if only people answered."""
     series = sorted(rows["series"].unique(), key=lambda name: (name != PEOPLE, name))
     arms = [arm for arm in rows["arm"].cat.categories if arm in set(rows["arm"])]
     present = set(zip(rows["series"], rows["arm"], strict=True))

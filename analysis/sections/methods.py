@@ -19,7 +19,7 @@ from studytext.platforms import LINK, PLATFORM_NAMES
 from studytext.wording import counted, listed, money, quoted
 
 SIMULATED = "These data are simulated: scripted participants gave the answers, and no person did."
-SHAPED = r'\{\s*"answer"\s*:'
+JSON_REPLY = r'\{\s*"answer"\s*:'
 PAY = [
     *(Column("currency", "Currency"), N),
     *(Column("mean", "Mean earnings", "number"), Column("minutes", "Median minutes", "number", 1)),
@@ -48,7 +48,7 @@ def build(data: Dataset, sections: Mapping[str, Section], purposes: Mapping[str,
     flow, plan = said.pop("participants", ""), said.pop("plan", "")
     sentences = [
         SIMULATED * data.simulated,
-        *(*_recruitment(data), *_task(data), *_terms(data), *map(_earned, earnings), flow),
+        *(*_recruitment(data), *_task(data), *_pay_terms(data), *map(_earned, earnings), flow),
         *(*_models(data, purposes), *said.values(), _intervals(data, sections.values()), plan),
     ]
     text = " ".join(filter(None, sentences))
@@ -91,7 +91,7 @@ def _task(data: Dataset) -> Iterator[str]:
         yield f"Each was assigned on arrival to one of {len(cells):,} cells{within}, with {people} planned for each."
 
 
-def _terms(data: Dataset) -> Iterator[str]:
+def _pay_terms(data: Dataset) -> Iterator[str]:
     taken = set(data.completers["version"])
     versions = [version for version in data.about.get("versions", []) if version.get("number") in taken]
     terms = dict.fromkeys(filter(None, (_pay(version["design"].get("pay") or {}) for version in versions)))
@@ -131,7 +131,7 @@ def _earned(row: dict[str, Any]) -> str:
 
 
 def _models(data: Dataset, purposes: Mapping[str, Purpose]) -> Iterator[str]:
-    """Models that ran with the same settings share a sentence."""
+    """Describe the model runs. Models that ran with the same settings share a sentence."""
     alike: dict[str, list[str]] = {}
     for run in data.table("runs").to_dict("records"):
         purpose, served = purposes.get(run["purpose"], OTHER_PURPOSE), run["served_models"]
@@ -143,7 +143,7 @@ def _models(data: Dataset, purposes: Mapping[str, Purpose]) -> Iterator[str]:
 
 
 def _has_answered(data: Dataset, run: Any, purpose: Purpose) -> bool:
-    """An export with no count of a run's answers still shows whether its model gave any."""
+    """Whether a run gave any answer. If the export does not count them, look in its other tables."""
     if not pd.isna(run["answers"]):
         return bool(run["answers"])
     if run["purpose"] == "runmodel":
@@ -161,7 +161,7 @@ def _what_it_did(data: Dataset, run: Any, purpose: Purpose) -> str:
         return f"{purpose.did}, with {listed(details)}.{notes}"
     details += [f"{settings['samples']} samples of each answer"] if settings.get("samples", 1) > 1 else []
     details += [f"the system prompt {quoted(settings['system'])}" if settings.get("system") else "no system prompt"]
-    details += ["a JSON schema of the options where the question was put to it"] * _was_shaped(data, run)
+    details += ["a JSON schema of the options where the question was put to it"] * _used_json_schema(data, run)
     history = settings.get("history")
     how = "in one conversation, with the feedback that people got" if history else "each in a fresh context"
     blocks = f" of {listed(map(quoted, settings['blocks']))}" if settings.get("blocks") else ""
@@ -171,11 +171,11 @@ def _what_it_did(data: Dataset, run: Any, purpose: Purpose) -> str:
     return f"answered the same items{blocks}, {how}{seen}, with {listed(details)}.{notes}".replace(".”.", ".”")
 
 
-def _was_shaped(data: Dataset, run: Any) -> bool:
+def _used_json_schema(data: Dataset, run: Any) -> bool:
     rows = data.responses[~data.responses["person"]]
     if not json.loads(run["settings"] or "{}").get("json_schema") or "reply" not in rows:
         return False
-    return bool(rows["reply"][rows["run"].map(run_name) == run_name(run["run"])].str.contains(SHAPED).any())
+    return bool(rows["reply"][rows["run"].map(run_name) == run_name(run["run"])].str.contains(JSON_REPLY).any())
 
 
 def _unfinished_runs(data: Dataset) -> Iterator[Text]:

@@ -91,11 +91,8 @@ def build(data: Dataset) -> Section | None:
 
 def _parts(data: Dataset, question: Question, rows: pd.DataFrame) -> Iterator[Part]:
     """A figure, a table and differences for the first column that divides the ratings, and a table for each other."""
-    key, title, things = (
-        f"ratings-{question.name}",
-        f"Ratings of {quoted(question.name)}",
-        _things_rated(question, rows),
-    )
+    key, title = f"ratings-{question.name}", f"Ratings of {quoted(question.name)}"
+    things = _things_rated(question, rows)
     scale = dict(sorted(question.option_values.items(), key=lambda point: point[1]))
     unvalued = natural(rows["answer"][rows["value"].isna()].unique())
     off_scale = [option for option in dict.fromkeys([*question.options, *unvalued]) if option not in scale]
@@ -217,7 +214,7 @@ def _differences(
         many = f"{quoted(question.name)} has {len(pairs):,} pairs of means by {by.name}, too many to test them all."
         yield Text(f"{OVERLAP} {many} Declare those that matter under compare.")
     elif pairs:
-        rows = [{"rated": rated} | _difference(data, question, levels[rated], by.name, a, b) for rated, a, b in pairs]
+        rows = [{**_difference(data, question, levels[rated], by.name, a, b), "rated": rated} for rated, a, b in pairs]
         for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True):
             row |= {"p_holm": p, "conclusion": conclusion(p, row["first"])}
         rows.sort(key=lambda row: (list(levels).index(row["rated"]), -round(row["difference"].value, 9)))

@@ -42,7 +42,7 @@ def build(data: Dataset) -> Section | None:
 
 
 def filters(data: Dataset) -> Iterator[Filter]:
-    """The first is the main analysis."""
+    """List each combination of exclusion rules and subgroup. The first is the main analysis."""
     people, dropped = data.completers, data.dropped
     groups = {name: members(rule, people, data.completed) for name, rule in data.plan.group.items()}
     sizes = range(len(dropped), -1, -1) if len(dropped) <= MOST_CROSSED else (len(dropped), len(dropped) - 1, 0)

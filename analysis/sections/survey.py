@@ -46,7 +46,7 @@ def build(data: Dataset) -> Section | None:
 
 
 def _without_contacts(written: pd.DataFrame) -> list[str]:
-    """An export with identifiers has the originals, and so has one of an earlier release. A report never does."""
+    """Mask contact details, which an export with identifiers or of an earlier release still has."""
     items = written.filter(regex=r"^item\.").fillna("").astype(str).to_numpy()
     return [mask_contacts(text, item.tolist) for text, item in zip(written["answer"], items, strict=True)]
 
@@ -91,7 +91,7 @@ def _chosen(question: Question, answers: pd.Series) -> dict[str, pd.Series]:
 
 
 def _closing(data: Dataset, written: pd.DataFrame) -> Iterator[Table]:
-    """A row for each person, with the conditions that they were in."""
+    """Tabulate the free text of surveys: a row for each person, with the conditions that they were in."""
     if written.empty:
         return
     main = data.main[data.main["participant"].isin(written["participant"])]

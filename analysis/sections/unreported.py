@@ -44,7 +44,7 @@ def _columns(data: Dataset) -> Iterator[Gap]:
 
 
 def _repeats(data: Dataset) -> Iterator[Gap]:
-    """Splits and subgroups, which repeat the main result."""
+    """Find the splits and subgroups that have no result."""
     if not (data.plan.split or data.plan.group):
         return
     lack = "" if Breakdown.main(data) else NO_MAIN_RESULT

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 
 from analysis.data.dataset import Dataset
 from analysis.measures.clusters import clusters
-from analysis.measures.completeness import lack_in
+from analysis.measures.completeness import incomplete_reason
 from analysis.measures.divisions import Division, divisions
 from analysis.measures.means import mean_of
-from analysis.measures.picks import CONFOUNDED, UNRECORDED, are_sides_even, even_sides, scored_for, texts_in
+from analysis.measures.picks import CONFOUNDED, UNRECORDED, are_sides_even, even_sides, scores_of_text, texts_in
 from analysis.sections.parts import (
     P_HOLM,
     RESAMPLED,
@@ -68,7 +68,7 @@ class Judge:
 
     question: str
     series: str
-    texts: dict[str, pd.DataFrame]  # Each text's choices, from `scored_for`.
+    texts: dict[str, pd.DataFrame]  # Each text's choices, from `scores_of_text`.
 
     @property
     def cells(self) -> Row:
@@ -85,7 +85,7 @@ def build(data: Dataset) -> Section | None:
     rates = _corrected([row for judge in judges for row in _tested_rates(data, judge)])
     sides = [judge.cells | _side_check(data, judge) for judge in judges]
     parts: list[Part] = [
-        *_withheld(rates),
+        *_untested_warnings(rates),
         _figure(rates),
         Table("win-rates", "Win rates", [*WHO, *RATES, P, P_HOLM, RESAMPLED], rates, RATE_NOTE + TEST_NOTE),
         Table("side-bias", "Did the side matter?", [*WHO, *SIDES, RESAMPLED], sides, SIDE_NOTE),
@@ -98,11 +98,8 @@ def build(data: Dataset) -> Section | None:
 def _picks(data: Dataset) -> Iterator[tuple[str, pd.DataFrame, Sequence[str]]]:
     """Each pick that was answered: its name, its answers and its columns."""
     for name, question in data.questions.items():
-        if (
-            question.compares_texts
-            and question.level == "nominal"
-            and len(picks := data.answers[data.answers["question"] == name])
-        ):
+        chooses_one = question.compares_texts and question.level == "nominal"
+        if chooses_one and len(picks := data.answers[data.answers["question"] == name]):
             yield name, picks, question.compares
 
 
@@ -110,7 +107,7 @@ def _judges(data: Dataset) -> Iterator[Judge]:
     for name, picks, columns in _picks(data):
         for series in data.series:
             own = picks[picks["series"] == series]
-            if texts := {text: scored_for(text, own, columns) for text in texts_in(own, columns)}:
+            if texts := {text: scores_of_text(text, own, columns) for text in texts_in(own, columns)}:
                 yield Judge(name, series, texts)
 
 
@@ -140,7 +137,7 @@ def _corrected(rates: list[Row]) -> list[Row]:
 
 def _against_equal_share(data: Dataset, rows: pd.DataFrame) -> float:
     rows, lack = even_sides(data, rows)
-    if (lack := lack_in(data, rows) or lack) is not None:
+    if (lack := incomplete_reason(data, rows) or lack) is not None:
         return lack
     return compare_with(rows["score"], (1 / rows["among"]).mean(), clusters(data, rows), scale=(0, 1)).p
 
@@ -165,7 +162,7 @@ def _side_check(data: Dataset, judge: Judge) -> Row:
 
 
 def _side_effect(data: Dataset, decided: pd.DataFrame) -> Difference:
-    """Every text counts equally on both sides, however often it stood on each, and needs to have stood on both."""
+    """Test whether being first helps a text. Each text counts equally, and must have stood on both sides."""
     is_first = decided["place"] == 0
     rows = decided[is_first.groupby(decided["text"], observed=True).transform("nunique") == 2]
     if rows.empty:
@@ -181,7 +178,7 @@ def _untested(rates: list[Row]) -> list[Row]:
     return [row for row in rates if row["p"] is CONFOUNDED or row["p"] is UNRECORDED]
 
 
-def _withheld(rates: list[Row]) -> Iterator[Text]:
+def _untested_warnings(rates: list[Row]) -> Iterator[Text]:
     texts: dict[tuple[str, str, str], list[str]] = {}
     for row in _untested(rates):
         texts.setdefault((row["question"], row["series"], row["p"].reason), []).append(quoted(row["text"]))
@@ -226,7 +223,7 @@ def _broken_down(data: Dataset) -> Iterator[Table]:
 
 def _divided_rates(data: Dataset) -> Iterator[tuple[Division, list[Row]]]:
     for name, picks, columns in _picks(data):
-        texts = {text: scored_for(text, picks, columns) for text in texts_in(picks, columns)}
+        texts = {text: scores_of_text(text, picks, columns) for text in texts_in(picks, columns)}
         for division in divisions(data, picks):
             rows = [
                 {**row, "question": name, "text": text, "win_rate": row["mean"]}

@@ -16,7 +16,7 @@ UNANIMOUS = NotDefined("every rating is the same, so agreement cannot be told fr
 
 
 def fleiss_kappa(units: Units) -> float:
-    """`units` has one list of ratings for each item. Every item needs the same number, not counting missing ones."""
+    """Fleiss' kappa. `units` has one list of ratings for each item, all of one length without the missing."""
     tallies = [tally for tally in _tallies(units) if tally]
     sizes = sorted({tally.total() for tally in tallies})
     if not sizes or sizes == [1]:
@@ -31,7 +31,7 @@ def fleiss_kappa(units: Units) -> float:
 
 
 def krippendorff_alpha(units: Units, level: str = "nominal") -> float:
-    """`units` has one list of ratings for each item, of any length. Above the nominal level they are numbers."""
+    """Krippendorff's alpha. `units` has a list of ratings for each item. Above the nominal level they are numbers."""
     tallies = pairable(units, level)
     if not tallies:
         return ONE_RATER
@@ -43,7 +43,7 @@ def krippendorff_alpha(units: Units, level: str = "nominal") -> float:
 
 
 def cohen_kappa(a: Iterable[Any], b: Iterable[Any]) -> float:
-    """Two raters' labels for the same items, in the same order. An item that either left out is skipped."""
+    """Cohen's kappa of two raters' labels, in the same order of items. An item that either left out is skipped."""
     pairs = [pair for pair in zip(a, b, strict=True) if not any(map(_is_missing, pair))]
     if not pairs:
         return NotDefined("no item has a label from both")

@@ -37,7 +37,7 @@ def median_interval(
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Estimate:
-    """The median of the groups' means. A few groups cannot show how a median varies, so they are held fixed."""
+    """Estimate the median of the groups' means. A few groups are held fixed, and not resampled."""
     grouped = Groups(codes_of(groups), "median", resamples, seed)
     if 1 < grouped.codes.max(initial=0) + 1 < FEWEST_GROUPS:
         others = {name: way for name, way in clusters.items() if not _is_same(grouped.codes, codes_of(way))}
@@ -100,12 +100,12 @@ def paired_bootstrap(a: Any, b: Any, resamples: int = 10_000, seed: int = 0) -> 
     result = compare_groups(
         values, side == 0, {"pairs": pairs}, pairs=pairs, groups=one_group, resamples=resamples, seed=seed
     )
-    return _by_signs(result) if result.p is NO_VARIATION else result
+    return _sign_test(result) if result.p is NO_VARIATION else result
 
 
 def _difference(scores: Scores, margin: float | None, borrowed: Borrowed | None, added: float) -> Difference:
     a, b = (side.measured()[0] for side in scores.sides())
-    if lack := _lack(scores):
+    if lack := _why_untestable(scores):
         difference = a.value - b.value if a.n and b.n else lack
         return Difference(difference, lack, lack, lack, a.n + b.n, a, b, {}, margin, lack)
     gap = scores.gap(borrowed, added)
@@ -114,18 +114,17 @@ def _difference(scores: Scores, margin: float | None, borrowed: Borrowed | None,
 
     def tested(gap: Gap) -> Difference:
         equivalent = NO_MARGIN if margin is None else gap.p_equivalent(margin)
-        return Difference(
-            gap.value, *gap.interval(), 2 * tail(gap, 0), a.n + b.n, a, b, scores.counts, margin, equivalent
-        )
+        low, high = gap.interval()
+        return Difference(gap.value, low, high, 2 * tail(gap, 0), a.n + b.n, a, b, scores.counts, margin, equivalent)
 
     if borrowed is None or PARTICIPANTS not in scores.ways:
         return tested(gap)
     own = scores.gap(Borrowed(None, 1), added)
-    return _checked(tested(gap), tested(replace(own, a=replace(own.a, scale=None))), scores.scale)
+    return _stricter(tested(gap), tested(replace(own, a=replace(own.a, scale=None))), scores.scale)
 
 
-def _checked(lent: Difference, own: Difference, scale: Scale | None) -> Difference:
-    """These two sides may divide people more than the others do, so a verdict must also pass their own plain t-test."""
+def _stricter(lent: Difference, own: Difference, scale: Scale | None) -> Difference:
+    """Combine a test that borrows variance with the two sides' own t-test. A result must pass both."""
 
     def p(lent_p: float, own_p: float) -> float:
         return max(lent_p, own_p) if own_p >= ALPHA else lent_p
@@ -136,7 +135,7 @@ def _checked(lent: Difference, own: Difference, scale: Scale | None) -> Differen
     return replace(lent, low=low, high=high, p=p(lent.p, own.p), p_equivalent=equivalent, is_borrowed=True)
 
 
-def _lack(scores: Scores) -> NotDefined | None:
+def _why_untestable(scores: Scores) -> NotDefined | None:
     """Why the two sides cannot be compared, if they cannot."""
     if scores.in_a.all() or not scores.in_a.any():
         return NotDefined("one side has no answers" if len(scores.values) else "there are no answers")
@@ -157,8 +156,8 @@ def _pair_weights(pairs: Any, in_a: Any, present: Any) -> tuple[Floats, int]:
     return (present & whole[pairs]) / np.maximum(sizes[pairs, in_a.astype(int)], 1), int(whole.sum())
 
 
-def _by_signs(result: Difference) -> Difference:
-    """Every pair differs by the same amount. The sign test still holds, and with enough pairs rules out any other."""
+def _sign_test(result: Difference) -> Difference:
+    """Use the sign test, for pairs that all differ by the same amount. Enough of them rule out any other."""
     chance = max(2.0 ** (1 - result.n), 1e-16)
     limit = result.difference if chance < ALPHA else NO_VARIATION
     p = chance if abs(result.difference) > 1e-12 else 1.0

@@ -20,7 +20,7 @@ LIKE_SIZE = 1.25
 
 @dataclass(frozen=True)
 class Layout:
-    """One entry for each answer."""
+    """The sides, clusters and pairs of a comparison. Each array has one entry for each answer."""
 
     levels: Codes  # 0 and 1 are the two sides, and those above `NO_LEVEL` are the column's other values.
     ways: Mapping[str, Codes]
@@ -31,7 +31,7 @@ class Layout:
         return Layout(self.levels[kept], ways, None if self.pairs is None else self.pairs[kept])
 
     def test(self, scores: Floats, margin: float | None, scale: Scale | None, **options: Any) -> Difference:
-        """`options` go to `compare_groups`."""
+        """Compare the two sides' scores. `options` go to `compare_groups`."""
         compared = (self.levels < NO_LEVEL) & (True if self.pairs is None else self.pairs >= 0)
         own, scores = self.where(compared), scores[compared]
         in_a = own.levels == 0
@@ -54,9 +54,8 @@ def borrow(ratings: Floats, levels: Codes, people: Codes) -> Borrowed | None:
     cells, freedom = np.ravel_multi_index((levels, people), shape), freedom_of(people)
     sums, counts = (np.bincount(cells, weights, np.prod(shape)).reshape(shape) for weights in (ratings, None))
     # A level with more or fewer answers has less or more noise, and would not stand for these two.
-    alike = ((counts <= LIKE_SIZE * counts[:2].min(axis=0)) & (LIKE_SIZE * counts >= counts[:2].max(axis=0))).all(
-        axis=1
-    )
+    fewest, most = counts[:2].min(axis=0), counts[:2].max(axis=0)
+    alike = ((counts <= LIKE_SIZE * fewest) & (LIKE_SIZE * counts >= most)).all(axis=1)
     alike[: NO_LEVEL + 1] = False
     if not counts[:2].all() or alike.sum() < 2:
         return None

@@ -1,4 +1,4 @@
-"""Whether groups differ in how many of their members something happened to."""
+"""Fisher's exact test of whether several groups have the same rate."""
 
 import math
 from collections.abc import Sequence

@@ -22,7 +22,7 @@ class Match(NamedTuple):
 
 
 class _Plain(dict[int, str]):
-    """Keeps letters, their marks and digits, in any script."""
+    """A translation table that keeps letters, their marks and digits, in any script."""
 
     def __missing__(self, code: int) -> str:
         return self.setdefault(code, chr(code) if unicodedata.category(chr(code))[0] in "LMN" else " ")
@@ -56,7 +56,7 @@ def _batches(texts: list[str]) -> Iterator[list[str]]:
 
 
 def _signatures(texts: list[str]) -> NDArray[np.uint16]:
-    """Two texts agree in a column about as often as their similarity says."""
+    """Make MinHash signatures. Two texts agree in a share of the columns that is about their similarity."""
     lengths = np.array([len(text) for text in texts])
     codes = np.frombuffer("".join(texts).encode("utf-32-le") + bytes(4 * RUN), np.uint32).astype(np.uint64)
     runs = np.zeros(lengths.sum(), np.uint64)
@@ -72,7 +72,7 @@ def _signatures(texts: list[str]) -> NDArray[np.uint16]:
 
 
 def _likeliest(signatures: NDArray[np.uint16], writers: Indices) -> Iterator[tuple[int, int]]:
-    """Each text meets two others a band at most, so a thousand copies of one text cost no more than any thousand."""
+    """Find each text's likeliest match. It meets at most two others in a band, so many copies cost no more."""
     best, agreed = np.zeros(len(writers), np.intp), np.zeros(len(writers), np.intp)
     for band in signatures.view(np.uint64).T:
         for ones, others in _neighbours(band, writers):

@@ -12,7 +12,7 @@ PARTICIPANTS, ITEMS = "participants", "items"  # The names of the two usual kind
 
 
 class NotDefined(float):
-    """A NaN that says why. It can stand wherever a number can, and is never equal to one."""
+    """A NaN that carries the reason why there is no value."""
 
     reason: str
 
@@ -36,17 +36,8 @@ def is_defined(number: float) -> bool:
 
 
 def reason_of(*numbers: float) -> str:
-    """Why the first of these that has no value has none. Blank if all have one."""
+    """Give the reason of the first number that is not defined. Blank if all are."""
     return next((getattr(number, "reason", "no data") for number in numbers if math.isnan(number)), "")
-
-
-def json_number(number: float) -> float | None:
-    """Rounded, so that the last bits of a sum do not make two results files differ."""
-    return round(float(number), 10) + 0.0 if is_defined(number) else None
-
-
-def _in_words(clusters: Mapping[str, int]) -> str:
-    return listed(f"{count:,} {name}" for name, count in clusters.items())
 
 
 @dataclass(frozen=True)
@@ -66,15 +57,17 @@ class Estimate:
 
     @property
     def resampled(self) -> str:
-        return _in_words(self.clusters)
+        return listed(f"{count:,} {name}" for name, count in self.clusters.items())
 
     @property
     def reason(self) -> str:
         return reason_of(self.value, self.low, self.high)
 
     def as_json(self) -> dict[str, Any]:
-        numbers = {name: json_number(getattr(self, name)) for name in ("value", "low", "high")}
-        return numbers | {"n": self.n, "resampled": self.resampled or None, "not_defined": self.reason or None}
+        """Round the numbers, so that the last bits of a sum do not make two results files differ."""
+        numbers = {"value": self.value, "low": self.low, "high": self.high}
+        rounded = {name: round(float(n), 10) + 0.0 if is_defined(n) else None for name, n in numbers.items()}
+        return rounded | {"n": self.n, "resampled": self.resampled or None, "not_defined": self.reason or None}
 
 
 NO_MARGIN = NotDefined("no margin was declared")
@@ -102,26 +95,15 @@ class Difference:
 
     @property
     def resampled(self) -> str:
-        return _in_words(self.clusters)
+        return self.estimate.resampled
 
     @property
     def reason(self) -> str:
         return reason_of(self.difference, self.low, self.high, self.p)
 
-    def as_json(self) -> dict[str, Any]:
-        numbers = {name: json_number(getattr(self, name)) for name in ("difference", "low", "high")}
-        tests = {name: _json_p(getattr(self, name)) for name in ("p", "p_equivalent")}
-        sides = {"margin": self.margin, "a": self.a.as_json(), "b": self.b.as_json(), "n": self.n}
-        return numbers | tests | sides | {"resampled": self.resampled or None, "not_defined": self.reason or None}
-
-
-def _json_p(p: float) -> float | None:
-    """To significant figures, since a small p-value must not become zero."""
-    return float(f"{p:.8g}") if is_defined(p) else None
-
 
 def resampled_kinds(estimates: Iterable[Estimate]) -> str:
-    """Each kind of cluster that any of them resamples, in words."""
+    """Name each kind of cluster that any of the estimates resamples."""
     return listed(dict.fromkeys(name for estimate in estimates for name in estimate.clusters))
 
 

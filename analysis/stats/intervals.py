@@ -71,7 +71,7 @@ class Gap:
         return math.sqrt(max(0.0, one**2 + other**2 - 2 * max(-1.0, min(1.0, correlation)) * one * other))
 
     def _least_reach(self, t: float, width: float) -> tuple[float, float]:
-        """Pairs that have differed seldom or never might still differ: a share of them could have gone unseen."""
+        """Find the least distance to each limit, which allows for differences too rare to have been seen."""
         count, step = (self.answers, min(width, 1)) if self.variance else (max(self.a.clusters, self.b.clusters), width)
         unseen = t**2 / (count + t**2) * step / width
         return unseen * (width + self.value), unseen * (width - self.value)

@@ -19,7 +19,7 @@ from analysis.stats.resampling import Codes, Floats
 
 @dataclass(frozen=True)
 class Screens:
-    """One entry for each answer that a test would use."""
+    """The people, items and units of a planned test. Each array has one entry for each answer."""
 
     person: Codes
     item: Codes
@@ -32,8 +32,8 @@ class Screens:
 
 
 @dataclass(frozen=True)
-class World:
-    """What is taken to be true. The two correlations are shares of the latent score's variance."""
+class Truth:
+    """What a simulation assumes. The two correlations are shares of the latent score's variance."""
 
     values: tuple[float, ...]  # That an answer can have, from the lowest.
     a: float
@@ -46,25 +46,25 @@ class World:
 @dataclass(frozen=True)
 class Test:
     margin: float | None = None
-    against_b: bool = False  # Every answer is on side a, and `World.b` is a fixed value.
+    against_b: bool = False  # Every answer is on side a, and `Truth.b` is a fixed value.
     is_rating: bool = False
 
 
-def trials(screens: Screens, world: World, test: Test, count: int, seed: int) -> Iterator[Difference]:
-    rng, values = np.random.default_rng(seed), np.array(world.values)
+def trials(screens: Screens, truth: Truth, test: Test, count: int, seed: int) -> Iterator[Difference]:
+    rng, values = np.random.default_rng(seed), np.array(truth.values)
     cuts = np.linspace(-2, 2, len(values) + 1)[1:-1]
-    shift_a, shift_b = (_shift(values, cuts, mean) for mean in (world.a, world.b))
+    shift_a, shift_b = (_shift(values, cuts, mean) for mean in (truth.a, truth.b))
     for _ in range(count):
-        kept = screens.where((rng.random(screens.person.max(initial=0) + 1) >= world.excluded)[screens.person])
-        latent = _latent(kept, world, rng) + np.where(kept.layout.levels == 0, shift_a, shift_b)
-        yield _tested(values[np.searchsorted(cuts, latent)], kept, world, test)
+        kept = screens.where((rng.random(screens.person.max(initial=0) + 1) >= truth.excluded)[screens.person])
+        latent = _latent(kept, truth, rng) + np.where(kept.layout.levels == 0, shift_a, shift_b)
+        yield _tested(values[np.searchsorted(cuts, latent)], kept, truth, test)
 
 
-def p_of(result: Difference, world: World) -> float:
-    """1 where no test is possible, or where the difference that it finds is the wrong way round."""
+def p_of(result: Difference, truth: Truth) -> float:
+    """Give a trial's p-value, or 1 if no test is possible or its difference has the wrong sign."""
     if result.margin:
         return result.p_equivalent if is_defined(result.p_equivalent) else 1.0
-    return result.p if is_defined(result.p) and result.difference * (world.a - world.b) >= 0 else 1.0
+    return result.p if is_defined(result.p) and result.difference * (truth.a - truth.b) >= 0 else 1.0
 
 
 def _shift(values: Floats, cuts: Floats, mean: float) -> float:
@@ -72,7 +72,7 @@ def _shift(values: Floats, cuts: Floats, mean: float) -> float:
     return float(brentq(lambda shift: values[0] + np.diff(values) @ ndtr(shift - cuts) - mean, -40, 40))
 
 
-def _latent(screens: Screens, world: World, rng: np.random.Generator) -> Floats:
+def _latent(screens: Screens, truth: Truth, rng: np.random.Generator) -> Floats:
     def effect(codes: Codes) -> Floats:
         return rng.normal(size=codes.max(initial=0) + 1)[codes]
 
@@ -80,13 +80,13 @@ def _latent(screens: Screens, world: World, rng: np.random.Generator) -> Floats:
     items = effect(screens.item)
     if screens.units:
         items = (items + sum(map(effect, screens.units)) / np.sqrt(len(screens.units))) / np.sqrt(2)
-    shares = np.sqrt([world.item_icc, world.person_icc, 1 - world.item_icc - world.person_icc])
+    shares = np.sqrt([truth.item_icc, truth.person_icc, 1 - truth.item_icc - truth.person_icc])
     return shares @ [items, effect(screens.person), rng.normal(size=len(screens.item))]
 
 
-def _tested(scores: Floats, screens: Screens, world: World, test: Test) -> Difference:
-    layout, scale = screens.layout, (world.values[0], world.values[-1])
+def _tested(scores: Floats, screens: Screens, truth: Truth, test: Test) -> Difference:
+    layout, scale = screens.layout, (truth.values[0], truth.values[-1])
     if test.against_b:
-        return compare_with(scores, world.b, layout.ways, scale=scale)
+        return compare_with(scores, truth.b, layout.ways, scale=scale)
     borrowed = borrow(scores, layout.levels, screens.person) if test.is_rating else None
     return layout.test(scores, test.margin, scale, borrowed=borrowed)

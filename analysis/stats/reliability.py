@@ -32,16 +32,16 @@ EXTRA_FREEDOM = 0.5
 
 
 def alpha_interval(ratings: Any, items: Any, clusters: Clusters, level: str = "nominal") -> Estimate:
-    """One entry for each rating, with at most one by a person of an item. `n` counts the items with two or more.
+    """Estimate Krippendorff's alpha from one entry for each rating, with at most one by a person of an item.
 
-    Not for the ratio level. Ordinal ranks are held fixed.
+    `n` counts the items with two ratings or more. It is not for the ratio level. Ordinal ranks are held fixed.
     """
     table = _Ratings(ratings, items, clusters, level)
     return table.estimate(krippendorff_alpha(table.units, level), _beyond_chance, (-1, 1))
 
 
 def kappa_interval(ratings: Any, items: Any, clusters: Clusters) -> Estimate:
-    """Fleiss' kappa needs equal numbers of ratings, so this is over the items that have the most common number."""
+    """Estimate Fleiss' kappa, over the items with the most common number of ratings, since it needs equal ones."""
     table = _Ratings(ratings, items, clusters, "nominal", usual_size(items))
     return table.estimate(fleiss_kappa(table.units), _beyond_chance, (-1, 1))
 
@@ -100,7 +100,7 @@ class _Ratings:
         return Estimate(value, max(scale[0], value - below), min(scale[1], value + above), len(self.units), counts)
 
     def _points(self) -> Any:
-        """A row for each rating. Two different nominal answers are a distance of 1 apart."""
+        """Turn each rating into a row of coordinates. Two different nominal answers are a distance of 1 apart."""
         if self.level == "nominal":
             codes = codes_of(self.ratings)
             return sparse.csr_array((np.full(len(codes), math.sqrt(0.5)), (np.arange(len(codes)), codes)))
@@ -212,7 +212,7 @@ def _pair_distances(count: Any, squares: Any, square_of_sum: Any) -> Any:
 
 
 def _members(clusters: Codes) -> Any:
-    """Multiplying by this adds up the rows of each cluster."""
+    """Make the matrix that adds up the rows of each cluster."""
     return sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
 
 

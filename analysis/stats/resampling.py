@@ -32,7 +32,7 @@ class Sample:
 
 
 def codes_of(labels: Any) -> Codes:
-    """Numbered from 0, in the order of the labels as text."""
+    """Number the labels from 0, in their order as text."""
     array = np.asarray(labels)
     if array.dtype.kind == "i" and len(array) and array.min() >= 0 and array.max() < 8 * len(array):
         return (np.cumsum(np.bincount(array) > 0) - 1)[array]  # Faster than sorting.
@@ -76,8 +76,8 @@ def effective_count(clusters: Codes) -> float:
 
 
 def bootstrap_variance(totals: Floats, statistic: Statistic, resamples: int, seed: int) -> Floats:
-    """`totals` has a row for each cluster. A resample in which a statistic has no value does not count for it."""
-    # Equal clusters are one kind. That is faster, and leaves no trace of their names or their order.
+    """Resample the rows of `totals`, one for each cluster. Resamples that give no value are skipped."""
+    # Merge clusters that have identical totals. That is faster, and makes their names and order irrelevant.
     kinds, counts = np.unique(totals, axis=0, return_counts=True)
     with np.errstate(divide="ignore", invalid="ignore"):
         draws = [statistic(weights @ kinds) for weights in _weights(counts, resamples, np.random.default_rng(seed))]
@@ -86,7 +86,7 @@ def bootstrap_variance(totals: Floats, statistic: Statistic, resamples: int, see
 
 
 def _weights(counts: Codes, resamples: int, rng: np.random.Generator) -> Iterator[Floats]:
-    """How often each kind is drawn in each resample, a few resamples at a time to bound the memory."""
+    """Count how often each distinct cluster is drawn in each resample, a few resamples at a time to save memory."""
     clusters, kinds = int(counts.sum()), len(counts)
     few_kinds, kind_of = kinds * 8 < clusters, np.repeat(np.arange(kinds), counts)
     step = max(1, CELLS_AT_ONCE // (kinds if few_kinds else clusters))

@@ -26,7 +26,7 @@ NO_VARIATION = NotDefined("the values do not vary, so there is nothing to resamp
 
 @dataclass(frozen=True)
 class Groups:
-    """Asks for an average of the groups' means in place of the mean, with a variance from the bootstrap."""
+    """Settings for an average of the groups' means in place of the mean. Its variance is bootstrapped."""
 
     codes: Codes
     average: Literal["median", "mean"]
@@ -43,7 +43,7 @@ class Borrowed:
 
 
 class Scores:
-    """Values that are NaN are left out. With `in_a`, they are on two sides."""
+    """Values and their clusters, less any NaN. With `in_a`, they are on two sides."""
 
     def __init__(
         self,
@@ -96,9 +96,8 @@ class Scores:
         variances = self._variances(scatter, shares)
         a, b = (self._spread(values[side], variances, side, rows) for side, rows in enumerate(sides))
         total = float(variances.total[2])
-        parts, freedoms = np.array(
-            [self._part(*pair) for pair in zip(self.ways.values(), variances.parts, strict=True)]
-        ).T
+        each_way = zip(self.ways.values(), variances.parts, strict=True)
+        parts, freedoms = np.array([self._part(*pair) for pair in each_way]).T
         if borrowed and PARTICIPANTS in self.ways:
             people = list(self.ways).index(PARTICIPANTS)
             freedoms[people] += borrowed.freedom
@@ -120,9 +119,8 @@ class Scores:
         averages = partial(_averages, len(sides), groups.average)
 
         def scatter(clusters: Codes) -> Floats:
-            variance = partial(
-                bootstrap_variance, sample.totals(clusters), resamples=groups.resamples, seed=groups.seed
-            )
+            totals = sample.totals(clusters)
+            variance = partial(bootstrap_variance, totals, resamples=groups.resamples, seed=groups.seed)
             if lies_within(sample.bin, clusters):
                 return variance(partial(averages, np.hsplit(whole, 2)[1], 0))
             deviations = partial(_deviations, len(sides))
@@ -140,7 +138,7 @@ class Scores:
         return Spread(value, float(total), freedom, freedoms.min() + 1, self.scale)
 
     def _at_least_independent(self, spread: Spread, shares: Floats) -> Spread:
-        """A few clusters can agree by luck. A mean is never surer than it would be if its answers were independent."""
+        """Widen a spread to at least that of independent answers, since a few clusters can agree by luck."""
         if (self.groups and self.groups.codes.any()) or not np.ptp(self.values):
             return spread
         squares = np.sort((shares * (self.values - spread.value)) ** 2).sum()
@@ -163,7 +161,7 @@ class Scores:
 
 
 def _mean(values: Floats, weights: Floats) -> float:
-    """A sum of floats depends on their order, and a result must not."""
+    """Take a weighted mean. The terms are sorted, so that the order of the rows cannot change its last bits."""
     return float(np.sort(values * weights).sum() / np.sort(weights).sum())
 
 

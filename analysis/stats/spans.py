@@ -57,6 +57,5 @@ def _best_pairing(overlaps: list[list[float]]) -> float:
         return max((overlap for row in overlaps for overlap in row), default=0.0)
     from scipy.optimize import linear_sum_assignment
 
-    return sum(
-        overlaps[row][column] for row, column in zip(*linear_sum_assignment(overlaps, maximize=True), strict=True)
-    )
+    rows, columns = linear_sum_assignment(overlaps, maximize=True)
+    return sum(overlaps[row][column] for row, column in zip(rows, columns, strict=True))

@@ -37,7 +37,7 @@ def overlaps(ways: Sequence[Codes]) -> Iterator[tuple[int, Codes]]:
 
 
 def scatter_of(contributions: Floats) -> Scatter:
-    """For a statistic that is a sum over the answers. `contributions` has a row for each side."""
+    """Make the `Scatter` of a statistic that is a sum over answers. `contributions` has a row for each side."""
 
     def scatter(clusters: Codes) -> Floats:
         sums = [np.bincount(clusters, side) for side in contributions]
@@ -47,7 +47,7 @@ def scatter_of(contributions: Floats) -> Scatter:
 
 
 def combined(scatter: Scatter, shares: Floats, ways: Sequence[Codes]) -> Variances:
-    """`shares` has a row for each side, with each answer's weight in that side's mean."""
+    """Combine the variances by each way. `shares` has a row for each side, with each answer's weight in its mean."""
     linking = scatter_of(shares)
     terms = [(sign, scatter(codes), linking(codes)) for sign, codes in overlaps(ways)]
     signs, scatters, links = map(np.array, zip(*terms, strict=True))
@@ -73,7 +73,7 @@ def freedom_of(clusters: Codes) -> float:
 
 
 def _unbiased(scatter: Floats, links: Floats) -> Floats:
-    """Answers lie closer to their own mean than to the true one, by the share of their pairs that are linked.
+    """Correct a variance for being taken about the answers' own mean, by the share of their pairs that are linked.
 
     With one way and equal clusters, this is the usual n / (n - 1).
     """

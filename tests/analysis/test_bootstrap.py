@@ -6,7 +6,7 @@ from scipy import stats
 
 from analysis import paired_bootstrap
 from analysis.stats.bootstrap import compare_groups, compare_with, mean_interval, median_interval
-from analysis.stats.estimates import NotDefined, holm
+from analysis.stats.estimates import NotDefined, holm, is_defined
 from analysis.stats.scores import Scores
 from analysis.stats.variance import overlaps
 
@@ -62,7 +62,7 @@ def test_too_few_pairs_are_not_defined(a, b, reason):
     result = paired_bootstrap(a, b)
 
     assert math.isnan(result.low) and reason in result.p.reason
-    assert result.as_json()["p"] is None
+    assert not is_defined(result.p)
 
 
 @pytest.mark.parametrize(("a", "b", "words"), [([1, 2], [1], "one value for each"), ([1, math.inf], [1, 2], "finite")])

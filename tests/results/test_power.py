@@ -96,7 +96,7 @@ def test_a_ratings_effect_is_in_points_of_its_scale(study):
 
     (curve,) = estimate_power(compiled, Assumptions(1.5), people=[1], count=10)
 
-    assert (curve.target.world.a, curve.target.world.b, curve.points[0].power) == (4.5, 3, 1)
+    assert (curve.target.truth.a, curve.target.truth.b, curve.points[0].power) == (4.5, 3, 1)
 
 
 def test_a_loaded_study_gives_what_its_folder_does(db, tmp_path):

@@ -1,4 +1,4 @@
-"""Who reached the analysis, who did not and why."""
+"""The section on participants: who reached the analysis, who did not, and why."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -122,7 +122,7 @@ def _gap(lost: list[Loss]) -> float:
 
 
 def _draw(totals: dict[str, int], losses: list[list[Loss]], canvas: Canvas) -> None:
-    """In inches, from the top."""
+    """Draw the flow chart. Positions are in inches from the top."""
     axes, top = canvas.subplots(), 0.0
     box = {"boxstyle": "round,pad=0.5", "fc": style.tint(style.colour(0), 0.12), "ec": style.colour(0), "lw": 0.7}
     arrow = {"arrowstyle": "-|>", "color": style.MUTED, "lw": 0.7, "shrinkA": 0, "shrinkB": 0}

@@ -11,6 +11,7 @@ from analysis.data.dataset import Dataset
 from analysis.data.factors import natural
 from analysis.data.membership import conditions_of
 from analysis.sections.parts import P_HOLM, Column, P, Part, Row, Table, Text
+from analysis.sections.parts.cells import p_in_words
 from analysis.stats.contingency import fisher_p
 from analysis.stats.estimates import ALPHA, NotDefined, holm, is_defined
 from studytext.wording import listed, quoted
@@ -52,7 +53,7 @@ class Test:
 
 
 def tests_of(data: Dataset) -> list[Test]:
-    """One for each kind of loss and each column that divides people into conditions."""
+    """Make a test for each kind of loss and each column that divides people into conditions."""
     people, found = data.participants[data.participants["person"]], []
     for loss, lost in _losses(data, people):
         family = [_test(loss, name, lost, values[lost.index]) for name, values in conditions_of(people).items()]
@@ -72,16 +73,20 @@ def parts(tests: list[Test]) -> Iterator[Part]:
 
 def methods(tests: list[Test]) -> str:
     tested = [test for test in tests if test.lost and is_defined(test.p)]
-    said = [f"{test.loss} differed by {test.column} ({_extremes(test)}; {_p(test)})" for test in tested if test.differs]
+    said = [
+        f"{test.loss} differed by {test.column} ({_extremes(test)}; {p_in_words(test.p_holm)})"
+        for test in tested
+        if test.differs
+    ]
     for loss, alike in groupby((test for test in tested if not test.differs), attrgetter("loss")):
-        columns = listed((f"{test.column} ({_p(test)})" for test in alike), "or")
+        columns = listed((f"{test.column} ({p_in_words(test.p_holm)})" for test in alike), "or")
         said.append(f"{loss} did not differ significantly by {columns}")
     corrected = " with Holm’s correction" * (len({test.column for test in tests}) > 1)
     return f"By Fisher’s exact test{corrected}, {listed(said)}." if said else ""
 
 
 def _losses(data: Dataset, people: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
-    """For each kind of loss, whether it befell each of those whom it could have. An import has only finishers."""
+    """For each kind of loss, mark which of the people at risk were lost. An import has only finishers."""
     ended = people["state"][people["state"] != "active"]
     if not data.about.get("imported"):
         yield DROP_OUT, ended[ended != "screened_out"].isin(LEFT)
@@ -105,7 +110,7 @@ def _count_rows(test: Test) -> Iterator[Row]:
 
 
 def _warning(test: Test) -> str:
-    found = f"{test.loss.capitalize()} differs by {test.column}: {_extremes(test)} ({_p(test)})."
+    found = f"{test.loss.capitalize()} differs by {test.column}: {_extremes(test)} ({p_in_words(test.p_holm)})."
     return f"{found} The people who remain may differ between these conditions, which would bias a comparison of them."
 
 
@@ -113,7 +118,3 @@ def _extremes(test: Test) -> str:
     lowest, *between, highest = sorted(test.counts.items(), key=lambda entry: entry[1][0] / entry[1][1])
     high, low = (f"{lost:,} of {n:,} in {quoted(level)}" for level, (lost, n) in (highest, lowest))
     return f"from {low} to {high}" if between else f"{high} against {low}"
-
-
-def _p(test: Test) -> str:
-    return "p < 0.001" if test.p_holm < 0.001 else f"p = {test.p_holm:.3f}"

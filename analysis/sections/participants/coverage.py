@@ -17,10 +17,8 @@ def parts(data: Dataset, people: pd.DataFrame) -> Iterator[Part]:
     columns = [Column(name, name.capitalize(), "count") for name in TALLY]
     if arms := data.arms:
         yield Table("arms", "Participants in each arm", [Column("arm", "Arm"), *columns], _tallies(people, "arm", arms))
-    cells, target = (
-        natural(cell["cell"] for cell in data.version.get("cells", [])),
-        data.design.get("assign", {}).get("people"),
-    )
+    cells = natural(cell["cell"] for cell in data.version.get("cells", []))
+    target = data.design.get("assign", {}).get("people")
     if not (cells and target):
         return
     placed = people.assign(cell=people.get("current_cell", people["cell"]))
@@ -28,17 +26,11 @@ def parts(data: Dataset, people: pd.DataFrame) -> Iterator[Part]:
     set_aside = int((~placed["excluded"] & (placed["cell"] == "")).sum())
     short, empty = [row["short"] for row in rows if row["short"]], sum(not row["usable"] for row in rows)
     text = f"The plan has {counted(len(cells), 'cell')}, with {counted(target, 'person', 'people')} in each."
-    text += (
-        f" Short of usable people: {counted(len(short), 'cell')}, by {sum(short):,} in all."
-        if short
-        else " None is short."
-    )
+    lacking = f" Short of usable people: {counted(len(short), 'cell')}, by {sum(short):,} in all."
+    text += lacking if short else " None is short."
     text += f" With nobody: {counted(empty, 'cell')}." * bool(empty)
-    yield Text(
-        text
-        + f" In no cell, because an edit changed what they did: {counted(set_aside, 'person', 'people')}."
-        * bool(set_aside)
-    )
+    unplaced = f" In no cell, because an edit changed what they did: {counted(set_aside, 'person', 'people')}."
+    yield Text(text + unplaced * bool(set_aside))
     columns = [Column("cell", "Cell"), *columns, Column("short", "Short by", "count")]
     yield Table("cells", "Usable people in each cell", columns, rows, folded=len(rows) > 12)
 

@@ -42,7 +42,7 @@ def results(data: Dataset) -> dict[str, Any]:
 
 
 def who_broke(data: Dataset, rule: Rule) -> str:
-    """Completes "people who ...", with the conditions and cutoffs that the data gave the rule."""
+    """Describe those who broke a rule, with its conditions and cutoffs, in words that follow "people who"."""
     seconds = _defined(data, rule) if rule.is_relative else {}
     words = rule.broken(within_of(rule, data.completers))
     return f"{words} ({cutoffs_in_words(seconds)})" if seconds else words
@@ -62,14 +62,8 @@ def parts(data: Dataset) -> Iterator[Part]:
             rows += [_row(name, rule, cutoff) for cutoff in cutoffs]
     if rows:
         columns = [column for column in COLUMNS if any(column.key in row for row in rows)]
-        yield Table(
-            "times",
-            "Time taken",
-            columns,
-            rows,
-            IMPORTED_NOTE if data.about.get("imported") else NOTE,
-            folded=len(rows) > 12,
-        )
+        note = IMPORTED_NOTE if data.about.get("imported") else NOTE
+        yield Table("times", "Time taken", columns, rows, note, folded=len(rows) > 12)
 
 
 def _untimed(data: Dataset, rule: Rule, cutoffs: Sequence[Cutoff[str]]) -> Iterator[Text]:
@@ -94,7 +88,7 @@ def _row(name: str, rule: Rule, cutoff: Cutoff[str]) -> dict[str, Any]:
 
 
 def _figure(name: str, cutoffs: Sequence[Cutoff[str]], excludes: bool) -> Figure:
-    """A few people who left the page open would squeeze everyone else into one bar."""
+    """Make the histogram of times. The slowest are left out, or they would squeeze everyone else into one bar."""
     seconds = pd.Series({who: time for cutoff in cutoffs for who, time in cutoff.times.items()})
     highest = max((cutoff.seconds for cutoff in cutoffs if cutoff.seconds > 0), default=0)
     lower, upper = seconds.quantile([0.25, 0.75])

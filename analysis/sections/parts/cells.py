@@ -30,13 +30,17 @@ def number(value: float, kind: str = "number", digits: int | None = None, unit: 
     return text + ({"percent": "%", "seconds": " s"}.get(kind, "") if unit else "")
 
 
+def p_in_words(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
 def interval(estimate: Estimate, kind: str = "number", digits: int | None = None) -> str:
     low, high = (number(limit, kind, digits, unit=False) for limit in (estimate.low, estimate.high))
     return "" if estimate.reason else f"[{low}, {high}]"
 
 
 def why_missing(value: Any) -> str:
-    """Blank if the value, and any interval, is defined."""
+    """Say why a value or its interval is not defined. Blank if both are."""
     if isinstance(value, Estimate):
         return value.reason
     return (reason_of(value) or "it has no limit") if isinstance(value, float) and not math.isfinite(value) else ""
@@ -54,7 +58,7 @@ def is_numeric(column: Column) -> bool:
 
 
 def plain(value: Any) -> Any:
-    """Python's own type, for one of NumPy's."""
+    """Turn a NumPy scalar into Python's own type."""
     return value.item() if type(value).__module__ == "numpy" else value
 
 
@@ -66,9 +70,8 @@ def _shown(value: Any, column: Column, notes: dict[str, int]) -> Shown:
     if not isinstance(point, Real):
         return Shown("" if value is None else str(value))
     missing, reason = not math.isfinite(point), why_missing(value)
-    note = (
-        notes.setdefault(f"{'Not' if missing else 'Interval not'} defined: {reason}.", len(notes) + 1) if reason else 0
-    )
+    lacking = f"{'Not' if missing else 'Interval not'} defined: {reason}."
+    note = notes.setdefault(lacking, len(notes) + 1) if reason else 0
     kind = "count" if isinstance(point, int) and not is_numeric(column) else column.kind
     limits = interval(value, kind, column.digits) if isinstance(value, Estimate) else ""
     return Shown(number(float(point), kind, column.digits), limits, note, missing)

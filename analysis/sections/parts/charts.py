@@ -23,7 +23,7 @@ SMALL = 6
 
 @dataclass(frozen=True)
 class Chart:
-    """`grid` has a summary for each series, and within that for each level."""
+    """A figure of one measure. `grid` has a summary for each series, and within that for each level."""
 
     grid: Grid
     measured: Measure
@@ -68,7 +68,7 @@ class Bars(Chart):
             return self._below(axes, x, "", "0")
         axes.bar(x, estimate.value - floor, width * 0.9, floor, color=style.tint(shade, 0.45), ec=shade, lw=0.6)
         if summary.points:
-            spread = x + width * 0.36 * _beside(len(summary.points))
+            spread = x + width * 0.36 * _offsets(len(summary.points))
             axes.plot(spread, summary.points, **self._point(index), clip_on=False)
         axes.plot([x, x], [estimate.low, estimate.high], color=style.INK, linewidth=0.9)
         value = number(estimate.value, self.measured.kind, int(not self.measured.is_share), unit=False)
@@ -114,21 +114,19 @@ class Dots(Chart):
     def __call__(self, canvas: Canvas) -> None:
         levels, kinds = self.levels[:MOST_ROWS], list(dict.fromkeys(self.kinds.values()))
         labels = ["\n".join(map(style.label, level.split("\n", int(bool(self.reference))))) for level in levels]
+        is_narrow = self.measured.is_share and len(self.grid) > 2  # Too narrow for a percent sign at each tick.
         for axes, summaries in zip(panels(canvas, list(self.grid), labels), self.grid.values(), strict=False):
             for place, level in enumerate(levels):
                 if level in summaries:
-                    self._dot(
-                        axes, place, summaries[level], kinds.index(self.kinds[level]) if level in self.kinds else 0
-                    )
+                    look = kinds.index(self.kinds[level]) if level in self.kinds else 0
+                    self._dot(axes, place, summaries[level], look)
             if self.reference in summaries and is_defined(value := summaries[self.reference].main.value):
                 axes.axvline(value, color=style.MUTED, linewidth=0.6, linestyle=(0, (3, 2)), zorder=1)
             self.scale(axes, "x")
             counts(axes, [summaries[level].main.n if level in summaries else None for level in levels])
-            if self.measured.is_share and len(self.grid) > 2:
+            if is_narrow:
                 axes.set_xticks([0, 0.5, 1], ["0", "50", "100"])
-        canvas.supxlabel(
-            style.label(self.title, 80) + ", %" * (self.measured.is_share and len(self.grid) > 2), size=7.5
-        )
+        canvas.supxlabel(style.label(self.title, 80) + ", %" * is_narrow, size=7.5)
         if kinds:
             keys = [Line2D([], [], marker=style.marker(i), color=style.colour(i)) for i in range(len(kinds))]
             style.legend(canvas, keys, kinds, 6)
@@ -136,9 +134,8 @@ class Dots(Chart):
     def _dot(self, axes: Axes, y: int, summary: Summary, index: int) -> None:
         estimate, shade = summary.main, style.colour(index)
         if not is_defined(estimate.value):
-            axes.text(
-                sum(self.measured.limits) / 2, y, NOT_DEFINED, ha="center", va="center", size=SMALL, c=style.MUTED
-            )
+            middle = sum(self.measured.limits) / 2
+            axes.text(middle, y, NOT_DEFINED, ha="center", va="center", size=SMALL, c=style.MUTED)
             return
         axes.plot([estimate.low, estimate.high], [y, y], color=shade, linewidth=0.9)
         axes.plot(estimate.value, y, style.marker(index), color=shade, markersize=3.6, clip_on=False)
@@ -147,14 +144,14 @@ class Dots(Chart):
 
 
 def chart(grid: Grid, measured: Measure, title: str) -> Bars | Dots:
-    """Bars where they fit."""
+    """Choose bars if they fit, and otherwise dots."""
     bars = Bars(grid, measured, title)
     fits = len(bars.levels) <= 8 and len(grid) <= len(style.MARKERS) and len(bars.levels) * len(grid) <= MOST_BARS
     return bars if fits else Dots(grid, measured, title)
 
 
 def describe(of: Breakdown, drawn: Bars | Dots, median: bool) -> str:
-    """A caption's account of the marks."""
+    """Explain a chart's marks, for its caption."""
     mark = "bar" if isinstance(drawn, Bars) else "point"
     what = f"Each {mark} is the {of.measured.name} over all its answers"
     if median:
@@ -169,7 +166,7 @@ def describe(of: Breakdown, drawn: Bars | Dots, median: bool) -> str:
 
 
 def panels(canvas: Canvas, titles: Sequence[str], labels: Sequence[str]) -> list[Axes]:
-    """One for each title that fits, all with the same rows."""
+    """Make a panel for each title that fits, all with the same rows."""
     down, across = _shape(len(titles))
     made = list(canvas.subplots(down, across, squeeze=False).flat)
     for spare in made[len(titles) :]:
@@ -193,7 +190,7 @@ def counts(axes: Axes, numbers: Sequence[int | None]) -> None:
 
 
 def draw_dots(axes: Axes, estimates: Sequence[Estimate | None], series: int = 0, among: int = 1) -> Line2D:
-    """Writes each one's n in the margin. Several series share a row, one under the other."""
+    """Draw estimates as points with intervals, one to a row, with n in the margin. Several series can share a row."""
     shift, colour = (series - (among - 1) / 2) * 0.8 / among, style.colour(series)
     look: dict[str, Any] = {"color": colour, "marker": style.marker(series)}
     for row, estimate in enumerate(estimates):
@@ -208,13 +205,13 @@ def draw_dots(axes: Axes, estimates: Sequence[Estimate | None], series: int = 0,
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
-    """From the top down."""
+    """Label the rows, from the top down."""
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)
 
 
 def _heading(title: str, width: int) -> str:
-    """A model's name breaks after its backend."""
+    """Fit a panel's title to its width. A model's name breaks after its backend."""
     backend, _, name = title.partition(":")
     if name and len(title) > width:
         return f"{style.label(backend, width)}:\n{style.label(name, width)}"
@@ -227,7 +224,7 @@ def _shape(panel_count: int) -> tuple[int, int]:
     return down, math.ceil(shown / down)
 
 
-def _beside(count: int) -> Any:
+def _offsets(count: int) -> Any:
     """Offsets from -1 to 1 that keep equal points apart, and off the interval's line."""
     half = math.ceil(count / 2)
     return np.array([(-1) ** index * (0.3 + 0.7 * (index // 2 + 0.5) / half) for index in range(count)])

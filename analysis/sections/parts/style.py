@@ -78,7 +78,7 @@ def ink_on(shade: str) -> str:
 
 
 def label(text: object, width: int = 28, lines: int = 1) -> str:
-    """A user's text, cut to fit. The tables have all of it."""
+    """Cut a user's text to fit a figure. The tables have all of it."""
     printable = " ".join("".join(char if char.isprintable() else " " for char in str(text)).split()) or "(blank)"
     wrapped = textwrap.wrap(printable, width) if lines > 1 else [printable]
     kept = [*wrapped[: lines - 1], " ".join(wrapped[lines - 1 :])]
@@ -96,7 +96,7 @@ def percent_axis(axes: Axes, which: str = "y", title: str = "") -> None:
 
 
 def legend(canvas: Figure, handles: Sequence[Any], labels: Sequence[str], columns: int = 4) -> None:
-    """Above the axes."""
+    """Put a legend above the axes."""
     shown = [f"\u200b{text}" if text.startswith("_") else text for text in (label(text, 40) for text in labels)]
     fitting = max(1, int(canvas.get_figwidth() * 16 // (max(map(len, shown), default=0) + 6)))
     canvas.legend(handles, shown, loc="outside upper center", ncols=min(columns, fitting), handlelength=1.6)
@@ -111,7 +111,7 @@ def make_room_for_mark(canvas: Figure) -> None:
 
 
 def mark_simulated(canvas: Figure) -> None:
-    """Call it after the layout, which puts a label that panels share at the very bottom, in the strip."""
+    """Mark a figure as simulated. Call it after the layout, since it moves shared labels out of the strip."""
     strip = STRIP / canvas.get_figheight()
     for text in canvas.texts:
         text.set_y(y + strip if (y := text.get_position()[1]) < strip else y)

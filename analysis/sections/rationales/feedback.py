@@ -40,7 +40,7 @@ def by_format(data: Dataset, rows: pd.DataFrame) -> Iterator[tuple[Row, pd.DataF
             yield {"series": series, "format": ALL}, own
 
 
-def accounting(data: Dataset, rows: pd.DataFrame) -> Table:
+def statuses(data: Dataset, rows: pd.DataFrame) -> Table:
     names = dict(zip((*SET_ASIDE, *ATTEMPTS), STATUSES, strict=True))
     if not (rows["status"] == UNREADABLE).any():
         del names[UNREADABLE]
@@ -80,7 +80,7 @@ def issues(data: Dataset, used: pd.DataFrame) -> Table | None:
 
 
 def samples(data: Dataset, used: pd.DataFrame) -> Table | None:
-    """Chosen by a rule that ignores the outcome, so that they are no showcase."""
+    """Tabulate some critiques, chosen by a rule that ignores their outcome."""
     if not len(used):
         return None
     pool = used[used["person"]] if used["person"].any() else used

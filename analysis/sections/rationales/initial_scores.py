@@ -147,9 +147,8 @@ def _methods(made: pd.DataFrame, spans: bool) -> str:
     formats = counted(len(set(made["format"]) - {BASELINE}), "format")
     scored = "exact match and F1, as in Quoref" if spans else "accuracy"
     if (made["source"] == "supplied").any():
-        return (
-            f"Rationales and answers for {examples} in {formats} were supplied with the study, and scored by {scored}."
-        )
+        supplied = f"Rationales and answers for {examples} in {formats} were supplied with the study"
+        return f"{supplied}, and scored by {scored}."
     model = listed(sorted(set(made["model"]) - {""})) or "a model"
     return (
         f"For each of {examples}, {model} wrote a rationale in {formats}, and answered from the question and the "

@@ -8,7 +8,7 @@ from analysis.data.factors import natural
 from analysis.data.units import FEWEST
 from analysis.measures.clusters import clusters
 from analysis.measures.completeness import FAILED, NO_ANSWER
-from analysis.measures.means import without_verdict
+from analysis.measures.means import without_test
 from analysis.sections.rationales import FORMAT_ORDER
 from analysis.stats.bootstrap import compare_groups, mean_interval
 from analysis.stats.estimates import ITEMS, Difference, Estimate, NotDefined
@@ -27,11 +27,11 @@ SAID = ("location", "issue", "description", "suggestion")
 def generations(data: Dataset) -> pd.DataFrame:
     numbers = ("version", "correct", "f1", "parsed", "quotes", "invented_quotes")
     texts = ("example", "format", "step", "outcome", "model", "feedback", "source", "passage")
-    return _with(data.table("generations"), numbers, texts)
+    return _with_columns(data.table("generations"), numbers, texts)
 
 
 def originals(data: Dataset) -> pd.DataFrame:
-    """Those of the latest version that has any, since each version holds its own copy."""
+    """Select the first rationales and answers, of the latest version that has any. Each version holds a copy."""
     rows = generations(data)
     rows = rows[rows["step"].isin(("rationale", "answer"))]
     return rows[rows["version"].isna() | (rows["version"] == rows["version"].max())]
@@ -65,19 +65,15 @@ def critiques(data: Dataset) -> pd.DataFrame:
     `is_dead_end` marks those of them with no revision to judge.
     """
     rows = pd.concat([_feedback(data), _unreadable(data)], ignore_index=True)
-    rows = _with(
-        rows,
-        ("no_error", "leaked", UNREADABLE, "response_ms", *LABELS),
-        ("feedback", "example", "item", "format", *SAID),
-    )
+    numbers = ("no_error", "leaked", UNREADABLE, "response_ms", *LABELS)
+    rows = _with_columns(rows, numbers, ("feedback", "example", "item", "format", *SAID))
     revised, answers = (_revisions(data, rows, step) for step in ("revised_rationale", "revised_answer"))
-    reasons = [rows["excluded"], rows["leaked"] == 1, _first_answers(data, rows) == 1]
+    reasons = [rows["excluded"], rows["leaked"] == 1, _was_right_at_first(data, rows) == 1]
     unrevised = [rows["no_error"] == 1, rows[UNREADABLE] == 1]
     dead_end = unrevised[0] | unrevised[1] | (revised["outcome"].isin(NO_ANSWER) & answers["outcome"].isna())
+    conditions = [one.to_numpy(bool) for one in (*reasons, *unrevised)]
     return rows.assign(
-        status=np.select(
-            [one.to_numpy(bool) for one in (*reasons, *unrevised)], (*SET_ASIDE, NO_ERROR, UNREADABLE), USED
-        ),
+        status=np.select(conditions, (*SET_ASIDE, NO_ERROR, UNREADABLE), USED),
         final=answers["correct"].mask(dead_end | answers["outcome"].isin(NO_ANSWER), 0),
         final_answered=answers["correct"],
         is_dead_end=dead_end,
@@ -111,9 +107,9 @@ def mean_over_examples(data: Dataset, rows: pd.DataFrame, column: str) -> Estima
 def paired_difference(
     data: Dataset, rows: pd.DataFrame, column: str, in_a: pd.Series, pairs: pd.Series, lack: NotDefined | None = None
 ) -> Difference:
-    """With a `lack`, the difference has no interval and no test."""
+    """Compare two groups of rows in pairs. With a reason in `lack`, there is no interval and no test."""
     ways = example_clusters(data, rows, in_a.to_numpy(np.intp))
-    return without_verdict(compare_groups(rows[column], in_a, ways, pairs=pairs, scale=_scale(column)), lack)
+    return without_test(compare_groups(rows[column], in_a, ways, pairs=pairs, scale=_scale(column)), lack)
 
 
 def as_answers(data: Dataset, made: pd.DataFrame) -> pd.DataFrame:
@@ -124,7 +120,7 @@ def as_answers(data: Dataset, made: pd.DataFrame) -> pd.DataFrame:
 
 
 def example_clusters(data: Dataset, rows: pd.DataFrame, sides: Codes | None = None) -> dict[str, Codes]:
-    """The study's clusters. An example's rationales are not independent, however few the examples are."""
+    """Give the study's clusters, with examples in place of items: one example's rationales are never independent."""
     ways = clusters(data, rows, sides=sides)
     if ITEMS in ways:
         del ways[ITEMS]
@@ -137,7 +133,7 @@ def example_clusters(data: Dataset, rows: pd.DataFrame, sides: Codes | None = No
 
 @per_dataset
 def _passages(data: Dataset) -> dict[str, str]:
-    """By example, including those that nobody was shown."""
+    """Give each example's passage, including the examples that nobody was shown."""
     made = generations(data)
     return dict(zip(made["example"], made["passage"], strict=True))
 
@@ -146,7 +142,7 @@ def _scale(column: str) -> Scale | None:
     return None if column == "seconds" else (0, 1)
 
 
-def _first_answers(data: Dataset, rows: pd.DataFrame) -> pd.Series:
+def _was_right_at_first(data: Dataset, rows: pd.DataFrame) -> pd.Series:
     """Whether the criticised rationale led to the right answer, in the version that its critic took."""
     keys, made = ["version", "example", "format"], generations(data)
     versions = data.participants.set_index("participant")["version"].reindex(rows["participant"]).to_numpy(float)
@@ -154,8 +150,8 @@ def _first_answers(data: Dataset, rows: pd.DataFrame) -> pd.Series:
     return rows.assign(version=versions)[keys].merge(answers, "left", keys)["correct"]
 
 
-def _with(frame: pd.DataFrame, numbers: tuple[str, ...], texts: tuple[str, ...]) -> pd.DataFrame:
-    """With these columns of these types, whether or not the export has them."""
+def _with_columns(frame: pd.DataFrame, numbers: tuple[str, ...], texts: tuple[str, ...]) -> pd.DataFrame:
+    """Give a frame these columns with these types, whether or not the export has them."""
     whole = frame.reindex(columns=list(dict.fromkeys([*frame.columns, *numbers, *texts])))
     typed = {name: pd.to_numeric(whole[name]).astype(float) for name in numbers}
     return whole.assign(**typed, **{name: whole[name].map(str, "ignore").astype(object).fillna("") for name in texts})

@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.data.dataset import Dataset
 from analysis.data.series import PEOPLE
-from analysis.measures.completeness import lack_in
+from analysis.measures.completeness import incomplete_reason
 from analysis.sections.parts import P_HOLM, RESAMPLED, Canvas, Column, Figure, P, Part, Row, Section, Table, Text, style
 from analysis.sections.parts.charts import draw_dots, name_rows
 from analysis.sections.rationales import feedback
@@ -69,7 +69,7 @@ def build(data: Dataset) -> Section | None:
         *_warnings(tried),
         _figure(results, measures) if results else None,
         _results(("repairs", "Results after feedback"), WHO, results, measures),
-        feedback.accounting(data, rows),
+        feedback.statuses(data, rows),
         _by_pool(data, rows, measures),
         *(_between_formats(data, tried, key, name) for key, name in measures.items()),
         _between_critics(data, tried, measures),
@@ -80,7 +80,7 @@ def build(data: Dataset) -> Section | None:
 
 
 def _over_all_attempts(rows: pd.DataFrame, key: str) -> pd.Series:
-    """A critique with no revision had no edit made. That joins a judge's labels once they have judged every revision.
+    """Give a judge's labels, with 0 for each critique that led to no revision once they have judged every revision.
 
     Until then, these failures would all be counted while the revisions were only sampled.
     """
@@ -96,10 +96,10 @@ def _results(
     return Table(*names, columns, results, NOTE + AMONG_NOTE * gaps + intervals_note(results), folded=folded)
 
 
-def _lack(data: Dataset, tried: pd.DataFrame, key: str) -> NotDefined | None:
+def _why_untestable(data: Dataset, tried: pd.DataFrame, key: str) -> NotDefined | None:
     """Why these critiques' measure gets no test, if it gets none."""
     is_pending = key == "final" and tried["final"].isna().any()
-    return lack_in(data, tried) or (NotDefined("some revisions have not come back") if is_pending else None)
+    return incomplete_reason(data, tried) or (NotDefined("some revisions have not come back") if is_pending else None)
 
 
 def _methods(data: Dataset, measures: Measures) -> str:
@@ -146,7 +146,7 @@ def _columns(measures: Measures, among_answered: bool) -> Iterator[Column]:
 
 
 def _by_pool(data: Dataset, rows: pd.DataFrame, measures: Measures) -> Table | None:
-    """An example that every format got wrong is harder to repair than one that a few did."""
+    """Tabulate results by how many formats were wrong, since an example that all got wrong is harder to repair."""
     if "item.wrong_formats" not in data.responses:
         return None
     shown = data.responses.drop_duplicates(["participant", "item"])[["participant", "item", "item.wrong_formats"]]
@@ -166,7 +166,7 @@ def _between_formats(data: Dataset, tried: pd.DataFrame, key: str, name: str) ->
     rows, timed = [], key == "seconds"
     for series in data.series:
         theirs = tried[tried["series"] == series]
-        own, lack = theirs[theirs[key].notna()], _lack(data, theirs, key)
+        own, lack = theirs[theirs[key].notna()], _why_untestable(data, theirs, key)
         both = {pair: own[own["format"].isin(pair)] for pair in combinations(formats_in(own), 2)}
         gaps = {
             (a, b): paired_difference(data, part, key, part["format"] == a, part["example"], lack)
@@ -185,7 +185,7 @@ def _between_critics(data: Dataset, tried: pd.DataFrame, measures: Measures) -> 
         critics, gaps = set(tried["series"][tried[key].notna()]), {}
         for model in (model for model in data.series[1:] if {PEOPLE, model} <= critics):
             both = tried[tried["series"].isin((PEOPLE, model))]
-            part, lack = both.dropna(subset=key), _lack(data, both, key)
+            part, lack = both.dropna(subset=key), _why_untestable(data, both, key)
             pairs = part["example"] + "/" + part["format"]
             gaps[PEOPLE, model] = paired_difference(data, part, key, part["person"], pairs, lack)
         rows += [{"measure": name} | row for row in _tested(gaps)]
@@ -216,9 +216,8 @@ def _figure(results: list[Row], measures: Measures) -> Figure:
     panels = {key: measures[key] for key in dict.fromkeys([edit, "final", "seconds"]) if key in results[0]}
     caption = "What came of the feedback on each format, with 95% intervals. n counts critiques."
     height = 0.85 + 0.2 * (len(series) > 1) + len(formats) * (0.12 + 0.15 * len(series))
-    return Figure(
-        "repairs", "Results after feedback", caption, partial(_draw, results, series, formats, panels), height
-    )
+    draw = partial(_draw, results, series, formats, panels)
+    return Figure("repairs", "Results after feedback", caption, draw, height)
 
 
 def _draw(results: list[Row], series: list[str], formats: list[str], panels: Measures, canvas: Canvas) -> None:

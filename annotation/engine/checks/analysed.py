@@ -15,7 +15,7 @@ Answer = Mapping[str, str]  # Some columns of a row of responses.csv.
 
 
 def analysed_blocks(design: Design) -> list[Block]:
-    """Whether or not they are switched on."""
+    """List the analysed blocks, including those that are switched off."""
     named = design.analysis.blocks
     return [block for block in design.block if (block.name in named if named else block.shown and not block.check)]
 
@@ -45,7 +45,7 @@ def measured_in(design: Design, comparison: Comparison) -> dict[str, list[Questi
     return {name: questions for name, questions in asked.items() if questions}
 
 
-class Reach:
+class PossibleAnswers:
     """The answers that a design could bring. A block that draws is taken to show every row that it might draw."""
 
     def __init__(self, design: Design, items: Sequence[Item], cells: Sequence[Cell]) -> None:
@@ -54,7 +54,7 @@ class Reach:
         self._pools: dict[tuple[str, ...], dict[tuple[str, ...], list[Item]]] = {}
 
     def answers(self, comparison: Comparison, column: str | None) -> Iterator[Answer]:
-        """Those that a comparison measures. `column` is its own, as the items spell it, if they have it."""
+        """List the answers that a comparison measures. `column` is spelt as in the items, if they have it."""
         measured = measured_in(self.design, comparison)
         for cell in self.cells:
             blocks = [block for block in self.blocks if block.name in measured and block.runs_in(cell.arm)]
@@ -79,12 +79,10 @@ class Reach:
         return self._pools[block.name, *wanted][tuple(wanted.values())]
 
     def _behind_survey(self, cell: Cell, column: str | None) -> list[Item]:
-        """A survey answer has no item. It takes the value that its person's analysed items share, if they do."""
+        """List the items whose value a survey answer could take, which all of its person's items must share."""
         if not column:
             return [Item("", {})]
         blocks = [block for block in self.blocks if block.shown and block.runs_in(cell.arm)]
         rows = [item for block in blocks for item in self._rows(block, cell)]
-        could_share = (
-            any(block.draw for block in blocks) or len({fold_value(i.columns.get(column, "")) for i in rows}) == 1
-        )
-        return rows if could_share else []
+        values = {fold_value(item.columns.get(column, "")) for item in rows}
+        return rows if len(values) == 1 or any(block.draw for block in blocks) else []

@@ -21,7 +21,7 @@ RESERVED = ("researcher", "active", "expired", "returned", "screened_out", "surp
 
 
 def check_analysis(design: Design, columns: Sequence[str] | None, findings: Findings) -> None:
-    """`columns` are the main items', or None if they could not be read."""
+    """Check the analysis against the other settings. `columns` are the main items', or None if unreadable."""
     analysis = design.analysis
     check_known(analysis.blocks, design.blocks, "block", "analysis, blocks", findings)
     _check_blocks(design, findings)
@@ -90,7 +90,7 @@ def _check_columns(design: Design, columns: Sequence[str], findings: Findings) -
 
 
 def _check_question(design: Design, name: str, place: str, findings: Findings) -> None:
-    """It must be one that gives a person one answer on a screen."""
+    """Check that the name is that of a question with one answer on a screen, which some block asks."""
     stored = {part: question for question in design.question for part in stored_names(design, question)}
     if name in design.questions and name not in stored:
         parts = quoted(stored_names(design, design.questions[name]))

@@ -7,7 +7,14 @@ from itertools import islice
 
 from analysis.data.conditions import BLANK
 from analysis.data.plan import Comparison
-from annotation.engine.checks.analysed import Answer, Reach, analysed_blocks, is_part, measured_in, stored_names
+from annotation.engine.checks.analysed import (
+    Answer,
+    PossibleAnswers,
+    analysed_blocks,
+    is_part,
+    measured_in,
+    stored_names,
+)
 from annotation.engine.planning.cells import make_cells
 from annotation.engine.planning.items import Item
 from annotation.engine.problems import Findings, quoted, suggest
@@ -21,28 +28,25 @@ MOST_SEARCHED = 500_000  # Possible answers. A comparison that these do not sett
 
 
 def check_comparisons(design: Design, columns: Sequence[str], findings: Findings) -> None:
-    """Against the other settings. `columns` are the items'."""
+    """Check the comparisons against the other settings. `columns` are the items'."""
     for number, comparison in enumerate(design.analysis.compare, 1):
         faults = [*_measure_faults(design, comparison), *_side_faults(design, comparison, columns)]
         _report(number, faults, findings)
 
 
 def check_against_items(design: Design, items: Sequence[Item], findings: Findings) -> None:
-    """Against the rows that people can be given. The settings must have no errors."""
-    reach = Reach(design, items, make_cells(design, items))
+    """Check the comparisons against the rows that people can be given. The settings must have no errors."""
+    possible = PossibleAnswers(design, items, make_cells(design, items))
     columns = {fold(name): name for item in {item.source: item for item in items}.values() for name in item.columns}
     for number, comparison in enumerate(design.analysis.compare, 1):
         column = columns.get(fold(comparison.column))
         elsewhere = (item.columns.get(column or "", "") for item in items)
-        _report(
-            number,
-            _value_faults(design, comparison, reach.answers(comparison, column), columns.values(), elsewhere),
-            findings,
-        )
+        answers = possible.answers(comparison, column)
+        _report(number, _value_faults(design, comparison, answers, columns.values(), elsewhere), findings)
 
 
 def check_against_answers(design: Design, responses: Sequence[Answer], findings: Findings) -> None:
-    """Against answers that exist already, as an import's do. The settings must have no errors."""
+    """Check the comparisons against existing answers, such as an import's. The settings must have no errors."""
     blocks = {block.name for block in analysed_blocks(design)}
     for number, comparison in enumerate(design.analysis.compare, 1):
         name = comparison.question
@@ -78,11 +82,8 @@ def _measure_faults(design: Design, comparison: Comparison) -> Iterator[Fault]:
         if answer and question.level and question.answers and not _has(question.answers, answer):
             yield "answer", f'"{answer}" is not the name of any option', suggest(answer, question.answers)
         if not (is_rating or answer or is_scored):
-            yield (
-                "",
-                f'"{name}" has no right answer and no scale',
-                'Add answer = "..." to compare the share of one answer.',
-            )
+            remedy = 'Add answer = "..." to compare the share of one answer.'
+            yield "", f'"{name}" has no right answer and no scale', remedy
         if comparison.margin and comparison.margin >= 1 and not is_rating:
             yield "margin", "the margin must be a proportion", "Write 0.1 for ten percentage points."
 
@@ -96,17 +97,14 @@ def _side_faults(design: Design, comparison: Comparison, columns: Sequence[str])
     for setting, name in (("column", column), ("paired_on", paired)):
         question = None if _has(columns, name) else question_stored_as(design, name)
         if question and not _blocks_asking(design, question):
-            yield (
-                setting,
-                f'no block that is switched on asks "{name}"',
-                "Switch its block on, or remove this comparison.",
-            )
+            remedy = "Switch its block on, or remove this comparison."
+            yield setting, f'no block that is switched on asks "{name}"', remedy
     if not _has(columns, column):
         yield from _own_column_faults(design, comparison)
 
 
 def _own_column_faults(design: Design, comparison: Comparison) -> Iterator[Fault]:
-    """Of a column that is not the items', and whose values no plan fixes."""
+    """Check the compared values of a column that is not the items', such as `model`, `arm` or a question."""
     column, question = fold(comparison.column), question_stored_as(design, comparison.column)
     is_personal = column in ("model", "version")
     for value in comparison.between:
@@ -129,7 +127,7 @@ def _own_column_faults(design: Design, comparison: Comparison) -> Iterator[Fault
 def _value_faults(
     design: Design, comparison: Comparison, answers: Iterable[Answer], columns: Iterable[str], elsewhere: Iterable[str]
 ) -> list[Fault]:
-    """`elsewhere` has the column's values in all the rows, analysed or not."""
+    """Check that both sides occur in `answers`. `elsewhere` has the column's values in all rows, analysed or not."""
     keys = {name: name for name in ("arm", "cell", "block", "item", "gold", "participant")}
     keys |= {fold(name): f"item.{name}" for name in columns}
     key, pair = keys.get(fold(comparison.column)), keys.get(fold(comparison.paired_on or ""))
@@ -150,13 +148,9 @@ def _value_faults(
                 return []
     if next(remaining, None):
         return []
-    missing, others = (
-        [value for value in comparison.between if folded(value) not in values],
-        set(map(folded, elsewhere)),
-    )
-    return [_absent(comparison, value, [*values.values()], folded(value) in others) for value in missing] or [
-        _unpaired(comparison)
-    ]
+    missing, others = [v for v in comparison.between if folded(v) not in values], set(map(folded, elsewhere))
+    faults = [_absent(comparison, value, [*values.values()], folded(value) in others) for value in missing]
+    return faults or [_unpaired(comparison)]
 
 
 def _absent(comparison: Comparison, value: str, values: Sequence[str], is_elsewhere: bool) -> Fault:
@@ -164,10 +158,8 @@ def _absent(comparison: Comparison, value: str, values: Sequence[str], is_elsewh
         return _never(comparison, value, suggest(value, values))
     what = f'no answer that this comparison measures can have {comparison.column} "{value}"'
     remedy = "Check that such rows are assigned, are in the analysed blocks, and have a key if accuracy is compared."
-    remedy += (
-        f" The answers can have {quoted(values)}." if values else " For a survey question, give each person one value."
-    )
-    return "between", what, remedy
+    hint = f"The answers can have {quoted(values)}." if values else "For a survey question, give each person one value."
+    return "between", what, f"{remedy} {hint}"
 
 
 def _never(comparison: Comparison, value: str, remedy: str) -> Fault:

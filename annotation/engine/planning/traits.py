@@ -26,8 +26,7 @@ def with_traits(about: Json) -> Json:
 
     The current version's questions come first, then those of earlier versions, then the forms that an edit replaced.
     """
-    versions = about["versions"]
-    current = next((v for v in versions if v.get("number") == about.get("current_version")), versions[-1])
+    current, versions = traits.current_version(about), about["versions"]
     settings: dict[str, Json] = {}
     for entry in (entry for v in [current, *versions[::-1]] for entry in v["design"].get("question", ())):
         settings.setdefault(entry["name"], entry)

@@ -35,9 +35,8 @@ class Command(StudyappCommand):
         which.add_argument("--compare", nargs=3, metavar=("COLUMN", "A", "B"), help="a comparison that it lacks")
         parser.add_argument("--paired-on", metavar="COLUMN", help="with --compare")
         parser.add_argument("--question", metavar="NAME", help="with --compare; default the first with a key")
-        parser.add_argument(
-            "--trials", type=count, default=400, metavar="N", help="simulated studies at each size (400)"
-        )
+        trials = "simulated studies at each size (400)"
+        parser.add_argument("--trials", type=count, default=400, metavar="N", help=trials)
         parser.add_argument("--seed", type=int, default=0, metavar="N", help="decides every random draw (0)")
         parser.add_argument("--json", action="store_true", dest="as_json", help="print one JSON object instead")
 

@@ -100,7 +100,7 @@ def _version(snapshot: Snapshot, version: Version, plans: list[AnalysisPlan]) ->
 
 
 def _design(version: Version) -> Json:
-    """Without the lists of people's ids."""
+    """Read a version's design, without the lists of people's ids."""
     design: Json = json.loads(version.design)
     for name in ("allowlist", "blocklist"):
         design.get("recruit", {}).pop(name, None)

@@ -1,14 +1,15 @@
 """Power and cost at several sample sizes."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import partial
 from statistics import fmean, median
 
 from analysis.data.plan import Comparison
 from analysis.stats.comparison_test import NO_LEVEL
-from analysis.stats.estimates import ALPHA, Difference, is_defined
+from analysis.stats.estimates import ALPHA, is_defined
 from analysis.stats.power import p_of, trials
 from annotation.core.errors import Refusal
 from annotation.engine.compiler import Compiled
@@ -43,7 +44,7 @@ class Curve:
 
 
 def compiled_of(study: Study) -> Compiled:
-    """The current version, with the analysis settings that it has now."""
+    """Rebuild the current version from the database, with the analysis settings that it has now."""
     version = study.version
     design, stored = design_of(version), version.items.order_by("pk").values_list("key", "columns", "source")
     if not version.slots.exists():
@@ -69,10 +70,7 @@ def estimate_power(
     _check(compiled, assumed, sizes, count)
     largest = _with_people(compiled, sizes[-1])
     targets = _targets(Planned(largest, assumed, compare), compare, only)
-
-    def tick() -> None:
-        on_trial(len(targets) * len(sizes) * count)
-
+    tick = partial(on_trial, len(targets) * len(sizes) * count)
     return [Curve(t, [_point(largest, t, size, count, seed, tick) for size in sizes]) for t in targets]
 
 
@@ -107,21 +105,18 @@ def _targets(planned: Planned, compare: Comparison | None, only: int | None) -> 
     return [planned.comparison(comparison, len(declared)) for comparison in chosen] or [planned.against_chance()]
 
 
-def _point(largest: Compiled, target: Target, people: int, count: int, seed: int, tick: Callable[[], None]) -> Point:
-    """Slots are ranked replicate by replicate, so a smaller study is the start of a larger one."""
+def _point(largest: Compiled, target: Target, people: int, count: int, seed: int, tick: Callable[[], object]) -> Point:
+    """Estimate power at one size. Slots are ranked by replicate, so a smaller study is the start of a larger one."""
     slots = largest.plan.slots[: people * len(largest.plan.cells)]
     screens = target.screens.where(target.screens.person < len(slots))
-    results = list(_ticking(trials(screens, target.world, target.test, count, seed), tick))
-    p = [p_of(result, target.world) for result in results]
+    results = []
+    for result in trials(screens, target.truth, target.test, count, seed):
+        results.append(result)
+        tick()
+    p = [p_of(result, target.truth) for result in results]
     widths = [(result.high - result.low) / 2 for result in results if is_defined(result.low)]
     cost = cost_of(replace(largest, plan=Plan(largest.plan.cells, slots)))
     power, uncorrected = (fmean(value < level for value in p) for level in (ALPHA / target.family, ALPHA))
     half_width = median(widths) if 2 * len(widths) > count else None
     answers = int((screens.layout.levels < NO_LEVEL).sum())
     return Point(people, len(slots), answers, power, uncorrected, half_width, cost.least, cost.most)
-
-
-def _ticking(results: Iterator[Difference], tick: Callable[[], None]) -> Iterator[Difference]:
-    for result in results:
-        tick()
-        yield result

@@ -13,7 +13,7 @@ from analysis.data.plan import Comparison
 from analysis.measures.clusters import clusters, sampled_units
 from analysis.measures.comparisons import lay_out, levels_of
 from analysis.stats.comparison_test import NO_LEVEL, Layout
-from analysis.stats.power import Screens, Test, World
+from analysis.stats.power import Screens, Test, Truth
 from analysis.stats.resampling import codes_of
 from annotation.core.errors import Refusal
 from annotation.engine.compiler import Compiled
@@ -40,17 +40,17 @@ class Assumptions:
 class Target:
     name: str
     screens: Screens
-    world: World
+    truth: Truth
     test: Test
     family: int = 1  # How many tests Holm's correction is over.
 
     @property
     def is_share(self) -> bool:
-        return self.world.values == (0, 1)
+        return self.truth.values == (0, 1)
 
 
 class Planned:
-    """A plan as the answers that it would give, with nothing in them yet. A participant is a slot's rank."""
+    """The blank answers that a plan's screens would give, as a data set. A participant is a slot's rank."""
 
     def __init__(self, compiled: Compiled, assumed: Assumptions, extra: Comparison | None) -> None:
         """`extra` is a comparison that the study does not declare. It has a say in which units are sampled."""
@@ -90,25 +90,25 @@ class Planned:
         is_rating = comparison.question and question.is_rating and not (comparison.answer or question.all_keys)
         values = _possible_values(question) if is_rating else (0, 1)
         usual = (values[0] + values[-1]) / 2 if is_rating else USUAL_SHARE
-        world = self._world(values, usual, 0 if comparison.margin else self.assumed.effect)
+        truth = self._truth(values, usual, 0 if comparison.margin else self.assumed.effect)
         if not is_rating:  # Only a test of ratings looks at the column's other values.
             rows, levels = rows[levels < NO_LEVEL], levels[levels < NO_LEVEL]
         screens = self._screens(rows, lay_out(self.data, rows, levels, comparison))
-        return Target(str(comparison), screens, world, Test(comparison.margin, is_rating=bool(is_rating)), family)
+        return Target(str(comparison), screens, truth, Test(comparison.margin, is_rating=bool(is_rating)), family)
 
     def against_chance(self) -> Target:
-        """For a study that declares no comparison: a win rate, or else accuracy."""
+        """Test a win rate, or else accuracy, against chance. It is for a study that declares no comparison."""
         asked = [self.design.questions[name] for name in self.data.main["asked"].unique()]
         pick = next((question for question in asked if question.compares_texts), None)
         question = pick or self._measured(None)
         if not (pick or question.all_keys):
             raise Refusal("This study has nothing to test yet. Add compare to [analysis], or give --compare.")
         rows = self._rows(question, needs_key=not pick)
-        world = self._world((0, 1), 1 / max(2, len(question.compares or question.answers)), self.assumed.effect)
+        truth = self._truth((0, 1), 1 / max(2, len(question.compares or question.answers)), self.assumed.effect)
         name = f"the win rate of “{pick.compares[0]}”" if pick else "accuracy"
         family = len(pick.compares) if pick and len(pick.compares) > 2 else 1
         screens = self._screens(rows, Layout(np.zeros(len(rows), np.intp), clusters(self.data, rows)))
-        return Target(f"{name} against {world.b:.0%}", screens, world, Test(against_b=True), family)
+        return Target(f"{name} against {truth.b:.0%}", screens, truth, Test(against_b=True), family)
 
     def _screens(self, rows: pd.DataFrame, layout: Layout) -> Screens:
         units = tuple(codes_of(codes) for _, codes in sampled_units(self.data).reindex(rows["item"]).items())
@@ -137,7 +137,7 @@ class Planned:
         rows = self.data.main[self.data.main["asked"] == question.name]
         return rows[rows["gold"] != ""] if needs_key and question.all_keys else rows
 
-    def _world(self, values: tuple[float, ...], usual: float, effect: float) -> World:
+    def _truth(self, values: tuple[float, ...], usual: float, effect: float) -> Truth:
         assumed = self.assumed
         b = usual if assumed.baseline is None else assumed.baseline
         if not all(values[0] < mean < values[-1] for mean in (b, b + effect)):
@@ -145,7 +145,7 @@ class Planned:
             raise Refusal(f"{cause} Write shares as proportions: 0.15 for 15 points.")
         usually = USUALLY_EXCLUDED if self.design.analysis.exclude else 0
         excluded = usually if assumed.excluded is None else assumed.excluded
-        return World(values, b + effect, b, assumed.item_icc, assumed.person_icc, excluded)
+        return Truth(values, b + effect, b, assumed.item_icc, assumed.person_icc, excluded)
 
 
 def _possible_values(rating: Question) -> tuple[float, ...]:

@@ -12,8 +12,8 @@ ENOUGH = 0.8
 
 
 def heading(target: Target) -> list[str]:
-    world = target.world
-    a, b = (f"{mean * 100:.4g}%" if target.is_share else f"{mean:.4g}" for mean in (world.a, world.b))
+    truth = target.truth
+    a, b = (f"{mean * 100:.4g}%" if target.is_share else f"{mean:.4g}" for mean in (truth.a, truth.b))
     claim = f"showing equality when both are {b}" if target.test.margin else f"detecting {a} against {b}"
     lines = [target.name[0].upper() + target.name[1:] if target.test.against_b else f"By {target.name}"]
     corrected = f", corrected for {target.family} tests" if target.family > 1 else ""
@@ -21,7 +21,7 @@ def heading(target: Target) -> list[str]:
 
 
 def table(curve: Curve, pay: Pay) -> list[list[str]]:
-    """The first row is the header."""
+    """Tabulate a curve. The first row is the header."""
     corrected = curve.target.family > 1
     rows = [["Per cell", "People", "Answers", "Power", *["Uncorrected"] * corrected, "95% interval", "Cost"]]
     for point in curve.points:
@@ -32,11 +32,11 @@ def table(curve: Curve, pay: Pay) -> list[list[str]]:
 
 
 def footnote(target: Target, trials: int) -> str:
-    world = target.world
+    truth = target.truth
     return (
         f"Simulated, with {trials:,} trials a row, so each power is within about {math.ceil(98 / math.sqrt(trials))} "
-        f"points. Assumed: items make {world.item_icc:.0%} of the variance and people {world.person_icc:.0%}, and "
-        f"{world.excluded:.0%} of people are paid but excluded. Costs run from no bonus to every bonus, before fees."
+        f"points. Assumed: items make {truth.item_icc:.0%} of the variance and people {truth.person_icc:.0%}, and "
+        f"{truth.excluded:.0%} of people are paid but excluded. Costs run from no bonus to every bonus, before fees."
     )
 
 
@@ -54,7 +54,7 @@ def as_json(curve: Curve) -> dict[str, Any]:
     target = curve.target
     sizes = [asdict(point) | {"least": str(point.least), "most": str(point.most)} for point in curve.points]
     about = {"comparison": target.name, "margin": target.test.margin, "family": target.family}
-    return about | {"assumed": asdict(target.world), "sizes": sizes}
+    return about | {"assumed": asdict(target.truth), "sizes": sizes}
 
 
 def _width(point: Point, target: Target) -> str:
