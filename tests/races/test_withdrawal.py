@@ -18,6 +18,7 @@ from tests.support.jobs import drain
 pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]
 
 ERASING = 'DELETE FROM "annotation_exclusion"'
+COLLECTING_CRITIQUES = 'SELECT "annotation_feedback"."id", "annotation_feedback"."trial_id"'  # As `delete` begins.
 LAST = pytest.mark.parametrize("screens", [2, 1], ids=["first answer", "last answer"])
 
 
@@ -61,7 +62,7 @@ def test_without_the_state_changed_first_the_answer_survives(launch, monkeypatch
 def reply_during_withdrawal(study, model):  # noqa: F811
     """The worker does all of its work between the withdrawal's search for calls and its first deletion."""
     model.reply, ann = echoing, give_feedback(study, screens=1, description=WORDS)
-    race(partial(withdrawal.withdraw, ann), partial(drain, "revise", check=False), before='SELECT "annotation_trial"')
+    race(partial(withdrawal.withdraw, ann), partial(drain, "revise", check=False), before=COLLECTING_CRITIQUES)
     assert model.requests and not Feedback.objects.exists()
 
 

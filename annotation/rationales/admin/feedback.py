@@ -119,9 +119,6 @@ class FeedbackAdmin(TypedList):
     def new_answer(self, row: Any) -> str | None:
         return markup.badge(BLIND) if row.is_blind else score_badge(row.repaired)
 
-    def study(self, row: Feedback) -> str:
-        return markup.origin(row.trial.assignment.study, row.trial.assignment)
-
 
 @admin.register(Generation, site=site)
 class GenerationAdmin(ExportedList):

@@ -11,6 +11,7 @@ from django.urls import URLPattern, reverse
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
+from annotation.core.admin import markup
 from annotation.models import Study
 from annotation.results.admin import masking
 from annotation.results.export.selection import stream_selection
@@ -67,6 +68,9 @@ class TypedList(ExportedList):
         return masking.visible_matches(
             found, self.find_masked, request.user, search_term, self.search_fields
         ), may_repeat
+
+    def study(self, row: Any) -> str:
+        return markup.origin(row.trial.assignment.study, row.trial.assignment)
 
     def get_sortable_by(self, request: HttpRequest) -> list[str]:
         unsortable = ["given"] if masking.is_viewer_of_any(request.user) else []

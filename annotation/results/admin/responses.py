@@ -132,9 +132,6 @@ class ResponseAdmin(TypedList):
     def participant(self, row: Response) -> str:
         return markup.link(row.trial.assignment)
 
-    def study(self, row: Response) -> str:
-        return markup.origin(row.trial.assignment.study, row.trial.assignment)
-
 
 @admin.register(Rating, site=site)
 class RatingAdmin(ResponseAdmin):
