@@ -13,6 +13,7 @@ from annotation.core.errors import Refusal
 from annotation.engine.compiler import compile_folder
 from annotation.results.power import Assumptions, compiled_of, estimate_power
 from tests.support.studies import BLOCK, QUESTION, load_folder, rows, write_study
+from tests.support.throwaway_kinds import added_kinds  # noqa: F401
 
 COMPARE = '[analysis]\ncompare = [{ column = "label", between = ["Yes", "No"] }]\n'
 INDEPENDENT = {"item_icc": 0, "person_icc": 0}
@@ -97,6 +98,16 @@ def test_a_ratings_effect_is_in_points_of_its_scale(study):
     (curve,) = estimate_power(compiled, Assumptions(1.5), people=[1], count=10)
 
     assert (curve.target.truth.a, curve.target.truth.b, curve.points[0].power) == (4.5, 3, 1)
+
+
+@pytest.mark.usefixtures("added_kinds")
+def test_an_interval_rating_is_simulated_between_its_ends(study):
+    dial = '[[question]]\nname = "warm"\nkind = "dial"\nlabel = "Warm?"\nhigh = 10\n'
+    compiled = study(COMPARE.replace("] }", '], question = "warm" }'), dial)
+
+    (curve,) = estimate_power(compiled, Assumptions(3), people=[1], count=10)
+
+    assert (curve.target.truth.a, curve.target.truth.b, curve.points[0].power) == (8, 5, 1)
 
 
 def test_a_loaded_study_gives_what_its_folder_does(db, tmp_path):
