@@ -8,7 +8,6 @@ from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.functions import Least
 from django.utils import timezone
 
-from annotation.core.leases import Work as Work
 from annotation.core.leases import is_due, shorten_leases
 from annotation.models import Assignment, Job, statements
 

@@ -85,7 +85,7 @@ def assert_literal(response, where):
     return escape(AWKWARD) in html
 
 
-def test_b23_text_is_shown_as_written_on_every_page(tmp_path, monkeypatch):
+def test_text_is_shown_as_written_on_every_page(tmp_path, monkeypatch):
     monkeypatch.setattr(labs, "MARK", AWKWARD)
     lab = labs.furnish(tmp_path)
     decided = add_people(lab.study, 1)
@@ -101,7 +101,7 @@ def test_b23_text_is_shown_as_written_on_every_page(tmp_path, monkeypatch):
     assert f"Voided: {AWKWARD}" in words(client.get(pages["decided"]))
 
 
-def test_b23_holds_for_names_of_columns_cells_arms_and_options(console, owner, tmp_path):
+def test_names_of_columns_cells_arms_and_options_are_shown_as_written(console, owner, tmp_path):
     items = [{"id": AWKWARD, "text": AWKWARD, "label": "Yes", AWKWARD: "x"}]
     head = f'{HEAD}assign = {{ cells = "id" }}\narm = [{{ name = "{AWKWARD}" }}]\n'
     questions = RATED.replace("Unsure", AWKWARD).replace("Why?", AWKWARD)
@@ -120,7 +120,7 @@ def test_b23_holds_for_names_of_columns_cells_arms_and_options(console, owner, t
         assert assert_literal(console.get(address), address), address
 
 
-def test_b23_holds_from_the_upload_to_the_editor(console):
+def test_text_is_shown_as_written_from_the_upload_to_the_editor(console):
     setup = upload_table(console, "a.xlsx", workbook([[AWKWARD, "label"], [AWKWARD, AWKWARD], ["Two", "No"]]))
     assert assert_literal(setup, "setup")
 

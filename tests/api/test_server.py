@@ -10,17 +10,10 @@ import pytest
 from django.core.management import call_command
 from drf_spectacular.management.commands import spectacular
 
+from tests.api.accounts import ACCOUNT
 from tests.support.needs import ROOT
 from tests.support.processes import Installation
 
-ACCOUNT = """
-from django.contrib.auth.models import User
-from annotation.models import Study
-from annotation.core import api_tokens
-user = User.objects.create_user("olga", is_staff=True)
-user.studies.set(Study.objects.all())
-print(api_tokens.issue(user, "test", full_access=True))
-"""
 REHEARSAL = "labelling-rehearsal"
 SERVICES = ("PROLIFIC_", "AWS_", "OPENAI_", "HF_")
 

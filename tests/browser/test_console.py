@@ -8,7 +8,7 @@ from annotation.authoring import archive
 from tests.access.lab import furnish, logged_in
 from tests.admin.browsing import draft_url, upload_table, workbook
 from tests.admin.pages import every_page, url
-from tests.browser.test_researcher import PASSWORD, download_responses, log_in, take_part
+from tests.browser.researcher import PASSWORD, download_responses, log_in, take_part
 from tests.support.processes import Installation
 
 REVIEWS = {f"Kettle {n} is a <b> café {{name}} favourite.": n % 2 for n in range(1, 7)}

@@ -4,15 +4,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from annotation.models import Assignment, Response, Trial
 from annotation.recruiting.recruitments import entry_url
-from tests.support.studies import BLOCK, HEAD, QUESTION, launch_example
+from tests.browser.participant import DESKTOP, PHONE, axe_findings, go_on, kind_of, press, scrolls_sideways
+from tests.support.studies import BLOCK, HEAD, QUESTION, WHY, launch_example
 
-PHONE, DESKTOP = {"width": 320, "height": 640}, {"width": 1280, "height": 800}
-WHY = '[[question]]\nname = "why"\nkind = "text"\nlabel = "Why?"\n'
 SCALE = '[[question]]\nname = "rating"\nkind = "likert"\nlabel = "Do you agree?"\noptions = {}\n'
 WORDED = ["strongly disagree", "Disagree", "somewhat disagree", "NEITHER", "Somewhat agree", "Agree", "Strongly agree"]
 NUMBERED = ["-3", "-2", "-1", "0", "+1", "+2", "+3"]
@@ -38,22 +36,6 @@ def begin(open_tab, launch, link):
     return begin
 
 
-def kind_of(tab):
-    return tab.locator("main").get_attribute("data-page")
-
-
-def press(tab):
-    tab.locator("main form button").first.click()
-
-
-def go_on(tab):
-    """Press the first button, and wait for another step."""
-    step = tab.locator("[name=_step], [name=_consent]")
-    here = f"input[name={step.get_attribute('name')}][value='{step.get_attribute('value')}']"
-    press(tab)
-    expect(tab.locator(here)).to_have_count(0, timeout=30_000)
-
-
 def fill_in(tab):
     for group in tab.locator(".options").all():
         group.locator("input").first.check()
@@ -65,14 +47,6 @@ def finish(tab):
     while kind_of(tab) != "done":
         fill_in(tab)
         go_on(tab)
-
-
-def scrolls_sideways(tab):
-    return tab.evaluate("document.documentElement.scrollWidth > innerWidth")
-
-
-def axe_findings(tab):
-    return [(found["id"], found["nodes"][0]["html"]) for found in Axe().run(tab).response["violations"]]
 
 
 @contextmanager

@@ -7,9 +7,9 @@ import urllib.request
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.test_participant import WHY, go_on, press
+from tests.browser.participant import go_on, press
 from tests.support.processes import Installation, kill_tree
-from tests.support.studies import BLOCK, write_study
+from tests.support.studies import BLOCK, WHY, write_study
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ from playwright.sync_api import expect
 from annotation.models import Payment, Response
 from annotation.recruiting.recruitments import entry_url
 from annotation.results.export import export_study
-from tests.browser.test_participant import PHONE, WHY, axe_findings, go_on, kind_of, scrolls_sideways
+from tests.browser.participant import PHONE, axe_findings, go_on, kind_of, scrolls_sideways
 from tests.support.exports import read
-from tests.support.studies import BLOCK, HEAD
+from tests.support.studies import BLOCK, HEAD, WHY
 
 PASTED = "The passage says that the harbour was closed for the whole winter, so no ship can have left it."
 SHARED = "In my view the second sentence only repeats the first one in other words, and so it must be true."
@@ -31,7 +31,7 @@ WAYS = {
 }
 
 
-def test_b32_signals_are_exported_with_reasons_and_cost_nobody_anything(live_server, launch, open_tab, tmp_path):
+def test_signals_are_exported_with_reasons_and_cost_nobody_anything(live_server, launch, open_tab, tmp_path):
     link = launch(items=1, people=6, body=WHY + BLOCK)
     for name in [*WAYS, "script"]:
         tab = open_tab(permissions=["clipboard-read", "clipboard-write"])

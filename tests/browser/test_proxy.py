@@ -4,13 +4,13 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from tests.browser.test_researcher import PASSWORD, download_responses, launch_and_copy_link, log_in, take_part
+from tests.browser.researcher import PASSWORD, download_responses, launch_and_copy_link, log_in, take_part
 from tests.production.stack import caddy
 from tests.support.processes import Installation, free_port
 
 
 @pytest.mark.parametrize("path", ["", "/lab"], ids=["root", "lab"])
-def test_b30_log_in_static_files_and_a_whole_study_work_over_https(tmp_path, open_tab, path):
+def test_log_in_static_files_and_a_whole_study_work_over_https(tmp_path, open_tab, path):
     public = f"https://localhost:{(port := free_port())}{path}"
     app = Installation(tmp_path, DJANGO_SUPERUSER_PASSWORD=PASSWORD, STUDYAPP_PUBLIC_URL=public)
     app.run("new", "pairs", "--from", "labelling")

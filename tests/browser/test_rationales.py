@@ -11,7 +11,7 @@ from annotation.rationales.models import Coding, Feedback, Generation
 from annotation.recruiting.recruitments import entry_url, launch_link
 from annotation.studies.rehearsal import make_rehearsal
 from annotation.studies.version_cache import row_of
-from tests.browser.test_participant import DESKTOP, PHONE, axe_findings, go_on, kind_of, scrolls_sideways
+from tests.browser.participant import DESKTOP, PHONE, axe_findings, go_on, kind_of, scrolls_sideways
 from tests.rationales.loop.studies import generate, write_folder
 from tests.support.jobs import drain
 from tests.support.studies import launch_example, load_folder

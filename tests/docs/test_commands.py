@@ -12,9 +12,9 @@ from contextlib import suppress
 
 import pytest
 
-from tests.api.test_server import ACCOUNT
+from tests.api.accounts import ACCOUNT
 from tests.docs.pages import PAGES, blocks
-from tests.importing.test_importing import ANN, MAPPING, assignment
+from tests.importing.batches import ANN, MAPPING, assignment
 from tests.rationales.loop.studies import questions, scripted
 from tests.support.fake_openai import FakeOpenAI
 from tests.support.needs import FLAN, GPT2, ROOT, hub_model, program

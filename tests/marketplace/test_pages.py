@@ -1,7 +1,7 @@
 import pytest
 import requests
 
-from tests.marketplace import test_mturk
+from tests.marketplace import mturk_calls
 from tests.marketplace.prolific_calls import DONE, call, publish
 
 
@@ -19,7 +19,7 @@ def press(marketplace):
 
 def test_a_researchers_text_stays_text_under_the_rehearsal_mark(mturk, press):
     publish(name="<b>Bold</b>", description="<p>&lt;script&gt;</p>")
-    hit = test_mturk.create(test_mturk.connect(mturk), Title="<b>Bold</b>")
+    hit = mturk_calls.create(mturk_calls.connect(mturk), Title="<b>Bold</b>")
 
     for page in (press("/", "GET").text, press(f"/mturk/{hit}", "GET").text):
         assert "&lt;b&gt;Bold" in page and "<b>" not in page and "<script>" not in page
@@ -61,7 +61,7 @@ def test_a_code_that_asks_for_a_return_offers_one(prolific, press):
 
 
 def test_a_returned_hit_goes_to_the_next_worker(mturk, press):
-    hit = test_mturk.create(test_mturk.connect(mturk), MaxAssignments=1)
+    hit = mturk_calls.create(mturk_calls.connect(mturk), MaxAssignments=1)
     for path in (f"/mturk/{hit}/accept", f"/mturk/{hit}/return", "/worker", f"/mturk/{hit}/accept"):
         assert press(path).status_code == 303
 

@@ -23,7 +23,6 @@ def study(db, tmp_path, monkeypatch):
 
 
 def test_failures_are_never_answers_and_a_rerun_asks_for_them_alone(study, fake_openai, monkeypatch):
-    """B34."""
     monkeypatch.setenv("OPENAI_TIMEOUT_SECONDS", "1")
     monkeypatch.setattr(dispatch, "TRIES", 2)
     faults = [rate_limit(0), stall(1.5), cut_off("No"), error(500, "Down."), drop()]

@@ -78,7 +78,6 @@ def test_no_key_or_hidden_column_reaches_the_model(study, fake_openai):
 
 
 def test_texts_reach_the_model_as_written(study, fake_openai):
-    """B21 and B23."""
     texts = ["null", "NA", "None", "nan", "N/A", "TRUE", "0", "1.10", "1e5", "007", "  two  spaces "]
     texts += ["{1; 2}", "{name}", "{minutes}", "{{ x }}", "}", "%s", "a <b> c"]
     ids = ["007", *map(str, range(1, len(texts)))]
@@ -92,7 +91,6 @@ def test_texts_reach_the_model_as_written(study, fake_openai):
 
 
 def test_replies_are_read_and_always_kept(study, fake_openai, tmp_path):
-    """B33."""
     replies = ["Yes.", "**No**", "yes, because...", "Now I see it: yes", "Not sure", "Yes and no", "No idea", ""]
     fake_openai.reply = lambda body: [*replies, refusal()][number_in(body) - 1]
     loaded = study(items=9)

@@ -11,20 +11,10 @@ from annotation.participation.slots import claim
 from annotation.participation.walk import current
 from annotation.recruiting.recruitments import close, launch_link
 from annotation.studies.rehearsal import make_rehearsal
-from tests.support.studies import BLOCK, QUESTION, answer
+from tests.support.studies import BLOCK, QUESTION, answer, fill
 
 State = Assignment.State
 ARMS = '[[arm]]\nname = "a"\n[[arm]]\nname = "b"\n' + QUESTION + BLOCK
-
-
-def fill(recruitment, prefix="later"):
-    """Send people through until the study is full."""
-    for number in range(1000):
-        try:
-            answer(claim(recruitment, f"{prefix}{number}"))
-        except slots.Full:
-            return
-    raise AssertionError("the study never filled")
 
 
 def state_of(assignment):

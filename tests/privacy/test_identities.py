@@ -31,7 +31,7 @@ def settle(study):
     payouts.mark_paid(study)
 
 
-def test_b35_no_marker_reaches_an_export_a_report_or_a_model(study, model, route, tmp_path, monkeypatch, admin_client):
+def test_no_marker_reaches_an_export_a_report_or_a_model(study, model, route, tmp_path, monkeypatch, admin_client):
     headers = {"REMOTE_ADDR": ADDRESS, "HTTP_X_FORWARDED_FOR": ADDRESS, "HTTP_USER_AGENT": BROWSER}
     monkeypatch.setattr("tests.participation.views.visitor.Client", lambda: Client(**headers))
     route.study = study
@@ -65,7 +65,7 @@ def test_b35_no_marker_reaches_an_export_a_report_or_a_model(study, model, route
     )
 
 
-def test_b35_a_pseudonym_owes_nothing_to_the_id(launch, tmp_path):
+def test_a_pseudonym_owes_nothing_to_the_id(launch, tmp_path):
     first, second = launch(), launch_link(load_folder(write_study(tmp_path / "second")))
     names = {claim(first, WORKER).pseudonym, claim(second, WORKER).pseudonym}
     Assignment.objects.all().delete()

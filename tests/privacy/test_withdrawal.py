@@ -42,7 +42,7 @@ def owed():
 
 
 @pytest.mark.parametrize("screens", [2, 5], ids=["mid-study", "after finishing"])
-def test_b36_withdrawing_erases_the_words_and_all_that_was_made_of_them(study, model, admin_client, tmp_path, screens):
+def test_withdrawing_erases_the_words_and_all_that_was_made_of_them(study, model, admin_client, tmp_path, screens):
     tries = iter([error(500, f"Cannot read {WORDS}.")])
     model.reply = lambda body: next(tries, None) or echoing(body)
     originals, page = set(ModelCall.objects.all()), start(launch_link(study)).send()
@@ -73,7 +73,7 @@ def test_b36_withdrawing_erases_the_words_and_all_that_was_made_of_them(study, m
 
 
 @pytest.mark.django_db(transaction=True)
-def test_b36_a_reply_in_flight_is_not_kept_and_other_replies_are(study, model):
+def test_a_reply_in_flight_is_not_kept_and_other_replies_are(study, model):
     ann = give_feedback(study, "ann", screens=1, description=WORDS)
     Assignment.objects.update(state="expired")
     study.version.slots.update(is_open=True)
@@ -134,7 +134,7 @@ def test_a_report_that_was_being_built_is_not_stored(launch, monkeypatch):
 
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL's files are not ours")
-def test_b36_the_words_leave_sqlites_files(launch, clock):
+def test_the_words_leave_sqlites_files(launch, clock):
     recruitment = launch(items=20, people=6, each=20, body=TYPED)
     people = [claim(recruitment, f"person-{number}") for number in range(6)]
     for screen in range(20):

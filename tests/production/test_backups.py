@@ -10,6 +10,7 @@ from annotation.models import Payment, Response, Restoration, Study
 from annotation.money import payment_approval, payouts, restorations
 from annotation.participation.slots import claim
 from tests.admin.pages import RATED
+from tests.production.databases import saved
 from tests.support.exports import contents, read
 from tests.support.fake_openai import FakeOpenAI
 from tests.support.jobs import drain
@@ -74,11 +75,6 @@ def test_a_backup_and_an_export_each_see_one_moment_while_people_answer(tmp_path
         finished = [row["participant"] for row in read(out, "participants.csv") if row["state"] == "completed"]
         assert [row["participant"] for row in read(out, "payments.csv") if row["kind"] == "base"] == finished
         assert sum(row["participant"] in finished for row in read(out)) == 5 * len(finished) > 0
-
-
-def saved():
-    backups.back_up(file := io.BytesIO())
-    return file.getvalue()
 
 
 def without_a_row(backup):

@@ -14,7 +14,7 @@ JOBS = "from annotation.models import Job; print(*Job.objects.filter(state='done
 
 
 @pytest.mark.parametrize("name", SECRETS)
-def test_b30_a_setting_that_is_left_empty_is_named(tmp_path, name):
+def test_a_setting_that_is_left_empty_is_named(tmp_path, name):
     done = compose_config(tmp_path, **{name: ""})
 
     assert done.returncode and f"Set {name} in .env" in done.stderr

@@ -10,13 +10,12 @@ from django.db import OperationalError, connection
 from annotation.models import Job
 from annotation.money import payment_approval
 from benchmarks import faults
-from tests.browser.test_participant import WHY
 from tests.participation.views.visitor import Shown
 from tests.support.exports import column
 from tests.support.jobs import drain
 from tests.support.processes import Installation
 from tests.support.routes import BASE, BONUS
-from tests.support.studies import BLOCK, write_study
+from tests.support.studies import BLOCK, WHY, write_study
 from tests.support.visitors import visit
 
 

@@ -60,7 +60,7 @@ def test_a_classroom_behind_one_address_is_not_throttled(launch, clock, monkeypa
     assert {enter(link, f"pupil-{number}").to_the_end()[-1].kind for number in range(30)} == {"done"}
 
 
-def test_b27_half_a_million_answers_are_exported_in_512_mb_while_people_answer(tmp_path):
+def test_half_a_million_answers_are_exported_in_512_mb_while_people_answer(tmp_path):
     if not psutil.LINUX:
         pytest.skip("only Linux enforces this limit on memory")
     app, _ = scale.loaded(tmp_path / "app", items=100, people=5_500, each=100)

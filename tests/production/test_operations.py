@@ -25,7 +25,7 @@ from tests.support.visitors import visit
 TOKEN, PROLIFIC_ID, MTURK_ID = "9f" * 16, "5f3c9a17be204d68a1c0e7d2", "A2X9QK4M7PLZ1B"
 
 
-def test_b30_a_proxy_with_no_public_url_set_gets_pages_that_name_the_setting(db):
+def test_a_proxy_with_no_public_url_set_gets_pages_that_name_the_setting(db):
     unknown_host = Client().get("/admin/login/", headers={"Host": "study.example.org"})
     rewritten_host = Client(enforce_csrf_checks=True).post("/admin/login/", headers={"Origin": "https://example.org"})
 

@@ -3,7 +3,6 @@
 import gzip
 import io
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,10 +19,9 @@ from annotation.core.db.faults import Fault, Unusable
 from annotation.models import Assignment, Heartbeat, Item, Job, Response, Study, Trial, Version
 from annotation.participation import slots
 from annotation.studies.version_cache import forget, row_of
-from studyapp.doctor import examine
 from tests.admin.pages import RATED
 from tests.participation.views.visitor import start
-from tests.production.test_backups import saved
+from tests.production.databases import elsewhere, findings, saved
 from tests.support.studies import answer, load_folder, write_study
 
 ERASED = [{"id": "1", "text": "The erased item.", "label": "Yes"}]
@@ -36,21 +34,6 @@ def restored_meanwhile(transactional_db):
     guard.current().begin_work()
 
 
-def elsewhere(function):
-    """On a connection of its own, as another process would have. Returns a future."""
-
-    def run():
-        try:
-            return function()
-        finally:
-            connection.close()
-
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(run)
-    pool.shutdown(wait=False)
-    return future
-
-
 def restore(backup):
     elsewhere(lambda: backups.restore(io.BytesIO(backup), replace=True)).result()
 
@@ -59,10 +42,6 @@ def with_another_item(backup):
     """The same row ids, for another text and another key."""
     lines = gzip.decompress(backup).replace(b"The erased item.", b"The restored item.")
     return gzip.compress(lines.replace(rb"\"label\": \"Yes\"", rb"\"label\": \"No\""))
-
-
-def findings(subject):
-    return [(found.level, found.text) for found in examine() if found.subject == subject]
 
 
 def test_after_a_restore_a_running_server_shows_and_scores_the_restored_items(transactional_db, launch):

@@ -19,7 +19,7 @@ from annotation.participation.slots import claim
 from studyapp.logs import Discreet
 from tests.access.lab import with_token
 from tests.participation.views.visitor import start
-from tests.production.test_replacement import elsewhere, findings
+from tests.production.databases import elsewhere, findings
 from tests.support.exports import column
 from tests.support.studies import answer, write_study
 

@@ -9,7 +9,7 @@ import pytest
 from django.db import IntegrityError, OperationalError, connection, transaction
 
 from annotation.models import Heartbeat, Job
-from tests.production.test_replacement import elsewhere
+from tests.production.databases import elsewhere
 
 
 @pytest.fixture(autouse=True)

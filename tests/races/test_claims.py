@@ -24,7 +24,7 @@ def claims(recruitment, count):
     return [partial(claim, recruitment, f"person-{number}") for number in range(count)]
 
 
-def test_b12_fifty_people_at_once_fill_thirty_slots_exactly(launch):
+def test_fifty_people_at_once_fill_thirty_slots_exactly(launch):
     recruitment = launch(items=10, people=3, each=1)
 
     outcomes = race(*claims(recruitment, 50), before=TAKING_THE_SLOT)

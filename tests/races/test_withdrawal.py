@@ -30,7 +30,7 @@ def both(launch, screens):
 
 
 @LAST
-def test_b36_an_answer_that_is_being_stored_is_erased_too(launch, screens):
+def test_an_answer_that_is_being_stored_is_erased_too(launch, screens):
     ann, answering, withdrawing = both(launch, screens)
 
     outcomes = race(answering, withdrawing, before='INSERT INTO "annotation_response"')
@@ -41,7 +41,7 @@ def test_b36_an_answer_that_is_being_stored_is_erased_too(launch, screens):
 
 
 @LAST
-def test_b36_an_answer_that_comes_during_a_withdrawal_is_not_stored(launch, screens):
+def test_an_answer_that_comes_during_a_withdrawal_is_not_stored(launch, screens):
     ann, answering, withdrawing = both(launch, screens)
 
     _, page = race(withdrawing, answering, before=ERASING)
@@ -66,7 +66,7 @@ def reply_during_withdrawal(study, model):  # noqa: F811
     assert model.requests and not Feedback.objects.exists()
 
 
-def test_b36_a_reply_that_arrives_during_a_withdrawal_is_not_kept(study, model):  # noqa: F811
+def test_a_reply_that_arrives_during_a_withdrawal_is_not_kept(study, model):  # noqa: F811
     reply_during_withdrawal(study, model)
 
     assert tables_with(WORDS) == []

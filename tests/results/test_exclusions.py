@@ -1,11 +1,10 @@
 from annotation.models import Assignment, Payment
 from annotation.participation.slots import claim
 from annotation.results.exclusions import exclusion_reasons
+from tests.results.helpers import FIXED, SPEEDER, take
 from tests.support.studies import BLOCK, QUESTION, answer, load_folder, write_study
 
-SPEEDER = '[analysis.exclude.speeder]\nfaster_than = "mean - sd"\n'
 CARELESS = '[analysis.exclude.careless]\nblocks = ["main"]\nmin_correct = 1\n'
-FIXED = "[analysis.exclude.rushed]\nfaster_than = 5\n"
 SURVEY = """
 [[question]]
 name = "age"
@@ -15,14 +14,6 @@ label = "Age?"
 name = "survey"
 ask = ["age"]
 """
-
-
-def take(recruitment, clock, name, seconds, say="Yes"):
-    """Spends `seconds` on the first screen, and none on the others."""
-    assignment = claim(recruitment, name)
-    clock.advance(seconds=seconds)
-    answer(assignment, choose=lambda page: {field.name: [say] for field in page.fields})
-    return assignment
 
 
 def test_the_cutoff_is_computed_once_over_completers(launch, clock):

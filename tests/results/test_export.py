@@ -88,7 +88,7 @@ def test_headers_are_the_same_whatever_the_data(db, export):
 
 
 @pytest.mark.parametrize("raw", [False, True])
-def test_b21_texts_and_ids_are_exported_as_written(launch, export, raw):
+def test_texts_and_ids_are_exported_as_written(launch, export, raw):
     texts = ["null", "NA", "None", "nan", "N/A", "TRUE", "0", "1.10", "1e5", "“déjà” 日本"]
     written = dict(zip(["007", "7", *"abcdefgh"], texts, strict=True))
     recruitment = launch(items=[{"id": key, "text": text, "label": "Yes"} for key, text in written.items()])
@@ -98,7 +98,7 @@ def test_b21_texts_and_ids_are_exported_as_written(launch, export, raw):
 
 
 @pytest.mark.parametrize("raw", [False, True])
-def test_b25_awkward_answers_stay_in_their_records(launch, export, raw):
+def test_awkward_answers_stay_in_their_records(launch, export, raw):
     texts = ["a,b", '"q"', 'a "b', "a\tb", "a\nb", "a\r\nb", "a\rb", "end\\", '\\",', " pad ", "a;b\n"]
     recruitment = launch(items=11, body=COMMENT + BLOCK)
     write_comments(claim(recruitment, "ann"), texts)
@@ -109,7 +109,7 @@ def test_b25_awkward_answers_stay_in_their_records(launch, export, raw):
     assert all(None not in row and None not in row.values() for row in records)
 
 
-def test_b26_formulas_are_inert_except_in_a_raw_export(launch, export):
+def test_formulas_are_inert_except_in_a_raw_export(launch, export):
     texts = ["=1+1", "+ good", "- too long", "@home"]
     likert = '[[question]]\nname = "=2+2"\nkind = "likert"\nlabel = "How?"\noptions = [-2, 0, 2]\n'
     recruitment = launch(items=[row | {"text": "=A1"} for row in rows(4)], body=COMMENT + likert + BLOCK)
@@ -190,7 +190,7 @@ def test_an_exclusion_marks_every_table_and_removes_nothing(launch, clock, expor
     assert [(row["kind"], row["amount"]) for row in read(out, "payments.csv")] == [("base", "0.50")]
 
 
-def test_b09_drop_outs_stay_visible_in_their_cell(launch, clock, export):
+def test_drop_outs_stay_visible_in_their_cell(launch, clock, export):
     recruitment = launch(items=2, people=3, body=ARMS + QUESTION + BLOCK)
     for person in [claim(recruitment, f"first-{number}") for number in range(6)]:
         answer(person, 1 if person.arm == "A" else None)
@@ -208,7 +208,7 @@ def test_b09_drop_outs_stay_visible_in_their_cell(launch, clock, export):
     assert {cell["cell"]: cell["slots"] for cell in cells} == {"A": 3, "B": 3}
 
 
-def test_b10_rehearsals_are_absent_and_their_own_export_says_what_they_are(launch, export):
+def test_rehearsals_are_absent_and_their_own_export_says_what_they_are(launch, export):
     recruitment = launch(items=1)
     rehearsal = launch_link(make_rehearsal(recruitment.study))
     answer(claim(rehearsal, "tester"))
@@ -225,7 +225,7 @@ def test_b10_rehearsals_are_absent_and_their_own_export_says_what_they_are(launc
     assert [codebook(out)["studyapp"][flag] for flag in ("rehearsal", "simulated")] == [True, True]
 
 
-def test_b11_a_late_finisher_is_marked_as_surplus_and_paid(launch, clock, export):
+def test_a_late_finisher_is_marked_as_surplus_and_paid(launch, clock, export):
     recruitment = launch(items=1)
     late = claim(recruitment, "ann")
     clock.advance(minutes=11)
@@ -238,7 +238,7 @@ def test_b11_a_late_finisher_is_marked_as_surplus_and_paid(launch, clock, export
     assert column(out, "participant", "payments.csv").count(late.pseudonym) == 2
 
 
-def test_b29_each_row_names_its_version_and_has_that_versions_item(launch, export, tmp_path):
+def test_each_row_names_its_version_and_has_that_versions_item(launch, export, tmp_path):
     recruitment = launch(items=1, people=2)
     first_file = (tmp_path / "study" / "items.csv").read_bytes()
     answer(claim(recruitment, "ann"))
@@ -270,7 +270,7 @@ def test_a_change_to_the_analysis_after_launch_is_listed_as_a_deviation(launch, 
 
 
 @pytest.mark.parametrize("raw", [False, True])
-def test_b35_no_id_token_or_code_is_in_an_export(launch, export, raw):
+def test_no_id_token_or_code_is_in_an_export(launch, export, raw):
     recruitment = launch(items=2, people=2, body=COMMENT + BLOCK)
     person, friend = claim(recruitment, PROLIFIC_ID), claim(recruitment, "A2MARKER7QXZ91")
     write_comments(person, [f"I am {PROLIFIC_ID.upper()}.", "Sent by a2marker7qxz91"])
@@ -284,7 +284,7 @@ def test_b35_no_id_token_or_code_is_in_an_export(launch, export, raw):
     assert not Event.objects.filter(subject="study").exists()
 
 
-def test_b35_identifiers_are_in_two_private_files_and_on_record(launch, export):
+def test_identifiers_are_in_two_private_files_and_on_record(launch, export):
     recruitment = launch(items=1, body=COMMENT + BLOCK)
     write_comments(person := claim(recruitment, PROLIFIC_ID), [PROLIFIC_ID])
 

@@ -5,8 +5,7 @@ from annotation.core.errors import Refusal
 from annotation.models import Payment
 from annotation.participation.slots import claim
 from annotation.results import exclusions, refills
-from tests.results.test_exclusions import FIXED, SPEEDER, take
-from tests.results.test_reporting import command
+from tests.results.helpers import FIXED, SPEEDER, command, take
 from tests.support.jobs import drain
 from tests.support.reports import results_of, table
 from tests.support.studies import BLOCK, QUESTION

@@ -1,21 +1,15 @@
 import csv
 import re
 from html.parser import HTMLParser
-from io import StringIO
 from xml.etree import ElementTree
 
 import pytest
-from django.conf import settings
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 
-from annotation.authoring.simulation import simulate
-from annotation.engine.compiler import compile_folder
 from annotation.participation.slots import claim
 from annotation.results import exclusions
 from annotation.results.export import export_study
-from annotation.studies.loading import load
-from annotation.studies.rehearsal import make_rehearsal
-from tests.results.test_exclusions import SPEEDER, take
+from tests.results.helpers import SPEEDER, command, rehearse, take
 from tests.support.exports import contents, read
 from tests.support.model_runs import runmodel
 from tests.support.reports import results_in, results_of, table
@@ -24,18 +18,6 @@ from tests.support.studies import BLOCK, QUESTION, answer
 pytestmark = pytest.mark.django_db
 AWKWARD = ["{1; 2} {{ x }} }", "a <b> c", "$x^ & 5% $", r"\input{x} _#", "=1+1", "NA"]
 WHY = '[[question]]\nname = "why"\nkind = "text"\nlabel = "Why <i>so</i>?"\n'
-
-
-def command(*arguments):
-    out, err = StringIO(), StringIO()
-    call_command(*map(str, arguments), stdout=out, stderr=err)
-    return out.getvalue().strip(), err.getvalue()
-
-
-def rehearse(name, people):
-    copy = make_rehearsal(load(compile_folder(settings.EXAMPLES / name)).study)
-    simulate(copy, people)
-    return copy
 
 
 class Page(HTMLParser):
@@ -56,7 +38,7 @@ def texts_in(svg):
     return [text.text for text in ElementTree.parse(svg).iter("{http://www.w3.org/2000/svg}text")]
 
 
-def test_b23_users_text_stays_text_and_every_source_gives_the_same_files(launch, tmp_path):
+def test_users_text_stays_text_and_every_source_gives_the_same_files(launch, tmp_path):
     items = [{"id": f"-{n}", "text": "Shown.", "label": "Yes", "topic": topic} for n, topic in enumerate(AWKWARD)]
     recruitment = launch(items=items, people=2, body=QUESTION + WHY + BLOCK + '[analysis]\nby = ["topic"]\n')
     for name in ("ann", "bo"):

@@ -19,7 +19,7 @@ from annotation.results.export import export_study
 from annotation.results.export.files import TABLES
 from annotation.results.fingerprints import fingerprint
 from tests.admin.pages import body, make_study, url, words
-from tests.results.test_reporting import rehearse
+from tests.results.helpers import rehearse
 from tests.support.model_runs import runmodel
 from tests.support.studies import BLOCK, QUESTION, answer, load_folder, write_study
 

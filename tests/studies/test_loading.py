@@ -12,8 +12,7 @@ from annotation.participation.walk import current
 from annotation.studies.loading import load
 from annotation.studies.rehearsal import make_rehearsal
 from annotation.studies.version_cache import script_of
-from tests.participation.test_slots import fill
-from tests.support.studies import BLOCK, HEAD, QUESTION, answer, rows, write_study
+from tests.support.studies import BLOCK, HEAD, QUESTION, answer, fill, rows, write_study
 
 
 @pytest.fixture

@@ -3,8 +3,7 @@ from django.core.management import CommandError
 
 from annotation.recruiting.recruitments import launch_link
 from annotation.studies import preregistration
-from tests.results.test_exclusions import FIXED, take
-from tests.results.test_reporting import command
+from tests.results.helpers import FIXED, command, take
 from tests.support.reports import results_of, table
 from tests.support.studies import BLOCK, QUESTION, load_folder, write_study
 

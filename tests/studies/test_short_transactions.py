@@ -21,8 +21,7 @@ from annotation.results import refills
 from annotation.studies import staging
 from annotation.studies.loading import load
 from annotation.studies.rehearsal import make_rehearsal
-from tests.participation.test_slots import fill
-from tests.support.studies import BLOCK, HEAD, QUESTION, write_study
+from tests.support.studies import BLOCK, HEAD, QUESTION, fill, write_study
 
 RETITLED = HEAD.replace("A small", "A smaller")
 ALL_TOO_FAST = QUESTION + BLOCK + "[analysis]\nexclude.fast = { faster_than = 600 }"

@@ -5,6 +5,8 @@ import csv
 from django.conf import settings
 
 from annotation.engine.compiler import compile_folder
+from annotation.participation import slots
+from annotation.participation.slots import claim
 from annotation.participation.walk import current, submit
 from annotation.recruiting.recruitments import launch_link
 from annotation.studies.loading import load
@@ -76,3 +78,16 @@ def answer(assignment, screens=None, choose=first_answers):
     while page.kind not in ("done", "closed") and assignment.answered != goal:
         page = submit(assignment, page.step, choose(page))
     return page
+
+
+WHY = '[[question]]\nname = "why"\nkind = "text"\nlabel = "Why?"\n'
+
+
+def fill(recruitment, prefix="later"):
+    """Send people through until the study is full."""
+    for number in range(1000):
+        try:
+            answer(claim(recruitment, f"{prefix}{number}"))
+        except slots.Full:
+            return
+    raise AssertionError("the study never filled")

@@ -8,11 +8,9 @@ from django.test import Client
 from annotation.engine.compiler import compile_folder
 from annotation.engine.spec.phrases import PHRASES, TRANSLATIONS, translated
 from annotation.participation.views.prose import prose, titled
+from tests.participation.views.texts import LOOKALIKES, MARKUP
 from tests.participation.views.visitor import enter, start
 from tests.support.studies import BLOCK, HEAD, QUESTION, write_study
-
-LOOKALIKES = ["null", "NA", "None", "nan", "N/A", "TRUE", "0", "1.10", "1e5", "007"]
-MARKUP = ["{1; 2}", "{name}", "{base}", "{{ x }}", "}", "%s", "a <b> c", "&amp;", "**x**", "  two\n\n lines "]
 
 
 def test_cells_are_shown_as_written(launch):

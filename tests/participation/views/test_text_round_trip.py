@@ -9,12 +9,11 @@ from django.conf import settings
 from annotation.authoring.scaffold import OwnItems, scaffold
 from annotation.recruiting.recruitments import launch_link
 from annotation.results.export import export_study
-from tests.participation.views.test_pages import LOOKALIKES, MARKUP
-from tests.participation.views.test_walking import WHY
+from tests.participation.views.texts import LOOKALIKES, MARKUP
 from tests.participation.views.visitor import start, visit
 from tests.support.exports import read
 from tests.support.needs import public_data
-from tests.support.studies import BLOCK, load_folder
+from tests.support.studies import BLOCK, WHY, load_folder
 
 
 def records(path):
@@ -48,7 +47,7 @@ def test_public_data_is_stored_and_shown_intact(db, tmp_path, name, example, col
     assert shown and all(texts in map(sorted, written) for texts in shown)
 
 
-def test_b21_b23_text_that_is_shown_and_typed_back_is_exported_as_written(launch, tmp_path):
+def test_text_that_is_shown_and_typed_back_is_exported_as_written(launch, tmp_path):
     texts = LOOKALIKES + MARKUP
     recruitment = launch(items=[{"id": f"{n:03}", "text": text} for n, text in enumerate(texts)], body=WHY + BLOCK)
     page = start(recruitment)

@@ -6,9 +6,8 @@ from django.test import Client
 
 from annotation.models import Assignment, Payment, Response, Trial
 from tests.participation.views.visitor import enter, start, visit
-from tests.support.studies import BLOCK, QUESTION
+from tests.support.studies import BLOCK, QUESTION, WHY
 
-WHY = '[[question]]\nname = "why"\nkind = "text"\nlabel = "Why?"\n'
 TYPED = '\n  {{ x }} </textarea> a <b> c & "d"\nmore'
 
 
