@@ -3,12 +3,12 @@
 from annotation.authoring.simulation import JOB, simulate
 from annotation.core import jobs
 from annotation.core.job_registry import job
-from annotation.core.leases import Interrupted
+from annotation.core.leases import Interrupted, Work
 from annotation.models import Assignment, Study
 
 
 @job(JOB)
-def simulate_in_copy(work: jobs.Work) -> None:
+def simulate_in_copy(work: Work) -> None:
     """Send the simulated people. It is safe to repeat, since it goes on from those who have finished."""
     copy, wanted = Study.objects.get(pk=work.study_id), work.arguments["finishers"]
     work.progress(copy.assignments.filter(state=Assignment.State.COMPLETED).count(), wanted)
