@@ -2,7 +2,7 @@
 
 from django.urls import path, re_path
 
-from annotation.core.health_view import healthz
+from annotation.core.health import healthz
 from annotation.participation.views.entry import enter
 from annotation.participation.views.responses import not_found
 from annotation.participation.views.walking import walk_on

@@ -105,7 +105,7 @@ def addresses(study: Any, owner: Any) -> list[str]:
     """Every list, the page of a row of each, and every page of the study and of a draft of it."""
     from annotation.admin import site
     from annotation.authoring.drafts import from_study
-    from annotation.studies.admin.sections import all_actions
+    from annotation.studies.admin.actions import all_actions
 
     draft = f"/admin/annotation/draft/{from_study(owner, study).pk}"
     downloads = ("responses", "export", "folder", "payout")

@@ -61,7 +61,7 @@ FILE_UPLOAD_HANDLERS = [
     "django.core.files.uploadhandler.TemporaryFileUploadHandler",
 ]
 DATA_UPLOAD_MAX_NUMBER_FIELDS = (
-    10_100  # A screen's answers (annotation/engine/checks/sizes.py), and the page's own fields.
+    10_100  # A screen's answers (annotation/engine/checks/item_rules.py), and the page's own fields.
 )
 
 ROOT_URLCONF = "studyapp.urls"
@@ -78,7 +78,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["annotation.studies.admin.access"],
+            "builtins": ["annotation.studies.admin.records"],
         },
     }
 ]

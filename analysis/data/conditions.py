@@ -1,4 +1,4 @@
-"""Which conditions differ between people. The database and the report both ask here, so that they agree."""
+"""Which conditions differ between people, and how many people a cell needs. The app and the report both ask here."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -75,3 +75,11 @@ def respelt(values: Iterable[str]) -> dict[str, str]:
 
 def _distinct(values: Iterable[str]) -> list[str]:
     return sorted(set(respelt(value.strip() for value in values).values()) - {""}, key=fold)
+
+
+def still_needed(wanted: int, usable: int) -> int:
+    """Someone is usable who completed the study, fills a place of its current version, and is not excluded.
+
+    One cell's extra people make up for no other cell's lack.
+    """
+    return max(0, wanted - usable)

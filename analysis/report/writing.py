@@ -3,25 +3,59 @@
 import json
 import os
 import re
+import threading
+import warnings
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
+import matplotlib.style
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analysis.data.dataset import Dataset
 from analysis.data.loading import ExportError
 from analysis.report import latex
 from analysis.report.assembly import Report
-from analysis.report.drawing import render
 from analysis.report.records import as_csv
-from analysis.sections.parts import Figure, Table
+from analysis.sections.parts import Canvas, Figure, Table
 from analysis.sections.parts.cells import is_numeric, shown_rows
+from analysis.sections.parts.style import RC, make_room_for_mark, mark_simulated
 
+UNDATED: dict[str, Any] = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
+# Matplotlib's settings belong to the process, and a worker has several threads.
+SETTINGS = threading.Lock()
 RESULTS, PAGE = "results.json", "report.html"
 MOST_ROWS = 250  # Of a table on the page.
 # results.json can be edited, so a name in it is trusted only if a report could have written it.
 OURS = re.compile(r"(tables/|figures/)?[a-z0-9_-]+\.(csv|tex|svg|pdf|txt|html)")
+
+
+def render(figure: Figure, simulated: bool, formats: Sequence[str] = ("svg", "pdf")) -> dict[str, bytes]:
+    with SETTINGS, matplotlib.style.context(["default", RC]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
+        canvas = Canvas((figure.width, figure.height), dpi=72, layout="constrained")
+        figure.draw(canvas)
+        if simulated:
+            make_room_for_mark(canvas)
+        _settle(canvas)
+        if simulated:
+            mark_simulated(canvas)
+        return {suffix: _saved(canvas, suffix) for suffix in formats}
+
+
+def _settle(canvas: Canvas) -> None:
+    """Lay it out once, and not again for each format: that takes longer than the drawing."""
+    engine: Any = canvas.get_layout_engine()
+    engine.execute(canvas)
+    canvas.set_layout_engine(None)
+
+
+def _saved(canvas: Canvas, suffix: str) -> bytes:
+    file = BytesIO()
+    canvas.savefig(file, format=suffix, dpi=170, metadata=UNDATED[suffix])
+    return file.getvalue()
 
 
 def write_report(data: Dataset, out: Path, also_by: Sequence[str] = ()) -> list[str]:

@@ -24,9 +24,9 @@ from annotation.participation.admin.cells import coverage_context
 from annotation.participation.alerts import alerts
 from annotation.participation.progress import Balance
 from annotation.studies.admin import jobs
+from annotation.studies.admin.actions import SECTIONS, all_actions, visible_sections
 from annotation.studies.admin.filters import Filter
 from annotation.studies.admin.records import RecordAdmin
-from annotation.studies.admin.sections import SECTIONS, all_actions, visible_sections
 from annotation.studies.owners import is_owner
 from annotation.studies.version_cache import script_of
 from studytext.wording import money

@@ -1,17 +1,24 @@
-"""A study's data as files."""
+"""A study's data: as files, or a page of a table at a time."""
+
+from typing import Any
 
 from django.http import FileResponse, StreamingHttpResponse
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter
+from drf_spectacular.utils import OpenApiParameter, extend_schema_field, extend_schema_view
 from rest_framework import serializers
 from rest_framework.exceptions import NotFound
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
+from rest_framework.response import Response
 
-from annotation.api.base import Input, StudyView, described
+from annotation.api.base import Input, PageQuery, Pager, StudyView, described, page_of
 from annotation.api.guards import EXPORTS
 from annotation.results.admin.downloads import csv_download, zip_download
 from annotation.results.export.files import TABLES
+from annotation.results.export.selection import Place, read_page
+from annotation.results.export.table import Table
+
+TYPES = {"integer": "integer", "number": "number"}
 
 
 class TableQuery(Input):
@@ -58,3 +65,35 @@ class ExportTable(Download):
         if file not in TABLES:
             raise NotFound(f"There is no such table. Choose one of {', '.join(TABLES)}.")
         return csv_download(self.study, file, for_viewer=self.is_viewer, **TableQuery.read(request.query_params))
+
+
+class Rows(StudyView):
+    for_viewers = True
+    table: Table
+
+    def get(self, request: Request, slug: str) -> Response:
+        pager = Pager(request)
+        return pager.respond(*read_page(self.study, self.table, Place(*pager.place or ()), pager.limit, self.is_viewer))
+
+
+def stem(table: Table) -> str:
+    return table.name.removesuffix(".csv")
+
+
+def rows_view(table: Table) -> Any:
+    name = stem(table).title().replace("_", "")
+    row = extend_schema_field(_row_schema(table), f"{name}Row")(type(name, (serializers.Field,), {}))
+    words = {"summary": f"The rows of {table.name}", "description": table.description}
+    page = page_of(name, serializers.ListField(child=row()))
+    entry = described(f"list_{stem(table)}", "data", page, parameters=[PageQuery], **words)
+    view: Any = type(name, (Rows,), {"table": table})
+    return extend_schema_view(get=entry)(view).as_view()
+
+
+def _row_schema(table: Table) -> dict[str, Any]:
+    """Describe a row's fixed columns. Further ones, such as `item.NAME`, depend on the study."""
+    columns = {
+        column.name: {"type": TYPES.get(column.type, "string"), "nullable": True, "description": column.description}
+        for column in table.columns
+    }
+    return {"type": "object", "properties": columns, "required": list(columns), "additionalProperties": True}

@@ -9,8 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotation.api.base import StudyView, described
-from annotation.api.paging import PageQuery, Pager, page_of
+from annotation.api.base import PageQuery, Pager, StudyView, described, page_of
 from annotation.api.runs import RunSerializer
 from annotation.models import Study
 from annotation.participation import progress

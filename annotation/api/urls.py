@@ -1,7 +1,7 @@
 from django.urls import path, re_path
 
 from annotation.admin import site
-from annotation.api import errors, exports, launches, reference, runs, studies, tables
+from annotation.api import errors, exports, launches, reference, runs, studies
 from annotation.results.export.files import TABLES
 
 STUDY = "studies/<slug:slug>"
@@ -18,7 +18,7 @@ urlpatterns = [
     path(f"{STUDY}/recruitments/", launches.Recruitments.as_view(), name="recruitments"),
     path(f"{STUDY}/close/", launches.Close.as_view(), name="close"),
     path(f"{STUDY}/runmodel/", runs.RunModel.as_view(), name="runmodel"),
-    *(path(f"{STUDY}/{tables.stem(one)}/", tables.rows_view(one), name=tables.stem(one)) for one in TABLES.values()),
+    *(path(f"{STUDY}/{exports.stem(one)}/", exports.rows_view(one), name=exports.stem(one)) for one in TABLES.values()),
     path(f"{STUDY}/export/", exports.Export.as_view(), name="export"),
     path(f"{STUDY}/export/<str:file>", exports.ExportTable.as_view(), name="export-table"),
     re_path("", errors.no_route, name="no-route"),

@@ -10,6 +10,7 @@ from typing import Any
 
 from django import db
 from django.db import transaction
+from django.http import HttpRequest, HttpResponse
 
 from annotation.core.db import guard
 from annotation.core.db.faults import Fault, Unusable, fault_of
@@ -86,3 +87,11 @@ class Monitor:
             self._busy_since = time.monotonic()
         self._busy_probes += 1
         return self._busy_probes >= STUCK_PROBES and time.monotonic() - self._busy_since >= STUCK_SECONDS
+
+
+monitor = Monitor()
+
+
+def healthz(request: HttpRequest) -> HttpResponse:
+    problem = monitor.problem()
+    return HttpResponse(f"{problem or 'ok'}\n", status=503 if problem else 200, content_type="text/plain")

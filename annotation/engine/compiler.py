@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from analysis.data.plan import Analysis
-from annotation.engine.checks import sizes
-from annotation.engine.checks.display_rules import check_displays
+from annotation.engine.checks import item_rules
+from annotation.engine.checks.item_rules import check_displays
 from annotation.engine.checks.lint import CHECKS, review_items, review_plan
 from annotation.engine.checks.rules import check_settings
 from annotation.engine.flow.script import CONSENT, DEBRIEF, INSTRUCTIONS, Script
@@ -92,13 +92,13 @@ def _compile(folder: Folder, outputs: Sequence[Any] | None, is_stored: bool) -> 
         check(design, findings)
     source = SOURCES.get(design.source_section)
     if not findings.errors:
-        sizes.check_screens(design, findings)
+        item_rules.check_screens(design, findings)
     with _collecting(findings):
         material = source.read_material(folder, design.source, rows) if source and rows else None
         made, needs_generation = material.items(outputs) if material else ([], False)
         items = {item.key: item for item in build_items(design, tables, findings, made)} if "" in columns else {}
         if items:
-            sizes.check_items(items.values(), findings)
+            item_rules.check_items(items.values(), findings)
             review_items(checked, list(items.values()), findings)
             texts = check_displays(design, items.values(), folder, findings) | texts
         if items and _can_plan(design, columns):

@@ -1,12 +1,17 @@
 """What passes between the gateway and a backend."""
 
-from collections.abc import Mapping, Sequence
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, TypedDict
 
 CHARACTERS_PER_TOKEN = 3  # Fewer than English needs, so that estimates err upwards.
 ROOM_TO_THINK = 8192  # Tokens that are added to a limit which the study left open, once a reply has been cut off.
 LIMIT_PARAMETERS = ("max_completion_tokens", "max_tokens")
+# PostgreSQL refuses NUL, and half of a surrogate pair cannot be encoded at all.
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+DEEPEST = 30
 
 
 class Message(TypedDict):
@@ -105,3 +110,16 @@ class Backend(Protocol):
     def complete(self, requests: Sequence[Request]) -> list[Reply]:
         """One try, and one reply for each request. Safe to call from several threads."""
         ...
+
+
+def storable(value: Any, edit: Callable[[str], str] = str, depth: int = 0) -> Any:
+    """A copy of JSON-like data that every database takes, with `edit` applied to each text."""
+    if isinstance(value, str):
+        return edit(UNSTORABLE.sub("\ufffd", value))
+    if depth > DEEPEST:
+        return "(nested too deeply to keep)"
+    if isinstance(value, Mapping):
+        return {storable(key, edit): storable(inner, edit, depth + 1) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(inner, edit, depth + 1) for inner in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -13,8 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from annotation.llm.exchange import Reply, Request, Unavailable, estimate_tokens
-from annotation.llm.storable import storable
+from annotation.llm.exchange import Reply, Request, Unavailable, estimate_tokens, storable
 from studytext.digests import digest
 
 if TYPE_CHECKING:

@@ -9,8 +9,7 @@ from uuid import uuid4
 
 from jinja2 import TemplateError
 
-from annotation.llm.exchange import Message
-from annotation.llm.storable import storable
+from annotation.llm.exchange import Message, storable
 
 SEAM_CHARACTERS = 200
 

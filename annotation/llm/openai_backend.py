@@ -6,13 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from annotation.llm.exchange import Reply, Request
+from annotation.llm.exchange import Reply, Request, storable
 from annotation.llm.openai_errors import Problem, reply_to
 from annotation.llm.openai_reply import read_completion
 from annotation.llm.openai_request import Body, RequestWriter, wants_schema
 from annotation.llm.openai_server import DEFAULT_SERVER, server_from_environment
 from annotation.llm.reasoning import without_thinking
-from annotation.llm.storable import storable
 
 if TYPE_CHECKING:
     from openai import APIConnectionError, OpenAI

@@ -1,7 +1,7 @@
 """What every command shares: a database that exists, and refusals without a traceback."""
 
 import sys
-from argparse import ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +14,7 @@ from annotation.core.database import prepare_database
 from annotation.core.db import faults
 from annotation.core.errors import Refusal
 from annotation.engine.problems import DesignError, suggest
+from annotation.engine.tables import Saved
 from annotation.models import Study
 from studytext.wording import counted
 
@@ -79,3 +80,15 @@ def count(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= 1_000_000_000:
         raise ArgumentTypeError(f'"{text}" is not a whole number from 1 to 1000000000')
     return int(text)
+
+
+def add_table_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--encoding", metavar="NAME", help="the table's encoding, such as windows-1250 or mac-roman")
+    parser.add_argument("--header", nargs="+", metavar="COLUMN", help="the columns' names, if the table has no header")
+
+
+def saved_as(options: dict[str, Any]) -> Saved:
+    """The names may also come as one argument, with commas."""
+    names = options["header"] or []
+    names = names[0].split(",") if len(names) == 1 else names
+    return Saved(options["encoding"] or "", tuple(name.strip() for name in names))

@@ -1,5 +1,5 @@
 from annotation.core.job_registry import job
-from annotation.core.jobs import Work
+from annotation.core.leases import Work
 from annotation.modelruns import model_walk
 
 

@@ -1,11 +1,12 @@
-"""Workers' heartbeats, and the record of restored backups."""
+"""The installation's own records: API tokens, rate limits, button presses, heartbeats and restores."""
 
 from collections.abc import Iterable
 
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-__all__ = ["Heartbeat", "Restoration"]
+__all__ = ["Allowance", "ApiToken", "ButtonPress", "Heartbeat", "Restoration"]
 
 
 class Heartbeat(models.Model):
@@ -32,3 +33,41 @@ class Restoration(models.Model):
 
     def __str__(self) -> str:
         return f"restoration {self.pk}"
+
+
+class ApiToken(models.Model):
+    """A token for the API. Only a digest is kept, so that a copy of the database opens nothing."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="api_tokens")
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    full_access = models.BooleanField(default=False)  # Without it, the token is a viewer even of its user's studies.
+    created_at = models.DateTimeField(default=timezone.now)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Allowance(models.Model):
+    """How much of a rate limit is used. It is in the database so that every process counts together."""
+
+    key = models.CharField(max_length=64, primary_key=True)  # A keyed digest: people type passwords as usernames.
+    used = models.PositiveIntegerField(default=0)
+    ends_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.used} until {self.ends_at}"
+
+
+class ButtonPress(models.Model):
+    """A researcher's latest form and its outcome, so that a double press is carried out once by any process."""
+
+    key = models.CharField(max_length=64, primary_key=True)  # A keyed digest of what was sent.
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    location = models.TextField(blank=True)  # Where it led. Blank while it is being carried out.
+    messages = models.JSONField(default=list)
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"button press at {self.at}"

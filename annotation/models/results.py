@@ -1,4 +1,4 @@
-"""Who is outside the analysis, the plan that it was meant to follow, and the last report."""
+"""Who is flagged or outside the analysis, the plan that it was meant to follow, and the last report."""
 
 from django.db import models
 from django.utils import timezone
@@ -6,7 +6,7 @@ from django.utils import timezone
 from annotation.models.people import Assignment
 from annotation.models.studies import Study
 
-__all__ = ["AnalysisPlan", "Exclusion", "ExclusionSummary", "Report"]
+__all__ = ["AnalysisPlan", "Exclusion", "ExclusionSummary", "Flag", "Report"]
 
 
 class Exclusion(models.Model):
@@ -71,3 +71,26 @@ class Report(models.Model):
 
     def __str__(self) -> str:
         return f"report of study {self.study_id}"
+
+
+class Flag(models.Model):
+    """Evidence about a person's work, for a researcher to review. Nothing acts on it."""
+
+    class Signal(models.TextChoices):
+        PASTED = "pasted", "Pasted text"
+        LEFT_TAB = "left_tab", "Left the tab"
+        FAST = "fast", "Very fast"
+        STRAIGHT_LINE = "straight_line", "Same answer throughout"
+        DUPLICATE = "duplicate", "Text like another person's"
+
+    assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="flags", db_index=False)
+    signal = models.CharField(max_length=14, choices=Signal)
+    reason = models.TextField()  # Counts and positions, and never anyone's words.
+    # For a duplicate: whose text it is like.
+    other = models.ForeignKey(Assignment, models.CASCADE, null=True, blank=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["assignment", "signal"], name="flagged_once_per_signal")]
+
+    def __str__(self) -> str:
+        return self.signal

@@ -12,7 +12,7 @@ from django.db.models import Case, Count, F, FloatField, Q, QuerySet, Sum, TextC
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from analysis.data.cells import still_needed
+from analysis.data.conditions import still_needed
 from annotation.models import Assignment, Payment, Slot, Study, Version
 from annotation.studies.places import IS_EXCLUDED, IS_USABLE
 from annotation.studies.times import time_taken

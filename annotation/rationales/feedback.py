@@ -9,6 +9,7 @@ from annotation.llm.reasoning import without_thinking
 from annotation.llm.replies import read_label
 from annotation.rationales.parsing.lines import lines_of
 from annotation.rationales.parsing.steps import WHOLE, Rationale
+from studytext.placeholders import fill
 
 ISSUES = ("insufficient information", "irrelevant information", "incorrect inference", "misread context", "other")
 MISSING = "a step is missing"
@@ -24,6 +25,14 @@ CRITIQUE_FIELDS = {
 JUDGEMENT_FIELDS = {"edit": r"edit(?:[ _]made)?", "leak": r"leak(?:ed)?", "reason": r"reason(?:ing)?"}
 PLACE = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d{1,2})*[a-z]?)\b(?: ?[-–:(]? ?(yes|no)\b)?", re.I)
 RANGE = re.compile(r"\b(\d{1,2}) ?(?:-|–|to) ?(\d{1,2})\b")
+FIXED = {MISSING: "step_missing", NO_ERROR: "no_error", WHOLE: "whole_rationale"}
+FIXED |= {issue: f"issue_{issue.split()[0]}" for issue in ISSUES}
+NUMBERED = {
+    r"Step (\d\w*)": "step",
+    r"Q(\d\w*)": "subquestion",
+    r"Q(\d\w*)-Yes": "branch_yes",
+    r"Q(\d\w*)-No": "branch_no",
+}
 
 
 @dataclass(frozen=True)
@@ -115,3 +124,13 @@ def _unwrapped(reply: str) -> str:
         return reply
     values = (", ".join(map(str, value)) if isinstance(value, list) else value for value in record.values())
     return "\n".join(f"{key}: {value}" for key, value in zip(record, values, strict=True))
+
+
+def label_of(stored: str, words: Mapping[str, str]) -> str:
+    """A study's own kinds of error are shown as written."""
+    if stored in FIXED:
+        return words[FIXED[stored]]
+    for pattern, phrase in NUMBERED.items():
+        if found := re.fullmatch(pattern, stored):
+            return fill(words[phrase], {"number": found[1]})
+    return stored

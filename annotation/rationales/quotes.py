@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 from typing import Literal
 
 from annotation.rationales.examples import LABELS
-from annotation.rationales.parsing.marks import Span, quoted_spans
+from annotation.rationales.parsing.lines import Span, quoted_spans
 from annotation.rationales.parsing.steps import WHOLE, Rationale
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Scripts that put no space between words.

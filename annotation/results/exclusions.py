@@ -10,20 +10,51 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from analysis.data.conditions import column_name
 from analysis.data.edits import could_meet
-from analysis.data.exclusions import answered_otherwise, count_correct, too_few_correct
+from analysis.data.exclusions import answered_otherwise, apply_cutoffs, count_correct, cutoff_warnings, too_few_correct
 from analysis.data.plan import Rule
 from annotation.core import batches
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log
-from annotation.models import Assignment, Exclusion, ExclusionSummary, Response, Slot, Study
-from annotation.results import speed_rules
+from annotation.models import Assignment, Exclusion, ExclusionSummary, Response, Slot, Study, Trial
+from annotation.results import conditions
 from annotation.studies import places
+from annotation.studies.times import total_ms
 from annotation.studies.version_cache import design_of
 from annotation.studies.versions import Rescored, rescored
 
 COMPLETED = Assignment.State.COMPLETED
 LONGEST_REASON = 300
+
+
+def apply(study: Study, name: str, rule: Rule) -> tuple[set[int], dict[str, Any], list[str]]:
+    """Apply a speed rule. Return who was too fast, what `ExclusionSummary.cutoffs` stores for it, and its warnings."""
+    times, within = _times(study, rule.blocks), _within(study, rule)
+    cuts = apply_cutoffs(times, rule.faster_than or 0, conditions.values_within(study, within))
+    seconds = {cut.condition: cut.seconds for cut in cuts if cut.is_defined}
+    stored = {"within": within, "seconds": seconds} if within else seconds.get("")
+    too_fast = {pk for cut in cuts for pk in cut.too_fast}
+    return too_fast, {name: stored} if seconds else {}, cutoff_warnings(name, cuts, len(times))
+
+
+def stored_cutoffs(stored: Any) -> tuple[tuple[str, ...], dict[str, float]]:
+    """Read the columns and each condition's cutoff from what `apply` stored. A single cutoff's condition is blank."""
+    return (tuple(stored["within"]), stored["seconds"]) if isinstance(stored, dict) else ((), {"": stored})
+
+
+def _within(study: Study, rule: Rule) -> tuple[str, ...]:
+    if not isinstance(rule.faster_than, str):
+        return ()
+    return conditions.inferred_within(study) if rule.within is None else tuple(map(column_name, rule.within))
+
+
+def _times(study: Study, blocks: tuple[str, ...]) -> dict[int, int]:
+    """Total each completer's time, leaving out anyone whose time is unknown."""
+    trials = Trial.objects.filter(assignment__in=study.assignments.completers())
+    timed = trials.filter(block__in=blocks) if blocks else trials.exclude(item="")
+    totals = timed.values_list("assignment").annotate(ms=total_ms())
+    return {pk: ms for pk, ms in totals.iterator() if ms is not None}
 
 
 @dataclass
@@ -40,7 +71,7 @@ def judge(study: Study) -> Verdicts:
         if rule.faster_than is None:
             found.breakers[name] = _falling_short(study, rule)
             continue
-        found.breakers[name], cutoffs, warnings = speed_rules.apply(study, name, rule)
+        found.breakers[name], cutoffs, warnings = apply(study, name, rule)
         found.cutoffs |= cutoffs
         found.warnings += warnings
     return found

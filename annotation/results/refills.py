@@ -16,8 +16,7 @@ from annotation.models import Assignment, Slot, Study, Version
 from annotation.participation import slots
 from annotation.results import exclusions
 from annotation.studies import places
-from annotation.studies.places import Need
-from annotation.studies.replicates import append_replicates, check_room
+from annotation.studies.places import Need, append_replicates, check_room
 from studytext.wording import counted
 
 SLOTS_AT_ONCE = 100

@@ -15,7 +15,7 @@ from annotation.core.errors import Refusal
 from annotation.core.states import lock_study
 from annotation.models import Assignment, Report, Study
 from annotation.results.export import export_study
-from annotation.results.fingerprints import fingerprint
+from annotation.results.stale_reports import fingerprint
 
 JOB = "report"
 

@@ -20,7 +20,7 @@ from annotation.studies.edits.changes import changes_in
 from annotation.studies.edits.comparing import Edition
 from annotation.studies.edits.history import History
 from annotation.studies.edits.inheritance import Fit, Heirs, Work
-from annotation.studies.replicates import copy_slots
+from annotation.studies.places import copy_slots
 from annotation.studies.version_cache import as_screens, script_of
 from annotation.studies.versions import editions_of
 

@@ -1,10 +1,12 @@
-"""A researcher's balance on a platform, and every cent that has left it."""
+"""The base of a platform's stand-in, and a researcher's balance on it with every cent that has moved."""
 
+import threading
 import time
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
 
-from studyapp.marketplace.exchange import Refused
+from studyapp.marketplace.exchange import Refused, Reply, Request
 
 
 @dataclass(frozen=True)
@@ -45,3 +47,32 @@ def in_cents(amount: str) -> int:
 
 def in_units(cents: int) -> Decimal:
     return Decimal(cents).scaleb(-2)
+
+
+class Platform(ABC):
+    """Hold `lock` to read or change a platform while it is being served."""
+
+    def __init__(self, url: str, account: Account) -> None:
+        self.url, self.account = url, account
+        self.lock = threading.RLock()
+
+    @abstractmethod
+    def name_of(self, request: Request) -> str: ...
+
+    @abstractmethod
+    def perform(self, operation: str, request: Request) -> Reply: ...
+
+    @abstractmethod
+    def error(self, refusal: Refused) -> Reply: ...
+
+    @abstractmethod
+    def catch_up(self) -> None:
+        """Apply the time-outs and automatic approvals that are due."""
+
+    def answer(self, request: Request) -> Reply:
+        with self.lock:
+            self.catch_up()
+            try:
+                return self.perform(self.name_of(request), request)
+            except Refused as refusal:
+                return self.error(refusal)

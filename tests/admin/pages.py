@@ -11,7 +11,7 @@ from django.urls import reverse
 from annotation.models import Item, Rating, Response
 from annotation.participation.slots import claim
 from annotation.recruiting.recruitments import launch_link
-from annotation.studies.admin.sections import all_actions
+from annotation.studies.admin.actions import all_actions
 from tests.access.routes import address, routes
 from tests.support.studies import BLOCK, QUESTION, answer, load_folder, write_study
 

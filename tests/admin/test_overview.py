@@ -10,7 +10,7 @@ from annotation.money import ledger
 from annotation.participation.slots import claim
 from annotation.privacy import withdrawal
 from annotation.recruiting.recruitments import close, launch_link
-from annotation.results.fingerprints import fingerprint
+from annotation.results.stale_reports import fingerprint
 from tests.admin.pages import body, make_study, url, words
 from tests.support.jobs import drain
 from tests.support.studies import answer, load_folder

@@ -1,7 +1,7 @@
 """Whatever a plan declares is in the report, or the report says why it is not."""
 
 from analysis.report.assembly import Report
-from analysis.report.drawing import render
+from analysis.report.writing import render
 from analysis.sections import labels
 from analysis.sections.parts import Figure
 from tests.analysis.frames import dataset, rows_of

@@ -6,9 +6,9 @@ from functools import cache
 import pytest
 
 from analysis.data.plan import Analysis, Comparison, Rule
-from analysis.report.drawing import render
 from analysis.report.latex import as_latex
 from analysis.report.records import as_csv, as_json, table_json
+from analysis.report.writing import render
 from analysis.sections.parts import Figure, Section, Table, Text
 from analysis.sections.registry import SECTIONS, build_sections
 from annotation.results.export.upgrading import load_any_export

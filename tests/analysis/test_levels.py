@@ -12,7 +12,7 @@ from scipy import stats
 from analysis import krippendorff_alpha
 from analysis.data.loading import ExportError
 from analysis.report.assembly import Report
-from analysis.report.drawing import render
+from analysis.report.writing import render
 from analysis.sections.parts import Figure
 from annotation.results.export.upgrading import load_any_export
 from tests.analysis.frames import RELEASE, dataset, rows_of

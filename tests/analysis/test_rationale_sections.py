@@ -5,7 +5,7 @@ import pytest
 from matplotlib.figure import Figure as Canvas
 
 from analysis.data.dataset import Dataset
-from analysis.report.drawing import render
+from analysis.report.writing import render
 from analysis.sections import ratings
 from analysis.sections.parts import Figure, Table, Text
 from analysis.sections.rationales import initial_scores, repairs

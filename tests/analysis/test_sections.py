@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from analysis.report.assembly import Report
-from analysis.report.drawing import render
+from analysis.report.writing import render
 from analysis.sections.parts import Figure
 from tests.analysis.frames import dataset
 from tests.support.reports import table

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from annotation.llm.probabilities import Token, option_probabilities
+from annotation.llm.openai_reply import Token, option_probabilities
 
 PICK = ["Text A", "Text B", "About the same"]
 

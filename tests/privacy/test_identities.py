@@ -7,7 +7,7 @@ from annotation.models import Assignment, Participant, Payment, Response
 from annotation.money import ledger, payouts
 from annotation.participation.slots import claim
 from annotation.privacy import identities, withdrawal
-from annotation.privacy.admin.privacy import EraseIdentities
+from annotation.privacy.admin.study import EraseIdentities
 from annotation.recruiting import connections, recruitments, syncing
 from annotation.recruiting.recruitments import invite, launch_link
 from annotation.results import exclusions, reporting

@@ -10,7 +10,7 @@ from annotation.engine.spec.phrases import PHRASES
 from annotation.models import Assignment, Consent, Job, ModelCall, Report, Response
 from annotation.participation.slots import claim
 from annotation.privacy import withdrawal
-from annotation.privacy.admin.privacy import Withdrawals
+from annotation.privacy.admin.study import Withdrawals
 from annotation.rationales.models import Coding, Feedback
 from annotation.recruiting.recruitments import invite, launch_link
 from annotation.results import exclusions, reporting

@@ -13,7 +13,7 @@ from django.db import connection
 from django.db.backends.signals import connection_created
 from django.test import Client
 
-from annotation.core import health, health_view
+from annotation.core import health
 from annotation.models import Heartbeat, Response
 from annotation.participation.slots import claim
 from studyapp.logs import Discreet
@@ -60,7 +60,7 @@ def own_connection(transactional_db):
 
 @pytest.fixture
 def healthz(monkeypatch):
-    monkeypatch.setattr(health_view, "monitor", health.Monitor())
+    monkeypatch.setattr(health, "monitor", health.Monitor())
     monkeypatch.setattr(health, "REUSE_SECONDS", 0)
     monkeypatch.setattr(health, "WAIT_SECONDS", 0.01)
     return lambda: Client().get("/healthz")

@@ -13,8 +13,8 @@ from annotation.recruiting.connections import connect
 from annotation.recruiting.platforms.addresses import answers
 from annotation.recruiting.platforms.mturk import client as mturk
 from annotation.recruiting.proposals import propose
+from annotation.studies.places import append_replicates
 from annotation.studies.rehearsal import make_rehearsal
-from annotation.studies.replicates import append_replicates
 from tests.admin.pages import body, url, words
 from tests.recruiting.helpers import hidden
 from tests.support.jobs import drain

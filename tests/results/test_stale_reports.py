@@ -14,10 +14,10 @@ from annotation.privacy import identities
 from annotation.rationales.loop import judging
 from annotation.rationales.models import Feedback, Generation
 from annotation.recruiting import recruitments
-from annotation.results import exclusions, fingerprints, reporting
+from annotation.results import exclusions, reporting, stale_reports
 from annotation.results.export import export_study
 from annotation.results.export.files import TABLES
-from annotation.results.fingerprints import fingerprint
+from annotation.results.stale_reports import fingerprint
 from tests.admin.pages import body, make_study, url, words
 from tests.results.helpers import rehearse
 from tests.support.model_runs import runmodel
@@ -107,7 +107,7 @@ def test_a_stale_report_says_so_wherever_it_is_offered(admin_client, tmp_path, m
     )
 
     with monkeypatch.context() as upgrade:
-        upgrade.setattr(fingerprints, "source_digest", lambda: "another release")
+        upgrade.setattr(stale_reports, "source_digest", lambda: "another release")
         assert not reporting.is_current(study)
     Report.objects.update(fingerprint="")  # As 0.1.0 left it.
 

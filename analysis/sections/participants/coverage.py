@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from analysis.data.cells import still_needed
+from analysis.data.conditions import still_needed
 from analysis.data.dataset import Dataset
 from analysis.data.factors import natural
 from analysis.sections.parts import Column, Part, Row, Table, Text

@@ -11,8 +11,7 @@ from annotation.authoring.admin.previews import PreviewStudy, StudyFrame
 from annotation.core.errors import Refusal
 from annotation.models import Study
 from annotation.results.masking import without_listed_ids
-from annotation.studies.admin.actions import StudyAction
-from annotation.studies.admin.sections import Section, add_section
+from annotation.studies.admin.actions import Section, StudyAction, add_section
 from annotation.studies.version_cache import design_of
 
 MOST_SIMULATED = 10_000

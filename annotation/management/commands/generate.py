@@ -3,8 +3,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotation.core.errors import Refusal
-from annotation.management.attending import RunCommand
 from annotation.management.base import count, find_study
+from annotation.management.run_command import RunCommand
 from annotation.modelruns import runs
 from annotation.models import Version
 from annotation.rationales.loop import generating, originals

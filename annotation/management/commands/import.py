@@ -5,8 +5,7 @@ from django.core.management.base import CommandParser
 
 from annotation.importing import import_batches
 from annotation.importing.batches import FORMAT_NAME
-from annotation.management.base import StudyappCommand
-from annotation.management.table_options import add_table_options, saved_as
+from annotation.management.base import StudyappCommand, add_table_options, saved_as
 
 
 class Command(StudyappCommand):

@@ -1,7 +1,7 @@
 from typing import Any
 
-from annotation.management.attending import RunCommand
 from annotation.management.base import find_study
+from annotation.management.run_command import RunCommand
 from annotation.modelruns import runs
 from annotation.models import Assignment
 from annotation.rationales.loop import judging

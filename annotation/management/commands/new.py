@@ -9,8 +9,7 @@ from annotation.authoring.examples import Choices
 from annotation.authoring.scaffold import OwnItems, example_names, scaffold
 from annotation.core.errors import Refusal
 from annotation.engine.tables import USUAL
-from annotation.management.base import StudyappCommand
-from annotation.management.table_options import add_table_options, saved_as
+from annotation.management.base import StudyappCommand, add_table_options, saved_as
 
 
 class Command(StudyappCommand):

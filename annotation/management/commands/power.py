@@ -42,7 +42,7 @@ class Command(StudyappCommand):
 
     def handle(self, *, source: str, trials: int, as_json: bool, **options: Any) -> None:
         from annotation.results import power
-        from annotation.results.power import wording
+        from annotation.results.power import estimating
 
         if not (is_folder := (Path(source) / NAME).exists() or len(Path(source).parts) > 1):
             prepare_database()
@@ -60,11 +60,11 @@ class Command(StudyappCommand):
             )
         pay = compiled.design.pay
         if as_json:
-            found = {"trials": trials, "currency": pay.currency, "comparisons": list(map(wording.as_json, curves))}
+            found = {"trials": trials, "currency": pay.currency, "comparisons": list(map(estimating.as_json, curves))}
             self.stdout.write(json.dumps(found))
             return
-        parts = [[*wording.heading(curve.target), *_aligned(wording.table(curve, pay))] for curve in curves]
-        parts += [[wording.footnote(curves[0].target, trials)], [wording.verdict(curves, pay)]]
+        parts = [[*estimating.heading(curve.target), *_aligned(estimating.table(curve, pay))] for curve in curves]
+        parts += [[estimating.footnote(curves[0].target, trials)], [estimating.verdict(curves, pay)]]
         self.stdout.write("\n\n".join("\n".join(lines) for lines in parts))
 
 

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.management.attending import RunCommand
 from annotation.management.base import find_study
+from annotation.management.run_command import RunCommand
 from annotation.rationales.loop import judging, revising
 
 

@@ -18,10 +18,9 @@ from annotation.llm.backends import how_to_name
 from annotation.modelruns import model_walk, run_costs, runs
 from annotation.models import Job, Run, Study
 from annotation.studies.admin import jobs
-from annotation.studies.admin.actions import StudyAction
+from annotation.studies.admin.actions import Section, StudyAction, add_section
 from annotation.studies.admin.filters import StudyFilter
 from annotation.studies.admin.records import RecordAdmin
-from annotation.studies.admin.sections import Section, add_section
 
 RUNS_IN_PANEL = 5
 

@@ -11,8 +11,7 @@ from annotation.core.admin import markup
 from annotation.models import Study
 from annotation.participation import progress
 from annotation.participation.progress import Tally
-from annotation.studies.admin.actions import StudyAction
-from annotation.studies.admin.sections import Section, add_section
+from annotation.studies.admin.actions import Section, StudyAction, add_section
 
 IN_SUMMARY = 10
 ON_PAGE = 200

@@ -2,9 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from annotation.core.errors import Refusal
+from annotation.core.garbage_collection import without_full_collections
 from annotation.core.leases import Work
+from annotation.core.states import log
+from annotation.engine.compiler import Compiled
 from annotation.engine.planning.sources import NoItems
 from annotation.llm.exchange import CHARACTERS_PER_TOKEN, Request
 from annotation.modelruns import gateway, runs
@@ -13,18 +17,53 @@ from annotation.models import Run, Study, Version
 from annotation.rationales.design.material import Material, material_in
 from annotation.rationales.design.settings import USUAL_LIMITS, rationales_of
 from annotation.rationales.examples import BASELINE, Example
-from annotation.rationales.loop import versions
 from annotation.rationales.loop.generations import Writer
 from annotation.rationales.loop.originals import originals_of, outputs_of
 from annotation.rationales.models import Generation
 from annotation.studies import loading, publishing, staging
+from annotation.studies.inheriting import Inheritance
 from annotation.studies.version_cache import script_of
 from studytext.wording import counted
 
+KEPT_FIELDS = ("design", "texts", "design_hash", "analysis_hash", "loaded_at")
 PURPOSE = "generate"
 Step, Outcome = Generation.Step, Generation.Outcome
 SAMPLED = 20  # An estimate measures so many conversations of each format, and takes the rest to be like them.
 Task = tuple[Example, str, Generation | None]  # With its format, and its rationale if it has a usable one.
+
+
+def start_again(study: Study, model: str, actor: str) -> None:
+    """Leave the study with a version that has no rationales, for `model` to write."""
+    earlier, in_use = study.version, _waits_while_in_use(study)
+    if earlier.state == Version.State.LOADED and not earlier.generations.exists():
+        earlier.generated_by = model
+        earlier.save(update_fields=["generated_by"])
+        return
+    folder = replace(loading.recompile(earlier), needs_generation=True)
+    version = publishing.stage(study.slug, folder, earlier.number, generated_by=model)
+    with publishing.locked(study, version, in_use):
+        staging.discard_current(study, version)
+        publishing.publish(study, version, actor)
+
+
+@without_full_collections()
+def give_plan(study: Study, compiled: Compiled) -> None:
+    """Replace the current version by one with the items and slots that its rationales make."""
+    waiting, in_use = study.version, _waits_while_in_use(study)
+    earlier = publishing.last_planned(study, before=waiting.number)
+    inheritance = Inheritance(earlier, compiled, waiting.number, keep_completions=False) if earlier else None
+    folder = replace(compiled, files=loading.files_of(waiting))
+    same = {name: getattr(waiting, name) for name in KEPT_FIELDS}
+    version = publishing.stage(study.slug, folder, waiting.number, waiting, inheritance, **same)
+    with publishing.locked(study, version, in_use, inheritance):
+        staging.discard_current(study, version)
+        staging.publish(version, study)
+        log(version, waiting.state, version.state, reason=f"rationales by {version.generated_by}")
+
+
+def _waits_while_in_use(study: Study) -> bool:
+    """Only a version that has no plan yet may be replaced in a study that is in use, since nobody can have begun it."""
+    return study.version.state == Version.State.LOADED and publishing.is_in_use(study)
 
 
 def material_of(version: Version) -> Material:
@@ -56,7 +95,7 @@ def prepare(version: Version, model: str, limit: int | None = None, actor: str =
         if study.version.generated_by != model:
             for other in study.version.runs.filter(purpose=PURPOSE).select_related("job"):
                 runs.cancel(other, actor)
-            versions.start_again(study, model, actor)
+            start_again(study, model, actor)
         extent = Writer(study.version).stored_settings | {"limit": limit}
         return runs.prepare(study.version, PURPOSE, model, {"recipe": study.version.recipe_hash}, extent)
 
@@ -76,7 +115,7 @@ def carry_out(work: Work) -> None:
         raise Refusal(str(empty)) from None
     with staging.changing(run.study.slug):
         refuse_if_superseded(run)
-        versions.give_plan(Study.objects.get(pk=run.study_id), compiled)
+        give_plan(Study.objects.get(pk=run.study_id), compiled)
 
 
 def outcomes(run: Run) -> Counter[str]:

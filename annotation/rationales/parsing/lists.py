@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 
-from annotation.rationales.parsing.lines import Line, joined, lines_of
-from annotation.rationales.parsing.marks import outside_quotes, quoted_spans
+from annotation.rationales.parsing.lines import Line, joined, lines_of, outside_quotes, quoted_spans
 from annotation.rationales.parsing.steps import Rationale, Step, numbering
 
 MOST_STEPS = 100

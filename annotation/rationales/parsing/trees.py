@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from annotation.rationales.parsing.lines import Line, joined, lines_of
+from annotation.rationales.parsing.lines import Line, joined, lines_of, outside_quotes
 from annotation.rationales.parsing.lists import FINAL, without_title
-from annotation.rationales.parsing.marks import outside_quotes
 from annotation.rationales.parsing.steps import Branch, Node, Rationale, Step, numbering
 
 MOST_QUESTIONS = 20

@@ -9,9 +9,9 @@ from typing import Any, cast
 
 from annotation.engine.displays import DISPLAYS, Html, ScreenParts, Stimulus, StudyTexts, TextDisplay, verbatim
 from annotation.engine.spec.schema import Design
-from annotation.rationales.design.critique_labels import label_of
 from annotation.rationales.design.settings import ROLES, shows_rationale
 from annotation.rationales.examples import Example, ShownPart
+from annotation.rationales.feedback import label_of
 from annotation.rationales.leaks import leak_patterns
 from annotation.rationales.parsing.steps import Node, Step
 from annotation.rationales.plugins.feedback import is_critique

@@ -20,9 +20,8 @@ from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
 from annotation.llm.exchange import Message
 from annotation.rationales.critic import critic_messages, critique_in
-from annotation.rationales.design.critique_labels import label_of
 from annotation.rationales.design.settings import rationales_of, shows_rationale
-from annotation.rationales.feedback import ISSUES, MISSING, NO_ERROR
+from annotation.rationales.feedback import ISSUES, MISSING, NO_ERROR, label_of
 
 NO_ERRORS, LEAKS = 0.05, 0.08  # The shares of simulated critiques that find no error, and that give the answer away.
 

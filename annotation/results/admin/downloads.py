@@ -11,8 +11,7 @@ from django.utils.http import content_disposition_header
 
 from annotation.models import Study
 from annotation.results.export import export_study, stream_csv
-from annotation.studies.admin.actions import StudyAction
-from annotation.studies.admin.sections import Section, add_section
+from annotation.studies.admin.actions import Section, StudyAction, add_section
 
 
 class DownloadResponses(StudyAction):

@@ -5,27 +5,58 @@ from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.http import HttpRequest
+from django.template.loader import render_to_string
 from django.urls import URLPattern
 from django.utils.html import format_html
 
 from annotation.core.admin import markup
 from annotation.core.admin.site import site
-from annotation.models import Assignment, Exclusion
+from annotation.models import Assignment, Exclusion, Flag, Study
 from annotation.participation.admin.decisions import DECISIONS, decision_forms
 from annotation.participation.progress import Standing, standing
-from annotation.results.admin.flags import FlagFilter, flagged
 from annotation.results.admin.listing import ExportedList
 from annotation.results.admin.transcript import transcript
 from annotation.results.export.attempts import PARTICIPANTS
 from annotation.studies import times
-from annotation.studies.admin.filters import StudyFilter, by
-from annotation.studies.admin.sections import visible_sections
+from annotation.studies.admin.actions import Section, add_section, visible_sections
+from annotation.studies.admin.filters import Filter, StudyFilter, by
 from annotation.studies.owners import is_owner
 from studytext.wording import money
 
 TONES = {Standing.COMPLETED: "good", Standing.UNDER_WAY: "live", Standing.DROPPED_OUT: "warning"}
+
+
+def flagged(**which: str) -> Exists:
+    return Exists(Flag.objects.filter(assignment=OuterRef("pk"), **which))
+
+
+class FlagFilter(Filter):
+    title = parameter_name = "flag"
+    options = [("any", "Any"), *Flag.Signal.choices]
+
+    def narrow(self, rows: QuerySet[Any], chosen: str) -> QuerySet[Any]:
+        return rows.filter(flagged() if chosen == "any" else flagged(signal=chosen))
+
+
+def panel(request: HttpRequest, study: Study) -> str:
+    people = dict(Flag.objects.filter(assignment__study=study).values_list("signal").annotate(Count("pk")))
+    rows = [
+        (label, people[signal], markup.list_url("assignment", study, flag=signal))
+        for signal, label in Flag.Signal.choices
+        if signal in people
+    ]
+    return render_to_string("results/admin/study_flags.html", {"rows": rows}) if rows else ""
+
+
+def participant_panel(request: HttpRequest, assignment: Assignment) -> str:
+    flags = assignment.flags.select_related("other").defer("other__screens").order_by("signal")
+    rows = [(flag, flag.other and markup.link(flag.other, "Compare")) for flag in flags]
+    return render_to_string("results/admin/participant_flags.html", {"rows": rows}) if rows else ""
+
+
+add_section(Section(60, "Results", [], panel, participant_panel, for_viewers=True))
 
 
 @admin.register(Assignment, site=site)

@@ -13,7 +13,7 @@ from annotation.engine.compiler import read_items
 from annotation.engine.planning.items import Item, Row
 from annotation.engine.planning.traits import with_traits
 from annotation.engine.spec.schema import Design
-from annotation.results.export.history import describe_history
+from annotation.results.export.codebook import describe_history
 from annotation.studies.edits.comparing import Edition
 from annotation.studies.edits.history import History
 from annotation.studies.edits.rescoring import Readings

@@ -1,5 +1,9 @@
-"""The base of every page and button that belongs to one study."""
+"""The base of every page and button of one study, and the registry of what features add to a study's page."""
 
+from bisect import insort
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -7,7 +11,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views import View
 
-from annotation.models import Study
+from annotation.models import Assignment, Study
 from annotation.studies.owners import is_owner, require_owner
 
 
@@ -56,3 +60,29 @@ class StudyAction(View):
 
     def back(self) -> HttpResponse:
         return redirect("admin:annotation_study_change", self.study.pk)
+
+
+@dataclass(frozen=True)
+class Section:
+    order: int  # Buttons and panels with a lower number come first.
+    heading: str  # The buttons of sections with the same heading are shown together.
+    actions: Sequence[type[StudyAction]] = ()
+    panel: Callable[[HttpRequest, Any], str] | None = None  # Renders HTML for the study's page, or "".
+    participant_panel: Callable[[HttpRequest, Assignment], str] | None = None
+    for_viewers: bool = False  # Whether viewers see the panels too. Each action has its own setting.
+
+
+SECTIONS: list[Section] = []
+
+
+def add_section(section: Section) -> None:
+    """Register a section. Call it from any module of a feature's `admin` package."""
+    insort(SECTIONS, section, key=attrgetter("order"))
+
+
+def all_actions() -> list[type[StudyAction]]:
+    return [action for section in SECTIONS for action in section.actions]
+
+
+def visible_sections(is_owner: bool) -> list[Section]:
+    return [section for section in SECTIONS if is_owner or section.for_viewers]

@@ -8,8 +8,7 @@ from django.http import HttpRequest, HttpResponse
 
 from annotation.core.admin import markup
 from annotation.models import Assignment, Event, Payment
-from annotation.studies.admin.actions import StudyAction
-from annotation.studies.admin.sections import Section, add_section
+from annotation.studies.admin.actions import Section, StudyAction, add_section
 
 ON_PAGE = 100
 # What participants and workers do in the ordinary course of a study would bury what people decided.

@@ -10,8 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from annotation.models import Study
-from annotation.studies.admin.actions import StudyAction
-from annotation.studies.admin.sections import Section, add_section
+from annotation.studies.admin.actions import Section, StudyAction, add_section
 from annotation.studies.owners import set_members
 
 ROLES = [("owner", "Owner"), ("viewer", "Viewer"), ("none", "No access")]

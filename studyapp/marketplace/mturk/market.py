@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlencode
 
+from studyapp.marketplace.accounts import Platform
 from studyapp.marketplace.exchange import Refused
 from studyapp.marketplace.mturk import records
 from studyapp.marketplace.mturk.records import SUBMITTED, Assignment, Hit, Records, new_id
-from studyapp.marketplace.platforms import Platform
 
 PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 # Every worker is the same seasoned one.

@@ -3,8 +3,8 @@
 import time
 from typing import Any
 
+from studyapp.marketplace.accounts import Platform
 from studyapp.marketplace.exchange import Refused
-from studyapp.marketplace.platforms import Platform
 from studyapp.marketplace.prolific.records import PAID, SCREEN_OUT, Records, Study, Submission, fee_on, new_id
 
 APPROVES_ITSELF_AFTER = 21 * 24 * 3600

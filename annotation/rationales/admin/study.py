@@ -18,8 +18,7 @@ from annotation.rationales.design.pools import describe_range
 from annotation.rationales.design.settings import rationales_of
 from annotation.rationales.loop import generating, judging, originals, revising
 from annotation.rationales.models import Feedback
-from annotation.studies.admin.actions import StudyAction
-from annotation.studies.admin.sections import Section, add_section
+from annotation.studies.admin.actions import Section, StudyAction, add_section
 from annotation.studies.version_cache import script_of
 
 

@@ -1,15 +1,54 @@
-"""Checks `[items] display`, and has each chosen display check its cells and read the files that they name."""
+"""Checks that every item can be shown by its display and stored, and that every screen can be sent."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from urllib.parse import quote_plus
 
 from annotation.engine.displays import DISPLAYS
+from annotation.engine.flow.fields import asked_on
 from annotation.engine.flow.page import displays_in
 from annotation.engine.folder import Folder
-from annotation.engine.planning.items import Item
+from annotation.engine.planning.items import Item, size_of
+from annotation.engine.planning.plan import Screen
 from annotation.engine.problems import DesignError, Findings, quoted, suggest
+from annotation.engine.questions.base import Field
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
+from annotation.engine.tables.limits import LIMITS, exceeds
 from studytext.wording import counted
+
+ONE_ITEM = "characters in one item"
+WIDEST_CHARACTER = len(quote_plus("𠀀"))
+
+
+def check_items(items: Iterable[Item], findings: Findings) -> None:
+    if item := next((item for item in items if exceeds(size_of(item.columns), ONE_ITEM)), None):
+        longest = max(item.columns, key=lambda column: len(item.columns[column]))
+        what = f'this item has {size_of(item.columns):,} characters, most of all in "{longest}"'
+        remedy = "Shorten it, or look for a quote that joins many rows into one."
+        findings.error(item.place, f"{what}, and the limit is {LIMITS[ONE_ITEM]:,}", remedy)
+        findings.raise_errors()
+
+
+def check_screens(design: Design, findings: Findings) -> None:
+    """Each screen must fit in a request with every box ticked, and with each text as long as it has to be."""
+    for block in (block for block in design.block if block.enabled):
+        sizes = {"answer fields": 0, "bytes of answers": 0}
+        for field in (asked.field for asked in asked_on(design, Screen(block.name))):
+            sent = _largest_answer(field)
+            sizes["answer fields"] += len(sent)
+            sizes["bytes of answers"] += sum(sent) + len(sent) * len(f"&{quote_plus(field.name)}=")
+            if unit := next((unit for unit, size in sizes.items() if exceeds(size, unit)), None):
+                what = f"its screen could not be submitted, because it sends more than {LIMITS[unit]:,} {unit}"
+                findings.error(f'{NAME}, block "{block.name}"', what, "Share its questions out among several blocks.")
+                break
+
+
+def _largest_answer(field: Field) -> list[int]:
+    """The length of each value, as a form sends it."""
+    if not field.options:
+        return [field.min_length * WIDEST_CHARACTER]
+    lengths = [len(quote_plus(option.value)) for option in field.options]
+    return lengths if field.many else [max(lengths)]
 
 
 def check_displays(design: Design, items: Collection[Item], folder: Folder, findings: Findings) -> dict[str, str]:

@@ -12,8 +12,7 @@ from annotation.models import Assignment, Study
 from annotation.privacy import identities, withdrawal
 from annotation.privacy.ethics import Review
 from annotation.privacy.ethics_packet import packet
-from annotation.studies.admin.actions import StudyAction
-from annotation.studies.admin.sections import Section, add_section
+from annotation.studies.admin.actions import Section, StudyAction, add_section
 from studytext.wording import counted
 
 MOST_LISTED = 200

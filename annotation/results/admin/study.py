@@ -13,10 +13,9 @@ from analysis.data.exclusions import MOST_NAMED, cutoffs_in_words
 from analysis.data.plan import Rule
 from annotation.core.errors import Refusal
 from annotation.models import Assignment, Exclusion, ExclusionSummary, Job, Report, Study
-from annotation.results import exclusions, refills, reporting, speed_rules, stale_reports
+from annotation.results import exclusions, refills, reporting, stale_reports
 from annotation.studies import preregistration
-from annotation.studies.admin.actions import StudyAction
-from annotation.studies.admin.sections import Section, add_section
+from annotation.studies.admin.actions import Section, StudyAction, add_section
 from annotation.studies.version_cache import design_of
 from studytext.platforms import listing_labels
 from studytext.wording import counted
@@ -150,7 +149,7 @@ def _rules(study: Study, counts: dict[str, int], cutoffs: dict[str, Any]) -> lis
 def _rule(rule: Rule, stored: Any) -> dict[str, Any]:
     if stored is None or not rule.is_relative:
         return {"words": rule.broken()}
-    within, seconds = speed_rules.stored_cutoffs(stored)
+    within, seconds = exclusions.stored_cutoffs(stored)
     words = f"{rule.broken(within)} ({cutoffs_in_words(seconds)})"
     return {"words": words, "cutoffs": sorted(seconds.items()) if len(seconds) > MOST_NAMED else []}
 

@@ -25,8 +25,7 @@ from annotation.recruiting.admin.payments import DownloadPayout, Payments, attac
 from annotation.recruiting.admin.settling import Settle
 from annotation.recruiting.offers import LISTED
 from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
-from annotation.studies.admin.actions import StudyAction
-from annotation.studies.admin.sections import Section, add_section
+from annotation.studies.admin.actions import Section, StudyAction, add_section
 from studytext.wording import counted, money
 
 State = Recruitment.State

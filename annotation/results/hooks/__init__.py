@@ -1,1 +1,0 @@
-"""Keeps exclusions up to date with what happens in the features below."""
