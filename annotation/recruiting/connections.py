@@ -9,15 +9,15 @@ from annotation.core.errors import Refusal
 from annotation.engine.platforms import PLATFORMS
 from annotation.models import Recruitment, Study
 from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
-from annotation.recruiting.platforms.interface import Recruiter, RecruiterError, Refused, Uncertain
+from annotation.recruiting.platforms.interface import PlatformClient, RecruiterError, Refused, Uncertain
 
 Venue = Recruitment.Venue
 WAIT_SECONDS = 60
 
 
-def connect(name: str, sandbox: bool = False) -> Recruiter:
+def connect(name: str, sandbox: bool = False) -> PlatformClient:
     """Make a platform's client, which imports its library."""
-    client: type[Recruiter] = resolve_name(PLATFORMS[name].client)
+    client: type[PlatformClient] = resolve_name(PLATFORMS[name].client)
     return client(sandbox)
 
 
@@ -26,7 +26,7 @@ def in_reach(recruitment: Recruitment) -> bool:
     return recruitment.is_link or (recruitment.venue == Venue.MARKETPLACE) == bool(marketplace_url())
 
 
-def client_for(recruitment: Recruitment) -> Recruiter:
+def client_for(recruitment: Recruitment) -> PlatformClient:
     """Connect to the host that it was launched through. Another would not know the listing, and report it as gone."""
     if not in_reach(recruitment):
         if marketplace_url():

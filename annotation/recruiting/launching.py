@@ -23,7 +23,7 @@ from annotation.recruiting.platforms.interface import (
     Listing,
     NoPaidScreenOuts,
     Offer,
-    Recruiter,
+    PlatformClient,
     RecruiterError,
     Refused,
     Uncertain,
@@ -223,7 +223,7 @@ def _send(request: Request, recruitment: Recruitment) -> Listing:
     return Listing(recruitment.remote_id, "draft")
 
 
-def _publish(recruitment: Recruitment, client: Recruiter) -> None:
+def _publish(recruitment: Recruitment, client: PlatformClient) -> None:
     """Publish a draft, and discard the attempts made before then, which only the researcher could have made."""
     previews = list(recruitment.assignments.filter(submission=None).exclude(state=Assignment.State.RETURNED))
     try:

@@ -17,7 +17,7 @@ from annotation.money.cost_estimates import open_slots
 from annotation.money.ledger import listings_of
 from annotation.recruiting import connections
 from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
-from annotation.recruiting.platforms.interface import Offer, Recruiter, Sent
+from annotation.recruiting.platforms.interface import Offer, PlatformClient, Sent
 from annotation.recruiting.recruitments import UNSURE, entry_url, public_address
 from annotation.studies.blocking import check_slugs, excluded_studies
 from annotation.studies.places import planned_slots
@@ -46,7 +46,7 @@ class Request:
         return Venue.SANDBOX if self.platform.trial == "sandbox" and not self.live else Venue.LIVE
 
     @cached_property
-    def client(self) -> Recruiter:
+    def client(self) -> PlatformClient:
         return connections.connect(self.platform.name, sandbox=self.venue == Venue.SANDBOX)
 
     @property

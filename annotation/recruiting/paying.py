@@ -13,7 +13,7 @@ from annotation.core.states import lock_study, move
 from annotation.models import Payment, Recruitment, Study, Submission
 from annotation.money import ledger, restorations
 from annotation.recruiting import connections
-from annotation.recruiting.platforms.interface import Bonus, Busy, Recruiter, RecruiterError, Refused, Uncertain
+from annotation.recruiting.platforms.interface import Bonus, Busy, PlatformClient, RecruiterError, Refused, Uncertain
 from annotation.studies.version_cache import script_of
 
 State = Payment.State
@@ -44,7 +44,7 @@ def doubt_stale(study: Study) -> None:
                 move(payment, [State.SENDING], State.UNKNOWN, problem="The process that was sending it stopped.")
 
 
-def reconcile(recruitment: Recruitment, client: Recruiter) -> None:
+def reconcile(recruitment: Recruitment, client: PlatformClient) -> None:
     """Marks as paid the unknown bonuses that the platform shows. Bonuses settle late, so absence proves nothing."""
     unknown = ledger.payments_of(recruitment.study).filter(assignment__recruitment=recruitment, state=State.UNKNOWN)
     for payment in unknown.exclude(Payment.by_approval()):
@@ -53,7 +53,7 @@ def reconcile(recruitment: Recruitment, client: Recruiter) -> None:
 
 
 class _Sender:
-    def __init__(self, recruitment: Recruitment, client: Recruiter) -> None:
+    def __init__(self, recruitment: Recruitment, client: PlatformClient) -> None:
         self.recruitment, self.client, self.outages = recruitment, client, 0
 
     def send(self, queued: Sequence[Payment]) -> None:
@@ -155,7 +155,7 @@ def _bonus(payment: Payment) -> Bonus:
     return Bonus(payment.token, submission.remote_id, submission.participant.platform_id, payment.amount, reason)
 
 
-def _has_arrived(payment: Payment, client: Recruiter) -> bool:
+def _has_arrived(payment: Payment, client: PlatformClient) -> bool:
     """Whether the platform shows this bonus. Equal amounts look alike, so it must show all that may have been sent."""
     if payment.other_bonuses is None:
         return False
@@ -163,7 +163,7 @@ def _has_arrived(payment: Payment, client: Recruiter) -> bool:
     return shown > payment.other_bonuses + _alike(payment, Payment.COMMITTED)
 
 
-def _shown(payment: Payment, client: Recruiter) -> int:
+def _shown(payment: Payment, client: PlatformClient) -> int:
     return client.bonuses(payment.assignment.submission.remote_id).count(payment.amount)
 
 

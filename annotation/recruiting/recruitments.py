@@ -16,7 +16,7 @@ from annotation.models import Invitation, Recruitment, Study
 from annotation.money import budgets
 from annotation.participation.slots import SYNC_DELAY
 from annotation.recruiting import connections, screen_outs
-from annotation.recruiting.platforms.interface import Gone, Listing, Recruiter, Refused
+from annotation.recruiting.platforms.interface import Gone, Listing, PlatformClient, Refused
 from annotation.studies.blocking import check_slugs
 from annotation.studies.version_cache import design_of, require_plan
 from studytext.platforms import LINK
@@ -90,7 +90,7 @@ def close(recruitment: Recruitment, actor: str = "") -> None:
         _move(recruitment, set(State.values) - {State.CLOSED}, State.CLOSED, actor)
 
 
-def follow(recruitment: Recruitment, client: Recruiter) -> Listing | None:
+def follow(recruitment: Recruitment, client: PlatformClient) -> Listing | None:
     """Update a recruitment from its listing, and find one whose launch was cut off. Hold `connections.steering`."""
     try:
         listing = client.read(recruitment.remote_id) if recruitment.remote_id else client.find(recruitment.token)
@@ -167,7 +167,7 @@ def _last_address() -> str:
 
 
 @contextmanager
-def _steering(recruitment: Recruitment) -> Iterator[Recruiter]:
+def _steering(recruitment: Recruitment) -> Iterator[PlatformClient]:
     """Lock the study's listings, update the recruitment from its platform, and yield a client."""
     with connections.steering(recruitment.study), connections.refusing():
         recruitment.refresh_from_db()
@@ -183,7 +183,7 @@ def _require(recruitment: Recruitment, states: Iterable[str], verb: str) -> None
         raise Refusal(f"This recruitment is {state}, so it cannot be {verb}.")
 
 
-def _add_screen_outs(recruitment: Recruitment, client: Recruiter, most: int | None, actor: str) -> None:
+def _add_screen_outs(recruitment: Recruitment, client: PlatformClient, most: int | None, actor: str) -> None:
     """Add paid screen-outs. The larger number is stored first, so that it is in the budget even if no reply comes."""
     before, used = recruitment.screen_outs, screen_outs.used(recruitment, client)  # Those under way can go past it.
     with transaction.atomic():

@@ -16,7 +16,7 @@ from annotation.models import Assignment, Payment, Submission
 from annotation.money import ledger, undoing
 from annotation.participation import slots
 from annotation.recruiting import connections, paying, syncing
-from annotation.recruiting.platforms.interface import Recruiter, Refused
+from annotation.recruiting.platforms.interface import PlatformClient, Refused
 
 Status = Submission.Status
 CATEGORIES = {
@@ -95,7 +95,7 @@ def discard(assignment: Assignment, reason: str, actor: str = "") -> None:
 @contextmanager
 def _deciding(
     submission: Submission, statuses: Collection[str], check: Callable[[QuerySet[Payment]], None]
-) -> Iterator[Recruiter]:
+) -> Iterator[PlatformClient]:
     """Hold the person's pay while a decision goes to the platform, with no transaction open.
 
     If the call times out or the process dies, the hold stays until a later sync has read what became of it.

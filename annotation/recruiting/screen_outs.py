@@ -3,20 +3,20 @@
 from annotation.engine.platforms import PLATFORMS
 from annotation.models import Recruitment, Submission
 from annotation.money import budgets
-from annotation.recruiting.platforms.interface import Recruiter
+from annotation.recruiting.platforms.interface import PlatformClient
 from annotation.studies.version_cache import design_of
 
 SCREENED_OUT = Submission.Status.SCREENED_OUT
 
 
-def used(recruitment: Recruitment, client: Recruiter | None = None) -> int:
+def used(recruitment: Recruitment, client: PlatformClient | None = None) -> int:
     """Count a listing's screen-outs as of the last sync, or with a client as of now."""
     if client is None:
         return recruitment.submissions.filter(status=SCREENED_OUT).count()
     return sum(row.status == SCREENED_OUT for row in client.submissions(recruitment.remote_id))
 
 
-def have_run_out(recruitment: Recruitment, client: Recruiter | None = None) -> bool:
+def have_run_out(recruitment: Recruitment, client: PlatformClient | None = None) -> bool:
     """Whether the listing is paused, and cannot start again without more."""
     is_limited = recruitment.state == Recruitment.State.PAUSED and recruitment.screen_outs > 0
     return is_limited and used(recruitment, client) >= recruitment.screen_outs

@@ -15,7 +15,7 @@ from annotation.models import Assignment, Demographics, Participant, Payment, Re
 from annotation.money import ledger, undoing
 from annotation.participation import slots
 from annotation.recruiting import connections, paying, recruitments
-from annotation.recruiting.platforms.interface import Busy, Gone, Recruiter, RecruiterError, Refused, Submitted
+from annotation.recruiting.platforms.interface import Busy, Gone, PlatformClient, RecruiterError, Refused, Submitted
 
 State, Status, Kind = Recruitment.State, Submission.Status, Payment.Kind
 IDLE_DELAY = timedelta(minutes=30)
@@ -74,7 +74,7 @@ def record(recruitment: Recruitment, rows: Iterable[Submitted]) -> None:
     _settle_late(recruitment)
 
 
-def _sync(recruitment: Recruitment, client: Recruiter, thorough: bool) -> None:
+def _sync(recruitment: Recruitment, client: PlatformClient, thorough: bool) -> None:
     with suppress(Refusal), connections.steering(recruitment.study, seconds=0):  # Or a launch is at work on it.
         _follow(recruitment, client)
     if recruitment.remote_id:
@@ -96,7 +96,7 @@ def _is_over(recruitment: Recruitment) -> bool:
     return recruitment.state == State.CLOSED and not unsettled.exists()
 
 
-def _follow(recruitment: Recruitment, client: Recruiter) -> None:
+def _follow(recruitment: Recruitment, client: PlatformClient) -> None:
     recruitment.refresh_from_db()
     listing = recruitments.follow(recruitment, client)
     if listing is None:
@@ -190,7 +190,7 @@ def _settle_late(recruitment: Recruitment) -> None:
             apply(submission)
 
 
-def _read_demographics(recruitment: Recruitment, client: Recruiter, thorough: bool) -> None:
+def _read_demographics(recruitment: Recruitment, client: PlatformClient, thorough: bool) -> None:
     people = recruitment.assignments.filter(submission__isnull=False).exclude(state=Assignment.State.WITHDRAWN)
     missing = people.filter(submission__status__in=Submission.CONFIRMED, demographics=None)
     if not (people if thorough else missing).exists():

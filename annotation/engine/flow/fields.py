@@ -21,13 +21,13 @@ def context_of(design: Design, screen: Screen, row: Row | None = None) -> Contex
 
 def sides_of(design: Design, screen: Screen) -> dict[str, str]:
     """Give the column on each side, by letter. It is empty unless the screen compares texts."""
-    columns = question.compares if (question := design.pick_in(screen.block)) else ()
+    columns = question.compares if (question := design.comparison_in(screen.block)) else ()
     return dict(zip(SIDES, columns[screen.rotation :] + columns[: screen.rotation], strict=False))
 
 
 def captions_of(design: Design, screen: Screen) -> dict[str, str]:
     """Give what people call each side, by letter."""
-    if not (question := design.pick_in(screen.block)):
+    if not (question := design.comparison_in(screen.block)):
         return {}
     letters = dict(zip(SIDES, design.words["side_letters"].split(), strict=False))
     caption = question.side_caption or design.words["side"]

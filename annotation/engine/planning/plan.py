@@ -102,7 +102,7 @@ class _Planner:
             for block in design.block
             if block.draw and block.enabled
         }
-        self.sides = {name: len(asked.compares) for name in design.blocks if (asked := design.pick_in(name))}
+        self.sides = {name: len(asked.compares) for name in design.blocks if (asked := design.comparison_in(name))}
         self.rotations: Counter[tuple[object, ...]] = Counter()
         for (cell, _), screens in kept.items():
             for screen in screens:

@@ -223,7 +223,7 @@ class Design(Section):
     def hold_minutes(self) -> float:
         return self.time_limit_minutes or max(30, math.ceil(4 * self.minutes))
 
-    def pick_in(self, block: str) -> Question | None:
+    def comparison_in(self, block: str) -> Question | None:
         """Find the block's question that shows texts side by side, if it has one."""
         return next((question for question in self.asked[block] if question.compares_texts), None)
 

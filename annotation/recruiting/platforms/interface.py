@@ -117,7 +117,7 @@ class Bonus:
     reason: str
 
 
-class Recruiter(ABC):
+class PlatformClient(ABC):
     """A platform's client. `listing` is always the platform's own id for a launched study."""
 
     endpoint = ""  # The origin of its API.

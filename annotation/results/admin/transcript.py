@@ -51,7 +51,7 @@ def transcript(assignment: Assignment, page_number: str | None) -> dict[str, Any
 
 
 def _shown(script: Script, trial: Trial, row: Row, responses: list[Response]) -> Shown:
-    compared = script.design.pick_in(trial.block)
+    compared = script.design.comparison_in(trial.block)
     rotation = compared.compares.index(trial.sides[0]) if compared and trial.sides else 0
     screen = Screen(trial.block, trial.item, rotation)
     fields = {asked.stored_as: asked.field for asked in asked_on(script.design, screen, row)}

@@ -1,12 +1,20 @@
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
-from annotation.recruiting.platforms.interface import Bonus, Estimate, Listing, Offer, Recruiter, Refused, Submitted
+from annotation.recruiting.platforms.interface import (
+    Bonus,
+    Estimate,
+    Listing,
+    Offer,
+    PlatformClient,
+    Refused,
+    Submitted,
+)
 
 BY_HAND = "A link pays nobody. Download the payout file, pay from it, and mark it as paid."
 
 
-class LinkClient(Recruiter):
+class LinkClient(PlatformClient):
     def estimate(self, offer: Offer) -> Estimate:
         words = offer.eligibility.words
         return Estimate("", warnings=(f"A link cannot check the requirement to {words}.",) if words else ())

@@ -25,7 +25,7 @@ from annotation.recruiting.platforms.interface import (
     Gone,
     Listing,
     Offer,
-    Recruiter,
+    PlatformClient,
     Refused,
     Status,
     Submitted,
@@ -50,7 +50,7 @@ class Repeated(Refused):
     """The request's token was used before, so what it asks for has been done."""
 
 
-class MTurkClient(Recruiter):
+class MTurkClient(PlatformClient):
     def __init__(self, sandbox: bool) -> None:
         url, seconds = _api_url(sandbox), interface.TIMEOUT_SECONDS
         self.endpoint = origin(url)

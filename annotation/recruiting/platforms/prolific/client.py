@@ -18,7 +18,7 @@ from annotation.recruiting.platforms.interface import (
     NoPaidScreenOuts,
     Offer,
     Phase,
-    Recruiter,
+    PlatformClient,
     Refused,
     Submitted,
     Uncertain,
@@ -47,7 +47,7 @@ CARRIED_AS_THEY_ARE = ("peripheral_requirements", "study_labels")
 START_AGAIN = "or delete the draft on Prolific to start again from study.toml"
 
 
-class ProlificClient(Recruiter):
+class ProlificClient(PlatformClient):
     bonuses_at_once = 200
 
     def __init__(self, sandbox: bool) -> None:
