@@ -1,16 +1,21 @@
 """The base of every page and button of one study, and the registry of what features add to a study's page."""
 
 from bisect import insort
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
+from django.contrib import messages
+from django.db.models import Model
+from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.views import View
 
+from annotation.core.errors import Refusal
 from annotation.models import Assignment, Study
 from annotation.studies.owners import is_owner, require_owner
 
@@ -18,7 +23,7 @@ from annotation.studies.owners import is_owner, require_owner
 class StudyAction(View):
     """A subclass listed in a `sections.Section` gets a route, the access check and, with a label, a button.
 
-    `get` shows or downloads, and only `post` may change anything.
+    `get` shows or downloads, and only `post` may change anything. A `Refusal` from either is shown as an error.
     """
 
     name: str  # Of its route, and the last part of its URL.
@@ -43,7 +48,15 @@ class StudyAction(View):
         self.study = self.model_admin.find(request, kwargs["pk"])
         if not (self.for_viewers and request.method in ("GET", "HEAD")):
             require_owner(request.user, self.study)
-        return super().dispatch(request)
+        try:
+            return super().dispatch(request)
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+            return self.refused()
+
+    def refused(self) -> HttpResponse:
+        """Return the page that shows a refusal."""
+        return self.back()
 
     @property
     def actor(self) -> str:
@@ -58,8 +71,27 @@ class StudyAction(View):
         feature = type(self).__module__.split(".")[1]
         return self.model_admin.render(self.request, f"{feature}/admin/{self.name}.html", page)
 
-    def back(self) -> HttpResponse:
-        return redirect("admin:annotation_study_change", self.study.pk)
+    def back(self, row: Model | None = None) -> HttpResponse:
+        """Go to the page of this row, or else of the study."""
+        row = row or self.study
+        return redirect(f"admin:annotation_{row._meta.model_name}_change", row.pk)
+
+    def done(self, message: str, row: Model | None = None) -> HttpResponse:
+        """Report a success on the page of this row, or else of the study."""
+        messages.success(self.request, message)
+        return self.back(row)
+
+    def reload(self) -> HttpResponse:
+        return redirect(self.url(self.study))
+
+
+@contextmanager
+def refusals_on(form: BaseForm, field: str | None = None) -> Iterator[None]:
+    """End the block at a `Refusal`, and add it to the form's errors."""
+    try:
+        yield
+    except Refusal as refusal:
+        form.add_error(field, str(refusal))
 
 
 @dataclass(frozen=True)
