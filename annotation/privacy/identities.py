@@ -25,7 +25,7 @@ from annotation.models import (
 )
 from annotation.money import ledger
 from annotation.privacy import scrubbing, withdrawal
-from annotation.privacy.erasure import ON_ERASURE, StoredTexts
+from annotation.results.erasure import ON_ERASURE, StoredTexts
 from annotation.results.masking import Masker, free_text_questions, mask_answer, masker_of
 from annotation.studies.versions import readings_of
 from studytext.wording import counted

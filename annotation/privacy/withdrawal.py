@@ -14,7 +14,7 @@ from annotation.models import Assignment, Demographics, Event, Flag, Report, Stu
 from annotation.money import ledger
 from annotation.participation import slots
 from annotation.privacy import scrubbing
-from annotation.privacy.erasure import ON_ERASURE
+from annotation.results.erasure import ON_ERASURE
 from annotation.studies.version_cache import script_of
 
 State = Assignment.State

@@ -6,6 +6,7 @@ from typing import IO
 
 from annotation.modelruns import runs
 from annotation.models import ModelCall, Study
+from annotation.results.erasure import ON_ERASURE
 from annotation.results.export import sources
 from annotation.results.export.attempts import MODEL, RUN
 from annotation.results.export.snapshot import Snapshot
@@ -52,7 +53,11 @@ RUNS = Table(
 def write_calls(snapshot: Snapshot, file: IO[bytes]) -> int:
     """Write model_calls.jsonl, masked, and return the number of lines."""
     count, names = 0, (*FIELDS, "request", "reply")
-    masks = {pk: mask for find in CALL_MASKS for pk, mask in find(snapshot.study, snapshot.masker).items()}
+    masks = {
+        pk: mask
+        for find in (*CALL_MASKS, *(one.call_masks for one in ON_ERASURE))
+        for pk, mask in find(snapshot.study, snapshot.masker).items()
+    }
     calls = ModelCall.objects.filter(runs__study=snapshot.study).order_by("pk", "runs")
     for pk, run, at, *values in calls.values_list("pk", "runs", "created_at", *names).iterator(200):
         line = masks.get(pk, snapshot.masker.mask_all)(
