@@ -1,9 +1,10 @@
 """The kinds of value that a setting of `study.toml` can have."""
 
 from decimal import Decimal
+from math import isfinite
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationInfo
 from pydantic_core import PydanticCustomError
 
 from studytext.matching import fold
@@ -36,6 +37,15 @@ def _in_cents(amount: Decimal) -> Decimal:
     return abs(amount).quantize(Decimal("0.01"))
 
 
+def _with_floats(value: Any) -> Any:
+    """TOML's decimals are read as Decimal, for money, and JSON needs floats. `inf` and `nan` stay, to be refused."""
+    if isinstance(value, dict):
+        return {name: _with_floats(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_floats, value))
+    return float(value) if isinstance(value, Decimal) and isfinite(value) else value
+
+
 Text = Annotated[str, BeforeValidator(_spelt_out), Field(pattern=r"^[^\x00]*$")]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
 Label = Annotated[str, BeforeValidator(_spelt_out), Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
@@ -47,6 +57,7 @@ Count = Annotated[int, Field(ge=1), BeforeValidator(_spelt_out)]
 Amount = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=2), AfterValidator(_in_cents)]
 Minutes = Annotated[float, Field(ge=0.01, le=20_160), BeforeValidator(_spelt_out)]
 Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed)]
+Parameters = Annotated[dict[Label, JsonValue], BeforeValidator(_with_floats)]
 Lowered = BeforeValidator(_lowered)
 
 

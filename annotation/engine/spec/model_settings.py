@@ -3,9 +3,9 @@
 from decimal import Decimal
 from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field
 
-from studytext.values import Count, Label, Lowered, Names, Section, Text
+from studytext.values import Count, Label, Lowered, Names, Parameters, Section, Text
 
 Price = Annotated[Decimal, Field(ge=0, le=100_000)]
 
@@ -42,7 +42,7 @@ class Models(Section):
     max_tokens: Annotated[Count, Field(le=1_000_000)] | None = None
     """The longest reply, with its reasoning. A limit that you set is never passed. By default 256 for one choice,
     otherwise 1,024, and [more after a cut-off](models.md#cut-off-replies)."""
-    parameters: dict[Label, JsonValue] = {}
+    parameters: Parameters = {}
     """Sent to the API as they are, such as `{ reasoning_effort = "low" }`."""
     prices: dict[Label, Prices] = {}
     """Prices for each model's name. Without them, cost is shown in tokens."""
