@@ -13,7 +13,6 @@ from annotation.modelruns.rereading import REREADERS
 from annotation.modelruns.runs import PURPOSES, Purpose
 from annotation.models import Study, Version
 from annotation.participation.walk import AFTER_ANSWER, Answered
-from annotation.privacy.erasure import ON_ERASURE, Eraser
 from annotation.privacy.ethics import DISCLOSURES
 from annotation.rationales import ethics, export, privacy
 from annotation.rationales.design.material import material_in
@@ -23,16 +22,15 @@ from annotation.rationales.loop.originals import copy_originals, fit_within, out
 from annotation.rationales.loop.simulated_revisions import revise_all
 from annotation.rationales.plugins.feedback import is_critique
 from annotation.recruiting.proposals import LAUNCH_WARNINGS
+from annotation.results.erasure import ON_ERASURE, Eraser
 from annotation.results.export.files import add_table
-from annotation.results.export.models import CALL_MASKS
 from annotation.studies.loading import recompile
 from annotation.studies.source_storage import STORAGES, SourceStorage
 
 add_table(export.FEEDBACK)
 add_table(export.GENERATIONS)
-CALL_MASKS.append(privacy.call_masks)
 DISCLOSURES.append(ethics.disclosure)
-ON_ERASURE.append(Eraser(privacy.erase_critiques, privacy.stored_texts))
+ON_ERASURE.append(Eraser(privacy.erase_critiques, privacy.stored_texts, privacy.call_masks))
 
 
 def record_critique(answered: Answered) -> None:

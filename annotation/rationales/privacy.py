@@ -8,9 +8,9 @@ from django.db.models import Exists, OuterRef
 
 from analysis.data.contacts import Contact, find_contacts
 from annotation.models import Assignment, ModelCall, Study
-from annotation.privacy.erasure import StoredTexts
 from annotation.rationales.feedback import Critique
 from annotation.rationales.models import Feedback, Generation
+from annotation.results.erasure import StoredTexts
 from annotation.results.masking import Mask, Masker
 from annotation.studies.version_cache import row_of, script_of
 

@@ -2,12 +2,12 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, JsonValue, PlainValidator
+from pydantic import Field, PlainValidator
 from pydantic_core import PydanticCustomError
 
 from annotation.engine.spec.schema import Design
 from studytext.matching import fold
-from studytext.values import Count, Label, Lowered, Names, Section
+from studytext.values import Count, Label, Lowered, Names, Parameters, Section
 
 # What an item has beside its example's own columns. The first five have a place of their own on the screen.
 ROLES = ("passage", "question", "answer", "model_answer", "rationale")
@@ -61,7 +61,7 @@ class Rationales(Section):
     context_tokens: Tokens = 4096
     """The budget for a prompt and a reply of 512 or 64 tokens, which decides how many exemplars fit. A longer reply
     needs a larger context on the server."""
-    parameters: dict[Label, JsonValue] = {}
+    parameters: Parameters = {}
     """Sent to the API as they are."""
 
     def wrong_in(self, formats: int) -> range:
