@@ -10,14 +10,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from analysis.data.plan import Analysis
-from annotation.engine.checks import item_rules
-from annotation.engine.checks.item_rules import check_displays
+from annotation.engine.checks.item_rules import check_displays, check_items, check_screens
 from annotation.engine.checks.lint import CHECKS, review_items, review_plan
 from annotation.engine.checks.rules import check_settings
 from annotation.engine.flow.script import CONSENT, DEBRIEF, INSTRUCTIONS, Script
 from annotation.engine.folder import Folder, write_files
 from annotation.engine.planning.cells import make_cells
-from annotation.engine.planning.items import Item, build_items
+from annotation.engine.planning.items import Item, Row, build_items
 from annotation.engine.planning.plan import Plan, make_plan
 from annotation.engine.planning.sources import SOURCES, Material, NoItems
 from annotation.engine.problems import DesignError, Findings, Problem, nearest
@@ -48,6 +47,10 @@ class Compiled:
     @property
     def design(self) -> Design:
         return self.script.design
+
+    def row_of(self, key: str) -> Row:
+        """An item's columns. A survey page has a blank key, and none."""
+        return self.items[key].columns if key else {}
 
     @cached_property
     def design_hash(self) -> str:
@@ -92,13 +95,13 @@ def _compile(folder: Folder, outputs: Sequence[Any] | None, is_stored: bool) -> 
         check(design, findings)
     source = SOURCES.get(design.source_section)
     if not findings.errors:
-        item_rules.check_screens(design, findings)
+        check_screens(design, findings)
     with _collecting(findings):
         material = source.read_material(folder, design.source, rows) if source and rows else None
         made, needs_generation = material.items(outputs) if material else ([], False)
         items = {item.key: item for item in build_items(design, tables, findings, made)} if "" in columns else {}
         if items:
-            item_rules.check_items(items.values(), findings)
+            check_items(items.values())
             review_items(checked, list(items.values()), findings)
             texts = check_displays(design, items.values(), folder, findings) | texts
         if items and _can_plan(design, columns):

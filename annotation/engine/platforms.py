@@ -51,9 +51,7 @@ class Launched(Protocol):
 
 class Platform(ABC):
     name: str
-    client: (
-        str  # The dotted path of its `PlatformClient`. It is imported on use, so that serving a participant loads none.
-    )
+    client: str  # The dotted path of its `PlatformClient`, which is imported on use and never for a participant.
     key_variable = ""  # The environment variable that `doctor` looks for.
 
     is_link = False  # Nothing lists the study or confirms the work, so the researcher pays by hand.

@@ -6,7 +6,9 @@ from difflib import get_close_matches
 from typing import Literal
 
 # The problems that some code treats in a way of its own. All others have no kind.
-Kind = Literal["", "no_file", "no_column", "column_name", "repeated_header", "short_rows", "totals", "error_cell"]
+Kind = Literal[
+    "", "no_file", "no_column", "column_name", "repeated_header", "short_rows", "totals", "error_cell", "unread_keys"
+]
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Problem:
     what: str
     remedy: str
     kind: Kind = ""
-    subject: str = ""  # The value that a problem of the kind "error_cell" is about.
+    subject: str = ""  # The value of an "error_cell", or the "unread_keys", one on each line.
 
     def __str__(self) -> str:
         return f"{self.place}: {self.what}. {self.remedy}"

@@ -1,9 +1,11 @@
 """What a plan will cost, and what one person will see."""
 
+from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 
 from annotation.engine.compiler import Compiled
+from annotation.engine.flow.answers import bonus_chances
 from annotation.engine.flow.fields import asked_on
 from annotation.engine.planning.plan import Screen
 from studytext.wording import counted
@@ -20,21 +22,13 @@ class Cost:
 
 
 def cost_of(compiled: Compiled) -> Cost:
-    pay, slots = compiled.design.pay, compiled.plan.slots
-    chances = dict.fromkeys(screen for slot in slots for screen in slot.screens) if pay.per_correct else {}
-    counts = {screen: _bonus_chances(compiled, screen) for screen in chances}
-    least = pay.base * len(slots)
-    most = least + pay.per_correct * sum(counts.get(screen, 0) for slot in slots for screen in slot.screens)
-    hours = Decimal(str(compiled.design.minutes)) * len(slots) / 60
+    design, slots = compiled.design, compiled.plan.slots
+    shown = Counter(screen for slot in slots for screen in slot.screens) if design.pay.per_correct else {}
+    chances = sum(times * bonus_chances(design, one, compiled.row_of(one.item)) for one, times in shown.items())
+    least = design.pay.base * len(slots)
+    most = least + design.pay.per_correct * chances
+    hours = Decimal(str(design.minutes)) * len(slots) / 60
     return Cost(*(amount.quantize(Decimal("0.01")) for amount in (least, most, least / hours, most / hours)))
-
-
-def _bonus_chances(compiled: Compiled, screen: Screen) -> int:
-    if compiled.design.blocks[screen.block].check:
-        return 0
-    row = compiled.items[screen.item].columns if screen.item else {}
-    questions = (asked.question for asked in asked_on(compiled.design, screen))
-    return sum(bool(question.right_answers(question.pay_key, row)) for question in questions)
 
 
 def overview(compiled: Compiled) -> list[str]:
@@ -44,8 +38,15 @@ def overview(compiled: Compiled) -> list[str]:
     def span(least: Decimal, most: Decimal) -> str:
         return " to ".join(map(design.pay.format, dict.fromkeys((least, most))))
 
-    if compiled.needs_generation:
-        return [design.title, *_waiting(compiled)]
+    if compiled.material and compiled.needs_generation:
+        each, most = design.pay.format(design.pay.base), design.pay.format(cost.most)
+        return [
+            design.title,
+            *compiled.material.outlook(),
+            f"  Slots     not known before generate, and at most {len(plan.slots):,}",
+            f"  Cost      {each} for each, and at most {most}, before platform fees",
+            f"  Hourly    {design.pay.format(cost.hourly_least)}, at {design.minutes:g} minutes",
+        ]
     return [
         design.title,
         f"  Items     {len(assigned_items(compiled)):,} assigned, of {counted(len(compiled.items), 'row')}",
@@ -54,18 +55,6 @@ def overview(compiled: Compiled) -> list[str]:
         f"  Screens   {' to '.join(map(str, dict.fromkeys((lengths[0], lengths[-1]))))} for each person",
         f"  Cost      {span(cost.least, cost.most)}, before platform fees",
         f"  Hourly    {span(cost.hourly_least, cost.hourly_most)}, at {design.minutes:g} minutes",
-    ]
-
-
-def _waiting(compiled: Compiled) -> list[str]:
-    material, design, cost = compiled.material, compiled.design, cost_of(compiled)
-    assert material is not None
-    each, most = map(design.pay.format, (design.pay.base, cost.most))
-    return [
-        *material.outlook(),
-        f"  Slots     not known before generate, and at most {len(compiled.plan.slots):,}",
-        f"  Cost      {each} for each, and at most {most}, before platform fees",
-        f"  Hourly    {design.pay.format(cost.hourly_least)}, at {design.minutes:g} minutes",
     ]
 
 
@@ -85,11 +74,9 @@ def sample_walk(compiled: Compiled, most: int = 8) -> list[str]:
 
 
 def _outline(compiled: Compiled, screen: Screen) -> list[str]:
-    row = compiled.items[screen.item].columns if screen.item else {}
-    page, fields = (
-        compiled.script.page(screen, row),
-        [(a.field, a.question) for a in asked_on(compiled.design, screen, row)],
-    )
-    shown = [f"{stimulus.caption}{stimulus.caption and ': '}{stimulus.text!r}" for stimulus in page.stimuli]
-    asked = [f"? {f.label} {f.part} [{' | '.join(o.label for o in f.options) or q.kind}]" for f, q in fields]
-    return [f"       {line if len(line) <= 300 else line[:297] + '...'}" for line in shown + asked]
+    row = compiled.row_of(screen.item)
+    lines = [f"{one.caption}{one.caption and ': '}{one.text!r}" for one in compiled.script.page(screen, row).stimuli]
+    for asked in asked_on(compiled.design, screen, row):
+        options = " | ".join(option.label for option in asked.field.options)
+        lines.append(f"? {asked.field.label} {asked.field.part} [{options or asked.question.kind}]")
+    return [f"       {line if len(line) <= 300 else line[:297] + '...'}" for line in lines]

@@ -10,10 +10,8 @@ from functools import lru_cache
 from typing import Any
 
 from annotation.engine.problems import Findings, Problem, quoted, suggest
-from annotation.engine.tables import Table
-from annotation.engine.tables.error_cells import ERRORS
 from annotation.engine.tables.grid import total_label
-from annotation.engine.tables.table import refusal
+from annotation.engine.tables.table import ERRORS, Table, refusal
 from annotation.importing.mapping import Mapping
 from studytext.matching import fold, fold_value, whole
 from studytext.wording import counted

@@ -14,12 +14,12 @@ from analysis.data.scales import points_of
 from annotation.engine import questions
 from annotation.engine.problems import DesignError, Findings, Problem, suggest
 from annotation.engine.questions import KINDS, USUAL_KIND
+from annotation.engine.questions.base import known_kind
 from annotation.engine.questions.likert import Value
 from annotation.engine.spec.studyfile import NAME, parse_toml, read_settings
 from annotation.engine.tables.decoding import read_text
 from studytext.matching import fold
 from studytext.values import Label, Labels, Lowered, Name, Names, Section, Text, Texts
-from studytext.wording import listed
 
 NUMBER = "{n}"
 MAIN, SURVEY = "main", "survey"  # The blocks that every import has.
@@ -35,9 +35,7 @@ def _compiles(pattern: str) -> str:
 
 
 def _importable(kind: str) -> str:
-    if kind not in (kinds := [name for name in KINDS if KINDS[name].can_be_imported]):
-        raise PydanticCustomError("kind", "Input should be {kinds}", {"kinds": listed(map(repr, kinds), "or")})
-    return kind
+    return known_kind(kind, [name for name in KINDS if KINDS[name].can_be_imported])
 
 
 class Source(Section):

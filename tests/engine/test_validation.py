@@ -1,9 +1,13 @@
 """What a researcher is told about a faulty study folder."""
 
+import json
+
 import pytest
 
 from annotation.engine.compiler import compile_folder
-from annotation.engine.problems import DesignError
+from annotation.engine.problems import DesignError, Findings
+from annotation.engine.spec.schema import Design
+from annotation.engine.spec.studyfile import parse_toml, read_settings
 from tests.engine.folders import PICK, PICK_BLOCK, TWO_ARMS, assigning, compiled, problems, table, triples, warnings
 from tests.support.studies import BLOCK, HEAD, QUESTION, rows, write_study
 
@@ -284,6 +288,19 @@ def test_two_draws_cannot_number_one_file_differently():
 )
 def test_study_past_a_limit_is_refused_before_it_is_built(options, expected):
     assert expected in "\n".join(problems(**options))
+
+
+@pytest.mark.parametrize("section", ["models", "rationales"])
+def test_decimals_in_parameters_are_sent_as_floats(section):
+    def parameters(written):
+        raw = parse_toml(f"{HEAD}{BODY}[{section}]\nparameters = {written}")
+        design = read_settings(Design, raw, None, Findings())
+        return json.dumps(getattr(design, section).parameters)
+
+    written = '{ top_p = 0.9, seed = 1, logit_bias = { "7" = -1.0 }, steps = [0.5] }'
+    assert parameters(written) == '{"top_p": 0.9, "seed": 1, "logit_bias": {"7": -1.0}, "steps": [0.5]}'
+    with pytest.raises(DesignError, match=f"{section}, parameters, top_p: Infinity cannot be used here"):
+        parameters("{ top_p = inf }")
 
 
 def test_only_analysis_settings_change_the_analysis_hash():

@@ -6,10 +6,10 @@ They refuse what can never be computed. A setting may name a block that is switc
 from collections.abc import Iterable, Sequence
 
 from analysis.data.plan import Rule
-from annotation.engine.checks.analysed import analysed_blocks, stored_names
-from annotation.engine.checks.comparison_rules import check_against_items, check_comparisons, question_stored_as
+from annotation.engine.checks import comparison_rules
+from annotation.engine.checks.comparison_rules import analysed_blocks, question_stored_as, stored_names
 from annotation.engine.planning.items import Item
-from annotation.engine.planning.traits import SOURCE_TRAITS
+from annotation.engine.planning.sources import SOURCES
 from annotation.engine.problems import Findings, quoted
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME, check_known
@@ -40,7 +40,7 @@ def review_comparisons(design: Design, items: Sequence[Item], findings: Findings
     if sources - {""}:
         _check_columns(design, [name for source in sorted(sources) for name in tables.get(source, ())], findings)
     if design.analysis.compare and not findings.errors and not _is_unpredictable(design, items):
-        check_against_items(design, items, findings)
+        comparison_rules.check_against_items(design, items, findings)
 
 
 def factors(design: Design) -> list[str]:
@@ -55,8 +55,8 @@ def _sources(design: Design) -> set[str]:
 
 def _is_unpredictable(design: Design, items: Sequence[Item]) -> bool:
     """Whether generation decides the compared values. A value that it did not produce is no fault of the study file."""
-    source = SOURCE_TRAITS.get(design.source_section)
-    return bool(source and source.decides(design, items, factors(design)))
+    source = SOURCES.get(design.source_section)
+    return bool(source and source.decides and source.decides(design, items, factors(design)))
 
 
 def _check_blocks(design: Design, findings: Findings) -> None:
@@ -79,7 +79,7 @@ def _check_columns(design: Design, columns: Sequence[str], findings: Findings) -
             _check_question(design, spelt, "analysis", findings)
         else:
             check_known([name], [*columns, *OWN_COLUMNS, *stored], "column", "analysis", findings)
-    check_comparisons(design, columns, findings)
+    comparison_rules.check_comparisons(design, columns, findings)
     units = [*columns, "item"]
     check_known(_unknown(analysis.units or (), units), units, "column of the items", "analysis, units", findings)
     conditions = [*columns, "arm", "cell", "version", *stored]

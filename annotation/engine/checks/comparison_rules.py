@@ -1,30 +1,63 @@
 """Refuses a comparison that no answers could ever make. It would be frozen at launch, and found only with the data."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
 
 from analysis.data.conditions import BLANK
 from analysis.data.plan import Comparison
-from annotation.engine.checks.analysed import (
-    Answer,
-    PossibleAnswers,
-    analysed_blocks,
-    is_part,
-    measured_in,
-    stored_names,
-)
-from annotation.engine.planning.cells import make_cells
+from annotation.engine.planning.cells import Cell, make_cells
+from annotation.engine.planning.draws import pools_of
 from annotation.engine.planning.items import Item
 from annotation.engine.problems import Findings, quoted, suggest
-from annotation.engine.questions import Question
-from annotation.engine.spec.schema import Design
+from annotation.engine.questions.base import Question, dotted
+from annotation.engine.questions.keys import as_cell
+from annotation.engine.spec.schema import Block, Design
 from annotation.engine.spec.studyfile import NAME
 from studytext.matching import fold, fold_value
 
+Answer = Mapping[str, str]  # Some columns of a row of responses.csv.
 Fault = tuple[str, str, str]  # The setting, what is wrong with it, and the remedy.
 MOST_SEARCHED = 500_000  # Possible answers. A comparison that these do not settle is allowed.
+
+
+class PossibleAnswers:
+    """The answers that a design could bring. A block that draws is taken to show every row that it might draw."""
+
+    def __init__(self, design: Design, items: Sequence[Item]) -> None:
+        self.design, self.items = design, {item.key: item for item in items}
+        self.blocks, self.cells = analysed_blocks(design), make_cells(design, items)
+        self.pools = pools_of(design, items)
+
+    def answers(self, comparison: Comparison, column: str | None) -> Iterator[Answer]:
+        """List the answers that a comparison measures. `column` is spelt as in the items, if they have it."""
+        measured = measured_in(self.design, comparison)
+        for cell in self.cells:
+            blocks = [block for block in self.blocks if block.name in measured and block.runs_in(cell.arm)]
+            is_alone = len(blocks) == 1 and bool(blocks[0].draw and blocks[0].draw.take == 1)
+            for block in blocks:
+                for item in self._rows(block, cell) if block.shown else self._behind_survey(cell, column):
+                    person = f"{cell.name}/{item.key}" if is_alone else cell.name
+                    place = {"participant": person, "cell": cell.name, "arm": cell.arm, "block": block.name}
+                    place |= {"item": item.key * bool(block.shown)} | {f"item.{c}": v for c, v in item.columns.items()}
+                    for question in measured[block.name]:
+                        right = question.right_answers(question.all_keys.get(block.score), item.columns)
+                        yield place | {"gold": as_cell(right, question.takes_many)}
+
+    def _rows(self, block: Block, cell: Cell) -> list[Item]:
+        if block.draw:
+            return self.pools[block.name].equal_to(self.items[cell.items[0]].columns, block.draw.match)
+        return [self.items[key] for key in cell.items]
+
+    def _behind_survey(self, cell: Cell, column: str | None) -> list[Item]:
+        """List the items whose value a survey answer could take, which all of its person's items must share."""
+        if not column:
+            return [Item("", {})]
+        blocks = [block for block in self.blocks if block.shown and block.runs_in(cell.arm)]
+        rows = [item for block in blocks for item in self._rows(block, cell)]
+        values = {fold_value(item.columns.get(column, "")) for item in rows}
+        return rows if len(values) == 1 or any(block.draw for block in blocks) else []
 
 
 def check_comparisons(design: Design, columns: Sequence[str], findings: Findings) -> None:
@@ -36,7 +69,7 @@ def check_comparisons(design: Design, columns: Sequence[str], findings: Findings
 
 def check_against_items(design: Design, items: Sequence[Item], findings: Findings) -> None:
     """Check the comparisons against the rows that people can be given. The settings must have no errors."""
-    possible = PossibleAnswers(design, items, make_cells(design, items))
+    possible = PossibleAnswers(design, items)
     columns = {fold(name): name for item in {item.source: item for item in items}.values() for name in item.columns}
     for number, comparison in enumerate(design.analysis.compare, 1):
         column = columns.get(fold(comparison.column))
@@ -52,6 +85,37 @@ def check_against_answers(design: Design, responses: Sequence[Answer], findings:
         name = comparison.question
         rows = (row for row in responses if row["block"] in blocks and (not name or is_part(row["question"], name)))
         _report(number, _value_faults(design, comparison, rows, design.block[0].show, ()), findings)
+
+
+def analysed_blocks(design: Design) -> list[Block]:
+    """List the analysed blocks, including those that are switched off."""
+    named = design.analysis.blocks
+    return [block for block in design.block if (block.name in named if named else block.shown and not block.check)]
+
+
+def stored_names(design: Design, question: Question) -> list[str]:
+    """The names that a question's answers are stored under: one for each part or row, and each compared text."""
+    compared = design.questions.get(question.repeats_for or "")
+    texts = (compared and compared.compares) or [""]
+    return [dotted(question.name, row, text) for row in question.parts or question.grid or [""] for text in texts]
+
+
+def is_part(stored: str, name: str) -> bool:
+    """Whether the stored name is `name`, or one of its parts."""
+    return f"{stored}.".startswith(f"{name}.")
+
+
+def measured_in(design: Design, comparison: Comparison) -> dict[str, list[Question]]:
+    """The questions that a comparison could measure, by the analysed blocks that are switched on and ask one."""
+
+    def is_measured(block: Block, question: Question) -> bool:
+        if comparison.question:
+            return any(is_part(stored, comparison.question) for stored in stored_names(design, question))
+        return block.score in question.all_keys
+
+    blocks = [block for block in analysed_blocks(design) if block.enabled]
+    asked = {block.name: [q for q in design.asked[block.name] if is_measured(block, q)] for block in blocks}
+    return {name: questions for name, questions in asked.items() if questions}
 
 
 def question_stored_as(design: Design, name: str) -> Question | None:
@@ -76,7 +140,7 @@ def _measure_faults(design: Design, comparison: Comparison) -> Iterator[Fault]:
         what = "no question in the analysed blocks has a right answer, so there is no accuracy to compare"
         yield "", what, "Name one with question = ..."
     else:
-        question = _first_measured(design, comparison)
+        question = next(q for q in design.question if any(q in asked for asked in measured.values()))
         is_scored = _is_scored(design, comparison)
         is_rating = question.is_rating and not (answer or is_scored)
         if answer and question.level and question.answers and not _has(question.answers, answer):
@@ -170,11 +234,6 @@ def _unpaired(comparison: Comparison) -> Fault:
     first, second = comparison.between
     what = f'no {comparison.paired_on} has both "{first}" and "{second}", so there are no pairs'
     return "paired_on", what, "Remove paired_on, or pair on a column whose values meet both."
-
-
-def _first_measured(design: Design, comparison: Comparison) -> Question:
-    measured = [question for questions in measured_in(design, comparison).values() for question in questions]
-    return next(question for question in design.question if question in measured)
 
 
 def _is_scored(design: Design, comparison: Comparison) -> bool:

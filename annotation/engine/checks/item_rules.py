@@ -9,7 +9,7 @@ from annotation.engine.flow.page import displays_in
 from annotation.engine.folder import Folder
 from annotation.engine.planning.items import Item, size_of
 from annotation.engine.planning.plan import Screen
-from annotation.engine.problems import DesignError, Findings, quoted, suggest
+from annotation.engine.problems import DesignError, Findings, Problem, quoted, suggest
 from annotation.engine.questions.base import Field
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
@@ -20,13 +20,12 @@ ONE_ITEM = "characters in one item"
 WIDEST_CHARACTER = len(quote_plus("𠀀"))
 
 
-def check_items(items: Iterable[Item], findings: Findings) -> None:
+def check_items(items: Iterable[Item]) -> None:
     if item := next((item for item in items if exceeds(size_of(item.columns), ONE_ITEM)), None):
         longest = max(item.columns, key=lambda column: len(item.columns[column]))
         what = f'this item has {size_of(item.columns):,} characters, most of all in "{longest}"'
         remedy = "Shorten it, or look for a quote that joins many rows into one."
-        findings.error(item.place, f"{what}, and the limit is {LIMITS[ONE_ITEM]:,}", remedy)
-        findings.raise_errors()
+        raise DesignError(Problem(item.place, f"{what}, and the limit is {LIMITS[ONE_ITEM]:,}", remedy))
 
 
 def check_screens(design: Design, findings: Findings) -> None:

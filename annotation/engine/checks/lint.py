@@ -51,6 +51,7 @@ def _check_blanks(block: Block, rows: Sequence[Item], findings: Findings) -> Non
 
 
 def _check_keys(design: Design, block: Block, question: Question, rows: Sequence[Item], findings: Findings) -> None:
+    offers_labels = question.level == "nominal" and not question.compares_texts
     for name, key in ((name, key) for name, key in question.all_keys.items() if key.column):
         first = {item.columns.get(str(key.column), ""): item for item in reversed(rows)}
         answers, unknown = {}, []
@@ -63,13 +64,9 @@ def _check_keys(design: Design, block: Block, question: Question, rows: Sequence
             what = f'"{key.column}" holds {quoted(unknown)}, which question "{question.name}" does not offer'
             remedy = f'Correct it, or in the map of {name} send it to one of {quoted(question.answers)}, or to "".'
             findings.error(first[unknown[0]].place, what, remedy)
-        elif name == block.score and block.enabled and not block.check and _offers_labels(question):
+        elif name == block.score and block.enabled and not block.check and offers_labels:
             golds = [(item, answers[item.columns.get(str(key.column), "")]) for item in rows]
             _check_sides(design, block, question, [(item, gold) for item, gold in golds if gold], findings)
-
-
-def _offers_labels(question: Question) -> bool:
-    return question.level == "nominal" and not question.compares_texts
 
 
 def _check_sides(

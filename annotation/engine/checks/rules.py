@@ -9,7 +9,7 @@ from annotation.engine.planning.plan import Screen
 from annotation.engine.problems import Findings, quoted
 from annotation.engine.questions import KINDS, Question
 from annotation.engine.questions.closed import repeated
-from annotation.engine.spec.schema import Block, Design, Draw
+from annotation.engine.spec.schema import Block, Design
 from annotation.engine.spec.studyfile import NAME, check_known
 from studytext.wording import listed
 
@@ -65,7 +65,8 @@ def _check_block(design: Design, block: Block, findings: Findings) -> None:
         error("show", "it draws rows but shows none of their columns", "List the columns in show.")
     if block.draw and block.draw.id and not block.draw.file:
         error("draw, id", "only a draw with a file of its own has an id", "Remove it, or add file.")
-    if (draw := block.draw) and draw.file and any(d.id != draw.id for d in _draws_from(design, draw.file)):
+    draws = (other.draw for other in design.block if other.draw)
+    if (draw := block.draw) and draw.file and any(d.file == draw.file and d.id != draw.id for d in draws):
         error("draw, id", f"the draws from {draw.file} name its rows differently", "Give them all the same id.")
     if "tries" in block.model_fields_set and block.check != "comprehension":
         error("tries", "only a comprehension check has tries", "Remove it.")
@@ -90,10 +91,6 @@ def _check_sides(block: Block, asked: Sequence[Question], findings: Findings) ->
     noun = f"{listed((name for name, kind in KINDS.items() if kind.compares_texts), 'or')} in this block"
     each = filter(None, (question.repeats_for for question in asked))
     check_known(each, [question.name for question in comparing], noun, f'block "{block.name}", each', findings)
-
-
-def _draws_from(design: Design, file: str) -> list[Draw]:
-    return [block.draw for block in design.block if block.draw and block.draw.file == file]
 
 
 def _check_block_columns(

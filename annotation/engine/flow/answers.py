@@ -73,6 +73,12 @@ def score(block: Block, asked: Asked, data: JsonValue = None) -> Answer:
     )
 
 
+def bonus_chances(design: Design, screen: Screen, row: Row) -> int:
+    """Count a screen's answers that can earn a bonus."""
+    questions = () if design.blocks[screen.block].check else (asked.question for asked in asked_on(design, screen))
+    return sum(bool(question.right_answers(question.pay_key, row)) for question in questions)
+
+
 def _cleaned(values: Sequence[str]) -> list[str]:
     """Browsers send every line break as CRLF, and PostgreSQL cannot store NUL."""
     return list(dict.fromkeys(v.replace("\r\n", "\n").replace("\x00", "\ufffd") for v in values if v.strip()))

@@ -16,19 +16,14 @@ def asked_on(design: Design, screen: Screen, row: Row | None = None) -> Iterator
 
 
 def context_of(design: Design, screen: Screen, row: Row | None = None) -> Context:
-    return Context(design.words, row or {}, sides_of(design, screen), captions_of(design, screen))
+    if not (question := design.comparison_in(screen.block)):
+        return Context(design.words, row or {}, {}, {})
+    letters = dict(zip(SIDES, design.words["side_letters"].split(), strict=False))
+    sides, caption = sides_of(design, screen), question.side_caption or design.words["side"]
+    return Context(design.words, row or {}, sides, {side: f"{caption} {letters.get(side, side)}" for side in sides})
 
 
 def sides_of(design: Design, screen: Screen) -> dict[str, str]:
     """Give the column on each side, by letter. It is empty unless the screen compares texts."""
     columns = question.compares if (question := design.comparison_in(screen.block)) else ()
     return dict(zip(SIDES, columns[screen.rotation :] + columns[: screen.rotation], strict=False))
-
-
-def captions_of(design: Design, screen: Screen) -> dict[str, str]:
-    """Give what people call each side, by letter."""
-    if not (question := design.comparison_in(screen.block)):
-        return {}
-    letters = dict(zip(SIDES, design.words["side_letters"].split(), strict=False))
-    caption = question.side_caption or design.words["side"]
-    return {side: f"{caption} {letters.get(side, side)}" for side in SIDES[: len(question.compares)]}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from annotation.engine.displays import DISPLAYS, Stimulus
-from annotation.engine.flow.fields import captions_of, sides_of
+from annotation.engine.flow.fields import context_of
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.questions.base import Field
@@ -53,8 +53,8 @@ def displays_in(design: Design, block: str) -> dict[str, str]:
 
 def stimuli_of(design: Design, screen: Screen, row: Row) -> Iterator[Stimulus]:
     """The shown cells in order. Those that are compared come together, where the first of them is listed."""
-    block, sides = design.blocks[screen.block], sides_of(design, screen)
-    captions = captions_of(design, screen)
+    block, context = design.blocks[screen.block], context_of(design, screen)
+    sides, captions = context.sides, context.captions
     for column, display in displays_in(design, screen.block).items():
         if column not in sides.values():
             caption, disclosed = block.captions.get(column, ""), column in block.disclose

@@ -1,13 +1,13 @@
 """Drawing a block's rows to suit a person's cell and what they have seen."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from random import Random
 from typing import TypeVar
 
-from annotation.engine.planning.items import Item, Row, describe, select
+from annotation.engine.planning.items import Groups, Item, Row, describe, grouped, select, values_of
 from annotation.engine.problems import Problem
-from annotation.engine.spec.schema import Draw
+from annotation.engine.spec.schema import Design, Draw
 from annotation.engine.spec.studyfile import NAME
 from studytext.matching import fold_value
 from studytext.wording import counted
@@ -23,7 +23,7 @@ class Pool:
         self.block, self.draw, self.file = block, draw, file
         self.rows = select((item for item in items if item.source == (draw.file or "")), draw.where)
         self.levels = sorted({self._level(item) for item in self.rows}) or [""]
-        self._indexes: dict[tuple[str, ...], dict[tuple[str, ...], list[Item]]] = {}
+        self._indexes: dict[tuple[str, ...], Groups] = {}
         self._groups: dict[tuple[object, ...], list[Strata]] = {}
 
     def take(self, cell: Row, seen: Sequence[Item], rng: Random) -> list[Item] | None:
@@ -48,25 +48,24 @@ class Pool:
         what = f"needs {counted(draw.take, 'row')} {', '.join(terms) or 'not yet shown'}, {outcome}".replace("'", '"')
         return Problem(f'{NAME}, block "{self.block}", draw', what, f"Add rows to {self.file} or lower take.")
 
+    def equal_to(self, cell: Row, columns: Iterable[str]) -> list[Item]:
+        """List the rows that have the cell's values in these columns."""
+        wanted = _conditions(cell, columns)
+        if (names := tuple(wanted)) not in self._indexes:
+            self._indexes[names] = grouped(self.rows, names)
+        return self._indexes[names].get(tuple(wanted.values()), [])
+
     def _suitable(self, cell: Row, equal: tuple[str, ...]) -> list[Strata]:
-        """Group the rows that suit by `same`, then by `balance`. A condition on a blank value is ignored."""
-        wanted = {column: value for column in equal if (value := fold_value(cell.get(column, "")))}
-        unwanted = {column: value for column in self.draw.differ if (value := fold_value(cell.get(column, "")))}
-        case = (tuple(wanted.items()), tuple(unwanted.items()))
+        """Group the rows that suit by `same`, then by `balance`."""
+        unwanted = _conditions(cell, self.draw.differ)
+        case = (tuple(_conditions(cell, equal).items()), tuple(unwanted.items()))
         if case not in self._groups:
             groups: dict[tuple[str, ...], Strata] = defaultdict(lambda: defaultdict(list))
-            for item in self._index(tuple(wanted)).get(tuple(wanted.values()), []):
+            for item in self.equal_to(cell, equal):
                 if all(fold_value(item.columns[column]) not in ("", value) for column, value in unwanted.items()):
-                    groups[_values(item, self.draw.same)][self._level(item)].append(item)
+                    groups[values_of(item, self.draw.same)][self._level(item)].append(item)
             self._groups[case] = list(groups.values())
         return self._groups[case]
-
-    def _index(self, columns: tuple[str, ...]) -> dict[tuple[str, ...], list[Item]]:
-        if columns not in self._indexes:
-            index = self._indexes[columns] = defaultdict(list)
-            for item in self.rows:
-                index[_values(item, columns)].append(item)
-        return self._indexes[columns]
 
     def _take_from(self, strata: Strata, seen: Sequence[Item], rng: Random) -> list[Item] | None:
         marks, taken = self._marks(seen), list[Item]()
@@ -87,17 +86,23 @@ class Pool:
         marks = set()
         for item in items:
             marks.add(("", item.key))
-            marks.update(
-                (column, value) for column in self.draw.unseen if (value := fold_value(item.columns.get(column, "")))
-            )
+            marks.update(_conditions(item.columns, self.draw.unseen).items())
         return marks
 
     def _level(self, item: Item) -> str:
         return fold_value(item.columns[self.draw.balance]) if self.draw.balance else ""
 
 
-def _values(item: Item, columns: Iterable[str]) -> tuple[str, ...]:
-    return tuple(fold_value(item.columns[column]) for column in columns)
+def pools_of(design: Design, items: Collection[Item]) -> dict[str, Pool]:
+    """Make the pool of each block that draws and is switched on."""
+    main_file = (design.items.join or design.items).file
+    draws = {block.name: block.draw for block in design.block if block.draw and block.enabled}
+    return {name: Pool(name, draw, items, draw.file or main_file) for name, draw in draws.items()}
+
+
+def _conditions(row: Row, columns: Iterable[str]) -> dict[str, str]:
+    """Give a row's values in these columns, folded. A blank one is left out, so a condition on it is ignored."""
+    return {column: value for column in columns if (value := fold_value(row.get(column, "")))}
 
 
 def _in_random_order(values: Sequence[T], rng: Random) -> Iterator[T]:

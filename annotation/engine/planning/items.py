@@ -10,6 +10,7 @@ from annotation.engine.spec.schema import Design, Join
 from annotation.engine.spec.studyfile import NAME
 from annotation.engine.tables import Table
 from annotation.engine.tables.limits import LIMITS, exceeds
+from annotation.engine.tables.table import refusal
 from studytext.matching import fold, fold_value
 from studytext.placeholders import PLACEHOLDER, fill
 from studytext.wording import counted
@@ -18,6 +19,7 @@ MAX_ITEMS = 1_000_000
 LONGEST_ID = 200
 
 Row = Mapping[str, str]
+Groups = dict[tuple[str, ...], list["Item"]]
 Form = Callable[[str], str]  # The form in which two cells are compared.
 
 
@@ -60,8 +62,7 @@ def build_items(
 def _keyed(table: Table, id_column: str | None, section: str, findings: Findings) -> list[Item]:
     if id_column and id_column not in table.columns:
         what = f'{table.name} has no column "{id_column}"'
-        remedy = suggest(id_column, table.columns)
-        raise DesignError(*findings.errors, Problem(f"{NAME}, {section}, id", what, remedy, "no_column"))
+        raise refusal(f"{NAME}, {section}, id", what, suggest(id_column, table.columns), kind="no_column")
     items = [
         Item(row[id_column].strip() if id_column else str(index + 1), row, table.place(index))
         for index, row in enumerate(table.rows)
@@ -82,16 +83,16 @@ def _report_repeated_keys(items: list[Item], findings: Findings) -> None:
 
 
 def _joined(items: list[Item], left: Table, right: Table, join: Join, findings: Findings) -> list[Item]:
-    _check_join_columns(left, right, join, findings)
+    _check_join_columns(left, right, join)
     others = _keyed(right, join.id, "items, join", findings)
-    partners, by_number = _grouped(others, join.on, fold), _grouped(others, join.on, fold_value)
+    partners, by_number = grouped(others, join.on, fold), grouped(others, join.on)
     pairs = [
-        (item, partners.get(_values(item, join.on, fold)) or by_number.get(_values(item, join.on, fold_value), []))
+        (item, partners.get(values_of(item, join.on, fold)) or by_number.get(values_of(item, join.on), []))
         for item in items
     ]
     if (size := sum(len(found) for _, found in pairs)) > MAX_ITEMS:
         what = f"this makes {size:,} items, and the limit is {MAX_ITEMS:,}"
-        raise DesignError(*findings.errors, Problem(f"{NAME}, items, join", what, "Use fewer rows, or join with on."))
+        raise refusal(f"{NAME}, items, join", what, "Use fewer rows, or join with on.")
     for item in [item for item, found in pairs if not found][:10]:
         what = f"no row of {right.name} has {describe(item.columns, join.on)}"
         findings.error(item.place, what, f"Add one to {right.name}, or remove this row.")
@@ -101,53 +102,48 @@ def _joined(items: list[Item], left: Table, right: Table, join: Join, findings: 
     if unused := [found[0] for found in partners.values() if found[0].key not in used]:
         what = f"no row of {left.name} has {describe(unused[0].columns, join.on)}, so this row is never shown"
         findings.warn(unused[0].place, what, "Check its spelling.")
-    if exceeds(cells := size * len({*left.columns, *right.columns}), "cells"):
-        raise _too_large("join", cells, "cells", findings)
+    _check_size("join", size * len({*left.columns, *right.columns}), "cells")
     joined = [
         Item(f"{item.key}/{other.key}", {**item.columns, **other.columns}, f"{item.place} with {other.place}")
         for item, found in pairs
         for other in found
     ]
-    if exceeds(characters := sum(size_of(item.columns) for item in joined), "characters"):
-        raise _too_large("join", characters, "characters", findings)
+    _check_size("join", sum(size_of(item.columns) for item in joined), "characters")
     return joined
 
 
-def _grouped(items: list[Item], columns: Sequence[str], form: Form) -> dict[tuple[str, ...], list[Item]]:
+def grouped(items: Iterable[Item], columns: Sequence[str], form: Form = fold_value) -> Groups:
     groups = defaultdict(list)
     for item in items:
-        groups[_values(item, columns, form)].append(item)
+        groups[values_of(item, columns, form)].append(item)
     return groups
 
 
-def _values(item: Item, columns: Sequence[str], form: Form) -> tuple[str, ...]:
+def values_of(item: Item, columns: Sequence[str], form: Form = fold_value) -> tuple[str, ...]:
     return tuple(form(item.columns[column]) for column in columns)
 
 
-def _too_large(setting: str, size: int, unit: str, findings: Findings) -> DesignError:
-    what = f"this makes items of {size:,} {unit} in all, and the limit is {LIMITS[unit]:,}"
-    remedy = "Use fewer or shorter rows, or split the study."
-    return DesignError(*findings.errors, Problem(f"{NAME}, items, {setting}", what, remedy))
+def _check_size(setting: str, size: int, unit: str) -> None:
+    if exceeds(size, unit):
+        what = f"this makes items of {size:,} {unit} in all, and the limit is {LIMITS[unit]:,}"
+        raise refusal(f"{NAME}, items, {setting}", what, "Use fewer or shorter rows, or split the study.")
 
 
-def _check_join_columns(left: Table, right: Table, join: Join, findings: Findings) -> None:
+def _check_join_columns(left: Table, right: Table, join: Join) -> None:
     place, problems = f"{NAME}, items, join", []
     for table in (left, right):
-        for column in (column for column in join.on if column not in table.columns):
-            problems.append(
-                Problem(place, f'{table.name} has no column "{column}"', "Both tables need it.", "no_column")
-            )
+        for name in (name for name in join.on if name not in table.columns):
+            problems.append(Problem(place, f'{table.name} has no column "{name}"', "Both tables need it.", "no_column"))
     if clashes := [column for column in left.columns if column in right.columns and column not in join.on]:
         what = f"{left.name} and {right.name} both have {quoted(clashes)}"
         problems.append(Problem(place, what, "Rename one of them, or list it in on."))
     if problems:
-        raise DesignError(*findings.errors, *problems)
+        raise DesignError(*problems)
 
 
 def _filled(items: list[Item], templates: list[str], findings: Findings) -> list[Item]:
     names = {fold(column): column for column in items[0].columns}
-    if exceeds(characters := _size_when_filled(items, templates, names), "characters"):
-        raise _too_large("fill", characters, "characters", findings)
+    _check_size("fill", _size_when_filled(items, templates, names), "characters")
     uses: dict[str, frozenset[str]] = {}
     filled = []
     for item in items:

@@ -7,7 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from annotation.engine.planning.cells import Cell
-from annotation.engine.planning.draws import Pool
+from annotation.engine.planning.draws import pools_of
 from annotation.engine.planning.items import Item
 from annotation.engine.problems import DesignError, Problem
 from annotation.engine.spec.schema import Block, Design
@@ -96,12 +96,7 @@ class _Planner:
         self.design, self.items, self.kept = design, items, kept
         self.problems: dict[str, Problem] = {}
         self.file_order = {key: index for index, key in enumerate(items)}
-        main_file = design.items.join.file if design.items.join else design.items.file
-        self.pools = {
-            block.name: Pool(block.name, block.draw, items.values(), block.draw.file or main_file)
-            for block in design.block
-            if block.draw and block.enabled
-        }
+        self.pools = pools_of(design, items.values())
         self.sides = {name: len(asked.compares) for name in design.blocks if (asked := design.comparison_in(name))}
         self.rotations: Counter[tuple[object, ...]] = Counter()
         for (cell, _), screens in kept.items():
@@ -126,15 +121,11 @@ class _Planner:
         return Slot(cell, replicate, tuple(screen for screens in parts.values() for screen in screens))
 
     def _rows(self, block: Block, cell: Cell, seen: list[Item], rng: Random) -> list[str]:
-        if not block.draw:
+        if not (draw := block.draw):
             return list(cell.items) if block.shown else [""]
-        pool, shared = (
-            self.pools[block.name],
-            self._shared(cell, block.draw.match + block.draw.prefer + block.draw.differ),
-        )
-        rows = pool.take(shared, seen, rng)
-        if rows is None:
-            case = repr((block.name, [shared.get(column) for column in block.draw.match + block.draw.differ]))
+        pool, shared = self.pools[block.name], self._shared(cell, draw.match + draw.prefer + draw.differ)
+        if (rows := pool.take(shared, seen, rng)) is None:
+            case = repr((block.name, [shared.get(column) for column in draw.match + draw.differ]))
             if case not in self.problems:
                 self.problems[case] = pool.shortage(shared, seen)
             return []

@@ -4,10 +4,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from analysis.data import traits
 from annotation.engine.folder import Folder
 from annotation.engine.planning.items import Item
 from annotation.engine.problems import DesignError
-from annotation.engine.spec.schema import add_source_section
+from annotation.engine.spec.schema import Design, add_source_section
 from annotation.engine.tables import Saved, Table
 from studytext.values import Section
 
@@ -48,6 +49,9 @@ class ItemSource:
     # items will have, and the rows.
     read_rows: Callable[[Folder, str, Saved, dict[str, Any]], tuple[Table, Sequence[Any]]]
     read_material: Callable[[Folder, Any, Sequence[Any]], Material]  # Given the section's settings, and those rows.
+    codebook: traits.ItemSource | None = None
+    # Given the items and some columns' names, says whether generation decides which values those columns have.
+    decides: Callable[[Design, Sequence[Item], Sequence[str]], bool] | None = None
 
 
 SOURCES: dict[str, ItemSource] = {}

@@ -1,24 +1,13 @@
 """Describes a study's questions and items for `analysis`, which knows no kind of question and no source of items."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields
-from typing import Any, NamedTuple
+from typing import Any
 
 from analysis.data import traits
-from annotation.engine.planning.items import Item
+from annotation.engine.planning.sources import SOURCES
 from annotation.engine.questions import Question
-from annotation.engine.spec.schema import Design
 
 Json = dict[str, Any]
-
-
-class SourceTraits(NamedTuple):
-    codebook: traits.ItemSource
-    # Given the items and some columns' names, says whether generation decides which values those columns have.
-    decides: Callable[[Design, Sequence[Item], Sequence[str]], bool]
-
-
-SOURCE_TRAITS: dict[str, SourceTraits] = {}  # By the source's section in a study file.
 
 
 def with_traits(about: Json) -> Json:
@@ -38,7 +27,7 @@ def with_traits(about: Json) -> Json:
 
 
 def source_of(design: Json) -> traits.ItemSource | None:
-    return next((source.codebook for section, source in SOURCE_TRAITS.items() if design.get(section)), None)
+    return next((source.codebook for section, source in SOURCES.items() if design.get(section)), None)
 
 
 def _traits(question: Question) -> Json:

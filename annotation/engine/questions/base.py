@@ -1,7 +1,7 @@
 """What every kind of question has and does, and the values that pass between a kind and the rest of the app."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
@@ -109,9 +109,9 @@ def dotted(*parts: str) -> str:
     return ".".join(filter(None, parts))
 
 
-def _registered(kind: str) -> str:
-    if kind not in KINDS:
-        raise PydanticCustomError("kind", "Input should be {kinds}", {"kinds": listed(map(repr, KINDS), "or")})
+def known_kind(kind: str, kinds: Collection[str] = KINDS) -> str:
+    if kind not in kinds:
+        raise PydanticCustomError("kind", "Input should be {kinds}", {"kinds": listed(map(repr, kinds), "or")})
     return kind
 
 
@@ -132,7 +132,7 @@ class Question(Section):
 
     name: Name
     """Its name in the export."""
-    kind: Annotated[str, Lowered, AfterValidator(_registered)]
+    kind: Annotated[str, Lowered, AfterValidator(known_kind)]
     """The kind of question, which decides its other settings."""
     label: Label
     """The question as people read it."""

@@ -37,9 +37,8 @@ class Pick(Closed):
 
     def check(self) -> Iterator[Fault]:
         if not 2 <= len(self.columns) <= len(SIDES):
-            yield Fault(
-                "columns", f"needs from 2 to {len(SIDES)} columns", "Name the columns whose texts are compared."
-            )
+            remedy = "Name the columns whose texts are compared."
+            yield Fault("columns", f"needs from 2 to {len(SIDES)} columns", remedy)
         if self.tie in tuple(SIDES):
             yield Fault("tie", "this is the name of a side", 'Use words, such as "About the same".')
         yield from super().check()

@@ -40,9 +40,6 @@ class AsTyped(GenerateJsonSchema):
     def decimal_schema(self, core: Any) -> Json:
         return {"type": ["string", "number"], "pattern": r"^\d+(\.\d+)?$", "minimum": 0}
 
-    def function_plain_schema(self, core: Any) -> Json:
-        return {}
-
     def default_schema(self, core: Any) -> Json:
         found = super().default_schema(core)
         if isinstance(found.get("default"), dict | None) or found["default"] in ("", []):

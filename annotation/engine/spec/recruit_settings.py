@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_
 from pydantic_core import PydanticCustomError
 
 from annotation.engine.spec.countries import country_key, country_name
-from studytext.values import Amount, Label, Lowered, Section, _listed
+from studytext.values import Amount, Label, Labels, Lowered, Section, _listed
 from studytext.wording import counted, listed, money
 
 CENT = Decimal("0.01")
@@ -31,7 +31,6 @@ def _listed_id(text: str) -> str:
     return text
 
 
-Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed)]
 Countries = Annotated[tuple[Annotated[Label, AfterValidator(country_key)], ...], BeforeValidator(_listed)]
 Slugs = Annotated[tuple[Annotated[Label, Lowered], ...], BeforeValidator(_listed)]
 Devices = Annotated[tuple[Annotated[Literal["desktop", "tablet", "mobile"], Lowered], ...], BeforeValidator(_listed)]

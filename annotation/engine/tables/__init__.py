@@ -4,10 +4,9 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from annotation.engine.tables.delimited import read_delimited
-from annotation.engine.tables.error_cells import error_notes
 from annotation.engine.tables.limits import within_memory
 from annotation.engine.tables.records import read_records
-from annotation.engine.tables.table import USUAL, Saved, Table, check_limit, refusal
+from annotation.engine.tables.table import USUAL, Saved, Table, check_limit, error_notes, refusal
 
 __all__ = ["SUFFIXES", "USUAL", "Saved", "Table", "read_table"]
 

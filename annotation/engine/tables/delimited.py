@@ -124,7 +124,8 @@ def read_csv(source: Source) -> tuple[list[Row], list[Problem]]:
 
 def joined_notes(source: Source, rows: list[Row]) -> list[Problem]:
     """Warn of a stray pair of quotes that joins rows, or refuse it where there is little doubt."""
-    width, spanning = source.width(), spanning_rows(source, rows)
+    width, joined = source.width(), ((number, source.separator.join(cells)) for number, cells in rows)
+    spanning = [(number, text.split("\n")) for number, text in joined if "\n" in text]
     suspects = [(number, lines) for number, lines in spanning if are_whole_rows(source, lines, width)]
     if not suspects:
         return []
@@ -135,12 +136,6 @@ def joined_notes(source: Source, rows: list[Row]) -> list[Problem]:
     if width > 1 and len(lines) > 2 and len(suspects) == len(spanning):
         raise DesignError(problem)
     return [problem]
-
-
-def spanning_rows(source: Source, rows: list[Row]) -> list[Row]:
-    """List each row that takes several lines of the file, with those lines."""
-    joined = ((number, source.separator.join(cells)) for number, cells in rows)
-    return [(number, text.split("\n")) for number, text in joined if "\n" in text]
 
 
 def are_whole_rows(source: Source, lines: list[str], width: int) -> bool:

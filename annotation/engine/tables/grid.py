@@ -97,11 +97,10 @@ def total_notes(where: str, body: list[Row]) -> Iterator[Problem]:
             yield Problem(f"{where} {number}", what, "Delete it, unless it is a row like the others.", "totals")
 
 
-def title_notes(where: str, title: list[Row], header_number: int) -> list[Problem]:
-    if not title:
-        return []
-    what = f"{quoted(''.join(cells).strip() for _, cells in title)} was skipped as a title above the header"
-    return [Problem(f"{where} {title[0][0]}", what, f"Check that the header is at {where} {header_number}.")]
+def title_notes(where: str, title: list[Row], header_number: int) -> Iterator[Problem]:
+    if title:
+        what = f"{quoted(''.join(cells).strip() for _, cells in title)} was skipped as a title above the header"
+        yield Problem(f"{where} {title[0][0]}", what, f"Check that the header is at {where} {header_number}.")
 
 
 def repeat_notes(where: str, header: Row, body: list[Row]) -> list[Problem]:
@@ -120,9 +119,8 @@ def pad_rows(where: str, header: Row, body: list[Row]) -> list[Problem]:
         elif len(cells) > width and is_filled(cells[width:]):
             raise too_wide(where, header, (number, cells))
     what = f"{len(short):,} row(s), starting here, have fewer cells than the header; the last cells were left blank"
-    return [
-        Problem(f"{where} {at}", what, "Check that no row is cut short or split.", "short_rows") for at in short[:1]
-    ]
+    remedy = "Check that no row is cut short or split."
+    return [Problem(f"{where} {number}", what, remedy, "short_rows") for number in short[:1]]
 
 
 def too_wide(where: str, header: Row, row: Row) -> Exception:

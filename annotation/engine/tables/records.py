@@ -87,7 +87,8 @@ def unwrap(name: str, document: Any) -> tuple[list[Any], list[Problem]]:
         what = f"the JSON holds several arrays of objects: {quoted(arrays)}" if arrays else "the JSON holds no rows"
         raise refusal(name, what, f"Keep exactly one array. {SHAPE}")
     others = [key for key in document if key != arrays[0]]
-    note = Problem(name, f'"{arrays[0]}" was read, and not {quoted(others)}', "Move what you need into the rows.")
+    what = f'"{arrays[0]}" was read, and not {quoted(others)}'
+    note = Problem(name, what, "Move what you need into the rows.", "unread_keys", "\n".join(others))
     return document[arrays[0]], [note] if others else []
 
 
@@ -143,10 +144,8 @@ def compact(value: Any) -> str:
     match value:
         case Number():
             return str(value)
-        case bool():
-            return "true" if value else "false"
         case list():
             return f"[{','.join(map(compact, value))}]"
         case dict():
             return "{" + ",".join(f"{compact(key)}:{compact(inner)}" for key, inner in value.items()) + "}"
-    return "null" if value is None else json.encoder.encode_basestring(value)
+    return json.encoder.encode_basestring(value) if isinstance(value, str) else json.dumps(value)

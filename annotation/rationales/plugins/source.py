@@ -9,7 +9,6 @@ from analysis.sections.rationales import FORMAT_ORDER
 from annotation.engine.checks import lint
 from annotation.engine.planning import sources
 from annotation.engine.planning.items import Item
-from annotation.engine.planning.traits import SOURCE_TRAITS, SourceTraits
 from annotation.engine.problems import Findings
 from annotation.engine.spec import hashing, phrases
 from annotation.engine.spec.schema import Design
@@ -40,24 +39,6 @@ def check_rationales(design: Design, findings: Findings) -> None:
         findings.error(f"{NAME}, rationales, context_tokens", what, "Raise it, or lower rationale_tokens.")
 
 
-sources.register(
-    sources.ItemSource(
-        section="rationales",
-        description="Makes the items from [a model's rationales](rationales.md) for the questions in `[items]`.",
-        settings=settings.Rationales,
-        unseen=("model", *settings.USUAL_LIMITS),
-        read_rows=material.read_examples,
-        read_material=material.read_material,
-    )
-)
-hashing.ORDER["rationales"] = (
-    "file model columns several formats wrong keep new_people exemplars most_exemplars temperature rationale_tokens"
-    " use_cut_off answer_tokens context_tokens parameters"
-)
-lint.CHECKS.append(check_rationales)
-phrases.register(FEEDBACK_PHRASES, Path(settings.__file__).with_name("translations"), section="rationales")
-
-
 def _model_decides(design: Design, items: Sequence[Item], columns: Sequence[str]) -> bool:
     """Once a model has answered, it has also decided which examples are kept, and so every column's values."""
     if not (settings := rationales_of(design)) or settings.file:
@@ -66,4 +47,21 @@ def _model_decides(design: Design, items: Sequence[Item], columns: Sequence[str]
     return items[0].columns["model_answer"] != WAITING or not written.isdisjoint(map(fold, columns))
 
 
-SOURCE_TRAITS["rationales"] = SourceTraits(ItemSource(units=["example"], by={"format": FORMAT_ORDER}), _model_decides)
+sources.register(
+    sources.ItemSource(
+        section="rationales",
+        description="Makes the items from [a model's rationales](rationales.md) for the questions in `[items]`.",
+        settings=settings.Rationales,
+        unseen=("model", *settings.USUAL_LIMITS),
+        read_rows=material.read_examples,
+        read_material=material.read_material,
+        codebook=ItemSource(units=["example"], by={"format": FORMAT_ORDER}),
+        decides=_model_decides,
+    )
+)
+hashing.ORDER["rationales"] = (
+    "file model columns several formats wrong keep new_people exemplars most_exemplars temperature rationale_tokens"
+    " use_cut_off answer_tokens context_tokens parameters"
+)
+lint.CHECKS.append(check_rationales)
+phrases.register(FEEDBACK_PHRASES, Path(settings.__file__).with_name("translations"), section="rationales")
