@@ -2,10 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import lru_cache
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,9 +23,13 @@ from annotation.engine.compiler import Compiled
 from annotation.engine.folder import comparable, inner_name, write_files
 from annotation.engine.problems import DesignError, Problem
 from annotation.engine.tables import Saved
-from annotation.models import Draft, DraftFile, Study, Version
+from annotation.models import Draft, DraftFile, Study
 from annotation.studies import loading
+from annotation.studies.loading import files_of
 from annotation.studies.owners import is_owner
+from annotation.studies.publishing import is_in_use
+from annotation.studies.rehearsal import free_slug
+from annotation.studies.source_storage import storage_of
 
 LONGEST_NAME = 50
 CONFLICT = "This draft was saved in another window since you opened it. Save again to overwrite that."
@@ -61,7 +64,7 @@ def from_example(author: Any, example: str, upload: Upload | None) -> Draft:
     """Start a draft, which has no files until its columns are chosen. Raise DesignError for an unreadable table."""
     if upload:
         uploaded.table_of(upload)
-    table = {"upload_name": upload.name, "upload": upload.content, "choices": _choices(upload)} if upload else {}
+    table = {"upload_name": upload.name, "upload": upload.content, "choices": asdict(upload.saved)} if upload else {}
     name = free_name(Path(upload.name).stem if upload else example)
     return Draft.objects.create(author=author, name=name, example=example, **table)
 
@@ -74,12 +77,8 @@ def upload_of(draft: Draft) -> Upload | None:
 def read_again(draft: Draft, upload: Upload) -> None:
     """Keep how the draft's table was saved. Raises DesignError if it cannot be read that way."""
     uploaded.table_of(upload)
-    draft.choices |= _choices(upload)
+    draft.choices |= asdict(upload.saved)
     draft.save(update_fields=["choices"])
-
-
-def _choices(upload: Upload) -> dict[str, Any]:
-    return {"encoding": upload.saved.encoding, "header": list(upload.saved.header)}
 
 
 def from_zip(author: Any, upload: Upload) -> Draft:
@@ -104,13 +103,7 @@ def from_study(author: Any, study: Study) -> Draft:
 
 
 def free_name(title: str) -> str:
-    stem = slugify(title)[:LONGEST_NAME].strip("-_") or "study"
-    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-    return next(name for name in names if not Study.objects.filter(slug=name).exists())
-
-
-def files_of(folder: Draft | Version) -> dict[str, bytes]:
-    return {name: bytes(content) for name, content in folder.files.order_by("name").values_list("name", "content")}
+    return free_slug(slugify(title)[:LONGEST_NAME].strip("-_") or "study")
 
 
 @transaction.atomic
@@ -132,12 +125,10 @@ def outlook(draft: Draft, compiled: Compiled, keep_completions: bool = False) ->
         return None
     if study.is_rehearsal or not is_owner(draft.author, study):
         raise Refusal(f'The name "{study.slug}" is taken. Give the draft another, or set a slug in study.toml.')
-    same, _ = loading.likeness(study.version, compiled)
-    launched = study.recruitments.exists() or study.assignments.exists()
-    found = Outlook(
-        study, same, launched, draft.study_id == study.pk and draft.based_on != _digest(files_of(study.version))
-    )
-    if same or not launched or compiled.needs_generation:
+    same, _ = storage_of(compiled.design).likeness(study.version, compiled)
+    outdated = draft.study_id == study.pk and draft.based_on != _digest(files_of(study.version))
+    found = Outlook(study, same, is_in_use(study), outdated)
+    if same or not found.launched or compiled.needs_generation:
         return found
     if not (inheritance := loading.inheritance_of(study, compiled, keep_completions)):
         return found

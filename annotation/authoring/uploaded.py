@@ -7,9 +7,9 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from annotation.authoring import archive
-from annotation.authoring.basics import write_basics
 from annotation.authoring.examples import Choices, Files, Upload
 from annotation.authoring.isolation import MOST_PROBLEMS, USE_THE_COMMAND, isolated
+from annotation.authoring.rewriting import write_basics
 from annotation.authoring.scaffold import new_files
 from annotation.engine.compiler import Compiled, compile_files, compile_folder
 from annotation.engine.folder import inner_name

@@ -19,10 +19,6 @@ def issue(user: Any, name: str, *, full_access: bool = False) -> str:
     return secret
 
 
-def revoke(token: ApiToken) -> None:
-    token.delete()
-
-
 def use(secret: str) -> ApiToken | None:
     """Find the token for a secret, and note its use. It works only while its user could log in."""
     usable = ApiToken.objects.filter(user__is_active=True, user__is_staff=True).select_related("user")

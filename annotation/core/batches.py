@@ -1,4 +1,4 @@
-"""Writes many rows in short transactions, so that participants can write in between. Call it outside any other."""
+"""Writes many rows in batches. Outside a transaction, participants can write between one batch and the next."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar

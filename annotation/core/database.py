@@ -23,14 +23,10 @@ SCHEMA_SECONDS = 3600
 def prepare_database() -> None:
     """Apply pending migrations. Safe when several commands start at once, on any number of machines."""
     with exclusive("migrate", SCHEMA_SECONDS, "Another process is still upgrading the database. Wait for it."):
-        if pending_migrations():
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
     guard.current().begin_work()
-
-
-def pending_migrations() -> int:
-    executor = MigrationExecutor(connection)
-    return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 @contextmanager

@@ -77,17 +77,13 @@ def sweep(queue: str) -> list[int]:
     shorten_leases()
     _take_back(Q(queue=queue, state=State.RUNNING, lease_until__lt=now))
     unsent = Q(sent_at=None) | ~Q(sent_at__range=(now - RESEND_AFTER, now + RESEND_AFTER))
-    ids = list(Job.objects.filter(unsent, pk__in=_due(queue)[:MOST_SENT_AT_ONCE]).values_list("pk", flat=True))
+    ids = list(Job.objects.filter(unsent, pk__in=due_ids(queue)[:MOST_SENT_AT_ONCE]).values_list("pk", flat=True))
     if ids:
         Job.objects.filter(pk__in=ids).update(sent_at=now)
     return ids
 
 
-def first_due(queue: str) -> int | None:
-    return _due(queue).first()
-
-
-def _due(queue: str) -> QuerySet[Job, int]:
+def due_ids(queue: str) -> QuerySet[Job, int]:
     return Job.objects.filter(is_due(), queue=queue).order_by("due_at").values_list("pk", flat=True)
 
 

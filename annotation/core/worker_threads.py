@@ -25,7 +25,7 @@ class WorkerThreads:
                 following: int | None = job_id
                 while following and not self._ended:
                     self._perform(following)
-                    following = jobs.first_due(queue)
+                    following = jobs.due_ids(queue).first()
             finally:
                 threads.release()
 

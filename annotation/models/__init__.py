@@ -1,10 +1,12 @@
-# ruff: noqa: F403
-from annotation.models.answers import *
-from annotation.models.drafts import *
-from annotation.models.jobs import *
-from annotation.models.money import *
-from annotation.models.operations import *
-from annotation.models.people import *
-from annotation.models.results import *
-from annotation.models.runs import *
-from annotation.models.studies import *
+"""The database's tables: their fields and constraints."""
+
+# ruff: noqa: F401
+from annotation.models.answers import Rating, Response, Trial
+from annotation.models.drafts import Draft, DraftFile
+from annotation.models.jobs import Job
+from annotation.models.money import Budget, Demographics, Payment, Submission
+from annotation.models.operations import Allowance, ApiToken, ButtonPress, Heartbeat, Restoration
+from annotation.models.people import Assignment, Consent, Invitation, Participant, Recruitment
+from annotation.models.results import AnalysisPlan, Exclusion, ExclusionSummary, Flag, Report
+from annotation.models.runs import ModelCall, Run
+from annotation.models.studies import Event, Item, Slot, SourceFile, Study, Version

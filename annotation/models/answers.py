@@ -7,8 +7,6 @@ from django.db import models
 from annotation.models.people import Assignment
 from annotation.models.runs import ModelCall
 
-__all__ = ["Rating", "Response", "Trial"]
-
 
 class Trial(models.Model):
     """One answered screen."""
@@ -33,9 +31,6 @@ class Trial(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["assignment", "position"], name="one_trial_per_position")]
         indexes = [models.Index(fields=["assignment"], condition=models.Q(response_ms=None), name="untimed_trials")]
-
-    def __str__(self) -> str:
-        return f"screen {self.position}"
 
 
 class Response(models.Model):

@@ -6,8 +6,6 @@ from django.utils import timezone
 
 from annotation.models.studies import Study
 
-__all__ = ["Draft", "DraftFile"]
-
 
 class Draft(models.Model):
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="drafts")

@@ -4,8 +4,6 @@ from django.utils import timezone
 
 from annotation.models.studies import Study
 
-__all__ = ["Job"]
-
 
 class Job(models.Model):
     """Work for a worker. The row is the truth: a message to Celery carries only its id, and may be lost."""

@@ -9,17 +9,12 @@ from annotation.models.people import Assignment, Participant, Recruitment, new_t
 from annotation.models.studies import Study
 from studytext.platforms import LINK
 
-__all__ = ["Budget", "Demographics", "Payment", "Submission"]
-
 
 class Budget(models.Model):
     """A budget that was set in the admin. It takes the place of the study file's."""
 
     study = models.OneToOneField(Study, models.CASCADE, related_name="+")
     amount = models.DecimalField(max_digits=12, decimal_places=2)
-
-    def __str__(self) -> str:
-        return f"budget of {self.amount}"
 
 
 class Submission(models.Model):
@@ -50,9 +45,6 @@ class Submission(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["recruitment", "participant"], name="one_submission_each")]
 
-    def __str__(self) -> str:
-        return f"submission {self.pk}"
-
     @property
     def study_id(self) -> int:
         return self.recruitment.study_id
@@ -63,9 +55,6 @@ class Demographics(models.Model):
 
     assignment = models.OneToOneField(Assignment, models.CASCADE, related_name="demographics")
     answers = models.JSONField()
-
-    def __str__(self) -> str:
-        return f"demographics {self.pk}"
 
 
 class Payment(models.Model):

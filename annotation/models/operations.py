@@ -6,17 +6,12 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-__all__ = ["Allowance", "ApiToken", "ButtonPress", "Heartbeat", "Restoration"]
-
 
 class Heartbeat(models.Model):
     """When a worker that takes this queue last looked for jobs. One more row is the health check's."""
 
     queue = models.CharField(max_length=12, primary_key=True)
     at = models.DateTimeField(default=timezone.now)
-
-    def __str__(self) -> str:
-        return f"heartbeat of {self.queue}"
 
     @staticmethod
     def note(queues: Iterable[str]) -> None:
@@ -31,12 +26,9 @@ class Restoration(models.Model):
     at = models.DateTimeField(default=timezone.now)
     casts_doubt = models.BooleanField()  # Whether anyone may have been paid between those two times.
 
-    def __str__(self) -> str:
-        return f"restoration {self.pk}"
-
 
 class ApiToken(models.Model):
-    """A token for the API. Only a digest is kept, so that a copy of the database opens nothing."""
+    """A token for the API. Only a digest is kept, so that a copy of the database gives no access."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="api_tokens")
     name = models.CharField(max_length=100)
@@ -55,9 +47,6 @@ class Allowance(models.Model):
     key = models.CharField(max_length=64, primary_key=True)  # A keyed digest: people type passwords as usernames.
     used = models.PositiveIntegerField(default=0)
     ends_at = models.DateTimeField(db_index=True)
-
-    def __str__(self) -> str:
-        return f"{self.used} until {self.ends_at}"
 
 
 class ButtonPress(models.Model):

@@ -10,8 +10,6 @@ from annotation.engine.spec.recruit_settings import Recruit
 from annotation.models.studies import Slot, Study, Version
 from studytext.platforms import LINK, platform_choices
 
-__all__ = ["Assignment", "Consent", "Invitation", "Participant", "Recruitment"]
-
 UNAMBIGUOUS = "ACDEFHJKLMNPRTUVWXY3479"
 
 
@@ -105,9 +103,6 @@ class Invitation(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["recruitment", "platform_id"], name="one_invitation_each")]
 
-    def __str__(self) -> str:
-        return f"invitation {self.pk}"
-
 
 class Participant(models.Model):
     """The only place where identity lives."""
@@ -127,9 +122,6 @@ class Consent(models.Model):
 
     digest = models.CharField(max_length=64, primary_key=True)
     text = models.TextField()
-
-    def __str__(self) -> str:
-        return f"consent {self.digest[:12]}"
 
 
 class AssignmentQuerySet(models.QuerySet["Assignment"]):
@@ -192,9 +184,7 @@ class Assignment(models.Model):
     cell = models.TextField()
     arm = models.CharField(max_length=60, blank=True)
     screens = models.JSONField()
-    step = models.PositiveIntegerField(
-        default=0
-    )  # The page that they are on, among its steps: see `engine.flow.route`.
+    step = models.PositiveIntegerField(default=0)  # The page that they are on: see `engine.flow.route`.
     answered = models.PositiveIntegerField(default=0)  # How many trials they have.
     shown_at = models.DateTimeField()  # When that page was first sent.
     reloads = models.PositiveIntegerField(default=0)  # Of that page.

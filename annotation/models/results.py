@@ -6,8 +6,6 @@ from django.utils import timezone
 from annotation.models.people import Assignment
 from annotation.models.studies import Study
 
-__all__ = ["AnalysisPlan", "Exclusion", "ExclusionSummary", "Flag", "Report"]
-
 
 class Exclusion(models.Model):
     """One reason to leave a person out of the analysis. It changes no answer and no pay."""
@@ -35,9 +33,6 @@ class ExclusionSummary(models.Model):
     warnings = models.JSONField(default=list)
     at = models.DateTimeField(default=timezone.now)
 
-    def __str__(self) -> str:
-        return f"exclusion summary of study {self.study_id}"
-
 
 class AnalysisPlan(models.Model):
     """A study's first row is its frozen plan, and each later one a deviation from it."""
@@ -56,9 +51,6 @@ class AnalysisPlan(models.Model):
     finished = models.PositiveIntegerField(default=0)  # How many people had finished by then.
     at = models.DateTimeField(default=timezone.now)
 
-    def __str__(self) -> str:
-        return f"analysis plan {self.analysis_hash[:12]}"
-
 
 class Report(models.Model):
     """The last one built for the admin. It is in the database so that any server can send it."""
@@ -68,9 +60,6 @@ class Report(models.Model):
     archive = models.BinaryField()  # A zip of every file.
     built_at = models.DateTimeField(default=timezone.now)  # When its data was read.
     fingerprint = models.CharField(max_length=64, blank=True)  # Of what it was made from, just before that.
-
-    def __str__(self) -> str:
-        return f"report of study {self.study_id}"
 
 
 class Flag(models.Model):
@@ -91,6 +80,3 @@ class Flag(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["assignment", "signal"], name="flagged_once_per_signal")]
-
-    def __str__(self) -> str:
-        return self.signal

@@ -6,8 +6,6 @@ from django.utils import timezone
 from annotation.models.jobs import Job
 from annotation.models.studies import Study, Version
 
-__all__ = ["ModelCall", "Run"]
-
 
 class ModelCallQuerySet(models.QuerySet["ModelCall"]):
     def longer_than(self, limit: int) -> "ModelCallQuerySet":
@@ -50,9 +48,6 @@ class ModelCall(models.Model):
         constraints = [models.UniqueConstraint(fields=["key"], name="one_reply_per_request")]
         indexes = [models.Index(fields=["model", "max_tokens"], name="limits_by_model")]
 
-    def __str__(self) -> str:
-        return f"call {self.pk}"
-
 
 class Run(models.Model):
     """One model's work on one version, for one purpose and with one set of settings. Starting it again resumes it."""
@@ -65,9 +60,7 @@ class Run(models.Model):
     fingerprint = models.CharField(max_length=64)  # Of the settings that change what the model is asked.
     # Holds its state and progress. Empty for a run that many small jobs add to.
     job = models.OneToOneField(Job, models.SET_NULL, null=True, blank=True, related_name="run")
-    model_calls = models.ManyToManyField(
-        ModelCall, related_name="runs"
-    )  # Those that it made, and those that it reused.
+    model_calls = models.ManyToManyField(ModelCall, related_name="runs")  # Those that it made or reused.
 
     concurrency = models.PositiveIntegerField(default=8)
     max_calls = models.PositiveBigIntegerField(null=True, blank=True)

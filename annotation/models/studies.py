@@ -7,8 +7,6 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-__all__ = ["Event", "Item", "Slot", "SourceFile", "Study", "Version"]
-
 
 class StudyQuerySet(models.QuerySet["Study"]):
     def visible_to(self, user: Any) -> "StudyQuerySet":
@@ -89,9 +87,6 @@ class SourceFile(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["version", "name"], name="file_name_once_per_version")]
 
-    def __str__(self) -> str:
-        return self.name
-
 
 class Item(models.Model):
     version = models.ForeignKey(Version, models.CASCADE, related_name="items", db_index=False)
@@ -127,9 +122,6 @@ class Slot(models.Model):
             models.Index(fields=["version", "inherits"], condition=Q(inherits__isnull=False), name="inheriting_slots"),
         ]
 
-    def __str__(self) -> str:
-        return f"{self.cell}, replicate {self.replicate}"
-
 
 class Event(models.Model):
     """Who moved what from which state to which. Rows are only ever added."""
@@ -142,6 +134,3 @@ class Event(models.Model):
     actor = models.CharField(max_length=150, blank=True)  # A researcher's username. Blank for the engine or a command.
     reason = models.TextField(blank=True)
     at = models.DateTimeField(default=timezone.now)
-
-    def __str__(self) -> str:
-        return f"{self.subject} {self.subject_id}: {self.before or 'new'} to {self.after}"

@@ -1,7 +1,6 @@
 """Finds answers that were stored for another stimulus, or scored by another key, than their own version has."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 
@@ -12,14 +11,8 @@ from annotation.models import Assignment, Item, Study, Trial
 from annotation.studies.version_cache import row_of, script_of
 
 
-@dataclass(frozen=True)
-class Expected:
-    stimulus_hashes: set[str]  # One for each order of the compared texts.
-    keys: dict[str, str]  # By question.
-
-
 def misfiled(study: Study) -> dict[Assignment, int]:
-    """The attempts that have such answers, each with its number of such screens. It reads every answer once."""
+    """Count the misfiled screens of each assignment that has any. It reads every answer once."""
     screens: dict[int, set[int]] = {}
     for version_id in study.versions.values_list("pk", flat=True):
         for assignment_id, position in _misfiled_in(version_id):
@@ -33,13 +26,14 @@ def _misfiled_in(version_id: int) -> Iterator[tuple[int, int]]:
     stored = ("stimulus_hash", "responses__question", "responses__gold")
     rows = trials.values_list("block", "item", "assignment", "position", *stored).iterator()
     for (block, item), answers in groupby(rows, itemgetter(0, 1)):
-        expected = _expected(version_id, block, item)
+        hashes, keys = _expected(version_id, block, item)
         for _, _, assignment_id, position, stimulus_hash, question, key in answers:
-            if stimulus_hash not in expected.stimulus_hashes or expected.keys.get(question) != key:
+            if stimulus_hash not in hashes or keys.get(question) != key:
                 yield assignment_id, position
 
 
-def _expected(version_id: int, block: str, item: str) -> Expected:
+def _expected(version_id: int, block: str, item: str) -> tuple[set[str], dict[str, str]]:
+    """Work out a screen's stimulus hashes, one for each order of the compared texts, and its keys by question."""
     script = script_of(version_id)
     design, screen = script.design, Screen(block, item)
     try:
@@ -47,6 +41,6 @@ def _expected(version_id: int, block: str, item: str) -> Expected:
         turns = range(len(sides_of(design, screen)) or 1)
         hashes = {script.page(Screen(block, item, turn), row).stimulus_hash for turn in turns}
     except (Item.DoesNotExist, KeyError):  # The version has no such item or block.
-        return Expected(set(), {})
+        return set(), {}
     keys = {asked.stored_as: score(design.blocks[block], asked).gold for asked in asked_on(design, screen, row)}
-    return Expected(hashes, keys)
+    return hashes, keys

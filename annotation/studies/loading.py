@@ -13,7 +13,7 @@ from annotation.core.errors import Refusal
 from annotation.core.garbage_collection import without_full_collections
 from annotation.core.states import lock_study, log
 from annotation.engine.compiler import Compiled, compile_files
-from annotation.models import Job, SourceFile, Study, Version
+from annotation.models import Draft, Job, SourceFile, Study, Version
 from annotation.studies import preregistration, publishing, staging
 from annotation.studies.inheriting import Inheritance
 from annotation.studies.owners import is_owner
@@ -59,8 +59,8 @@ def _load(compiled: Compiled, user: Any, keep_completions: bool) -> Loaded:
         return Loaded(_create(compiled, user, actor), "new")
     if study.is_rehearsal or (user and not is_owner(user, study)):
         raise Refusal(f'The slug "{study.slug}" is taken. Rename the folder, or set another slug in study.toml.')
-    is_same, keeps_generated = likeness(study.version, compiled)
     storage = storage_of(compiled.design)
+    is_same, keeps_generated = storage.likeness(study.version, compiled)
     folder, author = storage.with_generated(compiled, study.version) if keeps_generated else (compiled, None)
     if is_same and (folder.needs_generation or study.version.state == Version.State.PLANNED):
         return Loaded(study, _amend(study, folder, actor), compiled=folder)
@@ -77,11 +77,6 @@ def _create(compiled: Compiled, user: Any, actor: str) -> Study:
         study.owners.set([user] if user else [])
         publishing.publish(study, version, actor)
     return study
-
-
-def likeness(earlier: Version, compiled: Compiled) -> tuple[bool, bool]:
-    """Say whether the folder is the same study as this version, and whether what was generated for it holds."""
-    return storage_of(compiled.design).likeness(earlier, compiled)
 
 
 def _follow(
@@ -116,8 +111,8 @@ def recompile(version: Version, outputs: Sequence[Any] | None = None) -> Compile
     return compile_files(files_of(version), outputs, is_stored=True)
 
 
-def files_of(version: Version) -> dict[str, bytes]:
-    return {file.name: bytes(file.content) for file in version.files.all()}
+def files_of(folder: Draft | Version) -> dict[str, bytes]:
+    return {name: bytes(content) for name, content in folder.files.order_by("name").values_list("name", "content")}
 
 
 def _review_exclusions(study: Study) -> None:

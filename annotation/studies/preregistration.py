@@ -10,8 +10,8 @@ from annotation.core.states import lock_study, log
 from annotation.engine.compiler import Compiled
 from annotation.engine.spec.schema import Design
 from annotation.models import AnalysisPlan, Assignment, Slot, Study
-from annotation.studies import preregistration_document
 from annotation.studies.edits.changes import changes_in
+from annotation.studies.preregistration_document import plain, section, sections
 from annotation.studies.version_cache import require_plan, store_design
 from annotation.studies.versions import readings_of
 
@@ -77,16 +77,13 @@ def document(study: Study, plans: list[AnalysisPlan]) -> str:
         f"Analysis hash (SHA-256): {frozen.analysis_hash}",
     ]
     parts = [
-        f"# Analysis plan: {preregistration_document.plain(design.title)}",
-        preregistration_document.section("Record", record),
-        *preregistration_document.sections(design, slots.values("cell").distinct().count()),
-        *(
-            preregistration_document.section(f"Deviation {n}", _edits(*pair))
-            for n, pair in enumerate(pairwise(plans), 1)
-        ),
+        f"# Analysis plan: {plain(design.title)}",
+        section("Record", record),
+        *sections(design, slots.values("cell").distinct().count()),
+        *(section(f"Deviation {n}", _edits(*pair)) for n, pair in enumerate(pairwise(plans), 1)),
     ]
     if corrections := rescorings(study, frozen):
-        parts.append(preregistration_document.section("Deviations in scoring", corrections))
+        parts.append(section("Deviations in scoring", corrections))
     return "\n\n".join(parts) + "\n"
 
 
@@ -98,9 +95,7 @@ def rescorings(study: Study, frozen: AnalysisPlan) -> list[str]:
 
 
 def _edits(before: AnalysisPlan, after: AnalysisPlan) -> Iterator[str]:
-    old, new = (
-        preregistration_document.statements(Design.model_validate_json(plan.design)) for plan in (before, after)
-    )
+    old, new = (Design.model_validate_json(plan.design).analysis.statements() for plan in (before, after))
     yield f"Made on {after.at:%Y-%m-%d at %H:%M} UTC. People who had finished by then: {after.finished:,}."
     yield from (f"Removed: {text}" for text in old if text not in new)
     yield from (f"Added: {text}" for text in new if text not in old)

@@ -3,9 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from analysis.data.units import find_units, plural, with_tables
-from annotation.engine.planning.items import Item, select
-from annotation.engine.planning.traits import source_of
 from annotation.engine.spec.schema import Design
 from studytext.wording import counted, listed
 
@@ -21,16 +18,12 @@ STATISTICS = (
 )
 
 
-def statements(design: Design) -> list[str]:
-    return design.analysis.statements()
-
-
-def sections(design: Design, cells: int, items: Iterable[Item] = ()) -> Iterator[str]:
-    """`cells` is 0 and `items` is empty if they are not known, as when the design was replaced before launch."""
+def sections(design: Design, cells: int) -> Iterator[str]:
+    """Describe a design. `cells` is 0 if it is not known, as when the design was replaced before launch."""
     yield section("Sample", _sample(design, cells))
     yield section("Procedure", _procedure(design))
     yield section("Questions", _questions(design))
-    yield section("Analysis", [*statements(design), *_units(design, items)])
+    yield section("Analysis", design.analysis.statements())
     yield section("Statistics", STATISTICS)
 
 
@@ -39,7 +32,7 @@ def section(title: str, points: Iterable[str]) -> str:
 
 
 def plain(text: str) -> str:
-    """On one line, with nothing that Markdown would take for markup."""
+    """Put a text on one line, and escape whatever Markdown would take for markup."""
     return re.sub(r"[\\`*\[\]<>&|~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
@@ -54,16 +47,6 @@ def _sample(design: Design, cells: int) -> Iterator[str]:
         yield f"On a recruiting platform, participants must {words}."
     bonus = f", and {pay.format(pay.per_correct)} for each answer that earns the bonus" * bool(pay.per_correct)
     yield f"The study takes about {design.minutes:g} minutes. Pay is {pay.format(pay.base)}{bonus}."
-
-
-def _units(design: Design, items: Iterable[Item]) -> Iterator[str]:
-    main = select((item for item in items if not item.source), design.assign.where)
-    if main and design.analysis.units is None and design.analysis.resample != "participants":
-        settings, keys = design.model_dump(mode="json"), [item.key for item in main]
-        columns = {name: [item.columns.get(name, "") for item in main] for name in main[0].columns}
-        source = source_of(settings)
-        units = find_units(settings, source, design.analysis, keys, with_tables(settings, source, keys, columns))
-        yield f"In this design, the sampled units are {listed(map(plural, units)) or 'the items themselves'}."
 
 
 def _procedure(design: Design) -> Iterator[str]:

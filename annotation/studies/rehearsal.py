@@ -26,15 +26,17 @@ def make_rehearsal(study: Study) -> Study:
         version = _stage_copy(original.version, original.slug)
         with transaction.atomic():
             lock_study(original.pk)
-            copy = Study.objects.create(slug=_free_slug(original), title=original.title, rehearsal_of=original)
+            slug = free_slug(f"{original.slug}-rehearsal")
+            copy = Study.objects.create(slug=slug, title=original.title, rehearsal_of=original)
             copy.owners.set(original.owners.all())
             copy.viewers.set(original.viewers.all())
             staging.publish(version, copy)
     return copy
 
 
-def _free_slug(original: Study) -> str:
-    slugs = (f"{original.slug}-rehearsal{f'-{number}' if number > 1 else ''}" for number in count(1))
+def free_slug(stem: str) -> str:
+    """Find the first of stem, stem-2, stem-3 and so on that no study has."""
+    slugs = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
     return next(slug for slug in slugs if not Study.objects.filter(slug=slug).exists())
 
 

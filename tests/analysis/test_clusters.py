@@ -3,7 +3,6 @@
 from itertools import product
 
 import pytest
-from django.conf import settings
 
 from analysis.data.plan import Analysis
 from analysis.measures.clusters import clusters, in_words
@@ -11,8 +10,6 @@ from analysis.measures.comparisons import run_plan
 from analysis.sections import accuracy, comparisons
 from analysis.sections.parts import Figure
 from analysis.stats.bootstrap import mean_interval
-from annotation.engine.compiler import compile_folder
-from annotation.studies import preregistration_document
 from benchmarks.coverage import DESIGNS, measure
 from tests.analysis.frames import dataset
 
@@ -126,12 +123,7 @@ def test_pairing_does_not_change_the_clusters(paired_on):
     assert run_plan(data, data.answers)[0].result.resampled == "4 participants and 12 documents"
 
 
-def test_the_plan_and_the_preregistration_name_the_units():
-    compiled = compile_folder(settings.EXAMPLES / "zero-shot")
-
-    document = "".join(preregistration_document.sections(compiled.design, 194, compiled.items.values()))
-
-    assert "the sampled units are prompts and pairs" in document
+def test_the_plan_names_the_units():
     assert "where they share “document”" in " ".join(Analysis(units=("document",)).statements())
 
 

@@ -1,17 +1,15 @@
 """What can be done with a study's design: preview, edit, download and rehearse it."""
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 
 from annotation.authoring import drafts, simulation
 from annotation.authoring.admin.drafts import zipped
 from annotation.authoring.admin.previews import PreviewStudy, StudyFrame
-from annotation.core.errors import Refusal
 from annotation.models import Study
 from annotation.results.masking import without_listed_ids
-from annotation.studies.admin.actions import Section, StudyAction, add_section
+from annotation.studies.admin.actions import Section, StudyAction, add_section, refusals_on
+from annotation.studies.loading import files_of
 from annotation.studies.version_cache import design_of
 
 MOST_SIMULATED = 10_000
@@ -20,18 +18,13 @@ MOST_SIMULATED = 10_000
 class EditStudy(StudyAction):
     name = "edit"
     label = "Edit the study"
-    posts = True
 
     @classmethod
     def offered(cls, study: Study) -> bool:
         return not study.is_rehearsal
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        try:
-            return redirect("admin:annotation_draft_change", drafts.from_study(request.user, self.study).pk)
-        except Refusal as refusal:
-            messages.error(request, str(refusal))
-            return self.back()
+        return self.back(drafts.from_study(request.user, self.study))
 
 
 class DownloadFolder(StudyAction):
@@ -41,7 +34,7 @@ class DownloadFolder(StudyAction):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         """Send a zip that is named after the real study, so that loading it again updates that study."""
-        files, design = drafts.files_of(self.study.version), design_of(self.study.version)
+        files, design = files_of(self.study.version), design_of(self.study.version)
         if self.is_viewer:
             files = {name: without_listed_ids(content, design) for name, content in files.items()}
         return zipped((self.study.rehearsal_of or self.study).slug, files)
@@ -70,13 +63,10 @@ class Simulate(StudyAction):
 
     def post(self, request: HttpRequest) -> HttpResponse:
         form = SimulateForm(request.POST)
-        try:
+        with refusals_on(form):
             if form.is_valid():
                 copy = simulation.start(self.study, form.cleaned_data["participants"], form.cleaned_data["seed"])
-                messages.success(request, "The simulated people are on their way.")
-                return redirect("admin:annotation_study_change", copy.pk)
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
+                return self.done("The simulated people are on their way.", copy)
         return self.render("Rehearse", form=form)
 
 

@@ -8,10 +8,9 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
-from annotation.authoring import archive, drafts
+from annotation.authoring import archive
 from annotation.authoring.admin.draft_page import DraftPage
 from annotation.authoring.admin.editing import Editor, Load
 from annotation.authoring.admin.previews import DraftFrame, PreviewDraft
@@ -19,22 +18,20 @@ from annotation.authoring.admin.starting import Basics, NewDraft, Setup
 from annotation.core.admin import markup
 from annotation.core.admin.site import site
 from annotation.models import Draft
+from annotation.studies.admin.actions import attachment
 from annotation.studies.admin.records import RecordAdmin
+from annotation.studies.loading import files_of
 
 
 def zipped(name: str, files: Mapping[str, bytes]) -> HttpResponse:
-    headers = {
-        "Content-Type": "application/zip",
-        "Content-Disposition": content_disposition_header(True, f"{name}.zip"),
-    }
-    return HttpResponse(archive.pack(name, files), headers=headers)
+    return attachment(archive.pack(name, files), f"{name}.zip", "application/zip")
 
 
 class Download(DraftPage):
     name = "download"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        return zipped(self.draft.name, drafts.files_of(self.draft))
+        return zipped(self.draft.name, files_of(self.draft))
 
 
 class Discard(DraftPage):

@@ -24,7 +24,7 @@ from annotation.engine.spec.phrases import PHRASES
 from annotation.engine.spec.studyfile import LONGEST_FILE, NAME
 from annotation.engine.tables.decoding import decode, with_lf
 from annotation.money import bonus_corrections
-from annotation.studies.loading import Loaded
+from annotation.studies.loading import Loaded, files_of
 from studytext.wording import counted
 
 # The texts that every study can have: what each is, and what happens without it.
@@ -79,7 +79,7 @@ class Editor(DraftPage):
         return False
 
     def _save(self, typed: Mapping[str, str]) -> None:
-        form, stored = self.request.POST, self._texts(drafts.files_of(self.draft))
+        form, stored = self.request.POST, self._texts(files_of(self.draft))
         edited = {name: text for name, text in typed.items() if text != stored.get(name, "")}
         changes = {name: text.encode() if text.strip() or name == NAME else None for name, text in edited.items()}
         changes |= dict.fromkeys(name for name in form.getlist("remove") if name != NAME)
@@ -107,7 +107,7 @@ class Editor(DraftPage):
         return accepted
 
     def _page(self, typed: Mapping[str, str]) -> HttpResponse:
-        files, checked = drafts.files_of(self.draft), drafts.check(self.draft)
+        files, checked = files_of(self.draft), drafts.check(self.draft)
         found = [*(Message(p, True) for p in checked.errors), *(Message(p, False) for p in checked.warnings)]
         texts = _with_missing(self._texts(files), found) | dict(typed)
         used = checked.compiled.files if checked.compiled else files
@@ -128,15 +128,10 @@ class Load(DraftPage):
     name = "load"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        if not (compiled := drafts.check(self.draft).compiled):
-            return not_ready(self)
-        try:
-            outlook = drafts.outlook(self.draft, compiled)
-            differs = outlook and (outlook.reopened or outlook.changes)
-            lenient = differs and drafts.outlook(self.draft, compiled, keep_completions=True)
-        except Refusal as refusal:
-            messages.error(request, str(refusal))
-            return self.back()
+        compiled = self.compiled()
+        outlook = drafts.outlook(self.draft, compiled)
+        differs = outlook and (outlook.reopened or outlook.changes)
+        lenient = differs and drafts.outlook(self.draft, compiled, keep_completions=True)
         title = "Update the study" if outlook else "Create the study"
         return self.render(title, outlook=outlook, lenient=lenient != outlook and lenient, facts=_facts(compiled))
 
@@ -144,25 +139,15 @@ class Load(DraftPage):
         if request.POST.get("revision") != str(self.draft.revision):
             messages.error(request, "This draft was changed in another window. Check what follows again.")
             return self.go("load")
-        compiled = drafts.check(self.draft).compiled
-        return load(self, compiled, "keep_completions" in request.POST) if compiled else not_ready(self)
+        return load(self, self.compiled(), "keep_completions" in request.POST)
 
 
 def load(page: DraftPage, compiled: Compiled, keep_completions: bool = False) -> HttpResponse:
-    try:
-        loaded = drafts.load(page.draft, compiled, keep_completions)
-    except (Refusal, DesignError) as refusal:
-        messages.error(page.request, str(refusal))
-        return page.back()
+    loaded = drafts.load(page.draft, compiled, keep_completions)
     messages.success(page.request, " ".join([_outcome(loaded), *loaded.changes]))
     if offer := bonus_corrections.in_words(bonus_corrections.offered(loaded.study)):
         messages.warning(page.request, f"{offer} Add it to what is owed under Payments.")
     return redirect("admin:annotation_study_change", loaded.study.pk)
-
-
-def not_ready(page: DraftPage) -> HttpResponse:
-    messages.error(page.request, "The draft is saved, but it has errors. Mend them first.")
-    return page.back()
 
 
 def _outcome(loaded: Loaded) -> str:

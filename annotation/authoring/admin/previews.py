@@ -5,17 +5,15 @@ from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.decorators import method_decorator
-from django.views import View
 from django.views.decorators.clickjacking import xframe_options_sameorigin
 from django.views.decorators.csrf import csrf_exempt
 
 from annotation.authoring import drafts
 from annotation.authoring.admin.draft_page import DraftPage
-from annotation.authoring.admin.editing import not_ready
+from annotation.core.errors import Refusal
 from annotation.engine.compiler import Compiled
 from annotation.engine.flow.answers import InvalidAnswers
 from annotation.engine.flow.preview import Preview
@@ -67,8 +65,7 @@ class PreviewStudy(StudyAction):
     def get(self, request: HttpRequest) -> HttpResponse:
         if not (chosen := in_study(request, self.study)):
             made = script_of(self.study.version.pk).design.source_section
-            messages.error(request, f"This study has no cells until its {made} are generated.")
-            return self.back()
+            raise Refusal(f"This study has no cells until its {made} are generated.")
         cells = progress.cell_names(self.study)[: CELLS_IN_MENU + 1]
         return self.render("Preview", **_controls(request, chosen, list(cells), StudyFrame.url(self.study)))
 
@@ -77,11 +74,7 @@ class PreviewStudy(StudyAction):
 class StudyFrame(StudyAction):
     name = "preview-page"
     for_viewers = True
-
-    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        """Let a viewer post too, since that only turns the page."""
-        self.study = self.model_admin.find(request, kwargs["pk"])
-        return View.dispatch(self, request)
+    read_only_methods = ("GET", "HEAD", "POST")  # Posting only turns the page.
 
     def get(self, request: HttpRequest) -> HttpResponse:
         if not (chosen := in_study(request, self.study)):
@@ -95,8 +88,7 @@ class PreviewDraft(DraftPage):
     name = "preview"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        if not (compiled := drafts.check(self.draft).compiled):
-            return not_ready(self)
+        compiled = self.compiled()
         cells = [cell.name for cell in compiled.plan.cells[: CELLS_IN_MENU + 1]]
         frame = reverse("admin:annotation_draft_preview-page", args=[self.draft.pk])
         awaited = compiled.design.source_section if compiled.needs_generation else ""

@@ -6,8 +6,8 @@ from typing import Any
 
 from django import forms
 
-from annotation.authoring.basics import BASICS
 from annotation.authoring.examples import Choices, ExampleStudy
+from annotation.authoring.rewriting import BASICS
 from annotation.engine.problems import quoted
 from annotation.engine.tables import USUAL, Saved, Table
 from annotation.engine.tables.table import refusal

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views import View
 
@@ -14,8 +14,8 @@ from annotation.authoring import archive, drafts, uploaded
 from annotation.authoring.admin import uploads
 from annotation.authoring.admin.draft_page import DraftPage
 from annotation.authoring.admin.setup_forms import BasicsForm, ColumnsForm, SavedForm
-from annotation.authoring.basics import read_basics, write_basics
 from annotation.authoring.examples import README, Choices, ExampleStudy, example_at
+from annotation.authoring.rewriting import read_basics, write_basics
 from annotation.authoring.scaffold import example_names
 from annotation.core.errors import Refusal
 from annotation.engine.problems import DesignError, quoted
@@ -23,6 +23,7 @@ from annotation.engine.spec.studyfile import LONGEST_FILE, NAME
 from annotation.engine.tables import SUFFIXES, USUAL, Table
 from annotation.engine.tables.decoding import accented_words, decode
 from annotation.participation.views.prose import prose
+from annotation.studies.loading import files_of
 
 ROWS_SHOWN = 3
 ROWS_SEARCHED = 1_000
@@ -72,13 +73,6 @@ class Setup(DraftPage):
 
     name = "setup"
 
-    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        try:
-            return super().dispatch(request, *args, **kwargs)
-        except DesignError as error:  # The table was read when it came, but a busy server can run out of time.
-            messages.error(request, str(error))
-            return self.back() if self.draft.revision else self.go("discard")
-
     def get(self, request: HttpRequest) -> HttpResponse:
         return self._page(self._form(None)) if self.draft.example else self.back()
 
@@ -113,14 +107,14 @@ class Setup(DraftPage):
         example, upload = self.example, drafts.upload_of(self.draft)
         initial = read_basics(example.study_file) or {}
         if self.draft.revision and example.name == self.draft.example:
-            initial = self.draft.choices | (_basics_of(drafts.files_of(self.draft)) or initial)
+            initial = self.draft.choices | (_basics_of(files_of(self.draft)) or initial)
         if not upload:
             return BasicsForm(data, initial)
         table = uploaded.table_of(upload)
         return ColumnsForm(data, {"items_per_person": example.items_per_person(table)} | initial, example, table)
 
     def _write(self, form: BasicsForm) -> None:
-        example, draft, earlier = self.example, self.draft, drafts.files_of(self.draft)
+        example, draft, earlier = self.example, self.draft, files_of(self.draft)
         choices = form.choices if isinstance(form, ColumnsForm) else Choices()
         files = uploaded.study_from(draft.name, example.path, drafts.upload_of(draft), choices, form.basics)
         texts = {name: earlier[name] for name in earlier if name.endswith(".md") and name != README}
@@ -139,25 +133,21 @@ class Basics(DraftPage):
     name = "basics"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        initial = _basics_of(drafts.files_of(self.draft))
-        return self._unreadable() if initial is None else self._page(BasicsForm(None, initial))
+        if (initial := _basics_of(files_of(self.draft))) is None:
+            raise Refusal(f"The form needs a {NAME} that can be read, with a question. Mend it here first.")
+        return self._page(BasicsForm(None, initial))
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        form, files = BasicsForm(request.POST, {}), drafts.files_of(self.draft)
+        form, files = BasicsForm(request.POST, {}), files_of(self.draft)
         if _basics_of(files) is None:
             form.add_error(None, f"{NAME} can no longer be read. Mend it in another window, and save this again.")
-        if not form.is_valid():
-            return self._page(form)
         try:
-            drafts.save(self.draft, {NAME: write_basics(decode(NAME, files[NAME]), form.basics).encode()})
+            if form.is_valid():
+                drafts.save(self.draft, {NAME: write_basics(decode(NAME, files[NAME]), form.basics).encode()})
+                return self.back()
         except (DesignError, Refusal) as error:
             form.add_error(None, str(error))
-            return self._page(form)
-        return self.back()
-
-    def _unreadable(self) -> HttpResponse:
-        messages.error(self.request, f"The form needs a {NAME} that can be read, with a question. Mend it here first.")
-        return self.back()
+        return self._page(form)
 
     def _page(self, form: BasicsForm) -> HttpResponse:
         return self.render("Question, people and pay", "setup", form=form)

@@ -52,19 +52,11 @@ site = Console()
 
 def sidebar(request: Any) -> list[dict[str, Any]]:
     lists: Any = [admin for admin in site._registry.values() if getattr(admin, "in_sidebar", None)]
-    research = [_list_link(admin) for admin in sorted(lists, key=_place)]
+    entries = sorted((*admin.in_sidebar, admin.opts.model_name) for admin in lists)
+    research = [_link(title, icon, f"annotation_{model}_changelist") for _, title, icon, model in entries]
     accounts = [_link(*entry) for permission, entry in ACCOUNTS.items() if request.user.has_perm(permission)]
     tokens = _link("API tokens", "key", "tokens")
     return [{"items": research}, {"title": "Accounts", "separator": True, "items": [*accounts, tokens]}]
-
-
-def _place(admin: Any) -> int:
-    return admin.in_sidebar[0]
-
-
-def _list_link(admin: Any) -> dict[str, str]:
-    _, title, icon = admin.in_sidebar
-    return _link(title, icon, f"{admin.opts.app_label}_{admin.opts.model_name}_changelist")
 
 
 def _link(title: str, icon: str, route: str) -> dict[str, str]:

@@ -38,13 +38,13 @@ class Tokens(View):
             "form": form,
             "secret": secret,
             "tokens": request.user.api_tokens.order_by("-pk"),
+            "root": f"{settings.PUBLIC_URL or request.build_absolute_uri('/').rstrip('/')}/api/v1/",
         }
-        shown["root"] = f"{settings.PUBLIC_URL or request.build_absolute_uri('/').rstrip('/')}/api/v1/"
         return TemplateResponse(request, "core/admin/tokens.html", self.site.each_context(request) | shown)
 
 
 class RevokeToken(View):
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
-        api_tokens.revoke(get_object_or_404(ApiToken, pk=pk, user=request.user))
+        get_object_or_404(ApiToken, pk=pk, user=request.user).delete()
         messages.success(request, "The token is revoked. It no longer works.")
         return redirect("admin:tokens")

@@ -3,7 +3,7 @@
 The new row of `Restoration` is what tells every process that its caches and its work under way are out of date.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import IO, Any
 
@@ -13,7 +13,7 @@ from django.core.management.color import no_style
 from django.db import connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from annotation.core import leases
+from annotation.core import batches, leases
 from annotation.core.backups import archive, tables
 from annotation.core.database import prepare_database
 from annotation.core.db import guard
@@ -24,7 +24,7 @@ from annotation.models import Job, Restoration
 NOT_DATA = {*tables.PASSING, "auth_permission", "django_content_type", "annotation_allowance", "annotation_restoration"}
 KEPT = "annotation_heartbeat"  # The workers here go on running.
 AS_WRITTEN = (models.CharField, models.TextField, models.IntegerField, models.BooleanField, models.JSONField)
-MOST_VALUES, MOST_BYTES = 999, 2**20  # In one statement.
+MOST_VALUES = 999  # In one statement.
 LOCK_TRIES = 120
 
 
@@ -132,12 +132,16 @@ def _insert(model: tables.Model, table: archive.Table) -> None:
     start = f"INSERT INTO {quote(table.name)} ({', '.join(map(quote, table.columns))}) VALUES "
     places = f"({', '.join(['%s'] * len(table.columns))})"
     with connection.cursor() as cursor:
-        for batch in _batches(table):
+        for batch in batches.split(table.rows, _text_size, MOST_VALUES // len(table.columns)):
             for row in batch:
                 for n, read in readers:
                     row[n] = None if row[n] is None else read(row[n])
             cursor.execute(start + ", ".join([places] * len(batch)), list(chain.from_iterable(batch)))
     tables.raise_last_id(model, table.last_id)
+
+
+def _text_size(row: archive.Row) -> int:
+    return sum(len(value) for value in row if isinstance(value, str))
 
 
 def _reader(field: Any) -> Callable[[Any], Any] | None:
@@ -146,15 +150,3 @@ def _reader(field: Any) -> Callable[[Any], Any] | None:
     if isinstance(field, AS_WRITTEN):
         return None
     return lambda value: field.get_db_prep_save(field.to_python(value), database)
-
-
-def _batches(table: archive.Table) -> Iterator[list[archive.Row]]:
-    batch, size, most = [], 0, MOST_VALUES // len(table.columns)
-    for row in table.rows:
-        batch.append(row)
-        size += sum(len(value) for value in row if isinstance(value, str))
-        if len(batch) == most or size > MOST_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

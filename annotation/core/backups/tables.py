@@ -27,7 +27,7 @@ def applied_migrations() -> list[Migration]:
 
 
 def models_after(migrations: Collection[Migration], of: str) -> dict[str, Model]:
-    """By table."""
+    """Build the models as these migrations leave them, by table name. `of` names their source in a refusal."""
     loader = MigrationLoader(None)
     if unknown := sorted(set(migrations) - set(loader.graph.nodes)):
         raise Refusal(f"{of} is of a later release of studyapp, which has {'.'.join(unknown[0])}. Upgrade studyapp.")

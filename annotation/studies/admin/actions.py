@@ -13,6 +13,7 @@ from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.http import content_disposition_header
 from django.views import View
 
 from annotation.core.errors import Refusal
@@ -31,6 +32,7 @@ class StudyAction(View):
     in_list = False  # Whether the study's row in the list has the button too.
     posts = False  # Whether the button acts at once, with no page of its own.
     for_viewers = False  # Whether they may `get` it: it shows no platform id and no entry URL. Only owners may `post`.
+    read_only_methods: Sequence[str] = ("GET", "HEAD")
 
     model_admin: Any = None
     study: Study
@@ -46,7 +48,7 @@ class StudyAction(View):
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         self.study = self.model_admin.find(request, kwargs["pk"])
-        if not (self.for_viewers and request.method in ("GET", "HEAD")):
+        if not (self.for_viewers and request.method in self.read_only_methods):
             require_owner(request.user, self.study)
         try:
             return super().dispatch(request)
@@ -83,6 +85,10 @@ class StudyAction(View):
 
     def reload(self) -> HttpResponse:
         return redirect(self.url(self.study))
+
+
+def attachment(content: bytes | str, name: str, kind: str = "text/csv; charset=utf-8") -> HttpResponse:
+    return HttpResponse(content, kind, headers={"Content-Disposition": content_disposition_header(True, name)})
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 from datetime import timedelta
 from typing import Any
 
-from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
@@ -23,8 +22,7 @@ class RetryJobs(StudyAction):
     name = "retry-jobs"
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        messages.success(request, f"Queued again: {counted(jobs.retry_failed(self.study.pk), 'job')}.")
-        return self.back()
+        return self.done(f"Queued again: {counted(jobs.retry_failed(self.study.pk), 'job')}.")
 
 
 def badge(state: str) -> str:

@@ -21,12 +21,30 @@ register = Library()
 register.filter(is_owner)  # In any template: {% if user|is_owner:study %}
 
 
-class StudyAccess:
-    """Staff see the studies that are visible to them, whatever their Django permissions. Nobody edits a row."""
+class RecordList(ChangeList):
+    def get_ordering_field(self, field_name: Any) -> Any:
+        """Django would sort by a column that is not sortable, if the address asks for it."""
+        return super().get_ordering_field(field_name) if field_name in (self.sortable_by or ()) else None
 
-    model: Any
-    list_filter: Any
+    def get_results(self, request: HttpRequest) -> None:
+        super().get_results(request)
+        self.opts = self.model_admin.opts
+        self.title = capfirst(self.opts.verbose_name_plural)
+        self.model_admin.prepare(request, self.result_list)
+
+
+class RecordAdmin(ModelAdmin):
+    """Staff see the studies that are visible to them, whatever their Django permissions. No route changes a row."""
+
     study_path: str  # From the model to its study's id.
+    actions = None
+    change_list_template = "core/admin/list.html"
+    detail_template: str
+    when_empty: str
+    in_sidebar: tuple[int, str, str] | None = None  # Its place in the order, its title and its icon.
+    list_per_page = 50
+    show_facets = ShowFacets.NEVER
+    show_full_result_count = False
 
     def studies(self, request: HttpRequest) -> QuerySet[Study]:
         return Study.objects.visible_to(request.user)
@@ -56,31 +74,6 @@ class StudyAccess:
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
-
-
-class RecordList(ChangeList):
-    def get_ordering_field(self, field_name: Any) -> Any:
-        """Django would sort by a column that is not sortable, if the address asks for it."""
-        return super().get_ordering_field(field_name) if field_name in (self.sortable_by or ()) else None
-
-    def get_results(self, request: HttpRequest) -> None:
-        super().get_results(request)
-        self.opts = self.model_admin.opts
-        self.title = capfirst(self.opts.verbose_name_plural)
-        self.model_admin.prepare(request, self.result_list)
-
-
-class RecordAdmin(StudyAccess, ModelAdmin):
-    """It has no route that adds, edits or deletes."""
-
-    actions = None
-    change_list_template = "core/admin/list.html"
-    detail_template: str
-    when_empty: str
-    in_sidebar: tuple[int, str, str] | None = None  # Its place in the order, its title and its icon.
-    list_per_page = 50
-    show_facets = ShowFacets.NEVER
-    show_full_result_count = False
 
     def get_urls(self) -> list[URLPattern]:
         return [

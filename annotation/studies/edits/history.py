@@ -145,7 +145,8 @@ def _asked(edition: Edition) -> Iterator[tuple[Block, Question]]:
 def _wording(design: Design, block: Block, question: Question) -> Hashable:
     """Give what makes it the same question. The block's text, captions and displays can change what it asks."""
     captions = tuple(filter(None, map(block.captions.get, block.shown)))
-    displays = tuple(filter(None, map(design.items.display.get, block.shown)))
+    chosen = (design.items.display.get(column, "text") for column in block.shown)
+    displays = tuple((place, display) for place, display in enumerate(chosen) if display != "text")
     return question.model_dump_json(exclude=question.unseen), block.text, captions, displays
 
 

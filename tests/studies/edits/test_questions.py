@@ -2,11 +2,14 @@
 
 import pytest
 
+from annotation.engine.compiler import compile_folder
 from annotation.engine.questions.choice import Choice
 from annotation.results import exclusions
 from annotation.studies.edits.comparing import match_options
+from annotation.studies.loading import load
 from tests.studies.edits.live import saying
 from tests.support.reports import table
+from tests.support.throwaway_display import shouting  # noqa: F401
 
 SURVEY = """[[question]]
 name = "native"
@@ -61,6 +64,19 @@ def test_answers_to_a_replaced_question_are_not_pooled_and_every_count_agrees(li
     study.fill()
     apart = [("answer", 8, 1), ("answer (version 1)", 8, 1)]
     assert table(study.results(), "agreement", "question", "n", "krippendorff_alpha") == apart
+
+
+@pytest.mark.usefixtures("shouting")
+@pytest.mark.parametrize(("display", "kept", "reopened"), [("shouted", 0, 1), ("text", 1, 0)])
+def test_another_display_asks_another_question_and_naming_the_default_does_not(live, display, kept, reopened):
+    study = live()
+    study.take()
+    file = study.write(instructions="Take care.") / "study.toml"
+    file.write_text(file.read_text().replace("items = {", f'items = {{ display.text = "{display}",'))
+
+    loaded = load(compile_folder(file.parent))
+
+    assert (loaded.kept, loaded.reopened) == (kept, reopened)
 
 
 def test_other_options_are_not_pooled_even_as_a_minor_edit(live):

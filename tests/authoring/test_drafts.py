@@ -6,11 +6,12 @@ from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from annotation.authoring import archive, drafts
+from annotation.authoring import archive
 from annotation.authoring.scaffold import example_names
 from annotation.engine.compiler import compile_folder
 from annotation.engine.folder import write_files
 from annotation.models import Draft, Study
+from annotation.studies.loading import files_of
 from annotation.studies.version_cache import design_of
 from tests.admin.browsing import NEW, Fields, draft_url, send, upload_folder, upload_table, workbook
 from tests.admin.pages import body, listed, make_study, url, words
@@ -24,7 +25,7 @@ TOML = "text:study.toml"
 
 
 def saved():
-    return drafts.files_of(Draft.objects.get())
+    return files_of(Draft.objects.get())
 
 
 def typed(page, name=TOML):
@@ -51,8 +52,8 @@ def test_a_spreadsheet_becomes_a_study_with_the_chosen_columns_question_people_a
     assert (design.question[0].label, design.question[0].options) == ("Is it kind?", ("Kind", "Harsh"))
     assert design.question[0].gold.map == {"0": ("Harsh",), "1": ("Kind",)}
     assert (design.pay.currency, design.pay.base) == ("GBP", Decimal("1.20"))
-    assert drafts.files_of(study.version).keys() == {"study.toml", "reviews.xlsx", "README.md"}
-    assert drafts.files_of(study.version)["reviews.xlsx"] == REVIEWS
+    assert files_of(study.version).keys() == {"study.toml", "reviews.xlsx", "README.md"}
+    assert files_of(study.version)["reviews.xlsx"] == REVIEWS
     assert "Next: Preview or rehearse the study" in words(page)
 
 

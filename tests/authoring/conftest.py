@@ -1,0 +1,1 @@
+from tests.admin.conftest import console, owner  # noqa: F401
