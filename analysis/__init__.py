@@ -5,21 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 from analysis.data.exclusions import speeder_cutoff
 from analysis.stats.agreement import fleiss_kappa, krippendorff_alpha
+from analysis.stats.spans import span_scores
 
 if TYPE_CHECKING:
     from analysis.stats.bootstrap import paired_bootstrap
-    from analysis.stats.spans import span_scores
 
 __all__ = ["fleiss_kappa", "krippendorff_alpha", "paired_bootstrap", "span_scores", "speeder_cutoff"]
 
-# Imported on first use: the web process imports this package, and must not load NumPy or SciPy.
-_HEAVY = {"paired_bootstrap": "analysis.stats.bootstrap", "span_scores": "analysis.stats.spans"}
-
 
 def __getattr__(name: str) -> Any:
-    if name not in _HEAVY:
+    """Import `paired_bootstrap` on first use: the web process imports this package, and must not load SciPy."""
+    if name != "paired_bootstrap":
         raise AttributeError(f"module 'analysis' has no attribute {name!r}")
-    return getattr(import_module(_HEAVY[name]), name)
+    return import_module("analysis.stats.bootstrap").paired_bootstrap
 
 
 def __dir__() -> list[str]:

@@ -36,7 +36,7 @@ def candidates(plan: Analysis, cells: Iterable[str]) -> dict[str, int]:
 def find_conditions(
     plan: Analysis, cells: Iterable[str], planned: Sequence[tuple[Values, float]], *, has_arms: bool
 ) -> Conditions:
-    """Arms, and each candidate that has one value for each person and enough people for each value.
+    """Find the conditions: arms, and each candidate with one value a person and enough people for each value.
 
     `cells` is `assign.cells`. `planned` has what the design gives people, and to how many.
     """
@@ -78,8 +78,8 @@ def _distinct(values: Iterable[str]) -> list[str]:
 
 
 def still_needed(wanted: int, usable: int) -> int:
-    """Someone is usable who completed the study, fills a place of its current version, and is not excluded.
+    """Count the usable people that one cell lacks. Extra people in one cell never count towards another.
 
-    One cell's extra people make up for no other cell's lack.
+    Someone is usable who completed the study, fills a place of its current version, and is not excluded.
     """
     return max(0, wanted - usable)

@@ -53,7 +53,7 @@ class Contact(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Equal for two spellings of it. A phone number may be written with or without its country's code."""
+        """A form that is equal for two spellings, such as a phone number with and without its country's code."""
         return re.sub(r"\D", "", self.text)[-9:] if self.mask == PHONE else self.text.lower()
 
 
@@ -64,7 +64,7 @@ def mask_contacts(text: str, shown: Shown = tuple) -> str:
 
 
 def find_contacts(text: str, shown: Shown = tuple) -> list[Contact]:
-    """In order, with no overlaps, and without any that the person was shown."""
+    """Find the contact details in a text, in order and with no overlaps. Skip any that the person was shown."""
     if not MAY_HOLD_ONE.search(text):
         return []
     found: list[Contact] = []
@@ -79,7 +79,7 @@ def find_contacts(text: str, shown: Shown = tuple) -> list[Contact]:
 
 
 def _addresses(text: str) -> Iterator[Contact]:
-    """In a script with no spaces, the words on either side would be taken for part of the address."""
+    """Find email addresses. In a script with no spaces, only ASCII counts, or nearby words would be included."""
     if "@" in text:
         for found in (ASCII_ADDRESS if UNSPACED_SCRIPT.search(text) else ADDRESS).finditer(text):
             address = found[0].lstrip("'.-")

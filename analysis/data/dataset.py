@@ -1,5 +1,6 @@
 """An export in memory, with who is in the analysis worked out."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property, wraps
 from operator import itemgetter
@@ -8,39 +9,19 @@ from weakref import WeakKeyDictionary
 
 import pandas as pd
 
-from analysis.data.edits import with_same_items, with_same_questions
+from analysis.data.columns import with_defaults, with_same_items, with_same_questions
 from analysis.data.filters import apply_rules, completers, evidence
 from analysis.data.plan import MANUAL, Analysis, Rule
-from analysis.data.series import PEOPLE, name_series
-from analysis.data.traits import ItemSource, Question, current_version
+from analysis.data.traits import ItemSource, Json, Question, current_version
+from analysis.stats.estimates import NotDefined
 from studytext.wording import quoted
 
-Json = dict[str, Any]
 P = ParamSpec("P")
 T = TypeVar("T")
 
-NUMERIC = {
-    *("version", "position", "try_number", "correct", "value", "response_ms", "total_ms", "wall_ms", "excluded"),
-    *("amount", "sample", "calls", "input_tokens", "output_tokens", "answers"),
-}
-WHO = "participant kind model run cell arm state excluded exclusion_reason"
-TABLES = {
-    "responses": f"{WHO} block position try_number item question answer outcome gold correct value side sides "
-    "response_ms",
-    "participants": f"{WHO} version recruiter total_ms wall_ms",
-    "ratings": f"{WHO} block position item question answer value",
-    "payments": "participant kind amount currency state",
-    "runs": "run purpose model served_models state settings notes calls input_tokens output_tokens answers",
-    "recruitments": "recruiter state",
-}
-DEFAULTS = {
-    "kind": "human",
-    "state": "completed",
-    "outcome": "answered",
-    "block": "main",
-    "try_number": 1,
-    "position": 1,
-}
+PEOPLE = "People"  # The first series. Each model, under each of its settings, is another.
+NO_ANSWER = ("undecided", "refused", "truncated")  # The model replied, and its reply was not an answer.
+FAILED = "failed"  # The call failed. Unlike a reply with no answer, that does not count against a model.
 PERSONAL = ("kind", "model", "run", "cell", "arm", "state", "exclusion_reason", "excluded")
 
 
@@ -70,16 +51,10 @@ class Dataset:
 
     def table(self, name: str, columns: Sequence[str] = ()) -> pd.DataFrame:
         """Every row of NAME.csv, excluded or not. With no such file, it has no rows, and at least these `columns`."""
-        if name == "participants":
-            return self.participants
         if name not in self._tables:
             frame = self._read(name, columns)
             self._tables[name] = self._with_people(frame) if "participant" in frame else frame
         return self._tables[name]
-
-    def kept(self, name: str) -> pd.DataFrame:
-        frame = self.table(name)
-        return frame[~frame["excluded"]] if "excluded" in frame else frame
 
     @property
     def responses(self) -> pd.DataFrame:
@@ -91,9 +66,9 @@ class Dataset:
         listed = self._raw.get("participants", pd.DataFrame({"participant": []}, dtype=object))
         seen = responses.drop_duplicates("participant")[["participant", *PERSONAL]]
         unlisted = seen[~seen["participant"].isin(listed["participant"])]
-        parts = [_complete(part, "participants") for part in (listed, unlisted)]
+        parts = [with_defaults(part, "participants") for part in (listed, unlisted)]
         people = pd.concat(parts, ignore_index=True).drop_duplicates("participant")
-        people = people.assign(person=people["kind"] != "model", series=name_series(people))
+        people = people.assign(person=people["kind"] != "model", series=_name_series(people))
         return apply_rules(people, responses, self.plan, self._exported_plan, self.version)
 
     @cached_property
@@ -130,7 +105,7 @@ class Dataset:
     @cached_property
     def main(self) -> pd.DataFrame:
         """What people and models in the analysis were asked in its blocks, whatever the outcome."""
-        return self.in_blocks(self.kept("responses"))
+        return self.in_blocks(self.responses[~self.responses["excluded"]])
 
     @cached_property
     def answers(self) -> pd.DataFrame:
@@ -146,14 +121,31 @@ class Dataset:
     @cached_property
     def surveyed(self) -> pd.DataFrame:
         """The answers on screens with no item, of those who are in the analysis."""
-        rows = self.kept("responses")
-        return rows[(rows["item"] == "") & (rows["outcome"] == "answered")]
+        rows = self.responses
+        return rows[~rows["excluded"] & (rows["item"] == "") & (rows["outcome"] == "answered")]
 
     @cached_property
     def series(self) -> list[str]:
         """Name those whose results are shown apart: people first, then each model in the analysis."""
         models = self.participants[~self.participants["person"] & ~self.participants["excluded"]]
         return [PEOPLE, *sorted(models["series"].unique())]
+
+    @property
+    def unfinished_runs(self) -> pd.DataFrame:
+        """The rows of runs.csv in which a model began to take the study, and has not ended."""
+        runs = self.table("runs")
+        return runs[(runs["purpose"] == "runmodel") & (runs["state"] != "done")]
+
+    def incomplete_reason(self, rows: pd.DataFrame) -> NotDefined | None:
+        """Say why these rows cannot be tested, if some are from a model with a failed call or an unfinished run."""
+        names = sorted(self._incomplete.intersection(rows["series"].unique())) if self._incomplete else []
+        return NotDefined(f"the run of {names[0]} is incomplete") if names else None
+
+    @cached_property
+    def _incomplete(self) -> set[str]:
+        models = self.participants[~self.participants["person"]]
+        stopped = models["run"].map(run_name).isin(set(self.unfinished_runs["run"].map(run_name)))
+        return {*models["series"][stopped], *self.main["series"][self.main["outcome"] == FAILED]}
 
     @cached_property
     def question_names(self) -> list[str]:
@@ -193,7 +185,7 @@ class Dataset:
         return bool(self.about.get("simulated") or (self.participants["kind"] == "simulated").any())
 
     def _read(self, name: str, columns: Sequence[str] = ()) -> pd.DataFrame:
-        frame = _complete(self._raw.get(name, pd.DataFrame(columns=list(columns), dtype=object)), name)
+        frame = with_defaults(self._raw.get(name, pd.DataFrame(columns=list(columns), dtype=object)), name)
         frame = with_same_items(frame, self.about.get("corrected_items", {}))
         return with_same_questions(frame, self.question) if name in ("responses", "ratings") else frame
 
@@ -218,13 +210,16 @@ def per_dataset(function: Callable[Concatenate[Dataset, P], T]) -> Callable[Conc
     return remembered
 
 
-def _complete(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Add any missing column that the analysis reads, with its default."""
-    missing = [column for column in TABLES.get(name, "").split() if column not in frame]
-    return frame.assign(**{column: _default(column, frame.index) for column in missing})
+def run_name(run: object) -> str:
+    return str(run).removesuffix(".0").replace("nan", "")
 
 
-def _default(column: str, index: pd.Index) -> pd.Series:
-    if column in NUMERIC:
-        return pd.Series(DEFAULTS.get(column), index, float)
-    return pd.Series(DEFAULTS.get(column, ""), index, object)
+def _name_series(attempts: pd.DataFrame) -> pd.Series:
+    """Name each attempt's series: "People", or a model's name, with its run's number if it ran more than once."""
+    models = attempts[attempts["kind"] == "model"]
+    pairs = list(zip(models["model"], map(run_name, models["run"]), strict=True))
+    runs = Counter(model for model, _ in set(pairs))
+    names = [
+        ("model" if model in ("", PEOPLE) else model) + f" (run {run})" * (runs[model] > 1) for model, run in pairs
+    ]
+    return pd.Series(names, models.index, object).reindex(attempts.index, fill_value=PEOPLE)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from analysis.stats.estimates import NotDefined
+from analysis.stats.estimates import NotDefined, is_defined
 from studytext.matching import fold
 from studytext.wording import listed, quoted
 
@@ -21,10 +21,6 @@ class Cutoff(Generic[Who]):
     condition: str  # Blank if the cutoff is everyone's.
     seconds: float
     times: Mapping[Who, float]  # In seconds, of the people in the condition.
-
-    @property
-    def is_defined(self) -> bool:
-        return not math.isnan(self.seconds)
 
     @property
     def too_fast(self) -> set[Who]:
@@ -74,6 +70,11 @@ def too_few_correct(correct: Mapping[Who, int], min_correct: int) -> set[Who]:
     return {who for who, count in correct.items() if count < min_correct}
 
 
+def could_meet(allowed: Iterable[str], offered: Collection[str]) -> bool:
+    """Whether any allowed answer was offered, so that a rule can judge the person. Free text offers no options."""
+    return not offered or not set(map(fold, allowed)).isdisjoint(map(fold, offered))
+
+
 def answered_otherwise(answers: Iterable[tuple[Who, str]], allowed: Collection[str]) -> set[Who]:
     """Find the people whose last answer is not an allowed one. `answers` are in the order given."""
     wanted = set(map(fold, allowed))
@@ -95,7 +96,8 @@ def cutoff_warnings(name: str, cutoffs: Sequence[Cutoff[Who]], people: int) -> l
         values = cutoffs_in_words({cutoff.condition: cutoff.seconds for cutoff in useless}, digits=1)
         cause = f"The cutoff of the rule “{name}” is {values}, which is not above zero, so it excludes {nobody}."
         return [f"{cause} A few very slow people have inflated the standard deviation. A fixed cutoff avoids that."]
-    if people > 1 and sum(len(cutoff.times) for cutoff in cutoffs) < 2 and not any(c.is_defined for c in cutoffs):
+    timed = sum(len(cutoff.times) for cutoff in cutoffs)
+    if people > 1 and timed < 2 and not any(is_defined(c.seconds) for c in cutoffs):
         return [f"The rule “{name}” excludes nobody, because fewer than two people have a time."]
     return []
 

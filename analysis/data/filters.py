@@ -2,21 +2,29 @@
 
 import pandas as pd
 
-from analysis.data.edits import could_meet
-from analysis.data.exclusions import Cutoff, answered_otherwise, apply_cutoffs, count_correct, too_few_correct
-from analysis.data.membership import Json, condition_columns, values_within
+from analysis.data.exclusions import (
+    Cutoff,
+    answered_otherwise,
+    apply_cutoffs,
+    could_meet,
+    count_correct,
+    too_few_correct,
+)
+from analysis.data.membership import condition_columns, values_within
 from analysis.data.plan import MANUAL, Analysis, Rule
+from analysis.data.traits import Json
 
 
 def apply_rules(
-    attempts: pd.DataFrame, responses: pd.DataFrame, plan: Analysis, exported: Analysis, version: Json | None = None
+    attempts: pd.DataFrame, responses: pd.DataFrame, plan: Analysis, exported: Analysis, version: Json
 ) -> pd.DataFrame:
-    """Adds `fixed_reason`, which no plan changes, and a bool `rule.NAME` for each rule, true of those who broke it.
+    """Add `fixed_reason`, which no plan changes, and a bool `rule.NAME` for each rule, true of those who broke it.
 
-    It also adds the columns that `analysis.membership` reads. `version` is the current one, as the codebook has it.
+    It also adds the columns that `membership.py` reads. `version` is the current one, as the codebook has it.
     """
-    attempts = attempts.join(condition_columns(attempts, responses, plan, version or {}))
-    attempts = attempts.assign(fixed_reason=_fixed_reasons(attempts, exported))
+    attempts = attempts.join(condition_columns(attempts, responses, plan, version))
+    stored = zip(attempts["state"], attempts["excluded"] == 1, attempts["exclusion_reason"], strict=True)
+    attempts["fixed_reason"] = pd.Series([_fixed_reason(*row, exported) for row in stored], attempts.index, object)
     rows = responses[responses["participant"].isin(completers(attempts)["participant"])]
     broke = {
         name: attempts["participant"].isin(who_fails(rule, completers(attempts), rows))
@@ -79,12 +87,8 @@ def scores(responses: pd.DataFrame, blocks: tuple[str, ...]) -> dict[str, int]:
     return count_correct(zip(rows["participant"], rows["position"], rows["try_number"], rows["correct"], strict=True))
 
 
-def _fixed_reasons(attempts: pd.DataFrame, exported: Analysis) -> pd.Series:
-    rows = zip(attempts["state"], attempts["excluded"] == 1, attempts["exclusion_reason"], strict=True)
-    return pd.Series([_fixed_reason(*row, exported) for row in rows], attempts.index, object)
-
-
 def _fixed_reason(state: str, excluded: bool, reason: str, exported: Analysis) -> str:
+    """Give what is left of an exported reason without the plan's rules, which are applied again."""
     if state != "completed":
         return state
     if not excluded:

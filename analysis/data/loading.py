@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.data.dataset import NUMERIC, TABLES, Dataset
+from analysis.data.columns import NUMERIC, TABLES
 from analysis.data.escaping import unescape
 from analysis.data.plan import Analysis
 
@@ -19,10 +19,6 @@ AGAIN = "Export the study again."
 
 class ExportError(Exception):
     """The folder cannot be analysed. The message gives the cause and the remedy."""
-
-
-def load_export(folder: Path) -> Dataset:
-    return Dataset(*read_export(folder))
 
 
 def read_export(folder: Path) -> tuple[dict[str, pd.DataFrame], dict[str, Any], list[str]]:

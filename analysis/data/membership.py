@@ -1,15 +1,14 @@
 """Which condition each person in an export was in."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import pandas as pd
 
 from analysis.data.conditions import Values, candidates, column_name, find_conditions, is_constant, respelt, value_of
 from analysis.data.plan import Analysis, Rule
+from analysis.data.traits import Json
 
-Json = Mapping[str, Any]
 VALUE, CONDITION, CROSSED = "value.", "condition.", "within."
 
 
@@ -91,14 +90,10 @@ def _values(name: str, attempts: pd.DataFrame, seen: Values, version: Json) -> p
         in_cell[entry["cell"]].update(entry["values"].get(name, ()))
     for who, cell in attempts[["participant", "cell"]].to_numpy():
         in_cell[cell].update(seen.get(who, ()))
-    of_cell = {cell: _only(values) for cell, values in in_cell.items()}
+    of_cell = {cell: value_of(values) if values and is_constant(values) else "" for cell, values in in_cell.items()}
     values = [
         value_of(seen.get(who, ())) if who in seen or state == "completed" else of_cell[cell]
         for who, cell, state in attempts[["participant", "cell", "state"]].to_numpy()
     ]
     spelling = respelt(filter(None, values))
     return pd.Series([spelling.get(value) for value in values], attempts.index, object)
-
-
-def _only(values: Collection[str]) -> str:
-    return value_of(values) if values and is_constant(values) else ""

@@ -6,9 +6,11 @@ from typing import Any
 
 from analysis.data.scales import Scale
 
+Json = dict[str, Any]
 
-def current_version(about: Mapping[str, Any]) -> dict[str, Any]:
-    versions: list[dict[str, Any]] = about["versions"]
+
+def current_version(about: Json) -> Json:
+    versions: list[Json] = about["versions"]
     return next((one for one in versions if one.get("number") == about.get("current_version")), versions[-1])
 
 

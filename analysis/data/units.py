@@ -9,15 +9,13 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
-from typing import Any
 
 from analysis.data.conditions import column_name
 from analysis.data.plan import Analysis
-from analysis.data.traits import ItemSource
+from analysis.data.traits import ItemSource, Json
 from analysis.stats.estimates import ITEMS, PARTICIPANTS
 from studytext.matching import fold
 
-Json = Mapping[str, Any]
 Columns = Mapping[str, Sequence[str]]  # By name, a cell for each item.
 
 FEWEST = 3  # Two values are a contrast, and never a sample.

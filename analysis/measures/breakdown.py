@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import pandas as pd
 
@@ -38,11 +38,11 @@ class Breakdown:
         everyone = data.in_blocks(data.responses)
         self.measured = measure(data, everyone, question, answer)
         unanswered = asks(everyone, question) & (everyone["outcome"] != "answered")
-        self._full = everyone[unanswered | everyone.index.isin(self.measured.rows.index)]
-        kept = self._full.filter(regex=KEPT)
+        full = everyone[unanswered | everyone.index.isin(self.measured.rows.index)]
+        kept = full.filter(regex=KEPT)
         self.rows = kept.join(self.measured.rows.filter(regex=KEPT).drop(columns=kept.columns))
         self.by = [name for name in data.plan.by if is_known(data, name)]
-        self._factors: dict[str, pd.Series] = {}
+        self.factor = cache(partial(factor, data, full))
 
     @classmethod
     def main(cls, data: Dataset) -> "Breakdown | None":
@@ -101,11 +101,6 @@ class Breakdown:
     def has_few(self, name: str) -> bool:
         """Whether a column has few enough values for each to get an interval, and a place in a figure."""
         return len(self.factor(name).cat.categories) <= MOST_LEVELS
-
-    def factor(self, name: str) -> pd.Series:
-        if name not in self._factors:
-            self._factors[name] = factor(self.data, self._full, name)
-        return self._factors[name]
 
     def groups(self, rows: pd.DataFrame, name: str, empty: bool = True) -> Iterator[tuple[str, pd.DataFrame]]:
         """Split rows by a column. With `empty`, include the values that have no rows. A blank name gives one group."""

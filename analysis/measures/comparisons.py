@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.data.dataset import Dataset, per_dataset
+from analysis.data.dataset import PEOPLE, Dataset, per_dataset
 from analysis.data.factors import factor
 from analysis.data.plan import Comparison
-from analysis.data.series import PEOPLE
 from analysis.measures.clusters import clusters
-from analysis.measures.completeness import incomplete_reason
 from analysis.measures.cutoff_variance import cutoff_variance
 from analysis.measures.means import Measure, measure, without_test
+from analysis.measures.picks import even_sides_within
 from analysis.stats.comparison_test import ENOUGH_FREEDOM, NO_LEVEL, Layout, borrow
 from analysis.stats.estimates import ALPHA, Difference, holm, is_defined
 from analysis.stats.resampling import Codes
@@ -30,10 +29,6 @@ class Outcome:
     @property
     def name(self) -> str:
         return " vs ".join(self.comparison.between)
-
-    @property
-    def p(self) -> float:
-        return p_of(self.comparison, self.result)
 
     @property
     def conclusion(self) -> str:
@@ -57,13 +52,8 @@ def run_plan(data: Dataset, asked: pd.DataFrame, series: str = PEOPLE) -> list[O
             rows = asked if across else asked[asked["series"] == series]
             measured = measure(data, rows, comparison.question, comparison.answer)
             found.append((comparison, measured, compare(data, measured, comparison)))
-    adjusted = holm(p_of(comparison, result) for comparison, _, result in found)
+    adjusted = holm(result.p_of_claim for *_, result in found)
     return [Outcome(*entry, p) for entry, p in zip(found, adjusted, strict=True)]
-
-
-def p_of(comparison: Comparison, result: Difference) -> float:
-    """Choose the p-value of the declared claim: equivalence if there is a margin, and otherwise a difference."""
-    return result.p_equivalent if comparison.margin else result.p
 
 
 def compare(data: Dataset, measured: Measure, comparison: Comparison) -> Difference:
@@ -71,7 +61,7 @@ def compare(data: Dataset, measured: Measure, comparison: Comparison) -> Differe
     levels = levels_of(factor(data, measured.rows, comparison.column), comparison)
     rows, levels = measured.rows[levels < NO_LEVEL], levels[levels < NO_LEVEL]
     in_a = pd.Series(levels == 0, rows.index)
-    rows, lack = measured.comparable(data, rows, in_a)
+    rows, lack = even_sides_within(data, rows, in_a) if "place" in rows else (rows, None)
     result = lay_out(data, rows, levels, comparison).test(
         rows["score"].to_numpy(float),
         comparison.margin,
@@ -79,7 +69,7 @@ def compare(data: Dataset, measured: Measure, comparison: Comparison) -> Differe
         borrowed=None if measured.is_share else _borrowed(data, rows, comparison),
         added=cutoff_variance(data, rows, in_a),
     )
-    return without_test(result, incomplete_reason(data, rows) or lack)
+    return without_test(result, data.incomplete_reason(rows) or lack)
 
 
 def lay_out(data: Dataset, rows: pd.DataFrame, levels: Codes, comparison: Comparison) -> Layout:

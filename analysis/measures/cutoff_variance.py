@@ -15,14 +15,14 @@ FEWEST_KEPT = 3
 REACH, LEAST_WEIGHT = 1.5, 1e-3
 
 
-def cutoff_variance(data: Dataset, rows: pd.DataFrame, in_a: pd.Series | None = None) -> float:
-    """What to add to the variance of the rows' mean `score`, or with `in_a` of the difference of its two sides' means.
+def cutoff_variance(data: Dataset, rows: pd.DataFrame, in_a: pd.Series) -> float:
+    """Give what to add to the variance of the difference between the two sides' mean `score`.
 
     A rule counts only if everyone who broke it is missing from the rows, so a result without exclusions gets nothing.
     """
     if not (rules := [rule for rule in data.rules.values() if rule.is_relative]):
         return 0.0
-    signs = pd.Series(1 if in_a is None else np.where(in_a, 1, -1), rows.index)
+    signs = pd.Series(np.where(in_a, 1, -1), rows.index)
     sides = rows["score"].groupby(signs)
     contributions = signs * (rows["score"] - sides.transform("mean")) / sides.transform("count")
     each, added = contributions.groupby(rows["participant"].to_numpy()).sum(), 0.0

@@ -16,7 +16,7 @@ from analysis.stats.intervals import Scale
 Row = dict[str, Any]
 MOST_LEVELS = 60  # For each to get an interval.
 TOO_MANY = NotDefined("the table has too many rows for each to get an interval")
-KEYS = ("level", "within")
+KEYS = ("level", "within")  # Of the first and the second column, in a row of results.
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,6 @@ class Division:
     @property
     def name(self) -> str:
         return " and ".join(self.names)
-
-    @property
-    def headings(self) -> dict[str, str]:
-        """Each column's name, by its key in a row of `results`."""
-        return dict(zip(KEYS, self.names, strict=False))
 
     @cached_property
     def size(self) -> int:

@@ -44,11 +44,6 @@ class Vote:
     def n(self) -> int:
         return self.counts.total()
 
-    @property
-    def agreement(self) -> float:
-        """The share of pairs of raters who gave the same answer. Needs two raters."""
-        return sum(count * (count - 1) for count in self.counts.values()) / (self.n * (self.n - 1))
-
 
 @dataclass(frozen=True)
 class ClosedQuestion:

@@ -6,11 +6,10 @@ from typing import Literal
 
 import pandas as pd
 
-from analysis.data.dataset import Dataset
+from analysis.data.dataset import NO_ANSWER, Dataset
 from analysis.data.exclusions import ticked
 from analysis.measures.clusters import clusters
-from analysis.measures.completeness import NO_ANSWER
-from analysis.measures.picks import are_sides_even, even_sides, scores_of_text
+from analysis.measures.picks import are_sides_even, even_sides, even_sides_within, scores_of_text
 from analysis.stats.bootstrap import mean_interval, median_interval
 from analysis.stats.estimates import Difference, Estimate, NotDefined
 from analysis.stats.intervals import Scale
@@ -36,10 +35,6 @@ class Measure:
     @property
     def kind(self) -> Literal["percent", "number"]:
         return "percent" if self.is_share else "number"
-
-    def comparable(self, data: Dataset, rows: pd.DataFrame, in_a: pd.Series) -> tuple[pd.DataFrame, NotDefined | None]:
-        """Prepare two groups of rows for a test, and say why none can be made, if so."""
-        return _even_within(data, rows, in_a) if "place" in rows else (rows, None)
 
 
 def scored_questions(data: Dataset) -> list[str]:
@@ -82,7 +77,7 @@ def mean_of(data: Dataset, rows: pd.DataFrame, scale: Scale | None = (0, 1)) -> 
 
 def median_of_means(data: Dataset, rows: pd.DataFrame, over: str, scale: Scale | None = (0, 1)) -> Estimate:
     rows = rows[rows[over].notna()]
-    rows, lack = (rows, None) if are_sides_even(rows) else _even_within(data, rows, rows[over])
+    rows, lack = (rows, None) if are_sides_even(rows) else even_sides_within(data, rows, rows[over])
     median = median_interval(rows["score"], rows[over].astype(object), clusters(data, rows), scale=scale)
     return _without_interval(median, lack)
 
@@ -97,12 +92,6 @@ def without_test(result: Difference, lack: NotDefined | None) -> Difference:
 
 def _without_interval(estimate: Estimate, lack: NotDefined | None) -> Estimate:
     return estimate if lack is None else Estimate(estimate.value, lack, lack, estimate.n)
-
-
-def _even_within(data: Dataset, rows: pd.DataFrame, groups: pd.Series) -> tuple[pd.DataFrame, NotDefined | None]:
-    evened = [even_sides(data, part) for _, part in rows.groupby(groups, observed=True)]
-    lack = next((lack for _, lack in evened if lack is not None), None)
-    return rows.assign(score=pd.concat(part["score"] for part, _ in evened)) if evened else rows, lack
 
 
 def _with_score(rows: pd.DataFrame, column: str) -> pd.DataFrame:

@@ -59,6 +59,13 @@ def even_sides(data: Dataset, rows: pd.DataFrame) -> tuple[pd.DataFrame, NotDefi
     return rows.assign(score=rate + influence - influence.mean()), None
 
 
+def even_sides_within(data: Dataset, rows: pd.DataFrame, groups: pd.Series) -> tuple[pd.DataFrame, NotDefined | None]:
+    """Apply `even_sides` to each group by itself."""
+    evened = [even_sides(data, part) for _, part in rows.groupby(groups, observed=True)]
+    lack = next((lack for _, lack in evened if lack is not None), None)
+    return rows.assign(score=pd.concat(part["score"] for part, _ in evened)) if evened else rows, lack
+
+
 def are_sides_even(rows: pd.DataFrame) -> bool:
     """Whether the sides are within one standard error of equal counts, as a fair draw of them would usually be.
 

@@ -3,7 +3,7 @@
 import re
 
 from analysis.sections.parts import Column, Table
-from analysis.sections.parts.cells import Shown, is_numeric, shown_rows
+from analysis.sections.parts.cells import Shown, shown_rows
 
 LONG = 35  # Rows. More would not fit a page.
 WORDS = {
@@ -57,7 +57,7 @@ def _alignment(column: Column, table: Table) -> str:
     prose = sum(other.kind == "prose" for other in table.columns)
     if column.kind == "prose":
         return f"p{{{max(0.3, 0.9 - 0.14 * (len(table.columns) - prose)) / prose:.2f}\\linewidth}}"
-    return "r" if is_numeric(column) else "l"
+    return "r" if column.is_numeric else "l"
 
 
 def _row(cells: list[str]) -> str:

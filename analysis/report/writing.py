@@ -20,10 +20,10 @@ from analysis.report import latex
 from analysis.report.assembly import Report
 from analysis.report.records import as_csv
 from analysis.sections.parts import Canvas, Figure, Table
-from analysis.sections.parts.cells import is_numeric, shown_rows
-from analysis.sections.parts.style import RC, make_room_for_mark, mark_simulated
+from analysis.sections.parts.cells import shown_rows
+from analysis.sections.parts.style import RC, lay_out
 
-UNDATED: dict[str, Any] = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
+UNDATED: dict[str, Any] = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
 # Matplotlib's settings belong to the process, and a worker has several threads.
 SETTINGS = threading.Lock()
 RESULTS, PAGE = "results.json", "report.html"
@@ -37,19 +37,8 @@ def render(figure: Figure, simulated: bool, formats: Sequence[str] = ("svg", "pd
         warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
         canvas = Canvas((figure.width, figure.height), dpi=72, layout="constrained")
         figure.draw(canvas)
-        if simulated:
-            make_room_for_mark(canvas)
-        _settle(canvas)
-        if simulated:
-            mark_simulated(canvas)
+        lay_out(canvas, simulated)
         return {suffix: _saved(canvas, suffix) for suffix in formats}
-
-
-def _settle(canvas: Canvas) -> None:
-    """Lay it out once, and not again for each format: that takes longer than the drawing."""
-    engine: Any = canvas.get_layout_engine()
-    engine.execute(canvas)
-    canvas.set_layout_engine(None)
 
 
 def _saved(canvas: Canvas, suffix: str) -> bytes:
@@ -93,7 +82,7 @@ def _page(report: Report, files: Mapping[str, bytes]) -> str:
     loader = PackageLoader("analysis.report")
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     context = {"report": report, "data": report.data, "headline": _headline(report.data), "most_rows": MOST_ROWS}
-    return jinja.get_template("report.html").render(context, image=image, shown_rows=shown_rows, is_numeric=is_numeric)
+    return jinja.get_template("report.html").render(context, image=image, shown_rows=shown_rows)
 
 
 def _headline(data: Dataset) -> list[tuple[str, str]]:

@@ -4,12 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from analysis.data.dataset import Dataset
+from analysis.data.dataset import NO_ANSWER, PEOPLE, Dataset
 from analysis.data.factors import is_known, known
 from analysis.data.loading import ExportError
-from analysis.data.series import PEOPLE
 from analysis.measures.breakdown import OVERALL, Breakdown, Summary
-from analysis.measures.completeness import NO_ANSWER
 from analysis.measures.divisions import MOST_LEVELS
 from analysis.measures.means import mean_of, scored_questions
 from analysis.sections.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Figure, N, Part, Row, Section, Table, Text

@@ -14,7 +14,7 @@ from analysis.data.dataset import Dataset
 from analysis.measures.clusters import clusters
 from analysis.measures.judgements import ClosedQuestion, Vote, closed_questions
 from analysis.sections.parts import Canvas, Column, Figure, Part, Row, Section, Table, style
-from analysis.stats.agreement import ONE_RATER, cohen_kappa
+from analysis.stats.agreement import cohen_kappa, observed_agreement
 from analysis.stats.bootstrap import mean_interval
 from analysis.stats.estimates import Estimate, NotDefined, intervals_note, is_defined
 from analysis.stats.reliability import agreement_interval, alpha_interval, kappa_interval, usual_size
@@ -76,7 +76,7 @@ def build(data: Dataset) -> Section | None:
 
 
 def _among_people(data: Dataset, question: ClosedQuestion) -> Row:
-    """An answer that is off the scale counts for all but alpha. Interval values seldom match, so get only alpha."""
+    """Measure agreement. Alpha skips off-scale answers. Interval values seldom match, so they get only alpha."""
     rows = question.people[question.people.duplicated("item", keep=False)]
     level, rated = (question.level, rows.dropna(subset="value")) if question.values else ("nominal", rows)
     alpha = alpha_interval(rated["value" if question.values else "answer"], rated["item"], clusters(data, rated), level)
@@ -85,7 +85,7 @@ def _among_people(data: Dataset, question: ClosedQuestion) -> Row:
     if question.level == "interval":
         return row
     kappa = kappa_interval(rows["answer"], rows["item"], clusters(data, rows))
-    observed, raters = fmean(vote.agreement for vote in votes) if votes else ONE_RATER, usual_size(rows["item"])
+    observed, raters = observed_agreement(vote.counts.elements() for vote in votes), usual_size(rows["item"])
     return row | {"observed": observed, "fleiss_kappa": kappa, "kappa_items": kappa.n, "kappa_raters": raters or None}
 
 

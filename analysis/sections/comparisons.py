@@ -5,8 +5,7 @@ from functools import partial
 
 from matplotlib.axes import Axes
 
-from analysis.data.dataset import Dataset
-from analysis.data.series import PEOPLE
+from analysis.data.dataset import PEOPLE, Dataset
 from analysis.measures.comparisons import Outcome, run_plan
 from analysis.sections.parts import Canvas, Column, Figure, Part, Section, style
 from analysis.sections.parts.cells import NOT_DEFINED, p_in_words
@@ -38,7 +37,7 @@ def build(data: Dataset) -> Section | None:
 
 
 def _methods(planned: list[Outcome]) -> str:
-    outcomes = [outcome for outcome in planned if is_defined(outcome.p)]
+    outcomes = [outcome for outcome in planned if is_defined(outcome.result.p_of_claim)]
     untested = len(planned) - len(outcomes)
     left = f" The data did not allow a test of {counted(untested, 'planned comparison')}." * bool(untested)
     if not outcomes:

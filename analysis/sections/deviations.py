@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from analysis.data.dataset import Dataset, Json
+from analysis.data.dataset import Dataset
 from analysis.data.plan import Analysis
+from analysis.data.traits import Json
 from analysis.measures.breakdown import Breakdown
 from analysis.measures.comparisons import run_plan
 from analysis.sections.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, N, Part, Row, Section, Table, Text

@@ -72,7 +72,7 @@ def _label_is_right(question: ClosedQuestion) -> dict[str, float]:
 
 
 def _accuracy(data: Dataset, question: ClosedQuestion) -> Estimate:
-    """The mean over items. Each answer stands for its part in its item's label, so people are resampled too."""
+    """Estimate the labels' accuracy. Each answer is scored by its effect on the label, so people are resampled."""
     rows = question.people[question.people["item"].isin(question.right)]
     value = fmean(_label_is_right(question).values())
     parts = {item: _parts_in_label(question.votes[item], right) for item, right in question.right.items()}

@@ -9,9 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from analysis.data.dataset import Dataset
+from analysis.data.dataset import PEOPLE, Dataset
 from analysis.data.factors import nests
-from analysis.data.series import PEOPLE
 from analysis.measures.breakdown import OVERALL, Breakdown
 from analysis.measures.means import mean_of, scored_questions
 from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, N, Section, Table, style
@@ -30,7 +29,7 @@ def build(data: Dataset) -> Section | None:
     rows = of.kept[of.kept["person"] | (lengths >= LONG_RUN)]
     if not lengths[rows.index].median() >= LONG_RUN:
         return None
-    by = next((name for name in of.by if name.lower() != "arm" and _tells_apart(of, rows, name)), "")
+    by = next((name for name in of.by if name.lower() != "arm" and _divides_people(of, rows, name)), "")
     rows = _running(rows.assign(panel=of.factor(by) if by else OVERALL, arm=of.factor("arm")))
     down = -(-rows["panel"].nunique() // ACROSS)
     caption = "Each line is one person, or one conversation of a model. The grey diagonal is a perfect score."
@@ -40,7 +39,7 @@ def build(data: Dataset) -> Section | None:
     return Section("Scores over time", [figure, _table(data, rows, by)])
 
 
-def _tells_apart(of: Breakdown, rows: pd.DataFrame, name: str) -> bool:
+def _divides_people(of: Breakdown, rows: pd.DataFrame, name: str) -> bool:
     values = of.factor(name)[rows.index]
     people = rows["person"] if rows["person"].any() else ~rows["person"]
     return 1 < values.nunique() <= MOST_PANELS and nests(rows["participant"][people], values[people])

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from analysis.data.dataset import Dataset, Json
-from analysis.data.series import run_name
+from analysis.data.dataset import FAILED, NO_ANSWER, Dataset, run_name
+from analysis.data.traits import Json
 from analysis.data.units import plural
 from analysis.measures.breakdown import Breakdown
 from analysis.measures.clusters import in_words
-from analysis.measures.completeness import FAILED, NO_ANSWER
 from analysis.sections.parts import Column, N, Part, Row, Section, Table, Text
 from analysis.stats.bootstrap import FEWEST_GROUPS
 from studytext.matching import fold
@@ -122,7 +121,7 @@ def _earnings(data: Dataset) -> Iterator[Row]:
         yield row | (rates | {"overall": earned.sum() / hours.sum()} if len(hours) else {})
 
 
-def _earned(row: dict[str, Any]) -> str:
+def _earned(row: Row) -> str:
     text = f"Those who completed the study earned {money(row['mean'], row['currency'])} on average"
     if "hourly" not in row:
         return f"{text}."
@@ -179,11 +178,10 @@ def _used_json_schema(data: Dataset, run: Any) -> bool:
 
 
 def _unfinished_runs(data: Dataset) -> Iterator[Text]:
-    runs, replies = data.table("runs"), data.main[~data.main["person"]]
-    for run in runs[(runs["purpose"] == "runmodel") & (runs["state"] != "done")].itertuples():
+    for run in data.unfinished_runs.itertuples():
         name = f"Run {run_name(run.run)} of {run.model}"
         yield Text(f"{name} is {run.state}, so its results are incomplete and get no verdict.", True)
-    for series, outcomes in replies.groupby("series")["outcome"]:
+    for series, outcomes in data.main[~data.main["person"]].groupby("series")["outcome"]:
         if len(lost := outcomes[outcomes.isin(NO_ANSWER)].value_counts().sort_index()):
             how = listed(f"{n:,} {outcome}" for outcome, n in lost.items())
             fate = "They count as not right in its accuracy, and are left out of its other results."

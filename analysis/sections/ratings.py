@@ -15,25 +15,12 @@ from analysis.data.factors import factor, natural
 from analysis.data.plan import Comparison
 from analysis.data.traits import Question
 from analysis.measures.comparisons import compare, conclusion
-from analysis.measures.divisions import Division, divisions
+from analysis.measures.divisions import KEYS, Division, divisions
 from analysis.measures.means import Measure
-from analysis.sections.parts import (
-    P_HOLM,
-    RESAMPLED,
-    Canvas,
-    Column,
-    Figure,
-    N,
-    P,
-    Part,
-    Row,
-    Section,
-    Table,
-    Text,
-    style,
-)
+from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, N, Part, Row, Section, Table, Text, style
 from analysis.sections.parts.cells import interval, number
 from analysis.sections.parts.charts import draw_dots, name_rows
+from analysis.sections.parts.tables import VERDICT
 from analysis.stats.estimates import ALPHA, holm
 from studytext.wording import counted, listed, quoted
 
@@ -44,11 +31,7 @@ NOTE_WITHOUT_POINTS = "n counts ratings, and means have 95% intervals."
 OFF_SCALE = " {} is off the scale, and is in neither n nor a mean."
 CAPTION = "Percentages at each point, centred on the middle of the scale, and means with 95% intervals."
 MOST_TESTS = 500  # For one question.
-DIFFERENCES = [
-    *(Column("first", "Higher"), Column("second", "Lower"), Column("difference", "Difference", "number")),
-    *(N, P, P_HOLM),
-    *(Column("conclusion", "At the 5% level"), RESAMPLED),
-]
+DIFFERENCES = [Column("first", "Higher"), Column("second", "Lower"), Column("difference", "Difference", "number")]
 OVERLAP = (
     "Two means can differ although their intervals overlap. Each interval includes how strict the raters are and how "
     "good the items are, and those cancel in a difference where both means share them. So go by the differences."
@@ -72,7 +55,7 @@ class Rated:
         """The columns that tell the rows apart."""
         columns = [
             Column("rated", "Rated"),
-            *(Column(key, name[:1].upper() + name[1:]) for key, name in self.by.headings.items()),
+            *(Column(key, name[:1].upper() + name[1:]) for key, name in zip(KEYS, self.by.names, strict=False)),
             Column("series", "Rater"),
         ]
         usual = {"rated": {""}, "series": {"People"}}
@@ -218,7 +201,7 @@ def _differences(
         for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True):
             row |= {"p_holm": p, "conclusion": conclusion(p, row["first"])}
         rows.sort(key=lambda row: (list(levels).index(row["rated"]), -round(row["difference"].value, 9)))
-        columns = [*[Column("rated", "Rated")] * any(levels), *DIFFERENCES]
+        columns = [*[Column("rated", "Rated")] * any(levels), *DIFFERENCES, *VERDICT]
         title = f"Differences in {quoted(question.name)} by {by.name} (not planned)"
         yield Text(f"{_in_brief(question.name, rows)} {OVERLAP}")
         yield Table(f"differences-{question.name}", title, columns, rows, DIFFERENCES_NOTE, folded=len(rows) > 12)

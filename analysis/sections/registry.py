@@ -21,7 +21,7 @@ from analysis.sections import (
     wins,
 )
 from analysis.sections.parts import Section
-from analysis.sections.rationales import initial_scores, repairs
+from analysis.sections.rationales import initial_scores, records, repairs
 
 # Each returns None if the data has nothing for it.
 SECTIONS: dict[str, Callable[[Dataset], Section | None]] = {
@@ -48,4 +48,4 @@ def build_sections(data: Dataset, also_by: Sequence[str] = ()) -> dict[str, Sect
     """Build the sections that apply. The methods paragraph is made from the others, and goes before them."""
     built = {key: build(data) for key, build in SECTIONS.items()} | {"unplanned": accuracy.explore(data, also_by)}
     found = {key: section for key, section in built.items() if section}
-    return {"methods": methods.build(data, found, initial_scores.PURPOSES)} | found
+    return {"methods": methods.build(data, found, records.PURPOSES)} | found

@@ -12,7 +12,7 @@ from analysis.data.factors import constant_for_each, factor, is_known, natural
 from analysis.data.traits import Question
 from analysis.measures.divisions import MOST_LEVELS, Division, divisions
 from analysis.measures.means import scored_questions
-from analysis.sections.parts import RESAMPLED, Column, N, Row, Section, Table
+from analysis.sections.parts import Column, N, Row, Section, Table
 from analysis.sections.parts.tables import by_division
 from studytext.wording import quoted
 
@@ -63,10 +63,8 @@ def _broken_down(data: Dataset, names: list[str], answers: pd.DataFrame) -> Iter
     """Tabulate each option's share by the plan's columns. A question with a key gets accuracy instead."""
     scored = scored_questions(data)
     shares = (found for name in names if name not in scored for found in _divided_shares(data, name, answers))
-    for name, headings, rows in by_division(data, shares):
-        columns = [*CHOICES[:2], *headings, *CHOICES[2:], RESAMPLED]
-        title, note = f"How often each option was chosen, by {name}", f"{CHOICE_NOTE} Intervals are 95%."
-        yield Table(f"choices-by-{name}", title, columns, rows, note, len(rows) > 12)
+    blank = Table("choices", "How often each option was chosen,", CHOICES, [], f"{CHOICE_NOTE} Intervals are 95%.")
+    return by_division(data, blank, shares)
 
 
 def _divided_shares(data: Dataset, name: str, answers: pd.DataFrame) -> Iterator[tuple[Division, list[Row]]]:

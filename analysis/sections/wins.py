@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 
 from analysis.data.dataset import Dataset
 from analysis.measures.clusters import clusters
-from analysis.measures.completeness import incomplete_reason
 from analysis.measures.divisions import Division, divisions
 from analysis.measures.means import mean_of
 from analysis.measures.picks import CONFOUNDED, UNRECORDED, are_sides_even, even_sides, scores_of_text, texts_in
@@ -28,6 +27,7 @@ from analysis.sections.parts import (
     Text,
     style,
 )
+from analysis.sections.parts.charts import name_rows
 from analysis.sections.parts.tables import by_division
 from analysis.stats.bootstrap import compare_groups, compare_with, mean_interval
 from analysis.stats.estimates import ALPHA, Difference, Estimate, NotDefined, holm, is_defined
@@ -90,7 +90,7 @@ def build(data: Dataset) -> Section | None:
         Table("win-rates", "Win rates", [*WHO, *RATES, P, P_HOLM, RESAMPLED], rates, RATE_NOTE + TEST_NOTE),
         Table("side-bias", "Did the side matter?", [*WHO, *SIDES, RESAMPLED], sides, SIDE_NOTE),
         *(_side_bias(judge, row) for judge, row in zip(judges, sides, strict=True) if row["p"] < ALPHA),
-        *_broken_down(data),
+        *by_division(data, Table("win-rates", "Win rates", [*WHO, *RATES], [], RATE_NOTE), _divided_rates(data)),
     ]
     return Section("Win rates", parts, methods=_methods(judges, rates, sides), is_clustered=True)
 
@@ -137,7 +137,7 @@ def _corrected(rates: list[Row]) -> list[Row]:
 
 def _against_equal_share(data: Dataset, rows: pd.DataFrame) -> float:
     rows, lack = even_sides(data, rows)
-    if (lack := incomplete_reason(data, rows) or lack) is not None:
+    if (lack := data.incomplete_reason(rows) or lack) is not None:
         return lack
     return compare_with(rows["score"], (1 / rows["among"]).mean(), clusters(data, rows), scale=(0, 1)).p
 
@@ -215,12 +215,6 @@ def _methods(judges: list[Judge], rates: list[Row], sides: list[Row]) -> str:
     return text
 
 
-def _broken_down(data: Dataset) -> Iterator[Table]:
-    for name, headings, rows in by_division(data, _divided_rates(data)):
-        columns = [*WHO, *headings, *RATES, RESAMPLED]
-        yield Table(f"win-rates-by-{name}", f"Win rates by {name}", columns, rows, RATE_NOTE, folded=len(rows) > 12)
-
-
 def _divided_rates(data: Dataset) -> Iterator[tuple[Division, list[Row]]]:
     for name, picks, columns in _picks(data):
         texts = {text: scores_of_text(text, picks, columns) for text in texts_in(picks, columns)}
@@ -255,8 +249,7 @@ def _draw(rates: list[Row], canvas: Canvas) -> None:
             axes.plot([rate.low, rate.high], [place, place], color=style.INK)
         point = axes.plot(rate.value, place, "o", color=style.INK)
     naming = [key for key in ("question", "series") if len({row[key] for row in rates}) > 1]
-    axes.set_yticks(places, [_tick(row, naming) for row in rates])
-    axes.set_ylim(len(rates) - 0.5, -0.5)
+    name_rows(axes, [_tick(row, naming) for row in rates])
     style.percent_axis(axes, "x", "Share of choices")
     style.legend(canvas, [*handles, *point], ["Won", "Tied", "Lost", "Win rate"])
 

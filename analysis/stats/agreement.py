@@ -15,6 +15,13 @@ ONE_RATER = NotDefined("no item has more than one rating")
 UNANIMOUS = NotDefined("every rating is the same, so agreement cannot be told from chance")
 
 
+def observed_agreement(units: Units) -> float:
+    """The share of pairs of raters who give the same answer, averaged over the items. Each needs two ratings."""
+    tallies = [Counter(unit) for unit in units]
+    shares = [sum(n * (n - 1) for n in tally.values()) / (tally.total() * (tally.total() - 1)) for tally in tallies]
+    return math.fsum(shares) / len(shares) if shares else ONE_RATER
+
+
 def fleiss_kappa(units: Units) -> float:
     """Fleiss' kappa. `units` has one list of ratings for each item, all of one length without the missing."""
     tallies = [tally for tally in _tallies(units) if tally]

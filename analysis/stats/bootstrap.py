@@ -22,23 +22,13 @@ RESAMPLES = 2_000
 FEWEST_GROUPS = 20
 
 
-def mean_interval(
-    values: Any, clusters: Clusters, *, scale: Scale | None = None, weights: Any = None, added: float = 0.0
-) -> Estimate:
-    return Scores(_numbers(values), clusters, scale=scale, weights=weights).measured(added)[0]
+def mean_interval(values: Any, clusters: Clusters, *, scale: Scale | None = None, weights: Any = None) -> Estimate:
+    return Scores(_numbers(values), clusters, scale=scale, weights=weights).measured()[0]
 
 
-def median_interval(
-    values: Any,
-    groups: Any,
-    clusters: Clusters,
-    *,
-    scale: Scale | None = None,
-    resamples: int = RESAMPLES,
-    seed: int = 0,
-) -> Estimate:
+def median_interval(values: Any, groups: Any, clusters: Clusters, *, scale: Scale | None = None) -> Estimate:
     """Estimate the median of the groups' means. A few groups are held fixed, and not resampled."""
-    grouped = Groups(codes_of(groups), "median", resamples, seed)
+    grouped = Groups(codes_of(groups), "median", RESAMPLES, seed=0)
     if 1 < grouped.codes.max(initial=0) + 1 < FEWEST_GROUPS:
         others = {name: way for name, way in clusters.items() if not _is_same(grouped.codes, codes_of(way))}
         clusters = others or clusters

@@ -51,9 +51,9 @@ class Estimate:
     clusters: Mapping[str, int] = field(default_factory=dict)  # What was resampled, and how many there are.
 
     @classmethod
-    def not_defined(cls, reason: str, n: int = 0) -> Self:
+    def not_defined(cls, reason: str) -> Self:
         lack = NotDefined(reason)
-        return cls(lack, lack, lack, n)
+        return cls(lack, lack, lack, 0)
 
     @property
     def resampled(self) -> str:
@@ -98,8 +98,9 @@ class Difference:
         return self.estimate.resampled
 
     @property
-    def reason(self) -> str:
-        return reason_of(self.difference, self.low, self.high, self.p)
+    def p_of_claim(self) -> float:
+        """The p-value of the declared claim: equivalence if there is a margin, and otherwise a difference."""
+        return self.p_equivalent if self.margin else self.p
 
 
 def resampled_kinds(estimates: Iterable[Estimate]) -> str:

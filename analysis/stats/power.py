@@ -62,9 +62,8 @@ def trials(screens: Screens, truth: Truth, test: Test, count: int, seed: int) ->
 
 def p_of(result: Difference, truth: Truth) -> float:
     """Give a trial's p-value, or 1 if no test is possible or its difference has the wrong sign."""
-    if result.margin:
-        return result.p_equivalent if is_defined(result.p_equivalent) else 1.0
-    return result.p if is_defined(result.p) and result.difference * (truth.a - truth.b) >= 0 else 1.0
+    has_right_sign = result.margin or result.difference * (truth.a - truth.b) >= 0
+    return result.p_of_claim if is_defined(result.p_of_claim) and has_right_sign else 1.0
 
 
 def _shift(values: Floats, cuts: Floats, mean: float) -> float:

@@ -18,7 +18,7 @@ from scipy.sparse.linalg import aslinearoperator, cg
 from scipy.special import chdtri
 from scipy.stats import rankdata
 
-from analysis.stats.agreement import ONE_RATER, fleiss_kappa, krippendorff_alpha
+from analysis.stats.agreement import fleiss_kappa, krippendorff_alpha, observed_agreement
 from analysis.stats.estimates import ALPHA, ITEMS, PARTICIPANTS, Estimate, NotDefined, is_defined
 from analysis.stats.intervals import Scale, Spread, critical_t
 from analysis.stats.resampling import Clusters, Codes, Floats, codes_of, lies_within, to_resample
@@ -47,11 +47,9 @@ def kappa_interval(ratings: Any, items: Any, clusters: Clusters) -> Estimate:
 
 
 def agreement_interval(ratings: Any, items: Any, clusters: Clusters) -> Estimate:
-    """The share of pairs of raters who give the same answer, averaged over the items."""
+    """Estimate the share of pairs of raters who give the same answer."""
     table = _Ratings(ratings, items, clusters, "nominal")
-    shares = [sum(n * (n - 1) for n in Counter(unit).values()) / (len(unit) * (len(unit) - 1)) for unit in table.units]
-    value = math.fsum(shares) / len(shares) if shares else ONE_RATER
-    return table.estimate(value, lambda within, _: 1 - 2 * within, (0, 1))
+    return table.estimate(observed_agreement(table.units), lambda within, _: 1 - 2 * within, (0, 1))
 
 
 def usual_size(items: Any) -> int:

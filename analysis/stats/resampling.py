@@ -69,12 +69,6 @@ def to_resample(clusters: Clusters) -> tuple[dict[str, Codes], dict[str, int]]:
     return ways, {name: counts[name] for name in ways}
 
 
-def effective_count(clusters: Codes) -> float:
-    """Kish's count. It is the number of clusters if they are of one size, and less if a few hold most of the data."""
-    sizes = np.bincount(clusters)
-    return float(sizes.sum() ** 2 / (sizes**2).sum())
-
-
 def bootstrap_variance(totals: Floats, statistic: Statistic, resamples: int, seed: int) -> Floats:
     """Resample the rows of `totals`, one for each cluster. Resamples that give no value are skipped."""
     # Merge clusters that have identical totals. That is faster, and makes their names and order irrelevant.
@@ -96,9 +90,3 @@ def _weights(counts: Codes, resamples: int, rng: np.random.Generator) -> Iterato
         else:
             drawn = kind_of[rng.integers(clusters, size=(rows, clusters))] + kinds * np.arange(rows)[:, None]
             yield np.bincount(drawn.ravel(), minlength=rows * kinds).reshape(rows, kinds).astype(float)
-
-
-def satterthwaite(variances: Floats, freedoms: Floats) -> float:
-    """The degrees of freedom of a sum of variances."""
-    spread = float((variances**2 / freedoms).sum())
-    return float(variances.sum()) ** 2 / spread if spread else float(freedoms.min())

@@ -9,17 +9,8 @@ import numpy as np
 
 from analysis.stats.estimates import PARTICIPANTS, Estimate, NotDefined
 from analysis.stats.intervals import Gap, Scale, Spread, critical_t
-from analysis.stats.resampling import (
-    Codes,
-    Floats,
-    Sample,
-    bootstrap_variance,
-    codes_of,
-    lies_within,
-    satterthwaite,
-    to_resample,
-)
-from analysis.stats.variance import Scatter, Variances, combined, freedom_of, joint_freedom, scatter_of
+from analysis.stats.resampling import Codes, Floats, Sample, bootstrap_variance, codes_of, lies_within, to_resample
+from analysis.stats.variance import Scatter, Variances, combined, freedom_of, joint_freedom, satterthwaite, scatter_of
 
 NO_VARIATION = NotDefined("the values do not vary, so there is nothing to resample")
 
@@ -75,7 +66,7 @@ class Scores:
             side.scale = self.scale
         return found
 
-    def measured(self, added: float = 0.0) -> tuple[Estimate, Spread | None]:
+    def measured(self) -> tuple[Estimate, Spread | None]:
         n = len(self.values)
         if not n:
             return Estimate.not_defined("there are no answers"), None
@@ -85,7 +76,6 @@ class Scores:
             return Estimate(value, lack, lack, n), None
         spread = self._spread(value, self._variances(scatter, shares), 0, self.in_a)
         spread = self._at_least_independent(spread, shares[0])
-        spread = replace(spread, variance=spread.variance + added)
         if not spread.variance and not self.scale:
             return Estimate(value, NO_VARIATION, NO_VARIATION, n), None
         return Estimate(value, *spread.interval(), n, self.counts), spread

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.stats.intervals import critical_t
-from analysis.stats.resampling import Codes, Floats, crossed, effective_count, lies_within, satterthwaite
+from analysis.stats.resampling import Codes, Floats, crossed, lies_within
 
 # Takes one way of clustering, and gives a variance for each side and, if there are two, for their difference.
 Scatter = Callable[[Codes], Floats]
@@ -68,8 +68,16 @@ def joint_freedom(parts: Floats, total: float, freedoms: Floats) -> float:
     return float(max(shrink * satterthwaite(weights, freedoms), freedoms.min()))
 
 
+def satterthwaite(variances: Floats, freedoms: Floats) -> float:
+    """The degrees of freedom of a sum of variances."""
+    spread = float((variances**2 / freedoms).sum())
+    return float(variances.sum()) ** 2 / spread if spread else float(freedoms.min())
+
+
 def freedom_of(clusters: Codes) -> float:
-    return max(effective_count(clusters) - 1, 1)
+    """Kish's effective count of clusters, less one. It is below their number if a few hold most of the data."""
+    sizes = np.bincount(clusters)
+    return max(float(sizes.sum() ** 2 / (sizes**2).sum()) - 1, 1)
 
 
 def _unbiased(scatter: Floats, links: Floats) -> Floats:

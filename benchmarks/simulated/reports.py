@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from analysis.data.dataset import NUMERIC, Dataset
+from analysis.data.columns import NUMERIC
+from analysis.data.dataset import Dataset
 from analysis.measures.breakdown import Breakdown
 from analysis.measures.comparisons import run_plan
 from analysis.sections import agreement, wins

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.data.dataset import NUMERIC, Dataset
+from analysis.data.columns import NUMERIC
+from analysis.data.dataset import Dataset
 from annotation.engine.planning.traits import with_traits
 
 RELEASE = Path(__file__).parents[1] / "release" / "0.1.0"

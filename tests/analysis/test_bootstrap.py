@@ -197,4 +197,4 @@ def test_a_median_is_about_its_own_groups_unless_they_are_many(count, drawn):
     prompt, pair = np.indices((count, 12)).reshape(2, -1)
     values = np.random.default_rng(0).normal(size=len(pair))
 
-    assert median_interval(values, prompt, {"prompts": prompt, "pairs": pair}, resamples=50).resampled == drawn
+    assert median_interval(values, prompt, {"prompts": prompt, "pairs": pair}).resampled == drawn

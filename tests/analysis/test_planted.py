@@ -5,11 +5,11 @@ from statistics import NormalDist
 
 from django.utils import timezone
 
-from analysis.data.loading import load_export
 from analysis.measures.comparisons import run_plan
 from annotation.models import Assignment
 from annotation.participation.slots import take_slot
 from annotation.results.export import export_study
+from annotation.results.export.upgrading import load_any_export
 from annotation.studies.rehearsal import make_rehearsal
 from tests.support.studies import BLOCK, QUESTION, answer, load_folder, rows, write_study
 
@@ -40,7 +40,7 @@ def test_a_planted_effect_is_recovered_and_no_other(db, tmp_path):
         assignment = take_slot(copy, timezone.now(), kind=Assignment.Kind.SIMULATED, pseudonym=f"sim-{number}")
         answer(assignment, choose=person(rng.gauss(0, 0.3)))
     export_study(copy, tmp_path / "export")
-    data = load_export(tmp_path / "export")
+    data = load_any_export(tmp_path / "export")
 
     planted, absent = run_plan(data, data.answers)
 

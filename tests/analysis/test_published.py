@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 from analysis import fleiss_kappa, krippendorff_alpha, speeder_cutoff
-from analysis.data.loading import load_export
 from analysis.measures.means import mean_of, measure
 from analysis.sections import agreement, comparisons, labels, ratings
 from analysis.stats.agreement import cohen_kappa
 from annotation.importing import import_batches
+from annotation.results.export.upgrading import load_any_export
 from tests.analysis.frames import dataset, rows_of
 from tests.docs.mappings import MAPPINGS
 from tests.support.needs import public_data
@@ -83,7 +83,7 @@ def test_pubmedqa_human_accuracy():
 def imported(folder, batch, mapping):
     (folder / "mapping.toml").write_text(MAPPINGS[mapping], encoding="utf-8")
     import_batches([public_data(f"crowd/{batch}")], folder / "mapping.toml", folder / "export")
-    return load_export(folder / "export")
+    return load_any_export(folder / "export")
 
 
 def test_blimp_human_agreement_through_import(tmp_path):
@@ -119,7 +119,7 @@ def test_summevals_best_and_worst_systems_differ_although_their_intervals_overla
     table[table["rater"].isin(["e0", "e1", "e2"])].to_csv(tmp_path / "experts.csv", index=False)
     (tmp_path / "mapping.toml").write_text(SUMMEVAL, encoding="utf-8")
     import_batches([tmp_path / "experts.csv"], tmp_path / "mapping.toml", tmp_path / "export")
-    data = load_export(tmp_path / "export")
+    data = load_any_export(tmp_path / "export")
 
     rated, compared = ratings.build(data), comparisons.build(data)
 

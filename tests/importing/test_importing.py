@@ -6,13 +6,13 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from analysis.data.loading import load_export
 from analysis.report.assembly import Report
 from analysis.sections import wins
 from annotation.core.errors import Refusal
 from annotation.engine.problems import DesignError
 from annotation.importing import import_batches
 from annotation.importing import mapping as grammar
+from annotation.results.export.upgrading import load_any_export
 from tests.analysis.frames import rows_of
 from tests.docs.mappings import MAPPINGS
 from tests.importing.batches import ANN, BO, MAPPING, assignment
@@ -32,7 +32,7 @@ def run(tmp_path):
         (tmp_path / "mapping.toml").write_text(mapping, encoding="utf-8")
         imported = import_batches(files, tmp_path / "mapping.toml", tmp_path / "out", **options)
         run.warnings, run.summary = imported.warnings, imported.summary
-        return load_export(tmp_path / "out")
+        return load_any_export(tmp_path / "out")
 
     return run
 

@@ -6,10 +6,10 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from analysis.data.loading import load_export
 from analysis.report.assembly import Report
 from annotation.engine.problems import DesignError
 from annotation.importing import import_batches
+from annotation.results.export.upgrading import load_any_export
 from tests.support.exports import read
 from tests.support.reports import table
 
@@ -35,7 +35,7 @@ def run(tmp_path):
 def test_ticked_boxes_are_counted_one_by_one(run, tmp_path):
     run(HEADER + "ann,d1,tone|length\nbo,d1,length\ncy,d1,Length|tone\n")
 
-    results = Report(load_export(tmp_path / "out")).as_json()
+    results = Report(load_any_export(tmp_path / "out")).as_json()
     assert sorted(table(results, "choices", "option", "chosen", "n")) == [("length", 3, 3), ("tone", 2, 3)]
     assert "read as ticked boxes" in run.warnings
 

@@ -10,7 +10,6 @@ from django.apps import apps
 from django.contrib.auth.models import User
 from django.test import Client
 
-from analysis.data.loading import load_export
 from analysis.report.assembly import Report
 from annotation.models import Response
 from annotation.money import ledger
@@ -18,6 +17,7 @@ from annotation.participation.slots import claim
 from annotation.privacy import withdrawal
 from annotation.results import exclusions, reporting
 from annotation.results.export import export_study
+from annotation.results.export.upgrading import load_any_export
 from tests.admin.pages import listed, url, words
 from tests.privacy.traces import TYPED, exports_with
 from tests.rationales.loop.studies import give_feedback
@@ -104,7 +104,7 @@ def test_identifiers_give_the_original_contact_details_and_a_report_never_does(a
 
     assert f"{EMAIL}, {PHONE}, {STRANGER}, [id removed], [id removed]" in column(out, "answer")[-1]
     assert (out / "responses.csv").stat().st_mode & 0o077 == 0
-    assert PHONE not in json.dumps(Report(load_export(out)).as_json())
+    assert PHONE not in json.dumps(Report(load_any_export(out)).as_json())
 
 
 def test_masking_changes_no_score_no_exclusion_and_no_closed_answer(launch, admin_client, tmp_path):
@@ -123,7 +123,7 @@ def test_masking_changes_no_score_no_exclusion_and_no_closed_answer(launch, admi
         column(masked, "answer") == [row.answer for row in listed(admin_client.get(url("response")))][::-1] == expected
     )
     assert column(masked, "excluded", "participants.csv") == ["0", "0", "1"]
-    assert Report(load_export(masked)).as_json() == Report(load_export(whole)).as_json()
+    assert Report(load_any_export(masked)).as_json() == Report(load_any_export(whole)).as_json()
 
 
 def test_contact_details_in_a_critique_reach_no_model_page_or_export(study, model, admin_client, tmp_path):

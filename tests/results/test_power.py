@@ -11,7 +11,8 @@ from scipy import stats
 from analysis.data.plan import Comparison
 from annotation.core.errors import Refusal
 from annotation.engine.compiler import compile_folder
-from annotation.results.power import Assumptions, compiled_of, estimate_power
+from annotation.results.power.estimating import compiled_of, estimate_power
+from annotation.results.power.targets import Assumptions
 from tests.support.studies import BLOCK, QUESTION, load_folder, rows, write_study
 from tests.support.throwaway_kinds import added_kinds  # noqa: F401
 

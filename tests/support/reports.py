@@ -4,16 +4,16 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from analysis.data.loading import load_export
 from analysis.report.assembly import Report
 from annotation.results.export import export_study
+from annotation.results.export.upgrading import load_any_export
 
 
 def results_of(study):
     """What results.json would hold, without the time that drawing takes."""
     with TemporaryDirectory() as folder:
         export_study(study, Path(folder))
-        return Report(load_export(Path(folder))).as_json()
+        return Report(load_any_export(Path(folder))).as_json()
 
 
 def results_in(folder):

@@ -105,9 +105,7 @@ def _warnings(data: Dataset, analysed: int) -> Iterator[Text]:
 
 def _who_was_excluded(completers: pd.DataFrame) -> Iterator[Table]:
     excluded = completers[completers["excluded"]].sort_values("participant")
-    rows = [
-        {"participant": who, "reason": why} for who, why in excluded[["participant", "exclusion_reason"]].to_numpy()
-    ]
+    rows = [{"participant": one.participant, "reason": one.exclusion_reason} for one in excluded.itertuples()]
     if rows:
         columns = [Column("participant", "Participant"), Column("reason", "Reasons", "prose")]
         yield Table("excluded", "Who was excluded", columns, rows, "Their answers are still in the export.", True)

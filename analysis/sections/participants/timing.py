@@ -15,7 +15,7 @@ from analysis.data.filters import cutoffs_of, evidence
 from analysis.data.membership import within_of
 from analysis.data.plan import Rule
 from analysis.sections.parts import Canvas, Column, Figure, N, Part, Row, Table, Text, style
-from analysis.stats.estimates import NotDefined
+from analysis.stats.estimates import NotDefined, is_defined
 from studytext.wording import counted, listed, quoted
 
 COLUMNS = [
@@ -34,7 +34,7 @@ MOST_PANELS = 6
 
 def results(data: Dataset) -> dict[str, Any]:
     """The exclusion rules' cutoffs in seconds, by the rule's name and then, if it has several, by condition."""
-    found = {name: _defined(data, rule) for name, rule in data.rules.items() if rule.faster_than is not None}
+    found = {name: _cutoff_seconds(data, rule) for name, rule in data.rules.items() if rule.faster_than is not None}
     return {
         "cutoffs": {name: seconds[""] for name, seconds in found.items() if "" in seconds},
         "cutoffs_by_condition": {name: seconds for name, seconds in found.items() if seconds and "" not in seconds},
@@ -43,7 +43,7 @@ def results(data: Dataset) -> dict[str, Any]:
 
 def who_broke(data: Dataset, rule: Rule) -> str:
     """Describe those who broke a rule, with its conditions and cutoffs, in words that follow "people who"."""
-    seconds = _defined(data, rule) if rule.is_relative else {}
+    seconds = _cutoff_seconds(data, rule) if rule.is_relative else {}
     words = rule.broken(within_of(rule, data.completers))
     return f"{words} ({cutoffs_in_words(seconds)})" if seconds else words
 
@@ -73,9 +73,9 @@ def _untimed(data: Dataset, rule: Rule, cutoffs: Sequence[Cutoff[str]]) -> Itera
         yield Text(f"{whose}. They are left out of the times below, and never count as too fast.")
 
 
-def _defined(data: Dataset, rule: Rule) -> dict[str, float]:
+def _cutoff_seconds(data: Dataset, rule: Rule) -> dict[str, float]:
     cutoffs = cutoffs_of(rule, data.completers, data.completed)
-    return {cutoff.condition: cutoff.seconds for cutoff in cutoffs if cutoff.is_defined}
+    return {cutoff.condition: cutoff.seconds for cutoff in cutoffs if is_defined(cutoff.seconds)}
 
 
 def _row(name: str, rule: Rule, cutoff: Cutoff[str]) -> dict[str, Any]:

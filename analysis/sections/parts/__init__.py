@@ -19,6 +19,10 @@ class Column:
     kind: Kind = "text"
     digits: int | None = None  # Shown in HTML and LaTeX. The CSV file and results.json are not rounded to these.
 
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind not in ("text", "prose")
+
 
 N = Column("n", "n", "count")
 P = Column("p", "p", "p")

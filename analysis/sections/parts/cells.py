@@ -53,10 +53,6 @@ def shown_rows(table: Table, most: int | None = None) -> tuple[list[list[Shown]]
     return rows, list(notes)
 
 
-def is_numeric(column: Column) -> bool:
-    return column.kind not in ("text", "prose")
-
-
 def plain(value: Any) -> Any:
     """Turn a NumPy scalar into Python's own type."""
     return value.item() if type(value).__module__ == "numpy" else value
@@ -72,6 +68,6 @@ def _shown(value: Any, column: Column, notes: dict[str, int]) -> Shown:
     missing, reason = not math.isfinite(point), why_missing(value)
     lacking = f"{'Not' if missing else 'Interval not'} defined: {reason}."
     note = notes.setdefault(lacking, len(notes) + 1) if reason else 0
-    kind = "count" if isinstance(point, int) and not is_numeric(column) else column.kind
+    kind = "count" if isinstance(point, int) and not column.is_numeric else column.kind
     limits = interval(value, kind, column.digits) if isinstance(value, Estimate) else ""
     return Shown(number(float(point), kind, column.digits), limits, note, missing)

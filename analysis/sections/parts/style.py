@@ -102,18 +102,18 @@ def legend(canvas: Figure, handles: Sequence[Any], labels: Sequence[str], column
     canvas.legend(handles, shown, loc="outside upper center", ncols=min(columns, fitting), handlelength=1.6)
 
 
-def make_room_for_mark(canvas: Figure) -> None:
-    """A strip below the figure, so that the mark covers nothing. Call it before the layout."""
-    width, height = canvas.get_size_inches()
-    canvas.set_size_inches(width, height + STRIP)
+def lay_out(canvas: Figure, simulated: bool) -> None:
+    """Lay a figure out once, which is too slow to do for each format. Mark a simulated one, in a strip below it."""
     engine: Any = canvas.get_layout_engine()
-    engine.set(rect=(0, STRIP / (height + STRIP), 1, height / (height + STRIP)))
-
-
-def mark_simulated(canvas: Figure) -> None:
-    """Mark a figure as simulated. Call it after the layout, since it moves shared labels out of the strip."""
-    strip = STRIP / canvas.get_figheight()
-    for text in canvas.texts:
-        text.set_y(y + strip if (y := text.get_position()[1]) < strip else y)
-    corner = offset_copy(canvas.transFigure, canvas, x=-0.05, y=0.04)
-    canvas.text(1, 0, SIMULATED, transform=corner, ha="right", va="bottom", color="#B54708", size=7.5)
+    if simulated:
+        width, height = canvas.get_size_inches()
+        canvas.set_size_inches(width, height + STRIP)
+        engine.set(rect=(0, STRIP / (height + STRIP), 1, height / (height + STRIP)))
+    engine.execute(canvas)
+    canvas.set_layout_engine(None)
+    if simulated:
+        strip = STRIP / canvas.get_figheight()
+        for text in canvas.texts:  # The layout leaves shared labels in the strip.
+            text.set_y(y + strip if (y := text.get_position()[1]) < strip else y)
+        corner = offset_copy(canvas.transFigure, canvas, x=-0.05, y=0.04)
+        canvas.text(1, 0, SIMULATED, transform=corner, ha="right", va="bottom", color="#B54708", size=7.5)

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from analysis.data.dataset import Dataset
 from analysis.measures.breakdown import Breakdown, Summary
 from analysis.measures.comparisons import Outcome
-from analysis.measures.divisions import Division
+from analysis.measures.divisions import KEYS, Division
 from analysis.sections.parts import P_HOLM, RESAMPLED, RESAMPLED_FOR_POOLED, Column, N, P, Row, Table
 
+VERDICT = [N, P, P_HOLM, Column("conclusion", "At the 5% level"), RESAMPLED]  # The last columns of a table of tests.
 COMPARISON_NOTE = (
     "A difference is the first side less the second, over all their answers, with a 95% interval. n counts answers, "
     "or pairs in a paired comparison. p is two-sided. With a margin, p is instead that of two one-sided tests, and a "
@@ -26,7 +27,7 @@ def comparison_row(outcome: Outcome) -> Row:
         "difference": result.estimate,
         "n": result.n,
         "margin": comparison.margin,
-        "p": outcome.p,
+        "p": outcome.result.p_of_claim,
         "p_holm": outcome.p_holm,
         "conclusion": outcome.conclusion,
         "resampled": result.resampled,
@@ -45,11 +46,7 @@ def comparisons_table(
         Column("b", "Second", "percent" if shares else "number"),
         Column("difference", "Difference" + ", points" * shares, "points" if shares else "number"),
         *[Column("margin", "Margin", "percent" if shares else "number")] * any(row["margin"] for row in rows),
-        N,
-        P,
-        P_HOLM,
-        Column("conclusion", "At the 5% level"),
-        RESAMPLED,
+        *VERDICT,
     ]
     measure = f"The measure is the {measures[0]}. " if len(measures) == 1 else ""
     return Table(key, title, columns, rows, measure + COMPARISON_NOTE + note, folded)
@@ -69,13 +66,12 @@ def result_columns(of: Breakdown) -> list[Column]:
     ]
 
 
-def by_division(
-    data: Dataset, results: Iterable[tuple[Division, list[Row]]]
-) -> Iterator[tuple[str, list[Column], list[Row]]]:
-    """Gather several questions' rows for each division: its name, the columns that name its values, and the rows."""
-    tables: dict[str, tuple[list[Column], list[Row]]] = {}
+def by_division(data: Dataset, blank: Table, results: Iterable[tuple[Division, list[Row]]]) -> Iterator[Table]:
+    """Fill a copy of `blank` for each division. Its values go after the first two columns: the question and series."""
+    tables: dict[str, tuple[Division, list[Row]]] = {}
     for division, rows in results:
         rows = sorted(rows, key=lambda row: (data.series.index(row["series"]), *division.place_of(row)))
-        headings = [Column(key, name) for key, name in division.headings.items()]
-        tables.setdefault(division.name, (headings, []))[1].extend(rows)
-    return ((name, *table) for name, table in tables.items())
+        tables.setdefault(division.name, (division, []))[1].extend(rows)
+    for name, (division, rows) in tables.items():
+        columns = [*blank.columns[:2], *map(Column, KEYS, division.names), *blank.columns[2:], RESAMPLED]
+        yield Table(f"{blank.key}-by-{name}", f"{blank.title} by {name}", columns, rows, blank.note, len(rows) > 12)

@@ -1,17 +1,21 @@
 """The rationale loop's tables, joined: what the model first answered, and what came of each critique."""
 
+from collections.abc import Iterable, Iterator
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
-from analysis.data.dataset import Dataset, per_dataset
+from analysis.data.dataset import NO_ANSWER, Dataset, per_dataset
 from analysis.data.factors import natural
 from analysis.data.units import FEWEST
 from analysis.measures.clusters import clusters
-from analysis.measures.completeness import FAILED, NO_ANSWER
 from analysis.measures.means import without_test
+from analysis.sections.methods import Purpose
+from analysis.sections.parts import Row
 from analysis.sections.rationales import FORMAT_ORDER
 from analysis.stats.bootstrap import compare_groups, mean_interval
-from analysis.stats.estimates import ITEMS, Difference, Estimate, NotDefined
+from analysis.stats.estimates import ITEMS, Difference, Estimate, NotDefined, holm
 from analysis.stats.intervals import Scale
 from analysis.stats.resampling import Codes
 
@@ -22,35 +26,13 @@ SET_ASIDE = ("excluded", "leaked", "already_right")
 NO_ERROR, UNREADABLE, USED = "no_error", "unreadable", "used"
 ATTEMPTS = (NO_ERROR, UNREADABLE, USED)
 SAID = ("location", "issue", "description", "suggestion")
+LIMITS = {"rationale_tokens": "tokens for a rationale"}
 
 
 def generations(data: Dataset) -> pd.DataFrame:
     numbers = ("version", "correct", "f1", "parsed", "quotes", "invented_quotes")
     texts = ("example", "format", "step", "outcome", "model", "feedback", "source", "passage")
     return _with_columns(data.table("generations"), numbers, texts)
-
-
-def originals(data: Dataset) -> pd.DataFrame:
-    """Select the first rationales and answers, of the latest version that has any. Each version holds a copy."""
-    rows = generations(data)
-    rows = rows[rows["step"].isin(("rationale", "answer"))]
-    return rows[rows["version"].isna() | (rows["version"] == rows["version"].max())]
-
-
-def first_answers(data: Dataset) -> tuple[pd.DataFrame, int]:
-    """A row for each example and format that was asked, and how many examples are left out.
-
-    `right` and `overlap` are 0 where a rationale or its answer was cut off, refused or unreadable. An example for which
-    a call failed or was never made is left out of every format, so that all have the same examples.
-    """
-    made = originals(data)
-    ends = made.sort_values("step", kind="stable").drop_duplicates(["example", "format"]).sort_index()
-    came_back = ends["outcome"].isin(NO_ANSWER) | ((ends["step"] == "answer") & (ends["outcome"] != FAILED))
-    formats = came_back.groupby(ends["example"]).transform("sum")
-    lacking = (ends["source"] == "generated") & (formats < ends["format"].nunique())
-    rows = ends[came_back & ~lacking]
-    overlap = rows["f1"].fillna(0) if made["f1"].notna().any() else rows["f1"]
-    return rows.assign(right=rows["correct"].fillna(0), overlap=overlap), ends["example"][lacking].nunique()
 
 
 def formats_in(rows: pd.DataFrame) -> list[str]:
@@ -112,11 +94,22 @@ def paired_difference(
     return without_test(compare_groups(rows[column], in_a, ways, pairs=pairs, scale=_scale(column)), lack)
 
 
-def as_answers(data: Dataset, made: pd.DataFrame) -> pd.DataFrame:
-    """Generations as a model's answers. Each takes an item of its example, and so its units, if one was shown."""
-    shown = data.responses.reindex(columns=["item.example", "item"]).drop_duplicates("item.example")
-    items = dict(shown.to_numpy())
-    return made.assign(item=[items.get(example, example) for example in made["example"]], participant="", person=False)
+def corrected(gaps: dict[tuple[str, str], Difference]) -> Iterator[Row]:
+    """Make a row for each pair's difference, with Holm's correction over them all."""
+    for ((a, b), gap), adjusted in zip(gaps.items(), holm(gap.p for gap in gaps.values()), strict=True):
+        sides = {"a": a, "b": b, "a_mean": gap.a.value, "b_mean": gap.b.value, "pairs": gap.n}
+        yield sides | {"difference": gap.estimate, "p": gap.p, "p_holm": adjusted, "resampled": gap.resampled}
+
+
+def compare_formats(
+    data: Dataset, rows: pd.DataFrame, column: str, pairs: Iterable[tuple[str, str]], lack: NotDefined | None
+) -> Iterator[Row]:
+    """Compare each pair of formats, on the examples that have both."""
+    gaps = {}
+    for a, b in pairs:
+        both = rows[rows["format"].isin((a, b))]
+        gaps[a, b] = paired_difference(data, both, column, both["format"] == a, both["example"], lack)
+    return corrected(gaps)
 
 
 def example_clusters(data: Dataset, rows: pd.DataFrame, sides: Codes | None = None) -> dict[str, Codes]:
@@ -155,3 +148,19 @@ def _with_columns(frame: pd.DataFrame, numbers: tuple[str, ...], texts: tuple[st
     whole = frame.reindex(columns=list(dict.fromkeys([*frame.columns, *numbers, *texts])))
     typed = {name: pd.to_numeric(whole[name]).astype(float) for name in numbers}
     return whole.assign(**typed, **{name: whole[name].map(str, "ignore").astype(object).fillna("") for name in texts})
+
+
+def _has_answered(step: str, data: Dataset, model: str) -> bool:
+    made = generations(data)
+    return bool(made["correct"][(made["model"] == model) & (made["step"] == step)].notna().any())
+
+
+def _has_judged(data: Dataset, model: str) -> bool:
+    return bool(critiques(data)["edit_made_model"].notna().any())
+
+
+PURPOSES = {
+    "generate": Purpose("wrote the rationales and answers", partial(_has_answered, "answer"), LIMITS),
+    "revise": Purpose("revised the rationales", partial(_has_answered, "revised_answer"), LIMITS),
+    "judge": Purpose("judged the revisions", _has_judged, LIMITS),
+}

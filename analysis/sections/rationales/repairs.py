@@ -6,23 +6,13 @@ from itertools import combinations
 
 import pandas as pd
 
-from analysis.data.dataset import Dataset
-from analysis.data.series import PEOPLE
-from analysis.measures.completeness import incomplete_reason
+from analysis.data.dataset import PEOPLE, Dataset
 from analysis.sections.parts import P_HOLM, RESAMPLED, Canvas, Column, Figure, P, Part, Row, Section, Table, Text, style
 from analysis.sections.parts.charts import draw_dots, name_rows
-from analysis.sections.rationales import feedback
+from analysis.sections.rationales import feedback, records
 from analysis.sections.rationales.feedback import ALL, WHO, by_format
-from analysis.sections.rationales.records import (
-    ATTEMPTS,
-    USED,
-    critiques,
-    formats_in,
-    generations,
-    mean_over_examples,
-    paired_difference,
-)
-from analysis.stats.estimates import Difference, NotDefined, holm, intervals_note
+from analysis.sections.rationales.records import ATTEMPTS, USED
+from analysis.stats.estimates import NotDefined, intervals_note
 from studytext.wording import counted
 
 Measures = dict[str, str]
@@ -57,7 +47,7 @@ MEASURED = (
 
 
 def build(data: Dataset) -> Section | None:
-    everything = critiques(data)
+    everything = records.critiques(data)
     if not len(everything):
         return None
     rows = everything.assign(**{key: _over_all_attempts(everything, key) for key in EDITS})
@@ -99,11 +89,11 @@ def _results(
 def _why_untestable(data: Dataset, tried: pd.DataFrame, key: str) -> NotDefined | None:
     """Why these critiques' measure gets no test, if it gets none."""
     is_pending = key == "final" and tried["final"].isna().any()
-    return incomplete_reason(data, tried) or (NotDefined("some revisions have not come back") if is_pending else None)
+    return data.incomplete_reason(tried) or (NotDefined("some revisions have not come back") if is_pending else None)
 
 
 def _methods(data: Dataset, measures: Measures) -> str:
-    revised = SIMULATED if (generations(data)["source"] == "simulated").any() else REVISED
+    revised = SIMULATED if (records.generations(data)["source"] == "simulated").any() else REVISED
     return " ".join([revised, *(sentence for key, sentence in JUDGED.items() if key in measures), MEASURED])
 
 
@@ -127,7 +117,7 @@ def _warnings(tried: pd.DataFrame) -> Iterator[Text]:
 def _measured(data: Dataset, rows: pd.DataFrame, measures: Measures) -> Row:
     tried = rows[rows["status"].isin(ATTEMPTS)]
     keys = [key for key in (*measures, "final_answered") if key != "seconds" or rows["person"].all()]
-    means = {key: mean_over_examples(data, tried, key) for key in keys}
+    means = {key: records.mean_over_examples(data, tried, key) for key in keys}
     median = float(tried["seconds"].median()) if tried["seconds"].notna().any() else NotDefined("there are no answers")
     times = {"median_seconds": median} if "seconds" in means else {}
     counts = {f"{key}_n": mean.n for key, mean in means.items()}
@@ -167,12 +157,8 @@ def _between_formats(data: Dataset, tried: pd.DataFrame, key: str, name: str) ->
     for series in data.series:
         theirs = tried[tried["series"] == series]
         own, lack = theirs[theirs[key].notna()], _why_untestable(data, theirs, key)
-        both = {pair: own[own["format"].isin(pair)] for pair in combinations(formats_in(own), 2)}
-        gaps = {
-            (a, b): paired_difference(data, part, key, part["format"] == a, part["example"], lack)
-            for (a, b), part in both.items()
-        }
-        rows += [{"series": series} | row for row in _tested(gaps)]
+        pairs = combinations(records.formats_in(own), 2)
+        rows += [{"series": series} | row for row in records.compare_formats(data, own, key, pairs, lack)]
     columns = [WHO[0], *_paired_columns(timed)]
     note = f"{PAIRED_NOTE}each critic’s pairs of formats."
     table = Table(f"formats-compared-{key}", f"{name}: formats compared", columns, rows, note, folded=key != "final")
@@ -187,17 +173,11 @@ def _between_critics(data: Dataset, tried: pd.DataFrame, measures: Measures) -> 
             both = tried[tried["series"].isin((PEOPLE, model))]
             part, lack = both.dropna(subset=key), _why_untestable(data, both, key)
             pairs = part["example"] + "/" + part["format"]
-            gaps[PEOPLE, model] = paired_difference(data, part, key, part["person"], pairs, lack)
-        rows += [{"measure": name} | row for row in _tested(gaps)]
+            gaps[PEOPLE, model] = records.paired_difference(data, part, key, part["person"], pairs, lack)
+        rows += [{"measure": name} | row for row in records.corrected(gaps)]
     note = f"A pair is a rationale that both criticised. {PAIRED_NOTE}the models, for each measure."
     columns = [Column("measure", "Measure"), *_paired_columns(timed=False)]
     return Table("critics-compared", "People’s and models’ feedback compared", columns, rows, note) if rows else None
-
-
-def _tested(gaps: dict[tuple[str, str], Difference]) -> Iterator[Row]:
-    for ((a, b), gap), adjusted in zip(gaps.items(), holm(gap.p for gap in gaps.values()), strict=True):
-        sides = {"a": a, "b": b, "a_mean": gap.a.value, "b_mean": gap.b.value, "pairs": gap.n}
-        yield sides | {"difference": gap.estimate, "p": gap.p, "p_holm": adjusted, "resampled": gap.resampled}
 
 
 def _paired_columns(timed: bool) -> list[Column]:

@@ -41,13 +41,12 @@ class Command(StudyappCommand):
         parser.add_argument("--json", action="store_true", dest="as_json", help="print one JSON object instead")
 
     def handle(self, *, source: str, trials: int, as_json: bool, **options: Any) -> None:
-        from annotation.results import power
-        from annotation.results.power import estimating
+        from annotation.results.power import estimating, targets
 
         if not (is_folder := (Path(source) / NAME).exists() or len(Path(source).parts) > 1):
             prepare_database()
-        compiled = compile_folder(Path(source)) if is_folder else power.compiled_of(find_study(source))
-        assumed = power.Assumptions(**{n: options[n] for n in ("effect", *ASSUMED) if options[n] is not None})
+        compiled = compile_folder(Path(source)) if is_folder else estimating.compiled_of(find_study(source))
+        assumed = targets.Assumptions(**{n: options[n] for n in ("effect", *ASSUMED) if options[n] is not None})
         chosen = {"people": options["people"], "compare": _comparison(options), "only": options["only"]}
         with self.progress_bar(0, "trials") as bar:
 
@@ -55,7 +54,7 @@ class Command(StudyappCommand):
                 bar.total = total
                 bar.update()
 
-            curves = power.estimate_power(
+            curves = estimating.estimate_power(
                 compiled, assumed, **chosen, count=trials, seed=abs(options["seed"]), on_trial=advance
             )
         pay = compiled.design.pay

@@ -3,7 +3,6 @@
 import json
 from itertools import count
 
-from analysis.data.loading import load_export
 from analysis.report.assembly import Report
 from analysis.sections import labels
 from annotation.engine.compiler import compile_folder
@@ -12,6 +11,7 @@ from annotation.participation import progress
 from annotation.participation.slots import Full, claim
 from annotation.recruiting.recruitments import launch_link
 from annotation.results.export import export_study
+from annotation.results.export.upgrading import load_any_export
 from annotation.studies.loading import load
 from tests.analysis.frames import rows_of
 from tests.support import exports
@@ -128,7 +128,7 @@ show = ["text"]
 
     def data(self):
         export_study(self.study, self.folder / "export")
-        return load_export(self.folder / "export")
+        return load_any_export(self.folder / "export")
 
     def results(self):
         return Report(self.data()).as_json()
