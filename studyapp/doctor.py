@@ -47,10 +47,10 @@ def examine() -> Iterator[Finding]:
     yield from (*_redis(), _public_url())
     keys = {platform.label: platform.key_variable for platform in PLATFORMS.values() if platform.key_variable}
     for name, variable in (keys | {"OpenAI": "OPENAI_API_KEY"}).items():
-        is_set = bool(os.environ.get(variable))
-        yield Finding(
-            "ok" if is_set else "note", name, f"{variable} is set." if is_set else f"To use it, set {variable}."
-        )
+        if os.environ.get(variable):
+            yield Finding("ok", name, f"{variable} is set.")
+        else:
+            yield Finding("note", name, f"To use it, set {variable}.")
 
 
 def _disk() -> Finding:
@@ -65,12 +65,9 @@ def _database() -> Finding:
     try:
         health.try_writing(WRITE_SECONDS)
     except Error as error:
-        if faults.fault_of(error) is faults.Fault.BUSY:
-            text = (
-                f"Something kept it locked for {WRITE_SECONDS} s. End any other program that has it open for writing."
-            )
-            return Finding("FAULT", "Database", text)
-        return Finding("FAULT", "Database", faults.explain(error))
+        locked = f"Something kept it locked for {WRITE_SECONDS} s. End any other program that has it open for writing."
+        is_locked = faults.fault_of(error) is faults.Fault.BUSY
+        return Finding("FAULT", "Database", locked if is_locked else faults.explain(error))
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute(

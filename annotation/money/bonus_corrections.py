@@ -68,7 +68,7 @@ def _add(study: Study, payments: list[Payment], actor: str) -> list[Payment]:
 
 
 def _basis(study: Study) -> tuple[int | None, int]:
-    """What an offer rests on: the current keys, and the corrections that have been made."""
+    """Return what the corrections depend on: the current version, and how many have been made already."""
     return study.current_id, Payment.objects.filter(assignment__study=study, kind=Kind.BONUS, reason=REASON).count()
 
 

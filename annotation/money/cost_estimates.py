@@ -1,6 +1,5 @@
 """What it would cost to fill a loaded study's open places."""
 
-from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -10,6 +9,7 @@ from django.utils import timezone
 from annotation.engine.flow.fields import asked_on
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
+from annotation.engine.spec.recruit_settings import CENT
 from annotation.engine.spec.schema import Design
 from annotation.models import Assignment, Slot, Study
 from annotation.studies.places import planned_slots
@@ -35,7 +35,7 @@ def quote(study: Study, places: int | None = None, afresh: bool = False) -> Quot
     pay, chances = design.pay, _bonus_chances(study, design, slots.order_by("rank")[:places])
     total = (pay.base * len(chances), pay.base * len(chances) + pay.per_correct * sum(chances))
     each = (pay.base, pay.base + pay.per_correct * max(chances, default=0))
-    least, most = ((amount * 60 / Decimal(str(design.minutes))).quantize(Decimal("0.01")) for amount in each)
+    least, most = ((amount * 60 / Decimal(str(design.minutes))).quantize(CENT) for amount in each)
     return Quote(len(chances), total, each, (least, most))
 
 
@@ -49,11 +49,10 @@ def _bonus_chances(study: Study, design: Design, slots: QuerySet[Slot]) -> list[
     """For each slot, how many of its answers can earn a bonus."""
     if not design.pay.per_correct:
         return [0] * slots.count()
-    rows, known = dict(study.version.items.values_list("key", "columns")), Counter[Screen]()
+    rows = dict(study.version.items.values_list("key", "columns"))
     walks = [as_screens(stored) for stored in slots.values_list("screens", flat=True)]
-    for screen in {screen for walk in walks for screen in walk}:
-        known[screen] = _paid_questions(design, screen, rows.get(screen.item, {}))
-    return [sum(known[screen] for screen in walk) for walk in walks]
+    paid = {screen: _paid_questions(design, screen, rows.get(screen.item, {})) for screen in set().union(*walks)}
+    return [sum(paid[screen] for screen in walk) for walk in walks]
 
 
 def _paid_questions(design: Design, screen: Screen, row: Row) -> int:

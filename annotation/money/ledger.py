@@ -74,7 +74,7 @@ def owe_manual(assignment: Assignment, amount: Decimal, reason: str, actor: str)
 
 @transaction.atomic
 def mark_paid(payment: Payment, reason: str, actor: str = "") -> None:
-    """Records money that has reached the person some other way, or that the researcher has seen on the platform."""
+    """Record money that has reached the person some other way, or that the researcher has seen on the platform."""
     reason = require_reason(reason)
     lock_study(payment.study_id)
     payment.refresh_from_db()

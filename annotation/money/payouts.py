@@ -33,7 +33,7 @@ def last_paid(study: Study) -> list[Payment]:
 
 
 def reference(payments: list[Payment]) -> str:
-    """Names a payout, so that an old page cannot mark a newer one."""
+    """Identify a payout by its payments, so that an old page cannot mark a newer one as paid."""
     return hashlib.sha256("".join(payment.token for payment in payments).encode()).hexdigest()[:8]
 
 
@@ -44,7 +44,7 @@ def prepare(study: Study, actor: str = "") -> list[Payment]:
 
 
 def write(study: Study, path: Path, actor: str = "") -> list[Payment]:
-    """Prepare a payout and write its file, for its owner's eyes alone. If either fails, neither is done."""
+    """Prepare a payout and write its file, which only its owner can read. If either fails, neither is done."""
     try:
         target = path.resolve()
         if target.exists() and not target.is_file():

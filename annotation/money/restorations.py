@@ -15,7 +15,7 @@ PROBLEM = "A backup was restored, and this may have been paid after that backup 
 
 
 def hold_back(payments: Iterable[Payment]) -> list[Payment]:
-    """Of payments about to be made, returns those that are safe. Each of the rest becomes unknown, once.
+    """Return the payments that are safe to make after a restore. Each of the rest becomes unknown, once.
 
     From there, a sync that finds it on the platform marks it as paid, and only a researcher sends it.
     """

@@ -22,8 +22,8 @@ def connect(name: str, sandbox: bool = False) -> PlatformClient:
 
 
 def in_reach(recruitment: Recruitment) -> bool:
-    """Whether this process can call its platform. `demo` reaches only its marketplace, and nothing else does."""
-    return recruitment.is_link or (recruitment.venue == Venue.MARKETPLACE) == bool(marketplace_url())
+    """Whether it is on a platform that can be called. `demo` reaches only its marketplace, and nothing else does."""
+    return not recruitment.is_link and (recruitment.venue == Venue.MARKETPLACE) == bool(marketplace_url())
 
 
 def client_for(recruitment: Recruitment) -> PlatformClient:
@@ -50,7 +50,7 @@ def refusing() -> Iterator[None]:
         raise Refusal(str(error)) from None
 
 
-def steering(study: Study, seconds: float = WAIT_SECONDS) -> AbstractContextManager[None]:
+def lock_listings(study: Study, seconds: float = WAIT_SECONDS) -> AbstractContextManager[None]:
     """Lock the study's listings against other changes, on every machine. Unlike a row lock, it spans commits."""
     refusal = "Someone else is launching or changing this study. Try again in a minute."
     return exclusive(f"launch-{study.rehearsal_of_id or study.pk}", seconds, refusal)

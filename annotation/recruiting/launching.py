@@ -16,13 +16,12 @@ from annotation.money import budgets
 from annotation.money.cost_estimates import quote
 from annotation.participation import slots
 from annotation.recruiting import connections, recruitments, reviews, screen_outs
-from annotation.recruiting.offers import LISTED, PENDING, Request, terms_hash
+from annotation.recruiting.offers import LISTED, PENDING, LaunchRequest, terms_hash
 from annotation.recruiting.platforms.interface import (
     Busy,
     Estimate,
     Listing,
     NoPaidScreenOuts,
-    Offer,
     PlatformClient,
     RecruiterError,
     Refused,
@@ -57,8 +56,8 @@ def launch(
             if invitations:
                 recruitments.invite(link, count=invitations, actor=actor)
         return link
-    with connections.steering(study), connections.refusing():
-        request = Request(Study.objects.get(pk=study.pk), PLATFORMS[platform], places, live, local_address)
+    with connections.lock_listings(study), connections.refusing():
+        request = LaunchRequest(Study.objects.get(pk=study.pk), PLATFORMS[platform], places, live, local_address)
         request.check()
         for recruitment in request.recruitments((*LISTED, *PENDING)):
             recruitments.follow(recruitment, connections.client_for(recruitment))
@@ -76,7 +75,7 @@ def link_room(study: Study, places: int | None) -> int | None:
     return None if places is None else max(0, places - holders.count())
 
 
-def _launch(request: Request, actor: str) -> Recruitment:
+def _launch(request: LaunchRequest, actor: str) -> Recruitment:
     _, added = request.count()
     if not added:
         standing = request.recruitments(LISTED)[-1]
@@ -100,7 +99,7 @@ def _launch(request: Request, actor: str) -> Recruitment:
     return recruitment
 
 
-def _require_funds(request: Request, added: int, estimate: Estimate) -> None:
+def _require_funds(request: LaunchRequest, added: int, estimate: Estimate) -> None:
     """Refuse a launch that the balance cannot cover. A platform may not check until people have done the work."""
     pay, balance = request.design.pay, estimate.balance or 0
     if (cost := pay.base * added + (estimate.fees or 0)) > balance:
@@ -108,7 +107,7 @@ def _require_funds(request: Request, added: int, estimate: Estimate) -> None:
         raise Refusal(f"{short}. Add {pay.format(cost - balance)} to the account, or ask for fewer places.")
 
 
-def _extend(request: Request, recruitment: Recruitment, added: int, actor: str) -> Recruitment:
+def _extend(request: LaunchRequest, recruitment: Recruitment, added: int, actor: str) -> Recruitment:
     """Add places. The larger number is stored first, so that it is in the budget even if no reply comes."""
     client, places, paid = request.client, recruitment.places or 0, request.screen_outs(added)
     there = request.platform.label
@@ -124,9 +123,8 @@ def _extend(request: Request, recruitment: Recruitment, added: int, actor: str) 
     with transaction.atomic():
         lock_study(recruitment.study_id)
         _recheck(request, added)
-        move(
-            recruitment, LISTED, State.OPEN, actor=actor, reason=f"{places + added:,} places, from {places:,}", **terms
-        )
+        reason = f"{places + added:,} places, from {places:,}"
+        move(recruitment, LISTED, State.OPEN, actor=actor, reason=reason, **terms)
         jobs.enqueue("sync", recruitment.study_id, delay=slots.SYNC_DELAY)
     try:
         client.extend(recruitment.remote_id, places + added, recruitment.recruit.days, paid)
@@ -143,7 +141,7 @@ def _extend(request: Request, recruitment: Recruitment, added: int, actor: str) 
 
 @transaction.atomic
 def _begin(
-    request: Request, study: Study, added: int, estimate: Estimate, actor: str
+    request: LaunchRequest, study: Study, added: int, estimate: Estimate, actor: str
 ) -> tuple[Recruitment, dict[str, Any]]:
     """Store the launch, reusing an earlier try's row and token. Also return what that row held, if there was one."""
     request.study = lock_study(study.pk)
@@ -162,14 +160,14 @@ def _begin(
     return recruitment, before
 
 
-def _recheck(request: Request, added: int) -> None:
+def _recheck(request: LaunchRequest, added: int) -> None:
     request.refresh()
     if request.count()[1] < added:
         raise Refusal("Places were taken while this was being launched, so nothing was. Launch again.")
     request.check_budget(added)
 
 
-def _terms(request: Request, recruitment: Recruitment, places: int, estimate: Estimate) -> dict[str, Any]:
+def _terms(request: LaunchRequest, recruitment: Recruitment, places: int, estimate: Estimate) -> dict[str, Any]:
     codes = {ending: new_code() for ending in ENDINGS} if request.platform.has_completion_codes else {}
     offer = request.offer(places)
     return {
@@ -182,17 +180,14 @@ def _terms(request: Request, recruitment: Recruitment, places: int, estimate: Es
         "fees": estimate.fees,
         "eligibility": estimate.eligibility,
         "terms_hash": terms_hash(offer),
-        **_screen_out_terms(offer),
+        "screen_outs": offer.screen_outs,
+        "screen_out": offer.screen_out if offer.screen_outs else 0,
         "codes": recruitment.codes or codes,
         "problem": "",
     }
 
 
-def _screen_out_terms(offer: Offer) -> dict[str, Any]:
-    return {"screen_outs": offer.screen_outs, "screen_out": offer.screen_out if offer.screen_outs else 0}
-
-
-def _list(request: Request, recruitment: Recruitment, found: Listing | None = None) -> Listing:
+def _list(request: LaunchRequest, recruitment: Recruitment, found: Listing | None = None) -> Listing:
     client, is_new = request.client, not recruitment.remote_id
     listing = found or (_send(request, recruitment) if is_new else client.read(recruitment.remote_id))
     # Only the draft that is stored is ever published, however many a lost reply has left behind.
@@ -207,8 +202,8 @@ def _list(request: Request, recruitment: Recruitment, found: Listing | None = No
     return Listing(recruitment.remote_id, "open" if request.publishes else "draft")
 
 
-def _send(request: Request, recruitment: Recruitment) -> Listing:
-    """Creates the listing, or updates its draft. A workspace that does not pay screen-outs gets it without them."""
+def _send(request: LaunchRequest, recruitment: Recruitment) -> Listing:
+    """Create the listing, or update its draft. A workspace that does not pay screen-outs gets it without them."""
     request.refresh()
     client, offer = request.client, replace(request.offer(recruitment.places or 0), screen_outs=recruitment.screen_outs)
     try:
@@ -238,7 +233,7 @@ def _publish(recruitment: Recruitment, client: PlatformClient) -> None:
                 reviews.discard(assignment, "a preview of the draft")
 
 
-def _take_back(request: Request, recruitment: Recruitment, before: dict[str, Any], refusal: Refused) -> None:
+def _take_back(request: LaunchRequest, recruitment: Recruitment, before: dict[str, Any], refusal: Refused) -> None:
     """Undo a launch that the platform refused. A row that remained would count as a launch, and freeze the plan."""
     if recruitment.remote_id and not before.get("remote_id"):
         with suppress(RecruiterError):
@@ -260,7 +255,7 @@ def _fields(recruitment: Recruitment, names: list[str]) -> dict[str, Any]:
     return {name: getattr(recruitment, name) for name in names}
 
 
-def _find_again(request: Request, recruitment: Recruitment, error: RecruiterError) -> Listing:
+def _find_again(request: LaunchRequest, recruitment: Recruitment, error: RecruiterError) -> Listing:
     """Look for the listing after a lost reply, and go on with it. Never create one: it can take a while to show."""
     with suppress(RecruiterError):
         client = request.client

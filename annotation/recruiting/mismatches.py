@@ -1,14 +1,20 @@
-"""Where our records and a platform's disagree about a person, and what to do about it."""
+"""Where a sync found that our records and a platform's disagree, about a person or a listing, and what to do."""
 
 from dataclasses import dataclass
 from datetime import timedelta
 
 from annotation.engine.platforms import PLATFORMS
 from annotation.models import Assignment, Payment, Recruitment, Study, Submission
+from annotation.money import budgets
+from annotation.money.cost_estimates import open_slots
 from annotation.money.ledger import listings_of
+from annotation.recruiting import screen_outs
+from annotation.recruiting.offers import unfilled
 from annotation.recruiting.syncing import withdrew_midway
+from annotation.studies.version_cache import design_of
+from studytext.wording import counted
 
-Status = Submission.Status
+State, Status = Recruitment.State, Submission.Status
 GRACE = timedelta(minutes=1)  # For a platform's list to catch up with someone who has just started.
 KINDS = {
     "not_there": (
@@ -56,10 +62,6 @@ class Mismatch:
     assignment: Assignment | None
     submission: Submission | None
     is_owed: bool = False
-
-    @property
-    def pseudonym(self) -> str:
-        return self.assignment.pseudonym if self.assignment else ""
 
     @property
     def what(self) -> str:
@@ -127,3 +129,34 @@ def _judge(recruitment: Recruitment, person: Assignment, submission: Submission 
     if submission.return_requested:
         return "asked_back"
     return "" if submission.code.upper() == recruitment.codes.get("completed", person.code) else "no_code"
+
+
+def notices(study: Study) -> list[str]:
+    """List what the last sync found. Empty while every listing is recruiting as it was launched, or has finished."""
+    listed = list(listings_of(study))
+    offering = [found for found in listed if found.state in (State.OPEN, State.SCHEDULED)]
+    return [*filter(None, map(notice, listed)), *(_overcommitted(study, offering) if offering else ())]
+
+
+def notice(recruitment: Recruitment) -> str:
+    """Explain why a listing that has places sends nobody. Blank if nothing stops it."""
+    platform = recruitment.get_recruiter_display()
+    if screen_outs.have_run_out(recruitment):
+        used = f"{counted(recruitment.screen_outs, 'paid screen-out is', 'paid screen-outs are')} used up"
+        return f"{platform} has paused the study, because its {used}. Resume it in the admin, which adds more."
+    return {
+        State.PAUSED.value: f"The study is paused on {platform}. Nobody new can start until it is resumed.",
+        State.SCHEDULED.value: f"The study is scheduled on {platform}, which will publish it by itself.",
+        State.FAILED.value: recruitment.problem,
+    }.get(recruitment.state, "")
+
+
+def _overcommitted(study: Study, offering: list[Recruitment]) -> list[str]:
+    found = []
+    if (extra := sum(map(unfilled, offering)) - open_slots(study).count()) > 0:
+        offered = f"The platform is offering {counted(extra, 'place')} more than the study has open."
+        found.append(f"{offered} Raise people under [assign] and load the study again, or close the listing.")
+    if (room := budgets.left(study)) is not None and room < 0:
+        over = f"The study has promised {design_of(study.version).pay.format(-room)} more than its budget."
+        found.append(f"{over} Raise the budget on its Payments page, or close the listing.")
+    return found

@@ -30,7 +30,7 @@ PENDING = (State.LAUNCHING, State.UNKNOWN, State.FAILED, State.DRAFT)
 
 
 @dataclass
-class Request:
+class LaunchRequest:
     """A launch, as it was asked for. `places` is the total wanted there, which makes a repeat harmless."""
 
     asked_of: Study
@@ -41,7 +41,7 @@ class Request:
 
     @cached_property
     def venue(self) -> str:
-        if not self.platform.is_link and marketplace_url():
+        if marketplace_url():
             return Venue.MARKETPLACE
         return Venue.SANDBOX if self.platform.trial == "sandbox" and not self.live else Venue.LIVE
 
@@ -209,24 +209,19 @@ class Request:
 
 def unfilled(recruitment: Recruitment) -> int:
     """How many more people its platform will send."""
-    taken = [
-        *budgets.TAKING_A_PLACE,
-        *([Status.REJECTED] if PLATFORMS[recruitment.recruiter].rejection_keeps_place else []),
-    ]
-    there = recruitment.submissions.filter(status__in=taken).count()
+    rejected = [Status.REJECTED] if PLATFORMS[recruitment.recruiter].rejection_keeps_place else []
+    there = recruitment.submissions.filter(status__in=[*budgets.TAKING_A_PLACE, *rejected]).count()
     unheard = Q(submission=None) | Q(submission__status=Status.WORKING)
     working = Q(state=Assignment.State.ACTIVE, expires_at__gt=timezone.now())
     finished = Q(state__in=[Assignment.State.COMPLETED, Assignment.State.SURPLUS])
-    return max(
-        0, (recruitment.places or 0) - there - recruitment.assignments.filter(unheard, working | finished).count()
-    )
+    here = recruitment.assignments.filter(unheard, working | finished).count()
+    return max(0, (recruitment.places or 0) - there - here)
 
 
 def terms_hash(offer: Offer) -> str:
     """Hash the terms that a platform freezes. If they change, more places go into a new listing."""
     terms = (f"{offer.reward:.2f}", offer.currency, f"{offer.screen_out:.2f}", offer.limit_minutes, offer.eligibility)
     later = (offer.eligibility.targeting, offer.content_warning, offer.content_warning_details)
-    used = (
-        later if offer.eligibility.targeting.phrases or any(later[1:]) else ()
-    )  # Hashes from before these stay valid.
+    # These count only when they are set, so that a listing launched before they existed keeps its hash.
+    used = later if offer.eligibility.targeting.phrases or any(later[1:]) else ()
     return hashlib.sha256(repr((*terms, offer.devices, *used)).encode()).hexdigest()[:16]

@@ -45,7 +45,7 @@ def doubt_stale(study: Study) -> None:
 
 
 def reconcile(recruitment: Recruitment, client: PlatformClient) -> None:
-    """Marks as paid the unknown bonuses that the platform shows. Bonuses settle late, so absence proves nothing."""
+    """Mark as paid the unknown bonuses that the platform shows. Bonuses settle late, so absence proves nothing."""
     unknown = ledger.payments_of(recruitment.study).filter(assignment__recruitment=recruitment, state=State.UNKNOWN)
     for payment in unknown.exclude(Payment.by_approval()):
         if _has_arrived(payment, client):

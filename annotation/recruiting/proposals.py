@@ -6,14 +6,14 @@ from decimal import Decimal
 
 from django.conf import settings
 
-from annotation.engine.platforms import PLATFORMS
+from annotation.engine.platforms import PLATFORMS, Platform
 from annotation.engine.spec.recruit_settings import CENT, Pay
 from annotation.engine.spec.schema import Design
 from annotation.models import Payment, Recruitment, Study, Version
 from annotation.money import budgets, ledger
 from annotation.money.cost_estimates import Quote, Span, quote
 from annotation.recruiting import connections, launching
-from annotation.recruiting.offers import Request, unfilled
+from annotation.recruiting.offers import LaunchRequest, unfilled
 from annotation.recruiting.platforms.addresses import answers, is_loopback
 from annotation.recruiting.platforms.interface import Estimate
 from annotation.recruiting.recruitments import public_address
@@ -48,7 +48,7 @@ def propose(
     if PLATFORMS[platform].is_link:
         return _for_link(study, places, public_address(local_address))
     with connections.refusing():
-        request = Request(study, PLATFORMS[platform], places, live, local_address)
+        request = LaunchRequest(study, PLATFORMS[platform], places, live, local_address)
         request.check()
         listed, added = request.count()
         if not added:
@@ -66,9 +66,9 @@ def _for_link(study: Study, places: int | None, address: str) -> Proposal:
     facts |= {"Cost of the open places": _span(design.pay, _total(design.pay, price))}
     facts |= _context(study, design, address)
     warnings = _cautions(study, design, price, facts)
-    request = Request(study, PLATFORMS[LINK], places, live=True)
-    warnings += request.client.estimate(request.offer(price.places)).warnings
-    warnings += _unshown_warning(request)
+    if required := design.recruit.eligibility.words:
+        warnings.append(f"A link cannot check the requirement to {required}.")
+    warnings += _unshown_warning(design, PLATFORMS[LINK])
     if facts.get("Turned away"):
         warnings.append("A link recognises an earlier participant only by their id. Give each person the same one.")
     listed = ledger.listings_of(study).filter(state__in=Recruitment.PROMISING)
@@ -77,7 +77,7 @@ def _for_link(study: Study, places: int | None, address: str) -> Proposal:
     return Proposal(places, price.places, False, facts, warnings)
 
 
-def _for_platform(request: Request, listed: int, added: int, estimate: Estimate) -> Proposal:
+def _for_platform(request: LaunchRequest, listed: int, added: int, estimate: Estimate) -> Proposal:
     design, pay = request.design, request.design.pay
     price = quote(request.source, added, afresh=not request.study)
     least, most = _total(pay, price)
@@ -106,9 +106,10 @@ def _for_platform(request: Request, listed: int, added: int, estimate: Estimate)
     if pay.screen_out and Payment.Kind.SCREEN_OUT in request.platform.paid_by_approval:
         there = request.platform.label
         warnings.append(f"On {there}, someone who is screened out takes a place and earns the whole reward.")
+    warnings += _unshown_warning(design, request.platform)
     shown = {name: value for name, value in facts.items() if value}
     terms = "|".join([pay.format(pay.base), pay.format(pay.per_correct), eligibility, *estimate.kept])
-    return Proposal(listed + added, added, request.spends, shown, warnings + _unshown_warning(request), cost[1], terms)
+    return Proposal(listed + added, added, request.spends, shown, warnings, cost[1], terms)
 
 
 def _screen_outs(pay: Pay, count: int, cost: Decimal) -> dict[str, str]:
@@ -117,9 +118,9 @@ def _screen_outs(pay: Pay, count: int, cost: Decimal) -> dict[str, str]:
     return {"Screen-out pay": said} if pay.screen_out else {}
 
 
-def _unshown_warning(request: Request) -> list[str]:
-    is_unshown = request.design.recruit.content_warning and not request.platform.shows_content_warning
-    showing = " or ".join(platform.label for platform in PLATFORMS.values() if platform.shows_content_warning)
+def _unshown_warning(design: Design, platform: Platform) -> list[str]:
+    is_unshown = design.recruit.content_warning and not platform.shows_content_warning
+    showing = " or ".join(other.label for other in PLATFORMS.values() if other.shows_content_warning)
     return [f"Only {showing} shows content_warning. Give the warning in the consent text too."] if is_unshown else []
 
 

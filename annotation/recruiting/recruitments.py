@@ -50,22 +50,24 @@ def rules_of(study: Study) -> dict[str, Any]:
 
 def pause(recruitment: Recruitment, actor: str = "") -> None:
     """Offer no more places for now. Those under way can finish. A scheduled listing becomes a draft again."""
-    with _steering(recruitment) as client:
+    with _changing(recruitment) as client:
         _require(recruitment, (State.OPEN, State.PAUSED, State.SCHEDULED), "paused")
-        client.pause(recruitment.remote_id)
+        if client:
+            client.pause(recruitment.remote_id)
         to = State.DRAFT if recruitment.state == State.SCHEDULED else State.PAUSED
         _move(recruitment, [State.OPEN, State.SCHEDULED], to, actor)
 
 
 def resume(recruitment: Recruitment, actor: str = "", most_screen_outs: int | None = None) -> None:
     """Offer places again. If its paid screen-outs have run out, add more, up to `most_screen_outs` in all."""
-    with _steering(recruitment) as client:
+    with _changing(recruitment) as client:
         _require(recruitment, (State.OPEN, State.PAUSED, State.ENDED), "resumed")
-        if screen_outs.have_run_out(recruitment, client):
-            _add_screen_outs(recruitment, client, most_screen_outs, actor)
-        client.resume(recruitment.remote_id, recruitment.recruit.days)
-        if client.read(recruitment.remote_id).phase != "open":
-            raise Refusal("The platform has ended this listing, and has no place left to offer. Add places.")
+        if client:
+            if screen_outs.have_run_out(recruitment, client):
+                _add_screen_outs(recruitment, client, most_screen_outs, actor)
+            client.resume(recruitment.remote_id, recruitment.recruit.days)
+            if client.read(recruitment.remote_id).phase != "open":
+                raise Refusal("The platform has ended this listing, and has no place left to offer. Add places.")
         _move(recruitment, [State.PAUSED, State.ENDED], State.OPEN, actor)
 
 
@@ -79,11 +81,11 @@ def more_screen_outs(recruitment: Recruitment) -> int:
 
 def close(recruitment: Recruitment, actor: str = "") -> None:
     """Turn new people away. Those under way can finish, and everyone can still be paid."""
-    with connections.steering(recruitment.study), connections.refusing():
+    with connections.lock_listings(recruitment.study), connections.refusing():
         recruitment.refresh_from_db()
-        client = connections.client_for(recruitment)
+        client = None if recruitment.is_link else connections.client_for(recruitment)
         try:
-            if not recruitment.is_link and follow(recruitment, client):
+            if client and follow(recruitment, client):
                 client.close(recruitment.remote_id)
         except Gone:
             store(recruitment, problem="The platform does not know this listing, so it was closed only here.")
@@ -91,7 +93,7 @@ def close(recruitment: Recruitment, actor: str = "") -> None:
 
 
 def follow(recruitment: Recruitment, client: PlatformClient) -> Listing | None:
-    """Update a recruitment from its listing, and find one whose launch was cut off. Hold `connections.steering`."""
+    """Update a recruitment from its listing, and find one whose launch was cut off. Hold `lock_listings`."""
     try:
         listing = client.read(recruitment.remote_id) if recruitment.remote_id else client.find(recruitment.token)
     except Gone:
@@ -114,8 +116,9 @@ def adopt(recruitment: Recruitment, listing: Listing, actor: str = "") -> None:
     is_expired = expires and (recruitment.state, listing.phase) == (State.PAUSED, "ended")
     said = {name: getattr(listing, name) for name in ("places", "reward", "screen_out", "screen_outs")}
     said = {name: value for name, value in said.items() if value is not None}
-    if changed := [f"{name} {said[name]}" for name in ("places", "reward") if _differs(recruitment, said, name)]:
-        log(recruitment, "", "changed on the platform", reason=", ".join(changed))
+    changed = [name for name in ("places", "reward") if name in said and said[name] != getattr(recruitment, name)]
+    if changed and recruitment.state not in UNSURE:
+        log(recruitment, "", "changed on the platform", reason=", ".join(f"{name} {said[name]}" for name in changed))
     fields = said | {"remote_id": listing.id, "problem": ""}
     if is_expired or recruitment.state in (State.CLOSED, listing.phase):
         store(recruitment, **fields)
@@ -154,25 +157,23 @@ def entry_url(entrance: Recruitment | Invitation, local_address: str = "") -> st
 
 def public_address(local_address: str = "") -> str:
     """The address that participants open: the public URL, or `local_address`, or the one that `serve` last used."""
-    return settings.PUBLIC_URL or local_address or _last_address()
+    if known := settings.PUBLIC_URL or local_address:
+        return known
+    path = settings.DATA_DIR / "address"
+    return path.read_text() if path.exists() else DEFAULT_ADDRESS
 
 
 def remember_address(address: str) -> None:
     (settings.DATA_DIR / "address").write_text(address)
 
 
-def _last_address() -> str:
-    path = settings.DATA_DIR / "address"
-    return path.read_text() if path.exists() else DEFAULT_ADDRESS
-
-
 @contextmanager
-def _steering(recruitment: Recruitment) -> Iterator[PlatformClient]:
-    """Lock the study's listings, update the recruitment from its platform, and yield a client."""
-    with connections.steering(recruitment.study), connections.refusing():
+def _changing(recruitment: Recruitment) -> Iterator[PlatformClient | None]:
+    """Lock the study's listings, update the recruitment from its platform, and yield a client. A link has none."""
+    with connections.lock_listings(recruitment.study), connections.refusing():
         recruitment.refresh_from_db()
-        client = connections.client_for(recruitment)
-        if not recruitment.is_link:
+        client = None if recruitment.is_link else connections.client_for(recruitment)
+        if client:
             follow(recruitment, client)
         yield client
 
@@ -209,10 +210,6 @@ def _forget_draft(recruitment: Recruitment) -> None:
     else:
         problem = f"The draft was deleted on {recruitment.get_recruiter_display()}. Launch again to make a new one."
         move(recruitment, [recruitment.state], State.FAILED, reason="deleted there", **fields | {"problem": problem})
-
-
-def _differs(recruitment: Recruitment, said: dict[str, Any], name: str) -> bool:
-    return recruitment.state not in UNSURE and said.get(name) not in (None, getattr(recruitment, name))
 
 
 @transaction.atomic

@@ -33,7 +33,7 @@ WAIT_SECONDS = 60
 
 
 def approve(submission: Submission, actor: str = "") -> None:
-    """Pays the listing's reward, whether or not they finished here. Safe to repeat."""
+    """Pay the listing's reward, whether or not they finished here. Safe to repeat."""
     with _deciding(submission, (Status.SUBMITTED, Status.APPROVED), _require_unpaid) as client:
         client.approve(submission.remote_id)
         _decide(submission, Status.APPROVED, actor, "approved by hand")

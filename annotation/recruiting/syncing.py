@@ -23,10 +23,10 @@ WATCHED_FOR = timedelta(days=31)  # By then every platform has approved by itsel
 LEFT = {Status.RETURNED.value: Assignment.State.RETURNED, Status.TIMED_OUT.value: Assignment.State.EXPIRED}
 
 
-def family(study: Study) -> list[Study]:
-    """The study, and the rehearsal copies that its sandbox launches went into."""
+def with_sandbox_copies(study: Study) -> list[Study]:
+    """List the study, and the rehearsal copies that its sandbox launches went into."""
     copies = study.rehearsals.order_by("pk").prefetch_related("recruitments")
-    return [study, *(copy for copy in copies if any(map(_is_syncable, copy.recruitments.all())))]
+    return [study, *(copy for copy in copies if any(map(connections.in_reach, copy.recruitments.all())))]
 
 
 def sync(study: Study, thorough: bool = False) -> list[str]:
@@ -46,7 +46,7 @@ def sync(study: Study, thorough: bool = False) -> list[str]:
             if isinstance(error, Gone) and _is_over(recruitment):
                 continue
             problems.append(f"{recruitment.get_recruiter_display()}: {error}")
-            Recruitment.objects.filter(pk=recruitment.pk).update(problem=str(error))
+            recruitments.store(recruitment, problem=str(error))
     if Payment.objects.filter(assignment__recruitment__in=_listed(study), state=Payment.State.QUEUED).exists():
         jobs.enqueue("pay", study.pk, delay=slots.SYNC_DELAY)
     return problems
@@ -56,7 +56,7 @@ def keep_in_sync(study: Study) -> None:
     """Sync as a scheduled job. It asks for its next run first, so that no failure ends the schedule."""
     if delay := _next_delay(study):
         jobs.enqueue("sync", study.pk, delay=delay)
-    if any(map(_is_syncable, _listed(study))):
+    if any(map(connections.in_reach, _listed(study))):
         sync(study)
 
 
@@ -75,7 +75,7 @@ def record(recruitment: Recruitment, rows: Iterable[Submitted]) -> None:
 
 
 def _sync(recruitment: Recruitment, client: PlatformClient, thorough: bool) -> None:
-    with suppress(Refusal), connections.steering(recruitment.study, seconds=0):  # Or a launch is at work on it.
+    with suppress(Refusal), connections.lock_listings(recruitment.study, seconds=0):  # Or a launch is at work on it.
         _follow(recruitment, client)
     if recruitment.remote_id:
         _correct_rewards(recruitment)
@@ -218,7 +218,7 @@ def _store_demographics(
 
 def _next_delay(study: Study) -> timedelta | None:
     """When to sync next: soon while people may come or money is moving, later while pay is unsettled, or never."""
-    listed = [found for found in _listed(study) if _is_syncable(found)]
+    listed = [found for found in _listed(study) if connections.in_reach(found)]
     people = Assignment.objects.filter(recruitment__in=listed)
     payments, now = Payment.objects.filter(assignment__in=people), timezone.now()
     if (
@@ -227,9 +227,8 @@ def _next_delay(study: Study) -> timedelta | None:
         or payments.filter(state__in=Payment.IN_FLIGHT, released_at__gt=now - IDLE_DELAY).exists()
     ):
         return slots.SYNC_DELAY
-    waiting = any(
-        f.state in (State.UNKNOWN, State.DRAFT, State.PAUSED) and f.created_at > now - WATCHED_FOR for f in listed
-    )
+    recent = [found for found in listed if found.created_at > now - WATCHED_FOR]
+    waiting = any(found.state in (State.UNKNOWN, State.DRAFT, State.PAUSED) for found in recent)
     waiting = waiting or any(found.state == State.SCHEDULED for found in listed)
     unsettled = payments.filter(state__in=Payment.UNSETTLED, created_at__gt=now - WATCHED_FOR)
     return IDLE_DELAY if waiting or unsettled.exists() else None
@@ -237,7 +236,3 @@ def _next_delay(study: Study) -> timedelta | None:
 
 def _listed(study: Study) -> QuerySet[Recruitment]:
     return ledger.listings_of(study).filter(erased_at=None)
-
-
-def _is_syncable(recruitment: Recruitment) -> bool:
-    return not recruitment.is_link and connections.in_reach(recruitment)

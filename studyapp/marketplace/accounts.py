@@ -1,6 +1,5 @@
 """The base of a platform's stand-in, and a researcher's balance on it with every cent that has moved."""
 
-import threading
 import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -50,11 +49,10 @@ def in_units(cents: int) -> Decimal:
 
 
 class Platform(ABC):
-    """Hold `lock` to read or change a platform while it is being served."""
+    """A stand-in. It is not thread-safe, so the server gives it one request at a time."""
 
     def __init__(self, url: str, account: Account) -> None:
         self.url, self.account = url, account
-        self.lock = threading.RLock()
 
     @abstractmethod
     def name_of(self, request: Request) -> str: ...
@@ -70,9 +68,8 @@ class Platform(ABC):
         """Apply the time-outs and automatic approvals that are due."""
 
     def answer(self, request: Request) -> Reply:
-        with self.lock:
-            self.catch_up()
-            try:
-                return self.perform(self.name_of(request), request)
-            except Refused as refusal:
-                return self.error(refusal)
+        self.catch_up()
+        try:
+            return self.perform(self.name_of(request), request)
+        except Refused as refusal:
+            return self.error(refusal)

@@ -45,11 +45,15 @@ class KeptMarketplace(Marketplace):
 
 @contextmanager
 def rehearsal(data_dir: Path, study_origin: str) -> Iterator[Marketplace]:
-    """Serves the marketplace, and points this process and its children at it for the rest of their lives.
+    """Serve the marketplace, and point this process and its children at it for the rest of their lives.
 
     The environment is not put back, because a job that is still running at the end must not meet a real platform.
     """
-    with _alone_in(data_dir), KeptMarketplace(data_dir / FILE) as marketplace:
+    try:
+        lock = FileLock(data_dir / "marketplace.lock").acquire(timeout=HANDOVER_SECONDS)
+    except Timeout:
+        raise Refusal(f"A demo is already running on {data_dir}. Stop it, or set STUDYAPP_DATA_DIR.") from None
+    with lock, KeptMarketplace(data_dir / FILE) as marketplace:
         marketplace.study_origin = study_origin
         for name, value in marketplace.environment().items():
             if value is None:
@@ -57,13 +61,3 @@ def rehearsal(data_dir: Path, study_origin: str) -> Iterator[Marketplace]:
             else:
                 os.environ[name] = value
         yield marketplace
-
-
-@contextmanager
-def _alone_in(data_dir: Path) -> Iterator[None]:
-    try:
-        held = FileLock(data_dir / "marketplace.lock").acquire(timeout=HANDOVER_SECONDS)
-    except Timeout:
-        raise Refusal(f"A demo is already running on {data_dir}. Stop it, or set STUDYAPP_DATA_DIR.") from None
-    with held:
-        yield

@@ -8,11 +8,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
-from studyapp.marketplace import pages
 from studyapp.marketplace.exchange import Reply, Request
-from studyapp.marketplace.mturk import records as mturk_records
+from studyapp.marketplace.mturk import market as mturk_market
 from studyapp.marketplace.mturk.api import MTurk
-from studyapp.marketplace.prolific import records as prolific_records
+from studyapp.marketplace.pages import routes
+from studyapp.marketplace.pages.visits import Site
+from studyapp.marketplace.prolific import market as prolific_market
 from studyapp.marketplace.prolific.api import PREFIX, TOKEN, Prolific
 
 HOST = "127.0.0.1"
@@ -21,8 +22,8 @@ LARGEST_BODY = 1_000_000
 
 @dataclass
 class Records:
-    mturk: mturk_records.Records = field(default_factory=mturk_records.Records)
-    prolific: prolific_records.Records = field(default_factory=prolific_records.Records)
+    mturk: mturk_market.Records = field(default_factory=mturk_market.Records)
+    prolific: prolific_market.Records = field(default_factory=prolific_market.Records)
 
 
 class Marketplace(ThreadingHTTPServer):
@@ -37,13 +38,8 @@ class Marketplace(ThreadingHTTPServer):
         self.worker_url = f"http://localhost:{self.server_port}"
         self.study_origin = ""  # Where workers are sent, when the studies have moved since their launch.
         self.lock = threading.RLock()
-        self.open(records or Records())
-
-    def open(self, records: Records) -> None:
-        """Start afresh from these records."""
-        self.records = records
-        self.mturk, self.prolific = MTurk(self.url, records.mturk), Prolific(self.url, records.prolific)
-        self.mturk.lock = self.prolific.lock = self.lock
+        self.records = records or Records()
+        self.mturk, self.prolific = MTurk(self.url, self.records.mturk), Prolific(self.url, self.records.prolific)
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
@@ -77,7 +73,7 @@ class Marketplace(ThreadingHTTPServer):
                 return self.mturk.answer(request)
             if request.path.startswith(PREFIX):
                 return self.prolific.answer(request)
-            return pages.answer(pages.Site(self.mturk, self.prolific, self.worker_url, self.study_origin), request)
+            return routes.answer(Site(self.mturk, self.prolific, self.worker_url, self.study_origin), request)
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -4,10 +4,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
+from botocore import xform_name
+
 from studyapp.marketplace.accounts import in_units
 from studyapp.marketplace.exchange import Breach, Refused, Reply, Request
-from studyapp.marketplace.mturk.api import OPERATIONS, MTurk
+from studyapp.marketplace.mturk.api import MTurk
+from studyapp.marketplace.mturk.rules import service_model
 from studyapp.marketplace.prolific.api import ROUTES, Prolific
+from studyapp.marketplace.prolific.market import fee_on
 from studyapp.marketplace.server import Handler, Marketplace
 
 
@@ -43,9 +47,25 @@ class Call:
 
 
 class Faulty:
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
-        self.calls, self.breaches, self.faults = [], [], []
+    """A test plays the workers from its own thread, so their moves take the server's lock, as a request does."""
+
+    def __init__(self, url, records, lock):
+        super().__init__(url, records)
+        self.lock, self.calls, self.breaches, self.faults = lock, [], [], []
+
+    def accept(self, *arguments):
+        with self.lock:
+            self.catch_up()
+            return super().accept(*arguments)
+
+    def submit(self, *arguments, **options):
+        with self.lock:
+            self.catch_up()
+            return super().submit(*arguments, **options)
+
+    def give_back(self, *arguments, **options):
+        with self.lock:
+            super().give_back(*arguments, **options)
 
     def fail(self, operation, how, *, after=False, times=1, skip=0, containing=""):
         """Spoils the next calls of `operation` ("*" for any), before they take effect or `after`."""
@@ -91,9 +111,13 @@ class Faulty:
 
 
 class FaultyMTurk(Faulty, MTurk):
-    operations, bonus_call = OPERATIONS, "SendBonus"
+    bonus_call = "SendBonus"
     worker_id, unknown_submission = "A2X9QW4RT7ZKLM", "F" * 30
     submits_to_refuse = 0
+
+    @property
+    def operations(self):
+        return [name for name in service_model().operation_names if hasattr(self, f"do_{xform_name(name)}")]
 
     def submit(self, form):
         if self.submits_to_refuse:
@@ -108,6 +132,22 @@ class FaultyMTurk(Faulty, MTurk):
 class FaultyProlific(Faulty, Prolific):
     operations, bonus_call = ROUTES, "pay_bonuses"
     worker_id, unknown_submission = "5f3c9a1b2d4e6f7081a2b3c4", "f" * 24
+    pays_screen_outs = True  # Only some of Prolific's workspaces do.
+
+    def check(self, study):
+        draft = super().check(study)
+        if study.screen_out and not self.pays_screen_outs:
+            raise Refused("Fixed screen out rewards are not enabled for this workspace.")
+        return draft
+
+    def approve_partly(self, submission, cents):
+        """Pay part of the reward, as a researcher can on Prolific's own site."""
+        study = self.study(submission.study)
+        price = study.reward + fee_on(study.reward)
+        self.account.record(submission.worker, submission.id, "base", cents, fee_on(cents))
+        self.account.debit(cents + fee_on(cents) - price)
+        study.held -= price
+        submission.status = "PARTIALLY APPROVED"
 
     def hand_in(self, accepted, code):
         return self.submit(accepted.id, code)
@@ -119,11 +159,13 @@ class FaultyMarketplace(Marketplace):
     def __init__(self):
         super().__init__()
         self.RequestHandlerClass = SilentHandler
+        self.open(self.records)
 
     def open(self, records):
+        """Start afresh from these records."""
         self.records = records
-        self.mturk, self.prolific = FaultyMTurk(self.url, records.mturk), FaultyProlific(self.url, records.prolific)
-        self.mturk.lock = self.prolific.lock = self.lock
+        self.mturk = FaultyMTurk(self.url, records.mturk, self.lock)
+        self.prolific = FaultyProlific(self.url, records.prolific, self.lock)
 
 
 class SilentHandler(Handler):

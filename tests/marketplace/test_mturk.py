@@ -2,10 +2,11 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
+from botocore import xform_name
 from botocore.exceptions import ClientError, ConnectionClosedError, ReadTimeoutError
 
 from studyapp.marketplace.exchange import Refused
-from studyapp.marketplace.mturk import api, rules
+from studyapp.marketplace.mturk import rules
 from tests.marketplace.mturk_calls import QUESTION, bonus, connect, create, finish
 
 US = {"QualificationTypeId": "00000000000000000071", "Comparator": "EqualTo", "LocaleValues": [{"Country": "US"}]}
@@ -48,7 +49,8 @@ def test_replies_fit_the_service_model_too(mturk, client):
     bonus(client, assignment)
 
     for name in ("GetHIT", "ListHITs", "ListAssignmentsForHIT", "ListBonusPayments", "GetAccountBalance"):
-        reply = api.OPERATIONS[name](mturk, {"HITId": hit})
+        asked = {"AssignmentId": assignment} if name == "ListBonusPayments" else {"HITId": hit}
+        reply = getattr(mturk, f"do_{xform_name(name)}")(asked)
         rules.check(reply, rules.service_model().operation_model(name).output_shape, name)
 
 

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from studyapp.marketplace.exchange import Refused
-from studyapp.marketplace.prolific.records import WORKSPACE
+from studyapp.marketplace.prolific.rules import WORKSPACE
 from tests.marketplace.prolific_calls import DONE, DRAFT, call, finish, publish
 
 

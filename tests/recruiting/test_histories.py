@@ -7,7 +7,7 @@ from django.db import connection
 
 from annotation.money import payment_approval
 from annotation.recruiting import paying
-from annotation.recruiting.offers import LISTED, Request
+from annotation.recruiting.offers import LISTED, LaunchRequest
 from annotation.recruiting.platforms.mturk import platform as mturk
 from annotation.recruiting.platforms.prolific.drafts import merge
 from tests.marketplace.faults import FaultyMarketplace
@@ -135,8 +135,8 @@ def test_the_histories_catch_a_payment_that_is_retried_by_itself(history, monkey
 
 @pytest.mark.parametrize("route", ["prolific"], indirect=True)
 def test_the_histories_catch_a_launch_that_forgets_its_first_try(history, monkeypatch):
-    pending = Request.recruitments
-    monkeypatch.setattr(Request, "recruitments", lambda self, states: pending(self, set(states) - set(LISTED)))
+    pending = LaunchRequest.recruitments
+    monkeypatch.setattr(LaunchRequest, "recruitments", lambda self, states: pending(self, set(states) - set(LISTED)))
     monkeypatch.setattr("annotation.recruiting.offers.unfilled", lambda recruitment: 0)
 
     with pytest.raises(AssertionError, match="launched twice"):

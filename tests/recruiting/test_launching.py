@@ -199,6 +199,15 @@ def test_added_places_that_are_refused_change_nothing(on_prolific):
     assert Recruitment.objects.values().get() == before
 
 
+def test_a_link_warns_of_what_it_cannot_check_or_show(on_prolific):
+    study = on_prolific.load('languages = ["French"], content_warning = "explicit"')
+
+    unchecked, unshown = propose(study, "link").warnings
+
+    assert unchecked.startswith("A link cannot check the requirement to") and "French" in unchecked
+    assert unshown.startswith("Only Prolific shows content_warning")
+
+
 def test_too_many_invitations_leave_the_link_unopened(on_prolific):
     study = on_prolific.load()
 
@@ -293,7 +302,7 @@ def test_the_sandbox_goes_into_one_rehearsal_copy(on_mturk):
     first, again = on_mturk.launch(live=False), on_mturk.launch(live=False)
 
     assert first == again and first.study.rehearsal_of == study
-    assert syncing.family(study) == [study, first.study]
+    assert syncing.with_sandbox_copies(study) == [study, first.study]
     assert not study.recruitments.exists()
 
 

@@ -9,8 +9,7 @@ from annotation.core.errors import Refusal
 from annotation.models import Demographics, Event, Recruitment
 from annotation.money import budgets, ledger
 from annotation.recruiting import recruitments, syncing
-from annotation.recruiting.listing_notices import notices
-from annotation.recruiting.mismatches import mismatches
+from annotation.recruiting.mismatches import mismatches, notices
 from annotation.recruiting.proposals import propose
 from studyapp.marketplace.exchange import Reply
 from tests.recruiting.helpers import run
@@ -238,7 +237,7 @@ def test_a_study_that_is_paused_or_stopped_there_is_followed(on_prolific):
 
 def test_a_partly_approved_reward_is_neither_sent_nor_taken_as_paid(on_prolific):
     worker = on_prolific.open(people=1).accept("AW1").submit()
-    on_prolific.fake.approve(worker.there, part=20)
+    on_prolific.fake.approve_partly(worker.there, 20)
 
     on_prolific.pay()
 

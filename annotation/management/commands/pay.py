@@ -47,7 +47,7 @@ class Command(StudyappCommand):
             self._list("Added to what is owed:", added)
             self.stdout.write(_summary(study) if added else "Every bonus is as high as the current keys make it.")
         else:
-            self._pay_all(syncing.family(study), yes)
+            self._pay_all(syncing.with_sandbox_copies(study), yes)
 
     def _write_payout(self, study: Study, path: Path) -> None:
         is_repeat, total = bool(payouts.outstanding(study)), ledger.total(payouts.write(study, path))
@@ -56,24 +56,22 @@ class Command(StudyappCommand):
         self.say(f"The file holds {total}. When you have paid it, run: studyapp pay {study.slug} --mark-paid")
         self.stdout.write(str(path))
 
-    def _pay_all(self, family: list[Study], yes: bool) -> None:
+    def _pay_all(self, related: list[Study], yes: bool) -> None:
         began = timezone.now()
-        problems = [problem for study in family for problem in syncing.sync(study)]
-        studies = [study for study in family if ledger.payments_of(study).exists()] or family[:1]
+        problems = [problem for study in related for problem in syncing.sync(study)]
+        studies = [study for study in related if ledger.payments_of(study).exists()] or related[:1]
         for study in studies:
-            problems += self._send(study, began) if yes else self._preview(study)
+            if yes:
+                problems += self._send(study, began)
+            else:
+                self._list(f"{study.slug}: --yes would send", payment_approval.preview(study).ready)
             self._explain(study)
         self.stdout.write(" ".join(map(_summary, studies)))
         if problems:
             raise Refusal("\n".join(problems))
 
-    def _preview(self, study: Study) -> list[str]:
-        if ready := payment_approval.preview(study).ready:
-            self._list(f"{study.slug}: --yes would send", ready)
-        return []
-
     def _send(self, study: Study, began: datetime) -> list[str]:
-        """Releases nothing on a platform that could not be read just now."""
+        """Release and send what is due on the platforms that were read just now. Return what went wrong."""
         read = Payment.objects.filter(assignment__study=study, assignment__recruitment__synced_at__gte=began)
         found = payment_approval.release(study, list(read.values_list("pk", flat=True)), delay=paying.STALE)
         paying.send_queued(study)

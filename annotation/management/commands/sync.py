@@ -8,8 +8,7 @@ from annotation.management.base import StudyappCommand, find_study
 from annotation.models import Payment, Study, Submission
 from annotation.money import ledger
 from annotation.recruiting import syncing
-from annotation.recruiting.listing_notices import notices
-from annotation.recruiting.mismatches import mismatches
+from annotation.recruiting.mismatches import mismatches, notices
 from studytext.platforms import listing_labels
 from studytext.wording import counted
 
@@ -21,7 +20,7 @@ class Command(StudyappCommand):
         parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
 
     def handle(self, *, slug: str, **_: Any) -> None:
-        studies = syncing.family(find_study(slug))
+        studies = syncing.with_sandbox_copies(find_study(slug))
         problems = [problem for study in studies for problem in syncing.sync(study, thorough=True)]
         lines = [self._report(study) for study in studies if len(studies) == 1 or study.recruitments.exists()]
         self.stdout.write(" ".join(lines))

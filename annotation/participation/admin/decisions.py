@@ -1,6 +1,6 @@
 """Voiding and compensating one participant. Neither changes an answer, or takes pay away."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -11,10 +11,10 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views import View
 
-from annotation.core.errors import Refusal
 from annotation.models import Assignment
 from annotation.money import ledger
 from annotation.participation import slots
+from annotation.studies.admin.actions import refusals_on
 from annotation.studies.owners import require_owner
 from studytext.wording import money
 
@@ -33,31 +33,26 @@ class Decision(View):
     label: str
     effect: str
     form_class: type[forms.Form] = ReasonForm
+    states: Collection[str] = Assignment.State.values  # Of the attempts that it is offered for.
 
     model_admin: Any = None
-
-    @classmethod
-    def offered(cls, assignment: Assignment) -> bool:
-        return assignment.state in Assignment.COUNTABLE
 
     @classmethod
     def form(cls, data: Any = None) -> forms.Form:
         return cls.form_class(data, auto_id=f"{cls.name}_%s")
 
     def carry_out(self, assignment: Assignment, actor: str, data: dict[str, Any]) -> str:
-        """Returns what to tell the researcher."""
+        """Apply the decision, and return what to tell the researcher."""
         raise NotImplementedError
 
     def post(self, request: HttpRequest, pk: int) -> HttpResponse:
         admin, form = self.model_admin, self.form(request.POST)
         assignment = admin.find(request, pk)
         require_owner(request.user, assignment.study)
-        try:
+        with refusals_on(form):
             if form.is_valid():
                 messages.success(request, self.carry_out(assignment, request.user.get_username(), form.cleaned_data))
                 return redirect("admin:annotation_assignment_change", pk)
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
         return admin.render(request, admin.detail_template, admin.detail(request, assignment, **{self.name: form}))
 
 
@@ -66,6 +61,7 @@ class Void(Decision):
     effect = (
         "Stops counting them, and reopens their place if its cell needs someone. Their pay stands. It cannot be undone."
     )
+    states = Assignment.COUNTABLE
 
     def carry_out(self, assignment: Assignment, actor: str, data: dict[str, Any]) -> str:
         slots.void(assignment, data["reason"], actor)
@@ -76,10 +72,6 @@ class Compensate(Decision):
     name, label = "compensate", "Compensate"
     effect = "Adds to what they are owed, in the currency of their pay. Nothing is sent until you pay."
     form_class = AmountForm
-
-    @classmethod
-    def offered(cls, assignment: Assignment) -> bool:
-        return True
 
     def carry_out(self, assignment: Assignment, actor: str, data: dict[str, Any]) -> str:
         payment = ledger.add_manual(assignment, data["amount"], data["reason"], actor)
@@ -98,5 +90,5 @@ def decision_forms(assignment: Assignment, refused: Mapping[str, forms.Form]) ->
             "form": refused.get(decision.name) or decision.form(),
         }
         for decision in DECISIONS
-        if decision.name in refused or (not assignment.run_id and decision.offered(assignment))
+        if decision.name in refused or (not assignment.run_id and assignment.state in decision.states)
     ]

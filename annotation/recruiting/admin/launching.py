@@ -7,9 +7,8 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 
-from annotation.core.errors import Refusal
+from annotation.core.web import local_address
 from annotation.engine.platforms import PLATFORMS, Platform
 from annotation.models import Recruitment
 from annotation.recruiting import screen_outs
@@ -17,17 +16,13 @@ from annotation.recruiting.launching import launch
 from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
 from annotation.recruiting.proposals import Proposal, propose
 from annotation.recruiting.recruitments import public_address
-from annotation.studies.admin.actions import StudyAction
+from annotation.studies.admin.actions import StudyAction, refusals_on
 from studytext.platforms import LINK
 
 TRIALS = {"draft": "A draft, which nobody can take yet", "sandbox": "The sandbox, where no real money moves"}
 LIVE = "Live, which spends real money"
 PLACES = "In all on this route, counting earlier launches. Give a few for a pilot, and launch again for the rest."
 LIMIT = "The most people who may come through this link, counting those who have. Empty fills every place."
-
-
-def local_address(request: HttpRequest) -> str:
-    return f"{request.scheme}://{request.get_host()}"
 
 
 class LaunchForm(forms.Form):
@@ -70,19 +65,15 @@ class Launch(StudyAction):
         form = LaunchForm(self.platform, request.POST)
         proposal = self._propose(form)
         if proposal and "update" not in request.POST and self._is_confirmed(form, proposal):
-            try:
+            with refusals_on(form):
                 asked = (self.platform.name, proposal.places, form.request[1], self.actor, local_address(request))
                 return self._launched(launch(self.study, *asked))
-            except Refusal as refusal:
-                form.add_error(None, str(refusal))
         return self._page(form, proposal)
 
     def _propose(self, form: LaunchForm) -> Proposal | None:
-        try:
+        with refusals_on(form):
             if form.is_valid():
                 return propose(self.study, self.platform.name, *form.request, local_address(self.request))
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
         return None
 
     def _is_confirmed(self, form: LaunchForm, proposal: Proposal) -> bool:
@@ -106,8 +97,7 @@ class Launch(StudyAction):
             said = f"The draft is on {self.platform.label}. Launch it as live to publish it."
         else:
             said = f"The study is {recruitment.state} on {self.platform.label}."
-        messages.success(self.request, f"{said} {screen_outs.bonus_note(recruitment)}".strip())
-        return redirect("admin:annotation_study_change", recruitment.study_id)
+        return self.done(f"{said} {screen_outs.bonus_note(recruitment)}".strip(), recruitment.study)
 
     def _page(self, form: LaunchForm, proposal: Proposal | None) -> HttpResponse:
         form.data = dict(form.data.items()) | {"checked": ""}

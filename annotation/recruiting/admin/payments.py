@@ -11,15 +11,14 @@ from django.db import transaction
 from django.db.models import Sum
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.utils.http import content_disposition_header
 
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log
+from annotation.core.web import attachment
 from annotation.models import Payment, Study
 from annotation.money import bonus_corrections, budgets, ledger, payment_approval, payouts
 from annotation.recruiting import syncing
-from annotation.recruiting.listing_notices import notices
-from annotation.recruiting.mismatches import mismatches
+from annotation.recruiting.mismatches import mismatches, notices
 from annotation.studies.admin.actions import StudyAction
 from annotation.studies.version_cache import design_of
 from studytext.wording import counted, money
@@ -27,10 +26,6 @@ from studytext.wording import counted, money
 State = Payment.State
 ON_PAGE = 100
 TONES = {"paid": "good", "queued": "live", "sending": "live", "failed": "warning", "unknown": "warning"}
-
-
-def attachment(content: bytes, name: str, kind: str = "text/csv; charset=utf-8") -> HttpResponse:
-    return HttpResponse(content, kind, headers={"Content-Disposition": content_disposition_header(True, name)})
 
 
 def shown(payments: Iterable[Payment]) -> list[dict[str, Any]]:
@@ -45,12 +40,11 @@ class MoneyAction(StudyAction):
     def post(self, request: HttpRequest) -> HttpResponse:
         if not (act := getattr(self, f"do_{request.POST.get('do')}", None)):
             raise Http404
-        try:
-            messages.success(request, act())
-        except Refusal as refusal:
-            messages.error(request, str(refusal))
-            return self.get(request)  # With what was typed.
+        messages.success(request, act())
         return redirect(request.get_full_path())
+
+    def refused(self) -> HttpResponse:
+        return self.get(self.request)  # With what was typed.
 
     def get(self, request: HttpRequest) -> HttpResponse:
         raise NotImplementedError
@@ -59,10 +53,9 @@ class MoneyAction(StudyAction):
         return self.request.POST.get(name, "")
 
     def amount(self) -> Any:
+        field = forms.DecimalField(required=False, min_value=0, max_digits=11, decimal_places=2)
         try:
-            return forms.DecimalField(required=False, min_value=0, max_digits=11, decimal_places=2).clean(
-                self.given("amount")
-            )
+            return field.clean(self.given("amount"))
         except forms.ValidationError:
             raise Refusal("Write the amount as a number such as 12.50, with no currency sign.") from None
 
@@ -78,17 +71,15 @@ class Payments(MoneyAction):
         unknown, found = list(payments.filter(state=State.UNKNOWN)), mismatches(study)
         if unknown or found:
             log(study, "", "identifiers exported", actor=self.actor, reason="shown on the Payments page")
-        state = request.GET.get("state", "")
-        page = Paginator(payments.filter(state=state) if state in by_state else payments, ON_PAGE).get_page(
-            request.GET.get("page")
-        )
+        state = request.GET["state"] if request.GET.get("state") in by_state else ""
+        page = Paginator(payments.filter(state=state) if state else payments, ON_PAGE).get_page(request.GET.get("page"))
         return self.render(
             "Payments",
             totals={name: ledger.total(by_state[name]) for name in State.values if name in by_state},
             unknown=shown(unknown),
             mismatches=found,
-            listings=[found for found in study.recruitments.all() if not found.is_link],
-            copies=syncing.family(study)[1:],
+            listings=ledger.listings_of(study),
+            copies=syncing.with_sandbox_copies(study)[1:],
             is_moving=payments.filter(state__in=(State.QUEUED, State.SENDING)).exclude(Payment.BY_HAND).exists(),
             release=_preview(payment_approval.preview(study)),
             by_hand=_preview(payment_approval.preview(study, by_hand=True)),
@@ -98,7 +89,7 @@ class Payments(MoneyAction):
             corrections=_corrections(study),
             ledger_page=page,
             ledger=shown(page),
-            state=state if state in by_state else "",
+            state=state,
         )
 
     def do_sync(self) -> str:

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 
 from annotation.core.errors import Refusal
 from annotation.core.states import log
+from annotation.core.web import whole_number
 from annotation.engine.platforms import PLATFORMS
 from annotation.models import Assignment, Payment, Submission
 from annotation.money import ledger, payment_approval, undoing
@@ -31,13 +32,11 @@ class Settle(MoneyAction):
     @cached_property
     def submission(self) -> Submission | None:
         """Find the submission. Someone who never consented has one, and no assignment."""
-        theirs, pk = Submission.objects.filter(recruitment__study=self.study), self.request.GET.get("submission", "")
+        theirs = Submission.objects.filter(recruitment__study=self.study)
         if self.assignment:
             return theirs.filter(assignment=self.assignment).first()
-        named = (
-            Q(pk=pk) if pk.isascii() and pk.isdecimal() and len(pk) < 10 else Q(participant__platform_id=self.sought)
-        )
-        return theirs.filter(named).first()
+        pk = whole_number(self.request.GET.get("submission"))
+        return theirs.filter(Q(participant__platform_id=self.sought) if pk is None else Q(pk=pk)).first()
 
     def get(self, request: HttpRequest) -> HttpResponse:
         person, submission = self.assignment, self.submission

@@ -1,31 +1,29 @@
 """A study's recruitments: the link with its QR code and invitations, and the listings on platforms."""
 
 import io
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import segno
 from django import forms
-from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 from django.utils.safestring import mark_safe
 
 from annotation.core.errors import Refusal
 from annotation.core.states import log
+from annotation.core.web import attachment, local_address, whole_number
 from annotation.engine.platforms import PLATFORMS
 from annotation.models import Recruitment, Study
-from annotation.money import budgets
+from annotation.money import budgets, ledger
 from annotation.money.payouts import spreadsheet
-from annotation.recruiting import listing_notices, recruitments, screen_outs
-from annotation.recruiting.admin.launching import Launch, local_address
-from annotation.recruiting.admin.payments import DownloadPayout, Payments, attachment
+from annotation.recruiting import mismatches, recruitments, screen_outs
+from annotation.recruiting.admin.launching import Launch
+from annotation.recruiting.admin.payments import DownloadPayout, Payments
 from annotation.recruiting.admin.settling import Settle
 from annotation.recruiting.offers import LISTED
 from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
-from annotation.studies.admin.actions import Section, StudyAction, add_section
+from annotation.studies.admin.actions import Section, StudyAction, add_section, refusals_on
 from studytext.wording import counted, money
 
 State = Recruitment.State
@@ -48,23 +46,17 @@ class Steer(StudyAction):
     posts = True
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        chosen = {str(found.pk): found for found in self.study.recruitments.all()}.get(request.POST.get("id", ""))
-        shown = request.POST.get("screen_outs", "")  # The total that the button stood for.
-        most = int(shown) if shown.isascii() and shown.isdecimal() and len(shown) < 10 else None
-        resume = partial(recruitments.resume, most_screen_outs=most)
-        moves: dict[str, Callable[..., None]] = {
-            "pause": recruitments.pause,
-            "resume": resume,
-            "close": recruitments.close,
-        }
-        if chosen is None or request.POST.get("do") not in moves:
-            raise Http404
-        try:
-            moves[request.POST["do"]](chosen, self.actor)
-            messages.success(request, OUTCOMES[chosen.state])
-        except Refusal as refusal:
-            messages.error(request, str(refusal))
-        return self.back()
+        chosen = get_object_or_404(self.study.recruitments, pk=whole_number(request.POST.get("id")))
+        match request.POST.get("do"):
+            case "pause":
+                recruitments.pause(chosen, self.actor)
+            case "resume":  # The form holds the total of paid screen-outs that its button stood for.
+                recruitments.resume(chosen, self.actor, whole_number(request.POST.get("screen_outs")))
+            case "close":
+                recruitments.close(chosen, self.actor)
+            case _:
+                raise Http404
+        return self.done(OUTCOMES[chosen.state])
 
 
 class DownloadQrCode(StudyAction):
@@ -100,15 +92,13 @@ class Invitations(StudyAction):
 
     def post(self, request: HttpRequest) -> HttpResponse:
         form, link = InvitationForm(request.POST), link_of(self.study)
-        try:
+        with refusals_on(form):
             if link is None:
                 raise Refusal("Launch the study with a link first. You need not give anyone the open link.")
             if form.is_valid():
                 ids, count = form.cleaned_data["ids"].splitlines(), form.cleaned_data["count"] or 0
                 recruitments.invite(link, ids, count, self.actor)
-                return redirect(self.url(self.study))
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
+                return self.reload()
         return self._page(form)
 
     def _page(self, form: InvitationForm) -> HttpResponse:
@@ -119,10 +109,8 @@ class Invitations(StudyAction):
         if not (link := link_of(self.study)) or not (invitations := link.invitations.order_by("pk")):
             return []
         log(self.study, "", "identifiers exported", actor=self.actor, reason="the invitations")
-        used, local = (
-            set(link.assignments.values_list("participant__platform_id", flat=True)),
-            local_address(self.request),
-        )
+        used = set(link.assignments.values_list("participant__platform_id", flat=True))
+        local = local_address(self.request)
         return [
             (one.platform_id, recruitments.entry_url(one, local), "yes" if one.platform_id in used else "no")
             for one in invitations
@@ -130,10 +118,9 @@ class Invitations(StudyAction):
 
 
 def panel(request: HttpRequest, study: Study) -> str:
-    listed = [found for found in study.recruitments.all() if not found.is_link]
     context = {
         "study": study,
-        "listings": [_listing(found) for found in sorted(listed, key=lambda found: found.pk)],
+        "listings": [_listing(found) for found in ledger.listings_of(study)],
         "copies": study.rehearsals.filter(recruitments__remote_id__gt="").distinct().order_by("pk"),
         "marketplace": marketplace_url(),
         **_link(request, link_of(study)),
@@ -162,8 +149,8 @@ def _listing(found: Recruitment) -> dict[str, Any]:
     is_live = found.venue != Recruitment.Venue.SANDBOX
     again = f"{Launch.url(found.study)}?on={found.recruiter}&mode={'live' if is_live else 'trial'}"
     if found.state not in (State.OPEN, State.ENDED):
-        again += f"&places={sum(_places_beside(found))}"
-    notice = "" if found.state == State.FAILED else listing_notices.notice(found)  # That one is its problem.
+        again += f"&places={_places_on_route(found)}"
+    notice = "" if found.state == State.FAILED else mismatches.notice(found)  # That one is its problem.
     shown = {"row": found, "tone": TONES.get(found.state, ""), "facts": facts, "again": again, "notice": notice}
     return shown | {"platform": PLATFORMS[found.recruiter]} | _resume_button(found)
 
@@ -178,16 +165,11 @@ def _resume_button(found: Recruitment) -> dict[str, Any]:
     return {"resume": label, "screen_outs": screen_outs.used(found) + added}
 
 
-def _places_beside(found: Recruitment) -> list[int]:
-    """List the places of this listing and the others on its route, because a launch asks for their total."""
-    same = (
-        one for one in found.study.recruitments.all() if (one.recruiter, one.venue) == (found.recruiter, found.venue)
-    )
-    return [one.places or 0 for one in same if one == found or one.state in LISTED]
+def _places_on_route(found: Recruitment) -> int:
+    """Add up the places of this listing and the others on its route, because a launch asks for their total."""
+    same = found.study.recruitments.filter(recruiter=found.recruiter, venue=found.venue)
+    return sum(one.places or 0 for one in same if one == found or one.state in LISTED)
 
 
-add_section(
-    Section(
-        20, "Recruit and pay", [Launch, Steer, DownloadQrCode, Invitations, Payments, Settle, DownloadPayout], panel
-    )
-)
+ACTIONS = [Launch, Steer, DownloadQrCode, Invitations, Payments, Settle, DownloadPayout]
+add_section(Section(20, "Recruit and pay", ACTIONS, panel))

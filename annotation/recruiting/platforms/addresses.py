@@ -30,7 +30,7 @@ def is_loopback(url: str) -> bool:
 
 
 def answers(address: str) -> bool:
-    """Whether a studyapp server is there, as seen from this machine."""
+    """Whether a studyapp server answers at this address, as seen from this machine."""
     import requests  # Serving a participant imports this module, and needs no HTTP client.
 
     try:

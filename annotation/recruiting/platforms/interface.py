@@ -150,7 +150,7 @@ class PlatformClient(ABC):
         """Read a listing as it stands. Raise `Gone` if it was deleted."""
 
     def revise(self, listing: str, offer: Offer) -> None:
-        """Give a draft other terms, and keep what was changed on the platform. Refuses if the two conflict."""
+        """Give a draft other terms, and keep what was changed on the platform. Refuse if the two conflict."""
         raise Refused("This platform has no drafts.")
 
     def delete(self, listing: str) -> None:
@@ -182,7 +182,7 @@ class PlatformClient(ABC):
 
     @abstractmethod
     def approve(self, submission: str) -> None:
-        """Pays the listing's reward. Safe to repeat."""
+        """Pay the listing's reward. Safe to repeat."""
 
     @abstractmethod
     def reject(self, submission: str, reason: str, category: str) -> None: ...

@@ -1,26 +1,26 @@
-"""MTurk's requester API, on the wire that boto3 speaks."""
+"""MTurk's requester API, in the protocol that boto3 speaks. A reply has only a few of its optional fields."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 from xml.sax.saxutils import escape
 
+from botocore import xform_name
+
 from studyapp.marketplace.accounts import in_cents, in_units
 from studyapp.marketplace.exchange import Breach, Refused, Reply, Request, json_reply
 from studyapp.marketplace.mturk import rules
-from studyapp.marketplace.mturk.market import PROFILE, Market
-from studyapp.marketplace.mturk.records import DAY, SUBMITTED, Assignment, Hit, fee_on, new_id
+from studyapp.marketplace.mturk.market import DAY, PROFILE, SUBMITTED, Assignment, Hit, Market, fee_on, new_id
 
 Json = dict[str, Any]
 TARGET = "MTurkRequesterServiceV20170117."
 CONTENT_TYPE = "application/x-amz-json-1.1"
-OPERATIONS: dict[str, Callable[["MTurk", Json], Json | None]] = {}
 ECHOED = ("Title", "Description", "Question", "Keywords", "Reward", "RequesterAnnotation")
 
 
 class MTurk(Market):
-    largest_page = 100  # MTurk may send fewer results than were asked for.
+    """An operation such as `CreateHIT` is served by the method `do_create_hit`."""
 
     def name_of(self, request: Request) -> str:
         return request.headers["x-amz-target"].removeprefix(TARGET)
@@ -29,11 +29,12 @@ class MTurk(Market):
         signature = request.headers.get("authorization", "")
         if not signature.startswith("AWS4-HMAC-SHA256 ") or "/us-east-1/mturk-requester/" not in signature:
             raise Breach("The request must be signed for mturk-requester in us-east-1.", status=403)
-        if operation not in OPERATIONS or request.headers.get("content-type") != CONTENT_TYPE:
-            raise Breach(f"This marketplace takes only {CONTENT_TYPE}, for {', '.join(OPERATIONS)}.")
+        serve = getattr(self, f"do_{xform_name(operation)}", None)
+        if not serve or request.headers.get("content-type") != CONTENT_TYPE:
+            raise Breach(f"This marketplace takes only {CONTENT_TYPE}, and only the calls that studyapp makes.")
         parameters = request.json()
         rules.check_request(operation, parameters)
-        return json_reply(OPERATIONS[operation](self, parameters) or {}, content_type=CONTENT_TYPE)
+        return json_reply(serve(parameters) or {}, content_type=CONTENT_TYPE)
 
     def error(self, refusal: Refused) -> Reply:
         kinds = {403: "InvalidSignatureException", 429: "ThrottlingException", 500: "ServiceFault"}
@@ -59,88 +60,83 @@ class MTurk(Market):
         if not token[1:].isdecimal():
             raise rules.invalid("NextToken is not one that MTurk gave out.")
         start = int(token[1:])
-        shown = rows[start : start + min(asked.get("MaxResults", 10), self.largest_page)]
+        shown = rows[start : start + asked.get("MaxResults", 10)]
         # Only an empty page comes without a token.
         return {name: shown, "NumResults": len(shown)} | ({"NextToken": f"p{start + len(shown)}"} if shown else {})
 
+    def do_get_account_balance(self, asked: Json) -> Json:
+        return {"AvailableBalance": str(in_units(self.account.balance))}
 
-def operation(name: str) -> Callable[[Callable[[MTurk, Json], Json | None]], object]:
-    return lambda function: OPERATIONS.setdefault(name, function)
+    def do_create_hit(self, asked: Json) -> Json:
+        url = rules.external_url(asked.get("Question", ""))
+        hit = Hit(new_id(), asked, url, asked.get("MaxAssignments", 1), time.time() + asked["LifetimeInSeconds"])
+        for requirement in hit.requirements:
+            rules.check_requirement(requirement)
+            if requirement["QualificationTypeId"] not in PROFILE:
+                raise Refused("That QualificationType does not exist.", "QualificationTypeDoesNotExist")
+        with self.once("CreateHIT", asked, hit.id):
+            self.account.require(hit.places * (hit.reward + hit.fee))
+            self.records.hits[hit.id] = hit
+        return {"HIT": describe_hit(hit)}
 
+    def do_get_hit(self, asked: Json) -> Json:
+        return {"HIT": describe_hit(self.hit(asked["HITId"]))}
 
-@operation("GetAccountBalance")
-def get_balance(mturk: MTurk, asked: Json) -> Json:
-    return {"AvailableBalance": str(in_units(mturk.account.balance))}
+    def do_list_hits(self, asked: Json) -> Json:
+        return self.page("HITs", [describe_hit(hit) for hit in self.hits], asked)
 
+    def do_create_additional_assignments_for_hit(self, asked: Json) -> None:
+        hit, more = self.hit(asked["HITId"]), asked["NumberOfAdditionalAssignments"]
+        with self.once("CreateAdditionalAssignmentsForHIT", asked, new_id()):
+            if hit.places < 10 <= hit.places + more:
+                message = "A HIT created with fewer than 10 assignments cannot be extended to 10 or more."
+                raise Refused(message, "InvalidMaximumAssignmentsIncrease")
+            self.account.require(more * (hit.reward + hit.fee))
+            hit.places += more
 
-@operation("CreateHIT")
-def create_hit(mturk: MTurk, asked: Json) -> Json:
-    url, now = rules.external_url(asked.get("Question", "")), time.time()
-    hit = Hit(new_id(), asked, url, asked.get("MaxAssignments", 1), now, now + asked["LifetimeInSeconds"])
-    for requirement in hit.requirements:
-        rules.check_requirement(requirement)
-        if requirement["QualificationTypeId"] not in PROFILE:
-            raise Refused("That QualificationType does not exist.", "QualificationTypeDoesNotExist")
-    with mturk.once("CreateHIT", asked, hit.id):
-        mturk.account.require(hit.places * (hit.reward + hit.fee))
-        mturk.records.hits[hit.id] = hit
-    return {"HIT": describe_hit(hit)}
+    def do_update_expiration_for_hit(self, asked: Json) -> None:
+        self.hit(asked["HITId"]).expires_at = max(asked["ExpireAt"], time.time())
 
+    def do_list_assignments_for_hit(self, asked: Json) -> Json:
+        hit = self.hit(asked["HITId"])
+        found = sorted(hit.having(*asked.get("AssignmentStatuses") or SUBMITTED), key=lambda each: each.submitted_at)
+        return self.page("Assignments", [describe_assignment(each) for each in found], asked)
 
-@operation("GetHIT")
-def get_hit(mturk: MTurk, asked: Json) -> Json:
-    return {"HIT": describe_hit(mturk.hit(asked["HITId"]))}
+    def do_get_assignment(self, asked: Json) -> Json:
+        assignment = self.assignment(asked["AssignmentId"])
+        return {"Assignment": describe_assignment(assignment), "HIT": describe_hit(self.hit(assignment.hit))}
 
-
-@operation("ListHITs")
-def list_hits(mturk: MTurk, asked: Json) -> Json:
-    return mturk.page("HITs", [describe_hit(hit) for hit in mturk.hits], asked)
-
-
-@operation("CreateAdditionalAssignmentsForHIT")
-def add_assignments(mturk: MTurk, asked: Json) -> None:
-    hit, more = mturk.hit(asked["HITId"]), asked["NumberOfAdditionalAssignments"]
-    with mturk.once("CreateAdditionalAssignmentsForHIT", asked, new_id()):
-        if hit.places < 10 <= hit.places + more:
-            message = "A HIT created with fewer than 10 assignments cannot be extended to 10 or more."
-            raise Refused(message, "InvalidMaximumAssignmentsIncrease")
-        mturk.account.require(more * (hit.reward + hit.fee))
-        hit.places += more
-
-
-@operation("UpdateExpirationForHIT")
-def update_expiration(mturk: MTurk, asked: Json) -> None:
-    mturk.hit(asked["HITId"]).expires_at = max(asked["ExpireAt"], time.time())
-
-
-@operation("ListAssignmentsForHIT")
-def list_assignments(mturk: MTurk, asked: Json) -> Json:
-    hit = mturk.hit(asked["HITId"])
-    found = sorted(hit.having(*asked.get("AssignmentStatuses") or SUBMITTED), key=lambda each: each.submitted_at)
-    return mturk.page("Assignments", [describe_assignment(each, hit) for each in found], asked)
-
-
-@operation("GetAssignment")
-def get_assignment(mturk: MTurk, asked: Json) -> Json:
-    assignment = mturk.assignment(asked["AssignmentId"])
-    hit = mturk.hit(assignment.hit)
-    return {"Assignment": describe_assignment(assignment, hit), "HIT": describe_hit(hit)}
-
-
-@operation("ApproveAssignment")
-def approve_assignment(mturk: MTurk, asked: Json) -> None:
-    assignment = mturk.assignment(asked["AssignmentId"])
-    overrides = asked.get("OverrideRejection") and time.time() < assignment.submitted_at + 30 * DAY
-    if not (overrides and assignment.status == "Rejected"):
+    def do_approve_assignment(self, asked: Json) -> None:
+        assignment = self.assignment(asked["AssignmentId"])
         _require_submitted(assignment)
-    mturk.approve(assignment, asked.get("RequesterFeedback", ""))
+        self.approve(assignment, asked.get("RequesterFeedback", ""))
 
+    def do_reject_assignment(self, asked: Json) -> None:
+        assignment = self.assignment(asked["AssignmentId"])
+        _require_submitted(assignment)
+        assignment.status, assignment.feedback = "Rejected", asked["RequesterFeedback"]
 
-@operation("RejectAssignment")
-def reject_assignment(mturk: MTurk, asked: Json) -> None:
-    assignment = mturk.assignment(asked["AssignmentId"])
-    _require_submitted(assignment)
-    assignment.status, assignment.decided_at, assignment.feedback = "Rejected", time.time(), asked["RequesterFeedback"]
+    def do_send_bonus(self, asked: Json) -> None:
+        assignment, cents = self.assignment(asked["AssignmentId"]), in_cents(asked["BonusAmount"])
+        if not cents:
+            raise rules.invalid("BonusAmount must be above zero.")
+        if assignment.worker != asked["WorkerId"]:
+            raise Refused(f"Assignment {assignment.id} does not exist for this worker.", "AssignmentDoesNotExist")
+        with self.once("SendBonus", asked, new_id()):
+            self.account.debit(cents + fee_on(cents))
+            self.account.record(assignment.worker, assignment.id, "bonus", cents, fee_on(cents), asked["Reason"])
+
+    def do_list_bonus_payments(self, asked: Json) -> Json:
+        if "HITId" in asked or "AssignmentId" not in asked:
+            raise rules.invalid("This marketplace lists bonuses only by AssignmentId.")
+        assignment = self.assignment(asked["AssignmentId"])
+        rows = [
+            {"WorkerId": each.worker, "AssignmentId": each.submission, "BonusAmount": str(in_units(each.cents))}
+            | {"Reason": each.reason, "GrantTime": each.at}
+            for each in self.account.payouts
+            if each.kind == "bonus" and each.submission == assignment.id
+        ]
+        return self.page("BonusPayments", rows, asked)
 
 
 def _require_submitted(assignment: Assignment) -> None:
@@ -148,61 +144,22 @@ def _require_submitted(assignment: Assignment) -> None:
         raise Refused("This operation can be called with a status of: Submitted", "InvalidAssignmentState")
 
 
-@operation("SendBonus")
-def send_bonus(mturk: MTurk, asked: Json) -> None:
-    assignment, cents = mturk.assignment(asked["AssignmentId"]), in_cents(asked["BonusAmount"])
-    if not cents:
-        raise rules.invalid("BonusAmount must be above zero.")
-    if assignment.worker != asked["WorkerId"]:
-        raise Refused(f"Assignment {assignment.id} does not exist for this worker.", "AssignmentDoesNotExist")
-    with mturk.once("SendBonus", asked, new_id()):
-        mturk.account.debit(cents + fee_on(cents))
-        mturk.account.record(assignment.worker, assignment.id, "bonus", cents, fee_on(cents), asked["Reason"])
-
-
-@operation("ListBonusPayments")
-def list_bonuses(mturk: MTurk, asked: Json) -> Json:
-    if ("HITId" in asked) == ("AssignmentId" in asked):
-        raise rules.invalid("Give either HITId or AssignmentId.")
-    chosen = mturk.hit(asked["HITId"]).assignments if "HITId" in asked else [mturk.assignment(asked["AssignmentId"])]
-    ids = {each.id for each in chosen}
-    rows = [
-        {"WorkerId": each.worker, "AssignmentId": each.submission, "BonusAmount": str(in_units(each.cents))}
-        | {"Reason": each.reason, "GrantTime": each.at}
-        for each in mturk.account.payouts
-        if each.kind == "bonus" and each.submission in ids
-    ]
-    return mturk.page("BonusPayments", rows, asked)
-
-
 def describe_hit(hit: Hit) -> Json:
     return {name: hit.request[name] for name in ECHOED if name in hit.request} | {
         "HITId": hit.id,
-        "HITTypeId": f"T{hit.id[1:]}",
-        "HITGroupId": f"G{hit.id[1:]}",
         "HITStatus": hit.status,
-        "CreationTime": hit.created_at,
         "Expiration": hit.expires_at,
         "MaxAssignments": hit.places,
-        "AssignmentDurationInSeconds": hit.request["AssignmentDurationInSeconds"],
-        "AutoApprovalDelayInSeconds": hit.approval_delay,
-        "QualificationRequirements": hit.requirements,
         "NumberOfAssignmentsAvailable": hit.available,
-        "NumberOfAssignmentsPending": len(hit.having("Accepted")),
-        "NumberOfAssignmentsCompleted": len(hit.having("Approved", "Rejected")),
     }
 
 
-def describe_assignment(assignment: Assignment, hit: Hit) -> Json:
-    decision = {"Approved": "ApprovalTime", "Rejected": "RejectionTime"}.get(assignment.status)
-    return ({decision: assignment.decided_at, "RequesterFeedback": assignment.feedback} if decision else {}) | {
+def describe_assignment(assignment: Assignment) -> Json:
+    return {
         "AssignmentId": assignment.id,
         "WorkerId": assignment.worker,
-        "HITId": hit.id,
+        "HITId": assignment.hit,
         "AssignmentStatus": assignment.status,
-        "AcceptTime": assignment.accepted_at,
-        "SubmitTime": assignment.submitted_at,
-        "AutoApprovalTime": assignment.submitted_at + hit.approval_delay,
         "Answer": _answer_xml(assignment.answer),
     }
 

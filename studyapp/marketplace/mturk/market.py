@@ -1,20 +1,24 @@
-"""MTurk as a worker meets it, and the moves that both a requester and the clock can make."""
+"""What the MTurk stand-in stores, and what a worker or the clock can do. Money is in cents, and time in seconds."""
 
 import operator
+import secrets
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 from urllib.parse import urlencode
 
-from studyapp.marketplace.accounts import Platform
+from studyapp.marketplace.accounts import Account, Platform, in_cents, share
 from studyapp.marketplace.exchange import Refused
-from studyapp.marketplace.mturk import records
-from studyapp.marketplace.mturk.records import SUBMITTED, Assignment, Hit, Records, new_id
 
+LOCALE, APPROVAL_RATE, NUMBER_APPROVED = "00000000000000000071", "000000000000000000L0", "00000000000000000040"
+SUBMITTED = ("Submitted", "Approved", "Rejected")
+DAY = 24 * 3600
+BASE_FEE, BATCH_FEE = Decimal("0.2"), Decimal("0.2")
 PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 # Every worker is the same seasoned one.
-PROFILE = {records.LOCALE: "US", records.APPROVAL_RATE: 99, records.NUMBER_APPROVED: 5000, records.ADULT: 1}
-PROFILE |= dict.fromkeys(records.MASTERS, 1)
+PROFILE = {LOCALE: "US", APPROVAL_RATE: 99, NUMBER_APPROVED: 5000}
 COMPARE: dict[str, Callable[[Any, Any], bool]] = {
     "LessThan": operator.lt,
     "LessThanOrEqualTo": operator.le,
@@ -23,10 +27,80 @@ COMPARE: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
+def new_id() -> str:
+    return "3" + secrets.token_hex(15)[1:].upper()
+
+
+def fee_on(cents: int, rate: Decimal = BASE_FEE) -> int:
+    return max(1, share(cents, rate))
+
+
+@dataclass
+class Assignment:
+    id: str
+    hit: str
+    worker: str
+    accepted_at: float
+    status: str = "Accepted"  # Or Returned or Abandoned, which a requester never sees; or one of SUBMITTED.
+    submitted_at: float = 0
+    answer: dict[str, str] = field(default_factory=dict)
+    feedback: str = ""
+
+
+@dataclass
+class Hit:
+    id: str
+    request: dict[str, Any]
+    url: str
+    places: int
+    expires_at: float
+    assignments: list[Assignment] = field(default_factory=list)
+    freed_ids: list[str] = field(default_factory=list)
+
+    @property
+    def reward(self) -> int:
+        return in_cents(self.request["Reward"])
+
+    @property
+    def requirements(self) -> list[dict[str, Any]]:
+        return self.request.get("QualificationRequirements", [])
+
+    @property
+    def approval_delay(self) -> int:
+        return self.request.get("AutoApprovalDelayInSeconds", 30 * DAY)
+
+    @property
+    def fee(self) -> int:
+        return fee_on(self.reward, BASE_FEE + BATCH_FEE * (self.places >= 10))
+
+    def having(self, *statuses: str) -> list[Assignment]:
+        return [each for each in self.assignments if each.status in statuses]
+
+    def accepted_by(self, worker: str) -> Assignment | None:
+        return next((each for each in self.having("Accepted") if each.worker == worker), None)
+
+    @property
+    def available(self) -> int:
+        return self.places - len(self.having("Accepted", *SUBMITTED))
+
+    @property
+    def status(self) -> str:
+        if self.available and time.time() < self.expires_at:
+            return "Assignable"
+        return "Unassignable" if self.having("Accepted") else "Reviewable"
+
+
+@dataclass
+class Records:
+    account: Account = field(default_factory=Account)
+    hits: dict[str, Hit] = field(default_factory=dict)
+    tokens: dict[str, tuple[float, str]] = field(default_factory=dict)  # When each was used, and the id that it made.
+
+
 class Market(Platform):
-    def __init__(self, url: str, kept: Records | None = None) -> None:
-        self.records = kept or Records()
-        super().__init__(url, self.records.account)
+    def __init__(self, url: str, records: Records) -> None:
+        super().__init__(url, records.account)
+        self.records = records
 
     @property
     def hits(self) -> list[Hit]:
@@ -62,38 +136,33 @@ class Market(Platform):
         return ""
 
     def accept(self, hit_id: str, worker: str) -> Assignment:
-        """A returned assignment's id goes to the next worker, as it did on MTurk."""
-        with self.lock:
-            self.catch_up()
-            hit = self.hit(hit_id)
-            if obstacle := self.obstacle(hit, worker):
-                raise Refused(obstacle)
-            assignment = Assignment(hit.freed_ids.pop(0) if hit.freed_ids else new_id(), hit.id, worker, time.time())
-            hit.assignments.append(assignment)
-            return assignment
+        """Give the worker a place. A returned assignment's id goes to the next worker, as it did on MTurk."""
+        hit = self.hit(hit_id)
+        if obstacle := self.obstacle(hit, worker):
+            raise Refused(obstacle)
+        assignment = Assignment(hit.freed_ids.pop(0) if hit.freed_ids else new_id(), hit.id, worker, time.time())
+        hit.assignments.append(assignment)
+        return assignment
 
     def give_back(self, assignment_id: str, status: str = "Returned") -> None:
-        with self.lock:
-            assignment = self.assignment(assignment_id, ("Accepted",))
-            assignment.status = status
-            self.hit(assignment.hit).freed_ids.append(assignment.id)
+        assignment = self.assignment(assignment_id, ("Accepted",))
+        assignment.status = status
+        self.hit(assignment.hit).freed_ids.append(assignment.id)
 
     def submit(self, form: dict[str, str]) -> Assignment:
-        """What a POST to `externalSubmit` does."""
-        with self.lock:
-            self.catch_up()
-            assignment = self.assignment(form.get("assignmentId", ""), ("Accepted",))
-            answer = {name: value for name, value in form.items() if name not in ("assignmentId", "hitId")}
-            if not answer:
-                raise Refused("A submission needs at least one field besides assignmentId.")
-            assignment.status, assignment.submitted_at, assignment.answer = "Submitted", time.time(), answer
-            return assignment
+        """Take a form that was posted to `externalSubmit`."""
+        assignment = self.assignment(form.get("assignmentId", ""), ("Accepted",))
+        answer = {name: value for name, value in form.items() if name not in ("assignmentId", "hitId")}
+        if not answer:
+            raise Refused("A submission needs at least one field besides assignmentId.")
+        assignment.status, assignment.submitted_at, assignment.answer = "Submitted", time.time(), answer
+        return assignment
 
     def approve(self, assignment: Assignment, feedback: str = "") -> None:
         hit = self.hit(assignment.hit)
         self.account.debit(hit.reward + hit.fee)
         self.account.record(assignment.worker, assignment.id, "base", hit.reward, hit.fee)
-        assignment.status, assignment.decided_at, assignment.feedback = "Approved", time.time(), feedback
+        assignment.status, assignment.feedback = "Approved", feedback
 
     def catch_up(self) -> None:
         now = time.time()

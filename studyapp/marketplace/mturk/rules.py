@@ -3,13 +3,13 @@
 boto3 itself sends a value that breaks a pattern or a maximum, so nothing on the client's side would notice.
 """
 
-import ipaddress
 import re
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
+from studyapp.environment import is_loopback
 from studyapp.marketplace.exchange import Breach
 
 SCHEMAS = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas"
@@ -99,9 +99,8 @@ def external_url(question: str) -> str:
         root = ElementTree.fromstring(question)
     except ElementTree.ParseError as error:
         raise Breach(f"There was an error parsing the XML question: {error}.", "XMLParseError") from None
-    if [each.tag for each in (root, *root)] != [
-        QUESTION + x for x in ("ExternalQuestion", "ExternalURL", "FrameHeight")
-    ]:
+    wanted = [QUESTION + name for name in ("ExternalQuestion", "ExternalURL", "FrameHeight")]
+    if [each.tag for each in (root, *root)] != wanted:
         raise Breach("Question must be an ExternalQuestion with ExternalURL and FrameHeight.", "XMLParseError")
     url, height = ((child.text or "").strip() for child in root)
     if not height.isdigit() or not _is_secure(url):
@@ -113,9 +112,7 @@ def _is_secure(url: str) -> bool:
     """MTurk wanted HTTPS. A rehearsal has no certificate, so plain HTTP passes on loopback."""
     try:
         parts = urlsplit(url)
-        if parts.scheme != "http":
-            return parts.scheme == "https"
-        return parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
+        return parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname or ""))
     except ValueError:
         return False
 

@@ -6,10 +6,9 @@ from importlib.resources import files
 from urllib.parse import urlencode, urlsplit
 
 from studyapp.marketplace.exchange import Refused, Reply, Request
-from studyapp.marketplace.mturk.records import Assignment
-from studyapp.marketplace.pages import listing
+from studyapp.marketplace.pages import earnings
 from studyapp.marketplace.pages.visits import COOKIE, Site, Visit, redirect
-from studyapp.marketplace.prolific.records import Submission
+from studyapp.marketplace.prolific.market import Submission
 
 SUBMIT = "POST /mturk/externalSubmit"
 ASSETS = {"css": "text/css", "js": "text/javascript"}
@@ -18,12 +17,12 @@ NOTICES = {"submitted": "Submitted. Approve and pay it in the admin.", "returned
 
 def answer(site: Site, request: Request) -> Reply:
     visit, line = Visit(site, request), f"{request.method} {request.path}"
+    site.mturk.catch_up()
+    site.prolific.catch_up()
     if line == SUBMIT:
         return external_submit(visit)
     if request.method == "GET" and request.headers.get("host") != urlsplit(site.url).netloc:
         return redirect(f"{site.url}/{request.path.lstrip('/')}?{urlencode(request.query)}")
-    site.mturk.catch_up()
-    site.prolific.catch_up()
     try:
         return _dispatch(visit, line)
     except Refused as refusal:
@@ -41,11 +40,11 @@ def _dispatch(visit: Visit, line: str) -> Reply:
 
 def home(visit: Visit) -> Reply:
     site, worker = visit.site, visit.worker
-    work = listing.work(site, worker)
+    work = earnings.work(site, worker)
     return visit.page(
         "home",
-        studies=listing.studies(site, worker),
-        hits=listing.hits(site, worker),
+        studies=[each for each in site.prolific.studies if each.status != "COMPLETED" or each.having("ACTIVE")],
+        hits=[each for each in site.mturk.hits if each.status != "Reviewable"],
         work=work,
         earned=sum(each.base + each.bonus for each in work),
         notice=NOTICES.get(visit.request.query.get("notice", "")),
@@ -63,20 +62,21 @@ def switch_worker(visit: Visit) -> Reply:
 
 
 def show_hit(visit: Visit, hit_id: str) -> Reply:
-    mturk, working = visit.site.mturk, _assignment(visit, hit_id)
-    hit, url = mturk.hit(hit_id), mturk.task_url(working) if working else mturk.preview_url(hit_id)
+    mturk, hit = visit.site.mturk, visit.site.mturk.hit(hit_id)
+    working = hit.accepted_by(visit.worker.mturk_id)
+    url = mturk.task_url(working) if working else mturk.preview_url(hit_id)
     obstacle = mturk.obstacle(hit, visit.worker.mturk_id)
     return visit.page("hit", hit=hit, working=working, frame=visit.site.link(url), obstacle=obstacle)
 
 
 def accept_hit(visit: Visit, hit_id: str) -> Reply:
-    if not _assignment(visit, hit_id):
+    if not visit.site.mturk.hit(hit_id).accepted_by(visit.worker.mturk_id):
         visit.site.mturk.accept(hit_id, visit.worker.mturk_id)
     return redirect(f"/mturk/{hit_id}")
 
 
 def return_hit(visit: Visit, hit_id: str) -> Reply:
-    if not (working := _assignment(visit, hit_id)):
+    if not (working := visit.site.mturk.hit(hit_id).accepted_by(visit.worker.mturk_id)):
         raise Refused("You are not working on this HIT.")
     visit.site.mturk.give_back(working.id)
     return redirect("/?notice=returned")
@@ -90,35 +90,27 @@ def external_submit(visit: Visit) -> Reply:
     return visit.page("submitted", problem="")
 
 
-def _assignment(visit: Visit, hit_id: str) -> Assignment | None:
-    working = visit.site.mturk.hit(hit_id).having("Accepted")
-    return next((each for each in working if each.worker == visit.worker.mturk_id), None)
-
-
 def start_study(visit: Visit, study_id: str) -> Reply:
-    prolific = visit.site.prolific
-    submission = _submission(visit, study_id) or prolific.accept(study_id, visit.worker.prolific_id)
+    prolific, worker = visit.site.prolific, visit.worker.prolific_id
+    submission = prolific.study(study_id).submission_of(worker) or prolific.accept(study_id, worker)
     return redirect(visit.site.link(prolific.task_url(submission)))
 
 
 def return_study(visit: Visit, study_id: str) -> Reply:
-    if not (submission := _submission(visit, study_id)):
-        raise Refused("You have not started this study.")
-    visit.site.prolific.give_back(submission.id)
+    visit.site.prolific.give_back(_started(visit, study_id).id)
     return redirect("/?notice=returned")
 
 
 def enter_code(visit: Visit, study_id: str) -> Reply:
-    if not (submission := _submission(visit, study_id)):
-        raise Refused("You have not started this study.")
-    visit.site.prolific.submit(submission.id, visit.request.form.get("code", "").strip() or "NOCODE")
-    return visit.page("complete", submission=submission, study=visit.site.prolific.study(study_id))
+    prolific, code = visit.site.prolific, visit.request.form.get("code", "").strip()
+    submission = prolific.submit(_started(visit, study_id).id, code or "NOCODE")
+    return visit.page("complete", submission=submission, study=prolific.study(study_id))
 
 
 def complete(visit: Visit) -> Reply:
     """Prolific's redirect names only a code. Opening it again shows the same page."""
     prolific, code = visit.site.prolific, visit.request.query.get("cc", "")
-    theirs = [found for study in prolific.studies if (found := _submission(visit, study.id))]
+    theirs = [found for study in prolific.studies if (found := study.submission_of(visit.worker.prolific_id))]
     coded = [each for each in theirs if prolific.study(each.study).lists(code)]
     if not (candidates := coded or [each for each in theirs if each.status == "ACTIVE"]):
         raise Refused(f"Worker {visit.worker.number} has no study under way. Choose the worker who started it.")
@@ -128,9 +120,10 @@ def complete(visit: Visit) -> Reply:
     return visit.page("complete", submission=submission, study=prolific.study(submission.study))
 
 
-def _submission(visit: Visit, study_id: str) -> Submission | None:
-    submissions = visit.site.prolific.study(study_id).submissions
-    return next((each for each in submissions if each.worker == visit.worker.prolific_id), None)
+def _started(visit: Visit, study_id: str) -> Submission:
+    if submission := visit.site.prolific.study(study_id).submission_of(visit.worker.prolific_id):
+        return submission
+    raise Refused("You have not started this study.")
 
 
 ROUTES: dict[str, Callable[..., Reply]] = {

@@ -1,5 +1,6 @@
 """Who is looking at the marketplace, and how a page is sent to them."""
 
+import html
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from studyapp.marketplace.prolific.api import Prolific
 COOKIE = "rehearsal_worker"
 TEMPLATES = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
 TEMPLATES.filters["money"] = lambda cents: f"${in_units(cents):,}"
+TEMPLATES.filters["as_text"] = lambda markup: html.unescape(re.sub("<[^>]*>", " ", markup))
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,12 @@ class Site:
     study_origin: str
 
     def link(self, url: str) -> str:
-        """A study's address as it is today: the demo may have been started again on another port."""
+        """Move a study's address to the current origin: the demo may have been started again on another port."""
         parts, origin = urlsplit(url), urlsplit(self.study_origin or url)
         return parts._replace(scheme=origin.scheme, netloc=origin.netloc).geturl()
 
     def workers(self) -> int:
-        """How many of these pages' workers have ever accepted anything."""
+        """Find the highest number among the workers who have ever accepted anything."""
         ids = [each.worker for hit in self.mturk.hits for each in hit.assignments]
         ids += [each.worker for study in self.prolific.studies for each in study.submissions]
         return max((int(each[-4:]) for each in ids if each[-4:].isdecimal()), default=0)
@@ -62,8 +64,8 @@ class Visit:
         return Worker(int(found[1]) if found else 1)
 
     def page(self, name: str, status: int = 200, **values: Any) -> Reply:
-        html = TEMPLATES.get_template(f"{name}.html").render(site=self.site, worker=self.worker, **values)
-        return Reply(status, html.encode(), {"Content-Type": "text/html; charset=utf-8", "Cache-Control": "no-store"})
+        page = TEMPLATES.get_template(f"{name}.html").render(site=self.site, worker=self.worker, **values)
+        return Reply(status, page.encode(), {"Content-Type": "text/html; charset=utf-8", "Cache-Control": "no-store"})
 
 
 def redirect(url: str, **headers: str) -> Reply:

@@ -13,9 +13,8 @@ from urllib.parse import urlencode
 from studyapp.marketplace.accounts import in_cents
 from studyapp.marketplace.exchange import Breach, Refused, Reply, Request, json_reply
 from studyapp.marketplace.prolific import rules
-from studyapp.marketplace.prolific.market import Market
-from studyapp.marketplace.prolific.records import HOLDING, PROJECT, WORKSPACE, Batch, Study, Submission, fee_on, new_id
-from studyapp.marketplace.prolific.rules import parse
+from studyapp.marketplace.prolific.market import HOLDING, Batch, Market, Study, Submission, fee_on, new_id
+from studyapp.marketplace.prolific.rules import PROJECT, WORKSPACE, parse
 
 Json = dict[str, Any]
 Handler = Callable[..., Json | Reply]
@@ -30,16 +29,14 @@ MOVES = {
     "START": (["PAUSED"], "ACTIVE"),
     "STOP": (["ACTIVE", "PAUSED"], "STOPPED"),
 }
-STILL_EDITABLE = {"internal_name", "total_available_places", "submissions_config", "completion_codes"}
+STILL_EDITABLE = {"internal_name", "total_available_places", "completion_codes"}
 LISTED_FIELDS = ("id", "name", "internal_name", "status", "total_available_places", "reward")
-MOST_EXPORTS = 2
+MOST_EXPORTS, LARGEST_PAGE = 2, 100
 DEMOGRAPHICS = ["Age", "Sex", "Ethnicity simplified", "Country of birth", "Country of residence", "Nationality"]
 DEMOGRAPHICS += ["Language", "Student status", "Employment status"]
 
 
 class Prolific(Market):
-    largest_page = 100
-
     def name_of(self, request: Request) -> str:
         line = f"{request.method} {request.path.removeprefix(PREFIX)}"
         return next((name for name, (pattern, _, _) in ROUTES.items() if pattern.fullmatch(line)), line)
@@ -60,8 +57,14 @@ class Prolific(Market):
         error = {"status": refusal.status, "error_code": 0, "title": "The request failed.", "detail": detail}
         return json_reply({"error": error}, refusal.status)
 
+    def check(self, study: Study) -> rules.Draft:
+        draft = parse(rules.Draft, study.request)
+        if draft.reward * 60 < rules.LOWEST_HOURLY_CENTS * Decimal(str(draft.estimated_completion_time)):
+            raise Breach(f"The reward is under the minimum of {rules.LOWEST_HOURLY_CENTS} cents an hour.", "reward")
+        return draft
+
     def page(self, rows: list[Json], request: Request) -> Json:
-        number, size = _number(request, "page", 1), min(_number(request, "page_size", 20), self.largest_page)
+        number, size = _number(request, "page", 1), min(_number(request, "page_size", 20), LARGEST_PAGE)
         if number < 1 or (number > 1 and (number - 1) * size >= len(rows)):
             raise Refused("Invalid page.", status=404)
         following = f"{self.url}{request.path}?{urlencode(request.query | {'page': number + 1})}"
@@ -103,7 +106,7 @@ def list_projects(prolific: Prolific, request: Request, workspace: str) -> Json:
 def balance(prolific: Prolific, request: Request, workspace: str) -> Json:
     _require_known(workspace, WORKSPACE)
     free, held = prolific.account.balance, sum(study.held for study in prolific.studies)
-    return {"currency_code": prolific.currency, "available_balance": free, "total_balance": free + held}
+    return {"currency_code": "USD", "available_balance": free, "total_balance": free + held}
 
 
 @route("POST /study-cost-calculator/")
@@ -152,7 +155,7 @@ def eligibility_count(prolific: Prolific, request: Request) -> Json:
 @route("POST /studies/", 201)
 def create_study(prolific: Prolific, request: Request) -> Json:
     study = Study(new_id(), request.json())
-    _require_known(_checked(prolific, study).project, PROJECT)
+    _require_known(prolific.check(study).project, PROJECT)
     prolific.records.studies[study.id] = study
     return describe_study(study)
 
@@ -171,7 +174,7 @@ def get_study(prolific: Prolific, request: Request, study_id: str) -> Json:
 @route("PATCH /studies/{id}/")
 def update_study(prolific: Prolific, request: Request, study_id: str) -> Json:
     study, changes = prolific.study(study_id), request.json()
-    places = _checked(prolific, Study(study.id, study.request | changes)).total_available_places
+    places = prolific.check(Study(study.id, study.request | changes)).total_available_places
     if study.state != "UNPUBLISHED":
         if frozen := set(changes) - STILL_EDITABLE:
             raise Refused(f"A published study cannot change its {', '.join(sorted(frozen))}.")
@@ -209,10 +212,7 @@ def transition_study(prolific: Prolific, request: Request, study_id: str) -> Jso
 def list_submissions(prolific: Prolific, request: Request) -> Json:
     if "study" not in request.query:
         raise Breach("This parameter is required.", "study")
-    found, status = prolific.study(request.query["study"]).submissions, request.query.get("status")
-    return prolific.page(
-        [list_item(each) for each in found if status in (None, each.status.replace(" ", "_"))], request
-    )
+    return prolific.page([list_item(each) for each in prolific.study(request.query["study"]).submissions], request)
 
 
 @route("GET /submissions/{id}/")
@@ -252,8 +252,7 @@ def prepare_bonuses(prolific: Prolific, request: Request) -> Json:
     batch, batch_id = Batch([(ids[name], in_cents(amount)) for name, amount in lines]), new_id()
     prolific.records.batches[batch_id] = batch
     amount, fees = sum(cents for _, cents in batch.rows), sum(fee_on(cents) for _, cents in batch.rows)
-    sums = {"amount": amount, "fees": fees, "vat": 0, "total_amount": amount + fees}
-    return {"id": batch_id, "study": asked.study_id} | sums
+    return {"id": batch_id, "study": asked.study_id, "amount": amount, "fees": fees, "total_amount": amount + fees}
 
 
 @route("POST /bulk-bonus-payments/{id}/pay/")
@@ -289,15 +288,6 @@ def describe_study(study: Study) -> Json:
     codes = [{"actor": "participant"} | each for each in study.request["completion_codes"]]
     defaults: Json = {"project": PROJECT, "filters": [], "filter_set_id": None, "content_warnings": []}
     return defaults | study.request | {"id": study.id, "status": study.status, "completion_codes": codes}
-
-
-def _checked(prolific: Prolific, study: Study) -> rules.Draft:
-    draft, least = parse(rules.Draft, study.request), rules.LOWEST_HOURLY_CENTS[prolific.currency]
-    if draft.reward * 60 < least * Decimal(str(draft.estimated_completion_time)):
-        raise Breach(f"The reward is under the minimum of {least} cents an hour.", "reward")
-    if study.screen_out and not prolific.pays_screen_outs:
-        raise Refused("Fixed screen out rewards are not enabled for this workspace.")
-    return draft
 
 
 def _title(filter_id: str) -> str:

@@ -1,22 +1,124 @@
-"""Prolific as a participant meets it, and the moves that both a researcher and the clock can make."""
+"""What the Prolific stand-in stores, and what a person or the clock can do. Money is in cents, and time in seconds."""
 
+import math
+import secrets
 import time
+from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
-from studyapp.marketplace.accounts import Platform
+from studyapp.marketplace.accounts import Account, Platform, share
 from studyapp.marketplace.exchange import Refused
-from studyapp.marketplace.prolific.records import PAID, SCREEN_OUT, Records, Study, Submission, fee_on, new_id
 
+FEE = Decimal("0.333")
+PAID = ("APPROVED", "PARTIALLY APPROVED")
+HOLDING = ("ACTIVE", "AWAITING REVIEW", *PAID)  # The statuses that take up a place.
+SCREEN_OUT = "FIXED_SCREEN_OUT_PAYMENT"
 APPROVES_ITSELF_AFTER = 21 * 24 * 3600
 
 
+def new_id() -> str:
+    return secrets.token_hex(12)
+
+
+def fee_on(cents: int) -> int:
+    return share(cents, FEE)
+
+
+def least_time_allowed(minutes: float) -> float:
+    return 2 + 2 * minutes + 2 * math.sqrt(minutes)
+
+
+@dataclass
+class Submission:
+    id: str
+    study: str
+    worker: str
+    started_at: float
+    status: str = "ACTIVE"
+    completed_at: float | None = None
+    code: str | None = None
+    return_requested: float | None = None
+    feedback: str = ""
+
+
+@dataclass
+class Study:
+    id: str
+    request: dict[str, Any]
+    state: str = "UNPUBLISHED"  # Or SCHEDULED, ACTIVE, PAUSED or STOPPED. `status` is what the API says.
+    held: int = 0  # Taken from the balance for places that are not paid yet.
+    submissions: list[Submission] = field(default_factory=list)
+    exports: list[list[dict[str, Any]]] = field(default_factory=list)  # Each selection of filters that was exported.
+
+    @property
+    def places(self) -> int:
+        return self.request["total_available_places"]
+
+    @property
+    def reward(self) -> int:
+        return self.request["reward"]
+
+    def having(self, *statuses: str) -> list[Submission]:
+        return [each for each in self.submissions if each.status in statuses]
+
+    def submission_of(self, worker: str) -> Submission | None:
+        return next((each for each in self.submissions if each.worker == worker), None)
+
+    @property
+    def available(self) -> int:
+        return self.places - len(self.having(*HOLDING))
+
+    @property
+    def status(self) -> str:
+        if self.state == "STOPPED" or len(self.having("AWAITING REVIEW", *PAID)) >= self.places:
+            return "AWAITING REVIEW" if self.having("AWAITING REVIEW") else "COMPLETED"
+        return self.state
+
+    @property
+    def seconds_allowed(self) -> float:
+        least = least_time_allowed(self.request["estimated_completion_time"])
+        return 60 * (self.request.get("maximum_allowed_time") or least)
+
+    @property
+    def screen_out(self) -> dict[str, Any] | None:
+        actions = (action for entry in self.request["completion_codes"] for action in entry["actions"])
+        return next((action for action in actions if action["action"] == SCREEN_OUT), None)
+
+    @property
+    def is_out_of_screen_outs(self) -> bool:
+        return self.screen_out is not None and len(self.having("SCREENED OUT")) >= self.screen_out["slots"]
+
+    def code(self, code_type: str = "COMPLETED") -> str:
+        return next(each["code"] for each in self.request["completion_codes"] if each["code_type"] == code_type)
+
+    def lists(self, code: str) -> bool:
+        return any(each["code"] == code for each in self.request["completion_codes"])
+
+    def actions(self, code: str) -> list[dict[str, Any]]:
+        entries = (each for each in self.request["completion_codes"] if each["code"] == code)
+        return [action for entry in entries for action in entry["actions"]]
+
+
+@dataclass
+class Batch:
+    """Bonuses that are prepared: for each, a submission's id and cents."""
+
+    rows: list[tuple[str, int]]
+
+
+@dataclass
+class Records:
+    account: Account = field(default_factory=Account)
+    studies: dict[str, Study] = field(default_factory=dict)
+    batches: dict[str, Batch] = field(default_factory=dict)
+
+
 class Market(Platform):
-    def __init__(self, url: str, kept: Records | None = None) -> None:
-        self.records = kept or Records()
-        super().__init__(url, self.records.account)
-        self.currency = "USD"
+    def __init__(self, url: str, records: Records) -> None:
+        super().__init__(url, records.account)
+        self.records = records
         self.settle_seconds = 120.0  # How long a bonus that is paid stays out of sight.
-        self.pays_screen_outs = True  # Only some of Prolific's workspaces do.
         self.groups: dict[str, dict[str, Any]] = {}  # By id: a `name`, and `members`.
         self.filter_sets: dict[str, dict[str, Any]] = {}  # By id: a `name`, and `filters`.
 
@@ -44,7 +146,7 @@ class Market(Platform):
 
     def obstacle(self, study: Study, worker: str) -> str:
         """Why the participant cannot take part. Blank if they can."""
-        if any(each.worker == worker for each in study.submissions):
+        if study.submission_of(worker):
             return "You have already taken part in this study."
         if study.status != "ACTIVE" or study.available <= 0:
             return "This study has no places to offer."
@@ -53,44 +155,36 @@ class Market(Platform):
         return ""
 
     def accept(self, study_id: str, worker: str) -> Submission:
-        with self.lock:
-            self.catch_up()
-            study = self.study(study_id)
-            if obstacle := self.obstacle(study, worker):
-                raise Refused(obstacle)
-            study.submissions.append(Submission(new_id(), study.id, worker, time.time()))
-            return study.submissions[-1]
+        study = self.study(study_id)
+        if obstacle := self.obstacle(study, worker):
+            raise Refused(obstacle)
+        study.submissions.append(Submission(new_id(), study.id, worker, time.time()))
+        return study.submissions[-1]
 
     def give_back(self, submission_id: str, status: str = "RETURNED") -> None:
-        with self.lock:
-            submission = self.submission(submission_id)
-            if submission.status not in ("ACTIVE", "AWAITING REVIEW"):
-                raise Refused(f"A submission that is {submission.status} cannot be returned.")
-            submission.status = status
+        submission = self.submission(submission_id)
+        if submission.status not in ("ACTIVE", "AWAITING REVIEW"):
+            raise Refused(f"A submission that is {submission.status} cannot be returned.")
+        submission.status = status
 
     def submit(self, submission_id: str, code: str = "NOCODE") -> Submission:
-        """What the completion page does. Any code is taken: one that the study does not list only has no actions."""
-        with self.lock:
-            self.catch_up()
-            submission = self.submission(submission_id)
-            if submission.status != "ACTIVE":
-                raise Refused(f"This submission is {submission.status}.")
-            submission.status, submission.completed_at, submission.code = "AWAITING REVIEW", time.time(), code
-            for action in self.study(submission.study).actions(code).values():
-                self._act(submission, action)
-            return submission
+        """Submit with a completion code. Any code is taken, and one that the study lists runs its actions."""
+        submission = self.submission(submission_id)
+        if submission.status != "ACTIVE":
+            raise Refused(f"This submission is {submission.status}.")
+        submission.status, submission.completed_at, submission.code = "AWAITING REVIEW", time.time(), code
+        for action in self.study(submission.study).actions(code):
+            self._act(submission, action)
+        return submission
 
-    def approve(self, submission: Submission, part: int | None = None) -> None:
-        """Pays the reward, or only `part` of it, in cents."""
+    def approve(self, submission: Submission) -> None:
         study = self.study(submission.study)
-        cents, price = part or study.reward, study.reward + fee_on(study.reward)
-        self.account.record(submission.worker, submission.id, "base", cents, fee_on(cents))
-        self.account.debit(cents + fee_on(cents) - price)
-        study.held -= price
-        submission.status = "PARTIALLY APPROVED" if part else "APPROVED"
+        self.account.record(submission.worker, submission.id, "base", study.reward, fee_on(study.reward))
+        study.held -= study.reward + fee_on(study.reward)
+        submission.status = "APPROVED"
 
     def hold(self, study: Study, places: int) -> None:
-        """Moves money between the balance and the study, so that it holds the price of `places` less those paid."""
+        """Move money between the balance and the study, so that it holds the price of `places` less those paid."""
         wanted = (places - len(study.having(*PAID))) * (study.reward + fee_on(study.reward))
         self.account.debit(wanted - study.held)
         study.held = wanted
@@ -110,9 +204,7 @@ class Market(Platform):
                     self.approve(waiting)
 
     def _act(self, submission: Submission, action: dict[str, Any]) -> None:
-        if action["action"] == "AUTOMATICALLY_APPROVE":
-            self.approve(submission)
-        elif action["action"] == "REQUEST_RETURN":
+        if action["action"] == "REQUEST_RETURN":
             submission.return_requested, submission.feedback = time.time(), action["return_reason"]
         elif action["action"] == SCREEN_OUT:
             self._screen_out(submission, action["fixed_screen_out_reward"])

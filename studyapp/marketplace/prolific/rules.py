@@ -6,17 +6,18 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from studyapp.marketplace.exchange import Breach
-from studyapp.marketplace.prolific.records import PROJECT, SCREEN_OUT, least_time_allowed
+from studyapp.marketplace.prolific.market import SCREEN_OUT, least_time_allowed
 
 Text = Annotated[str, Field(min_length=1)]
 Positive = Annotated[int, Field(gt=0)]
+WORKSPACE, PROJECT = "a" * 24, "b" * 24
 TAGS = {"b", "i", "em", "strong", "s", "u", "h1", "h2", "ol", "ul", "li", "p"}
 DEGREES = ["No formal qualifications", "Secondary education (e.g. GED/GCSE)", "High school diploma/A-levels"]
 DEGREES += ["Technical/community college", "Undergraduate degree (BA/BSc/other)"]
 DEGREES += ["Graduate degree (MA/MSc/MPhil/other)", "Doctorate degree (PhD/other)"]
 RANGES: dict[str, tuple[Any, Any]] = {"age": (18, 100), "approval_rate": (0, 100), "approval_numbers": (0, 100_000)}
 RANGES["joined_between"] = ("2014-01-01", "2040-01-01")
-LOWEST_HOURLY_CENTS = {"USD": 800, "GBP": 600}
+LOWEST_HOURLY_CENTS = 800
 COUNTRIES = ["Australia", "Denmark", "France", "Germany", "Ireland", "Netherlands", "New Zealand", "Norway"]
 COUNTRIES += ["Portugal", "Sweden", "Switzerland"]
 SECTORS = ["Education & Training", "Finance", "Information Technology", "Legal", "Medicine"]
@@ -38,8 +39,8 @@ CHOICES = {
 }
 ID_LISTS = ["previous_studies_blocklist", "custom_allowlist", "custom_blocklist"]
 ID_LISTS += ["participant_group_allowlist", "participant_group_blocklist"]
-ACTION_FIELDS = {
-    "AUTOMATICALLY_APPROVE": set(),
+GROUPS = ("and", "or")
+ACTION_FIELDS: dict[str, set[str]] = {
     "MANUALLY_REVIEW": set(),
     "REQUEST_RETURN": {"return_reason"},
     SCREEN_OUT: {"fixed_screen_out_reward", "slots"},
@@ -84,19 +85,14 @@ class Filter(Body):
     @model_validator(mode="after")
     def fits_its_kind(self) -> Self:
         name = self.filter_id
-        require(name in (*RANGES, *CHOICES, *ID_LISTS, "and", "or"), f"there is no filter {name}")
-        field = (
-            "selected_range" if name in RANGES else "selected_filters" if name in ("and", "or") else "selected_values"
-        )
+        require(name in (*RANGES, *CHOICES, *ID_LISTS, *GROUPS), f"there is no filter {name}")
+        field = "selected_range" if name in RANGES else "selected_filters" if name in GROUPS else "selected_values"
         require(self.model_fields_set == {"filter_id", field} and getattr(self, field), f"{name} takes only {field}")
         if name in CHOICES:
             require(set(self.selected_values) <= set(CHOICES[name]), f"{name} takes the ids of its choices")
         for bound in self.selected_range.values():
             least, most = RANGES[name]
-            require(
-                type(bound) is type(least) and sorted([least, bound, most])[1] == bound,
-                f"{bound} is outside the range of {name}",
-            )
+            require(type(bound) is type(least) and least <= bound <= most, f"{bound} is outside the range of {name}")
         return self
 
 
@@ -120,12 +116,6 @@ class Code(Body):
     actions: list[Action]
     actor: Literal["participant", "researcher"] = "participant"
 
-    @model_validator(mode="after")
-    def has_one_review(self) -> Self:
-        names = {each.action for each in self.actions}
-        require(not names >= {"AUTOMATICALLY_APPROVE", "MANUALLY_REVIEW"}, "a code cannot both approve and review")
-        return self
-
 
 class Draft(Body):
     name: Text
@@ -145,7 +135,6 @@ class Draft(Body):
     content_warning_details: str = ""
     peripheral_requirements: list[Literal["audio", "camera", "download", "microphone"]] = []
     device_compatibility: list[Literal["desktop", "tablet", "mobile"]] = []
-    submissions_config: dict[Literal["max_submissions_per_participant", "max_concurrent_submissions"], int] = {}
 
     @model_validator(mode="after")
     def is_consistent(self) -> Self:
@@ -156,7 +145,7 @@ class Draft(Body):
         rewards = (action.fixed_screen_out_reward for code in self.completion_codes for action in code.actions)
         require(all(reward < self.reward for reward in rewards), "a screen-out must pay less than the reward")
         require(not (self.filters and self.filter_set_id), "filters and filter_set_id exclude each other")
-        names = [each.filter_id for each in self.filters if each.filter_id not in ("and", "or")]
+        names = [each.filter_id for each in self.filters if each.filter_id not in GROUPS]
         require(len(set(names)) == len(names), "a filter can be given only once")
         named = "{{%PROLIFIC_PID%}}" in self.external_study_url
         require(named or self.prolific_id_option != "url_parameters", "external_study_url lacks {{%PROLIFIC_PID%}}")

@@ -1,4 +1,4 @@
-"""What every platform in the registry promises. On a link nobody submits, and nothing can be paid."""
+"""What every platform in the registry promises. A link has traits, an entry and an exit, and no client."""
 
 from contextlib import nullcontext
 from dataclasses import replace
@@ -36,7 +36,7 @@ OFFER = Offer(
 
 class Adapter:
     def __init__(self, name, platforms):
-        self.name, self.client, self.fake = name, connect(name), getattr(platforms, name, None)
+        self.name, self.client, self.fake = name, connect(name), getattr(platforms, name)
         self.traits = PLATFORMS[name]
 
     def open(self, **changes):
@@ -50,8 +50,8 @@ class Adapter:
 
 
 @pytest.fixture(params=list(PLATFORM_NAMES))
-def adapter(request, platforms):
-    return Adapter(request.param, platforms)
+def traits(request):
+    return PLATFORMS[request.param]
 
 
 @pytest.fixture(params=[name for name in PLATFORM_NAMES if name != LINK])
@@ -59,25 +59,26 @@ def platform(request, platforms):
     return Adapter(request.param, platforms)
 
 
-def test_only_the_link_has_no_trial_and_pays_nothing_by_approval(adapter):
-    traits = adapter.traits
+def test_only_the_link_has_no_trial_and_pays_nothing_by_approval(traits):
+    assert PLATFORMS[traits.name] is traits
+    assert traits.is_link == (traits.name == LINK) == (not traits.trial) == ("base" not in traits.paid_by_approval)
 
-    assert traits.name == adapter.name
-    assert traits.is_link == (adapter.name == LINK) == (not traits.trial) == ("base" not in traits.paid_by_approval)
-    assert (adapter.client.create(OFFER).phase == "draft") == (traits.trial == "draft")
+
+def test_a_new_listing_is_a_draft_where_the_trial_is_one(platform):
+    assert (platform.client.create(OFFER).phase == "draft") == (platform.traits.trial == "draft")
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
-def test_each_exit_uses_the_platforms_own_phrases_which_are_translated(adapter, ending):
+def test_each_exit_uses_the_platforms_own_phrases_which_are_translated(traits, ending):
     rules = {"completion_url": "https://panel.example.org/done", "screen_out_url": "https://panel.example.org/out"}
-    launched = Recruitment(recruiter=adapter.name, rules=rules, codes=OFFER.codes)
+    launched = Recruitment(recruiter=traits.name, rules=rules, codes=OFFER.codes)
 
-    way = adapter.traits.exit(launched, ending, Arrival("ann", "work"), "COWN")
+    way = traits.exit(launched, ending, Arrival("ann", "work"), "COWN")
 
-    assert {way.note, way.label} - {""} <= adapter.traits.phrases.keys() <= PHRASES.keys() & translated("fr").keys()
+    assert {way.note, way.label} - {""} <= traits.phrases.keys() <= PHRASES.keys() & translated("fr").keys()
     assert bool(way.form_action) == bool(way.fields)
     if ending == "completed":
-        assert way.url and way.code == (OFFER.codes[ending] if adapter.traits.has_completion_codes else "COWN")
+        assert way.url and way.code == (OFFER.codes[ending] if traits.has_completion_codes else "COWN")
 
 
 def test_the_entry_url_says_who_has_come(platform):
@@ -123,41 +124,41 @@ def test_a_rejection_frees_a_place_unless_its_traits_say_otherwise(platform):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_each_condition_is_enforced_or_warned_of(adapter, preset):
-    estimate = adapter.client.estimate(replace(OFFER, eligibility=PRESETS[preset]))
+def test_each_condition_is_enforced_or_warned_of(platform, preset):
+    estimate = platform.client.estimate(replace(OFFER, eligibility=PRESETS[preset]))
 
     assert estimate.eligibility == PRESETS[preset].words or any(
         "cannot check" in warning for warning in estimate.warnings
     )
-    assert adapter.client.read(adapter.open(eligibility=PRESETS[preset])).phase == "open"
+    assert platform.client.read(platform.open(eligibility=PRESETS[preset])).phase == "open"
 
 
-def test_a_listing_is_found_by_its_token(adapter):
-    other, listing = adapter.open(token="b" * 32), adapter.open()
+def test_a_listing_is_found_by_its_token(platform):
+    other, listing = platform.open(token="b" * 32), platform.open()
 
-    assert adapter.client.find(OFFER.token).id == listing != other
+    assert platform.client.find(OFFER.token).id == listing != other
 
 
-def test_steering_is_safe_to_repeat(adapter):
-    listing, client = adapter.open(), adapter.client
+def test_steering_is_safe_to_repeat(platform):
+    listing, client = platform.open(), platform.client
     for step in (client.pause, lambda name: client.resume(name, 7), lambda name: client.extend(name, 5, 7)):
         step(listing)
         step(listing)
 
     assert client.read(listing).phase == "open"
-    assert client.read(listing).places == (5 if adapter.fake else None)
+    assert client.read(listing).places == 5
     client.close(listing)
     client.close(listing)
     assert client.submissions(listing) == []
 
 
-def test_work_that_was_never_submitted_cannot_be_paid(adapter):
-    listing, nothing = adapter.open(), adapter.fake.unknown_submission if adapter.fake else "nothing"
+def test_work_that_was_never_submitted_cannot_be_paid(platform):
+    listing, nothing = platform.open(), platform.fake.unknown_submission
 
     with pytest.raises(Refused):
-        adapter.client.approve(nothing)
+        platform.client.approve(nothing)
     with pytest.raises(Refused):
-        adapter.client.prepare(listing, [Bonus("c" * 32, nothing, "ANOBODY", Decimal(1), "Thanks")])()
+        platform.client.prepare(listing, [Bonus("c" * 32, nothing, "ANOBODY", Decimal(1), "Thanks")])()
 
 
 def test_the_estimate_is_what_the_platform_charges(platform):

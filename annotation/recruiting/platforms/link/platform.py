@@ -8,7 +8,6 @@ from studytext.placeholders import fill
 
 class Link(Platform):
     name = "link"
-    client = f"{__package__}.client.LinkClient"
     is_link = True
     paid_by_approval = ()
     phrases = {"exit_link": "Continue", "exit_link_note": "Please continue, so that your participation is recorded."}

@@ -24,17 +24,11 @@ from annotation.recruiting.platforms.interface import (
     Uncertain,
     patiently,
 )
+from annotation.recruiting.platforms.prolific import replies
 from annotation.recruiting.platforms.prolific.api import Api, NotFound, parsed
 from annotation.recruiting.platforms.prolific.drafts import Merged, merge
 from annotation.recruiting.platforms.prolific.filters import Catalogue, Filter, prescreeners
 from annotation.recruiting.platforms.prolific.platform import Prolific
-from annotation.recruiting.platforms.prolific.replies import (
-    as_amount,
-    as_demographics,
-    as_listing,
-    as_submitted,
-    screen_out_action,
-)
 from annotation.recruiting.platforms.prolific.studies import check_pay, in_cents, study_for, unusable_change
 from studytext.wording import listed
 
@@ -59,7 +53,7 @@ class ProlificClient(PlatformClient):
         check_pay(offer)
         balance, (study, kept) = self._balance(offer.currency), self._as_it_would_be(offer)
         asked = {"reward": in_cents(offer.reward), "total_available_places": offer.places}
-        total = as_amount(self._post("/study-cost-calculator/", asked)["total_cost"])
+        total = replies.as_amount(self._post("/study-cost-calculator/", asked)["total_cost"])
         filters, words, warnings = study["filters"], offer.eligibility.words, []
         base, audience = offer.reward * offer.places, self._audience(filters) if filters else None
         if audience is not None and audience < offer.places:
@@ -84,19 +78,18 @@ class ProlificClient(PlatformClient):
             if tried and (found := self.find(offer.token)):
                 return found
             tried = True
-            return as_listing(parsed(self.api.once("POST", "/studies/", body)))
+            return replies.as_listing(parsed(self.api.once("POST", "/studies/", body)))
 
         with _noticing_no_screen_outs(offer):
             return patiently(attempt)
 
     def find(self, token: str) -> Listing | None:
-        ours = [
-            as_listing(study) for study in self.api.results("/studies/") if token in str(study.get("internal_name"))
-        ]
+        studies = self.api.results("/studies/")
+        ours = [replies.as_listing(study) for study in studies if token in str(study.get("internal_name"))]
         return min(ours, key=lambda listing: listing.phase == "draft", default=None)
 
     def read(self, listing: str) -> Listing:
-        return as_listing(self._study(listing))
+        return replies.as_listing(self._study(listing))
 
     def revise(self, listing: str, offer: Offer) -> None:
         if changes := self._revised(self._study(listing), offer).changes:
@@ -123,7 +116,7 @@ class ProlificClient(PlatformClient):
         study, changes = self._study(listing), dict[str, Any]()
         if study["total_available_places"] < total:
             changes["total_available_places"] = total
-        if (action := screen_out_action(study)) and action["slots"] < screen_outs:
+        if (action := replies.screen_out_action(study)) and action["slots"] < screen_outs:
             action["slots"] = screen_outs
             changes["completion_codes"] = study["completion_codes"]
         if changes:
@@ -131,7 +124,7 @@ class ProlificClient(PlatformClient):
 
     def submissions(self, listing: str) -> list[Submitted]:
         rows = self.api.results("/submissions/", study=listing, page=1, page_size=100, ordering="started_at")
-        return [as_submitted(row) for row in rows]
+        return [replies.as_submitted(row) for row in rows]
 
     def approve(self, submission: str) -> None:
         self.api.call("POST", f"/submissions/{submission}/transition/", {"action": "APPROVE"})
@@ -147,13 +140,13 @@ class ProlificClient(PlatformClient):
 
     def bonuses(self, submission: str) -> list[Decimal]:
         paid = self.api.get(f"/submissions/{submission}/").get("bonus_payments") or []
-        return [as_amount(cents) for cents in (paid if isinstance(paid, list) else [paid])]
+        return [replies.as_amount(cents) for cents in (paid if isinstance(paid, list) else [paid])]
 
     def prepare(self, listing: str, bonuses: Sequence[Bonus]) -> Callable[[], None]:
         # Unlike every other amount in this API, these are whole units and not cents.
         rows = "\n".join(f"{bonus.worker},{bonus.amount:.2f}" for bonus in bonuses)
         batch = self._post("/submissions/bonus-payments/", {"study_id": listing, "csv_bonuses": rows})
-        ours, theirs = sum(bonus.amount for bonus in bonuses), as_amount(batch.get("amount") or 0)
+        ours, theirs = sum(bonus.amount for bonus in bonuses), replies.as_amount(batch.get("amount") or 0)
         if ours != theirs or not batch.get("id"):
             raise Refused(f"Prolific read bonuses of {ours:.2f} as {theirs:.2f}, so they were not paid.")
 
@@ -169,7 +162,7 @@ class ProlificClient(PlatformClient):
         # Prolific allows a study two different selections of filters, so this one must never vary.
         filters = prescreeners(self._filters_of(listing))[:MOST_EXPORTED_FILTERS] if with_screeners else []
         reply = self.api.call("POST", f"/studies/{listing}/demographic-export/", {"filters": filters})
-        return as_demographics(reply.content)
+        return replies.as_demographics(reply.content)
 
     def _post(self, path: str, body: Any) -> dict[str, Any]:
         return parsed(self.api.call("POST", path, body))
@@ -196,7 +189,7 @@ class ProlificClient(PlatformClient):
     def _as_it_would_be(self, offer: Offer) -> tuple[dict[str, Any], tuple[str, ...]]:
         """The study that this offer would publish, and which of its parts were changed on Prolific."""
         with suppress(Gone):
-            if offer.draft and as_listing(there := self._study(offer.draft.listing)).phase == "draft":
+            if offer.draft and replies.as_listing(there := self._study(offer.draft.listing)).phase == "draft":
                 merged = self._revised(there, offer)
                 return merged.study, merged.kept
         return self._new_study(offer)
@@ -209,9 +202,8 @@ class ProlificClient(PlatformClient):
         sides = (offer.previous.terms, wanted, there | {"filters": self._catalogue.filters_of(there)})
         sent, ours, theirs = ({name: side.get(name) for name in CARRIED} for side in sides)
         merged = merge(sent, ours, theirs, self._catalogue.plain, ours_wins=True)
-        carried = {name: merged.study[name] for name in CARRIED} | {
-            name: there.get(name) for name in CARRIED_AS_THEY_ARE
-        }
+        carried = {name: merged.study[name] for name in CARRIED}
+        carried |= {name: there.get(name) for name in CARRIED_AS_THEY_ARE}
         return wanted | carried, merged.kept
 
     def _revised(self, there: dict[str, Any], offer: Offer) -> Merged:
@@ -239,7 +231,7 @@ class ProlificClient(PlatformClient):
         if (theirs := balance.get("currency_code", currency)) != currency:
             remedy = f'Set currency = "{theirs}" under [pay], check the amounts, and load the study again.'
             raise Refused(f"The study pays in {currency}, and this Prolific workspace in {theirs}. {remedy}")
-        return as_amount(balance["available_balance"])
+        return replies.as_amount(balance["available_balance"])
 
     @property
     def _in_workspace(self) -> dict[str, str]:

@@ -247,6 +247,6 @@ def _same_country(wanted: str, label: str) -> bool:
 
 def _same_sector(wanted: str, label: str) -> bool:
     """Prolific does not document its sectors' labels, so "healthcare" stands for any that names health or medicine."""
-    return (
-        bool(re.search(r"\b(health|medic)", fold(label))) if fold(wanted) == "healthcare" else _same_text(wanted, label)
-    )
+    if fold(wanted) == "healthcare":
+        return bool(re.search(r"\b(health|medic)", fold(label)))
+    return _same_text(wanted, label)

@@ -1,25 +1,9 @@
-"""The rows of the marketplace's front page: what is on offer to one worker, and what they have done."""
+"""What one worker has done on both platforms, and what they earned."""
 
-import html
-import re
 from dataclasses import dataclass
 
 from studyapp.marketplace.accounts import Account
 from studyapp.marketplace.pages.visits import Site, Worker
-
-NOT_OPEN = {"UNPUBLISHED": "A draft. Publish it in the admin.", "PAUSED": "Paused. Resume it in the admin."}
-
-
-@dataclass(frozen=True)
-class Offer:
-    id: str
-    title: str
-    description: str
-    cents: int
-    time: str
-    places: int
-    obstacle: str
-    working: bool
 
 
 @dataclass(frozen=True)
@@ -32,40 +16,6 @@ class Work:
     base: int
     bonus: int
     return_at: str = ""
-
-
-def studies(site: Site, worker: Worker) -> list[Offer]:
-    return [
-        Offer(
-            study.id,
-            study.request["name"],
-            html.unescape(re.sub("<[^>]*>", " ", study.request["description"])),
-            study.reward,
-            f"About {study.request['estimated_completion_time']:g} min",
-            study.available,
-            NOT_OPEN.get(study.status) or site.prolific.obstacle(study, worker.prolific_id),
-            any(each.worker == worker.prolific_id for each in study.having("ACTIVE")),
-        )
-        for study in reversed(site.prolific.studies)
-        if study.status != "COMPLETED" or study.having("ACTIVE")
-    ]
-
-
-def hits(site: Site, worker: Worker) -> list[Offer]:
-    return [
-        Offer(
-            hit.id,
-            hit.request["Title"],
-            hit.request["Description"],
-            hit.reward,
-            f"{hit.request['AssignmentDurationInSeconds'] // 60} min allowed",
-            hit.available,
-            site.mturk.obstacle(hit, worker.mturk_id),
-            any(each.worker == worker.mturk_id for each in hit.having("Accepted")),
-        )
-        for hit in reversed(site.mturk.hits)
-        if hit.status in ("Assignable", "Unassignable")
-    ]
 
 
 def work(site: Site, worker: Worker) -> list[Work]:
