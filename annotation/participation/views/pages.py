@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from django.template import Context, Engine
+from django.utils.html import escape
 
 from annotation.engine.flow.answers import Sent
 from annotation.engine.flow.page import Page
@@ -18,12 +19,17 @@ from annotation.participation.views.screens import Screens, asset
 from annotation.studies.version_cache import kept, script_of
 from studytext.placeholders import fill
 
+# What base.html asks for and many pages lack. Django takes several times as long over a name that is missing.
+BLANK = dict.fromkeys(
+    ("url", "draft_key", "seen", "sides", "withdraw_url", "ask_url", "own_id", "styles", "scripts"), ""
+)
+
 
 class Pages:
     """The pages that need no study, in English."""
 
     words: Mapping[str, str] = PHRASES | FALLBACK_PHRASES
-    frame: Mapping[str, Any] = {"language": "en", "direction": "ltr"}
+    frame: Mapping[str, Any] = {"language": "en", "direction": "ltr", "words": words}
 
     def linking(self, **links: str) -> Self:
         """The same pages, with what is one visitor's own, such as the `withdraw_url` or `ask_url` in the footer."""
@@ -47,8 +53,10 @@ class Pages:
         return self.unavailable(action, sent, fill(self.words["too_often"], {"most": str(most)}))
 
     def render(self, template: str, kind: str, **context: Any) -> str:
-        shared = {"kind": kind, "words": self.words, "css": asset("study.css"), "js": asset("study.js")}
-        values = Context({**self.frame, **shared, **context}, use_l10n=False)  # Localising each number is slow.
+        shared = {"kind": kind, "css": asset("study.css"), "js": asset("study.js")}
+        values = Context(
+            {**BLANK, **self.frame, **shared, **context}, use_l10n=False
+        )  # Localising each number is slow.
         return Engine.get_default().get_template(template).render(values)
 
 
@@ -57,6 +65,7 @@ class StudyPages(Pages):
         design = script.design
         self.script, self.words = script, script.words
         self.frame = {"language": design.language, "direction": design.direction}
+        self.frame |= {"words": {name: escape(phrase) for name, phrase in self.words.items()}}
         self.frame |= {"title": design.title, "contact": design.contact, "rehearsal": rehearsal}
         self.screens = Screens(script)
         self._terms: dict[str, Any] = {"description": design.description, "terms": script.terms}
