@@ -1,4 +1,4 @@
-"""Study folders in the making. A draft may be wrong in any way: it is always saved, and only loading needs it right."""
+"""Study folders that are edited in the browser. A draft is saved even with errors, which only stop it from loading."""
 
 import hashlib
 from collections.abc import Mapping

@@ -22,7 +22,7 @@ def new_pseudonym() -> str:
 
 
 def new_code() -> str:
-    """Starts with a letter, so that no spreadsheet takes it for a number."""
+    """Make a completion code. It starts with a letter, so that no spreadsheet takes it for a number."""
     return "C" + "".join(secrets.choice(UNAMBIGUOUS) for _ in range(7))
 
 
@@ -105,7 +105,7 @@ class Invitation(models.Model):
 
 
 class Participant(models.Model):
-    """The only place where identity lives."""
+    """A person's id on a platform. Their answers refer to it only through an assignment."""
 
     platform = models.CharField(max_length=12, choices=platform_choices)
     platform_id = models.CharField(max_length=200)

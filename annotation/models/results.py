@@ -53,7 +53,7 @@ class AnalysisPlan(models.Model):
 
 
 class Report(models.Model):
-    """The last one built for the admin. It is in the database so that any server can send it."""
+    """The latest report built in the admin. It is in the database so that any server can send it."""
 
     study = models.OneToOneField(Study, models.CASCADE, related_name="report")
     page = models.BinaryField()

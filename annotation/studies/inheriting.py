@@ -70,7 +70,7 @@ class Inheritance:
         return sum(self._set_aside.values())
 
     def with_heir(self, slot: Slot) -> Slot:
-        """An unsaved slot of the plan, with the earlier slot that carries on in it, if any does."""
+        """Link an unsaved slot of the plan to the earlier slot whose people it takes over, if there is one."""
         if heir := self._places.get((slot.cell, slot.replicate)):
             slot.inherits, slot.is_open = heir.slot, slot.replicate <= self._people and not heir.is_held
         return slot

@@ -12,7 +12,7 @@ from studytext.wording import counted
 
 
 def is_owner(user: Any, study: Study) -> bool:
-    """A superuser owns every study. It makes no query once the study's `owners` are prefetched."""
+    """Whether the user is an owner or a superuser. It makes no query once the study's `owners` are prefetched."""
     return bool(user.is_superuser or user in study.owners.all())
 
 
@@ -33,7 +33,7 @@ def names_for_owners(study: Study, other_ids: Collection[int]) -> str:
 
 @transaction.atomic
 def set_members(study: Study, owners: Collection[Any], viewers: Collection[Any], actor: str = "") -> None:
-    """Its rehearsals hold the same items, so they get the same members."""
+    """Set the owners and viewers of a study and of its rehearsals, which hold the same items."""
     study = lock_study(study.pk)
     for copy in (study, *study.rehearsals.all()):
         for role, users in (("owners", owners), ("viewers", viewers)):

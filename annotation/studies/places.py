@@ -1,4 +1,4 @@
-"""What each cell still needs, and keeping its open slots to that. Whatever changes here needs the study's lock."""
+"""Counts what each cell still needs, and opens or closes slots to match. Any change needs the study's lock."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -27,7 +27,7 @@ IS_WAITING = Q(state=State.SURPLUS) | Q(state=State.ACTIVE, slot=None, spare_for
 
 @transaction.atomic
 def append_replicates(study: Study, like: Sequence[int], actor: str = "", reason: str = "") -> list[Slot]:
-    """One open slot for each id in `like`, with that slot's cell and screens, which keeps the plan's balance."""
+    """Add an open slot for each id in `like`, with that slot's cell and screens, which keeps the plan's balance."""
     version = lock_study(study.pk).version
     models = version.slots.in_bulk(set(like))
     if len(models) < len(set(like)):

@@ -87,7 +87,7 @@ def _slots(version: Version, plan: Plan) -> Iterator[Slot]:
 
 @contextmanager
 def locked(study: Study, version: Version, in_use: bool, inheritance: Inheritance | None = None) -> Iterator[None]:
-    """The transaction in which to publish a staged version. `in_use` is what that version took the study to be."""
+    """Lock the study to publish a staged version. `in_use` says whether it was in use when staging began."""
     with transaction.atomic():
         lock_study(study.pk)
         if not in_use:  # A model that has just begun on this version must store no first answer to it.

@@ -53,7 +53,7 @@ def in_study(request: HttpRequest, study: Study) -> Chosen | None:
 def in_folder(request: HttpRequest, compiled: Compiled) -> Chosen:
     (cell, person), slots = _asked(request), compiled.plan.slots
     slot = next((slot for slot in reversed(slots) if slot.cell.name == cell and slot.replicate <= person), slots[0])
-    preview = Preview(compiled.script, slot.cell.arm, slot.screens, lambda key: compiled.items[key].columns)
+    preview = Preview(compiled.script, slot.cell.arm, slot.screens, compiled.row_of)
     return Chosen(slot.cell.name, slot.replicate, preview)
 
 

@@ -26,7 +26,7 @@ class LoginForm(AuthenticationForm):
     wait = 0  # In seconds.
 
     def clean(self) -> dict[str, Any]:
-        """A turn is taken before the password is checked, so that guesses sent together cannot share one."""
+        """Count the attempt before checking the password, so that guesses sent together are all counted."""
         if not (self.cleaned_data.get("username") and self.cleaned_data.get("password")):
             return self.cleaned_data
         turns = _turns(self.request, self.cleaned_data["username"])

@@ -26,7 +26,7 @@ class Tokens(View):
         return self._page(request, TokenForm())
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        """The new token is in this response alone. A redirect would have to keep it in the session."""
+        """Issue a token, and show it in this response alone. A redirect would have to keep it in the session."""
         form = TokenForm(request.POST)
         if not form.is_valid():
             return self._page(request, form)

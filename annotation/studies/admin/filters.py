@@ -21,7 +21,7 @@ class Filter(SimpleListFilter):
         return self.options or ([(chosen, chosen)] if chosen else [])
 
     def has_output(self) -> bool:
-        """Django would skip a filter that has no choices, and show every row."""
+        """Apply a chosen value even if there are no choices. Django would skip the filter, and show every row."""
         return bool(self.lookup_choices or self.value())
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:

@@ -23,7 +23,7 @@ register.filter(is_owner)  # In any template: {% if user|is_owner:study %}
 
 class RecordList(ChangeList):
     def get_ordering_field(self, field_name: Any) -> Any:
-        """Django would sort by a column that is not sortable, if the address asks for it."""
+        """Sort only by sortable columns. Django would sort by any that the address names."""
         return super().get_ordering_field(field_name) if field_name in (self.sortable_by or ()) else None
 
     def get_results(self, request: HttpRequest) -> None:
@@ -53,11 +53,11 @@ class RecordAdmin(ModelAdmin):
         return self.model.objects.filter(**{f"{self.study_path}__in": self.studies(request).values("pk")})
 
     def find(self, request: HttpRequest, pk: int) -> Any:
-        """Someone else's row is answered exactly as one that does not exist."""
+        """Get a row, or raise the same 404 whether it is someone else's or does not exist."""
         return get_object_or_404(self.get_queryset(request), pk=pk)
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """Django would filter on any column named in the URL, which gives away a token letter by letter."""
+        """Allow only the list's filters. Django would allow any column, which gives away a token letter by letter."""
         return any(lookup == offered.parameter_name for offered in self.list_filter)
 
     def has_module_permission(self, request: HttpRequest) -> bool:

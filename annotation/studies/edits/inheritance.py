@@ -30,7 +30,7 @@ class Fit:
 
 
 class Heirs:
-    """The cells of the last version in `history`. `batches` has a slot of each cell of the version before it."""
+    """Fits earlier slots to the last version's cells. `batches` has a slot of each cell of the version before it."""
 
     def __init__(self, history: History, items: Mapping[str, Item], batches: Sequence[Work]) -> None:
         self.history, self.edition = history, history.editions[history.last]
