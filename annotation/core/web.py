@@ -1,7 +1,6 @@
-"""Reads values from a request, and sends a download."""
+"""Reads values from a request."""
 
-from django.http import HttpRequest, HttpResponse
-from django.utils.http import content_disposition_header
+from django.http import HttpRequest
 
 
 def whole_number(text: str | None) -> int | None:
@@ -11,7 +10,3 @@ def whole_number(text: str | None) -> int | None:
 
 def local_address(request: HttpRequest) -> str:
     return f"{request.scheme}://{request.get_host()}"
-
-
-def attachment(content: bytes | str, name: str, kind: str = "text/csv; charset=utf-8") -> HttpResponse:
-    return HttpResponse(content, kind, headers={"Content-Disposition": content_disposition_header(True, name)})

@@ -6,9 +6,7 @@ from decimal import Decimal
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from annotation.engine.flow.fields import asked_on
-from annotation.engine.planning.items import Row
-from annotation.engine.planning.plan import Screen
+from annotation.engine.flow.answers import bonus_chances
 from annotation.engine.spec.recruit_settings import CENT
 from annotation.engine.spec.schema import Design
 from annotation.models import Assignment, Slot, Study
@@ -32,7 +30,7 @@ def quote(study: Study, places: int | None = None, afresh: bool = False) -> Quot
     """Price the next `places` slots, or all. `afresh` is for a rehearsal copy, in which every slot is open."""
     design = script_of(study.current_id).design
     slots = planned_slots(study.version.pk) if afresh else open_slots(study)
-    pay, chances = design.pay, _bonus_chances(study, design, slots.order_by("rank")[:places])
+    pay, chances = design.pay, _chances_by_slot(study, design, slots.order_by("rank")[:places])
     total = (pay.base * len(chances), pay.base * len(chances) + pay.per_correct * sum(chances))
     each = (pay.base, pay.base + pay.per_correct * max(chances, default=0))
     least, most = ((amount * 60 / Decimal(str(design.minutes))).quantize(CENT) for amount in each)
@@ -45,17 +43,11 @@ def open_slots(study: Study) -> QuerySet[Slot]:
     return study.version.slots.filter(Q(is_open=True) | Q(pk__in=lapsed.values("slot")))
 
 
-def _bonus_chances(study: Study, design: Design, slots: QuerySet[Slot]) -> list[int]:
+def _chances_by_slot(study: Study, design: Design, slots: QuerySet[Slot]) -> list[int]:
     """For each slot, how many of its answers can earn a bonus."""
     if not design.pay.per_correct:
         return [0] * slots.count()
     rows = dict(study.version.items.values_list("key", "columns"))
     walks = [as_screens(stored) for stored in slots.values_list("screens", flat=True)]
-    paid = {screen: _paid_questions(design, screen, rows.get(screen.item, {})) for screen in set().union(*walks)}
+    paid = {screen: bonus_chances(design, screen, rows.get(screen.item, {})) for screen in set().union(*walks)}
     return [sum(paid[screen] for screen in walk) for walk in walks]
-
-
-def _paid_questions(design: Design, screen: Screen, row: Row) -> int:
-    if design.blocks[screen.block].check:
-        return 0
-    return sum(bool(a.question.right_answers(a.question.pay_key, row)) for a in asked_on(design, screen))

@@ -14,12 +14,11 @@ from django.shortcuts import redirect
 
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log
-from annotation.core.web import attachment
 from annotation.models import Payment, Study
 from annotation.money import bonus_corrections, budgets, ledger, payment_approval, payouts
 from annotation.recruiting import syncing
 from annotation.recruiting.mismatches import mismatches, notices
-from annotation.studies.admin.actions import StudyAction
+from annotation.studies.admin.actions import StudyAction, attachment
 from annotation.studies.version_cache import design_of
 from studytext.wording import counted, money
 

@@ -12,7 +12,7 @@ from django.utils.safestring import mark_safe
 
 from annotation.core.errors import Refusal
 from annotation.core.states import log
-from annotation.core.web import attachment, local_address, whole_number
+from annotation.core.web import local_address, whole_number
 from annotation.engine.platforms import PLATFORMS
 from annotation.models import Recruitment, Study
 from annotation.money import budgets, ledger
@@ -23,7 +23,7 @@ from annotation.recruiting.admin.payments import DownloadPayout, Payments
 from annotation.recruiting.admin.settling import Settle
 from annotation.recruiting.offers import LISTED
 from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
-from annotation.studies.admin.actions import Section, StudyAction, add_section, refusals_on
+from annotation.studies.admin.actions import Section, StudyAction, add_section, attachment, refusals_on
 from studytext.wording import counted, money
 
 State = Recruitment.State
@@ -43,7 +43,6 @@ def link_of(study: Study) -> Recruitment | None:
 
 class Steer(StudyAction):
     name = "steer"
-    posts = True
 
     def post(self, request: HttpRequest) -> HttpResponse:
         chosen = get_object_or_404(self.study.recruitments, pk=whole_number(request.POST.get("id")))

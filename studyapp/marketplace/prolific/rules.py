@@ -92,7 +92,8 @@ class Filter(Body):
             require(set(self.selected_values) <= set(CHOICES[name]), f"{name} takes the ids of its choices")
         for bound in self.selected_range.values():
             least, most = RANGES[name]
-            require(type(bound) is type(least) and least <= bound <= most, f"{bound} is outside the range of {name}")
+            fits = type(bound) is type(least) and sorted([least, bound, most])[1] == bound
+            require(fits, f"{bound} is outside the range of {name}")
         return self
 
 
