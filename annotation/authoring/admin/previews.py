@@ -14,6 +14,7 @@ from django.views.decorators.csrf import csrf_exempt
 from annotation.authoring import drafts
 from annotation.authoring.admin.draft_page import DraftPage
 from annotation.core.errors import Refusal
+from annotation.core.web import whole_number
 from annotation.engine.compiler import Compiled
 from annotation.engine.flow.answers import InvalidAnswers
 from annotation.engine.flow.preview import Preview
@@ -108,7 +109,7 @@ class DraftFrame(DraftPage):
 
 
 def _controls(request: HttpRequest, chosen: Chosen, cells: Sequence[str], frame: str) -> dict[str, Any]:
-    contents, step = chosen.preview.contents(), _number(request.GET.get("step"))
+    contents, step = chosen.preview.contents(), whole_number(request.GET.get("step", ""))
     step = step if step in dict(contents) else None
     return {
         "chosen": chosen,
@@ -123,11 +124,11 @@ def _controls(request: HttpRequest, chosen: Chosen, cells: Sequence[str], frame:
 
 def _frame(request: HttpRequest, chosen: Chosen) -> HttpResponse:
     preview, url, form = chosen.preview, f"{request.path}?{chosen.query}", request.POST
-    pages, answered, asked = StudyPages(preview.script, False), _number(form.get("_step")), request.GET.get("step")
+    pages, answered = StudyPages(preview.script, False), whole_number(form.get("_step", ""))
     if "_decline" in form:
         return respond(pages.message("declined", "declined"))
     if answered is None:
-        step = 0 if request.method == "POST" else _number(asked)
+        step = 0 if request.method == "POST" else whole_number(request.GET.get("step", ""))
         return respond(pages.consent(url) if step is None else pages.step(preview.page(step), url, CODE))
     sent = dict(form.lists())
     try:
@@ -137,8 +138,4 @@ def _frame(request: HttpRequest, chosen: Chosen) -> HttpResponse:
 
 
 def _asked(request: HttpRequest) -> tuple[str, int]:
-    return request.GET.get("cell", "").replace("\0", ""), _number(request.GET.get("person")) or 1
-
-
-def _number(text: str | None) -> int | None:
-    return int(text) if text and text.isascii() and text.isdecimal() and len(text) < 10 else None
+    return request.GET.get("cell", "").replace("\0", ""), whole_number(request.GET.get("person", "")) or 1
