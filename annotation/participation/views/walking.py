@@ -7,9 +7,10 @@ from typing import Any
 
 from django import db
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 
 from annotation.core.rate_limits import LocalRate
+from annotation.core.web import whole_number
 from annotation.engine.flow.answers import InvalidAnswers
 from annotation.engine.flow.page import Page
 from annotation.models import Assignment, Participant, statements
@@ -72,9 +73,9 @@ class AttemptView:
 
     def _answer(self) -> HttpResponse:
         form, assignment = self.request.POST, self.assignment
-        step, sent, before = _count(form, "_step"), dict(form.lists()), dict(vars(assignment))
+        step, sent, before = whole_number(form.get("_step")), dict(form.lists()), dict(vars(assignment))
         is_current = step == assignment.step
-        signals = walk.Signals(*(_count(form, name) for name in ("_client_ms", "_tab_leaves", "_pasted_chars")))
+        signals = walk.Signals(*(whole_number(form.get(f"_{name}")) for name in walk.Signals._fields))
         try:
             page = walk.submit(assignment, -1 if step is None else step, sent, signals)
         except InvalidAnswers as invalid:
@@ -132,9 +133,3 @@ def _origin(request: HttpRequest) -> str:
     if settings.PUBLIC_URL:
         return str(settings.PUBLIC_URL.removesuffix(settings.FORCE_SCRIPT_NAME or ""))
     return f"{request.scheme}://{host}" if (host := request.META.get("HTTP_HOST")) else ""
-
-
-def _count(form: QueryDict, name: str) -> int | None:
-    """Read a whole number that every database column can hold. None for anything else."""
-    text = form.get(name, "")
-    return int(text) if text.isascii() and text.isdecimal() and len(text) <= 9 else None
