@@ -8,7 +8,7 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from analysis.stats.estimates import NotDefined, is_defined
+from analysis.stats.estimates import NotDefined
 from studytext.matching import fold
 from studytext.wording import listed, quoted
 
@@ -21,6 +21,10 @@ class Cutoff(Generic[Who]):
     condition: str  # Blank if the cutoff is everyone's.
     seconds: float
     times: Mapping[Who, float]  # In seconds, of the people in the condition.
+
+    @property
+    def is_defined(self) -> bool:
+        return not math.isnan(self.seconds)
 
     @property
     def too_fast(self) -> set[Who]:
@@ -97,7 +101,7 @@ def cutoff_warnings(name: str, cutoffs: Sequence[Cutoff[Who]], people: int) -> l
         cause = f"The cutoff of the rule “{name}” is {values}, which is not above zero, so it excludes {nobody}."
         return [f"{cause} A few very slow people have inflated the standard deviation. A fixed cutoff avoids that."]
     timed = sum(len(cutoff.times) for cutoff in cutoffs)
-    if people > 1 and timed < 2 and not any(is_defined(c.seconds) for c in cutoffs):
+    if people > 1 and timed < 2 and not any(c.is_defined for c in cutoffs):
         return [f"The rule “{name}” excludes nobody, because fewer than two people have a time."]
     return []
 

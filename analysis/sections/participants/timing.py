@@ -15,7 +15,7 @@ from analysis.data.filters import cutoffs_of, evidence
 from analysis.data.membership import within_of
 from analysis.data.plan import Rule
 from analysis.sections.parts import Canvas, Column, Figure, N, Part, Row, Table, Text, style
-from analysis.stats.estimates import NotDefined, is_defined
+from analysis.stats.estimates import NotDefined
 from studytext.wording import counted, listed, quoted
 
 COLUMNS = [
@@ -75,7 +75,7 @@ def _untimed(data: Dataset, rule: Rule, cutoffs: Sequence[Cutoff[str]]) -> Itera
 
 def _cutoff_seconds(data: Dataset, rule: Rule) -> dict[str, float]:
     cutoffs = cutoffs_of(rule, data.completers, data.completed)
-    return {cutoff.condition: cutoff.seconds for cutoff in cutoffs if is_defined(cutoff.seconds)}
+    return {cutoff.condition: cutoff.seconds for cutoff in cutoffs if cutoff.is_defined}
 
 
 def _row(name: str, rule: Rule, cutoff: Cutoff[str]) -> dict[str, Any]:
