@@ -1,9 +1,8 @@
 """The list of studies, and each study's page, assembled from the features' sections."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.contrib import admin
 from django.db.models import QuerySet
@@ -35,8 +34,7 @@ JOBS_SHOWN = 5
 TONES = {Stage.COMPLETE: "good", Stage.RECRUITING: "live", Stage.LIMIT_REACHED: "warning", Stage.UNCERTAIN: "warning"}
 
 
-@dataclass(frozen=True)
-class Button:
+class Button(NamedTuple):
     label: str
     url: str
     heading: str

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.http import FileResponse, StreamingHttpResponse
+from django.http import FileResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema_field, extend_schema_view
 from rest_framework import serializers
@@ -60,11 +60,12 @@ class ExportTable(Download):
     NAME = OpenApiParameter("file", str, "path", enum=list(TABLES))
 
     @described("export_table", "exports", str, "text/csv", summary="One table", parameters=[NAME, TableQuery])
-    def get(self, request: Request, slug: str, file: str) -> StreamingHttpResponse:
+    def get(self, request: Request, slug: str, file: str) -> FileResponse:
         """The whole table as it is at one moment, without platform ids."""
         if file not in TABLES:
             raise NotFound(f"There is no such table. Choose one of {', '.join(TABLES)}.")
-        return csv_download(self.study, file, for_viewer=self.is_viewer, **TableQuery.read(request.query_params))
+        options = TableQuery.read(request.query_params)
+        return csv_download(self.study, TABLES[file], for_viewer=self.is_viewer, **options)
 
 
 class Rows(StudyView):

@@ -55,7 +55,7 @@ class RecruitmentSerializer(serializers.Serializer):
     entry_url = serializers.SerializerMethodField()
 
     def get_entry_url(self, recruitment: Recruitment) -> str:
-        return recruitment.address or recruitments.entry_url(recruitment, self.context["local_address"])
+        return recruitment.address or recruitments.entry_url(recruitment, _origin(self.context["request"]))
 
 
 class LaunchSerializer(serializers.Serializer):
@@ -63,39 +63,37 @@ class LaunchSerializer(serializers.Serializer):
     recruitment = RecruitmentSerializer(allow_null=True, help_text="Null unless it was confirmed.")
 
 
-class RecruitingView(StudyView):
-    @property
-    def here(self) -> dict[str, str]:
-        return {"local_address": f"{self.request.scheme}://{self.request.get_host()}"}
+def _origin(request: Request) -> str:
+    return f"{request.scheme}://{request.get_host()}"
 
 
-class Launch(RecruitingView):
+class Launch(StudyView):
     @described("launch", "launching", LaunchSerializer, summary="Launch it", request=LaunchOrder)
     def post(self, request: Request, slug: str) -> Response:
         """As `studyapp launch`. `places` is a total, so a repeat launches nothing more, and a larger one adds."""
         order = LaunchOrder.read(request.data)
-        asked: dict[str, Any] = {"platform": order["on"], "places": order["places"], "live": order["live"], **self.here}
+        asked = {"platform": order["on"], "places": order["places"], "live": order["live"]}
+        asked["local_address"] = _origin(request)
         if order["confirm"]:
             outcome: Any = {"recruitment": launching.launch(self.study, **asked, actor=self.actor)}
         else:
             outcome = {"proposal": proposals.propose(self.study, **asked)}
-        return Response(LaunchSerializer(outcome, context=self.here).data)
+        return Response(LaunchSerializer(outcome, context={"request": request}).data)
 
 
-class Recruitments(RecruitingView):
+class Recruitments(StudyView):
     @described("list_recruitments", "launching", RecruitmentSerializer(many=True), summary="Where it is launched")
     def get(self, request: Request, slug: str) -> Response:
         """For owners, since whoever has an entry URL can earn the study's pay."""
-        return Response(
-            RecruitmentSerializer(self.study.recruitments.order_by("pk"), many=True, context=self.here).data
-        )
+        found = self.study.recruitments.order_by("pk")
+        return Response(RecruitmentSerializer(found, many=True, context={"request": request}).data)
 
 
-class Close(RecruitingView):
+class Close(StudyView):
     @described("close", "launching", RecruitmentSerializer, summary="Stop recruiting", request=CloseOrder)
     def post(self, request: Request, slug: str) -> Response:
         """Those under way can finish, and are paid."""
         if not (found := self.study.recruitments.filter(pk=CloseOrder.read(request.data)["recruitment"]).first()):
             raise NotFound("The study has no recruitment with this number. They are listed at recruitments/.")
         recruitments.close(found, self.actor)
-        return Response(RecruitmentSerializer(found, context=self.here).data)
+        return Response(RecruitmentSerializer(found, context={"request": request}).data)

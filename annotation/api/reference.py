@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_safe
+from django.views.generic import TemplateView
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiJsonRenderer2, OpenApiYamlRenderer
 from drf_spectacular.views import SpectacularAPIView
@@ -38,6 +36,4 @@ class Root(APIView):
         return Response({name: address(request, reverse(f"api:{name}")) for name in ("studies", "schema", "docs")})
 
 
-@require_safe
-def docs(request: HttpRequest) -> HttpResponse:
-    return render(request, "api/docs.html")
+docs = TemplateView.as_view(template_name="api/docs.html", http_method_names=["get", "head"])

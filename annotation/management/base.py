@@ -2,7 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -35,17 +35,30 @@ class StudyappCommand(BaseCommand):
                 prepare_database()
             return super().execute(*args, **options)
 
-    def say(self, text: str) -> None:
+    def say(self, *lines: str) -> None:
         """Write progress to standard error, so that the result stays the last line of standard output."""
-        self.stderr.write(text, style_func=str)
+        for line in lines:
+            self.stderr.write(line, style_func=str)
+
+    def warn(self, warnings: Iterable[object]) -> None:
+        self.say(*(f"Warning: {warning}" for warning in warnings))
 
     def progress_bar(self, total: int, unit: str, initial: int = 0) -> "tqdm[Any]":
         return tqdm(total=total, initial=initial, unit=f" {unit}", disable=None, leave=False)
 
 
+class SlugCommand(StudyappCommand):
+    """A command whose first argument is a study's slug."""
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        slug = ArgumentParser(add_help=False)
+        slug.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
+        return super().create_parser(prog_name, subcommand, parents=[slug], **kwargs)
+
+
 @contextmanager
 def refusing_plainly(command: BaseCommand, options: dict[str, Any]) -> Iterator[None]:
-    """Ends the command with a message for anything that its user can mend. A bug keeps its traceback."""
+    """End the command with a message for anything that its user can mend. A bug keeps its traceback."""
     try:
         yield
     except (Refusal, DesignError, db.Error, OSError) as error:
@@ -88,7 +101,7 @@ def add_table_options(parser: ArgumentParser) -> None:
 
 
 def saved_as(options: dict[str, Any]) -> Saved:
-    """The names may also come as one argument, with commas."""
+    """Read --encoding and --header. The columns' names may also come as one argument, with commas."""
     names = options["header"] or []
     names = names[0].split(",") if len(names) == 1 else names
     return Saved(options["encoding"] or "", tuple(name.strip() for name in names))

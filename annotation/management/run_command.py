@@ -12,21 +12,37 @@ from django.core.management.base import CommandParser
 from annotation.core import leases
 from annotation.core.errors import Refusal
 from annotation.core.job_registry import function_for
-from annotation.management.base import StudyappCommand, count
+from annotation.management.base import SlugCommand, count
 from annotation.modelruns import gateway, run_costs, runs
 from annotation.models import Job, Run, Version
 
 
-class RunCommand(StudyappCommand):
+class JobCommand(SlugCommand):
+    def attend(self, job: Job, unit: str) -> None:
+        """Do a job in this process, with a progress bar."""
+        with self.progress_bar(0, unit) as bar, _stopping_gently() as (stop, asked):
+
+            def show(done: int, total: int) -> None:
+                bar.total, bar.postfix = total, None
+                bar.update(done - bar.n)
+
+            def wait(until: datetime) -> None:
+                bar.set_postfix_str(f"waiting until {until:%H:%M:%S} UTC, as the server asks")
+
+            try:
+                leases.run_in_foreground(job.pk, function_for(job.kind), show, stop, wait)
+            except leases.Interrupted:
+                if not asked.is_set():
+                    raise Refusal("The run was cancelled elsewhere. Run the same command to resume it.") from None
+                self.say("What was finished is kept. Run the same command to resume.")
+                raise KeyboardInterrupt from None
+
+
+class RunCommand(JobCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
-        add("slug", metavar="SLUG", help="the study's name, as load printed it")
-        add(
-            "--model",
-            required=True,
-            metavar="BACKEND:NAME",
-            help="openai:NAME, hf:NAME, or a named server as SERVER:NAME",
-        )
+        models = "openai:NAME, hf:NAME, or a named server as SERVER:NAME"
+        add("--model", required=True, metavar="BACKEND:NAME", help=models)
         add("--concurrency", type=count, default=runs.DEFAULT_CONCURRENCY, metavar="N", help="calls at once (8)")
         add("--max-calls", type=count, metavar="N", help="stop when the run has made so many calls")
         add("--max-total-tokens", type=count, metavar="N", help="stop before the run could pass so many tokens")
@@ -59,35 +75,15 @@ class RunCommand(StudyappCommand):
             self._account(run, run.calls - before)
         return True
 
-    def attend(self, job: Job, unit: str) -> None:
-        with self.progress_bar(0, unit) as bar, _stopping_gently() as (stop, asked):
-
-            def show(done: int, total: int) -> None:
-                bar.total, bar.postfix = total, None
-                bar.update(done - bar.n)
-
-            def wait(until: datetime) -> None:
-                bar.set_postfix_str(f"waiting until {until:%H:%M:%S} UTC, as the server asks")
-
-            try:
-                leases.run_in_foreground(job.pk, function_for(job.kind), show, stop, wait)
-            except leases.Interrupted:
-                if not asked.is_set():
-                    raise Refusal("The run was cancelled elsewhere. Run the same command to resume it.") from None
-                self.say("What was finished is kept. Run the same command to resume.")
-                raise KeyboardInterrupt from None
-
     def _account(self, run: Run, calls: int) -> None:
         cost = run_costs.cost_of(run.version, run.model, run.input_tokens, run.output_tokens)
         used = f"{run.input_tokens:,} input and {run.output_tokens:,} output tokens"
         used += "" if cost is None else f", {run_costs.as_dollars(cost)}"
         self.say(f"Calls made: {calls:,}. The run has used {used}.")
-        for note in runs.notes(run):
-            self.say(f"Note: {note}")
+        self.say(*(f"Note: {note}" for note in runs.notes(run)))
         if run.failed:
             self.say(f"Failed or cut off: {run.failed:,}. The same command asks again for those alone.")
-            for error in runs.latest_errors(run):
-                self.say(f"- {error}")
+            self.say(*(f"- {error}" for error in runs.latest_errors(run)))
 
 
 @contextmanager

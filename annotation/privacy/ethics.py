@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 from annotation.engine import summary
 from annotation.engine.compiler import Compiled
@@ -37,9 +37,8 @@ class Review:
     @classmethod
     def of(cls, study: Study) -> "Review":
         version = study.version
-        return cls(
-            _as_planned(version) if version.state == Version.State.PLANNED else loading.recompile(version), study
-        )
+        is_planned = version.state == Version.State.PLANNED
+        return cls(_as_planned(version) if is_planned else loading.recompile(version), study)
 
     @property
     def design(self) -> Design:
@@ -51,7 +50,7 @@ class Review:
 
     @cached_property
     def platforms(self) -> list[str]:
-        """Those that it has been launched on."""
+        """The labels of the platforms that the study has been launched on."""
         launched = self.study.recruitments.all() if self.study else ()
         return sorted({recruitment.get_recruiter_display() for recruitment in launched})
 
@@ -88,18 +87,12 @@ class Review:
     def procedure(self) -> Facts:
         design, slots = self.design, self.compiled.plan.slots
         eligibility, lengths = design.recruit.eligibility.words, [len(slot.screens) for slot in slots]
-        yield (
-            "People",
-            f"{'At most ' * self.compiled.needs_generation}{len(slots):,} to finish. Whoever drops out is replaced.",
-        )
+        yield "People", f"{self._at_most}{len(slots):,} to finish. Whoever drops out is replaced."
         possible = f"Not launched yet. It can use {', '.join(LISTING_LABELS)} or a link."
         yield "Recruited by", ", ".join(self.platforms) or possible
         yield "Eligibility", eligibility and f"People must {eligibility}. A platform checks this, and a link does not."
         yield "Time", f"About {design.minutes:g} minutes. A place is held for {design.hold_minutes:g}."
-        yield (
-            "Screens",
-            " to ".join(f"{n:,}" for n in dict.fromkeys((min(lengths), max(lengths)))) + " for each person.",
-        )
+        yield "Screens", f"{_span(min(lengths), max(lengths), '{:,}'.format)} for each person."
         yield "Language", design.language
         yield "Conditions", ", ".join(arm.name for arm in design.arm) + ". No page names one." * bool(design.arm)
         for block in (block for block in self.blocks if block.check):
@@ -116,35 +109,31 @@ class Review:
         yield "For finishing", pay.format(pay.base) if pay.base else "Nothing."
         yield "Bonus", f"{pay.format(pay.per_correct)} for each correct answer." if pay.per_correct else ""
         yield "Top-up", top_up if pay.hourly else ""
-        yield "Hourly rate", f"{self._span(cost.hourly_least, cost.hourly_most)}, at {self.design.minutes:g} minutes."
+        hourly = _span(cost.hourly_least, cost.hourly_most, pay.format)
+        yield "Hourly rate", f"{hourly}, at {self.design.minutes:g} minutes."
         yield "If a check ends the study", (pay.format(pay.screen_out) if pay.screen_out else "Nothing.") * ends_early
         yield "For stopping part-way", "Nothing, unless a researcher adds a payment."
         yield "After withdrawing", "What was earned stays owed, with any bonus for correct answers so far."
-        yield (
-            "In all",
-            f"{'At most ' * self.compiled.needs_generation}"
-            f"{self._span(cost.least, cost.most)}, before fees and top-ups.",
-        )
+        yield "In all", f"{self._at_most}{_span(cost.least, cost.most, pay.format)}, before fees and top-ups."
 
     def models(self) -> Facts:
         """List the models that the study names or has used, and where each runs."""
         used = self.study.runs.values_list("model", flat=True) if self.study else ()
         for model in sorted({*used, *(model for one in self.disclosures for model in one.models)}):
             server = model.partition(":")[0].strip().lower()
-            yield (
-                model,
-                "On this server. Nothing is sent." if server == "hf" else f"Sent to {named_host(server)}, as now set.",
-            )
+            sent = "" if server == "hf" else f"Sent to {named_host(server)}, as now set."
+            yield model, sent or "On this server. Nothing is sent."
 
-    def _span(self, least: Decimal, most: Decimal) -> str:
-        return " to ".join(map(self.design.pay.format, dict.fromkeys((least, most))))
+    @property
+    def _at_most(self) -> str:
+        return "At most " if self.compiled.needs_generation else ""
 
 
 @dataclass(frozen=True)
 class Disclosure:
     """What a feature adds to the packet, as plain text."""
 
-    stored: str = ""  # What it makes from people's answers. A withdrawal must erase that: see `erasure`.
+    stored: str = ""  # What it makes from people's answers. A withdrawal must erase that: see `results.erasure`.
     answers_sent: str = ""  # The statement that people's answers go to a model, in a few words.
     answers_sent_details: str = ""
     items_sent: str = ""
@@ -154,6 +143,10 @@ class Disclosure:
 
 
 DISCLOSURES: list[Callable[[Review], Disclosure | None]] = []
+
+
+def _span(least: Any, most: Any, write: Callable[[Any], str]) -> str:
+    return write(least) if least == most else f"{write(least)} to {write(most)}"
 
 
 def _as_planned(version: Version) -> Compiled:

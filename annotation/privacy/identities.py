@@ -1,7 +1,6 @@
 """Erases the ids of a finished study's participants for good, and keeps their answers."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -26,8 +25,7 @@ from annotation.models import (
 from annotation.money import ledger
 from annotation.privacy import scrubbing, withdrawal
 from annotation.results.erasure import ON_ERASURE, StoredTexts
-from annotation.results.masking import Masker, free_text_questions, mask_answer, masker_of
-from annotation.studies.versions import readings_of
+from annotation.results.masking import Masked, Masker, masked_answers, masker_of
 from studytext.wording import counted
 
 PAST_THE_END = 1_000_000_000  # A step that no study has.
@@ -73,10 +71,7 @@ def erase(study: Study, actor: str = "") -> int:
         closed.update(erased_at=timezone.now(), problem="", sent={})  # From here on, no sync brings an id back.
         people = list(_people(study).values_list("pk", flat=True))
     erased = count(study)
-    masker = masker_of(study.pk)  # An export masks a pasted id by knowing it, which it no longer will.
-    _mask_answers(study, masker)
-    for texts in _stored_texts(study):
-        _mask(masker, *texts)
+    _mask_texts(study)
     batches.delete(Demographics.objects.filter(assignment__study=study))
     batches.delete(Invitation.objects.filter(recruitment__study=study))
     for batch in batches.split(people):
@@ -114,26 +109,22 @@ def _stored_texts(study: Study) -> Iterator[StoredTexts]:
         yield from eraser.stored_texts(study)
 
 
-def _mask_answers(study: Study, masker: Masker) -> None:
-    readings, changed = readings_of(study.pk), {}
-    theirs = Response.objects.filter(trial__assignment__study=study, call=None)
-    asked = ("trial__assignment__version__number", "trial__block", "question")
-    rows = theirs.filter(question__in=free_text_questions([readings]))
-    for pk, cell, data, own_id, *where in rows.values_list(
-        "pk", "answer", "data", "trial__assignment__participant__platform_id", *asked
-    ).iterator(BATCH):
-        masked = mask_answer(cell, data, readings[tuple(where)], partial(masker.mask, own_id=own_id))
-        if masked != (cell, data):
-            changed[pk] = masked
-    for pk, (cell, data) in changed.items():
-        Response.objects.filter(pk=pk).update(answer=cell, data=data)
+def _mask_texts(study: Study) -> None:
+    """Mask pasted ids for good. An export masks an id by knowing it, which it no longer will."""
+    masker, answers = masker_of(study.pk), Response.objects.filter(trial__assignment__study=study, call=None)
+    _save(Response, masked_answers(answers, {study.pk}, keeps_contacts=True))
+    for texts in _stored_texts(study):
+        _save(texts.rows.model, _masked(masker, *texts))
 
 
-def _mask(masker: Masker, rows: QuerySet[Any], fields: Sequence[str], whose: str) -> None:
-    own_id, changed = [f"{whose}__participant__platform_id"] if whose else [], {}
+def _masked(masker: Masker, rows: QuerySet[Any], fields: Sequence[str], whose: str) -> Masked:
+    own_id = [f"{whose}__participant__platform_id"] if whose else []
     for pk, *values in rows.values_list("pk", *fields, *own_id).iterator(BATCH):
         own = values.pop() if whose else None
         if (masked := masker.mask_all(values, own)) != values:
-            changed[pk] = dict(zip(fields, masked, strict=True))
-    for pk, texts in changed.items():
-        rows.model.objects.filter(pk=pk).update(**texts)
+            yield pk, dict(zip(fields, masked, strict=True))
+
+
+def _save(model: Any, masked: Masked) -> None:
+    for pk, fields in list(masked):  # SQLite cannot write under an open cursor.
+        model.objects.filter(pk=pk).update(**fields)

@@ -28,18 +28,31 @@ COMPLETED = Assignment.State.COMPLETED
 LONGEST_REASON = 300
 
 
-def apply(study: Study, name: str, rule: Rule) -> tuple[set[int], dict[str, Any], list[str]]:
-    """Apply a speed rule. Return who was too fast, what `ExclusionSummary.cutoffs` stores for it, and its warnings."""
-    times, within = _times(study, rule.blocks), _within(study, rule)
-    cuts = apply_cutoffs(times, rule.faster_than or 0, conditions.values_within(study, within))
-    seconds = {cut.condition: cut.seconds for cut in cuts if cut.is_defined}
-    stored = {"within": within, "seconds": seconds} if within else seconds.get("")
-    too_fast = {pk for cut in cuts for pk in cut.too_fast}
-    return too_fast, {name: stored} if seconds else {}, cutoff_warnings(name, cuts, len(times))
+@dataclass
+class Verdicts:
+    breakers: dict[str, set[int]] = field(default_factory=dict)  # Assignment ids, by the rule's name.
+    cutoffs: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def judge(study: Study) -> Verdicts:
+    """Apply the rules to everyone who has completed the study, and write nothing."""
+    found = Verdicts()
+    for name, rule in design_of(study.version).analysis.exclude.items():
+        if rule.faster_than is None:
+            found.breakers[name] = _falling_short(study, rule)
+            continue
+        times, within = _times(study, rule.blocks), _within(study, rule)
+        cuts = apply_cutoffs(times, rule.faster_than, conditions.values_within(study, within))
+        found.breakers[name] = {pk for cut in cuts for pk in cut.too_fast}
+        found.warnings += cutoff_warnings(name, cuts, len(times))
+        if seconds := {cut.condition: cut.seconds for cut in cuts if cut.is_defined}:
+            found.cutoffs[name] = {"within": within, "seconds": seconds} if within else seconds.get("")
+    return found
 
 
 def stored_cutoffs(stored: Any) -> tuple[tuple[str, ...], dict[str, float]]:
-    """Read the columns and each condition's cutoff from what `apply` stored. A single cutoff's condition is blank."""
+    """Read the columns and each condition's cutoff from what `judge` found. A single cutoff's condition is blank."""
     return (tuple(stored["within"]), stored["seconds"]) if isinstance(stored, dict) else ((), {"": stored})
 
 
@@ -55,26 +68,6 @@ def _times(study: Study, blocks: tuple[str, ...]) -> dict[int, int]:
     timed = trials.filter(block__in=blocks) if blocks else trials.exclude(item="")
     totals = timed.values_list("assignment").annotate(ms=total_ms())
     return {pk: ms for pk, ms in totals.iterator() if ms is not None}
-
-
-@dataclass
-class Verdicts:
-    breakers: dict[str, set[int]] = field(default_factory=dict)  # Assignment ids, by the rule's name.
-    cutoffs: dict[str, Any] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-
-
-def judge(study: Study) -> Verdicts:
-    """Apply the rules to everyone who has completed the study, and write nothing."""
-    found = Verdicts()
-    for name, rule in design_of(study.version).analysis.exclude.items():
-        if rule.faster_than is None:
-            found.breakers[name] = _falling_short(study, rule)
-            continue
-        found.breakers[name], cutoffs, warnings = apply(study, name, rule)
-        found.cutoffs |= cutoffs
-        found.warnings += warnings
-    return found
 
 
 def exclusion_reasons(study: Study) -> dict[int, str]:
@@ -145,9 +138,8 @@ def _record(study: Study, found: list[Exclusion]) -> None:
 
 
 def withdrawn_among(ids: Iterable[int | None]) -> set[int]:
-    return set(
-        Assignment.objects.filter(pk__in=set(ids), state=Assignment.State.WITHDRAWN).values_list("pk", flat=True)
-    )
+    withdrawn = Assignment.objects.filter(pk__in=set(ids), state=Assignment.State.WITHDRAWN)
+    return set(withdrawn.values_list("pk", flat=True))
 
 
 def _recorded(study: Study) -> QuerySet[Exclusion]:

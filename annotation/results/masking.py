@@ -10,15 +10,20 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from django.db.models import QuerySet
+
 from analysis.data.contacts import ID, Contact, Shown, mask_contacts
 from annotation.engine.planning.items import Row
 from annotation.engine.spec.schema import Design
-from annotation.models import Assignment, Recruitment
+from annotation.models import Assignment, Recruitment, Response
 from annotation.models.people import UNAMBIGUOUS
-from annotation.studies.edits.rescoring import Reading, Readings
+from annotation.studies.edits.rescoring import Reading
+from annotation.studies.version_cache import row_of
+from annotation.studies.versions import readings_of_each
 from studytext.platforms import PLATFORM_NAMES
 
 Mask = Callable[[Any], Any]  # Masks a text, or every text in a JSON value.
+Masked = Iterator[tuple[int, dict[str, Any]]]  # The id of each row that has something hidden, and its masked fields.
 
 MASK = ID
 ID_PARAMETERS = "|".join(entry.id_parameter for entry in PLATFORM_NAMES.values() if entry.id_parameter)
@@ -43,9 +48,16 @@ class Masker:
     def answer(
         self, cell: str, data: Any, reading: Reading, own_id: str | None, item: Callable[[], Row], gold: str
     ) -> tuple[str, Any]:
-        """Mask the cell and the JSON of an answer that `is_free_text`. `item` gives the row that it is about."""
+        """Mask the cell and the JSON of an answer that `is_free_text`. `item` gives the row that it is about.
+
+        The cell is written again from the masked JSON, because its escapes can disguise an id. If it still holds
+        something to hide, that is in a key or a number, and the masked cell replaces the JSON.
+        """
         hide = partial(self.typed, own_id=own_id, shown=lambda: [gold, *_shown_with(reading, item())])
-        return mask_answer(cell, data, reading, hide)
+        if data != cell and (masked := _map_texts(hide, data)) != data:
+            cell, data = reading.then.question.cell(masked), masked
+        shown = hide(cell)
+        return (cell, data) if shown == cell else (shown, shown)
 
     def mask(self, text: str, own_id: str | None) -> str:
         """Mask only the ids that the study knows."""
@@ -109,21 +121,19 @@ def is_free_text(reading: Reading) -> bool:
     return reading.then.question.holds_free_text or reading.now.question.holds_free_text
 
 
-def free_text_questions(readings: Iterable[Readings]) -> set[str]:
-    """List the names under which any of these studies stores free text."""
-    return {name for own in readings for (_, _, name), reading in own.items() if is_free_text(reading)}
-
-
-def mask_answer(cell: str, data: Any, reading: Reading, hide: Callable[[str], str]) -> tuple[str, Any]:
-    """Apply `hide` to an answer's JSON and to its cell.
-
-    The cell is written again from the masked JSON, because its escapes can disguise an id. If it still holds something
-    to hide, that is in a key or a number, and the masked cell replaces the JSON.
-    """
-    if data != cell and (masked := _map_texts(hide, data)) != data:
-        cell, data = reading.then.question.cell(masked), masked
-    shown = hide(cell)
-    return (cell, data) if shown == cell else (shown, shown)
+def masked_answers(answers: QuerySet[Response], studies: set[int], keeps_contacts: bool = False) -> Masked:
+    """Mask the free texts among these answers, which belong to these studies. It saves nothing."""
+    readings, who = readings_of_each(studies), "trial__assignment"
+    texts = {name for own in readings.values() for (_, _, name), reading in own.items() if is_free_text(reading)}
+    maskers = maskers_of(studies, keeps_contacts) if texts else {}
+    whose = (f"{who}__study", f"{who}__version", f"{who}__participant__platform_id")
+    asked = (f"{who}__version__number", "trial__block", "question")
+    rows = answers.filter(question__in=texts).values_list("pk", "answer", "data", "gold", "trial__item", *whose, *asked)
+    for pk, given, data, gold, item, study, version, own_id, *where in rows.iterator(500):
+        if is_free_text(reading := readings[study][tuple(where)]):
+            shown = maskers[study].answer(given, data, reading, own_id, partial(row_of, version, item), gold)
+            if shown != (given, data):
+                yield pk, {"answer": shown[0], "data": shown[1]}
 
 
 def _map_texts(change: Callable[[str], str], value: Any) -> Any:

@@ -48,9 +48,8 @@ def refill(study: Study, expected: int | None = None, actor: str = "") -> int:
     if wanted and expected is not None and len(wanted) != expected:
         raise Refusal(f"A refill now needs {counted(len(wanted), 'slot')}, not {expected:,}. Check it again.")
     check_room(version.pk, len(wanted))
-    return sum(
-        _open_if_missing(study, version, batch, actor) for batch in batches.split(wanted, most_rows=SLOTS_AT_ONCE)
-    )
+    parts = batches.split(wanted, most_rows=SLOTS_AT_ONCE)
+    return sum(_open_if_missing(study, version, part, actor) for part in parts)
 
 
 @transaction.atomic

@@ -5,8 +5,8 @@ import pytest
 
 from annotation.participation.slots import claim
 from annotation.recruiting.recruitments import launch_link
-from annotation.results.export import stream_csv
 from tests.admin.pages import body, listed, make_study, url, words
+from tests.results.helpers import exported_file
 from tests.support.studies import answer
 
 
@@ -34,7 +34,7 @@ def test_a_whole_list_is_the_exports_file(console, study, model, name):
     response = download(console, model)
 
     assert response["Content-Disposition"] == f'attachment; filename="pilot-{name}.csv"'
-    assert response.getvalue() == b"".join(stream_csv(study, f"{name}.csv"))
+    assert response.getvalue() == exported_file(study, f"{name}.csv")
 
 
 @pytest.mark.parametrize(

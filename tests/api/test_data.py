@@ -13,10 +13,10 @@ from annotation.models import Event
 from annotation.participation.slots import claim
 from annotation.recruiting.recruitments import launch_link
 from annotation.results import exclusions
-from annotation.results.export import stream_csv
 from annotation.results.export.files import TABLES
 from tests.access.lab import MARK, WORKER, text_of, with_token
 from tests.admin.pages import make_study
+from tests.results.helpers import exported_file
 from tests.support.jobs import drain
 from tests.support.studies import answer
 
@@ -33,7 +33,7 @@ def read_all(api, url, **query):
 
 def same_as_export(api, study, name, limit):
     """Returns the number of rows."""
-    exported = list(csv.DictReader(io.StringIO(b"".join(stream_csv(study, name, raw=True)).decode())))
+    exported = list(csv.DictReader(io.StringIO(exported_file(study, name, raw=True).decode())))
     paged = list(read_all(api, f"/api/v1/studies/{study.slug}/{name.removesuffix('.csv')}/", limit=limit))
     assert [list(row) for row in paged] == [list(row) for row in exported]
     for got, written in zip(paged, exported, strict=True):
@@ -121,7 +121,7 @@ def test_progress_has_the_people_the_money_and_the_runs(api):
 def test_a_table_downloads_as_the_export_writes_it(api, lab):
     response = api.get(f"{STUDY}/export/responses.csv", {"raw": "true"}, headers={"Accept": "text/csv"})
 
-    assert response.getvalue() == b"".join(stream_csv(lab.study, "responses.csv", raw=True))
+    assert response.getvalue() == exported_file(lab.study, "responses.csv", raw=True)
 
 
 def test_only_an_owners_full_token_exports_identities_and_that_is_logged(api, lab):

@@ -8,6 +8,7 @@ from annotation.participation.slots import claim
 from annotation.privacy import identities
 from annotation.recruiting import recruitments
 from annotation.results.masking import MASK
+from tests.access.lab import logged_in
 from tests.admin.pages import body, url
 from tests.privacy.traces import exports_with, tables_with
 from tests.support.studies import BLOCK, HEAD, answer
@@ -52,6 +53,15 @@ def test_exports_and_pages_mask_every_text_in_its_json(write, tmp_path, admin_cl
         assert [page for page in pages if secret in body(admin_client.get(page))] == []
 
 
+def test_a_viewers_search_finds_its_words_and_nothing_masked(write, django_user_model):
+    person = write(f"Plainwords {OWN}")
+    person.study.viewers.add(user := django_user_model.objects.create_user("vic", is_staff=True))
+
+    pages = [logged_in(user).get(url("response"), {"q": term}) for term in ("Plainwords", OWN)]
+
+    assert [page.context["cl"].result_count for page in pages] == [person.trials.count(), 0]
+
+
 @pytest.mark.parametrize("text, secret", [(f"Plainwords\n{OWN}", OWN), (OTHER, OTHER)], ids=["escaped", "in a key"])
 def test_erasing_identities_leaves_no_id_in_its_cell_or_its_json(write, text, secret):
     person = write(text)
@@ -61,3 +71,11 @@ def test_erasing_identities_leaves_no_id_in_its_cell_or_its_json(write, text, se
 
     assert tables_with(secret) == []
     assert MASK in Response.objects.filter(trial__assignment=person).first().answer
+
+
+def test_erasing_identities_keeps_contact_details_as_typed(write):
+    person = write(f"Plainwords {PHONE} {OWN}")
+
+    identities.erase(person.study)
+
+    assert Response.objects.filter(trial__assignment=person).first().data["note"] == f"Plainwords {PHONE} {MASK}"

@@ -1,6 +1,8 @@
 """Exclusion rules, people who take a set time, and commands."""
 
 from io import StringIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from django.conf import settings
 from django.core.management import call_command
@@ -8,6 +10,7 @@ from django.core.management import call_command
 from annotation.authoring.simulation import simulate
 from annotation.engine.compiler import compile_folder
 from annotation.participation.slots import claim
+from annotation.results.export import export_study
 from annotation.studies.loading import load
 from annotation.studies.rehearsal import make_rehearsal
 from tests.support.studies import answer
@@ -34,3 +37,9 @@ def rehearse(name, people):
     copy = make_rehearsal(load(compile_folder(settings.EXAMPLES / name)).study)
     simulate(copy, people)
     return copy
+
+
+def exported_file(study, name, **options):
+    with TemporaryDirectory() as folder:
+        export_study(study, Path(folder), **options)
+        return (Path(folder) / name).read_bytes()

@@ -11,7 +11,9 @@ from django.db.models import Count
 from annotation.core.errors import Refusal
 from annotation.models import Event, Response
 from annotation.participation.slots import claim
-from annotation.results.export import export_study, exporting, stream_csv
+from annotation.results.admin.downloads import csv_download
+from annotation.results.export import export_study, exporting
+from annotation.results.export.files import TABLES
 from tests.support.exports import codebook, column, contents, read
 from tests.support.studies import answer, launch_example, load_folder, write_study
 
@@ -154,21 +156,16 @@ def test_people_go_on_answering_during_an_export_and_every_file_is_of_one_moment
 @pytest.mark.parametrize("name", ["responses.csv", "participants.csv", "payments.csv"])
 def test_a_download_is_the_exported_file(study, out, name, raw):
     export_study(study, out, raw=raw)
-    download = stream_csv(study, name, raw=raw)
+    download = csv_download(study, TABLES[name], raw=raw, for_viewer=False)
 
-    assert b"".join(download) == (out / name).read_bytes()
-    download.close()
+    with download.file_to_stream:
+        assert download.getvalue() == (out / name).read_bytes()
 
 
 def test_a_download_holds_no_transaction_and_can_be_closed_early(transactional_db, study, django_assert_num_queries):
-    download = stream_csv(study, "responses.csv", raw=True)
+    download = csv_download(study, TABLES["responses.csv"], raw=True, for_viewer=False)
 
     assert not connection.in_atomic_block
     with django_assert_num_queries(0):
-        assert next(download).startswith(b"study,")
+        assert next(iter(download)).startswith(b"study,")
         download.close()
-
-
-def test_identifiers_cannot_be_downloaded(study):
-    with pytest.raises(Refusal, match=r"Choose one of responses\.csv"):
-        stream_csv(study, "identifiers.csv")

@@ -2,15 +2,14 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.management.base import StudyappCommand, find_study
+from annotation.management.base import SlugCommand, find_study
 from annotation.results import exclusions
 
 
-class Command(StudyappCommand):
+class Command(SlugCommand):
     help = "Leave a participant out of the analysis, with a reason. Their answers and pay stay"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
         parser.add_argument("pseudonym", metavar="PARTICIPANT", help="the pseudonym, as in participants.csv")
         decision = parser.add_mutually_exclusive_group(required=True)
         decision.add_argument("--reason", metavar="TEXT", help="it is exported, and shown in the report")

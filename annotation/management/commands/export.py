@@ -5,18 +5,17 @@ from django.core.management.base import CommandParser
 from django.db import DatabaseError
 
 from annotation.core.db.faults import explain
-from annotation.management.base import StudyappCommand, find_study
+from annotation.management.base import SlugCommand, find_study
 from annotation.models import Study
 from annotation.results import exclusions
 from annotation.results.export import export_study
 from studytext.wording import counted
 
 
-class Command(StudyappCommand):
+class Command(SlugCommand):
     help = "Write a study's data as CSV files, with a codebook"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
         parser.add_argument("--out", required=True, metavar="DIR", type=Path, help="the folder to write to")
         parser.add_argument("--raw", action="store_true", help="do not escape text that a spreadsheet would run")
         parser.add_argument("--identifiers", action="store_true", help="add platform ids, and mask no contact details")
@@ -25,8 +24,7 @@ class Command(StudyappCommand):
         study = find_study(slug)
         for name, rows in export_study(study, out, raw=raw, identifiers=identifiers).items():
             self.say(f"{name}: {counted(rows, 'row')}")
-        for warning in self._warnings(study):
-            self.say(f"Warning: {warning}")
+        self.warn(self._warnings(study))
         if study.is_rehearsal:
             self.say("This is a rehearsal: its data is not from the study's participants.")
         self.stdout.write(str(out))

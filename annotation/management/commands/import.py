@@ -28,7 +28,6 @@ class Command(StudyappCommand):
         self, *, files: list[Path], mapping: Path, out: Path, raw: bool, identifiers: bool, **options: Any
     ) -> None:
         imported = import_batches(files, mapping, out, raw=raw, identifiers=identifiers, saved=saved_as(options))
-        for warning in imported.warnings:
-            self.say(f"Warning: {warning}")
+        self.warn(imported.warnings)
         self.say(imported.summary)
         self.stdout.write(str(out))

@@ -33,10 +33,9 @@ class Command(StudyappCommand):
         compiled = compile_folder(folder)
         loaded = load(compiled, user, keep_completions=keep_completions)
         compiled = loaded.compiled or compiled
-        for line in (*summary.overview(compiled), *(f"Warning: {w}" for w in compiled.warnings), _outcome(loaded)):
-            self.say(line)
-        for change in loaded.changes:
-            self.say(change)
+        self.say(*summary.overview(compiled))
+        self.warn(compiled.warnings)
+        self.say(_outcome(loaded), *loaded.changes)
         if offer := bonus_corrections.in_words(bonus_corrections.offered(loaded.study)):
             self.say(f"{offer} To owe it to them, run: studyapp pay {loaded.study.slug} --correct-bonuses")
         self.stdout.write(loaded.study.slug)

@@ -37,8 +37,7 @@ class Command(StudyappCommand):
             described = "--encoding, --header, --column, --label and --show describe your own table"
             raise Refusal(f"{described}. Name it with --items FILE.")
         own = OwnItems(items, choices, saved) if items else None
-        for note in scaffold(folder, settings.EXAMPLES, example, own, with_schema=True):
-            self.say(note)
+        self.say(*scaffold(folder, settings.EXAMPLES, example, own, with_schema=True))
         self.say(
             f"Check the wording, time and pay in study.toml, then run: studyapp validate {shlex.quote(str(folder))}"
         )

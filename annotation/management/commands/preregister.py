@@ -4,15 +4,14 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotation.core.errors import Refusal
-from annotation.management.base import StudyappCommand, find_study
+from annotation.management.base import SlugCommand, find_study
 from annotation.studies import preregistration
 
 
-class Command(StudyappCommand):
+class Command(SlugCommand):
     help = "Freeze a study's analysis plan, and write it as a document with the design's hash"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
         parser.add_argument("--out", metavar="FILE", type=Path, help="a Markdown file; without it, standard output")
 
     def handle(self, *, slug: str, out: Path | None, **_: Any) -> None:

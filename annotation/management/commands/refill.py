@@ -2,18 +2,17 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.management.base import StudyappCommand, find_study
+from annotation.management.base import SlugCommand, find_study
 from annotation.results import refills
 from studytext.wording import counted
 
 SHOWN = 20
 
 
-class Command(StudyappCommand):
+class Command(SlugCommand):
     help = "Show the cells that exclusions left short, and with --yes open a slot for each missing person"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
         parser.add_argument("--yes", action="store_true", help="open the slots")
 
     def handle(self, *, slug: str, yes: bool, **_: Any) -> None:

@@ -24,8 +24,7 @@ class Command(StudyappCommand):
 
     def handle(self, *, source: str, out: Path, by: list[str], **_: Any) -> None:
         study = self._study(source)
-        for warning in report_study(study, out, by) if study else report_export(Path(source), out, by):
-            self.say(f"Warning: {warning}")
+        self.warn(report_study(study, out, by) if study else report_export(Path(source), out, by))
         self.stdout.write(str(out / "report.html"))
 
     def _study(self, source: str) -> Study | None:

@@ -1,19 +1,14 @@
 from typing import Any
 
-from django.core.management.base import CommandParser
-
 from annotation.management.base import find_study
-from annotation.management.run_command import RunCommand
+from annotation.management.run_command import JobCommand
 from annotation.rationales.loop import judging, revising
 
 
-class Command(RunCommand):
+class Command(JobCommand):
     help = (
         "Make the revisions that are waiting, failed or were cut off. A running server makes them as feedback arrives"
     )
-
-    def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
 
     def handle(self, *, slug: str, **_: Any) -> None:
         study = find_study(slug)

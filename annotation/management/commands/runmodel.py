@@ -12,8 +12,7 @@ class Command(RunCommand):
     def handle(self, *, slug: str, model: str, **options: Any) -> None:
         version, model = find_study(slug).version, runs.model_name(model)
         estimate = model_walk.estimate(version, model)
-        for warning in model_walk.warnings(version):
-            self.say(f"Warning: {warning}")
+        self.warn(model_walk.warnings(version))
         if not self.announce(version, model, estimate, options):
             return
         run = model_walk.prepare(version, model)

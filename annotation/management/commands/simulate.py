@@ -3,15 +3,14 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from annotation.authoring.simulation import simulate
-from annotation.management.base import StudyappCommand, count, find_study
+from annotation.management.base import SlugCommand, count, find_study
 from annotation.studies.rehearsal import make_rehearsal
 
 
-class Command(StudyappCommand):
+class Command(SlugCommand):
     help = "Send scripted participants through a rehearsal copy of a study"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
         parser.add_argument(
             "--participants", type=count, required=True, metavar="N", help="how many finish; drop-outs are replaced"
         )

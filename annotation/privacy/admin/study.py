@@ -2,7 +2,6 @@
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
 
@@ -41,7 +40,7 @@ class Withdrawals(StudyAction):
             messages.success(request, f"{person} is withdrawn. Their answers are erased, and their pay stands.")
         else:
             messages.error(request, "Nothing was erased. Find the person, and tick the box to confirm.")
-        return redirect(self.url(self.study))
+        return self.reload()
 
 
 class EraseIdentities(StudyAction):
@@ -53,15 +52,13 @@ class EraseIdentities(StudyAction):
         return self.render("Erase identities", **state)
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        try:
-            if request.POST.get("slug", "").strip().lower() != self.study.slug:
-                raise Refusal(f"Nothing was erased. To confirm, type {self.study.slug}.")
-            erased = identities.erase(self.study, self.actor)
-        except Refusal as refusal:
-            messages.error(request, str(refusal))
-            return redirect(self.url(self.study))
-        messages.success(request, f"Erased the ids of {counted(erased, 'person', 'people')}.")
-        return self.back()
+        if request.POST.get("slug", "").strip().lower() != self.study.slug:
+            raise Refusal(f"Nothing was erased. To confirm, type {self.study.slug}.")
+        erased = identities.erase(self.study, self.actor)
+        return self.done(f"Erased the ids of {counted(erased, 'person', 'people')}.")
+
+    def refused(self) -> HttpResponse:
+        return self.reload()
 
 
 class DownloadEthics(StudyAction):

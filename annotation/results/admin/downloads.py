@@ -1,16 +1,18 @@
 """A study's data, as files."""
 
-import tempfile
 from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.conf import settings
-from django.http import FileResponse, HttpRequest, StreamingHttpResponse
-from django.utils.http import content_disposition_header
+from django.http import FileResponse, HttpRequest
 
 from annotation.models import Study
-from annotation.results.export import export_study, stream_csv
+from annotation.results.export import export_study
+from annotation.results.export.answers import RESPONSES
+from annotation.results.export.snapshot import snapshot_of
+from annotation.results.export.table import Table, write_csv
 from annotation.studies.admin.actions import Section, StudyAction, add_section
 
 
@@ -19,8 +21,8 @@ class DownloadResponses(StudyAction):
     label = "Download responses"
     in_list = for_viewers = True
 
-    def get(self, request: HttpRequest) -> StreamingHttpResponse:
-        return csv_download(self.study, "responses.csv", for_viewer=self.is_viewer)
+    def get(self, request: HttpRequest) -> FileResponse:
+        return csv_download(self.study, RESPONSES, for_viewer=self.is_viewer)
 
 
 class DownloadExport(StudyAction):
@@ -42,16 +44,24 @@ class DownloadIdentified(StudyAction):
         return zip_download(self.study, identifiers=True, actor=self.actor)
 
 
-def csv_download(study: Study, name: str, *, for_viewer: bool, raw: bool = False) -> StreamingHttpResponse:
-    disposition = content_disposition_header(True, f"{study.slug}-{name}")
-    headers = {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": disposition}
-    return StreamingHttpResponse(stream_csv(study, name, raw=raw, for_viewer=for_viewer), headers=headers)
+def csv_download(study: Study, table: Table, *, for_viewer: bool, raw: bool = False) -> FileResponse:
+    """Send one table, without platform ids.
+
+    It goes through a temporary file, so that a slow download holds no transaction open, and a failure is an error and
+    never a file that looks whole.
+    """
+    file = TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115
+    with snapshot_of(study, for_viewer=for_viewer) as snapshot:
+        write_csv(table, snapshot, file, raw)
+    file.seek(0)
+    name = f"{study.slug}-{table.name}"
+    return FileResponse(file, as_attachment=True, filename=name, content_type="text/csv; charset=utf-8")
 
 
 def zip_download(study: Study, **options: Any) -> FileResponse:
     """Send a zipped export from a temporary file, since it can be larger than memory. Closing the file deletes it."""
-    file = tempfile.TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115
-    with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as folder, ZipFile(file, "w", ZIP_DEFLATED) as archive:
+    file = TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115
+    with TemporaryDirectory(dir=settings.DATA_DIR) as folder, ZipFile(file, "w", ZIP_DEFLATED) as archive:
         export_study(study, Path(folder) / study.slug, **options)
         for path in sorted(Path(folder).rglob("*")):
             archive.write(path, path.relative_to(folder))

@@ -12,7 +12,7 @@ from django.utils.html import format_html, format_html_join
 from annotation.core.admin import markup
 from annotation.core.admin.site import site
 from annotation.models import Item
-from annotation.results.admin.listing import ExportedList
+from annotation.results.admin.listing import ExportedList, column
 from annotation.results.export.selection import ITEMS
 from annotation.studies.admin.filters import Filter, StudyFilter
 
@@ -47,6 +47,9 @@ class ItemAdmin(ExportedList):
     export_table = ITEMS
     export_key = {"version": "version__number", "item": "key"}
 
+    item = column("Item", "key")
+    version_number = column("version", "version__number", int)
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[Item]:
         return super().get_queryset(request).select_related("version__study").defer("version__design", "version__texts")
 
@@ -68,10 +71,6 @@ class ItemAdmin(ExportedList):
             "responses_url": markup.list_url("response", study, item=row.key),
         }
 
-    @admin.display(ordering="key")
-    def item(self, item: Item) -> str:
-        return markup.excerpt(item.key)
-
     def content(self, item: Item) -> str:
         filled = [(name, markup.excerpt(value)) for name, value in columns_of(item) if value not in ("", item.key)]
         pairs = format_html_join("", "<dt>{}</dt><dd>{}</dd>", filled[:COLUMNS_IN_LIST])
@@ -79,7 +78,3 @@ class ItemAdmin(ExportedList):
 
     def study(self, item: Item) -> str:
         return markup.origin(item.version.study)
-
-    @admin.display(description="version", ordering="version__number")
-    def version_number(self, item: Item) -> int:
-        return item.version.number

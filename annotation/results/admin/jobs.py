@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from annotation.core.admin import markup
 from annotation.core.admin.site import site
 from annotation.models import Job
+from annotation.results.admin.listing import column
 from annotation.results.masking import maskers_of
 from annotation.studies.admin.filters import StudyFilter, by
 from annotation.studies.admin.jobs import badge, meter
@@ -24,6 +25,8 @@ class JobAdmin(RecordAdmin):
     list_display = ("name", "origin", "status", "due_at", "message")
     list_filter = (StudyFilter, by("state", "state", Job.State.choices))
     ordering = ("-due_at", "-pk")
+
+    status = column("Status", "state", badge)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
         return super().get_queryset(request).select_related("study")
@@ -48,10 +51,6 @@ class JobAdmin(RecordAdmin):
     @admin.display(description="study")
     def origin(self, job: Job) -> str:
         return markup.origin(job.study)
-
-    @admin.display(ordering="state")
-    def status(self, job: Job) -> str:
-        return badge(job.state)
 
     def message(self, job: Job) -> str:
         return markup.excerpt(job.error)

@@ -1,23 +1,34 @@
-"""A list that can be downloaded as it is searched and filtered, with the export's columns."""
+"""The bases of lists that can be downloaded as they are searched and filtered, and that mask as the export does."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from operator import attrgetter
 from typing import Any
 
+from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
-from django.utils.http import content_disposition_header
+from django.utils.text import smart_split, unescape_string_literal
 from django.views.decorators.http import require_safe
 
 from annotation.core.admin import markup
-from annotation.models import Study
-from annotation.results.admin import masking
-from annotation.results.export.selection import stream_selection
-from annotation.results.export.table import Table
+from annotation.models import Assignment, Study
+from annotation.results.admin.downloads import csv_download
+from annotation.results.export.selection import narrowed
+from annotation.results.export.table import Table, batched
+from annotation.results.masking import Masked, masked_answers
 from annotation.studies.admin.records import RecordAdmin
 from annotation.studies.owners import is_owner
+
+FindMasked = Callable[[QuerySet[Any], set[int]], Masked]  # It is given the rows, and the ids of their studies.
+
+
+def column(heading: str, lookup: str, show: Callable[[Any], Any] = markup.excerpt) -> Any:
+    """Make a list's column that shows the value at a lookup, and sorts by it."""
+    read = attrgetter(lookup.replace("__", "."))
+    return admin.display(lambda _, row: show(read(row)), description=heading, ordering=lookup)
 
 
 class ExportedList(RecordAdmin):
@@ -42,12 +53,8 @@ class ExportedList(RecordAdmin):
             context = {"title": "Download CSV", "studies": studies}
             return self.render(request, "studies/admin/choose_study.html", context)
         keys = set(rows.values_list(*self.export_key.values()))
-        name = content_disposition_header(True, f"{studies[0].slug}-{self.export_table.name}")
-        is_viewer = not is_owner(request.user, studies[0])
-        content = stream_selection(studies[0], self.export_table, list(self.export_key), keys, is_viewer)
-        return StreamingHttpResponse(
-            content, content_type="text/csv; charset=utf-8", headers={"Content-Disposition": name}
-        )
+        table = narrowed(self.export_table, list(self.export_key), keys)
+        return csv_download(studies[0], table, for_viewer=not is_owner(request.user, studies[0]))
 
     def _studies_in(self, request: HttpRequest, rows: QuerySet[Any]) -> list[Study]:
         slug, studies = request.GET.get("study", "").replace("\0", ""), self.studies(request).order_by("slug")
@@ -57,21 +64,58 @@ class ExportedList(RecordAdmin):
 class TypedList(ExportedList):
     """A list of what people typed, in its column `given`. Neither searching nor sorting gives away what is masked."""
 
-    def find_masked(self, rows: QuerySet[Any], studies: set[int]) -> masking.Masked:
-        raise NotImplementedError
+    study_path = "trial__assignment__study"
+
+    def find_masked(self, rows: QuerySet[Any], studies: set[int]) -> Masked:
+        """Mask these rows of these studies. A list of anything but answers overrides it."""
+        return masked_answers(rows, studies)
 
     def prepare(self, request: HttpRequest, rows: Any) -> None:
-        masking.mask(rows, self.find_masked)
+        mask(rows, self.find_masked)
 
-    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> tuple[Any, bool]:
-        found, may_repeat = super().get_search_results(request, queryset, search_term)
-        return masking.visible_matches(
-            found, self.find_masked, request.user, search_term, self.search_fields
-        ), may_repeat
+    def get_search_results(self, request: Any, queryset: QuerySet[Any], term: str) -> tuple[Any, bool]:
+        found, may_repeat = super().get_search_results(request, queryset, term)
+        if term.strip() and _is_viewer_of_any(request.user):
+            viewed = found.exclude(trial__assignment__study__in=request.user.studies.values("pk"))
+            found = found.exclude(pk__in=list(self._masked_matches(viewed, term)))
+        return found, may_repeat
+
+    def _masked_matches(self, found: QuerySet[Any], term: str) -> Iterator[int]:
+        """Yield the ids of the rows that a search found only by what is masked."""
+        words = [_unquoted(word).lower() for word in smart_split(term)]
+        masked = dict(_masked(found, self.find_masked))
+        for ids in batched(masked, 500):
+            for row in self.model.objects.filter(pk__in=ids).values("pk", *self.search_fields):
+                shown = row | masked[row["pk"]]
+                if not all(any(word in shown[name].lower() for name in self.search_fields) for word in words):
+                    yield row["pk"]
 
     def study(self, row: Any) -> str:
         return markup.origin(row.trial.assignment.study, row.trial.assignment)
 
     def get_sortable_by(self, request: HttpRequest) -> list[str]:
-        unsortable = ["given"] if masking.is_viewer_of_any(request.user) else []
+        unsortable = ["given"] if _is_viewer_of_any(request.user) else []
         return [name for name in self.list_display if name not in unsortable]
+
+
+def mask(rows: Iterable[Any], find: FindMasked = masked_answers) -> list[Any]:
+    """Mask rows of what people typed, in memory only."""
+    shown = {row.pk: row for row in rows}
+    for model in {type(row) for row in shown.values()}:
+        for pk, fields in _masked(model.objects.filter(pk__in=shown), find):
+            vars(shown[pk]).update(fields)
+    return list(shown.values())
+
+
+def _masked(rows: QuerySet[Any], find: FindMasked) -> Masked:
+    typed = rows.exclude(trial__assignment__kind=Assignment.Kind.MODEL).order_by()
+    return find(typed, set(typed.values_list("trial__assignment__study", flat=True).distinct()))
+
+
+def _is_viewer_of_any(user: Any) -> bool:
+    return not user.is_superuser and Study.objects.visible_to(user).exclude(owners=user).exists()
+
+
+def _unquoted(word: str) -> str:
+    """Strip a search word's quotes, as Django's admin does."""
+    return unescape_string_literal(word) if word.startswith(('"', "'")) and word[0] == word[-1] else word

@@ -16,7 +16,7 @@ from annotation.core.admin.site import site
 from annotation.models import Assignment, Exclusion, Flag, Study
 from annotation.participation.admin.decisions import DECISIONS, decision_forms
 from annotation.participation.progress import Standing, standing
-from annotation.results.admin.listing import ExportedList
+from annotation.results.admin.listing import ExportedList, column
 from annotation.results.admin.transcript import transcript
 from annotation.results.export.attempts import PARTICIPANTS
 from annotation.studies import times
@@ -81,6 +81,10 @@ class ParticipantAdmin(ExportedList):
     export_table = PARTICIPANTS
     export_key = {"participant": "pseudonym"}
 
+    person = column("participant", "pseudonym", str)
+    cell_name = column("cell", "cell")
+    screens_answered = column("screens", "answered", int)
+
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         # Researchers say "participant". The table of that name holds identities, and has no page.
@@ -108,7 +112,7 @@ class ParticipantAdmin(ExportedList):
             "title": f"Participant {row.pseudonym}",
             "study": row.study,
             "owned": owned,
-            "facts": self._facts(row) | (self._code(row) if owned else {}),
+            "facts": self._facts(row, owned),
             "payments": [(payment, money(payment.amount, payment.currency)) for payment in row.payments.order_by("pk")],
             "hides_pay": _has_withdrawn(row) and not owned,
             "decisions": decision_forms(row, refused) if owned else [],
@@ -118,7 +122,7 @@ class ParticipantAdmin(ExportedList):
             **transcript(row, request.GET.get("page")),
         }
 
-    def _facts(self, row: Assignment) -> dict[str, Any]:
+    def _facts(self, row: Assignment, owned: bool) -> dict[str, Any]:
         return {
             "Study": self.origin(row),
             "Version": row.version.number,
@@ -129,20 +133,14 @@ class ParticipantAdmin(ExportedList):
             "Started (UTC)": self.started(row),
             "Finished (UTC)": _moment(row, row.finished_at),
             "Time taken": self.time_taken(row),
+            "Completion code": row.code if owned and row.state in Assignment.FINISHED else None,
         }
-
-    def _code(self, row: Assignment) -> dict[str, Any]:
-        return {"Completion code": row.code if row.state in Assignment.FINISHED else None}
 
     def get_search_results(self, request: Any, rows: QuerySet[Assignment], term: str) -> tuple[Any, bool]:
         """Also search completion codes, but only for owners, since a code links a pseudonym to a person."""
         found, _ = super().get_search_results(request, rows, term)
         owned = rows if request.user.is_superuser else rows.filter(study__in=request.user.studies.values("pk"))
         return (found | owned.filter(code__icontains=term.strip()) if term.strip() else found), False
-
-    @admin.display(description="participant", ordering="pseudonym")
-    def person(self, row: Assignment) -> str:
-        return row.pseudonym
 
     @admin.display(description="study", ordering="study__slug")
     def origin(self, row: Assignment) -> str:
@@ -153,14 +151,6 @@ class ParticipantAdmin(ExportedList):
         state = markup.badge(Standing(row.standing).label, TONES.get(row.standing, ""))
         excluded = markup.badge("Excluded", "warning") if row.is_excluded else ""
         return format_html("<span>{} {} {}</span>", state, excluded, markup.badge("Flagged") if row.is_flagged else "")
-
-    @admin.display(description="cell", ordering="cell")
-    def cell_name(self, row: Assignment) -> str:
-        return markup.excerpt(row.cell)
-
-    @admin.display(description="screens", ordering="answered")
-    def screens_answered(self, row: Assignment) -> int:
-        return row.answered
 
     @admin.display(description="started (UTC)", ordering="started_at")
     def started(self, row: Assignment) -> str | None:

@@ -10,8 +10,7 @@ from annotation.core.admin import markup
 from annotation.core.admin.site import site
 from annotation.models import Assignment, Item, Rating, Response
 from annotation.results.admin.items import columns_of
-from annotation.results.admin.listing import TypedList
-from annotation.results.admin.masking import Masked, masked_answers
+from annotation.results.admin.listing import TypedList, column
 from annotation.results.export.answers import RATINGS, RESPONSES
 from annotation.studies import versions
 from annotation.studies.admin.filters import Choices, Filter, StudyFilter, by
@@ -47,9 +46,12 @@ SHARED_FILTERS = (
 )
 
 
+def score_badge(correct: bool | None) -> str | None:
+    return {True: markup.badge("Right", "good"), False: markup.badge("Wrong", "warning"), None: None}[correct]
+
+
 @admin.register(Response, site=site)
 class ResponseAdmin(TypedList):
-    study_path = "trial__assignment__study"
     in_sidebar = (30, "Responses", "checklist")
     detail_template = "results/admin/response.html"
     when_empty = "Each answer appears here as soon as it is given."
@@ -61,12 +63,14 @@ class ResponseAdmin(TypedList):
     export_table = RESPONSES
     export_key = {"participant": "trial__assignment__pseudonym", "position": "trial__position", "question": "question"}
 
+    asked = column("question", "question")
+    item = column("Item", "trial__item", lambda key: markup.excerpt(key) or None)
+    score = column("Score", "correct", score_badge)
+    time = column("Time", "trial__response_ms", lambda ms: None if ms is None else f"{ms / 1000:,.1f} s")
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[Response]:
         rows = super().get_queryset(request).select_related("trial__assignment__study")
         return rows.defer("trial__assignment__screens")
-
-    def find_masked(self, rows: QuerySet[Response], studies: set[int]) -> Masked:
-        return masked_answers(rows, studies)
 
     def prepare(self, request: HttpRequest, rows: Any) -> None:
         super().prepare(request, rows)
@@ -113,22 +117,6 @@ class ResponseAdmin(TypedList):
     def given(self, row: Response) -> str:
         return markup.excerpt(row.answer) or markup.badge(row.get_outcome_display())
 
-    @admin.display(description="question", ordering="question")
-    def asked(self, row: Response) -> str:
-        return markup.excerpt(row.question)
-
-    @admin.display(ordering="trial__item")
-    def item(self, row: Response) -> str | None:
-        return markup.excerpt(row.trial.item) or None
-
-    @admin.display(ordering="correct")
-    def score(self, row: Response) -> str | None:
-        return score_badge(row.correct)
-
-    @admin.display(ordering="trial__response_ms")
-    def time(self, row: Response) -> str | None:
-        return None if row.trial.response_ms is None else f"{row.trial.response_ms / 1000:,.1f} s"
-
     def participant(self, row: Response) -> str:
         return markup.link(row.trial.assignment)
 
@@ -136,11 +124,7 @@ class ResponseAdmin(TypedList):
 @admin.register(Rating, site=site)
 class RatingAdmin(ResponseAdmin):
     in_sidebar = (40, "Ratings", "star")
-    when_empty = "Each answer to a Likert question appears here, with its number on the scale."
+    when_empty = "Each answer to a rating question appears here, with its number on the scale."
     list_display = ("given", "value", "asked", "item", "participant", "study")
     list_filter = SHARED_FILTERS
     export_table = RATINGS
-
-
-def score_badge(correct: bool | None) -> str | None:
-    return {True: markup.badge("Right", "good"), False: markup.badge("Wrong", "warning"), None: None}[correct]

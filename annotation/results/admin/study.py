@@ -3,7 +3,6 @@
 from io import BytesIO
 from typing import Any
 
-from django.contrib import messages
 from django.db.models import Count
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
@@ -11,7 +10,6 @@ from django.template.loader import render_to_string
 
 from analysis.data.exclusions import MOST_NAMED, cutoffs_in_words
 from analysis.data.plan import Rule
-from annotation.core.errors import Refusal
 from annotation.models import Assignment, Exclusion, ExclusionSummary, Job, Report, Study
 from annotation.results import exclusions, refills, reporting, stale_reports
 from annotation.studies import preregistration
@@ -31,11 +29,15 @@ class BuildReport(StudyAction):
     in_list = for_viewers = True
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.render("Report", **_report_context(self.study))
+        built_at = Report.objects.filter(study=self.study).values_list("built_at", flat=True).first()
+        job = self.study.jobs.filter(kind=reporting.JOB).first()
+        work = {"building": job.state in Job.PENDING, "error": job.error} if job else {}
+        outdated = built_at and not reporting.is_current(self.study)
+        return self.render("Report", built_at=built_at, outdated=outdated, **work)
 
     def post(self, request: HttpRequest) -> HttpResponse:
         reporting.request_report(self.study)
-        return redirect(self.url(self.study))
+        return self.reload()
 
 
 class ReadReport(StudyAction):
@@ -65,19 +67,18 @@ class DownloadReport(ReadReport):
 
 class Exclude(StudyAction):
     name = "exclude"
+    person: Assignment | None = None
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        person = None
-        try:
-            person = exclusions.find_participant(self.study, request.POST.get("participant", ""))
-            if "undo" in request.POST:
-                exclusions.include(person, self.actor)
-            else:
-                exclusions.exclude(person, request.POST.get("reason", ""), self.actor)
-            messages.success(request, "The decision is saved. Their answers and pay are as they were.")
-        except Refusal as refusal:
-            messages.error(request, str(refusal))
-        return redirect("admin:annotation_assignment_change", person.pk) if person else self.back()
+        self.person = exclusions.find_participant(self.study, request.POST.get("participant", ""))
+        if "undo" in request.POST:
+            exclusions.include(self.person, self.actor)
+        else:
+            exclusions.exclude(self.person, request.POST.get("reason", ""), self.actor)
+        return self.done("The decision is saved. Their answers and pay are as they were.", self.person)
+
+    def refused(self) -> HttpResponse:
+        return self.back(self.person)
 
 
 class Refill(StudyAction):
@@ -98,13 +99,11 @@ class Refill(StudyAction):
 
     def post(self, request: HttpRequest) -> HttpResponse:
         agreed = request.POST.get("needed", "")[:9]
-        try:
-            opened = refills.refill(self.study, int(agreed) if agreed.isdecimal() else 0, self.actor)
-        except Refusal as refusal:
-            messages.error(request, str(refusal))
-            return redirect(self.url(self.study))
-        messages.success(request, f"Opened {counted(opened, 'slot')}. To offer them on a platform, launch again.")
-        return self.back()
+        opened = refills.refill(self.study, int(agreed) if agreed.isdecimal() else 0, self.actor)
+        return self.done(f"Opened {counted(opened, 'slot')}. To offer them on a platform, launch again.")
+
+    def refused(self) -> HttpResponse:
+        return self.reload()
 
 
 def panel(request: HttpRequest, study: Any) -> str:
@@ -112,15 +111,12 @@ def panel(request: HttpRequest, study: Any) -> str:
     if not (tally.completed or tally.superseded):
         return ""
     rows = Exclusion.objects.filter(assignment__in=people)
-    excluded, summary = (
-        rows.values("assignment").distinct().count(),
-        ExclusionSummary.objects.filter(study=study).first(),
-    )
+    summary = ExclusionSummary.objects.filter(study=study).first()
     counts = dict(rows.values_list("rule").annotate(Count("pk")))
     context = {
         "study": study,
         "usable": tally.completed - tally.excluded,
-        "excluded": excluded,
+        "excluded": rows.values("assignment").distinct().count(),
         "rules": _rules(study, counts, summary.cutoffs if summary else {}),
         "warnings": summary.warnings if summary else [],
         "deviations": len(frozen) - 1 + len(preregistration.rescorings(study, frozen[0])) if frozen else 0,
@@ -152,17 +148,6 @@ def _rule(rule: Rule, stored: Any) -> dict[str, Any]:
     within, seconds = exclusions.stored_cutoffs(stored)
     words = f"{rule.broken(within)} ({cutoffs_in_words(seconds)})"
     return {"words": words, "cutoffs": sorted(seconds.items()) if len(seconds) > MOST_NAMED else []}
-
-
-def _report_context(study: Study) -> dict[str, Any]:
-    built_at = Report.objects.filter(study=study).values_list("built_at", flat=True).first()
-    job = study.jobs.filter(kind=reporting.JOB).first()
-    return {
-        "built_at": built_at,
-        "building": job and job.state in Job.PENDING,
-        "error": job.error if job else "",
-        "outdated": built_at and not reporting.is_current(study),
-    }
 
 
 ACTIONS = [BuildReport, ReadReport, DownloadReport, Exclude, Refill]

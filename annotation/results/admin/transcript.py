@@ -2,8 +2,7 @@
 
 import json
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core.paginator import Paginator
 
@@ -14,22 +13,20 @@ from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.questions.base import Field
 from annotation.models import Assignment, Item, Response, Trial
-from annotation.results.admin import masking
+from annotation.results.admin.listing import mask
 from annotation.studies.version_cache import script_of
 from annotation.studies.versions import show_current_scores
 
 SCREENS_ON_PAGE = 50
 
 
-@dataclass(frozen=True)
-class Answered:
+class Answered(NamedTuple):
     question: str  # As it was worded.
     answer: str
     response: Response
 
 
-@dataclass(frozen=True)
-class Shown:
+class Shown(NamedTuple):
     trial: Trial
     page: Page
     answers: list[Answered]
@@ -45,7 +42,7 @@ def transcript(assignment: Assignment, page_number: str | None) -> dict[str, Any
     items = Item.objects.filter(version=assignment.version_id, key__in=[trial.item for trial in trials])
     rows = dict(items.values_list("key", "columns"))
     responses = Response.objects.filter(trial__in=trials).select_related("trial").order_by("pk")
-    for response in show_current_scores(masking.mask(responses, masking.masked_answers)):
+    for response in show_current_scores(mask(responses)):
         given[response.trial_id].append(response)
     return {"page": page, "screens": [_shown(script, t, rows.get(t.item, {}), given[t.pk]) for t in trials]}
 
@@ -63,7 +60,6 @@ def _answered(field: Field | None, response: Response) -> Answered:
         return Answered(response.question, response.answer, response)
     labels = {option.value: option.label for option in field.options}
     values = json.loads(response.answer) if field.many and response.answer else [response.answer]
-    answer = (
-        f"{labels[response.side]} ({response.answer})" if response.side else "; ".join(labels.get(v, v) for v in values)
-    )
+    chosen = "; ".join(labels.get(value, value) for value in values)
+    answer = f"{labels[response.side]} ({response.answer})" if response.side else chosen
     return Answered(f"{field.label} {field.part}".strip(), answer, response)

@@ -4,9 +4,9 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
-from itertools import groupby, islice
+from itertools import groupby
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
@@ -16,20 +16,21 @@ from annotation.models import Item, Rating, Response
 from annotation.results.export import attempts as who
 from annotation.results.export import sources
 from annotation.results.export.snapshot import Snapshot
-from annotation.results.export.table import AsBit, AsTime, Column, Table, Value
+from annotation.results.export.table import AsBit, AsTime, Column, Table, Value, batched
 from annotation.results.masking import is_free_text
 from annotation.studies.edits.rescoring import Reading
 from annotation.studies.version_cache import row_of
 
-T = TypeVar("T")
 Rows = list[tuple[Any, ...]]
+Cells = tuple[str, ...]
 BATCH = 500
+REMEMBERED_BYTES = 60_000_000
 
 BLOCK = Column("block", "string", "The block that the screen belongs to.")
 POSITION = Column("position", "integer", "The screen's place in the attempt, from 1. Each try has its own.")
 ITEM = Column("item", "string", "The item's id, as text. Blank on a screen with no item.")
 QUESTION = Column("question", "string", "The question's name, then its grid row and the column rated, after dots.")
-VALUE = Column("value", "number", "The chosen Likert option's number. Blank if the option is off the scale.")
+VALUE = Column("value", "number", "The chosen rating's number. Blank if the option is off the scale.")
 SAME_ITEM = Column(
     "same_item",
     "string",
@@ -55,11 +56,6 @@ class Attempt(NamedTuple):
     model: str | None
     run: int | None
     sample: int | None
-
-
-REMEMBERED_BYTES = 60_000_000
-
-Cells = tuple[str, ...]
 
 
 class ItemCells(dict[tuple[int, str], Cells]):
@@ -90,18 +86,12 @@ def _answers(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iterat
     """Yield batches of answers, each led by its attempt's id, with those attempts. No query sorts the whole study."""
     columns = ("pk", "version", "pseudonym", "kind", "cell", "arm", "state", "participant__platform_id")
     everyone = snapshot.attempts().values_list(*columns, "run__model", "run", "sample")
-    for batch in _batched(everyone.iterator()):
+    for batch in batched(everyone.iterator(), BATCH):
         attempts = {pk: Attempt(*rest) for pk, *rest in batch}
         theirs = answers.filter(trial__assignment__in=list(attempts))
         rows = theirs.order_by("trial__assignment_id", "trial__position", "pk")
-        for part in _batched(rows.values_list("trial__assignment", *fields).iterator()):
+        for part in batched(rows.values_list("trial__assignment", *fields).iterator(), BATCH):
             yield attempts, part
-
-
-def _batched(rows: Iterable[T]) -> Iterator[list[T]]:
-    pending = iter(rows)
-    while batch := list(islice(pending, BATCH)):
-        yield batch
 
 
 class _Responses:
@@ -187,7 +177,11 @@ RESPONSES = Table(
     "One row for each question on each answered screen, by attempt and then by position.",
     [
         *(who.STUDY, who.VERSION, who.PARTICIPANT, who.KIND, who.MODEL, BLOCK, POSITION, ITEM, QUESTION),
-        Column("answer", "string", "The option, the text, the column picked, or a JSON array of options ticked."),
+        Column(
+            "answer",
+            "string",
+            "The option, the text, the column chosen, or a JSON array of options ticked.",
+        ),
         Column("outcome", "string", f"One of: {', '.join(Response.Outcome.values)}. Only the first has an answer."),
         Column(
             "gold", "string", "The right answer by the block's current key, or a JSON array of several. Blank if none."
@@ -202,8 +196,8 @@ RESPONSES = Table(
         *(who.EXCLUDED, who.REASON, who.CELL, who.ARM, who.STATE),
         Column("try_number", "integer", "1, or more for another try at a comprehension check."),
         VALUE,
-        Column("side", "string", "Where the picked text was shown: A, B and so on."),
-        Column("sides", "string", "On a screen with a pick, a JSON array of the columns in the order shown."),
+        Column("side", "string", "Where the chosen one of the compared texts was shown: A, B and so on."),
+        Column("sides", "string", "On a screen with compared texts, a JSON array of the columns in the order shown."),
         Column("gold_key", "string", "The name of the key that gold comes from."),
         Column("earns_bonus", "integer", "1 if the answer counts towards pay.per_correct, and otherwise 0."),
         Column("client_ms", "integer", "The screen's time as the browser reported it. Blank without JavaScript."),
@@ -252,7 +246,7 @@ def _ratings(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
 
 RATINGS = Table(
     "ratings.csv",
-    "One row for each Likert rating that was given. Each is in responses.csv too.",
+    "One row for each rating that was given. Each is in responses.csv too.",
     [
         *(who.PARTICIPANT, ITEM, QUESTION, Column("answer", "string", "The chosen option's label."), VALUE),
         *(BLOCK, POSITION, who.STUDY, who.VERSION, who.KIND, who.MODEL, who.CELL, who.ARM, who.EXCLUDED, who.REASON),

@@ -37,19 +37,10 @@ def _participants(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     trials = Trial.objects.filter(assignment=OuterRef("pk")).exclude(item="").values("assignment")
     total_ms = Subquery(trials.annotate(ms=times.total_ms()).values("ms"))
     attempts = snapshot.attempts().annotate(total_ms=total_ms, taken=times.time_taken())
-    fields: tuple[str, ...] = (
-        "pk",
-        "pseudonym",
-        "kind",
-        "state",
-        "cell",
-        "total_ms",
-        "version",
-        "arm",
-        "recruitment__recruiter",
-    )
-    fields += ("answered", "started_at", "finished_at", "run", "run__model", "sample", "slot__version", "slot__cell")
-    for row in attempts.values_list(*fields, "taken", named=True).iterator():
+    whose = ("pk", "pseudonym", "kind", "recruitment__recruiter", "run", "run__model", "sample")
+    place = ("version", "cell", "arm", "slot__version", "slot__cell")
+    progress = ("state", "answered", "started_at", "finished_at", "total_ms", "taken")
+    for row in attempts.values_list(*whose, *place, *progress, named=True).iterator():
         reason, number = snapshot.reasons.get(row.pk), snapshot.versions[row.version].number
         is_withdrawn = row.state == Assignment.State.WITHDRAWN
         wall = None if row.taken is None else round(row.taken.total_seconds() * 1000)

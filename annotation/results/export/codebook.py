@@ -95,12 +95,13 @@ def describe_export(snapshot: Snapshot, resources: list[Json], frozen: list[Json
 
 def _study(snapshot: Snapshot) -> Json:
     study, plans = snapshot.study, history(snapshot.study)
+    frozen = [Design.model_validate_json(plan.design) for plan in plans[:1]]
     return {
         "slug": study.slug,
         "title": study.title,
         "rehearsal": study.is_rehearsal,
         "current_version": study.version.number,
-        "versions": [_version(snapshot, version, plans) for version in snapshot.versions.values()],
+        "versions": [_version(snapshot, version, frozen) for version in snapshot.versions.values()],
         "recruitments": list(study.recruitments.order_by("pk").values("recruiter", "places", "state", "eligibility")),
         "frozen_plan": _plan(plans[0]) if plans else None,
         "deviations": [_plan(plan) for plan in plans[1:]],
@@ -109,13 +110,13 @@ def _study(snapshot: Snapshot) -> Json:
 
 
 def _finished_before(snapshot: Snapshot) -> dict[int, int]:
-    """How many people had finished when each later version was loaded."""
+    """Count the people who had finished when each later version was loaded."""
     people = snapshot.study.assignments.exclude(kind=Assignment.Kind.MODEL)
     later = list(snapshot.versions.values())[1:]
     return {v.number: people.filter(finished_at__lte=v.loaded_at, version__number__lt=v.number).count() for v in later}
 
 
-def _version(snapshot: Snapshot, version: Version, plans: list[AnalysisPlan]) -> Json:
+def _version(snapshot: Snapshot, version: Version, frozen: list[Design]) -> Json:
     cells = version.slots.values_list("cell", "arm").annotate(count=Count("pk"), first=Min("rank")).order_by("first")
     return {
         "number": version.number,
@@ -125,8 +126,8 @@ def _version(snapshot: Snapshot, version: Version, plans: list[AnalysisPlan]) ->
         "analysis_hash": version.analysis_hash,
         "design": _design(version),
         "cells": [{"cell": cell, "arm": arm, "slots": count} for cell, arm, count, _ in cells],
-        "levels": _levels(snapshot, version, plans),
-        "conditions": conditions.planned(version, *(Design.model_validate_json(plan.design) for plan in plans[:1])),
+        "levels": _levels(snapshot, version, frozen),
+        "conditions": conditions.planned(version, *frozen),
     }
 
 
@@ -138,11 +139,10 @@ def _design(version: Version) -> Json:
     return design
 
 
-def _levels(snapshot: Snapshot, version: Version, plans: list[AnalysisPlan]) -> dict[str, list[str]]:
-    """The values of each analysed column among the assigned items, so that one with no answers is still reported."""
+def _levels(snapshot: Snapshot, version: Version, frozen: list[Design]) -> dict[str, list[str]]:
+    """List each analysed column's values among the assigned items, so that one with no answers is still reported."""
     design = snapshot.designs[version.pk]
-    named = [design, *(Design.model_validate_json(plan.design) for plan in plans[:1])]
-    wanted = {fold(name) for settings in named for name in factors(settings)}
+    wanted = {fold(name) for settings in (design, *frozen) for name in factors(settings)}
     levels: dict[str, dict[str, None]] = {column: {} for column in version.columns if fold(column) in wanted}
     rows = version.items.filter(source="").order_by("pk").values_list("columns", flat=True)
     where = {column: set(map(fold, values)) for column, values in design.assign.where.items()}

@@ -1,21 +1,20 @@
 """The files about models: their runs, and every call that those made or reused."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import IO
 
 from annotation.modelruns import runs
-from annotation.models import ModelCall, Study
+from annotation.models import ModelCall
 from annotation.results.erasure import ON_ERASURE
 from annotation.results.export import sources
 from annotation.results.export.attempts import MODEL, RUN
 from annotation.results.export.snapshot import Snapshot
 from annotation.results.export.table import Column, Table, Value, as_time
-from annotation.results.masking import Mask, Masker
 
 FIELDS = ("model", "served_model", "sample", "outcome", "text", "error", "note", "input_tokens", "output_tokens")
-# A feature that sends people's words to a model gives a mask for each such call, by id. Others lose only known ids.
-CALL_MASKS: list[Callable[[Study, Masker], dict[int, Mask]]] = []
+# JSON leaves these bare, and some readers take them for the end of a line.
+LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def _runs(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
@@ -53,11 +52,7 @@ RUNS = Table(
 def write_calls(snapshot: Snapshot, file: IO[bytes]) -> int:
     """Write model_calls.jsonl, masked, and return the number of lines."""
     count, names = 0, (*FIELDS, "request", "reply")
-    masks = {
-        pk: mask
-        for find in (*CALL_MASKS, *(one.call_masks for one in ON_ERASURE))
-        for pk, mask in find(snapshot.study, snapshot.masker).items()
-    }
+    masks = {pk: mask for one in ON_ERASURE for pk, mask in one.call_masks(snapshot.study, snapshot.masker).items()}
     calls = ModelCall.objects.filter(runs__study=snapshot.study).order_by("pk", "runs")
     for pk, run, at, *values in calls.values_list("pk", "runs", "created_at", *names).iterator(200):
         line = masks.get(pk, snapshot.masker.mask_all)(
@@ -66,7 +61,3 @@ def write_calls(snapshot: Snapshot, file: IO[bytes]) -> int:
         file.write(json.dumps(line, ensure_ascii=False).translate(LINE_BREAKS).encode() + b"\n")
         count += 1
     return count
-
-
-# JSON leaves these bare, and some readers take them for the end of a line.
-LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from analysis.data.scales import as_written
 from annotation.models import Item, Study
 from annotation.results.export.attempts import STUDY
-from annotation.results.export.exporting import stream_table
 from annotation.results.export.snapshot import Snapshot, snapshot_of
 from annotation.results.export.table import Column, Table, Value
 
@@ -28,18 +27,14 @@ class Place(NamedTuple):
 def read_page(study: Study, table: Table, place: Place, limit: int, for_viewer: bool) -> tuple[list[Row], Place | None]:
     """Read a page of rows, and where the next page starts, if there is one."""
     with snapshot_of(study, for_viewer=for_viewer) as snapshot:
-        rows = _read(snapshot, table, place, limit + 1)
+        snapshot.first_group, header = place.group, table.header(snapshot)
+        rows = [_typed(header, row) for row in islice(table.rows(snapshot), place.skip, place.skip + limit + 1)]
     if len(rows) <= limit:
         return rows, None
     groups = [str(row.get(table.grouped_by, "")) for row in rows]
     group = groups.pop()
     before = len(list(takewhile(group.__eq__, reversed(groups))))
     return rows[:limit], Place(group, before + (place.skip if group == place.group else 0))
-
-
-def _read(snapshot: Snapshot, table: Table, place: Place, count: int) -> list[Row]:
-    snapshot.first_group, header = place.group, table.header(snapshot)
-    return [_typed(header, row) for row in islice(table.rows(snapshot), place.skip, place.skip + count)]
 
 
 def _typed(header: list[Column], row: Sequence[Value]) -> Row:
@@ -52,17 +47,15 @@ def _value(column: Column, cell: Value) -> Any:
     return as_written(float(cell)) if column.type in ("integer", "number") else str(cell)
 
 
-def stream_selection(
-    study: Study, table: Table, by: Sequence[str], keys: Collection[tuple[Value, ...]], for_viewer: bool
-) -> Iterator[bytes]:
-    """Stream the rows whose values in the columns `by` are among `keys`. None and "" count as equal."""
+def narrowed(table: Table, by: Sequence[str], keys: Collection[tuple[Value, ...]]) -> Table:
+    """Keep only the rows whose values in the columns `by` are among `keys`. None and "" count as equal."""
     places = [[column.name for column in table.columns].index(name) for name in by]
     wanted = {tuple(map(_plain, key)) for key in keys}
 
     def rows(snapshot: Snapshot) -> Iterator[Sequence[Value]]:
         return (row for row in table.rows(snapshot) if tuple(_plain(row[place]) for place in places) in wanted)
 
-    return stream_table(study, replace(table, rows=rows), for_viewer=for_viewer)
+    return replace(table, rows=rows)
 
 
 def _plain(value: Value) -> Value:

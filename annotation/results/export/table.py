@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -67,12 +67,18 @@ class AsBit(Func):
     output_field = TextField()  # The one kind of field that Django passes on untouched.
 
 
+def batched(rows: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    pending = iter(rows)
+    while batch := list(islice(pending, size)):
+        yield batch
+
+
 def write_csv(table: Table, snapshot: Snapshot, file: IO[bytes], raw: bool) -> int:
     """Write a table, and return the number of rows below the header."""
-    fields, rows, count = _Fields(raw), iter(table.rows(snapshot)), 0
+    fields, count = _Fields(raw), 0
     file.write(b"" if raw else codecs.BOM_UTF8)  # Without it, Excel takes the file for a legacy encoding.
     file.write(fields.lines([[column.name for column in table.header(snapshot)]]))
-    while batch := list(islice(rows, BATCH)):
+    for batch in batched(table.rows(snapshot), BATCH):
         file.write(fields.lines(batch))
         count += len(batch)
     return count
