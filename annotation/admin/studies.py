@@ -45,7 +45,7 @@ class Button(NamedTuple):
 def buttons_of(study: Any) -> dict[str, Button]:
     """List the buttons that this researcher can use now, by name. It makes no query."""
     return {
-        one.name: Button(one.label, one.url(study), section.heading, one.posts or not hasattr(one, "get"), one.in_list)
+        one.name: Button(one.label, one.url(study), section.heading, not hasattr(one, "get"), one.in_list)
         for section in SECTIONS
         for one in section.actions
         if one.label and (study.owned or one.for_viewers) and one.offered(study)

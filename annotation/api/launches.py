@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.api.base import Flag, Input, StudyView, described
+from annotation.core.web import local_address
 from annotation.engine.platforms import PLATFORMS
 from annotation.models import Recruitment
 from annotation.recruiting import launching, proposals, recruitments
@@ -55,16 +56,12 @@ class RecruitmentSerializer(serializers.Serializer):
     entry_url = serializers.SerializerMethodField()
 
     def get_entry_url(self, recruitment: Recruitment) -> str:
-        return recruitment.address or recruitments.entry_url(recruitment, _origin(self.context["request"]))
+        return recruitment.address or recruitments.entry_url(recruitment, local_address(self.context["request"]))
 
 
 class LaunchSerializer(serializers.Serializer):
     proposal = ProposalSerializer(allow_null=True, help_text="Null if it was confirmed.")
     recruitment = RecruitmentSerializer(allow_null=True, help_text="Null unless it was confirmed.")
-
-
-def _origin(request: Request) -> str:
-    return f"{request.scheme}://{request.get_host()}"
 
 
 class Launch(StudyView):
@@ -73,7 +70,7 @@ class Launch(StudyView):
         """As `studyapp launch`. `places` is a total, so a repeat launches nothing more, and a larger one adds."""
         order = LaunchOrder.read(request.data)
         asked = {"platform": order["on"], "places": order["places"], "live": order["live"]}
-        asked["local_address"] = _origin(request)
+        asked["local_address"] = local_address(request)
         if order["confirm"]:
             outcome: Any = {"recruitment": launching.launch(self.study, **asked, actor=self.actor)}
         else:

@@ -11,8 +11,14 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from analysis.data.conditions import column_name
-from analysis.data.edits import could_meet
-from analysis.data.exclusions import answered_otherwise, apply_cutoffs, count_correct, cutoff_warnings, too_few_correct
+from analysis.data.exclusions import (
+    answered_otherwise,
+    apply_cutoffs,
+    could_meet,
+    count_correct,
+    cutoff_warnings,
+    too_few_correct,
+)
 from analysis.data.plan import Rule
 from annotation.core import batches
 from annotation.core.errors import Refusal

@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
-from django.utils.http import content_disposition_header
 
 from annotation.core.admin import markup
 from annotation.core.errors import Refusal
@@ -11,7 +10,7 @@ from annotation.models import Assignment, Study
 from annotation.privacy import identities, withdrawal
 from annotation.privacy.ethics import Review
 from annotation.privacy.ethics_packet import packet
-from annotation.studies.admin.actions import Section, StudyAction, add_section
+from annotation.studies.admin.actions import Section, StudyAction, add_section, attachment
 from studytext.wording import counted
 
 MOST_LISTED = 200
@@ -67,8 +66,8 @@ class DownloadEthics(StudyAction):
     for_viewers = True
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        disposition = content_disposition_header(True, f"{self.study.slug}-ethics.html")
-        return HttpResponse(packet(Review.of(self.study))["ethics.html"], headers={"Content-Disposition": disposition})
+        page = packet(Review.of(self.study))["ethics.html"]
+        return attachment(page, f"{self.study.slug}-ethics.html", "text/html; charset=utf-8")
 
 
 def panel(request: HttpRequest, study: Study) -> str:
