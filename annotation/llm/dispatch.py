@@ -18,14 +18,6 @@ LONGEST_WAIT_SECONDS = 600
 MOST_FAILURES_IN_A_ROW = 50
 
 
-@dataclass(frozen=True)
-class Allowance:
-    """What is left to spend. None is no cap."""
-
-    calls: int | None = None
-    tokens: int | None = None
-
-
 @dataclass
 class Ticket:
     key: str
@@ -50,8 +42,9 @@ class Arrival:
 class Dispatcher:
     """Queues requests and collects replies. Use it from one thread: only the backend is called from others."""
 
-    def __init__(self, backend: Backend, concurrency: int, allowance: Allowance, reply_limits: ReplyLimits) -> None:
-        self.backend, self.allowance, self.reply_limits = backend, allowance, reply_limits
+    def __init__(self, backend: Backend, concurrency: int, calls: float, tokens: float, limits: ReplyLimits) -> None:
+        self.backend, self.reply_limits = backend, limits
+        self._calls_left, self._tokens_left = calls, tokens  # Infinite where there is no cap.
         self.width = min(concurrency, backend.most_at_once)
         self.stopped = ""  # Why nothing more is sent, with the remedy.
         self.expects_more = True  # Whether requests are still to come, which an outage would turn into failures.
@@ -61,7 +54,7 @@ class Dispatcher:
         self._arrived: SimpleQueue[tuple[list[Ticket], list[Reply] | BaseException]] = SimpleQueue()
         self.paused_until = self._waited = 0.0
         self._tried = False  # The first call goes alone, so that a bad key costs one request.
-        self._calls = self._tokens = self._contacts = self._failures_in_a_row = self._replies = 0
+        self._contacts = self._failures_in_a_row = self._replies = 0
 
     def add(self, key: str, request: Request, is_urgent: bool = False) -> None:
         ticket = Ticket(key, request, Limits(request.max_tokens, request.highest_limit))
@@ -117,11 +110,11 @@ class Dispatcher:
         ticket.limits.sent = self.reply_limits.next_limit(ticket.limits)
         ticket.sent = ticket.request.limited_to(ticket.limits.sent)
         most = ticket.request.estimated_input_tokens + self.backend.most_output_tokens(ticket.sent)
-        if self.allowance.calls is not None and self._calls >= self.allowance.calls:
+        if self._calls_left <= 0:
             return "The run has reached its cap on calls. Start it again with a higher cap, or with none."
-        if self.allowance.tokens is not None and self._tokens + most > self.allowance.tokens:
+        if most > self._tokens_left:
             return "Another call could pass the run's cap on tokens. Start it again with a higher cap, or with none."
-        self._calls, self._tokens, ticket.reserved = self._calls + 1, self._tokens + most, most
+        self._calls_left, self._tokens_left, ticket.reserved = self._calls_left - 1, self._tokens_left - most, most
         ticket.contacts = ticket.contacts if ticket.tries else self._contacts
         return ""
 
@@ -134,7 +127,7 @@ class Dispatcher:
     def _settle(self, ticket: Ticket, reply: Reply) -> Arrival:
         used = reply.input_tokens + reply.output_tokens
         if used or reply.outcome == "failed":  # A server that reports no usage is taken to have used the most.
-            self._tokens += used - ticket.reserved
+            self._tokens_left += ticket.reserved - used
         reply = self.reply_limits.settle(ticket.request, ticket.limits, reply)
         self._tried |= reply.remedy != "adapt"
         self._contacts += reply.remedy != "reconnect"

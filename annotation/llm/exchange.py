@@ -25,7 +25,7 @@ class Request:
 
     messages: Sequence[Message]  # With none, the options are whole texts, each ranked by its own likelihood.
     max_tokens: int
-    temperature: float | None = 0  # None leaves it to the model.
+    temperature: float = 0
     options: Sequence[str] = ()  # If given, a backend that can rank them replies with the likeliest.
     sample: int = 1
     parameters: Mapping[str, Any] = field(default_factory=dict)  # Sent to an API as they are.

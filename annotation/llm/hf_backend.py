@@ -134,11 +134,9 @@ class HFBackend:
         return ""
 
     def _sampling(self, call: Call) -> dict[str, Any]:
-        request, defaults = call.request, self._model.model.generation_config
+        request = call.request
         settings: dict[str, Any] = {"num_beams": 1, "do_sample": bool(request.temperature)}
-        if request.temperature is None:
-            settings["do_sample"] = bool(defaults.do_sample)
-        elif request.temperature:
+        if request.temperature:
             settings |= {"temperature": float(request.temperature), "top_k": 0, "top_p": 1.0}
         # The prompt is in the seed, so that items do not all get the same random numbers.
         seed = digest([request.sample, request.parameters.get("seed"), call.prompt.tokens])

@@ -20,7 +20,7 @@ IGNORED = -100  # How transformers marks padding in labels.
 class LocalModel:
     def __init__(self, name: str) -> None:
         transformers.logging.set_verbosity_error()
-        transformers.logging.set_tqdm_hook(_passing_bar)
+        transformers.logging.set_tqdm_hook(_transient_bar)
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
         if config.architectures and not config.architectures[0].endswith(WRITERS):
             raise Unavailable(f"{name} is a {config.architectures[0]}. Choose a causal or encoder-decoder model.")
@@ -98,7 +98,7 @@ class LocalModel:
         return torch.tensor(filled, device=self.model.device)
 
 
-def _passing_bar(bar: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+def _transient_bar(bar: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """Make a progress bar that shows only in a terminal, and goes once the weights are loaded."""
     return bar(*args, **{**options, "disable": None, "leave": False})
 

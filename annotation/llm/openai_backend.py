@@ -28,7 +28,7 @@ class OpenAIBackend:
     batch_size = 1
     most_at_once = 256
 
-    def __init__(self, name: str, server: str = DEFAULT_SERVER) -> None:
+    def __init__(self, name: str, server: str) -> None:
         self.server = server_from_environment(server)
         self.identity = self.server.url
         self.writer = RequestWriter(name, self.server.provider)
@@ -90,10 +90,10 @@ class OpenAIBackend:
             self.writer.after_success(request, body)
             return reply
         advice = "The server's reply is not a chat completion. Check OPENAI_BASE_URL, which usually ends in /v1."
-        return Reply("failed", raw=_kept(raw), error=advice, remedy="retry")
+        return Reply("failed", raw=_shortened(raw), error=advice, remedy="retry")
 
     def _rejected(self, request: Request, body: Body, status: int, raw: Any, headers: Mapping[str, str]) -> Reply:
-        raw = _kept(storable(raw, self.server.hide_in_error))
+        raw = _shortened(storable(raw, self.server.hide_in_error))
         problem = Problem.read(status, raw)
         reply = reply_to(problem, headers)
         if reply.outcome == "failed" and not reply.is_over_limit:
@@ -128,6 +128,6 @@ def _parse(content: bytes) -> Any:
         return text
 
 
-def _kept(raw: Any) -> Any:
+def _shortened(raw: Any) -> Any:
     """Shorten a proxy's error page. Call it after hiding secrets, so that no half of one is left."""
     return raw[:LONGEST_KEPT_PAGE] if isinstance(raw, str) else raw

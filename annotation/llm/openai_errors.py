@@ -108,7 +108,12 @@ def reply_to(problem: Problem, headers: Mapping[str, str]) -> Reply:
         advice = "The prompt is too long for this model. Shorten it, or give the server a larger context."
         return Reply("failed", error=problem.explained(advice), is_over_limit=True)
     wait = problem.wait_seconds if (asked := retry_after(headers)) is None else asked
-    return _passing(problem, wait) or Reply("failed", error=problem.explained("The call was rejected."))
+    if problem.status == 429 or (problem.status in (503, 529) and wait is not None):
+        error = problem.explained("The server's rate limit was reached.")
+        return Reply("failed", error=error, remedy="slow_down", retry_after_seconds=wait)
+    if problem.status in (200, 408, 409, 425) or problem.status >= 500:
+        return Reply("failed", error=problem.explained("The server failed."), remedy="retry", retry_after_seconds=wait)
+    return Reply("failed", error=problem.explained("The call was rejected."))
 
 
 def _reason_to_stop(problem: Problem) -> str:
@@ -135,15 +140,6 @@ def _reason_to_stop(problem: Problem) -> str:
 def _out_of_credit(problem: Problem) -> bool:
     """Whether the account is empty. Google words its rate limit the same way, but says when to come back."""
     return problem.says(NO_MONEY_MESSAGE) and problem.wait_seconds is None
-
-
-def _passing(problem: Problem, wait: float | None) -> Reply | None:
-    if problem.status == 429 or (problem.status in (503, 529) and wait is not None):
-        error = problem.explained("The server's rate limit was reached.")
-        return Reply("failed", error=error, remedy="slow_down", retry_after_seconds=wait)
-    if problem.status in (200, 408, 409, 425) or problem.status >= 500:
-        return Reply("failed", error=problem.explained("The server failed."), remedy="retry", retry_after_seconds=wait)
-    return None
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

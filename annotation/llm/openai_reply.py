@@ -139,11 +139,11 @@ def _tokens(choice: dict[str, Any]) -> Iterator[Token]:
         case {"content": list(entries)}:
             for entry in entries:
                 rivals = entry.get("top_logprobs") if isinstance(entry, dict) else None
-                own = _weighed([entry])
-                yield Token(next(iter(own), ""), _weighed(rivals if isinstance(rivals, list) else []) | own)
+                own = _log_probabilities([entry])
+                yield Token(next(iter(own), ""), _log_probabilities(rivals if isinstance(rivals, list) else []) | own)
 
 
-def _weighed(entries: list[Any]) -> dict[str, float]:
+def _log_probabilities(entries: list[Any]) -> dict[str, float]:
     pairs = ((entry.get("token"), entry.get("logprob")) for entry in entries if isinstance(entry, dict))
     return {
         token: min(weight, 0) for token, weight in pairs if isinstance(token, str) and isinstance(weight, int | float)

@@ -65,7 +65,7 @@ class RequestWriter:
     def departures(self, request: Request, body: Body) -> Iterator[str]:
         """List where this call's record would mislead: settings that did not apply, and text that may be kept."""
         provider, who = self.provider, self.provider.name
-        if request.temperature is not None and "temperature" not in body:
+        if "temperature" not in body:
             yield "The model refuses a temperature, so it used its own and its replies may vary."
         if isinstance(heat := body.get("temperature"), int | float) and heat > provider.highest_temperature:
             yield f"{who} lowers the temperature to {provider.highest_temperature:g}."
@@ -83,7 +83,7 @@ class RequestWriter:
         if wants_schema(request):
             schema = {"name": "answer", "strict": True, "schema": request.schema}
             added["response_format"] = {"type": "json_schema", "json_schema": schema}
-        if request.temperature is not None and "temperature" not in request.insists_on:
+        if "temperature" not in request.insists_on:
             added["temperature"] = request.temperature
         return {k: v for k, v in added.items() if k not in request.parameters and k not in self.provider.ignores}
 

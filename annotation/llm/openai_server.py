@@ -63,7 +63,7 @@ def variable(setting: str, server: str) -> str:
     return setting + f"_{server.upper()}" * (server != DEFAULT_SERVER)
 
 
-def server_from_environment(server: str = DEFAULT_SERVER) -> Server:
+def server_from_environment(server: str) -> Server:
     address = _address(server)
     url = f"{address.scheme}://{address.netloc.rpartition('@')[2].lower()}{address.path.rstrip('/')}"
     key, query = _key(server, url), dict(parse_qsl(address.query))

@@ -17,11 +17,10 @@ class CallCache:
         self._limits = set(ModelCall.objects.filter(model=model).values_list("max_tokens", flat=True).distinct())
 
     def key_of(self, request: Request) -> str:
-        model, backend = self.model, self.backend
+        backend = self.backend
         options = list(request.options) if backend.ranks else []
         asked = [list(request.messages), request.max_tokens, options, request.sample, dict(request.parameters)]
-        temperature = None if request.temperature is None else float(request.temperature)
-        whole = [model, backend.identity, *asked, temperature, sorted(request.insists_on)]
+        whole = [self.model, backend.identity, *asked, float(request.temperature), sorted(request.insists_on)]
         whole += [request.schema] if request.schema and not backend.ranks else []
         return digest(whole, sort_keys=True)
 

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from datetime import timedelta
 from itertools import islice
+from math import inf
 
 from django.db import transaction
 from django.db.models import F
@@ -18,9 +19,10 @@ from django.utils import timezone
 from annotation.core.errors import Refusal
 from annotation.core.leases import Interrupted, Work
 from annotation.llm.backends import make_backend
-from annotation.llm.dispatch import Allowance, Dispatcher
+from annotation.llm.dispatch import Dispatcher
 from annotation.llm.exchange import Backend, Request, Unavailable
 from annotation.llm.reply_limits import ReplyLimits
+from annotation.modelruns import runs
 from annotation.modelruns.call_cache import CallCache
 from annotation.models import ModelCall, Run
 
@@ -55,16 +57,13 @@ def converse(
     Raises Refusal if the run has to stop, and Interrupted if it is told to. Replies that arrived are kept either way,
     so a conversation that starts again gets them from the cache. A call's outcome may be failed or truncated.
     `witness` is told of each call that is made or reused, and for which conversations, as it is stored. Tries count.
+    However it ends, the run's outcomes are counted again, over all its starts.
     """
-    driver = _Driver(run, work, conversations, total, done, witness)
+    Run.objects.filter(pk=run.pk).update(failed=0)
     try:
-        driver.drive()
-    except Unavailable as error:
-        raise Refusal(str(error)) from None
+        _Driver(run, work, conversations, total, done, witness).drive()
     finally:
-        driver.collect_the_rest()
-        if driver.paused_until:
-            Run.objects.filter(pk=run.pk).update(waiting_until=None)
+        runs.count(run)
 
 
 class _Driver:
@@ -73,10 +72,10 @@ class _Driver:
     ) -> None:
         run.refresh_from_db()
         self.run, self.work, self.source, self.backend = run, work, iter(conversations), backend_for(run.model)
-        calls = None if run.max_calls is None else run.max_calls - run.calls
-        tokens = None if run.max_total_tokens is None else run.max_total_tokens - run.input_tokens - run.output_tokens
+        calls = inf if run.max_calls is None else run.max_calls - run.calls
+        tokens = inf if run.max_total_tokens is None else run.max_total_tokens - run.input_tokens - run.output_tokens
         earlier = run.model_calls.values_list("limit_setting", "outcome").distinct()
-        self.dispatcher = Dispatcher(self.backend, run.concurrency, Allowance(calls, tokens), ReplyLimits(earlier))
+        self.dispatcher = Dispatcher(self.backend, run.concurrency, calls, tokens, ReplyLimits(earlier))
         self.cache = CallCache(run.model, self.backend)
         self.paused_until = self.stored_at = 0.0
         self.probes: set[Conversation] = set()  # Those under way.
@@ -88,10 +87,18 @@ class _Driver:
         work.progress(done, total)
 
     def drive(self) -> None:
+        try:
+            self._take_turns()
+        finally:
+            self._collect_the_rest()
+            if self.paused_until:
+                Run.objects.filter(pk=self.run.pk).update(waiting_until=None)
+
+    def _take_turns(self) -> None:
         dispatcher = self.dispatcher
         while self._admit() and not self.work.stop.is_set():
             if dispatcher.stopped and not self.ready:
-                self.collect_the_rest()
+                self._collect_the_rest()
                 if not self.ready:
                     raise Refusal(dispatcher.stopped)
             if self.ready:
@@ -131,7 +138,7 @@ class _Driver:
             Run.objects.filter(pk=self.run.pk).update(waiting_until=when)
             self.work.on_wait(when)
 
-    def collect_the_rest(self) -> None:
+    def _collect_the_rest(self) -> None:
         deadline = time.monotonic() + GRACE_SECONDS
         self._store()
         while self.dispatcher.in_flight and time.monotonic() < deadline:

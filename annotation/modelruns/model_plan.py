@@ -10,7 +10,6 @@ from annotation.engine.flow import route
 from annotation.engine.flow.script import Script
 from annotation.engine.planning.plan import Screen
 from annotation.engine.spec.model_settings import Models
-from annotation.engine.spec.schema import Design
 from annotation.models import Version
 from annotation.studies.version_cache import as_screens, require_plan, script_of
 
@@ -30,10 +29,6 @@ class ModelSession:
         return f"m{run_id}-{digest}-{sample}"
 
 
-def blocks_taken(design: Design, settings: Models) -> set[str]:
-    return set(settings.blocks) or {block.name for block in design.block if block.shown and not block.check}
-
-
 def sessions(version: Version, settings: Models) -> list[ModelSession]:
     script, groups = script_of(version.pk), defaultdict(set)
     if version.state != Version.State.PLANNED:
@@ -51,7 +46,8 @@ def sessions(version: Version, settings: Models) -> list[ModelSession]:
 
 
 def _in_plan(version: Version, settings: Models) -> Iterator[tuple[Screens, str, str]]:
-    taken = blocks_taken(script_of(version.pk).design, settings)
+    blocks = script_of(version.pk).design.block
+    taken = set(settings.blocks) or {block.name for block in blocks if block.shown and not block.check}
     for stored, cell, arm in version.slots.order_by("rank").values_list("screens", "cell", "arm").iterator():
         screens = tuple(screen for screen in as_screens(stored) if screen.block in taken)
         parts = [screens] if settings.history else [(screen,) for screen in screens]

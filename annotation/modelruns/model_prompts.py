@@ -77,12 +77,10 @@ class Transcript:
         return field.kind_class.compares_texts and self.settings.pick == "likelihood"
 
     def _verdicts(self, page: Page) -> Iterator[str]:
+        words = self.script.words
         for verdict in page.verdicts:
-            lines = (
-                self.script.words["correct" if verdict.correct else "incorrect"],
-                verdict.label * (len(page.verdicts) > 1),
-            )
-            yield "\n".join(filter(None, (*lines, f"{self.script.words['your_answer']} {verdict.answer}")))
+            lines = (words["correct" if verdict.correct else "incorrect"], verdict.label * (len(page.verdicts) > 1))
+            yield "\n".join(filter(None, (*lines, f"{words['your_answer']} {verdict.answer}")))
 
 
 def fields_to_ask(page: Page) -> list[Field]:

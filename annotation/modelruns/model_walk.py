@@ -81,8 +81,7 @@ def carry_out(work: Work) -> None:
     # What was never asked goes first, so that a run which stopped on its first cut-offs can get past them.
     left.sort(key=lambda pair: bool(begun) and pair[0].pseudonym(run.pk, pair[1]) in begun)
     walks = (_ModelWalk(run, settings, session, sample, begun).converse() for session, sample in left)
-    with runs.counting(run, outcomes):
-        gateway.converse(run, work, walks, total, total - len(left))
+    gateway.converse(run, work, walks, total, total - len(left))
 
 
 def outcomes(run: Run) -> Counter[str]:

@@ -31,9 +31,8 @@ def reread(study: Study) -> Counter[str]:
             Report.objects.filter(study=study).update(fingerprint="")
             log(study, "", "reread", reason=", ".join(f"{kind}: {number}" for kind, number in changed.items()))
     for run in study.runs.select_related("version", "job"):
-        purpose = runs.PURPOSES[run.purpose]
-        if not purpose.replaced(run):
-            runs.count(run, purpose.outcomes)
+        if not runs.PURPOSES[run.purpose].replaced(run):
+            runs.count(run)
     return changed
 
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass
 from decimal import Decimal
 from math import ceil
+from operator import add
 from typing import TypeVar
 
 from annotation.llm.dispatch import TRIES
 from annotation.llm.exchange import CHARACTERS_PER_TOKEN, Request
-from annotation.models import Version
+from annotation.models import Run, Version
 from annotation.studies.version_cache import design_of
 from studytext.wording import counted
 
@@ -34,9 +35,8 @@ class Estimate:
             earlier = 0
             for request in requests:
                 read, highest = request.estimated_input_tokens, request.highest_limit
-                total += cls(
-                    1, read, request.max_tokens, TRIES * (CHARACTERS_PER_TOKEN * read + earlier), TRIES * highest
-                )
+                most_read = CHARACTERS_PER_TOKEN * read + earlier
+                total += cls(1, read, request.max_tokens, TRIES * most_read, TRIES * highest)
                 earlier += highest
         return total
 
@@ -53,9 +53,7 @@ class Estimate:
         return total
 
     def __add__(self, other: "Estimate") -> "Estimate":
-        return Estimate(
-            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        return Estimate(*map(add, vars(self).values(), vars(other).values()))
 
     def __str__(self) -> str:
         calls = counted(self.calls, "call")
@@ -65,16 +63,16 @@ class Estimate:
 
 
 def bound_in_words(version: Version, model: str, estimate: Estimate) -> str:
-    most = cost_of(version, model, estimate.most_input_tokens, estimate.most_output_tokens)
-    return f"{estimate}{'' if most is None else f': at most {as_dollars(most)}'}"
+    most = _cost(version, model, estimate.most_input_tokens, estimate.most_output_tokens)
+    return f"{estimate}: at most {most}" if most else str(estimate)
 
 
 def usual_in_words(version: Version, model: str, estimate: Estimate) -> str:
-    cost = cost_of(version, model, estimate.input_tokens, estimate.usual_output_tokens)
+    cost = _cost(version, model, estimate.input_tokens, estimate.usual_output_tokens)
     return (
         f"That bound allows the longest reply, {TRIES} times over, for every call. If none is retried or needs more "
         f"room, the replies take up to {estimate.usual_output_tokens:,} tokens"
-        f"{'' if cost is None else f', and the run costs up to about {as_dollars(cost)}'}."
+        f"{f', and the run costs up to about {cost}' if cost else ''}."
     )
 
 
@@ -87,11 +85,24 @@ def as_facts(version: Version, estimate: Estimate) -> dict[str, str]:
         "Output tokens": either.format(f"{estimate.usual_output_tokens:,}", f"{estimate.most_output_tokens:,}"),
     }
     for model in design_of(version).models.prices:
-        usual = cost_of(version, model, estimate.input_tokens, estimate.usual_output_tokens)
-        most = cost_of(version, model, estimate.most_input_tokens, estimate.most_output_tokens)
-        if usual is not None and most is not None:
-            facts[f"Cost with {model}"] = either.format(as_dollars(usual), as_dollars(most))
+        usual = _cost(version, model, estimate.input_tokens, estimate.usual_output_tokens)
+        most = _cost(version, model, estimate.most_input_tokens, estimate.most_output_tokens)
+        if usual:
+            facts[f"Cost with {model}"] = either.format(usual, most)
     return facts
+
+
+def spent(run: Run) -> str:
+    return _cost(run.version, run.model, run.input_tokens, run.output_tokens)
+
+
+def _cost(version: Version, model: str, input_tokens: int, output_tokens: int) -> str:
+    """Price tokens in US dollars. Blank unless the study file gives the model's prices."""
+    known = design_of(version).models.prices
+    if not (prices := known.get(model) or known.get(model.partition(":")[2])):
+        return ""
+    cost = (prices.input * input_tokens + prices.output * output_tokens) / 1_000_000
+    return "under $0.01" if 0 < cost < Decimal("0.005") else f"${cost:,.2f}"
 
 
 def cost_of(version: Version, model: str, input_tokens: int, output_tokens: int) -> Decimal | None:

@@ -1,8 +1,7 @@
 """Makes, starts and stops runs, whatever their purpose. A purpose is also the kind of the job that carries it out."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -92,20 +91,10 @@ def of_job(work: Work) -> Run:
     return Run.objects.select_related("version", "study").get(pk=work.subject_id)
 
 
-@contextmanager
-def counting(run: Run, outcomes: Callable[[Run], Counter[str]]) -> Iterator[None]:
-    """Count the run's outcomes, over all its starts, however the work inside ends."""
-    Run.objects.filter(pk=run.pk).update(failed=0)
-    try:
-        yield
-    finally:
-        count(run, outcomes)
-
-
-def count(run: Run, outcomes: Callable[[Run], Counter[str]]) -> None:
+def count(run: Run) -> None:
     """Store a run's outcomes. Jobs that share a run take turns. It reads every answer, so it takes no write lock."""
     with exclusive(f"count-{run.study_id}", COUNT_SECONDS, "The run's replies are still being counted. Try again."):
-        found = +outcomes(run)
+        found = +PURPOSES[run.purpose].outcomes(run)
         Run.objects.filter(pk=run.pk).update(outcomes=found, failed=sum(found[outcome] for outcome in ASKED_AGAIN))
 
 

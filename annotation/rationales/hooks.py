@@ -12,61 +12,19 @@ from annotation.modelruns import model_walk
 from annotation.modelruns.rereading import REREADERS
 from annotation.modelruns.runs import PURPOSES, Purpose
 from annotation.models import Study, Version
-from annotation.participation.walk import AFTER_ANSWER, Answered
+from annotation.participation.walk import AFTER_ANSWER
 from annotation.privacy.ethics import DISCLOSURES
 from annotation.rationales import ethics, export, privacy
 from annotation.rationales.design.material import material_in
-from annotation.rationales.loop import critiques, generating, judging, rereading, revising
+from annotation.rationales.loop import generating, judging, rereading, revising
 from annotation.rationales.loop.generations import settings_of, store_supplied
 from annotation.rationales.loop.originals import copy_originals, fit_within, outputs_of
 from annotation.rationales.loop.simulated_revisions import revise_all
-from annotation.rationales.plugins.feedback import is_critique
 from annotation.recruiting.proposals import LAUNCH_WARNINGS
 from annotation.results.erasure import ON_ERASURE, Eraser
 from annotation.results.export.files import add_table
 from annotation.studies.loading import recompile
 from annotation.studies.source_storage import STORAGES, SourceStorage
-
-add_table(export.FEEDBACK)
-add_table(export.GENERATIONS)
-DISCLOSURES.append(ethics.disclosure)
-ON_ERASURE.append(Eraser(privacy.erase_critiques, privacy.stored_texts, privacy.call_masks))
-
-
-def record_critique(answered: Answered) -> None:
-    given = zip(answered.page.fields, answered.answers, strict=True)
-    if parts := [answer for field, answer in given if is_critique(field)]:
-        critiques.record(answered.assignment, answered.trial, answered.row, parts)
-
-
-AFTER_ANSWER.append(record_critique)
-
-
-def _generate_step(study: Study) -> Iterator[Step]:
-    planned = study.version.state == Version.State.PLANNED
-    if not planned or study.version.generated_by:
-        yield Step("Generate", planned, "Have a model write the rationales that people will see.", "generate")
-
-
-PREPARATIONS.append(_generate_step)
-AFTER_SIMULATION.append(revise_all)
-
-
-LAUNCH_WARNINGS.append(generating.caution)
-
-
-PURPOSES[generating.PURPOSE] = Purpose(
-    generating.outcomes, generating.count_answers, obstacle=generating.obstacle, replaced=generating.replacement_notice
-)
-PURPOSES[critiques.REVISE] = Purpose(
-    revising.outcomes, generating.count_answers, advice=lambda run: revising.advice_on_cut_offs(run.study)
-)
-PURPOSES[judging.PURPOSE] = Purpose(judging.outcomes)
-model_walk.WARNINGS.append(generating.freezing)
-model_walk.FOLLOW_UPS.append(revising.follow_run)
-REREADERS.update(
-    {"generation": rereading.generations, "leak flag": rereading.leak_flags, "verdict": rereading.verdicts}
-)
 
 
 class RationaleStorage(SourceStorage):
@@ -112,4 +70,33 @@ class RationaleStorage(SourceStorage):
         return list(same.exclude(study__in=version.values("study")).values_list("study", flat=True).distinct())
 
 
+def _generate_step(study: Study) -> Iterator[Step]:
+    planned = study.version.state == Version.State.PLANNED
+    if not planned or study.version.generated_by:
+        yield Step("Generate", planned, "Have a model write the rationales that people will see.", "generate")
+
+
+# Preparing a study
 STORAGES["rationales"] = RationaleStorage()
+PREPARATIONS.append(_generate_step)
+AFTER_SIMULATION.append(revise_all)
+DISCLOSURES.append(ethics.disclosure)
+LAUNCH_WARNINGS.append(generating.launch_warning)
+
+# Answers and model runs
+AFTER_ANSWER.append(revising.record_critique)
+model_walk.WARNINGS.append(generating.run_warnings)
+model_walk.FOLLOW_UPS.append(revising.follow_run)
+PURPOSES[generating.PURPOSE] = Purpose(
+    generating.outcomes, generating.count_answers, obstacle=generating.obstacle, replaced=generating.replacement_notice
+)
+PURPOSES[revising.PURPOSE] = Purpose(
+    revising.outcomes, generating.count_answers, advice=lambda run: revising.advice_on_cut_offs(run.study)
+)
+PURPOSES[judging.PURPOSE] = Purpose(judging.outcomes)
+REREADERS |= {"generation": rereading.generations, "leak flag": rereading.leak_flags, "verdict": rereading.verdicts}
+
+# The export and erasure
+add_table(export.FEEDBACK)
+add_table(export.GENERATIONS)
+ON_ERASURE.append(Eraser(privacy.erase_critiques, privacy.stored_texts, privacy.call_masks))

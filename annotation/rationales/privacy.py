@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef
 
 from analysis.data.contacts import Contact, find_contacts
 from annotation.models import Assignment, ModelCall, Study
-from annotation.rationales.feedback import Critique
+from annotation.rationales.critique import Critique
 from annotation.rationales.models import Feedback, Generation
 from annotation.results.erasure import StoredTexts
 from annotation.results.masking import Mask, Masker

@@ -36,7 +36,6 @@ WITHHELD = ("longanswer", "reasoningrequiredpred", "reasoningfreepred")
 class Dataset:
     examples: list[Example]
     notes: list[Problem]
-    table: Table  # Each example's `as_row()`.
 
 
 def read_examples(
@@ -50,12 +49,8 @@ def read_examples(
     ids = _ids(table, roles.get("id"), notes)
     golds = _golds(source, [row[roles["answer"]] for row in table.rows], ids, several, notes)
     kept = _answerable(table, roles, golds, notes)
-    examples = _with_options(
-        [_example(table.rows[index], roles, ids[index], golds[index]) for index in kept], name, notes
-    )
-    rows = [example.as_row() for example in examples]
-    numbers = [table.numbers[index] if table.numbers else index + 1 for index in kept]
-    return Dataset(examples, notes, Table(name, tuple(rows[0]), rows, tuple(notes), table.unit, numbers))
+    examples = [_example(table.rows[index], roles, ids[index], golds[index]) for index in kept]
+    return Dataset(_with_options(examples, name, notes), notes)
 
 
 def _bare(name: str) -> str:
@@ -78,12 +73,8 @@ def _roles(
         if column := next((by_bare[_bare(name)] for name in wanted if _bare(name) in by_bare), None):
             found[role] = column
         elif chosen.get(role):
-            raise refusal(
-                table.name,
-                f'there is no column "{chosen[role]}"',
-                suggest(chosen[role], table.columns),
-                kind="no_column",
-            )
+            remedy = suggest(chosen[role], table.columns)
+            raise refusal(table.name, f'there is no column "{chosen[role]}"', remedy, kind="no_column")
     if missing := [role for role in roles if role not in found and role not in optional]:
         what = f"there is no column for {quoted(missing)} among {quoted(table.columns, 60)}"
         raise refusal(table.name, what, f"Give the columns these names: {', '.join(roles)}.", kind="no_column")
@@ -165,13 +156,9 @@ def _label(gold: Gold) -> str:
 def read_exemplars(name: str, data: bytes) -> list[Exemplar]:
     """Read a table of questions that has a further column for each format."""
     return [
-        Exemplar(example, {_format_name(column): text.strip() for column, text in example.columns.items()})
+        Exemplar(example, {fold(column).replace(" ", "_"): text.strip() for column, text in example.columns.items()})
         for example in read_examples(name, data).examples
     ]
-
-
-def _format_name(typed: str) -> str:
-    return fold(typed).replace(" ", "_")
 
 
 def read_given(name: str, data: bytes, examples: Iterable[Example], formats: Iterable[str]) -> list[Given]:
@@ -182,9 +169,8 @@ def read_given(name: str, data: bytes, examples: Iterable[Example], formats: Ite
     given: dict[tuple[str, str], Given] = {}
     for index, row in enumerate(table.rows):
         key, typed, rationale, answer = (row[roles[role]].strip() for role in GIVEN_ROLES)
-        one = Given(
-            key if key in ids else by_number.get(whole(key), key), names.get(_bare(typed), typed), rationale, answer
-        )
+        key = key if key in ids else by_number.get(whole(key), key)
+        one = Given(key, names.get(_bare(typed), typed), rationale, answer)
         if fault := _fault(one, ids, names.values(), given):
             findings.error(table.place(index), *fault)
         if len(findings.errors) == MOST_PROBLEMS:

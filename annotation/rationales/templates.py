@@ -7,11 +7,12 @@ from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
 
 from annotation.engine.folder import Folder
-from annotation.engine.problems import DesignError, Problem, quoted, suggest
+from annotation.engine.problems import quoted, suggest
 from annotation.engine.tables.decoding import decode
+from annotation.engine.tables.table import refusal
 from annotation.llm.reasoning import without_thinking
+from annotation.rationales.critique import Critique
 from annotation.rationales.examples import BASELINE
-from annotation.rationales.feedback import Critique
 from annotation.rationales.parsing.lists import parse_list
 from annotation.rationales.parsing.steps import Rationale
 from annotation.rationales.parsing.trees import parse_tree
@@ -129,12 +130,12 @@ def _sections(name: str, data: bytes) -> dict[str, str]:
     sections = {known[0]: top.strip()} if top.strip() else {}
     for heading, text in zip(map(fold, rest[::2]), rest[1::2], strict=True):
         if heading not in known:
-            raise DesignError(Problem(name, f'there is no section "{heading}"', suggest(heading, known)))
+            raise refusal(name, f'there is no section "{heading}"', suggest(heading, known))
         if heading in sections:
-            raise DesignError(Problem(name, f'"{heading}" is given twice', "Keep one. Text above all headings counts."))
+            raise refusal(name, f'"{heading}" is given twice', "Keep one. Text above all headings counts.")
         sections[heading] = text.strip()
     if not sections:
-        raise DesignError(Problem(name, "the file is empty", "Write the prompt in it, or remove it."))
+        raise refusal(name, "the file is empty", "Write the prompt in it, or remove it.")
     return sections
 
 
@@ -142,30 +143,25 @@ def _format(path: PurePosixPath, text: Mapping[str, str]) -> Format:
     name, shape = path.stem, fold(text.get("shape", "list"))
     if name == BASELINE or not NAME.fullmatch(name):
         remedy = f'Use up to 40 letters, digits, "_" and "-", starting with a letter, and not "{BASELINE}".'
-        raise DesignError(Problem(str(path), f'"{name}" cannot be the name of a format', remedy))
+        raise refusal(str(path), f'"{name}" cannot be the name of a format', remedy)
     if not text.get("instruction"):
-        raise DesignError(Problem(str(path), "the format has no instruction", "Write it at the top of the file."))
+        raise refusal(str(path), "the format has no instruction", "Write it at the top of the file.")
     if shape not in SHAPES:
-        raise DesignError(Problem(f"{path}, shape", f'there is no shape "{shape}"', suggest(shape, SHAPES)))
+        raise refusal(f"{path}, shape", f'there is no shape "{shape}"', suggest(shape, SHAPES))
     title, heading = text.get("title") or name.replace("_", " ").capitalize(), text.get("heading") or "Rationale"
-    answering = text.get("answering", ANSWERING)
-    return Format(
-        name, title, text.get("about", ""), shape, heading, text["instruction"], answering, _worked(path, text)
-    )
+    about, answering = text.get("about", ""), text.get("answering", ANSWERING)
+    return Format(name, title, about, shape, heading, text["instruction"], answering, _worked(path, text))
 
 
 def _worked(path: PurePosixPath, text: Mapping[str, str]) -> Worked | None:
-    missing = [f"example {name}" for name in WORKED if not text.get(f"example {name}")]
+    given = {name.replace(" ", "_"): text.get(f"example {name}", "") for name in (*WORKED, *POOR)}
+    missing = [f"example {name}" for name in WORKED if not given[name]]
     if len(missing) == len(WORKED):
         return None
     if missing:
-        raise DesignError(Problem(str(path), f"the worked example lacks {quoted(missing)}", "Add each as a section."))
-    passage, question, reference, answer, rationale, location, issue, description, suggestion = (
-        text[f"example {name}"] for name in WORKED
-    )
-    critique = Critique(_commas(location), _commas(issue), description, suggestion)
-    poor = (text.get(f"example {name}", "") for name in POOR)
-    return Worked(passage, question, reference, answer, rationale, critique, *poor)
+        raise refusal(str(path), f"the worked example lacks {quoted(missing)}", "Add each as a section.")
+    location, issue, *written = map(given.pop, ("location", "issue", "description", "suggestion"))
+    return Worked(feedback=Critique(_commas(location), _commas(issue), *written), **given)
 
 
 def _commas(text: str) -> tuple[str, ...]:
@@ -175,13 +171,13 @@ def _commas(text: str) -> tuple[str, ...]:
 def _prompt(path: PurePosixPath, text: Mapping[str, str]) -> Prompt:
     if path.stem not in FIELDS:
         what, moved = f'there is no prompt "{path.stem}"', f"A format's own prompt goes in formats/{path.name}."
-        raise DesignError(Problem(str(path), what, f"{suggest(path.stem, [*FIELDS, 'reply'])} {moved}"))
+        raise refusal(str(path), what, f"{suggest(path.stem, [*FIELDS, 'reply'])} {moved}")
     needed, allowed = FIELDS[path.stem]
     used = {section: set(map(fold, PLACEHOLDER.findall(words))) for section, words in text.items()}
     if absent := [f"{{{name}}}" for name in needed if name not in used["user"]]:
-        raise DesignError(Problem(f"{path}, user", f"the message lacks {quoted(absent)}", "Add it."))
+        raise refusal(f"{path}, user", f"the message lacks {quoted(absent)}", "Add it.")
     for section, names in used.items():
         if barred := [f"{{{name}}}" for name in sorted(names & ANY_FIELD - {*needed, *allowed})]:
             remedy = f"It can use: {', '.join(f'{{{name}}}' for name in (*needed, *allowed))}."
-            raise DesignError(Problem(f"{path}, {section}", f"this prompt is never given {quoted(barred)}", remedy))
+            raise refusal(f"{path}, {section}", f"this prompt is never given {quoted(barred)}", remedy)
     return Prompt(text["system"], text["user"])

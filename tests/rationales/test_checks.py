@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from annotation.rationales.critique import MISSING, NO_ERROR, Critique, read_critique, read_judgement
 from annotation.rationales.diff import word_diff
 from annotation.rationales.examples import LABELS, Example, Gold
-from annotation.rationales.feedback import MISSING, NO_ERROR, Critique, Judgement, read_critique, read_judgement
 from annotation.rationales.leaks import find_leak
 from annotation.rationales.parsing.steps import WHOLE
 from annotation.rationales.quotes import count_quotes, find_quotes, highlight, pieces
@@ -226,4 +226,4 @@ def test_a_critics_location_must_be_in_the_rationale(written, rationale, locatio
     ],
 )
 def test_a_judges_missing_label_stays_missing(reply, labels):
-    assert read_judgement(reply) == Judgement(*labels)
+    assert read_judgement(reply) == tuple(labels)

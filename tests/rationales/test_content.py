@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
+from annotation.rationales.critique import ISSUES
 from annotation.rationales.examples import Example, Gold
-from annotation.rationales.feedback import ISSUES
 from annotation.rationales.leaks import find_leak
 from annotation.rationales.prompting import shipped_exemplars
 from annotation.rationales.quotes import find_quotes

@@ -6,7 +6,7 @@ import pytest
 
 from annotation.engine.problems import DesignError
 from annotation.llm.replies import read_choice
-from annotation.rationales import feedback, leaks, quotes, scoring
+from annotation.rationales import critique, leaks, quotes, scoring
 from annotation.rationales.diff import word_diff
 from annotation.rationales.examples import LABELS, Example, Gold
 from annotation.rationales.templates import RationaleTemplates
@@ -63,11 +63,9 @@ def test_any_reply_is_read_as_offered_options_or_as_none(options, many):
 def test_any_critique_names_only_steps_that_exist():
     rationale = FORMATS["procedural"].parse("1. One.\n2. Two.")
     for text in TEXTS:
-        critique = feedback.read_critique(
-            f"Error Location: {text}\nIssue: other\nDescription: d\nSuggestion: s", rationale
-        )
+        read = critique.read_critique(f"Error Location: {text}\nIssue: other\nDescription: d\nSuggestion: s", rationale)
 
-        assert set(critique.location if critique else ()) <= {"Step 1", "Step 2", feedback.MISSING, feedback.NO_ERROR}
+        assert set(read.location if read else ()) <= {"Step 1", "Step 2", critique.MISSING, critique.NO_ERROR}
 
 
 @pytest.mark.parametrize("example", [SPAN, LABEL])
@@ -89,9 +87,9 @@ def test_a_value_in_a_template_stays_text():
 def test_a_format_or_prompt_file_is_used_or_refused_by_name(file):
     for text in TEXTS[:200]:
         try:
-            kit = RationaleTemplates({file: f"{text} {{question}} {{rationale}}".encode()})
+            templates = RationaleTemplates({file: f"{text} {{question}} {{rationale}}".encode()})
         except DesignError as error:
             assert str(error).startswith(file), text
         else:
-            used = kit.formats["mine"].instruction if "mine" in file else kit.prompts["answer"].system
+            used = templates.formats["mine"].instruction if "mine" in file else templates.prompts["answer"].system
             assert used.endswith("{question} {rationale}"), text

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
+from annotation.rationales.critique import read_critique, read_judgement
 from annotation.rationales.diff import word_diff
 from annotation.rationales.examples import Example, Gold
-from annotation.rationales.feedback import read_critique, read_judgement
 from annotation.rationales.leaks import find_leak
 from annotation.rationales.parsing.steps import WHOLE
 from annotation.rationales.quotes import highlight, pieces

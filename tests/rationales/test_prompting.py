@@ -4,9 +4,10 @@ import pytest
 
 from annotation.engine.problems import DesignError
 from annotation.llm.exemplars import Pool, fitting
+from annotation.rationales.critique import Critique
+from annotation.rationales.design.settings import Rationales
 from annotation.rationales.examples import LABELS, Example, Exemplar, Gold
-from annotation.rationales.feedback import Critique
-from annotation.rationales.prompting import Limits, Prompter, shipped_exemplars
+from annotation.rationales.prompting import Prompter, shipped_exemplars
 from annotation.rationales.reading import read_examples
 from annotation.rationales.templates import BUILT_IN, RationaleTemplates
 from tests.support.needs import ROOT, public_data
@@ -50,7 +51,7 @@ def test_labels_and_spans_have_their_own_pools():
 
 @pytest.mark.parametrize("kind", ["spans", "labels"])
 def test_no_item_is_its_own_exemplar(kind):
-    roomy, pool = Prompter(RationaleTemplates(), Limits(context_tokens=100_000)), shipped_exemplars(kind)
+    roomy, pool = Prompter(RationaleTemplates(), Rationales(context_tokens=100_000)), shipped_exemplars(kind)
     for exemplar in pool:
         others = {one.rationales["procedural"] for one in pool if one is not exemplar}
         renamed = replace(exemplar.example, id="new", question="What else?")
@@ -72,7 +73,7 @@ def test_a_data_set_used_as_its_own_pool_never_lends_a_passage_to_itself():
 @pytest.mark.parametrize("context", [1200, 2048, 4096])
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_exemplars_fill_the_budget_and_leave_room_for_the_reply(name, context):
-    request = Prompter(RationaleTemplates(), Limits(context_tokens=context)).rationale(EXAMPLE, name)
+    request = Prompter(RationaleTemplates(), Rationales(context_tokens=context)).rationale(EXAMPLE, name)
 
     assert (request.max_tokens, request.temperature) == (512, 0)
     assert request.estimated_input_tokens + 512 <= context
@@ -111,7 +112,7 @@ def test_the_reviser_gets_the_passage_and_the_four_fields_but_not_the_reference(
 
 
 def test_the_critic_gets_both_answers_and_the_places_that_it_may_name():
-    sent = text(PROMPTER.critic(EXAMPLE, "subquestions", "Q1: Who?\nA1: Bo.", "Bo"))
+    sent = PROMPTER.critic(EXAMPLE, "subquestions", "Q1: Who?\nA1: Bo.", "Bo")[-1]["content"]
 
     assert "Reference answer: Ms Quist\n\nThe model's answer: Bo" in sent
     assert "Q1, a step is missing, no error found" in sent
@@ -124,20 +125,20 @@ def test_braces_in_a_passage_stay_text():
 
 
 def test_a_bare_file_rewords_a_format_and_keeps_the_rest():
-    kit = own(formats__Subquestions="\ufeffAsk two questions.\r\n")
+    templates = own(formats__Subquestions="\ufeffAsk two questions.\r\n")
 
-    assert kit.formats["subquestions"] == replace(
+    assert templates.formats["subquestions"] == replace(
         RationaleTemplates().formats["subquestions"], instruction="Ask two questions."
     )
-    assert Prompter(kit).rationale(EXAMPLE, "subquestions").messages[0]["content"].endswith("Ask two questions.")
+    assert Prompter(templates).rationale(EXAMPLE, "subquestions").messages[0]["content"].endswith("Ask two questions.")
 
 
 def test_a_new_file_adds_a_format():
-    kit = own(formats__time_line="List the events.\r\n\r\n== Heading ==\r\nEvents\r\n")
+    templates = own(formats__time_line="List the events.\r\n\r\n== Heading ==\r\nEvents\r\n")
 
-    assert list(kit.formats) == [*BUILT_IN, "time_line"]
-    assert kit.formats["time_line"].parse("- Ann ran.\n- Bo sat.").locations == ("Step 1", "Step 2")
-    assert Prompter(kit).rationale(EXAMPLE, "time_line").messages[-1]["content"].endswith("\n\nEvents:")
+    assert list(templates.formats) == [*BUILT_IN, "time_line"]
+    assert templates.formats["time_line"].parse("- Ann ran.\n- Bo sat.").locations == ("Step 1", "Step 2")
+    assert Prompter(templates).rationale(EXAMPLE, "time_line").messages[-1]["content"].endswith("\n\nEvents:")
 
 
 def test_the_manuals_format_file_loads():
@@ -147,9 +148,12 @@ def test_the_manuals_format_file_loads():
 
 
 def test_a_study_can_reword_a_whole_prompt():
-    kit = own(prompts__baseline="== system ==\n== user ==\n{passage} / {question}")
+    templates = own(prompts__baseline="== system ==\n== user ==\n{passage} / {question}")
 
-    assert text(Prompter(kit, Limits(most_exemplars=0)).baseline(EXAMPLE)) == f"{EXAMPLE.passage} / Who built it?"
+    assert (
+        text(Prompter(templates, Rationales(most_exemplars=0)).baseline(EXAMPLE))
+        == f"{EXAMPLE.passage} / Who built it?"
+    )
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 from django.utils import timezone
 
@@ -16,9 +16,9 @@ from annotation.core.admin.site import site
 from annotation.core.errors import Refusal
 from annotation.llm.backends import how_to_name
 from annotation.modelruns import model_walk, run_costs, runs
-from annotation.models import Job, Run, Study
+from annotation.models import Job, Run, Study, Version
 from annotation.studies.admin import jobs
-from annotation.studies.admin.actions import Section, StudyAction, add_section
+from annotation.studies.admin.actions import Section, StudyAction, add_section, refusals_on
 from annotation.studies.admin.filters import StudyFilter
 from annotation.studies.admin.records import RecordAdmin
 
@@ -42,10 +42,7 @@ class LimitsForm(forms.Form):
 
 
 class RunForm(LimitsForm):
-    model = forms.CharField(
-        max_length=210,
-        widget=forms.TextInput({"class": "c-model", "spellcheck": "false"}),
-    )
+    model = forms.CharField(max_length=210, widget=forms.TextInput({"class": "c-model", "spellcheck": "false"}))
     field_order = ["model"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -68,26 +65,17 @@ class RunModel(StudyAction):
 
     def post(self, request: HttpRequest) -> HttpResponse:
         form = RunForm(request.POST)
-        if not form.is_valid() or self.study.version.state != self.study.version.State.PLANNED:
-            return self._confirmation(form)
-        try:
-            run = model_walk.prepare(self.study.version, form.cleaned_data["model"])
-        except Refusal as refusal:
-            form.add_error("model", str(refusal))
-            return self._confirmation(form)
-        runs.start(run, form.limits, actor=self.actor)
-        messages.success(request, "The run has started. It goes on if you leave this page.")
-        return redirect("admin:annotation_run_change", run.pk)
+        if form.is_valid() and self.study.version.state == Version.State.PLANNED:
+            with refusals_on(form, "model"):
+                run = model_walk.prepare(self.study.version, form.cleaned_data["model"])
+                runs.start(run, form.limits, actor=self.actor)
+                return self.done("The run has started. It goes on if you leave this page.", run)
+        return self._confirmation(form)
 
     def _confirmation(self, form: RunForm) -> HttpResponse:
         version = self.study.version
-        try:
-            estimate = model_walk.estimate(version)
-        except Refusal as refusal:
-            messages.error(self.request, str(refusal))
-            return self.back()
-        facts = run_costs.as_facts(version, estimate)
-        return self.render("Run a model", form=form, facts=facts, warnings=model_walk.warnings(version))
+        facts = run_costs.as_facts(version, model_walk.estimate(version))
+        return self.render(self.label, form=form, facts=facts, warnings=model_walk.warnings(version))
 
 
 class RunAction(StudyAction):
@@ -103,7 +91,7 @@ class CancelRun(RunAction):
     def post(self, request: HttpRequest) -> HttpResponse:
         if runs.cancel(run := self.run(), self.actor):
             messages.success(request, "The run is cancelled. What it finished is kept, and you can resume it.")
-        return redirect("admin:annotation_run_change", run.pk)
+        return self.back(run)
 
 
 class ResumeRun(RunAction):
@@ -112,14 +100,14 @@ class ResumeRun(RunAction):
     def post(self, request: HttpRequest) -> HttpResponse:
         run, form = self.run(), LimitsForm(request.POST)
         if form.is_valid():
-            try:
-                runs.resume(run, form.limits, self.actor)
-                messages.success(request, "The run is queued. It asks only for what is missing, failed or cut off.")
-            except Refusal as refusal:
-                messages.error(request, str(refusal))
+            runs.resume(run, form.limits, self.actor)
+            return self.done("The run is queued. It asks only for what is missing, failed or cut off.", run)
         for name, errors in form.errors.items():
             messages.error(request, f"{form[name].label}: {errors[0]}")
-        return redirect("admin:annotation_run_change", run.pk)
+        return self.back(run)
+
+    def refused(self) -> HttpResponse:
+        return self.back(self.run())
 
 
 @admin.register(Run, site=site)
@@ -138,31 +126,31 @@ class RunAdmin(RecordAdmin):
         return super().get_queryset(request).select_related("job", "study", "version")
 
     def detail(self, request: HttpRequest, row: Run) -> dict[str, Any]:
-        tallies = {field: runs.distinct(row, field) for field in ("served_model", "error")}
         outcomes = model_walk.outcomes(row) if row.purpose == model_walk.PURPOSE else Counter(row.outcomes)
         purpose, limits = runs.PURPOSES[row.purpose], {name: getattr(row, name) for name in LimitsForm.base_fields}
         facts = {
             "Purpose": row.purpose,
             "Version": row.version.number,
-            "Served as": ", ".join(tallies["served_model"]),
+            "Served as": ", ".join(runs.distinct(row, "served_model")),
             "Answers": ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes.most_common()),
             "Calls": f"{row.calls:,}",
             "Tokens": f"{row.input_tokens:,} in, {row.output_tokens:,} out",
-            "Cost": _cost(row) or "Give the model's prices under [models.prices] in study.toml to see it.",
+            "Cost": run_costs.spent(row) or "Give the model's prices under [models.prices] in study.toml to see it.",
         }
-        shown = {
+        settings = {name: str(value) for name, value in row.settings.items() if value not in (None, "", [], {})}
+        return {
+            "title": row.model,
+            "study": row.study,
+            "run": _summary(row),
+            "settings": {name: markup.text(value) for name, value in settings.items()},
             "facts": facts,
             "notes": runs.notes(row),
             "obstacle": purpose.obstacle(row),
             "advice": purpose.advice(row),
             "replaced": purpose.replaced(row),
-            "errors": tallies["error"],
+            "errors": runs.distinct(row, "error"),
             "form": LimitsForm(initial=limits),
         }
-        chosen = {
-            name: markup.text(str(value)) for name, value in row.settings.items() if value not in (None, "", [], {})
-        }
-        return {"title": row.model, "study": row.study, "run": _summary(row), "settings": chosen, **shown}
 
     @admin.display(description="model", ordering="model")
     def name(self, run: Run) -> str:
@@ -187,9 +175,8 @@ def panel(request: HttpRequest, study: Study) -> str:
     latest = study.runs.select_related("job", "version").order_by("-pk")[:RUNS_IN_PANEL]
     shown = [_summary(run) for run in latest]
     context = {"study": study, "runs": shown, "live": any(run["pending"] for run in shown), **jobs.context(study)}
-    return render_to_string(
-        "modelruns/admin/study_runs.html", context | {"all": markup.list_url("run", study)}, request
-    )
+    context["all"] = markup.list_url("run", study)
+    return render_to_string("modelruns/admin/study_runs.html", context, request)
 
 
 def _summary(run: Run) -> dict[str, Any]:
@@ -226,13 +213,8 @@ def _waiting_until(run: Run) -> str:
     return f"{run.waiting_until:%H:%M:%S} UTC" if is_waiting else ""
 
 
-def _cost(run: Run) -> str:
-    cost = run_costs.cost_of(run.version, run.model, run.input_tokens, run.output_tokens)
-    return "" if cost is None else run_costs.as_dollars(cost)
-
-
 def _spent(run: Run) -> str:
-    return _cost(run) or f"{run.input_tokens + run.output_tokens:,} tokens"
+    return run_costs.spent(run) or f"{run.input_tokens + run.output_tokens:,} tokens"
 
 
 add_section(Section(40, "Models", [RunModel, CancelRun, ResumeRun, jobs.RetryJobs], panel, for_viewers=True))

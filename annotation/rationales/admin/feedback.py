@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import BooleanField, Case, Exists, ExpressionWrapper, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
 from django.http import HttpRequest
 from django.utils.html import format_html
 
@@ -59,8 +59,7 @@ class FeedbackAdmin(TypedList):
         rows: Any = super().get_queryset(request).select_related("trial__assignment__study", "rationale")
         blind = _is_unjudged("pk") & Exists(answers)
         repaired = Case(When(~blind, then=Subquery(answers.values("correct"))))
-        rows = rows.with_verdicts().annotate(repaired=repaired, is_blind=ExpressionWrapper(blind, BooleanField()))
-        return rows.defer("trial__assignment__screens")
+        return rows.with_verdicts().annotate(repaired=repaired, is_blind=blind).defer("trial__assignment__screens")
 
     def find_masked(self, rows: Any, studies: set[int]) -> Masked:
         maskers = maskers_of(studies)
@@ -140,9 +139,7 @@ class GenerationAdmin(ExportedList):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Generation]:
         rows = super().get_queryset(request).select_related("version__study")
         blind = Q(step=Step.REVISED_ANSWER) & _is_unjudged("feedback")
-        rows = rows.annotate(
-            is_blind=ExpressionWrapper(blind, BooleanField()), right=Case(When(~blind, then="correct"))
-        )
+        rows = rows.annotate(is_blind=blind, right=Case(When(~blind, then="correct")))
         return rows.defer("version__design", "version__texts")
 
     def prepare(self, request: HttpRequest, rows: Any) -> None:
@@ -208,9 +205,8 @@ def _masked(rows: Iterable[Generation]) -> list[Generation]:
 
 
 def _answer(row: Generation) -> str:
-    return format_html(
-        "{} {}", markup.link(row, row.answer or row.get_outcome_display()), score_badge(row.correct) or ""
-    )
+    link = markup.link(row, row.answer or row.get_outcome_display())
+    return format_html("{} {}", link, score_badge(row.correct) or "")
 
 
 def _author(row: Generation) -> str:

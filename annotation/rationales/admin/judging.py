@@ -3,11 +3,9 @@
 from typing import Any
 from urllib.parse import urlencode
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import get_object_or_404, redirect
 
-from annotation.core.errors import Refusal
 from annotation.modelruns import run_costs, runs
 from annotation.modelruns.admin.runs import RunForm
 from annotation.models import Study
@@ -90,23 +88,13 @@ class JudgeWithModel(RepairAction):
     def post(self, request: HttpRequest) -> HttpResponse:
         if not (form := RunForm(request.POST)).is_valid():
             return self._confirmation(form)
-        try:
-            run = judging.prepare(self.study.version, form.cleaned_data["model"])
-        except Refusal as refusal:
-            return self._refuse(refusal)
+        run = judging.prepare(self.study.version, form.cleaned_data["model"])
         runs.start(run, form.limits, actor=self.actor)
-        return redirect("admin:annotation_run_change", run.pk)
+        return self.back(run)
 
     def _confirmation(self, form: RunForm) -> HttpResponse:
-        try:
-            facts = run_costs.as_facts(self.study.version, judging.estimate(self.study.version))
-            return self.render(self.label, form=form, facts=facts)
-        except Refusal as refusal:
-            return self._refuse(refusal)
-
-    def _refuse(self, refusal: Refusal) -> HttpResponse:
-        messages.error(self.request, str(refusal))
-        return self.back()
+        facts = run_costs.as_facts(self.study.version, judging.estimate(self.study.version))
+        return self.render(self.label, form=form, facts=facts)
 
 
 def _number(given: str | None, default: int) -> int:

@@ -3,13 +3,10 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 from django.template.loader import render_to_string
 
 from annotation.core.admin import markup
-from annotation.core.errors import Refusal
 from annotation.modelruns import run_costs, runs
 from annotation.modelruns.admin.runs import RunForm
 from annotation.models import Study, Version
@@ -17,6 +14,7 @@ from annotation.rationales.admin.judging import Judge, JudgeWithModel
 from annotation.rationales.design.pools import describe_range
 from annotation.rationales.design.settings import rationales_of
 from annotation.rationales.loop import generating, judging, originals, revising
+from annotation.rationales.loop.originals import percent
 from annotation.rationales.models import Feedback
 from annotation.studies.admin.actions import Section, StudyAction, add_section
 from annotation.studies.version_cache import script_of
@@ -43,43 +41,25 @@ class Generate(StudyAction):
         form = GenerateForm(request.POST)
         if not (form.is_valid() and self.study.version.recipe_hash):
             return self._confirmation(form)
-        try:
-            run = generating.prepare(
-                self.study.version, form.cleaned_data["model"], form.cleaned_data["limit"], self.actor
-            )
-        except Refusal as refusal:
-            messages.error(request, str(refusal))
-            return self.back()
+        run = generating.prepare(self.study.version, form.cleaned_data["model"], form.cleaned_data["limit"], self.actor)
         runs.start(run, form.limits, actor=self.actor)
-        messages.success(request, "The run has started, and makes the plan when it ends. You can leave this page.")
-        return redirect("admin:annotation_run_change", run.pk)
+        return self.done("The run has started, and makes the plan when it ends. You can leave this page.", run)
 
     def _confirmation(self, form: GenerateForm) -> HttpResponse:
         version = self.study.version
-        try:
-            generating.refuse_if_frozen(version)
-            material = generating.material_of(version)
-        except Refusal as refusal:
-            messages.error(self.request, str(refusal))
-            return self.back()
-        estimate = generating.estimate(version, material)
-        facts = {
-            "Examples": f"{len(material.examples):,}",
-            "Formats": ", ".join(material.formats),
-        } | run_costs.as_facts(version, estimate)
-        return self.render("Generate rationales", form=form, facts=facts, replaces=version.generations.exists())
+        generating.refuse_if_frozen(version)
+        material = generating.material_of(version)
+        facts = {"Examples": f"{len(material.examples):,}", "Formats": ", ".join(material.formats)}
+        facts |= run_costs.as_facts(version, generating.estimate(version, material))
+        return self.render(self.label, form=form, facts=facts, replaces=version.generations.exists())
 
 
 class Revise(StudyAction):
     name = "revise"
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        try:
-            revising.start(self.study)
-            messages.success(request, "The waiting revisions are queued.")
-        except Refusal as refusal:
-            messages.error(request, str(refusal))
-        return self.back()
+        revising.start(self.study)
+        return self.done("The waiting revisions are queued.")
 
 
 def panel(request: HttpRequest, study: Study) -> str:
@@ -89,7 +69,7 @@ def panel(request: HttpRequest, study: Study) -> str:
     scores, formats = originals.scores(version), len(originals.formats_of(version))
     context = {
         "study": study,
-        "scores": [_row(score) for score in scores],
+        "scores": [{"score": one, "accuracy": percent(one.accuracy), "f1": percent(one.f1)} for one in scores],
         "incomplete": len(originals.incomplete(version)),
         "spans": any(score.f1 is not None for score in scores),
         "pools": originals.pool_sizes(version) if scores else {},
@@ -98,10 +78,6 @@ def panel(request: HttpRequest, study: Study) -> str:
         "repair": Judge.offered(study) and _repair(study),
     }
     return render_to_string("rationales/admin/study_rationales.html", context, request)
-
-
-def _row(score: originals.Score) -> dict[str, Any]:
-    return {"score": score, "accuracy": originals.percent(score.accuracy), "f1": originals.percent(score.f1)}
 
 
 def _repair(study: Study) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -15,25 +15,18 @@ from annotation.engine.problems import DesignError, Findings, Problem, quoted
 from annotation.engine.spec.hashing import hashed_form
 from annotation.engine.spec.studyfile import NAME, check_known
 from annotation.engine.tables import Saved, Table
-from annotation.rationales import reading, templates
-from annotation.rationales.design.pools import (
-    WAITING,
-    Output,
-    describe_range,
-    item_key,
-    why_empty,
-    wrong_counts,
-)
+from annotation.rationales import reading
+from annotation.rationales.design.pools import WAITING, Output, describe_range, why_empty, wrong_counts
 from annotation.rationales.design.settings import MADE_COLUMNS, USUAL_LIMITS, Rationales
-from annotation.rationales.examples import Example
+from annotation.rationales.examples import BASELINE, OWN_COLUMNS, Example, Exemplar, Given
 from annotation.rationales.scoring import score
+from annotation.rationales.templates import RationaleTemplates, study_files
 from studytext.digests import digest
 from studytext.matching import fold
 from studytext.wording import counted
 
 # Settings that choose among outputs, limit their length or concern later steps, and so change no prompt.
 CHOOSING = {"wrong", "keep", "new_people", "model", "file", "columns", "several", "exemplars", *USUAL_LIMITS}
-BASE_COLUMNS = ("id", "passage", "question", "answer", "answers", "options")
 
 
 @dataclass(frozen=True)
@@ -41,10 +34,10 @@ class Material:
     settings: Rationales
     examples: Sequence[Example]
     texts: dict[str, str]  # The study's own formats and prompts.
-    kit: templates.RationaleTemplates
+    templates: RationaleTemplates
     formats: tuple[str, ...]
-    given: Sequence[reading.Given]
-    exemplars: Any  # None for the pools that ship.
+    given: Sequence[Given]
+    exemplars: Sequence[Exemplar] | None  # None for the pools that ship.
 
     @cached_property
     def examples_hash(self) -> str:
@@ -53,7 +46,7 @@ class Material:
     @cached_property
     def recipe_hash(self) -> str:
         """A digest of all that the prompts are made from. Folders with the same one can share their rationales."""
-        examples = [[row[name] for name in BASE_COLUMNS] for row in map(Example.as_row, self.examples)]
+        examples = [[row[name] for name in OWN_COLUMNS] for row in map(Example.as_row, self.examples)]
         settings = hashed_form(self.settings, "rationales", exclude=CHOOSING)
         return digest([examples, settings, self.texts, self.formats, repr(self.given), repr(self.exemplars)])
 
@@ -71,8 +64,10 @@ class Material:
 
     def items(self, outputs: Sequence[Output] | None) -> tuple[list[Item], bool]:
         """Make the items. With no rationales yet they are stand-ins, to check the design before any call is made."""
-        if outputs is not None or self.given:
-            return self._kept(self._supplied() if outputs is None else outputs), False
+        if outputs is None and self.given:
+            outputs = [Output(*astuple(one), score(one.answer, self.by_id[one.example]).correct) for one in self.given]
+        if outputs is not None:
+            return self._kept(outputs), False
         wrong = self.settings.wrong_in(len(self.formats)).start
         blank = (Output(e.id, name, f"{name} {WAITING}", WAITING, None) for e in self.examples for name in self.formats)
         return [self._item(output, wrong) for output in blank], True
@@ -95,18 +90,12 @@ class Material:
 
     def _item(self, output: Output, wrong: int) -> Item:
         example = self.by_id[output.example]
-        steps = json.dumps(self.kit.formats[output.format].parse(output.rationale).locations, ensure_ascii=False)
+        places = self.templates.formats[output.format].parse(output.rationale).locations
+        steps = json.dumps(places, ensure_ascii=False)
         made = (example.id, output.format, output.rationale, output.answer, str(wrong), steps)
         own = {name: value for name, value in example.as_row().items() if fold(name) not in MADE_COLUMNS}
         columns = dict(zip(MADE_COLUMNS, made, strict=True)) | own
-        return Item(item_key(example.id, output.format), columns, f'example "{example.id}"')
-
-    def _supplied(self) -> list[Output]:
-        return [
-            Output(entry.example, entry.format, entry.rationale, entry.answer, score(entry.answer, example).correct)
-            for entry in self.given
-            for example in [self.by_id[entry.example]]
-        ]
+        return Item(f"{example.id}/{output.format}", columns, f'example "{example.id}"')
 
 
 def material_in(compiled: Compiled) -> Material:
@@ -120,13 +109,13 @@ def read_examples(folder: Folder, name: str, saved: Saved, raw: dict[str, Any]) 
     This comes before the study file is checked, so a setting of the wrong kind is passed over here.
     """
     section = _table(raw["rationales"])
-    columns = {role: str(own) for role, own in _table(section.get("columns")).items() if role in BASE_COLUMNS}
+    columns = {role: str(own) for role, own in _table(section.get("columns")).items() if role in OWN_COLUMNS}
     if id_column := _table(raw.get("items")).pop("id", None):
         columns["id"] = str(id_column)
     several: Any = next((kind for kind in ("parts", "alternatives") if kind == fold(str(section.get("several")))), None)
     dataset = reading.read_examples(name, folder.read(name), columns, several, saved)
     folder.notes += dataset.notes
-    own = [column for column in dataset.table.columns if fold(column) not in MADE_COLUMNS]
+    own = [column for column in dataset.examples[0].as_row() if fold(column) not in MADE_COLUMNS]
     return Table(name, (*MADE_COLUMNS, *own), []), dataset.examples
 
 
@@ -135,21 +124,21 @@ def _table(setting: Any) -> dict[str, Any]:
 
 
 def read_material(folder: Folder, settings: Rationales, examples: Sequence[Example]) -> Material:
-    files = templates.study_files(folder)
-    own_kit, findings = templates.RationaleTemplates(files), Findings()
-    check_known(settings.formats, own_kit.formats, "format", "rationales, formats", findings)
+    files = study_files(folder)
+    templates, findings = RationaleTemplates(files), Findings()
+    check_known(settings.formats, templates.formats, "format", "rationales, formats", findings)
     findings.raise_errors()
     name = settings.file
-    given = reading.read_given(name, folder.read(name), examples, own_kit.formats) if name else []
+    given = reading.read_given(name, folder.read(name), examples, templates.formats) if name else []
     brought = {entry.format for entry in given}
-    formats = dict.fromkeys(settings.formats or [name for name in own_kit.formats if name in brought or not given])
+    formats = dict.fromkeys(settings.formats or [name for name in templates.formats if name in brought or not given])
     _check_range(settings, list(formats))
-    pool = settings.exemplars and reading.read_exemplars(settings.exemplars, folder.read(settings.exemplars))
+    pool = reading.read_exemplars(settings.exemplars, folder.read(settings.exemplars)) if settings.exemplars else None
     for own in filter(None, [name, settings.exemplars]):
         folder.table(own)  # For the notes on how it is read.
     texts = {name: folder.text(name) for name in sorted(files)}
-    given = [entry for entry in given if entry.format in (*formats, templates.BASELINE)]
-    return Material(settings, examples, texts, own_kit, tuple(formats), given, pool)
+    given = [entry for entry in given if entry.format in (*formats, BASELINE)]
+    return Material(settings, examples, texts, templates, tuple(formats), given, pool)
 
 
 def _check_range(settings: Rationales, formats: list[str]) -> None:

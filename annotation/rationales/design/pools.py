@@ -31,10 +31,6 @@ def wrong_counts(outputs: Iterable[Output], formats: Sequence[str]) -> dict[str,
     return {example: found.count(False) for example, found in marks.items() if len(found) == len(formats)}
 
 
-def item_key(example: str, format_name: str) -> str:
-    return f"{example}/{format_name}"
-
-
 def describe_range(wanted: range, formats: int) -> str:
     if len(wanted) > 1:
         return f"wrong in {wanted[0]} to {min(wanted[-1], formats)} formats"

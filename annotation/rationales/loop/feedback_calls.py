@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from annotation.core.leases import Work
 from annotation.modelruns import gateway
 from annotation.models import ModelCall, Run
+from annotation.rationales.critique import Critique
 from annotation.rationales.examples import Example
-from annotation.rationales.feedback import Critique
 from annotation.rationales.models import Feedback
 from annotation.rationales.privacy import delete_unused_calls, masked
 from annotation.results.masking import masker_of
@@ -46,6 +46,5 @@ def _until_erased(feedback: Feedback, conversation: gateway.Conversation) -> gat
         try:
             request = conversation.send(call) if call else next(conversation)
         except StopIteration:
-            break
+            return
         call = yield request
-    return None

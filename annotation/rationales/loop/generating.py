@@ -32,7 +32,7 @@ SAMPLED = 20  # An estimate measures so many conversations of each format, and t
 Task = tuple[Example, str, Generation | None]  # With its format, and its rationale if it has a usable one.
 
 
-def start_again(study: Study, model: str, actor: str) -> None:
+def _start_again(study: Study, model: str, actor: str) -> None:
     """Leave the study with a version that has no rationales, for `model` to write."""
     earlier, in_use = study.version, _waits_while_in_use(study)
     if earlier.state == Version.State.LOADED and not earlier.generations.exists():
@@ -47,7 +47,7 @@ def start_again(study: Study, model: str, actor: str) -> None:
 
 
 @without_full_collections()
-def give_plan(study: Study, compiled: Compiled) -> None:
+def _give_plan(study: Study, compiled: Compiled) -> None:
     """Replace the current version by one with the items and slots that its rationales make."""
     waiting, in_use = study.version, _waits_while_in_use(study)
     earlier = publishing.last_planned(study, before=waiting.number)
@@ -95,7 +95,7 @@ def prepare(version: Version, model: str, limit: int | None = None, actor: str =
         if study.version.generated_by != model:
             for other in study.version.runs.filter(purpose=PURPOSE).select_related("job"):
                 runs.cancel(other, actor)
-            start_again(study, model, actor)
+            _start_again(study, model, actor)
         extent = Writer(study.version).stored_settings | {"limit": limit}
         return runs.prepare(study.version, PURPOSE, model, {"recipe": study.version.recipe_hash}, extent)
 
@@ -107,15 +107,14 @@ def carry_out(work: Work) -> None:
     material, writer = material_of(version), Writer(version)
     runs.relabel(run, {"recipe": version.recipe_hash}, writer.stored_settings | {"limit": limit})
     left, total = _left(writer, material, limit), len(material.examples[:limit]) * (len(material.formats) + 1)
-    with runs.counting(run, outcomes):
-        gateway.converse(run, work, (_converse(writer, *task) for task in left), total, total - len(left))
+    gateway.converse(run, work, (_converse(writer, *task) for task in left), total, total - len(left))
     try:
         compiled = loading.recompile(version, outputs_of(version))
     except NoItems as empty:
         raise Refusal(str(empty)) from None
     with staging.changing(run.study.slug):
         refuse_if_superseded(run)
-        give_plan(Study.objects.get(pk=run.study_id), compiled)
+        _give_plan(Study.objects.get(pk=run.study_id), compiled)
 
 
 def outcomes(run: Run) -> Counter[str]:
@@ -149,7 +148,7 @@ def obstacle(run: Run) -> str:
     return ""
 
 
-def caution(version: Version) -> str:
+def launch_warning(version: Version) -> str:
     """Warn that a launch would freeze an incomplete generation. Blank if it is complete."""
     run = version.study.runs.filter(purpose=PURPOSE, settings__recipe=version.recipe_hash, model=version.generated_by)
     if is_frozen(version) or not (latest := run.order_by("pk").last()):
@@ -164,7 +163,7 @@ def caution(version: Version) -> str:
     )
 
 
-def freezing(version: Version) -> list[str]:
+def run_warnings(version: Version) -> list[str]:
     """List the warnings to show before a model takes a study whose rationales can still change."""
     if not version.recipe_hash or publishing.is_in_use(version.study):
         return []
@@ -172,7 +171,7 @@ def freezing(version: Version) -> list[str]:
         "A model's first answer freezes this study's rationales and plan, as a launch does. After that you cannot "
         "retry the generation, add examples to it, or have another model write them."
     )
-    return list(filter(None, [frozen, caution(version)]))
+    return list(filter(None, [frozen, launch_warning(version)]))
 
 
 def refuse_if_superseded(run: Run) -> None:
@@ -224,10 +223,10 @@ def _converse(writer: Writer, example: Example, name: str, rationale: Generation
 
 def _rehearse(writer: Writer, example: Example, name: str, rationale: Generation | None) -> Iterator[Request]:
     if name == BASELINE:
-        yield writer.tuned(writer.prompter.baseline(example))
+        yield writer.prompter.baseline(example)
         return
     text = rationale.text if rationale else ""
     if rationale is None:
-        yield (request := writer.tuned(writer.prompter.rationale(example, name), writer.settings.use_cut_off))
+        yield (request := writer.prompter.rationale(example, name))
         text = "x" * CHARACTERS_PER_TOKEN * min(request.max_tokens, USUAL_LIMITS["rationale_tokens"])
-    yield writer.tuned(writer.prompter.answer(example, name, text))
+    yield writer.prompter.answer(example, name, text)

@@ -1,18 +1,18 @@
 """Turns a model's replies into Generation rows, for originals and revisions alike."""
 
 from collections.abc import Generator
-from dataclasses import replace
 from typing import Any
 
 from annotation.llm.exchange import Request
 from annotation.llm.reasoning import without_thinking
+from annotation.modelruns.gateway import Conversation
 from annotation.models import ModelCall, Version
 from annotation.rationales.design.material import Material
 from annotation.rationales.design.settings import USUAL_LIMITS, Rationales, rationales_of
 from annotation.rationales.examples import BASELINE, Example
 from annotation.rationales.loop.originals import store_generations
 from annotation.rationales.models import Generation
-from annotation.rationales.prompting import Limits, Prompter
+from annotation.rationales.prompting import Prompter
 from annotation.rationales.quotes import count_quotes
 from annotation.rationales.reading import read_exemplars
 from annotation.rationales.scoring import score
@@ -47,7 +47,7 @@ def store_supplied(version: Version, material: Material) -> None:
     for given in material.given:
         example, parent = material.by_id[given.example], None
         if given.format != BASELINE:
-            fields = rationale_fields(given.rationale, example, material.kit.formats[given.format])
+            fields = rationale_fields(given.rationale, example, material.templates.formats[given.format])
             rationales.append(parent := row(example.id, given.format, step=Step.RATIONALE, **fields))
         fields = answer_fields(given.answer, example)
         answers.append(row(example.id, given.format, step=Step.ANSWER, parent=parent, **fields))
@@ -68,63 +68,46 @@ class Writer:
         self.version, self.templates = version, templates_of(script_of(version.pk).texts)
         latest, own = latest_design(version.study.pk), settings_of(version.pk)
         self.models, limits_now = latest.models, (rationales_of(latest) or own).model_dump(include=set(USUAL_LIMITS))
-        self.settings = settings = own.model_copy(update=limits_now)
-        tokens = (settings.rationale_tokens, settings.answer_tokens, settings.context_tokens)
-        limits = Limits(settings.temperature or 0, *tokens, settings.most_exemplars)
-        name = (settings.exemplars or "").replace("\\", "/").removeprefix("./")
+        self.settings = own.model_copy(update=limits_now)
+        name = (own.exemplars or "").replace("\\", "/").removeprefix("./")
         pool = read_exemplars(name, bytes(version.files.filter(name__iexact=name)[0].content)) if name else None
-        self.prompter = Prompter(self.templates, limits, pool)
+        self.prompter = Prompter(self.templates, self.settings, pool)
 
     @property
     def stored_settings(self) -> dict[str, Any]:
         """What a run records of them."""
         return self.settings.model_dump(mode="json", exclude={"wrong", "keep", "new_people", "model"})
 
-    def tuned(self, request: Request, may_be_cut: bool = False) -> Request:
-        """Apply the study's parameters. One that uses cut-off rationales insists on their limit, even if usual."""
-        chosen = {"temperature": self.settings.temperature is not None, "max_tokens": may_be_cut}
-        insists_on = sorted({*request.insists_on, *filter(chosen.get, chosen)})
-        return replace(request, parameters=self.settings.parameters, insists_on=insists_on, may_be_cut=may_be_cut)
-
     def rationale(
         self, request: Request, example: Example, name: str, **place: Any
     ) -> Generator[Request, ModelCall, Generation]:
-        call = yield self.tuned(request, self.settings.use_cut_off)
+        call = yield request
         fields = rationale_fields(call.text, example, self.templates.formats[name], outcome_of(call))
-        return self._store(example, name, call, fields, **place)
+        return self._store(example, name, call, **place, **fields)
 
-    def answer(self, example: Example, rationale: Generation) -> Generator[Request, ModelCall, Generation | None]:
+    def answer(self, example: Example, rationale: Generation) -> Conversation:
         """Ask for an answer from the question and the rationale alone, and store it."""
         if not self.is_usable(rationale):
-            return None
-        call = yield self.tuned(self.prompter.answer(example, rationale.format, rationale.text))
+            return
+        call = yield self.prompter.answer(example, rationale.format, rationale.text)
         step = Step.REVISED_ANSWER if rationale.feedback_id else Step.ANSWER
-        fields = answer_fields(call.text, example, outcome_of(call))
-        return self._store(example, rationale.format, call, fields, step, rationale, rationale.feedback_id)
+        place = {"step": step, "parent": rationale, "feedback_id": rationale.feedback_id}
+        self._store(example, rationale.format, call, **place, **answer_fields(call.text, example, outcome_of(call)))
 
-    def baseline(self, example: Example) -> Generator[Request, ModelCall, Generation]:
-        call = yield self.tuned(self.prompter.baseline(example))
-        return self._store(example, BASELINE, call, answer_fields(call.text, example, outcome_of(call)), Step.ANSWER)
+    def baseline(self, example: Example) -> Conversation:
+        call = yield self.prompter.baseline(example)
+        self._store(example, BASELINE, call, step=Step.ANSWER, **answer_fields(call.text, example, outcome_of(call)))
 
     def is_usable(self, rationale: Generation) -> bool:
         cut_off = rationale.outcome == Outcome.TRUNCATED and self.settings.use_cut_off and bool(rationale.text)
         return cut_off or rationale.outcome == Outcome.ANSWERED
 
-    def _store(
-        self,
-        example: Example,
-        name: str,
-        call: ModelCall,
-        fields: Fields,
-        step: str,
-        parent: Generation | None = None,
-        feedback_id: int | None = None,
-    ) -> Generation:
-        place = {"version": self.version, "example": example.id, "format": name, "step": step}
-        row = Generation(**place, feedback_id=feedback_id, parent=parent, call=call, model=call.model, **fields)
-        row.pk = Generation.objects.filter(**place, feedback=feedback_id).values_list("pk", flat=True).first()
+    def _store(self, example: Example, name: str, call: ModelCall, **fields: Any) -> Generation:
+        row = Generation(version=self.version, example=example.id, format=name, call=call, model=call.model, **fields)
+        same = self.version.generations.filter(example=example.id, format=name, step=row.step, feedback=row.feedback_id)
+        row.pk = same.values_list("pk", flat=True).first()
         if row.pk:
-            row.children.filter(feedback=feedback_id).delete()  # An answer to a rationale that is now replaced.
+            row.children.filter(feedback=row.feedback_id).delete()  # An answer to a rationale that is now replaced.
         row.save()
         return row
 

@@ -1,8 +1,6 @@
 """Whether a revision made the edit that was asked for, and whether the feedback gave the answer away."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 from django.db import transaction
@@ -16,9 +14,9 @@ from annotation.llm.exchange import Request, one_of, schema_of
 from annotation.modelruns import gateway, runs
 from annotation.modelruns.run_costs import Estimate
 from annotation.models import Assignment, ModelCall, Run, Study, Version
-from annotation.rationales.design.settings import rationales_of
+from annotation.rationales.critique import Critique, read_judgement
+from annotation.rationales.design.settings import USUAL_LIMITS, rationales_of
 from annotation.rationales.examples import Example
-from annotation.rationales.feedback import Critique, read_judgement
 from annotation.rationales.loop import feedback_calls
 from annotation.rationales.loop.generations import Writer
 from annotation.rationales.models import Coding, Feedback, FeedbackQuerySet, Generation
@@ -81,7 +79,10 @@ def label(
 
 
 def estimate(version: Version, model: str = "") -> Estimate:
-    return Estimate.of([request] for request in _rehearse(version, model))
+    if not rationales_of(script_of(version.pk).design):
+        raise Refusal(f"{version.study.slug} is not a study of rationales, so it has no revision to judge.")
+    writer, masker, left = Writer(version), masker_of(version.study.pk), _left(version.study.pk, model)
+    return Estimate.of([_request(writer, one, feedback_calls.example_of(one), masked(one, masker))] for one in left)
 
 
 def prepare(version: Version, model: str) -> Run:
@@ -93,8 +94,7 @@ def prepare(version: Version, model: str) -> Run:
 def carry_out(work: Work) -> None:
     run = runs.of_job(work)
     talk = partial(_judge, Writer(run.version), run.model)
-    with runs.counting(run, outcomes):
-        feedback_calls.converse(run, work, _left(run.study_id, run.model), talk)
+    feedback_calls.converse(run, work, _left(run.study_id, run.model), talk)
 
 
 def outcomes(run: Run) -> Counter[str]:
@@ -113,23 +113,13 @@ def _left(study_id: int, model: str) -> list[Feedback]:
     return list(judgeable(study_id).filter(~Exists(own)).with_context().order_by(asked, "pk"))
 
 
-def _rehearse(version: Version, model: str) -> Iterator[Request]:
-    if not rationales_of(script_of(version.pk).design):
-        raise Refusal(f"{version.study.slug} is not a study of rationales, so it has no revision to judge.")
-    writer, masker = Writer(version), masker_of(version.study.pk)
-    for feedback in _left(version.study.pk, model):
-        yield _request(writer, feedback, feedback_calls.example_of(feedback), masked(feedback, masker))
-
-
 def _request(writer: Writer, feedback: Feedback, example: Example, critique: Critique) -> Request:
-    original = feedback.rationale
-    request = writer.prompter.judge(example, original.format, original.text, critique, vars(feedback)["revised"])
     settings, verdict = writer.models, one_of(["yes", "no"])
-    return replace(
-        request,
-        max_tokens=settings.max_tokens or request.max_tokens,
+    return Request(
+        messages=writer.prompter.judge(example, feedback.rationale.text, critique, vars(feedback)["revised"]),
+        max_tokens=settings.max_tokens or writer.settings.rationale_tokens or USUAL_LIMITS["rationale_tokens"],
+        temperature=writer.settings.temperature or 0,
         insists_on=["max_tokens"] if settings.max_tokens else [],
-        limit_setting="models.max_tokens",
         schema=schema_of(edit_made=verdict, leak=verdict) if settings.json_schema else None,
     )
 
@@ -137,5 +127,4 @@ def _request(writer: Writer, feedback: Feedback, example: Example, critique: Cri
 def _judge(writer: Writer, model: str, feedback: Feedback, example: Example, said: Critique) -> gateway.Conversation:
     call = yield _request(writer, feedback, example, said)
     if call.outcome == ModelCall.Outcome.REPLIED:
-        judgement = read_judgement(call.text)
-        label(feedback, model, judgement.edit_made, judgement.leaked, Kind.MODEL, call)
+        label(feedback, model, *read_judgement(call.text), Kind.MODEL, call)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from annotation.modelruns.rereading import update_row
 from annotation.models import ModelCall, Study
-from annotation.rationales.feedback import read_judgement
+from annotation.rationales.critique import read_judgement
 from annotation.rationales.leaks import find_leak
 from annotation.rationales.loop import feedback_calls, generating
 from annotation.rationales.loop.generations import answer_fields, outcome_of
@@ -29,6 +29,6 @@ def leak_flags(study: Study) -> Iterator[bool]:
 def verdicts(study: Study) -> Iterator[bool]:
     for coding in list(Coding.objects.filter(feedback__trial__assignment__study=study).select_related("call")):
         if call := coding.call:
-            said = read_judgement(call.text if call.outcome == ModelCall.Outcome.REPLIED else "")
-            value = said.edit_made if coding.label == Coding.Label.EDIT_MADE else said.leaked
+            edit_made, leaked = read_judgement(call.text if call.outcome == ModelCall.Outcome.REPLIED else "")
+            value = edit_made if coding.label == Coding.Label.EDIT_MADE else leaked
             yield bool(coding.delete()[0]) if value is None else update_row(coding, {"value": value})

@@ -1,29 +1,70 @@
-"""The model that wrote a rationale revises it from a critique, and answers again from the revision alone."""
+"""Stores each critique. The rationale's model then revises it, and answers again from the revision alone."""
 
+import json
 from collections import Counter
 from collections.abc import Callable
+from datetime import timedelta
 from functools import partial
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from annotation.core import jobs
 from annotation.core.errors import Refusal
 from annotation.core.leases import Work
 from annotation.modelruns import gateway, runs
 from annotation.models import Assignment, Job, Run, Study, Version
+from annotation.participation.walk import Answered
+from annotation.rationales.critique import NO_ERROR, Critique
 from annotation.rationales.design.settings import rationales_of
 from annotation.rationales.examples import Example
-from annotation.rationales.feedback import Critique
-from annotation.rationales.loop import critiques, feedback_calls
+from annotation.rationales.leaks import find_leak
+from annotation.rationales.loop import feedback_calls
 from annotation.rationales.loop.generations import Writer
 from annotation.rationales.models import Feedback, FeedbackQuerySet, Generation
+from annotation.rationales.plugins.feedback import is_critique
 from annotation.studies.version_cache import design_of
 from studytext.wording import counted, listed
 
+PURPOSE = "revise"
+EVERY_CRITIQUE = 0  # As a job's subject.
+GATHERING = timedelta(seconds=30)  # A model's critiques come by the hundred, so they share a job.
 Step, Outcome = Generation.Step, Generation.Outcome
 NO_REVISER = (
     "These rationales came in a table. To have them revised, name a model under [rationales] in study.toml, "
     'as in model = "openai:NAME", and load the folder again.'
 )
+
+
+def record_critique(answered: Answered) -> None:
+    """Store a screen's critique and queue its revision, unless a model's reply could not be read."""
+    assignment, given = answered.assignment, zip(answered.page.fields, answered.answers, strict=True)
+    if not (parts := [answer for field, answer in given if is_critique(field)]):
+        return
+    location, issue = (json.loads(part.answer or "[]") for part in parts[:2])
+    description, suggestion = (part.answer for part in parts[2:])
+    no_error, example = NO_ERROR in location, Example.from_row(answered.row)
+    if not (no_error or description or suggestion):
+        return
+    originals = Generation.objects.filter(version=assignment.version_id, step=Step.RATIONALE, feedback=None)
+    rationale = originals.values_list("pk", flat=True).get(example=example.id, format=answered.row["format"])
+    feedback = Feedback.objects.create(
+        trial=answered.trial,
+        rationale_id=rationale,
+        location=location,
+        issue=issue,
+        description=description,
+        suggestion=suggestion,
+        no_error=no_error,
+        leak_flagged=any(find_leak(text, example) for text in (description, suggestion)),
+    )
+    if not no_error and assignment.kind == Assignment.Kind.HUMAN:
+        jobs.enqueue(PURPOSE, assignment.study_id, feedback.pk, queue=jobs.MODELS)
+    elif not no_error and assignment.kind == Assignment.Kind.MODEL:
+        ask_for_all(assignment.study_id, GATHERING)
+
+
+def ask_for_all(study_id: int, delay: timedelta = timedelta(0), cut_offs: bool = False) -> None:
+    jobs.enqueue(PURPOSE, study_id, EVERY_CRITIQUE, delay=delay, arguments={"cut_offs": cut_offs}, queue=jobs.MODELS)
 
 
 def reviser_of(version: Version) -> str:
@@ -59,8 +100,8 @@ def start(study: Study, *, attended: bool = False) -> Job:
     """Queue one job for every critique that is waiting."""
     if not reviser_of(study.version):
         raise Refusal(NO_REVISER)
-    critiques.ask_for_all(study.pk, runs.HEAD_START * attended, cut_offs=True)
-    return Job.objects.get(study=study, kind=critiques.REVISE, subject_id=critiques.EVERY_CRITIQUE)
+    ask_for_all(study.pk, runs.HEAD_START * attended, cut_offs=True)
+    return Job.objects.get(study=study, kind=PURPOSE, subject_id=EVERY_CRITIQUE)
 
 
 def follow_run(study: Study, say: Callable[[str], None], attend: Callable[[Job, str], None]) -> None:
@@ -86,9 +127,8 @@ def carry_out(work: Work) -> None:
     for version in Version.objects.filter(pk__in=due.values("rationale__version")).order_by("pk"):
         if model := reviser_of(version):
             writer, rows = Writer(version), due.filter(rationale__version=version)
-            run = runs.prepare(version, critiques.REVISE, model, {}, writer.stored_settings)
-            with runs.counting(run, outcomes):
-                feedback_calls.converse(run, work, _unasked_first(rows), partial(_revise, writer))
+            run = runs.prepare(version, PURPOSE, model, {}, writer.stored_settings)
+            feedback_calls.converse(run, work, _unasked_first(rows), partial(_revise, writer))
     _settle_failed_jobs(work.study_id)
     failed = Generation.objects.filter(feedback__in=due, outcome=Outcome.FAILED)
     if errors := list(failed.values_list("call__error", flat=True)):
@@ -112,8 +152,8 @@ def _unasked_first(rows: FeedbackQuerySet) -> list[Feedback]:
 def _settle_failed_jobs(study_id: int) -> None:
     """Mark a failed job as done once another job has revised its critique."""
     lacking = waiting(study_id).exclude(pk__in=cut_off(study_id).values("feedback"))
-    failed = Job.objects.filter(study=study_id, kind=critiques.REVISE, state=Job.State.FAILED)
-    failed = failed.exclude(subject_id=critiques.EVERY_CRITIQUE) if lacking.exists() else failed
+    failed = Job.objects.filter(study=study_id, kind=PURPOSE, state=Job.State.FAILED)
+    failed = failed.exclude(subject_id=EVERY_CRITIQUE) if lacking.exists() else failed
     failed.exclude(subject_id__in=lacking.values("pk")).update(state=Job.State.DONE, error="")
 
 

@@ -29,10 +29,8 @@ def revise_all(copy: Study, seed: int) -> None:
 @transaction.atomic
 def _revise(feedback: Feedback, rng: Random) -> None:
     original, example = feedback.rationale, feedback_calls.example_of(feedback)
-    form, earlier = (
-        templates_of(script_of(original.version_id).texts).formats[original.format],
-        row_of(original.version_id, feedback.trial.item),
-    )
+    form = templates_of(script_of(original.version_id).texts).formats[original.format]
+    earlier = row_of(original.version_id, feedback.trial.item)
     place = {"version_id": original.version_id, "example": example.id, "format": form.name, "feedback": feedback}
     place["source"] = Generation.Source.SIMULATED
     sentence = rng.choice(re.split(r"(?<=[.?!])\s+", example.passage.strip())).replace('"', "")

@@ -32,7 +32,7 @@ Test = Callable[[Line], object]
 def parse_list(text: str, shape: str) -> Rationale:
     lines = without_title(lines_of(text))
     if sum(map(_is_numbered, lines)) <= 1:
-        lines = [part for line in lines for part in _unrun(line, shape)]
+        lines = [part for line in lines for part in _split_line(line, shape)]
     starts = _starts(lines, shape)
     if not 0 < len(starts) <= MOST_STEPS:
         return Rationale(text)
@@ -53,7 +53,7 @@ def _is_numbered(line: Line) -> bool:
     return bool(NAMED.match(line.text) or NUMBERED.match(line.text))
 
 
-def _unrun(line: Line, shape: str) -> list[Line]:
+def _split_line(line: Line, shape: str) -> list[Line]:
     """Splits steps that share one line."""
     bare, cuts = outside_quotes(line.text), [0]
     if _is_numbered(line):

@@ -17,7 +17,6 @@ class Step:
 @dataclass(frozen=True)
 class Branch:
     id: str
-    label: str
     text: str
     taken: bool
     child: "Node | None" = None

@@ -120,7 +120,7 @@ def _is_question(text: str) -> bool:
 
 def parse_tree(text: str) -> Rationale:
     reader = Reader()
-    for line in (part for whole in without_title(lines_of(text)) for part in _unrun(whole)):
+    for line in (part for whole in without_title(lines_of(text)) for part in _split_line(whole)):
         reader.read(line)
         if len(reader.asks) > MOST_QUESTIONS:
             return Rationale(text)
@@ -136,7 +136,7 @@ def parse_tree(text: str) -> Rationale:
     return Rationale(text, steps, roots, joined(reader.before), joined(reader.after))
 
 
-def _unrun(line: Line) -> list[Line]:
+def _split_line(line: Line) -> list[Line]:
     """Splits a question from the branches that share its line."""
     cuts = [found.start() for found in INLINE.finditer(outside_quotes(line.text))] if "? " in line.text else []
     parts = [line.text[start:end].strip() for start, end in pairwise([0, *cuts, len(line.text)])]
@@ -167,8 +167,7 @@ def _steps(ask: Ask) -> list[Step]:
 
 def _node(ask: Ask) -> Node:
     branches = (
-        Branch(f"Q{ask.number}-{label}", label, fork.text, ask.is_taken(fork), child)
+        Branch(f"Q{ask.number}-{label}", fork.text, ask.is_taken(fork), _node(fork.child) if fork.child else None)
         for label, fork in ask.forks.items()
-        for child in [_node(fork.child) if fork.child else None]
     )
     return Node(f"Q{ask.number}", " ".join(ask.lines), tuple(branches))

@@ -9,9 +9,9 @@ from typing import Any, cast
 
 from annotation.engine.displays import DISPLAYS, Html, ScreenParts, Stimulus, StudyTexts, TextDisplay, verbatim
 from annotation.engine.spec.schema import Design
+from annotation.rationales.critique import label_of
 from annotation.rationales.design.settings import ROLES, shows_rationale
 from annotation.rationales.examples import Example, ShownPart
-from annotation.rationales.feedback import label_of
 from annotation.rationales.leaks import leak_patterns
 from annotation.rationales.parsing.steps import Node, Step
 from annotation.rationales.plugins.feedback import is_critique
@@ -40,7 +40,6 @@ class RationaleDisplay(TextDisplay):
         data, texts = [cast(ShownPart, one.data) for one, _ in own], {one.column: one.text for one, _ in own}
         form, words = templates_of(study.texts).formats[data[0].format], study.words
         location = next((entry for entry in parts.inputs if is_critique(entry.field)), None)
-        worked = form.worked if location else None
         rationale, passage, question = (texts.get(role, "") for role in ("rationale", "passage", "question"))
         return {
             "shown": {one.column: {"caption": one.caption, "html": html} for one, html in own},
@@ -49,8 +48,7 @@ class RationaleDisplay(TextDisplay):
             "drawing": Drawing(form, rationale, passage, question, words).context(),
             "location": location,
             "chosen": location.values if location else (),
-            "worked": worked,
-            **(_worked_example(form, worked, words) if worked else {}),
+            **(_worked_example(form, form.worked, words) if location and form.worked else {}),
             "parts": _questions(parts, form),
             "leaks": json.dumps([pattern for part in data for pattern in part.leaks] if location else []),
         }
@@ -80,8 +78,6 @@ class Drawing:
         )
         return {
             "rationale": rationale,
-            "whole": self.words["whole_rationale"],
-            "shape": self.form.shape,
             "steps": [] if rationale.tree else [self._step(step) for step in rationale.steps],
             "tree": [self._node(node) for node in rationale.tree],
             "passage": Html("".join(marked)),
@@ -110,6 +106,7 @@ class Drawing:
 
 def _worked_example(form: Format, worked: Worked, words: Mapping[str, str]) -> dict[str, Any]:
     return {
+        "worked": worked,
         "worked_drawing": Drawing(form, worked.rationale, worked.passage, worked.question, words).context(),
         "worked_places": [label_of(place, words) for place in worked.feedback.location],
         "worked_issues": [label_of(issue, words) for issue in worked.feedback.issue],

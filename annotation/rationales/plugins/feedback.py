@@ -1,6 +1,7 @@
 """The `feedback` kind of question: a critique of a rationale, asked as four ordinary questions."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,9 +20,11 @@ from annotation.engine.questions.text import LONGEST_ANSWER, SIMULATED, FreeText
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
 from annotation.llm.exchange import Message
-from annotation.rationales.critic import critic_messages, critique_in
+from annotation.rationales.critique import ISSUES, MISSING, NO_ERROR, label_of, read_critique
 from annotation.rationales.design.settings import rationales_of, shows_rationale
-from annotation.rationales.feedback import ISSUES, MISSING, NO_ERROR, label_of
+from annotation.rationales.examples import Example, Gold, ShownPart
+from annotation.rationales.prompting import Prompter
+from annotation.rationales.templates import templates_of
 
 NO_ERRORS, LEAKS = 0.05, 0.08  # The shares of simulated critiques that find no error, and that give the answer away.
 
@@ -64,11 +67,15 @@ class Feedback(WithOptions):
 
     @classmethod
     def own_conversation(cls, page: Page, script: Script) -> Sequence[Message]:
-        return critic_messages(page, script)
+        """Ask a model for all four parts at once. It is given what the page shows a person, and nothing else."""
+        name, shown = _shown(page)
+        example = Example("", shown["passage"], shown["question"], Gold(((shown["answer"],),)))
+        return Prompter(templates_of(script.texts)).critic(example, name, shown["rationale"], shown["model_answer"])
 
     @classmethod
     def read_group(cls, field: Field, reply: str, page: Page, script: Script) -> Mapping[str, Sequence[str]]:
-        critique = critique_in(reply, page, script)
+        format_name, shown = _shown(page)
+        critique = read_critique(reply, templates_of(script.texts).formats[format_name].parse(shown["rationale"]))
         said = {name: getattr(critique, name) for name in cls.parts} if critique else {}
         return {name: [part] if isinstance(part, str) else part for name, part in said.items() if part}
 
@@ -101,6 +108,12 @@ class _Suggestion(FreeText):
         return super().simulate(asked, mind)
 
 
+def _shown(page: Page) -> tuple[str, dict[str, str]]:
+    """Give the rationale's format, and the text of each column."""
+    name = next(one.data.format for one in page.stimuli if isinstance(one.data, ShownPart))
+    return name, defaultdict(lambda: "(not shown)", {one.column: one.text for one in page.stimuli})
+
+
 def is_critique(field: Field) -> bool:
     """Tell whether a field is one of the four parts."""
     return field.kind_class is Feedback
@@ -110,10 +123,8 @@ def check_blocks(design: Design, findings: Findings) -> None:
     for block, asked in design.asked.items():
         place, feedback = f'{NAME}, block "{block}"', [one for one in asked if isinstance(one, Feedback)]
         if feedback and not shows_rationale(design, block):
-            remedy = (
-                'Add "rationale" to show.' if rationales_of(design) else "Add a [rationales] section to the study file."
-            )
-            findings.error(f"{place}, show", "it asks for feedback, but shows no rationale", remedy)
+            add = '"rationale" to show' if rationales_of(design) else "a [rationales] section to the study file"
+            findings.error(f"{place}, show", "it asks for feedback, but shows no rationale", f"Add {add}.")
         if len(feedback) > 1:
             findings.error(f"{place}, ask", "it has two feedback questions", "Keep one.")
         for question in asked if feedback else ():

@@ -8,7 +8,7 @@ from django.core.management import CommandError
 from django.test import Client
 
 from annotation.models import Job, Run
-from annotation.rationales.loop import critiques, judging
+from annotation.rationales.loop import judging, revising
 from annotation.rationales.models import Feedback, Generation
 from annotation.recruiting.recruitments import launch_link
 from tests.admin.pages import url, words
@@ -150,7 +150,7 @@ def test_a_cut_off_revision_waits_for_a_higher_limit(study, folder, model, olga,
     page = words(olga.get(at(study, "change")))
     assert "2 waiting" in page and f"Set a higher {setting} under [rationales]" in page and "max_tokens" not in page
     model.requests.clear()
-    critiques.ask_for_all(study.pk)
+    revising.ask_for_all(study.pk)
     drain("revise")
     assert model.requests == []
 

@@ -49,14 +49,6 @@ class Critique:
         )
 
 
-@dataclass(frozen=True)
-class Judgement:
-    """None is a label that the judge did not give."""
-
-    edit_made: bool | None
-    leaked: bool | None
-
-
 def read_critique(reply: str, rationale: Rationale) -> Critique | None:
     """None unless the reply names a place that the rationale has and, for an error, says something about it."""
     fields = _fields(reply, CRITIQUE_FIELDS)
@@ -71,9 +63,10 @@ def read_critique(reply: str, rationale: Rationale) -> Critique | None:
     return Critique(location, issues or ("other",), description, suggestion)
 
 
-def read_judgement(reply: str) -> Judgement:
+def read_judgement(reply: str) -> tuple[bool | None, bool | None]:
+    """Read whether the edit was made, and whether the feedback leaked. None is a label that the judge did not give."""
     fields = _fields(reply, JUDGEMENT_FIELDS)
-    return Judgement(_yes_or_no(fields.get("edit", "" if fields else reply)), _yes_or_no(fields.get("leak", "")))
+    return _yes_or_no(fields.get("edit", "" if fields else reply)), _yes_or_no(fields.get("leak", ""))
 
 
 def _yes_or_no(text: str) -> bool | None:
@@ -127,7 +120,7 @@ def _unwrapped(reply: str) -> str:
 
 
 def label_of(stored: str, words: Mapping[str, str]) -> str:
-    """A study's own kinds of error are shown as written."""
+    """Word a stored location or kind of error in the study's language. Its own kinds are shown as written."""
     if stored in FIXED:
         return words[FIXED[stored]]
     for pattern, phrase in NUMBERED.items():
