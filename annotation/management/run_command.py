@@ -76,9 +76,9 @@ class RunCommand(JobCommand):
         return True
 
     def _account(self, run: Run, calls: int) -> None:
-        cost = run_costs.cost_of(run.version, run.model, run.input_tokens, run.output_tokens)
+        cost = run_costs.spent(run)
         used = f"{run.input_tokens:,} input and {run.output_tokens:,} output tokens"
-        used += "" if cost is None else f", {run_costs.as_dollars(cost)}"
+        used += f", {cost}" if cost else ""
         self.say(f"Calls made: {calls:,}. The run has used {used}.")
         self.say(*(f"Note: {note}" for note in runs.notes(run)))
         if run.failed:

@@ -4,6 +4,7 @@ It hides the ids that the study knows, and the contact details that `analysis.da
 like ordinary text, the more evidence it takes.
 """
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -51,11 +52,13 @@ class Masker:
         """Mask the cell and the JSON of an answer that `is_free_text`. `item` gives the row that it is about.
 
         The cell is written again from the masked JSON, because its escapes can disguise an id. If it still holds
-        something to hide, that is in a key or a number, and the masked cell replaces the JSON.
+        something to hide, such as a number, the masked cell replaces the JSON.
         """
         hide = partial(self.typed, own_id=own_id, shown=lambda: [gold, *_shown_with(reading, item())])
-        if data != cell and (masked := _map_texts(hide, data)) != data:
-            cell, data = reading.then.question.cell(masked), masked
+        if data != cell and (masked := _map_texts(hide, data, change_key=hide)) != data:
+            has_its_keys = masked == _map_texts(hide, data)  # Otherwise its kind may be unable to read it.
+            cell = reading.then.question.cell(masked) if has_its_keys else json.dumps(masked, ensure_ascii=False)
+            data = masked
         shown = hide(cell)
         return (cell, data) if shown == cell else (shown, shown)
 
@@ -136,12 +139,12 @@ def masked_answers(answers: QuerySet[Response], studies: set[int], keeps_contact
                 yield pk, {"answer": shown[0], "data": shown[1]}
 
 
-def _map_texts(change: Callable[[str], str], value: Any) -> Any:
+def _map_texts(change: Callable[[str], str], value: Any, change_key: Callable[[str], str] = str) -> Any:
     """Change every text in a JSON value. Keys come sorted, because each database keeps them in an order of its own."""
     if isinstance(value, dict):
-        return {key: _map_texts(change, value[key]) for key in sorted(value)}
+        return {change_key(key): _map_texts(change, value[key], change_key) for key in sorted(value)}
     if isinstance(value, list):
-        return [_map_texts(change, part) for part in value]
+        return [_map_texts(change, part, change_key) for part in value]
     return change(value) if isinstance(value, str) else value
 
 

@@ -73,6 +73,15 @@ def test_erasing_identities_leaves_no_id_in_its_cell_or_its_json(write, text, se
     assert MASK in Response.objects.filter(trial__assignment=person).first().answer
 
 
+def test_erasing_identities_finds_an_id_in_a_key_that_the_cell_leaves_out(write, monkeypatch):
+    monkeypatch.setattr(Notes, "cell", lambda self, answer: answer["note"])
+    person = write(OTHER)
+
+    identities.erase(person.study)
+
+    assert tables_with(OTHER) == []
+
+
 def test_erasing_identities_keeps_contact_details_as_typed(write):
     person = write(f"Plainwords {PHONE} {OWN}")
 

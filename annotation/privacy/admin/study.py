@@ -79,7 +79,7 @@ def participant_panel(request: HttpRequest, assignment: Assignment) -> str:
     if assignment.kind != Assignment.Kind.HUMAN:
         return ""
     context = {"person": assignment, "url": Withdrawals.url(assignment.study)}
-    return render_to_string("results/admin/participant_consent.html", context)
+    return render_to_string("privacy/admin/participant_consent.html", context)
 
 
 add_section(Section(70, "People and privacy", [DownloadEthics, Withdrawals, EraseIdentities], panel, participant_panel))
