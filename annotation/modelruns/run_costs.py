@@ -103,14 +103,3 @@ def _cost(version: Version, model: str, input_tokens: int, output_tokens: int) -
         return ""
     cost = (prices.input * input_tokens + prices.output * output_tokens) / 1_000_000
     return "under $0.01" if 0 < cost < Decimal("0.005") else f"${cost:,.2f}"
-
-
-def cost_of(version: Version, model: str, input_tokens: int, output_tokens: int) -> Decimal | None:
-    """Price tokens in US dollars. None unless the study file gives the model's prices."""
-    known = design_of(version).models.prices
-    prices = known.get(model) or known.get(model.partition(":")[2])
-    return (prices.input * input_tokens + prices.output * output_tokens) / 1_000_000 if prices else None
-
-
-def as_dollars(cost: Decimal) -> str:
-    return "under $0.01" if 0 < cost < Decimal("0.005") else f"${cost:,.2f}"

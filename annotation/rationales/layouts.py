@@ -76,7 +76,8 @@ def meaning_of_several(table: Table, ids: Sequence[str], answers: Sequence[list[
         return "parts"
     if "url" in first and "paragraphs" in first:
         return "parts"
-    if "quad" in name or any('"version"' in note.what for note in table.notes):
+    has_version = any(note.kind == "unread_keys" and "version" in note.subject.splitlines() for note in table.notes)
+    if "quad" in name or has_version:
         return "alternatives"
     several = [texts for texts in answers if len(texts) > 1]
     return "alternatives" if sum(map(_overlapping, several)) * 2 >= len(several) else None

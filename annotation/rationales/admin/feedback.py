@@ -17,10 +17,9 @@ from annotation.rationales.export import FEEDBACK, GENERATIONS
 from annotation.rationales.loop import feedback_calls, judging
 from annotation.rationales.models import Feedback, Generation
 from annotation.rationales.privacy import mask_for, masked
-from annotation.results.admin.listing import ExportedList, TypedList
-from annotation.results.admin.masking import Masked
+from annotation.results.admin.listing import ExportedList, TypedList, column
 from annotation.results.admin.responses import score_badge
-from annotation.results.masking import masker_of, maskers_of
+from annotation.results.masking import Masked, masker_of, maskers_of
 from annotation.studies.admin.filters import Choices, Filter, StudyFilter, by
 
 Step = Generation.Step
@@ -39,7 +38,6 @@ class FormatFilter(Filter):
 
 @admin.register(Feedback, site=site)
 class FeedbackAdmin(TypedList):
-    study_path = "trial__assignment__study"
     in_sidebar = (45, "Feedback", "rate_review")
     export_table, export_key = FEEDBACK, {"feedback": "pk"}
     detail_template = "rationales/admin/feedback.html"
@@ -53,6 +51,7 @@ class FeedbackAdmin(TypedList):
     search_fields = ("description", "suggestion", "trial__item", "trial__assignment__pseudonym")
     search_help_text = "Search feedback, items and people"
     ordering = ("-pk",)
+    item = column("item", "trial__item")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Feedback]:
         answers = Generation.objects.filter(feedback=OuterRef("pk"), step=Step.REVISED_ANSWER)
@@ -98,10 +97,6 @@ class FeedbackAdmin(TypedList):
     @admin.display(description="suggestion", ordering="suggestion")
     def given(self, row: Feedback) -> str:
         return markup.excerpt(row.suggestion or row.description) or markup.badge("No error found")
-
-    @admin.display(ordering="trial__item")
-    def item(self, row: Feedback) -> str:
-        return markup.excerpt(row.trial.item)
 
     @admin.display(description="location")
     def where(self, row: Feedback) -> str:

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -65,7 +65,7 @@ class Material:
     def items(self, outputs: Sequence[Output] | None) -> tuple[list[Item], bool]:
         """Make the items. With no rationales yet they are stand-ins, to check the design before any call is made."""
         if outputs is None and self.given:
-            outputs = [Output(*astuple(one), score(one.answer, self.by_id[one.example]).correct) for one in self.given]
+            outputs = list(map(self._scored, self.given))
         if outputs is not None:
             return self._kept(outputs), False
         wrong = self.settings.wrong_in(len(self.formats)).start
@@ -79,6 +79,10 @@ class Material:
             f"  Calls     {examples * (2 * formats + 1):,} to generate for all of them",
             f"  Pool      the examples that are {describe_range(self.settings.wrong_in(formats), formats)}",
         ]
+
+    def _scored(self, given: Given) -> Output:
+        correct = score(given.answer, self.by_id[given.example]).correct
+        return Output(given.example, given.format, given.rationale, given.answer, correct)
 
     def _kept(self, outputs: Sequence[Output]) -> list[Item]:
         counts, wanted = wrong_counts(outputs, self.formats), self.settings.wrong_in(len(self.formats))
