@@ -1,3 +1,0 @@
-from annotation.results.masking import Masked
-
-__all__ = ["Masked"]
