@@ -51,10 +51,12 @@ def assert_accuracy_is_the_exports(app, printed):
     assert shown == pytest.approx(exported[exported["excluded"] == 0]["correct"].mean(), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_the_manuals_pandas_example_gets_the_exports_accuracy(app):
     assert_accuracy_is_the_exports(app, run(app, sys.executable, "-c", example("python")))
 
 
+@pytest.mark.slow
 def test_the_manuals_r_example_gets_it_too(app):
     libraries = ["Rscript", "-e", "library(httr2); library(readr)"]
     if not shutil.which("Rscript") or subprocess.run(libraries, capture_output=True).returncode:
@@ -70,6 +72,7 @@ def test_the_schema_is_valid_openapi(tmp_path):
     assert "/api/v1/studies/{slug}/responses/" in (tmp_path / "schema.yml").read_text()
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_schema(app):
     (app.folder / "schemathesis.toml").write_text(f'[parameters]\n"path.slug" = "{REHEARSAL}"\n')
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{app.url}/api/v1/schema/", "--seed", "1"]

@@ -67,6 +67,7 @@ def earnings(tab, marketplace, platform):
     return tab.get_by_role("row").filter(has_text=platform).get_by_role("cell").all_inner_texts()[2:]
 
 
+@pytest.mark.slow
 def test_a_hit_is_previewed_done_in_a_frame_from_another_site_and_paid(demo, open_tab):
     researcher, worker = open_tab(), open_tab()
     worker.goto(marketplace := launch(researcher, demo, "MTurk"))
@@ -84,6 +85,7 @@ def test_a_hit_is_previewed_done_in_a_frame_from_another_site_and_paid(demo, ope
     assert earnings(worker, marketplace, "MTurk") == ["Approved", "$0.50", "$0.20"]
 
 
+@pytest.mark.slow
 def test_a_prolific_study_is_done_redirects_back_and_is_paid(demo, open_tab):
     researcher, worker = open_tab(), open_tab()
     worker.goto(marketplace := launch(researcher, demo, "Prolific"))

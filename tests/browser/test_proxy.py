@@ -10,6 +10,7 @@ from tests.support.processes import Installation, free_port
 
 
 @pytest.mark.parametrize("path", ["", "/lab"], ids=["root", "lab"])
+@pytest.mark.slow
 def test_log_in_static_files_and_a_whole_study_work_over_https(tmp_path, open_tab, path):
     public = f"https://localhost:{(port := free_port())}{path}"
     app = Installation(tmp_path, DJANGO_SUPERUSER_PASSWORD=PASSWORD, STUDYAPP_PUBLIC_URL=public)

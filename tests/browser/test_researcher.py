@@ -14,6 +14,7 @@ OWN_ITEMS = settings.EXAMPLES / "labelling" / "items.tsv"
 
 
 @pytest.mark.parametrize(("source", "items"), [("nli/glue_rte_dev.tsv", 277), (None, 30)], ids=["rte", "example"])
+@pytest.mark.slow
 def test_a_study_runs_from_launch_to_csv(tmp_path, open_tab, source, items):
     table = public_data(source) if source else OWN_ITEMS
     studyapp = Installation(tmp_path, DJANGO_SUPERUSER_PASSWORD=PASSWORD)

@@ -89,6 +89,7 @@ def test_a_run_finishes_after_the_embedded_worker_is_killed(tmp_path, model):
     assert len(model.requests) <= ITEMS + 2 * AT_ONCE  # Only calls in flight, or not yet stored, are made again.
 
 
+@pytest.mark.slow
 def test_a_run_finishes_on_the_other_worker_when_one_is_killed(tmp_path, model, postgresql_url, redis_url):
     app = installed(tmp_path, model, DATABASE_URL=postgresql_url, REDIS_URL=redis_url)
     with ExitStack() as stack:

@@ -130,6 +130,7 @@ def run_in_a_terminal(script, app):
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=[pytest.mark.model] * (name in MODELS)) for name in PAGES if commands(name)]
 )
+@pytest.mark.slow
 def test_a_pages_commands_succeed(name, tmp_path, marketplace, monkeypatch):
     for needed in ("bash", "curl", "make"):
         program(needed)

@@ -61,6 +61,7 @@ def assets(url, html):
     return types
 
 
+@pytest.mark.slow
 def test_an_installed_copy_loads_serves_and_exports_a_study(app):
     app.run("new", "mine", "--from", "labelling")
     slug = app.run("load", "mine")

@@ -81,6 +81,7 @@ def test_serve_opens_the_launched_link_refuses_a_taken_port_and_leaves_no_proces
         assert children and wait_until(all_gone)
 
 
+@pytest.mark.slow
 def test_demo_prints_a_login_that_opens_every_example(tmp_path):
     app = Installation(tmp_path, first_use=True)
     with app.serving("demo", stdout=subprocess.PIPE, text=True) as server:

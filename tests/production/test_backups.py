@@ -32,6 +32,7 @@ def exported(app):
     return contents(app.folder / "out")
 
 
+@pytest.mark.slow
 def test_a_backup_moves_to_postgresql_and_back_with_a_byte_identical_export(tmp_path, postgresql_url):
     with FakeOpenAI(lambda body: "Yes") as model:
         laptop = installation(tmp_path / "laptop", **model.environment)

@@ -31,6 +31,7 @@ def test_the_services_that_call_models_can_name_the_host(tmp_path):
     assert "host.docker.internal" in str(services(tmp_path)["model-worker"]["extra_hosts"])
 
 
+@pytest.mark.slow
 def test_each_services_own_command_runs_a_study_and_stops_cleanly(tmp_path, postgresql_url, redis_url):
     servers = {"DATABASE_URL": postgresql_url, "REDIS_URL": redis_url}
     with ExitStack() as stack:

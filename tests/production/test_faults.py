@@ -22,6 +22,7 @@ from tests.support.visitors import visit
 @pytest.mark.parametrize(
     ("set_up", "kills"), [(faults.on_sqlite, 3), (faults.on_servers, 5)], ids=["sqlite", "servers"]
 )
+@pytest.mark.slow
 def test_killing_each_part_under_load_loses_and_doubles_nothing(tmp_path, set_up, kills):
     if not psutil.LINUX:
         pytest.skip("it tells the server's processes apart through /proc")

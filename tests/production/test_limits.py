@@ -60,6 +60,7 @@ def test_a_classroom_behind_one_address_is_not_throttled(launch, clock, monkeypa
     assert {enter(link, f"pupil-{number}").to_the_end()[-1].kind for number in range(30)} == {"done"}
 
 
+@pytest.mark.slow
 def test_half_a_million_answers_are_exported_in_512_mb_while_people_answer(tmp_path):
     if not psutil.LINUX:
         pytest.skip("only Linux enforces this limit on memory")

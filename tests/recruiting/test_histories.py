@@ -74,12 +74,22 @@ def run_with_faults(history, draw, moves):
     )
 
 
+def test_one_history_with_faults(history):
+    draw = random.Random(0)
+
+    history.run(lambda call: draw.choice(FAULTS) if call % 4 == 3 else None, (*PLAIN, "wait_minutes", "pay"))
+
+    assert len(set(history.network.injected)) > 2
+
+
 @pytest.mark.parametrize("fault", FAULTS, ids="-".join)
+@pytest.mark.slow
 def test_one_fault_at_each_call_in_turn(history, fault):
     spoil_each_call(history, fault)
 
 
 @pytest.mark.parametrize("first", range(0, SEEDS, SEEDS_IN_ONE_TEST))
+@pytest.mark.slow
 def test_many_faults_at_seeded_places(history, first):
     for seed in thinned(range(first, first + SEEDS_IN_ONE_TEST)):
         print("seed", seed)
@@ -88,6 +98,7 @@ def test_many_faults_at_seeded_places(history, first):
         run_with_faults(history, draw, opening + draw.choices(MOVES, k=2))
 
 
+@pytest.mark.slow
 def test_edits_on_the_platform_among_faults(edited):
     for opening in EDITS[edited.route.name]:
         edited.run(lambda call: None, [*opening, "launch", "take_part", "reject_there", "approve_there"])
@@ -98,6 +109,7 @@ def test_edits_on_the_platform_among_faults(edited):
 
 
 @pytest.mark.parametrize("route", ["mturk"], indirect=True)
+@pytest.mark.slow
 def test_a_restart_with_a_hit_under_way_among_faults(restarted):
     restarted.run(lambda call: None, UNDER_WAY)
     for seed in thinned(range(1, RESTARTS)):

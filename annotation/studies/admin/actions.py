@@ -30,7 +30,6 @@ class StudyAction(View):
     name: str  # Of its route, and the last part of its URL.
     label = ""
     in_list = False  # Whether the study's row in the list has the button too.
-    posts = False  # Whether the button acts at once, with no page of its own.
     for_viewers = False  # Whether they may `get` it: it shows no platform id and no entry URL. Only owners may `post`.
     read_only_methods: Sequence[str] = ("GET", "HEAD")
 
