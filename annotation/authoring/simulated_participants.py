@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from random import Random
 
 from annotation.engine.flow.answers import Sent
-from annotation.engine.flow.fields import asked_on
+from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.questions.base import Asked, Mind

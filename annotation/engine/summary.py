@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from annotation.engine.compiler import Compiled
 from annotation.engine.flow.answers import bonus_chances
-from annotation.engine.flow.fields import asked_on
+from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.plan import Screen
 from studytext.wording import counted
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from annotation.llm.exchange import LIMIT_PARAMETERS, Reply, Request
 from annotation.llm.openai_errors import Problem
-from annotation.llm.providers import Provider
+from annotation.llm.openai_server import Provider
 
 Body = dict[str, Any]
 TOP_LOGPROBS = 20  # The most that OpenAI gives.

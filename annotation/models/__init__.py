@@ -2,11 +2,10 @@
 
 # ruff: noqa: F401
 from annotation.models.answers import Rating, Response, Trial
-from annotation.models.drafts import Draft, DraftFile
 from annotation.models.jobs import Job
 from annotation.models.money import Budget, Demographics, Payment, Submission
 from annotation.models.operations import Allowance, ApiToken, ButtonPress, Heartbeat, Restoration
 from annotation.models.people import Assignment, Consent, Invitation, Participant, Recruitment
 from annotation.models.results import AnalysisPlan, Exclusion, ExclusionSummary, Flag, Report
 from annotation.models.runs import ModelCall, Run
-from annotation.models.studies import Event, Item, Slot, SourceFile, Study, Version
+from annotation.models.studies import Draft, DraftFile, Event, Item, Slot, SourceFile, Study, Version

@@ -1,5 +1,6 @@
 """Claims, completes and releases slots. Every change here is made under the study's lock."""
 
+import hashlib
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -11,16 +12,23 @@ from annotation.core import jobs
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, move
 from annotation.engine.platforms import PLATFORMS, Arrival
-from annotation.models import Assignment, Participant, Recruitment, Slot, Study, statements
+from annotation.models import Assignment, Consent, Participant, Recruitment, Slot, Study, statements
 from annotation.models.people import new_token
 from annotation.money.ledger import require_reason
-from annotation.participation import consents, spares
+from annotation.participation import spares
 from annotation.studies import places
 from annotation.studies.blocking import excluded_studies
 from annotation.studies.version_cache import script_of
 
 State = Assignment.State
 SYNC_DELAY = timedelta(minutes=2)
+
+
+def record(version_id: int | None) -> Consent:
+    text = script_of(version_id).terms.text.replace("\0", "\ufffd")
+    consent = Consent(digest=hashlib.sha256(text.encode()).hexdigest(), text=text)
+    statements.ensure(consent)
+    return consent
 
 
 class TurnedAway(Exception):
@@ -98,7 +106,7 @@ def claim(
         statements.ensure(Participant(platform=recruitment.recruiter, platform_id=platform_id))
         participant = statements.get(Participant, platform=recruitment.recruiter, platform_id=platform_id)
         person = {"recruitment": recruitment, "participant": participant, **_claims(arrival)}
-        person |= {"consent": consents.record(study.current_id), "token": token or new_token()}
+        person |= {"consent": record(study.current_id), "token": token or new_token()}
         return take_slot(study, now, **person) if recruitment.is_link else _admit(study, recruitment, now, person)
 
 

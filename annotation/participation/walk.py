@@ -17,8 +17,7 @@ from annotation.core import jobs
 from annotation.core.states import lock_study
 from annotation.engine.flow import route
 from annotation.engine.flow.answers import Answer, Sent, read_answers
-from annotation.engine.flow.fields import sides_of
-from annotation.engine.flow.page import Page
+from annotation.engine.flow.page import Page, sides_of
 from annotation.engine.planning.items import Row
 from annotation.models import Assignment, Recruitment, Response, Trial, statements
 from annotation.money import ledger

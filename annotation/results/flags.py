@@ -12,7 +12,7 @@ from django.db.models.functions import Cast, Coalesce
 
 from annotation.core import batches, jobs
 from annotation.core.states import lock_study
-from annotation.engine.flow.fields import asked_on
+from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.plan import Screen
 from annotation.models import Assignment, Flag, Response, Study, Trial
 from annotation.results.exclusions import withdrawn_among

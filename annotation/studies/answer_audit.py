@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from annotation.engine.flow.answers import score
-from annotation.engine.flow.fields import asked_on, sides_of
+from annotation.engine.flow.page import asked_on, sides_of
 from annotation.engine.planning.plan import Screen
 from annotation.models import Assignment, Item, Study, Trial
 from annotation.studies.version_cache import row_of, script_of

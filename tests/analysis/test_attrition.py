@@ -5,7 +5,7 @@ from scipy import stats
 
 from analysis.data.dataset import Dataset
 from analysis.data.filters import members
-from analysis.measures.cutoff_variance import cutoff_variance
+from analysis.measures.comparisons import cutoff_variance
 from analysis.sections import participants
 from analysis.sections.participants import attrition
 from analysis.stats import contingency

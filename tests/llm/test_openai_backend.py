@@ -6,7 +6,7 @@ import pytest
 
 from annotation.llm.backends import make_backend
 from annotation.llm.exchange import Request, Unavailable
-from annotation.llm.providers import provider_at
+from annotation.llm.openai_server import provider_at
 from tests.support.fake_openai import (
     KEY,
     Completion,

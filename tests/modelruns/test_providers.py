@@ -9,7 +9,7 @@ from django.core.management import CommandError
 from django.db import connection
 
 from annotation.llm import dispatch
-from annotation.llm.providers import PROVIDERS
+from annotation.llm.openai_server import PROVIDERS
 from annotation.modelruns import runs
 from annotation.models import ModelCall, Run
 from annotation.results.export import export_study

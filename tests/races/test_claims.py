@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from annotation.models import Assignment, Payment
-from annotation.participation import consents
+from annotation.participation import slots
 from annotation.participation.slots import Full, claim, expire_overdue
 from annotation.recruiting.recruitments import launch_link
 from tests.races.threads import broke, errors, race, wrong_slots
@@ -20,7 +20,7 @@ MOVING_AN_ASSIGNMENT = 'UPDATE "annotation_assignment" SET "state"'
 
 
 def claims(recruitment, count):
-    consents.record(recruitment.study.current_id)  # Or all would wait for the first to store the wording.
+    slots.record(recruitment.study.current_id)  # Or all would wait for the first to store the wording.
     return [partial(claim, recruitment, f"person-{number}") for number in range(count)]
 
 

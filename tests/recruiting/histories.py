@@ -14,7 +14,7 @@ from annotation.engine.platforms import Arrival
 from annotation.models import Payment
 from annotation.money import payment_approval
 from annotation.participation import progress, slots
-from annotation.participation.views.exits import exit_of
+from annotation.participation.views.walking import exit_of
 from annotation.recruiting import launching, recruitments, syncing
 from studyapp.marketplace.accounts import in_units
 from studyapp.marketplace.rehearsal import FORMAT

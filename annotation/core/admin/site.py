@@ -1,11 +1,16 @@
-"""The admin site, and its sidebar."""
+"""The admin site, its sidebar, and Django's users and groups in its style."""
 
 from collections.abc import Callable
 from typing import Any
 
+from django.contrib import admin
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group, User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
+from unfold.admin import ModelAdmin
+from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.sites import UnfoldAdminSite
 
 from annotation.core.admin.double_presses import once
@@ -61,3 +66,21 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
 
 def _link(title: str, icon: str, route: str) -> dict[str, str]:
     return {"title": title, "icon": icon, "link": reverse(f"admin:{route}")}
+
+
+@admin.register(User, site=site)
+class UserAdmin(auth_admin.UserAdmin, ModelAdmin):
+    form = UserChangeForm
+    add_form = UserCreationForm
+    change_password_form = AdminPasswordChangeForm
+    add_fieldsets = ((None, {"fields": ("username", "password1", "password2", "is_staff")}),)
+    list_display = ("username", "email", "is_staff", "is_superuser", "last_login")
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        """Only researchers have accounts, and an account without staff status cannot log in."""
+        return {"is_staff": True}
+
+
+@admin.register(Group, site=site)
+class GroupAdmin(auth_admin.GroupAdmin, ModelAdmin):
+    pass

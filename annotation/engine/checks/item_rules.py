@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterable
 from urllib.parse import quote_plus
 
 from annotation.engine.displays import DISPLAYS
-from annotation.engine.flow.fields import asked_on
-from annotation.engine.flow.page import displays_in
+from annotation.engine.flow.page import asked_on, displays_in
 from annotation.engine.folder import Folder
 from annotation.engine.planning.items import Item, size_of
 from annotation.engine.planning.plan import Screen

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from annotation.engine.flow.fields import asked_on
+from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.questions.base import Asked, Unusable

@@ -5,12 +5,32 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from annotation.engine.displays import DISPLAYS, Stimulus
-from annotation.engine.flow.fields import context_of
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
-from annotation.engine.questions.base import Field
+from annotation.engine.questions.base import SIDES, Asked, Context, Field
 from annotation.engine.spec.schema import Design
 from studytext.digests import digest
+
+
+def asked_on(design: Design, screen: Screen, row: Row | None = None) -> Iterator[Asked]:
+    """List a screen's fields in order. Without the item's `row`, they lack any options that come from it."""
+    context = context_of(design, screen, row)
+    for question in design.asked[screen.block]:
+        yield from question.ask(context)
+
+
+def context_of(design: Design, screen: Screen, row: Row | None = None) -> Context:
+    if not (question := design.comparison_in(screen.block)):
+        return Context(design.words, row or {}, {}, {})
+    letters = dict(zip(SIDES, design.words["side_letters"].split(), strict=False))
+    sides, caption = sides_of(design, screen), question.side_caption or design.words["side"]
+    return Context(design.words, row or {}, sides, {side: f"{caption} {letters.get(side, side)}" for side in sides})
+
+
+def sides_of(design: Design, screen: Screen) -> dict[str, str]:
+    """Give the column on each side, by letter. It is empty unless the screen compares texts."""
+    columns = question.compares if (question := design.comparison_in(screen.block)) else ()
+    return dict(zip(SIDES, columns[screen.rotation :] + columns[: screen.rotation], strict=False))
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,7 @@ from decimal import Decimal
 from functools import cached_property
 
 from annotation.engine.displays import DISPLAYS
-from annotation.engine.flow.fields import asked_on
-from annotation.engine.flow.page import Page, stimuli_of
+from annotation.engine.flow.page import Page, asked_on, stimuli_of
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.spec.schema import Design

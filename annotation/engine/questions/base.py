@@ -121,7 +121,7 @@ class Question(Section):
     The design's hash follows the order in which a kind declares its settings, so add a new one last, with a default.
     """
 
-    template: ClassVar[str]  # It is given `input`, a `participation.views.questions.Input`.
+    template: ClassVar[str]  # It is given `input`, a `participation.views.screens.Input`.
     level: ClassVar[Level | None] = None  # How its answers are analysed. With None, only a key can measure them.
     holds_free_text: ClassVar[bool] = False  # If so, its answers are masked wherever they are shown.
     compares_texts: ClassVar[bool] = False

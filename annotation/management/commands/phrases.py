@@ -4,7 +4,7 @@ from typing import Any
 import tomlkit
 from django.core.management.base import CommandParser
 
-from annotation.engine.checks.phrase_rules import phrases_of
+from annotation.engine.checks.rules import phrases_of
 from annotation.engine.compiler import compile_folder
 from annotation.engine.spec.phrases import PHRASES
 from annotation.management.base import StudyappCommand

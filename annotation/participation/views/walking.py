@@ -1,4 +1,4 @@
-"""Shows the page that a participant is on, and takes its answers."""
+"""Shows the page that a participant is on, takes its answers, and gives the way back to the platform."""
 
 import hashlib
 import logging
@@ -13,9 +13,9 @@ from annotation.core.rate_limits import LocalRate
 from annotation.core.web import whole_number
 from annotation.engine.flow.answers import InvalidAnswers
 from annotation.engine.flow.page import Page
+from annotation.engine.platforms import PLATFORMS, Arrival, Ending, Exit
 from annotation.models import Assignment, Participant, statements
 from annotation.participation import walk
-from annotation.participation.views.exits import allow_exit, exit_of
 from annotation.participation.views.pages import StudyPages
 from annotation.participation.views.responses import (
     address,
@@ -32,6 +32,30 @@ ENDINGS = ("done", "closed")
 REPEATS = LocalRate(most=300, seconds=60)  # Of one person's page. Moving on is never limited.
 
 logger = logging.getLogger(__name__)
+
+
+def exit_of(assignment: Assignment) -> Exit:
+    """Build the way back for an attempt that has ended. Until then, no page holds a code."""
+    recruitment = assignment.recruitment
+    if recruitment is None or (recruitment.is_link and not recruitment.rules):
+        return Exit(code=assignment.code if assignment.finished_at else "")
+    person = assignment.participant.platform_id if assignment.participant else ""
+    who = Arrival(person, assignment.submission_id, assignment.listing_id, assignment.submit_to)
+    platform = PLATFORMS[recruitment.recruiter]
+    if assignment.finished_at is None:
+        withdrew = assignment.state == Assignment.State.WITHDRAWN
+        return platform.exit(recruitment, "declined" if withdrew else "turned_away", who)
+    screened = assignment.was_screened_out
+    ending: Ending = "screened_out" if screened else "completed"
+    return platform.exit(recruitment, ending, who, assignment.code, is_paid=screened and assignment.payments.exists())
+
+
+def allow_exit(response: HttpResponse, way: Exit | None) -> HttpResponse:
+    """Let the page's form be sent to the platform."""
+    if way and way.fields:
+        policy, own = response["Content-Security-Policy"], "form-action 'self'"
+        response["Content-Security-Policy"] = policy.replace(own, f"{own} {way.form_action}")
+    return response
 
 
 @participant_view

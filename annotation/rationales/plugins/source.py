@@ -14,10 +14,47 @@ from annotation.engine.spec import hashing, phrases
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
 from annotation.rationales.design import material, settings
-from annotation.rationales.design.phrases import FEEDBACK_PHRASES
 from annotation.rationales.design.pools import WAITING
 from annotation.rationales.design.settings import MADE_COLUMNS, USUAL_LIMITS, rationales_of
 from studytext.matching import fold
+
+FEEDBACK_PHRASES = {
+    "rationale_title": "Explanation",
+    "passage_caption": "Passage",
+    "question_caption": "Question",
+    "answer_caption": "Correct answer",
+    "model_answer_caption": "The model's answer",
+    "rationale_caption": "The model's explanation",
+    "as_written": "Show the text as the model wrote it",
+    "quotes_marked": "Highlighted words are quoted in the explanation.",
+    "scroll_for_more": "Scroll it for more ↓",
+    "branch_taken": "taken",
+    "click_steps": "Click each step that has an error.",
+    "click_or_choose": "Click the steps in the explanation, or choose them here.",
+    "worked_example": "See a worked example of this format",
+    "good_sample": "Helpful",
+    "poor_sample": "Less helpful",
+    "samples": "See a helpful and a less helpful sample",
+    "step": "Step {number}",
+    "subquestion": "Q{number}",
+    "branch_yes": "Q{number}-Yes",
+    "branch_no": "Q{number}-No",
+    "whole_rationale": "Whole rationale",
+    "step_missing": "A step is missing",
+    "no_error": "No error found",
+    "no_error_alone": "Please choose either “No error found” or the faulty steps, and not both.",
+    "issue_label": "What kind of error is it?",
+    "issue_insufficient": "Insufficient information",
+    "issue_irrelevant": "Irrelevant information",
+    "issue_incorrect": "Incorrect inference",
+    "issue_misread": "Misread context",
+    "issue_other": "Other",
+    "description_label": "Describe the error",
+    "description_help": "Point to details of the explanation, the question and the passage.",
+    "suggestion_label": "How should the explanation be changed?",
+    "suggestion_help": "Say what to look for, add or correct, without stating the correct answer.",
+    "leak_warning": "“{words}” may give the answer away. Can you lead the model to it instead? You can still continue.",
+}
 
 
 def check_rationales(design: Design, findings: Findings) -> None:

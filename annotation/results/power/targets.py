@@ -17,7 +17,7 @@ from analysis.stats.power import Screens, Test, Truth
 from analysis.stats.resampling import codes_of
 from annotation.core.errors import Refusal
 from annotation.engine.compiler import Compiled
-from annotation.engine.flow.fields import asked_on
+from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.plan import Screen
 from annotation.engine.planning.traits import with_traits
 from annotation.engine.problems import quoted

@@ -8,12 +8,12 @@ import pytest
 
 from annotation.authoring.simulated_participants import Actor
 from annotation.engine.flow.answers import InvalidAnswers, read_answers
-from annotation.engine.flow.fields import asked_on
+from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.plan import Screen
 from annotation.engine.questions import KINDS, Question, every_setting
 from annotation.engine.questions.base import Level
 from annotation.engine.spec.schema import Design
-from annotation.participation.views.questions import inputs_of, render_inputs
+from annotation.participation.views.screens import inputs_of, render_inputs
 from tests.support.throwaway_kinds import ADDED, added_kinds  # noqa: F401
 
 LABEL, MARK = "Is 1 < 2 & <b>so</b>?", "typed <i>by</i> someone"
