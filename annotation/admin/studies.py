@@ -1,6 +1,6 @@
 """The list of studies, and each study's page, assembled from the features' sections."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -28,6 +28,7 @@ from annotation.studies.admin.filters import Filter
 from annotation.studies.admin.records import RecordAdmin
 from annotation.studies.owners import is_owner
 from annotation.studies.version_cache import script_of
+from studytext.grouping import group_by
 from studytext.wording import money
 
 JOBS_SHOWN = 5
@@ -62,7 +63,7 @@ def overview(request: HttpRequest, study: Any) -> dict[str, Any]:
         "steps": steps,
         "next_step": following,
         "next_button": buttons.pop(following.action, None) if following else None,
-        "actions": _by_heading(buttons.values()),
+        "actions": group_by(buttons.values(), lambda button: button.heading),
         "alerts": alerts(design, study.tally, {name: arm for name, _, arm in cells["arms"]}, pace, balances),
         "median_time": pace and markup.duration(pace.seconds),
         "hourly": pace and pace.hourly is not None and design.pay.format(pace.hourly),
@@ -73,13 +74,6 @@ def overview(request: HttpRequest, study: Any) -> dict[str, Any]:
         "panels": [section.panel(request, study) for section in visible_sections(study.owned) if section.panel],
         **cells,
     }
-
-
-def _by_heading(buttons: Iterable[Button]) -> dict[str, list[Button]]:
-    groups: dict[str, list[Button]] = {}
-    for button in buttons:
-        groups.setdefault(button.heading, []).append(button)
-    return groups
 
 
 def _money(pay: Pay, balances: Sequence[Balance]) -> dict[str, str]:

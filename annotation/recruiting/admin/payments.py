@@ -1,6 +1,5 @@
 """A study's Payments page: what is in doubt, what is ready, what does not match, and the whole ledger."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,6 +19,7 @@ from annotation.recruiting import syncing
 from annotation.recruiting.mismatches import mismatches, notices
 from annotation.studies.admin.actions import StudyAction, attachment
 from annotation.studies.version_cache import design_of
+from studytext.grouping import group_by
 from studytext.wording import counted, money
 
 State = Payment.State
@@ -66,7 +66,8 @@ class Payments(MoneyAction):
     def get(self, request: HttpRequest) -> HttpResponse:
         study, payments = self.study, ledger.payments_of(self.study)
         sums = payments.order_by().values("state", "currency").annotate(sum=Sum("amount"))
-        by_state = _grouped((Payment(state=s["state"], currency=s["currency"], amount=s["sum"]) for s in sums), "state")
+        totals = (Payment(state=one["state"], currency=one["currency"], amount=one["sum"]) for one in sums)
+        by_state = group_by(totals, lambda total: total.state)
         unknown, found = list(payments.filter(state=State.UNKNOWN)), mismatches(study)
         if unknown or found:
             log(study, "", "identifiers exported", actor=self.actor, reason="shown on the Payments page")
@@ -154,15 +155,8 @@ class DownloadPayout(StudyAction):
         return attachment(payouts.as_csv(self.study, self.actor), name)
 
 
-def _grouped(payments: Iterable[Payment], by: str) -> dict[str, list[Payment]]:
-    groups = defaultdict(list)
-    for payment in payments:
-        groups[getattr(payment, by)].append(payment)
-    return dict(groups)
-
-
 def _preview(found: payment_approval.Preview) -> dict[str, Any]:
-    kinds = _grouped(found.ready, "kind")
+    kinds = group_by(found.ready, lambda payment: payment.kind)
     return {
         "total": ledger.total(found.ready),
         "people": _people(found.ready),
