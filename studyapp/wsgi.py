@@ -9,6 +9,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from django.http import HttpResponse
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "studyapp.settings"
 _django = get_wsgi_application()
@@ -25,7 +26,7 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
         environ["PATH_INFO"] = environ["PATH_INFO"].removeprefix(prefix)
     with in_turn() if TAKES_TURNS and environ["PATH_INFO"].startswith(("/p/", "/s/")) else nullcontext():
         response = _django(environ, start_response)
-        if response.streaming:
+        if not isinstance(response, HttpResponse):  # A stream, or a file in the server's own wrapper.
             return response
         response.close()
         return list(response)  # The server sends a list in one piece, and streams anything else.

@@ -3,8 +3,10 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from wsgiref.util import FileWrapper
 
 import pytest
+from django.conf import settings
 from django.http import HttpResponse, StreamingHttpResponse
 
 from studyapp import wsgi
@@ -55,3 +57,13 @@ def test_a_download_is_still_streamed(serve):
     download = StreamingHttpResponse(iter([b"a", b"b"]))
 
     assert serve("/admin/", lambda: download) is download
+
+
+def test_a_file_is_served_where_the_server_wraps_files(transactional_db, rf):
+    """As runserver does. Django then returns the server's wrapper, and no response of its own."""
+    environ = rf.get("/static/participant/study.css").environ | {"wsgi.file_wrapper": FileWrapper}
+
+    body = wsgi.application(environ, lambda status, headers: None)
+
+    with body.filelike:
+        assert b"".join(body) == (settings.ASSETS / "static/participant/study.css").read_bytes()
