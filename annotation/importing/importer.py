@@ -17,9 +17,8 @@ from annotation.engine.tables.limits import within_memory
 from annotation.engine.tables.table import check_limit, explained_by, refusal
 from annotation.importing.answers import Reader
 from annotation.importing.batches import read_batches
-from annotation.importing.files import write_export
 from annotation.importing.mapping import MAIN, SURVEY, Question, in_file, read_mapping
-from annotation.importing.rows import Row, Rows
+from annotation.importing.tables import Row, Rows, write_export
 from studytext.wording import counted
 
 

@@ -93,10 +93,6 @@ class Question(Section):
         settings |= {"options": self.offered, "gold": {"column": "gold"} if self.gold else None}
         return self.traits.model_validate({name: value for name, value in settings.items() if self.takes(name)})
 
-    @property
-    def sources(self) -> list[Source]:
-        return [self.answer, *filter(None, [self.gold]), *self.sides]
-
 
 class Check(Section):
     name: Name
@@ -119,7 +115,8 @@ class Mapping(Section):
 
     @property
     def sources(self) -> list[Source]:
-        return [*self.item.values(), *(source for question in self.question for source in question.sources)]
+        asked = (source for q in self.question for source in (q.answer, q.gold, *q.sides) if source)
+        return [*self.item.values(), *asked]
 
 
 def read_mapping(name: str, data: bytes, findings: Findings) -> Mapping:

@@ -9,7 +9,6 @@ from annotation.engine import summary
 from annotation.engine.compiler import Compiled
 from annotation.engine.flow.script import Script
 from annotation.engine.planning.cells import Cell
-from annotation.engine.planning.items import Item
 from annotation.engine.planning.plan import Plan, Slot
 from annotation.engine.platforms import PLATFORMS
 from annotation.engine.questions import Question
@@ -18,6 +17,7 @@ from annotation.llm.openai_server import named_host
 from annotation.models import Study, Version
 from annotation.studies import loading
 from annotation.studies.version_cache import as_screens, design_of
+from annotation.studies.versions import items_of
 from studytext.platforms import LISTING_LABELS
 from studytext.wording import counted
 
@@ -150,7 +150,7 @@ def _span(least: Any, most: Any, write: Callable[[Any], str]) -> str:
 
 
 def _as_planned(version: Version) -> Compiled:
-    items = {key: Item(key, columns) for key, columns in version.items.values_list("key", "columns")}
+    items = {item.key: item for item in items_of(version.pk)}
     stored = version.slots.order_by("rank").values_list("cell", "arm", "replicate", "screens")
     slots = [Slot(Cell(cell, arm, ()), replicate, as_screens(screens)) for cell, arm, replicate, screens in stored]
     return Compiled(version.study.slug, Script(design_of(version), version.texts), items, Plan((), slots), {}, ())

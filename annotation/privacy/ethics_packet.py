@@ -28,10 +28,6 @@ WIRING = re.compile(rf' (?:(?:id|for|aria-describedby|aria-labelledby)="[^"]*"|h
 
 def packet(review: Review) -> dict[str, str]:
     """Render the packet's files, by name."""
-    return {"ethics.html": _page(review), "consent.md": review.compiled.script.terms.text + "\n"}
-
-
-def _page(review: Review) -> str:
     pages = StudyPages(review.compiled.script, rehearsal=False)
     styles = [name for display in DISPLAYS.values() for name in display.assets if name.endswith(".css")]
     context = {
@@ -48,7 +44,8 @@ def _page(review: Review) -> str:
             ("The request, for someone with only their id", _inset(pages.ask(NOWHERE))),
         ],
     }
-    return render_to_string("privacy/ethics/packet.html", context)
+    page = render_to_string("privacy/ethics/packet.html", context)
+    return {"ethics.html": page, "consent.md": review.compiled.script.terms.text + "\n"}
 
 
 def _screens(compiled: Compiled, pages: StudyPages) -> Iterator[tuple[str, str]]:
@@ -57,7 +54,7 @@ def _screens(compiled: Compiled, pages: StudyPages) -> Iterator[tuple[str, str]]
     for arm in compiled.design.arm_names:
         if not (slot := next((slot for slot in compiled.plan.slots if slot.cell.arm == arm), None)):
             continue
-        preview = Preview(compiled.script, arm, slot.screens, lambda key: compiled.items[key].columns)
+        preview = Preview(compiled.script, arm, slot.screens, compiled.row_of)
         for title, page in _samples(preview, seen):
             yield title + f', in the condition "{arm}"' * bool(arm), pages.step(page, NOWHERE, "")
     end = Page("done", text=compiled.script.words["done"])

@@ -48,18 +48,14 @@ def withdraw(assignment: Assignment, actor: str = "", reason: str = "") -> bool:
     return True
 
 
-@transaction.atomic
-def _note_request(assignment: Assignment) -> None:
-    lock_study(assignment.study_id)
-    waiting = Assignment.objects.filter(pk=assignment.pk, withdrawal_asked_at=None).exclude(state=State.WITHDRAWN)
-    if waiting.update(withdrawal_asked_at=timezone.now()):
-        log(assignment, "", "asked to withdraw")
-
-
 def ask(study_id: int, given: str) -> None:
     """Record a request from someone with no private link. It stores no unknown id, and tells the caller nothing."""
     for assignment in named(study_id, given):
-        _note_request(assignment)
+        with transaction.atomic():
+            lock_study(study_id)
+            unasked = Assignment.objects.filter(pk=assignment.pk, withdrawal_asked_at=None)
+            if unasked.exclude(state=State.WITHDRAWN).update(withdrawal_asked_at=timezone.now()):
+                log(assignment, "", "asked to withdraw")
 
 
 def named(study: Study | int, given: str) -> QuerySet[Assignment]:

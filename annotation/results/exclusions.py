@@ -1,10 +1,10 @@
 """Who is outside the analysis, and why. It is worked out from the answers, and changes no answer and no pay."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -23,13 +23,14 @@ from analysis.data.plan import Rule
 from annotation.core import batches
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log
-from annotation.models import Assignment, Exclusion, ExclusionSummary, Response, Slot, Study, Trial
+from annotation.models import Assignment, Exclusion, ExclusionSummary, Flag, Response, Slot, Study, Trial
 from annotation.results import conditions
 from annotation.studies import places
 from annotation.studies.times import total_ms
 from annotation.studies.version_cache import design_of
 from annotation.studies.versions import Rescored, rescored
 
+M = TypeVar("M", Exclusion, Flag)
 COMPLETED = Assignment.State.COMPLETED
 LONGEST_REASON = 300
 
@@ -95,8 +96,7 @@ def refresh(study: Study) -> list[str]:
     stale = [pk for entry, pk in held.items() if entry not in wanted]
     new = [Exclusion(assignment_id=pk, rule=name) for pk, name in sorted(wanted - set(held))]
     findings = {"cutoffs": verdicts.cutoffs, "warnings": verdicts.warnings, "at": timezone.now()}
-    for batch in batches.split(new):
-        _record(study, batch)
+    store_findings(study, new, about=lambda exclusion: [exclusion.assignment_id])
     for ids in batches.split(stale):  # Last, so that no cell seems for a moment to have more usable people than it has.
         Exclusion.objects.filter(pk__in=ids).delete()
     ExclusionSummary.objects.update_or_create(study=study, defaults=findings)
@@ -135,17 +135,15 @@ def find_participant(study: Study, pseudonym: str) -> Assignment:
     raise Refusal(f'{study.slug} has no participant "{pseudonym}". Give a pseudonym, as in participants.csv.')
 
 
-@transaction.atomic
-def _record(study: Study, found: list[Exclusion]) -> None:
-    """Store exclusions, except of anyone who has withdrawn since the rules were applied."""
-    lock_study(study.pk)
-    gone = withdrawn_among(one.assignment_id for one in found)
-    Exclusion.objects.bulk_create((one for one in found if one.assignment_id not in gone), ignore_conflicts=True)
-
-
-def withdrawn_among(ids: Iterable[int | None]) -> set[int]:
-    withdrawn = Assignment.objects.filter(pk__in=set(ids), state=Assignment.State.WITHDRAWN)
-    return set(withdrawn.values_list("pk", flat=True))
+def store_findings(study: Study, found: Iterable[M], about: Callable[[M], Collection[int | None]]) -> None:
+    """Store exclusions or flags, except those `about` an assignment that has been withdrawn since they were found."""
+    for batch in batches.split(found):
+        with transaction.atomic():
+            lock_study(study.pk)
+            people = Assignment.objects.filter(pk__in={pk for row in batch for pk in about(row)})
+            gone = set(people.filter(state=Assignment.State.WITHDRAWN).values_list("pk", flat=True))
+            kept = (row for row in batch if gone.isdisjoint(about(row)))
+            type(batch[0])._default_manager.bulk_create(kept, ignore_conflicts=True)
 
 
 def _recorded(study: Study) -> QuerySet[Exclusion]:

@@ -1,37 +1,28 @@
 """Signs of careless or copied work. They are shown and exported, and no other code reads them."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 from itertools import groupby
 from operator import itemgetter
 from statistics import median
 
-from django.db import transaction
 from django.db.models import Case, Count, F, Max, Min, Q, QuerySet, Sum, TextField, Value, When
 from django.db.models.functions import Cast, Coalesce
 
-from annotation.core import batches, jobs
-from annotation.core.states import lock_study
+from annotation.core import batches
 from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.plan import Screen
 from annotation.models import Assignment, Flag, Response, Study, Trial
-from annotation.results.exclusions import withdrawn_among
+from annotation.results.exclusions import store_findings
 from annotation.studies.version_cache import script_of
 from studytext.wording import counted
 
 Signal = Flag.Signal
-JOB = "flag"
-DELAY = timedelta(seconds=20)  # Each run reads the whole study, so finishers share one.
 
 LONG_PASTE = 50  # Characters on one screen.
 MANY_LEAVES, SHARE_LEFT = 3, 0.25
 TOO_FAST_MS = 1_000
 TIMES_FASTER, ENOUGH_PEOPLE = 5, 10
 LINE_OF_RATINGS, LINE_OF_CHOICES = 6, 8
-
-
-def ask_for(study_id: int) -> None:
-    jobs.enqueue(JOB, study_id, delay=DELAY)
 
 
 def find(study: Study) -> list[Flag]:
@@ -46,17 +37,8 @@ def refresh(study: Study) -> None:
     held = {_identity(flag): flag.pk for flag in Flag.objects.filter(assignment__study=study)}
     for ids in batches.split(pk for identity, pk in held.items() if identity not in found):
         Flag.objects.filter(pk__in=ids).delete()
-    for new in batches.split(flag for identity, flag in found.items() if identity not in held):
-        _record(study, new)
-
-
-@transaction.atomic
-def _record(study: Study, found: list[Flag]) -> None:
-    """Store flags, except those about anyone who has withdrawn since they were found."""
-    lock_study(study.pk)
-    gone = withdrawn_among(pk for flag in found for pk in (flag.assignment_id, flag.other_id))
-    kept = (flag for flag in found if gone.isdisjoint((flag.assignment_id, flag.other_id)))
-    Flag.objects.bulk_create(kept, ignore_conflicts=True)
+    new = (flag for identity, flag in found.items() if identity not in held)
+    store_findings(study, new, about=lambda flag: [flag.assignment_id, flag.other_id])
 
 
 def _identity(flag: Flag) -> tuple[object, ...]:

@@ -11,12 +11,12 @@ from django.db.models import Exists, OuterRef
 from annotation.core import batches
 from annotation.core.database import reading
 from annotation.core.errors import Refusal
-from annotation.core.states import lock_study
+from annotation.core.states import lock_study, log
 from annotation.models import Assignment, Slot, Study, Version
 from annotation.participation import slots
 from annotation.results import exclusions
 from annotation.studies import places
-from annotation.studies.places import Need, append_replicates, check_room
+from annotation.studies.places import Need, check_room, copy_slots
 from studytext.wording import counted
 
 SLOTS_AT_ONCE = 100
@@ -43,8 +43,7 @@ def refill(study: Study, expected: int | None = None, actor: str = "") -> int:
     short_cells(study)
     with reading():
         version = Study.objects.get(pk=study.pk).version
-        short = [need for need in places.needs(version.pk) if need.missing]
-        wanted = [slot for need in short for slot in islice(_to_repeat(version, need), need.missing)]
+        wanted = [slot for need in known_short_cells(study) for slot in islice(_to_repeat(version, need), need.missing)]
     if wanted and expected is not None and len(wanted) != expected:
         raise Refusal(f"A refill now needs {counted(len(wanted), 'slot')}, not {expected:,}. Check it again.")
     check_room(version.pk, len(wanted))
@@ -55,10 +54,15 @@ def refill(study: Study, expected: int | None = None, actor: str = "") -> int:
 @transaction.atomic
 def _open_if_missing(study: Study, version: Version, wanted: list[Slot], actor: str) -> int:
     """Open those of the slots that are still needed, since another refill may have opened some."""
-    lock_study(study.pk)
+    current = lock_study(study.pk).current_id
     missing = {need.cell: need.missing for need in places.needs(version.pk, {slot.cell for slot in wanted})}
-    like = [slot.pk for cell, own in groupby(wanted, attrgetter("cell")) for slot in islice(own, missing[cell])]
-    return len(append_replicates(study, like, actor, "They replace excluded people."))
+    like = [slot for cell, own in groupby(wanted, attrgetter("cell")) for slot in islice(own, missing[cell])]
+    if like and current != version.pk:
+        raise Refusal("The study has a new version since these slots were chosen. Choose them again.")
+    if added := copy_slots(version.pk, like):
+        reason = f"{counted(len(added), 'slot')}. They replace excluded people."
+        log(version, "", "topped up", actor=actor, reason=reason)
+    return len(added)
 
 
 def _to_repeat(version: Version, need: Need) -> Iterator[Slot]:

@@ -29,15 +29,6 @@ STATISTICS = (
 Cause = AnalysisPlan.Cause
 
 
-def sections(design: Design, cells: int) -> Iterator[str]:
-    """Describe a design. `cells` is 0 if it is not known, as when the design was replaced before launch."""
-    yield section("Sample", _sample(design, cells))
-    yield section("Procedure", _procedure(design))
-    yield section("Questions", _questions(design))
-    yield section("Analysis", design.analysis.statements())
-    yield section("Statistics", STATISTICS)
-
-
 def section(title: str, points: Iterable[str]) -> str:
     return f"## {title}\n\n" + "\n".join(f"- {plain(point)}" for point in points)
 
@@ -48,6 +39,7 @@ def plain(text: str) -> str:
 
 
 def _sample(design: Design, cells: int) -> Iterator[str]:
+    """Describe the sample. `cells` is 0 if it is not known, as when the design was replaced before launch."""
     people, pay = design.assign.people, design.pay
     where = f"each of {counted(cells, 'cell')}: {people * cells:,} in all" if cells else "each cell"
     yield f"{counted(people, 'person', 'people')} in {where}. Someone who drops out is replaced."
@@ -136,7 +128,11 @@ def document(study: Study, plans: list[AnalysisPlan]) -> str:
     parts = [
         f"# Analysis plan: {plain(design.title)}",
         section("Record", record),
-        *sections(design, slots.values("cell").distinct().count()),
+        section("Sample", _sample(design, slots.values("cell").distinct().count())),
+        section("Procedure", _procedure(design)),
+        section("Questions", _questions(design)),
+        section("Analysis", design.analysis.statements()),
+        section("Statistics", STATISTICS),
         *(section(f"Deviation {n}", _edits(*pair)) for n, pair in enumerate(pairwise(plans), 1)),
     ]
     if corrections := rescorings(study, frozen):

@@ -94,17 +94,15 @@ def _planned(versions: QuerySet[Version]) -> QuerySet[Version]:
 
 
 def _editions(stamps: Iterable[Stamp]) -> list[tuple[Edition, Iterator[design_items.Item]]]:
-    return [(Edition(number, script_of(pk).design, is_minor), _items(pk)) for pk, number, is_minor, _ in stamps]
+    return [(Edition(number, script_of(pk).design, is_minor), items_of(pk)) for pk, number, is_minor, _ in stamps]
 
 
-def _items(version_id: int) -> Iterator[design_items.Item]:
+def items_of(version_id: int) -> Iterator[design_items.Item]:
     stored = Item.objects.filter(version=version_id).order_by("pk").values_list("key", "columns", "source")
     for key, columns, source in stored.iterator():
         yield design_items.Item(key, columns, source=source)
 
 
 def _rows(wanted: set[tuple[int, str]]) -> dict[tuple[int, str], Row]:
-    if not wanted:
-        return {}
     items = Item.objects.filter(version__in={version for version, _ in wanted}, key__in={key for _, key in wanted})
     return {(version, key): row for version, key, row in items.values_list("version", "key", "columns")}

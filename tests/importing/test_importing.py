@@ -10,8 +10,8 @@ from analysis.report.assembly import Report
 from analysis.sections import wins
 from annotation.core.errors import Refusal
 from annotation.engine.problems import DesignError
-from annotation.importing import import_batches
 from annotation.importing import mapping as grammar
+from annotation.importing.importer import import_batches
 from annotation.results.export.upgrading import load_any_export
 from tests.analysis.frames import rows_of
 from tests.docs.mappings import MAPPINGS

@@ -8,7 +8,7 @@ from django.core.management import call_command
 
 from analysis.report.assembly import Report
 from annotation.engine.problems import DesignError
-from annotation.importing import import_batches
+from annotation.importing.importer import import_batches
 from annotation.results.export.upgrading import load_any_export
 from tests.support.exports import read
 from tests.support.reports import table

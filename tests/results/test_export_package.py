@@ -12,7 +12,7 @@ from annotation.core.errors import Refusal
 from annotation.models import Event, Response
 from annotation.participation.slots import claim
 from annotation.results.admin.downloads import csv_download
-from annotation.results.export import export_study, exporting
+from annotation.results.export import destination, export_study
 from annotation.results.export.files import TABLES
 from tests.support.exports import codebook, column, contents, read
 from tests.support.studies import answer, launch_example, load_folder, write_study
@@ -31,15 +31,15 @@ def out(tmp_path):
 
 
 def after_the_first_table(monkeypatch, action):
-    write_csv = exporting.write_csv
+    write_csv = destination.write_csv
 
     def write_and_act(*arguments):
-        monkeypatch.setattr(exporting, "write_csv", write_csv)
+        monkeypatch.setattr(destination, "write_csv", write_csv)
         rows = write_csv(*arguments)
         action()
         return rows
 
-    monkeypatch.setattr(exporting, "write_csv", write_and_act)
+    monkeypatch.setattr(destination, "write_csv", write_and_act)
 
 
 @pytest.mark.parametrize("raw", [False, True])

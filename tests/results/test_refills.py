@@ -4,6 +4,7 @@ from django.core.management import CommandError
 from annotation.core.errors import Refusal
 from annotation.models import Payment
 from annotation.participation.slots import claim
+from annotation.privacy.withdrawal import withdraw
 from annotation.results import exclusions, refills
 from tests.results.helpers import FIXED, SPEEDER, command, take
 from tests.support.jobs import drain
@@ -40,6 +41,16 @@ def test_a_refill_opens_no_more_than_was_agreed(rushed):
         refills.refill(recruitment.study, 1)
 
     assert recruitment.study.version.slots.count() == 4
+
+
+def test_someone_who_withdraws_while_the_rules_are_applied_is_not_excluded(rushed, monkeypatch):
+    (recruitment, (fast, *_)), judge = rushed, exclusions.judge
+    assert judge(recruitment.study).breakers == {"rushed": {fast.pk}}
+    monkeypatch.setattr(exclusions, "judge", lambda study: (judge(study), withdraw(fast))[0])
+
+    exclusions.refresh(recruitment.study)
+
+    assert not fast.exclusions.exists()
 
 
 def test_a_researchers_decision_has_a_reason_keeps_pay_and_can_be_undone(rushed):

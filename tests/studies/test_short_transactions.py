@@ -10,6 +10,7 @@ from django.db import connection, transaction
 
 from annotation.authoring import simulation
 from annotation.core import batches, garbage_collection
+from annotation.core.errors import Refusal
 from annotation.core.states import move_all
 from annotation.engine.compiler import compile_folder
 from annotation.models import Assignment, Event, Exclusion, Item, Participant, Payment, Slot, SourceFile, Study, Version
@@ -182,6 +183,17 @@ def test_two_refills_at_once_replace_each_person_once(db, reload, monkeypatch):
     opened.append(refills.refill(study))
 
     assert opened == [6, 0]
+
+
+def test_a_refill_that_an_edit_overtakes_opens_nothing(db, reload, monkeypatch):
+    study = reload(items=6, body=ALL_TOO_FAST).study
+    fill(launch_link(study))
+    monkeypatch.setattr(refills, "check_room", lambda *_: reload(items=6, body=ALL_TOO_FAST, head=RETITLED))
+
+    with pytest.raises(Refusal, match="has a new version"):
+        refills.refill(study)
+
+    assert not Slot.objects.filter(replicate__gt=1).exists()
 
 
 def test_an_interrupted_erasure_is_finished_by_the_next(db, reload, monkeypatch):

@@ -177,11 +177,7 @@ RESPONSES = Table(
     "One row for each question on each answered screen, by attempt and then by position.",
     [
         *(who.STUDY, who.VERSION, who.PARTICIPANT, who.KIND, who.MODEL, BLOCK, POSITION, ITEM, QUESTION),
-        Column(
-            "answer",
-            "string",
-            "The option, the text, the column chosen, or a JSON array of options ticked.",
-        ),
+        Column("answer", "string", "The option, the text, the column chosen, or a JSON array of options ticked."),
         Column("outcome", "string", f"One of: {', '.join(Response.Outcome.values)}. Only the first has an answer."),
         Column(
             "gold", "string", "The right answer by the block's current key, or a JSON array of several. Blank if none."

@@ -8,7 +8,6 @@ from typing import Any
 from django.db.models import Count, Min
 
 from annotation.engine.checks.analysis_rules import factors
-from annotation.engine.planning.traits import with_traits
 from annotation.engine.spec.schema import Design
 from annotation.models import AnalysisPlan, Assignment, Version
 from annotation.results import conditions
@@ -22,7 +21,6 @@ from studytext.matching import fold
 
 Json = dict[str, Any]
 
-FORMAT = 1
 MODEL_CALLS = {
     "name": files.MODEL_CALLS.removesuffix(".jsonl"),
     "type": "text",
@@ -78,22 +76,7 @@ def describe_table(table: Table, snapshot: Snapshot, raw: bool) -> Json:
     }
 
 
-def describe_export(snapshot: Snapshot, resources: list[Json], frozen: list[Json], raw: bool) -> Json:
-    study = snapshot.study
-    simulated = study.assignments.filter(kind=Assignment.Kind.SIMULATED).exists()
-    notes = ["Simulated data: scripted participants gave these answers."] if simulated else []
-    notes.append("Every cell is as it was written." if raw else ESCAPED)
-    section = {"format": FORMAT, "escaped": not raw, "identifiers": snapshot.identifiers, "simulated": simulated}
-    return {
-        "name": study.slug,
-        "title": study.title,
-        "description": " ".join(notes),
-        "resources": resources,
-        "studyapp": section | with_traits(_study(snapshot)) | {"files": frozen},
-    }
-
-
-def _study(snapshot: Snapshot) -> Json:
+def describe_study(snapshot: Snapshot) -> Json:
     study, plans = snapshot.study, history(snapshot.study)
     frozen = [Design.model_validate_json(plan.design) for plan in plans[:1]]
     return {

@@ -9,7 +9,12 @@ from pathlib import Path
 from typing import IO, Any
 
 from annotation.core.errors import Refusal
+from annotation.results.export import codebook
+from annotation.results.export.files import IDENTIFIERS, MODEL_CALLS, TABLES
+from annotation.results.export.snapshot import Snapshot
+from annotation.results.export.table import Table, write_csv
 
+FORMAT = 1
 CODEBOOK = "datapackage.json"
 # There while the codebook is not. It lists the frozen files too, so that the next export can clear up after this one.
 INCOMPLETE = "export-incomplete.json"
@@ -18,17 +23,20 @@ FROZEN_FOLDERS = ("study", "versions")
 
 
 class Destination:
-    def __init__(self, path: Path, names: list[str]) -> None:
-        """Check the folder, and refuse on a clash. `names` are all the files that an export can have at its top."""
-        self.path, self.names = path, names
+    def __init__(self, path: Path, *more_names: str, raw: bool, identifiers: bool) -> None:
+        """Check the folder, and refuse on a clash. `more_names` are files at its top that no study's export has."""
+        self.path, self.raw, self.identifiers = path, raw, identifiers
+        self.names = [*TABLES, IDENTIFIERS.name, MODEL_CALLS, *more_names]
+        self.resources: list[dict[str, Any]] = []  # The codebook's entries for the data files written so far.
         if path.exists() and not path.is_dir():
             raise Refusal(f"{path} is a file, and an export is a folder. Give the name of a new or empty folder.")
         earlier = _listed_in(path / INCOMPLETE, path / CODEBOOK)
         if earlier is None:
-            self._refuse_clashes([*names, CODEBOOK, INCOMPLETE, *FROZEN_FOLDERS])
+            self._refuse_clashes([*self.names, CODEBOOK, INCOMPLETE, *FROZEN_FOLDERS])
         self.earlier = [name for name in earlier or () if self._is_frozen(name)]
 
     def begin(self, frozen: Collection[str]) -> None:
+        self.frozen = frozen
         self._refuse_clashes(name for name in frozen if name not in self.earlier)
         self.path.mkdir(parents=True, exist_ok=True)
         files = [{"path": name} for name in dict.fromkeys([*self.earlier, *frozen])]
@@ -51,13 +59,23 @@ class Destination:
         with self.create(name) as file:
             file.write(content)
 
+    def write_table(self, table: Table, snapshot: Snapshot, private: bool) -> None:
+        with self.create(table.name, private) as file:
+            rows = write_csv(table, snapshot, file, self.raw)
+        entry = codebook.describe_table(table, snapshot, self.raw)
+        self.resources.append(entry | self.measure(table.name) | {"rows": rows})
+
     def measure(self, name: str) -> dict[str, Any]:
         with (self.path / name).open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
             return {"path": name, "bytes": file.tell(), "hash": f"sha256:{digest}"}
 
-    def finish(self, codebook: dict[str, Any]) -> None:
-        self._record(CODEBOOK, codebook)
+    def finish(self, about: dict[str, Any], description: str, simulated: bool = False) -> None:
+        """Write the codebook, which makes the export whole. `about` is what it says of the study."""
+        names = {"name": about["slug"], "title": about["title"], "description": description}
+        how = {"format": FORMAT, "escaped": not self.raw, "identifiers": self.identifiers, "simulated": simulated}
+        section = how | about | {"files": [self.measure(name) for name in self.frozen]}
+        self._record(CODEBOOK, names | {"resources": self.resources, "studyapp": section})
         (self.path / INCOMPLETE).unlink()
 
     def _record(self, name: str, content: dict[str, Any]) -> None:

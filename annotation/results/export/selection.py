@@ -28,17 +28,14 @@ def read_page(study: Study, table: Table, place: Place, limit: int, for_viewer: 
     """Read a page of rows, and where the next page starts, if there is one."""
     with snapshot_of(study, for_viewer=for_viewer) as snapshot:
         snapshot.first_group, header = place.group, table.header(snapshot)
-        rows = [_typed(header, row) for row in islice(table.rows(snapshot), place.skip, place.skip + limit + 1)]
+        page = islice(table.rows(snapshot), place.skip, place.skip + limit + 1)
+        rows = [{column.name: _value(column, cell) for column, cell in zip(header, row, strict=True)} for row in page]
     if len(rows) <= limit:
         return rows, None
     groups = [str(row.get(table.grouped_by, "")) for row in rows]
     group = groups.pop()
     before = len(list(takewhile(group.__eq__, reversed(groups))))
     return rows[:limit], Place(group, before + (place.skip if group == place.group else 0))
-
-
-def _typed(header: list[Column], row: Sequence[Value]) -> Row:
-    return {column.name: _value(column, cell) for column, cell in zip(header, row, strict=True)}
 
 
 def _value(column: Column, cell: Value) -> Any:

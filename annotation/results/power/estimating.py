@@ -16,13 +16,13 @@ from annotation.core.errors import Refusal
 from annotation.engine.compiler import Compiled
 from annotation.engine.flow.script import Script
 from annotation.engine.planning.cells import make_cells
-from annotation.engine.planning.items import Item
 from annotation.engine.planning.plan import Plan, make_plan
 from annotation.engine.spec.recruit_settings import Pay
 from annotation.engine.summary import cost_of
 from annotation.models import Study
 from annotation.results.power.targets import Assumptions, Planned, Target
 from annotation.studies.version_cache import design_of
+from annotation.studies.versions import items_of
 
 TRIALS, MOST_TRIALS, MOST_SCREENS, MOST_SIZES = 400, 20_000, 500_000, 20
 ENOUGH = 0.8
@@ -49,10 +49,9 @@ class Curve:
 def compiled_of(study: Study) -> Compiled:
     """Rebuild the current version from the database, with the analysis settings that it has now."""
     version = study.version
-    design, stored = design_of(version), version.items.order_by("pk").values_list("key", "columns", "source")
     if not version.slots.exists():
         raise Refusal(f"{study.slug} has no plan yet. Run studyapp generate first.")
-    items = {key: Item(key, columns, source=source) for key, columns, source in stored}
+    design, items = design_of(version), {item.key: item for item in items_of(version.pk)}
     return Compiled(study.slug, Script(design, {}), items, Plan(make_cells(design, items.values()), []), {}, ())
 
 

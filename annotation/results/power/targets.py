@@ -115,7 +115,7 @@ class Planned:
         return Screens(rows["participant"].to_numpy(np.intp), codes_of(rows["item"]), units, layout)
 
     def _asked(self, block: str, item: str) -> Iterator[dict[str, str]]:
-        row = self.compiled.items[item].columns if item else {}
+        row = self.compiled.row_of(item)
         columns = {f"item.{name}": cell for name, cell in row.items()}
         # A question with several parts has one outcome.
         fields = [(a.question, a.stored_as) for a in asked_on(self.design, Screen(block, item)) if not a.field.group]

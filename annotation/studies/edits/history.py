@@ -3,7 +3,7 @@
 An item is what it shows, and a question is its wording. An id, a row's number or a question's name only names them.
 """
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -93,7 +93,8 @@ class History:
         known: dict[Hashable, SameQuestion] = {}
         for before, edition in pairwise([None, *self.editions.values()]):
             assert edition
-            for block, question in _asked(edition):
+            asked = ((block, question) for block in edition.blocks for question in edition.design.asked[block.name])
+            for block, question in asked:
                 same = known.setdefault(_wording(edition.design, block, question), SameQuestion())
                 same.versions[edition.number] = question
                 same.blocks.setdefault(edition.number, []).append(block)
@@ -136,10 +137,6 @@ class History:
             same.name = _named(latest.key, same.last, last_use[latest.key])
             if len(same.versions) < len(versions) or any(item is not latest for item in same.versions.values()):
                 self.edited |= {(number, item.key): same for number, item in same.versions.items()}
-
-
-def _asked(edition: Edition) -> Iterator[tuple[Block, Question]]:
-    return ((block, question) for block in edition.blocks for question in edition.design.asked[block.name])
 
 
 def _wording(design: Design, block: Block, question: Question) -> Hashable:

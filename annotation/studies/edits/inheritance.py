@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 from annotation.engine.planning.cells import Cell, make_cells
 from annotation.engine.planning.items import Item
@@ -37,7 +38,8 @@ class Heirs:
         self.cells = make_cells(self.edition.design, items.values(), self._batches(batches))
         self._named = {cell.name: cell for cell in self.cells}
         self._holding = {(key, cell.arm): cell for cell in self.cells for key in cell.items}
-        self._procedures: dict[tuple[int, str], object] = {}
+        # Not a cached method, whose reference cycle would keep all items in memory.
+        self._procedure = cache(partial(_procedure, history))
 
     def fit(self, work: Work) -> Fit | None:
         """Find the cell for an earlier slot. Returns None if none of its items is assigned any more."""
@@ -58,24 +60,6 @@ class Heirs:
             return Fit(cell, counts, None)
         kept = (s for s in work.screens if not s.item or self._is_drawn(work.number, s) or now[s.item] in assigned)
         return Fit(cell, True, tuple(screen._replace(item=now.get(screen.item) or "") for screen in kept))
-
-    def _procedure(self, number: int, arm: str) -> object:
-        """Cache `_procedure_of`. The reference cycle of `functools.cache` would keep all items in memory."""
-        if (number, arm) not in self._procedures:
-            self._procedures[number, arm] = self._procedure_of(number, arm)
-        return self._procedures[number, arm]
-
-    def _procedure_of(self, number: int, arm: str) -> object:
-        """The arm's blocks and questions. Keys, pay, consent and instructions are no part of it."""
-        design, questions = self.history.editions[number].design, self.history.questions
-        return [
-            (
-                (block.name, len(block.shown), block.draw, block.order, block.mix_into, block.reveals_in(arm)),
-                [questions[number, block.name, question.name] for question in design.asked[block.name]],
-            )
-            for block in design.block
-            if block.runs_in(arm)
-        ]
 
     def _batches(self, slots: Sequence[Work]) -> list[Cell]:
         """The earlier batches, if the last version makes batches by the same rule."""
@@ -103,3 +87,16 @@ class Heirs:
 
     def _is_drawn(self, number: int, screen: Screen) -> bool:
         return bool(self.history.editions[number].design.blocks[screen.block].draw)
+
+
+def _procedure(history: History, number: int, arm: str) -> object:
+    """List an arm's blocks and questions in one version. Keys, pay, consent and instructions are no part of it."""
+    design = history.editions[number].design
+    return [
+        (
+            (block.name, len(block.shown), block.draw, block.order, block.mix_into, block.reveals_in(arm)),
+            [history.questions[number, block.name, question.name] for question in design.asked[block.name]],
+        )
+        for block in design.block
+        if block.runs_in(arm)
+    ]

@@ -1,20 +1,60 @@
-"""The rows of an imported export. A participant is a worker, however many assignments they did."""
+"""The tables of an imported export: an export's own columns, and a few that only a batch has.
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+A participant is a worker, however many assignments they did.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, cast
 
 from annotation.engine.questions.base import SIDES
 from annotation.engine.questions.keys import as_cell
 from annotation.engine.spec.schema import Design
 from annotation.importing.answers import Answer, Reader, Screen
-from annotation.importing.batches import Assignment, Batch
-from annotation.results.export.table import as_time
+from annotation.importing.batches import Assignment, Batch, Origin
+from annotation.results.export import attempts, codebook
+from annotation.results.export.answers import RATINGS, RESPONSES
+from annotation.results.export.destination import Destination
+from annotation.results.export.files import IDENTIFIERS
+from annotation.results.export.snapshot import Snapshot
+from annotation.results.export.table import Column, Table, as_time
 from annotation.results.masking import Masker
+from studytext.grouping import group_by
 from studytext.matching import fold
 
 Row = dict[str, Any]
+
+MAPPING = "study/mapping.toml"
+NO_STUDY = cast(Snapshot, None)  # These tables bring their own rows and columns.
+# In a description, {person} and {row} stand for the words of the data's `Origin`.
+WORKER = Column("worker", "string", "The {person}'s pseudonym. Their excluded {row}s are another participant.")
+ASSIGNMENT = Column("assignment", "integer", "The imported {row}'s number in assignments.csv.")
+ASSIGNMENTS = Table(
+    "assignments.csv",
+    "One row for each {row} that was imported.",
+    [
+        *(ASSIGNMENT, attempts.PARTICIPANT, WORKER),
+        Column("status", "string", "approved, submitted or rejected. Blank without a column AssignmentStatus."),
+        Column("work_ms", "integer", "From WorkTimeInSeconds, which can include idle time. Blank without it."),
+        Column("accepted_at", "datetime", "From AcceptTime, in UTC. Blank without it."),
+        Column("submitted_at", "datetime", "From SubmitTime, in UTC. Blank without it."),
+        *(attempts.EXCLUDED, attempts.REASON),
+    ],
+)
+DONE = Column("assignments", "integer", "How many of the imported {row}s are the participant's.")
+REWORDED = {
+    "participant": "A pseudonym for the {person}.",
+    "recruiter": "The platform, if the imported files show it.",
+    "total_ms": "The median of work_ms over the participant's {row}s, if they have it.",
+    "response_ms": "The {row}'s work_ms if it has one item, and otherwise blank.",
+    "answered_at": "The {row}'s submitted_at, if it has one.",
+    "started_at": "The accepted_at of the participant's first {row}, if it has one.",
+    "finished_at": "The submitted_at of the participant's last {row}, if it has one.",
+    "exclusion_reason": 'The analysis.exclude rules that were broken, then a status or a failed check, joined by ";".',
+}
 
 
 class Rows:
@@ -40,15 +80,6 @@ class Rows:
             row["value"] = design.questions[row["question"]].value_of(row["answer"])
             row |= {"same_item": row["item"], "same_question": row["question"], "original_answer": ""}
             row |= {"original_correct": row["correct"], "original_value": row["value"]}
-
-    def ratings(self) -> list[Row]:
-        """List the answers that are ratings. One that is off the scale is among them, with a blank value."""
-        rated = {question.name for question in self.mapping.question if question.in_a_study.is_rating}
-        return [row for row in self.responses if row["question"] in rated and row["answer"]]
-
-    def identifiers(self) -> list[Row]:
-        ids = {pseudonym: worker for worker, pseudonym in self.pseudonyms.items()}
-        return [row | {"platform_id": ids[row["worker"]]} for row in self.participants]
 
     def _add(self, number: int, assignment: Assignment, screens: list[Screen]) -> None:
         worker, reason = self.pseudonyms[assignment.worker], self._reason(assignment, screens)
@@ -95,12 +126,42 @@ class Rows:
         return as_cell(list(map(masked, answer.ticks)), many=True) if answer.ticks else masked(answer.given)
 
     def _participants(self) -> Iterator[Row]:
-        done = defaultdict(list)
-        for row in self.assignments:
-            done[row["participant"]].append(row)
-        for participant, rows in done.items():
+        for participant, rows in group_by(self.assignments, lambda row: row["participant"]).items():
             times = [row["work_ms"] for row in rows if row["work_ms"] is not None]
             typical = round(median(times)) if times else None
             span = {"started_at": rows[0]["accepted_at"], "finished_at": rows[-1]["submitted_at"]}
             counts = {"assignments": len(rows), "screens_answered": self.positions[participant]}
             yield rows[0] | span | counts | {"total_ms": typical, "recruiter": self.origin.recruiter}
+
+
+def write_export(out: Path, rows: Rows, about: Row, mapping: bytes, *, raw: bool, identifiers: bool) -> None:
+    folder = Destination(out, ASSIGNMENTS.name, raw=raw, identifiers=identifiers)
+    folder.begin([MAPPING])
+    for table in _tables(rows, identifiers):
+        folder.write_table(table, NO_STUDY, private=table.identifying)
+    folder.write(MAPPING, mapping)
+    folder.finish(about, f"Imported from {rows.origin.source}." + ("" if raw else f" {codebook.ESCAPED}"))
+
+
+def _tables(rows: Rows, identifiers: bool) -> list[Table]:
+    shown = [Column(f"item.{name}", "string", f'The item\'s "{name}", by the mapping.') for name in rows.mapping.item]
+    rated = {question.name for question in rows.mapping.question if question.in_a_study.is_rating}
+    ratings = [row for row in rows.responses if row["question"] in rated and row["answer"]]  # Off the scale, too.
+    ids = {pseudonym: worker for worker, pseudonym in rows.pseudonyms.items()}
+    identified = [row | {"platform_id": ids[row["worker"]]} for row in rows.participants]
+    return [
+        _filled(rows.origin, RESPONSES, rows.responses, WORKER, ASSIGNMENT, *shown),
+        _filled(rows.origin, attempts.PARTICIPANTS, rows.participants, WORKER, DONE),
+        _filled(rows.origin, RATINGS, ratings),
+        _filled(rows.origin, ASSIGNMENTS, rows.assignments),
+        *([_filled(rows.origin, IDENTIFIERS, identified)] if identifiers else []),
+    ]
+
+
+def _filled(origin: Origin, table: Table, rows: Sequence[Row], *more: Column) -> Table:
+    def worded(text: str) -> str:
+        return text.replace("{person}", origin.person).replace("{row}", origin.row)
+
+    columns = [replace(c, description=worded(REWORDED.get(c.name, c.description))) for c in (*table.columns, *more)]
+    cells = ([row.get(column.name) for column in columns] for row in rows)
+    return Table(table.name, worded(table.description), columns, lambda _: cells, identifying=table.identifying)
