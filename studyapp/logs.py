@@ -32,9 +32,8 @@ class Discreet(logging.Formatter):
         parts, error, seen = [], info[1], set()
         while error is not None and id(error) not in seen:
             seen.add(id(error))
-            parts.append(
-                "".join(["Traceback (most recent call last):\n", *format_tb(error.__traceback__), _name(error)])
-            )
+            frames = "".join(format_tb(error.__traceback__))
+            parts.append(f"Traceback (most recent call last):\n{frames}{_name(error)}")
             error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
         return "\n\nThat led to:\n\n".join(reversed(parts))
 

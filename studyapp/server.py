@@ -13,10 +13,9 @@ from granian.log import LogLevels
 
 from annotation.core.errors import Refusal
 from annotation.recruiting.recruitments import remember_address
-from studyapp.worker import embedded_worker, stop_with_parent
+from studyapp.worker import STOP_SECONDS, embedded_worker, stop_with_parent
 
 THREADS = 4
-STOP_SECONDS = 20
 
 
 def local_address(host: str, port: int) -> str:

@@ -60,9 +60,8 @@ FILE_UPLOAD_HANDLERS = [
     "annotation.authoring.admin.uploads.LimitHandler",
     "django.core.files.uploadhandler.TemporaryFileUploadHandler",
 ]
-DATA_UPLOAD_MAX_NUMBER_FIELDS = (
-    10_100  # A screen's answers (annotation/engine/checks/item_rules.py), and the page's own fields.
-)
+# A screen's answers (annotation/engine/checks/item_rules.py), and the page's own fields.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_100
 
 ROOT_URLCONF = "studyapp.urls"
 WSGI_APPLICATION = "studyapp.wsgi.application"

@@ -12,7 +12,7 @@ _FUNCTIONS: dict[str, Function] = {}
 
 
 def job(kind: str) -> Callable[[F], F]:
-    """Marks the function that does jobs of this kind. It must be safe to repeat."""
+    """Register the function that does jobs of this kind. It must be safe to repeat."""
 
     def register(function: F) -> F:
         _FUNCTIONS[kind] = function

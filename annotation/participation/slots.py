@@ -24,13 +24,6 @@ State = Assignment.State
 SYNC_DELAY = timedelta(minutes=2)
 
 
-def record(version_id: int | None) -> Consent:
-    text = script_of(version_id).terms.text.replace("\0", "\ufffd")
-    consent = Consent(digest=hashlib.sha256(text.encode()).hexdigest(), text=text)
-    statements.ensure(consent)
-    return consent
-
-
 class TurnedAway(Exception):
     """The person cannot take part. Nothing was stored about them."""
 
@@ -108,6 +101,14 @@ def claim(
         person = {"recruitment": recruitment, "participant": participant, **_claims(arrival)}
         person |= {"consent": record(study.current_id), "token": token or new_token()}
         return take_slot(study, now, **person) if recruitment.is_link else _admit(study, recruitment, now, person)
+
+
+def record(version_id: int | None) -> Consent:
+    """Store the words of a version's consent page, unless they are stored already."""
+    text = script_of(version_id).terms.text.replace("\0", "\ufffd")
+    consent = Consent(digest=hashlib.sha256(text.encode()).hexdigest(), text=text)
+    statements.ensure(consent)
+    return consent
 
 
 def note_arrival(recruitment: Recruitment, arrival: Arrival) -> None:

@@ -32,15 +32,12 @@ class KeptMarketplace(Marketplace):
     def answer(self, request: Request) -> Reply:
         with self.lock:
             reply = super().answer(request)
-            self._save()
+            if (content := FORMAT.dump_json(self.records)) != self.saved:
+                draft = self.path.with_suffix(".new")
+                draft.write_bytes(content)
+                draft.replace(self.path)
+                self.saved = content
             return reply
-
-    def _save(self) -> None:
-        if (content := FORMAT.dump_json(self.records)) != self.saved:
-            draft = self.path.with_suffix(".new")
-            draft.write_bytes(content)
-            draft.replace(self.path)
-            self.saved = content
 
 
 @contextmanager

@@ -1,15 +1,19 @@
 """The entry link: preview, consent, the claim of a slot, and the way back into an attempt."""
 
+import hashlib
+import secrets
 from dataclasses import replace
+from datetime import timedelta
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.urls import get_script_prefix
 from django.utils.http import urlencode
 
 from annotation.engine.platforms import PLATFORMS, Arrival, Ending, Exit, is_usable_id
 from annotation.models import Assignment, Invitation, Recruitment, Study, statements
 from annotation.participation import slots, walk
 from annotation.participation.views.pages import StudyPages
-from annotation.participation.views.recognition import ConsentKey, remember, remembered
 from annotation.participation.views.responses import (
     address,
     not_found,
@@ -20,7 +24,9 @@ from annotation.participation.views.responses import (
     withdrawal_address,
 )
 from annotation.participation.views.walking import AttemptView
+from annotation.studies.version_cache import script_of
 
+COOKIE_AGE = timedelta(days=180)  # The consent page says six months.
 REFUSALS = {
     slots.Full: ("full", "full"),
     slots.Closed: ("closed", "closed"),
@@ -57,8 +63,10 @@ def _pages(token: str, recruitment: Recruitment) -> StudyPages:
 class _Visit:
     def __init__(self, request: HttpRequest, token: str, recruitment: Recruitment, arrival: Arrival) -> None:
         self.request, self.token, self.recruitment, self.study = request, token, recruitment, recruitment.study
-        self.pages, self.key = _pages(token, recruitment), ConsentKey.of(request)
-        self.remembered = remembered(request, self.study)
+        self.pages = _pages(token, recruitment)
+        # A secret in each consent form. A form that is sent twice leads to the same attempt, with no cookie.
+        self.key = request.POST.get("_key") or secrets.token_hex(16)
+        self.remembered = _remembered(request, self.study)
         self.has_id = bool(arrival.platform_id)
         self.arrival = arrival if self.has_id else replace(arrival, platform_id=self._id_without_one())
 
@@ -72,7 +80,10 @@ class _Visit:
     def _id_without_one(self) -> str:
         """Find or make an id for a visitor. It stays out of the address, which people copy to one another."""
         person = self.remembered.participant if self.remembered else None
-        return person.platform_id if person else self.key.guest_id
+        return person.platform_id if person else f"guest-{self._key_digest('id')[:12]}"
+
+    def _key_digest(self, *purpose: object) -> str:
+        return hashlib.sha256(ascii((self.key, *purpose)).encode()).hexdigest()
 
     def _invite(self) -> HttpResponse:
         """Show the consent page, or resume an attempt. Nothing is stored about a new person."""
@@ -81,7 +92,7 @@ class _Visit:
         if "_decline" in self.request.POST:
             return respond(self.pages.message("declined", "declined", way=self._exit("declined")))
         self._check_room()
-        return respond(self.pages.consent(self._address(), self.key.value))
+        return respond(self.pages.consent(self._address(), self.key))
 
     def _check_room(self) -> None:
         try:
@@ -94,15 +105,15 @@ class _Visit:
 
     def _start(self) -> HttpResponse:
         person, agreed = self.arrival.platform_id, self.request.POST.get("_consent", "")
-        token = self.key.token(self.study, person)
+        token = self._key_digest("token", self.study.pk, person)[:32]
         try:
             assignment = slots.claim(self.recruitment, person, consent_hash=agreed, arrival=self.arrival, token=token)
         except slots.VersionChanged:
             self.study.refresh_from_db()
-            return respond(_pages(self.token, self.recruitment).consent(self._address(), self.key.value, changed=True))
+            return respond(_pages(self.token, self.recruitment).consent(self._address(), self.key, changed=True))
         if assignment.token != token or assignment.step > 0:
             return self._resume(assignment)
-        return remember(AttemptView(self.request, assignment).show(walk.current(assignment)), self.study, assignment)
+        return _remember(AttemptView(self.request, assignment).show(walk.current(assignment)), self.study, assignment)
 
     def _resume(self, assignment: Assignment) -> HttpResponse:
         """Continue an attempt. Only the browser that started it, or an invitation, is sent to its private address."""
@@ -119,3 +130,28 @@ class _Visit:
 
     def _exit(self, ending: Ending) -> Exit:
         return PLATFORMS[self.recruitment.recruiter].exit(self.recruitment, ending, self.arrival)
+
+
+def _remembered(request: HttpRequest, study: Study) -> Assignment | None:
+    """The attempt at this study that this browser's cookie names. An id proves nothing, as others can guess it."""
+    token = request.COOKIES.get(_cookie_name(study), "")
+    if not token.isalnum() or not _uses_cookies(study):
+        return None
+    return statements.first(Assignment, token=token, study=study.pk)
+
+
+def _remember(response: HttpResponse, study: Study, assignment: Assignment) -> HttpResponse:
+    """Set the cookie. Only entry links are sent it, and never from another site's frame or form."""
+    if _uses_cookies(study):
+        name, path, secure = _cookie_name(study), f"{get_script_prefix()}s/", settings.SESSION_COOKIE_SECURE
+        response.set_cookie(name, assignment.token, COOKIE_AGE, path=path, secure=secure, httponly=True, samesite="Lax")
+    return response
+
+
+def _uses_cookies(study: Study) -> bool:
+    return not script_of(study.current_id).design.shared_computers
+
+
+def _cookie_name(study: Study) -> str:
+    """Name the cookie by a hash of the slug, because the slug may say what the study is testing."""
+    return f"attempt-{hashlib.sha256(study.slug.encode()).hexdigest()[:12]}"

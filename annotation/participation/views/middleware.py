@@ -56,9 +56,8 @@ def assume_https(get_response: Handler) -> Handler:
         if settings.SECURE_SSL_REDIRECT and "HTTP_X_FORWARDED_PROTO" not in request.META:
             request.META["HTTP_X_FORWARDED_PROTO"] = "https"
             host = request.get_host()
-            if request.META.get("HTTP_ORIGIN") == f"http://{host}" and validate_host(
-                split_domain_port(host)[0], LOOPBACK
-            ):
+            is_loopback = validate_host(split_domain_port(host)[0], LOOPBACK)
+            if is_loopback and request.META.get("HTTP_ORIGIN") == f"http://{host}":
                 request.META["HTTP_ORIGIN"] = f"https://{host}"
         return get_response(request)
 

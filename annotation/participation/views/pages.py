@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
+from django.http import HttpRequest
 from django.template import Context, Engine
 from django.utils.html import escape
 
@@ -17,7 +18,6 @@ from annotation.models import Study
 from annotation.participation.views.prose import prose, titled
 from annotation.participation.views.screens import Screens, asset
 from annotation.studies.version_cache import kept, script_of
-from studytext.placeholders import fill
 
 # What base.html asks for and many pages lack. Django takes several times as long over a name that is missing.
 BLANK = dict.fromkeys(
@@ -44,19 +44,15 @@ class Pages:
     def way_out(self, way: Exit) -> dict[str, Any]:
         return {"way": way, "way_note": self.words.get(way.note), "way_label": self.words.get(way.label)}
 
-    def unavailable(self, action: str, sent: Sent, cause: str = "") -> str:
+    def unavailable(self, request: HttpRequest, cause: str = "") -> str:
         """Render the page for an outage. It carries what was sent, so that one press sends it again."""
-        carried = [(name, value) for name, values in sent.items() for value in values]
+        action = request.get_full_path()
+        carried = [(name, value) for name, values in request.POST.lists() for value in values]
         return self.render("participation/unavailable.html", "closed", action=action, carried=carried, cause=cause)
-
-    def too_often(self, action: str, sent: Sent, most: int) -> str:
-        return self.unavailable(action, sent, fill(self.words["too_often"], {"most": str(most)}))
 
     def render(self, template: str, kind: str, **context: Any) -> str:
         shared = {"kind": kind, "css": asset("study.css"), "js": asset("study.js")}
-        values = Context(
-            {**BLANK, **self.frame, **shared, **context}, use_l10n=False
-        )  # Localising each number is slow.
+        values = Context({**BLANK, **self.frame, **shared, **context}, use_l10n=False)  # Localising numbers is slow.
         return Engine.get_default().get_template(template).render(values)
 
 

@@ -33,9 +33,8 @@ logger = logging.getLogger(__name__)
 
 def respond(html: str, status: int = 200, headers: dict[str, str] | None = None) -> HttpResponse:
     content = html.encode()
-    return HttpResponse(
-        content, status=status, headers=HEADERS | {"Content-Length": str(len(content))} | (headers or {})
-    )
+    headers = HEADERS | {"Content-Length": str(len(content))} | (headers or {})
+    return HttpResponse(content, status=status, headers=headers)
 
 
 def see_other(url: str) -> HttpResponse:
@@ -79,7 +78,6 @@ def participant_view(view: View) -> View:
         except db.Error:
             # Django closes a broken connection when the request ends, so the next one starts afresh.
             logger.exception("The database failed while serving a participant")
-            sent = dict(request.POST.lists())
-            return respond(_recent(token)["pages"].unavailable(request.get_full_path(), sent), 503)
+            return respond(_recent(token)["pages"].unavailable(request), 503)
 
     return guarded

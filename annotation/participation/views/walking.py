@@ -26,6 +26,7 @@ from annotation.participation.views.responses import (
     withdrawal_address,
 )
 from annotation.studies.version_cache import script_of
+from studytext.placeholders import fill
 from studytext.platforms import LINK
 
 ENDINGS = ("done", "closed")
@@ -87,7 +88,7 @@ class AttemptView:
     def respond(self) -> HttpResponse:
         request, assignment, pages = self.request, self.assignment, self.pages
         if seconds := REPEATS.take((assignment.token, assignment.step, bool(self.entry_url))):
-            html = pages.too_often(request.get_full_path(), dict(request.POST.lists()), REPEATS.most)
+            html = pages.unavailable(request, fill(pages.words["too_often"], {"most": str(REPEATS.most)}))
             return respond(html, 429, {"Retry-After": str(seconds)})
         if request.method == "POST":
             return self._answer()

@@ -33,7 +33,7 @@ class MTurk(Market):
         if not serve or request.headers.get("content-type") != CONTENT_TYPE:
             raise Breach(f"This marketplace takes only {CONTENT_TYPE}, and only the calls that studyapp makes.")
         parameters = request.json()
-        rules.check_request(operation, parameters)
+        rules.check(parameters, rules.service_model().operation_model(operation).input_shape, operation)
         return json_reply(serve(parameters) or {}, content_type=CONTENT_TYPE)
 
     def error(self, refusal: Refused) -> Reply:
@@ -107,13 +107,10 @@ class MTurk(Market):
         return {"Assignment": describe_assignment(assignment), "HIT": describe_hit(self.hit(assignment.hit))}
 
     def do_approve_assignment(self, asked: Json) -> None:
-        assignment = self.assignment(asked["AssignmentId"])
-        _require_submitted(assignment)
-        self.approve(assignment, asked.get("RequesterFeedback", ""))
+        self.approve(self._undecided(asked), asked.get("RequesterFeedback", ""))
 
     def do_reject_assignment(self, asked: Json) -> None:
-        assignment = self.assignment(asked["AssignmentId"])
-        _require_submitted(assignment)
+        assignment = self._undecided(asked)
         assignment.status, assignment.feedback = "Rejected", asked["RequesterFeedback"]
 
     def do_send_bonus(self, asked: Json) -> None:
@@ -138,10 +135,10 @@ class MTurk(Market):
         ]
         return self.page("BonusPayments", rows, asked)
 
-
-def _require_submitted(assignment: Assignment) -> None:
-    if assignment.status != "Submitted":
-        raise Refused("This operation can be called with a status of: Submitted", "InvalidAssignmentState")
+    def _undecided(self, asked: Json) -> Assignment:
+        if (assignment := self.assignment(asked["AssignmentId"])).status != "Submitted":
+            raise Refused("This operation can be called with a status of: Submitted", "InvalidAssignmentState")
+        return assignment
 
 
 def describe_hit(hit: Hit) -> Json:

@@ -47,10 +47,6 @@ def service_model() -> Any:
     return Session().get_service_model("mturk")
 
 
-def check_request(operation: str, parameters: dict[str, Any]) -> None:
-    check(parameters, service_model().operation_model(operation).input_shape, operation)
-
-
 def check(value: Any, shape: Any, name: str) -> None:
     if type(value) not in TYPES[shape.type_name]:
         raise invalid(f"{name} must be of type {shape.type_name}.")

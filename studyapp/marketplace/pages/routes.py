@@ -23,19 +23,15 @@ def answer(site: Site, request: Request) -> Reply:
         return external_submit(visit)
     if request.method == "GET" and request.headers.get("host") != urlsplit(site.url).netloc:
         return redirect(f"{site.url}/{request.path.lstrip('/')}?{urlencode(request.query)}")
+    if request.method != "GET" and request.headers.get("origin", site.url) != site.url:
+        return visit.page("refused", 403, message="That form came from another site.")
     try:
-        return _dispatch(visit, line)
+        for pattern, view in ROUTES.items():
+            if found := re.fullmatch(pattern, line):
+                return view(visit, *found.groups())
     except Refused as refusal:
         return visit.page("refused", refusal.status, message=str(refusal))
-
-
-def _dispatch(visit: Visit, line: str) -> Reply:
-    if visit.request.method != "GET" and visit.request.headers.get("origin", visit.site.url) != visit.site.url:
-        raise Refused("That form came from another site.", status=403)
-    for pattern, view in ROUTES.items():
-        if found := re.fullmatch(pattern, line):
-            return view(visit, *found.groups())
-    raise Refused("There is no such page.", status=404)
+    return visit.page("refused", 404, message="There is no such page.")
 
 
 def home(visit: Visit) -> Reply:

@@ -174,7 +174,10 @@ class Market(Platform):
             raise Refused(f"This submission is {submission.status}.")
         submission.status, submission.completed_at, submission.code = "AWAITING REVIEW", time.time(), code
         for action in self.study(submission.study).actions(code):
-            self._act(submission, action)
+            if action["action"] == "REQUEST_RETURN":
+                submission.return_requested, submission.feedback = time.time(), action["return_reason"]
+            elif action["action"] == SCREEN_OUT:
+                self._screen_out(submission, action["fixed_screen_out_reward"])
         return submission
 
     def approve(self, submission: Submission) -> None:
@@ -202,12 +205,6 @@ class Market(Platform):
             for waiting in study.having("AWAITING REVIEW"):
                 if now >= (waiting.completed_at or now) + APPROVES_ITSELF_AFTER:
                     self.approve(waiting)
-
-    def _act(self, submission: Submission, action: dict[str, Any]) -> None:
-        if action["action"] == "REQUEST_RETURN":
-            submission.return_requested, submission.feedback = time.time(), action["return_reason"]
-        elif action["action"] == SCREEN_OUT:
-            self._screen_out(submission, action["fixed_screen_out_reward"])
 
     def _screen_out(self, submission: Submission, cents: int) -> None:
         self.account.debit(cents + fee_on(cents))
