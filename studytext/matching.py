@@ -17,6 +17,10 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
+def is_among(text: str, known: Iterable[str]) -> bool:
+    return fold(text) in map(fold, known)
+
+
 def whole(text: str) -> str:
     """A whole number in plain digits, however a spreadsheet or pandas wrote it. Other text is only stripped."""
     text = text.strip()

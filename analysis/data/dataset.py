@@ -12,7 +12,7 @@ import pandas as pd
 from analysis.data.columns import with_defaults, with_same_items, with_same_questions
 from analysis.data.filters import apply_rules, completers, evidence
 from analysis.data.plan import MANUAL, Analysis, Rule
-from analysis.data.traits import ItemSource, Json, Question, current_version
+from analysis.data.traits import ItemSource, Json, Question, current_version, is_part
 from analysis.stats.estimates import NotDefined
 from studytext.wording import quoted
 
@@ -173,7 +173,7 @@ class Dataset:
 
     def question(self, stored: str) -> Question:
         """Find the question behind a stored name, such as `helpful.response_a`. An unknown one has no traits."""
-        names = [name for name in self.questions if stored == name or stored.startswith(f"{name}.")]
+        names = [name for name in self.questions if is_part(stored, name)]
         return self.questions[max(names, key=len)] if names else Question()
 
     @property

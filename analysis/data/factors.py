@@ -7,11 +7,11 @@ import pandas as pd
 
 from analysis.data.conditions import BLANK
 from analysis.data.dataset import Dataset
+from analysis.data.plan import OWN_COLUMNS
 from analysis.data.traits import Question
 from studytext.matching import fold
 
 EVERY_ARM = "(every arm)"  # A model takes a screen once, however many arms share it.
-OWN_COLUMNS = ("arm", "cell", "block", "position", "item", "participant", "gold", "version")
 
 
 def factor(data: Dataset, rows: pd.DataFrame, name: str) -> pd.Series:
@@ -19,8 +19,7 @@ def factor(data: Dataset, rows: pd.DataFrame, name: str) -> pd.Series:
 
     `name` is an item's column, a column of the response, `model`, or a question. It is missing where it does not apply.
     """
-    raw = _raw(data, rows, name)
-    declared = _declared(data, name)
+    raw, declared = _read(data, rows, name)
     spelling: dict[str, str] = {}
     key = str.strip if _is_id(data, name) else fold
     seen = natural(raw.dropna().unique())
@@ -31,7 +30,7 @@ def factor(data: Dataset, rows: pd.DataFrame, name: str) -> pd.Series:
 
 
 def is_known(data: Dataset, name: str) -> bool:
-    return bool(_item_column(data, name) or _question(data, name) or fold(name) in (*OWN_COLUMNS, "model"))
+    return bool(_item_column(data, name) or _question(data, name) or fold(name) in OWN_COLUMNS)
 
 
 def known(data: Dataset) -> list[str]:
@@ -61,17 +60,21 @@ def natural(values: Iterable[str], first: Sequence[str] = ()) -> list[str]:
     return sorted(values, key=key)
 
 
-def _raw(data: Dataset, rows: pd.DataFrame, name: str) -> pd.Series:
+def _read(data: Dataset, rows: pd.DataFrame, name: str) -> tuple[pd.Series, Sequence[str]]:
+    """Give each row's value as it is spelt, and the values that the study declares, in its order."""
     if column := _item_column(data, name):
-        return _of_items(data, rows, column)
-    if fold(name) == "model":
-        return rows["series"]
-    if fold(name) == "arm":
-        return rows["arm"].mask(~rows["person"] & (rows["arm"] == ""), EVERY_ARM)
-    if fold(name) in OWN_COLUMNS and fold(name) in rows:
-        values = rows[fold(name)]
-        return values.map("{:.0f}".format) if values.dtype == float else values
-    return _answers_to(data, rows, _question(data, name))
+        return _of_items(data, rows, column), data.version.get("levels", {}).get(column.removeprefix("item."), [])
+    own, question = fold(name), _question(data, name)
+    if own == "model":
+        return rows["series"], data.series
+    if own == "arm":
+        return rows["arm"].mask(~rows["person"] & (rows["arm"] == ""), EVERY_ARM), data.arms
+    if own == "cell":
+        return rows["cell"], natural(cell["cell"] for cell in data.version.get("cells", []))
+    options = data.questions.get(question, Question()).options
+    if own in OWN_COLUMNS and own in rows:
+        return rows[own].map("{:.0f}".format) if rows[own].dtype == float else rows[own], options
+    return _answers_to(data, rows, question), options
 
 
 def _of_items(data: Dataset, rows: pd.DataFrame, column: str) -> pd.Series:
@@ -91,18 +94,6 @@ def _answers_to(data: Dataset, rows: pd.DataFrame, question: str) -> pd.Series:
     on = ["participant", "position"] if set(rows["block"]) <= set(asked["block"]) else ["participant"]
     given = asked.drop_duplicates(on, keep="last")[[*on, "answer"]]
     return pd.Series(rows[on].merge(given, "left", on)["answer"].to_numpy(object), rows.index, object)
-
-
-def _declared(data: Dataset, name: str) -> list[str]:
-    if column := _item_column(data, name):
-        return list(data.version.get("levels", {}).get(column.removeprefix("item."), []))
-    if fold(name) == "model":
-        return data.series
-    if fold(name) == "arm":
-        return data.arms
-    if fold(name) == "cell":
-        return natural(cell["cell"] for cell in data.version.get("cells", []))
-    return list(data.questions.get(_question(data, name), Question()).options)
 
 
 def _is_id(data: Dataset, name: str) -> bool:

@@ -9,6 +9,8 @@ from studytext.values import Count, Label, Lowered, Name, Names, Section, Texts
 from studytext.wording import listed, quoted
 
 MANUAL = "researcher"  # The reason of someone whom a researcher excluded, before a colon and their words.
+# What results can be broken down by, besides the questions and the items' columns.
+OWN_COLUMNS = ("arm", "cell", "block", "position", "item", "participant", "gold", "version", "model")
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 

@@ -14,6 +14,11 @@ def current_version(about: Json) -> Json:
     return next((one for one in versions if one.get("number") == about.get("current_version")), versions[-1])
 
 
+def is_part(stored: str, name: str) -> bool:
+    """Whether a stored name is that of the question `name`, or of one of its parts."""
+    return f"{stored}.".startswith(f"{name}.")
+
+
 @dataclass(frozen=True)
 class Question:
     name: str = ""

@@ -17,7 +17,7 @@ from analysis.stats.comparison_test import ENOUGH_FREEDOM, NO_LEVEL, Layout, bor
 from analysis.stats.estimates import ALPHA, Difference, holm, is_defined
 from analysis.stats.resampling import Codes
 from analysis.stats.scores import Borrowed
-from studytext.matching import fold, fold_value
+from studytext.matching import fold, fold_value, is_among
 
 FEWEST_KEPT = 3
 REACH, LEAST_WEIGHT = 1.5, 1e-3
@@ -88,7 +88,7 @@ def run_plan(data: Dataset, asked: pd.DataFrame, series: str = PEOPLE) -> list[O
     """Run one series' comparisons, with Holm's correction. Those of people with a model count as the people's."""
     found = []
     for comparison in data.plan.compare:
-        across = _across_series(data, comparison)
+        across = fold(comparison.column) == "model" and not is_among("item.model", data.responses.columns)
         if not across or series == PEOPLE:
             rows = asked if across else asked[asked["series"] == series]
             measured = measure(data, rows, comparison.question, comparison.answer)
@@ -144,7 +144,3 @@ def _borrowed(data: Dataset, rows: pd.DataFrame, comparison: Comparison) -> Borr
 def _rated_by(data: Dataset, people: frozenset[str], questions: frozenset[str], column: str) -> pd.DataFrame:
     rows = data.answers[data.answers["participant"].isin(people) & data.answers["question"].isin(questions)]
     return rows[["value"]].assign(level=factor(data, rows, column), person=pd.factorize(rows["participant"])[0])
-
-
-def _across_series(data: Dataset, comparison: Comparison) -> bool:
-    return fold(comparison.column) == "model" and "item.model" not in map(fold, data.responses.columns)

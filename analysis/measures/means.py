@@ -8,12 +8,13 @@ import pandas as pd
 
 from analysis.data.dataset import NO_ANSWER, Dataset
 from analysis.data.exclusions import ticked
+from analysis.data.traits import is_part
 from analysis.measures.clusters import clusters
 from analysis.measures.picks import are_sides_even, even_sides, even_sides_within, scores_of_text
 from analysis.stats.bootstrap import mean_interval, median_interval
 from analysis.stats.estimates import Difference, Estimate, NotDefined
 from analysis.stats.intervals import Scale
-from studytext.matching import fold
+from studytext.matching import fold, is_among
 from studytext.wording import quoted
 
 
@@ -56,18 +57,18 @@ def measure(data: Dataset, rows: pd.DataFrame, question: str | None = None, answ
     if text := next((column for column in traits.compares if fold(column) == fold(answer or "")), None):
         return Measure(f"win rate of {quoted(text)}", scores_of_text(text, rows, traits.compares))
     if answer:
-        chose = {given: fold(answer) in map(fold, ticked(given)) for given in rows["answer"].unique()}
+        chose = {given: is_among(answer, ticked(given)) for given in rows["answer"].unique()}
         return Measure(f"share of {quoted(answer)}", rows.assign(score=rows["answer"].map(chose).astype(float)))
     if traits.is_rating and rows["correct"].isna().all() and not missed.any():
-        return Measure(f"mean of {quoted(question)}", _with_score(rows, "value"), traits.bounds, False)
+        rated = rows.assign(score=rows["value"]).dropna(subset="score")
+        return Measure(f"mean of {quoted(question)}", rated, traits.bounds, False)
     scores = asked["correct"].where(asked["outcome"] == "answered").mask(missed, 0)
-    return Measure("accuracy", _with_score(asked.assign(score=scores), "score"))
+    return Measure("accuracy", asked.assign(score=scores).dropna(subset="score"))
 
 
 def asks(rows: pd.DataFrame, question: str) -> pd.Series:
     """Which rows are the question's, or one of its parts'."""
-    stored = rows["question"]
-    return stored.isin([name for name in stored.unique() if name == question or name.startswith(f"{question}.")])
+    return rows["question"].isin([stored for stored in rows["question"].unique() if is_part(stored, question)])
 
 
 def mean_of(data: Dataset, rows: pd.DataFrame, scale: Scale | None = (0, 1)) -> Estimate:
@@ -92,8 +93,3 @@ def without_test(result: Difference, lack: NotDefined | None) -> Difference:
 
 def _without_interval(estimate: Estimate, lack: NotDefined | None) -> Estimate:
     return estimate if lack is None else Estimate(estimate.value, lack, lack, estimate.n)
-
-
-def _with_score(rows: pd.DataFrame, column: str) -> pd.DataFrame:
-    rows = rows[rows[column].notna()]
-    return rows.assign(score=rows[column])

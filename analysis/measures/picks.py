@@ -17,10 +17,11 @@ CONFOUNDED = NotDefined(
 )
 
 
-def texts_in(picks: pd.DataFrame, columns: Sequence[str]) -> list[str]:
-    """The texts that these answers chose among, in the order of the question's `columns`."""
+def scores_by_text(picks: pd.DataFrame, columns: Sequence[str]) -> dict[str, pd.DataFrame]:
+    """Score each text that these answers chose among, in the order of the question's `columns`."""
     shown = {text for order in _orders(picks, columns).values() for text in order}
-    return [text for text in dict.fromkeys([*columns, *sorted(shown)]) if text in shown]
+    texts = dict.fromkeys([*columns, *sorted(shown)])
+    return {text: scores_of_text(text, picks, columns) for text in texts if text in shown}
 
 
 def scores_of_text(text: str, picks: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:

@@ -38,13 +38,10 @@ def render(figure: Figure, simulated: bool, formats: Sequence[str] = ("svg", "pd
         canvas = Canvas((figure.width, figure.height), dpi=72, layout="constrained")
         figure.draw(canvas)
         lay_out(canvas, simulated)
-        return {suffix: _saved(canvas, suffix) for suffix in formats}
-
-
-def _saved(canvas: Canvas, suffix: str) -> bytes:
-    file = BytesIO()
-    canvas.savefig(file, format=suffix, dpi=170, metadata=UNDATED[suffix])
-    return file.getvalue()
+        files = {suffix: BytesIO() for suffix in formats}
+        for suffix, file in files.items():
+            canvas.savefig(file, format=suffix, dpi=170, metadata=UNDATED[suffix])
+    return {suffix: file.getvalue() for suffix, file in files.items()}
 
 
 def write_report(data: Dataset, out: Path, also_by: Sequence[str] = ()) -> list[str]:

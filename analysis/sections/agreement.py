@@ -7,13 +7,13 @@ from statistics import fmean
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from scipy.stats import rankdata
 
 from analysis.data.dataset import Dataset
 from analysis.measures.clusters import clusters
 from analysis.measures.judgements import ClosedQuestion, Vote, closed_questions
 from analysis.sections.parts import Canvas, Column, Figure, Part, Row, Section, Table, style
+from analysis.sections.parts.charts import draw_around_zero
 from analysis.stats.agreement import cohen_kappa, observed_agreement
 from analysis.stats.bootstrap import mean_interval
 from analysis.stats.estimates import Estimate, NotDefined, intervals_note, is_defined
@@ -146,12 +146,6 @@ def _figure(rows: list[Row]) -> Figure:
 
 
 def _draw(rows: list[Row], canvas: Canvas) -> None:
-    axes: Axes = canvas.subplots()
-    for place, row in enumerate(rows):
-        alpha = row["krippendorff_alpha"]
-        axes.plot([alpha.low, alpha.high], [place, place], color=style.colour(0))
-        axes.plot(alpha.value, place, style.marker(0), color=style.colour(0))
-    axes.axvline(0, color=style.MUTED, linewidth=0.6)
-    axes.set_yticks(range(len(rows)), [f"{style.label(row['question'], 36)} ({row['items']:,} items)" for row in rows])
-    axes.set(xlim=(min(-0.05, axes.get_xlim()[0]), 1.02), ylim=(len(rows) - 0.5, -0.5), xlabel="Krippendorff’s α")
-    axes.xaxis.grid(True)
+    axes, names = canvas.subplots(), [f"{style.label(row['question'], 36)} ({row['items']:,} items)" for row in rows]
+    draw_around_zero(axes, [row["krippendorff_alpha"] for row in rows], names)
+    axes.set(xlim=(min(-0.05, axes.get_xlim()[0]), 1.02), xlabel="Krippendorff’s α")

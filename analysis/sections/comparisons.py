@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
-from matplotlib.axes import Axes
-
 from analysis.data.dataset import PEOPLE, Dataset
 from analysis.measures.comparisons import Outcome, run_plan
 from analysis.sections.parts import Canvas, Column, Figure, Part, Section, style
 from analysis.sections.parts.cells import NOT_DEFINED, p_in_words
+from analysis.sections.parts.charts import draw_around_zero
 from analysis.sections.parts.tables import comparison_row, comparisons_table
 from analysis.stats.estimates import is_defined
 from studytext.wording import counted, listed
@@ -61,22 +60,17 @@ def _figures(outcomes: list[Outcome]) -> Iterator[Figure]:
 
 
 def _draw(outcomes: list[Outcome], canvas: Canvas) -> None:
-    axes: Axes = canvas.subplots()
+    axes = canvas.subplots()
     unit, measures = 100 if outcomes[0].measure.is_share else 1, {outcome.measure.name for outcome in outcomes}
     for place, outcome in enumerate(outcomes):
-        result, margin = outcome.result, unit * (outcome.comparison.margin or 0)
-        if margin:
+        if margin := unit * (outcome.comparison.margin or 0):
             axes.fill_betweenx([place - 0.35, place + 0.35], -margin, margin, color=style.FAINT, linewidth=0)
-        axes.plot([result.low * unit, result.high * unit], [place, place], color=style.colour(0))
-        axes.plot(result.difference * unit, place, "o", color=style.colour(0))
         axes.text(1.02, place, _verdict(outcome), transform=axes.get_yaxis_transform(), va="center", size=6.5)
-    axes.axvline(0, color=style.MUTED, linewidth=0.6)
     details = (f"{o.measure.name}, " * (len(measures) > 1) + f"n = {o.result.n:,}" for o in outcomes)
     labels = [f"{style.label(o.name, 36)}\n{style.label(d, 36)}" for o, d in zip(outcomes, details, strict=True)]
-    axes.set_yticks(range(len(outcomes)), labels)
+    draw_around_zero(axes, [outcome.result.estimate for outcome in outcomes], labels, unit)
     what = f"Difference in {style.label(min(measures), 32)}" if len(measures) == 1 else "Difference"
-    axes.set(ylim=(len(outcomes) - 0.5, -0.5), xlabel=what + " (percentage points)" * (unit > 1))
-    axes.xaxis.grid(True)
+    axes.set_xlabel(what + " (percentage points)" * (unit > 1))
 
 
 def _verdict(outcome: Outcome) -> str:

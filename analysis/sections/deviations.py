@@ -14,17 +14,9 @@ from analysis.sections.parts.tables import comparison_row, comparisons_table, re
 from studytext.wording import counted, listed
 
 WHICH, SETTING = Column("plan", "Plan"), Column("setting", "Setting", "prose")
-CHANGES = [
-    Column("change", "Change", "count"),
-    Column("finished", "People finished by then", "count"),
-    Column("action", "Action"),
-    SETTING,
-]
-EDITS = [
-    Column("version", "Version", "count"),
-    Column("finished", "People finished by then", "count"),
-    Column("text", "Edit", "prose"),
-]
+FINISHED = Column("finished", "People finished by then", "count")
+CHANGES = [Column("change", "Change", "count"), FINISHED, Column("action", "Action"), SETTING]
+EDITS = [Column("version", "Version", "count"), FINISHED, Column("text", "Edit", "prose")]
 RESCORED = [
     Column("question", "Question"),
     N,

@@ -11,24 +11,10 @@ from analysis.data.dataset import Dataset
 from analysis.measures.clusters import clusters
 from analysis.measures.divisions import Division, divisions
 from analysis.measures.means import mean_of
-from analysis.measures.picks import CONFOUNDED, UNRECORDED, are_sides_even, even_sides, scores_of_text, texts_in
-from analysis.sections.parts import (
-    P_HOLM,
-    RESAMPLED,
-    Canvas,
-    Column,
-    Figure,
-    N,
-    P,
-    Part,
-    Row,
-    Section,
-    Table,
-    Text,
-    style,
-)
+from analysis.measures.picks import CONFOUNDED, UNRECORDED, are_sides_even, even_sides, scores_by_text
+from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, N, P, Part, Row, Section, Table, Text, style
 from analysis.sections.parts.charts import name_rows
-from analysis.sections.parts.tables import by_division
+from analysis.sections.parts.tables import P_VALUES, by_division
 from analysis.stats.bootstrap import compare_groups, compare_with, mean_interval
 from analysis.stats.estimates import ALPHA, Difference, Estimate, NotDefined, holm, is_defined
 from studytext.wording import listed, quoted
@@ -87,7 +73,7 @@ def build(data: Dataset) -> Section | None:
     parts: list[Part] = [
         *_untested_warnings(rates),
         _figure(rates),
-        Table("win-rates", "Win rates", [*WHO, *RATES, P, P_HOLM, RESAMPLED], rates, RATE_NOTE + TEST_NOTE),
+        Table("win-rates", "Win rates", [*WHO, *RATES, *P_VALUES, RESAMPLED], rates, RATE_NOTE + TEST_NOTE),
         Table("side-bias", "Did the side matter?", [*WHO, *SIDES, RESAMPLED], sides, SIDE_NOTE),
         *(_side_bias(judge, row) for judge, row in zip(judges, sides, strict=True) if row["p"] < ALPHA),
         *by_division(data, Table("win-rates", "Win rates", [*WHO, *RATES], [], RATE_NOTE), _divided_rates(data)),
@@ -106,8 +92,7 @@ def _picks(data: Dataset) -> Iterator[tuple[str, pd.DataFrame, Sequence[str]]]:
 def _judges(data: Dataset) -> Iterator[Judge]:
     for name, picks, columns in _picks(data):
         for series in data.series:
-            own = picks[picks["series"] == series]
-            if texts := {text: scores_of_text(text, own, columns) for text in texts_in(own, columns)}:
+            if texts := scores_by_text(picks[picks["series"] == series], columns):
                 yield Judge(name, series, texts)
 
 
@@ -217,7 +202,7 @@ def _methods(judges: list[Judge], rates: list[Row], sides: list[Row]) -> str:
 
 def _divided_rates(data: Dataset) -> Iterator[tuple[Division, list[Row]]]:
     for name, picks, columns in _picks(data):
-        texts = {text: scores_of_text(text, picks, columns) for text in texts_in(picks, columns)}
+        texts = scores_by_text(picks, columns)
         for division in divisions(data, picks):
             rows = [
                 {**row, "question": name, "text": text, "win_rate": row["mean"]}

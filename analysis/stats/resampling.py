@@ -1,7 +1,6 @@
 """Clusters as codes, and the bootstrap: how much a statistic varies when whole clusters are drawn again."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,19 +15,12 @@ CELLS_AT_ONCE = 1_000_000
 ALONE = -1  # The label of an answer that is in no cluster of some kind, as a model's has no person.
 
 
-@dataclass(frozen=True)
-class Sample:
-    """Values, each in one of `bins` bins. A statistic sees only each bin's sum, and then each bin's count."""
-
-    values: Floats
-    bin: Codes
-    bins: int
-
-    def totals(self, clusters: Codes) -> Floats:
-        order = np.argsort(self.values)  # A sum of floats depends on their order, and a result must not.
-        cells, size = (clusters * self.bins + self.bin)[order], (clusters.max() + 1) * self.bins
-        sums, counts = np.bincount(cells, self.values[order], size), np.bincount(cells, minlength=size)
-        return np.hstack([sums.reshape(-1, self.bins), counts.reshape(-1, self.bins)])
+def totals_of(values: Floats, bins: Codes, width: int, clusters: Codes) -> Floats:
+    """Make a row for each cluster: the sum of its values in each of `width` bins, and then their count in each."""
+    order = np.argsort(values)  # A sum of floats depends on their order, and a result must not.
+    cells, size = (clusters * width + bins)[order], (clusters.max() + 1) * width
+    sums, counts = np.bincount(cells, values[order], size), np.bincount(cells, minlength=size)
+    return np.hstack([sums.reshape(-1, width), counts.reshape(-1, width)])
 
 
 def codes_of(labels: Any) -> Codes:

@@ -9,8 +9,8 @@ import numpy as np
 
 from analysis.stats.estimates import PARTICIPANTS, Estimate, NotDefined
 from analysis.stats.intervals import Gap, Scale, Spread, critical_t
-from analysis.stats.resampling import Codes, Floats, Sample, bootstrap_variance, codes_of, lies_within, to_resample
-from analysis.stats.variance import Scatter, Variances, combined, freedom_of, joint_freedom, satterthwaite, scatter_of
+from analysis.stats.resampling import Codes, Floats, bootstrap_variance, codes_of, lies_within, to_resample, totals_of
+from analysis.stats.variance import Scatter, combined, freedom_of, joint_freedom, satterthwaite, scatter_of
 
 NO_VARIATION = NotDefined("the values do not vary, so there is nothing to resample")
 
@@ -74,8 +74,8 @@ class Scores:
         if not self.ways:
             lack = NotDefined(f"an interval needs at least two {' or '.join(self.clusters)}")
             return Estimate(value, lack, lack, n), None
-        spread = self._spread(value, self._variances(scatter, shares), 0, self.in_a)
-        spread = self._at_least_independent(spread, shares[0])
+        by_way, totals = self._variances(scatter, shares)
+        spread = self._at_least_independent(self._spread(value, by_way, totals, 0, self.in_a), shares[0])
         if not spread.variance and not self.scale:
             return Estimate(value, NO_VARIATION, NO_VARIATION, n), None
         return Estimate(value, *spread.interval(), n, self.counts), spread
@@ -83,10 +83,10 @@ class Scores:
     def gap(self, borrowed: Borrowed | None, added: float) -> Gap:
         sides = [self.in_a, ~self.in_a]
         values, shares, scatter = self._statistic(sides)
-        variances = self._variances(scatter, shares)
-        a, b = (self._spread(values[side], variances, side, rows) for side, rows in enumerate(sides))
-        total = float(variances.total[2])
-        each_way = zip(self.ways.values(), variances.parts, strict=True)
+        by_way, totals = self._variances(scatter, shares)
+        a, b = (self._spread(values[side], by_way, totals, side, rows) for side, rows in enumerate(sides))
+        total = float(totals[2])
+        each_way = zip(self.ways.values(), by_way, strict=True)
         parts, freedoms = np.array([self._part(*pair) for pair in each_way]).T
         if borrowed and PARTICIPANTS in self.ways:
             people = list(self.ways).index(PARTICIPANTS)
@@ -102,30 +102,31 @@ class Scores:
         shares = np.array([self.weights * rows / self.weights[rows].sum() for rows in sides])
         if not self.groups:
             means = [_mean(self.values[rows], self.weights[rows]) for rows in sides]
-            return means, shares, scatter_of(shares * (self.values - np.array(means)[:, None]))
+            return means, shares, partial(scatter_of, shares * (self.values - np.array(means)[:, None]))
         groups, size = self.groups, int(self.groups.codes.max()) + 1
-        sample = Sample(self.values, groups.codes + size * ~self.in_a, len(sides) * size)
-        whole = sample.totals(np.zeros(len(self.values), np.intp))
+        bins = groups.codes + size * ~self.in_a
+        totals = partial(totals_of, self.values, bins, len(sides) * size)
+        whole = totals(np.zeros(len(self.values), np.intp))
         averages = partial(_averages, len(sides), groups.average)
 
         def scatter(clusters: Codes) -> Floats:
-            totals = sample.totals(clusters)
-            variance = partial(bootstrap_variance, totals, resamples=groups.resamples, seed=groups.seed)
-            if lies_within(sample.bin, clusters):
+            variance = partial(bootstrap_variance, totals(clusters), resamples=groups.resamples, seed=groups.seed)
+            if lies_within(bins, clusters):
                 return variance(partial(averages, np.hsplit(whole, 2)[1], 0))
             deviations = partial(_deviations, len(sides))
             return variance(partial(averages, None, _by_chance(len(sides), deviations(whole), variance(deviations))))
 
         return averages(None, 0, whole)[0, : len(sides)].tolist(), shares, scatter
 
-    def _variances(self, scatter: Scatter, shares: Floats) -> Variances:
-        found, rounding = combined(scatter, shares, list(self.ways.values())), (1e-12 * np.abs(self.values).max()) ** 2
-        return Variances(*(np.where(one > rounding, one, 0.0) for one in (found.parts, found.total)))
+    def _variances(self, scatter: Scatter, shares: Floats) -> list[Floats]:
+        """Give the variances by each way and in all, with 0 for any that is only a rounding error."""
+        rounding = (1e-12 * np.abs(self.values).max()) ** 2
+        return [np.where(one > rounding, one, 0.0) for one in combined(scatter, shares, list(self.ways.values()))]
 
-    def _spread(self, value: float, variances: Variances, side: int, rows: Any) -> Spread:
-        freedoms, total = np.array([freedom_of(codes[rows]) for codes in self.ways.values()]), variances.total[side]
-        freedom = joint_freedom(variances.parts[:, side], total, freedoms)
-        return Spread(value, float(total), freedom, freedoms.min() + 1, self.scale)
+    def _spread(self, value: float, by_way: Floats, totals: Floats, side: int, rows: Any) -> Spread:
+        freedoms = np.array([freedom_of(codes[rows]) for codes in self.ways.values()])
+        freedom = joint_freedom(by_way[:, side], totals[side], freedoms)
+        return Spread(value, float(totals[side]), freedom, freedoms.min() + 1, self.scale)
 
     def _at_least_independent(self, spread: Spread, shares: Floats) -> Spread:
         """Widen a spread to at least that of independent answers, since a few clusters can agree by luck."""

@@ -5,7 +5,6 @@ the variance by each overlap is taken off again, and so on (Cameron, Gelbach and
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,14 +14,6 @@ from analysis.stats.resampling import Codes, Floats, crossed, lies_within
 # Takes one way of clustering, and gives a variance for each side and, if there are two, for their difference.
 Scatter = Callable[[Codes], Floats]
 MOST_LINKED = 0.75
-
-
-@dataclass(frozen=True)
-class Variances:
-    """Each has a column for each side and, if there are two, one for their difference."""
-
-    parts: Floats  # A row for each way by itself.
-    total: Floats
 
 
 def overlaps(ways: Sequence[Codes]) -> Iterator[tuple[int, Codes]]:
@@ -36,26 +27,24 @@ def overlaps(ways: Sequence[Codes]) -> Iterator[tuple[int, Codes]]:
         sign = -sign
 
 
-def scatter_of(contributions: Floats) -> Scatter:
-    """Make the `Scatter` of a statistic that is a sum over answers. `contributions` has a row for each side."""
-
-    def scatter(clusters: Codes) -> Floats:
-        sums = [np.bincount(clusters, side) for side in contributions]
-        return np.array([row @ row for row in ([*sums, sums[0] - sums[1]] if len(sums) == 2 else sums)])
-
-    return scatter
+def scatter_of(contributions: Floats, clusters: Codes) -> Floats:
+    """The `Scatter` of a statistic that is a sum over answers. `contributions` has a row for each side."""
+    sums = [np.bincount(clusters, side) for side in contributions]
+    return np.array([row @ row for row in ([*sums, sums[0] - sums[1]] if len(sums) == 2 else sums)])
 
 
-def combined(scatter: Scatter, shares: Floats, ways: Sequence[Codes]) -> Variances:
-    """Combine the variances by each way. `shares` has a row for each side, with each answer's weight in its mean."""
-    linking = scatter_of(shares)
-    terms = [(sign, scatter(codes), linking(codes)) for sign, codes in overlaps(ways)]
+def combined(scatter: Scatter, shares: Floats, ways: Sequence[Codes]) -> tuple[Floats, Floats]:
+    """Give a row of variances for each way by itself, and one for all ways at once.
+
+    `shares` has a row for each side, with each answer's weight in its mean.
+    """
+    terms = [(sign, scatter(codes), scatter_of(shares, codes)) for sign, codes in overlaps(ways)]
     signs, scatters, links = map(np.array, zip(*terms, strict=True))
     parts = np.array([_unbiased(*pair) for pair in zip(scatters[: len(ways)], links, strict=False)])
     # The whole is no less than a part, unless another way pairs up answers which that part takes as unpaired.
-    is_least = links[: len(ways)] - signs @ links < linking(np.arange(shares.shape[1])) / 2
+    is_least = links[: len(ways)] - signs @ links < scatter_of(shares, np.arange(shares.shape[1])) / 2
     least = np.maximum(np.where(is_least, parts, 0).max(axis=0), parts.min(axis=0))
-    return Variances(parts, np.maximum(_unbiased(signs @ scatters, signs @ links), least))
+    return parts, np.maximum(_unbiased(signs @ scatters, signs @ links), least)
 
 
 def joint_freedom(parts: Floats, total: float, freedoms: Floats) -> float:

@@ -34,10 +34,6 @@ def cost_of(compiled: Compiled) -> Cost:
 def overview(compiled: Compiled) -> list[str]:
     design, plan, cost = compiled.design, compiled.plan, cost_of(compiled)
     lengths = sorted({len(slot.screens) for slot in plan.slots})
-
-    def span(least: Decimal, most: Decimal) -> str:
-        return " to ".join(map(design.pay.format, dict.fromkeys((least, most))))
-
     if compiled.material and compiled.needs_generation:
         each, most = design.pay.format(design.pay.base), design.pay.format(cost.most)
         return [
@@ -53,8 +49,8 @@ def overview(compiled: Compiled) -> list[str]:
         f"  Cells     {len(plan.cells):,}, with {counted(design.assign.people, 'person', 'people')} in each",
         f"  Slots     {len(plan.slots):,}, one for each person",
         f"  Screens   {' to '.join(map(str, dict.fromkeys((lengths[0], lengths[-1]))))} for each person",
-        f"  Cost      {span(cost.least, cost.most)}, before platform fees",
-        f"  Hourly    {span(cost.hourly_least, cost.hourly_most)}, at {design.minutes:g} minutes",
+        f"  Cost      {design.pay.span(cost.least, cost.most)}, before platform fees",
+        f"  Hourly    {design.pay.span(cost.hourly_least, cost.hourly_most)}, at {design.minutes:g} minutes",
     ]
 
 

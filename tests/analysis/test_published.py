@@ -9,7 +9,7 @@ from analysis import fleiss_kappa, krippendorff_alpha, speeder_cutoff
 from analysis.measures.means import mean_of, measure
 from analysis.sections import agreement, comparisons, labels, ratings
 from analysis.stats.agreement import cohen_kappa
-from annotation.importing import import_batches
+from annotation.importing.importer import import_batches
 from annotation.results.export.upgrading import load_any_export
 from tests.analysis.frames import dataset, rows_of
 from tests.docs.mappings import MAPPINGS

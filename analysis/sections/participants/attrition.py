@@ -10,8 +10,9 @@ import pandas as pd
 from analysis.data.dataset import Dataset
 from analysis.data.factors import natural
 from analysis.data.membership import conditions_of
-from analysis.sections.parts import P_HOLM, Column, P, Part, Row, Table, Text
+from analysis.sections.parts import Column, Part, Row, Table, Text
 from analysis.sections.parts.cells import p_in_words
+from analysis.sections.parts.tables import P_VALUES
 from analysis.stats.contingency import fisher_p
 from analysis.stats.estimates import ALPHA, NotDefined, holm, is_defined
 from studytext.wording import listed, quoted
@@ -24,7 +25,7 @@ COUNTS = [
 ]
 TESTS = [
     *(Column("loss", "Loss"), Column("column", "By"), Column("lost", "Lost", "count"), Column("n", "Of", "count")),
-    *(Column("unknown", "Condition not known", "count"), P, P_HOLM),
+    *(Column("unknown", "Condition not known", "count"), *P_VALUES),
 ]
 COUNTS_NOTE = (
     "People still under way are not counted. Drop-out is running out of time, returning the place or withdrawing, "

@@ -26,7 +26,6 @@ class Column:
 
 N = Column("n", "n", "count")
 P = Column("p", "p", "p")
-P_HOLM = Column("p_holm", "Holm p", "p")
 RESAMPLED = Column("resampled", "Resampled")
 RESAMPLED_FOR_POOLED = Column("resampled", "Resampled for pooled")  # Beside a median, which may hold a unit fixed.
 

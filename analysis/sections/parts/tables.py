@@ -6,9 +6,10 @@ from analysis.data.dataset import Dataset
 from analysis.measures.breakdown import Breakdown, Summary
 from analysis.measures.comparisons import Outcome
 from analysis.measures.divisions import KEYS, Division
-from analysis.sections.parts import P_HOLM, RESAMPLED, RESAMPLED_FOR_POOLED, Column, N, P, Row, Table
+from analysis.sections.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, N, P, Row, Table
 
-VERDICT = [N, P, P_HOLM, Column("conclusion", "At the 5% level"), RESAMPLED]  # The last columns of a table of tests.
+P_VALUES = [P, Column("p_holm", "Holm p", "p")]
+VERDICT = [N, *P_VALUES, Column("conclusion", "At the 5% level"), RESAMPLED]  # The last columns of a table of tests.
 COMPARISON_NOTE = (
     "A difference is the first side less the second, over all their answers, with a 95% interval. n counts answers, "
     "or pairs in a paired comparison. p is two-sided. With a margin, p is instead that of two one-sided tests, and a "

@@ -5,8 +5,9 @@ from functools import partial
 import pandas as pd
 
 from analysis.data.dataset import FAILED, NO_ANSWER, Dataset
-from analysis.sections.parts import P_HOLM, Canvas, Column, Figure, N, P, Part, Row, Section, Table, Text, style
+from analysis.sections.parts import Canvas, Column, Figure, N, Part, Row, Section, Table, Text, style
 from analysis.sections.parts.charts import draw_dots, name_rows
+from analysis.sections.parts.tables import P_VALUES
 from analysis.sections.rationales import BASELINE
 from analysis.sections.rationales.records import compare_formats, formats_in, generations, mean_over_examples
 from analysis.stats.estimates import NotDefined, intervals_note, is_defined
@@ -22,7 +23,7 @@ BASELINE_NOTE = (
     f" The format “{BASELINE}” is the baseline: the model answers from the passage, with no rationale. A difference "
     "from it is paired on the examples that both were asked, and Holm’s correction is over the formats."
 )
-AGAINST_BASELINE = [Column("difference", "Less baseline", "points"), Column("pairs", "Pairs", "count"), P, P_HOLM]
+AGAINST_BASELINE = [Column("difference", "Less baseline", "points"), Column("pairs", "Pairs", "count"), *P_VALUES]
 QUALITY = [
     *(FORMAT, Column("step", "Rationale"), N, Column("parsed", "Parsed", "percent")),
     *(Column("truncated", "Cut short", "count"), Column("quotes", "Quotes", "count")),
@@ -42,10 +43,9 @@ SUPPLIED = "These rationales and answers came with the study’s folder, and wer
 
 def build(data: Dataset) -> Section | None:
     made = _originals(data)
-    answers = made[made["step"] == "answer"]
     if not len(made):
         return None
-    spans, (asked, left_out) = bool(answers["f1"].notna().any()), _first_answers(data)
+    spans, (asked, left_out) = bool(made["f1"][made["step"] == "answer"].notna().any()), _first_answers(made)
     cut_off = int((asked["outcome"] == "truncated").sum())
     lack = NotDefined("the generation is incomplete") if left_out else None
     scores = _scores(data, _as_answers(data, asked), formats_in(made), lack)
@@ -68,13 +68,12 @@ def _originals(data: Dataset) -> pd.DataFrame:
     return rows[rows["version"].isna() | (rows["version"] == rows["version"].max())]
 
 
-def _first_answers(data: Dataset) -> tuple[pd.DataFrame, int]:
+def _first_answers(made: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     """A row for each example and format that was asked, and how many examples are left out.
 
     `right` and `overlap` are 0 where a rationale or its answer was cut off, refused or unreadable. An example for which
     a call failed or was never made is left out of every format, so that all have the same examples.
     """
-    made = _originals(data)
     ends = made.sort_values("step", kind="stable").drop_duplicates(["example", "format"]).sort_index()
     came_back = ends["outcome"].isin(NO_ANSWER) | ((ends["step"] == "answer") & (ends["outcome"] != FAILED))
     formats = came_back.groupby(ends["example"]).transform("sum")

@@ -7,8 +7,9 @@ from itertools import combinations
 import pandas as pd
 
 from analysis.data.dataset import PEOPLE, Dataset
-from analysis.sections.parts import P_HOLM, RESAMPLED, Canvas, Column, Figure, P, Part, Row, Section, Table, Text, style
+from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, Part, Row, Section, Table, Text, style
 from analysis.sections.parts.charts import draw_dots, name_rows
+from analysis.sections.parts.tables import P_VALUES
 from analysis.sections.rationales import feedback, records
 from analysis.sections.rationales.feedback import ALL, WHO, by_format
 from analysis.sections.rationales.records import ATTEMPTS, USED
@@ -185,7 +186,7 @@ def _paired_columns(timed: bool) -> list[Column]:
         *(Column("a", "A"), Column("b", "B"), Column("pairs", "Pairs", "count")),
         *(Column(f"{side}_mean", f"Mean of {side.upper()}", "seconds" if timed else "percent") for side in "ab"),
         Column("difference", "Difference", "seconds" if timed else "points"),
-        *(P, P_HOLM, RESAMPLED),
+        *(*P_VALUES, RESAMPLED),
     ]
 
 

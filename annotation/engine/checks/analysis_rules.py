@@ -4,8 +4,9 @@ They refuse what can never be computed. A setting may name a block that is switc
 """
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
-from analysis.data.plan import Rule
+from analysis.data.plan import OWN_COLUMNS, Rule
 from annotation.engine.checks import comparison_rules
 from annotation.engine.checks.comparison_rules import analysed_blocks, question_stored_as, stored_names
 from annotation.engine.planning.items import Item
@@ -13,9 +14,8 @@ from annotation.engine.planning.sources import SOURCES
 from annotation.engine.problems import Findings, quoted
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME, check_known
-from studytext.matching import fold
+from studytext.matching import fold, is_among
 
-OWN_COLUMNS = ("arm", "cell", "block", "position", "item", "participant", "gold", "version", "model")
 # An export gives these as reasons too, so no rule can be called by one.
 RESERVED = ("researcher", "active", "expired", "returned", "screened_out", "surplus", "voided", "withdrawn")
 
@@ -102,9 +102,7 @@ def _check_question(design: Design, name: str, place: str, findings: Findings) -
 
 
 def _check_rule(design: Design, name: str, rule: Rule, place: str, findings: Findings) -> None:
-    def error(what: str, remedy: str) -> None:
-        findings.error(f"{NAME}, {place}", what, remedy)
-
+    error = partial(findings.error, f"{NAME}, {place}")
     check_known(rule.blocks, design.blocks, "block", place, findings)
     kinds = [rule.faster_than is not None, rule.min_correct is not None, rule.question is not None]
     if sum(kinds) != 1 or (rule.min_correct and not rule.blocks) or bool(rule.question) != bool(rule.answers):
@@ -129,6 +127,5 @@ def _is_unscored(design: Design, blocks: Sequence[str]) -> bool:
     return bool(given) and not any(block.score in q.all_keys for block in given for q in design.asked[block.name])
 
 
-def _unknown(names: Iterable[str], known: Iterable[str]) -> list[str]:
-    folded = set(map(fold, known))
-    return [name for name in names if fold(name) not in folded]
+def _unknown(names: Iterable[str], known: Sequence[str]) -> list[str]:
+    return [name for name in names if not is_among(name, known)]

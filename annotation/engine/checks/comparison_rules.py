@@ -7,6 +7,7 @@ from itertools import islice
 
 from analysis.data.conditions import BLANK
 from analysis.data.plan import Comparison
+from analysis.data.traits import is_part
 from annotation.engine.planning.cells import Cell, make_cells
 from annotation.engine.planning.draws import pools_of
 from annotation.engine.planning.items import Item
@@ -15,7 +16,7 @@ from annotation.engine.questions.base import Question, dotted
 from annotation.engine.questions.keys import as_cell
 from annotation.engine.spec.schema import Block, Design
 from annotation.engine.spec.studyfile import NAME
-from studytext.matching import fold, fold_value
+from studytext.matching import fold, fold_value, is_among
 
 Answer = Mapping[str, str]  # Some columns of a row of responses.csv.
 Fault = tuple[str, str, str]  # The setting, what is wrong with it, and the remedy.
@@ -100,11 +101,6 @@ def stored_names(design: Design, question: Question) -> list[str]:
     return [dotted(question.name, row, text) for row in question.parts or question.grid or [""] for text in texts]
 
 
-def is_part(stored: str, name: str) -> bool:
-    """Whether the stored name is `name`, or one of its parts."""
-    return f"{stored}.".startswith(f"{name}.")
-
-
 def measured_in(design: Design, comparison: Comparison) -> dict[str, list[Question]]:
     """The questions that a comparison could measure, by the analysed blocks that are switched on and ask one."""
 
@@ -120,7 +116,7 @@ def measured_in(design: Design, comparison: Comparison) -> dict[str, list[Questi
 
 def question_stored_as(design: Design, name: str) -> Question | None:
     """The question that has one answer under this name, in any letter case."""
-    return next((q for q in design.question if fold(name) in map(fold, stored_names(design, q))), None)
+    return next((q for q in design.question if is_among(name, stored_names(design, q))), None)
 
 
 def _report(number: int, faults: Iterable[Fault], findings: Findings) -> None:
@@ -143,7 +139,7 @@ def _measure_faults(design: Design, comparison: Comparison) -> Iterator[Fault]:
         question = next(q for q in design.question if any(q in asked for asked in measured.values()))
         is_scored = _is_scored(design, comparison)
         is_rating = question.is_rating and not (answer or is_scored)
-        if answer and question.level and question.answers and not _has(question.answers, answer):
+        if answer and question.level and question.answers and not is_among(answer, question.answers):
             yield "answer", f'"{answer}" is not the name of any option', suggest(answer, question.answers)
         if not (is_rating or answer or is_scored):
             remedy = 'Add answer = "..." to compare the share of one answer.'
@@ -159,11 +155,11 @@ def _side_faults(design: Design, comparison: Comparison, columns: Sequence[str])
     if fold(paired) == fold(column):
         yield _unpaired(comparison)
     for setting, name in (("column", column), ("paired_on", paired)):
-        question = None if _has(columns, name) else question_stored_as(design, name)
+        question = None if is_among(name, columns) else question_stored_as(design, name)
         if question and not _blocks_asking(design, question):
             remedy = "Switch its block on, or remove this comparison."
             yield setting, f'no block that is switched on asks "{name}"', remedy
-    if not _has(columns, column):
+    if not is_among(column, columns):
         yield from _own_column_faults(design, comparison)
 
 
@@ -171,6 +167,7 @@ def _own_column_faults(design: Design, comparison: Comparison) -> Iterator[Fault
     """Check the compared values of a column that is not the items', such as `model`, `arm` or a question."""
     column, question = fold(comparison.column), question_stored_as(design, comparison.column)
     is_personal = column in ("model", "version")
+    options = question.answers if question and not question.takes_many else ()
     for value in comparison.between:
         if column == "model" and fold(value) != "people" and ":" not in value:
             yield _never(comparison, value, 'Write "People", or a model with its backend, as in "openai:NAME".')
@@ -180,8 +177,8 @@ def _own_column_faults(design: Design, comparison: Comparison) -> Iterator[Fault
             yield _never(comparison, value, "This study has no arms: add them, or compare by a column of the items.")
         elif question and question.takes_many and not value.startswith("["):
             yield _never(comparison, value, "Several options can be ticked, so compare by a question with one answer.")
-        elif question and not question.takes_many and question.answers and not _has([*question.answers, BLANK], value):
-            yield _never(comparison, value, suggest(value, question.answers))
+        elif options and not is_among(value, [*options, BLANK]):
+            yield _never(comparison, value, suggest(value, options))
     if question and (asking := _blocks_asking(design, question)):
         is_personal = not set(asking) & set(measured_in(design, comparison))
     if is_personal and fold(comparison.paired_on or "") == "participant":
@@ -243,7 +240,3 @@ def _is_scored(design: Design, comparison: Comparison) -> bool:
 
 def _blocks_asking(design: Design, question: Question) -> list[str]:
     return [block.name for block in design.block if block.enabled and question in design.asked[block.name]]
-
-
-def _has(names: Iterable[str], name: str) -> bool:
-    return fold(name) in map(fold, names)

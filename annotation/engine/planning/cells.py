@@ -10,6 +10,7 @@ from annotation.engine.planning.items import Item, select
 from annotation.engine.problems import DesignError, Problem, quoted
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
+from studytext.grouping import group_by
 from studytext.matching import fold_value
 
 
@@ -61,9 +62,7 @@ def _groups(design: Design, items: Iterable[Item]) -> dict[str, list[str]]:
 def _batches(group: str, keys: list[str], size: int, batch_of: dict[str, str], seed: int) -> dict[str, list[str]]:
     """A seeded split into as few batches as `size` allows, which differ in length by one at most."""
     prefix = f"{group}/batch-" if group else "batch-"
-    batches = defaultdict(list)
-    for key in keys:
-        batches[batch_of.get(key, "") if batch_of.get(key, "").startswith(prefix) else ""].append(key)
+    batches = group_by(keys, lambda key: batch_of[key] if batch_of.get(key, "").startswith(prefix) else "")
     loose = batches.pop("", [])
     Random(f"{seed}/{group}").shuffle(loose)
     wanted = -(-len(loose) // size)
@@ -71,4 +70,4 @@ def _batches(group: str, keys: list[str], size: int, batch_of: dict[str, str], s
     file_order = {key: index for index, key in enumerate(keys)}
     for start in range(wanted):
         batches[next(names)] = sorted(loose[start::wanted], key=file_order.__getitem__)
-    return dict(batches)
+    return batches

@@ -1,6 +1,6 @@
 """A study's items: its tables keyed, joined and filled in."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,6 +11,7 @@ from annotation.engine.spec.studyfile import NAME
 from annotation.engine.tables import Table
 from annotation.engine.tables.limits import LIMITS, exceeds
 from annotation.engine.tables.table import refusal
+from studytext.grouping import group_by
 from studytext.matching import fold, fold_value
 from studytext.placeholders import PLACEHOLDER, fill
 from studytext.wording import counted
@@ -113,10 +114,7 @@ def _joined(items: list[Item], left: Table, right: Table, join: Join, findings: 
 
 
 def grouped(items: Iterable[Item], columns: Sequence[str], form: Form = fold_value) -> Groups:
-    groups = defaultdict(list)
-    for item in items:
-        groups[values_of(item, columns, form)].append(item)
-    return groups
+    return group_by(items, lambda item: values_of(item, columns, form))
 
 
 def values_of(item: Item, columns: Sequence[str], form: Form = fold_value) -> tuple[str, ...]:

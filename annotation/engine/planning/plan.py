@@ -1,6 +1,6 @@
 """The plan: every slot and its screens, fixed by the design, the items and the seed before anyone arrives."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -12,6 +12,7 @@ from annotation.engine.planning.items import Item
 from annotation.engine.problems import DesignError, Problem
 from annotation.engine.spec.schema import Block, Design
 from annotation.engine.spec.studyfile import NAME
+from studytext.grouping import group_by
 from studytext.matching import fold_value
 
 MAX_SLOTS = 1_000_000
@@ -70,9 +71,7 @@ def _refuse_oversize(design: Design, cells: Sequence[Cell]) -> None:
 
 def _ranked(cells: Sequence[Cell], rng: Random) -> Iterator[Cell]:
     """Order one replicate's cells. Each group's arms stay together, so the arms are level whenever you stop."""
-    by_group = defaultdict(list)
-    for cell in cells:
-        by_group[cell.group].append(cell)
+    by_group = group_by(cells, lambda cell: cell.group)
     groups = rng.sample(list(by_group.values()), len(by_group))
     largest = max(len(cell.items) for cell in cells)
     for arms in sorted(groups, key=lambda arms: "batch-" in arms[0].group and len(arms[0].items) < largest):

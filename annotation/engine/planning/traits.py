@@ -1,13 +1,11 @@
 """Describes a study's questions and items for `analysis`, which knows no kind of question and no source of items."""
 
 from dataclasses import asdict, fields
-from typing import Any
 
 from analysis.data import traits
+from analysis.data.traits import Json
 from annotation.engine.planning.sources import SOURCES
 from annotation.engine.questions import Question
-
-Json = dict[str, Any]
 
 
 def with_traits(about: Json) -> Json:
@@ -22,12 +20,8 @@ def with_traits(about: Json) -> Json:
     for entry in about.get("earlier_questions", ()):
         settings[entry["name"]] = {key: entry[key] for key in entry if key != "asked_as"} | {"name": entry["asked_as"]}
     questions = [_traits(Question.model_validate(entry)) | {"name": name} for name, entry in settings.items()]
-    source = source_of(current["design"])
+    source = next((source.codebook for section, source in SOURCES.items() if current["design"].get(section)), None)
     return about | {"questions": questions, "item_source": source and asdict(source)}
-
-
-def source_of(design: Json) -> traits.ItemSource | None:
-    return next((source.codebook for section, source in SOURCES.items() if design.get(section)), None)
 
 
 def _traits(question: Question) -> Json:

@@ -15,7 +15,7 @@ from annotation.engine.problems import suggest
 from annotation.engine.questions.keys import AnyKey, Key, UnknownAnswer
 from annotation.llm.exchange import Message
 from annotation.llm.reasoning import without_thinking
-from studytext.matching import fold, same_value
+from studytext.matching import fold, is_among, same_value
 from studytext.values import Label, Lowered, Name, Section, Text
 from studytext.wording import listed
 
@@ -285,7 +285,7 @@ class Question(Section):
             return key.map[cell]
         value = same_value(cell, key.map)
         # An option that is spelt like the cell stands for itself, even if the map has that number in another spelling.
-        if value is not None and (fold(value) == fold(cell) or fold(cell) not in map(fold, self.answers)):
+        if value is not None and (fold(value) == fold(cell) or not is_among(cell, self.answers)):
             return key.map[value]
         return self.split_key(cell)
 

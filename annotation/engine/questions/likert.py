@@ -10,7 +10,7 @@ from analysis.data.scales import Scale, as_written, marked_number, number_option
 from annotation.engine.problems import quoted, suggest
 from annotation.engine.questions.base import Each, Fault, Mind
 from annotation.engine.questions.closed import WithOptions
-from studytext.matching import fold
+from studytext.matching import is_among
 from studytext.values import Label, Name, Texts
 
 LARGEST_VALUE = 999_999_999
@@ -55,7 +55,7 @@ class Likert(WithOptions):
 
     def _check_scale(self) -> Iterator[Fault]:
         for option in self.off_scale or ():
-            if fold(option) not in map(fold, self.options):
+            if not is_among(option, self.options):
                 yield Fault("off_scale", f'"{option}" is not the name of any option', suggest(option, self.options))
         points = points_of(self.options, self.values, self.off_scale)
         if len(points) < 2:

@@ -87,6 +87,10 @@ class Pay(Section):
     def format(self, amount: Decimal) -> str:
         return money(amount, self.currency)
 
+    def span(self, least: Decimal, most: Decimal) -> str:
+        """Write a range of amounts, or one amount if they are equal."""
+        return " to ".join(map(self.format, dict.fromkeys((least, most))))
+
     @property
     def most_top_up(self) -> Decimal:
         if not self.hourly:
