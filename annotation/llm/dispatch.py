@@ -50,7 +50,7 @@ class Dispatcher:
         self.expects_more = True  # Whether requests are still to come, which an outage would turn into failures.
         self.in_flight = 0
         self.arrivals: list[Arrival] = []  # For the caller to take out.
-        self._waiting: list[tuple[float, int, Ticket]] = []
+        self.backlog: list[tuple[float, int, Ticket]] = []  # A heap of the requests that wait to be sent.
         self._arrived: SimpleQueue[tuple[list[Ticket], list[Reply] | BaseException]] = SimpleQueue()
         self.paused_until = self._waited = 0.0
         self._tried = False  # The first call goes alone, so that a bad key costs one request.
@@ -77,10 +77,6 @@ class Dispatcher:
                     raise replies
                 self.arrivals += [self._settle(ticket, reply) for ticket, reply in zip(batch, replies, strict=True)]
 
-    @property
-    def has_backlog(self) -> bool:
-        return bool(self._waiting)
-
     def _send(self) -> None:
         """Start calls, unless many replies wait to be stored: those are paid for, and a crash would lose them."""
         if len(self.arrivals) > self.width * self.backend.batch_size:
@@ -90,26 +86,26 @@ class Dispatcher:
             threading.Thread(target=self._call, args=[batch], daemon=True).start()
 
     def _wait(self, ticket: Ticket, until: float) -> None:
-        heapq.heappush(self._waiting, (until, ticket.order, ticket))
+        heapq.heappush(self.backlog, (until, ticket.order, ticket))
 
     def _batch(self) -> list[Ticket]:
         batch: list[Ticket] = []
         now = time.monotonic()
-        while self._waiting and max(self._waiting[0][0], self.paused_until) <= now:
+        while self.backlog and max(self.backlog[0][0], self.paused_until) <= now:
             if len(batch) == self.backend.batch_size:
                 break
-            if cap := self._reserve(self._waiting[0][2]):
+            if cap := self._reserve(self.backlog[0][2]):
                 # Calls in flight may use less than they reserved, or be the last that the run needs.
                 self.stopped = "" if batch or self.in_flight else cap
                 break
-            batch.append(heapq.heappop(self._waiting)[2])
+            batch.append(heapq.heappop(self.backlog)[2])
         return batch
 
     def _reserve(self, ticket: Ticket) -> str:
         """Set aside the most that the request can use, or say which cap forbids it."""
         ticket.limits.sent = self.reply_limits.next_limit(ticket.limits)
         ticket.sent = ticket.request.limited_to(ticket.limits.sent)
-        most = ticket.request.estimated_input_tokens + self.backend.most_output_tokens(ticket.sent)
+        most = ticket.request.estimated_input_tokens + ticket.sent.most_output_tokens(self.backend.ranks)
         if self._calls_left <= 0:
             return "The run has reached its cap on calls. Start it again with a higher cap, or with none."
         if most > self._tokens_left:

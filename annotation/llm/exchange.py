@@ -53,6 +53,9 @@ class Request:
         texts = [message["content"] for message in self.messages] or self.options
         return sum(estimate_tokens(text) + 4 for text in texts)
 
+    def most_output_tokens(self, is_ranked: bool) -> int:
+        return max(map(estimate_tokens, self.options)) + 2 if is_ranked and self.options else self.max_tokens
+
 
 def limit_in(parameters: Mapping[str, Any]) -> int | None:
     limits = (parameters.get(name) for name in LIMIT_PARAMETERS)
@@ -104,8 +107,6 @@ class Backend(Protocol):
     ranks: bool  # Whether it reads `Request.options`.
     batch_size: int  # The most requests in one `complete`.
     most_at_once: int  # The most `complete` calls at one time.
-
-    def most_output_tokens(self, request: Request) -> int: ...
 
     def complete(self, requests: Sequence[Request]) -> list[Reply]:
         """One try, and one reply for each request. Safe to call from several threads."""

@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from annotation.llm.exchange import Reply, Request, Unavailable, estimate_tokens, storable
+from annotation.llm.exchange import Reply, Request, Unavailable, storable
 from studytext.digests import digest
 
 if TYPE_CHECKING:
@@ -54,9 +54,6 @@ class HFBackend:
         self.identity = _identity(Path(self.source))
         self._wanted_context = _wanted_context()
         self._loaded = False
-
-    def most_output_tokens(self, request: Request) -> int:
-        return max(map(estimate_tokens, request.options)) + 2 if request.options else request.max_tokens
 
     def complete(self, requests: Sequence[Request]) -> list[Reply]:
         from jinja2 import TemplateError

@@ -20,7 +20,6 @@ CONNECT_SECONDS = 10
 SHORTEST_TIMEOUT_SECONDS = 120
 TOKENS_PER_SECOND = 10  # A slow server's. Giving up on a long reply too soon would pay for it again.
 LONGEST_KEPT_PAGE = 2000
-UNSHAPED = "The server does not apply a JSON schema, so replies were read as text."
 
 
 class OpenAIBackend:
@@ -35,16 +34,15 @@ class OpenAIBackend:
         self._lock = threading.Lock()
         self._client: OpenAI | None = None
 
-    def most_output_tokens(self, request: Request) -> int:
-        return request.max_tokens
-
     def complete(self, requests: Sequence[Request]) -> list[Reply]:
         return [self._complete(request) for request in requests]
 
     def _complete(self, request: Request) -> Reply:
         body = self.writer.body(request)
         reply = self._ask(request, body)
-        notes = [*self.writer.departures(request, body), reply.note, UNSHAPED * _is_unshaped(request, reply)]
+        notes, said = [*self.writer.departures(request, body), reply.note], without_thinking(reply.text).strip()
+        if wants_schema(request) and reply.outcome == "replied" and said and "{" not in said:
+            notes.append("The server does not apply a JSON schema, so replies were read as text.")
         return replace(
             reply,
             sent=storable(body, self.server.hide),
@@ -113,11 +111,6 @@ class OpenAIBackend:
             advice = "If the server is just slow, raise OPENAI_TIMEOUT_SECONDS or make fewer calls at once."
             return Reply("failed", error=f"Timed out after {seconds:g} s. {advice}", remedy="retry")
         return Reply("failed", error=f"The connection to {url} broke before the reply was whole.", remedy="retry")
-
-
-def _is_unshaped(request: Request, reply: Reply) -> bool:
-    said = without_thinking(reply.text).lstrip()
-    return wants_schema(request) and bool(said) and reply.outcome == "replied" and "{" not in said
 
 
 def _parse(content: bytes) -> Any:

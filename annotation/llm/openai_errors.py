@@ -86,10 +86,6 @@ class Problem:
         found = WAIT.search(f"{self.details} {self.message}")
         return float(found[1]) / (1000 if found[2] else 1) if found else None
 
-    @property
-    def ran_out_of_tokens(self) -> bool:
-        return "output limit was reached" in self.message
-
     def explained(self, advice: str) -> str:
         return f"{advice} The server said: HTTP {self.status} {self.message}".strip()
 
@@ -97,7 +93,7 @@ class Problem:
 def reply_to(problem: Problem, headers: Mapping[str, str]) -> Reply:
     if problem.is_moderated:
         return Reply("refused", error=problem.explained("The provider's content filter blocked the prompt."))
-    if problem.ran_out_of_tokens:
+    if "output limit was reached" in problem.message:
         return Reply("truncated")
     if problem.limit_is_too_large:
         advice = "The model does not allow so long a reply. Lower max_tokens, or the limit that study.toml sets."
@@ -119,7 +115,9 @@ def reply_to(problem: Problem, headers: Mapping[str, str]) -> Reply:
 def _reason_to_stop(problem: Problem) -> str:
     if problem.status == 429 and DAILY_QUOTA.search(problem.details):
         return "The account's quota for the day is used up. Run again tomorrow, or raise the quota."
-    if problem.status == 402 or NO_MONEY.search(problem.kind) or _out_of_credit(problem):
+    # Google words its rate limit like an empty account, but says when to come back.
+    is_out_of_credit = problem.says(NO_MONEY_MESSAGE) and problem.wait_seconds is None
+    if problem.status == 402 or NO_MONEY.search(problem.kind) or is_out_of_credit:
         return "The account has no quota or credit left. Add credit or raise its limit, then run again."
     if problem.status == 401 or problem.says(BAD_KEY):
         return "The server did not accept the API key. Check OPENAI_API_KEY."
@@ -135,11 +133,6 @@ def _reason_to_stop(problem: Problem) -> str:
     if UNSUPPORTED.search(problem.kind):
         return "The model does not take one of the study's settings. Change the setting, or choose another model."
     return ""
-
-
-def _out_of_credit(problem: Problem) -> bool:
-    """Whether the account is empty. Google words its rate limit the same way, but says when to come back."""
-    return problem.says(NO_MONEY_MESSAGE) and problem.wait_seconds is None
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

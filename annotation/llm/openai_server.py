@@ -7,8 +7,8 @@ import os
 import re
 from base64 import b64encode
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
@@ -28,7 +28,7 @@ PARTLY_STARRED_KEY = re.compile(r"\bsk-[\w-]{0,40}\*{3,}[\w-]*")
 @dataclass(frozen=True)
 class Provider:
     name: str
-    domains: tuple[str, ...] = ()  # None for a server that people run themselves.
+    domains: tuple[str, ...] = ()  # Empty for a server that people run themselves.
     terms: Mapping[str, Any] = field(default_factory=dict)  # Asks it to refuse what it cannot apply, and store nothing.
     is_strict: bool = False  # Whether it refuses a setting that it cannot apply.
     ignores: tuple[str, ...] = ()
@@ -94,8 +94,9 @@ class Server:
 
     def hide(self, text: str) -> str:
         """Remove the server's secrets from a text. A key such as "none" or "ollama" stays: it is just a word."""
-        for secret in self._distinctive:
-            text = text.replace(secret, HIDDEN)
+        for secret in self.secrets:
+            if len(secret) >= (16 if secret.isalpha() else 7):
+                text = text.replace(secret, HIDDEN)
         return text
 
     def hide_in_error(self, text: str) -> str:
@@ -103,10 +104,6 @@ class Server:
         for secret in self.secrets:
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", HIDDEN, text)
         return PARTLY_STARRED_KEY.sub(HIDDEN, text)
-
-    @cached_property
-    def _distinctive(self) -> list[str]:
-        return [secret for secret in self.secrets if len(secret) >= (16 if secret.isalpha() else 7)]
 
 
 def server_names() -> list[str]:
@@ -153,12 +150,10 @@ def _setting(setting: str, server: str) -> str:
 
 def _address(server: str) -> SplitResult:
     url = _setting("OPENAI_BASE_URL", server) or OPENAI_URL * (server == DEFAULT_SERVER)
-    try:
+    with suppress(ValueError):
         address = urlsplit(url)
         if address.scheme in ("http", "https") and address.hostname and address.port != 0 and url.isprintable():
             return address
-    except ValueError:
-        pass
     # The value is not repeated, because it may hold a password.
     name = variable("OPENAI_BASE_URL", server)
     raise Unavailable(f"{name} is not a web address. Write it like this: http://localhost:11434/v1")
@@ -186,10 +181,8 @@ def _provider(server: str, url: str) -> Provider:
 def _timeout(server: str) -> float | None:
     if not (setting := _setting("OPENAI_TIMEOUT_SECONDS", server)):
         return None
-    try:
+    with suppress(ValueError):
         if 0 < (seconds := float(setting)) <= 86_400:
             return seconds
-    except ValueError:
-        pass
     name = variable("OPENAI_TIMEOUT_SECONDS", server)
     raise Unavailable(f'{name} is "{setting[:40]}". Give a number above 0 and up to 86400, such as 300.')

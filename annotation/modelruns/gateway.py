@@ -61,15 +61,13 @@ def converse(
     """
     Run.objects.filter(pk=run.pk).update(failed=0)
     try:
-        _Driver(run, work, conversations, total, done, witness).drive()
+        _Driver(run, work, conversations, witness).drive(done, total)
     finally:
         runs.count(run)
 
 
 class _Driver:
-    def __init__(
-        self, run: Run, work: Work, conversations: Iterable[Conversation], total: int, done: int, witness: Witness
-    ) -> None:
+    def __init__(self, run: Run, work: Work, conversations: Iterable[Conversation], witness: Witness) -> None:
         run.refresh_from_db()
         self.run, self.work, self.source, self.backend = run, work, iter(conversations), backend_for(run.model)
         calls = inf if run.max_calls is None else run.max_calls - run.calls
@@ -84,9 +82,9 @@ class _Driver:
         self.ready: deque[Turn] = deque()
         self.waiting: dict[str, list[Conversation]] = {}
         self.open, self.witness = 0, witness
-        work.progress(done, total)
 
-    def drive(self) -> None:
+    def drive(self, done: int, total: int) -> None:
+        self.work.progress(done, total)
         try:
             self._take_turns()
         finally:
@@ -117,7 +115,7 @@ class _Driver:
         """Whether to store the replies now. To share a transaction, they wait a moment while no call is held up."""
         dispatcher = self.dispatcher
         is_full = len(dispatcher.arrivals) >= min(CHUNK, dispatcher.width)
-        return is_full or not dispatcher.has_backlog or time.monotonic() > self.stored_at + POLL_SECONDS
+        return is_full or not dispatcher.backlog or time.monotonic() > self.stored_at + POLL_SECONDS
 
     def _stop_if_all_are_cut_off(self) -> None:
         """Stop a run whose replies are all cut off. First try a random few, in case the first items are hardest."""
@@ -173,7 +171,7 @@ class _Driver:
 
     def _look_up(self, asked: Sequence[tuple[Conversation, str, Request]]) -> None:
         cached = self.cache.reusable({key: request for _, key, request in asked})
-        self._link(cached.values())
+        self.run.model_calls.add(*(call.pk for call in cached.values()))
         for conversation, key, request in asked:
             if key in cached:
                 self.witness([conversation], cached[key])
@@ -191,7 +189,7 @@ class _Driver:
         with transaction.atomic():
             made = [self.cache.as_call(arrival) for arrival in arrivals]
             calls = self.cache.save(made)
-            self._link([*made, *calls])
+            self.run.model_calls.add(*(call.pk for call in (*made, *calls)))
             for arrival, own, call in zip(arrivals, made, calls, strict=True):
                 for one in {own, call}:
                     self.witness(self.waiting[arrival.key], one)
@@ -205,8 +203,3 @@ class _Driver:
         for arrival, call in zip(arrivals, calls, strict=True):
             if arrival.final:
                 self.ready.extend((conversation, call) for conversation in self.waiting.pop(arrival.key))
-
-    def _link(self, calls: Iterable[ModelCall]) -> None:
-        link = Run.model_calls.through
-        links = [link(run_id=self.run.pk, modelcall_id=pk) for pk in dict.fromkeys(call.pk for call in calls)]
-        link.objects.bulk_create(links, ignore_conflicts=True)

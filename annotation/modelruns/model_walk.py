@@ -25,6 +25,7 @@ from annotation.modelruns.run_costs import Estimate
 from annotation.models import Assignment, Job, ModelCall, Response, Run, Study, Version
 from annotation.participation.walk import Replied, current, submit
 from annotation.studies.version_cache import as_screens, design_of, latest_design, require_plan, script_of
+from studytext.digests import digest
 
 Screens = tuple[Screen, ...]
 PURPOSE = "runmodel"
@@ -48,8 +49,8 @@ class ModelSession:
     arm: str
 
     def pseudonym(self, run_id: int, sample: int) -> str:
-        digest = hashlib.sha256(repr((list(map(tuple, self.screens)), self.arm)).encode()).hexdigest()[:16]
-        return f"m{run_id}-{digest}-{sample}"
+        hashed = hashlib.sha256(repr((list(map(tuple, self.screens)), self.arm)).encode()).hexdigest()[:16]
+        return f"m{run_id}-{hashed}-{sample}"
 
 
 def sessions(version: Version, settings: Models) -> list[ModelSession]:
@@ -141,9 +142,9 @@ def outcomes(run: Run) -> Counter[str]:
 
 
 def _run_for(version: Version, model: str, settings: Models) -> Run | None:
-    """The run with these settings, or else one that they continue."""
-    alike = version.runs.filter(purpose=PURPOSE, model=model).select_related("job").order_by("-pk")
-    exact = runs.find(version, PURPOSE, model, _as_identity(settings))
+    """Find the run with these settings, or else the latest that can go on with them."""
+    alike = version.runs.filter(purpose=PURPOSE, model=runs.model_name(model)).select_related("job").order_by("-pk")
+    exact = alike.filter(fingerprint=digest(_as_identity(settings), sort_keys=True)).first()
     return exact or next((run for run in alike if _continues(run, settings)), None)
 
 

@@ -59,18 +59,15 @@ def model_name(model: str) -> str:
         raise Refusal(str(error)) from None
 
 
-def find(version: Version, purpose: str, model: str, settings: Mapping[str, Any]) -> Run | None:
-    return Run.objects.filter(**_identity(version, purpose, model, settings)).first()
-
-
 def prepare(
     version: Version, purpose: str, model: str, settings: Mapping[str, Any], extent: Mapping[str, Any] | None = None
 ) -> Run:
-    """The run with these settings, made if it is new. `extent` is stored with them, but a change in it, such as more
+    """Find or make the run with these settings. `extent` is stored with them, but a change in it, such as more
     samples or items, extends the same run.
     """
     stored = {"settings": {**settings, **(extent or {})}, "study_id": version.study_id}
-    return Run.objects.update_or_create(**_identity(version, purpose, model, settings), defaults=stored)[0]
+    model, fingerprint = model_name(model), digest(settings, sort_keys=True)
+    return version.runs.update_or_create(purpose=purpose, model=model, fingerprint=fingerprint, defaults=stored)[0]
 
 
 @transaction.atomic
@@ -142,8 +139,3 @@ def notes(run: Run) -> list[str]:
     """How the calls that were answered departed from the run's settings."""
     given = run.model_calls.exclude(outcome="failed").values_list("note", flat=True).distinct()
     return sorted({line for note in given for line in note.splitlines()})
-
-
-def _identity(version: Version, purpose: str, model: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    fingerprint = digest(settings, sort_keys=True)
-    return {"version": version, "purpose": purpose, "model": model_name(model), "fingerprint": fingerprint}

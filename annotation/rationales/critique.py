@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from annotation.llm.reasoning import without_thinking
 from annotation.llm.replies import read_label
-from annotation.rationales.parsing.lines import lines_of
+from annotation.rationales.parsing.lines import joined, lines_of
 from annotation.rationales.parsing.steps import WHOLE, Rationale
 from studytext.placeholders import fill
 
@@ -94,7 +94,7 @@ def _fields(reply: str, names: Mapping[str, str]) -> dict[str, str]:
     """The text after each label. The first use of a label wins, since a model that runs on invents further cases."""
     labels = "|".join(f"(?P<{name}>{pattern})" for name, pattern in names.items())
     label = re.compile(rf"(?:^(?:\d[.)] )?|(?<=[ ,;]))(?:{labels}) ?[:：]", re.I | re.M)
-    text = "\n".join(line.text for line in lines_of(_unwrapped(without_thinking(reply))))
+    text = joined(lines_of(_unwrapped(without_thinking(reply))))
     fields: dict[str, str] = {}
     name, start = "", 0
     for found in label.finditer(text):

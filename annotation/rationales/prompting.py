@@ -1,23 +1,21 @@
 """Every request that the rationale loop makes of a model."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from threading import Lock
 
 from annotation.llm.exchange import Message, Request
 from annotation.llm.exemplars import Pool, fitting
 from annotation.llm.reasoning import without_thinking
 from annotation.rationales.critique import ISSUES, MISSING, NO_ERROR, Critique
 from annotation.rationales.design.settings import USUAL_LIMITS, Rationales
-from annotation.rationales.examples import Example, Exemplar
+from annotation.rationales.examples import BASELINE, Example, Exemplar
 from annotation.rationales.reading import read_exemplars
 from annotation.rationales.templates import RationaleTemplates
 from studytext.placeholders import fill
 
 USUAL = Rationales()
 Values = Mapping[str, str]
-Shot = Callable[[Exemplar], tuple[Values, str] | None]  # An exemplar's fields and its reply, if it has them.
 
 
 @cache
@@ -32,35 +30,21 @@ class Prompter:
     ) -> None:
         self.templates, self.settings, self.exemplars = templates, settings, exemplars
         self._pools: dict[str, Pool] = {}
-        self._lock = Lock()
 
     def rationale(self, example: Example, format_name: str) -> Request:
-        def shot(exemplar: Exemplar) -> tuple[Values, str] | None:
-            written = exemplar.rationales.get(format_name)
-            return (_reading(exemplar.example), written) if written else None
-
-        return self._request("rationale", {**self._wording(format_name), **_reading(example)}, example, shot)
+        return self._request("rationale", example, format_name, _reading(example))
 
     def answer(self, example: Example, format_name: str, rationale: str) -> Request:
         """Ask for an answer from a rationale, original or revised. The passage only ranks the exemplars."""
-
-        def shot(exemplar: Exemplar) -> tuple[Values, str] | None:
-            written, solved = exemplar.rationales.get(format_name), exemplar.example
-            return ({"question": solved.question, "rationale": written}, solved.gold.shown) if written else None
-
-        values = {**self._wording(format_name), "question": example.question, "rationale": _spoken(rationale)}
-        return self._request("answer", values, example, shot)
+        values = {"question": example.question, "rationale": _spoken(rationale)}
+        return self._request("answer", example, format_name, values)
 
     def baseline(self, example: Example) -> Request:
-        def shot(exemplar: Exemplar) -> tuple[Values, str]:
-            return _reading(exemplar.example), exemplar.example.gold.shown
-
-        return self._request("baseline", _reading(example), example, shot)
+        return self._request("baseline", example, BASELINE, _reading(example))
 
     def revision(self, example: Example, format_name: str, rationale: str, critique: Critique) -> Request:
-        values = {**self._wording(format_name), **_reading(example)}
-        values |= {"rationale": _spoken(rationale), "feedback": str(critique)}
-        return self._request("revision", values, example)
+        values = {**_reading(example), "rationale": _spoken(rationale), "feedback": str(critique)}
+        return self._request("revision", example, format_name, values)
 
     def critic(self, example: Example, format_name: str, rationale: str, wrong_answer: str) -> list[Message]:
         """Ask for a critique, showing what the repair screen shows a person."""
@@ -83,23 +67,22 @@ class Prompter:
         values |= {"rationale": _spoken(original), "revised": _spoken(revised)}
         return self._messages("judge", values)
 
-    def _wording(self, format_name: str) -> Values:
-        form = self.templates.formats[format_name]
-        return {"instruction": form.instruction, "answering": form.answering, "heading": form.heading}
-
     def _messages(self, name: str, values: Values) -> list[Message]:
         prompt = self.templates.prompts[name]
         system = [Message(role="system", content=fill(prompt.system, values).strip())] if prompt.system else []
         return [*system, Message(role="user", content=fill(prompt.user, values))]
 
-    def _request(self, name: str, values: Values, example: Example, shot: Shot | None = None) -> Request:
+    def _request(self, name: str, example: Example, format_name: str, values: Values) -> Request:
         """Apply the study's settings. One that uses cut-off rationales insists on their limit, even the usual one."""
         settings, is_answer = self.settings, name in ("answer", "baseline")
         limit, may_be_cut = ("answer_tokens", False) if is_answer else ("rationale_tokens", settings.use_cut_off)
         values = {**values, "reply": self.templates.replies[_kind(example)]}
+        if format_name != BASELINE:
+            form = self.templates.formats[format_name]
+            values |= {"instruction": form.instruction, "answering": form.answering, "heading": form.heading}
         *system, asked = self._messages(name, values)
         budget = settings.context_tokens - USUAL_LIMITS[limit] - _tokens([*system, asked])
-        shots = self._shots(self.templates.prompts[name].user, values, budget, example, shot) if shot else []
+        shots = [] if name == "revision" else self._shots(name, example, format_name, values, budget)
         chosen = {"max_tokens": getattr(settings, limit) or may_be_cut, "temperature": settings.temperature is not None}
         return Request(
             messages=[*system, *shots, asked],
@@ -112,26 +95,22 @@ class Prompter:
             may_be_cut=may_be_cut,
         )
 
-    def _shots(self, template: str, values: Values, budget: int, example: Example, shot: Shot) -> list[Message]:
-        exemplars = shipped_exemplars(_kind(example)) if self.exemplars is None else self.exemplars
+    def _shots(self, name: str, example: Example, format_name: str, values: Values, budget: int) -> list[Message]:
+        """Write the exemplars that fit as earlier turns. One with no rationale in this format is left out."""
+        kind, turns = _kind(example), {}
+        exemplars = shipped_exemplars(kind) if self.exemplars is None else self.exemplars
         if not exemplars or self.settings.most_exemplars == 0:
             return []
-        turns = {
-            index: [
-                Message(role="user", content=fill(template, {**values, **solved[0]})),
-                Message(role="assistant", content=solved[1]),
-            ]
-            for index in self._pool(_kind(example), exemplars).ranked(example.question, example.passage)
-            if (solved := shot(exemplars[index]))
-        }
+        if kind not in self._pools:
+            self._pools[kind] = Pool([(one.example.question, one.example.passage) for one in exemplars])
+        for index in self._pools[kind].ranked(example.question, example.passage):
+            solved, written = exemplars[index].example, exemplars[index].rationales.get(format_name, "")
+            if written or format_name == BASELINE:
+                asked = self._messages(name, {**values, **_reading(solved), "rationale": written})[-1]
+                reply = written if name == "rationale" else solved.gold.shown
+                turns[index] = [asked, Message(role="assistant", content=reply)]
         tokens = {index: _tokens(pair) for index, pair in turns.items()}
         return [turn for index in fitting(turns, tokens, budget, self.settings.most_exemplars) for turn in turns[index]]
-
-    def _pool(self, kind: str, exemplars: Sequence[Exemplar]) -> Pool:
-        with self._lock:
-            if kind not in self._pools:
-                self._pools[kind] = Pool([(one.example.question, one.example.passage) for one in exemplars])
-            return self._pools[kind]
 
 
 def _kind(example: Example) -> str:

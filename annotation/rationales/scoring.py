@@ -8,7 +8,7 @@ from analysis.stats.spans import span_scores
 from annotation.llm.reasoning import without_thinking
 from annotation.llm.replies import read_label
 from annotation.rationales.examples import Example
-from annotation.rationales.parsing.lines import Line, lines_of
+from annotation.rationales.parsing.lines import Line, joined, lines_of
 from annotation.rationales.parsing.lists import NUMBERED
 
 LEAD_IN = re.compile(r"(?:^|(?<=[.,] ))(?:the )?(?:final |correct )?answers?(?: ?:| is\b:?| are\b:?) ?", re.I)
@@ -44,7 +44,7 @@ def read_spans(reply: str) -> str:
     leads = [(index, found) for index, line in enumerate(lines) for found in LEAD_IN.finditer(line.text)]
     leads = [lead for lead in leads if "final" in lead[1][0].lower()][-1:] or leads
     stated = [[Line(lines[index].text[found.end() :]), *lines[index + 1 :]] for index, found in leads]
-    rest = "\n".join(line.text for line in (stated or [lines])[-1])
+    rest = joined((stated or [lines])[-1])
     answers = {answer.casefold().rstrip("."): answer for answer in map(_first_answer, stated or [lines])}
     is_in_doubt = len(answers) > 1 or TAKEN_BACK.search(rest) or (not leads and MUSING.match(rest))
     return "" if is_in_doubt else answers.popitem()[1]

@@ -68,11 +68,11 @@ def _as_named(name: str, data: bytes, encoding: str) -> tuple[str, list[Problem]
     return text, [Problem(name, what, "If these letters are wrong, remove the setting encoding.")]
 
 
-def accented_words(text: str, most: int = 5) -> list[str]:
+def accented_words(text: str) -> list[str]:
     """List the first few words that are not plain ASCII."""
     starts = (found.start() for found in islice(NOT_ASCII.finditer(text), 100))
     words = (GAP.split(text[max(0, at - 20) : at])[-1] + GAP.split(text[at : at + 20])[0] for at in starts)
-    return list(dict.fromkeys(words))[:most]
+    return list(dict.fromkeys(words))[:5]
 
 
 def without_fence(text: str) -> str:

@@ -11,10 +11,11 @@ from annotation.engine.compiler import Compiled
 from annotation.engine.folder import Folder
 from annotation.engine.planning.items import Item
 from annotation.engine.planning.sources import NoItems
-from annotation.engine.problems import DesignError, Findings, Problem, quoted
+from annotation.engine.problems import Findings, quoted
 from annotation.engine.spec.hashing import hashed_form
 from annotation.engine.spec.studyfile import NAME, check_known
 from annotation.engine.tables import Saved, Table
+from annotation.engine.tables.table import refusal
 from annotation.rationales import reading
 from annotation.rationales.design.pools import WAITING, Output, describe_range, why_empty, wrong_counts
 from annotation.rationales.design.settings import MADE_COLUMNS, USUAL_LIMITS, Rationales
@@ -136,16 +137,12 @@ def read_material(folder: Folder, settings: Rationales, examples: Sequence[Examp
     given = reading.read_given(name, folder.read(name), examples, templates.formats) if name else []
     brought = {entry.format for entry in given}
     formats = dict.fromkeys(settings.formats or [name for name in templates.formats if name in brought or not given])
-    _check_range(settings, list(formats))
+    if (least := settings.wrong_in(len(formats)).start) > len(formats):
+        what = f"no example can be wrong in {least} formats, because the study has {len(formats)}: {quoted(formats)}"
+        raise refusal(f"{NAME}, rationales, wrong", what, 'Lower it, or write "all".')
     pool = reading.read_exemplars(settings.exemplars, folder.read(settings.exemplars)) if settings.exemplars else None
     for own in filter(None, [name, settings.exemplars]):
         folder.table(own)  # For the notes on how it is read.
     texts = {name: folder.text(name) for name in sorted(files)}
     given = [entry for entry in given if entry.format in (*formats, BASELINE)]
     return Material(settings, examples, texts, templates, tuple(formats), given, pool)
-
-
-def _check_range(settings: Rationales, formats: list[str]) -> None:
-    if (least := settings.wrong_in(len(formats)).start) > len(formats):
-        what = f"no example can be wrong in {least} formats, because the study has {len(formats)}: {quoted(formats)}"
-        raise DesignError(Problem(f"{NAME}, rationales, wrong", what, 'Lower it, or write "all".'))

@@ -21,7 +21,7 @@ def example_of(feedback: Feedback) -> Example:
 
 def converse(run: Run, work: Work, critiques: Sequence[Feedback], talk: Talk) -> None:
     """Make the calls about these critiques. Even a failed one is linked, so that a withdrawal finds every copy."""
-    masker, subjects, link = masker_of(run.study_id), {}, Feedback.calls.through
+    masker, subjects = masker_of(run.study_id), {}
 
     def conversations() -> Iterator[gateway.Conversation]:
         for feedback in critiques:
@@ -31,8 +31,8 @@ def converse(run: Run, work: Work, critiques: Sequence[Feedback], talk: Talk) ->
 
     def witness(askers: Sequence[gateway.Conversation], call: ModelCall) -> None:
         standing = Feedback.objects.filter(pk__in=[subjects[asker] for asker in askers]).values_list("pk", flat=True)
-        if links := [link(feedback_id=pk, modelcall_id=call.pk) for pk in standing]:
-            link.objects.bulk_create(links, ignore_conflicts=True)
+        if standing:
+            call.critiques.add(*standing)
         else:
             delete_unused_calls([call.pk])
 

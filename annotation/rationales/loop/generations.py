@@ -26,8 +26,7 @@ Fields = dict[str, Any]
 def rationale_fields(text: str, example: Example, form: Format, outcome: str = Outcome.ANSWERED) -> Fields:
     """Parse a rationale, without the model's thoughts: they may retell the passage, which the answerer must not see."""
     if not (text := without_thinking(text).strip()):
-        unread = dict.fromkeys(("parsed", "quotes", "invented_quotes"))
-        return {"text": "", "outcome": Outcome.UNDECIDED if outcome == Outcome.ANSWERED else outcome, **unread}
+        return {"text": "", "outcome": Outcome.UNDECIDED if outcome == Outcome.ANSWERED else outcome}
     rationale = form.parse(text)
     quotes, invented = count_quotes(rationale, example.passage, example.question)
     return {"text": text, "outcome": outcome, "parsed": rationale.parsed, "quotes": quotes, "invented_quotes": invented}
@@ -75,7 +74,7 @@ class Writer:
 
     @property
     def stored_settings(self) -> dict[str, Any]:
-        """What a run records of them."""
+        """The settings that a run records."""
         return self.settings.model_dump(mode="json", exclude={"wrong", "keep", "new_people", "model"})
 
     def rationale(

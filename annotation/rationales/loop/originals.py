@@ -1,4 +1,4 @@
-"""A version's original rationales and answers: carried to another version, and summed up."""
+"""Copies a version's original rationales and answers to another version, and scores them."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ Step, Outcome = Generation.Step, Generation.Outcome
 
 @dataclass(frozen=True)
 class Score:
-    """One format's, over the examples that came back in every format. A reply with no answer in it scores 0."""
+    """One format's scores, over the examples that have a reply in every format. A reply with no answer scores 0."""
 
     format: str
     examples: int

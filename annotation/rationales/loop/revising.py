@@ -124,11 +124,12 @@ def carry_out(work: Work) -> None:
     due = waiting(work.study_id).filter(**({"pk": work.subject_id} if work.subject_id else {}))
     if not work.arguments.get("cut_offs"):
         due = due.exclude(pk__in=cut_off(work.study_id).values("feedback"))
+    was_asked = Exists(Generation.objects.filter(feedback=OuterRef("pk")))
     for version in Version.objects.filter(pk__in=due.values("rationale__version")).order_by("pk"):
         if model := reviser_of(version):
-            writer, rows = Writer(version), due.filter(rationale__version=version)
+            writer, rows = Writer(version), due.filter(rationale__version=version).with_context()
             run = runs.prepare(version, PURPOSE, model, {}, writer.stored_settings)
-            feedback_calls.converse(run, work, _unasked_first(rows), partial(_revise, writer))
+            feedback_calls.converse(run, work, list(rows.order_by(was_asked, "pk")), partial(_revise, writer))
     _settle_failed_jobs(work.study_id)
     failed = Generation.objects.filter(feedback__in=due, outcome=Outcome.FAILED)
     if errors := list(failed.values_list("call__error", flat=True)):
@@ -142,11 +143,6 @@ def outcomes(run: Run) -> Counter[str]:
     stopped = waiting(run.study_id).filter(calls__runs=run, calls__outcome=Outcome.FAILED)
     stopped = stopped.exclude(pk__in=ends.values("feedback")).distinct()
     return Counter(ends.values_list("outcome", flat=True)) + Counter(failed=stopped.count())
-
-
-def _unasked_first(rows: FeedbackQuerySet) -> list[Feedback]:
-    asked = Exists(Generation.objects.filter(feedback=OuterRef("pk")))
-    return list(rows.with_context().order_by(asked, "pk"))
 
 
 def _settle_failed_jobs(study_id: int) -> None:

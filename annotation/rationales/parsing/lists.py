@@ -26,8 +26,6 @@ ARROW = re.compile(r"-?->|=>|→")
 FINAL = re.compile(r"final answer ?:", re.I)
 JOINTS = " \n:,;|–—→"
 
-Test = Callable[[Line], object]
-
 
 def parse_list(text: str, shape: str) -> Rationale:
     lines = without_title(lines_of(text))
@@ -67,7 +65,7 @@ def _split_line(line: Line, shape: str) -> list[Line]:
 
 def _starts(lines: list[Line], shape: str) -> list[int]:
     """The lines that open a step: those with the most explicit kind of marker, and the least indented of them."""
-    tests: list[Test] = [
+    tests: list[Callable[[Line], object]] = [
         lambda line: NAMED.match(line.text),
         lambda line: NUMBERED.match(line.text),
         lambda line: HEAD_LABEL.match(line.text),
