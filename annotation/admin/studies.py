@@ -5,11 +5,10 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.http import HttpRequest
 from django.template.loader import render_to_string
-from django.urls import URLPattern
 from django.utils import timezone
 from django.utils.html import format_html
 
@@ -24,8 +23,8 @@ from annotation.participation.alerts import alerts
 from annotation.participation.progress import Balance
 from annotation.studies.admin import jobs
 from annotation.studies.admin.actions import SECTIONS, all_actions, visible_sections
-from annotation.studies.admin.filters import Filter
-from annotation.studies.admin.records import RecordAdmin
+from annotation.studies.admin.filters import by_condition
+from annotation.studies.admin.records import RecordAdmin, column
 from annotation.studies.owners import is_owner
 from annotation.studies.version_cache import script_of
 from studytext.grouping import group_by
@@ -33,6 +32,7 @@ from studytext.wording import money
 
 JOBS_SHOWN = 5
 TONES = {Stage.COMPLETE: "good", Stage.RECRUITING: "live", Stage.LIMIT_REACHED: "warning", Stage.UNCERTAIN: "warning"}
+KINDS = [("real", "Real studies"), ("rehearsal", "Rehearsals")]
 
 
 class Button(NamedTuple):
@@ -92,29 +92,19 @@ def _working(study: Study) -> list[tuple[str, str, str]]:
     ]
 
 
-class RehearsalFilter(Filter):
-    title = parameter_name = "kind"
-    options = [("real", "Real studies"), ("rehearsal", "Rehearsals")]
-
-    def narrow(self, rows: QuerySet[Study], chosen: str) -> QuerySet[Study]:
-        return rows.filter(rehearsal_of__isnull=chosen == "real")
-
-
 @admin.register(Study, site=site)
 class StudyAdmin(RecordAdmin):
     study_path = "pk"
     in_sidebar = (10, "Studies", "science")
     change_list_template = "admin/studies.html"
     detail_template = "admin/study.html"
+    pages = property(lambda _: all_actions())  # Features add theirs after this class is made.
     list_display = ("study", "status", "completed", "under_way", "shortcuts")
-    list_filter = (RehearsalFilter,)
+    list_filter = (by_condition("kind", lambda kind: Q(rehearsal_of__isnull=kind == "real"), KINDS),)
     search_fields = ("title", "slug")
     search_help_text = "Search titles and slugs"
     ordering = (Coalesce("rehearsal_of", "pk").desc(), "pk")  # The newest first, each followed by its rehearsals.
-
-    def get_urls(self) -> list[URLPattern]:
-        views = {action.name: action.as_view(model_admin=self) for action in all_actions()}
-        return super().get_urls() + [self.route(f"<int:pk>/{name}/", view, name) for name, view in views.items()]
+    under_way = column("under way", "tally__under_way", "{:,}".format, sorts=False)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Study]:
         return super().get_queryset(request).prefetch_related("current", "recruitments", "owners")
@@ -125,7 +115,6 @@ class StudyAdmin(RecordAdmin):
             study.tally, study.owned = tallies[study.pk], is_owner(request.user, study)
 
     def detail(self, request: HttpRequest, row: Any) -> dict[str, Any]:
-        self.prepare(request, [row])
         return {"title": row.title, "study": row, "status": self.status(row), **overview(request, row)}
 
     @admin.display(ordering="title")
@@ -139,9 +128,6 @@ class StudyAdmin(RecordAdmin):
 
     def completed(self, study: Any) -> str:
         return render_to_string("core/admin/meter.html", {"tally": study.tally})
-
-    def under_way(self, study: Any) -> str:
-        return f"{study.tally.under_way:,}"
 
     @admin.display(description="actions")
     def shortcuts(self, study: Study) -> str:

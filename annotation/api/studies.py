@@ -3,7 +3,6 @@
 from dataclasses import fields
 from typing import Any
 
-from django.db.models import QuerySet
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -110,7 +109,9 @@ class Studies(APIView):
     def get(self, request: Request) -> Response:
         """Those that you own or may view, the oldest first."""
         pager = Pager(request)
-        found = list(_visible(request).filter(pk__gte=pager.place or 0)[: pager.limit + 1])
+        studies = Study.objects.visible_to(request.user).select_related("current", "rehearsal_of").order_by("pk")
+        studies = studies.prefetch_related("owners", "viewers").defer("current__design", "current__texts")
+        found = list(studies.filter(pk__gte=pager.place or 0)[: pager.limit + 1])
         shown = StudySerializer(found[: pager.limit], many=True, context={"user": request.user})
         return pager.respond(shown.data, found[-1].pk if len(found) > pager.limit else None)
 
@@ -139,8 +140,3 @@ class Progress(StudyView):
             "runs": study.runs.select_related("job").order_by("pk"),
         }
         return Response(ProgressSerializer(found).data)
-
-
-def _visible(request: Request) -> QuerySet[Study]:
-    studies = Study.objects.visible_to(request.user).select_related("current", "rehearsal_of").order_by("pk")
-    return studies.prefetch_related("owners", "viewers").defer("current__design", "current__texts")

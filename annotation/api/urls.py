@@ -26,12 +26,6 @@ class TokenScheme(OpenApiAuthenticationExtension):
         return {"type": "http", "scheme": "bearer"}
 
 
-class Schema(SpectacularAPIView):
-    """JSON, unless YAML is asked for."""
-
-    renderer_classes = [OpenApiJsonRenderer, OpenApiJsonRenderer2, OpenApiYamlRenderer]
-
-
 class Root(APIView):
     schema = None
 
@@ -40,14 +34,15 @@ class Root(APIView):
 
 
 docs = TemplateView.as_view(template_name="api/docs.html", http_method_names=["get", "head"])
-
+# JSON, unless YAML is asked for.
+schema = SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer, OpenApiJsonRenderer2, OpenApiYamlRenderer])
 
 STUDY = "studies/<slug:slug>"
 
 app_name = "api"
 urlpatterns = [
     path("", Root.as_view(), name="root"),
-    path("schema/", Schema.as_view(), name="schema"),
+    path("schema/", schema, name="schema"),
     path("docs/", site.admin_view(docs), name="docs"),
     path("studies/", studies.Studies.as_view(), name="studies"),
     path(f"{STUDY}/", studies.OneStudy.as_view(), name="study"),

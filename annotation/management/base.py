@@ -2,8 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any
 
 from django import db
@@ -19,8 +18,27 @@ from annotation.models import Study
 from studytext.wording import counted
 
 
-class StudyappCommand(BaseCommand):
+class RefusingCommand(BaseCommand):
+    """Ends with a message for anything that its user can mend. A bug keeps its traceback."""
+
     needs_database = True
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            if self.needs_database:
+                prepare_database()
+            return super().execute(*args, **options)
+        except (Refusal, DesignError, db.Error, OSError) as error:
+            if isinstance(error, db.Error) and not (isinstance(error, db.OperationalError) or faults.fault_of(error)):
+                raise
+            if not getattr(self, "_called_from_command_line", False):
+                raise CommandError(_explain(error)) from error
+            if options.get("traceback"):
+                raise
+            sys.exit(_explain(error))
+
+
+class StudyappCommand(RefusingCommand):
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {
         *("--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color", "--force-color")
@@ -28,12 +46,6 @@ class StudyappCommand(BaseCommand):
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         return super().create_parser(prog_name, subcommand, allow_abbrev=False, **kwargs)
-
-    def execute(self, *args: Any, **options: Any) -> Any:
-        with refusing_plainly(self, options):
-            if self.needs_database:
-                prepare_database()
-            return super().execute(*args, **options)
 
     def say(self, *lines: str) -> None:
         """Write progress to standard error, so that the result stays the last line of standard output."""
@@ -43,8 +55,8 @@ class StudyappCommand(BaseCommand):
     def warn(self, warnings: Iterable[object]) -> None:
         self.say(*(f"Warning: {warning}" for warning in warnings))
 
-    def progress_bar(self, total: int, unit: str, initial: int = 0) -> "tqdm[Any]":
-        return tqdm(total=total, initial=initial, unit=f" {unit}", disable=None, leave=False)
+    def progress_bar(self, total: int, unit: str) -> "tqdm[Any]":
+        return tqdm(total=total, unit=f" {unit}", disable=None, leave=False)
 
 
 class SlugCommand(StudyappCommand):
@@ -54,21 +66,6 @@ class SlugCommand(StudyappCommand):
         slug = ArgumentParser(add_help=False)
         slug.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
         return super().create_parser(prog_name, subcommand, parents=[slug], **kwargs)
-
-
-@contextmanager
-def refusing_plainly(command: BaseCommand, options: dict[str, Any]) -> Iterator[None]:
-    """End the command with a message for anything that its user can mend. A bug keeps its traceback."""
-    try:
-        yield
-    except (Refusal, DesignError, db.Error, OSError) as error:
-        if isinstance(error, db.Error) and not (isinstance(error, db.OperationalError) or faults.fault_of(error)):
-            raise
-        if not getattr(command, "_called_from_command_line", False):
-            raise CommandError(_explain(error)) from error
-        if options.get("traceback"):
-            raise
-        sys.exit(_explain(error))
 
 
 def _explain(error: Exception) -> str:

@@ -8,7 +8,6 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern
-from django.views.decorators.http import require_safe
 
 from annotation.authoring import archive
 from annotation.authoring.admin.draft_page import DraftPage
@@ -19,7 +18,7 @@ from annotation.core.admin import markup
 from annotation.core.admin.site import site
 from annotation.models import Draft
 from annotation.studies.admin.actions import attachment
-from annotation.studies.admin.records import RecordAdmin
+from annotation.studies.admin.records import RecordAdmin, column
 from annotation.studies.loading import files_of
 
 
@@ -54,13 +53,10 @@ class DraftAdmin(RecordAdmin):
     when_empty = "A study that you are still writing waits here. Only you see it."
     list_display = ("name", "origin", "saved")
     ordering = ("-saved_at",)
+    saved = column("saved (UTC)", "saved_at", lambda at: f"{at:%Y-%m-%d %H:%M}")
 
     def get_urls(self) -> list[URLPattern]:
-        return [
-            self.route("", require_safe(self.changelist_view), "changelist"),
-            self.route("new/", NewDraft.as_view(model_admin=self), "new"),
-            *(self.route(f"<int:pk>/{page.name}/", page.as_view(model_admin=self), page.name) for page in self.pages),
-        ]
+        return [*super().get_urls(), self.route("new/", NewDraft.as_view(model_admin=self), "new")]
 
     def get_queryset(self, request: Any) -> QuerySet[Draft]:
         """List the user's drafts, less any copy of a study that they can no longer open."""
@@ -72,7 +68,3 @@ class DraftAdmin(RecordAdmin):
         if draft.study:
             return markup.origin(draft.study)
         return markup.text(" with ".join(filter(None, [draft.example, draft.upload_name])) or "A zip")
-
-    @admin.display(description="saved (UTC)", ordering="saved_at")
-    def saved(self, draft: Draft) -> str:
-        return f"{draft.saved_at:%Y-%m-%d %H:%M}"

@@ -61,9 +61,6 @@ class BasicsForm(forms.Form):
         r"^[A-Za-z]{3}$", initial="USD", error_messages={"invalid": "Use a three-letter code, such as USD."}
     )
 
-    def __init__(self, data: Any, initial: dict[str, Any]) -> None:
-        super().__init__(data, initial=initial, label_suffix="")
-
     @property
     def basics(self) -> dict[str, Any]:
         values = {name: self.cleaned_data[name] for name in BASICS}
@@ -76,7 +73,7 @@ class ColumnsForm(BasicsForm):
     def __init__(self, data: Any, initial: dict[str, Any], example: ExampleStudy, table: Table) -> None:
         self.example, self.table, guess = example, table, example.guess(table)
         guessed = {f"column-{ours}": theirs for ours, theirs in guess.columns.items()}
-        super().__init__(data, guessed | {"show": guess.show, "options": "\n".join(guess.options)} | initial)
+        super().__init__(data, initial=guessed | {"show": guess.show, "options": "\n".join(guess.options)} | initial)
         self.roles = example.roles
         if example.is_plain:
             self._add_plain_fields()

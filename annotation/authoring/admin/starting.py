@@ -109,7 +109,7 @@ class Setup(DraftPage):
         if self.draft.revision and example.name == self.draft.example:
             initial = self.draft.choices | (_basics_of(files_of(self.draft)) or initial)
         if not upload:
-            return BasicsForm(data, initial)
+            return BasicsForm(data, initial=initial)
         table = uploaded.table_of(upload)
         return ColumnsForm(data, {"items_per_person": example.items_per_person(table)} | initial, example, table)
 
@@ -135,10 +135,10 @@ class Basics(DraftPage):
     def get(self, request: HttpRequest) -> HttpResponse:
         if (initial := _basics_of(files_of(self.draft))) is None:
             raise Refusal(f"The form needs a {NAME} that can be read, with a question. Mend it here first.")
-        return self._page(BasicsForm(None, initial))
+        return self._page(BasicsForm(initial=initial))
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        form, files = BasicsForm(request.POST, {}), files_of(self.draft)
+        form, files = BasicsForm(request.POST), files_of(self.draft)
         if _basics_of(files) is None:
             form.add_error(None, f"{NAME} can no longer be read. Mend it in another window, and save this again.")
         try:

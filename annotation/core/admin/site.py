@@ -15,7 +15,7 @@ from unfold.sites import UnfoldAdminSite
 
 from annotation.core.admin.double_presses import once
 from annotation.core.admin.login import LoginForm, finish_login
-from annotation.core.admin.tokens import RevokeToken, Tokens
+from annotation.core.admin.tokens import revoke_token, tokens_page
 from annotation.core.garbage_collection import without_full_collections
 
 ACCOUNTS = {
@@ -41,15 +41,14 @@ class Console(UnfoldAdminSite):
 
     def extra_urls(self) -> list[URLPattern]:
         return [
-            path("tokens/", self.admin_view(Tokens.as_view(site=self)), name="tokens"),
-            path("tokens/<int:pk>/revoke/", self.admin_view(RevokeToken.as_view()), name="revoke-token"),
+            path("tokens/", self.admin_view(tokens_page), {"site": self}, name="tokens"),
+            path("tokens/<int:pk>/revoke/", self.admin_view(revoke_token), name="revoke-token"),
         ]
 
-    def index(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+    def index(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return redirect("admin:annotation_study_changelist")
 
-    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> HttpResponse:
-        return self.index(request)
+    app_index = index
 
 
 site = Console()

@@ -4,11 +4,11 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.views import View
+from django.views.decorators.http import require_http_methods, require_POST
 
 from annotation.core import api_tokens
 from annotation.models import ApiToken
@@ -19,32 +19,24 @@ class TokenForm(forms.Form):
     full_access = forms.BooleanField(required=False)
 
 
-class Tokens(View):
-    site: Any = None
-
-    def get(self, request: HttpRequest) -> HttpResponse:
-        return self._page(request, TokenForm())
-
-    def post(self, request: HttpRequest) -> HttpResponse:
-        """Issue a token, and show it in this response alone. A redirect would have to keep it in the session."""
-        form = TokenForm(request.POST)
-        if not form.is_valid():
-            return self._page(request, form)
-        return self._page(request, TokenForm(), api_tokens.issue(request.user, **form.cleaned_data))
-
-    def _page(self, request: Any, form: TokenForm, secret: str = "") -> HttpResponse:
-        shown = {
-            "title": "API tokens",
-            "form": form,
-            "secret": secret,
-            "tokens": request.user.api_tokens.order_by("-pk"),
-            "root": f"{settings.PUBLIC_URL or request.build_absolute_uri('/').rstrip('/')}/api/v1/",
-        }
-        return TemplateResponse(request, "core/admin/tokens.html", self.site.each_context(request) | shown)
+@require_http_methods(["GET", "HEAD", "POST"])
+def tokens_page(request: Any, site: admin.AdminSite) -> HttpResponse:
+    """List the tokens, or issue one and show it in this response alone. A redirect would keep it in the session."""
+    form, secret = TokenForm(request.POST if request.method == "POST" else None), ""
+    if form.is_valid():
+        form, secret = TokenForm(), api_tokens.issue(request.user, **form.cleaned_data)
+    shown = {
+        "title": "API tokens",
+        "form": form,
+        "secret": secret,
+        "tokens": request.user.api_tokens.order_by("-pk"),
+        "root": f"{settings.PUBLIC_URL or request.build_absolute_uri('/').rstrip('/')}/api/v1/",
+    }
+    return TemplateResponse(request, "core/admin/tokens.html", site.each_context(request) | shown)
 
 
-class RevokeToken(View):
-    def post(self, request: HttpRequest, pk: int) -> HttpResponse:
-        get_object_or_404(ApiToken, pk=pk, user=request.user).delete()
-        messages.success(request, "The token is revoked. It no longer works.")
-        return redirect("admin:tokens")
+@require_POST
+def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
+    get_object_or_404(ApiToken, pk=pk, user=request.user).delete()
+    messages.success(request, "The token is revoked. It no longer works.")
+    return redirect("admin:tokens")

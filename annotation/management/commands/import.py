@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotation.importing import import_batches
 from annotation.importing.batches import FORMAT_NAME
+from annotation.importing.importer import import_batches
 from annotation.management.base import StudyappCommand, add_table_options, saved_as
 
 

@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 
 from annotation.core.errors import Refusal
 from annotation.engine.platforms import PLATFORMS
-from annotation.management.base import StudyappCommand, count, find_study
+from annotation.management.base import SlugCommand, count, find_study
 from annotation.models import Recruitment
 from annotation.recruiting import screen_outs
 from annotation.recruiting.launching import launch
@@ -15,13 +15,12 @@ from annotation.recruiting.recruitments import check_invitations, entry_url
 from studytext.wording import counted, listed
 
 
-class Command(StudyappCommand):
+class Command(SlugCommand):
     help = "Open a study to participants, and print its entry URL"
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
         trials = listed(sorted(f"{name} a {platform.trial}" for name, platform in PLATFORMS.items() if platform.trial))
-        add("slug", metavar="SLUG", help="the study's name, as load printed it")
         add("--on", required=True, choices=list(PLATFORMS), type=str.lower, help="where to recruit")
         add("--places", type=count, metavar="N", help="how many people in all on that route (default: every slot)")
         add("--live", action="store_true", help=f"spend real money; without it, {trials.replace(' a ', ' is a ', 1)}")
@@ -51,8 +50,7 @@ class Command(StudyappCommand):
         width = max(map(len, proposal.facts)) + 2
         for name, value in proposal.facts.items():
             self.say(f"{name:<{width}}{value}")
-        for warning in proposal.warnings:
-            self.say(f"Warning: {warning}")
+        self.warn(proposal.warnings)
 
     def _confirm(self) -> None:
         if not sys.stdin.isatty():

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from annotation.core.errors import Refusal
 from annotation.engine.platforms import PLATFORMS
-from annotation.management.base import StudyappCommand, find_study
+from annotation.management.base import SlugCommand, find_study
 from annotation.models import Payment, Study
 from annotation.money import bonus_corrections, ledger, payment_approval, payouts
 from annotation.recruiting import paying, syncing
@@ -22,11 +22,10 @@ UNKNOWN = (
 )
 
 
-class Command(StudyappCommand):
+class Command(SlugCommand):
     help = "Show what is owed. With --yes, approve the confirmed submissions and send the bonuses"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
         add = parser.add_mutually_exclusive_group().add_argument
         add("--yes", action="store_true", help=f"approve and pay on {listing_labels()}")
         add("--payout", type=Path, metavar="FILE", help="write a CSV of what is owed to people who came by link")

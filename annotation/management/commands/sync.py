@@ -1,10 +1,8 @@
 from collections import Counter
 from typing import Any
 
-from django.core.management.base import CommandParser
-
 from annotation.core.errors import Refusal
-from annotation.management.base import StudyappCommand, find_study
+from annotation.management.base import SlugCommand, find_study
 from annotation.models import Payment, Study, Submission
 from annotation.money import ledger
 from annotation.recruiting import syncing
@@ -13,11 +11,8 @@ from studytext.platforms import listing_labels
 from studytext.wording import counted
 
 
-class Command(StudyappCommand):
+class Command(SlugCommand):
     help = f"Read submissions and payments back from {listing_labels()}, and list what does not match"
-
-    def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slug", metavar="SLUG", help="the study's name, as load printed it")
 
     def handle(self, *, slug: str, **_: Any) -> None:
         studies = syncing.with_sandbox_copies(find_study(slug))

@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
@@ -14,13 +13,14 @@ from django.utils import timezone
 from annotation.core.admin import markup
 from annotation.core.admin.site import site
 from annotation.core.errors import Refusal
+from annotation.core.web import whole_number
 from annotation.llm.backends import how_to_name
 from annotation.modelruns import model_walk, run_costs, runs
 from annotation.models import Job, Run, Study, Version
 from annotation.studies.admin import jobs
 from annotation.studies.admin.actions import Section, StudyAction, add_section, refusals_on
 from annotation.studies.admin.filters import StudyFilter
-from annotation.studies.admin.records import RecordAdmin
+from annotation.studies.admin.records import RecordAdmin, column
 
 RUNS_IN_PANEL = 5
 
@@ -31,10 +31,6 @@ class LimitsForm(forms.Form):
     )
     max_calls = forms.IntegerField(label="Most calls (optional)", required=False, min_value=1, max_value=10**9)
     max_total_tokens = forms.IntegerField(label="Most tokens (optional)", required=False, min_value=1, max_value=10**12)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.label_suffix = ""
 
     @property
     def limits(self) -> runs.Limits:
@@ -80,18 +76,19 @@ class RunModel(StudyAction):
 
 class RunAction(StudyAction):
     def run(self) -> Run:
-        given = self.request.POST.get("run", "")
+        """Find the run that the form names. The action then ends on that run's page."""
         started = self.study.runs.exclude(job=None).select_related("job")
-        return get_object_or_404(started, pk=int(given) if given.isdecimal() and len(given) < 19 else 0)
+        self.returns_to = run = get_object_or_404(started, pk=whole_number(self.request.POST.get("run")))
+        return run
 
 
 class CancelRun(RunAction):
     name = "cancel-run"
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        if runs.cancel(run := self.run(), self.actor):
-            messages.success(request, "The run is cancelled. What it finished is kept, and you can resume it.")
-        return self.back(run)
+        if runs.cancel(self.run(), self.actor):
+            return self.done("The run is cancelled. What it finished is kept, and you can resume it.")
+        return self.back()
 
 
 class ResumeRun(RunAction):
@@ -101,13 +98,35 @@ class ResumeRun(RunAction):
         run, form = self.run(), LimitsForm(request.POST)
         if form.is_valid():
             runs.resume(run, form.limits, self.actor)
-            return self.done("The run is queued. It asks only for what is missing, failed or cut off.", run)
+            return self.done("The run is queued. It asks only for what is missing, failed or cut off.")
         for name, errors in form.errors.items():
             messages.error(request, f"{form[name].label}: {errors[0]}")
-        return self.back(run)
+        return self.back()
 
-    def refused(self) -> HttpResponse:
-        return self.back(self.run())
+
+def status(run: Run) -> str:
+    """Give a run's badge. One with no job of its own is done whenever nothing in it is waiting for a retry."""
+    if runs.PURPOSES[run.purpose].replaced(run):
+        return markup.badge("Replaced")
+    if _waiting_until(run):
+        return markup.badge("Waiting", "live")
+    if run.job and run.state != Job.State.DONE:
+        return jobs.badge("stopped" if run.state == Job.State.FAILED else run.state)
+    if run.outcomes and not run.outcomes.get("answered"):
+        return markup.badge("No answers", "warning")
+    if run.failed:
+        return markup.badge("Done, with failures", "warning")
+    return markup.badge("Done, some unreadable", "warning") if run.outcomes.get("undecided") else jobs.badge("done")
+
+
+def _waiting_until(run: Run) -> str:
+    is_waiting = run.waiting_until and run.waiting_until > timezone.now() and run.state != Job.State.CANCELLED
+    return f"{run.waiting_until:%H:%M:%S} UTC" if is_waiting else ""
+
+
+@admin.display(description="cost")
+def spent(run: Run) -> str:
+    return run_costs.spent(run) or f"{run.input_tokens + run.output_tokens:,} tokens"
 
 
 @admin.register(Run, site=site)
@@ -116,14 +135,14 @@ class RunAdmin(RecordAdmin):
     in_sidebar = (60, "Model runs", "smart_toy")
     detail_template = "modelruns/admin/run.html"
     when_empty = 'Choose "Run a model" on the page of a study, and its progress and cost appear here.'
-    list_display = ("name", "purpose", "origin", "status", "progress", "failed", "spent")
+    list_display = ("name", "purpose", "origin", status, "progress", "failed", spent)
     list_filter = (StudyFilter,)
     search_fields = ("model",)
     search_help_text = "Search models"
-    ordering = ("-pk",)
+    list_select_related = ("job", "study", "version")
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        return super().get_queryset(request).select_related("job", "study", "version")
+    name = column("model", "model", markup.text)
+    progress = column("progress", "job", jobs.meter, sorts=False)
 
     def detail(self, request: HttpRequest, row: Run) -> dict[str, Any]:
         outcomes = model_walk.outcomes(row) if row.purpose == model_walk.PURPOSE else Counter(row.outcomes)
@@ -152,24 +171,6 @@ class RunAdmin(RecordAdmin):
             "form": LimitsForm(initial=limits),
         }
 
-    @admin.display(description="model", ordering="model")
-    def name(self, run: Run) -> str:
-        return markup.text(run.model)
-
-    @admin.display(description="study")
-    def origin(self, run: Run) -> str:
-        return markup.origin(run.study)
-
-    def status(self, run: Run) -> str:
-        return _status(run)
-
-    def progress(self, run: Run) -> str:
-        return jobs.meter(run.job)
-
-    @admin.display(description="cost")
-    def spent(self, run: Run) -> str:
-        return _spent(run)
-
 
 def panel(request: HttpRequest, study: Study) -> str:
     latest = study.runs.select_related("job", "version").order_by("-pk")[:RUNS_IN_PANEL]
@@ -183,38 +184,14 @@ def _summary(run: Run) -> dict[str, Any]:
     return {
         "row": run,
         "link": markup.link(run, run.model),
-        "status": _status(run),
+        "status": status(run),
         "meter": jobs.meter(run.job),
-        "spent": _spent(run),
+        "spent": spent(run),
         "pending": run.state in Job.PENDING,
         "waiting_until": _waiting_until(run),
         "resumable": run.state in (Job.State.FAILED, Job.State.CANCELLED)
         or (run.state == Job.State.DONE and run.failed),
     }
-
-
-def _status(run: Run) -> str:
-    """Give a run's badge. One with no job of its own is done whenever nothing in it is waiting for a retry."""
-    if runs.PURPOSES[run.purpose].replaced(run):
-        return markup.badge("Replaced")
-    if _waiting_until(run):
-        return markup.badge("Waiting", "live")
-    if run.job and run.state != Job.State.DONE:
-        return jobs.badge("stopped" if run.state == Job.State.FAILED else run.state)
-    if run.outcomes and not run.outcomes.get("answered"):
-        return markup.badge("No answers", "warning")
-    if run.failed:
-        return markup.badge("Done, with failures", "warning")
-    return markup.badge("Done, some unreadable", "warning") if run.outcomes.get("undecided") else jobs.badge("done")
-
-
-def _waiting_until(run: Run) -> str:
-    is_waiting = run.waiting_until and run.waiting_until > timezone.now() and run.state != Job.State.CANCELLED
-    return f"{run.waiting_until:%H:%M:%S} UTC" if is_waiting else ""
-
-
-def _spent(run: Run) -> str:
-    return run_costs.spent(run) or f"{run.input_tokens + run.output_tokens:,} tokens"
 
 
 add_section(Section(40, "Models", [RunModel, CancelRun, ResumeRun, jobs.RetryJobs], panel, for_viewers=True))

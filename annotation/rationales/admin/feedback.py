@@ -17,10 +17,11 @@ from annotation.rationales.export import FEEDBACK, GENERATIONS
 from annotation.rationales.loop import feedback_calls, judging
 from annotation.rationales.models import Feedback, Generation
 from annotation.rationales.privacy import mask_for, masked
-from annotation.results.admin.listing import ExportedList, TypedList, column
+from annotation.results.admin.listing import ExportedList, TypedList
 from annotation.results.admin.responses import score_badge
 from annotation.results.masking import Masked, masker_of, maskers_of
 from annotation.studies.admin.filters import Choices, Filter, StudyFilter, by
+from annotation.studies.admin.records import column
 
 Step = Generation.Step
 YES_OR_NO = [("1", "Yes"), ("0", "No")]
@@ -42,7 +43,7 @@ class FeedbackAdmin(TypedList):
     export_table, export_key = FEEDBACK, {"feedback": "pk"}
     detail_template = "rationales/admin/feedback.html"
     when_empty = "Each critique of a rationale appears here, with its revision. See the rationale-repair example."
-    list_display = ("given", "item", "where", "leak", "edit", "new_answer", "study")
+    list_display = ("given", "item", "where", "leak", "edit", "new_answer", "origin")
     list_filter = (
         *(StudyFilter, FormatFilter, by("kind", "trial__assignment__kind", Assignment.Kind.choices)),
         *(by("leaked", "leaked", YES_OR_NO), by("repaired", "repaired", YES_OR_NO)),
@@ -50,8 +51,8 @@ class FeedbackAdmin(TypedList):
     )
     search_fields = ("description", "suggestion", "trial__item", "trial__assignment__pseudonym")
     search_help_text = "Search feedback, items and people"
-    ordering = ("-pk",)
     item = column("item", "trial__item")
+    where = column("location", "location", ", ".join, sorts=False)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Feedback]:
         answers = Generation.objects.filter(feedback=OuterRef("pk"), step=Step.REVISED_ANSWER)
@@ -68,7 +69,6 @@ class FeedbackAdmin(TypedList):
                 yield row.pk, {"description": said.description, "suggestion": said.suggestion}
 
     def detail(self, request: HttpRequest, row: Feedback) -> dict[str, Any]:
-        self.prepare(request, [row])
         assignment, example = row.trial.assignment, feedback_calls.example_of(row)
         steps = {one.step: one for one in _masked(row.revisions.select_related("version"))}
         revised, before = steps.get(Step.REVISED_RATIONALE), row.rationale.children.filter(step=Step.ANSWER).first()
@@ -98,10 +98,6 @@ class FeedbackAdmin(TypedList):
     def given(self, row: Feedback) -> str:
         return markup.excerpt(row.suggestion or row.description) or markup.badge("No error found")
 
-    @admin.display(description="location")
-    def where(self, row: Feedback) -> str:
-        return ", ".join(row.location)
-
     def leak(self, row: Any) -> str | None:
         return markup.badge("Leak", "warning") if row.leaked else None
 
@@ -121,7 +117,7 @@ class GenerationAdmin(ExportedList):
     export_table, export_key = GENERATIONS, {"generation": "pk"}
     detail_template = "rationales/admin/generation.html"
     when_empty = "Each rationale and answer that a model writes appears here. See the rationale-repair example."
-    list_display = ("given", "example", "format", "step", "result", "study")
+    list_display = ("given", "example", "format", "step", "result", "origin")
     list_filter = (
         *(StudyFilter, FormatFilter, by("step", "step", Step.choices)),
         by("outcome", "outcome", Generation.Outcome.choices),
@@ -129,7 +125,6 @@ class GenerationAdmin(ExportedList):
     )
     search_fields = ("example",)  # Not the text: a revision can repeat words that are masked.
     search_help_text = "Search examples' ids"
-    ordering = ("-pk",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Generation]:
         rows = super().get_queryset(request).select_related("version__study")
@@ -141,7 +136,6 @@ class GenerationAdmin(ExportedList):
         _masked(rows)
 
     def detail(self, request: HttpRequest, row: Generation) -> dict[str, Any]:
-        _masked([row])
         call = row.call
         hide = mask_for([row.feedback] if row.feedback else [], masker_of(row.version.study.pk))
         facts = {
@@ -177,10 +171,11 @@ class GenerationAdmin(ExportedList):
             return markup.badge(row.get_outcome_display(), "warning")
         return score_badge(row.correct) or markup.badge("Parsed" if row.parsed else "Not parsed")
 
-    def study(self, row: Generation) -> str:
+    @admin.display(description="study")
+    def origin(self, row: Generation) -> str:
         if row.source == Generation.Source.SIMULATED:
             return markup.origin(row.version.study, Assignment(kind=Assignment.Kind.SIMULATED))
-        return markup.origin(row.version.study)
+        return super().origin(row)
 
 
 def _is_unjudged(critique: str) -> Q:

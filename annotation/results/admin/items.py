@@ -12,25 +12,19 @@ from django.utils.html import format_html, format_html_join
 from annotation.core.admin import markup
 from annotation.core.admin.site import site
 from annotation.models import Item
-from annotation.results.admin.listing import ExportedList, column
+from annotation.results.admin.listing import ExportedList
 from annotation.results.export.selection import ITEMS
-from annotation.studies.admin.filters import Filter, StudyFilter
+from annotation.studies.admin.filters import StudyFilter, by_condition
+from annotation.studies.admin.records import column
 
 COLUMNS_IN_LIST = 5
+VERSIONS = [("current", "Current"), ("earlier", "Earlier")]
+CURRENT = Q(version=F("version__study__current"))
 
 
 def columns_of(item: Item) -> list[tuple[str, str]]:
     """List an item's cells in the table's order, which PostgreSQL does not keep in a JSON object."""
     return [(name, item.columns[name]) for name in item.version.columns if name in item.columns]
-
-
-class VersionFilter(Filter):
-    title = parameter_name = "version"
-    options = [("current", "Current"), ("earlier", "Earlier")]
-
-    def narrow(self, rows: QuerySet[Item], chosen: str) -> QuerySet[Item]:
-        current = Q(version=F("version__study__current"))
-        return rows.filter(current if chosen == "current" else ~current)
 
 
 @admin.register(Item, site=site)
@@ -39,8 +33,11 @@ class ItemAdmin(ExportedList):
     in_sidebar = (50, "Items", "table_rows")
     detail_template = "results/admin/item.html"
     when_empty = "Each row of a study's tables appears here once the study is loaded."
-    list_display = ("item", "content", "study", "version_number")
-    list_filter = (StudyFilter, VersionFilter)
+    list_display = ("item", "content", "origin", "version_number")
+    list_filter = (
+        StudyFilter,
+        by_condition("version", lambda age: CURRENT if age == "current" else ~CURRENT, VERSIONS),
+    )
     search_fields = ("key",)
     search_help_text = "Search ids and text"
     ordering = ("-version_id", "pk")
@@ -75,6 +72,3 @@ class ItemAdmin(ExportedList):
         filled = [(name, markup.excerpt(value)) for name, value in columns_of(item) if value not in ("", item.key)]
         pairs = format_html_join("", "<dt>{}</dt><dd>{}</dd>", filled[:COLUMNS_IN_LIST])
         return format_html('<dl class="c-pairs">{}</dl>', pairs)
-
-    def study(self, item: Item) -> str:
-        return markup.origin(item.version.study)

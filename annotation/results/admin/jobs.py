@@ -3,17 +3,15 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from annotation.core.admin import markup
 from annotation.core.admin.site import site
 from annotation.models import Job
-from annotation.results.admin.listing import column
 from annotation.results.masking import maskers_of
 from annotation.studies.admin.filters import StudyFilter, by
 from annotation.studies.admin.jobs import badge, meter
-from annotation.studies.admin.records import RecordAdmin
+from annotation.studies.admin.records import RecordAdmin, column
 
 
 @admin.register(Job, site=site)
@@ -24,12 +22,11 @@ class JobAdmin(RecordAdmin):
     when_empty = "Background work appears here: model runs, exclusions, payments and reports."
     list_display = ("name", "origin", "status", "due_at", "message")
     list_filter = (StudyFilter, by("state", "state", Job.State.choices))
+    list_select_related = ("study",)
     ordering = ("-due_at", "-pk")
 
     status = column("Status", "state", badge)
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
-        return super().get_queryset(request).select_related("study")
+    message = column("message", "error", sorts=False)
 
     def prepare(self, request: HttpRequest, rows: Any) -> None:
         """Mask the errors, because a platform's or a model's can quote a person's id."""
@@ -39,7 +36,6 @@ class JobAdmin(RecordAdmin):
             job.error = maskers[job.study_id].mask(job.error, None)
 
     def detail(self, request: HttpRequest, row: Job) -> dict[str, Any]:
-        self.prepare(request, [row])
         facts = {"State": badge(row.state), "Progress": meter(row), "Message": markup.text(row.error)}
         times = {"Due": row.due_at, "Last ended": row.finished_at, "Times started": row.attempts}
         return {"title": str(row).capitalize(), "study": row.study, "facts": facts | times}
@@ -47,10 +43,3 @@ class JobAdmin(RecordAdmin):
     @admin.display(description="job", ordering="kind")
     def name(self, job: Job) -> str:
         return str(job).capitalize()
-
-    @admin.display(description="study")
-    def origin(self, job: Job) -> str:
-        return markup.origin(job.study)
-
-    def message(self, job: Job) -> str:
-        return markup.excerpt(job.error)

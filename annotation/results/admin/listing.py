@@ -1,10 +1,9 @@
 """The bases of lists that can be downloaded as they are searched and filtered, and that mask as the export does."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from operator import attrgetter
 from typing import Any
 
-from django.contrib import admin
+from django.contrib.admin import display
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
@@ -23,12 +22,6 @@ from annotation.studies.admin.records import RecordAdmin
 from annotation.studies.owners import is_owner
 
 FindMasked = Callable[[QuerySet[Any], set[int]], Masked]  # It is given the rows, and the ids of their studies.
-
-
-def column(heading: str, lookup: str, show: Callable[[Any], Any] = markup.excerpt) -> Any:
-    """Make a list's column that shows the value at a lookup, and sorts by it."""
-    read = attrgetter(lookup.replace("__", "."))
-    return admin.display(lambda _, row: show(read(row)), description=heading, ordering=lookup)
 
 
 class ExportedList(RecordAdmin):
@@ -90,7 +83,8 @@ class TypedList(ExportedList):
                 if not all(any(word in shown[name].lower() for name in self.search_fields) for word in words):
                     yield row["pk"]
 
-    def study(self, row: Any) -> str:
+    @display(description="study")
+    def origin(self, row: Any) -> str:
         return markup.origin(row.trial.assignment.study, row.trial.assignment)
 
     def get_sortable_by(self, request: HttpRequest) -> list[str]:

@@ -1,17 +1,15 @@
 """Attempts at a study, by pseudonym. No page shows a platform id, or the token that opens the attempt."""
 
 import json
-from collections import defaultdict
 from copy import copy
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.contrib import admin
 from django.core.paginator import Paginator
-from django.db.models import Count, Exists, OuterRef, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
-from django.urls import URLPattern
 from django.utils.html import format_html
 
 from annotation.core.admin import markup
@@ -24,14 +22,16 @@ from annotation.engine.questions.base import Field
 from annotation.models import Assignment, Exclusion, Flag, Item, Response, Study, Trial
 from annotation.participation.admin.decisions import DECISIONS, decision_forms
 from annotation.participation.progress import Standing, standing
-from annotation.results.admin.listing import ExportedList, column, mask
+from annotation.results.admin.listing import ExportedList, mask
 from annotation.results.export.attempts import PARTICIPANTS
 from annotation.studies import times
 from annotation.studies.admin.actions import Section, add_section, visible_sections
-from annotation.studies.admin.filters import Filter, StudyFilter, by
+from annotation.studies.admin.filters import StudyFilter, by, by_condition
+from annotation.studies.admin.records import column
 from annotation.studies.owners import is_owner
 from annotation.studies.version_cache import script_of
 from annotation.studies.versions import show_current_scores
+from studytext.grouping import group_by
 from studytext.wording import money
 
 SCREENS_ON_PAGE = 50
@@ -56,13 +56,12 @@ class Shown(NamedTuple):
 
 def transcript(assignment: Assignment, page_number: str | None) -> dict[str, Any]:
     page = Paginator(assignment.trials.order_by("position"), SCREENS_ON_PAGE).get_page(page_number)
-    trials, script, given = list(page), script_of(assignment.version_id), defaultdict(list)
+    trials, script = list(page), script_of(assignment.version_id)
     items = Item.objects.filter(version=assignment.version_id, key__in=[trial.item for trial in trials])
     rows = dict(items.values_list("key", "columns"))
     responses = Response.objects.filter(trial__in=trials).select_related("trial").order_by("pk")
-    for response in show_current_scores(mask(responses)):
-        given[response.trial_id].append(response)
-    return {"page": page, "screens": [_shown(script, t, rows.get(t.item, {}), given[t.pk]) for t in trials]}
+    given = group_by(show_current_scores(mask(responses)), lambda response: response.trial_id)
+    return {"page": page, "screens": [_shown(script, t, rows.get(t.item, {}), given.get(t.pk, [])) for t in trials]}
 
 
 def _shown(script: Script, trial: Trial, row: Row, responses: list[Response]) -> Shown:
@@ -83,16 +82,9 @@ def _answered(field: Field | None, response: Response) -> Answered:
     return Answered(f"{field.label} {field.part}".strip(), answer, response)
 
 
-def flagged(**which: str) -> Exists:
-    return Exists(Flag.objects.filter(assignment=OuterRef("pk"), **which))
-
-
-class FlagFilter(Filter):
-    title = parameter_name = "flag"
-    options = [("any", "Any"), *Flag.Signal.choices]
-
-    def narrow(self, rows: QuerySet[Any], chosen: str) -> QuerySet[Any]:
-        return rows.filter(flagged() if chosen == "any" else flagged(signal=chosen))
+def flagged(signal: str = "any") -> Q:
+    flags = Flag.objects.filter(assignment=OuterRef("pk"))
+    return Q(Exists(flags if signal == "any" else flags.filter(signal=signal)))
 
 
 def panel(request: HttpRequest, study: Study) -> str:
@@ -125,14 +117,14 @@ class ParticipantAdmin(ExportedList):
         StudyFilter,
         by("status", "standing", Standing.choices),
         by("excluded", "is_excluded", [("1", "Yes"), ("0", "No")]),
-        FlagFilter,
+        by_condition("flag", flagged, [("any", "Any"), *Flag.Signal.choices]),
         by("kind", "kind", Assignment.Kind.choices),
         by("arm", "arm"),
         by("cell", "cell"),
     )
     search_fields = ("pseudonym", "cell")
     search_help_text = "Search pseudonyms, codes and cells"
-    ordering = ("-pk",)
+    pages = DECISIONS
     export_table = PARTICIPANTS
     export_key = {"participant": "pseudonym"}
 
@@ -145,10 +137,6 @@ class ParticipantAdmin(ExportedList):
         # Researchers say "participant". The table of that name holds identities, and has no page.
         self.opts = copy(Assignment._meta)
         self.opts.verbose_name, self.opts.verbose_name_plural = "participant", "participants"
-
-    def get_urls(self) -> list[URLPattern]:
-        views = {decision.name: decision.as_view(model_admin=self) for decision in DECISIONS}
-        return super().get_urls() + [self.route(f"<int:pk>/{name}/", view, name) for name, view in views.items()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Assignment]:
         rows = super().get_queryset(request).select_related("study").defer("screens")

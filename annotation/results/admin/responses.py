@@ -10,10 +10,11 @@ from annotation.core.admin import markup
 from annotation.core.admin.site import site
 from annotation.models import Assignment, Item, Rating, Response
 from annotation.results.admin.items import columns_of
-from annotation.results.admin.listing import TypedList, column
+from annotation.results.admin.listing import TypedList
 from annotation.results.export.answers import RATINGS, RESPONSES
 from annotation.studies import versions
 from annotation.studies.admin.filters import Choices, Filter, StudyFilter, by
+from annotation.studies.admin.records import column
 
 
 class QuestionFilter(Filter):
@@ -29,13 +30,6 @@ class QuestionFilter(Filter):
         return [(name, name) for name in rows.order_by("question").values_list("question", flat=True).distinct()]
 
 
-class FirstScore(Filter):
-    """A corrected key changes the score that is shown, and not the one that is stored."""
-
-    title, parameter_name, field = "score when answered", "score", "correct"
-    options = [("1", "Right"), ("0", "Wrong")]
-
-
 SHARED_FILTERS = (
     StudyFilter,
     QuestionFilter,
@@ -44,6 +38,8 @@ SHARED_FILTERS = (
     by("participant", "trial__assignment__pseudonym"),
     by("item", "trial__item"),
 )
+# A corrected key changes the score that is shown, and not the one that is stored.
+FIRST_SCORE = by("score", "correct", [("1", "Right"), ("0", "Wrong")], title="score when answered")
 
 
 def score_badge(correct: bool | None) -> str | None:
@@ -55,11 +51,10 @@ class ResponseAdmin(TypedList):
     in_sidebar = (30, "Responses", "checklist")
     detail_template = "results/admin/response.html"
     when_empty = "Each answer appears here as soon as it is given."
-    list_display: tuple[str, ...] = ("given", "asked", "item", "score", "time", "participant", "study")
-    list_filter: tuple[type[Filter], ...] = (*SHARED_FILTERS, FirstScore)
+    list_display: tuple[str, ...] = ("given", "asked", "item", "score", "time", "participant", "origin")
+    list_filter: tuple[type[Filter], ...] = (*SHARED_FILTERS, FIRST_SCORE)
     search_fields = ("answer", "question", "trial__item", "trial__assignment__pseudonym")
     search_help_text = "Search answers, items and people"
-    ordering = ("-pk",)
     export_table = RESPONSES
     export_key = {"participant": "trial__assignment__pseudonym", "position": "trial__position", "question": "question"}
 
@@ -67,6 +62,7 @@ class ResponseAdmin(TypedList):
     item = column("Item", "trial__item", lambda key: markup.excerpt(key) or None)
     score = column("Score", "correct", score_badge)
     time = column("Time", "trial__response_ms", lambda ms: None if ms is None else f"{ms / 1000:,.1f} s")
+    participant = column("participant", "trial__assignment", markup.link, sorts=False)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Response]:
         rows = super().get_queryset(request).select_related("trial__assignment__study")
@@ -77,7 +73,6 @@ class ResponseAdmin(TypedList):
         versions.show_current_scores(rows)
 
     def detail(self, request: HttpRequest, row: Response) -> dict[str, Any]:
-        self.prepare(request, [row])
         assignment = row.trial.assignment
         items = Item.objects.filter(version=assignment.version_id, key=row.trial.item)
         item = items.select_related("version").first()
@@ -99,7 +94,7 @@ class ResponseAdmin(TypedList):
             "Key": markup.text(row.gold),
             "Score": self.score(row),
             "Participant": self.participant(row),
-            "Study": self.study(row),
+            "Study": self.origin(row),
         }
 
     def _screen_facts(self, row: Response) -> dict[str, Any]:
@@ -117,14 +112,11 @@ class ResponseAdmin(TypedList):
     def given(self, row: Response) -> str:
         return markup.excerpt(row.answer) or markup.badge(row.get_outcome_display())
 
-    def participant(self, row: Response) -> str:
-        return markup.link(row.trial.assignment)
-
 
 @admin.register(Rating, site=site)
 class RatingAdmin(ResponseAdmin):
     in_sidebar = (40, "Ratings", "star")
     when_empty = "Each answer to a rating question appears here, with its number on the scale."
-    list_display = ("given", "value", "asked", "item", "participant", "study")
+    list_display = ("given", "value", "asked", "item", "participant", "origin")
     list_filter = SHARED_FILTERS
     export_table = RATINGS

@@ -67,18 +67,14 @@ class DownloadReport(ReadReport):
 
 class Exclude(StudyAction):
     name = "exclude"
-    person: Assignment | None = None
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        self.person = exclusions.find_participant(self.study, request.POST.get("participant", ""))
+        self.returns_to = person = exclusions.find_participant(self.study, request.POST.get("participant", ""))
         if "undo" in request.POST:
-            exclusions.include(self.person, self.actor)
+            exclusions.include(person, self.actor)
         else:
-            exclusions.exclude(self.person, request.POST.get("reason", ""), self.actor)
-        return self.done("The decision is saved. Their answers and pay are as they were.", self.person)
-
-    def refused(self) -> HttpResponse:
-        return self.back(self.person)
+            exclusions.exclude(person, request.POST.get("reason", ""), self.actor)
+        return self.done("The decision is saved. Their answers and pay are as they were.")
 
 
 class Refill(StudyAction):

@@ -22,7 +22,7 @@ from annotation.studies.owners import is_owner, require_owner
 
 
 class StudyAction(View):
-    """A subclass listed in a `sections.Section` gets a route, the access check and, with a label, a button.
+    """A subclass listed in a `Section` gets a route, the access check and, with a label, a button.
 
     `get` shows or downloads, and only `post` may change anything. A `Refusal` from either is shown as an error.
     """
@@ -35,6 +35,7 @@ class StudyAction(View):
 
     model_admin: Any = None
     study: Study
+    returns_to: Model | None = None  # The row on whose page it ends, even after a refusal, if not the study.
 
     @classmethod
     def offered(cls, study: Study) -> bool:
@@ -73,12 +74,12 @@ class StudyAction(View):
         return self.model_admin.render(self.request, f"{feature}/admin/{self.name}.html", page)
 
     def back(self, row: Model | None = None) -> HttpResponse:
-        """Go to the page of this row, or else of the study."""
-        row = row or self.study
+        """Go to the page of this row, or else the one that the action returns to."""
+        row = row or self.returns_to or self.study
         return redirect(f"admin:annotation_{row._meta.model_name}_change", row.pk)
 
     def done(self, message: str, row: Model | None = None) -> HttpResponse:
-        """Report a success on the page of this row, or else of the study."""
+        """Report a success, and go `back`."""
         messages.success(self.request, message)
         return self.back(row)
 

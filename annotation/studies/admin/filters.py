@@ -1,10 +1,10 @@
 """The lists' filters. They are also the only lookups that a list's URL accepts."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from django.contrib.admin import SimpleListFilter
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 Choices = Iterable[tuple[str, str]]
@@ -28,14 +28,19 @@ class Filter(SimpleListFilter):
         if not (chosen := self.value()):
             return queryset
         offered = chosen in dict(self.lookup_choices) and "\0" not in chosen
-        return self.narrow(queryset, chosen) if offered else queryset.none()
+        return queryset.filter(self.condition(chosen)) if offered else queryset.none()
 
-    def narrow(self, rows: QuerySet[Any], chosen: str) -> QuerySet[Any]:
-        return rows.filter(**{self.field: chosen})
+    def condition(self, chosen: str) -> Q:
+        return Q(**{self.field: chosen})
 
 
-def by(name: str, field: str, options: Choices = ()) -> type[Filter]:
-    return type("By", (Filter,), {"title": name, "parameter_name": name, "field": field, "options": options})
+def by(name: str, field: str, options: Choices = (), title: str = "") -> type[Filter]:
+    return type("By", (Filter,), {"title": title or name, "parameter_name": name, "field": field, "options": options})
+
+
+def by_condition(name: str, condition: Callable[[str], Q], options: Choices) -> type[Filter]:
+    """Make a filter whose choices are not the values of one field."""
+    return type("By", (by(name, "", options),), {"condition": staticmethod(condition)})
 
 
 class StudyFilter(Filter):
