@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from annotation.engine import summary
 from annotation.engine.compiler import Compiled
@@ -92,7 +91,10 @@ class Review:
         yield "Recruited by", ", ".join(self.platforms) or possible
         yield "Eligibility", eligibility and f"People must {eligibility}. A platform checks this, and a link does not."
         yield "Time", f"About {design.minutes:g} minutes. A place is held for {design.hold_minutes:g}."
-        yield "Screens", f"{_span(min(lengths), max(lengths), '{:,}'.format)} for each person."
+        yield (
+            "Screens",
+            " to ".join(f"{n:,}" for n in dict.fromkeys((min(lengths), max(lengths)))) + " for each person.",
+        )
         yield "Language", design.language
         yield "Conditions", ", ".join(arm.name for arm in design.arm) + ". No page names one." * bool(design.arm)
         for block in (block for block in self.blocks if block.check):
@@ -109,12 +111,11 @@ class Review:
         yield "For finishing", pay.format(pay.base) if pay.base else "Nothing."
         yield "Bonus", f"{pay.format(pay.per_correct)} for each correct answer." if pay.per_correct else ""
         yield "Top-up", top_up if pay.hourly else ""
-        hourly = _span(cost.hourly_least, cost.hourly_most, pay.format)
-        yield "Hourly rate", f"{hourly}, at {self.design.minutes:g} minutes."
+        yield "Hourly rate", f"{pay.span(cost.hourly_least, cost.hourly_most)}, at {self.design.minutes:g} minutes."
         yield "If a check ends the study", (pay.format(pay.screen_out) if pay.screen_out else "Nothing.") * ends_early
         yield "For stopping part-way", "Nothing, unless a researcher adds a payment."
         yield "After withdrawing", "What was earned stays owed, with any bonus for correct answers so far."
-        yield "In all", f"{self._at_most}{_span(cost.least, cost.most, pay.format)}, before fees and top-ups."
+        yield "In all", f"{self._at_most}{pay.span(cost.least, cost.most)}, before fees and top-ups."
 
     def models(self) -> Facts:
         """List the models that the study names or has used, and where each runs."""
@@ -143,10 +144,6 @@ class Disclosure:
 
 
 DISCLOSURES: list[Callable[[Review], Disclosure | None]] = []
-
-
-def _span(least: Any, most: Any, write: Callable[[Any], str]) -> str:
-    return write(least) if least == most else f"{write(least)} to {write(most)}"
 
 
 def _as_planned(version: Version) -> Compiled:

@@ -140,7 +140,7 @@ def table(curve: Curve, pay: Pay) -> list[list[str]]:
     for point in curve.points:
         counts = (f"{count:,}" for count in (point.people, point.participants, point.answers))
         powers = (f"{power:.0%}" for power in (point.power, *[point.uncorrected] * corrected))
-        rows.append([*counts, *powers, _width(point, curve.target), _cost(point, pay)])
+        rows.append([*counts, *powers, _width(point, curve.target), pay.span(point.least, point.most)])
     return rows
 
 
@@ -157,7 +157,8 @@ def verdict(curves: list[Curve], pay: Pay) -> str:
     every = " in every comparison" * (len(curves) > 1)
     for points in zip(*(curve.points for curve in curves), strict=True):
         if all(point.power >= ENOUGH for point in points):
-            size = f"{points[0].participants:,} people ({points[0].people:,} per cell, {_cost(points[0], pay)})"
+            first = points[0]
+            size = f"{first.participants:,} people ({first.people:,} per cell, {pay.span(first.least, first.most)})"
             return f"The smallest of these sizes with {ENOUGH:.0%} power{every} is {size}."
     remedy = "Try more people, or more items if power has stopped rising."
     return f"None of these sizes has {ENOUGH:.0%} power{every}. {remedy}"
@@ -174,7 +175,3 @@ def _width(point: Point, target: Target) -> str:
     if point.half_width is None:
         return "not defined"
     return f"±{point.half_width * 100:.1f} points" if target.is_share else f"±{point.half_width:.2f}"
-
-
-def _cost(point: Point, pay: Pay) -> str:
-    return " to ".join(map(pay.format, dict.fromkeys((point.least, point.most))))
