@@ -99,11 +99,11 @@ def claim(
         statements.ensure(Participant(platform=recruitment.recruiter, platform_id=platform_id))
         participant = statements.get(Participant, platform=recruitment.recruiter, platform_id=platform_id)
         person = {"recruitment": recruitment, "participant": participant, **_claims(arrival)}
-        person |= {"consent": record(study.current_id), "token": token or new_token()}
+        person |= {"consent": record_consent(study.current_id), "token": token or new_token()}
         return take_slot(study, now, **person) if recruitment.is_link else _admit(study, recruitment, now, person)
 
 
-def record(version_id: int | None) -> Consent:
+def record_consent(version_id: int | None) -> Consent:
     """Store the words of a version's consent page, unless they are stored already."""
     text = script_of(version_id).terms.text.replace("\0", "\ufffd")
     consent = Consent(digest=hashlib.sha256(text.encode()).hexdigest(), text=text)

@@ -138,6 +138,7 @@ def test_the_plan_names_the_units():
         ("3 people against 17", 200),
     ],
 )
+@pytest.mark.slow
 def test_a_short_run_of_the_coverage_benchmark(name, trials):
     """The limit allows for so few trials. Leaving out people or units falls below it."""
     shares = measure(next(design for design in DESIGNS if name in design.name), trials, seed=0)

@@ -24,6 +24,7 @@ def answers(study):
     return list(Response.objects.filter(trial__assignment__study=study).order_by("pk").values_list(*fields))
 
 
+@pytest.mark.slow
 def test_a_full_zero_shot_run_with_drop_outs_ends_with_three_completions_in_every_cell():
     copy = rehearse("zero-shot")
 

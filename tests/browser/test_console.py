@@ -46,6 +46,7 @@ def create_and_launch(tab):
     return tab.locator("input[readonly]").first.input_value()
 
 
+@pytest.mark.slow
 def test_a_spreadsheet_becomes_a_launched_study_a_csv_and_a_report_with_no_command(tmp_path, open_tab):
     (spreadsheet := tmp_path / "reviews.xlsx").write_bytes(workbook([["Review", "Liked"], *REVIEWS.items()]))
     studyapp = Installation(tmp_path, DJANGO_SUPERUSER_PASSWORD=PASSWORD)
@@ -98,6 +99,7 @@ def faults_on(tab, address):
     return faults + ["wider than a phone"] * (tab.evaluate("document.documentElement.scrollWidth") > 360)
 
 
+@pytest.mark.slow
 def test_axe_finds_nothing_serious_on_any_page_and_each_fits_a_phone(tab, lab):
     client = logged_in(lab.owner)
     pages = [*every_page(client, lab).values()]

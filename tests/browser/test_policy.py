@@ -75,6 +75,7 @@ def test_the_api_reference_is_served_from_here_and_can_read_the_studies(tab, lab
     assert tab.faults == []
 
 
+@pytest.mark.slow
 def test_the_pages_of_access_have_no_serious_barrier(tab, lab):
     for page in (url("study", lab.study, "members"), url("study", lab.study, "audit"), "/admin/tokens/"):
         tab.goto(page)

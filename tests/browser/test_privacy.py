@@ -63,6 +63,7 @@ def test_signals_are_exported_with_reasons_and_cost_nobody_anything(live_server,
 
 
 @pytest.mark.parametrize("language", ["", 'language = "ar"\ndirection = "rtl"\n'], ids=["ltr", "rtl"])
+@pytest.mark.slow
 def test_withdrawing_and_asking_to_are_accessible_on_a_phone(live_server, launch, open_tab, language):
     tab, link = (
         open_tab(viewport=PHONE),

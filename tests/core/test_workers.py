@@ -76,6 +76,7 @@ def calling(model, processes):
     return found
 
 
+@pytest.mark.slow
 def test_a_run_finishes_after_the_embedded_worker_is_killed(tmp_path, model):
     app = installed(tmp_path, model)
     with app.serving() as server:

@@ -61,6 +61,7 @@ def take_part(study):
 
 
 @pytest.mark.parametrize("name", ["labelling", "preference", "few-shot", "zero-shot"])
+@pytest.mark.slow
 def test_mutated_example_runs_or_is_refused(tmp_path, name):
     path = shutil.copytree(EXAMPLES / name, tmp_path / name) / "study.toml"
     text = (

@@ -19,6 +19,7 @@ def app(tmp_path_factory):
     return app
 
 
+@pytest.mark.slow
 def test_validate_prints_the_zero_shot_plan_as_json(app):
     facts = json.loads(app.run("validate", settings.EXAMPLES / "zero-shot", "--json"))
 
@@ -35,6 +36,7 @@ def test_validate_reports_every_problem_at_once(app):
     assert 'Did you mean "options"?' in done.stderr and 'Did you mean "text"?' in done.stderr
 
 
+@pytest.mark.slow
 def test_simulated_people_are_exported_from_the_rehearsal_alone(app):
     copy = app.run("simulate", "my-study", "--participants", 2)
 

@@ -58,6 +58,7 @@ def test_a_backup_moves_to_postgresql_and_back_with_a_byte_identical_export(tmp_
         assert (page.send().kind, visit(link).send().kind) == ("done", "trial")
 
 
+@pytest.mark.slow
 def test_a_backup_and_an_export_each_see_one_moment_while_people_answer(tmp_path):
     app, copy = installation(tmp_path / "app"), installation(tmp_path / "copy")
     app.run("load", write_study(tmp_path / "study", items=100, people=500, each=5))

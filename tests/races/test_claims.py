@@ -20,7 +20,7 @@ MOVING_AN_ASSIGNMENT = 'UPDATE "annotation_assignment" SET "state"'
 
 
 def claims(recruitment, count):
-    slots.record(recruitment.study.current_id)  # Or all would wait for the first to store the wording.
+    slots.record_consent(recruitment.study.current_id)  # Or all would wait for the first to store the wording.
     return [partial(claim, recruitment, f"person-{number}") for number in range(count)]
 
 

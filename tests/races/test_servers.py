@@ -45,6 +45,7 @@ def exported(app, name):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_fifty_people_at_once_give_ten_items_three_answers_each(site):
     app, urls = site
     consents = [visit(f"{url}?participant=person-{n}") for n, url in enumerate(islice(cycle(urls), 50))]

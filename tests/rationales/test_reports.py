@@ -43,6 +43,7 @@ def test_the_repair_report_counts_what_the_database_holds(db, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_the_perception_report_has_ratings_by_format_and_importance(db, tmp_path):
     sections = reported("rationale-perception", tmp_path)
     given = Rating.objects.filter(question="importance.attribution", trial__assignment__state="completed")

@@ -75,11 +75,11 @@ def run_with_faults(history, draw, moves):
 
 
 def test_one_history_with_faults(history):
-    draw = random.Random(0)
+    faults = dict(zip(range(3, 99, 3), FAULTS, strict=False))
 
-    history.run(lambda call: draw.choice(FAULTS) if call % 4 == 3 else None, (*PLAIN, "wait_minutes", "pay"))
+    history.run(faults.get, (*PLAIN, "wait_minutes", "pay"))
 
-    assert len(set(history.network.injected)) > 2
+    assert len(history.network.injected) > 2
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids="-".join)

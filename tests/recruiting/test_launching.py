@@ -13,7 +13,7 @@ from annotation.recruiting.connections import connect
 from annotation.recruiting.platforms.addresses import answers
 from annotation.recruiting.platforms.mturk import client as mturk
 from annotation.recruiting.proposals import propose
-from annotation.studies.places import append_replicates
+from annotation.studies.places import copy_slots
 from annotation.studies.rehearsal import make_rehearsal
 from tests.admin.pages import body, url, words
 from tests.recruiting.helpers import hidden
@@ -84,7 +84,7 @@ def test_appended_replicates_can_be_launched(route):
     route.sync()
     slot = route.study.version.slots.get()
 
-    (added,) = append_replicates(route.study, [slot.pk])
+    (added,) = copy_slots(slot.version_id, [slot])
     route.launch()
 
     assert (added.replicate, added.rank, added.screens) == (2, 2, slot.screens)

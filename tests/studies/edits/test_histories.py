@@ -140,7 +140,7 @@ class History:
         assert (stage_of(live.study, live.tally) == Stage.COMPLETE) == (live.tally.needed == 0)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 12))])
 def test_any_history_ends_with_an_exact_sample_on_which_everyone_agrees(live, seed):
     history = History(live, seed)
     for _ in range(STEPS):
