@@ -4,18 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from django.db import transaction
 from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from analysis.data.conditions import still_needed
 from annotation.core import jobs
 from annotation.core.errors import Refusal
-from annotation.core.states import lock_study, log, move
+from annotation.core.states import move
 from annotation.engine.planning.plan import MAX_SLOTS
-from annotation.models import Assignment, Exclusion, Slot, Study, Version
+from annotation.models import Assignment, Exclusion, Slot, Version
 from annotation.studies.version_cache import script_of
-from studytext.wording import counted
 
 State = Assignment.State
 MOST_COMPARED = 200  # Of a cell's other free slots, with the screens of someone who is given one.
@@ -23,19 +21,6 @@ IS_EXCLUDED = Q(Exists(Exclusion.objects.filter(assignment=OuterRef("pk"))), sta
 IS_USABLE = Q(state=State.COMPLETED) & ~IS_EXCLUDED
 # They have done a cell's work, or are doing it, and hold no slot.
 IS_WAITING = Q(state=State.SURPLUS) | Q(state=State.ACTIVE, slot=None, spare_for__isnull=False)
-
-
-@transaction.atomic
-def append_replicates(study: Study, like: Sequence[int], actor: str = "", reason: str = "") -> list[Slot]:
-    """Add an open slot for each id in `like`, with that slot's cell and screens, which keeps the plan's balance."""
-    version = lock_study(study.pk).version
-    models = version.slots.in_bulk(set(like))
-    if len(models) < len(set(like)):
-        raise Refusal("The study has a new version since these slots were chosen. Choose them again.")
-    if added := copy_slots(version.pk, [models[pk] for pk in like]):
-        why = ". ".join(filter(None, [counted(len(added), "slot"), reason]))
-        log(version, "", "topped up", actor=actor, reason=why)
-    return added
 
 
 def check_room(version_id: int, more: int) -> int:
@@ -46,7 +31,7 @@ def check_room(version_id: int, more: int) -> int:
 
 
 def copy_slots(version_id: int, models: Sequence[Slot]) -> list[Slot]:
-    """Append an open slot with each one's cell and screens. The study must be locked."""
+    """Append an open slot with each one's cell and screens, which keeps the plan's balance. Lock the study first."""
     alike = Slot.objects.filter(version=version_id, cell__in={model.cell for model in models})
     last, added = Counter(dict(alike.values_list("cell").annotate(Max("replicate")))), []
     for number, model in enumerate(models, check_room(version_id, len(models)) + 1):
