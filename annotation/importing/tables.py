@@ -138,7 +138,7 @@ def write_export(out: Path, rows: Rows, about: Row, mapping: bytes, *, raw: bool
     folder = Destination(out, ASSIGNMENTS.name, raw=raw, identifiers=identifiers)
     folder.begin([MAPPING])
     for table in _tables(rows, identifiers):
-        folder.write_table(table, NO_STUDY, private=table.identifying)
+        folder.write_table(table, NO_STUDY, private=identifiers)
     folder.write(MAPPING, mapping)
     folder.finish(about, f"Imported from {rows.origin.source}." + ("" if raw else f" {codebook.ESCAPED}"))
 
@@ -164,4 +164,4 @@ def _filled(origin: Origin, table: Table, rows: Sequence[Row], *more: Column) ->
 
     columns = [replace(c, description=worded(REWORDED.get(c.name, c.description))) for c in (*table.columns, *more)]
     cells = ([row.get(column.name) for column in columns] for row in rows)
-    return Table(table.name, worded(table.description), columns, lambda _: cells, identifying=table.identifying)
+    return Table(table.name, worded(table.description), columns, lambda _: cells)

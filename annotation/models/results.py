@@ -29,7 +29,7 @@ class ExclusionSummary(models.Model):
     """What the rules found when they were last applied to a study."""
 
     study = models.OneToOneField(Study, models.CASCADE, related_name="exclusion_summary")
-    cutoffs = models.JSONField(default=dict)  # By the speed rule's name, for `speed_rules.stored_cutoffs` to read.
+    cutoffs = models.JSONField(default=dict)  # By the speed rule's name, for `exclusions.stored_cutoffs` to read.
     warnings = models.JSONField(default=list)
     at = models.DateTimeField(default=timezone.now)
 

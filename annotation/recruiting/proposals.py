@@ -63,7 +63,7 @@ def _for_link(study: Study, places: int | None, address: str) -> Proposal:
     check_slugs(design.recruit.exclude_studies)
     launching.check_link_budget(study, places)
     facts = {"Open places": f"{price.places:,}", **_pay(design, price)}
-    facts |= {"Cost of the open places": _span(design.pay, _total(design.pay, price))}
+    facts |= {"Cost of the open places": design.pay.span(*_total(design.pay, price))}
     facts |= _context(study, design, address)
     warnings = _cautions(study, design, price, facts)
     if required := design.recruit.eligibility.words:
@@ -92,8 +92,8 @@ def _for_platform(request: LaunchRequest, listed: int, added: int, estimate: Est
         "Places": f"{added:,}" + (f" more{'' if extended else ', in a new listing'}, after {listed:,}" * bool(listed)),
         **_pay(design, price),
         **(_screen_outs(pay, request.screen_outs(added), screening) if request.platform.pays_screen_outs else {}),
-        "Fees": _span(pay, (fees, cost[1] - most)),
-        "Total cost with fees": _span(pay, cost),
+        "Fees": pay.span(fees, cost[1] - most),
+        "Total cost with fees": pay.span(*cost),
         "Balance": "Not given by the platform" if estimate.balance is None else pay.format(estimate.balance),
         "Spares": f"Up to {spares:,} more may work and be paid, if the platform sends them while the study is full",
         "Eligibility": f"People must {eligibility}" if eligibility else "Anyone",
@@ -126,8 +126,8 @@ def _unshown_warning(design: Design, platform: Platform) -> list[str]:
 
 def _pay(design: Design, price: Quote) -> dict[str, str]:
     pay = design.pay
-    facts = {"Pay for each person": _span(pay, price.each)}
-    facts["Hourly rate"] = f"{_span(pay, price.hourly)}, at {design.minutes:g} minutes"
+    facts = {"Pay for each person": pay.span(*price.each)}
+    facts["Hourly rate"] = f"{pay.span(*price.hourly)}, at {design.minutes:g} minutes"
     if pay.most_top_up:
         facts["Top-up"] = f"To {pay.format(pay.hourly)} an hour, and {pay.format(pay.most_top_up)} each at most"
     if pay.screen_out:
@@ -162,7 +162,3 @@ def _cautions(study: Study, design: Design, price: Quote, facts: dict[str, str])
     if room is not None and _total(design.pay, price)[1] > room:
         warnings.append("People could earn more than the budget has left. What does not fit is held as owed.")
     return warnings
-
-
-def _span(pay: Pay, amounts: Span) -> str:
-    return " to ".join(map(pay.format, dict.fromkeys(amounts)))

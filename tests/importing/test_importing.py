@@ -66,6 +66,7 @@ def test_no_platform_id_is_written_unless_it_is_asked_for(run, tmp_path):
 
     run(batch, identifiers=True)
     assert f"w-0001,mturk,{ANN}" in (tmp_path / "out" / "identifiers.csv").read_text("utf-8")
+    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "out").glob("*.csv")} == {0o600}
 
 
 def test_a_worker_is_one_participant_and_only_their_rejected_work_is_excluded(run):

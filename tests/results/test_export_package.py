@@ -15,7 +15,7 @@ from annotation.results.admin.downloads import csv_download
 from annotation.results.export import destination, export_study
 from annotation.results.export.files import TABLES
 from tests.support.exports import codebook, column, contents, read
-from tests.support.studies import answer, launch_example, load_folder, write_study
+from tests.support.studies import HEAD, answer, launch_example, load_folder, write_study
 
 
 @pytest.fixture
@@ -169,3 +169,12 @@ def test_a_download_holds_no_transaction_and_can_be_closed_early(transactional_d
     with django_assert_num_queries(0):
         assert next(iter(download)).startswith(b"study,")
         download.close()
+
+
+def test_planned_levels_are_those_of_the_rows_that_where_assigns(launch, out):
+    items = [{"id": n, "text": f"Text {n}.", "label": "Yes", "wave": wave} for n, wave in enumerate(["1.0", "2.0"])]
+    head = HEAD + 'assign = { where = { wave = "1" } }\nanalysis = { by = ["wave"] }\n'
+
+    export_study(launch(items=items, head=head).study, out)
+
+    assert codebook(out)["studyapp"]["versions"][0]["levels"] == {"wave": ["1.0"]}

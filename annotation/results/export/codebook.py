@@ -17,7 +17,7 @@ from annotation.results.export.table import Table, as_time
 from annotation.studies.edits.changes import changes_in
 from annotation.studies.edits.history import History
 from annotation.studies.preregistration import history
-from studytext.matching import fold
+from studytext.matching import fold, fold_value
 
 Json = dict[str, Any]
 
@@ -128,9 +128,9 @@ def _levels(snapshot: Snapshot, version: Version, frozen: list[Design]) -> dict[
     wanted = {fold(name) for settings in (design, *frozen) for name in factors(settings)}
     levels: dict[str, dict[str, None]] = {column: {} for column in version.columns if fold(column) in wanted}
     rows = version.items.filter(source="").order_by("pk").values_list("columns", flat=True)
-    where = {column: set(map(fold, values)) for column, values in design.assign.where.items()}
+    where = {column: set(map(fold_value, values)) for column, values in design.assign.where.items()}
     for row in rows.iterator() if levels else ():
-        if all(fold(row.get(column, "")) in values for column, values in where.items()):
+        if all(fold_value(row.get(column, "")) in values for column, values in where.items()):
             for column in levels.keys() & row.keys():
                 levels[column][row[column]] = None
     return {column: list(values) for column, values in levels.items()}

@@ -57,7 +57,6 @@ PAYMENTS = Table(
     _payments,
     sources=(sources.payments,),
     grouped_by="participant",
-    identifying=True,
 )
 
 
@@ -87,5 +86,4 @@ IDENTIFIERS = Table(
         Column("other_demographics", "string", "That export's other columns, such as screeners, as a JSON object."),
     ],
     _identifiers,
-    identifying=True,
 )

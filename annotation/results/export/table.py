@@ -36,7 +36,6 @@ class Table:
     columns: Sequence[Column]
     rows: Callable[[Snapshot], Iterable[Sequence[Value]]] = lambda snapshot: ()
     design_columns: Callable[[Snapshot], Iterable[Column]] = lambda snapshot: ()  # They never depend on the answers.
-    identifying: bool = False  # Whether it holds platform ids.
     grouped_by: str = ""  # A column whose equal values come together. `rows` must then start at `snapshot.first_group`.
     sources: Sequence[Callable[[Study], list[Any]]] = ()  # Summaries that change whenever its rows could.
 
