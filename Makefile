@@ -1,7 +1,8 @@
 # Every target does its own set-up. docs/development.md describes them.
 PYTHON ?= $(shell for name in python3.11 python3; do $$name -c '' 2>/dev/null && echo $$name && break; done)
 PORT ?= 8000
-WORKERS ?= auto
+# Many tests wait for a server or a browser, so one more process than cores keeps the cores busy.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 STUDYAPP_DATA_DIR ?= $(CURDIR)/.data
 # The tests start hundreds of processes, and each would compile the code again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -22,7 +23,7 @@ run: .venv/installed
 
 test: .venv/installed-dev
 	DATABASE_URL= $(PYTEST) -m "not (slow or model or postgresql)"
-	$(ON_POSTGRESQL) $(PYTEST) -m postgresql tests/races tests/production
+	$(ON_POSTGRESQL) $(PYTEST) -m postgresql $(shell grep -rl mark.postgresql tests --include "test_*.py")
 
 test-all: test test-slow test-postgresql test-models
 

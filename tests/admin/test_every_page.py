@@ -47,6 +47,7 @@ def add_people(study, count):
     return person
 
 
+@pytest.mark.slow
 def test_no_page_makes_more_queries_as_the_data_grows(tmp_path):
     lab = labs.furnish(tmp_path)
     add_people(lab.study, 1)

@@ -19,6 +19,7 @@ def app(tmp_path):
     return app
 
 
+@pytest.mark.slow
 def test_no_answer_is_lost_when_the_server_is_stopped_or_killed(app, open_tab):
     tab, link = open_tab(), app.run("launch", "study", "--on", "link", "--yes")
     with app.serving() as server:

@@ -42,6 +42,7 @@ def serious(tab):
     return [violation["id"] for violation in found if violation["impact"] in ("serious", "critical")]
 
 
+@pytest.mark.slow
 def test_the_consoles_pages_break_no_rule_of_the_policy(tab, lab):
     own = [url("study", lab.study, name) for name in ("change", "members", "audit", "launch")]
     accounts = ["/admin/auth/user/", f"/admin/auth/user/{lab.viewer.pk}/change/", "/admin/password_change/"]

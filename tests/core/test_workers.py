@@ -110,6 +110,7 @@ def test_a_run_finishes_on_the_other_worker_when_one_is_killed(tmp_path, model, 
     assert len(model.requests) <= ITEMS + 2 * AT_ONCE
 
 
+@pytest.mark.slow
 def test_a_command_stopped_by_ctrl_c_resumes_and_pays_for_no_call_twice(tmp_path, model):
     app = installed(tmp_path, model)
     with app.running(*RUN, stderr=subprocess.PIPE, text=True) as command:

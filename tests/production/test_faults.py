@@ -30,6 +30,7 @@ def test_killing_each_part_under_load_loses_and_doubles_nothing(tmp_path, set_up
     assert faults.run(tmp_path, set_up, rounds=1).startswith(f"{kills} kills, 1,500 answers")
 
 
+@pytest.mark.slow
 def test_with_a_full_disk_a_participant_is_told_and_keeps_what_they_typed(tmp_path):
     if not psutil.LINUX:
         pytest.skip("it limits the files of a running process, which only Linux can")

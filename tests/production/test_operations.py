@@ -33,6 +33,7 @@ def test_a_proxy_with_no_public_url_set_gets_pages_that_name_the_setting(db):
     assert b"STUDYAPP_PUBLIC_URL" in unknown_host.content and b"STUDYAPP_PUBLIC_URL" in rewritten_host.content
 
 
+@pytest.mark.slow
 def test_doctor_finds_no_fault_on_a_new_laptop(tmp_path):
     assert Installation(tmp_path, first_use=True, STUDYAPP_PUBLIC_URL="").run("doctor") == "No faults."
 
@@ -86,6 +87,7 @@ def test_tidying_frees_lapsed_holds_and_forgets_ended_counts(launch, clock):
     assert (ann.state, ann.slot.is_open, Allowance.objects.count()) == ("expired", True, 0)
 
 
+@pytest.mark.slow
 def test_a_stop_lets_an_answer_that_is_being_stored_finish(tmp_path):
     app = Installation(tmp_path)
     app.run("load", write_study(tmp_path / "study", items=2, each=2))

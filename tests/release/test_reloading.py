@@ -22,6 +22,7 @@ def stored(database):
 
 
 @pytest.mark.parametrize("release", sorted(path.parent for path in HERE.glob("*/facts.json")), ids=lambda p: p.name)
+@pytest.mark.slow
 def test_an_unchanged_folder_makes_no_version_no_other_plan_and_no_deviation(release, tmp_path):
     app, database = Installation(tmp_path, first_use=True), tmp_path / "data" / DATABASE
     database.parent.mkdir()

@@ -63,6 +63,7 @@ def test_users_text_stays_text_and_every_source_gives_the_same_files(launch, tmp
     assert not any(b"imulated data" in content for content in contents(out).values())
 
 
+@pytest.mark.slow
 def test_the_zero_shot_report_has_the_papers_figures_and_marks_each_as_simulated(tmp_path):
     copy = rehearse("zero-shot", 60)
 
