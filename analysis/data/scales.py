@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, PlainSerializer
 
 from studytext.matching import fold
 
@@ -113,3 +116,13 @@ def _number(found: re.Match[str] | None) -> float | None:
 def as_written(number: float) -> float:
     """Turn a whole number into an int, so that it is written as 4 and not 4.0."""
     return int(number) if number == int(number) else number
+
+
+LARGEST_VALUE = 999_999_999
+# A whole number is kept as an int, because the design's hash tells 4 from 4.0.
+Value = Annotated[
+    float,
+    Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE),
+    AfterValidator(as_written),
+    PlainSerializer(as_written, return_type=Any),
+]

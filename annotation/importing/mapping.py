@@ -10,12 +10,11 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
 from analysis.data.plan import Analysis
-from analysis.data.scales import points_of
+from analysis.data.scales import Value, points_of
 from annotation.engine import questions
 from annotation.engine.problems import DesignError, Findings, Problem, suggest
 from annotation.engine.questions import KINDS, USUAL_KIND
 from annotation.engine.questions.base import known_kind
-from annotation.engine.questions.likert import Value
 from annotation.engine.spec.studyfile import NAME, parse_toml, read_settings
 from annotation.engine.tables.decoding import read_text
 from studytext.matching import fold

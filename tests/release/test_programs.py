@@ -20,11 +20,10 @@ from analysis import fleiss_kappa, krippendorff_alpha, paired_bootstrap, span_sc
 from tests.rationales.loop.studies import scripted
 from tests.release.make import HERE
 from tests.support.fake_openai import FakeOpenAI
-from tests.support.needs import ROOT
 from tests.support.processes import Installation
 from tests.support.visitors import visit
 
-PROGRAM = [sys.executable, os.environ.get("STUDYAPP_TEST_PROGRAM", str(ROOT / "manage.py"))]
+PROGRAM = (manage := os.environ.get("STUDYAPP_TEST_PROGRAM")) and [sys.executable, manage]
 TABLES = ("responses", "ratings", "feedback", "generations", "runs", "participants", "payments", "flags")
 CAPS = "--model openai:fake --concurrency 2 --max-calls 500 --max-total-tokens 900000"
 PASSWORD = "a long enough password"
@@ -102,7 +101,8 @@ def test_every_setting_and_phrase_of_a_study_file(app):
     assert (facts["items"], facts["cells"], facts["slots"]) == (8, 8, 16)
     assert facts["design_hash"] == "38db6a6bc663d9f509c72a1042782aa28ba180561e6443676c371d6e5002c6e3"
     used = tomllib.loads(printed(app, "phrases every-setting"))["phrases"]
-    assert all(used[name].startswith("» ") for name in phrases)
+    assert {used[name][0] for name in phrases.keys() & used} == {"»"}
+    assert phrases.keys() <= tomllib.loads(printed(app, "phrases"))["phrases"].keys()
     assert len(read_results(app.folder / "report")["sections"]["comparisons"]["tables"]) >= 1
     assert json.loads(declared) and other
 

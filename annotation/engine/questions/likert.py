@@ -2,25 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, PlainSerializer
-
-from analysis.data.scales import Scale, as_written, marked_number, number_options, points_of
+from analysis.data.scales import Scale, Value, marked_number, number_options, points_of
 from annotation.engine.problems import quoted, suggest
 from annotation.engine.questions.base import Each, Fault, Mind
 from annotation.engine.questions.closed import WithOptions
 from studytext.matching import is_among
 from studytext.values import Label, Name, Texts
-
-LARGEST_VALUE = 999_999_999
-# A whole number is kept as an int, because the design's hash tells 4 from 4.0.
-Value = Annotated[
-    float,
-    Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE),
-    AfterValidator(as_written),
-    PlainSerializer(as_written, return_type=Any),
-]
 
 
 class Likert(WithOptions):
