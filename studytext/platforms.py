@@ -26,7 +26,8 @@ PLATFORM_NAMES = {
     ),
 }
 ID_SHAPES = "|".join(entry.id_shape for entry in PLATFORM_NAMES.values() if entry.id_shape)
-LISTING_LABELS = [entry.label for name, entry in PLATFORM_NAMES.items() if name != LINK]
+LISTING_NAMES = [name for name in PLATFORM_NAMES if name != LINK]
+LISTING_LABELS = [PLATFORM_NAMES[name].label for name in LISTING_NAMES]
 
 
 def listing_labels() -> str:

@@ -1,4 +1,4 @@
-"""Stand-ins for Prolific and MTurk on a loopback port, for the tests and for `demo`. No real money moves.
+"""A stand-in for each recruiting platform, on a loopback port, for the tests and for `demo`. No real money moves.
 
 They share no code with the clients, so that one misreading of a platform cannot pass on both sides.
 """

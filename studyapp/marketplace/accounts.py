@@ -1,11 +1,10 @@
-"""The base of a platform's stand-in, and a researcher's balance on it with every cent that has moved."""
+"""A researcher's balance on a stand-in, with every cent that has moved."""
 
 import time
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
 
-from studyapp.marketplace.exchange import Refused, Reply, Request
+from studyapp.marketplace.exchange import Refused
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,12 @@ class Account:
     def record(self, worker: str, submission: str, kind: str, cents: int, fee: int, reason: str = "") -> None:
         self.payouts.append(Payout(worker, submission, kind, cents, fee, time.time(), reason))
 
+    def paid_for(self, worker: str, submission: str) -> tuple[int, int]:
+        """Add up the reward and the bonuses."""
+        theirs = [each for each in self.payouts if (each.worker, each.submission) == (worker, submission)]
+        bonus = sum(each.cents for each in theirs if each.kind == "bonus")
+        return sum(each.cents for each in theirs) - bonus, bonus
+
 
 def share(cents: int, rate: Decimal) -> int:
     return int((cents * rate).quantize(Decimal(1), ROUND_HALF_UP))
@@ -46,30 +51,3 @@ def in_cents(amount: str) -> int:
 
 def in_units(cents: int) -> Decimal:
     return Decimal(cents).scaleb(-2)
-
-
-class Platform(ABC):
-    """A stand-in. It is not thread-safe, so the server gives it one request at a time."""
-
-    def __init__(self, url: str, account: Account) -> None:
-        self.url, self.account = url, account
-
-    @abstractmethod
-    def name_of(self, request: Request) -> str: ...
-
-    @abstractmethod
-    def perform(self, operation: str, request: Request) -> Reply: ...
-
-    @abstractmethod
-    def error(self, refusal: Refused) -> Reply: ...
-
-    @abstractmethod
-    def catch_up(self) -> None:
-        """Apply the time-outs and automatic approvals that are due."""
-
-    def answer(self, request: Request) -> Reply:
-        self.catch_up()
-        try:
-            return self.perform(self.name_of(request), request)
-        except Refused as refusal:
-            return self.error(refusal)

@@ -40,7 +40,7 @@ def json_reply(value: object, status: int = 200, content_type: str = "applicatio
 
 
 class Refused(Exception):
-    """The platform says no. `code` is MTurk's name for the error, or the field that Prolific objects to."""
+    """The platform says no. `code` is its name for the error, or the field that it objects to."""
 
     def __init__(self, message: str, code: str = "", status: int = 400) -> None:
         super().__init__(message)

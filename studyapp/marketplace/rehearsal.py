@@ -6,14 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from annotation.core.errors import Refusal
 from studyapp.marketplace.exchange import Reply, Request
 from studyapp.marketplace.server import Marketplace, Records
 
 FILE = "marketplace.json"
-FORMAT = TypeAdapter(Records)
 SETTLE_SECONDS = 10
 HANDOVER_SECONDS = 3
 
@@ -24,15 +23,16 @@ class KeptMarketplace(Marketplace):
     def __init__(self, path: Path) -> None:
         self.path, self.saved = path, path.read_bytes() if path.exists() else b"{}"
         try:
-            super().__init__(FORMAT.validate_json(self.saved))
+            super().__init__(Records.model_validate_json(self.saved))
         except ValidationError:
             raise Refusal(f"{path} is damaged. Delete it to start with an empty rehearsal marketplace.") from None
-        self.prolific.settle_seconds = SETTLE_SECONDS
+        for stand_in in self.stand_ins.values():
+            stand_in.settle_seconds = SETTLE_SECONDS
 
     def answer(self, request: Request) -> Reply:
         with self.lock:
             reply = super().answer(request)
-            if (content := FORMAT.dump_json(self.records)) != self.saved:
+            if (content := self.records.model_dump_json().encode()) != self.saved:
                 draft = self.path.with_suffix(".new")
                 draft.write_bytes(content)
                 draft.replace(self.path)

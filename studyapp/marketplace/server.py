@@ -1,29 +1,31 @@
-"""Both platforms, and their pages for workers, behind one loopback port."""
+"""Every platform's stand-in, and their pages for workers, behind one loopback port."""
 
 import os
 import threading
 from contextlib import suppress
-from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
+from pydantic import BaseModel, Field, create_model
+
 from studyapp.marketplace.exchange import Reply, Request
-from studyapp.marketplace.mturk import market as mturk_market
-from studyapp.marketplace.mturk.api import MTurk
-from studyapp.marketplace.pages import routes
-from studyapp.marketplace.pages.visits import Site
-from studyapp.marketplace.prolific import market as prolific_market
-from studyapp.marketplace.prolific.api import PREFIX, TOKEN, Prolific
+from studyapp.marketplace.pages.routes import Site
+from studyapp.marketplace.pages.visits import Visit
+from studyapp.marketplace.stand_in import StandIn
+from studytext.platforms import LISTING_NAMES
 
 HOST = "127.0.0.1"
 LARGEST_BODY = 1_000_000
-
-
-@dataclass
-class Records:
-    mturk: mturk_market.Records = field(default_factory=mturk_market.Records)
-    prolific: prolific_market.Records = field(default_factory=prolific_market.Records)
+# No platform may lack one, or `demo` would reach the real thing.
+STAND_INS: dict[str, type[StandIn]] = {
+    name: import_module(f"{__package__}.{name}.pages").STAND_IN for name in LISTING_NAMES
+}
+_FIELDS: dict[str, Any] = {
+    name: (kind.records_type, Field(default_factory=kind.records_type)) for name, kind in STAND_INS.items()
+}
+Records = create_model("Records", **_FIELDS)
 
 
 class Marketplace(ThreadingHTTPServer):
@@ -31,7 +33,7 @@ class Marketplace(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, records: Records | None = None) -> None:
+    def __init__(self, records: BaseModel | None = None) -> None:
         super().__init__((HOST, 0), Handler)
         self.url = f"http://{HOST}:{self.server_port}"
         # To a browser, localhost and 127.0.0.1 are different sites, as a platform and a study are.
@@ -39,7 +41,7 @@ class Marketplace(ThreadingHTTPServer):
         self.study_origin = ""  # Where workers are sent, when the studies have moved since their launch.
         self.lock = threading.RLock()
         self.records = records or Records()
-        self.mturk, self.prolific = MTurk(self.url, self.records.mturk), Prolific(self.url, self.records.prolific)
+        self.stand_ins = {name: kind(self.url, getattr(self.records, name)) for name, kind in STAND_INS.items()}
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
@@ -51,29 +53,16 @@ class Marketplace(ThreadingHTTPServer):
 
     def environment(self) -> dict[str, str | None]:
         """The variables that point the clients here, and hide real credentials from them. None means unset."""
-        unset = ["PROLIFIC_WORKSPACE", "PROLIFIC_PROJECT", *(name for name in os.environ if name.startswith("AWS_"))]
         direct = ",".join(filter(None, [HOST, "localhost", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")]))
-        return dict.fromkeys(unset) | {
-            "STUDYAPP_MARKETPLACE_URL": self.worker_url,
-            "PROLIFIC_API_URL": self.url + PREFIX,
-            "PROLIFIC_API_TOKEN": TOKEN,
-            "MTURK_SUBMIT_URL": self.url,
-            "AWS_ENDPOINT_URL_MTURK": self.url,
-            "AWS_ACCESS_KEY_ID": "REHEARSAL",
-            "AWS_SECRET_ACCESS_KEY": "rehearsal",
-            "AWS_CONFIG_FILE": os.devnull,
-            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "no_proxy": direct,
-        }
+        theirs = {name: value for each in self.stand_ins.values() for name, value in each.environment().items()}
+        return theirs | {"STUDYAPP_MARKETPLACE_URL": self.worker_url, "no_proxy": direct}
 
     def answer(self, request: Request) -> Reply:
         with self.lock:
-            if "x-amz-target" in request.headers:
-                return self.mturk.answer(request)
-            if request.path.startswith(PREFIX):
-                return self.prolific.answer(request)
-            return routes.answer(Site(self.mturk, self.prolific, self.worker_url, self.study_origin), request)
+            for stand_in in self.stand_ins.values():
+                if stand_in.is_api_call(request):
+                    return stand_in.answer(request)
+            return Site(self.stand_ins).answer(Visit(request, self.worker_url, self.study_origin))
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -8,11 +8,12 @@ from botocore import xform_name
 
 from studyapp.marketplace.accounts import in_units
 from studyapp.marketplace.exchange import Breach, Refused, Reply, Request
-from studyapp.marketplace.mturk.api import MTurk
+from studyapp.marketplace.mturk.pages import MTurk
 from studyapp.marketplace.mturk.rules import service_model
-from studyapp.marketplace.prolific.api import ROUTES, Prolific
+from studyapp.marketplace.prolific.api import ROUTES
 from studyapp.marketplace.prolific.market import fee_on
-from studyapp.marketplace.server import Handler, Marketplace
+from studyapp.marketplace.prolific.pages import Prolific
+from studyapp.marketplace.server import STAND_INS, Handler, Marketplace
 
 
 class Failure(StrEnum):
@@ -47,7 +48,10 @@ class Call:
 
 
 class Faulty:
-    """A test plays the workers from its own thread, so their moves take the server's lock, as a request does."""
+    """A test plays the workers from its own thread, so their moves take the server's lock, as a request does.
+
+    A subclass gives the tests all that `FaultyMTurk` does, so that no test of every platform needs to name one.
+    """
 
     def __init__(self, url, records, lock):
         super().__init__(url, records)
@@ -111,7 +115,9 @@ class Faulty:
 
 
 class FaultyMTurk(Faulty, MTurk):
-    bonus_call = "SendBonus"
+    create_call, find_call, extend_call = "CreateHIT", "ListHITs", "CreateAdditionalAssignmentsForHIT"
+    list_call, approve_call = "ListAssignmentsForHIT", "ApproveAssignment"
+    bonus_list_call, bonus_naming_call, bonus_call = "ListBonusPayments", "SendBonus", "SendBonus"
     worker_id, unknown_submission = "A2X9QW4RT7ZKLM", "F" * 30
     submits_to_refuse = 0
 
@@ -125,12 +131,25 @@ class FaultyMTurk(Faulty, MTurk):
             raise Refused("There was a problem submitting your results for this HIT.")
         return super().submit(form)
 
+    @property
+    def listings(self):
+        return self.records.hits
+
+    def is_published(self, hit):
+        return True
+
     def hand_in(self, accepted, code):
         return self.submit({"assignmentId": accepted.id, "code": code})
 
+    def follow(self, accepted, last_page):
+        return self.submit(last_page.hidden)
+
 
 class FaultyProlific(Faulty, Prolific):
-    operations, bonus_call = ROUTES, "pay_bonuses"
+    operations = ROUTES
+    create_call, find_call, extend_call = "create_study", "list_studies", "update_study"
+    list_call, approve_call = "list_submissions", "transition_submission"
+    bonus_list_call, bonus_naming_call, bonus_call = "get_submission", "prepare_bonuses", "pay_bonuses"
     worker_id, unknown_submission = "5f3c9a1b2d4e6f7081a2b3c4", "f" * 24
     pays_screen_outs = True  # Only some of Prolific's workspaces do.
 
@@ -149,8 +168,21 @@ class FaultyProlific(Faulty, Prolific):
         study.held -= price
         submission.status = "PARTIALLY APPROVED"
 
+    @property
+    def listings(self):
+        return self.records.studies
+
+    def is_published(self, study):
+        return study.state != "UNPUBLISHED"
+
     def hand_in(self, accepted, code):
         return self.submit(accepted.id, code)
+
+    def follow(self, accepted, last_page):
+        return self.submit(accepted.id, last_page.html.split("complete?cc=")[1].split('"')[0])
+
+
+FAULTY = {"mturk": FaultyMTurk, "prolific": FaultyProlific}
 
 
 class FaultyMarketplace(Marketplace):
@@ -162,10 +194,10 @@ class FaultyMarketplace(Marketplace):
         self.open(self.records)
 
     def open(self, records):
-        """Start afresh from these records."""
+        """Start afresh from these records. Each stand-in is an attribute too."""
         self.records = records
-        self.mturk = FaultyMTurk(self.url, records.mturk, self.lock)
-        self.prolific = FaultyProlific(self.url, records.prolific, self.lock)
+        self.stand_ins = {name: FAULTY[name](self.url, getattr(records, name), self.lock) for name in STAND_INS}
+        vars(self).update(self.stand_ins)
 
 
 class SilentHandler(Handler):

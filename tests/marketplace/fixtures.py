@@ -23,7 +23,7 @@ def marketplace(marketplace_server, monkeypatch):
         else:
             monkeypatch.setenv(name, value)
     yield marketplace_server
-    assert marketplace_server.mturk.breaches + marketplace_server.prolific.breaches == []
+    assert [breach for each in marketplace_server.stand_ins.values() for breach in each.breaches] == []
 
 
 @pytest.fixture

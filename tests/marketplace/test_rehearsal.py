@@ -32,18 +32,18 @@ def test_real_credentials_and_addresses_are_out_of_reach(tmp_path):
 
 def test_a_restart_on_another_port_keeps_studies_pay_and_tokens(tmp_path):
     with rehearsal(tmp_path, HERE) as before:
-        study, client = prolific_calls.publish(), mturk_calls.connect(before.mturk)
+        study, client = prolific_calls.publish(), mturk_calls.connect(before.stand_ins["mturk"])
         hit = mturk_calls.create(client)
-        assignment = mturk_calls.finish(before.mturk, hit)
+        assignment = mturk_calls.finish(before.stand_ins["mturk"], hit)
         mturk_calls.bonus(client, assignment)
 
     with rehearsal(tmp_path, MOVED) as after:
         started = requests.post(f"{after.worker_url}/prolific/{study}/start", allow_redirects=False)
         preview = requests.get(f"{after.worker_url}/mturk/{hit}")
         with pytest.raises(Exception, match="already been processed"):
-            mturk_calls.bonus(mturk_calls.connect(after.mturk), assignment)
+            mturk_calls.bonus(mturk_calls.connect(after.stand_ins["mturk"]), assignment)
 
-    assert [(payout.worker, payout.cents) for payout in after.mturk.account.payouts] == [("A1", 30)]
+    assert [(payout.worker, payout.cents) for payout in after.stand_ins["mturk"].account.payouts] == [("A1", 30)]
     assert started.headers["Location"].startswith(f"{MOVED}/?p=")
     assert f'src="{MOVED}/?a=1&amp;b=2&amp;assignmentId=ASSIGNMENT_ID_NOT_AVAILABLE' in preview.text
 

@@ -17,7 +17,6 @@ from annotation.participation import progress, slots
 from annotation.participation.views.walking import exit_of
 from annotation.recruiting import launching, recruitments, syncing
 from studyapp.marketplace.accounts import in_units
-from studyapp.marketplace.rehearsal import FORMAT
 from studyapp.marketplace.server import Records
 from tests.recruiting.faults import Crash
 from tests.support.routes import BONUS
@@ -25,7 +24,6 @@ from tests.support.studies import answer
 
 PLACES = 2
 EDITS = {"description": "<p>Written there.</p>", "filters": [{"filter_id": "age", "selected_range": {"lower": 30}}]}
-PUBLISHED = {"mturk": lambda hit: True, "prolific": lambda study: study.state != "UNPUBLISHED"}
 
 
 class History:
@@ -89,7 +87,7 @@ class History:
 
     @property
     def published(self):
-        return list(filter(PUBLISHED[self.route.name], self.route.listings))
+        return list(filter(self.route.fake.is_published, self.route.listings))
 
     @property
     def reward(self):
@@ -118,9 +116,7 @@ class History:
                     self.under_way.append((there, slots.claim(recruitment, name, arrival=arrival)))
 
     def submit(self, there, person):
-        if self.route.name == "mturk":
-            return self.route.fake.submit({"assignmentId": there.id, "code": person.code})
-        return self.route.fake.submit(there.id, person.recruitment.codes["completed"])
+        return self.route.fake.hand_in(there, person.recruitment.codes.get("completed", person.code))
 
     def pay(self):
         syncing.sync(self.study)
@@ -238,7 +234,7 @@ class RestartedHistory(History):
     def restart(self):
         assert self.route.fake.breaches == []
         self.marketplace, self.other = self.other, self.marketplace
-        self.marketplace.open(FORMAT.validate_json(FORMAT.dump_json(self.other.records)))
+        self.marketplace.open(Records.model_validate_json(self.other.records.model_dump_json()))
         self.other.open(Records())
         self.route.fake = self.network.fake = self.marketplace.mturk
         self.point_at(self.marketplace)

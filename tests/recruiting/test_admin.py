@@ -56,7 +56,7 @@ def test_sync_preview_and_pay(admin_client, route):
 @pytest.mark.parametrize(("choice", "received"), [("again", [BASE, BONUS]), ("seen", [BASE])])
 def test_an_unknown_payment_is_prominent_until_someone_resolves_it(admin_client, route, choice, received):
     worker, page = route.open().accept("AW1").submit(), url("study", route.study, "pay")
-    route.fake.fail(route.bonus_call, "500")
+    route.fake.fail(route.fake.bonus_call, "500")
     route.pay()
     for shown in (page, url("study", route.study)):
         assert re.search(r"\$0.30 .{,20}may or may not", words(admin_client.get(shown)))

@@ -54,7 +54,7 @@ def test_sync_and_pay_follow_a_sandbox_launch_into_its_copy(on_mturk):
 
 def test_pay_fails_loudly_and_keeps_showing_what_is_unknown(route):
     route.open().accept("AW1").submit()
-    route.fake.fail(route.bonus_call, "timeout")
+    route.fake.fail(route.fake.bonus_call, "timeout")
 
     with pytest.raises(CommandError, match="1 payment failed or went unanswered"):
         run("pay", "study", "--yes")

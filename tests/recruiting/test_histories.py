@@ -98,6 +98,7 @@ def test_many_faults_at_seeded_places(history, first):
         run_with_faults(history, draw, opening + draw.choices(MOVES, k=2))
 
 
+@pytest.mark.parametrize("route", EDITS, indirect=True)
 @pytest.mark.slow
 def test_edits_on_the_platform_among_faults(edited):
     for opening in EDITS[edited.route.name]:

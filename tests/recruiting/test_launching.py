@@ -94,7 +94,7 @@ def test_appended_replicates_can_be_launched(route):
 @pytest.mark.parametrize("how", ["timeout", "500", "429"])
 def test_a_launch_whose_reply_is_lost_is_found_at_once(route, how):
     route.load()
-    route.fake.fail(route.create_call, how, after=True)
+    route.fake.fail(route.fake.create_call, how, after=True)
 
     assert route.launch().state == "open"
     assert len(route.listings) == 1
@@ -103,8 +103,8 @@ def test_a_launch_whose_reply_is_lost_is_found_at_once(route, how):
 @pytest.mark.parametrize("after", [False, True])
 def test_a_launch_in_an_outage_is_unknown_and_is_never_made_twice(route, after, clock):
     route.load()
-    route.fake.fail(route.create_call, "timeout", after=after)
-    route.fake.fail({"mturk": "ListHITs", "prolific": "list_studies"}[route.name], "500")
+    route.fake.fail(route.fake.create_call, "timeout", after=after)
+    route.fake.fail(route.fake.find_call, "500")
     with pytest.raises(Refusal, match="may have been launched"):
         route.launch()
     assert Recruitment.objects.get().state == "unknown"
@@ -145,7 +145,7 @@ def test_launches_at_once_make_one_listing(transactional_db, route):
 
 def test_a_refused_launch_says_why_and_can_be_made_later(route):
     route.load()
-    route.fake.fail(route.create_call, "refuse")
+    route.fake.fail(route.fake.create_call, "refuse")
     with pytest.raises(Refusal, match="refused this request"):
         route.launch()
 
@@ -267,9 +267,7 @@ def test_a_double_press_of_each_button_shows_one_message(admin_client, route):
 def test_added_places_whose_reply_is_lost_are_added_once(route):
     route.load(people=8)
     route.launch(2)
-    route.fake.fail(
-        {"mturk": "CreateAdditionalAssignmentsForHIT", "prolific": "update_study"}[route.name], "500", after=True
-    )
+    route.fake.fail(route.fake.extend_call, "500", after=True)
     with pytest.raises(Refusal, match="safe to try again"):
         route.launch(5)
 

@@ -60,16 +60,16 @@ def test_an_id_that_the_platform_never_sent_is_never_paid(route):
 def test_a_bonus_that_is_accepted_and_not_answered_is_never_resent(route, clock, how):
     worker = route.open().accept("AW1").submit()
     route.fake.settle_seconds = 48 * 3600
-    route.fake.fail(route.bonus_call, how, after=True, times=3 if how == "429" else 1)
+    route.fake.fail(route.fake.bonus_call, how, after=True, times=3 if how == "429" else 1)
     route.pay()
     assert worker.ledger == {"base": "paid", "bonus": "unknown"}
-    calls = route.fake.count(route.bonus_call)
+    calls = route.fake.count(route.fake.bonus_call)
 
     for hours in (0, 25, 25):
         clock.advance(hours=hours)
         route.pay()
 
-    assert (worker.received, worker.ledger, route.fake.count(route.bonus_call)) == ([BASE, BONUS], PAID, calls)
+    assert (worker.received, worker.ledger, route.fake.count(route.fake.bonus_call)) == ([BASE, BONUS], PAID, calls)
 
 
 def test_paying_in_parallel_pays_each_person_once(transactional_db, route):
@@ -89,7 +89,7 @@ def test_paying_in_parallel_pays_each_person_once(transactional_db, route):
 
 def test_a_bonus_that_never_arrived_stays_unknown_until_a_person_sends_it_again(route, clock):
     worker = route.open().accept("AW1").submit()
-    route.fake.fail(route.bonus_call, "timeout")
+    route.fake.fail(route.fake.bonus_call, "timeout")
     route.pay()
     clock.advance(days=2)
     route.pay()
@@ -106,7 +106,7 @@ def test_a_bonus_that_never_arrived_stays_unknown_until_a_person_sends_it_again(
 
 def test_sending_again_looks_first_even_when_the_token_has_lapsed(route, clock):
     worker = route.open().accept("AW1").submit()
-    route.fake.fail(route.bonus_call, "timeout", after=True)
+    route.fake.fail(route.fake.bonus_call, "timeout", after=True)
     route.pay()
     clock.advance(hours=25)
 
@@ -123,7 +123,7 @@ def test_another_bonus_of_the_same_amount_is_not_taken_for_the_one_in_doubt(rout
     if not ours:
         route.fake.account.record("AW1", worker.there.id, "bonus", 30, 6)
     ledger.add_manual(worker.assignment, BONUS, "For the trouble")
-    route.fake.fail(route.bonus_call, "timeout")
+    route.fake.fail(route.fake.bonus_call, "timeout")
 
     route.pay()
     route.sync()
@@ -151,7 +151,7 @@ def test_a_crash_while_sending_leaves_the_payment_unknown(route, clock, monkeypa
 @pytest.mark.parametrize("after", [False, True])
 def test_an_approval_in_doubt_is_settled_by_paying_again(route, after):
     worker = route.open().accept("AW1").submit()
-    route.fake.fail(route.approve_call, "timeout", after=after)
+    route.fake.fail(route.fake.approve_call, "timeout", after=after)
     route.pay()
     assert worker.ledger["base"] == "unknown"
 
@@ -168,7 +168,7 @@ def test_the_second_worker_gets_the_bonus_and_a_refusal_stops_nobody_else(route)
     assert follower.start().position == "1"
     unlucky, last = route.accept("AW3").submit(), route.accept("AW4").submit()
     follower.submit()
-    call = {"mturk": "SendBonus", "prolific": "prepare_bonuses"}[route.name]
+    call = route.fake.bonus_naming_call
     route.fake.fail(call, "refuse", times=9, containing="AW3")
 
     route.pay()
@@ -270,7 +270,7 @@ def test_a_payout_marks_only_what_it_listed_and_the_next_omits_those_paid(launch
 
 def test_a_bonus_waits_if_the_earlier_ones_cannot_be_counted_first(route):
     worker = route.open().accept("AW1").submit()
-    route.fake.fail({"mturk": "ListBonusPayments", "prolific": "get_submission"}[route.name], "timeout")
+    route.fake.fail(route.fake.bonus_list_call, "timeout")
 
     route.pay()
     assert (worker.received, worker.ledger["bonus"]) == ([BASE], "failed")

@@ -194,7 +194,7 @@ def test_a_draft_that_is_deleted_after_it_was_closed_does_not_fail_the_sync(on_p
 def test_a_published_listing_that_is_gone_is_never_launched_again_until_it_is_closed(route):
     route.open().accept("AW1").submit()
     route.pay()
-    (route.fake.records.hits if route.name == "mturk" else route.fake.records.studies).clear()
+    route.fake.listings.clear()
 
     with pytest.raises(Refusal, match="close this listing"):
         route.launch()

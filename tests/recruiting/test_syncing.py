@@ -82,7 +82,7 @@ def test_a_withdrawer_is_to_be_paid_and_no_sync_cancels_that(on_prolific, then):
 
 def test_a_failed_read_changes_nothing_and_says_so(route):
     worker = route.open().accept("AW1").submit()
-    route.fake.fail(route.list_call, "500")
+    route.fake.fail(route.fake.list_call, "500")
 
     assert "HTTP 500" in syncing.sync(route.study)[0]
     assert "HTTP 500" in Recruitment.objects.get().problem
@@ -151,7 +151,7 @@ def test_asking_for_a_return_holds_pay_and_returned_work_can_be_paid_as_a_bonus(
 def test_work_approved_before_it_is_finished_here_is_not_approved_again(route):
     worker = route.open().accept("AW1")
     worker.start()
-    route.fake.submit(*[{"assignmentId": worker.there.id, "a": "b"}] if route.name == "mturk" else [worker.there.id])
+    route.fake.hand_in(worker.there, "NOCODE")
     route.sync()
     reviews.approve(worker.assignment.submission)
     assert worker.ledger == {"base": "paid"}
@@ -159,7 +159,7 @@ def test_work_approved_before_it_is_finished_here_is_not_approved_again(route):
     worker.finish()
     route.pay()
 
-    assert (worker.received, route.fake.count(route.approve_call)) == ([BASE, BONUS], 1)
+    assert (worker.received, route.fake.count(route.fake.approve_call)) == ([BASE, BONUS], 1)
 
 
 def test_demographics_are_exported_only_with_identifiers(on_prolific, tmp_path):

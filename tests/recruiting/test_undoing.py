@@ -185,7 +185,7 @@ def test_a_payout_that_cannot_be_written_is_not_prepared(link, tmp_path, monkeyp
 def test_pay_releases_nothing_on_a_platform_that_it_cannot_read(route):
     worker = route.open().accept("AW1").submit()
     route.sync()
-    route.fake.fail(route.list_call, "500", times=9)
+    route.fake.fail(route.fake.list_call, "500", times=9)
 
     with pytest.raises(CommandError):
         run("pay", "study", "--yes")

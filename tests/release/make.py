@@ -93,7 +93,7 @@ def main():
         fakes = {name: value for name, value in market.environment().items() if value and "MARKETPLACE" not in name}
         app = Installation(Path(folder), **fakes, **model.environment)
         app.run("createsuperuser", "--no-input", "--username", "owner", "--email", "owner@example.org")
-        halfway = run_every_kind(app, market.prolific)
+        halfway = run_every_kind(app, market.stand_ins["prolific"])
         run_repair(app)
         keep(app, out, halfway)
 

@@ -11,6 +11,7 @@ from annotation.money import payment_approval
 from annotation.money.ledger import payments_of
 from annotation.recruiting import launching, paying, syncing
 from annotation.recruiting.platforms import interface
+from studytext.platforms import LISTING_NAMES
 from tests.participation.views.visitor import visit
 from tests.support.studies import HEAD, load_folder, write_study
 
@@ -47,11 +48,7 @@ class Worker:
 
     def submit(self, page=None):
         """Does what the last page offers."""
-        page = page or self.finish()
-        if self.route.name == "mturk":
-            self.route.fake.submit(page.hidden)
-        else:
-            self.route.fake.submit(self.there.id, page.html.split("complete?cc=")[1].split('"')[0])
+        self.route.fake.follow(self.there, page or self.finish())
         return self
 
     def give_back(self, *how):
@@ -73,10 +70,6 @@ class Worker:
 class Route:
     def __init__(self, name, fake, folder):
         self.name, self.fake, self.folder = name, fake, folder
-        self.bonus_call = {"mturk": "SendBonus", "prolific": "pay_bonuses"}[name]
-        self.create_call = {"mturk": "CreateHIT", "prolific": "create_study"}[name]
-        self.approve_call = {"mturk": "ApproveAssignment", "prolific": "transition_submission"}[name]
-        self.list_call = {"mturk": "ListAssignmentsForHIT", "prolific": "list_submissions"}[name]
 
     def load(self, recruit="", slug="study", **options):
         settings = {"items": ITEMS, "people": 3, "head": f"{HEAD}recruit = {{ {recruit} }}\n"} | options
@@ -94,7 +87,7 @@ class Route:
 
     @property
     def listings(self):
-        return self.fake.hits if self.name == "mturk" else self.fake.studies
+        return list(self.fake.listings.values())
 
     def accept(self, name):
         return Worker(self, name, self.fake.accept(self.recruitment.remote_id, name))
@@ -119,7 +112,8 @@ def platforms(marketplace, monkeypatch, settings):
     monkeypatch.delenv("STUDYAPP_MARKETPLACE_URL")
     settings.PUBLIC_URL = marketplace.url  # Any loopback address will do: pages are opened by their paths.
     monkeypatch.setattr(interface, "BACKOFF_SECONDS", (0, 0))
-    marketplace.prolific.settle_seconds = 0
+    for stand_in in marketplace.stand_ins.values():
+        stand_in.settle_seconds = 0
     marketplace.hang_seconds = 0.05
     return marketplace
 
@@ -134,6 +128,6 @@ def on_prolific(db, platforms, tmp_path):
     return Route("prolific", platforms.prolific, tmp_path)
 
 
-@pytest.fixture(params=["mturk", "prolific"])
-def route(request, db):
-    return request.getfixturevalue(f"on_{request.param}")
+@pytest.fixture(params=LISTING_NAMES)
+def route(request, db, platforms, tmp_path):
+    return Route(request.param, platforms.stand_ins[request.param], tmp_path)

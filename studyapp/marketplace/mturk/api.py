@@ -1,5 +1,6 @@
 """MTurk's requester API, in the protocol that boto3 speaks. A reply has only a few of its optional fields."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,8 +20,22 @@ CONTENT_TYPE = "application/x-amz-json-1.1"
 ECHOED = ("Title", "Description", "Question", "Keywords", "Reward", "RequesterAnnotation")
 
 
-class MTurk(Market):
+class Api(Market):
     """An operation such as `CreateHIT` is served by the method `do_create_hit`."""
+
+    def environment(self) -> dict[str, str | None]:
+        return dict.fromkeys(name for name in os.environ if name.startswith("AWS_")) | {
+            "MTURK_SUBMIT_URL": self.url,
+            "AWS_ENDPOINT_URL_MTURK": self.url,
+            "AWS_ACCESS_KEY_ID": "REHEARSAL",
+            "AWS_SECRET_ACCESS_KEY": "rehearsal",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def is_api_call(self, request: Request) -> bool:
+        return "x-amz-target" in request.headers
 
     def name_of(self, request: Request) -> str:
         return request.headers["x-amz-target"].removeprefix(TARGET)

@@ -9,8 +9,9 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import urlencode
 
-from studyapp.marketplace.accounts import Account, Platform, in_cents, share
+from studyapp.marketplace.accounts import Account, in_cents, share
 from studyapp.marketplace.exchange import Refused
+from studyapp.marketplace.stand_in import StandIn
 
 LOCALE, APPROVAL_RATE, NUMBER_APPROVED = "00000000000000000071", "000000000000000000L0", "00000000000000000040"
 SUBMITTED = ("Submitted", "Approved", "Rejected")
@@ -97,10 +98,9 @@ class Records:
     tokens: dict[str, tuple[float, str]] = field(default_factory=dict)  # When each was used, and the id that it made.
 
 
-class Market(Platform):
-    def __init__(self, url: str, records: Records) -> None:
-        super().__init__(url, records.account)
-        self.records = records
+class Market(StandIn):
+    records: Records
+    records_type = Records
 
     @property
     def hits(self) -> list[Hit]:

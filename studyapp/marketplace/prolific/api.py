@@ -36,7 +36,14 @@ DEMOGRAPHICS = ["Age", "Sex", "Ethnicity simplified", "Country of birth", "Count
 DEMOGRAPHICS += ["Language", "Student status", "Employment status"]
 
 
-class Prolific(Market):
+class Api(Market):
+    def environment(self) -> dict[str, str | None]:
+        hidden = dict.fromkeys(["PROLIFIC_WORKSPACE", "PROLIFIC_PROJECT"])
+        return hidden | {"PROLIFIC_API_URL": self.url + PREFIX, "PROLIFIC_API_TOKEN": TOKEN}
+
+    def is_api_call(self, request: Request) -> bool:
+        return request.path.startswith(PREFIX)
+
     def name_of(self, request: Request) -> str:
         line = f"{request.method} {request.path.removeprefix(PREFIX)}"
         return next((name for name, (pattern, _, _) in ROUTES.items() if pattern.fullmatch(line)), line)
@@ -92,31 +99,31 @@ def _require_known(given: str, known: str) -> None:
 
 
 @route("GET /workspaces/")
-def list_workspaces(prolific: Prolific, request: Request) -> Json:
+def list_workspaces(prolific: Api, request: Request) -> Json:
     return prolific.page([{"id": WORKSPACE, "title": "Rehearsal workspace"}], request)
 
 
 @route("GET /workspaces/{id}/projects/")
-def list_projects(prolific: Prolific, request: Request, workspace: str) -> Json:
+def list_projects(prolific: Api, request: Request, workspace: str) -> Json:
     _require_known(workspace, WORKSPACE)
     return prolific.page([{"id": PROJECT, "title": "Rehearsal project", "workspace": WORKSPACE}], request)
 
 
 @route("GET /workspaces/{id}/balance/")
-def balance(prolific: Prolific, request: Request, workspace: str) -> Json:
+def balance(prolific: Api, request: Request, workspace: str) -> Json:
     _require_known(workspace, WORKSPACE)
     free, held = prolific.account.balance, sum(study.held for study in prolific.studies)
     return {"currency_code": "USD", "available_balance": free, "total_balance": free + held}
 
 
 @route("POST /study-cost-calculator/")
-def cost(prolific: Prolific, request: Request) -> Json:
+def cost(prolific: Api, request: Request) -> Json:
     asked = parse(rules.Estimate, request.json())
     return {"total_cost": asked.total_available_places * (asked.reward + fee_on(asked.reward))}
 
 
 @route("GET /filters/")
-def list_filters(prolific: Prolific, request: Request) -> Json:
+def list_filters(prolific: Api, request: Request) -> Json:
     offered: Json = {
         name: {"type": "range", "min": low, "max": high, "data_type": "date" if isinstance(low, str) else "integer"}
         for name, (low, high) in rules.RANGES.items()
@@ -128,32 +135,32 @@ def list_filters(prolific: Prolific, request: Request) -> Json:
 
 
 @route("GET /filter-sets/")
-def list_filter_sets(prolific: Prolific, request: Request) -> Json:
+def list_filter_sets(prolific: Api, request: Request) -> Json:
     return prolific.page([{"id": key} | each for key, each in prolific.filter_sets.items()], request)
 
 
 @route("GET /filter-sets/{id}/")
-def get_filter_set(prolific: Prolific, request: Request, set_id: str) -> Json:
+def get_filter_set(prolific: Api, request: Request, set_id: str) -> Json:
     if set_id not in prolific.filter_sets:
         raise Refused("The filter set was not found.", status=404)
     return {"id": set_id} | prolific.filter_sets[set_id]
 
 
 @route("GET /participant-groups/")
-def list_groups(prolific: Prolific, request: Request) -> Json:
+def list_groups(prolific: Api, request: Request) -> Json:
     if "workspace_id" not in request.query:
         raise Breach("This parameter is required.", "workspace_id")
     return prolific.page([{"id": key, "name": each["name"]} for key, each in prolific.groups.items()], request)
 
 
 @route("POST /eligibility-count/")
-def eligibility_count(prolific: Prolific, request: Request) -> Json:
+def eligibility_count(prolific: Api, request: Request) -> Json:
     """An invented figure, which halves with each filter."""
     return {"count": 100_000 >> len(parse(rules.Audience, request.json()).filters)}
 
 
 @route("POST /studies/", 201)
-def create_study(prolific: Prolific, request: Request) -> Json:
+def create_study(prolific: Api, request: Request) -> Json:
     study = Study(new_id(), request.json())
     _require_known(prolific.check(study).project, PROJECT)
     prolific.records.studies[study.id] = study
@@ -161,18 +168,18 @@ def create_study(prolific: Prolific, request: Request) -> Json:
 
 
 @route("GET /studies/")
-def list_studies(prolific: Prolific, request: Request) -> Json:
+def list_studies(prolific: Api, request: Request) -> Json:
     described = map(describe_study, prolific.studies)
     return prolific.page([{name: study.get(name) for name in LISTED_FIELDS} for study in described], request)
 
 
 @route("GET /studies/{id}/")
-def get_study(prolific: Prolific, request: Request, study_id: str) -> Json:
+def get_study(prolific: Api, request: Request, study_id: str) -> Json:
     return describe_study(prolific.study(study_id))
 
 
 @route("PATCH /studies/{id}/")
-def update_study(prolific: Prolific, request: Request, study_id: str) -> Json:
+def update_study(prolific: Api, request: Request, study_id: str) -> Json:
     study, changes = prolific.study(study_id), request.json()
     places = prolific.check(Study(study.id, study.request | changes)).total_available_places
     if study.state != "UNPUBLISHED":
@@ -188,7 +195,7 @@ def update_study(prolific: Prolific, request: Request, study_id: str) -> Json:
 
 
 @route("DELETE /studies/{id}/")
-def delete_study(prolific: Prolific, request: Request, study_id: str) -> Json:
+def delete_study(prolific: Api, request: Request, study_id: str) -> Json:
     if prolific.study(study_id).state != "UNPUBLISHED":
         raise Refused("Only a draft can be deleted.")
     del prolific.records.studies[study_id]
@@ -196,7 +203,7 @@ def delete_study(prolific: Prolific, request: Request, study_id: str) -> Json:
 
 
 @route("POST /studies/{id}/transition/")
-def transition_study(prolific: Prolific, request: Request, study_id: str) -> Json:
+def transition_study(prolific: Api, request: Request, study_id: str) -> Json:
     study, action = prolific.study(study_id), parse(rules.StudyTransition, request.json()).action
     allowed, state = MOVES[action]
     if study.status not in allowed:
@@ -209,21 +216,21 @@ def transition_study(prolific: Prolific, request: Request, study_id: str) -> Jso
 
 
 @route("GET /submissions/")
-def list_submissions(prolific: Prolific, request: Request) -> Json:
+def list_submissions(prolific: Api, request: Request) -> Json:
     if "study" not in request.query:
         raise Breach("This parameter is required.", "study")
     return prolific.page([list_item(each) for each in prolific.study(request.query["study"]).submissions], request)
 
 
 @route("GET /submissions/{id}/")
-def get_submission(prolific: Prolific, request: Request, submission_id: str) -> Json:
+def get_submission(prolific: Api, request: Request, submission_id: str) -> Json:
     submission = prolific.submission(submission_id)
     own = {"participant": submission.worker, "entered_code": submission.code, "study_id": submission.study}
     return _shared(submission) | own | {"parent_study_id": None, "bonus_payments": prolific.settled_bonuses(submission)}
 
 
 @route("POST /submissions/{id}/transition/")
-def transition_submission(prolific: Prolific, request: Request, submission_id: str) -> Json:
+def transition_submission(prolific: Api, request: Request, submission_id: str) -> Json:
     submission, asked = prolific.submission(submission_id), parse(rules.SubmissionTransition, request.json())
     if (submission.status, asked.action) != ("APPROVED", "APPROVE"):
         if submission.status != "AWAITING REVIEW":
@@ -236,14 +243,14 @@ def transition_submission(prolific: Prolific, request: Request, submission_id: s
 
 
 @route("POST /submissions/{id}/request-return/")
-def request_return(prolific: Prolific, request: Request, submission_id: str) -> Json:
+def request_return(prolific: Api, request: Request, submission_id: str) -> Json:
     submission, asked = prolific.submission(submission_id), parse(rules.ReturnRequest, request.json())
     submission.return_requested, submission.feedback = time.time(), " ".join(asked.request_return_reasons)
     return get_submission(prolific, request, submission_id)
 
 
 @route("POST /submissions/bonus-payments/", 201)
-def prepare_bonuses(prolific: Prolific, request: Request) -> Json:
+def prepare_bonuses(prolific: Api, request: Request) -> Json:
     asked = parse(rules.Bonuses, request.json())
     ids = {name: each.id for each in prolific.study(asked.study_id).submissions for name in (each.id, each.worker)}
     lines = [line.split(",") for line in asked.csv_bonuses.splitlines()]
@@ -256,7 +263,7 @@ def prepare_bonuses(prolific: Prolific, request: Request) -> Json:
 
 
 @route("POST /bulk-bonus-payments/{id}/pay/")
-def pay_bonuses(prolific: Prolific, request: Request, batch_id: str) -> Reply:
+def pay_bonuses(prolific: Api, request: Request, batch_id: str) -> Reply:
     if not (batch := prolific.records.batches.get(batch_id)):
         raise Refused("The batch was not found.", status=404)
     prolific.account.debit(sum(cents + fee_on(cents) for _, cents in batch.rows))
@@ -266,7 +273,7 @@ def pay_bonuses(prolific: Prolific, request: Request, batch_id: str) -> Reply:
 
 
 @route("POST /studies/{id}/demographic-export/")
-def demographic_export(prolific: Prolific, request: Request, study_id: str) -> Reply:
+def demographic_export(prolific: Api, request: Request, study_id: str) -> Reply:
     study, screeners = prolific.study(study_id), parse(rules.Export, request.json()).filters
     if screeners and (selection := request.json()["filters"]) not in study.exports:
         if len(study.exports) >= MOST_EXPORTS:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from studyapp.marketplace.accounts import Account, Platform, share
+from studyapp.marketplace.accounts import Account, share
 from studyapp.marketplace.exchange import Refused
+from studyapp.marketplace.stand_in import StandIn
 
 FEE = Decimal("0.333")
 PAID = ("APPROVED", "PARTIALLY APPROVED")
@@ -114,11 +115,12 @@ class Records:
     batches: dict[str, Batch] = field(default_factory=dict)
 
 
-class Market(Platform):
+class Market(StandIn):
+    records: Records
+    records_type = Records
+
     def __init__(self, url: str, records: Records) -> None:
-        super().__init__(url, records.account)
-        self.records = records
-        self.settle_seconds = 120.0  # How long a bonus that is paid stays out of sight.
+        super().__init__(url, records)
         self.groups: dict[str, dict[str, Any]] = {}  # By id: a `name`, and `members`.
         self.filter_sets: dict[str, dict[str, Any]] = {}  # By id: a `name`, and `filters`.
 

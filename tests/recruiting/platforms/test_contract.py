@@ -15,7 +15,7 @@ from annotation.models import Recruitment
 from annotation.recruiting.connections import connect
 from annotation.recruiting.platforms.interface import Bonus, Offer, Refused, Uncertain
 from studyapp.logs import SECRET
-from studytext.platforms import LINK, PLATFORM_NAMES
+from studytext.platforms import LINK, LISTING_NAMES, PLATFORM_NAMES
 from tests.recruiting.helpers import REASON
 
 OFFER = Offer(
@@ -54,7 +54,7 @@ def traits(request):
     return PLATFORMS[request.param]
 
 
-@pytest.fixture(params=[name for name in PLATFORM_NAMES if name != LINK])
+@pytest.fixture(params=LISTING_NAMES)
 def platform(request, platforms):
     return Adapter(request.param, platforms)
 
