@@ -11,6 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 from annotation.core.db.faults import explain, fault_of
+from annotation.core.garbage_collection import kept_for_good
 
 VERBS = [
     *("new", "validate", "phrases", "schema", "load", "simulate", "power", "preregister", "ethics"),
@@ -25,7 +26,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A legacy terminal cannot show every character of a study.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        django.setup()
+        with kept_for_good():
+            django.setup()
         if sys.argv[1:] == ["--version"]:
             print(version("studyapp"))
         elif sys.argv[1:] in ([], ["help"], ["--help"], ["-h"]):

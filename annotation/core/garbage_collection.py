@@ -1,4 +1,4 @@
-"""Keeps Python's garbage collector from stopping a process while that holds a large study in memory."""
+"""Keeps Python's garbage collector from stopping a process while that starts, or holds a large study in memory."""
 
 import gc
 import threading
@@ -8,6 +8,17 @@ from contextlib import contextmanager
 NEVER = 2**31 - 1
 _USUAL = gc.get_threshold()
 _lock, _holders = threading.Lock(), 0
+
+
+@contextmanager
+def kept_for_good() -> Iterator[None]:
+    """Spare every collection, and the process's exit, from visiting what has been made by the end of the block."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager
