@@ -172,7 +172,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def fake_openai(monkeypatch):
+def fake_openai(monkeypatch, tmp_path):
+    # The fake speaks plain HTTP, and each new client would take 30 ms to read the machine's certificates.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     with FakeOpenAI() as fake:
         for name, value in fake.environment.items():
             monkeypatch.setenv(name, value)
