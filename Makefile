@@ -2,7 +2,7 @@
 PYTHON ?= $(shell for name in python3.11 python3; do $$name -c '' 2>/dev/null && echo $$name && break; done)
 PORT ?= 8000
 # Many tests wait for a server or a browser, so one more process than cores keeps the cores busy.
-WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+WORKERS ?= $(shell expr $$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1)
 STUDYAPP_DATA_DIR ?= $(CURDIR)/.data
 # The tests start hundreds of processes, and each would compile the code again.
 unexport PYTHONDONTWRITEBYTECODE

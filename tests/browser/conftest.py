@@ -6,12 +6,14 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.needs import missing
 
+# The headless shell is the same engine with no window around it, and takes far less CPU time.
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if not program:
         missing("Chromium is not on PATH")
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:

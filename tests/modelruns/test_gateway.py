@@ -1,3 +1,5 @@
+import os
+import signal
 import threading
 import time
 from collections import Counter
@@ -127,6 +129,22 @@ def test_a_quota_that_runs_out_keeps_every_reply_and_the_run_resumes(study, fake
 
     assert runmodel(loaded)[0].endswith("60 answered, 0 failed")
     assert len(fake_openai.requests) == 40
+
+
+def test_ctrl_c_keeps_the_calls_in_flight_and_the_run_resumes(study, fake_openai):
+    def reply(body):
+        if len(fake_openai.requests) == 3:
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(0.5)
+        return "Yes"
+
+    loaded, fake_openai.reply = study(items=12), reply
+    with pytest.raises(KeyboardInterrupt):
+        runmodel(loaded, "--concurrency", 1)
+    assert ModelCall.objects.count() == len(fake_openai.requests) < 12
+
+    assert runmodel(loaded)[0].endswith("12 answered, 0 failed")
+    assert len(fake_openai.requests) == 12
 
 
 def test_a_server_that_cannot_be_reached_stops_the_run(study, fake_openai, monkeypatch):

@@ -87,7 +87,6 @@ def test_tidying_frees_lapsed_holds_and_forgets_ended_counts(launch, clock):
     assert (ann.state, ann.slot.is_open, Allowance.objects.count()) == ("expired", True, 0)
 
 
-@pytest.mark.slow
 def test_a_stop_lets_an_answer_that_is_being_stored_finish(tmp_path):
     app = Installation(tmp_path)
     app.run("load", write_study(tmp_path / "study", items=2, each=2))

@@ -104,7 +104,6 @@ def test_its_database_opens_and_its_work_goes_on(release, tmp_path):
     assert app.run("shell", "-c", FINISH.format(**read_json(release / "facts.json"))) == "done"
 
 
-@pytest.mark.slow
 def test_its_backup_is_restored(release, tmp_path, postgresql_url):
     app = Installation(tmp_path, DATABASE_URL=postgresql_url)
 
