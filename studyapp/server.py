@@ -18,7 +18,7 @@ from studyapp.worker import STOP_SECONDS, embedded_worker, stop_with_parent
 THREADS = 4
 
 
-def local_address(host: str, port: int) -> str:
+def address_of(host: str, port: int) -> str:
     name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
 
@@ -49,8 +49,8 @@ def serve(host: str, port: int, announce: Callable[[str], object], processes: in
         workers_kill_timeout=STOP_SECONDS,
         log_level=LogLevels.error,
     )
-    remember_address(local_address(host, port))
-    announce(settings.PUBLIC_URL or local_address(host, port))
+    remember_address(address_of(host, port))
+    announce(settings.PUBLIC_URL or address_of(host, port))
     _prepare_to_fork()
     with embedded_worker():
         server.serve(target_loader=_load_application, wrap_loader=False)

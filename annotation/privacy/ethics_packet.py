@@ -30,11 +30,12 @@ def packet(review: Review) -> dict[str, str]:
     """Render the packet's files, by name."""
     pages = StudyPages(review.compiled.script, rehearsal=False)
     styles = [name for display in DISPLAYS.values() for name in display.assets if name.endswith(".css")]
+    styles = ["participant/study.css", *styles, "participant/ethics.css"]
     context = {
         "review": review,
         "design": review.design,
         "made": {"on": timezone.now().date(), "by": version("studyapp")},
-        "style": SafeString("\n".join(map(_style, dict.fromkeys(["study.css", *styles, "ethics.css"])))),
+        "style": SafeString("\n".join(map(_style, dict.fromkeys(styles)))),
         "sending": [one for one in review.disclosures if one.answers_sent],
         "facts": {name: [(k, v) for k, v in getattr(review, name)() if v] for name in ("procedure", "pay", "models")},
         "consent": _inset(pages.linking(ask_url=NOWHERE).consent(NOWHERE)),
@@ -81,4 +82,4 @@ def _inset(html: str) -> SafeString:
 
 
 def _style(name: str) -> str:
-    return str((settings.ASSETS / "static" / "participant" / name).read_text(encoding="utf-8"))
+    return str((settings.ASSETS / "static" / name).read_text(encoding="utf-8"))

@@ -55,7 +55,7 @@ class Display:
     """One way to show a cell. Only `template` has no default."""
 
     template: str  # Renders what is inside the `data-stimulus` element.
-    assets: tuple[str, ...] = ()  # Styles and scripts, by their names in static/participant.
+    assets: tuple[str, ...] = ()  # Styles and scripts, by their paths in static/.
     layout = ""  # A template for the whole trial page, in place of the usual one.
     can_be_chosen = True  # Under `[items] display`.
 

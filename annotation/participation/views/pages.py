@@ -51,7 +51,7 @@ class Pages:
         return self.render("participation/unavailable.html", "closed", action=action, carried=carried, cause=cause)
 
     def render(self, template: str, kind: str, **context: Any) -> str:
-        shared = {"kind": kind, "css": asset("study.css"), "js": asset("study.js")}
+        shared = {"kind": kind, "css": asset("participant/study.css"), "js": asset("participant/study.js")}
         values = Context({**BLANK, **self.frame, **shared, **context}, use_l10n=False)  # Localising numbers is slow.
         return Engine.get_default().get_template(template).render(values)
 

@@ -122,6 +122,6 @@ def render_stimulus(stimulus: Stimulus) -> SafeString:
 
 @cache
 def asset(name: str) -> str:
-    """The URL of a file in static/participant. Its digest keeps a browser from using an older release's file."""
-    digest = hashlib.sha256((settings.ASSETS / "static" / "participant" / name).read_bytes()).hexdigest()[:8]
-    return f"{static(f'participant/{name}')}?v={digest}"
+    """The URL of a file in static/. Its digest keeps a browser from using an older release's file."""
+    digest = hashlib.sha256((settings.ASSETS / "static" / name).read_bytes()).hexdigest()[:8]
+    return f"{static(name)}?v={digest}"

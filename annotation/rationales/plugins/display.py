@@ -23,7 +23,7 @@ TAGS = {"text": "{}", "quote": "<mark>{}</mark>", "invented": "{}", "markup": '<
 
 
 class RationaleDisplay(TextDisplay):
-    assets = ("rationale.css", "rationale.js")
+    assets = ("rationales/rationale.css", "rationales/rationale.js")
     layout = "rationales/screen.html"
     can_be_chosen = False
 

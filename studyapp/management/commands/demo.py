@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 from annotation.authoring import demo
 from annotation.management.base import StudyappCommand, count
 from studyapp.marketplace.rehearsal import rehearsal
-from studyapp.server import check_free, local_address, serve
+from studyapp.server import address_of, check_free, serve
 
 HOST = "127.0.0.1"
 
@@ -19,7 +19,7 @@ class Command(StudyappCommand):
 
     def handle(self, *, port: int, **_: Any) -> None:
         check_free(HOST, port)
-        with rehearsal(settings.DATA_DIR, settings.PUBLIC_URL or local_address(HOST, port)) as marketplace:
+        with rehearsal(settings.DATA_DIR, settings.PUBLIC_URL or address_of(HOST, port)) as marketplace:
             user, password = demo.make_account()
             for folder in sorted(path.parent for path in settings.EXAMPLES.glob("*/study.toml")):
                 self.say(f"Preparing {folder.name}, with simulated participants")
