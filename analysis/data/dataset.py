@@ -11,6 +11,7 @@ import pandas as pd
 
 from analysis.data.columns import with_defaults, with_same_items, with_same_questions
 from analysis.data.filters import apply_rules, completers, evidence
+from analysis.data.masking import Masking
 from analysis.data.plan import MANUAL, Analysis, Rule
 from analysis.data.traits import ItemSource, Json, Question, current_version, is_part
 from analysis.stats.estimates import NotDefined
@@ -29,7 +30,7 @@ class Dataset:
     """An export's tables and codebook. Its frames are shared, so never change one.
 
     Text is `str`, with "" for a blank. Numbers are floats, with NaN. A table with a `participant` column also has
-    `series`, `person`, `excluded` (a bool) and `exclusion_reason`.
+    `series`, `person`, `excluded` (a bool) and `exclusion_reason`, and what people typed is masked in it.
     """
 
     def __init__(
@@ -53,7 +54,7 @@ class Dataset:
         """Every row of NAME.csv, excluded or not. With no such file, it has no rows, and at least these `columns`."""
         if name not in self._tables:
             frame = self._read(name, columns)
-            self._tables[name] = self._with_people(frame) if "participant" in frame else frame
+            self._tables[name] = self._masking.of(self._with_people(frame)) if "participant" in frame else frame
         return self._tables[name]
 
     @property
@@ -183,6 +184,11 @@ class Dataset:
     @cached_property
     def simulated(self) -> bool:
         return bool(self.about.get("simulated") or (self.participants["kind"] == "simulated").any())
+
+    @cached_property
+    def _masking(self) -> Masking:
+        responses = self._read("responses")
+        return Masking(responses, {name: self.question(name) for name in responses["question"].unique()}, self.about)
 
     def _read(self, name: str, columns: Sequence[str] = ()) -> pd.DataFrame:
         frame = with_defaults(self._raw.get(name, pd.DataFrame(columns=list(columns), dtype=object)), name)

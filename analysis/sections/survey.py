@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.data.contacts import mask_contacts
 from analysis.data.dataset import Dataset
 from analysis.data.exclusions import ticked
 from analysis.data.factors import constant_for_each, factor, is_known, natural
@@ -34,7 +33,6 @@ def build(data: Dataset) -> Section | None:
     # The text of a question with several parts makes sense only beside the others, in a section of its own.
     texts = [name for name, question in questions.items() if question.holds_free_text and not question.parts]
     written = rows[rows["person"] & rows["question"].isin(texts) & (rows["gold"] == "")]
-    written = written.assign(answer=_without_contacts(written))
     parts = [
         *[Table("choices", "How often each option was chosen", CHOICES, choices, CHOICE_NOTE, len(choices) > 12)]
         * bool(choices),
@@ -43,12 +41,6 @@ def build(data: Dataset) -> Section | None:
         *_comments(data, written[written["item"] != ""]),
     ]
     return Section("Choices and free text" if len(written) else "Choices", parts) if parts else None
-
-
-def _without_contacts(written: pd.DataFrame) -> list[str]:
-    """Mask contact details, which an export with identifiers or of an earlier release still has."""
-    items = written.filter(regex=r"^item\.").fillna("").astype(str).to_numpy()
-    return [mask_contacts(text, item.tolist) for text, item in zip(written["answer"], items, strict=True)]
 
 
 def _choices(data: Dataset, name: str, rows: pd.DataFrame) -> Iterator[Row]:

@@ -104,7 +104,8 @@ def test_identifiers_give_the_original_contact_details_and_a_report_never_does(a
 
     assert f"{EMAIL}, {PHONE}, {STRANGER}, [id removed], [id removed]" in column(out, "answer")[-1]
     assert (out / "responses.csv").stat().st_mode & 0o077 == 0
-    assert PHONE not in json.dumps(Report(load_any_export(out)).as_json())
+    data = load_any_export(out)
+    assert PHONE not in data.responses.to_csv() + json.dumps(Report(data, also_by=["why"]).as_json())
 
 
 def test_masking_changes_no_score_no_exclusion_and_no_closed_answer(launch, admin_client, tmp_path):
@@ -124,6 +125,16 @@ def test_masking_changes_no_score_no_exclusion_and_no_closed_answer(launch, admi
     )
     assert column(masked, "excluded", "participants.csv") == ["0", "0", "1"]
     assert Report(load_any_export(masked)).as_json() == Report(load_any_export(whole)).as_json()
+
+
+def test_a_reports_sample_of_critiques_is_masked_although_the_export_has_identifiers(study, tmp_path):
+    give_feedback(study, description=f"Ask {EMAIL} why.")
+    drain("revise")
+    export_study(study, out := tmp_path / "out", identifiers=True)
+
+    samples = table(Report(load_any_export(out)).as_json(), "feedback-samples", "description")
+
+    assert {text for (text,) in samples} == {"Ask [email removed] why."}
 
 
 def test_contact_details_in_a_critique_reach_no_model_page_or_export(study, model, admin_client, tmp_path):
