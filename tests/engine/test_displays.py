@@ -53,7 +53,7 @@ def test_its_templates_and_assets_exist(name):
     display = DISPLAYS[name]
 
     assert all(map(get_template, filter(None, [display.template, display.layout])))
-    assert all((settings.ASSETS / "static" / "participant" / asset).is_file() for asset in display.assets)
+    assert all((settings.ASSETS / "static" / asset).is_file() for asset in display.assets)
     assert all(asset.endswith((".css", ".js")) for asset in display.assets)
 
 
@@ -66,7 +66,7 @@ def test_a_page_has_one_element_for_each_column_and_loads_its_assets(name, tmp_p
 
     assert shown_in(page, column).display == name
     assert re.findall(r'<div data-stimulus data-display="(\w+)"', html) == [one.display for one in page.stimuli]
-    assert all(f"participant/{asset}?v=" in html for asset in DISPLAYS[name].assets)
+    assert all(f"/{asset}?v=" in html for asset in DISPLAYS[name].assets)
     assert "<script>" not in html.lower() and "{{ b }}" in html.lower()
 
 

@@ -213,10 +213,10 @@ def test_people_from_an_earlier_study_are_turned_away(route):
     link = launching.launch(route.study, "link")
 
     assert "related study" in enter(link, "AW1").text
-    if route.name == "prolific":
-        assert route.fake.obstacle(route.listings[1], "AW1") == "You are not eligible for this study."
-    else:
+    if route.name == "mturk":  # It cannot keep them from accepting.
         assert "related study" in route.accept("AW1").enter().text
+    else:
+        assert route.fake.obstacle(route.listings[1], "AW1") == "You are not eligible for this study."
     assert route.accept("AW2").start().kind == "trial"
 
 
