@@ -1,11 +1,22 @@
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 import time_machine
+from django.db import connection
 
 from annotation.recruiting.recruitments import launch_link
 from annotation.studies import version_cache
+from tests.support.processes import new_database
 from tests.support.studies import load_folder, write_study
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb(django_db_modify_db_settings):
+    """On SQLite, pytest-django finds the tables already made."""
+    if is_sqlite := connection.vendor == "sqlite":
+        Path(connection.settings_dict["TEST"]["NAME"]).write_bytes(new_database())
+    return is_sqlite
 
 
 @pytest.fixture(autouse=True)

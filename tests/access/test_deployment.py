@@ -5,11 +5,12 @@ from django.test import Client
 from annotation.participation.views import walking
 from studyapp import environment
 from tests.support.processes import Installation
+from tests.support.sweeps import sweep
 
 PUBLIC = "study.example.org"
 
 
-@pytest.mark.parametrize("url", [f"https://{PUBLIC}", f"https://{PUBLIC}/lab"])
+@pytest.mark.parametrize("url", sweep(f"https://{PUBLIC}", f"https://{PUBLIC}/lab"))
 def test_the_deployment_check_is_clean_for_an_https_address(tmp_path, url):
     app = Installation(tmp_path, STUDYAPP_PUBLIC_URL=url)
 

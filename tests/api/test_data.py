@@ -19,6 +19,7 @@ from tests.admin.pages import make_study
 from tests.results.helpers import exported_file
 from tests.support.jobs import drain
 from tests.support.studies import answer
+from tests.support.sweeps import sweep
 
 STUDY = f"/api/v1/studies/{MARK}"
 
@@ -42,7 +43,7 @@ def same_as_export(api, study, name, limit):
     return len(paged)
 
 
-@pytest.mark.parametrize("limit", [1, 4, 6, 1000])
+@pytest.mark.parametrize("limit", sweep(4, 1, 6, 1000))
 def test_pages_of_any_size_add_up_to_the_exports_tables(api, lab, fake_openai, limit):
     drain("runmodel")
     answer(claim(launch_link(lab.study), "second"))

@@ -10,6 +10,7 @@ from annotation.models import Assignment, Response, Trial
 from annotation.recruiting.recruitments import entry_url
 from tests.browser.participant import DESKTOP, PHONE, axe_findings, go_on, kind_of, press, scrolls_sideways
 from tests.support.studies import BLOCK, HEAD, QUESTION, WHY, launch_example
+from tests.support.sweeps import sweep
 
 SCALE = '[[question]]\nname = "rating"\nkind = "likert"\nlabel = "Do you agree?"\noptions = {}\n'
 WORDED = ["strongly disagree", "Disagree", "somewhat disagree", "NEITHER", "Somewhat agree", "Agree", "Strongly agree"]
@@ -66,7 +67,9 @@ def second_site(html):
             server.shutdown()
 
 
-@pytest.mark.parametrize(("name", "scheme"), [("preference", "light"), ("preference", "dark"), ("zero-shot", "light")])
+@pytest.mark.parametrize(
+    ("name", "scheme"), sweep(("preference", "dark"), ("preference", "light"), ("zero-shot", "light"))
+)
 def test_pages_are_accessible_fit_a_phone_and_call_no_third_party(open_tab, link, name, scheme):
     tab, hosts, complaints, checked = open_tab(viewport=PHONE, color_scheme=scheme), set(), [], set()
     url = link(launch_example(name))

@@ -7,14 +7,15 @@ import urllib.request
 import psutil
 import pytest
 from django.conf import settings
+from django.core.management import CommandError, call_command
 
 from tests.support.processes import Installation, wait_until
-from tests.support.studies import BLOCK, QUESTION, write_study
+from tests.support.studies import BLOCK, QUESTION, load_folder, write_study
 
 
 @pytest.fixture(scope="module")
 def app(tmp_path_factory):
-    app = Installation(tmp_path_factory.mktemp("commands"), first_use=True)
+    app = Installation(tmp_path_factory.mktemp("commands"))
     assert app.run("load", write_study(app.folder / "My Study", people=3)) == "my-study"
     return app
 
@@ -49,7 +50,7 @@ def test_simulated_people_are_exported_from_the_rehearsal_alone(app):
     assert kinds == {"my-study-rehearsal": {"simulated"}, "my-study": set()}
 
 
-@pytest.mark.parametrize(
+EACH_REFUSAL = pytest.mark.parametrize(
     ("words", "cause"),
     [
         (["launch", "mystudy", "--on", "link"], 'Did you mean "my-study"?'),
@@ -60,6 +61,19 @@ def test_simulated_people_are_exported_from_the_rehearsal_alone(app):
         (["serve", "--port", "99999"], "Choose another with --port"),
     ],
 )
+
+
+@EACH_REFUSAL
+def test_a_refusal_names_its_cause(db, tmp_path, monkeypatch, words, cause):
+    monkeypatch.chdir(tmp_path)
+    load_folder(write_study(tmp_path / "My Study"))
+
+    with pytest.raises(CommandError, match=re.escape(cause)):
+        call_command(*words)
+
+
+@EACH_REFUSAL
+@pytest.mark.slow
 def test_a_refusal_names_its_cause_without_a_traceback(app, words, cause):
     done = app.attempt(*words)
 

@@ -12,6 +12,7 @@ from annotation.recruiting import connections, recruitments, syncing
 from annotation.recruiting.recruitments import invite, launch_link
 from annotation.results import exclusions, reporting
 from annotation.results.export import export_study
+from studytext.platforms import LISTING_NAMES
 from tests.admin.pages import words
 from tests.participation.views.visitor import Shown, start
 from tests.privacy.traces import TYPED, exports_with, sqlite_files_with, tables_with, withdraw
@@ -20,6 +21,7 @@ from tests.support.exports import contents, read
 from tests.support.jobs import drain
 from tests.support.routes import walk_to_the_end
 from tests.support.studies import answer, load_folder, write_study
+from tests.support.sweeps import sweep
 
 ADDRESS, BROWSER, PARAMETER = "203.0.113.77", "MarkerBrowser/9.1", "marker-of-a-campaign"
 
@@ -31,6 +33,7 @@ def settle(study):
     payouts.mark_paid(study)
 
 
+@pytest.mark.parametrize("route", sweep(*LISTING_NAMES), indirect=True)
 def test_no_marker_reaches_an_export_a_report_or_a_model(study, model, route, tmp_path, monkeypatch, admin_client):
     headers = {"REMOTE_ADDR": ADDRESS, "HTTP_X_FORWARDED_FOR": ADDRESS, "HTTP_USER_AGENT": BROWSER}
     monkeypatch.setattr("tests.participation.views.visitor.Client", lambda: Client(**headers))

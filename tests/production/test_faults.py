@@ -16,6 +16,7 @@ from tests.support.jobs import drain
 from tests.support.processes import Installation
 from tests.support.routes import BASE, BONUS
 from tests.support.studies import BLOCK, WHY, write_study
+from tests.support.sweeps import sweep
 from tests.support.visitors import visit
 
 
@@ -57,7 +58,7 @@ def test_with_a_full_disk_a_participant_is_told_and_keeps_what_they_typed(tmp_pa
     assert column(tmp_path / "out", "answer") == ["Typed with care."]
 
 
-@pytest.mark.parametrize("nth", range(1, 5))
+@pytest.mark.parametrize("nth", sweep(4, 1, 2, 3))
 def test_a_busy_database_loses_no_payment_and_sends_none_twice(transactional_db, route, clock, nth):
     """The four moves are the start and the end of sending the base pay, and of sending the bonus."""
     worker, moves = route.open().accept("AW1").submit(), count(1)

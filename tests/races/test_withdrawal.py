@@ -11,7 +11,7 @@ from annotation.privacy import withdrawal
 from annotation.rationales.models import Feedback
 from tests.privacy.traces import TYPED, WORDS, echoing, tables_with
 from tests.races.threads import errors, race, wrong_slots
-from tests.rationales.loop.conftest import folder, loaded, model, study  # noqa: F401
+from tests.rationales.loop.conftest import folder, model, study  # noqa: F401
 from tests.rationales.loop.studies import give_feedback
 from tests.support.jobs import drain
 

@@ -16,6 +16,7 @@ from annotation.results.export import destination, export_study
 from annotation.results.export.files import TABLES
 from tests.support.exports import codebook, column, contents, read
 from tests.support.studies import HEAD, answer, launch_example, load_folder, write_study
+from tests.support.sweeps import sweep
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def after_the_first_table(monkeypatch, action):
 
 
 @pytest.mark.parametrize("raw", [False, True])
-@pytest.mark.parametrize("example", ["labelling", "zero-shot", "few-shot", "preference"])
+@pytest.mark.parametrize("example", sweep("preference", "labelling", "zero-shot", "few-shot"))
 def test_an_example_exports_as_a_valid_data_package(db, out, example, raw):
     recruitment = launch_example(example)
     answer(claim(recruitment, "ann"))

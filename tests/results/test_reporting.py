@@ -14,6 +14,7 @@ from tests.support.exports import contents, read
 from tests.support.model_runs import runmodel
 from tests.support.reports import results_in, results_of, table
 from tests.support.studies import BLOCK, QUESTION, answer
+from tests.support.sweeps import sweep
 
 pytestmark = pytest.mark.django_db
 AWKWARD = ["{1; 2} {{ x }} }", "a <b> c", "$x^ & 5% $", r"\input{x} _#", "=1+1", "NA"]
@@ -85,13 +86,13 @@ def test_the_zero_shot_report_has_the_papers_figures_and_marks_each_as_simulated
 
 @pytest.mark.parametrize(
     ("name", "sections"),
-    [
+    sweep(
         ("labelling", {"accuracy", "sensitivity", "labels", "agreement"}),
         ("few-shot", {"accuracy", "comparisons", "learning", "answers"}),
         ("preference", {"wins", "ratings", "sensitivity"}),
         ("rationale-repair", {"rationales", "repairs"}),
         ("rationale-perception", {"rationales", "ratings"}),
-    ],
+    ),
 )
 def test_an_example_has_the_sections_of_its_design(name, sections):
     results = results_of(rehearse(name, 5))

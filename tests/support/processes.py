@@ -1,5 +1,6 @@
 """The real `studyapp` command, run as a user would, on a data directory of its own."""
 
+import hashlib
 import os
 import socket
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
+from filelock import FileLock
 
 from tests.support.needs import ROOT
 
@@ -43,19 +45,25 @@ def kill_tree(process):
 
 
 @cache
-def _new_database():
-    with TemporaryDirectory() as folder:
-        Installation(Path(folder), first_use=True).run("migrate")
-        return (Path(folder) / "data" / DATABASE).read_bytes()
+def new_database():
+    """Empty SQLite tables. Making them takes seconds, so they are kept until a migration or a pin changes."""
+    sources = [ROOT / "requirements.txt", *sorted(ROOT.glob("annotation/migrations/*.py"))]
+    kept = ROOT / ".pytest_cache" / hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
+    with FileLock(kept.with_suffix(".lock")):
+        if not kept.exists():
+            with TemporaryDirectory(dir=kept.parent) as folder:
+                Installation(Path(folder), first_use=True).run("migrate")
+                (Path(folder) / "data" / DATABASE).replace(kept)
+    return kept.read_bytes()
 
 
 class Installation:
-    """Making the tables takes seconds, so it starts with a copy of them, unless this is to be its `first_use`."""
+    """It starts with a copy of `new_database`, unless this is to be its `first_use`."""
 
     def __init__(self, folder, program=None, first_use=False, **settings):
         if not (first_use or program or "DATABASE_URL" in settings or (folder / "data").exists()):
             (folder / "data").mkdir(mode=0o700, parents=True)
-            (folder / "data" / DATABASE).write_bytes(_new_database())
+            (folder / "data" / DATABASE).write_bytes(new_database())
         self.folder, self.port = folder, free_port()
         self.program = program or [sys.executable, str(ROOT / "manage.py")]
         self.url = f"http://127.0.0.1:{self.port}"

@@ -2,9 +2,9 @@ import pytest
 from django.core.management import call_command
 
 from annotation.llm import dispatch
-from tests.rationales.loop.studies import generate, scripted, write_folder
+from tests.rationales.loop.studies import generate, questions, scripted, write_folder
 from tests.support.exports import read
-from tests.support.studies import load_folder
+from tests.support.studies import load_folder, write_table
 
 
 @pytest.fixture
@@ -25,9 +25,10 @@ def loaded(db, folder):
 
 
 @pytest.fixture
-def study(loaded, model):
-    """Planned, with one place: q5, which is wrong in every format."""
-    planned, _ = generate(loaded)
+def study(db, folder, model, request):
+    """Planned, with one place: q5, which is wrong in every format. Unless given `ALL_EXAMPLES`, it has only q6 too."""
+    write_table(folder / "repair.csv", questions(6)[getattr(request, "param", slice(4, None))])
+    planned, _ = generate(load_folder(folder))
     model.requests.clear()
     return planned
 

@@ -3,6 +3,7 @@
 import re
 from io import StringIO
 
+import pytest
 from django.conf import settings
 from django.core.management import call_command
 
@@ -15,6 +16,7 @@ from tests.support.fake_openai import prompt
 from tests.support.studies import answer, first_answers, write_table
 
 FORMATS = RationaleTemplates().formats
+ALL_EXAMPLES = pytest.mark.parametrize("study", [slice(None)], indirect=True, ids=["all"])
 WORKER = "5f3c9a17be204d68a1c0e7d2"
 
 

@@ -9,7 +9,7 @@ from annotation.models import Study
 from annotation.rationales.loop import judging
 from annotation.rationales.models import Coding, Feedback, Generation
 from tests.admin.pages import words
-from tests.rationales.loop.studies import WORKER, give_feedback, scripted, step_of
+from tests.rationales.loop.studies import ALL_EXAMPLES, WORKER, give_feedback, scripted, step_of
 from tests.support.jobs import drain
 
 
@@ -104,6 +104,7 @@ def test_a_models_labels_do_not_empty_the_queue(revised):
     assert olga.get("/admin/annotation/feedback/").text.count("Yes, model-labelled") == 5
 
 
+@ALL_EXAMPLES
 def test_the_lists_filter_download_and_link_each_step_to_the_next(revised):
     olga, feedback = console_of("olga", revised), Feedback.objects.get(rationale__format="procedural")
     for critique in Feedback.objects.all():

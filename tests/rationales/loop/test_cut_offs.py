@@ -28,6 +28,7 @@ from tests.support import fake_openai as faults
 from tests.support.fake_providers import limit_of, thinking
 from tests.support.jobs import drain
 from tests.support.studies import load_folder
+from tests.support.sweeps import sweep
 
 AGAIN = {"concurrency": 8}
 
@@ -128,7 +129,7 @@ def test_a_limit_too_low_for_the_rationales_has_them_written_again(loaded, folde
     assert list(map(number_of, model.requests)) == [2] * 5
 
 
-@pytest.mark.parametrize("change", ["model", "temperature"])
+@pytest.mark.parametrize("change", sweep("model", "temperature"))
 def test_a_replaced_generation_stays_on_record_and_out_of_the_methods(study, folder, model, olga, tmp_path, change):
     first = Run.objects.get()
     if change == "temperature":

@@ -21,6 +21,7 @@ from annotation.rationales.prompting import shipped_exemplars
 from annotation.rationales.templates import BUILT_IN
 from annotation.recruiting.recruitments import launch_link
 from tests.rationales.loop.studies import (
+    ALL_EXAMPLES,
     WORKER,
     command,
     edit,
@@ -177,6 +178,7 @@ def test_a_worker_can_do_it_and_a_dry_run_asks_nothing(loaded, model):
     assert examples_in(Study.objects.get()) == ["q5"]
 
 
+@ALL_EXAMPLES
 def test_another_model_replaces_the_rationales_until_launch(study, model):
     study, _ = generate(study, model="openai:other")
     assert set(Generation.objects.values_list("model", flat=True)) == {"openai:other"} and len(model.requests) == 66
@@ -189,6 +191,7 @@ def test_another_model_replaces_the_rationales_until_launch(study, model):
     assert len(model.requests) == 66
 
 
+@ALL_EXAMPLES
 def test_mending_a_typo_after_launch_keeps_the_rationales_and_the_finished_place(study, folder, model):
     give_feedback(study)
 
@@ -198,6 +201,7 @@ def test_mending_a_typo_after_launch_keeps_the_rationales_and_the_finished_place
     assert list(study.version.slots.values_list("cell", "is_open")) == [("q5", False)]
 
 
+@ALL_EXAMPLES
 def test_examples_added_after_launch_cost_only_their_own_calls_and_places(study, folder, model):
     give_feedback(study)
     write_table(folder / "repair.csv", questions(11))
@@ -208,6 +212,7 @@ def test_examples_added_after_launch_cost_only_their_own_calls_and_places(study,
     assert set(map(number_of, model.requests)) == {7, 8, 9, 10, 11}
 
 
+@ALL_EXAMPLES
 def test_the_perception_study_reuses_the_generations_and_turns_away_who_repaired(study, tmp_path, model):
     give_feedback(study)
     perception, _ = generate(load_folder(write_folder(tmp_path / "perception", example="rationale-perception")))

@@ -10,6 +10,7 @@ from annotation.models import Job, ModelCall, Response, Study
 from annotation.rationales.loop import judging
 from annotation.rationales.models import Coding, Feedback, Generation
 from tests.rationales.loop.studies import (
+    ALL_EXAMPLES,
     WORKER,
     command,
     edit,
@@ -30,6 +31,7 @@ from tests.support.studies import load_folder
 AWKWARD = "{1; 2} {name} {passage} {{ x }} } %s a <b> c"
 
 
+@ALL_EXAMPLES
 def test_each_critique_is_revised_and_answered_again_without_the_participant_waiting(study, model, exported):
     assert give_feedback(study, description="It leaps.", suggestion=AWKWARD).state == "completed"
     assert (model.requests, Job.objects.filter(kind="revise", state="queued").count()) == ([], 5)

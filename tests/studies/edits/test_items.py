@@ -6,6 +6,7 @@ from annotation.models import Assignment
 from tests.studies.edits.live import rows, truthfully
 from tests.support.reports import table
 from tests.support.studies import answer
+from tests.support.sweeps import sweep
 
 FOUR = ["a cat", "a stone", "a dog", "a spoon"]
 
@@ -14,7 +15,7 @@ def alpha(study):
     return table(study.results(), "agreement", "krippendorff_alpha")
 
 
-@pytest.mark.parametrize("minor", [False, True])
+@pytest.mark.parametrize("minor", sweep(False, True))
 @pytest.mark.parametrize("texts", [FOUR[1:], ["a cloud", *FOUR], FOUR[::-1]], ids=["deleted", "added", "reordered"])
 def test_rows_with_no_id_keep_their_own_answers_when_they_move(live, texts, minor):
     study = live(ids=False, each=1)
@@ -58,7 +59,7 @@ def test_a_typo_mended_as_a_minor_edit_is_the_same_item(live, ids):
     assert study.labels("item.text", "n") == [("a cat", 3), ("a spoon", 2), ("a whale", 3)]
 
 
-@pytest.mark.parametrize("each", [None, 1, 2])
+@pytest.mark.parametrize("each", sweep(2, 1, None))
 @pytest.mark.parametrize("ids", [True, False])
 @pytest.mark.parametrize("texts", [FOUR[1:], FOUR[::-1], FOUR[:0:-1]], ids=["deleted", "reordered", "both"])
 def test_removing_or_reordering_rows_reopens_no_place(live, texts, ids, each):
