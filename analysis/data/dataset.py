@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from operator import itemgetter
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
@@ -54,7 +54,9 @@ class Dataset:
         """Every row of NAME.csv, excluded or not. With no such file, it has no rows, and at least these `columns`."""
         if name not in self._tables:
             frame = self._read(name, columns)
-            self._tables[name] = self._masking.of(self._with_people(frame)) if "participant" in frame else frame
+            if "participant" in frame:
+                frame = self._masking.of(self._with_people(frame), self.question)
+            self._tables[name] = frame
         return self._tables[name]
 
     @property
@@ -187,8 +189,7 @@ class Dataset:
 
     @cached_property
     def _masking(self) -> Masking:
-        responses = self._read("responses")
-        return Masking(responses, {name: self.question(name) for name in responses["question"].unique()}, self.about)
+        return Masking(partial(self._read, "responses"), self.questions.values(), self.about)
 
     def _read(self, name: str, columns: Sequence[str] = ()) -> pd.DataFrame:
         frame = with_defaults(self._raw.get(name, pd.DataFrame(columns=list(columns), dtype=object)), name)

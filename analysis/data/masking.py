@@ -1,6 +1,6 @@
 """Masks the contact details that an export with identifiers, or of an earlier release, has in what people typed."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 
 import pandas as pd
@@ -12,17 +12,18 @@ from analysis.data.traits import Json, Question
 class Masking:
     """Contact details stay if they are the study's own: in an item, a key, a question, a block or the plan."""
 
-    def __init__(self, responses: pd.DataFrame, questions: Mapping[str, Question], about: Json) -> None:
-        self.responses = responses
-        self.typed = {stored: question for stored, question in questions.items() if question.holds_free_text}
+    def __init__(self, read_responses: Callable[[], pd.DataFrame], questions: Iterable[Question], about: Json) -> None:
+        self.read_responses = read_responses  # Called only if a contact detail is found.
+        self.typed = [question for question in questions if question.holds_free_text]
         designs = [version.get("design", {}) for version in about["versions"]]
         self.study_text = str([design.get(part) for design in designs for part in ("question", "block", "analysis")])
 
-    def of(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def of(self, frame: pd.DataFrame, question_of: Callable[[str], Question]) -> pd.DataFrame:
         """Mask each `answer` that is free text, and each column that is named for a typed part of a question."""
-        where = {part: frame["person"] for one in self.typed.values() for part, level in one.parts.items() if not level}
+        where = {part: frame["person"] for one in self.typed for part, level in one.parts.items() if not level}
         if "question" in frame:
-            where["answer"] = frame["person"] & frame["question"].isin(self.typed)
+            names = [name for name in frame["question"].unique() if question_of(name).holds_free_text]
+            where["answer"] = frame["person"] & frame["question"].isin(names)
         masked = frame.copy(deep=False)
         for column in where.keys() & set(frame.columns):
             rows = frame.reindex(columns=[column, "item"])[where[column]].fillna("").to_numpy()
@@ -36,6 +37,6 @@ class Masking:
     @cached_property
     def _item_texts(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}
-        for item, *cells in self.responses.set_index("item").filter(regex=r"^item\.|^gold$").itertuples():
+        for item, *cells in self.read_responses().set_index("item").filter(regex=r"^item\.|^gold$").itertuples():
             found.setdefault(item, set()).update(map(str, cells))
         return found
