@@ -8,7 +8,7 @@ RUN pip install -r /source/requirements.txt
 COPY . /source/
 RUN pip install --no-deps /source \
     && useradd --uid 10001 --create-home studyapp \
-    && install -d -o studyapp -m 700 /data
+    && install -d -o studyapp -m 700 /data /data/media
 
 USER studyapp
 WORKDIR /data

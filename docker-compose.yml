@@ -14,6 +14,9 @@ x-app: &app
     STUDYAPP_SECRET_KEY: ${STUDYAPP_SECRET_KEY:?Set STUDYAPP_SECRET_KEY in .env}
     DATABASE_URL: postgresql://studyapp:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}@postgres/studyapp
     REDIS_URL: redis://redis:6379/0
+  # Images and clips, which every container must see.
+  volumes:
+    - media:/data/media
   depends_on:
     migrate:
       condition: service_completed_successfully
@@ -104,5 +107,6 @@ services:
       test: nc -z 127.0.0.1 443
 
 volumes:
+  media:
   postgres:
   caddy:

@@ -78,3 +78,21 @@ def database(folder: Path) -> dict[str, Any]:
         "ENGINE": config["ENGINE"].replace("django.db.backends", "annotation.core.db"),
         "CONN_MAX_AGE": None,
     }
+
+
+def media_storage(folder: Path) -> dict[str, Any]:
+    """Where images and clips are kept: in the data directory, in another folder, or in an S3 bucket."""
+    place = os.environ.get("STUDYAPP_MEDIA_STORAGE", "").strip()
+    bucket, _, prefix = place.removeprefix("s3://").partition("/")
+    if place.startswith("s3://") and bucket:
+        options = {"bucket_name": bucket, "location": prefix.strip("/")}
+        return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
+    if place and not Path(place).expanduser().is_absolute():
+        raise ImproperlyConfigured(
+            f'STUDYAPP_MEDIA_STORAGE is "{place}". Write it as s3://BUCKET/PREFIX, or as the full path of a folder.'
+        )
+    location = Path(place).expanduser() if place else folder / "media"
+    return {
+        "BACKEND": "annotation.core.media_storage.WholeFiles",
+        "OPTIONS": {"location": location, "allow_overwrite": True},
+    }

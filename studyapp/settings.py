@@ -27,6 +27,10 @@ SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{_public.path}/"
 
 DATABASES = {"default": environment.database(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+STORAGES = {
+    "default": environment.media_storage(DATA_DIR),
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 
 INSTALLED_APPS = [
     "studyapp",

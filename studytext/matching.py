@@ -40,14 +40,15 @@ def fold_value(text: str) -> str:
 
 def same_value(text: str, known: Iterable[str]) -> str | None:
     """The known label that a cell means: the one spelt like it, or else the only one that is the same number."""
-    labels, folded, number = list(known), fold(text), _number(text)
+    labels, folded, number = list(known), fold(text), read_number(text)
     if (spelt := next((label for label in labels if fold(label) == folded), None)) is not None or number is None:
         return spelt
-    equal = {fold(label): label for label in labels if _number(label) == number}
+    equal = {fold(label): label for label in labels if read_number(label) == number}
     return equal.popitem()[1] if len(equal) == 1 else None
 
 
-def _number(text: str) -> Decimal | None:
+def read_number(text: str) -> Decimal | None:
+    """Read a number with a decimal point or comma. None if it is no number, or could be two, as 1,000 could."""
     plain = whole(text).replace("−", "-")
     is_number = re.fullmatch(r"[-+]?(?![1-9]\d{0,2}[.,]\d{3}$)(0|[1-9]\d*)?([.,]\d+)?(?<=\d)([eE][-+]\d\d)?", plain)
     return Decimal(plain.replace(",", ".")) if is_number else None

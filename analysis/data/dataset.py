@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import pandas as pd
 
-from analysis.data.columns import with_defaults, with_same_items, with_same_questions
+from analysis.data.columns import with_defaults, with_own_texts, with_same_items, with_same_questions
 from analysis.data.filters import apply_rules, completers, evidence
 from analysis.data.masking import Masking
 from analysis.data.plan import MANUAL, Analysis, Rule
@@ -116,10 +116,11 @@ class Dataset:
         return self.main[self.main["outcome"] == "answered"]
 
     def in_blocks(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Keep the rows of the analysed blocks: by default, screens that have an item and are not checks."""
+        """Keep the rows of the analysed blocks: by default, all but checks, and but surveys if there are items."""
         if self.plan.blocks:
             return rows[rows["block"].isin(self.plan.blocks)]
-        return rows[(rows["item"] != "") & ~rows["block"].isin(self.checks)]
+        is_survey = (self.design.get("items") or {}).get("file") == ""
+        return rows[((rows["item"] != "") | is_survey) & ~rows["block"].isin(self.checks)]
 
     @cached_property
     def surveyed(self) -> pd.DataFrame:
@@ -193,6 +194,7 @@ class Dataset:
 
     def _read(self, name: str, columns: Sequence[str] = ()) -> pd.DataFrame:
         frame = with_defaults(self._raw.get(name, pd.DataFrame(columns=list(columns), dtype=object)), name)
+        frame = with_own_texts(frame, self.question) if name == "responses" else frame
         frame = with_same_items(frame, self.about.get("corrected_items", {}))
         return with_same_questions(frame, self.question) if name in ("responses", "ratings") else frame
 

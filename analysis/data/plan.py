@@ -78,7 +78,7 @@ class Comparison(Section):
     right answer."""
     answer: Label | None = None
     """Measure the share of this answer instead. If it is one of the columns that the question shows side by side,
-    measure that text's win rate."""
+    measure that text's win rate, mean rank or best-worst score."""
 
     def __str__(self) -> str:
         first, second = self.between
@@ -95,8 +95,8 @@ class Analysis(Section):
     hypotheses: Texts = ()
     """Sentences for the preregistration."""
     blocks: Names = ()
-    """The blocks whose answers are analysed. By default, every screen that has an item and is not a check. Other
-    scored blocks are shown as controls."""
+    """The blocks whose answers are analysed. By default, every screen that has an item and is not a check, and in
+    a survey every screen but checks. Other scored blocks are shown as controls."""
     by: Texts = ()
     """What to break results down by: an item's column, a question, or `arm`, `cell`, `block`, `position`, `item`,
     `participant`, `gold`, `version` or `model`."""

@@ -23,7 +23,7 @@ def is_part(stored: str, name: str) -> bool:
 class Question:
     name: str = ""
     label: str = ""
-    level: str | None = None  # Of measurement. Nominal, ordinal and interval answers are analysed.
+    level: str | None = None  # Of measurement: nominal, ordinal, interval, ranking or spans.
     holds_free_text: bool = False
     answers: Sequence[str] = ()  # Every answer that can be stored, if they can be listed.
     takes_many: bool = False  # Whether an answer is a JSON array of options.
@@ -33,10 +33,21 @@ class Question:
     compares: Sequence[str] = ()  # The texts that it shows side by side.
     grid: Mapping[str, str] = field(default_factory=dict)  # The label of each row, by name.
     parts: Mapping[str, str | None] = field(default_factory=dict)  # The level of each answer stored as NAME.PART.
+    labels: Sequence[str] = ()  # What answers are made of. For spans, the options and the categories.
+    works_on: str | None = None  # The item's column whose text is marked or edited.
 
     @property
     def is_rating(self) -> bool:
         return self.level in ("ordinal", "interval")
+
+    @property
+    def is_edit(self) -> bool:
+        return self.holds_free_text and bool(self.works_on)
+
+    @property
+    def has_mean(self) -> bool:
+        """Whether each answer has a `value`: its rating, its spans' summed weights, or an edit's TER."""
+        return self.is_rating or bool(self.works_on)
 
     @property
     def is_choice(self) -> bool:

@@ -53,7 +53,7 @@ class Breakdown:
             *((name, None) for name in scored_questions(data)),
             *((comparison.question, comparison.answer) for comparison in data.plan.compare if comparison.question),
             *((q.name, q.compares[0]) for q in questions if q.compares),
-            *((q.name, None) for q in questions if q.is_rating),
+            *((q.name, None) for q in questions if q.has_mean),
             *((q.name, q.options[0]) for q in questions if q.is_choice and q.options),
         ]
         return cls(data, *choices[0]) if choices else None

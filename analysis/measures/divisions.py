@@ -39,6 +39,16 @@ class Division:
         """Give a key that sorts rows of `results` into the study's order of the values."""
         return [values.cat.categories.get_loc(row[key]) for key, values in zip(KEYS, self.values, strict=False)]
 
+    def groups(self, data: Dataset, rows: pd.DataFrame) -> Iterator[tuple[Row, str, pd.DataFrame]]:
+        """Yield each value, under `KEYS`, with each series and its rows."""
+        for (*levels, who), part in self._grouped(data, rows):
+            yield dict(zip(KEYS, map(str, levels), strict=False)), who, part
+
+    def _grouped(self, data: Dataset, rows: pd.DataFrame) -> Any:
+        series = pd.Series(pd.Categorical(rows["series"], data.series), rows.index)
+        by = [*(values[rows.index] for values in self.values), series]
+        return rows.groupby([values.rename(place) for place, values in enumerate(by)], observed=True)
+
     def results(
         self,
         data: Dataset,
@@ -51,9 +61,7 @@ class Division:
 
         With over `most` values, the means have no intervals.
         """
-        series = pd.Series(pd.Categorical(rows["series"], data.series), rows.index)
-        by = [*(values[rows.index] for values in self.values), series]
-        groups = rows.groupby([values.rename(place) for place, values in enumerate(by)], observed=True)
+        groups = self._grouped(data, rows)
         totals = groups[list(counted)].sum().assign(mean=groups["score"].mean(), n=groups["score"].count())
         parts = (part for _, part in groups) if self.size <= most else None
         for (*levels, who), row in zip(totals.index.to_frame().to_numpy(), totals.to_dict("records"), strict=True):

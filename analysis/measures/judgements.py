@@ -1,4 +1,4 @@
-"""Closed answers seen as labels of items: one from each rater, and the most common among them."""
+"""Answers seen as labels of items, or of their texts or words: one from each rater, and the most common among them."""
 
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
@@ -7,7 +7,10 @@ from functools import cached_property
 
 import pandas as pd
 
-from analysis.data.dataset import Dataset
+from analysis.data.dataset import Dataset, per_dataset
+from analysis.data.traits import Question
+from analysis.measures.marks import by_word
+from analysis.measures.rankings import placings
 
 LEVELS = ("nominal", "ordinal", "interval")
 
@@ -52,7 +55,8 @@ class ClosedQuestion:
     name: str
     level: str
     options: Sequence[str]
-    rows: pd.DataFrame  # Of people and models.
+    rows: pd.DataFrame  # Of people and models. `unit` says what each row judges: an item, or a part of one.
+    is_whole: bool = True  # Whether its units are the items.
 
     @cached_property
     def people(self) -> pd.DataFrame:
@@ -79,23 +83,46 @@ class ClosedQuestion:
     @cached_property
     def values(self) -> dict[str, float]:
         """The number of each answer to a rating. An option that is off the scale has none."""
+        if self.level == "nominal":
+            return {}
         rated = self.rows.dropna(subset="value")
-        return dict(zip(rated["answer"], rated["value"], strict=True)) if self.level != "nominal" else {}
+        return dict(zip(rated["answer"], rated["value"], strict=True))
 
 
-def closed_questions(data: Dataset) -> Iterator[ClosedQuestion]:
+@per_dataset
+def closed_questions(data: Dataset) -> list[ClosedQuestion]:
     """List them in the study file's order. Someone who met an item twice counts once, by their first answer."""
+    return list(_closed_questions(data))
+
+
+def _closed_questions(data: Dataset) -> Iterator[ClosedQuestion]:
     rows = data.answers[(data.answers["item"] != "") & (data.answers["answer"] != "")]
-    rows = rows.sort_values(["position", "answer"]).drop_duplicates(["participant", "question", "item"])
-    order, by_name = list(data.questions.values()), {str(name): part for name, part in rows.groupby("question")}
-    closed = [name for name in by_name if data.question(name).level in LEVELS]
-    for name in sorted(closed, key=lambda name: order.index(data.question(name))):
-        question = data.question(name)
-        yield ClosedQuestion(name, str(question.level), () if question.takes_many else question.answers, by_name[name])
+    rows = rows.sort_values(["position", "answer"]).drop_duplicates(["participant", "question", "item", "system"])
+    by_name = {str(name): part.assign(unit=part["item"]) for name, part in rows.groupby("question")}
+    for question in data.questions.values():
+        own = {name: part for name, part in by_name.items() if data.question(name) is question}
+        if own and question.level == "ranking":
+            yield _by_text(question, pd.concat(own.values()))
+        for name, part in own.items():
+            if question.level in LEVELS:
+                yield ClosedQuestion(name, question.level, () if question.takes_many else question.answers, part)
+            elif question.has_mean:
+                valued = part.dropna(subset="value")
+                yield ClosedQuestion(name, "interval", (), valued.assign(answer=valued["value"].map(repr)))
+            if question.level == "spans":
+                yield ClosedQuestion(f"{name} (words)", "nominal", (), by_word(part), is_whole=False)
+
+
+def _by_text(question: Question, answers: pd.DataFrame) -> ClosedQuestion:
+    """See a ranking as a rating of each text."""
+    rows = placings(question, answers).reset_index(drop=True)
+    units = rows["item"] + "/" + rows["text"].astype(object)
+    rated = rows.assign(unit=units, answer=rows["rank"].map(repr), value=rows["rank"])
+    return ClosedQuestion(f"{question.name} (texts)", "ordinal", (), rated, is_whole=False)
 
 
 def votes_of(rows: pd.DataFrame) -> dict[str, Vote]:
-    votes: dict[str, Vote] = {item: Vote(Counter()) for item in sorted(rows["item"].unique())}
-    for item, answer in zip(rows["item"], rows["answer"], strict=True):
+    votes: dict[str, Vote] = {item: Vote(Counter()) for item in sorted(rows["unit"].unique())}
+    for item, answer in zip(rows["unit"], rows["answer"], strict=True):
         votes[item].counts[answer] += 1
     return votes

@@ -8,12 +8,13 @@ import pandas as pd
 
 from analysis.data.dataset import NO_ANSWER, Dataset
 from analysis.data.exclusions import ticked
-from analysis.data.traits import is_part
+from analysis.data.traits import Question, is_part
 from analysis.measures.clusters import clusters
 from analysis.measures.picks import are_sides_even, even_sides, even_sides_within, scores_of_text
+from analysis.measures.rankings import placings, scale_of
 from analysis.stats.bootstrap import mean_interval, median_interval
 from analysis.stats.estimates import Difference, Estimate, NotDefined
-from analysis.stats.intervals import Scale
+from analysis.stats.intervals import AMOUNT, Scale
 from studytext.matching import fold, is_among
 from studytext.wording import quoted
 
@@ -31,6 +32,8 @@ class Measure:
     def limits(self) -> Scale:
         """The ends of a figure's axis. A measure with no scale takes the range of its scores."""
         scores = self.rows["score"].tolist()
+        if self.scale == AMOUNT:
+            return 0, max(scores, default=0)
         return self.scale or (min(scores, default=0), max(scores, default=0))
 
     @property
@@ -46,7 +49,7 @@ def scored_questions(data: Dataset) -> list[str]:
 
 
 def measure(data: Dataset, rows: pd.DataFrame, question: str | None = None, answer: str | None = None) -> Measure:
-    """The win rate or the share of `answer` if one is named, else a rating's value, else accuracy.
+    """The win rate, the placing or the share of `answer` if one is named, else an answer's value, else accuracy.
 
     Accuracy is over all that a model was asked, so its reply with no answer in it scores 0. The rest are over answers.
     """
@@ -55,15 +58,29 @@ def measure(data: Dataset, rows: pd.DataFrame, question: str | None = None, answ
     rows, traits = asked[asked["outcome"] == "answered"], data.question(question)
     missed = asked["outcome"].isin(NO_ANSWER) & (asked["gold"] != "")
     if text := next((column for column in traits.compares if fold(column) == fold(answer or "")), None):
+        if traits.level == "ranking":
+            placed = placings(traits, rows)
+            name = f"{'best-worst score' if traits.parts else 'mean rank'} of {quoted(text)}"
+            return Measure(name, placed[placed["text"] == text], scale_of(traits), False)
         return Measure(f"win rate of {quoted(text)}", scores_of_text(text, rows, traits.compares))
     if answer:
         chose = {given: is_among(answer, ticked(given)) for given in rows["answer"].unique()}
         return Measure(f"share of {quoted(answer)}", rows.assign(score=rows["answer"].map(chose).astype(float)))
-    if traits.is_rating and rows["correct"].isna().all() and not missed.any():
+    if traits.has_mean and rows["correct"].isna().all() and not missed.any():
         rated = rows.assign(score=rows["value"]).dropna(subset="score")
-        return Measure(f"mean of {quoted(question)}", rated, traits.bounds, False)
+        return Measure(
+            f"mean{' TER for a text' * traits.is_edit} of {quoted(question)}",
+            rated,
+            scale_of_values(traits, rated),
+            False,
+        )
     scores = asked["correct"].where(asked["outcome"] == "answered").mask(missed, 0)
     return Measure("accuracy", asked.assign(score=scores).dropna(subset="score"))
+
+
+def scale_of_values(question: Question, rows: pd.DataFrame) -> Scale | None:
+    """The ends of a rating's scale. An edit's rate is an amount, as are spans' weights unless some are negative."""
+    return AMOUNT if question.works_on and not (rows["value"] < 0).any() else question.bounds
 
 
 def asks(rows: pd.DataFrame, question: str) -> pd.Series:

@@ -54,16 +54,20 @@ MODEL_NOTE = (
 )
 METHODS = "Agreement between people is Krippendorff’s α (ordinal for ratings, and otherwise nominal) and Fleiss’ κ."
 INTERVAL_METHODS = " For ratings on a continuous scale, it is α at the interval level alone."
+IN_PARTS = (
+    " In a ranking, the thing rated is each text of an item, by its rank. For spans it is each item, by its summed "
+    "weights, and each word, by whether it was marked. For an edit it is each item, by its TER."
+)
 
 
 def build(data: Dataset) -> Section | None:
-    questions = list(closed_questions(data))
+    questions = closed_questions(data)
     if not questions:
         return None
     people = [_among_people(data, question) for question in questions]
-    parts: list[Part] = [
-        Table("agreement", "Agreement between people", PEOPLE_COLUMNS, people, PEOPLE_NOTE + intervals_note(people))
-    ]
+    in_parts = IN_PARTS * any(question.level == "ranking" or question.works_on for question in data.questions.values())
+    note = PEOPLE_NOTE + in_parts + intervals_note(people)
+    parts: list[Part] = [Table("agreement", "Agreement between people", PEOPLE_COLUMNS, people, note)]
     drawn = [row for row in people if is_defined(row["krippendorff_alpha"].value)]
     if len(drawn) > 1:
         parts.append(_figure(drawn))
@@ -71,21 +75,21 @@ def build(data: Dataset) -> Section | None:
         columns = [*MODEL_COLUMNS, *[SPEARMAN] * any("spearman" in row for row in models)]
         note = MODEL_NOTE + intervals_note(models)
         parts.append(Table("model-agreement", "Agreement between models and people", columns, models, note))
-    methods = METHODS + INTERVAL_METHODS * any(row["level"] == "interval" for row in drawn)
+    methods = METHODS + INTERVAL_METHODS * any(row["level"] == "interval" for row in drawn) + in_parts
     return Section("Agreement", parts, methods=methods if drawn else "", is_clustered=True)
 
 
 def _among_people(data: Dataset, question: ClosedQuestion) -> Row:
     """Measure agreement. Alpha skips off-scale answers. Interval values seldom match, so they get only alpha."""
-    rows = question.people[question.people.duplicated("item", keep=False)]
+    rows = question.people[question.people.duplicated("unit", keep=False)]
     level, rated = (question.level, rows.dropna(subset="value")) if question.values else ("nominal", rows)
-    alpha = alpha_interval(rated["value" if question.values else "answer"], rated["item"], clusters(data, rated), level)
+    alpha = alpha_interval(rated["value" if question.values else "answer"], rated["unit"], clusters(data, rated), level)
     votes = [vote for vote in question.votes.values() if vote.n > 1]
     row = {"question": question.name, "items": len(votes), "n": len(rows), "krippendorff_alpha": alpha, "level": level}
     if question.level == "interval":
         return row
-    kappa = kappa_interval(rows["answer"], rows["item"], clusters(data, rows))
-    observed, raters = observed_agreement(vote.counts.elements() for vote in votes), usual_size(rows["item"])
+    kappa = kappa_interval(rows["answer"], rows["unit"], clusters(data, rows))
+    observed, raters = observed_agreement(vote.counts.elements() for vote in votes), usual_size(rows["unit"])
     return row | {"observed": observed, "fleiss_kappa": kappa, "kappa_items": kappa.n, "kappa_raters": raters or None}
 
 
@@ -96,9 +100,9 @@ def _with_people(data: Dataset, question: ClosedQuestion, model: str, own: dict[
     if question.level == "interval":
         return row
     labels = {item: (ours.label, theirs.label) for item, (ours, theirs) in shared.items() if theirs.label}
-    rows = question.people[question.people["item"].isin(shared)]
-    same = [own[item].counts[answer] / own[item].n for item, answer in zip(rows["item"], rows["answer"], strict=True)]
-    rows, among = rows.assign(score=same), agreement_interval(rows["answer"], rows["item"], clusters(data, rows))
+    rows = question.people[question.people["unit"].isin(shared)]
+    same = [own[item].counts[answer] / own[item].n for item, answer in zip(rows["unit"], rows["answer"], strict=True)]
+    rows, among = rows.assign(score=same), agreement_interval(rows["answer"], rows["unit"], clusters(data, rows))
     return row | {
         "with_majority": _with_majority(data, rows, {item: float(a == b) for item, (a, b) in labels.items()}),
         # A model whose own answers tie has failed to give the label, which is not the same as a missing answer.
@@ -112,9 +116,9 @@ def _with_people(data: Dataset, question: ClosedQuestion, model: str, own: dict[
 
 def _with_majority(data: Dataset, rows: pd.DataFrame, agrees: dict[str, float]) -> Estimate:
     """Estimate agreement with the majority. Each answer adds its distance from its item's mean, so people vary."""
-    rows = rows[rows["item"].isin(agrees)]
-    own = rows["score"] - rows.groupby("item")["score"].transform("mean")
-    found = _over_items(data, rows.assign(score=rows["item"].map(agrees) + own), "no item has a majority")
+    rows = rows[rows["unit"].isin(agrees)]
+    own = rows["score"] - rows.groupby("unit")["score"].transform("mean")
+    found = _over_items(data, rows.assign(score=rows["unit"].map(agrees) + own), "no item has a majority")
     return replace(found, value=fmean(agrees.values())) if agrees else found
 
 
@@ -122,8 +126,8 @@ def _over_items(data: Dataset, rows: pd.DataFrame, if_none: str) -> Estimate:
     """The mean score, with every item counting equally."""
     if rows.empty:
         return Estimate.not_defined(if_none)
-    sizes = rows["item"].value_counts()
-    mean = mean_interval(rows["score"], clusters(data, rows), scale=(0, 1), weights=1 / rows["item"].map(sizes))
+    sizes = rows["unit"].value_counts()
+    mean = mean_interval(rows["score"], clusters(data, rows), scale=(0, 1), weights=1 / rows["unit"].map(sizes))
     return replace(mean, n=len(sizes))
 
 

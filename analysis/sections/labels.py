@@ -39,7 +39,7 @@ NOTE = (
 
 
 def build(data: Dataset) -> Section | None:
-    questions = list(closed_questions(data))
+    questions = [question for question in closed_questions(data) if question.is_whole]
     if not questions:
         return None
     labels, summary = _labels(data, questions), [_summary(data, q) for q in questions if q.level != "interval"]

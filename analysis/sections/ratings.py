@@ -16,7 +16,7 @@ from analysis.data.plan import Comparison
 from analysis.data.traits import Question
 from analysis.measures.comparisons import compare, conclusion
 from analysis.measures.divisions import KEYS, Division, divisions
-from analysis.measures.means import Measure
+from analysis.measures.means import Measure, scale_of_values
 from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, N, Part, Row, Section, Table, Text, style
 from analysis.sections.parts.cells import interval, number
 from analysis.sections.parts.charts import draw_dots, name_rows
@@ -68,14 +68,13 @@ def build(data: Dataset) -> Section | None:
     names = given["question"].map({stored: data.question(stored).name for stored in data.question_names})
     for name, question in data.questions.items():
         if question.is_rating and len(rows := given[names == name]):
-            parts += _parts(data, question, rows)
+            parts += parts_of(data, question, rows, "ratings", f"Ratings of {quoted(name)}")
     return Section("Ratings", parts, is_clustered=True) if parts else None
 
 
-def _parts(data: Dataset, question: Question, rows: pd.DataFrame) -> Iterator[Part]:
+def parts_of(data: Dataset, question: Question, rows: pd.DataFrame, kind: str, title: str) -> Iterator[Part]:
     """A figure, a table and differences for the first column that divides the ratings, and a table for each other."""
-    key, title = f"ratings-{question.name}", f"Ratings of {quoted(question.name)}"
-    things = _things_rated(question, rows)
+    key, things = f"{kind}-{question.name}", _things_rated(question, rows)
     scale = dict(sorted(question.option_values.items(), key=lambda point: point[1]))
     unvalued = natural(rows["answer"][rows["value"].isna()].unique())
     off_scale = [option for option in dict.fromkeys([*question.options, *unvalued]) if option not in scale]
@@ -110,7 +109,8 @@ def _rows(
     data: Dataset, question: Question, rated: str, given: pd.DataFrame, by: Division, options: list[str]
 ) -> Iterator[Row]:
     counts = {f"n_{option}": given["answer"] == option for option in options}
-    for row in by.results(data, given.assign(score=given["value"], **counts), list(counts), question.bounds):
+    scale = scale_of_values(question, given)
+    for row in by.results(data, given.assign(score=given["value"], **counts), list(counts), scale):
         yield {"rated": rated, "level": ALL, "whole": not by.names} | row
 
 
@@ -225,6 +225,7 @@ def _ranked(rows: pd.DataFrame, by: Division) -> dict[str, pd.DataFrame]:
 
 
 def _difference(data: Dataset, question: Question, levels: dict[str, pd.DataFrame], column: str, a: str, b: str) -> Row:
-    measured = Measure("mean rating", pd.concat([levels[a], levels[b]]), question.bounds, is_share=False)
+    rows = pd.concat([levels[a], levels[b]])
+    measured = Measure("mean rating", rows, scale_of_values(question, rows), is_share=False)
     gap = compare(data, measured, Comparison.model_construct(column=column, between=(a, b)))  # Data is not validated.
     return {"first": a, "second": b, "difference": gap.estimate, "n": gap.n, "p": gap.p, "resampled": gap.resampled}

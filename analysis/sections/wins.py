@@ -34,6 +34,7 @@ RATE_NOTE = (
     "another, its win rate is the mean of its rates on each side. Intervals are 95%."
 )
 TEST_NOTE = " p tests the win rate against an equal share. Holm’s correction is over all of a judge’s questions."
+TIES = [Column("tie", "Tie"), Column("chosen", "Chosen", "count"), N, Column("mean", "Share", "percent")]
 SIDES = [
     Column("first_chosen", "Side A chosen", "percent"),
     N,
@@ -74,6 +75,7 @@ def build(data: Dataset) -> Section | None:
         *_untested_warnings(rates),
         _figure(rates),
         Table("win-rates", "Win rates", [*WHO, *RATES, *P_VALUES, RESAMPLED], rates, RATE_NOTE + TEST_NOTE),
+        *_kinds_of_tie(data),
         Table("side-bias", "Did the side matter?", [*WHO, *SIDES, RESAMPLED], sides, SIDE_NOTE),
         *(_side_bias(judge, row) for judge, row in zip(judges, sides, strict=True) if row["p"] < ALPHA),
         *by_division(data, Table("win-rates", "Win rates", [*WHO, *RATES], [], RATE_NOTE), _divided_rates(data)),
@@ -87,6 +89,18 @@ def _picks(data: Dataset) -> Iterator[tuple[str, pd.DataFrame, Sequence[str]]]:
         chooses_one = question.compares_texts and question.level == "nominal"
         if chooses_one and len(picks := data.answers[data.answers["question"] == name]):
             yield name, picks, question.compares
+
+
+def _kinds_of_tie(data: Dataset) -> Iterator[Table]:
+    """Tabulate the ties of each pick that offers several. Win rates treat them alike."""
+    rows = []
+    for name, picks, columns in _picks(data):
+        ties = [answer for answer in data.questions[name].answers if answer not in columns]
+        for tie in ties if len(ties) > 1 else ():
+            scored = picks.assign(chosen=(chose := picks["answer"] == tie), score=chose.astype(float))
+            rows += [row | {"question": name, "tie": tie} for row in Division().results(data, scored, ["chosen"])]
+    if rows:
+        yield Table("ties", "Kinds of tie", [*WHO, *TIES, RESAMPLED], rows, "n counts choices. Intervals are 95%.")
 
 
 def _judges(data: Dataset) -> Iterator[Judge]:

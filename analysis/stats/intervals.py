@@ -13,6 +13,7 @@ from scipy.special import stdtr, stdtrit
 from analysis.stats.estimates import ALPHA
 
 Scale = tuple[float, float]
+AMOUNT: Scale = (0, math.inf)  # For what cannot be negative and has no highest value, such as a count or a time.
 LARGEST_T = 1e4
 SMALLEST_P = 1e-16
 
@@ -32,6 +33,10 @@ class Spread:
         if not self.scale:
             return (t * math.sqrt(self.variance),) * 2
         width = self.scale[1] - self.scale[0]
+        if math.isinf(width):  # Wilson's form as the far end recedes: the variance grows in step with the mean.
+            room = max(0.0, self.value - self.scale[0])
+            k = t**2 * (self.variance / room if self.variance and room else 1 / self.clusters)
+            return (half := math.sqrt(k * room + k**2 / 4)) - k / 2, half + k / 2
         share = min(1.0, max(0.0, (self.value - self.scale[0]) / width))
         room = share * (1 - share)
         k = t**2 * (self.variance / width**2 / room if self.variance and room else 1 / self.clusters)
@@ -62,7 +67,8 @@ class Gap:
         if not self.a.scale:
             return (t * math.sqrt(self.variance),) * 2
         (a_below, a_above), (b_below, b_above) = self.a.reach(t), self.b.reach(t)
-        below, above = self._least_reach(t, self.a.scale[1] - self.a.scale[0])
+        width = self.a.scale[1] - self.a.scale[0]
+        below, above = (0.0, 0.0) if math.isinf(width) else self._least_reach(t, width)
         return max(below, self._joined(a_below, b_above)), max(above, self._joined(a_above, b_below))
 
     def _joined(self, one: float, other: float) -> float:

@@ -17,7 +17,7 @@ from annotation.engine.tables.table import refusal
 
 MOST_UPLOAD_BYTES = 50_000_000
 MOST_FOLDER_BYTES = 200_000_000
-MOST_FILES = 500
+MOST_FILES = 5_000
 MOST_ENTRIES = 20_000  # Counting those that are passed over, such as a .git folder's.
 LITTER = {"__macosx", "icon\r", "thumbs.db", "desktop.ini"}
 ENCRYPTED, UTF_8 = 0x1, 0x800  # Bits of an entry's flags.
@@ -32,7 +32,7 @@ def check_upload(name: str, size: int) -> None:
 
 def check_folder(name: str, sizes: list[int]) -> None:
     if len(sizes) > MOST_FILES or sum(sizes) > MOST_FOLDER_BYTES:
-        what = f"the folder has more than {MOST_FILES} files or {MOST_FOLDER_BYTES // 10**6} MB"
+        what = f"the folder has more than {MOST_FILES:,} files or {MOST_FOLDER_BYTES // 10**6} MB"
         raise refusal(name, what, "Keep only the files that the study uses.")
 
 

@@ -18,12 +18,13 @@ from django.utils.text import slugify
 
 from annotation.authoring import archive, uploaded
 from annotation.authoring.examples import Upload
+from annotation.core import media_storage
 from annotation.core.errors import Refusal
 from annotation.engine.compiler import Compiled
 from annotation.engine.folder import comparable, inner_name, write_files
 from annotation.engine.problems import DesignError, Problem
 from annotation.engine.tables import Saved
-from annotation.models import Draft, DraftFile, Study
+from annotation.models import Draft, DraftFile, Study, Version
 from annotation.studies import loading
 from annotation.studies.loading import files_of
 from annotation.studies.owners import is_owner
@@ -93,13 +94,24 @@ def from_study(author: Any, study: Study) -> Draft:
     """Get the author's draft of this study, or start one as a copy of its current folder."""
     if study.is_rehearsal:
         raise Refusal("A rehearsal cannot be edited. Edit its study, and rehearse again.")
-    files = files_of(study.version)
+    files = copy_of(study.version)
     copied = {"name": study.slug, "based_on": _digest(files)}
     with transaction.atomic():
         draft, created = Draft.objects.get_or_create(author=author, study=study, defaults=copied)
         if created:
             _write(draft, files)
     return draft
+
+
+def copy_of(version: Version) -> dict[str, bytes]:
+    """Read a version's folder into memory. Refuses if its images and clips are more than the browser's pages take."""
+    media = version.files.exclude(digest="").values_list("name", "digest")
+    if len(media) > archive.MOST_FILES or sum(media_storage.size_of(*one) for one in media) > archive.MOST_FOLDER_BYTES:
+        raise Refusal(
+            f"This study has over {archive.MOST_FILES:,} images and clips, or {archive.MOST_FOLDER_BYTES // 10**6} MB "
+            "of them, which is the limit in the browser. Its export holds its folder. Edit that, and use studyapp load."
+        )
+    return dict(files_of(version))
 
 
 def free_name(title: str) -> str:

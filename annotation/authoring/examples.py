@@ -11,10 +11,12 @@ import tomlkit
 from annotation.authoring.column_matching import recognise
 from annotation.authoring.rewriting import mentions, named_in
 from annotation.engine.compiler import compile_folder
+from annotation.engine.displays import DISPLAYS
 from annotation.engine.questions import USUAL_KIND, Question
 from annotation.engine.questions.keys import Key, UnknownAnswer
 from annotation.engine.spec.studyfile import NAME
 from annotation.engine.tables import USUAL, Saved, Table, read_table
+from annotation.engine.tables.nested import with_every_field
 from studytext.matching import fold
 
 README = "README.md"
@@ -27,6 +29,10 @@ class Upload:
     name: str
     content: bytes
     saved: Saved = USUAL
+    folder: Path | None = None  # Where the images or clips are that it names, if it came from this machine.
+
+    def table(self) -> Table:
+        return with_every_field(read_table(self.name, self.content, self.saved))
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,11 @@ class ExampleStudy:
         return heading.removeprefix("# "), rest.partition("\n\n")[0]
 
     @property
+    def media(self) -> list[str]:
+        """The images and clips that its table names."""
+        return media_named_in(self.table, self.design.items.display)
+
+    @property
     def roles(self) -> Sequence[str]:
         """The columns for which a form asks the researcher to name one of theirs."""
         if self.adapter:
@@ -127,15 +138,20 @@ class ExampleStudy:
 
     def _needed(self) -> set[str]:
         """Find all columns but the id, a plain answer key, what splits the results, and those beside compared texts."""
-        design, needed = self.design, self._named("column", "show", "captions", "by")
+        design, needed = self.design, self._named("column", "show", "captions", "display", "by")
         compares = {block for block, asked in design.asked.items() if any(q.compares_texts for q in asked)}
         needed |= {column for block in design.block if block.name not in compares for column in block.show}
         needed |= {key.column or "" for q in design.question if self.needs_key(q) for key in q.all_keys.values()}
+        needed |= {column for question in design.question for column in question.reads}
         needed |= {comparison.column for comparison in design.analysis.compare}
         return needed.union(*{used for item in self.compiled.items.values() for used in item.filled_from.values()})
 
 
 example_at = cache(ExampleStudy)
+
+
+def media_named_in(table: Table, displays: Mapping[str, str]) -> list[str]:
+    return [file for row in table.rows for column in displays for file in DISPLAYS[displays[column]].files(row[column])]
 
 
 def non_answers(question: Question, key: Key, values: Sequence[str]) -> list[str]:

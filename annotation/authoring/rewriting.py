@@ -9,7 +9,7 @@ from tomlkit.exceptions import TOMLKitError
 
 # Settings whose text, list entries or table keys are columns of the main items.
 NAMING_COLUMNS = {
-    *("on", "fill", "cells", "where", "column", "columns", "show", "disclose", "captions"),
+    *("on", "fill", "cells", "where", "column", "columns", "show", "disclose", "captions", "display", "start"),
     *("match", "prefer", "same", "differ", "unseen", "balance", "by", "paired_on"),
 }
 # Each setting that a form offers, and its section of the study file.

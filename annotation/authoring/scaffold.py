@@ -1,6 +1,7 @@
 """Starts a study folder from an example, with its items or the researcher's own."""
 
 import shlex
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +10,22 @@ from typing import Any
 import tomlkit
 
 from annotation.authoring.adaptation import Adaptation
-from annotation.authoring.examples import README, Choices, ExampleStudy, Files, Fitted, Upload, example_at
+from annotation.authoring.examples import (
+    README,
+    Choices,
+    ExampleStudy,
+    Files,
+    Fitted,
+    Upload,
+    example_at,
+    media_named_in,
+)
 from annotation.engine.compiler import compile_files
+from annotation.engine.folder import Folder, inner_name
 from annotation.engine.problems import DesignError, quoted, suggest
 from annotation.engine.spec.json_schema import SCHEMA_FILE, schema_text
 from annotation.engine.spec.studyfile import NAME
-from annotation.engine.tables import USUAL, Saved, Table, read_table
+from annotation.engine.tables import USUAL, Saved, Table
 from annotation.engine.tables.table import check_limit, explained_by, refusal
 
 # An example's subfolder of pages that say nothing about its own items. They replace those that do.
@@ -43,7 +54,7 @@ def scaffold(
             raise refusal(str(target), "this already exists, and is not an empty folder", "Use a new name.")
         if items:
             check_limit(items.path.name, items.path.stat().st_size, "bytes")
-        upload = Upload(items.path.name, items.path.read_bytes(), items.saved) if items else None
+        upload = Upload(items.path.name, items.path.read_bytes(), items.saved, items.path.parent) if items else None
         files, notes = new_files(examples / name.lower(), upload, items.choices if items else Choices())
         if with_schema:
             files = {SCHEMA_FILE: schema_text().encode(), **files}
@@ -60,7 +71,7 @@ def new_files(path: Path, upload: Upload | None, choices: Choices) -> tuple[File
     if not upload:
         return _files_in(path), []
     example, name = example_at(path), upload.name
-    made = example.adapter.made_from_items(example.design.source) if example.adapter else ()
+    made = example.adapter.made_from_items(example.design.source) if example.adapter else example.media
     files = {file: data for file, data in _files_in(path).items() if file not in (example.source.file, README, *made)}
     files |= _files_in(path / OWN_ITEMS)
     if name.lower() in map(str.lower, files):
@@ -79,7 +90,8 @@ def new_files(path: Path, upload: Upload | None, choices: Choices) -> tuple[File
 
 
 def _files_in(folder: Path) -> Files:
-    return {path.name: path.read_bytes() for path in sorted(folder.glob("*")) if path.is_file()}
+    paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
+    return {name: path.read_bytes() for name, path in paths.items() if not name.startswith(f"{OWN_ITEMS}/")}
 
 
 def _fit(example: ExampleStudy, document: Any, upload: Upload, choices: Choices) -> Fitted:
@@ -88,12 +100,25 @@ def _fit(example: ExampleStudy, document: Any, upload: Upload, choices: Choices)
         raise refusal("--show", what, "Name yours with --column.")
     if example.adapter:
         return example.adapter.fit(document, upload, choices)
-    table = read_table(upload.name, upload.content, upload.saved)
+    table = upload.table()
     with explained_by(table.notes):
         adaptation = Adaptation(example, table, choices)
         if adaptation.missing:
             raise _missing_columns(example, table, adaptation.missing)
-    return adaptation.fit(document)
+    fitted = adaptation.fit(document)
+    return fitted._replace(files=fitted.files | _media_named(table, document["items"].get("display", {}), upload))
+
+
+def _media_named(table: Table, displays: Mapping[str, str], upload: Upload) -> Files:
+    """Read the images or clips that a table names, from beside it."""
+    names = media_named_in(table, displays)
+    if not names:
+        return {}
+    if not upload.folder:
+        remedy = "Put it in a study's folder with those files, and upload that as a zip."
+        raise refusal(table.name, "it names images or clips, which cannot come with a table", remedy)
+    (folder := Folder(upload.folder)).weigh(names)
+    return {inner_name(name): folder.read(name) for name in names}
 
 
 def _missing_columns(example: ExampleStudy, table: Table, missing: list[str]) -> DesignError:
@@ -110,11 +135,11 @@ def _missing_columns(example: ExampleStudy, table: Table, missing: list[str]) ->
 
 def _write(target: Path, files: Files) -> None:
     """Write all of the files, or leave nothing behind."""
-    made = [folder for folder in (target, *target.parents) if not folder.exists()]
+    made = sorted({folder for name in files for folder in (target / name).parents if not folder.exists()}, reverse=True)
     written = []
     try:
-        target.mkdir(parents=True, exist_ok=True)
         for name, content in files.items():
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
             with (target / name).open("xb") as file:
                 written.append(target / name)
                 file.write(content)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from random import Random
 
-from annotation.engine.flow.answers import Sent
 from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
-from annotation.engine.questions.base import Asked, Mind
+from annotation.engine.questions.base import Asked, Mind, Sent
 from annotation.engine.spec.schema import Design
 
 SPEEDERS, DROP_OUTS, SKIPS = 0.08, 0.1, 0.5
@@ -34,14 +33,18 @@ class Actor:
         return design.minutes * 60 / screens * self.pace * self.rng.lognormvariate(0, 0.3)
 
     def answers(self, design: Design, screen: Screen, row: Row) -> Sent:
-        return {asked.field.name: self._answer(design, screen, asked) for asked in asked_on(design, screen, row)}
+        sent, skips = {}, dict[str, bool]()
+        for asked in asked_on(design, screen, row):
+            if (whole := asked.field.group or asked.field.name) not in skips:
+                skips[whole] = asked.field.optional and self.rng.random() < SKIPS
+            sent[asked.field.name] = [] if skips[whole] else self._answer(design, screen, asked)
+        return sent
 
     def _answer(self, design: Design, screen: Screen, asked: Asked) -> list[str]:
         question, block = asked.question, design.blocks[screen.block]
-        if asked.field.optional and self.rng.random() < SKIPS:
-            return []
         # What everyone shares about an item, so that raters agree more than chance and some items are harder.
         shared = Random(f"{self.seed}/{screen.item}/{asked.stored_as}")
         knows = self.rng.random() < self.skill ** (0.3 if block.check else shared.lognormvariate(0, 0.6))
         right = question.right_answers(question.all_keys.get(block.score), asked.context.row)
-        return question.simulate(asked, Mind(self.rng, shared, knows, right, self.leniency))
+        topic = f"{self.seed}/{screen.item}/{question.name}"
+        return question.simulate(asked, Mind(self.rng, shared, knows, right, self.leniency, topic))

@@ -14,12 +14,12 @@ from annotation.authoring.scaffold import new_files
 from annotation.engine.compiler import Compiled, compile_files, compile_folder
 from annotation.engine.folder import inner_name
 from annotation.engine.spec.studyfile import NAME
-from annotation.engine.tables import Table, read_table
+from annotation.engine.tables import Table
 from annotation.engine.tables.table import refusal
 
 
 def table_of(upload: Upload) -> Table:
-    return isolated(upload.name, read_table, inner_name(upload.name), upload.content, upload.saved)
+    return isolated(upload.name, Upload.table, replace(upload, name=inner_name(upload.name)))
 
 
 def study_from(place: str, example: Path, upload: Upload | None, choices: Choices, basics: Mapping[str, Any]) -> Files:
@@ -41,7 +41,7 @@ def compiled_from(folder: Path) -> Compiled:
 
 def _compile(folder: Path, most_bytes: int) -> Compiled:
     """Compile a folder, and refuse vast items. Those that share a text are small here, but each is stored whole."""
-    compiled = compile_folder(folder)
+    compiled = compile_folder(folder).in_memory()
     if sum(len(json.dumps(item.columns)) for item in compiled.items.values()) > most_bytes:
         what = f"its items take more than {most_bytes // 10**6} MB to store, which is the limit in the browser"
         raise refusal(folder.name, what, USE_THE_COMMAND)

@@ -1,33 +1,34 @@
 """From a study folder to its items and plan, with every problem reported at once."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from analysis.data.plan import Analysis
-from annotation.engine.checks.item_rules import check_displays, check_items, check_screens
+from annotation.engine.checks import display_rules
+from annotation.engine.checks.item_rules import check_items, check_questions, check_screens
 from annotation.engine.checks.lint import CHECKS, review_items, review_plan
 from annotation.engine.checks.rules import check_settings
 from annotation.engine.flow.script import CONSENT, DEBRIEF, INSTRUCTIONS, Script
-from annotation.engine.folder import Folder, write_files
+from annotation.engine.folder import Files, Folder, write_files
+from annotation.engine.media import Media
+from annotation.engine.planning import reading
 from annotation.engine.planning.cells import make_cells
 from annotation.engine.planning.items import Item, Row, build_items
 from annotation.engine.planning.plan import Plan, make_plan
-from annotation.engine.planning.sources import SOURCES, Material, NoItems
-from annotation.engine.problems import DesignError, Findings, Problem, nearest
+from annotation.engine.planning.sources import SOURCES, Material
+from annotation.engine.problems import Findings, Problem, nearest
 from annotation.engine.spec import studyfile
 from annotation.engine.spec.hashing import hashed_form
 from annotation.engine.spec.schema import Design
-from annotation.engine.tables import USUAL, Saved, Table
+from annotation.engine.tables import Table
 from annotation.engine.tables.limits import lifted, within_memory
 from annotation.engine.tables.table import explained_by
 from studytext.digests import digest, digest_ending_in
-from studytext.matching import fold
 
 LONGEST_TEXT = 200_000
 UNSEEN = {"slug", "recruit", "models", "analysis"}  # No participant could tell a change to these.
@@ -43,6 +44,11 @@ class Compiled:
     warnings: tuple[Problem, ...]
     material: Material | None = None  # What the study's source of items read, if it has one.
     needs_generation: bool = False  # A model has yet to write its items. Until then they and the plan are stand-ins.
+    media_files: Mapping[str, Media] = field(default_factory=dict)  # Those of `files` that are images and clips.
+
+    def in_memory(self) -> "Compiled":
+        """Read every file, so that the folder can be deleted."""
+        return replace(self, files=dict(self.files))
 
     @property
     def design(self) -> Design:
@@ -84,11 +90,9 @@ def compile_folder(path: Path, outputs: Sequence[Any] | None = None, *, is_store
 
 def _compile(folder: Folder, outputs: Sequence[Any] | None, is_stored: bool) -> Compiled:
     findings = Findings()
-    raw = studyfile.parse_toml(folder.text(studyfile.NAME))
-    tables, rows = _read_tables(folder, raw, findings)
-    known = [column for table in tables.values() for column in table.columns] if tables else None
-    design = studyfile.read_settings(Design, raw, known, findings)
+    design, tables, rows = reading.read_study(folder, findings)
     texts, columns = _read_texts(folder, design, findings), _columns_by_source(design, tables)
+    texts |= display_rules.read_linked_files(design, texts, folder, findings)
     checked = design.model_copy(update={"analysis": Analysis()}) if is_stored else design
     check_settings(checked, columns, findings)
     for check in CHECKS:
@@ -96,21 +100,26 @@ def _compile(folder: Folder, outputs: Sequence[Any] | None, is_stored: bool) -> 
     source = SOURCES.get(design.source_section)
     if not findings.errors:
         check_screens(design, findings)
-    with _collecting(findings):
+    with reading.collecting(findings):
         material = source.read_material(folder, design.source, rows) if source and rows else None
         made, needs_generation = material.items(outputs) if material else ([], False)
-        items = {item.key: item for item in build_items(design, tables, findings, made)} if "" in columns else {}
-        if items:
-            check_items(items.values())
-            review_items(checked, list(items.values()), findings)
-            texts = check_displays(design, items.values(), folder, findings) | texts
-        if items and _can_plan(design, columns):
+        if "" not in columns:
+            findings.raise_errors()
+        items = {item.key: item for item in build_items(design, tables, findings, made)}
+        check_items(items.values())
+        nested = {column for table in tables.values() for column in table.nested}
+        design = display_rules.with_default_displays(design, items.values(), nested)
+        review_items(checked, list(items.values()), findings)
+        check_questions(design, items.values(), findings)
+        texts = display_rules.check_displays(design, items.values(), nested, folder, findings) | texts
+        display_rules.review_formats(design, items.values(), texts, findings)
+        if _can_plan(design, columns):
             plan = make_plan(design, items, make_cells(design, items.values()))
             review_plan(design, items, plan, findings)
     findings.raise_errors()
     script = Script(design, {**texts, **(material.texts if material else {})})
-    warnings = dict.fromkeys(folder.notes + findings.warnings)
-    return Compiled(folder.path.name, script, items, plan, folder.files, tuple(warnings), material, needs_generation)
+    warnings, name = tuple(dict.fromkeys(folder.notes + findings.warnings)), folder.path.name
+    return Compiled(name, script, items, plan, folder.files, warnings, material, needs_generation, folder.media_files)
 
 
 def compile_files(
@@ -119,72 +128,24 @@ def compile_files(
     """Compile the files that `compile_folder` read."""
     with TemporaryDirectory() as parent:
         write_files(folder := Path(parent, "study"), files)
-        return compile_folder(folder, outputs, is_stored=is_stored)
+        compiled = compile_folder(folder, outputs, is_stored=is_stored)
+        later = {name: partial(files.__getitem__, name) for name in compiled.media_files}
+        return replace(
+            compiled, files=Files({name: later.get(name) or compiled.files[name] for name in compiled.files})
+        )
 
 
 def read_items(path: Path, design: Design) -> list[Item]:
     """Read the items of a folder that was checked when it was loaded."""
     folder, findings = Folder(path), Findings()
     with lifted():
-        tables, _ = _read_tables(folder, studyfile.parse_toml(folder.text(studyfile.NAME)), findings)
+        tables, _ = reading.read_tables(folder, studyfile.parse_toml(folder.text(studyfile.NAME)), findings)
         findings.raise_errors()
         return build_items(design, tables, findings)
 
 
-@contextmanager
-def _collecting(findings: Findings) -> Iterator[None]:
-    try:
-        yield
-    except DesignError as error:
-        if isinstance(error, NoItems) and not findings.errors:
-            raise
-        findings.errors += error.problems
-
-
-def _read_tables(folder: Folder, raw: dict[str, Any], findings: Findings) -> tuple[dict[str, Table], Sequence[Any]]:
-    """All of the tables or none, and the rows that a source read. A shared column takes its first spelling."""
-    tables, spellings, failures = {}, dict[str, str](), len(findings.errors)
-    source = next((source for name, source in SOURCES.items() if name in raw), None)
-    inputs: Sequence[Any] = ()
-    for index, (name, saved) in enumerate(_table_files(raw).items()):
-        with _collecting(findings):
-            if index == 0 and source:
-                table, inputs = source.read_rows(folder, name, saved, raw)
-            else:
-                table = folder.table(name, saved)
-            columns = tuple(spellings.setdefault(fold(column), column) for column in table.columns)
-            if columns != table.columns:
-                rows = [dict(zip(columns, map(row.__getitem__, table.columns), strict=True)) for row in table.rows]
-                table = replace(table, columns=columns, rows=rows)
-            tables[name] = table
-    return (tables, inputs) if len(findings.errors) == failures else ({}, ())
-
-
-def _table_files(raw: dict[str, Any]) -> dict[str, Saved]:
-    """Find each table and how it was saved, in the unchecked file: checking it needs the tables' columns."""
-
-    def setting(section: Any, name: str) -> Any:
-        if not isinstance(section, dict):
-            return None
-        return section.get(name if name in section else nearest(name, section) or name)
-
-    items, blocks = setting(raw, "items"), setting(raw, "block")
-    draws = [setting(block, "draw") for block in blocks] if isinstance(blocks, list) else []
-    named = [(setting(items, "file"), items)]
-    named += [
-        (section.get("file"), section) for section in (setting(items, "join"), *draws) if isinstance(section, dict)
-    ]
-    files: dict[str, Saved] = {}
-    for name, section in named if named[0][0] else ():
-        if name and not isinstance(name, dict | list):
-            known, header = files.get(str(name), USUAL), section.get("header") or []
-            names = tuple(map(str, header if isinstance(header, list) else [header]))
-            files[str(name)] = Saved(known.encoding or str(section.get("encoding", "")), known.header or names)
-    return files
-
-
 def _columns_by_source(design: Design, tables: Mapping[str, Table]) -> dict[str, tuple[str, ...]]:
-    main = [design.items.file, *([design.items.join.file] if design.items.join else [])]
+    main = [table.file for table in (design.items, design.items.join) if table and table.file]
     drawn = [block.draw.file for block in design.block if block.draw and block.draw.file]
     if not all(name in tables for name in main + drawn):
         return {}
@@ -196,7 +157,7 @@ def _can_plan(design: Design, columns: Mapping[str, tuple[str, ...]]) -> bool:
     needs = [("", {*design.assign.cells, *design.assign.where})]
     for block in design.block:
         draw = block.draw
-        needs.append(((draw and draw.file) or "", set(block.shown)))
+        needs.append(((draw and draw.file) or "", set(design.columns_seen.get(block.name, ()))))
         if draw:
             compared = {*draw.match, *draw.prefer, *draw.differ}
             needs += [("", compared), (draw.file or "", {*compared, *draw.where, *draw.same, draw.balance or ""})]
@@ -210,7 +171,7 @@ def _read_texts(folder: Folder, design: Design, findings: Findings) -> dict[str,
     named = [arm.instructions for arm in design.arm] + [block.instructions for block in design.block]
     texts = {}
     for name in dict.fromkeys([CONSENT, INSTRUCTIONS, DEBRIEF, "README.md", *filter(None, named)]):
-        with _collecting(findings):
+        with reading.collecting(findings):
             if name in named or folder.find(name):
                 texts[name] = _trimmed(folder.text(name))
             elif name != "README.md":

@@ -71,8 +71,12 @@ def sample_walk(compiled: Compiled, most: int = 8) -> list[str]:
 
 def _outline(compiled: Compiled, screen: Screen) -> list[str]:
     row = compiled.row_of(screen.item)
-    lines = [f"{one.caption}{one.caption and ': '}{one.text!r}" for one in compiled.script.page(screen, row).stimuli]
+    lines = [
+        f"{one.caption}{one.caption and ': '}{f'({one.display}) ' * (one.display != 'text')}{one.text!r}"
+        for one in compiled.script.page(screen, row).stimuli
+    ]
     for asked in asked_on(compiled.design, screen, row):
         options = " | ".join(option.label for option in asked.field.options)
         lines.append(f"? {asked.field.label} {asked.field.part} [{options or asked.question.kind}]")
+        lines += [f"  on {row[column]!r}"] if (column := asked.question.works_on) else []
     return [f"       {line if len(line) <= 300 else line[:297] + '...'}" for line in lines]

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Protocol, TypedDict
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
 CHARACTERS_PER_TOKEN = 3  # Fewer than English needs, so that estimates err upwards.
 ROOM_TO_THINK = 8192  # Tokens that are added to a limit which the study left open, once a reply has been cut off.
@@ -12,11 +12,21 @@ LIMIT_PARAMETERS = ("max_completion_tokens", "max_tokens")
 # PostgreSQL refuses NUL, and half of a surrogate pair cannot be encoded at all.
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 DEEPEST = 30
+PIXELS_PER_TOKEN, LEAST_IMAGE_TOKENS = 750, 1_100  # Providers differ, and most charge less.
+
+
+class Image(TypedDict):
+    """Stands for an image in a request, in its cache key and in its record."""
+
+    digest: str
+    type: str
+    pixels: int
 
 
 class Message(TypedDict):
     role: str
     content: str
+    parts: NotRequired[list[str | Image]]  # Only if it has images: those and the pieces of `content`, in order.
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,7 @@ class Request:
     schema: Mapping[str, Any] | None = None  # The JSON to reply in, if the server can hold a model to it.
     limit_setting: str = "models.max_tokens"  # Where in study.toml `max_tokens` can be raised.
     may_be_cut: bool = False  # Whether a reply that is cut off is still of use.
+    read_image: Callable[[str], bytes] | None = field(default=None, compare=False)  # Given its digest.
 
     def __post_init__(self) -> None:
         """Let a token limit among the study's own parameters override `max_tokens`."""
@@ -51,7 +62,12 @@ class Request:
     @property
     def estimated_input_tokens(self) -> int:
         texts = [message["content"] for message in self.messages] or self.options
-        return sum(estimate_tokens(text) + 4 for text in texts)
+        images = (max(LEAST_IMAGE_TOKENS, image["pixels"] // PIXELS_PER_TOKEN) for image in self.images)
+        return sum(estimate_tokens(text) + 4 for text in texts) + sum(images)
+
+    @property
+    def images(self) -> list[Image]:
+        return [part for message in self.messages for part in message.get("parts", ()) if not isinstance(part, str)]
 
     def most_output_tokens(self, is_ranked: bool) -> int:
         return max(map(estimate_tokens, self.options)) + 2 if is_ranked and self.options else self.max_tokens
@@ -105,6 +121,7 @@ class Backend(Protocol):
 
     identity: str  # What tells this model from any other of the same name, such as its server. It holds no secret.
     ranks: bool  # Whether it reads `Request.options`.
+    takes_images: bool
     batch_size: int  # The most requests in one `complete`.
     most_at_once: int  # The most `complete` calls at one time.
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from annotation.llm.exchange import Reply, Request, storable
 from annotation.llm.openai_errors import Problem, reply_to
 from annotation.llm.openai_reply import read_completion
-from annotation.llm.openai_request import Body, RequestWriter, wants_schema
+from annotation.llm.openai_request import Body, RequestWriter, as_sent, wants_schema
 from annotation.llm.openai_server import DEFAULT_SERVER, server_from_environment
 from annotation.llm.reasoning import without_thinking
 
@@ -24,6 +24,7 @@ LONGEST_KEPT_PAGE = 2000
 
 class OpenAIBackend:
     ranks = False
+    takes_images = True
     batch_size = 1
     most_at_once = 256
 
@@ -74,7 +75,7 @@ class OpenAIBackend:
         options: Any = {"timeout": Timeout(seconds, connect=min(seconds, CONNECT_SECONDS))}
         try:
             # `chat.completions.create` would spend more time on converting types than on all the rest.
-            sent = json.dumps(body).encode()
+            sent = json.dumps(body | {"messages": as_sent(request)}).encode()
             content = self._connect().post("/chat/completions", content=sent, cast_to=bytes, options=options)
         except APIStatusError as error:
             response = error.response
@@ -93,6 +94,9 @@ class OpenAIBackend:
     def _rejected(self, request: Request, body: Body, status: int, raw: Any, headers: Mapping[str, str]) -> Reply:
         raw = _shortened(storable(raw, self.server.hide_in_error))
         problem = Problem.read(status, raw)
+        if request.images and problem.refuses_images:
+            advice = "The study has images, and this model does not take them. Choose one that does."
+            return Reply("failed", raw=raw, error=problem.explained(advice), remedy="stop")
         reply = reply_to(problem, headers)
         if reply.outcome == "failed" and not reply.is_over_limit:
             reply = self.writer.after_refusal(request, body, problem, reply)

@@ -24,6 +24,11 @@ TOO_LONG = re.compile(
 FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt")
 MODERATED = re.compile(r"flagged|moderation", re.I)
 TOO_LARGE = re.compile(r"too (large|high|big)|at most|less than|maximum|exceed|range|<=|, which is the max", re.I)
+NO_IMAGES = re.compile(
+    r"image(?:s|_url| inputs?)? (?:is|are) (?:not|only) supported|support (?:\w+ )?(?:image|vision|multi-?modal)"
+    r"|not a multi-?modal|unknown variant .image_url|required for image input",
+    re.I,
+)
 NO_ROUTE = re.compile(r"no (endpoints|allowed providers)", re.I)
 WAIT = re.compile(r'(?:"retryDelay": "|retry in )(\d{1,9}(?:\.\d{1,12})?)(m?)s')
 DAILY_QUOTA = re.compile(r'"quotaId": "\w*PerDay')
@@ -71,6 +76,10 @@ class Problem:
     def has_no_route(self) -> bool:
         """Whether OpenRouter found no provider that takes every parameter, or none that stores nothing."""
         return self.status in (404, 503) and self.says(NO_ROUTE)
+
+    @property
+    def refuses_images(self) -> bool:
+        return self.says(NO_IMAGES) and not self.is_moderated
 
     @property
     def is_moderated(self) -> bool:

@@ -1,10 +1,11 @@
 """Words a request for one chat server, and learns from its refusals which of our own additions to leave out."""
 
+from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from annotation.llm.exchange import LIMIT_PARAMETERS, Reply, Request
+from annotation.llm.exchange import LIMIT_PARAMETERS, Image, Reply, Request
 from annotation.llm.openai_errors import Problem
 from annotation.llm.openai_server import Provider
 
@@ -102,6 +103,22 @@ class RequestWriter:
             return Reply("failed", error=error, remedy="adapt")
         self._suspected, self._cleared = set(), self._cleared | self._suspected
         return None
+
+
+def as_sent(request: Request) -> list[Body]:
+    """Write the messages with their images in full. A call's record has only their digests."""
+
+    def part(given: str | Image) -> Body:
+        if isinstance(given, str):
+            return {"type": "text", "text": given}
+        assert request.read_image
+        encoded = b64encode(request.read_image(given["digest"])).decode()
+        return {"type": "image_url", "image_url": {"url": f"data:{given['type']};base64,{encoded}"}}
+
+    return [
+        {"role": message["role"], "content": list(map(part, message.get("parts", ()))) or message["content"]}
+        for message in request.messages
+    ]
 
 
 def wants_schema(request: Request) -> bool:

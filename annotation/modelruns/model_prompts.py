@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from annotation.core import media_storage
 from annotation.engine.displays import DISPLAYS, Stimulus
 from annotation.engine.flow.page import Page
 from annotation.engine.flow.script import Script
+from annotation.engine.media import Media
 from annotation.engine.questions.base import Field
+from annotation.engine.questions.closed import Closed
 from annotation.engine.spec.model_settings import Models
-from annotation.llm.exchange import Message, Request, estimate_tokens
+from annotation.llm.exchange import Image, Message, Request, estimate_tokens
 from annotation.llm.reasoning import without_thinking
 from annotation.models import ModelCall, Response
 
@@ -22,21 +25,21 @@ class Transcript:
     def __init__(self, settings: Models, script: Script, sample: int = 1) -> None:
         self.settings, self.script, self.sample = settings, script, sample
         self.messages = [Message(role="system", content=settings.system)] if settings.system else []
-        self.unread: list[str] = []
+        self.unread: list[str | Media] = []
 
     def show(self, page: Page) -> None:
         if page.kind == "instructions":
-            self.unread += [page.text.strip()] if self.settings.instructions else []
+            self.unread += [page.text.strip(), *page.media] if self.settings.instructions else []
         elif page.kind == "reveal":
             self.unread += self._verdicts(page)
         else:
-            self.unread += [page.text.strip(), *map(_captioned, page.stimuli)]
+            self.unread += [page.text.strip(), *page.media, *(part for one in page.stimuli for part in _captioned(one))]
 
     def ask(self, page: Page, field: Field) -> Request:
         """Make the request for a field, or for its whole group. A lone question can be left to the stimulus."""
         kind, bare = field.kind_class, not self.settings.question and len(page.fields) == 1 and page.stimuli
         parts, self.unread = [*self.unread, "" if bare else kind.prompt(field)], []
-        self.messages.append(Message(role="user", content="\n\n".join(filter(None, parts))))
+        self.messages.append(_message(list(filter(None, parts))))
         if own := kind.own_conversation(page, self.script):  # Later questions still have this one in view.
             return self._request(own, field)
         if self._by_likelihood(field):  # In one order, so that the cache answers for the other sides.
@@ -62,7 +65,7 @@ class Transcript:
         return {name: (Outcome.ANSWERED, said[name]) if name in said else (missing, ()) for name in names}
 
     def _request(self, messages: Sequence[Message], field: Field) -> Request:
-        settings, is_single = self.settings, bool(field.options) and not field.many
+        settings, is_single = self.settings, issubclass(field.kind_class, Closed) and not field.many
         return Request(
             messages=list(messages),
             max_tokens=settings.max_tokens or (CLOSED_TOKENS if is_single else OPEN_TOKENS),
@@ -71,10 +74,15 @@ class Transcript:
             sample=self.sample,
             parameters=settings.parameters,
             insists_on=[name for name in ("temperature", "max_tokens") if getattr(settings, name) is not None],
+            read_image=media_storage.served,
         )
 
     def _by_likelihood(self, field: Field) -> bool:
-        return field.kind_class.compares_texts and self.settings.pick == "likelihood"
+        return (
+            field.kind_class.compares_texts
+            and issubclass(field.kind_class, Closed)
+            and self.settings.pick == "likelihood"
+        )
 
     def _verdicts(self, page: Page) -> Iterator[str]:
         words = self.script.words
@@ -89,9 +97,23 @@ def fields_to_ask(page: Page) -> list[Field]:
     return [field for field in page.fields if not field.group or field is first[field.group]]
 
 
-def _captioned(stimulus: Stimulus) -> str:
-    text = DISPLAYS[stimulus.display].for_model(stimulus)
-    return f"{stimulus.caption}:\n{text}" if stimulus.caption else text
+def _captioned(stimulus: Stimulus) -> Iterator[str | Media]:
+    display = DISPLAYS[stimulus.display]
+    text = display.for_model(stimulus)
+    yield f"{stimulus.caption}:\n{text}" if stimulus.caption else text
+    yield from filter(None, [display.media(stimulus)])
+
+
+def _message(parts: Sequence[str | Media]) -> Message:
+    message = Message(role="user", content="\n\n".join(part for part in parts if isinstance(part, str)))
+    if any(isinstance(part, Media) for part in parts):
+        message["parts"] = [
+            part
+            if isinstance(part, str)
+            else Image(digest=part.digest, type=part.type, pixels=part.width * part.height)
+            for part in parts
+        ]
+    return message
 
 
 def _sides(page: Page) -> dict[str, str]:

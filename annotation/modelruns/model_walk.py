@@ -13,7 +13,7 @@ from annotation.core.errors import Refusal
 from annotation.core.leases import Work
 from annotation.engine.flow import route
 from annotation.engine.flow.answers import InvalidAnswers
-from annotation.engine.flow.page import Page
+from annotation.engine.flow.page import Page, displays_in
 from annotation.engine.flow.script import Script
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
@@ -70,8 +70,8 @@ def sessions(version: Version, settings: Models) -> list[ModelSession]:
 
 
 def _in_plan(version: Version, settings: Models) -> Iterator[tuple[Screens, str, str]]:
-    blocks = script_of(version.pk).design.block
-    taken = set(settings.blocks) or {block.name for block in blocks if block.shown and not block.check}
+    design = script_of(version.pk).design
+    taken = set(settings.blocks) or {block.name for block in design.block if design.is_main(block)}
     for stored, cell, arm in version.slots.order_by("rank").values_list("screens", "cell", "arm").iterator():
         screens = tuple(screen for screen in as_screens(stored) if screen.block in taken)
         parts = [screens] if settings.history else [(screen,) for screen in screens]
@@ -99,9 +99,32 @@ def prepare(version: Version, model: str) -> Run:
             f"This study compares the likelihood of texts, which {model} does not give. "
             'Use a local model, as hf:NAME, or set pick = "ask" under [models].'
         )
+    _require_media(version, settings, model)
     if run := _run_for(version, model, settings):
         return runs.relabel(run, _as_identity(settings), _as_stored(settings))
     return runs.prepare(version, PURPOSE, model, _as_identity(settings), _as_stored(settings))
+
+
+def _require_media(version: Version, settings: Models, model: str) -> None:
+    """Refuse a model that could not be sent what people see or hear, since its answers would be guesses."""
+    script = script_of(version.pk)
+    planned = sessions(version, settings) if script.media else []
+    for session in {(one.arm, *(screen.block for screen in one.screens)): one for one in planned}.values():
+        for step in route.start(script, session.arm, session.screens).steps:
+            block = script.design.blocks[session.screens[step.screen].block]
+            if step.kind == "instructions":
+                kinds = {one.kind for one in script.media_in(script.filled[step.instructions]) if settings.instructions}
+                where, remedy = step.instructions, "set instructions = false"
+            else:
+                kinds = {one.kind for one in script.media_in(block.text)} | {
+                    *displays_in(script.design, block.name).values()
+                }
+                where, remedy = f'The block "{block.name}"', "name other blocks"
+            if "audio" in kinds:
+                raise Refusal(f"{where} plays sound, which no model is sent. Under [models], {remedy}.")
+            if "image" in kinds and not gateway.backend_for(model).takes_images:
+                what = f"{where} shows images, which {model} cannot be sent"
+                raise Refusal(f"{what}. Use a model on a server, as openai:NAME, or under [models], {remedy}.")
 
 
 def follow_study(run: Run) -> None:

@@ -56,11 +56,12 @@ def _read_again(run: Run, response: Response) -> dict[str, Any]:
     names = [field.name for field in page.fields]
     blanks = read_answers(script.design, screen, row, {}, excused=names)
     index = [blank.question for blank in blanks].index(response.question)
-    if call is None or (field := page.fields[index]).group:
+    if call is None or (field := page.fields[index]).kind_class.is_sent_to_a_model:  # It may have been revised from.
         return {}
-    outcome, values = Transcript(Models.model_validate(run.settings), script).read(page, field, call)[field.name]
+    heard = Transcript(Models.model_validate(run.settings), script).read(page, field, call)
+    outcome, sent = heard[field.name][0], {name: values for name, (_, values) in heard.items()}
     try:
-        answer = read_answers(script.design, screen, row, {field.name: values}, excused=names)[index]
+        answer = read_answers(script.design, screen, row, sent, excused=names)[index]
     except InvalidAnswers:
         outcome, answer = Response.Outcome.UNDECIDED, blanks[index]
     return {"outcome": outcome, **asdict(answer)}

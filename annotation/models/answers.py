@@ -27,6 +27,8 @@ class Trial(models.Model):
     client_ms = models.PositiveBigIntegerField(null=True, blank=True)
     tab_leaves = models.PositiveIntegerField(null=True, blank=True)
     pasted_chars = models.PositiveIntegerField(null=True, blank=True)
+    plays = models.JSONField(null=True, blank=True)  # How often each clip was started, by its column.
+    played_to_end = models.BooleanField(null=True, blank=True)  # Whether every clip was heard in full.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["assignment", "position"], name="one_trial_per_position")]

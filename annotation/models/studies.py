@@ -83,6 +83,8 @@ class SourceFile(models.Model):
     version = models.ForeignKey(Version, models.CASCADE, related_name="files", db_index=False)
     name = models.CharField(max_length=500)
     content = models.BinaryField()
+    # Of an image or a clip, whose content is not here but in `core.media_storage`.
+    digest = models.CharField(max_length=64, blank=True, default="")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["version", "name"], name="file_name_once_per_version")]

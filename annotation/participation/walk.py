@@ -16,9 +16,10 @@ from django.utils import timezone
 from annotation.core import jobs
 from annotation.core.states import lock_study
 from annotation.engine.flow import route
-from annotation.engine.flow.answers import Answer, Sent, read_answers
-from annotation.engine.flow.page import Page, sides_of
+from annotation.engine.flow.answers import Answer, InvalidAnswers, read_answers
+from annotation.engine.flow.page import Page, context_of, sides_of
 from annotation.engine.planning.items import Row
+from annotation.engine.questions.base import Sent
 from annotation.models import Assignment, Recruitment, Response, Trial, statements
 from annotation.money import ledger
 from annotation.participation import slots
@@ -26,6 +27,9 @@ from annotation.studies.version_cache import as_screens, kept, row_of, script_of
 
 State = Assignment.State
 CAN_MOVE = (*Assignment.UNDER_WAY, *Assignment.FINISHED)  # A finisher may still have a reveal page left.
+LEAST_HEARD = (
+    0.9  # Of the clips' time. It is below what the page's script asks for, so that whoever passes there does here.
+)
 
 
 class Signals(NamedTuple):
@@ -34,6 +38,8 @@ class Signals(NamedTuple):
     client_ms: int | None = None
     tab_leaves: int | None = None
     pasted_chars: int | None = None
+    plays: Sequence[int | None] = ()  # How often each clip was started.
+    clips_heard: int | None = None  # How many were heard to the end.
 
 
 @dataclass(frozen=True)
@@ -149,6 +155,7 @@ class _Walk:
         page = script.page(self.state.screen, row)
         answers = read_answers(script.design, self.state.screen, row, sent, excused=replies)
         trial, following = self._trial(page, signals, now), route.advance(script, self.state, answers)
+        self._require_listening(page, trial)
         ends = not following.has_screens_left
         # A model holds no slot and earns no pay, so this is all that its finishing takes.
         ending = {"state": State.COMPLETED, "finished_at": now} if ends and self.is_model else {}
@@ -166,6 +173,13 @@ class _Walk:
                 self._end(now)
         return True
 
+    def _require_listening(self, page: Page, trial: Trial) -> None:
+        """Refuse a person's answer that comes before the clips can have ended. It holds without JavaScript too."""
+        if not page.play_to_end or self.assignment.kind != Assignment.Kind.HUMAN or trial.response_ms is None:
+            return
+        if trial.response_ms < 1000 * LEAST_HEARD * sum(clip.seconds for clip in page.clips.values()):
+            raise InvalidAnswers({"": self.script.words["audio_listen"]})
+
     def _trial(self, page: Page, signals: Signals, now: datetime) -> Trial:
         assignment, screen = self.assignment, self.state.screen
         taken = (now - assignment.shown_at) // timedelta(milliseconds=1)
@@ -181,8 +195,18 @@ class _Walk:
             answered_at=now,
             response_ms=taken if taken >= 0 else None,  # Unknown, if the clock was put back meanwhile.
             reloads=assignment.reloads,
-            **signals._asdict(),
+            client_ms=signals.client_ms,
+            tab_leaves=signals.tab_leaves,
+            pasted_chars=signals.pasted_chars,
+            **self._plays(page, signals),
         )
+
+    def _plays(self, page: Page, signals: Signals) -> dict[str, Any]:
+        if not page.clips or len(signals.plays) != len(page.clips):
+            return {}
+        columns = context_of(self.script.design, self.state.screen).shown
+        plays = {columns[place]: times for place, times in zip(page.clips, signals.plays, strict=True)}
+        return {"plays": plays, "played_to_end": signals.clips_heard == len(page.clips)}
 
     def _store(self, to: route.State, allowed: tuple[str, ...], **changes: Any) -> bool:
         """Move the assignment to a state by one conditional update, so that of several requests only one does.

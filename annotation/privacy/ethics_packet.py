@@ -1,8 +1,10 @@
 """The review board's packet: one page that needs no other file, with the participants' own pages set into it."""
 
 import re
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 
 from django.conf import settings
@@ -10,12 +12,15 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
+from annotation.core import media_storage
 from annotation.engine.compiler import Compiled
 from annotation.engine.displays import DISPLAYS
 from annotation.engine.flow.answers import InvalidAnswers
 from annotation.engine.flow.page import Page
 from annotation.engine.flow.preview import Preview
+from annotation.engine.media import served_copy
 from annotation.engine.platforms import Exit
+from annotation.engine.questions import KINDS
 from annotation.participation.views.pages import StudyPages
 from annotation.privacy.ethics import Review
 
@@ -23,13 +28,18 @@ NOWHERE, PRIVATE = "#", "(their private link)"
 BODY = re.compile(r"<body[^>]*>(.*)</body>", re.S)
 # Several pages share one document here, so their ids would clash, and none of their links leads anywhere.
 TAG = re.compile(r"<[a-z][^>]*>")
-WIRING = re.compile(rf' (?:(?:id|for|aria-describedby|aria-labelledby)="[^"]*"|href="(?:#|{re.escape(PRIVATE)})")')
+WIRING = re.compile(
+    rf' (?:(?:id|for|aria-describedby|aria-labelledby)="[^"]*"|href="(?:#|data:[^"]*|{re.escape(PRIVATE)})")'
+)
 
 
 def packet(review: Review) -> dict[str, str]:
     """Render the packet's files, by name."""
-    pages = StudyPages(review.compiled.script, rehearsal=False)
-    styles = [name for display in DISPLAYS.values() for name in display.assets if name.endswith(".css")]
+    pages = StudyPages(review.compiled.script, rehearsal=False).linking(
+        media_address=partial(_inlined, review.compiled)
+    )
+    assets = [*(display.assets for display in DISPLAYS.values()), *(kind.assets for kind in KINDS.values())]
+    styles = [name for names in assets for name in names if name.endswith(".css")]
     styles = ["participant/study.css", *styles, "participant/ethics.css"]
     context = {
         "review": review,
@@ -74,6 +84,13 @@ def _samples(preview: Preview, seen: set[tuple[str, ...]]) -> Iterator[tuple[str
         sent = {field.name: field.kind_class.any_answer(field) for field in preview.page(number - 1).fields}
         with suppress(InvalidAnswers):
             yield f'The page after an answer in "{block}"', preview.after(number - 1, sent)
+
+
+def _inlined(compiled: Compiled, digest: str) -> str:
+    """Give an image or a clip as an address that holds it whole. A loaded study has it in storage."""
+    name = next((name for name, media in compiled.media_files.items() if media.digest == digest), None)
+    content = served_copy(compiled.files[name]) if name else media_storage.served(digest)
+    return f"data:{compiled.script.media_by_digest[digest].type};base64,{b64encode(content).decode()}"
 
 
 def _inset(html: str) -> SafeString:

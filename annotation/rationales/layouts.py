@@ -1,57 +1,19 @@
 """The layouts in which question-answering data sets are published, as flat tables."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
 
 from annotation.engine.tables import Table
 from annotation.engine.tables.decoding import with_lf
-from annotation.engine.tables.table import refusal
+from annotation.engine.tables.nested import structure_in
 
 QUOREF_ID = re.compile("[0-9a-f]{40}")
-NESTING = "Each article needs paragraphs, each with a context and qas, and each of those a question and answers."
-
-
-def structured(cell: str) -> Any:
-    """The JSON list or object in a cell, with numbers as they were spelt, or None."""
-    try:
-        return json.loads(cell, parse_int=str, parse_float=str) if cell.lstrip().startswith(("[", "{")) else None
-    except (ValueError, RecursionError):
-        return None
-
-
-def flattened(table: Table) -> Table:
-    """One row for each question of Quoref's and SQuAD's nested articles. Any other table is unchanged."""
-    if "paragraphs" not in table.columns:
-        return table
-    rows: list[dict[str, str]] = []
-    for index, article in enumerate(table.rows):
-        try:
-            rows += _questions(article)
-        except (KeyError, TypeError, AttributeError):
-            raise refusal(table.place(index), "this article is not in SQuAD's layout", NESTING) from None
-    if not rows:
-        raise refusal(table.name, "the file has no questions", NESTING)
-    return replace(table, columns=tuple(rows[0]), rows=rows, unit="question", numbers=(), notes=())
-
-
-def _questions(article: dict[str, str]) -> Iterator[dict[str, str]]:
-    for paragraph in structured(article["paragraphs"]):
-        for asked in paragraph["qas"]:
-            answers = [] if asked.get("is_impossible") is True else asked["answers"]
-            row = {"id": asked.get("id", ""), "context": paragraph["context"], "question": asked["question"]}
-            if not all(isinstance(value, str) for value in row.values()):
-                raise TypeError
-            row = {name: with_lf(value) for name, value in row.items()}
-            yield row | {"answers": json.dumps(answers), "title": article.get("title", "")}
 
 
 def passage_of(cell: str) -> str:
     """PubMedQA's passage is a list of sections, which its Hugging Face copy wraps in an object."""
-    value = structured(cell)
+    value = structure_in(cell)
     sections = value.get("contexts") if isinstance(value, dict) else value
     if isinstance(sections, list) and all(isinstance(section, str) for section in sections):
         return with_lf("\n\n".join(sections))
@@ -60,7 +22,7 @@ def passage_of(cell: str) -> str:
 
 def listed_answers(cell: str) -> list[str] | None:
     """The answers in `["a"]`, `[{"text": "a"}]` or `{"text": ["a"]}`, or None for any other cell."""
-    value = structured(cell)
+    value = structure_in(cell)
     entries = value.get("text") if isinstance(value, dict) else value
     if not isinstance(entries, list):
         return [entries] if isinstance(entries, str) else None

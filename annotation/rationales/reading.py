@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from annotation.engine.problems import DesignError, Findings, Problem, quoted, suggest
 from annotation.engine.tables import USUAL, Saved, Table, read_table
 from annotation.engine.tables.decoding import check_storable
+from annotation.engine.tables.nested import with_question_rows
 from annotation.engine.tables.table import refusal
 from annotation.rationales.examples import BASELINE, LABELS, OWN_COLUMNS, Example, Exemplar, Given, Gold
-from annotation.rationales.layouts import flattened, listed_answers, meaning_of_several, passage_of
+from annotation.rationales.layouts import listed_answers, meaning_of_several, passage_of
 from studytext.matching import fold, whole
 from studytext.wording import counted
 
@@ -43,7 +44,7 @@ def read_examples(
 ) -> Dataset:
     """Read the questions. `columns` names each role's column. `several` says what a list of answers holds."""
     source = read_table(name, data, saved)
-    table = _without_withheld(flattened(source))
+    table = _without_withheld(with_question_rows(source) if "paragraphs" in source.columns else source)
     roles = _roles(table, ROLES, columns or {}, optional=["id"])
     notes = list(table.notes)
     ids = _ids(table, roles.get("id"), notes)

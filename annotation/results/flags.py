@@ -78,14 +78,13 @@ def _speed(study: Study) -> Iterator[Flag]:
 
 
 def _answers(study: Study, texts: bool) -> QuerySet[Response]:
-    """Select either free texts or closed answers. Checks are left out, since they dictate their answers."""
+    """Select either free texts or closed answers. Checks dictate their answers, and edits start alike."""
     wanted = Q(pk__in=[])
     for version in study.versions.values_list("pk", flat=True):
         design = script_of(version).design
         for block in (block for block in design.block if not block.check):
-            asked = [
-                one.stored_as for one in asked_on(design, Screen(block.name)) if one.question.holds_free_text == texts
-            ]
+            fields = (one for one in asked_on(design, Screen(block.name)) if one.question.holds_free_text == texts)
+            asked = [one.stored_as for one in fields if not (texts and one.question.works_on)]
             wanted |= Q(trial__assignment__version=version, trial__block=block.name, question__in=asked)
     theirs = {"trial__assignment__study": study, "trial__assignment__kind": Assignment.Kind.HUMAN}
     return Response.objects.filter(wanted, outcome=Response.Outcome.ANSWERED, **theirs)

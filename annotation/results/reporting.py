@@ -34,7 +34,7 @@ def report_export(folder: Path, out: Path, by: Sequence[str] = ()) -> list[str]:
 
 def report_study(study: Study, out: Path, by: Sequence[str] = (), for_viewer: bool = False) -> list[str]:
     with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
-        export_study(study, Path(folder), raw=True, for_viewer=for_viewer)
+        export_study(study, Path(folder), raw=True, for_viewer=for_viewer, with_media=False)
         return report_export(Path(folder), out, by)
 
 

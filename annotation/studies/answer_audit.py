@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from math import lcm
 from operator import itemgetter
 
 from annotation.engine.flow.answers import score
-from annotation.engine.flow.page import asked_on, sides_of
+from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.plan import Screen
 from annotation.models import Assignment, Item, Study, Trial
 from annotation.studies.version_cache import row_of, script_of
@@ -33,12 +34,12 @@ def _misfiled_in(version_id: int) -> Iterator[tuple[int, int]]:
 
 
 def _expected(version_id: int, block: str, item: str) -> tuple[set[str], dict[str, str]]:
-    """Work out a screen's stimulus hashes, one for each order of the compared texts, and its keys by question."""
+    """Work out a screen's stimulus hashes, one for each order of its texts and options, and its keys by question."""
     script = script_of(version_id)
     design, screen = script.design, Screen(block, item)
     try:
         row = row_of(version_id, item)
-        turns = range(len(sides_of(design, screen)) or 1)
+        turns = range(lcm(*(question.orders(row) or 1 for question in design.asked[block])))
         hashes = {script.page(Screen(block, item, turn), row).stimulus_hash for turn in turns}
     except (Item.DoesNotExist, KeyError):  # The version has no such item or block.
         return set(), {}

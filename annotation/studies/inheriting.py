@@ -49,7 +49,7 @@ class Inheritance:
     def __init__(self, earlier: Version, compiled: Compiled, number: int, keep_completions: bool) -> None:
         self._earlier, self.is_minor_edit = earlier, keep_completions
         self._versions = Version.objects.filter(study=earlier.study.pk, number__lte=earlier.number)
-        edition = Edition(number, compiled.design, keep_completions)
+        edition = Edition(number, compiled.design, keep_completions, compiled.script.texts)
         history = History([*editions_of(self._versions), (edition, compiled.items.values())])
         firsts = earlier.slots.filter(replicate=1).values_list("cell", "arm", "screens")
         self._fits = Heirs(history, compiled.items, [Work(earlier.number, c, a, as_screens(s)) for c, a, s in firsts])

@@ -1,19 +1,21 @@
 """Loads a compiled folder: as a new study, as its next version, or as a change that no participant could see."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.db import transaction
 from django.db.models import F
 from django.utils.text import slugify
 
-from annotation.core import jobs
+from annotation.core import jobs, media_storage
 from annotation.core.errors import Refusal
 from annotation.core.garbage_collection import without_full_collections
 from annotation.core.states import lock_study, log
 from annotation.engine.compiler import Compiled, compile_files
-from annotation.models import Draft, Job, SourceFile, Study, Version
+from annotation.engine.folder import Files
+from annotation.models import Draft, DraftFile, Job, SourceFile, Study, Version
 from annotation.studies import preregistration, publishing, staging
 from annotation.studies.inheriting import Inheritance
 from annotation.studies.owners import is_owner
@@ -111,8 +113,14 @@ def recompile(version: Version, outputs: Sequence[Any] | None = None) -> Compile
     return compile_files(files_of(version), outputs, is_stored=True)
 
 
-def files_of(folder: Draft | Version) -> dict[str, bytes]:
-    return {name: bytes(content) for name, content in folder.files.order_by("name").values_list("name", "content")}
+def files_of(folder: Draft | Version) -> Files:
+    rows: Iterable[Any] = folder.files.order_by("name")
+    return Files({row.name: _content_of(row) for row in rows})
+
+
+def _content_of(file: DraftFile | SourceFile) -> bytes | Callable[[], bytes]:
+    digest = getattr(file, "digest", "")
+    return partial(media_storage.original, file.name, digest) if digest else bytes(file.content)
 
 
 def _review_exclusions(study: Study) -> None:
@@ -131,16 +139,18 @@ def _amend(study: Study, compiled: Compiled, actor: str) -> str:
     """Update the current version from a folder that differs in nothing that people see. Returns what changed."""
     version = study.version
     earlier, before = version.analysis_hash, design_of(version)
-    kept = {name for name, content in files_of(version).items() if compiled.files.get(name) == content}
-    changed = {name: content for name, content in compiled.files.items() if name not in kept}
+    stored = {file.name: (file.pk, file.digest, bytes(file.content)) for file in version.files.all()}
+    files = publishing.source_files(version, compiled)
+    changed = [file for file in files if stored.get(file.name, ())[1:] != (file.digest, file.content)]
+    gone = stored.keys() - {file.name for file in files}.difference(file.name for file in changed)
     with transaction.atomic():
         lock_study(study.pk)
         preregistration.note_load(study, compiled, is_same_design=True)
         if before != compiled.design or earlier != compiled.analysis_hash:  # Rehearsal copies are found by this text.
             version.design, version.analysis_hash = store_design(compiled.design), compiled.analysis_hash
             version.save(update_fields=["design", "analysis_hash"])
-        version.files.exclude(name__in=kept).delete()
-        SourceFile.objects.bulk_create(publishing.source_files(version, changed))
+        version.files.filter(pk__in=[stored[name][0] for name in gone]).delete()
+        SourceFile.objects.bulk_create(changed)
         if earlier == version.analysis_hash:
             is_same = (before.models, before.source) == (compiled.design.models, compiled.design.source)
             return "none" if is_same else "models"

@@ -1,12 +1,13 @@
 """Turns a compiled folder into a version: staged while people go on answering, and published under the study's lock."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from django.db import transaction
 
-from annotation.core import jobs
+from annotation.core import jobs, media_storage
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log
 from annotation.engine.compiler import Compiled
@@ -64,7 +65,7 @@ def stage(
         items, plan = list(compiled.material.inputs), Plan((), ())
     slots = _slots(version, plan)
     staging.store(
-        source_files(version, compiled.files),
+        source_files(version, compiled),
         (Item(version=version, key=item.key, columns=item.columns, source=item.source) for item in items),
         map(inheritance.with_heir, slots) if inheritance else slots,
     )
@@ -74,8 +75,16 @@ def stage(
     return version
 
 
-def source_files(version: Version, files: Mapping[str, bytes]) -> list[SourceFile]:
-    return [SourceFile(version=version, name=name, content=content) for name, content in files.items()]
+def source_files(version: Version, compiled: Compiled) -> list[SourceFile]:
+    """Make the rows for a folder's files, and first store its images and clips. Call it outside any transaction."""
+    rows = []
+    for name in compiled.files:
+        if media := compiled.media_files.get(name):
+            media_storage.keep(name, media.digest, partial(compiled.files.__getitem__, name))
+            rows.append(SourceFile(version=version, name=name, content=b"", digest=media.digest))
+        else:
+            rows.append(SourceFile(version=version, name=name, content=compiled.files[name]))
+    return rows
 
 
 def _slots(version: Version, plan: Plan) -> Iterator[Slot]:

@@ -65,6 +65,7 @@ def _clear(slug: str) -> None:
         batches.delete(version.items.all(), "columns")
         for storage in STORAGES.values():
             storage.delete(version)
+        version.files.exclude(digest="").delete()  # These rows are small.
         for file in list(version.files.only("pk")):
             file.delete()
         version.delete()

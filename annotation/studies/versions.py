@@ -94,7 +94,8 @@ def _planned(versions: QuerySet[Version]) -> QuerySet[Version]:
 
 
 def _editions(stamps: Iterable[Stamp]) -> list[tuple[Edition, Iterator[design_items.Item]]]:
-    return [(Edition(number, script_of(pk).design, is_minor), items_of(pk)) for pk, number, is_minor, _ in stamps]
+    versions = ((pk, number, is_minor, script_of(pk)) for pk, number, is_minor, _ in stamps)
+    return [(Edition(n, script.design, is_minor, script.texts), items_of(pk)) for pk, n, is_minor, script in versions]
 
 
 def items_of(version_id: int) -> Iterator[design_items.Item]:

@@ -8,10 +8,9 @@ const DRAFT = "draft:";
 const DRAFT_AGE_MS = 7 * 24 * 3600 * 1000;
 
 const find = (selector) => document.querySelector(selector);
-const inputs = () => [...document.querySelectorAll(".question :is(input, textarea)")];
-
 const isTicked = (input) => input.type === "radio" || input.type === "checkbox";
 
+let inputs = []; // In the order that the server wrote them, which a kind's own script may change.
 let visit = null; // What is known about the step on show.
 let sending = false;
 let wake = () => {};
@@ -25,7 +24,14 @@ function stored(action, outlivesTab = false) {
   }
 }
 
+// For the script of a kind of question or a display. It is loaded with the first page that needs it, and then stays.
+function onEachPage(enhance) {
+  document.addEventListener("pageshown", enhance);
+  enhance();
+}
+
 function begin() {
+  inputs = [...document.querySelectorAll(".question :is(input, textarea)[name]")];
   const { url, seen } = find("main").dataset;
   const step = find("[name=_step]")?.value;
   if (visit && visit.url === url && visit.step === step) return;
@@ -57,7 +63,7 @@ function dropOldDrafts(storage, current, step) {
 
 function saveDraft() {
   if (!visit) return;
-  const values = inputs().map((input) => (isTicked(input) ? input.checked : input.value));
+  const values = inputs.map((input) => (isTicked(input) ? input.checked : input.value));
   const draft = { step: Number(visit.step), at: Date.now(), pasted: visit.pasted, values };
   withDraft((storage, key) => {
     // A tab that was left on an earlier page must not replace the draft of a later one.
@@ -67,7 +73,8 @@ function saveDraft() {
 
 function restore(draft) {
   if (!visit || draft?.step !== Number(visit.step)) return;
-  inputs().forEach((input, index) => (input[isTicked(input) ? "checked" : "value"] = draft.values[index]));
+  if (draft.values.length !== inputs.length) return; // The page has since been given more rows.
+  inputs.forEach((input, index) => (input[isTicked(input) ? "checked" : "value"] = draft.values[index]));
   visit.pasted = Math.max(visit.pasted, draft.pasted);
 }
 
@@ -95,7 +102,7 @@ function bodyOf(form, button) {
 function lock(locked) {
   sending = locked;
   find("main").classList.toggle("sending", locked);
-  for (const input of inputs()) if (!isTicked(input)) input.readOnly = locked;
+  for (const input of inputs) if (!isTicked(input)) input.readOnly = locked;
 }
 
 function say(text, trouble) {
@@ -157,7 +164,7 @@ function fetchAsset(tag) {
 // Once someone has changed an answer, the complaint about the old one is out of date.
 function clearError(input) {
   const field = input.closest(".part, .question");
-  const error = input.matches("[aria-invalid]") && field?.querySelector(".error");
+  const error = field?.querySelector("[aria-invalid]") && field.querySelector(".error");
   if (!error) return;
   error.classList.add("mended");
   for (const marked of field.querySelectorAll("[aria-invalid]")) marked.removeAttribute("aria-invalid");
@@ -178,7 +185,7 @@ function show(page) {
   begin();
   document.dispatchEvent(new Event("pageshown"));
   scrollTo(0, 0);
-  (find("[aria-invalid]") ?? find(".notice") ?? find(".verdict") ?? find("h1")).focus();
+  (find("[aria-invalid]:enabled") ?? find(".notice") ?? find(".verdict") ?? find("h1")).focus();
   find(".error")?.scrollIntoView({ block: "center" });
 }
 

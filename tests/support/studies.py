@@ -69,7 +69,10 @@ def launch_example(name):
 
 def first_answers(page):
     """The first option of each closed question, and a sentence for each open one."""
-    return {field.name: [field.options[0].value if field.options else "Some words."] for field in page.fields}
+    return {
+        field.name: ["Some words."] if field.template.endswith("text.html") else field.kind_class.any_answer(field)
+        for field in page.fields
+    }
 
 
 def answer(assignment, screens=None, choose=first_answers):

@@ -9,7 +9,6 @@ from annotation.authoring.admin.previews import PreviewStudy, StudyFrame
 from annotation.models import Study
 from annotation.results.masking import without_listed_ids
 from annotation.studies.admin.actions import Section, StudyAction, add_section, refusals_on
-from annotation.studies.loading import files_of
 from annotation.studies.version_cache import design_of
 
 MOST_SIMULATED = 10_000
@@ -34,9 +33,10 @@ class DownloadFolder(StudyAction):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         """Send a zip that is named after the real study, so that loading it again updates that study."""
-        files, design = files_of(self.study.version), design_of(self.study.version)
-        if self.is_viewer:
-            files = {name: without_listed_ids(content, design) for name, content in files.items()}
+        version = self.study.version
+        files, design = drafts.copy_of(version), design_of(version)
+        for name in version.files.filter(digest="").values_list("name", flat=True) if self.is_viewer else ():
+            files[name] = without_listed_ids(files[name], design)
         return zipped((self.study.rehearsal_of or self.study).slug, files)
 
 

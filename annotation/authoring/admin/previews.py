@@ -18,9 +18,12 @@ from annotation.core.web import whole_number
 from annotation.engine.compiler import Compiled
 from annotation.engine.flow.answers import InvalidAnswers
 from annotation.engine.flow.preview import Preview
+from annotation.engine.media import served_copy
 from annotation.models import Study
 from annotation.participation import progress
 from annotation.participation.admin.cells import natural
+from annotation.participation.admin.media import StudyMedia
+from annotation.participation.views import media
 from annotation.participation.views.pages import StudyPages
 from annotation.participation.views.responses import respond
 from annotation.studies.admin.actions import StudyAction
@@ -78,6 +81,8 @@ class StudyFrame(StudyAction):
     read_only_methods = ("GET", "HEAD", "POST")  # Posting only turns the page.
 
     def get(self, request: HttpRequest) -> HttpResponse:
+        if media.is_asked_for(request):
+            return StudyMedia.send(request, self.study)
         if not (chosen := in_study(request, self.study)):
             raise Http404
         return _frame(request, chosen)
@@ -103,6 +108,10 @@ class DraftFrame(DraftPage):
     def get(self, request: HttpRequest) -> HttpResponse:
         if not (compiled := drafts.check(self.draft).compiled):
             raise Http404
+        if media.is_asked_for(request):
+            asked = media.asked_among(request, compiled.media_files.values())
+            names = (name for name, one in compiled.media_files.items() if one == asked)
+            return media.send(request, asked, lambda: served_copy(compiled.files[next(names)]))
         return _frame(request, in_folder(request, compiled))
 
     post = get

@@ -1,5 +1,6 @@
 """Starting a draft: from an example and a spreadsheet, or from a zipped folder."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -153,7 +154,7 @@ class Basics(DraftPage):
         return self.render("Question, people and pay", "setup", form=form)
 
 
-def _basics_of(files: dict[str, bytes]) -> dict[str, Any] | None:
+def _basics_of(files: Mapping[str, bytes]) -> dict[str, Any] | None:
     if len(files.get(NAME, b"")) > LONGEST_FILE:
         return None
     try:

@@ -1,4 +1,4 @@
-"""The whole database as one file, which either kind of database can restore."""
+"""The whole database, with its images and clips, as one file, which either kind of database can restore."""
 
 from annotation.core.backups.archive import Summary, check
 from annotation.core.backups.restoring import restore

@@ -14,7 +14,7 @@ from django.db import connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from annotation.core import batches, leases
-from annotation.core.backups import archive, tables
+from annotation.core.backups import archive, media, tables
 from annotation.core.database import prepare_database
 from annotation.core.db import guard
 from annotation.core.errors import Refusal
@@ -117,7 +117,10 @@ def _fill(reader: archive.Reader, theirs: dict[str, tables.Model]) -> None:
     try:
         for table in reader.tables():
             where = f"The backup's table {table.name}"
-            _insert(theirs[table.name], table)
+            if table.name == media.TABLE:
+                media.restore(table)
+            else:
+                _insert(theirs[table.name], table)
         where = "The backup"
         connection.check_constraints()
     except (db.DataError, db.IntegrityError, db.ProgrammingError, ValidationError, ValueError, KeyError) as error:

@@ -1,6 +1,7 @@
 """Writes the database as it is at one moment, while people go on answering."""
 
 import os
+from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
@@ -9,7 +10,7 @@ from django.db.models import BinaryField, JSONField, TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from annotation.core.backups import archive, tables
+from annotation.core.backups import archive, media, tables
 from annotation.core.database import prepare_database, reading
 from annotation.core.db import guard
 from annotation.core.errors import Refusal
@@ -24,7 +25,8 @@ def back_up(file: IO[bytes]) -> archive.Summary:
     with tables.one_at_a_time(), guard.current().unguarded(), reading():
         taken_at, migrations = timezone.now(), tables.applied_migrations()
         models = tables.models_after(migrations, "The database")
-        return archive.write(file, taken_at, migrations, (_table(models[name]) for name in sorted(models)))
+        stored = (_table(models[name]) for name in sorted(models))
+        return archive.write(file, taken_at, migrations, chain(stored, media.as_tables(models)))
 
 
 def back_up_to(path: Path) -> archive.Summary:

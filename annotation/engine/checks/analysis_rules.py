@@ -65,7 +65,7 @@ def _check_blocks(design: Design, findings: Findings) -> None:
         what = "every analysed block is switched off, so there would be no results"
         findings.error(f"{NAME}, analysis, blocks", what, "Switch one on, or name another.")
     asked = [(block, question) for block in blocks for question in design.asked[block.name]]
-    if asked and not any(q.level or block.score in q.all_keys for block, q in asked):
+    if asked and not any(q.level or q.has_mean or block.score in q.all_keys for block, q in asked):
         for setting in (name for name in ("split", "group") if getattr(analysis, name)):
             what = "it repeats the main result, but the analysed blocks ask for no choice, rating, pick or right answer"
             findings.error(f"{NAME}, analysis, {setting}", what, "Remove it, or analyse a block that does.")

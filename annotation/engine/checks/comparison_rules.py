@@ -48,7 +48,9 @@ class PossibleAnswers:
 
     def _rows(self, block: Block, cell: Cell) -> list[Item]:
         if block.draw:
-            return self.pools[block.name].equal_to(self.items[cell.items[0]].columns, block.draw.match)
+            return self.pools[block.name].equal_to(
+                self.items[cell.items[0]].columns if cell.items else {}, block.draw.match
+            )
         return [self.items[key] for key in cell.items]
 
     def _behind_survey(self, cell: Cell, column: str | None) -> list[Item]:
@@ -91,7 +93,7 @@ def check_against_answers(design: Design, responses: Sequence[Answer], findings:
 def analysed_blocks(design: Design) -> list[Block]:
     """List the analysed blocks, including those that are switched off."""
     named = design.analysis.blocks
-    return [block for block in design.block if (block.name in named if named else block.shown and not block.check)]
+    return [block for block in design.block if (block.name in named if named else design.is_main(block))]
 
 
 def stored_names(design: Design, question: Question) -> list[str]:
@@ -138,13 +140,13 @@ def _measure_faults(design: Design, comparison: Comparison) -> Iterator[Fault]:
     else:
         question = next(q for q in design.question if any(q in asked for asked in measured.values()))
         is_scored = _is_scored(design, comparison)
-        is_rating = question.is_rating and not (answer or is_scored)
-        if answer and question.level and question.answers and not is_among(answer, question.answers):
-            yield "answer", f'"{answer}" is not the name of any option', suggest(answer, question.answers)
+        is_rating, offered = question.has_mean and not (answer or is_scored), question.answers or question.compares
+        if answer and question.level and offered and not is_among(answer, offered):
+            yield "answer", f'"{answer}" is not the name of any option', suggest(answer, offered)
         if not (is_rating or answer or is_scored):
             remedy = 'Add answer = "..." to compare the share of one answer.'
             yield "", f'"{name}" has no right answer and no scale', remedy
-        if comparison.margin and comparison.margin >= 1 and not is_rating:
+        if comparison.margin and comparison.margin >= 1 and not (is_rating or question.level == "ranking"):
             yield "margin", "the margin must be a proportion", "Write 0.1 for ten percentage points."
 
 

@@ -1,14 +1,13 @@
-"""Checks that every item can be shown by its display and stored, and that every screen can be sent."""
+"""Checks that every item can be asked about and stored, and that every screen can be sent."""
 
 from collections.abc import Collection, Iterable
+from itertools import islice
 from urllib.parse import quote_plus
 
-from annotation.engine.displays import DISPLAYS
 from annotation.engine.flow.page import asked_on, displays_in
-from annotation.engine.folder import Folder
-from annotation.engine.planning.items import Item, size_of
+from annotation.engine.planning.items import Item, select, size_of
 from annotation.engine.planning.plan import Screen
-from annotation.engine.problems import DesignError, Findings, Problem, quoted, suggest
+from annotation.engine.problems import DesignError, Findings, Problem
 from annotation.engine.questions.base import Field
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
@@ -49,38 +48,19 @@ def _largest_answer(field: Field) -> list[int]:
     return lengths if field.many else [max(lengths)]
 
 
-def check_displays(design: Design, items: Collection[Item], folder: Folder, findings: Findings) -> dict[str, str]:
-    """Check the chosen displays and their cells. Returns what they keep of the folder's files, by name."""
-    offered, kept = [name for name, display in DISPLAYS.items() if display.can_be_chosen], dict[str, str]()
-    for column, name in design.items.display.items():
-        place, blocks = f"{NAME}, items, display, {column}", [b.name for b in design.block if column in b.shown]
-        if name not in offered:
-            findings.error(place, f'"{name}" is not the name of any display', suggest(name, offered))
-        elif not blocks:
-            findings.warn(place, "no block shows this column", "Add it to a block's show, or remove its display.")
-        elif others := {displays_in(design, block)[column] for block in blocks} - {name}:
-            findings.error(place, f"this column is always displayed as {quoted(sorted(others))}", "Remove its display.")
-        else:
-            kept |= _check_cells(column, name, [item for item in items if column in item.columns], folder, findings)
-    for question in design.question:
-        if len({design.items.display.get(column, "text") for column in question.compares}) > 1:
-            what = f'different displays would tell apart the texts that question "{question.name}" compares'
-            findings.error(f"{NAME}, items, display", what, f"Give {quoted(question.compares)} the same one.")
-    return kept
-
-
-def _check_cells(column: str, name: str, items: list[Item], folder: Folder, findings: Findings) -> dict[str, str]:
-    display, kept, faults = DISPLAYS[name], dict[str, str](), []
-    for item in items:
-        try:
-            if fault := display.fault(item.columns[column]):
-                faults.append((item.place, *fault))
-            else:
-                kept |= display.read_files(item.columns[column], folder)
-        except DesignError as error:
-            faults += [(item.place, f"{one.place}: {one.what}", one.remedy) for one in error.problems[:1]]
-    if faults:
-        place, what, remedy = faults[0]
-        unfit = f'"{column}" cannot be displayed as "{name}" in {counted(len(faults), "row")}, starting here'
-        findings.error(place, f"{unfit}: {what}", remedy)
-    return kept
+def check_questions(design: Design, items: Collection[Item], findings: Findings) -> None:
+    """Check each question against its screen's displays, and against the cells that it reads."""
+    for block in design.block:
+        asked, draw = design.asked[block.name], block.draw
+        source, where = (draw.file or "", draw.where) if draw else ("", design.assign.where)
+        for question in asked:
+            place, others = f'{NAME}, question "{question.name}"', [one for one in asked if one is not question]
+            for fault in question.check_screen(displays_in(design, block.name), others):
+                findings.error(f"{place}, {fault.setting}", fault.what, fault.remedy)
+            needed = {*question.reads, *where}
+            rows = [item for item in items if item.source == source] if question.reads else []
+            rows = select(rows, where) if rows and needed <= rows[0].columns.keys() else []
+            if faults := [(item, fault) for item in rows for fault in islice(question.check_row(item.columns), 1)]:
+                item, fault = faults[0]
+                unfit = f'question "{question.name}" cannot be asked in {counted(len(faults), "row")}, starting here'
+                findings.error(item.place, f"{unfit}: {fault.what}", fault.remedy)

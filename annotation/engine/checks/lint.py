@@ -23,7 +23,7 @@ def review_items(design: Design, items: Sequence[Item], findings: Findings) -> N
     for block in (block for block in design.block if block.shown):
         source, where = (block.draw.file or "", block.draw.where) if block.draw else ("", design.assign.where)
         rows = [item for item in items if item.source == source]
-        if not {*block.shown, *where} <= rows[0].columns.keys():
+        if not {*design.columns_seen[block.name], *where} <= rows[0].columns.keys():
             continue
         rows = select(rows, where)
         _check_leaks(design, block, rows, findings)
@@ -35,7 +35,11 @@ def review_items(design: Design, items: Sequence[Item], findings: Findings) -> N
 
 def _check_leaks(design: Design, block: Block, rows: Sequence[Item], findings: Findings) -> None:
     keys = {key.column: question.name for question in design.question for key in question.all_keys.values()}
-    for column in block.show:
+    options = {column for question in design.asked[block.name] for column in question.option_columns}
+    # The right option is shown among the others, so its column can be the key's too.
+    for column in (
+        column for column in design.columns_seen[block.name] if column in block.show or column not in options
+    ):
         sources = {column}.union(*{item.filled_from.get(column, frozenset()) for item in rows})
         for key in sorted((sources & keys.keys()) - set(block.disclose)):
             how = f'"{key}"' if key == column else f'"{column}" is filled from "{key}", which'
@@ -51,21 +55,25 @@ def _check_blanks(block: Block, rows: Sequence[Item], findings: Findings) -> Non
 
 
 def _check_keys(design: Design, block: Block, question: Question, rows: Sequence[Item], findings: Findings) -> None:
-    offers_labels = question.level == "nominal" and not question.compares_texts
-    for name, key in ((name, key) for name, key in question.all_keys.items() if key.column):
-        first = {item.columns.get(str(key.column), ""): item for item in reversed(rows)}
+    offers_labels = question.level == "nominal" and not (rows and question.orders(rows[0].columns))
+    for name, key in ((name, key) for name, key in question.all_keys.items() if key.column or question.option_columns):
+        read = [key.column or "", *question.option_columns]
+        cases = [tuple([item.columns.get(column, "") for column in read]) for item in rows]
+        first = dict(zip(reversed(cases), reversed(rows), strict=True))
         answers, unknown = {}, []
-        for value, item in reversed(first.items()):
+        for case, item in reversed(first.items()):
             try:
-                answers[value] = question.right_answers(key, item.columns)
+                answers[case] = question.right_answers(key, item.columns)
             except UnknownAnswer:
-                unknown.append(value)
+                unknown.append(case)
         if unknown:
-            what = f'"{key.column}" holds {quoted(unknown)}, which question "{question.name}" does not offer'
-            remedy = f'Correct it, or in the map of {name} send it to one of {quoted(question.answers)}, or to "".'
+            values = quoted(dict.fromkeys(case[0] for case in unknown) if key.column else key.answers)
+            what = f'"{key.column or name}" holds {values}, which question "{question.name}" does not offer'
+            offered = f"one of {quoted(question.answers)}" if question.answers else "an answer"
+            remedy = f'Correct it, or in the map of {name} send it to {offered}, or to "".'
             findings.error(first[unknown[0]].place, what, remedy)
         elif name == block.score and block.enabled and not block.check and offers_labels:
-            golds = [(item, answers[item.columns.get(str(key.column), "")]) for item in rows]
+            golds = [(item, answers[case]) for item, case in zip(rows, cases, strict=True)]
             _check_sides(design, block, question, [(item, gold) for item, gold in golds if gold], findings)
 
 
@@ -117,7 +125,7 @@ def _check_repeats(design: Design, items: Mapping[str, Item], plan: Plan, findin
         counts = Counter((column, item.columns.get(column)) for _, item in rows for column in ids)
         first: dict[object, tuple[str, Item]] = {}
         for block, item in rows:
-            text = (asked[block], *(fold(item.columns[column]) for column in design.blocks[block].shown))
+            text = (asked[block], *(fold(item.columns[column]) for column in design.columns_seen[block]))
             earlier = first.setdefault(text, (block, item))
             if block in reported:
                 continue

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from annotation.engine.checks.analysis_rules import check_analysis
+from annotation.engine.displays import DISPLAYS
 from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.plan import Screen
 from annotation.engine.problems import Findings, quoted
@@ -10,7 +11,7 @@ from annotation.engine.questions import KINDS, Question
 from annotation.engine.questions.closed import repeated
 from annotation.engine.spec.phrases import ONLY_WITH, PHRASES, translated
 from annotation.engine.spec.schema import Block, Design
-from annotation.engine.spec.studyfile import NAME, check_known
+from annotation.engine.spec.studyfile import NAME, REMEDIES, check_known
 from studytext.matching import fold
 from studytext.placeholders import PLACEHOLDER
 from studytext.wording import counted, listed
@@ -36,7 +37,11 @@ def check_phrases(design: Design, findings: Findings) -> None:
 
 def phrases_of(design: Design) -> list[str]:
     """The names of the phrases that this study can show."""
-    return [name for name in PHRASES if name not in ONLY_WITH or getattr(design, ONLY_WITH[name])]
+    prefixes = {name: kind.phrases for name, kind in KINDS.items()} | {n: one.phrases for n, one in DISPLAYS.items()}
+    used = [*(question.kind for question in design.question), *design.items.display.values()]
+    unused = tuple(set(prefixes.values()).difference(map(prefixes.get, used), [""]))
+    own = (name for name in PHRASES if not name.startswith(unused))
+    return [name for name in own if name not in ONLY_WITH or getattr(design, ONLY_WITH[name])]
 
 
 def _check_braces(name: str, phrase: str, findings: Findings) -> None:
@@ -62,6 +67,7 @@ def check_settings(design: Design, columns: Mapping[str, Sequence[str]], finding
         for name in repeated(entry.name for entry in getattr(design, section)):
             findings.error(f'{NAME}, {section} "{name}"', "this name is used twice", f"Rename one {section}.")
     check_phrases(design, findings)
+    _check_has_items(design, findings)
     assigned = [*design.assign.cells, *design.assign.where, *design.items.fill]
     check_known(assigned, columns.get("", assigned), "column of the items", "assign", findings)
     for question in design.question:
@@ -74,6 +80,17 @@ def check_settings(design: Design, columns: Mapping[str, Sequence[str]], finding
             findings.error(f"{NAME}, block", "nobody would see a screen", "Enable a block in every arm.")
     check_analysis(design, columns.get(""), findings)
     check_known(design.models.blocks, design.blocks, "block", "models, blocks", findings)
+
+
+def _check_has_items(design: Design, findings: Findings) -> None:
+    """Only a survey can do without `[items]`."""
+    shows = any(block.shown and not (block.draw and block.draw.file) for block in design.block)
+    if not design.items.file and (shows or design.source or "items" in design.model_fields_set):
+        place = "items, file" if "items" in design.model_fields_set else "items"
+        findings.error(f"{NAME}, {place}", "this setting is missing", REMEDIES["items"])
+        findings.raise_errors()
+    if not design.items.file and design.assign.items_per_person:
+        findings.error(f"{NAME}, assign, items_per_person", "the study has no items", "Remove it, or add [items].")
 
 
 def _check_question(design: Design, question: Question, findings: Findings) -> None:
@@ -140,13 +157,14 @@ def _check_block_columns(
 ) -> None:
     section, draw = f'block "{block.name}"', block.draw
     keys = [key.column for question in design.asked[block.name] for key in question.all_keys.values() if key.column]
-    if keys and not block.shown:
-        what = f"a key reads {quoted(keys)}, but a block with no show has no item"
+    read = [column for question in design.asked[block.name] for column in question.reads]
+    if (keys or read) and not block.shown:
+        what = f"a {'key' if keys else 'question'} reads {quoted(keys or read)}, but a block with no show has no item"
         findings.error(f"{NAME}, {section}, show", what, "List the columns to show, or ask other questions here.")
     source = (draw and draw.file) or ""
     if source not in columns or "" not in columns:
         return
-    used = [*block.shown, *block.captions]
+    used = [*design.columns_seen[block.name], *block.captions]
     if draw:
         compared = [*draw.match, *draw.prefer, *draw.differ]
         used += [*draw.where, *compared, *draw.same, *draw.unseen, *filter(None, [draw.balance])]

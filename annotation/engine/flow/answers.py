@@ -1,6 +1,6 @@
 """Checks what was sent for a screen, and scores it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from pydantic import JsonValue
@@ -8,11 +8,9 @@ from pydantic import JsonValue
 from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
-from annotation.engine.questions.base import Asked, Unusable
+from annotation.engine.questions.base import Asked, Sent, Unusable
 from annotation.engine.questions.keys import as_cell
 from annotation.engine.spec.schema import Block, Design
-
-Sent = Mapping[str, Sequence[str]]
 
 
 class InvalidAnswers(ValueError):
@@ -38,7 +36,8 @@ class Answer:
 
 def read_answers(design: Design, screen: Screen, row: Row, sent: Sent, excused: Collection[str] = ()) -> list[Answer]:
     """Give one answer for each field, in order, or raise InvalidAnswers. A field that is `excused` may be blank."""
-    given = [(asked, _cleaned(sent.get(asked.field.name, ()))) for asked in asked_on(design, screen, row)]
+    sent = {name: _cleaned(values) for name, values in sent.items()}
+    given = [(asked, asked.question.gather(asked.field, sent)) for asked in asked_on(design, screen, row)]
     excused = {*excused, *(name for asked, values in given for name in asked.question.excuses(values))}
     answers, errors = [], {}
     for asked, values in given:
@@ -57,7 +56,7 @@ def read_answers(design: Design, screen: Screen, row: Row, sent: Sent, excused: 
 def score(block: Block, asked: Asked, data: JsonValue = None) -> Answer:
     question, row = asked.question, asked.context.row
     cell = "" if data is None else question.cell(data)
-    given, sides = question.answers_in(cell), asked.context.sides if question.compares_texts else {}
+    given = question.answers_in(cell)
     gold = question.right_answers(question.all_keys.get(block.score), row)
     paid = question.right_answers(question.pay_key, row) if given and not block.check else ()
     return Answer(
@@ -66,7 +65,7 @@ def score(block: Block, asked: Asked, data: JsonValue = None) -> Answer:
         answer=cell,
         value=question.value_of(cell),
         is_rating=question.is_rating,
-        side=next((side for side, column in sides.items() if column == data), ""),
+        side=question.side_of(asked, data),
         gold=as_cell(gold, question.takes_many),
         correct=question.is_right(gold, given) if gold and given else None,
         earns_bonus=bool(paid) and question.is_right(paid, given),

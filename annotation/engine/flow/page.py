@@ -1,10 +1,11 @@
 """What a person or a model is shown. A Page is plain data, and holds no key, condition or hidden column."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from annotation.engine.displays import DISPLAYS, Stimulus
+from annotation.engine.media import Media
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.questions.base import SIDES, Asked, Context, Field
@@ -20,17 +21,22 @@ def asked_on(design: Design, screen: Screen, row: Row | None = None) -> Iterator
 
 
 def context_of(design: Design, screen: Screen, row: Row | None = None) -> Context:
+    shown = design.blocks[screen.block].shown
     if not (question := design.comparison_in(screen.block)):
-        return Context(design.words, row or {}, {}, {})
+        return Context(design.words, row or {}, {}, {}, shown, screen.rotation)
     letters = dict(zip(SIDES, design.words["side_letters"].split(), strict=False))
     sides, caption = sides_of(design, screen), question.side_caption or design.words["side"]
-    return Context(design.words, row or {}, sides, {side: f"{caption} {letters.get(side, side)}" for side in sides})
+    captions = {side: f"{caption} {letters.get(side, side)}" for side in sides}
+    # The compared columns come together, where the first of them is listed.
+    order = dict.fromkeys(one for column in shown for one in (sides.values() if column in sides.values() else [column]))
+    return Context(design.words, row or {}, sides, captions, tuple(order), screen.rotation)
 
 
 def sides_of(design: Design, screen: Screen) -> dict[str, str]:
     """Give the column on each side, by letter. It is empty unless the screen compares texts."""
     columns = question.compares if (question := design.comparison_in(screen.block)) else ()
-    return dict(zip(SIDES, columns[screen.rotation :] + columns[: screen.rotation], strict=False))
+    turn = screen.rotation % (len(columns) or 1)
+    return dict(zip(SIDES, columns[turn:] + columns[:turn], strict=False))
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,12 +62,21 @@ class Page:
     stimuli: tuple[Stimulus, ...] = ()
     fields: tuple[Field, ...] = ()
     verdicts: tuple[Verdict, ...] = ()
+    media: tuple[Media, ...] = ()  # The images and clips in `text`.
+    play_to_end: bool = False
 
     @cached_property
     def stimulus_hash(self) -> str:
         """Equal for two pages exactly when they show and ask the same, whoever sees them and however far along."""
         shown = [DISPLAYS[stimulus.display].hashed(stimulus) for stimulus in self.stimuli]
-        return digest([self.text, shown, [field.content for field in self.fields]])[:16]
+        more = [media.digest for media in self.media] + ["play to the end"] * self.play_to_end
+        return digest([self.text, shown, [field.content for field in self.fields], *more])[:16]
+
+    @cached_property
+    def clips(self) -> dict[int, Media]:
+        """The stimuli that are played, by their place among all."""
+        shown = (DISPLAYS[stimulus.display].media(stimulus) for stimulus in self.stimuli)
+        return {place: media for place, media in enumerate(shown) if media and media.kind == "audio"}
 
 
 def displays_in(design: Design, block: str) -> dict[str, str]:
@@ -72,13 +87,17 @@ def displays_in(design: Design, block: str) -> dict[str, str]:
 
 
 def stimuli_of(design: Design, screen: Screen, row: Row) -> Iterator[Stimulus]:
-    """The shown cells in order. Those that are compared come together, where the first of them is listed."""
-    block, context = design.blocks[screen.block], context_of(design, screen)
-    sides, captions = context.sides, context.captions
-    for column, display in displays_in(design, screen.block).items():
-        if column not in sides.values():
-            caption, disclosed = block.captions.get(column, ""), column in block.disclose
-            yield Stimulus(row[column], caption, disclosed=disclosed, column=column, display=display)
+    """The shown cells, in the order of the page."""
+    block, context, displays = (
+        design.blocks[screen.block],
+        context_of(design, screen),
+        displays_in(design, screen.block),
+    )
+    side_of = {column: side for side, column in context.sides.items()}
+    for column in context.shown:
+        if side := side_of.get(column):
+            stimulus = Stimulus(row[column], context.captions[side], side)
         else:
-            yield from (Stimulus(row[sides[side]], captions[side], side, display=display) for side in captions)
-            captions = {}
+            stimulus = Stimulus(row[column], block.captions.get(column, ""), "", column in block.disclose, column)
+        alt, language = row.get(design.items.alt.get(column, ""), ""), design.items.code_language.get(column, "")
+        yield replace(stimulus, display=displays[column], alt=alt, language=row.get(language, language))

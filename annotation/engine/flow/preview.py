@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from annotation.engine.flow.answers import Sent, read_answers
+from annotation.engine.flow.answers import read_answers
 from annotation.engine.flow.page import Page
 from annotation.engine.flow.route import RowOf, State, advance, page_of, start
 from annotation.engine.flow.script import Script
 from annotation.engine.planning.plan import Screen
+from annotation.engine.questions.base import Sent
 
 
 class Preview:

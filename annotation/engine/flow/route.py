@@ -1,16 +1,15 @@
 """The pages of one attempt, and the move from each to the next. People, previews, simulations and models share it."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from annotation.engine.flow.answers import Answer
-from annotation.engine.flow.page import Page, Verdict
+from annotation.engine.flow.page import Page, Verdict, asked_on
 from annotation.engine.flow.script import INSTRUCTIONS, Script
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
-from annotation.engine.questions.base import Field
+from annotation.engine.questions.base import Asked
 
 RowOf = Callable[[str], Row]  # Finds an item's columns by its key.
 
@@ -82,11 +81,12 @@ def page_of(script: Script, state: State, row_of: RowOf) -> Page:
     step, screen = state.current, state.screen
     instructions = script.filled.get(step.instructions, "")
     if step.kind == "instructions":
-        page, instructions = Page("instructions", text=instructions), ""
+        page, instructions = Page("instructions", text=instructions, media=script.media_in(instructions)), ""
     else:
         page = script.page(screen, row_of(screen.item) if screen.item else {})
     if step.kind == "reveal":
-        scored = (pair for pair in zip(page.fields, state.answers, strict=False) if pair[1].correct is not None)
+        asked = asked_on(script.design, screen, row_of(screen.item) if screen.item else {})
+        scored = (pair for pair in zip(asked, state.answers, strict=False) if pair[1].correct is not None)
         page = replace(page, kind="reveal", fields=(), verdicts=tuple(_verdict(*pair) for pair in scored))
     return replace(
         page,
@@ -116,7 +116,6 @@ def _steps(script: Script, arm: str, screens: Sequence[Screen]) -> Iterator[Step
             yield Step("reveal", index, latest)
 
 
-def _verdict(field: Field, answer: Answer) -> Verdict:
-    labels = {option.value: option.label for option in field.options}
-    given = ", ".join(json.loads(answer.answer)) if field.many else labels.get(answer.side, answer.answer)
-    return Verdict(f"{field.label} {field.part}".strip(), given, bool(answer.correct))
+def _verdict(asked: Asked, answer: Answer) -> Verdict:
+    label = f"{asked.field.label} {asked.field.part}".strip()
+    return Verdict(label, asked.question.in_words(asked, answer.answer), bool(answer.correct))

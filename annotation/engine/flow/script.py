@@ -7,7 +7,9 @@ from decimal import Decimal
 from functools import cached_property
 
 from annotation.engine.displays import DISPLAYS
+from annotation.engine.displays.markup import files_named_in
 from annotation.engine.flow.page import Page, asked_on, stimuli_of
+from annotation.engine.media import Media, media_among
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.spec.schema import Design
@@ -71,14 +73,28 @@ class Script:
         stated = {"about_minutes": True, "payment": design.pay.base, "bonus": design.pay.per_correct}
         asked = (question for block in design.block if block.enabled for question in design.asked[block.name])
         cookie, sent_to_model = not design.shared_computers, any(question.is_sent_to_a_model for question in asked)
-        disclosed = {"recorded": True, "cookie": cookie, "sent_to_model": sent_to_model, "may_withdraw": True}
+        disclosed = {"recorded": True, "audio_recorded": "audio" in design.items.display.values(), "cookie": cookie}
+        disclosed |= {"sent_to_model": sent_to_model, "may_withdraw": True}
         facts, disclosures = (tuple(words[name] for name in each if each[name]) for each in (stated, disclosed))
         return Terms(facts, self.consent, words["recorded_title"], disclosures, words["time_limit"])
 
     @cached_property
     def consent_hash(self) -> str:
         """A hash of all that a person agrees to: the text, the pay and the time."""
-        return hashlib.sha256(repr((self.terms, self.facts)).encode()).hexdigest()[:16]
+        shown = (media.digest for media in self.media_in(self.consent))
+        return hashlib.sha256(repr((self.terms, self.facts, *shown)).encode()).hexdigest()[:16]
+
+    @cached_property
+    def media(self) -> dict[str, Media]:
+        """The version's images and clips, by the names that its cells and texts give them."""
+        return media_among(self.texts)
+
+    @cached_property
+    def media_by_digest(self) -> dict[str, Media]:
+        return {media.digest: media for media in self.media.values()}
+
+    def media_in(self, markdown: str) -> tuple[Media, ...]:
+        return tuple(self.media[name] for name in files_named_in(markdown) if name in self.media)
 
     @property
     def debrief(self) -> str:
@@ -98,7 +114,9 @@ class Script:
         stimuli = (DISPLAYS[one.display].prepare(one, row, self) for one in stimuli_of(self.design, screen, row))
         return Page(
             kind="trial" if block.shown else "survey",
-            text=fill(block.text, self.facts),
+            text=(text := fill(block.text, self.facts)),
+            media=self.media_in(text),
+            play_to_end=block.play_to_end,
             stimuli=tuple(stimuli),
             fields=tuple(asked.field for asked in asked_on(self.design, screen, row)),
         )

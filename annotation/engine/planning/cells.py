@@ -39,6 +39,8 @@ def make_cells(design: Design, items: Iterable[Item], earlier: Sequence[Cell] = 
 
 
 def _groups(design: Design, items: Iterable[Item]) -> dict[str, list[str]]:
+    if not design.items.file:
+        return {"": []}
     main = [item for item in items if not item.source]
     chosen = select(main, design.assign.where)
     if not chosen:

@@ -47,7 +47,7 @@ def build_items(
 ) -> list[Item]:
     """Make the main items and those of each drawn table. Any that a source `made` replace the main table's rows."""
     source = design.items
-    items = list(made) or _keyed(tables[source.file], source.id, "items", findings)
+    items = list(made) or (_keyed(tables[source.file], source.id, "items", findings) if source.file else [])
     if source.join and not design.source:
         items = _joined(items, tables[source.file], tables[source.join.file], source.join, findings)
     if source.fill:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import lcm
 from random import Random
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ MAX_SCREENS = 10_000_000
 class Screen(NamedTuple):
     block: str
     item: str = ""  # Blank on a survey page.
-    rotation: int = 0  # By how many places the texts that it compares are rotated.
+    rotation: int = 0  # By how many places the texts that it compares, or its options, are rotated.
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +97,9 @@ class _Planner:
         self.problems: dict[str, Problem] = {}
         self.file_order = {key: index for index, key in enumerate(items)}
         self.pools = pools_of(design, items.values())
-        self.sides = {name: len(asked.compares) for name in design.blocks if (asked := design.comparison_in(name))}
+        self.rotating = {
+            name: [q for q in asked if q.compares or q.option_columns] for name, asked in design.asked.items()
+        }
         self.rotations: Counter[tuple[object, ...]] = Counter()
         for (cell, _), screens in kept.items():
             for screen in screens:
@@ -148,18 +151,28 @@ class _Planner:
 
     def _rotated(self, cell: Cell, screens: list[Screen], rng: Random) -> list[Screen]:
         """Give each screen the rotation that is rarest for its item, then for this person, then in the whole study."""
-        if not screens or not (sides := self.sides.get(screens[0].block)):
+        if not screens or not self.rotating[screens[0].block]:
             return screens
-        own, used = Counter[int](), self.rotations
+        own, used = Counter[tuple[int, int]](), self.rotations
         for index in rng.sample(range(len(screens)), len(screens)):
             block, item, _ = screens[index]
-            ranks = {r: (used[cell.name, block, item, r], own[r], used[block, r]) for r in range(sides)}
-            rotation = min(rng.sample(range(sides), sides), key=ranks.__getitem__)
+            sizes = self._sizes(screens[index])
+            # One number rotates lists of several lengths, each by its remainder.
+            turns = [[(size, r % size) for size in sizes] for r in range(lcm(*sizes))]
+            counts = [[(used[cell.name, block, item, t], own[t], used[block, t]) for t in ts] for ts in turns]
+            ranks = [tuple(map(sum, zip(*each, strict=True))) for each in counts]
+            rotation = min(rng.sample(range(len(ranks)), len(ranks)), key=ranks.__getitem__)
             screens[index] = Screen(block, item, rotation)
-            own[rotation] += 1
+            own.update(turns[rotation])
             self._count(cell.name, screens[index])
         return screens
 
+    def _sizes(self, screen: Screen) -> set[int]:
+        """List the lengths of the screen's lists of texts and options whose order is balanced."""
+        row = self.items[screen.item].columns if screen.item in self.items else {}
+        return {question.orders(row) for question in self.rotating.get(screen.block, ())} - {0}
+
     def _count(self, cell: str, screen: Screen) -> None:
-        self.rotations[cell, *screen] += 1
-        self.rotations[screen.block, screen.rotation] += 1
+        for turn in ((size, screen.rotation % size) for size in self._sizes(screen)):
+            self.rotations[cell, screen.block, screen.item, turn] += 1
+            self.rotations[screen.block, turn] += 1

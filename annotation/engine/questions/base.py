@@ -1,7 +1,7 @@
 """What every kind of question has and does, and the values that pass between a kind and the rest of the app."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
@@ -12,7 +12,7 @@ from pydantic import AfterValidator, JsonValue, SerializeAsAny, ValidationInfo, 
 from pydantic_core import PydanticCustomError
 
 from annotation.engine.problems import suggest
-from annotation.engine.questions.keys import AnyKey, Key, UnknownAnswer
+from annotation.engine.questions.keys import AnyKey, Key, UnknownAnswer, as_cell
 from annotation.llm.exchange import Message
 from annotation.llm.reasoning import without_thinking
 from studytext.matching import fold, is_among, same_value
@@ -20,11 +20,12 @@ from studytext.values import Label, Lowered, Name, Section, Text
 from studytext.wording import listed
 
 KINDS: dict[str, type["Question"]] = {}
-SIDES = "ABCDEF"  # The letters of texts that are compared.
+SIDES = "ABCDEFGHI"  # The letters of texts that are compared.
+Sent = Mapping[str, Sequence[str]]  # A form's values, by name.
 Level = Literal["nominal", "ordinal", "interval", "ranking", "spans"]
 Each = Annotated[
     Name | None,
-    pydantic.Field(description="A pick's name. Asks this once for each of its texts, stored as `NAME.COLUMN`."),
+    pydantic.Field(description="A question that compares texts. Asks this for each of them, stored as `NAME.COLUMN`."),
 ]
 
 
@@ -62,8 +63,11 @@ class Field:
     many: bool = False
     optional: bool = False
     min_length: int = 0
-    settings: tuple[tuple[str, str | float], ...] = ()  # Anything else that its template or prompt shows, by name.
+    settings: tuple[tuple[str, Hashable], ...] = ()  # Anything else that its template or prompt shows, by name.
     group: str = ""  # Fields with the same group are put to a model in one request.
+
+    def setting(self, name: str) -> Any:
+        return dict(self.settings).get(name)
 
     @property
     def content(self) -> list[object]:
@@ -78,6 +82,8 @@ class Context(NamedTuple):
     row: Mapping[str, str]  # Empty on a survey page, and when only the fields' names are wanted.
     sides: Mapping[str, str]  # The column on each side, by letter, where texts are compared.
     captions: Mapping[str, str]  # What people call each side.
+    shown: Sequence[str] = ()  # The screen's columns, in the order of the page.
+    rotation: int = 0  # By how many places its texts and options are rotated.
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +94,7 @@ class Asked:
     question: "Question"
     stored_as: str
     context: Context
+    about: str = ""  # The column of the compared text that it is asked for, if any.
 
 
 class Mind(NamedTuple):
@@ -98,6 +105,11 @@ class Mind(NamedTuple):
     knows: bool  # Otherwise they guess.
     right: tuple[str, ...]  # By the block's key. Empty if there is none.
     leniency: float  # What they add to each rating, as a share of the scale.
+    topic: str  # A seed that is the same for all of a question's fields on this item, whose answers may have to agree.
+
+    def share(self) -> float:
+        """Place an opinion on a scale from 0 to 1."""
+        return max(0, min(1, self.shared.betavariate(3, 2) + self.leniency + self.own.gauss(0, 0.1)))
 
 
 def every_setting() -> list[str]:
@@ -122,9 +134,12 @@ class Question(Section):
     """
 
     template: ClassVar[str]  # It is given `input`, a `participation.views.screens.Input`.
+    assets: ClassVar[tuple[str, ...]] = ()  # Styles and scripts, by their paths in static/.
+    phrases: ClassVar[str] = ""  # What the names of the phrases start with that only this kind shows.
     level: ClassVar[Level | None] = None  # How its answers are analysed. With None, only a key can measure them.
     holds_free_text: ClassVar[bool] = False  # If so, its answers are masked wherever they are shown.
     compares_texts: ClassVar[bool] = False
+    can_be_scored: ClassVar[bool] = True  # By an answer key.
     can_be_imported: ClassVar[bool] = False
     is_sent_to_a_model: ClassVar[bool] = False  # Whether a model reads what people answer, which they are told.
     parts: ClassVar[Mapping[str, Level | None]] = {}  # If it is asked as several questions, stored as NAME.PART.
@@ -170,6 +185,11 @@ class Question(Section):
         return ()
 
     @property
+    def labels(self) -> tuple[str, ...]:
+        """The labels that answers are made of, which an edit can respell."""
+        return self.answers
+
+    @property
     def option_values(self) -> Mapping[str, float]:
         """The number of each option that is on a scale."""
         return {}
@@ -183,6 +203,25 @@ class Question(Section):
     def compares(self) -> tuple[str, ...]:
         """The shown columns that it puts side by side."""
         return ()
+
+    @property
+    def option_columns(self) -> tuple[str, ...]:
+        """The item's columns that hold its options. Its answers name them."""
+        return ()
+
+    @property
+    def works_on(self) -> str | None:
+        """The item's column whose text is marked or edited."""
+        return None
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        """The item's columns that its form shows."""
+        return (*self.option_columns, *filter(None, [self.works_on]))
+
+    def orders(self, row: Mapping[str, str]) -> int:
+        """Count the rotations of its texts or options that the plan must balance. 0 if their order is fixed."""
+        return len(self.compares)
 
     @property
     def side_caption(self) -> str | None:
@@ -209,6 +248,11 @@ class Question(Section):
     def is_rating(self) -> bool:
         return self.level in ("ordinal", "interval")
 
+    @property
+    def has_mean(self) -> bool:
+        """Whether the analysis gives each answer a number, whose means can be compared."""
+        return self.is_rating or bool(self.works_on)
+
     @cached_property
     def all_keys(self) -> dict[str, Key]:
         return ({"gold": self.gold} if self.gold else {}) | self.keys
@@ -224,6 +268,11 @@ class Question(Section):
         for setting in sorted(self.model_fields_set - type(self).model_fields.keys()):
             yield Fault(setting, f"a {self.kind} question has no such setting", "Remove it, or change kind.")
         for name, key in self.all_keys.items():
+            if not self.can_be_scored:
+                yield Fault(
+                    name, f"a {self.kind} question has no right answer", "Remove it, or score another question."
+                )
+                continue
             if bool(key.column) == bool(key.answers):
                 yield Fault(name, "needs either an answer or a column", 'Write "Yes", or { column = "label" }.')
             for answer in (*key.answers, *(answer for answers in key.map.values() for answer in answers)):
@@ -231,6 +280,14 @@ class Question(Section):
                     self.right_answers(Key(answers=(answer,)), {})
                 except UnknownAnswer:
                     yield Fault(name, f'"{answer}" is not an answer to this question', suggest(answer, self.answers))
+
+    def check_row(self, row: Mapping[str, str]) -> Iterator[Fault]:
+        """Find what is wrong with the cells that it `reads` in one item."""
+        yield from ()
+
+    def check_screen(self, shown: Mapping[str, str], others: Sequence["Question"]) -> Iterator[Fault]:
+        """Find why it cannot be on a screen, given each shown column's display, and the other questions there."""
+        yield from ()
 
     # Its form.
 
@@ -240,7 +297,7 @@ class Question(Section):
             for row, label in self.grid.items() or [("", "")]:
                 about = ": ".join(filter(None, (side and context.captions[side], label)))
                 field = self.field(dotted(self.name, row, side), about, context)
-                yield Asked(field, self, dotted(self.name, row, column), context)
+                yield Asked(field, self, dotted(self.name, row, column), context, column)
 
     def field(self, name: str, part: str, context: Context) -> Field:
         options, many = self.offered(context), self.takes_many
@@ -249,10 +306,20 @@ class Question(Section):
     def offered(self, context: Context) -> tuple[Option, ...]:
         return ()
 
+    @classmethod
+    def form(cls, field: Field, sent: Sent) -> Mapping[str, Any]:
+        """Work out anything more that its template needs to show what was sent. It is given as `input.form`."""
+        return {}
+
     # An answer.
 
+    @classmethod
+    def gather(cls, field: Field, sent: Sent) -> Sequence[str]:
+        """Find a field's values in a form. A kind with several inputs packs them into one value."""
+        return sent.get(field.name, ())
+
     def parse(self, asked: Asked, values: Sequence[str]) -> JsonValue:
-        """Turn what a browser sent, less any blank values, into the answer. Raise Unusable if it is none."""
+        """Turn what was gathered, less any blank values, into the answer. Raise Unusable if it is none."""
         raise NotImplementedError
 
     def excuses(self, values: Sequence[str]) -> Sequence[str]:
@@ -270,6 +337,27 @@ class Question(Section):
     def value_of(self, cell: str) -> float | None:
         """Give an answer's number. The cell is blank if there was no answer."""
         return self.option_values.get(cell)
+
+    def respelt(self, cell: str, spelling: Mapping[str, str]) -> str:
+        """Write a cell with the `labels` that an edit changed in their new spelling."""
+        return as_cell([spelling.get(given, given) for given in self.answers_in(cell)], self.takes_many)
+
+    def side_of(self, asked: Asked, answer: JsonValue) -> str:
+        """Give the letter of the place where the chosen text stood, if places vary."""
+        return ""
+
+    def in_words(self, asked: Asked, cell: str) -> str:
+        """Describe an answer as the person saw it, for their feedback and for the admin."""
+        return cell
+
+    def exported(
+        self, cell: str, gold: str, row: Mapping[str, str], sides: Sequence[str]
+    ) -> Sequence[Mapping[str, Any]]:
+        """Give an answer's rows of responses.csv, as the cells that differ from the usual.
+
+        It is only asked of a kind that `compares` or `reads` columns. The cell is blank if there was no answer.
+        """
+        return [{}]
 
     # Its keys.
 

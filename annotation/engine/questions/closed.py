@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
 from pydantic import JsonValue
@@ -48,6 +48,14 @@ class Closed(Question):
             return [known[part] for part in spelt if part]
         raise UnknownAnswer(value)
 
+    def in_words(self, asked: Asked, cell: str) -> str:
+        labels = {option.value: option.label for option in asked.field.options}
+        return ", ".join(labels.get(value, value) for value in map(self.as_sent(asked), self.answers_in(cell)))
+
+    def as_sent(self, asked: Asked) -> Callable[[str], str]:
+        """Give the function that turns an answer into the value of its option in the form."""
+        return str
+
     @classmethod
     def prompt(cls, field: Field) -> str:
         options = (f"- {o.label} ({o.hint})" if o.hint else f"- {o.label}" for o in field.options)
@@ -66,10 +74,10 @@ class Closed(Question):
     def simulate(self, asked: Asked, mind: Mind) -> list[str]:
         if not mind.knows:
             return [mind.own.choice(asked.field.options).value]
-        chosen = mind.right or (self.opinion(mind),)
-        return list(chosen if self.takes_many else chosen[:1])
+        chosen = mind.right or (self.opinion(asked, mind),)
+        return list(map(self.as_sent(asked), chosen if self.takes_many else chosen[:1]))
 
-    def opinion(self, mind: Mind) -> str:
+    def opinion(self, asked: Asked, mind: Mind) -> str:
         """Choose for a simulated participant who does not guess, where there is no key."""
         return mind.shared.choice(self.answers)
 
@@ -89,18 +97,18 @@ class WithOptions(Closed):
         return self.options
 
     def check(self) -> Iterator[Fault]:
-        if len(self.options) < self.fewest_options:
+        if len(self.answers) < self.fewest_options:
             yield Fault("options", "needs two options or more", 'Write them as options = ["Yes", "No"].')
         yield from super().check()
-        if len(self.hints) not in (0, len(self.options)):
-            yield Fault("hints", f"needs one entry for each of the {len(self.options)} options", "Add or remove some.")
+        if len(self.hints) not in (0, len(self.answers)):
+            yield Fault("hints", f"needs one entry for each of the {len(self.answers)} options", "Add or remove some.")
 
     def offered(self, context: Context) -> tuple[Option, ...]:
         return tuple(map(Option, self.options, self.options, self.hints or [""] * len(self.options)))
 
 
-def repeated(names: Iterable[str]) -> list[str]:
-    """List the names that come more than once, whatever their letter case."""
+def repeated(names: Iterable[str], form: Callable[[str], str] = fold) -> list[str]:
+    """List the names that come more than once: by default, whatever their letter case."""
     names = list(names)
-    counts = Counter(map(fold, names))
-    return list({fold(name): name for name in names if counts[fold(name)] > 1}.values())
+    counts = Counter(map(form, names))
+    return list({form(name): name for name in names if counts[form(name)] > 1}.values())

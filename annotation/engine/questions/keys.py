@@ -1,13 +1,12 @@
 """Answer keys, and how several answers are written in one cell."""
 
-import ast
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from annotation.engine.tables.nested import structure_in
 from studytext.values import Column, Section, Texts
 
 
@@ -43,12 +42,13 @@ def alternatives(cell: str) -> tuple[str, ...]:
 
 
 def _as_list(text: str) -> list[str] | None:
-    """None unless it is a list of texts. A list of numbers, such as [1, 2], is itself the answer."""
-    for read in (json.loads, ast.literal_eval) if text.startswith("[") else ():
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            if isinstance(found := read(text), list) and all(isinstance(part, str) for part in found):
-                return found
-    return None
+    """None unless it is a list of texts, bare or as SQuAD has them. A list of numbers is itself the answer."""
+    found = structure_in(text)
+    found = found.get("text") if isinstance(found, dict) else found
+    if not isinstance(found, list):
+        return None
+    texts: list[Any] = [entry.get("text") if isinstance(entry, dict) else entry for entry in found]
+    return texts if all(type(part) is str for part in texts) else None
 
 
 def as_cell(answers: Sequence[str], many: bool = False) -> str:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from analysis.data.scales import Scale, Value, marked_number, number_options, points_of
 from annotation.engine.problems import quoted, suggest
-from annotation.engine.questions.base import Each, Fault, Mind
+from annotation.engine.questions.base import Asked, Each, Fault, Mind
 from annotation.engine.questions.closed import WithOptions
 from studytext.matching import is_among
 from studytext.values import Label, Name, Texts
@@ -58,7 +58,6 @@ class Likert(WithOptions):
             what = "the numbers in these labels do not make a scale, so the options count as 1, 2 and so on"
             yield Fault("options", what, "Give each option's number in values.", is_warning=True)
 
-    def opinion(self, mind: Mind) -> str:
+    def opinion(self, asked: Asked, mind: Mind) -> str:
         points = tuple(self.option_values) or self.options
-        share = mind.shared.betavariate(3, 2) + mind.leniency + mind.own.gauss(0, 0.1)
-        return points[max(0, min(len(points) - 1, int(share * len(points))))]
+        return points[min(len(points) - 1, int(mind.share() * len(points)))]

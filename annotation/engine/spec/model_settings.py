@@ -21,7 +21,8 @@ class Models(Section):
     system: Text = ""
     """The system prompt."""
     blocks: Names = ()
-    """The blocks that models take. By default those that show items and are not checks."""
+    """The blocks that models take. By default those that show items and are not checks, and in a
+    survey all but checks."""
     instructions: bool = True
     """Whether the model reads the instructions that people read."""
     question: bool = True

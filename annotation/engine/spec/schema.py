@@ -43,12 +43,18 @@ class Join(Source):
 
 
 class Items(Source):
+    file: Text = ""
+    """A table inside the folder."""
     join: Join | None = None
     """Pairs each row with rows of a second table. The item's id is `FIRST/SECOND`."""
     fill: Columns = ()
     """Columns that are templates. `{name}` becomes that column's value, in one pass, so braces in values stay text."""
     display: dict[Column, Annotated[Label, Lowered]] = {}
-    """How a shown column is [displayed](study-file.md#displays), as `{ column = "name" }`. By default `text`."""
+    """How a shown column is [displayed](displays.md), as `{ column = "name" }`. By default `text`."""
+    alt: dict[Column, Column] = {}
+    """For a column of images, the column of their alternative texts, as `{ photo = "description" }`."""
+    code_language: dict[Column, Label] = {}
+    """For a column of code, its language or a column that names that, as `{ patch = "diff" }`. By default a guess."""
 
 
 class Assign(Section):
@@ -126,6 +132,8 @@ class Block(Section):
     """How often a comprehension check is shown in all, from 1 to 5."""
     mix_into: Name | None = None
     """Another block. This block's screens go at random places among that block's, but never first."""
+    play_to_end: bool = False
+    """Whether each clip must be [heard to its end](displays.md#audio) before the screen can be answered."""
 
     @cached_property
     def shown(self) -> tuple[str, ...]:
@@ -164,8 +172,8 @@ class Design(Section):
     """Replaces any of the pages' fixed [phrases](study-file.md#phrases)."""
     pay: Pay = Pay()
     """What people are [paid](pay.md)."""
-    items: Items
-    """The [table](tables.md) of items."""
+    items: Items = Items()
+    """The [table](tables.md) of items. A survey has none."""
     assign: Assign = Assign()
     """How the items are shared out among people."""
     arm: tuple[Arm, ...] = ()
@@ -210,6 +218,19 @@ class Design(Section):
             block.name: tuple(self.questions[name] for name in block.ask or rest if name in self.questions)
             for block in self.block
         }
+
+    @cached_property
+    def columns_seen(self) -> dict[str, tuple[str, ...]]:
+        """The columns that reach each block's screens: those shown, their alternative texts, and those in its form."""
+        return {
+            name: tuple(dict.fromkeys([*block.shown, *filter(None, map(self.items.alt.get, block.shown)), *in_form]))
+            for name, block in self.blocks.items()
+            for in_form in [[column for question in self.asked[name] for column in question.reads]]
+        }
+
+    def is_main(self, block: Block) -> bool:
+        """Whether the block is analysed, and taken by models, unless the study names others."""
+        return not block.check and bool(block.shown or not self.items.file)
 
     @cached_property
     def words(self) -> dict[str, str]:

@@ -16,6 +16,11 @@ LIMITS = {
     "cells in a sheet that is nearly empty": 10_000_000,
     "characters": 500_000_000,
     "characters in one item": 5_000_000,
+    "bytes in an image or a clip": 50_000_000,
+    "pixels in an image": 40_000_000,
+    "bytes of decoded sound": 50_000_000,
+    "images and clips": 20_000,
+    "bytes of images and clips": 5_000_000_000,
     "answer fields": 10_000,
     "bytes of answers": 2_500_000,
 }

@@ -113,7 +113,8 @@ def from_records(name: str, unit: str, records: list[Record], notes: list[Proble
     check_columns(name, columns)
     check_limit(name, len(records) * len(columns), "cells")
     rows = [dict(zip(columns, map(as_text, map(record.get, keys)), strict=True)) for _, record in records]
-    table = Table(name, columns, rows, tuple(notes), unit, [number for number, _ in records])
+    nested = {key.strip() for _, record in records for key in record if type(record[key]) in (list, dict)}
+    table = Table(name, columns, rows, tuple(notes), unit, [number for number, _ in records], frozenset(nested))
     for index, row in enumerate(rows):
         check_storable(table.place(index), "".join(row.values()))
     return table
@@ -148,4 +149,4 @@ def compact(value: Any) -> str:
             return f"[{','.join(map(compact, value))}]"
         case dict():
             return "{" + ",".join(f"{compact(key)}:{compact(inner)}" for key, inner in value.items()) + "}"
-    return json.encoder.encode_basestring(value) if isinstance(value, str) else json.dumps(value)
+    return json.encoder.encode_basestring(value) if isinstance(value, str) else json.dumps(value, default=str)

@@ -39,6 +39,7 @@ class Table:
     notes: tuple[Problem, ...] = ()
     unit: str = "row"
     numbers: Sequence[int] = field(default=(), repr=False)  # Where each row starts in the file, counted in `unit`.
+    nested: frozenset[str] = frozenset()  # The columns in which a JSON file had a list or an object.
 
     def place(self, index: int) -> str:
         return f"{self.name}, {self.unit} {self.numbers[index] if self.numbers else index + 1}"

@@ -13,6 +13,7 @@ from django.utils.http import urlencode
 from annotation.engine.platforms import PLATFORMS, Arrival, Ending, Exit, is_usable_id
 from annotation.models import Assignment, Invitation, Recruitment, Study, statements
 from annotation.participation import slots, walk
+from annotation.participation.views import media
 from annotation.participation.views.pages import StudyPages
 from annotation.participation.views.responses import (
     address,
@@ -40,11 +41,23 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
     recruitment, arrival = _arriving(request, token)
     if recruitment is None:
         return not_found(request)
+    if media.is_asked_for(request):
+        return _media(request, recruitment, arrival)
     if arrival is None:
         return respond(_pages(token, recruitment).preview())
     if not all(map(is_usable_id, vars(arrival).values())):
         return respond(_pages(token, recruitment).message("closed", "bad_link"), 400)
     return _Visit(request, token, recruitment, arrival).answer()
+
+
+def _media(request: HttpRequest, recruitment: Recruitment, arrival: Arrival | None) -> HttpResponse:
+    """Send what the consent page shows to anyone with the link, and anything else only to someone in the study."""
+    script = script_of(recruitment.study.current_id)
+    in_consent = media.asked_among(request, script.media_in(script.consent))
+    person = arrival.platform_id if arrival and is_usable_id(arrival.platform_id) else ""
+    if not in_consent and person and (assignment := slots.find(recruitment, person)):
+        return AttemptView(request, assignment).respond()
+    return media.send(request, in_consent)
 
 
 def _arriving(request: HttpRequest, token: str) -> tuple[Recruitment | None, Arrival | None]:

@@ -1,28 +1,33 @@
 """Renders participant pages. What is the same for everyone in a version is rendered once."""
 
+import re
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 from django.http import HttpRequest
 from django.template import Context, Engine
 from django.utils.html import escape
 
-from annotation.engine.flow.answers import Sent
+from annotation.engine.displays.media import ADDRESS
 from annotation.engine.flow.page import Page
 from annotation.engine.flow.script import Script
 from annotation.engine.platforms import Exit
+from annotation.engine.questions.base import Sent
 from annotation.engine.spec.phrases import FALLBACK_PHRASES, PHRASES
 from annotation.models import Study
-from annotation.participation.views.prose import prose, titled
-from annotation.participation.views.screens import Screens, asset
+from annotation.participation.views import media
+from annotation.participation.views.prose import Prose
+from annotation.participation.views.screens import Screens, asset, assets_of
 from annotation.studies.version_cache import kept, script_of
 
 # What base.html asks for and many pages lack. Django takes several times as long over a name that is missing.
 BLANK = dict.fromkeys(
     ("url", "draft_key", "seen", "sides", "withdraw_url", "ask_url", "own_id", "styles", "scripts"), ""
 )
+ADDRESSES = re.compile(ADDRESS.format("([0-9a-f]{64})"))
 
 
 class Pages:
@@ -31,8 +36,11 @@ class Pages:
     words: Mapping[str, str] = PHRASES | FALLBACK_PHRASES
     frame: Mapping[str, Any] = {"language": "en", "direction": "ltr", "words": words}
 
-    def linking(self, **links: str) -> Self:
-        """The same pages, with what is one visitor's own, such as the `withdraw_url` or `ask_url` in the footer."""
+    def linking(self, **links: Any) -> Self:
+        """The same pages, with what is one visitor's own, such as the `withdraw_url` or `ask_url` in the footer.
+
+        `media_address` can be a function that gives a file's address from its digest.
+        """
         linked = copy(self)
         linked.frame = {**self.frame, **links}
         return linked
@@ -53,7 +61,13 @@ class Pages:
     def render(self, template: str, kind: str, **context: Any) -> str:
         shared = {"kind": kind, "css": asset("participant/study.css"), "js": asset("participant/study.js")}
         values = Context({**BLANK, **self.frame, **shared, **context}, use_l10n=False)  # Localising numbers is slow.
-        return Engine.get_default().get_template(template).render(values)
+        html = Engine.get_default().get_template(template).render(values)
+        if "\0" not in html:
+            return html
+        address = self.frame.get("media_address") or partial(
+            media.address_at, context.get("url") or context.get("action", "")
+        )
+        return ADDRESSES.sub(lambda found: escape(address(found[1])), html)
 
 
 class StudyPages(Pages):
@@ -63,9 +77,13 @@ class StudyPages(Pages):
         self.frame = {"language": design.language, "direction": design.direction}
         self.frame |= {"words": {name: escape(phrase) for name, phrase in self.words.items()}}
         self.frame |= {"title": design.title, "contact": design.contact, "rehearsal": rehearsal}
-        self.screens = Screens(script)
+        self.prose = Prose(script)
+        self.screens = Screens(script, self.prose)
         self._terms: dict[str, Any] = {"description": design.description, "terms": script.terms}
-        self._terms["text"] = titled(script.consent)
+        self._terms |= {"text": self.prose.titled(script.consent), **self._assets_in(script.consent)}
+
+    def _assets_in(self, text: str) -> dict[str, list[str]]:
+        return assets_of(self.script.media_in(text))
 
     def consent(self, action: str, key: str = "", changed: bool = False) -> str:
         notice = self.words["consent_changed"] if changed else ""
@@ -92,11 +110,12 @@ class StudyPages(Pages):
             return self.message("closed", "ended", way, url=url)
         context = {"page": page, "url": url, "notice": page.notice, "seen": seen}
         if page.kind == "done":
-            context |= self.way_out(way or Exit(code=code))
-            return self.render("participation/done.html", "done", debrief=prose(self.script.debrief), **context)
+            context |= self.way_out(way or Exit(code=code)) | self._assets_in(debrief := self.script.debrief)
+            return self.render("participation/done.html", "done", debrief=self.prose.whole(debrief), **context)
         context["done_so_far"] = page.progress - (page.kind != "reveal")
         if page.kind == "instructions":
-            return self.render("participation/instructions.html", page.kind, text=titled(page.text), **context)
+            context |= {"text": self.prose.titled(page.text), **self._assets_in(page.text)}
+            return self.render("participation/instructions.html", page.kind, **context)
         template, content = self.screens.content(page, sent, errors)
         return self.render(template, page.kind, **context, **content)
 

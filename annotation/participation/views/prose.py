@@ -1,13 +1,16 @@
-"""Turns a researcher's Markdown into HTML that runs nothing and loads nothing."""
+"""Turns a researcher's Markdown into HTML that runs nothing, and loads only the study's own images and clips."""
 
 from functools import lru_cache
 from typing import NamedTuple
 
+from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+from annotation.engine.displays import DISPLAYS
+from annotation.engine.displays.markup import PROSE, as_link, file_of, prepare
+from annotation.engine.displays.media import media_context
+from annotation.engine.flow.script import Script
 
 
 class Titled(NamedTuple):
@@ -15,34 +18,33 @@ class Titled(NamedTuple):
     body: SafeString
 
 
-@lru_cache(maxsize=1024)
-def prose(text: str) -> SafeString:
-    return _html(MARKDOWN.parse(text))
+class Prose:
+    """Renders each of one version's texts once."""
+
+    def __init__(self, script: Script | None = None) -> None:
+        self.script = script
+        self.whole, self.titled = lru_cache(maxsize=256)(self._whole), lru_cache(maxsize=256)(self._titled)
+
+    def _whole(self, text: str) -> SafeString:
+        return self._html(PROSE.parse(text))
+
+    def _titled(self, text: str) -> Titled:
+        """Render a text that is a whole page, as its opening `# Heading`, if it has one, and the rest."""
+        tokens = PROSE.parse(text)
+        if tokens and tokens[0].tag == "h1":
+            return Titled(self._html(tokens[1:2]), self._html(tokens[3:]))
+        return Titled(SafeString(), self._html(tokens))
+
+    def _html(self, tokens: list[Token]) -> SafeString:
+        prepare(tokens, top_heading=2)
+        for image in (one for token in tokens for one in token.children or () if one.type == "image"):
+            image.type, image.content = "html_inline", self._shown(image)
+        return SafeString(PROSE.renderer.render(tokens, PROSE.options, {}))
+
+    def _shown(self, image: Token) -> str:
+        if not (self.script and (media := self.script.media.get(file_of(image)))):
+            return as_link(image)
+        return render_to_string(DISPLAYS[media.kind].template, media_context(media, self.script.words, image.content))
 
 
-@lru_cache(maxsize=1024)
-def titled(text: str) -> Titled:
-    """Render a text that is a whole page, as its opening `# Heading`, if it has one, and the rest."""
-    tokens = MARKDOWN.parse(text)
-    if tokens and tokens[0].tag == "h1":
-        return Titled(_html(tokens[1:2]), _html(tokens[3:]))
-    return Titled(SafeString(), _html(tokens))
-
-
-def _html(tokens: list[Token]) -> SafeString:
-    _rank_headings(tokens)
-    for token in tokens:
-        # The content security policy allows no style attribute, which is how a table's column is aligned.
-        if style := token.attrs.pop("style", None):
-            token.attrs["class"] = str(style).removeprefix("text-align:")
-        for link in (child for child in token.children or () if child.type == "link_open"):
-            link.attrs |= {"target": "_blank", "rel": "noopener noreferrer"}
-    return SafeString(MARKDOWN.renderer.render(tokens, MARKDOWN.options, {}))
-
-
-def _rank_headings(tokens: list[Token]) -> None:
-    """Renumber headings from h2. The page has its own h1, and screen readers expect no level to be skipped."""
-    headings = [token for token in tokens if token.type in ("heading_open", "heading_close")]
-    levels = sorted({token.tag for token in headings})
-    for token in headings:
-        token.tag = f"h{min(6, levels.index(token.tag) + 2)}"
+prose = Prose().whole  # For a text that belongs to no study.

@@ -23,8 +23,8 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     # No frame-ancestors: recruiting platforms show a study in a frame.
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; "
-        "form-action 'self'; base-uri 'none'"
+        "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self' data:; "
+        "media-src 'self'; form-action 'self'; base-uri 'none'"
     ),
 }
 

@@ -1,7 +1,7 @@
 """What a screen's template is given: its stimuli and its questions."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from itertools import groupby
@@ -14,11 +14,11 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from annotation.engine.displays import DISPLAYS, ScreenParts, Stimulus
-from annotation.engine.flow.answers import Sent
 from annotation.engine.flow.page import Page
 from annotation.engine.flow.script import Script
-from annotation.engine.questions.base import Field
-from annotation.participation.views.prose import prose, titled
+from annotation.engine.media import Media
+from annotation.engine.questions.base import Field, Sent
+from annotation.participation.views.prose import Prose
 from studytext.placeholders import fill
 
 STIMULUS = '<div data-stimulus data-display="{}" dir="auto">{}</div>'
@@ -33,9 +33,10 @@ class Input:
     values: list[str]
     error: str
     notes: list[str]
+    form: Mapping[str, Any]  # Whatever more its kind works out from what was typed.
 
     @property
-    def settings(self) -> dict[str, str | float]:
+    def settings(self) -> dict[str, Any]:
         return dict(self.field.settings)
 
     @property
@@ -53,10 +54,15 @@ class Input:
 def inputs_of(
     fields: tuple[Field, ...], words: Mapping[str, str], sent: Sent, errors: Mapping[str, str]
 ) -> list[Input]:
-    return [
-        Input(field, f"q{number}", list(sent.get(field.name, ())), errors.get(field.name, ""), _notes(field, words))
-        for number, field in enumerate(fields, 1)
-    ]
+    inputs = []
+    for number, field in enumerate(fields, 1):
+        values, error, form = (
+            list(sent.get(field.name, ())),
+            errors.get(field.name, ""),
+            field.kind_class.form(field, sent),
+        )
+        inputs.append(Input(field, f"q{number}", values, error, _notes(field, words), form))
+    return inputs
 
 
 def render_inputs(inputs: Sequence[Input], words: Mapping[str, str]) -> SafeString:
@@ -78,24 +84,24 @@ def _notes(field: Field, words: Mapping[str, str]) -> list[str]:
 class Screens:
     """Renders the screens of one version."""
 
-    def __init__(self, script: Script) -> None:
-        self.script, self.words = script, script.words
-        self._blank_questions = lru_cache(maxsize=64)(self._questions)
+    def __init__(self, script: Script, prose: Prose) -> None:
+        self.script, self.words, self.prose = script, script.words, prose
+        self._blank_questions = lru_cache(maxsize=256)(self._questions)
 
     def content(self, page: Page, sent: Sent | None, errors: Mapping[str, str] | None) -> tuple[str, dict[str, Any]]:
         """The template's name, and its context. Only a trial uses a display's layout, and the assets for that."""
         shown = (DISPLAYS[stimulus.display] for stimulus in page.stimuli)
         displays = [display for display in shown if page.kind == "trial" or not display.layout]
-        assets = dict.fromkeys(name for display in displays for name in display.assets)
+        elements = [*displays, *(field.kind_class for field in page.fields)]
         stimuli = [(stimulus, render_stimulus(stimulus)) for stimulus in page.stimuli]
         shared = {
             "progress": fill(self.words["progress"], {"position": str(page.progress), "total": str(page.total)}),
-            "text": prose(page.text),
-            "instructions": titled(page.instructions).body,
+            "text": self.prose.whole(page.text),
+            "instructions": self.prose.titled(page.instructions).body,
             "errors": errors,
+            "fault": errors and errors.get(""),  # One that is about no field.
             "stimuli": stimuli,
-            "styles": [asset(name) for name in assets if name.endswith(".css")],
-            "scripts": [asset(name) for name in assets if name.endswith(".js")],
+            **assets_of([*page.media, *self.script.media_in(page.instructions)], elements),
         }
         if arranger := next((display for display in displays if display.layout), None):
             inputs = inputs_of(page.fields, self.words, sent or {}, errors or {})
@@ -118,6 +124,16 @@ def render_stimulus(stimulus: Stimulus) -> SafeString:
     display = DISPLAYS[stimulus.display]
     inside = render_to_string(display.template, display.context(stimulus)).removesuffix("\n")
     return format_html(STIMULUS, stimulus.display, SafeString(inside))
+
+
+def assets_of(media: Iterable[Media], elements: Iterable[Any] = ()) -> dict[str, list[str]]:
+    """List the styles and scripts for a page's displays and kinds of question, and for the media in its texts."""
+    elements = [*elements, *(DISPLAYS[one.kind] for one in media)]
+    names = dict.fromkeys(name for element in elements for name in element.assets)
+    return {
+        key: [asset(name) for name in names if name.endswith(end)]
+        for key, end in (("styles", ".css"), ("scripts", ".js"))
+    }
 
 
 @cache

@@ -16,6 +16,7 @@ from annotation.engine.flow.page import Page
 from annotation.engine.platforms import PLATFORMS, Arrival, Ending, Exit
 from annotation.models import Assignment, Participant, statements
 from annotation.participation import walk
+from annotation.participation.views import media
 from annotation.participation.views.pages import StudyPages
 from annotation.participation.views.responses import (
     address,
@@ -87,6 +88,9 @@ class AttemptView:
 
     def respond(self) -> HttpResponse:
         request, assignment, pages = self.request, self.assignment, self.pages
+        if media.is_asked_for(request):
+            own = {} if assignment.state == Assignment.State.WITHDRAWN else pages.script.media_by_digest
+            return media.send(request, own.get(request.GET[media.PARAMETER]))
         if seconds := REPEATS.take((assignment.token, assignment.step, bool(self.entry_url))):
             html = pages.unavailable(request, fill(pages.words["too_often"], {"most": str(REPEATS.most)}))
             return respond(html, 429, {"Retry-After": str(seconds)})
@@ -100,7 +104,8 @@ class AttemptView:
         form, assignment = self.request.POST, self.assignment
         step, sent, before = whole_number(form.get("_step")), dict(form.lists()), dict(vars(assignment))
         is_current = step == assignment.step
-        signals = walk.Signals(*(whole_number(form.get(f"_{name}")) for name in walk.Signals._fields))
+        counts = {name: whole_number(form.get(f"_{name}")) for name in walk.Signals._fields if name != "plays"}
+        signals = walk.Signals(plays=[whole_number(times) for times in form.getlist("_plays")], **counts)
         try:
             page = walk.submit(assignment, -1 if step is None else step, sent, signals)
         except InvalidAnswers as invalid:

@@ -98,7 +98,7 @@ class _Location(_Ticked):
         return list(Feedback.parts)[1:] if NO_ERROR in values else ()
 
     def simulate(self, asked: Asked, mind: Mind) -> list[str]:
-        return [mind.own.choice(self.options[-1:] if mind.own.random() < NO_ERRORS else self.options[:-1])]
+        return [mind.own.choice(self.answers[-1:] if mind.own.random() < NO_ERRORS else self.answers[:-1])]
 
 
 class _Suggestion(FreeText):

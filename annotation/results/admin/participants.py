@@ -1,6 +1,5 @@
 """Attempts at a study, by pseudonym. No page shows a platform id, or the token that opens the attempt."""
 
-import json
 from copy import copy
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -14,14 +13,18 @@ from django.utils.html import format_html
 
 from annotation.core.admin import markup
 from annotation.core.admin.site import site
+from annotation.engine.displays import DISPLAYS, Stimulus
 from annotation.engine.flow.page import Page, asked_on
 from annotation.engine.flow.script import Script
+from annotation.engine.media import Media
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
-from annotation.engine.questions.base import Field
+from annotation.engine.questions.base import Asked
 from annotation.models import Assignment, Exclusion, Flag, Item, Response, Study, Trial
 from annotation.participation.admin.decisions import DECISIONS, decision_forms
+from annotation.participation.admin.media import StudyMedia
 from annotation.participation.progress import Standing, standing
+from annotation.participation.views.media import address_at
 from annotation.results.admin.listing import ExportedList, mask
 from annotation.results.export.attempts import PARTICIPANTS
 from annotation.studies import times
@@ -29,7 +32,7 @@ from annotation.studies.admin.actions import Section, add_section, visible_secti
 from annotation.studies.admin.filters import StudyFilter, by, by_condition
 from annotation.studies.admin.records import column
 from annotation.studies.owners import is_owner
-from annotation.studies.version_cache import script_of
+from annotation.studies.version_cache import as_screens, script_of
 from annotation.studies.versions import show_current_scores
 from studytext.grouping import group_by
 from studytext.wording import money
@@ -50,6 +53,10 @@ class Shown(NamedTuple):
     answers: list[Answered]
 
     @property
+    def stimuli(self) -> list[tuple[Stimulus, Media | None]]:
+        return [(one, DISPLAYS[one.display].media(one)) for one in self.page.stimuli]
+
+    @property
     def seconds(self) -> float | None:
         return None if self.trial.response_ms is None else self.trial.response_ms / 1000
 
@@ -61,25 +68,26 @@ def transcript(assignment: Assignment, page_number: str | None) -> dict[str, Any
     rows = dict(items.values_list("key", "columns"))
     responses = Response.objects.filter(trial__in=trials).select_related("trial").order_by("pk")
     given = group_by(show_current_scores(mask(responses)), lambda response: response.trial_id)
-    return {"page": page, "screens": [_shown(script, t, rows.get(t.item, {}), given.get(t.pk, [])) for t in trials]}
+    planned = {screen[:2]: screen for screen in as_screens(assignment.screens)}
+    screens = [
+        _shown(script, trial, planned[trial.block, trial.item], rows.get(trial.item, {}), given.get(trial.pk, []))
+        for trial in trials
+    ]
+    return {"page": page, "screens": screens, "media_url": address_at(StudyMedia.url(assignment.study), "")}
 
 
-def _shown(script: Script, trial: Trial, row: Row, responses: list[Response]) -> Shown:
-    compared = script.design.comparison_in(trial.block)
-    rotation = compared.compares.index(trial.sides[0]) if compared and trial.sides else 0
-    screen = Screen(trial.block, trial.item, rotation)
-    fields = {asked.stored_as: asked.field for asked in asked_on(script.design, screen, row)}
-    return Shown(trial, script.page(screen, row), [_answered(fields.get(one.question), one) for one in responses])
+def _shown(script: Script, trial: Trial, screen: Screen, row: Row, responses: list[Response]) -> Shown:
+    asked = {one.stored_as: one for one in asked_on(script.design, screen, row)}
+    return Shown(trial, script.page(screen, row), [_answered(asked.get(one.question), one) for one in responses])
 
 
-def _answered(field: Field | None, response: Response) -> Answered:
-    if field is None:
+def _answered(asked: Asked | None, response: Response) -> Answered:
+    if asked is None:
         return Answered(response.question, response.answer, response)
-    labels = {option.value: option.label for option in field.options}
-    values = json.loads(response.answer) if field.many and response.answer else [response.answer]
-    chosen = "; ".join(labels.get(value, value) for value in values)
-    answer = f"{labels[response.side]} ({response.answer})" if response.side else chosen
-    return Answered(f"{field.label} {field.part}".strip(), answer, response)
+    answer = response.answer and asked.question.in_words(asked, response.answer)
+    if response.side:
+        answer += f" ({response.answer})"
+    return Answered(f"{asked.field.label} {asked.field.part}".strip(), answer, response)
 
 
 def flagged(signal: str = "any") -> Q:

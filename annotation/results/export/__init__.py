@@ -14,7 +14,14 @@ from annotation.results.export.snapshot import Snapshot, snapshot_of
 
 
 def export_study(
-    study: Study, out: Path, *, raw: bool = False, identifiers: bool = False, for_viewer: bool = False, actor: str = ""
+    study: Study,
+    out: Path,
+    *,
+    raw: bool = False,
+    identifiers: bool = False,
+    for_viewer: bool = False,
+    actor: str = "",
+    with_media: bool = True,
 ) -> dict[str, int]:
     """Write the study as it is at one moment, in place of any earlier export in `out`. Returns each file's rows."""
     try:
@@ -22,15 +29,15 @@ def export_study(
         if identifiers:  # Before any id is written, so that an interrupted export is on record too.
             log(study, "", "identifiers exported", actor=actor)
         with snapshot_of(study, identifiers=identifiers, for_viewer=for_viewer) as snapshot:
-            _write(snapshot, folder)
+            _write(snapshot, folder, with_media)
     except OSError as error:
         cause = f"Cannot write the export to {error.filename or out}: {error.strerror}."
         raise Refusal(f"{cause} Mend that or choose another folder, and export again.") from None
     return {resource["path"]: resource["rows"] for resource in folder.resources}
 
 
-def _write(snapshot: Snapshot, folder: Destination) -> None:
-    frozen = snapshot.frozen_files()
+def _write(snapshot: Snapshot, folder: Destination, with_media: bool) -> None:
+    frozen = snapshot.frozen_files(with_media)
     folder.begin(frozen)
     for table in [*TABLES.values(), *([IDENTIFIERS] if snapshot.identifiers else [])]:
         folder.write_table(table, snapshot, private=snapshot.identifiers)

@@ -30,7 +30,8 @@ BLOCK = Column("block", "string", "The block that the screen belongs to.")
 POSITION = Column("position", "integer", "The screen's place in the attempt, from 1. Each try has its own.")
 ITEM = Column("item", "string", "The item's id, as text. Blank on a screen with no item.")
 QUESTION = Column("question", "string", "The question's name, then its grid row and the column rated, after dots.")
-VALUE = Column("value", "number", "The chosen rating's number. Blank if the option is off the scale.")
+VALUE = Column("value", "number", "A rating's number, a rank, or the summed weights of spans. Blank off the scale.")
+SYSTEM = Column("system", "string", "The column of the compared text that a rank or a rating is about.")
 SAME_ITEM = Column(
     "same_item",
     "string",
@@ -82,7 +83,7 @@ class ItemCells(dict[tuple[int, str], Cells]):
                     self._passing.append((version_id, key))
 
 
-def _answers(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iterator[tuple[dict[int, Attempt], Rows]]:
+def answers_of(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iterator[tuple[dict[int, Attempt], Rows]]:
     """Yield batches of answers, each led by its attempt's id, with those attempts. No query sorts the whole study."""
     columns = ("pk", "version", "pseudonym", "kind", "cell", "arm", "state", "participant__platform_id")
     everyone = snapshot.attempts().values_list(*columns, "run__model", "run", "sample")
@@ -102,6 +103,7 @@ class _Responses:
         *(Cast("trial__sides", TextField()), AsBit("earns_bonus"), "trial__client_ms", "trial__reloads"),
         *("trial__tab_leaves", "trial__pasted_chars", AsTime("trial__shown_at"), AsTime("trial__answered_at")),
         *("call", "call__served_model", "call__text", "call__probabilities", Cast("data", TextField())),
+        *(Cast("trial__plays", TextField()), AsBit("trial__played_to_end")),
     )
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -109,7 +111,7 @@ class _Responses:
         self.rescore = lru_cache(maxsize=4096)(self._rescore)
 
     def __iter__(self) -> Iterator[tuple[Value, ...]]:
-        for attempts, rows in _answers(self.snapshot, Response.objects.all(), *self.FIELDS):
+        for attempts, rows in answers_of(self.snapshot, Response.objects.all(), *self.FIELDS):
             self.items.fetch([(attempts[row[0]].version_id, row[1]) for row in rows])
             for pk, theirs in groupby(rows, itemgetter(0)):
                 yield from self._rows(attempts[pk], self.snapshot.reasons.get(pk), theirs)
@@ -123,7 +125,7 @@ class _Responses:
         for (
             _, item, block, position, name, given, outcome, gold, was_correct, ms, digest, tries, was_value, side,
             sides, earns_bonus, client_ms, reloads, tab_leaves, pasted_chars, shown_at, answered_at, call, served,
-            reply, probabilities, data,
+            reply, probabilities, data, plays, played_to_end,
         ) in rows:  # fmt: skip
             reading, same = readings[number, block, name], edited.get((number, item))
             answer, correct, keys = given, was_correct, ()
@@ -138,9 +140,24 @@ class _Responses:
                 side, sides and _as_array(sides), reading.now.block.score if gold else None, earns_bonus, client_ms,
                 reloads, tab_leaves, pasted_chars, shown_at, answered_at, run, sample, call, served, reply,
                 same.name if same else item, reading.name, original, was_correct, was_value,
-                probabilities,
+                probabilities, reading.then.about, None, None, plays and _in_order(plays), played_to_end,
             )  # fmt: skip
-            yield row + keys + items[version_id, item]
+            if reading.reads_columns:
+                yield from self._by_its_kind(row, keys + items[version_id, item], reading, answer, sides)
+            else:
+                yield row + keys + items[version_id, item]
+
+    def _by_its_kind(
+        self, row: tuple[Value, ...], rest: tuple[Any, ...], reading: Reading, answer: str, sides: str | None
+    ) -> Iterator[tuple[Value, ...]]:
+        """Yield the rows that the answer's kind makes of the usual one. `rest` ends with the item's cells."""
+        question, columns = reading.then.question, self.items.columns
+        item = dict(zip(columns, rest[-len(columns) :], strict=True)) if question.reads else {}
+        for changes in question.exported(answer, str(row[PLACES["gold"]]), item, _as_list(sides)):
+            cells = list(row)
+            for name, cell in changes.items():
+                cells[PLACES[name]] = cell
+            yield (*cells, *rest)
 
     def _rescore(self, reading: Reading, version_id: int, item: str, given: str) -> tuple[Any, ...]:
         """Give the answer as now spelt, its gold and correct, and the cells of the further keys."""
@@ -161,7 +178,18 @@ def _masked(snapshot: Snapshot, attempt: Attempt, reading: Reading, item: str, c
 @lru_cache(maxsize=256)
 def _as_array(stored: str) -> str:
     """Write a stored JSON array in one spelling, since each database has its own."""
-    return as_cell(json.loads(stored) or (), many=True)
+    return as_cell(_as_list(stored), many=True)
+
+
+@lru_cache(maxsize=256)
+def _as_list(stored: str | None) -> list[str]:
+    return json.loads(stored or "[]") or []
+
+
+@lru_cache(maxsize=256)
+def _in_order(stored: str) -> str:
+    """Write a stored JSON object in one spelling and order."""
+    return json.dumps(found, ensure_ascii=False, sort_keys=True) if (found := json.loads(stored)) else ""
 
 
 def _design_columns(snapshot: Snapshot) -> Iterator[Column]:
@@ -174,10 +202,11 @@ def _design_columns(snapshot: Snapshot) -> Iterator[Column]:
 
 RESPONSES = Table(
     "responses.csv",
-    "One row for each question on each answered screen, by attempt and then by position.",
+    "One row for each question on each answered screen, by attempt and then by position. "
+    "A ranking has one for each text.",
     [
         *(who.STUDY, who.VERSION, who.PARTICIPANT, who.KIND, who.MODEL, BLOCK, POSITION, ITEM, QUESTION),
-        Column("answer", "string", "The option, the text, the column chosen, or a JSON array of options ticked."),
+        Column("answer", "string", "The option, text, number, rank or column, or a JSON array of options or spans."),
         Column("outcome", "string", f"One of: {', '.join(Response.Outcome.values)}. Only the first has an answer."),
         Column(
             "gold", "string", "The right answer by the block's current key, or a JSON array of several. Blank if none."
@@ -192,7 +221,7 @@ RESPONSES = Table(
         *(who.EXCLUDED, who.REASON, who.CELL, who.ARM, who.STATE),
         Column("try_number", "integer", "1, or more for another try at a comprehension check."),
         VALUE,
-        Column("side", "string", "Where the chosen one of the compared texts was shown: A, B and so on."),
+        Column("side", "string", "Where the chosen or ranked text, or an item's own option, stood: A, B and so on."),
         Column("sides", "string", "On a screen with compared texts, a JSON array of the columns in the order shown."),
         Column("gold_key", "string", "The name of the key that gold comes from."),
         Column("earns_bonus", "integer", "1 if the answer counts towards pay.per_correct, and otherwise 0."),
@@ -215,12 +244,20 @@ RESPONSES = Table(
         Column(
             "probabilities", "string", "A model's probability for each option as shown, as a JSON object, where known."
         ),
+        SYSTEM,
+        Column("option_column", "string", "Where options differ by item, the column of the chosen one."),
+        Column("edit_distance", "integer", "For an edited text, the characters inserted, deleted or replaced."),
+        Column("plays", "string", "How often each clip was started, as a JSON object. Blank without JavaScript."),
+        Column(
+            "played_to_end", "integer", "1 if every clip was heard in full, and 0 if not. Blank without JavaScript."
+        ),
     ],
     _Responses,
     _design_columns,
     grouped_by="participant",
     sources=(sources.attempts, sources.decisions),
 )
+PLACES = {column.name: place for place, column in enumerate(RESPONSES.columns)}
 
 
 def _ratings(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
@@ -228,7 +265,7 @@ def _ratings(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
         return
     given, readings = Rating.objects.filter(outcome=Response.Outcome.ANSWERED), snapshot.readings
     fields = ("trial__item", "question", "answer", "trial__block", "trial__position", Cast("data", TextField()), "gold")
-    for attempts, rows in _answers(snapshot, given, *fields):
+    for attempts, rows in answers_of(snapshot, given, *fields):
         for pk, item, name, answer, block, position, data, gold in rows:
             attempt, reason = attempts[pk], snapshot.reasons.get(pk)
             number = snapshot.versions[attempt.version_id].number
@@ -236,7 +273,7 @@ def _ratings(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
             masked = is_free_text(reading) and _masked(snapshot, attempt, reading, item, answer, data, gold)
             rating = (item, name, masked or reading.answer(answer), reading.value(answer), block, position)
             whose = (attempt.kind, attempt.model, attempt.cell, attempt.arm, bool(reason), reason)
-            same = (readings.history.item_name(number, item), reading.name)
+            same = (readings.history.item_name(number, item), reading.name, reading.then.about)
             yield attempt.pseudonym, *rating, snapshot.study.slug, number, *whose, attempt.run, attempt.sample, *same
 
 
@@ -246,7 +283,7 @@ RATINGS = Table(
     [
         *(who.PARTICIPANT, ITEM, QUESTION, Column("answer", "string", "The chosen option's label."), VALUE),
         *(BLOCK, POSITION, who.STUDY, who.VERSION, who.KIND, who.MODEL, who.CELL, who.ARM, who.EXCLUDED, who.REASON),
-        *(who.RUN, who.SAMPLE, SAME_ITEM, SAME_QUESTION),
+        *(who.RUN, who.SAMPLE, SAME_ITEM, SAME_QUESTION, SYSTEM),
     ],
     _ratings,
     grouped_by="participant",

@@ -4,11 +4,12 @@ from annotation.results.export.answers import RATINGS, RESPONSES
 from annotation.results.export.attempts import FLAGS, PARTICIPANTS
 from annotation.results.export.models import RUNS
 from annotation.results.export.money import IDENTIFIERS, PAYMENTS
+from annotation.results.export.spans import SPANS
 from annotation.results.export.table import Table
 
 __all__ = ["IDENTIFIERS", "MODEL_CALLS", "TABLES", "add_table"]
 
-TABLES = {table.name: table for table in (RESPONSES, PARTICIPANTS, RATINGS, FLAGS, RUNS, PAYMENTS)}
+TABLES = {table.name: table for table in (RESPONSES, PARTICIPANTS, RATINGS, SPANS, FLAGS, RUNS, PAYMENTS)}
 MODEL_CALLS = "model_calls.jsonl"
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from django.db.models import QuerySet
 
+from annotation.core import media_storage
 from annotation.core.database import reading
 from annotation.models import Assignment, Exclusion, SourceFile, Study, Version
 from annotation.participation import slots
@@ -65,16 +66,19 @@ class Snapshot:
     def folder_of(self, version: Version) -> str:
         return "study" if version.pk == self.study.current_id else f"versions/{version.number}"
 
-    def frozen_files(self) -> dict[str, int]:
+    def frozen_files(self, with_media: bool) -> dict[str, int]:
         """Give the id of every file of each version, by its path in the export."""
         return {
             f"{self.folder_of(version)}/{name}": pk
             for version in self.versions.values()
-            for name, pk in sorted(version.files.values_list("name", "pk"))
+            for name, pk, digest in sorted(version.files.values_list("name", "pk", "digest"))
+            if with_media or not digest
         }
 
     def content_of(self, source_id: int) -> bytes:
         source = SourceFile.objects.get(pk=source_id)
+        if source.digest:
+            return media_storage.original(source.name, source.digest)
         content = bytes(source.content)
         return content if self.identifiers else without_listed_ids(content, self.designs[source.version_id])
 

@@ -87,7 +87,7 @@ class Planned:
             cause = f"The plan does not give people both sides of the comparison by {comparison}."
             known = quoted(found[found.notna() & (found != BLANK)].unique())
             raise Refusal(f"{cause} It has {known}." if known else f"{cause} People's answers are not simulated.")
-        is_rating = comparison.question and question.is_rating and not (comparison.answer or question.all_keys)
+        is_rating = comparison.question and question.has_mean and not (comparison.answer or question.all_keys)
         values = _possible_values(question) if is_rating else (0, 1)
         usual = (values[0] + values[-1]) / 2 if is_rating else USUAL_SHARE
         truth = self._truth(values, usual, 0 if comparison.margin else self.assumed.effect)
@@ -99,7 +99,7 @@ class Planned:
     def against_chance(self) -> Target:
         """Test a win rate, or else accuracy, against chance. It is for a study that declares no comparison."""
         asked = [self.design.questions[name] for name in self.data.main["asked"].unique()]
-        pick = next((question for question in asked if question.compares_texts), None)
+        pick = next((question for question in asked if question.compares_texts and question.answers), None)
         question = pick or self._measured(None)
         if not (pick or question.all_keys):
             raise Refusal("This study has nothing to test yet. Add compare to [analysis], or give --compare.")

@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
 from rapidfuzz.distance import OSA
 
+from annotation.engine.displays import DISPLAYS
 from annotation.engine.planning.items import Item
 from annotation.engine.questions import Question
 from annotation.engine.spec.schema import Block, Design
@@ -26,6 +27,7 @@ class Edition:
     number: int
     design: Design
     is_minor_edit: bool = False  # The researcher said that its changes are too small to matter.
+    texts: Mapping[str, str] = field(default_factory=dict)  # Those that were frozen with it.
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -36,7 +38,7 @@ class Edition:
         """The shown columns of each table, by its name. The main items are under ""."""
         found: dict[str, tuple[str, ...]] = defaultdict(tuple)
         for block in self.blocks:
-            found[(block.draw and block.draw.file) or ""] += block.shown
+            found[(block.draw and block.draw.file) or ""] += self.design.columns_seen[block.name]
         return {source: tuple(dict.fromkeys(columns)) for source, columns in found.items()}
 
     def has_ids(self, source: str) -> bool:
@@ -56,7 +58,10 @@ class Seen:
 
     @property
     def shown(self) -> dict[str, str]:
-        return {name: self.item.columns.get(name, "") for name in self.edition.shown.get(self.item.source, ())}
+        """What it shows in each column. That is a file's content, and not its name."""
+        edition, chosen = self.edition, self.edition.design.items.display
+        cells = {name: self.item.columns.get(name, "") for name in edition.shown.get(self.item.source, ())}
+        return cells | {c: DISPLAYS[chosen[c]].content(cells[c], edition.texts) for c in chosen if c in cells}
 
     @property
     def content(self) -> Hashable:
@@ -107,19 +112,25 @@ def _mended(old: Mapping[int, Seen], new: Mapping[str, Seen]) -> dict[str, int]:
 
 def match_options(before: Question, after: Question) -> dict[str, str] | None:
     """Map each respelt option to its new spelling. Returns None if old answers cannot count for the new question."""
-    if (before.kind, before.takes_many, before.compares) != (after.kind, after.takes_many, after.compares):
+    if _shape(before) != _shape(after):
         return None
-    spelt = {fold(option): option for option in after.answers}
-    found = {option: spelt[fold(option)] for option in before.answers if fold(option) in spelt}
+    spelt = {fold(option): option for option in after.labels}
+    found = {option: spelt[fold(option)] for option in before.labels if fold(option) in spelt}
     for measure in (_distance, _words_added):
-        old, new = _without(before.answers, found), _without(after.answers, found.values())
+        old, new = _without(before.labels, found), _without(after.labels, found.values())
         found |= _closest_pairs({(a, b): (far,) for a in old for b in new if (far := measure(a, b)) is not None})
-    old, new = _without(before.answers, found), _without(after.answers, found.values())
-    if len(old) == len(new) == 1 and before.answers.index(old[0]) == after.answers.index(new[0]):
+    old, new = _without(before.labels, found), _without(after.labels, found.values())
+    if len(old) == len(new) == 1 and before.labels.index(old[0]) == after.labels.index(new[0]):
         found[old[0]] = new[0]
     elif old and new:
         return None
     return {option: spelling for option, spelling in found.items() if option != spelling}
+
+
+def _shape(question: Question) -> object:
+    """Give what no edit can change, however minor, without changing what an answer means."""
+    scale = question.ends if question.level == "interval" else None
+    return question.kind, question.takes_many, question.compares, question.reads, scale
 
 
 def _distance(one: str, other: str) -> int | None:

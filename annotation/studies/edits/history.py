@@ -44,7 +44,7 @@ class SameQuestion:
 
     def spelling_since(self, number: int) -> dict[str, str]:
         """Map each option of that version that has since been respelt to its latest spelling."""
-        found = {option: option for option in self.versions[number].answers}
+        found = {option: option for option in self.versions[number].labels}
         for before, after in pairwise(sorted(own for own in self.versions if own >= number)):
             step = match_options(self.versions[before], self.versions[after]) or {}
             found = {option: step.get(spelling, spelling) for option, spelling in found.items()}

@@ -25,6 +25,7 @@ class Asking:
 
     question: Question
     block: Block
+    about: str = ""  # The column of the compared text that it is asked for, if any.
 
     @property
     def keys(self) -> object:
@@ -55,17 +56,19 @@ class Reading:
         is_plain = self.now.question.level == "nominal" or not self.now.question.all_keys
         return is_plain and not self.spelling and self.then.keys == self.now.keys
 
+    @cached_property
+    def reads_columns(self) -> bool:
+        """Whether its kind has a say in how it is exported."""
+        return bool(self.then.question.compares or self.then.question.reads)
+
     def is_as_stored(self, key: str) -> bool:
         return self.keeps_scores and (self.number, key) not in self.history.edited
 
     def answer(self, stored: str) -> str:
-        if not self.spelling:
-            return stored
-        question = self.then.question
-        return as_cell([self.spelling.get(given, given) for given in question.answers_in(stored)], question.takes_many)
+        return self.then.question.respelt(stored, self.spelling) if self.spelling else stored
 
     def value(self, stored: str) -> float | None:
-        return self.now.question.value_of(self.spelling.get(stored, stored))
+        return self.now.question.value_of(self.answer(stored))
 
     def score(self, stored: str, key: str, row: Row, by: str | None = None) -> Score:
         """Score an answer by the block's key, or the one named. `row` is the item's, in the version answered."""
@@ -108,7 +111,7 @@ class Readings(dict[tuple[int, str, str], Reading]):
 def _askings(design: Design, block: Block, name: str) -> dict[str, Asking]:
     """Give a question's fields by their stored names: itself, or each of its rows, sides or parts."""
     fields = design.questions[name].ask(context_of(design, Screen(block.name)))
-    return {asked.stored_as: Asking(asked.question, block) for asked in fields}
+    return {asked.stored_as: Asking(asked.question, block, asked.about) for asked in fields}
 
 
 def _key(setting: Asking, by: str | None) -> Key | None:

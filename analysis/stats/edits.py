@@ -1,0 +1,25 @@
+"""The translation edit rate (TER) of a text against its correction, as sacrebleu computes it."""
+
+from functools import cache, lru_cache
+from typing import Any
+
+import regex
+
+UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
+
+
+@lru_cache(maxsize=100_000)
+def word_edits(start: str, edited: str) -> tuple[int, int]:
+    """Count the words inserted, deleted, replaced or shifted, and the words of the edited text, which TER divides by.
+
+    Letter case is ignored. Chinese and Japanese have no spaces, so there each character counts as a word.
+    """
+    score = _metric(bool(UNSPACED.search(start + edited))).sentence_score(start, [edited])
+    return int(score.num_edits), max(1, int(score.ref_length))
+
+
+@cache
+def _metric(by_character: bool) -> Any:
+    from sacrebleu.metrics import TER  # It takes long to load, and most reports have no edits.
+
+    return TER(normalized=by_character, asian_support=by_character)

@@ -1,0 +1,79 @@
+"""LaTeX in Markdown, between any of the four pairs of delimiters that models use, as MathML."""
+
+import re
+from html import escape
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline
+from math_core import LatexError, LatexToMathML
+
+# The converter recurses, so a formula's length and depth are limited.
+LONGEST, MOST_LINES, MOST_COMMANDS = 4_000, 100, 400
+CONVERTER = LatexToMathML(allow_unreliable_rendering=True, fancy_error=False, max_expansions=50)
+CLOSING = {"$$": "$$", "\\[": "\\]"}
+BODY = rf"(?:[^$\\`]|\\.){{1,{LONGEST}}}?"
+INLINE = re.compile(
+    rf"\$\$(?P<display>{BODY})\$\$"
+    rf"|\\\[(?P<bracketed>(?:(?!\\\[).){{1,{LONGEST}}}?)\\\]"
+    rf"|\\\((?P<inline>(?:(?!\\\().){{1,{LONGEST}}}?)\\\)"
+    # So that prices and shell variables stay text, single dollars hug their formula, and touch no letter or digit.
+    rf"|(?<![A-Za-z0-9$])\$(?![\s)\],.;:])(?P<dollars>{BODY})(?<![\s(\[/])\$(?![A-Za-z0-9${{])",
+    re.S,
+)
+TEX = re.compile(r"[\\^_=<>+]")
+WORDS = re.compile(r"\s[^\W\d_]{2}")
+STYLE = re.compile(r'(<[^<>]*) style="')
+
+
+def add_maths(markdown: MarkdownIt) -> None:
+    interrupts: Any = {"alt": ["paragraph", "blockquote", "list"]}
+    markdown.block.ruler.before("table", "maths", _block, interrupts)
+    markdown.inline.ruler.before("escape", "maths", _inline)
+    markdown.add_render_rule("maths", lambda _, tokens, index, *rest: tokens[index].content)
+
+
+def _block(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """Take a formula that has lines of its own, before one of those can be read as a list or a heading's rule."""
+
+    def line(number: int) -> str:
+        return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()
+
+    closing = CLOSING.get(line(first)[:2])
+    if not closing or state.is_code_block(first) or closing in line(first)[2:]:
+        return False
+    last = next((n for n in range(first + 1, min(end, first + MOST_LINES)) if closing in line(n)), None)
+    if last is None or not line(last).endswith(closing):
+        return False
+    if not silent:
+        source = "\n".join(map(line, range(first, last + 1)))
+        state.push("maths", "", 0).content = f"<p>{_as_mathml(source, source[2:-2], is_display=True)}</p>"
+        state.line = last + 1
+    return True
+
+
+def _inline(state: StateInline, silent: bool) -> bool:
+    if not (found := INLINE.match(state.src, state.pos, state.posMax)):
+        return False
+    kind = str(found.lastgroup)
+    # A citation may be written \[1\], and a price "$5, or 6$".
+    if not TEX.search(found[kind]) and (kind == "bracketed" or (kind == "dollars" and WORDS.search(found[kind]))):
+        return False
+    if not silent:
+        state.push("maths", "", 0).content = _as_mathml(found[0], found[kind], kind in ("display", "bracketed"))
+    state.pos = found.end()
+    return True
+
+
+def _as_mathml(source: str, latex: str, is_display: bool) -> str:
+    """A formula that cannot be read is shown as it was written."""
+    try:
+        if len(latex) > LONGEST or sum(map(latex.count, "\\^_")) > MOST_COMMANDS:
+            raise LatexError
+        mathml = CONVERTER.convert_with_local_state(latex, displaystyle=is_display)
+    except LatexError:
+        return f'<span class="latex" dir="ltr">{escape(source)}</span>'
+    # The content security policy allows no style attribute, so the style sheet looks for these.
+    mathml = STYLE.sub(r'\1 data-style="', mathml)
+    return f'<span class="scrolls" tabindex="0">{mathml}</span>' if is_display else mathml
