@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 
 from analysis.stats.estimates import ALPHA, Difference
-from benchmarks.simulated import arrays, reports
+from benchmarks.simulated import arrays, kinds, reports
 from benchmarks.simulated.design import Design, Family
 
 COVERAGE, MOST_REJECTED = (0.93, 0.97), 0.065
 CLOSE, MORE_TRIALS = 0.005, 4
-DESIGNS = [*reports.DESIGNS, *arrays.DESIGNS]
+DESIGNS = [*reports.DESIGNS, *arrays.DESIGNS, *kinds.DESIGNS]
 
 
 @dataclass(frozen=True)

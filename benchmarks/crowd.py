@@ -52,15 +52,20 @@ def connect(url: str) -> "closing[HTTPConnection]":
 
 def fetch(server: HTTPConnection, url: str, fields: dict[str, str] | None = None) -> Visited:
     """Follows redirects. Any other status than 200 raises ConnectionError."""
+    return Visited(*receive(server, url, fields))
+
+
+def receive(server: HTTPConnection, url: str, fields: dict[str, str] | None = None) -> tuple[str, str]:
+    """As `fetch`, but gives the address and the HTML, which takes no time to parse."""
     path = urlsplit(url)._replace(scheme="", netloc="").geturl()
     server.request("GET" if fields is None else "POST", path, None if fields is None else urlencode(fields), FORM)
     reply = server.getresponse()
     html = reply.read().decode()
     if target := reply.getheader("Location"):
-        return fetch(server, urljoin(url, target))
+        return receive(server, urljoin(url, target))
     if reply.status != 200:
         raise ConnectionError(f"HTTP {reply.status}")
-    return Visited(url, html)
+    return url, html
 
 
 def take_part(url: str) -> list[float]:

@@ -13,13 +13,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from html import unescape
+from io import BytesIO
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import psutil
 import requests
+import soundfile
+from PIL import Image
 
 from tests.engine.workbooks import SHARED_ROW, archive, ods, ods_row, ods_with_stray_cell, xlsx, xlsx_row
 from tests.support.needs import ROOT
@@ -40,7 +44,7 @@ show = ["text"]
 QUESTION = '[[question]]\nname = "answer"\nkind = "choice"\nlabel = "Is it true?"\noptions = ["Yes", "No"]\n'
 JOIN = ', join = { file = "more.csv" }'
 
-Files = dict[str, str | bytes]
+Files = dict[str, str | bytes | int]  # A number is the size of a file of zeros, which takes no room on disk.
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,11 @@ class Case:
 
     def write(self, folder: Path) -> None:
         for name, content in self.files().items():
-            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+            with (folder / name).open("wb") as file:
+                if isinstance(content, int):
+                    file.truncate(content)
+                else:
+                    file.write(content.encode() if isinstance(content, str) else content)
 
 
 def study(table: str | bytes = "text\na\n", suffix: str = "csv", more: str = "", **settings: str) -> Files:
@@ -83,6 +91,22 @@ def stray_xlsx(at: str) -> bytes:
 def filled(prompts: int, documents: int, size: int, template: str = "{doc}") -> Files:
     more = csv(documents, cell="a" * size, name="doc")
     return study(csv(prompts, cell=template), more=more, items=f'{JOIN}, fill = "text"', assign="items_per_person = 9")
+
+
+def with_media(files: Files, display: str = "image") -> Files:
+    return (
+        study("".join(f"{name}\n" for name in ("text", *files)), items=f', display = {{ text = "{display}" }}') | files
+    )
+
+
+def blank_image(side: int) -> bytes:
+    Image.new("1", (side, side)).save(out := BytesIO(), "PNG")
+    return out.getvalue()
+
+
+def silence() -> bytes:
+    soundfile.write(out := BytesIO(), np.zeros(25_000_001, np.int16), 48_000, format="FLAC")
+    return out.getvalue()
 
 
 def padded(files: Files, size: int) -> Files:
@@ -130,6 +154,13 @@ CASES = [
     Case("Screens in all", "limit is 10,000,000", lambda: study(csv(11), assign="people = 909_091")),
     Case("Answer fields", "10,000 answer fields", lambda: study(question=grid(10_001))),
     Case("Bytes of answers", "2,500,000 bytes", lambda: study(question=grid(250, "a" * 9_991))),
+    Case("One image or clip", "50,000,000 bytes in an image", lambda: with_media({"a.png": bytes(50_000_001)})),
+    Case("Pixels, in 5 kB", "40,000,000 pixels", lambda: with_media({"a.png": blank_image(6_400)})),
+    Case("Decoded sound, in 100 kB", "50,000,000 bytes of decoded", lambda: with_media({"a.flac": silence()}, "audio")),
+    slow("Images and clips", "20,000 images and clips", lambda: with_media({f"{n}.png": b"" for n in range(20_001)})),
+    slow(
+        "Bytes of images and clips", "5,000,000,000 bytes", lambda: with_media({f"{n}.png": 10**7 for n in range(501)})
+    ),
     slow("Within the limits, but not within 2 GB", "more memory", lambda: study(csv(499_999, 100, "ab"))),
 ]
 HELPER = "1,000 MB of memory"
@@ -138,7 +169,7 @@ UPLOADS = [
     Case("Upload of the stray cell in .ods", SPARSE, lambda: {"items.ods": ods(ods_with_stray_cell())}),
     Case("Upload of 49,000,000 cells in 200 kB", HELPER, lambda: {"items.jsonl": sparse_json(7_000)}),
     Case("Upload of as many in .ods", HELPER, lambda: {"a.ods": ods(ods_row("a", rows=7_000, columns=7_000))}),
-    Case("Files in a zip", "500 files", lambda: zipped(study() | {f"{n}.txt": "" for n in range(499)})),
+    Case("Files in a zip", "5,000 files", lambda: zipped(study() | {f"{n}.txt": "" for n in range(4_999)})),
     Case("Entries in a zip", "20,000 entries", lambda: zipped({f".git/{n}": "" for n in range(20_001)})),
     Case("Unpacked zip", "200 MB", lambda: zipped({"study.toml": "#", "items.csv": "a" * 200_000_000})),
     Case("Stored items, from a zip", "200 MB to store", lambda: zipped(filled(100, 10, 100_001))),

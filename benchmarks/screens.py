@@ -8,8 +8,9 @@ from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.crowd import connect, fetch, write_study
+from benchmarks.crowd import connect, fetch, receive, write_study
 from tests.support.processes import Installation
+from tests.support.visitors import Visited
 
 SCREENS = (20, 200, 2_000)
 PAGES, WARM_UP = 600, 20
@@ -23,9 +24,10 @@ def waits(entry: str) -> Iterator[float]:
             page = fetch(server, consent.action, consent.fields)
             while page.kind == "trial":
                 began = time.perf_counter()
-                page = fetch(server, page.action, page.fields)
-                if page.kind == "trial":
-                    yield 1000 * (time.perf_counter() - began)
+                received = receive(server, page.action, page.fields)
+                ms = 1000 * (time.perf_counter() - began)
+                if (page := Visited(*received)).kind == "trial":
+                    yield ms
             assert page.kind == "done", f"A participant stopped at the page {page.kind}."
 
 

@@ -7,6 +7,7 @@ from django.db import connection
 
 from annotation.recruiting.recruitments import launch_link
 from annotation.studies import version_cache
+from tests.support import rich
 from tests.support.processes import new_database
 from tests.support.studies import load_folder, write_study
 
@@ -29,6 +30,12 @@ def fresh_caches():
 def launch(db, tmp_path):
     """Write, load and launch a study in the folder `study`, and return its recruitment. See `write_study`."""
     return lambda **options: launch_link(load_folder(write_study(tmp_path / "study", **options)))
+
+
+@pytest.fixture
+def launch_rich(db, tmp_path):
+    """As `launch`, for a study that `rich.write` describes."""
+    return lambda *given, **options: launch_link(load_folder(rich.write(tmp_path / "study", *given, **options)))
 
 
 class Clock:

@@ -116,11 +116,10 @@ class Dataset:
         return self.main[self.main["outcome"] == "answered"]
 
     def in_blocks(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Keep the rows of the analysed blocks: by default, all but checks, and but surveys if there are items."""
+        """Keep the rows of the analysed blocks: by default, screens that have an item and are not checks."""
         if self.plan.blocks:
             return rows[rows["block"].isin(self.plan.blocks)]
-        is_survey = (self.design.get("items") or {}).get("file") == ""
-        return rows[((rows["item"] != "") | is_survey) & ~rows["block"].isin(self.checks)]
+        return rows[(rows["item"] != "") & ~rows["block"].isin(self.checks)]
 
     @cached_property
     def surveyed(self) -> pd.DataFrame:

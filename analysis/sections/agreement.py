@@ -54,10 +54,11 @@ MODEL_NOTE = (
 )
 METHODS = "Agreement between people is Krippendorff’s α (ordinal for ratings, and otherwise nominal) and Fleiss’ κ."
 INTERVAL_METHODS = " For ratings on a continuous scale, it is α at the interval level alone."
-IN_PARTS = (
-    " In a ranking, the thing rated is each text of an item, by its rank. For spans it is each item, by its summed "
-    "weights, and each word, by whether it was marked. For an edit it is each item, by its TER."
-)
+WHAT_IS_RATED = {
+    "ranking": " In a ranking, what is rated is each text of each item, by its rank.",
+    "spans": " For spans, what is rated is each item, by its summed weights, and each word, by whether it was marked.",
+    None: " For an edit, what is rated is each item, by its TER.",
+}
 
 
 def build(data: Dataset) -> Section | None:
@@ -65,7 +66,8 @@ def build(data: Dataset) -> Section | None:
     if not questions:
         return None
     people = [_among_people(data, question) for question in questions]
-    in_parts = IN_PARTS * any(question.level == "ranking" or question.works_on for question in data.questions.values())
+    levels = dict.fromkeys(one.level for one in data.questions.values() if one.level == "ranking" or one.works_on)
+    in_parts = "".join(map(WHAT_IS_RATED.__getitem__, levels))
     note = PEOPLE_NOTE + in_parts + intervals_note(people)
     parts: list[Part] = [Table("agreement", "Agreement between people", PEOPLE_COLUMNS, people, note)]
     drawn = [row for row in people if is_defined(row["krippendorff_alpha"].value)]
@@ -150,6 +152,6 @@ def _figure(rows: list[Row]) -> Figure:
 
 
 def _draw(rows: list[Row], canvas: Canvas) -> None:
-    axes, names = canvas.subplots(), [f"{style.label(row['question'], 36)} ({row['items']:,} items)" for row in rows]
+    axes, names = canvas.subplots(), [f"{style.label(row['question'], 36)} (n = {row['items']:,})" for row in rows]
     draw_around_zero(axes, [row["krippendorff_alpha"] for row in rows], names)
     axes.set(xlim=(min(-0.05, axes.get_xlim()[0]), 1.02), xlabel="Krippendorff’s α")

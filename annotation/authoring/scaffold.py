@@ -1,7 +1,7 @@
 """Starts a study folder from an example, with its items or the researcher's own."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,7 +22,7 @@ from annotation.authoring.examples import (
 )
 from annotation.engine.compiler import compile_files
 from annotation.engine.folder import Folder, inner_name
-from annotation.engine.problems import DesignError, quoted, suggest
+from annotation.engine.problems import DesignError, Problem, quoted, suggest
 from annotation.engine.spec.json_schema import SCHEMA_FILE, schema_text
 from annotation.engine.spec.studyfile import NAME
 from annotation.engine.tables import USUAL, Saved, Table
@@ -85,8 +85,17 @@ def new_files(path: Path, upload: Upload | None, choices: Choices) -> tuple[File
     listed = "".join(f"- {note}\n" for note in fitted.notes)
     files.setdefault(README, f"# A study from the {example.name} example\n".encode())
     files[README] += f"\n## The items\n\n`{name}` is your own file, copied unchanged.\n\n{listed}".encode()
-    warnings = [f"Warning: {warning}" for warning in compile_files(files).warnings]
-    return files, [f"{name}: {fitted.rows:,} rows.", *fitted.notes, *warnings]
+    return files, [f"{name}: {fitted.rows:,} rows.", *fitted.notes, *(f"Warning: {one}" for one in review(files))]
+
+
+def review(files: Files) -> Sequence[Problem]:
+    """Give a new folder's warnings, or raise DesignError. Its images and clips can still be added afterwards."""
+    try:
+        return compile_files(files).warnings
+    except DesignError as error:
+        if any(problem.kind != "no_media" for problem in error.problems):
+            raise
+        return error.problems
 
 
 def _files_in(folder: Path) -> Files:
@@ -112,13 +121,10 @@ def _fit(example: ExampleStudy, document: Any, upload: Upload, choices: Choices)
 def _media_named(table: Table, displays: Mapping[str, str], upload: Upload) -> Files:
     """Read the images or clips that a table names, from beside it."""
     names = media_named_in(table, displays)
-    if not names:
+    if not (names and upload.folder):
         return {}
-    if not upload.folder:
-        remedy = "Put it in a study's folder with those files, and upload that as a zip."
-        raise refusal(table.name, "it names images or clips, which cannot come with a table", remedy)
     (folder := Folder(upload.folder)).weigh(names)
-    return {inner_name(name): folder.read(name) for name in names}
+    return {inner_name(name): folder.read(name) for name in names if folder.find(name)}
 
 
 def _missing_columns(example: ExampleStudy, table: Table, missing: list[str]) -> DesignError:

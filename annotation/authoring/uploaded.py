@@ -10,8 +10,8 @@ from annotation.authoring import archive
 from annotation.authoring.examples import Choices, Files, Upload
 from annotation.authoring.isolation import MOST_PROBLEMS, USE_THE_COMMAND, isolated
 from annotation.authoring.rewriting import write_basics
-from annotation.authoring.scaffold import new_files
-from annotation.engine.compiler import Compiled, compile_files, compile_folder
+from annotation.authoring.scaffold import new_files, review
+from annotation.engine.compiler import Compiled, compile_folder
 from annotation.engine.folder import inner_name
 from annotation.engine.spec.studyfile import NAME
 from annotation.engine.tables import Table
@@ -31,7 +31,7 @@ def study_from(place: str, example: Path, upload: Upload | None, choices: Choice
 def _study_from(example: Path, upload: Upload | None, choices: Choices, basics: Mapping[str, Any]) -> Files:
     files, _ = new_files(example, upload, choices)
     files[NAME] = write_basics(files[NAME].decode(), basics).encode()
-    compile_files(files)
+    review(files)
     return files
 
 

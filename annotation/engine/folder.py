@@ -134,7 +134,7 @@ class Folder:
         with _reading(name):
             if not (path := self.find(name)):
                 remedy = "Add it, or give its path from the study's folder."
-                raise refusal(name, f"there is no such file in {self.path}", remedy)
+                raise refusal(name, "there is no such file", remedy, kind="no_media")
             if (own := self._name_of(path)) not in self.media_files:
                 check_limit(name, path.stat().st_size, "bytes in an image or a clip")
                 self.media_files[own] = inspect(name, path.read_bytes())

@@ -7,7 +7,16 @@ from typing import Literal
 
 # The problems that some code treats in a way of its own. All others have no kind.
 Kind = Literal[
-    "", "no_file", "no_column", "column_name", "repeated_header", "short_rows", "totals", "error_cell", "unread_keys"
+    "",
+    "no_file",
+    "no_media",
+    "no_column",
+    "column_name",
+    "repeated_header",
+    "short_rows",
+    "totals",
+    "error_cell",
+    "unread_keys",
 ]
 
 

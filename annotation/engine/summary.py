@@ -43,9 +43,10 @@ def overview(compiled: Compiled) -> list[str]:
             f"  Cost      {each} for each, and at most {most}, before platform fees",
             f"  Hourly    {design.pay.format(cost.hourly_least)}, at {design.minutes:g} minutes",
         ]
+    items = f"{len(assigned_items(compiled)):,} assigned, of {counted(len(compiled.items), 'row')}"
     return [
         design.title,
-        f"  Items     {len(assigned_items(compiled)):,} assigned, of {counted(len(compiled.items), 'row')}",
+        f"  Items     {items if compiled.items else 'none: it is a survey'}",
         f"  Cells     {len(plan.cells):,}, with {counted(design.assign.people, 'person', 'people')} in each",
         f"  Slots     {len(plan.slots):,}, one for each person",
         f"  Screens   {' to '.join(map(str, dict.fromkeys((lengths[0], lengths[-1]))))} for each person",

@@ -70,8 +70,8 @@ def sessions(version: Version, settings: Models) -> list[ModelSession]:
 
 
 def _in_plan(version: Version, settings: Models) -> Iterator[tuple[Screens, str, str]]:
-    design = script_of(version.pk).design
-    taken = set(settings.blocks) or {block.name for block in design.block if design.is_main(block)}
+    blocks = script_of(version.pk).design.block
+    taken = set(settings.blocks) or {block.name for block in blocks if block.shown and not block.check}
     for stored, cell, arm in version.slots.order_by("rank").values_list("screens", "cell", "arm").iterator():
         screens = tuple(screen for screen in as_screens(stored) if screen.block in taken)
         parts = [screens] if settings.history else [(screen,) for screen in screens]

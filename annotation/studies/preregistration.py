@@ -63,7 +63,8 @@ def _procedure(design: Design) -> Iterator[str]:
 def _questions(design: Design) -> Iterator[str]:
     asked = {question.name for block in design.block if block.enabled for question in design.asked[block.name]}
     for question in (question for question in design.question if question.name in asked):
-        options = f" Answers: {'; '.join(question.answers)}." * bool(question.answers)
+        offered = question.labels or question.compares or [" to ".join(f"{end:g}" for end in question.ends or ())]
+        options = f" Answers: {'; '.join(offered)}." * any(offered)
         yield f"{question.name} ({question.kind}): “{question.label}”{options}"
 
 

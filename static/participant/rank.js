@@ -36,7 +36,9 @@ onEachPage(() => {
       ranking.querySelector("[role=status]").textContent = said;
     };
 
-    for (const row of rows()) {
+    const texts = document.querySelectorAll(".side [data-stimulus]");
+    for (const [side, row] of rows().entries()) {
+      row.querySelector("small").textContent = texts[side].innerText.slice(0, 200); // The texts may be out of sight.
       const handle = row.querySelector(".handle");
       handle.ariaLabel = handle.title = ranking.dataset.move.replace("{text}", () => nameOf(row));
       handle.hidden = false;

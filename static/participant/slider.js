@@ -2,6 +2,7 @@
 "use strict";
 
 onEachPage(() => {
+  for (const how of document.querySelectorAll(".how:has(+ .number)")) how.hidden = false;
   for (const range of document.querySelectorAll(".slider [type=range]")) {
     const box = range.closest(".number").querySelector("[name]");
 

@@ -95,7 +95,7 @@
       }[event.key];
       if (!move && event.key !== "Enter" && event.key !== " ") return;
       event.preventDefault();
-      if (this.at < 0) this.goTo(0, false);
+      if (this.at < 0 && event.key !== "End") this.goTo(0, false);
       else if (move) this.goTo(move(), event.shiftKey);
       else this.onChoice(this.chosen(), "keys");
     }
@@ -220,9 +220,10 @@
       if (!returnTo) return;
       (this.editor.querySelector(":checked") ?? this.editor.querySelector("input, button")).focus({ preventScroll: true });
       this.editor.scrollIntoView({ block: "nearest" });
-      // On a small screen the editor can cover the words that it is about.
-      const word = this.text.element.querySelector(".open");
-      if (word) scrollBy(0, Math.max(0, word.getBoundingClientRect().bottom + 40 - this.editor.getBoundingClientRect().top));
+      // On a small screen the editor covers the text. Uncover as much as leaves the marked words in sight.
+      const word = this.text.element.querySelector(".open")?.getBoundingClientRect();
+      const covered = this.text.element.getBoundingClientRect().bottom + 12 - this.editor.getBoundingClientRect().top;
+      if (word && covered > 1) scrollBy(0, Math.max(0, Math.min(covered, word.top - 80)));
     }
 
     close(byKeys) {

@@ -185,7 +185,7 @@ function show(page) {
   begin();
   document.dispatchEvent(new Event("pageshown"));
   scrollTo(0, 0);
-  (find("[aria-invalid]:enabled") ?? find(".notice") ?? find(".verdict") ?? find("h1")).focus();
+  (find("[aria-invalid]:not([type=hidden])") ?? find(".notice") ?? find(".verdict") ?? find("h1")).focus();
   find(".error")?.scrollIntoView({ block: "center" });
 }
 

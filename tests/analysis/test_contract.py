@@ -12,7 +12,7 @@ from analysis.report.writing import render
 from analysis.sections.parts import Figure, Section, Table, Text
 from analysis.sections.registry import SECTIONS, build_sections
 from annotation.results.export.upgrading import load_any_export
-from tests.analysis.frames import RELEASE, dataset
+from tests.analysis.frames import RELEASE, dataset, edited, marked, ranked
 
 CHOICE = {"kind": "choice", "options": ["Yes", "No"]}
 
@@ -38,7 +38,13 @@ def planned():
 @cache
 def samples():
     """Each section must apply to one of these. Add one for a new section that needs other data."""
-    return [planned(), *(load_any_export(RELEASE / name / "export") for name in ("every-kind", "repair"))]
+    return [
+        planned(),
+        ranked(),
+        marked(),
+        edited(),
+        *(load_any_export(RELEASE / name / "export") for name in ("every-kind", "repair")),
+    ]
 
 
 def content(section):

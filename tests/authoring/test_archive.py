@@ -121,7 +121,7 @@ def with_password():
         (zipped(FILES)[:-30], "damaged"),
         (zipped(FILES).replace(b"items.csv", b"items.tsv", 1), "damaged"),
         (b"", "not a zip"),
-        (zipped(FILES | {f"{n}.md": b"" for n in range(archive.MOST_FILES)}), "more than 500 files"),
+        (zipped(FILES | {f"{n}.md": b"" for n in range(archive.MOST_FILES)}), "more than 5,000 files"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

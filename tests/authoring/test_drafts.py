@@ -93,7 +93,9 @@ def test_every_example_starts_as_it_is_and_with_a_table_like_its_own(console, ex
     with_table = send(console, upload_table(console, f"mine-{table}", original.files[table], example))
 
     assert as_it_is.context["checked"].compiled.design_hash == original.design_hash
-    assert f"mine-{table}" in with_table.context["checked"].compiled.files
+    errors = with_table.context["checked"].errors  # Its clips have yet to be uploaded.
+    assert [error.kind for error in errors] == ["no_media"] * bool(original.media_files)
+    assert errors or f"mine-{table}" in with_table.context["checked"].compiled.files
 
 
 def test_another_example_can_be_chosen_for_the_same_upload(console):

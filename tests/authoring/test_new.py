@@ -12,6 +12,7 @@ from django.core.management import CommandError, call_command
 from annotation.authoring.scaffold import example_names
 from annotation.engine.compiler import compile_folder
 from annotation.engine.spec.json_schema import schema_text
+from tests.support import exports, rich
 from tests.support.needs import public_data
 from tests.support.processes import Installation
 from tests.support.studies import write_table
@@ -84,12 +85,12 @@ def read_independently(path):
 @pytest.mark.parametrize("example", example_names(settings.EXAMPLES))
 def test_example_is_copied_as_it_is_with_a_schema_for_editors(new, target, example):
     new(example)
-    originals = {path.name: path.read_bytes() for path in (settings.EXAMPLES / example).iterdir() if path.is_file()}
+    originals = {k: v for k, v in exports.contents(settings.EXAMPLES / example).items() if "with-own-items/" not in k}
     for_editors = {
         "study.schema.json": schema_text().encode(),
         "study.toml": b"#:schema ./study.schema.json\n" + originals["study.toml"],
     }
-    assert {path.name: path.read_bytes() for path in target.iterdir()} == originals | for_editors
+    assert exports.contents(target) == originals | for_editors
 
 
 def test_unknown_example_suggests_the_nearest(refusal):
@@ -279,3 +280,14 @@ def test_any_columns_can_be_shown_and_none_of_them_is_taken_for_a_key(new, summa
 )
 def test_columns_that_fit_no_example_get_a_way_forward(refusal, summaries, words, said):
     assert said in refusal(*words.split(), "--items", summaries)
+
+
+def test_a_table_of_clips_brings_its_clips_and_not_the_examples(new, target, tmp_path):
+    (tmp_path / "audio").mkdir()
+    (tmp_path / "audio" / "one.wav").write_bytes(rich.clip())
+    (table := tmp_path / "mine.csv").write_text("Clip,System\naudio/one.wav,ours\n")
+
+    new("listening", "--items", table)
+
+    assert list(compile_folder(target).media_files) == ["volume.mp3", "audio/one.wav"]
+    assert not (target / "clips").exists()

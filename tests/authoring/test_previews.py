@@ -1,4 +1,5 @@
 import re
+from datetime import timedelta
 
 import pytest
 from django.conf import settings
@@ -28,8 +29,12 @@ def assert_same_pages(assignment, choose):
     preview = Preview(script_of(version), assignment.arm, as_screens(assignment.screens), lambda k: row_of(version, k))
     real, previewed = current(assignment), preview.page(0)
     while real.kind != "done":
+        later = assignment.shown_at + timedelta(seconds=9)  # So that a clip can have ended.
         assert Page(**_content(previewed)) == Page(**_content(real))
-        real, previewed = submit(assignment, real.step, sent := choose(real)), preview.after(previewed.step, sent)
+        real, previewed = (
+            submit(assignment, real.step, sent := choose(real), at=later),
+            preview.after(previewed.step, sent),
+        )
     assert previewed == real
 
 

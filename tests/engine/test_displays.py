@@ -16,6 +16,7 @@ from annotation.engine.problems import DesignError
 from annotation.modelruns.model_prompts import Transcript
 from annotation.participation.views.pages import StudyPages
 from annotation.participation.views.screens import render_stimulus
+from tests.support import rich
 from tests.support.studies import BLOCK, HEAD, QUESTION, write_study
 from tests.support.throwaway_display import shouting  # noqa: F401
 
@@ -24,6 +25,7 @@ EVERY_DISPLAY = pytest.mark.parametrize("name", [*DISPLAYS, "shouted"])
 MARKUP = '<script>a("&amp;")</script> {{ b }}\r\n  c\n'
 PICK = '[[question]]\nname = "better"\nkind = "pick"\nlabel = "Which?"\ncolumns = ["text", "other"]\n'
 PICK += '[[block]]\nname = "main"\nshow = ["text", "other"]\n'
+FILES = {"image": [rich.image("red"), rich.image("blue")], "audio": [rich.clip(0.1), rich.clip(0.2)]}
 
 
 def choosing(folder, display, cells=("one", "two"), **options):
@@ -41,7 +43,16 @@ def example_of(name, folder):
     """A study that uses the display, and a column that has it. A display that needs other cells adds its own here."""
     if name == "rationale":
         return compile_folder(settings.EXAMPLES / "rationale-repair"), "question"
-    return choosing(folder, f'text = "{name}"'), "text"
+    if name in FILES:
+        files = dict(zip(("first", "another cell"), FILES[name], strict=True))
+        rows = [{"text": file} for file in files]
+        body = rich.CHOICE + rich.block("text")
+        return compile_folder(rich.write(folder, rows, body, f'display = {{ text = "{name}" }}', files)), "text"
+    return choosing(folder, f'text = "{name}"', [as_cell(name, text) for text in ("one", "two")]), "text"
+
+
+def as_cell(name, text):
+    return json.dumps([{"role": "user", "content": text}]) if name == "chat" else text
 
 
 def shown_in(page, column):
@@ -60,20 +71,20 @@ def test_its_templates_and_assets_exist(name):
 @EVERY_DISPLAY
 def test_a_page_has_one_element_for_each_column_and_loads_its_assets(name, tmp_path):
     study, column = example_of(name, tmp_path)
-    page = first_page(study, **{column: MARKUP})
+    page = first_page(study, **({} if name in FILES else {column: as_cell(name, MARKUP)}))
 
     html = StudyPages(study.script, rehearsal=False).step(page, "/here", "")
 
     assert shown_in(page, column).display == name
     assert re.findall(r'<div data-stimulus data-display="(\w+)"', html) == [one.display for one in page.stimuli]
     assert all(f"/{asset}?v=" in html for asset in DISPLAYS[name].assets)
-    assert "<script>" not in html.lower() and "{{ b }}" in html.lower()
+    assert "<script>" not in html.lower() and (name in FILES or "{{ b }}" in html.lower())
 
 
 @EVERY_DISPLAY
 def test_the_hash_and_a_models_prompt_follow_the_cell_and_nothing_hidden(name, tmp_path):
     study, column = example_of(name, tmp_path)
-    changes = ({}, {"label": "changed", "id": "changed"}, {column: "another cell"})
+    changes = ({}, {"label": "changed", "id": "changed"}, {column: as_cell(name, "another cell")})
     pages = [first_page(study, **cells) for cells in changes]
     transcripts = [Transcript(study.design.models, study.script) for _ in pages]
     for transcript, page in zip(transcripts, pages, strict=True):
@@ -114,7 +125,7 @@ def test_a_file_that_a_cell_names_is_frozen_with_the_version(tmp_path):
     "display, cells, body, said",
     [
         ('text = "shoutd"', ["a"], None, 'items, display, text: "shoutd" is not .* Did you mean "shouted"'),
-        ('text = "rationale"', ["a"], None, 'Use one of: "text", "shouted"'),
+        ('text = "rationale"', ["a"], None, 'Use one of: "text", "markdown", .*"audio", "shouted"'),
         ('txt = "text"', ["a"], None, 'there is no column "txt"'),
         ('text = "shouted"', ["a", "B", "C"], None, r"items.csv, \w+ 3.* in 2 rows, .* Write it in lower case"),
         ('text = "shouted"', ["gone.txt"], None, "gone.txt: there is no such file"),

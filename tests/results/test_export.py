@@ -69,7 +69,7 @@ def test_a_row_holds_the_answer_its_score_its_times_and_its_item(launch, clock, 
         | {"answered_at": "2026-03-02T09:00:02.500Z", "item.id": "1", "item.text": "Sentence 1.", "item.label": "Yes"}
         | {"run": "", "sample": "", "call": "", "served_model": "", "reply": "", "original_answer": ""}
         | {"same_item": "1", "same_question": "answer", "original_correct": "0", "original_value": ""}
-        | {"probabilities": ""}
+        | dict.fromkeys(("probabilities", "system", "option_column", "edit_distance", "plays", "played_to_end"), "")
     ]
 
 

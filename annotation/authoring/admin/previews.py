@@ -22,7 +22,6 @@ from annotation.engine.media import served_copy
 from annotation.models import Study
 from annotation.participation import progress
 from annotation.participation.admin.cells import natural
-from annotation.participation.admin.media import StudyMedia
 from annotation.participation.views import media
 from annotation.participation.views.pages import StudyPages
 from annotation.participation.views.responses import respond
@@ -76,13 +75,16 @@ class PreviewStudy(StudyAction):
 
 @as_participant_page
 class StudyFrame(StudyAction):
+    """It also serves the images and clips of every version, which participants' transcripts show."""
+
     name = "preview-page"
     for_viewers = True
     read_only_methods = ("GET", "HEAD", "POST")  # Posting only turns the page.
 
     def get(self, request: HttpRequest) -> HttpResponse:
         if media.is_asked_for(request):
-            return StudyMedia.send(request, self.study)
+            scripts = map(script_of, self.study.versions.order_by("-number").values_list("pk", flat=True))
+            return media.send(request, media.asked_among(request, (one for s in scripts for one in s.media.values())))
         if not (chosen := in_study(request, self.study)):
             raise Http404
         return _frame(request, chosen)

@@ -97,6 +97,8 @@ def _check_question(design: Design, name: str, place: str, findings: Findings) -
         findings.error(f"{NAME}, {place}", f'"{name}" has several answers on each screen', f"Name one of {parts}.")
     elif name not in stored:
         check_known([name], stored, "question", place, findings)
+    elif stored[name].level == "spans" or (stored[name].level == "ranking" and not stored[name].parts):
+        findings.error(f"{NAME}, {place}", f'"{name}" has several answers on each screen', "Name another question.")
     elif not any(stored[name] in asked for asked in design.asked.values()):
         findings.error(f"{NAME}, {place}", f'no block asks "{name}"', "Add it to a block's ask, or remove it here.")
 

@@ -93,7 +93,7 @@ def check_against_answers(design: Design, responses: Sequence[Answer], findings:
 def analysed_blocks(design: Design) -> list[Block]:
     """List the analysed blocks, including those that are switched off."""
     named = design.analysis.blocks
-    return [block for block in design.block if (block.name in named if named else design.is_main(block))]
+    return [block for block in design.block if (block.name in named if named else block.shown and not block.check)]
 
 
 def stored_names(design: Design, question: Question) -> list[str]:

@@ -1,6 +1,7 @@
 """Chooses the displays that a study leaves open, and checks that each can show its cells."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 
 from annotation.engine.displays import DISPLAYS
@@ -10,7 +11,7 @@ from annotation.engine.flow.page import displays_in
 from annotation.engine.folder import Folder
 from annotation.engine.media import media_among
 from annotation.engine.planning.items import Item
-from annotation.engine.problems import DesignError, Findings, quoted, suggest
+from annotation.engine.problems import DesignError, Findings, Problem, quoted, suggest
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
 from studytext.wording import counted
@@ -97,15 +98,15 @@ def _check_cells(column: str, name: str, items: list[Item], folder: Folder, find
     for item in items:
         try:
             if fault := display.fault(item.columns[column]):
-                faults.append((item.place, *fault))
+                faults.append(Problem(item.place, *fault))
             else:
                 kept |= display.read_files(item.columns[column], folder)
         except DesignError as error:
-            faults += [(item.place, f"{one.place}: {one.what}", one.remedy) for one in error.problems[:1]]
+            faults += [replace(one, place=item.place, what=f"{one.place}: {one.what}") for one in error.problems[:1]]
     if faults:
-        place, what, remedy = faults[0]
+        first = faults[0]
         unfit = f'"{column}" cannot be displayed as "{name}" in {counted(len(faults), "row")}, starting here'
-        findings.error(place, f"{unfit}: {what}", remedy)
+        findings.error(first.place, f"{unfit}: {first.what}", first.remedy, kind=first.kind)
     return kept
 
 

@@ -15,8 +15,9 @@ CLASSES = {
     **dict.fromkeys((Name.Function, Name.Class, Name.Builtin, Name.Decorator, Name.Attribute), "f"),
     **{Generic.Inserted: "add", Generic.Deleted: "del", Generic.Subheading: "f", Generic.Heading: "c"},
 }
-COMMON = ("python", "javascript", "cpp", "java", "go", "rust", "bash", "sql")
+COMMON = ("python", "javascript", "cpp", "java", "go", "rust", "bash")
 PATCH = re.compile(r"^(?:diff --git |@@ .*@@|--- .*\n\+\+\+ )", re.M)
+QUERY = re.compile(r"\s*(?:select|insert into|create table|delete from|with \w+ as ?\()", re.I)
 
 
 def is_language(name: str) -> bool:
@@ -41,9 +42,9 @@ def likely_language(code: str) -> str:
     def fit(language: str) -> int:
         kinds = [kind for kind, _ in _tokens(code[:1500], language)]
         keywords = sum(kind in Keyword or kind in Name.Function or kind in Comment.Preproc for kind in kinds)
-        return keywords // (1 + (language == "sql")) - 3 * kinds.count(Error)  # SQL reserves much of English.
+        return keywords - 3 * kinds.count(Error)
 
-    return "diff" if PATCH.search(code) else max(COMMON, key=fit)
+    return "diff" if PATCH.search(code) else "sql" if QUERY.match(code) else max(COMMON, key=fit)
 
 
 def _tokens(code: str, language: str) -> list[tuple[tuple[str, ...], str]]:

@@ -2,6 +2,7 @@
 
 import re
 from html import escape
+from itertools import accumulate
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -9,9 +10,11 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from math_core import LatexError, LatexToMathML
 
-# The converter recurses, so a formula's length and depth are limited.
-LONGEST, MOST_LINES, MOST_COMMANDS = 4_000, 100, 400
-CONVERTER = LatexToMathML(allow_unreliable_rendering=True, fancy_error=False, max_expansions=50)
+LONGEST, MOST_LINES = 4_000, 100
+# The converter recurses, and would end the process on a formula that is nested too deeply. A macro could hide that.
+MOST_COMMANDS, DEEPEST = 300, 30
+MACRO = re.compile(r"\\(?:[gex]?def|let|\w*command|Declare\w*)\b")
+CONVERTER = LatexToMathML(allow_unreliable_rendering=True, fancy_error=False)
 CLOSING = {"$$": "$$", "\\[": "\\]"}
 BODY = rf"(?:[^$\\`]|\\.){{1,{LONGEST}}}?"
 INLINE = re.compile(
@@ -19,7 +22,7 @@ INLINE = re.compile(
     rf"|\\\[(?P<bracketed>(?:(?!\\\[).){{1,{LONGEST}}}?)\\\]"
     rf"|\\\((?P<inline>(?:(?!\\\().){{1,{LONGEST}}}?)\\\)"
     # So that prices and shell variables stay text, single dollars hug their formula, and touch no letter or digit.
-    rf"|(?<![A-Za-z0-9$])\$(?![\s)\],.;:])(?P<dollars>{BODY})(?<![\s(\[/])\$(?![A-Za-z0-9${{])",
+    rf"|(?<![A-Za-z0-9$])\$(?![\s)\],.;:])(?P<dollars>{BODY})(?<![\s(\[/])\$(?!(?!th\b)[A-Za-z0-9${{])",
     re.S,
 )
 TEX = re.compile(r"[\\^_=<>+]")
@@ -69,7 +72,7 @@ def _inline(state: StateInline, silent: bool) -> bool:
 def _as_mathml(source: str, latex: str, is_display: bool) -> str:
     """A formula that cannot be read is shown as it was written."""
     try:
-        if len(latex) > LONGEST or sum(map(latex.count, "\\^_")) > MOST_COMMANDS:
+        if not _is_safe(latex):
             raise LatexError
         mathml = CONVERTER.convert_with_local_state(latex, displaystyle=is_display)
     except LatexError:
@@ -77,3 +80,10 @@ def _as_mathml(source: str, latex: str, is_display: bool) -> str:
     # The content security policy allows no style attribute, so the style sheet looks for these.
     mathml = STYLE.sub(r'\1 data-style="', mathml)
     return f'<span class="scrolls" tabindex="0">{mathml}</span>' if is_display else mathml
+
+
+def _is_safe(latex: str) -> bool:
+    if len(latex) > LONGEST or sum(map(latex.count, "\\^_")) > MOST_COMMANDS or MACRO.search(latex):
+        return False
+    braces = re.findall(r"[{}]", re.sub(r"\\.|%.*", "", latex))
+    return max(accumulate(1 if brace == "{" else -1 for brace in braces), default=0) <= DEEPEST

@@ -36,7 +36,19 @@ def read_study(folder: Folder, findings: Findings) -> tuple[Design, Tables, Sequ
     known = [column for table in tables.values() for column in (*table.columns, *nested.paths_of(table))]
     design = studyfile.read_settings(Design, raw, known or None, findings)
     # A misspelt path has now been corrected in `raw`, so that the checks after this one can run.
-    return design, _with_named_fields(tables, raw) if findings.errors else tables, rows
+    return _with_survey_defaults(design), _with_named_fields(tables, raw) if findings.errors else tables, rows
+
+
+def _with_survey_defaults(design: Design) -> Design:
+    """A study that shows no item has all its blocks but checks analysed, and taken by models, unless it names some."""
+    if design.items.file or any(block.shown for block in design.block):
+        return design
+    blocks = tuple(block.name for block in design.block if not block.check)
+    analysis = design.analysis.model_copy(
+        update={"blocks": design.analysis.blocks or blocks, "resample": "participants"}
+    )
+    models = design.models.model_copy(update={"blocks": design.models.blocks or blocks})
+    return design.model_copy(update={"analysis": analysis, "models": models})
 
 
 def read_tables(folder: Folder, raw: dict[str, Any], findings: Findings) -> tuple[Tables, Sequence[Any]]:

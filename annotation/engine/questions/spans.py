@@ -118,10 +118,12 @@ class Spans(Question):
     @classmethod
     def gather(cls, field: Field, sent: Sent) -> Sequence[str]:
         """Give the marks as JSON, whether a script wrote that or they were quoted. Two values contradict each other."""
-        rows = [row | {"missing": bool(row["missing"])} for row in _rows(field, sent)]
+        if written := sent.get(field.name):
+            return written
         if f"{field.name}.more" in sent:
             return ["more"]
-        return [*sent.get(field.name, ()), *[json.dumps(rows)] * bool(rows), *["[]"] * (f"{field.name}.none" in sent)]
+        rows = [row | {"missing": bool(row["missing"])} for row in _rows(field, sent)]
+        return [*[json.dumps(rows)] * bool(rows), *["[]"] * (f"{field.name}.none" in sent)]
 
     def parse(self, asked: Asked, values: Sequence[str]) -> JsonValue:
         words = asked.context.words

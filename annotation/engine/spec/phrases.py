@@ -46,6 +46,7 @@ PHRASES = {
     "number_needed": "Please give a number, such as 12 or 1250.5.",
     "number_in_scale": "Please give a number from {low} to {high}.",
     "number_in_steps": "Please give the number in steps of {step}.",
+    "number_how": "Press the line, or type a number.",
     "number_unset": "Not set",
     "rank_how": "Give each a rank. 1 is the first place.",
     "rank_drag": "Or drag them into order.",

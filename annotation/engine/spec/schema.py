@@ -228,10 +228,6 @@ class Design(Section):
             for in_form in [[column for question in self.asked[name] for column in question.reads]]
         }
 
-    def is_main(self, block: Block) -> bool:
-        """Whether the block is analysed, and taken by models, unless the study names others."""
-        return not block.check and bool(block.shown or not self.items.file)
-
     @cached_property
     def words(self) -> dict[str, str]:
         return PHRASES | translated(self.language) | self.phrases

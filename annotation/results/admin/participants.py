@@ -9,6 +9,7 @@ from django.core.paginator import Paginator
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.html import format_html
 
 from annotation.core.admin import markup
@@ -22,7 +23,6 @@ from annotation.engine.planning.plan import Screen
 from annotation.engine.questions.base import Asked
 from annotation.models import Assignment, Exclusion, Flag, Item, Response, Study, Trial
 from annotation.participation.admin.decisions import DECISIONS, decision_forms
-from annotation.participation.admin.media import StudyMedia
 from annotation.participation.progress import Standing, standing
 from annotation.participation.views.media import address_at
 from annotation.results.admin.listing import ExportedList, mask
@@ -73,7 +73,8 @@ def transcript(assignment: Assignment, page_number: str | None) -> dict[str, Any
         _shown(script, trial, planned[trial.block, trial.item], rows.get(trial.item, {}), given.get(trial.pk, []))
         for trial in trials
     ]
-    return {"page": page, "screens": screens, "media_url": address_at(StudyMedia.url(assignment.study), "")}
+    frame = reverse("admin:annotation_study_preview-page", args=[assignment.study_id])
+    return {"page": page, "screens": screens, "media_url": address_at(frame, "")}
 
 
 def _shown(script: Script, trial: Trial, screen: Screen, row: Row, responses: list[Response]) -> Shown:

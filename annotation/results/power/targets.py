@@ -74,6 +74,10 @@ class Planned:
 
     def comparison(self, comparison: Comparison, family: int) -> Target:
         question = self._measured(comparison.question)
+        if question.level == "ranking":
+            raise Refusal(
+                f"“{question.name}” is a ranking, whose answers cannot be simulated. Choose another with --only."
+            )
         rows = self._rows(question, needs_key=not comparison.answer)
         rows = rows[rows["question"] == comparison.question] if comparison.question in set(rows["question"]) else rows
         if not (comparison.question or question.all_keys):  # Some outcome of each screen.

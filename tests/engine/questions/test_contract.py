@@ -5,6 +5,7 @@ from html import escape
 from typing import get_args
 
 import pytest
+from django.conf import settings
 
 from annotation.authoring.simulated_participants import Actor
 from annotation.engine.flow.answers import InvalidAnswers, read_answers
@@ -17,12 +18,23 @@ from annotation.participation.views.screens import inputs_of, render_inputs
 from tests.support.throwaway_kinds import ADDED, added_kinds  # noqa: F401
 
 LABEL, MARK = "Is 1 < 2 & <b>so</b>?", "typed <i>by</i> someone"
-ROW = {"hidden_a": "First", "hidden_b": "Second", "steps": '["Step 1", "Step 2"]', "answer": "42"}
+ROW = {"hidden_a": "First", "hidden_b": "Second", "steps": '["Step 1", "Step 2"]', "hidden_c": "Third one"}
+ROW |= {"answer": "42"}
+THREE = ["hidden_a", "hidden_b", "hidden_c"]
 SCREEN = Screen("main", "1", 1)
 SETTINGS = {
-    "choice": [{"options": ["Yes", "No"]}, {"options": ["Red", "Green", "Blue"], "many": True}],
+    "choice": [
+        {"options": ["Yes", "No"]},
+        {"options": ["Red", "Green", "Blue"], "many": True},
+        {"options": {"columns": THREE}},
+    ],
     "likert": [{"options": ["Bad", "Fair", "Good"], "rows": {"clear": "Clear", "true": "True"}}],
-    "text": [{}, {"min_length": 70, "max_length": 80}],
+    "text": [{}, {"min_length": 70, "max_length": 80}, {"start": "hidden_a"}],
+    "slider": [{"scale": [-1, 1], "anchors": ["Cold", "Warm"]}],
+    "number": [{"scale": [1, 9], "step": 2}],
+    "rank": [{"columns": THREE}, {"columns": THREE, "ties": True}],
+    "best_worst": [{"columns": THREE}],
+    "spans": [{"column": "hidden_c", "values": [1, 5], "categories": ["Fact", "Style"]}],
     "pick": [{"columns": ["hidden_a", "hidden_b"], "tie": "The same"}],
 }
 CASES = [pytest.param({"kind": kind, **own}, id=kind) for kind in KINDS | ADDED for own in SETTINGS.get(kind, [{}])]
@@ -80,7 +92,7 @@ def test_its_form_names_each_field_escapes_every_text_and_hides_the_columns(desi
 
     html = render_inputs(inputs_of(fields, design.words, sent, errors), design.words)
 
-    assert all(f'name="{field.name}"' in html and errors[field.name] in html for field in fields)
+    assert all(f'name="{field.name}' in html and errors[field.name] in html for field in fields)
     assert escape(LABEL) in html and "<b>" not in html and "<i>" not in html
     assert "hidden_" not in html + repr(fields)
     assert hash(fields) == hash(fields_of(design))
@@ -93,7 +105,9 @@ def test_simulated_answers_follow_the_seed_and_are_stored_as_json_with_a_cell(de
             question = asked.question
             assert answer.answer and answer.answer == question.cell(json.loads(json.dumps(answer.data)))
             assert question.is_right(*[question.answers_in(answer.answer)] * 2)
-            assert question.ends[0] <= answer.value <= question.ends[1] if question.is_rating else answer.value is None
+            assert question.in_words(asked, answer.answer) and question.respelt(answer.answer, {}) == answer.answer
+            assert (answer.value is not None) == (question.is_rating or question.level == "spans")
+            assert not question.is_rating or question.ends[0] <= answer.value <= question.ends[1]
 
 
 def test_a_blank_is_refused_unless_it_is_excused(design):
@@ -126,9 +140,19 @@ def test_a_model_is_told_the_question_and_its_reply_is_read(design):
     for field in (field for field in fields if not field.group):
         [value], kind = sent[field.name], field.kind_class
         said = next((option.label for option in field.options if option.value == value), value)
+        [(name, part)] = (kind.reply_schema(field) or {"properties": {"": {}}})["properties"].items()
+        if name not in ("", "answer"):  # Such a kind takes only JSON.
+            said = json.dumps({name: said if part["type"] == "string" else json.loads(said)})
         assert all(option.label in kind.prompt(field) for option in field.options)
         assert list(kind.read_reply(field, said)) == [value]
         assert not kind.read_reply(field, "")
+
+
+def test_its_styles_scripts_and_phrases_exist(design):
+    kind = type(design.question[0])
+
+    assert all((settings.ASSETS / "static" / name).is_file() for name in kind.assets)
+    assert any(name.startswith(kind.phrases) for name in design.words)
 
 
 def test_a_question_that_was_stored_with_every_kinds_settings_opens():

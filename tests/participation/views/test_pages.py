@@ -7,7 +7,7 @@ from django.test import Client
 
 from annotation.engine.compiler import compile_folder
 from annotation.engine.spec.phrases import PHRASES, TRANSLATIONS, translated
-from annotation.participation.views.prose import prose, titled
+from annotation.participation.views.prose import Prose, prose
 from tests.participation.views.texts import LOOKALIKES, MARKUP
 from tests.participation.views.visitor import enter, start
 from tests.support.studies import BLOCK, HEAD, QUESTION, write_study
@@ -74,7 +74,12 @@ def test_links_open_in_a_new_tab():
 
 
 def test_headings_fit_under_the_pages_own():
-    assert titled("# Top\n### One\n##### Two") == ("Top", "<h2>One</h2>\n<h3>Two</h3>\n")
+    heading, body = Prose().titled("# Top\n### One\n##### Two\n## Three")
+
+    assert (heading, re.findall(r"<(h\d) [^>]*>(\w+)", body)) == (
+        "Top",
+        [("h2", "One"), ("h3", "Two"), ("h2", "Three")],
+    )
 
 
 def test_pages_keep_their_address_private_and_may_be_framed(launch):

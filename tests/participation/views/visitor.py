@@ -32,7 +32,7 @@ class Shown(HTMLParser):
             self.stimuli.append("")
         elif tag == "input" and found["type"] == "hidden":
             self.hidden[found["name"]] = found["value"]
-        elif tag == "input":
+        elif tag == "input" and "name" in found:
             self.options.setdefault(found["name"], []).append(found.get("value", ""))
             if "checked" in found:
                 self.checked.setdefault(found["name"], []).append(found["value"])
