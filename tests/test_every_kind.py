@@ -121,7 +121,7 @@ def test_a_simulation_fills_every_section(live):
 
     results = reports.results_of(copy)
 
-    assert {"accuracy", "rankings", "spans", "edits", "ratings"} <= set(results["sections"])
+    assert {"accuracy", "rankings", "spans", "editing", "ratings"} <= set(results["sections"])
     assert dict(reports.table(results, "agreement", "question", "level")) == {
         **dict.fromkeys(["order (texts)", "ends (texts)"], "ordinal"),
         **dict.fromkeys(["score", "errors", "edit"], "interval"),
@@ -150,7 +150,7 @@ def test_corrections_to_labels_weights_and_texts_apply_to_earlier_answers(live, 
     assert exported(live.study, tmp_path, "category", "value", name="spans.csv") == [("Styles", "0.5")]
     rows = exported(live.study, tmp_path, "value", "edit_distance", "correct")
     assert (rows[6][0], rows[7][1], rows[8][2]) == ("0.5", "0", "1")
-    assert reports.table(reports.results_of(live.study), "edits", "ter") == [(0,)]
+    assert reports.table(reports.results_of(live.study), "editing", "ter") == [(0,)]
 
 
 def test_another_scale_makes_another_question_even_in_a_minor_edit(live, tmp_path):

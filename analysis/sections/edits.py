@@ -19,7 +19,7 @@ from analysis.stats.intervals import AMOUNT
 MOST_DRAWN = 30
 MEASURES = {"ter": "TER, %", "edit_distance": "Characters changed", "seconds": "Seconds for a text"}
 EDITS = Table(
-    "edits",
+    "editing",
     "Edits",
     [
         *(Column("question", "Question"), Column("series", "Editor"), N, Column("unchanged", "Unchanged", "count")),
@@ -78,7 +78,7 @@ def _mean(data: Dataset, rows: pd.DataFrame, key: str, weights: pd.Series, has_i
 
 def _figure(rows: list[Row]) -> Figure:
     caption = "TER, and the mean edit distance and time for a text, with 95% intervals. Lower is better."
-    return Figure("edits", "Editing effort", caption, partial(_draw, rows), 0.9 + 0.27 * len(rows))
+    return Figure("editing", "Editing effort", caption, partial(_draw, rows), 0.9 + 0.27 * len(rows))
 
 
 def _draw(rows: list[Row], canvas: Canvas) -> None:

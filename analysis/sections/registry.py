@@ -37,7 +37,7 @@ SECTIONS: dict[str, Callable[[Dataset], Section | None]] = {
     "wins": wins.build,
     "rankings": rankings.build,
     "spans": spans.build,
-    "edits": edits.build,
+    "editing": edits.build,
     "ratings": ratings.build,
     "comparisons": comparisons.build,
     "sensitivity": sensitivity.build,

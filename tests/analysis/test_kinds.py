@@ -113,7 +113,7 @@ def test_mqm_weights_give_the_published_scores():
 def test_ter_is_sacrebleus_over_the_whole_corpus():
     pairs = [("a b c d", "a b d"), ("the cat sat", "The cat sat down"), ("x y z", "z x y"), ("same text", "same text")]
 
-    [row] = rows_of(edits.build(edited(pairs)), "edits")
+    [row] = rows_of(edits.build(edited(pairs)), "editing")
 
     starts, texts = map(list, zip(*pairs, strict=True))
     assert row["ter"].value == pytest.approx(TER().corpus_score(starts, [texts]).score) == 25

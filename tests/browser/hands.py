@@ -47,7 +47,8 @@ class Person:
         element = self.find(selector, text)
         self.read(f"{element}.scrollIntoView({{ block: 'nearest' }})")
         box = self.read(f"{element}.getClientRects()[0].toJSON()")
-        return box["x"] + across * box["width"], box["y"] + box["height"] / 2
+        # Whole pixels. Chromium selects nothing from the exact middle of a letter.
+        return round(box["x"] + across * box["width"]), round(box["y"] + box["height"] / 2)
 
     def click(self, selector, text="", pointer="mouse", across=0.5):
         point = self.point(selector, text, across)

@@ -24,7 +24,7 @@ from tests.support import exports, rich
 from tests.support.fake_s3 import FakeS3
 
 ROWS = [{"id": "one", "photo": "gpt-photo.png", "about": 'A "disc"', "clip": "gpt-clip.wav"}]
-ITEMS = 'display = { photo = "image", clip = "audio" }\nalt = { photo = "about" }'
+ITEMS = 'id = "id"\ndisplay = { photo = "image", clip = "audio" }\nalt = { photo = "about" }'
 FILES = {"gpt-photo.png": rich.image(), "gpt-clip.wav": rich.clip(2), "logo.png": rich.image("navy", (20, 20))}
 FILES["consent.md"] = "![Our logo](logo.png) Please take part."
 
@@ -157,7 +157,7 @@ def test_another_recording_under_the_same_name_is_another_item_but_a_renamed_one
 
     renamed = load(compile_folder(folder))
     (folder / "b.wav").write_bytes(rich.clip(1))
-    replaced = load(compile_folder(folder), keep_completions=True)
+    replaced = load(compile_folder(folder))
 
     assert (renamed.kept, renamed.reopened, replaced.kept, replaced.reopened) == (2, 0, 0, 2)
     assert client.get(sources(visit(under_way.action))[1]).content == FILES["gpt-clip.wav"]
