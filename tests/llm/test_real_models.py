@@ -8,6 +8,7 @@ from django.core.management import CommandError
 from annotation.llm.backends import make_backend
 from annotation.llm.exchange import Request
 from annotation.models import ModelCall, Response, Run
+from tests.support import rich
 from tests.support.llama import CONTEXT_TOKENS, KEY, NAME
 from tests.support.model_runs import answers, runmodel
 from tests.support.needs import FLAN, GPT2, hub_model
@@ -76,6 +77,27 @@ def test_llama_server_refusing_the_key_stops_the_run(study, llama, monkeypatch):
         runmodel(study("What is the capital of {}?"), model=llama.model)
 
     assert Run.objects.get().calls == 1 and not Response.objects.exists()
+
+
+def test_llama_server_without_vision_stops_the_run(launch_rich, llama):
+    body, files = rich.CHOICE + rich.block("photo"), {"a.png": rich.image()}
+    live = launch_rich([{"photo": "a.png"}], body, 'display = { photo = "image" }', files)
+
+    with pytest.raises(CommandError, match="this model does not take them"):
+        runmodel(live.study, model=llama.model)
+
+
+def test_llama_server_takes_the_schema_of_each_kind(launch_rich, llama):
+    three = 'columns = ["s0", "s1", "s2"]'
+    body = rich.question("rank", f"{three}\nties = true", "order") + rich.question("best_worst", three, "ends")
+    body += rich.question("number", "step = 1", "count") + rich.question("text", 'start = "text"', "edit")
+    body += rich.question("spans", rich.SPANS) + rich.block("text", "s0", "s1", "s2") + "[models]\nmax_tokens = 100"
+
+    runmodel(launch_rich([rich.texts(3)[0] | {"text": "A cat."}], body).study, model=llama.model)
+
+    bodies = ModelCall.objects.values_list("request", flat=True)
+    assert len(bodies) == 5 and all("response_format" in body for body in bodies)
+    assert "failed" not in Response.objects.values_list("outcome", flat=True)
 
 
 @pytest.mark.parametrize(

@@ -156,9 +156,9 @@ class Question(Section):
     optional: bool = False
     """Whether it may be left empty."""
     gold: AnyKey | None = None
-    """Its [answer key](study-file.md#answer-keys): the right answer, or the column that holds it."""
+    """Its [answer key](questions.md#answer-keys): the right answer, or the column that holds it."""
     keys: dict[Name, AnyKey] = {}
-    """Further [answer keys](study-file.md#answer-keys), by name. A block chooses one with `score`."""
+    """Further [answer keys](questions.md#answer-keys), by name. A block chooses one with `score`."""
 
     @model_validator(mode="wrap")
     @classmethod

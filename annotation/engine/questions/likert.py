@@ -20,10 +20,10 @@ class Likert(WithOptions):
     unseen = WithOptions.unseen | {"values", "off_scale"}
 
     values: tuple[Value, ...] = ()
-    """The number of each option. By default [the labels' own numbers](study-file.md#scales), or else 1, 2 and so on."""
+    """The number of each option. By default [the labels' own numbers](questions.md#scales), or else 1, 2 and so on."""
     off_scale: Texts | None = None
     """The options that are no rating. They are counted, have no number, and are in no mean. By default
-    [those such as "Not applicable"](study-file.md#scales)."""
+    [those such as "Not applicable"](questions.md#scales)."""
     rows: dict[Name, Label] = {}
     """`{ name = "Label" }` makes it a grid, stored as `NAME.ROW`."""
     each: Each = None

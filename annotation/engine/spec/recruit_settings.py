@@ -76,7 +76,7 @@ class Pay(Section):
     base: Amount = Decimal(0)
     """Owed for finishing, such as `"0.50"`."""
     per_correct: Amount = Decimal(0)
-    """A bonus for each answer that matches its [pay key](study-file.md#answer-keys). Checks earn none."""
+    """A bonus for each answer that matches its [pay key](questions.md#answer-keys). Checks earn none."""
     screen_out: Amount = Decimal(0)
     """Owed to someone whose study ends at a screener or comprehension check."""
     hourly: Amount = Decimal(0)
