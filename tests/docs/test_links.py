@@ -12,7 +12,7 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES.values(), ids=list(PAGES))
 def test_every_link_leads_somewhere(page):
-    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+    prose = re.sub(r"(?ms)^```.*?^```|`[^`\n]*`", "", page.read_text())
     for path, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)(?:#([^)]*))?\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path

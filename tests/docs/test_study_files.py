@@ -28,6 +28,7 @@ def test_an_excerpt_is_a_section_of_a_study_file(name):
 
     read = TypeAdapter(schema.Design.model_fields[section].annotation).validate_python(given)
 
+    [read], [given] = (read, given) if isinstance(given, list) else ([read], [given])  # As in [[question]].
     assert read.model_fields_set == set(given)
 
 
