@@ -129,6 +129,7 @@ RULES = {
     "api:responses": VIEWERS,
     "api:participants": VIEWERS,
     "api:ratings": VIEWERS,
+    "api:spans": VIEWERS,
     "api:runs": VIEWERS,
     "api:feedback": VIEWERS,
     "api:generations": VIEWERS,

@@ -106,7 +106,11 @@ def furnish(folder, name):
         write_table(folder / f"Batch_{number}_batch_results.csv", [assignment(number, ANN)])
     shutil.copy(ROOT / ".env.example", folder)
     (folder / "mapping.toml").write_text(MAPPING)
-    shutil.copy(ROOT / "studyapp" / "examples" / "labelling" / "items.tsv", folder / "my-pairs.tsv")
+    examples = ROOT / "studyapp" / "examples"
+    shutil.copy(examples / "labelling" / "items.tsv", folder / "my-pairs.tsv")
+    shutil.copy(examples / "error-spans" / "items.csv", folder / "my-translations.csv")
+    shutil.copy(examples / "listening" / "items.csv", folder / "my-clips.csv")
+    shutil.copytree(examples / "listening" / "clips", folder / "clips")
     for block in (block for block in blocks(name) if block.file):
         (folder / block.file).parent.mkdir(exist_ok=True)
         (folder / block.file).write_text(block.text, encoding="utf-8")
