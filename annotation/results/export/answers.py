@@ -83,7 +83,7 @@ class ItemCells(dict[tuple[int, str], Cells]):
                     self._passing.append((version_id, key))
 
 
-def answers_of(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iterator[tuple[dict[int, Attempt], Rows]]:
+def _answers(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iterator[tuple[dict[int, Attempt], Rows]]:
     """Yield batches of answers, each led by its attempt's id, with those attempts. No query sorts the whole study."""
     columns = ("pk", "version", "pseudonym", "kind", "cell", "arm", "state", "participant__platform_id")
     everyone = snapshot.attempts().values_list(*columns, "run__model", "run", "sample")
@@ -111,7 +111,7 @@ class _Responses:
         self.rescore = lru_cache(maxsize=4096)(self._rescore)
 
     def __iter__(self) -> Iterator[tuple[Value, ...]]:
-        for attempts, rows in answers_of(self.snapshot, Response.objects.all(), *self.FIELDS):
+        for attempts, rows in _answers(self.snapshot, Response.objects.all(), *self.FIELDS):
             self.items.fetch([(attempts[row[0]].version_id, row[1]) for row in rows])
             for pk, theirs in groupby(rows, itemgetter(0)):
                 yield from self._rows(attempts[pk], self.snapshot.reasons.get(pk), theirs)
@@ -260,21 +260,39 @@ RESPONSES = Table(
 PLACES = {column.name: place for place, column in enumerate(RESPONSES.columns)}
 
 
-def _ratings(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
-    if not any(question.is_rating for design in snapshot.designs.values() for question in design.question):
-        return
-    given, readings = Rating.objects.filter(outcome=Response.Outcome.ANSWERED), snapshot.readings
-    fields = ("trial__item", "question", "answer", "trial__block", "trial__position", Cast("data", TextField()), "gold")
-    for attempts, rows in answers_of(snapshot, given, *fields):
-        for pk, item, name, answer, block, position, data, gold in rows:
+CONTEXT = (
+    *(BLOCK, POSITION, who.STUDY, who.VERSION, who.KIND, who.MODEL, who.CELL, who.ARM, who.EXCLUDED, who.REASON),
+    *(who.RUN, who.SAMPLE, SAME_ITEM, SAME_QUESTION),
+)
+
+
+def given_answers(
+    snapshot: Snapshot, answers: QuerySet[Any], *fields: Any
+) -> Iterator[tuple[Attempt, Reading, list[Any], tuple[Value, ...]]]:
+    """Yield each answer that was given: its attempt, its reading, its item, question and `fields`,
+    and its cells under `CONTEXT`.
+    """
+    given, readings = answers.filter(outcome=Response.Outcome.ANSWERED), snapshot.readings
+    place = ("trial__item", "question", "trial__block", "trial__position")
+    for attempts, rows in _answers(snapshot, given, *place, *fields):
+        for pk, item, name, block, position, *own in rows:
             attempt, reason = attempts[pk], snapshot.reasons.get(pk)
             number = snapshot.versions[attempt.version_id].number
             reading = readings[number, block, name]
-            masked = is_free_text(reading) and _masked(snapshot, attempt, reading, item, answer, data, gold)
-            rating = (item, name, masked or reading.answer(answer), reading.value(answer), block, position)
             whose = (attempt.kind, attempt.model, attempt.cell, attempt.arm, bool(reason), reason)
-            same = (readings.history.item_name(number, item), reading.name, reading.then.about)
-            yield attempt.pseudonym, *rating, snapshot.study.slug, number, *whose, attempt.run, attempt.sample, *same
+            same = (readings.history.item_name(number, item), reading.name)
+            context = (block, position, snapshot.study.slug, number, *whose, attempt.run, attempt.sample, *same)
+            yield attempt, reading, [item, name, *own], context
+
+
+def _ratings(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
+    if not any(question.is_rating for design in snapshot.designs.values() for question in design.question):
+        return
+    given = given_answers(snapshot, Rating.objects.all(), "answer", Cast("data", TextField()), "gold")
+    for attempt, reading, (item, name, answer, data, gold), context in given:
+        masked = is_free_text(reading) and _masked(snapshot, attempt, reading, item, answer, data, gold)
+        rating = (item, name, masked or reading.answer(answer), reading.value(answer))
+        yield attempt.pseudonym, *rating, *context, reading.then.about
 
 
 RATINGS = Table(
@@ -282,8 +300,8 @@ RATINGS = Table(
     "One row for each rating that was given. Each is in responses.csv too.",
     [
         *(who.PARTICIPANT, ITEM, QUESTION, Column("answer", "string", "The chosen option's label."), VALUE),
-        *(BLOCK, POSITION, who.STUDY, who.VERSION, who.KIND, who.MODEL, who.CELL, who.ARM, who.EXCLUDED, who.REASON),
-        *(who.RUN, who.SAMPLE, SAME_ITEM, SAME_QUESTION, SYSTEM),
+        *CONTEXT,
+        SYSTEM,
     ],
     _ratings,
     grouped_by="participant",
