@@ -44,6 +44,7 @@ def test_signals_are_exported_with_reasons_and_cost_nobody_anything(live_server,
         if name == "script":
             tab.get_by_label("Why?").fill("ok")
             tab.clock.run_for(100)
+            tab.wait_for_timeout(110)  # The flag takes the shorter of the browser's time and the server's.
         else:
             tab.get_by_label("Why?").focus()
             WAYS[name](tab)
