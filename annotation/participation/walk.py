@@ -27,9 +27,8 @@ from annotation.studies.version_cache import as_screens, kept, row_of, script_of
 
 State = Assignment.State
 CAN_MOVE = (*Assignment.UNDER_WAY, *Assignment.FINISHED)  # A finisher may still have a reveal page left.
-LEAST_HEARD = (
-    0.9  # Of the clips' time. It is below what the page's script asks for, so that whoever passes there does here.
-)
+# Of the clips' time. It is below what the page's script asks for, so that whoever passes there does here.
+LEAST_HEARD = 0.9
 
 
 class Signals(NamedTuple):

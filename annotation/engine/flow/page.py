@@ -88,11 +88,8 @@ def displays_in(design: Design, block: str) -> dict[str, str]:
 
 def stimuli_of(design: Design, screen: Screen, row: Row) -> Iterator[Stimulus]:
     """The shown cells, in the order of the page."""
-    block, context, displays = (
-        design.blocks[screen.block],
-        context_of(design, screen),
-        displays_in(design, screen.block),
-    )
+    block, context = design.blocks[screen.block], context_of(design, screen)
+    displays = displays_in(design, screen.block)
     side_of = {column: side for side, column in context.sides.items()}
     for column in context.shown:
         if side := side_of.get(column):

@@ -56,11 +56,8 @@ def inputs_of(
 ) -> list[Input]:
     inputs = []
     for number, field in enumerate(fields, 1):
-        values, error, form = (
-            list(sent.get(field.name, ())),
-            errors.get(field.name, ""),
-            field.kind_class.form(field, sent),
-        )
+        values, error = list(sent.get(field.name, ())), errors.get(field.name, "")
+        form = field.kind_class.form(field, sent)
         inputs.append(Input(field, f"q{number}", values, error, _notes(field, words), form))
     return inputs
 
