@@ -9,15 +9,37 @@ from analysis.stats.spans import span_scores
 
 if TYPE_CHECKING:
     from analysis.stats.bootstrap import paired_bootstrap
+    from analysis.stats.distributions import jensen_shannon, label_entropy
+    from analysis.stats.notebook import (
+        best_worst_scores,
+        bradley_terry,
+        mean_leaderboard,
+        plackett_luce,
+        split_half_reliability,
+    )
 
-__all__ = ["fleiss_kappa", "krippendorff_alpha", "paired_bootstrap", "span_scores", "speeder_cutoff"]
+__all__ = [
+    "best_worst_scores",
+    "bradley_terry",
+    "fleiss_kappa",
+    "jensen_shannon",
+    "krippendorff_alpha",
+    "label_entropy",
+    "mean_leaderboard",
+    "paired_bootstrap",
+    "plackett_luce",
+    "span_scores",
+    "speeder_cutoff",
+    "split_half_reliability",
+]
 
 
 def __getattr__(name: str) -> Any:
-    """Import `paired_bootstrap` on first use: the web process imports this package, and must not load SciPy."""
-    if name != "paired_bootstrap":
+    """Import whatever needs SciPy on first use: the web process imports this package, and must not load that."""
+    if name not in __all__:
         raise AttributeError(f"module 'analysis' has no attribute {name!r}")
-    return import_module("analysis.stats.bootstrap").paired_bootstrap
+    modules = (import_module(f"analysis.stats.{module}") for module in ("bootstrap", "distributions", "notebook"))
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 
 def __dir__() -> list[str]:

@@ -1,7 +1,9 @@
 """Gives an export's tables the columns that the analysis reads, in the terms of the study's current version."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis.data.traits import Question
@@ -11,12 +13,17 @@ NUMERIC = {
     *("version", "position", "try_number", "correct", "value", "response_ms", "total_ms", "wall_ms", "excluded"),
     *("amount", "sample", "calls", "input_tokens", "output_tokens", "answers", "edit_distance"),
 }
+SMALL = {"version", "position", "try_number", "run", "sample", "original_correct"}  # Half a float holds these exactly.
+# In responses.csv these are categoricals, which take a byte or two for a row. Count their values with `counts_of`.
+CODED = {
+    *("kind", "model", "cell", "arm", "state", "exclusion_reason", "block", "question", "same_question", "outcome"),
+    *("gold", "side", "sides", "lengths", "system", "option_column", "reply", "probabilities", "worker"),
+}
 WHO = "participant kind model run cell arm state excluded exclusion_reason"
 TABLES = {
     "responses": f"{WHO} block position try_number item question answer outcome gold correct value side sides "
-    "response_ms system option_column edit_distance",
+    "response_ms system option_column edit_distance lengths probabilities",
     "participants": f"{WHO} version recruiter total_ms wall_ms",
-    "ratings": f"{WHO} block position item question answer value",
     "payments": "participant kind amount currency state",
     "runs": "run purpose model served_models state settings notes calls input_tokens output_tokens answers",
 }
@@ -28,6 +35,28 @@ DEFAULTS = {
     "try_number": 1,
     "position": 1,
 }
+
+
+def is_coded(name: str) -> bool:
+    return name in CODED or name.startswith(("item.", "gold."))
+
+
+def coded(frame: pd.DataFrame) -> pd.DataFrame:
+    """Make categoricals of the responses' columns that should be, and are not yet."""
+    return frame.astype({name: "category" for name in frame.columns if is_coded(name) and frame[name].dtype == object})
+
+
+def counts_of(cells: pd.Series) -> pd.Series:
+    """Count the values that occur. A categorical's `value_counts` would list the others too."""
+    counts = cells.value_counts()
+    return counts[counts > 0].pipe(lambda found: found.set_axis(found.index.astype(object)))
+
+
+def mapped(cells: pd.Series, change: Callable[[Any], Any]) -> pd.Series:
+    """Apply a function once to each distinct value, and give the results as a categorical."""
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    places, results = pd.factorize(pd.Series([change(value) for value in distinct], dtype=object), sort=True)
+    return pd.Series(pd.Categorical.from_codes(places[codes], results), cells.index)
 
 
 def with_defaults(frame: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -49,13 +78,13 @@ def with_own_texts(frame: pd.DataFrame, question_of: Callable[[str], Question]) 
     `worked_on`, and an edit's `value` is its TER.
     """
     if (is_own := frame["option_column"] != "").any():
-        frame = frame.assign(answer=frame["answer"].mask(is_own, frame["option_column"]))
+        frame = frame.assign(answer=frame["answer"].mask(is_own, frame["option_column"].astype(object)))
     names = frame.get("same_question", frame["question"])
     if not (worked := {name: question for name in names.unique() if (question := question_of(name)).works_on}):
         return frame
     texts, values = pd.Series("", frame.index, object), frame["value"].copy()
     for name, question in worked.items():
-        texts = texts.mask(own := names == name, frame[f"item.{question.works_on}"])
+        texts = texts.mask(own := names == name, frame[f"item.{question.works_on}"].astype(object))
         if question.is_edit and (edited := own & (frame["outcome"] == "answered")).any():
             counts = map(word_edits, texts[edited], frame["answer"][edited])
             values[edited] = [edits / words for edits, words in counts]
@@ -69,18 +98,24 @@ def with_same_items(frame: pd.DataFrame, corrected: Mapping[str, Mapping[str, st
     items, changed = frame["same_item"], {}
     for name in {name for cells in corrected.values() for name in cells if f"item.{name}" in frame}:
         latest = {item: cells[name] for item, cells in corrected.items() if name in cells}
-        changed[f"item.{name}"] = frame[f"item.{name}"].mask(items.isin(latest), items.map(latest)).astype(object)
-    return frame.assign(item=items, **changed)
+        changed[f"item.{name}"] = frame[f"item.{name}"].astype(object).mask(items.isin(latest), items.map(latest))
+    return frame.assign(item=items, **changed).drop(columns="same_item")
 
 
 def with_same_questions(frame: pd.DataFrame, question_of: Callable[[str], Question]) -> pd.DataFrame:
-    """Give each wording one `question`. Keep its stored name in `asked_as`, and its options in `offered`."""
-    names = frame.get("same_question", frame["question"])
-    questions = {name: question_of(name) for name in names.unique()}
-    values = frame["value"].copy()
-    for name, question in questions.items():
-        if question.option_values:
-            rated = (names == name) & frame["answer"].isin(question.answers)
-            values[rated] = frame["answer"][rated].map(question.option_values).astype(float)
-    offered = names.map({name: frozenset(question.answers) for name, question in questions.items()})
-    return frame.assign(asked_as=frame["question"], question=names, offered=offered, value=values)
+    """Give each wording one `question`. Keep its stored name in `asked_as`, and its options in `offered`.
+
+    A question that is asked for each of several systems' texts is one question, whichever column a text was in.
+    """
+    names, values = frame.get("same_question", frame["question"]), frame["value"].copy()
+    for name, places in names.groupby(names).indices.items():
+        if (question := question_of(str(name))).option_values:
+            answers = frame["answer"].iloc[places]
+            rated = answers.isin(question.answers).to_numpy()
+            values.iloc[np.asarray(places)[rated]] = answers[rated].map(question.option_values).to_numpy(float)
+    offered = mapped(names, lambda name: tuple(question_of(name).answers))
+    merged = mapped(
+        names, lambda name: question_of(name).without_text(name) if question_of(name).names_systems else name
+    )
+    frame = frame.assign(asked_as=frame["question"], question=merged, offered=offered, value=values)
+    return frame.drop(columns="same_question", errors="ignore")

@@ -1,16 +1,19 @@
 """An export in memory, with who is in the analysis worked out."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial, wraps
 from operator import itemgetter
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
+import numpy as np
 import pandas as pd
 
-from analysis.data.columns import with_defaults, with_own_texts, with_same_items, with_same_questions
-from analysis.data.filters import apply_rules, completers, evidence
+from analysis.data.columns import coded, mapped, with_defaults, with_own_texts, with_same_items, with_same_questions
+from analysis.data.filters import apply_rules, completers, evidence, judged
 from analysis.data.masking import Masking
 from analysis.data.plan import MANUAL, Analysis, Rule
 from analysis.data.traits import ItemSource, Json, Question, current_version, is_part
@@ -29,7 +32,8 @@ PERSONAL = ("kind", "model", "run", "cell", "arm", "state", "exclusion_reason", 
 class Dataset:
     """An export's tables and codebook. Its frames are shared, so never change one.
 
-    Text is `str`, with "" for a blank. Numbers are floats, with NaN. A table with a `participant` column also has
+    Text is `str`, with "" for a blank. Numbers are floats, with NaN. Many of the responses' columns are
+    categoricals: see `columns.CODED`. A table with a `participant` column also has
     `series`, `person`, `excluded` (a bool) and `exclusion_reason`, and what people typed is masked in it.
     """
 
@@ -45,15 +49,30 @@ class Dataset:
         self.item_source = ItemSource(**source) if (source := about.get("item_source")) else None
         # With the earlier forms of those that an edit replaced, under names such as "answer (version 1)".
         self.questions = {entry["name"]: Question(**entry) for entry in about["questions"]}
+        self._behind: dict[str, Question] = {}
+        self.questions |= {name: self._with_systems(one) for name, one in self.questions.items() if one.compares_texts}
 
     def under(self, plan: Analysis) -> "Dataset":
         """The same data, with the exclusions of another plan."""
         return Dataset(self._raw, self.about, self.edited, plan)
 
+    def _with_systems(self, question: Question) -> Question:
+        """If its answers name systems, as all that were imported do, list those in place of its columns."""
+        if "imported" in self.about:
+            return replace(question, names_systems=True)
+        if not question.names_systems:
+            return question
+        rows = self._raw["responses"]
+        names = rows.get("same_question", rows["question"])
+        shown = rows["sides"][names.isin([name for name in names.unique() if is_part(name, question.name)])].unique()
+        systems = sorted({name for sides in shown for name in json.loads(sides or "[]")}.difference(question.compares))
+        ties = [answer for answer in question.answers if answer not in question.compares]
+        return replace(question, compares=systems, answers=[*systems, *ties] if question.answers else ())
+
     def table(self, name: str, columns: Sequence[str] = ()) -> pd.DataFrame:
         """Every row of NAME.csv, excluded or not. With no such file, it has no rows, and at least these `columns`."""
         if name not in self._tables:
-            frame = self._read(name, columns)
+            frame = self._responses if name == "responses" else self._read(name, columns)
             if "participant" in frame:
                 frame = self._masking.of(self._with_people(frame), self.question)
             self._tables[name] = frame
@@ -65,9 +84,10 @@ class Dataset:
 
     @cached_property
     def participants(self) -> pd.DataFrame:
-        responses = self._read("responses")
+        responses = self._responses
         listed = self._raw.get("participants", pd.DataFrame({"participant": []}, dtype=object))
-        seen = responses.drop_duplicates("participant")[["participant", *PERSONAL]]
+        seen = responses[["participant", *PERSONAL]].drop_duplicates("participant")
+        seen = seen.astype(dict.fromkeys(seen.select_dtypes("category"), object))
         unlisted = seen[~seen["participant"].isin(listed["participant"])]
         parts = [with_defaults(part, "participants") for part in (listed, unlisted)]
         people = pd.concat(parts, ignore_index=True).drop_duplicates("participant")
@@ -81,8 +101,8 @@ class Dataset:
 
     @cached_property
     def completed(self) -> pd.DataFrame:
-        """The responses of `completers`."""
-        return self.responses[self.responses["participant"].isin(self.completers["participant"])]
+        """The responses of `completers`, in the columns that rules are about."""
+        return judged(self.responses, self.completers)
 
     @cached_property
     def rules(self) -> dict[str, Rule]:
@@ -108,7 +128,7 @@ class Dataset:
     @cached_property
     def main(self) -> pd.DataFrame:
         """What people and models in the analysis were asked in its blocks, whatever the outcome."""
-        return self.in_blocks(self.responses[~self.responses["excluded"]])
+        return self.responses[self.is_in_blocks(self.responses) & ~self.responses["excluded"]]
 
     @cached_property
     def answers(self) -> pd.DataFrame:
@@ -117,9 +137,25 @@ class Dataset:
 
     def in_blocks(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Keep the rows of the analysed blocks: by default, screens that have an item and are not checks."""
+        return rows[self.is_in_blocks(rows)]
+
+    def is_in_blocks(self, rows: pd.DataFrame) -> pd.Series:
         if self.plan.blocks:
-            return rows[rows["block"].isin(self.plan.blocks)]
-        return rows[(rows["item"] != "") & ~rows["block"].isin(self.checks)]
+            return rows["block"].isin(self.plan.blocks)
+        return (rows["item"] != "") & ~rows["block"].isin(self.checks)
+
+    def answers_to(self, name: str) -> pd.DataFrame:
+        """The rows of `answers` that are a question's, or its parts'."""
+        own = [places for stored, places in self._places.items() if self.question(stored).name == name]
+        return (
+            self.answers
+            if len(own) == len(self._places)
+            else self.answers.iloc[np.sort(np.concatenate([[], *own])).astype(int)]
+        )
+
+    @cached_property
+    def _places(self) -> dict[Any, Any]:
+        return dict(self.answers.groupby("question").indices)
 
     @cached_property
     def surveyed(self) -> pd.DataFrame:
@@ -176,8 +212,10 @@ class Dataset:
 
     def question(self, stored: str) -> Question:
         """Find the question behind a stored name, such as `helpful.response_a`. An unknown one has no traits."""
-        names = [name for name in self.questions if is_part(stored, name)]
-        return self.questions[max(names, key=len)] if names else Question()
+        if stored not in self._behind:
+            names = [name for name in self.questions if is_part(stored, name)]
+            self._behind[stored] = self.questions[max(names, key=len)] if names else Question()
+        return self._behind[stored]
 
     @property
     def title(self) -> str:
@@ -189,18 +227,23 @@ class Dataset:
 
     @cached_property
     def _masking(self) -> Masking:
-        return Masking(partial(self._read, "responses"), self.questions.values(), self.about)
+        return Masking(self._responses, self.questions.values(), self.about)
 
     def _read(self, name: str, columns: Sequence[str] = ()) -> pd.DataFrame:
         frame = with_defaults(self._raw.get(name, pd.DataFrame(columns=list(columns), dtype=object)), name)
         frame = with_own_texts(frame, self.question) if name == "responses" else frame
-        frame = with_same_items(frame, self.about.get("corrected_items", {}))
-        return with_same_questions(frame, self.question) if name in ("responses", "ratings") else frame
+        return with_same_items(frame, self.about.get("corrected_items", {}))
+
+    @cached_property
+    def _responses(self) -> pd.DataFrame:
+        return with_same_questions(coded(self._read("responses")), self.question)
 
     def _with_people(self, frame: pd.DataFrame) -> pd.DataFrame:
-        people = self.participants.set_index("participant").reindex(frame["participant"])
-        blanks: Json = {"series": PEOPLE, "exclusion_reason": ""}
-        texts = {name: people[name].fillna(blank).to_numpy(object) for name, blank in blanks.items()}
+        people = self.participants.set_index("participant")
+        blanks, who = {"series": PEOPLE, "exclusion_reason": ""}, frame["participant"]
+        known = {name: people[name].to_dict() for name in blanks}
+        texts = {name: mapped(who, partial(_found, known[name], blank)) for name, blank in blanks.items()}
+        texts = texts if frame is self._responses else {name: cells.astype(object) for name, cells in texts.items()}
         return frame.assign(**texts, person=texts["series"] == PEOPLE, excluded=texts["exclusion_reason"] != "")
 
 
@@ -216,6 +259,10 @@ def per_dataset(function: Callable[Concatenate[Dataset, P], T]) -> Callable[Conc
         return known[key]
 
     return remembered
+
+
+def _found(known: Mapping[Any, str], blank: str, who: str) -> str:
+    return known.get(who, blank)
 
 
 def run_name(run: object) -> str:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pandas as pd
 
+from analysis.data.columns import mapped
 from analysis.data.conditions import BLANK
 from analysis.data.dataset import Dataset
-from analysis.data.plan import OWN_COLUMNS
+from analysis.data.plan import OWN_COLUMNS, SYSTEM
 from analysis.data.traits import Question
 from studytext.matching import fold
 
@@ -22,15 +24,16 @@ def factor(data: Dataset, rows: pd.DataFrame, name: str) -> pd.Series:
     raw, declared = _read(data, rows, name)
     spelling: dict[str, str] = {}
     key = str.strip if _is_id(data, name) else fold
-    seen = natural(raw.dropna().unique())
-    for value in [*declared, *seen]:
+    codes, distinct = pd.factorize(raw)
+    for value in [*declared, *natural(distinct)]:
         spelling.setdefault(key(value), value.strip() or BLANK)
-    values = raw.map({value: spelling[key(value)] for value in seen})
-    return pd.Series(pd.Categorical(values, list(dict.fromkeys(spelling.values()))), rows.index, name=name)
+    levels = {level: code for code, level in enumerate(dict.fromkeys(spelling.values()))}
+    coded = np.array([*(levels[spelling[key(value)]] for value in distinct), -1])[codes]
+    return pd.Series(pd.Categorical.from_codes(coded, pd.Index(list(levels), dtype=object)), rows.index, name=name)
 
 
 def is_known(data: Dataset, name: str) -> bool:
-    return bool(_item_column(data, name) or _question(data, name) or fold(name) in OWN_COLUMNS)
+    return bool(item_column(data, name) or _question(data, name) or fold(name) in OWN_COLUMNS)
 
 
 def known(data: Dataset) -> list[str]:
@@ -62,18 +65,20 @@ def natural(values: Iterable[str], first: Sequence[str] = ()) -> list[str]:
 
 def _read(data: Dataset, rows: pd.DataFrame, name: str) -> tuple[pd.Series, Sequence[str]]:
     """Give each row's value as it is spelt, and the values that the study declares, in its order."""
-    if column := _item_column(data, name):
+    if column := item_column(data, name):
         return _of_items(data, rows, column), data.version.get("levels", {}).get(column.removeprefix("item."), [])
     own, question = fold(name), _question(data, name)
     if own == "model":
         return rows["series"], data.series
     if own == "arm":
-        return rows["arm"].mask(~rows["person"] & (rows["arm"] == ""), EVERY_ARM), data.arms
+        return rows["arm"].astype(object).mask(~rows["person"] & (rows["arm"] == ""), EVERY_ARM), data.arms
     if own == "cell":
         return rows["cell"], natural(cell["cell"] for cell in data.version.get("cells", []))
     options = data.questions.get(question, Question()).options
+    if own == SYSTEM and not question:
+        return mapped(rows[SYSTEM], lambda system: system or None), ()
     if own in OWN_COLUMNS and own in rows:
-        return rows[own].map("{:.0f}".format) if rows[own].dtype == float else rows[own], options
+        return mapped(rows[own], "{:.0f}".format) if rows[own].dtype.kind == "f" else rows[own], options
     return _answers_to(data, rows, question), options
 
 
@@ -83,14 +88,15 @@ def _of_items(data: Dataset, rows: pd.DataFrame, column: str) -> pd.Series:
         return rows[column]
     seen = data.in_blocks(data.responses[["participant", "item", "block", column]])
     seen = seen[seen["item"] != ""].drop_duplicates(["participant", column])
-    seen = seen.assign(key=seen[column].map(fold)).drop_duplicates(["participant", "key"])
+    seen = seen.assign(key=mapped(seen[column], fold)).drop_duplicates(["participant", "key"])
     own = seen.drop_duplicates("participant", keep=False).set_index("participant")[column]
-    return rows[column].mask(surveyed, rows["participant"].map(own))
+    return rows[column].astype(object).mask(surveyed, rows["participant"].map(own.astype(object)))
 
 
 def _answers_to(data: Dataset, rows: pd.DataFrame, question: str) -> pd.Series:
     """The answer on the same screen, if it is asked on the row's screens, and otherwise the person's last."""
-    asked = data.responses[data.responses["question"] == question].sort_values("position")
+    asked = data.responses.loc[data.responses["question"] == question, ["participant", "position", "block", "answer"]]
+    asked = asked.sort_values("position")
     on = ["participant", "position"] if set(rows["block"]) <= set(asked["block"]) else ["participant"]
     given = asked.drop_duplicates(on, keep="last")[[*on, "answer"]]
     return pd.Series(rows[on].merge(given, "left", on)["answer"].to_numpy(object), rows.index, object)
@@ -100,10 +106,12 @@ def _is_id(data: Dataset, name: str) -> bool:
     """Whether the column holds ids, in which letter case matters."""
     items = data.design.get("items", {})
     ids = [items.get("id"), (items.get("join") or {}).get("id"), "item", "cell", "participant"]
+    ids += [SYSTEM] * (not item_column(data, SYSTEM))
     return fold(name) in (fold(column) for column in ids if column)
 
 
-def _item_column(data: Dataset, name: str) -> str:
+def item_column(data: Dataset, name: str) -> str:
+    """Find the responses' column for one of the items', in any letter case. Blank if there is none."""
     wanted = {f"item.{fold(name)}", fold(name)}
     return next((column for column in data.responses.columns if column[:5] == "item." and fold(column) in wanted), "")
 

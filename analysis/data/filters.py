@@ -14,6 +14,11 @@ from analysis.data.membership import condition_columns, values_within
 from analysis.data.plan import MANUAL, Analysis, Rule
 from analysis.data.traits import Json
 
+JUDGED = [
+    *("participant", "block", "position", "try_number", "item", "asked_as", "offered", "answer", "correct"),
+    "response_ms",
+]
+
 
 def apply_rules(
     attempts: pd.DataFrame, responses: pd.DataFrame, plan: Analysis, exported: Analysis, version: Json
@@ -25,7 +30,7 @@ def apply_rules(
     attempts = attempts.join(condition_columns(attempts, responses, plan, version))
     stored = zip(attempts["state"], attempts["excluded"] == 1, attempts["exclusion_reason"], strict=True)
     attempts["fixed_reason"] = pd.Series([_fixed_reason(*row, exported) for row in stored], attempts.index, object)
-    rows = responses[responses["participant"].isin(completers(attempts)["participant"])]
+    rows = judged(responses, completers(attempts))
     broke = {
         name: attempts["participant"].isin(who_fails(rule, completers(attempts), rows))
         for name, rule in plan.exclude.items()
@@ -40,6 +45,11 @@ def apply_rules(
 
 def completers(attempts: pd.DataFrame) -> pd.DataFrame:
     return attempts[attempts["person"] & (attempts["state"] == "completed")]
+
+
+def judged(responses: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
+    """Select these people's responses, in the columns that rules are about."""
+    return responses.loc[responses["participant"].isin(people["participant"]), JUDGED]
 
 
 def who_fails(rule: Rule, people: pd.DataFrame, responses: pd.DataFrame) -> set[str]:

@@ -7,13 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.data.columns import NUMERIC, TABLES
-from analysis.data.escaping import unescape
+from analysis.data.columns import NUMERIC, SMALL, TABLES, is_coded
 from analysis.data.plan import Analysis
+from analysis.data.reading import read_columns
 
 CODEBOOK = "datapackage.json"
 FORMAT = 1
 REQUIRED = {"responses": ("participant", "item", "question", "answer"), "participants": ("participant",)}
+UNREAD = ("ratings", "spans", "flags", "assignments")  # responses.csv has all that a result needs of these.
 AGAIN = "Export the study again."
 
 
@@ -30,7 +31,11 @@ def read_export(folder: Path) -> tuple[dict[str, pd.DataFrame], dict[str, Any], 
     present = [path for path in sorted(folder.glob("*.csv")) if path.name in resources or path.stem in TABLES]
     if lost := [name for name in resources if name.endswith(".csv") and folder / name not in present]:
         raise ExportError(f"{folder} has lost {', '.join(lost)}. {AGAIN}")
-    tables = {path.stem: _table(path, resources.get(path.name, {}), bool(about.get("escaped"))) for path in present}
+    tables = {
+        path.stem: _table(path, resources.get(path.name, {}), bool(about.get("escaped")))
+        for path in present
+        if path.stem not in UNREAD
+    }
     if "responses" not in tables:
         raise ExportError(f"{folder} has no responses.csv. {AGAIN}")
     edited = [path.name for path in present if _edited(path, resources.get(path.name, {}))]
@@ -57,32 +62,32 @@ def _codebook(folder: Path) -> dict[str, Any]:
 
 
 def _table(path: Path, resource: dict[str, Any], escaped: bool) -> pd.DataFrame:
+    fields = resource.get("schema", {}).get("fields", [])
+    types = {field["name"]: field.get("type") in ("integer", "number") for field in fields}
     try:
-        frame = pd.read_csv(path, dtype=object, na_filter=False, encoding="utf-8-sig", index_col=False)
+        columns = {
+            name: _numbers(path, name, cells) if types.get(name, name in NUMERIC) else _texts(path, name, cells)
+            for name, cells in read_columns(path, escaped)
+        }
     except ValueError as error:
         cause = "it is not UTF-8" if isinstance(error, UnicodeError) else str(error).strip()
         raise ExportError(f"{path} is no longer as it was exported: {cause}. {AGAIN}") from None
-    if escaped:
-        frame = pd.DataFrame({unescape(name): _unescaped(frame[name]) for name in frame.columns})
-    if missing := [name for name in REQUIRED.get(path.stem, ()) if name not in frame]:
+    if missing := [name for name in REQUIRED.get(path.stem, ()) if name not in columns]:
         cause = f"{path} has no column {', '.join(missing)}: a spreadsheet may have saved it with another separator."
         raise ExportError(f"{cause} {AGAIN}")
-    fields = resource.get("schema", {}).get("fields", [])
-    types = {field["name"]: field.get("type") in ("integer", "number") for field in fields}
-    numbers = {name: _numbers(path, frame[name]) for name in frame.columns if types.get(name, name in NUMERIC)}
-    return frame.assign(**numbers).drop(columns="platform_id", errors="ignore")
+    return pd.DataFrame(columns, copy=False)
 
 
-def _unescaped(cells: pd.Series) -> pd.Series:
-    changed = {cell: unescape(cell) for cell in cells.unique() if cell.startswith("'")}
-    return cells.map(lambda cell: changed.get(cell, cell)).astype(object) if changed else cells
+def _texts(path: Path, name: str, cells: pd.Categorical) -> pd.Series:
+    return pd.Series(cells, dtype=None if path.stem == "responses" and is_coded(name) else object)
 
 
-def _numbers(path: Path, cells: pd.Series) -> pd.Series:
+def _numbers(path: Path, name: str, cells: pd.Categorical) -> pd.Series:
     try:
-        return cells.where(cells != "").astype(float)
+        numbers = cells.categories.where(cells.categories != "").to_numpy(object).astype(float)
     except ValueError as error:
-        raise ExportError(f'{path}, column "{cells.name}", must hold numbers: {error}. {AGAIN}') from None
+        raise ExportError(f'{path}, column "{name}", must hold numbers: {error}. {AGAIN}') from None
+    return pd.Series(numbers.astype("float32" if name in SMALL else float)[cells.codes], copy=False)
 
 
 def _edited(path: Path, resource: dict[str, Any]) -> bool:

@@ -12,8 +12,8 @@ from analysis.data.traits import Json, Question
 class Masking:
     """Contact details stay if they are the study's own: in an item, a key, a question, a block or the plan."""
 
-    def __init__(self, read_responses: Callable[[], pd.DataFrame], questions: Iterable[Question], about: Json) -> None:
-        self.read_responses = read_responses  # Called only if a contact detail is found.
+    def __init__(self, responses: pd.DataFrame, questions: Iterable[Question], about: Json) -> None:
+        self.responses = responses
         self.typed = [question for question in questions if question.holds_free_text]
         designs = [version.get("design", {}) for version in about["versions"]]
         self.study_text = str([design.get(part) for design in designs for part in ("question", "block", "analysis")])
@@ -25,7 +25,7 @@ class Masking:
             names = [name for name in frame["question"].unique() if question_of(name).holds_free_text]
             where["answer"] = frame["person"] & frame["question"].isin(names)
         masked = frame.copy(deep=False)
-        for column in where.keys() & set(frame.columns):
+        for column in (column for column in where.keys() & set(frame.columns) if where[column].any()):
             rows = frame.reindex(columns=[column, "item"])[where[column]].fillna("").to_numpy()
             texts = [mask_contacts(text, partial(self._shown_with, item)) for text, item in rows]
             masked.loc[where[column], column] = pd.array(texts, object)
@@ -37,6 +37,8 @@ class Masking:
     @cached_property
     def _item_texts(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}
-        for item, *cells in self.read_responses().set_index("item").filter(regex=r"^item\.|^gold$").itertuples():
+        for item, *cells in (
+            self.responses.filter(regex=r"^item$|^item\.|^gold$").drop_duplicates().set_index("item").itertuples()
+        ):
             found.setdefault(item, set()).update(map(str, cells))
         return found

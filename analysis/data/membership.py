@@ -54,14 +54,15 @@ def _seen(name: str, people: pd.DataFrame, responses: pd.DataFrame, analysed: pd
     columns = _item_columns(responses, name)
     if columns and not (name == "arm" and people["arm"].nunique() > 1):
         shown = responses.loc[analysed & (responses["item"] != ""), ["participant", *columns]]
-        rows = shown.melt("participant").drop(columns="variable")
+        rows = shown.drop_duplicates().melt("participant").drop(columns="variable")
     elif name in ("arm", "cell"):
         rows = people[["participant", name]]
     elif name == "version":
         rows = people[["participant"]].assign(version=people["version"].map("{:.0f}".format))
     else:
         questions = [question for question in responses["question"].unique() if column_name(question) == name]
-        asked = responses[responses["question"].isin(questions)].sort_values("position")
+        asked = responses.loc[responses["question"].isin(questions), ["participant", "position", "answer"]]
+        asked = asked.sort_values("position")
         rows = asked.drop_duplicates("participant", keep="last")[["participant", "answer"]]
     found = defaultdict(list)
     for who, value in rows.drop_duplicates().to_numpy():

@@ -9,8 +9,9 @@ from studytext.values import Count, Label, Lowered, Name, Names, Section, Texts
 from studytext.wording import listed, quoted
 
 MANUAL = "researcher"  # The reason of someone whom a researcher excluded, before a colon and their words.
+SYSTEM = "system"
 # What results can be broken down by, besides the questions and the items' columns.
-OWN_COLUMNS = ("arm", "cell", "block", "position", "item", "participant", "gold", "version", "model")
+OWN_COLUMNS = ("arm", "cell", "block", "position", "item", "participant", "gold", "version", "model", SYSTEM)
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
@@ -89,6 +90,24 @@ class Comparison(Section):
         return f"{self.column}: {quoted(first)} against {quoted(second)}{measure}{paired}{claim}"
 
 
+class Leaderboard(Section):
+    """Which systems are [ranked](leaderboards.md), and on which questions."""
+
+    of: Label = SYSTEM
+    """The column that names each item's system, or `arm`. A question that compares texts ranks those instead."""
+    question: Texts = ()
+    """The questions to rank on. By default all that have a score."""
+    better: dict[Label, Annotated[Literal["higher", "lower"], Lowered]] = {}
+    """Which mean is the better, as `{ toxic = "lower" }`. By default the lower for spans and edits, and otherwise the
+    higher."""
+
+    def __str__(self) -> str:
+        ways = "".join(f" On {quoted(name)}, {way} is better." for name, way in self.better.items())
+        return (
+            f"Rank each {self.of} on {listed(map(quoted, self.question)) or 'every question that has a score'}.{ways}"
+        )
+
+
 class Analysis(Section):
     """The analysis plan, which is frozen by preregistering or at launch."""
 
@@ -99,7 +118,7 @@ class Analysis(Section):
     a survey every screen but checks. Other scored blocks are shown as controls."""
     by: Texts = ()
     """What to break results down by: an item's column, a question, or `arm`, `cell`, `block`, `position`, `item`,
-    `participant`, `gold`, `version` or `model`."""
+    `participant`, `gold`, `version`, `model`, or the `system` of a text that is rated among others."""
     split: Texts = ()
     """Questions, such as a screener. The main result and the controls are repeated for each answer."""
     resample: Annotated[Literal["both", "participants", "items"], Lowered] = "both"
@@ -115,6 +134,8 @@ class Analysis(Section):
     """Rules that define subgroups, each under a name. They exclude nobody."""
     compare: tuple[Comparison, ...] = ()
     """The planned [comparisons](report.md#comparisons)."""
+    leaderboard: Leaderboard | None = None
+    """Ranks systems. It is automatic where the design names them, or the items have a column `system`."""
 
     def statements(self) -> list[str]:
         """Put each setting into a sentence. Deviations are found by comparing these, so none may be left out."""
@@ -127,6 +148,7 @@ class Analysis(Section):
             *(f"Exclude, as {quoted(name)}, people who {rule.broken()}." for name, rule in self.exclude.items()),
             *(f"Show the subgroup {quoted(name)}: people who {rule.met()}." for name, rule in self.group.items()),
             *(f"Compare by {comparison}." for comparison in self.compare),
+            *([str(self.leaderboard)] if self.leaderboard else []),
         ]
 
     def _resampled(self) -> str:

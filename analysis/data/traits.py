@@ -35,6 +35,17 @@ class Question:
     parts: Mapping[str, str | None] = field(default_factory=dict)  # The level of each answer stored as NAME.PART.
     labels: Sequence[str] = ()  # What answers are made of. For spans, the options and the categories.
     works_on: str | None = None  # The item's column whose text is marked or edited.
+    asked_for: Sequence[str] = ()  # The texts for each of which it is asked, and stored as NAME.TEXT.
+    names_systems: bool = False  # Whether its answers name systems, in place of the columns that it is about.
+    has_sides: bool = True  # Whether `sides` has the texts in the order that they were shown.
+
+    def without_text(self, stored: str) -> str:
+        """Take the text that an answer is about off the end of its stored name."""
+        return next((stored.removesuffix(f".{text}") for text in self.asked_for if stored.endswith(f".{text}")), stored)
+
+    @property
+    def is_pick(self) -> bool:
+        return self.compares_texts and self.level == "nominal"
 
     @property
     def is_rating(self) -> bool:

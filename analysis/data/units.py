@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import PurePath
 
 from analysis.data.conditions import column_name
-from analysis.data.plan import Analysis
+from analysis.data.plan import SYSTEM, Analysis
 from analysis.data.traits import ItemSource, Json
 from analysis.stats.estimates import ITEMS, PARTICIPANTS
 from studytext.matching import fold
@@ -22,6 +22,10 @@ FEWEST = 3  # Two values are a contrast, and never a sample.
 FEWEST_CELLS = 5  # Fewer cells than this are taken for conditions that differ between people.
 MANY = 10
 TEXT_LENGTH = 50  # In characters. Anything shorter may be a label.
+LONGEST_NAME = 80  # Of a system. A column "system" of longer texts holds system prompts.
+PROMPT = re.compile(
+    r"(prompt|question|query|instruction|input|source|article|doc(ument)?|passage|seg(ment)?)([ _.-]?id)?"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +72,21 @@ def find_units(
     return [unit.name for unit in found]
 
 
+def systems_column(plan: Analysis, columns: Columns) -> str:
+    """Name the column of each item's system: the plan's, or else one called "system" that has several short names."""
+    if plan.leaderboard:
+        return column_name(plan.leaderboard.of)
+    names = {fold(cell) if len(cell) <= LONGEST_NAME else None for cell in set(columns.get(SYSTEM, ()))} - {""}
+    return SYSTEM if len(names) > 1 and None not in names else ""
+
+
 def with_tables(
     design: Json, source: ItemSource | None, keys: Sequence[str], columns: Columns
 ) -> dict[str, Sequence[str]]:
-    """Normalise the columns' names, and add a column for each joined table that has no id."""
+    """Normalise the columns' names, and add one for a set's prompt or a joined table's row, where that has no id."""
     found = {column_name(name): cells for name, cells in columns.items()}
+    if len(within := _within(design)) > 1 and set(within) <= found.keys():
+        found[" and ".join(within)] = list(map("/".join, zip(*map(found.__getitem__, within), strict=True)))
     for place, name in zip((0, -1), _joined(design, source), strict=False):
         found.setdefault(name, [key.split("/")[place] for key in keys])
     return found
@@ -91,20 +105,36 @@ def plural(column: str) -> str:
     return re.sub(r"(?<![aeiou])y$", "ie", noun) + "e" * noun.endswith(("x", "ch", "sh")) + "s"
 
 
+def _within(design: Json) -> list[str]:
+    return list(map(column_name, ((design.get("items") or {}).get("sets") or {}).get("within", ())))
+
+
 def _joined(design: Json, source: ItemSource | None) -> list[str]:
     """The column that tells the rows of each joined table apart."""
     items = design.get("items") or {}
-    tables = [items, items["join"]] if items.get("join") and not source else []
+    tables = [items, items["join"]] if items.get("join") and not (source or items.get("sets")) else []
     return [column_name(table.get("id") or f"{PurePath(table['file']).stem} row") for table in tables]
 
 
 class _Items:
     def __init__(self, design: Json, source: ItemSource | None, plan: Analysis, columns: Columns) -> None:
         self.design, self.source, self.plan, self.cells = design, source, plan, columns
-        groupings = (Grouping(name, labels_of(cells)) for name, cells in columns.items())
+        self.comparing = [q for q in design.get("question", ()) if q.get("columns")]
+        groupings = (Grouping(name, labels_of(cells)) for name, cells in columns.items() if not self.is_a_sides(name))
         self.repeating = {one.name: one for one in groupings if 1 < one.count < len(one.labels)}
-        self.compared = self.among(comparison.column for comparison in plan.compare)
+        self.compared = self.among([*(comparison.column for comparison in plan.compare), systems_column(plan, columns)])
         self.reported = [*self.compared, *self.among(plan.by)]
+
+    def is_a_sides(self, name: str) -> bool:
+        """Whether a column is about one of the compared texts' systems, or about one row of a set."""
+        if (sets := (self.design.get("items") or {}).get("sets")) and re.search(rf"\.[1-{sets['size']}]$", name):
+            return True
+        if name in {column_name(column) for question in self.comparing for column in question.get("systems", ())}:
+            return True
+        named = [
+            set(question["columns"]) for question in self.comparing if fold(question["columns"][0]) not in self.cells
+        ]
+        return any(systems.issuperset(map(str.strip, self.cells[name])) for systems in named)
 
     def among(self, names: Iterable[str | None]) -> list[Grouping]:
         wanted = (column_name(name) for name in names if name)
@@ -113,16 +143,23 @@ class _Items:
     def sampled(self) -> Iterator[Grouping]:
         """List the sampled columns, the surest first. Of two that divide the items alike, the first gives its name."""
         paired = self.among(comparison.paired_on for comparison in self.plan.compare)
-        paired += self.among(self.source.units if self.source else ())
+        paired += self.among([*(self.source.units if self.source else ()), " and ".join(_within(self.design))])
         cells = [one for one in self.among(self.design.get("assign", {}).get("cells", ())) if one.count >= FEWEST_CELLS]
         declared = [*self.among(_joined(self.design, self.source)), *(one for one in cells if one not in self.reported)]
         others = [one for one in self.repeating.values() if one.count >= FEWEST and not self.is_condition(one)]
-        sure = [*paired, *(one for one in declared if one in others)]
+        prompts = [one for one in others if PROMPT.fullmatch(one.name) and one not in self.reported]
+        sure = [*paired, *(one for one in declared if one in others), *prompts * self.ranks_systems]
         texts = [one for one in others if self.is_source_text(one)]
         crossed = [one for one in others if one not in sure and self.is_under_conditions(one)]
         # A topic is crossed with the systems only because its documents are.
         finest = [one for one in crossed if not any(unit.subdivides(one) for unit in [*sure, *texts, *crossed])]
         yield from (*sure, *finest, *texts)
+
+    @property
+    def ranks_systems(self) -> bool:
+        """Whether items hold systems' outputs. An import lists the systems themselves as a question's columns."""
+        named = (q.get("systems") or fold(q["columns"][0]) not in self.cells for q in self.comparing)
+        return bool(systems_column(self.plan, self.cells)) or any(named)
 
     @cached_property
     def conditions(self) -> list[Grouping]:

@@ -35,9 +35,9 @@ class Breakdown:
 
     def __init__(self, data: Dataset, question: str, answer: str | None = None) -> None:
         self.data, self.question = data, question
-        everyone = data.in_blocks(data.responses)
+        everyone = data.responses[data.is_in_blocks(data.responses) & asks(data.responses, question)]
         self.measured = measure(data, everyone, question, answer)
-        unanswered = asks(everyone, question) & (everyone["outcome"] != "answered")
+        unanswered = everyone["outcome"] != "answered"
         full = everyone[unanswered | everyone.index.isin(self.measured.rows.index)]
         kept = full.filter(regex=KEPT)
         self.rows = kept.join(self.measured.rows.filter(regex=KEPT).drop(columns=kept.columns))
@@ -46,13 +46,18 @@ class Breakdown:
 
     @classmethod
     def main(cls, data: Dataset) -> "Breakdown | None":
-        """Choose the main result: accuracy, the first comparison's measure, a win rate, a mean or a share."""
-        asked = {data.question(name).name for name in data.in_blocks(data.responses)["question"].unique()}
+        """Choose the main result: accuracy, the first comparison's measure, a win rate, a mean or a share.
+
+        Among several systems no one's win rate will do, so their leaderboard is repeated instead.
+        """
+        asked = {
+            data.question(name).name for name in data.responses["question"][data.is_in_blocks(data.responses)].unique()
+        }
         questions = [question for name, question in data.questions.items() if name in asked]
         choices: list[tuple[str, str | None]] = [
             *((name, None) for name in scored_questions(data)),
             *((comparison.question, comparison.answer) for comparison in data.plan.compare if comparison.question),
-            *((q.name, q.compares[0]) for q in questions if q.compares),
+            *((q.name, q.compares[0]) for q in questions if q.compares and not (q.names_systems and q.compares[2:])),
             *((q.name, None) for q in questions if q.has_mean),
             *((q.name, q.options[0]) for q in questions if q.is_choice and q.options),
         ]

@@ -45,14 +45,16 @@ def _sampled(codes: Codes, sides: Codes, fewest: int) -> Codes:
 @per_dataset
 def sampled_units(data: Dataset) -> pd.DataFrame:
     """A row for each item, and for each unit a column of codes, named in the plural."""
-    names = [name for name in data.responses.columns if name.startswith("item.")]
-
-    def described(rows: pd.DataFrame) -> tuple[list[str], Columns]:
-        items = rows.loc[rows["item"] != "", ["item", *names]].drop_duplicates("item", keep="last")
-        keys, columns = items["item"].tolist(), {name: items[name].fillna("").astype(str).tolist() for name in names}
-        return keys, with_tables(data.design, data.item_source, keys, columns)
-
-    units = find_units(data.design, data.item_source, data.plan, *described(data.in_blocks(data.responses)))
-    keys, columns = described(data.responses)
+    units = find_units(data.design, data.item_source, data.plan, *items_of(data, analysed=True))
+    keys, columns = items_of(data, analysed=False)
     codes = {plural(name): pd.factorize(np.array(labels_of(columns[name]), object))[0] for name in units}
-    return pd.DataFrame(codes, index=keys)
+    return pd.DataFrame(codes, index=pd.Index(keys, dtype=object))
+
+
+def items_of(data: Dataset, analysed: bool) -> tuple[list[str], Columns]:
+    """List the items that anyone was shown, or only in the analysed blocks, and their columns."""
+    rows, names = data.responses, [name for name in data.responses.columns if name.startswith("item.")]
+    is_shown = (rows["item"] != "") & (data.is_in_blocks(rows) if analysed else True)
+    items = rows.loc[is_shown, ["item", *names]].drop_duplicates("item", keep="last")
+    keys, columns = items["item"].tolist(), {name: items[name].astype(object).fillna("").tolist() for name in names}
+    return keys, with_tables(data.design, data.item_source, keys, columns)

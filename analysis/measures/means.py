@@ -6,7 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
-from analysis.data.dataset import NO_ANSWER, Dataset
+from analysis.data.dataset import NO_ANSWER, Dataset, per_dataset
 from analysis.data.exclusions import ticked
 from analysis.data.traits import Question, is_part
 from analysis.measures.clusters import clusters
@@ -41,10 +41,11 @@ class Measure:
         return "percent" if self.is_share else "number"
 
 
+@per_dataset
 def scored_questions(data: Dataset) -> list[str]:
     """List the analysed questions that have a right answer, in the study file's order."""
-    rows = data.in_blocks(data.responses)
-    found = set(rows["question"][(rows["gold"] != "") | rows["correct"].notna()])
+    rows = data.responses
+    found = set(rows["question"][data.is_in_blocks(rows) & ((rows["gold"] != "") | rows["correct"].notna())].unique())
     return [*(name for name in data.questions if name in found), *sorted(found - set(data.questions))]
 
 
@@ -61,8 +62,8 @@ def measure(data: Dataset, rows: pd.DataFrame, question: str | None = None, answ
         if traits.level == "ranking":
             placed = placings(traits, rows)
             name = f"{'best-worst score' if traits.parts else 'mean rank'} of {quoted(text)}"
-            return Measure(name, placed[placed["text"] == text], scale_of(traits), False)
-        return Measure(f"win rate of {quoted(text)}", scores_of_text(text, rows, traits.compares))
+            return Measure(name, placed[placed["text"] == text], scale_of(traits, placed), False)
+        return Measure(f"win rate of {quoted(text)}", scores_of_text(text, rows, traits))
     if answer:
         chose = {given: is_among(answer, ticked(given)) for given in rows["answer"].unique()}
         return Measure(f"share of {quoted(answer)}", rows.assign(score=rows["answer"].map(chose).astype(float)))

@@ -1,39 +1,48 @@
 """What a win rate is: a tie is shared among the texts, and each side of the screen counts equally."""
 
 import json
-from collections.abc import Sequence
+from collections import Counter
+from functools import lru_cache
+from itertools import combinations
+from math import comb
 
 import numpy as np
 import pandas as pd
 
+from analysis.data.columns import counts_of
 from analysis.data.dataset import Dataset
+from analysis.data.traits import Question
 from analysis.measures.clusters import clusters
 from analysis.stats.estimates import NotDefined
 from analysis.stats.resampling import ALONE
 
+EVEN = 0.8  # The rarest pair's meetings, as a share of the commonest's.
+UNEVEN = NotDefined("the systems met different opponents, so a win rate does not measure its own system alone")
 UNRECORDED = NotDefined("the sides were not recorded, so a better text cannot be told from a favoured side")
 CONFOUNDED = NotDefined(
     "the text was seldom or never on one of the sides, so a better text cannot be told from a favoured side"
 )
 
 
-def scores_by_text(picks: pd.DataFrame, columns: Sequence[str]) -> dict[str, pd.DataFrame]:
+def scores_by_text(picks: pd.DataFrame, question: Question) -> dict[str, pd.DataFrame]:
     """Score each text that these answers chose among, in the order of the question's `columns`."""
-    shown = {text for order in _orders(picks, columns).values() for text in order}
-    texts = dict.fromkeys([*columns, *sorted(shown)])
-    return {text: scores_of_text(text, picks, columns) for text in texts if text in shown}
+    shown = {text for order in _orders(picks, question).values() for text in order}
+    texts = dict.fromkeys([*question.compares, *sorted(shown)])
+    return {text: scores_of_text(text, picks, question) for text in texts if text in shown}
 
 
-def scores_of_text(text: str, picks: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+def scores_of_text(text: str, picks: pd.DataFrame, question: Question) -> pd.DataFrame:
     """The answers in which `text` took part, with its `score`, whether it `won` or had a `tie`, and where it stood.
 
     `among` counts the texts shown. `place` counts from 0, and is NaN where the sides were not recorded.
     """
-    orders = {stored: order for stored, order in _orders(picks, columns).items() if text in order}
+    orders = {stored: order for stored, order in _orders(picks, question).items() if text in order}
     rows = picks[picks["sides"].isin(orders)]
-    among = rows["sides"].map({stored: len(order) for stored, order in orders.items()}).astype(float)
-    place = rows["sides"].map({stored: order.index(text) for stored, order in orders.items() if stored}).astype(float)
-    tie = np.array([answer not in orders[s] for answer, s in zip(rows["answer"], rows["sides"], strict=True)], bool)
+    sides = rows["sides"].astype(object)
+    among = sides.map({stored: len(order) for stored, order in orders.items()}).astype(float)
+    places = {stored: order.index(text) for stored, order in orders.items() if stored and question.has_sides}
+    place = sides.map(places).astype(float)
+    tie = np.array([answer not in orders[s] for answer, s in zip(rows["answer"], sides, strict=True)], bool)
     won = rows["answer"] == text
     return rows.assign(among=among, place=place, won=won, tie=tie, score=won.astype(float).mask(tie, 1 / among))
 
@@ -89,5 +98,19 @@ def _scarcity(data: Dataset, rows: pd.DataFrame) -> pd.Series:
     return (each / (each - 1) * (overall - 1) / overall).max(axis=1).fillna(1.0)
 
 
-def _orders(picks: pd.DataFrame, columns: Sequence[str]) -> dict[str, list[str]]:
-    return {stored: json.loads(stored) if stored else list(columns) for stored in picks["sides"].unique()}
+def _orders(picks: pd.DataFrame, question: Question) -> dict[str, list[str]]:
+    """Read each order of the texts. A system against itself is no contest, and is left out."""
+    orders = {stored: _read(stored) if stored else list(question.compares) for stored in picks["sides"].unique()}
+    return {stored: order for stored, order in orders.items() if len(set(order)) == len(order)}
+
+
+def are_opponents_even(picks: pd.DataFrame, question: Question) -> bool:
+    """Whether every two texts met about equally often. If not, a win rate shows its opponents as much as its text."""
+    orders, met = _orders(picks, question), Counter[tuple[str, str]]()
+    for stored, times in counts_of(picks["sides"]).items():
+        met.update(dict.fromkeys(combinations(sorted(orders.get(str(stored), ())), 2), times))
+    texts = len({text for order in orders.values() for text in order})
+    return len(met) == comb(texts, 2) and min(met.values(), default=0) >= EVEN * max(met.values(), default=0)
+
+
+_read = lru_cache(maxsize=50_000)(json.loads)

@@ -17,14 +17,14 @@ def placings(question: Question, answers: pd.DataFrame) -> pd.DataFrame:
     """
     if not question.parts:
         ranks = answers.groupby(SCREEN)["value"].rank() if len(answers) else answers["value"]
-        return answers.assign(text=answers["system"], rank=ranks, score=ranks)
+        return answers.assign(text=answers["system"].astype(object), rank=ranks, score=ranks)
     best, worst = (answers[answers["question"].str.endswith(f".{end}")] for end in question.parts)
     last = best[SCREEN].merge(worst[[*SCREEN, "answer"]], "left", SCREEN)["answer"].to_numpy()
-    shown = best["sides"].map({stored: json.loads(stored) for stored in best["sides"].unique()})
+    shown = best["sides"].astype(object).map({stored: json.loads(stored) for stored in best["sides"].unique()})
     rows = best.assign(text=shown, last=last, size=[len(texts) for texts in shown]).explode("text")
     score = (rows["text"] == rows["answer"]).astype(float) - (rows["text"] == rows["last"])
     return rows.assign(score=score, rank=(rows["size"] + 1 - score * (rows["size"] - 1)) / 2)
 
 
-def scale_of(question: Question) -> tuple[float, float]:
-    return (-1, 1) if question.parts else (1, len(question.compares))
+def scale_of(question: Question, placed: pd.DataFrame) -> tuple[float, float]:
+    return (-1, 1) if question.parts else (1, max(2, placed.groupby(SCREEN).size().max() if len(placed) else 0))

@@ -39,10 +39,10 @@ def as_latex(table: Table, name: str, simulated: bool) -> str:
     words = ["Simulated data." if simulated else "", f"{table.title}.", table.note]
     marked = [f"\\textsuperscript{{{number}}}{escape(note)}" for number, note in enumerate(notes, 1)]
     caption = f"\\caption{{{' '.join([escape(' '.join(words)), *marked])}}}\\label{{tab:{name}}}"
-    head = [r"\toprule", _row([escape(column.label) for column in table.columns]), r"\midrule"]
+    head = [r"\toprule", _row([escape(column.label) for column in table.shown]), r"\midrule"]
     body = [_row([_cell(cell) for cell in row]) for row in rows]
-    layout = "".join(_alignment(column, table) for column in table.columns)
-    if len(rows) > LONG or any(column.kind == "prose" for column in table.columns):
+    layout = "".join(_alignment(column, table) for column in table.shown)
+    if len(rows) > LONG or any(column.kind == "prose" for column in table.shown):
         top = [r"% \usepackage{booktabs,longtable}", r"{\small", f"\\begin{{longtable}}{{{layout}}}", caption + r"\\"]
         lines = [*top, *head, r"\endfirsthead", *head, r"\endhead", *body, r"\bottomrule", r"\end{longtable}}"]
     else:
@@ -54,9 +54,9 @@ def as_latex(table: Table, name: str, simulated: bool) -> str:
 
 
 def _alignment(column: Column, table: Table) -> str:
-    prose = sum(other.kind == "prose" for other in table.columns)
+    prose = sum(other.kind == "prose" for other in table.shown)
     if column.kind == "prose":
-        return f"p{{{max(0.3, 0.9 - 0.14 * (len(table.columns) - prose)) / prose:.2f}\\linewidth}}"
+        return f"p{{{max(0.3, 0.9 - 0.14 * (len(table.shown) - prose)) / prose:.2f}\\linewidth}}"
     return "r" if column.is_numeric else "l"
 
 

@@ -3,7 +3,8 @@
 import csv
 import math
 from collections.abc import Mapping
-from io import StringIO
+from functools import lru_cache
+from io import BytesIO, TextIOWrapper
 from typing import Any
 
 from analysis.data.escaping import escape
@@ -33,27 +34,35 @@ def table_json(table: Table) -> dict[str, Any]:
 
 def as_csv(table: Table, simulated: bool) -> bytes:
     """Write a table as CSV. A number that is not defined is blank, and the column `not_defined` says why."""
-    wide = {c.key for c in table.columns if any(isinstance(row.get(c.key), Estimate) for row in table.rows)}
+    results = () if table.data_file else table.rows
+    wide = {c.key for c in table.columns if any(isinstance(row.get(c.key), Estimate) for row in results)}
     header = [column.key + suffix for column in table.columns for suffix in (ESTIMATE if column.key in wide else [""])]
     extra = [*["not_defined"] * (not table.data_file), *["simulated"] * simulated]
-    file = StringIO()
-    writer = csv.writer(file)
+    file = TextIOWrapper(content := BytesIO(), "utf-8-sig", newline="")
+    writer, keys, field = (
+        csv.writer(file),
+        [column.key for column in table.columns],
+        lru_cache(1024, typed=True)(_field),
+    )
     writer.writerow(map(escape, header + extra))
     for row in table.rows:
-        cells = [cell for column in table.columns for cell in _fields(row.get(column.key), column.key in wide)]
-        reasons = "; ".join(f"{c.key}: {why}" for c in table.columns if (why := why_missing(row.get(c.key))))
-        writer.writerow(map(escape, [*cells, *(reasons if name == "not_defined" else "1" for name in extra)]))
-    return file.getvalue().encode("utf-8-sig")
+        cells = list(map(row.get, keys))
+        if not table.data_file:
+            reasons = "; ".join(f"{key}: {why}" for key in keys if (why := why_missing(row.get(key))))
+            cells = [*(cell for key in keys for cell in _spread(row.get(key), key in wide)), reasons]
+        writer.writerow([*map(field, cells), *"1" * simulated])
+    file.flush()
+    return content.getvalue()
 
 
-def _fields(value: Any, wide: bool) -> list[str]:
+def _spread(value: Any, wide: bool) -> list[Any]:
     if isinstance(value, Estimate):
-        return [_field(getattr(value, name)) for name in ESTIMATE.values()]
-    return [_field(value), *[""] * (len(ESTIMATE) - 1 if wide else 0)]
+        return [getattr(value, name) for name in ESTIMATE.values()]
+    return [value, *[""] * (len(ESTIMATE) - 1 if wide else 0)]
 
 
 def _field(value: Any) -> str:
     value = plain(value)
     if isinstance(value, float):
         return f"{value + 0.0:.10g}" if math.isfinite(value) else ""
-    return "" if value is None else str(int(value) if isinstance(value, bool) else value)
+    return "" if value is None else escape(str(int(value) if isinstance(value, bool) else value))

@@ -12,6 +12,7 @@ from scipy.stats import rankdata
 from analysis.data.dataset import Dataset
 from analysis.measures.clusters import clusters
 from analysis.measures.judgements import ClosedQuestion, Vote, closed_questions
+from analysis.sections import raters
 from analysis.sections.parts import Canvas, Column, Figure, Part, Row, Section, Table, style
 from analysis.sections.parts.charts import draw_around_zero
 from analysis.stats.agreement import cohen_kappa, observed_agreement
@@ -62,7 +63,7 @@ WHAT_IS_RATED = {
 
 
 def build(data: Dataset) -> Section | None:
-    questions = closed_questions(data)
+    questions = [question.for_agreement() for question in closed_questions(data)]
     if not questions:
         return None
     people = [_among_people(data, question) for question in questions]
@@ -73,6 +74,7 @@ def build(data: Dataset) -> Section | None:
     drawn = [row for row in people if is_defined(row["krippendorff_alpha"].value)]
     if len(drawn) > 1:
         parts.append(_figure(drawn))
+    parts += raters.tables(questions)
     if models := [_with_people(data, q, name, own) for q in questions for name, own in q.models.items()]:
         columns = [*MODEL_COLUMNS, *[SPEARMAN] * any("spearman" in row for row in models)]
         note = MODEL_NOTE + intervals_note(models)
@@ -83,16 +85,18 @@ def build(data: Dataset) -> Section | None:
 
 def _among_people(data: Dataset, question: ClosedQuestion) -> Row:
     """Measure agreement. Alpha skips off-scale answers. Interval values seldom match, so they get only alpha."""
-    rows = question.people[question.people.duplicated("unit", keep=False)]
-    level, rated = (question.level, rows.dropna(subset="value")) if question.values else ("nominal", rows)
-    alpha = alpha_interval(rated["value" if question.values else "answer"], rated["unit"], clusters(data, rated), level)
+    is_shared, (level, rated) = question.people.duplicated("unit", keep=False), question.rated
+    rows, rated = question.people[is_shared], rated[is_shared[rated.index]]
+    ways = clusters(data, rows)
+    own = ways if len(rated) == len(rows) else clusters(data, rated)
+    alpha = alpha_interval(rated["value" if question.values else "answer"], rated["unit"], own, level)
     votes = [vote for vote in question.votes.values() if vote.n > 1]
     row = {"question": question.name, "items": len(votes), "n": len(rows), "krippendorff_alpha": alpha, "level": level}
     if question.level == "interval":
         return row
-    kappa = kappa_interval(rows["answer"], rows["unit"], clusters(data, rows))
-    observed, raters = observed_agreement(vote.counts.elements() for vote in votes), usual_size(rows["unit"])
-    return row | {"observed": observed, "fleiss_kappa": kappa, "kappa_items": kappa.n, "kappa_raters": raters or None}
+    kappa = kappa_interval(rows["answer"], rows["unit"], ways)
+    observed, size = observed_agreement(vote.counts for vote in votes), usual_size(rows["unit"])
+    return row | {"observed": observed, "fleiss_kappa": kappa, "kappa_items": kappa.n, "kappa_raters": size or None}
 
 
 def _with_people(data: Dataset, question: ClosedQuestion, model: str, own: dict[str, Vote]) -> Row:

@@ -31,9 +31,8 @@ def build(data: Dataset) -> Section | None:
 
 def control_scores(data: Dataset, groups: Mapping[str, set[str]] | None = None, split: str = "") -> Iterator[Part]:
     """A figure and a table for each control block, with a panel for each group of people."""
-    rows = data.completed[~data.completed["excluded"] & (data.completed["gold"] != "")]
-    rows = rows[rows["item"] != ""]
-    rows = rows.drop(data.in_blocks(rows).index)
+    rows = data.responses[~data.is_in_blocks(data.responses)]
+    rows = rows[rows["person"] & ~rows["excluded"] & (rows["gold"] != "") & (rows["item"] != "")]
     for block in (name for name, settings in data.blocks.items() if not settings.get("check")):
         if len(given := rows[rows["block"] == block]):
             yield from _Scores(data, block, given, groups or {"": set(given["participant"])}, split).parts()
@@ -95,7 +94,8 @@ class _Scores:
 
 
 def _checks(data: Dataset) -> Iterator[Table]:
-    keyed, rows = data.responses[data.responses["person"] & (data.responses["gold"] != "")], []
+    keyed, rows = data.responses[data.responses["block"].isin(data.checks)], []
+    keyed = keyed[keyed["person"] & (keyed["gold"] != "")]
     for name, block in data.blocks.items():
         if block.get("check") and len(given := keyed[keyed["block"] == name]):
             asked = given[given["try_number"] == 1].groupby("participant").size()

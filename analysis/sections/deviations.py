@@ -9,6 +9,8 @@ from analysis.data.plan import Analysis
 from analysis.data.traits import Json
 from analysis.measures.breakdown import Breakdown
 from analysis.measures.comparisons import run_plan
+from analysis.measures.leaderboards import leaderboards
+from analysis.sections.leaderboards.tables import standing_rows, standings_table
 from analysis.sections.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, N, Part, Row, Section, Table, Text
 from analysis.sections.parts.tables import comparison_row, comparisons_table, result_cells
 from studytext.wording import counted, listed
@@ -78,6 +80,10 @@ def _as_planned(data: Dataset, frozen: Json) -> Iterator[Table]:
     both = {"planned": data.under(Analysis.model_validate(frozen["analysis"])), "reported": data}
     if results := [{"plan": name} | row for name, under in both.items() for row in _main_result(under)]:
         yield _results_table(results)
+    firsts = ((name, first) for name, under in both.items() for first in list(leaderboards(under).items())[:1])
+    if standings := [{"plan": name} | row for name, first in firsts for row in standing_rows(*first)]:
+        title = "The planned leaderboard beside the reported one"
+        yield standings_table("planned-leaderboard", title, standings, WHICH, folded=len(standings) > 12)
     outcomes = ((name, outcome) for name, under in both.items() for outcome in run_plan(under, under.main))
     if tests := [{"plan": name} | comparison_row(outcome) for name, outcome in outcomes]:
         title, note = "The planned comparisons beside the reported ones", " Holm’s correction is within each plan."

@@ -2,15 +2,21 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from statistics import fmean
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from analysis.data.dataset import Dataset
 from analysis.data.factors import natural
 from analysis.measures.clusters import clusters
 from analysis.measures.judgements import ClosedQuestion, Vote, closed_questions
-from analysis.sections.parts import RESAMPLED, Column, Row, Section, Table, Text
+from analysis.sections import distributions
+from analysis.sections.parts import RESAMPLED, Column, LazyRows, Row, Section, Table, Text
 from analysis.stats.bootstrap import mean_interval
 from analysis.stats.estimates import Estimate
 from studytext.wording import counted
@@ -18,7 +24,7 @@ from studytext.wording import counted
 MOST_OPTIONS = 20  # For a column of votes each.
 NO_VOTES = Vote(Counter())
 COUNTS = ("n", "votes", "majority", "tie")
-NUMBERS = ("mean", "correct")
+NUMBERS = ("mean", "correct", "entropy", "js_distance", "js_of_probabilities")
 SUMMARY = [
     Column("question", "Question"),
     Column("items", "Items labelled", "count"),
@@ -42,95 +48,129 @@ def build(data: Dataset) -> Section | None:
     questions = [question for question in closed_questions(data) if question.is_whole]
     if not questions:
         return None
-    labels, summary = _labels(data, questions), [_summary(data, q) for q in questions if q.level != "interval"]
-    unlabelled = sum(not any(row["item"] in question.votes for question in questions) for row in labels.rows)
-    text = f"labels.csv has a row for each of the {counted(len(labels.rows), 'item')} that anyone was shown."
+    items = _items(data)
+    labels, summary = _labels(data, questions, items), [_summary(data, q) for q in questions if q.level != "interval"]
+    unlabelled = len(set(items.index).difference(*(question.votes for question in questions)))
+    text = f"labels.csv has a row for each of the {counted(len(items), 'item')} that anyone was shown."
     text += f" Of these, {unlabelled:,} got no answer from a person in the analysis." if unlabelled else ""
     columns = SUMMARY + KEYED * any(row["keyed"] for row in summary)
     majorities = [Table("majorities", "Majority labels", columns, summary, NOTE)] if summary else []
-    return Section("Majority labels", [Text(text), *majorities, labels])
+    return Section("Majority labels", [Text(text), *majorities, *distributions.table(data, questions), labels])
 
 
 def _summary(data: Dataset, question: ClosedQuestion) -> Row:
-    votes, accuracy = question.votes.values(), _accuracy(data, question) if question.right else None
+    votes, accuracy = Counter(question.votes.values()), _accuracy(data, question) if question.right else None
     return {
         "question": question.name,
-        "items": len(votes),
+        "items": votes.total(),
         "n": len(question.people),
-        "single": sum(vote.n == 1 for vote in votes),
-        "unanimous": sum(vote.n > 1 and len(vote.counts) == 1 for vote in votes),
-        "ties": sum(vote.is_tie for vote in votes),
+        "single": sum(items for vote, items in votes.items() if vote.n == 1),
+        "unanimous": sum(items for vote, items in votes.items() if vote.n > 1 and len(vote.counts) == 1),
+        "ties": sum(items for vote, items in votes.items() if vote.is_tie),
         "accuracy": accuracy,
         "keyed": len(question.right),
         "resampled": accuracy and accuracy.resampled,
     }
 
 
-def _label_is_right(question: ClosedQuestion) -> dict[str, float]:
-    """Score the label of each item that has a key. A tie gets the share of its answers that are right."""
-    return {item: question.votes[item].share_in(right) for item, right in question.right.items()}
-
-
 def _accuracy(data: Dataset, question: ClosedQuestion) -> Estimate:
-    """Estimate the labels' accuracy. Each answer is scored by its effect on the label, so people are resampled."""
-    rows = question.people[question.people["item"].isin(question.right)]
-    value = fmean(_label_is_right(question).values())
-    parts = {item: _parts_in_label(question.votes[item], right) for item, right in question.right.items()}
-    weights = len(rows) / len(parts) / rows["item"].map(rows["item"].value_counts())
-    own = [parts[item][answer] - value for item, answer in zip(rows["item"], rows["answer"], strict=True)]
-    estimate = mean_interval((value + weights * own).round(12), clusters(data, rows), scale=(0, 1))
+    """Estimate the labels' accuracy. Each answer is scored by its effect on the label, so people are resampled.
+
+    A tie gets the share of its answers that are right.
+    """
+    rows, votes, parts_in = (
+        question.people[question.people["item"].isin(question.right)],
+        question.votes,
+        cache(_parts_in_label),
+    )
+    value = fmean(votes[item].share_in(right) for item, right in question.right.items())
+    parts, items = (
+        {item: parts_in(votes[item], right) for item, right in question.right.items()},
+        pd.factorize(rows["item"])[0],
+    )
+    weights = len(rows) / len(parts) / np.bincount(items)[items]
+    own = np.array(
+        [parts[item][answer] for item, answer in zip(rows["item"].tolist(), rows["answer"].tolist(), strict=True)]
+    )
+    estimate = mean_interval((value + weights * (own - value)).round(12), clusters(data, rows), scale=(0, 1))
     return replace(estimate, value=value, n=len(parts))
 
 
-def _parts_in_label(vote: Vote, right: set[str]) -> dict[str, float]:
+def _parts_in_label(vote: Vote, right: frozenset[str]) -> dict[str, float]:
     """Each answer's jackknife pseudo-value. An item's values average to its label's share of being right."""
     without = {answer: vote.without(answer).share_in(right) for answer in vote.counts}
     usual = fmean(without[answer] for answer in sorted(vote.counts.elements()))
     return {answer: vote.share_in(right) + (vote.n - 1) * (usual - share) for answer, share in without.items()}
 
 
-def _labels(data: Dataset, questions: list[ClosedQuestion]) -> Table:
-    """Make labels.csv. The first question's columns have no prefix, unless it is a rating and others follow."""
-    shown = data.in_blocks(data.responses)
-    shown = shown[shown["item"] != ""].sort_values("version" if "version" in shown else "item", kind="stable")
+def _items(data: Dataset) -> pd.DataFrame:
+    """The items that anyone was shown, in order, each with its latest columns."""
+    rows = data.responses
+    shown = rows.filter(regex=r"^item(\.|$)|^version$")[
+        data.is_in_blocks(rows) & (rows["item"] != "")
+    ].drop_duplicates()
+    shown = shown.sort_values("version", kind="stable") if "version" in shown else shown
     about = shown.drop_duplicates("item", keep="last").set_index("item").filter(regex=r"^item\.")
-    about = about.loc[:, (about != "").any()]
-    rows: dict[str, Row] = {item: {"item": item} for item in natural(about.index)}
-    columns = {"item": Column("item", "item")}
+    return about.loc[natural(about.index), (about != "").any()]
+
+
+def _labels(data: Dataset, questions: list[ClosedQuestion], items: pd.DataFrame) -> Table:
+    """Make labels.csv. The first question's columns have no prefix, unless it is a rating and others follow."""
+    keys, about = items.index.tolist(), {name: items[name].tolist() for name in items.columns}
+    columns, makers = {"item": Column("item", "item")}, []
     for index, question in enumerate(questions):
         prefix = f"{question.name}." if index or (question.values and len(questions) > 1) else ""
-        for item, cells in (_means if question.level == "interval" else _cells)(question, list(rows)):
-            rows[item] |= {prefix + name: cell for name, cell in cells.items()}
-        for name in cells:
+        cells = _means(question) if question.level == "interval" else _cells(data, question)
+        makers.append((cells, [prefix + name for name in cells("")]))
+        for name in cells(""):
             is_count = name in COUNTS or name.startswith("votes.")
-            kind = "count" if is_count else "number" if name in NUMBERS else "text"
-            columns[prefix + name] = Column(prefix + name, prefix + name, kind)  # type: ignore[arg-type]
-    for name in about.columns:
-        columns.setdefault(name, Column(name, name))
-        for item, cell in zip(about.index, about[name], strict=True):
-            rows[item].setdefault(name, cell)
-    return Table("labels", "Each item’s label", list(columns.values()), list(rows.values()), data_file=True)
+            kind: Any = "count" if is_count else "number" if name.partition(".")[0] in NUMBERS else "text"
+            columns[prefix + name] = Column(prefix + name, prefix + name, kind)
+
+    def row(place: int) -> Row:
+        found = {name: cells[place] for name, cells in about.items()} | {"item": keys[place]}
+        for cells, names in makers:
+            found.update(zip(names, cells(keys[place]).values(), strict=True))
+        return found
+
+    listed = [*columns.values(), *(Column(name, name) for name in about if name not in columns)]
+    return Table("labels", "Each item’s label", listed, LazyRows(len(keys), row), data_file=True)
 
 
-def _means(question: ClosedQuestion, items: list[str]) -> Iterator[tuple[str, Row]]:
-    """Give an interval rating's cells. Its values seldom match, so an item has a mean and no label."""
+def _means(question: ClosedQuestion) -> Callable[[str], Row]:
+    """Give an interval rating's cells for an item. Its values seldom match, so an item has a mean and no label."""
     raters = {"mean": question.votes} | {f"model.{name}": own for name, own in question.models.items()}
-    for item in items:
+
+    def cells(item: str) -> Row:
         means = {key: _mean(votes.get(item, NO_VOTES), question.values) for key, votes in raters.items()}
-        yield item, {"question": question.name, "n": question.votes.get(item, NO_VOTES).n} | means
+        return {"question": question.name, "n": question.votes.get(item, NO_VOTES).n} | means
+
+    return cells
 
 
-def _cells(question: ClosedQuestion, items: list[str]) -> Iterator[tuple[str, Row]]:
-    right, keyed = _label_is_right(question), question.rows[question.rows["gold"] != ""]
-    gold = dict(zip(keyed["item"], keyed["gold"], strict=True))
+def _cells(data: Dataset, question: ClosedQuestion) -> Callable[[str], Row]:
+    keyed = question.rows.loc[question.rows["gold"] != "", ["item", "gold"]].drop_duplicates("item", keep="last")
+    gold, distances = dict(zip(keyed["item"], keyed["gold"], strict=True)), distributions.distances(data, question)
     options = question.options if len(question.options) <= MOST_OPTIONS else []
-    for item in items:
-        vote = question.votes.get(item, NO_VOTES)
-        row = {"question": question.name} | _outcome(vote)
-        row |= {f"votes.{option}": vote.counts[option] for option in options}
+
+    @cache
+    def of_vote(vote: Vote) -> Row:
+        row = {"question": question.name} | _outcome(vote) | {f"votes.{one}": vote.counts[one] for one in options}
         row |= {"mean": _mean(vote, question.values)} if question.values else {}
-        row |= {"gold": gold.get(item), "correct": right.get(item)} if gold else {}
-        yield item, row | {f"model.{name}": own.get(item, NO_VOTES).label for name, own in question.models.items()}
+        return row | {"entropy": vote.entropy if vote.n else None}
+
+    def cells(item: str) -> Row:
+        vote, right = question.votes.get(item, NO_VOTES), question.right.get(item)
+        scored = {"gold": gold.get(item), "correct": None if right is None else vote.share_in(right)} if gold else {}
+        labels = {f"model.{name}": own.get(item, NO_VOTES).label for name, own in question.models.items()}
+        return (
+            of_vote(vote)
+            | scored
+            | labels
+            | {f"{key}.{model}": own.get(item) for (key, model), own in distances.items()}
+        )
+
+    return cells
 
 
 def _outcome(vote: Vote) -> Row:

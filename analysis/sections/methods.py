@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from analysis.data.columns import counts_of
 from analysis.data.dataset import FAILED, NO_ANSWER, Dataset, run_name
 from analysis.data.traits import Json
 from analysis.data.units import plural
@@ -75,7 +76,7 @@ def _recruitment(data: Dataset) -> Iterator[str]:
 
 
 def _task(data: Dataset) -> Iterator[str]:
-    screens = data.completed[data.completed["item"] != ""].drop_duplicates(["participant", "item", "block"])
+    screens = data.completed.loc[data.completed["item"] != "", ["participant", "item", "block"]].drop_duplicates()
     each = screens.groupby("participant").size()
     if each.empty:
         return
@@ -146,7 +147,9 @@ def _has_answered(data: Dataset, run: Any, purpose: Purpose) -> bool:
     if not pd.isna(run["answers"]):
         return bool(run["answers"])
     if run["purpose"] == "runmodel":
-        return run_name(run["run"]) in map(run_name, data.responses["run"][data.responses["outcome"] == "answered"])
+        return run_name(run["run"]) in map(
+            run_name, data.responses["run"][data.responses["outcome"] == "answered"].unique()
+        )
     return purpose.has_answered(data, run["model"])
 
 
@@ -182,7 +185,7 @@ def _unfinished_runs(data: Dataset) -> Iterator[Text]:
         name = f"Run {run_name(run.run)} of {run.model}"
         yield Text(f"{name} is {run.state}, so its results are incomplete and get no verdict.", True)
     for series, outcomes in data.main[~data.main["person"]].groupby("series")["outcome"]:
-        if len(lost := outcomes[outcomes.isin(NO_ANSWER)].value_counts().sort_index()):
+        if len(lost := counts_of(outcomes[outcomes.isin(NO_ANSWER)]).sort_index()):
             how = listed(f"{n:,} {outcome}" for outcome, n in lost.items())
             fate = "They count as not right in its accuracy, and are left out of its other results."
             yield Text(f"Of {len(outcomes):,} replies by {series}, some are not answers: {how}. {fate}", True)
@@ -195,6 +198,6 @@ def _intervals(data: Dataset, sections: Iterable[Section]) -> str:
     if not any(section.is_clustered for section in sections):
         return ""
     text = f"Unless we say otherwise, intervals are 95%, and they and all tests are clustered on {in_words(data)}."
-    if (main := Breakdown.main(data)) and main.inner:
+    if len(data.plan.by) > 1 and (main := Breakdown.main(data)) and main.inner:
         text += f" A median over fewer than {FEWEST_GROUPS} {plural(fold(main.inner))} speaks of those and no others."
     return text

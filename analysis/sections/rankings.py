@@ -1,4 +1,4 @@
-"""Rankings and best-worst choices: where each text comes."""
+"""Rankings and best-worst choices: where each column's text comes. Named systems are on a leaderboard instead."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,7 +8,6 @@ import pandas as pd
 from analysis.data.dataset import Dataset
 from analysis.data.traits import Question
 from analysis.measures.divisions import Division, divisions
-from analysis.measures.means import asks
 from analysis.measures.rankings import placings, scale_of
 from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, N, Part, Row, Section, Table, style
 from analysis.sections.parts.charts import draw_dots, name_rows
@@ -40,8 +39,8 @@ METHODS = {
 
 def build(data: Dataset) -> Section | None:
     found: dict[str, list[tuple[Question, pd.DataFrame]]] = {}
-    for question in (question for question in data.questions.values() if question.level == "ranking"):
-        if len(answers := data.answers[asks(data.answers, question.name)]):
+    for question in (one for one in data.questions.values() if one.level == "ranking" and not one.names_systems):
+        if len(answers := data.answers_to(question.name)):
             found.setdefault((BEST_WORST if question.parts else RANKS).key, []).append((question, answers))
     parts = [
         part for blank in (RANKS, BEST_WORST) if blank.key in found for part in _parts(data, blank, found[blank.key])
@@ -71,7 +70,7 @@ def _rows(data: Dataset, question: Question, answers: pd.DataFrame, by: Division
     return [
         row | {"question": question.name, "text": text}
         for text in question.compares
-        for row in by.results(data, placed[placed["text"] == text], ["first", "last"], scale_of(question))
+        for row in by.results(data, placed[placed["text"] == text], ["first", "last"], scale_of(question, placed))
     ]
 
 
@@ -85,7 +84,7 @@ def _figure(blank: Table, question: Question, rows: list[Row]) -> Figure:
 
 
 def _draw(question: Question, rows: list[Row], measure: str, canvas: Canvas) -> None:
-    axes, (low, high) = canvas.subplots(), scale_of(question)
+    axes, (low, high) = canvas.subplots(), (-1, 1) if question.parts else (1, len(question.compares))
     naming = ["text", *["series"] * (len({row["series"] for row in rows}) > 1)]
     draw_dots(axes, [row["mean"] for row in rows])
     name_rows(axes, [" · ".join(style.label(row[key], 24) for key in naming) for row in rows])

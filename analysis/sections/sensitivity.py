@@ -8,6 +8,8 @@ from analysis.data.dataset import Dataset
 from analysis.data.filters import members
 from analysis.measures.breakdown import Breakdown, Summary
 from analysis.measures.comparisons import run_plan
+from analysis.measures.leaderboards import leaderboards
+from analysis.sections.leaderboards.tables import standing_rows, standings_table
 from analysis.sections.parts import Column, Figure, Part, Row, Section, Table, Text
 from analysis.sections.parts.charts import Dots, describe
 from analysis.sections.parts.tables import comparison_row, comparisons_table, result_cells, result_columns
@@ -31,10 +33,13 @@ class Filter:
 
 def build(data: Dataset) -> Section | None:
     grid = list(filters(data))
-    if len(grid) < 2 or not (of := Breakdown.main(data)):
+    if len(grid) < 2 or not ((of := Breakdown.main(data)) or leaderboards(data)):
         return None
-    results = [(one, of.result(of.rows[of.rows["participant"].isin(one.people)])) for one in grid]
-    parts: list[Part] = [_key(data), _figure(of, results), _table(of, results)]
+    parts: list[Part] = [_key(data)]
+    if of:
+        results = [(one, of.result(of.rows[of.rows["participant"].isin(one.people)])) for one in grid]
+        parts += [_figure(of, results), _table(of, results)]
+    parts += _leaderboard(data, grid)
     if data.plan.compare:
         parts.append(_comparisons(data, grid))
     methods = f"We repeated the main result under {len(grid)} combinations of exclusion rules and subgroups."
@@ -74,6 +79,14 @@ def _table(of: Breakdown, results: list[tuple[Filter, dict[str, Summary]]]) -> T
     ]
     columns = [*FILTER, Column("people", "People in all", "count"), *result_columns(of)]
     return Table("sensitivity", "The main result under each filter", columns, rows, of.note, folded=len(rows) > 12)
+
+
+def _leaderboard(data: Dataset, grid: list[Filter]) -> Iterator[Table]:
+    for contest in list(leaderboards(data))[:1]:
+        each = ((one, contest.boards(contest.rows(one.people))) for one in grid)
+        if rows := [_filter_cells(one) | row for one, boards in each for row in standing_rows(contest, boards)]:
+            title = f"The leaderboard for {quoted(contest.name)} under each filter"
+            yield standings_table("sensitivity-leaderboard", title, rows, *FILTER, folded=True)
 
 
 def _comparisons(data: Dataset, grid: list[Filter]) -> Table:

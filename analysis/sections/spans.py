@@ -33,14 +33,12 @@ METHODS = "A text’s score for spans is the sum of its marks’ weights, and 0 
 
 def build(data: Dataset) -> Section | None:
     spans = (question for question in data.questions.values() if question.level == "spans")
-    asked = [
-        (question, rows) for question in spans if len(rows := data.answers[data.answers["question"] == question.name])
-    ]
+    asked = [(question, rows) for question in spans if len(rows := data.answers_to(question.name))]
     if not asked:
         return None
     parts: list[Part] = [Text(f"{METHODS} Where the marks are errors, a lower score is better.")]
     for question, rows in asked:
-        parts += ratings.parts_of(data, question, rows, "spans", f"Summed weights of {quoted(question.name)}")
+        parts += ratings.results_of(data, question, rows, "spans", f"Summed weights of {quoted(question.name)}")[1]
     counts = [(question, rows, _counts(question, rows)) for question, rows in asked]
     overall = [row for counted in counts for row in _rows(data, *counted, Division())]
     parts.append(Table(MARKS.key, MARKS.title, [*MARKS.columns, RESAMPLED], overall, MARKS.note, len(overall) > 20))

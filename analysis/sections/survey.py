@@ -25,7 +25,8 @@ TEXT_NOTE = "Every answer of the people in the analysis, with contact details ma
 
 
 def build(data: Dataset) -> Section | None:
-    rows = pd.concat([data.answers, data.surveyed[~data.surveyed.index.isin(data.answers.index)]])
+    surveyed = data.surveyed[~data.is_in_blocks(data.surveyed)]
+    rows = pd.concat([data.answers, surveyed]) if len(surveyed) else data.answers
     questions = {name: data.question(name) for name in data.question_names}
     chosen = [name for name, question in questions.items() if question.is_choice]
     choices = [row for name in chosen for row in _choices(data, name, rows[rows["question"] == name])]

@@ -8,7 +8,9 @@ from analysis.data.dataset import Dataset
 from analysis.data.factors import factor, is_known
 from analysis.data.filters import evidence
 from analysis.data.plan import Rule
+from analysis.data.traits import is_part
 from analysis.measures.breakdown import Breakdown
+from analysis.measures.leaderboards import leaderboards
 from analysis.sections.parts import Column, Section, Table
 from studytext.matching import fold
 from studytext.wording import listed, quoted
@@ -21,7 +23,7 @@ NO_MAIN_RESULT = (
 
 
 def build(data: Dataset) -> Section | None:
-    gaps = [*_blocks(data), *_columns(data), *_repeats(data), *_exclusions(data)]
+    gaps = [*_blocks(data), *_columns(data), *_repeats(data), *_leaderboards(data), *_exclusions(data)]
     if not gaps:
         return None
     rows = [{"setting": setting, "reason": reason} for setting, reason in gaps]
@@ -47,13 +49,21 @@ def _repeats(data: Dataset) -> Iterator[Gap]:
     """Find the splits and subgroups that have no result."""
     if not (data.plan.split or data.plan.group):
         return
-    lack = "" if Breakdown.main(data) else NO_MAIN_RESULT
+    lack = "" if leaderboards(data) or Breakdown.main(data) else NO_MAIN_RESULT
     for name in data.plan.split:
         if reason := _lacks_values(data, name, data.answers[data.answers["person"]]) or lack:
             yield f"split: {name}", reason
     for name, rule in data.plan.group.items():
         if reason := _lacks_evidence(data, rule) or lack:
             yield f"group: {name}", reason
+
+
+def _leaderboards(data: Dataset) -> Iterator[Gap]:
+    if plan := data.plan.leaderboard:
+        ranked = [contest.name for contest in leaderboards(data)]
+        for name in plan.question or [""]:
+            if not any(is_part(own, name) or not name for own in ranked):
+                yield f"leaderboard: {name or plan.of}", "The analysis has no answers about two systems or more."
 
 
 def _exclusions(data: Dataset) -> Iterator[Gap]:

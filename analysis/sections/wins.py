@@ -1,6 +1,6 @@
 """Side-by-side choices: how often each text wins, and whether its side mattered."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,10 +8,19 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis.data.dataset import Dataset
+from analysis.data.traits import Question
 from analysis.measures.clusters import clusters
 from analysis.measures.divisions import Division, divisions
 from analysis.measures.means import mean_of
-from analysis.measures.picks import CONFOUNDED, UNRECORDED, are_sides_even, even_sides, scores_by_text
+from analysis.measures.picks import (
+    CONFOUNDED,
+    UNEVEN,
+    UNRECORDED,
+    are_opponents_even,
+    are_sides_even,
+    even_sides,
+    scores_by_text,
+)
 from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, N, P, Part, Row, Section, Table, Text, style
 from analysis.sections.parts.charts import name_rows
 from analysis.sections.parts.tables import P_VALUES, by_division
@@ -19,7 +28,7 @@ from analysis.stats.bootstrap import compare_groups, compare_with, mean_interval
 from analysis.stats.estimates import ALPHA, Difference, Estimate, NotDefined, holm, is_defined
 from studytext.wording import listed, quoted
 
-MOST_DRAWN = 24
+MOST_DRAWN, MOST_TEXTS = 24, 200
 WHO = [Column("question", "Question"), Column("series", "Judge")]
 RATES = [
     Column("text", "Text"),
@@ -34,6 +43,7 @@ RATE_NOTE = (
     "another, its win rate is the mean of its rates on each side. Intervals are 95%."
 )
 TEST_NOTE = " p tests the win rate against an equal share. Holm’s correction is over all of a judge’s questions."
+BY_LEADERBOARD = "Rank them by the leaderboard, which allows for that."
 TIES = [Column("tie", "Tie"), Column("chosen", "Chosen", "count"), N, Column("mean", "Share", "percent")]
 SIDES = [
     Column("first_chosen", "Side A chosen", "percent"),
@@ -56,6 +66,7 @@ class Judge:
     question: str
     series: str
     texts: dict[str, pd.DataFrame]  # Each text's choices, from `scores_of_text`.
+    is_even: bool  # Whether they all met one another about equally often.
 
     @property
     def cells(self) -> Row:
@@ -70,32 +81,36 @@ def build(data: Dataset) -> Section | None:
     if not judges:
         return None
     rates = _corrected([row for judge in judges for row in _tested_rates(data, judge)])
-    sides = [judge.cells | _side_check(data, judge) for judge in judges]
+    checked = [judge for judge in judges if len(judge.texts) <= MOST_DRAWN]  # A leaderboard has the others' side.
+    sides, note = [judge.cells | _side_check(data, judge) for judge in checked], RATE_NOTE + TEST_NOTE
+    comparable = [row for row in rates if row["p"] is not UNEVEN]
     parts: list[Part] = [
+        *(Text(f"In {judge}, {UNEVEN.reason}. {BY_LEADERBOARD}", True) for judge in judges if not judge.is_even),
         *_untested_warnings(rates),
-        _figure(rates),
-        Table("win-rates", "Win rates", [*WHO, *RATES, *P_VALUES, RESAMPLED], rates, RATE_NOTE + TEST_NOTE),
+        *([_figure(comparable)] if comparable else []),
+        Table(
+            "win-rates", "Win rates", [*WHO, *RATES, *P_VALUES, RESAMPLED], rates, note, len(comparable) < len(rates)
+        ),
         *_kinds_of_tie(data),
-        Table("side-bias", "Did the side matter?", [*WHO, *SIDES, RESAMPLED], sides, SIDE_NOTE),
-        *(_side_bias(judge, row) for judge, row in zip(judges, sides, strict=True) if row["p"] < ALPHA),
+        *[Table("side-bias", "Did the side matter?", [*WHO, *SIDES, RESAMPLED], sides, SIDE_NOTE)] * bool(sides),
+        *(_side_bias(judge, row) for judge, row in zip(checked, sides, strict=True) if row["p"] < ALPHA),
         *by_division(data, Table("win-rates", "Win rates", [*WHO, *RATES], [], RATE_NOTE), _divided_rates(data)),
     ]
     return Section("Win rates", parts, methods=_methods(judges, rates, sides), is_clustered=True)
 
 
-def _picks(data: Dataset) -> Iterator[tuple[str, pd.DataFrame, Sequence[str]]]:
-    """Each pick that was answered: its name, its answers and its columns."""
+def _picks(data: Dataset) -> Iterator[tuple[str, pd.DataFrame, Question]]:
+    """Each pick that was answered: its name, its answers and its traits."""
     for name, question in data.questions.items():
-        chooses_one = question.compares_texts and question.level == "nominal"
-        if chooses_one and len(picks := data.answers[data.answers["question"] == name]):
-            yield name, picks, question.compares
+        if question.is_pick and len(question.compares) <= MOST_TEXTS and len(picks := data.answers_to(name)):
+            yield name, picks, question
 
 
 def _kinds_of_tie(data: Dataset) -> Iterator[Table]:
     """Tabulate the ties of each pick that offers several. Win rates treat them alike."""
     rows = []
-    for name, picks, columns in _picks(data):
-        ties = [answer for answer in data.questions[name].answers if answer not in columns]
+    for name, picks, question in _picks(data):
+        ties = [answer for answer in question.answers if answer not in question.compares]
         for tie in ties if len(ties) > 1 else ():
             scored = picks.assign(chosen=(chose := picks["answer"] == tie), score=chose.astype(float))
             rows += [row | {"question": name, "tie": tie} for row in Division().results(data, scored, ["chosen"])]
@@ -104,10 +119,10 @@ def _kinds_of_tie(data: Dataset) -> Iterator[Table]:
 
 
 def _judges(data: Dataset) -> Iterator[Judge]:
-    for name, picks, columns in _picks(data):
+    for name, picks, question in _picks(data):
         for series in data.series:
-            if texts := scores_by_text(picks[picks["series"] == series], columns):
-                yield Judge(name, series, texts)
+            if texts := scores_by_text(own := picks[picks["series"] == series], question):
+                yield Judge(name, series, texts, are_opponents_even(own, question))
 
 
 def _outcomes(wins: int, ties: int, n: int) -> Row:
@@ -117,7 +132,7 @@ def _outcomes(wins: int, ties: int, n: int) -> Row:
 def _tested_rates(data: Dataset, judge: Judge) -> Iterator[Row]:
     # Of two texts, one wins when the other loses, so they have one test between them.
     tested = list(judge.texts.values())[: 1 if len(judge.texts) == 2 else None]
-    tests = [_against_equal_share(data, rows) for rows in tested]
+    tests = [_against_equal_share(data, rows) if judge.is_even else UNEVEN for rows in tested]
     for place, (text, rows) in enumerate(judge.texts.items()):
         rate, test = mean_of(data, rows), place % len(tests)
         counts = _outcomes(int(rows["won"].sum()), int(rows["tie"].sum()), len(rows))
@@ -200,7 +215,7 @@ def _side_bias(judge: Judge, check: Row) -> Text:
 
 
 def _methods(judges: list[Judge], rates: list[Row], sides: list[Row]) -> str:
-    checked = [str(judge) for judge, row in zip(judges, sides, strict=True) if is_defined(row["p"])]
+    checked = [f"{quoted(row['question'])} ({row['series']})" for row in sides if is_defined(row["p"])]
     text, untested = "A win rate shares each tie equally among the texts", _untested(rates)
     if checked:
         text += ", and was checked for an effect of the side shown"
@@ -215,8 +230,10 @@ def _methods(judges: list[Judge], rates: list[Row], sides: list[Row]) -> str:
 
 
 def _divided_rates(data: Dataset) -> Iterator[tuple[Division, list[Row]]]:
-    for name, picks, columns in _picks(data):
-        texts = scores_by_text(picks, columns)
+    for name, picks, question in _picks(data):
+        if not are_opponents_even(picks, question):
+            continue
+        texts = scores_by_text(picks, question)
         for division in divisions(data, picks):
             rows = [
                 {**row, "question": name, "text": text, "win_rate": row["mean"]}

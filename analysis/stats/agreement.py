@@ -17,7 +17,7 @@ UNANIMOUS = NotDefined("every rating is the same, so agreement cannot be told fr
 
 def observed_agreement(units: Units) -> float:
     """The share of pairs of raters who give the same answer, averaged over the items. Each needs two ratings."""
-    tallies = [Counter(unit) for unit in units]
+    tallies = (unit if isinstance(unit, Counter) else Counter(unit) for unit in units)
     shares = [sum(n * (n - 1) for n in tally.values()) / (tally.total() * (tally.total() - 1)) for tally in tallies]
     return math.fsum(shares) / len(shares) if shares else ONE_RATER
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from studytext.wording import listed
@@ -58,6 +58,11 @@ class Estimate:
     @property
     def resampled(self) -> str:
         return listed(f"{count:,} {name}" for name, count in self.clusters.items())
+
+    @property
+    def negated(self) -> Self:
+        low, high = (-limit if is_defined(limit) else limit for limit in (self.high, self.low))
+        return replace(self, value=-self.value, low=low, high=high)
 
     @property
     def reason(self) -> str:

@@ -6,6 +6,7 @@ resamples give only the variance. Student's t allows for few clusters, and Wilso
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from scipy.optimize import brentq
 from scipy.special import stdtr, stdtrit
@@ -103,5 +104,6 @@ def tail(of: Spread | Gap, null: float) -> float:
     return max(SMALLEST_P, float(stdtr(of.freedom, -t)))
 
 
-def critical_t(freedom: float) -> float:
-    return float(stdtrit(freedom, 1 - ALPHA / 2))
+def critical_t(freedom: Any) -> Any:
+    """Student's t for a 95% interval, of a number or an array."""
+    return stdtrit(freedom, 1 - ALPHA / 2)

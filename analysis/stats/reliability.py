@@ -21,6 +21,7 @@ from scipy.stats import rankdata
 from analysis.stats.agreement import fleiss_kappa, krippendorff_alpha, observed_agreement
 from analysis.stats.estimates import ALPHA, ITEMS, PARTICIPANTS, Estimate, NotDefined, is_defined
 from analysis.stats.intervals import Scale, Spread, critical_t
+from analysis.stats.linear import summing
 from analysis.stats.resampling import Clusters, Codes, Floats, codes_of, lies_within, to_resample
 from analysis.stats.variance import freedom_of, joint_freedom, overlaps
 
@@ -111,7 +112,7 @@ class _Disagreement:
 
     def __init__(self, points: Any, items: Codes) -> None:
         self.points, self.items, self.squares = points, items, _squares(points)
-        self.sizes, self.item_sums = np.bincount(items), _members(items) @ points
+        self.sizes, self.item_sums = np.bincount(items), summing(items) @ points
         self.item_squares = np.bincount(items, self.squares)
         self.observed = _pair_distances(self.sizes, self.item_squares, _squares(self.item_sums))
         self.sum, n = points.sum(axis=0), len(items)
@@ -135,7 +136,7 @@ class _Disagreement:
             unpaired = self.sizes[items] == 2  # The other rating of such an item no longer counts either.
             gone, lost = gone + others * unpaired[:, None], lost + unpaired
             squares = self.squares + other_squares * unpaired
-        sums, n = _members(clusters) @ gone, len(items) - np.bincount(clusters, lost)
+        sums, n = summing(clusters) @ gone, len(items) - np.bincount(clusters, lost)
         left = self.sum @ self.sum - 2 * sums @ self.sum + _squares(sums)
         overall = _pair_distances(n, self.squares.sum() - np.bincount(clusters, squares), left)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -147,8 +148,8 @@ class _Levels:
 
     def __init__(self, spread: _Disagreement, people: Codes, statistic: Statistic) -> None:
         self.spread, self.people, self.statistic = spread, people, statistic
-        by_person, self.loads = _members(people), np.bincount(people)
-        links = by_person @ _members(spread.items).T
+        by_person, self.loads = summing(people), np.bincount(people)
+        links = by_person @ summing(spread.items).T
         groups = connected_components(sparse.block_array([[None, links], [links.T, None]]), directed=False)[0]
         self.fitted = len(self.loads) - groups  # Raters can be compared only through items that they share.
         self.freedom = max(1.0, freedom_of(people) + 1 - groups)
@@ -207,11 +208,6 @@ def _jackknife(statistic: Statistic, within: Floats, overall: Floats) -> float:
 def _pair_distances(count: Any, squares: Any, square_of_sum: Any) -> Any:
     """`count` times the sample variance, or 0 for a single point."""
     return np.where(count > 1, (count * squares - square_of_sum) / np.maximum(count - 1, 1), 0.0)
-
-
-def _members(clusters: Codes) -> Any:
-    """Make the matrix that adds up the rows of each cluster."""
-    return sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
 
 
 def _squares(points: Any) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -28,7 +29,10 @@ def codes_of(labels: Any) -> Codes:
     array = np.asarray(labels)
     if array.dtype.kind == "i" and len(array) and array.min() >= 0 and array.max() < 8 * len(array):
         return (np.cumsum(np.bincount(array) > 0) - 1)[array]  # Faster than sorting.
-    return np.unique(array if array.dtype.kind in "iub" else array.astype(str), return_inverse=True)[1]
+    if array.dtype.kind in "iub":
+        return np.unique(array, return_inverse=True)[1]
+    codes, distinct = pd.factorize(array, use_na_sentinel=False)  # An array of str would pad each to the longest.
+    return pd.factorize(np.array(list(map(str, distinct)), object), sort=True)[0][codes]
 
 
 def crossed(first: Codes, second: Codes) -> Codes:

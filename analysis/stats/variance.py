@@ -5,6 +5,7 @@ the variance by each overlap is taken off again, and so on (Cameron, Gelbach and
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -47,20 +48,23 @@ def combined(scatter: Scatter, shares: Floats, ways: Sequence[Codes]) -> tuple[F
     return parts, np.maximum(_unbiased(signs @ scatters, signs @ links), least)
 
 
-def joint_freedom(parts: Floats, total: float, freedoms: Floats) -> float:
-    """The degrees of freedom of `total`. A part from very few clusters can be small by luck, so it weighs more."""
+def joint_freedom(parts: Floats, total: Any, freedoms: Floats) -> Any:
+    """The degrees of freedom of `total`. A part from very few clusters can be small by luck, so it weighs more.
+
+    The ways are along the first axis. Any further axes are those of `total`, which is then an array.
+    """
+    summed, least = parts.sum(axis=0), freedoms.min(axis=0)
+    shrink = np.where((total > 0) & (summed > 0), np.minimum(1.0, total / np.where(summed > 0, summed, 1)) ** 2, 1)
+    joint = np.maximum(shrink * satterthwaite(parts * critical_t(freedoms) ** 2, freedoms), least)
     # The other ways add nothing to the largest part, and have too many clusters for that to be mere luck.
-    if 0 < total <= parts.max() and freedoms.min() >= 3:
-        return float(freedoms[parts.argmax()])
-    weights = parts * np.array([critical_t(freedom) ** 2 for freedom in freedoms])
-    shrink = min(1.0, total / parts.sum()) ** 2 if total and parts.any() else 1
-    return float(max(shrink * satterthwaite(weights, freedoms), freedoms.min()))
+    is_alone = (total > 0) & (total <= parts.max(axis=0)) & (least >= 3)
+    return np.where(is_alone, np.take_along_axis(freedoms, parts.argmax(axis=0)[None], 0)[0], joint)[()]
 
 
-def satterthwaite(variances: Floats, freedoms: Floats) -> float:
-    """The degrees of freedom of a sum of variances."""
-    spread = float((variances**2 / freedoms).sum())
-    return float(variances.sum()) ** 2 / spread if spread else float(freedoms.min())
+def satterthwaite(variances: Floats, freedoms: Floats) -> Any:
+    """The degrees of freedom of a sum of variances, along the first axis."""
+    spread = (variances**2 / freedoms).sum(axis=0)
+    return np.where(spread > 0, variances.sum(axis=0) ** 2 / np.where(spread > 0, spread, 1), freedoms.min(axis=0))[()]
 
 
 def freedom_of(clusters: Codes) -> float:

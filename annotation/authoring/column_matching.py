@@ -13,6 +13,12 @@ ALIASES = (
     ("sentence2", "hypothesis", "sent2", "sentence_b", "text2", "text_b"),
     ("gold_label", "gold", "label", "nli", "labels", "answer"),
     ("prompt", "instruction", "request", "question", "query"),
+    ("prompt_id", "question_id", "instruction_id", "query_id"),
+    ("article", "document", "source", "doc", "text"),
+    ("system", "model", "generator", "model_id", "model_name", "method"),
+    ("response", "output", "answer", "completion", "reply"),
+    ("summary", "output", "response", "decoded"),
+    ("text", "sentence", "comment", "term", "word", "phrase"),
     ("response_a", "response_1", "output_a", "output_1", "answer_a", "answer_1", "chosen", "sentence_good"),
     ("response_b", "response_2", "output_b", "output_2", "answer_b", "answer_2", "rejected", "sentence_bad"),
 )
@@ -42,7 +48,8 @@ def is_id(table: Table, column: str) -> bool:
 
 
 def _aliases(column: str) -> Sequence[str]:
-    return next((names for names in ALIASES if column in names), ())
+    fitting = [names for names in ALIASES if column in names]
+    return min(fitting, key=lambda names: names.index(column), default=())
 
 
 def _named(table: Table, names: Sequence[str], taken: Sequence[str]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from tomlkit.exceptions import TOMLKitError
 # Settings whose text, list entries or table keys are columns of the main items.
 NAMING_COLUMNS = {
     *("on", "fill", "cells", "where", "column", "columns", "show", "disclose", "captions", "display", "start"),
-    *("match", "prefer", "same", "differ", "unseen", "balance", "by", "paired_on"),
+    *("match", "prefer", "same", "differ", "unseen", "balance", "by", "paired_on", "within", "of", "text", "systems"),
 }
 # Each setting that a form offers, and its section of the study file.
 BASICS = {
@@ -43,7 +43,7 @@ def rename_columns(document: Any, names: Mapping[str, str]) -> None:
     for section, setting in list(mentions(document)):
         value = section[setting]
         renamed = {old: new for old in named_in(value) if (new := names.get(old, old))}
-        if not renamed:
+        if value and not renamed:
             del section[setting]
         elif isinstance(value, str):
             section[setting] = renamed[value]

@@ -13,13 +13,15 @@ from annotation.engine.checks import display_rules
 from annotation.engine.checks.item_rules import check_items, check_questions, check_screens
 from annotation.engine.checks.lint import CHECKS, review_items, review_plan
 from annotation.engine.checks.rules import check_settings
+from annotation.engine.checks.system_rules import check_systems, review_meetings
 from annotation.engine.flow.script import CONSENT, DEBRIEF, INSTRUCTIONS, Script
 from annotation.engine.folder import Files, Folder, write_files
 from annotation.engine.media import Media
 from annotation.engine.planning import reading
 from annotation.engine.planning.cells import make_cells
-from annotation.engine.planning.items import Item, Row, build_items
+from annotation.engine.planning.items import Item, Row, build_items, main_rows
 from annotation.engine.planning.plan import Plan, make_plan
+from annotation.engine.planning.sets import Outputs
 from annotation.engine.planning.sources import SOURCES, Material
 from annotation.engine.problems import Findings, Problem, nearest
 from annotation.engine.spec import studyfile
@@ -45,6 +47,18 @@ class Compiled:
     material: Material | None = None  # What the study's source of items read, if it has one.
     needs_generation: bool = False  # A model has yet to write its items. Until then they and the plan are stand-ins.
     media_files: Mapping[str, Media] = field(default_factory=dict)  # Those of `files` that are images and clips.
+    outputs: Outputs | None = None  # The rows that its items are sets of, if they are.
+
+    def with_sets_of(self, earlier: Design, items: Iterable[Item]) -> "Compiled":
+        """Keep an earlier version's sets where their outputs remain, unless the edit asks for other or fewer sets."""
+        old, new = earlier.items.sets, self.design.items.sets
+        if not (self.outputs and old and new and earlier.seed == self.design.seed):
+            return self
+        if old.model_copy(update={"appearances": max(old.appearances, new.appearances)}) != new:
+            return self
+        drawn = [item for item in self.items.values() if item.source]
+        kept = {item.key: item for item in [*self.outputs.items(items), *drawn]}
+        return replace(self, items=kept, plan=make_plan(self.design, kept, make_cells(self.design, kept.values())))
 
     def in_memory(self) -> "Compiled":
         """Read every file, so that the folder can be deleted."""
@@ -66,11 +80,13 @@ class Compiled:
         return digest_ending_in([settings, self.script.texts], self._content())
 
     def _content(self) -> Iterable[object]:
-        """The items to hash. What a model wrote is left out, so the hash is the same before and after `generate`."""
-        if not (material := self.material):
-            return ([item.key, item.columns] for item in self.items.values())
+        """The items to hash, or what they are made from. So generating them, or keeping sets, changes no hash."""
         drawn = [[item.key, item.columns] for item in self.items.values() if item.source]
-        return [*material.content, drawn]
+        if self.outputs:
+            return [*([row.key, row.columns] for row in self.outputs.rows), drawn]
+        if self.material:
+            return [*self.material.content, drawn]
+        return ([item.key, item.columns] for item in self.items.values())
 
     @property
     def analysis_hash(self) -> str:
@@ -92,6 +108,10 @@ def _compile(folder: Folder, outputs: Sequence[Any] | None, is_stored: bool) -> 
     findings = Findings()
     design, tables, rows = reading.read_study(folder, findings)
     texts, columns = _read_texts(folder, design, findings), _columns_by_source(design, tables)
+    nested = {column for table in tables.values() for column in table.nested}
+    if sets := _outputs(design, tables, findings):
+        design, columns = sets.design, columns | {"": sets.columns}
+        nested |= {column for name in nested for column in sets.sets.each(name)}
     texts |= display_rules.read_linked_files(design, texts, folder, findings)
     checked = design.model_copy(update={"analysis": Analysis()}) if is_stored else design
     check_settings(checked, columns, findings)
@@ -105,21 +125,34 @@ def _compile(folder: Folder, outputs: Sequence[Any] | None, is_stored: bool) -> 
         made, needs_generation = material.items(outputs) if material else ([], False)
         if "" not in columns:
             findings.raise_errors()
-        items = {item.key: item for item in build_items(design, tables, findings, made)}
+        main = sets.items() if sets else main_rows(design, tables, findings, made)
+        items = {item.key: item for item in build_items(design, tables, findings, main)}
         check_items(items.values())
-        nested = {column for table in tables.values() for column in table.nested}
         design = display_rules.with_default_displays(design, items.values(), nested)
         review_items(checked, list(items.values()), findings)
         check_questions(design, items.values(), findings)
+        check_systems(design, list(items.values()), findings)
         texts = display_rules.check_displays(design, items.values(), nested, folder, findings) | texts
         display_rules.review_formats(design, items.values(), texts, findings)
         if _can_plan(design, columns):
             plan = make_plan(design, items, make_cells(design, items.values()))
             review_plan(design, items, plan, findings)
+            review_meetings(design, items, plan, findings)
     findings.raise_errors()
     script = Script(design, {**texts, **(material.texts if material else {})})
     warnings, name = tuple(dict.fromkeys(folder.notes + findings.warnings)), folder.path.name
-    return Compiled(name, script, items, plan, folder.files, warnings, material, needs_generation, folder.media_files)
+    files, media = folder.files, folder.media_files
+    return Compiled(name, script, items, plan, files, warnings, material, needs_generation, media, sets)
+
+
+def _outputs(design: Design, tables: Mapping[str, Table], findings: Findings) -> Outputs | None:
+    """Read the rows of a study of sets. Every other check needs the sets' columns, so an error here ends the run."""
+    if not design.items.sets:
+        return None
+    if design.source or not design.items.file:
+        findings.error(f"{studyfile.NAME}, items, sets", "sets are made only from a table's rows", "Name its file.")
+    findings.raise_errors()
+    return Outputs(design, design.items.sets, main_rows(design, tables, findings), findings)
 
 
 def compile_files(
@@ -141,7 +174,7 @@ def read_items(path: Path, design: Design) -> list[Item]:
     with lifted():
         tables, _ = reading.read_tables(folder, studyfile.parse_toml(folder.text(studyfile.NAME)), findings)
         findings.raise_errors()
-        return build_items(design, tables, findings)
+        return build_items(design, tables, findings, main_rows(design, tables, findings))
 
 
 def _columns_by_source(design: Design, tables: Mapping[str, Table]) -> dict[str, tuple[str, ...]]:

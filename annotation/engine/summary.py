@@ -8,7 +8,10 @@ from annotation.engine.compiler import Compiled
 from annotation.engine.flow.answers import bonus_chances
 from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.plan import Screen
+from annotation.engine.planning.systems import meetings_in, per_system
 from studytext.wording import counted
+
+MOST_LISTED = 100
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,11 @@ def overview(compiled: Compiled) -> list[str]:
             f"  Hourly    {design.pay.format(cost.hourly_least)}, at {design.minutes:g} minutes",
         ]
     items = f"{len(assigned_items(compiled)):,} assigned, of {counted(len(compiled.items), 'row')}"
+    if outputs := compiled.outputs:
+        items = f"{counted(len(assigned_items(compiled)), 'set')} of {outputs.sets.size}, from "
+        items += (
+            f"{counted(len(outputs.rows), 'row')}: {outputs.blank.total():,} blank, {outputs.missing.total():,} missing"
+        )
     return [
         design.title,
         f"  Items     {items if compiled.items else 'none: it is a survey'}",
@@ -53,6 +61,34 @@ def overview(compiled: Compiled) -> list[str]:
         f"  Cost      {design.pay.span(cost.least, cost.most)}, before platform fees",
         f"  Hourly    {design.pay.span(cost.hourly_least, cost.hourly_most)}, at {design.minutes:g} minutes",
     ]
+
+
+def systems(compiled: Compiled) -> dict[str, dict[str, int]]:
+    """For each system, in how many items it is compared, how many answers those get, and which outputs it lacks."""
+    outputs, meetings = compiled.outputs, meetings_in(compiled.design, compiled.items.values(), compiled.plan)
+    found = {name: {"comparisons": items, "answers": shown} for name, items, shown in per_system(meetings)}
+    if not outputs:
+        return found
+    names, none = (
+        sorted({*found, *map(outputs.system_of, outputs.rows)}, key=str.casefold),
+        {"comparisons": 0, "answers": 0},
+    )
+    return {
+        name: found.get(name, none) | {"blank": outputs.blank[name], "missing": outputs.missing[name]} for name in names
+    }
+
+
+def systems_table(compiled: Compiled) -> list[str]:
+    if not (found := systems(compiled)):
+        return []
+    least, most = (f(counts["comparisons"] for counts in found.values()) for f in (min, max))
+    each = counted(most, "comparison") if least == most else f"{least:,} to {most:,} comparisons"
+    lines = [f"{counted(len(found), 'system')}, each in {each}" + (":" if len(found) <= MOST_LISTED else ".")]
+    if len(found) > MOST_LISTED:
+        return lines
+    columns = [name for name in next(iter(found.values())) if any(counts[name] for counts in found.values())]
+    lines.append("".join(f"{name.capitalize():>13}" for name in columns) + "  System")
+    return lines + ["".join(f"{own[c]:>13,}" for c in columns) + f"  {name!r:.82}" for name, own in found.items()]
 
 
 def assigned_items(compiled: Compiled) -> set[str]:

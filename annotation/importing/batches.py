@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
@@ -12,11 +12,13 @@ from typing import Any
 from annotation.engine.problems import Findings, Problem, quoted, suggest
 from annotation.engine.tables.grid import total_label
 from annotation.engine.tables.table import ERRORS, Table, refusal
-from annotation.importing.mapping import Mapping
-from studytext.matching import fold, fold_value, whole
+from annotation.importing.mapping import RATER, Mapping
+from annotation.importing.wide import Raters
+from studytext.matching import fold, fold_value, is_among, whole
 from studytext.wording import counted
 
 FORMAT_NAME = "MTurk"
+WORKER = "WorkerId"
 PACKED = "Answer.taskAnswers"
 OWN_COLUMNS = ("AssignmentStatus", "WorkTimeInSeconds", "AcceptTime", "SubmitTime")
 NO_VALUE = {"na", "n/a", "nan", "null", "none", *map(fold, ERRORS)}
@@ -53,6 +55,10 @@ class Assignment:
     accepted_at: datetime | None
     submitted_at: datetime | None
     cells: dict[str, str]  # By folded column name.
+    rater: str = ""  # What {rater} stands for, where a table has columns for each.
+
+    def as_in_table(self, column: str) -> str:
+        return column.replace(RATER, self.rater)
 
 
 @dataclass(frozen=True)
@@ -60,33 +66,69 @@ class Batch:
     columns: dict[str, list[str]]  # Of each file.
     assignments: list[Assignment]  # In the order that they were taken, if the times say.
     origin: Origin  # Known only if every file shows it.
+    has_raters: bool  # If not, each assignment has a made-up worker.
 
 
 def read_batches(tables: Sequence[Table], mapping: Mapping, findings: Findings) -> Batch:
     """Read the files' assignments. One that is there twice counts once, as its later row has it."""
     found: dict[object, Assignment] = {}
     columns: dict[str, dict[str, str]] = {table.name: {} for table in tables}
-    rows = 0
+    worker, rows = _worker_column(tables, mapping, findings), 0
+    has_raters = bool(worker) or (mapping.worker is None and mapping.is_wide)
     for table in tables:
         findings.warnings += _notes(table, mapping)
-        for place, row in _rows(table, mapping, findings):
-            columns[table.name] |= row
-            assignment = _assignment(place, row, mapping, findings)
-            key = whole(assignment.cells.get("assignmentid", ""))
-            if key in found and found[key].worker != assignment.worker:
-                what = f"another worker has the same AssignmentId, at {found[key].place}"
-                raise refusal(place, what, "Download the batch again, or delete that column.")
-            found[key or object()] = assignment
+        for assignment in _assignments(table, mapping, worker, columns[table.name], findings):
             rows += 1
+            assignment = assignment if has_raters else replace(assignment, worker=f"row {rows}")
+            key = (number, assignment.rater) if (number := whole(assignment.cells.get("assignmentid", ""))) else rows
+            if has_raters and key in found and found[key].worker != assignment.worker:
+                what = f"another worker has the same AssignmentId, at {found[key].place}"
+                raise refusal(assignment.place, what, "Download the batch again, or delete that column.")
+            found[key] = assignment
+    if not found:
+        raise refusal(tables[-1].name, "no row holds an answer", "Check the mapping's columns.")
     if repeats := rows - len(found):
         what = f"{counted(repeats, 'row')} repeated an AssignmentId, and the later row of each was used"
         findings.warn(tables[-1].name, what, "Give the newest download last.")
     assignments = list(found.values())
-    findings.warnings += doubtful_ids(mapping.worker, {one.worker: one.place for one in reversed(assignments)})
+    findings.warnings += doubtful_ids(worker, {one.worker: one.place for one in reversed(assignments) if worker})
     if all(assignment.accepted_at for assignment in assignments):
         assignments.sort(key=lambda assignment: assignment.accepted_at or 0)
-    origin = MTURK if all(map(_is_from_mturk, tables)) else UNKNOWN
-    return Batch({name: list(row) for name, row in columns.items()}, assignments, origin)
+    origin = MTURK if all(map(is_from_mturk, tables)) else UNKNOWN
+    return Batch({name: list(row) for name, row in columns.items()}, assignments, origin, has_raters)
+
+
+def _worker_column(tables: Sequence[Table], mapping: Mapping, findings: Findings) -> str:
+    """Name the column that tells raters apart. A table is taken to have none only if no unused column could."""
+    worker = WORKER if mapping.worker is None else mapping.worker.strip()
+    lacking = [table for table in tables if not is_among(worker, table.columns)]
+    if not (worker and lacking) or RATER in worker:
+        return worker
+    table, remedy = lacking[0], 'Name the one that tells raters apart at the top of the mapping: worker = "...".'
+    if mapping.worker is None and len(lacking) == len(tables):
+        if mapping.is_wide:
+            return ""
+        unused = [column for column in table.columns if not is_among(column, mapping.columns)]
+        if not (unused := [name for name in unused if len({row[name] for row in table.rows}) < len(table.rows)]):
+            what = "no column tells raters apart, so each row counts as another rater's"
+            findings.warn(table.name, what, 'To confirm that, write worker = "" at the top of the mapping.')
+            return ""
+        remedy += f' It may be among {quoted(unused)}. If there is none, write worker = "".'
+    raise refusal(table.name, f'there is no column "{worker}"', remedy, kind="no_column")
+
+
+def _assignments(
+    table: Table, mapping: Mapping, worker: str, columns: dict[str, str], findings: Findings
+) -> Iterator[Assignment]:
+    """Give one for each row, or for each rater who answered in it. `columns` gains the names that the rows have."""
+    raters, absent = Raters(table.name, table.columns, mapping), {"", "{}", *map(fold_value, mapping.missing)}
+    is_absent = lru_cache(maxsize=8192)(lambda cell: fold_value(cell) in absent)  # MTurk writes {} for an empty field.
+    for place, whole_row in rows_of(table, worker, findings):
+        for rater, row in raters.rows(whole_row):
+            columns |= row
+            cells = {folded(name): "" if len(cell) < 100 and is_absent(cell) else cell for name, cell in row.items()}
+            if not rater or any(cells[folded(name)] for name in raters.of[rater]):
+                yield _assignment(place, cells, worker, rater, findings)
 
 
 def doubtful_ids(name: str, places: dict[str, str]) -> list[Problem]:
@@ -104,7 +146,7 @@ def doubtful_ids(name: str, places: dict[str, str]) -> list[Problem]:
     return notes[:5]
 
 
-def _is_from_mturk(table: Table) -> bool:
+def is_from_mturk(table: Table) -> bool:
     """Look for MTurk's own columns. WorkerId alone shows nothing, since it is the name that a mapping expects."""
     known = set(map(fold, table.columns))
     return bool(known & {"hitid", "hittypeid"}) or known >= {"assignmentid", "assignmentstatus"}
@@ -112,9 +154,6 @@ def _is_from_mturk(table: Table) -> bool:
 
 def _notes(table: Table, mapping: Mapping) -> list[Problem]:
     known = set(map(fold, table.columns))
-    if fold(mapping.worker) not in known:
-        remedy = 'If another column tells people apart, name it at the top of the mapping: worker = "...".'
-        raise refusal(table.name, f'there is no column "{mapping.worker}"', remedy, kind="no_column")
     # MTurk itself leaves these two cells off every row, and joined downloads repeat the header.
     expected = ["repeated_header", "totals", *["short_rows"] * (fold(table.columns[-1]) == "reject")]
     missing = set(map(fold_value, mapping.missing))
@@ -127,11 +166,11 @@ def _notes(table: Table, mapping: Mapping) -> list[Problem]:
     return notes
 
 
-def _rows(table: Table, mapping: Mapping, findings: Findings) -> Iterator[tuple[str, dict[str, str]]]:
+def rows_of(table: Table, worker: str, findings: Findings) -> Iterator[tuple[str, dict[str, str]]]:
     packed = next((column for column in table.columns if fold(column) == fold(PACKED)), "")
-    worker = next(column for column in table.columns if fold(column) == fold(mapping.worker))
+    worker = next((column for column in table.columns if fold(column) == fold(worker)), "")
     for index, row in enumerate(table.rows):
-        if (label := total_label(row.values())) and row[worker].strip() in ("", label):
+        if (label := total_label(row.values())) and row.get(worker, "").strip() in ("", label):
             what = f"{quoted([label])} looks like a row of totals, and was left out"
             findings.warn(table.place(index), what, "If it holds someone's answers, give them another id.")
         elif tuple(row.values()) != table.columns:
@@ -155,16 +194,15 @@ def _flat(name: str, value: Any) -> Iterator[tuple[str, str]]:
         yield name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _assignment(place: str, row: dict[str, str], mapping: Mapping, findings: Findings) -> Assignment:
-    absent = {"", "{}", *map(fold_value, mapping.missing)}  # MTurk writes {} for a field that was left empty.
-    cells = {folded(name): "" if len(cell) < 100 and fold_value(cell) in absent else cell for name, cell in row.items()}
-    worker, status = whole(cells[fold(mapping.worker)]), fold(cells.get("assignmentstatus", ""))
-    if not worker:
-        raise refusal(place, f"{mapping.worker} is blank", "Fill it in, or delete the row if it holds no answers.")
+def _assignment(place: str, cells: dict[str, str], column: str, rater: str, findings: Findings) -> Assignment:
+    worker, status = whole(cells.get(folded(column), "")) if column else rater, fold(cells.get("assignmentstatus", ""))
+    if column and not worker:
+        what = f"{column.replace(RATER, rater)} is blank"
+        raise refusal(place, what, "Fill it in, or delete the row if it holds no answers.")
     if "assignmentstatus" in cells and status not in STATUSES:
         raise refusal(place, f"AssignmentStatus is {quoted([status])}", suggest(status, STATUSES))
     times = (_time(place, cells, column, findings) for column in ("AcceptTime", "SubmitTime"))
-    return Assignment(place, worker, status, _seconds(place, cells), next(times), next(times), cells)
+    return Assignment(place, worker, status, _seconds(place, cells), next(times), next(times), cells, rater)
 
 
 def _seconds(place: str, cells: dict[str, str]) -> int | None:
@@ -179,12 +217,13 @@ def _seconds(place: str, cells: dict[str, str]) -> int | None:
 
 def _time(place: str, cells: dict[str, str], column: str, findings: Findings) -> datetime | None:
     """Read a time that states its zone. Any other is left blank, with one warning for all."""
-    text = cells.get(fold(column), "").strip()
+    if not (text := cells.get(folded(column), "").strip()):
+        return None
     zoned = " ".join(OFFSETS.get(word, word) for word in text.upper().split())
     for read in (lambda: datetime.strptime(zoned, "%a %b %d %H:%M:%S %z %Y"), lambda: datetime.fromisoformat(text)):
         with suppress(ValueError, OverflowError):
             if (moment := read()).tzinfo:
                 return moment.astimezone(UTC)
-    if text and not any(problem.remedy == AS_GIVEN for problem in findings.warnings):
+    if not any(problem.remedy == AS_GIVEN for problem in findings.warnings):
         findings.warn(place, f"{column} is {quoted([text])}, so times like it were left blank", AS_GIVEN)
     return None

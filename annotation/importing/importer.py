@@ -1,25 +1,31 @@
 """Turns files of answers into an export's folder. Nothing is written unless every row could be read."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from django.utils.text import slugify
 
+from analysis.data.traits import ItemSource
 from annotation.engine.checks.analysis_rules import check_analysis
 from annotation.engine.checks.comparison_rules import check_against_answers
 from annotation.engine.planning.traits import with_traits
 from annotation.engine.problems import Findings, Problem, quoted
+from annotation.engine.questions.base import dotted
 from annotation.engine.spec.schema import Design
 from annotation.engine.tables import USUAL, Saved, Table, read_table
 from annotation.engine.tables.limits import within_memory
 from annotation.engine.tables.table import check_limit, explained_by, refusal
 from annotation.importing.answers import Reader
 from annotation.importing.batches import read_batches
-from annotation.importing.mapping import MAIN, SURVEY, Question, in_file, read_mapping
+from annotation.importing.mapping import MAIN, SURVEY, Question
+from annotation.importing.mapping_rules import in_file, read_mapping
 from annotation.importing.tables import Row, Rows, write_export
 from studytext.wording import counted
+
+BUILT_IN = {"mqm": Path(__file__).with_name("mqm.toml")}
 
 
 @dataclass(frozen=True)
@@ -38,26 +44,23 @@ def import_batches(
     saved: Saved = USUAL,
 ) -> Imported:
     """Import the files into `out`. What `saved` says of them takes the place of what the mapping says."""
+    if not mapping_file.is_file():
+        mapping_file = BUILT_IN.get(str(mapping_file).lower(), mapping_file)
     findings, source = Findings(), _content(mapping_file)
     mapping = read_mapping(mapping_file.name, source, findings)
-    tables = _tables(files, Saved(saved.encoding or mapping.encoding, saved.header or mapping.header), findings)
+    tables = read_tables(files, Saved(saved.encoding or mapping.encoding, saved.header or mapping.header), findings)
     with within_memory(tables[-1].name), explained_by([note for table in tables for note in table.notes]):
-        batch = read_batches(tables, mapping, findings)
-        reader = Reader(mapping_file.name, mapping, batch, findings)
-        rows = Rows(reader, batch, identifiers)
+        reader = Reader(mapping_file.name, mapping, read_batches(tables, mapping, findings), findings)
+        rows = Rows(reader, identifiers)
     design, slug = _design(reader, rows), slugify(rows.title)[:60] or "imported"
     _review(reader, rows, findings)
-    known = design.model_dump(mode="json", include={"title", "question", "block", "analysis"})
-    version = {"number": 1, "design": known}
-    about = with_traits({"slug": slug, "title": rows.title, "current_version": 1, "versions": [version]})
+    about = _about(slug, design, rows)
     rows.complete(slug, design, _reasons(rows, about) if design.analysis.exclude else {})
-    platform = rows.origin.recruiter or None
-    about["imported"] = {"platform": platform, "assignments": len(rows.assignments), "methods": _methods(rows)}
     write_export(out, rows, about, source, raw=raw, identifiers=identifiers)
     return Imported(_summary(rows), findings.warnings)
 
 
-def _tables(files: Sequence[Path], saved: Saved, findings: Findings) -> list[Table]:
+def read_tables(files: Sequence[Path], saved: Saved, findings: Findings) -> list[Table]:
     """Read each file once, even if it is given twice. Files that have the same name are named by their paths."""
     names, tables = Counter(file.name for file in files), dict[bytes, Table]()
     for file in files:
@@ -81,9 +84,9 @@ def _design(reader: Reader, rows: Rows) -> Design:
     design = Design.model_validate(
         {"format": 1, "title": rows.title, "minutes": 1, "items": {"file": "batch"}, "analysis": mapping.analysis}
         | {"question": [_question(reader, rows, question) for question in mapping.question]}
-        | {"block": [{"name": MAIN, "show": list(mapping.item)}, *checks, {"name": SURVEY}]}
+        | {"block": [{"name": MAIN, "show": rows.item_columns or ["item"]}, *checks, {"name": SURVEY}]}
     )
-    check_analysis(design, list(mapping.item), findings)
+    check_analysis(design, rows.item_columns, findings)
     if not findings.errors:
         check_against_answers(design, rows.responses, findings)
     if findings.errors:
@@ -100,16 +103,37 @@ def _question(reader: Reader, rows: Rows, question: Question) -> Row:
     known = question.in_a_study
     entry = known.model_dump(exclude_unset=True)
     if known.compares_texts:
-        return entry | {"columns": sorted(reader.sides[question.name].values())}
+        return entry | {"columns": sorted(reader.compared[question.name].names.values())}
+    if question.marks_words:
+        met = {mark["category"] for row in _rows_of(rows, question) for mark in json.loads(row["answer"] or "[]")}
+        weights = {name: own for name, own in question.category_values.items() if name in met}
+        return entry | {"categories": sorted(met - {""}), "category_values": weights}
     if question.offered or not question.takes("options"):
         return entry
-    cells = {row["answer"] for row in rows.responses if row["question"] == question.name}
+    cells = {row["answer"] for row in _rows_of(rows, question)}
     return entry | {"options": sorted({option for cell in cells for option in known.answers_in(cell)})}
+
+
+def _rows_of(rows: Rows, question: Question) -> list[Row]:
+    names = [dotted(question.name, part) for part in question.traits.parts or [""]]
+    return [row for row in rows.responses if row["question"] in names]
+
+
+def _about(slug: str, design: Design, rows: Rows) -> Row:
+    """Write the codebook's section about the study."""
+    known = design.model_dump(mode="json", include={"title", "question", "block", "analysis"})
+    version = {"number": 1, "design": known}
+    about = with_traits({"slug": slug, "title": rows.title, "current_version": 1, "versions": [version]})
+    for traits, question in zip(about["questions"], rows.mapping.question, strict=True):
+        traits["has_sides"] = question.has_sides
+    source = {"platform": rows.origin.recruiter or None, "assignments": len(rows.assignments)}
+    about["imported"] = source | {"has_raters": rows.has_raters, "methods": _methods(rows)}
+    return about | ({"item_source": asdict(ItemSource(units=[rows.unit]))} if rows.unit else {})
 
 
 def _review(reader: Reader, rows: Rows, findings: Findings) -> None:
     """Look for signs that the mapping is wrong, although it fits the columns."""
-    findings.warnings += reader.id_warnings()
+    findings.warnings += reader.warnings()
     blocks = {row["block"] for row in rows.responses}
     for check in (check for check in reader.mapping.check if check.name not in blocks):
         findings.error(f'{reader.name}, check "{check.name}"', "no item matches it", "Check the values in where.")
@@ -117,7 +141,7 @@ def _review(reader: Reader, rows: Rows, findings: Findings) -> None:
         reasons = quoted(sorted({row["exclusion_reason"] for row in rows.assignments}))
         findings.warn(reader.name, f"every {rows.origin.row} is excluded, as {reasons}", "Check keep and the checks.")
     for question in reader.mapping.question:
-        own, place = [r for r in rows.responses if r["question"] == question.name], f'{reader.name}, "{question.name}"'
+        own, place = _rows_of(rows, question), f'{reader.name}, "{question.name}"'
         if not any(row["answer"] for row in own):
             findings.warn(place, "nobody answered this question", "Check its column.")
         elif question.gold and not any(row["correct"] for row in own):
@@ -141,6 +165,9 @@ def _reasons(rows: Rows, about: Row) -> dict[str, str]:
 def _methods(rows: Rows) -> str:
     """Write the sentences for the methods paragraph, which say only what the files show."""
     origin, text = rows.origin, f"The data were imported from {rows.origin.source}, with {_amounts(rows)}."
+    if not rows.has_raters:
+        text += f" The {origin.person}s were not recorded, so each {origin.row} counts as another participant's."
+        text += f" If a {origin.person} gave several, the intervals are too narrow."
     apart = [row for row in rows.assignments if row["participant"] != row["worker"]]
     if apart:
         reasons = sorted({row["participant"].removeprefix(f"{row['worker']}-") for row in apart})
@@ -153,7 +180,10 @@ def _methods(rows: Rows) -> str:
 
 
 def _amounts(rows: Rows) -> str:
-    return f"{counted(len(rows.assignments), rows.origin.row)} by {counted(len(rows.pseudonyms), rows.origin.person)}"
+    raters = [counted(len(rows.pseudonyms), rows.origin.person)] * bool(rows.pseudonyms)
+    raters += [counted(len(rows.models), "model")] * bool(rows.models)
+    whose = " and ".join(raters) if rows.has_raters else f"unnamed {rows.origin.person}s"
+    return f"{counted(len({row['place'] for row in rows.assignments}), rows.origin.row)} by {whose}"
 
 
 def _summary(rows: Rows) -> str:

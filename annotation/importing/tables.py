@@ -3,27 +3,33 @@
 A participant is a worker, however many assignments they did.
 """
 
+import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any, cast
 
+from annotation.engine.problems import suggest
 from annotation.engine.questions.base import SIDES
 from annotation.engine.questions.keys import as_cell
+from annotation.engine.questions.spans import Spans
 from annotation.engine.spec.schema import Design
-from annotation.importing.answers import Answer, Reader, Screen
-from annotation.importing.batches import Assignment, Batch, Origin
+from annotation.engine.tables.table import refusal
+from annotation.importing.answers import Reader
+from annotation.importing.batches import Assignment, Origin
+from annotation.importing.screens import Answer, Screen, gathered, name_items
 from annotation.results.export import attempts, codebook
 from annotation.results.export.answers import RATINGS, RESPONSES
 from annotation.results.export.destination import Destination
 from annotation.results.export.files import IDENTIFIERS
 from annotation.results.export.snapshot import Snapshot
+from annotation.results.export.spans import SPANS
 from annotation.results.export.table import Column, Table, as_time
 from annotation.results.masking import Masker
 from studytext.grouping import group_by
-from studytext.matching import fold
+from studytext.matching import fold, fold_value
 
 Row = dict[str, Any]
 
@@ -34,7 +40,7 @@ WORKER = Column("worker", "string", "The {person}'s pseudonym. Their excluded {r
 ASSIGNMENT = Column("assignment", "integer", "The imported {row}'s number in assignments.csv.")
 ASSIGNMENTS = Table(
     "assignments.csv",
-    "One row for each {row} that was imported.",
+    "One row for each {row} that was imported, or if it has a column for each {person}, for each of those.",
     [
         *(ASSIGNMENT, attempts.PARTICIPANT, WORKER),
         Column("status", "string", "approved, submitted or rejected. Blank without a column AssignmentStatus."),
@@ -58,17 +64,24 @@ REWORDED = {
 
 
 class Rows:
-    def __init__(self, reader: Reader, batch: Batch, identifiers: bool) -> None:
+    def __init__(self, reader: Reader, identifiers: bool) -> None:
         """With `identifiers`, contact details stay as they were typed."""
-        self.mapping, self.origin, assignments = reader.mapping, batch.origin, batch.assignments
+        batch, self.mapping = reader.batch, reader.mapping
+        self.origin, self.has_raters = batch.origin, batch.has_raters
         self.title = self.mapping.title or self.origin.title
-        workers = dict.fromkeys(assignment.worker for assignment in assignments)
+        read = [(assignment, list(reader.screens(assignment))) for assignment in batch.assignments]
+        read = list(gathered(read, self.mapping, batch.has_raters))
+        self.unit = name_items(read, self.mapping)
+        self.item_columns = list(dict.fromkeys(filter(None, [*self.mapping.item, self.unit])))
+        raters = dict.fromkeys(assignment.worker for assignment, _ in read)
+        self.models = _models(reader.name, self.mapping.models, raters if batch.has_raters else ())
+        workers = [rater for rater in raters if rater not in self.models]
         self.pseudonyms = {worker: f"w-{number:04}" for number, worker in enumerate(workers, 1)}
         self.masker, self.positions = Masker(workers, keeps_contacts=identifiers), Counter[str]()
         self.responses: list[Row] = []
         self.assignments: list[Row] = []
-        for number, assignment in enumerate(assignments, 1):
-            self._add(number, assignment, list(reader.screens(assignment)))
+        for number, (assignment, screens) in enumerate(read, 1):
+            self._add(number, assignment, screens)
         self.participants = list(self._participants())
 
     def complete(self, slug: str, design: Design, reasons: dict[str, str]) -> None:
@@ -77,19 +90,21 @@ class Rows:
             reason = reasons.get(row["participant"], row["exclusion_reason"])
             row |= {"study": slug, "version": 1, "excluded": bool(reason), "exclusion_reason": reason}
         for row in self.responses:
-            row["value"] = design.questions[row["question"]].value_of(row["answer"])
+            question = design.questions.get(row["question"])  # None for a part of one.
+            row["value"] = float(row["answer"]) if row["system"] else question and question.value_of(row["answer"])
             row |= {"same_item": row["item"], "same_question": row["question"], "original_answer": ""}
             row |= {"original_correct": row["correct"], "original_value": row["value"]}
 
     def _add(self, number: int, assignment: Assignment, screens: list[Screen]) -> None:
-        worker, reason = self.pseudonyms[assignment.worker], self._reason(assignment, screens)
+        model = self.models.get(assignment.worker)
+        worker, reason = model or self.pseudonyms[assignment.worker], self._reason(assignment, screens)
         # An export excludes whole participants, so a worker's excluded assignments make a participant of their own.
         participant = f"{worker}-{reason}" if reason else worker
         who = {"participant": participant, "worker": worker, "assignment": number, "exclusion_reason": reason}
-        who |= {"kind": "human", "state": "completed"}
+        who |= {"kind": "model" if model else "human", "model": assignment.worker * bool(model), "state": "completed"}
         ms = None if assignment.seconds is None else assignment.seconds * 1000
         times = {"accepted_at": as_time(assignment.accepted_at), "submitted_at": as_time(assignment.submitted_at)}
-        self.assignments.append(who | times | {"status": assignment.status, "work_ms": ms})
+        self.assignments.append(who | times | {"status": assignment.status, "work_ms": ms, "place": assignment.place})
         alone = sum(bool(screen.item) for screen in screens) == 1
         for screen in screens:
             self.positions[participant] += 1
@@ -107,9 +122,9 @@ class Rows:
 
     def _cells(self, answer: Answer, screen: Screen, assignment: Assignment) -> Row:
         question = answer.question
-        is_typed = question.traits.holds_free_text or not question.offered
+        is_typed = question.traits.holds_free_text or (question.takes("options") and not question.offered)
         return {
-            "question": question.name,
+            "question": answer.stored_as,
             "answer": self._masked(answer, screen, assignment) if is_typed else answer.given,
             "outcome": "answered" if answer.given else "skipped",
             "gold": as_cell(answer.gold, bool(question.many)),
@@ -117,6 +132,8 @@ class Rows:
             "correct": answer.correct,
             "side": "" if answer.side is None else SIDES[answer.side],
             "sides": as_cell(answer.sides, many=True),
+            "lengths": json.dumps(answer.lengths) if answer.lengths else "",
+            "system": answer.system,
         }
 
     def _masked(self, answer: Answer, screen: Screen, assignment: Assignment) -> str:
@@ -134,6 +151,16 @@ class Rows:
             yield rows[0] | span | counts | {"total_ms": typical, "recruiter": self.origin.recruiter}
 
 
+def _models(mapping: str, names: Sequence[str], raters: Collection[str]) -> dict[str, str]:
+    """Give the id of each rater that is a model. A name that no rater has is refused: its model would be a person."""
+    known = group_by(raters, fold_value)
+    for name in (name for name in names if fold_value(name) not in known):
+        remedy = suggest(name, raters) if raters else 'Name the column that tells raters apart: worker = "...".'
+        raise refusal(f"{mapping}, models", f'no rater is called "{name}"', remedy)
+    models = dict.fromkeys(rater for name in names for rater in known[fold_value(name)])
+    return {model: f"m-{number:04}" for number, model in enumerate(models, 1)}
+
+
 def write_export(out: Path, rows: Rows, about: Row, mapping: bytes, *, raw: bool, identifiers: bool) -> None:
     folder = Destination(out, ASSIGNMENTS.name, raw=raw, identifiers=identifiers)
     folder.begin([MAPPING])
@@ -144,18 +171,26 @@ def write_export(out: Path, rows: Rows, about: Row, mapping: bytes, *, raw: bool
 
 
 def _tables(rows: Rows, identifiers: bool) -> list[Table]:
-    shown = [Column(f"item.{name}", "string", f'The item\'s "{name}", by the mapping.') for name in rows.mapping.item]
+    shown = [Column(f"item.{name}", "string", f'The item\'s "{name}", by the mapping.') for name in rows.item_columns]
     rated = {question.name for question in rows.mapping.question if question.in_a_study.is_rating}
     ratings = [row for row in rows.responses if row["question"] in rated and row["answer"]]  # Off the scale, too.
+    marking = {q.name: q.in_a_study for q in rows.mapping.question if isinstance(q.in_a_study, Spans)}
     ids = {pseudonym: worker for worker, pseudonym in rows.pseudonyms.items()}
-    identified = [row | {"platform_id": ids[row["worker"]]} for row in rows.participants]
+    identified = [row | {"platform_id": ids[row["worker"]]} for row in rows.participants if not row["model"]]
     return [
         _filled(rows.origin, RESPONSES, rows.responses, WORKER, ASSIGNMENT, *shown),
         _filled(rows.origin, attempts.PARTICIPANTS, rows.participants, WORKER, DONE),
         _filled(rows.origin, RATINGS, ratings),
+        *([_filled(rows.origin, SPANS, list(_marks(rows, marking)))] if marking else []),
         _filled(rows.origin, ASSIGNMENTS, rows.assignments),
         *([_filled(rows.origin, IDENTIFIERS, identified)] if identifiers else []),
     ]
+
+
+def _marks(rows: Rows, questions: dict[str, Spans]) -> Iterator[Row]:
+    for row in (row for row in rows.responses if row["question"] in questions):
+        for mark in json.loads(row["answer"] or "[]"):
+            yield row | mark | {"value": questions[row["question"]].weight_of(mark["option"], mark["category"])}
 
 
 def _filled(origin: Origin, table: Table, rows: Sequence[Row], *more: Column) -> Table:

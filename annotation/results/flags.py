@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import itemgetter
 from statistics import median
 
-from django.db.models import Case, Count, F, Max, Min, Q, QuerySet, Sum, TextField, Value, When
+from django.db.models import Case, Count, F, Field, Max, Min, Q, QuerySet, Sum, TextField, Value, When
 from django.db.models.functions import Cast, Coalesce
 
 from annotation.core import batches
@@ -65,7 +65,7 @@ def _attention(study: Study) -> Iterator[Flag]:
 
 def _speed(study: Study) -> Iterator[Flag]:
     """Flag fast people. The server's time includes the network's, so the browser's is used where it is shorter."""
-    shorter = Case(When(client_ms__lt=F("response_ms"), then="client_ms"), default="response_ms")
+    shorter = Case(When(client_ms__lt=F("response_ms"), then="client_ms"), default="response_ms", output_field=Field())
     timed = _trials(study).exclude(item="").exclude(response_ms=None).annotate(ms=shorter)
     rows = timed.order_by("assignment_id").values_list("assignment", "ms").iterator()
     medians = {pk: median(map(itemgetter(1), theirs)) for pk, theirs in groupby(rows, itemgetter(0))}

@@ -13,7 +13,7 @@ import analysis
 import annotation
 import studytext
 from annotation.models import Slot, Study
-from annotation.results.export.files import TABLES
+from annotation.results.export.files import summaries
 from annotation.studies import preregistration
 
 NOTICE = (
@@ -25,8 +25,7 @@ STYLE = "position:sticky;top:0;z-index:9;padding:1em;background:#8a1c1c;color:#f
 
 def fingerprint(study: Study) -> str:
     """Digest the study's data and the code. It writes nothing and reads no answer, so a page can call it."""
-    readers = dict.fromkeys(reader for table in TABLES.values() for reader in table.sources)
-    facts = [source_digest(), _design(study), *(reader(study) for reader in readers)]
+    facts = [source_digest(), _design(study), *summaries(study)]
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()
 
 

@@ -22,7 +22,7 @@ from annotation.studies.edits.history import History
 from annotation.studies.edits.inheritance import Fit, Heirs, Work
 from annotation.studies.places import copy_slots
 from annotation.studies.version_cache import as_screens, script_of
-from annotation.studies.versions import editions_of
+from annotation.studies.versions import editions_of, items_of
 
 FEW_CHANGES, MOST_ROUNDS = 50, 5
 MOST_COMPARED = 100  # Of a cell's free places, with a latecomer's screens.
@@ -48,6 +48,7 @@ class Inheritance:
 
     def __init__(self, earlier: Version, compiled: Compiled, number: int, keep_completions: bool) -> None:
         self._earlier, self.is_minor_edit = earlier, keep_completions
+        self.compiled = compiled = compiled.with_sets_of(script_of(earlier.pk).design, items_of(earlier.pk))
         self._versions = Version.objects.filter(study=earlier.study.pk, number__lte=earlier.number)
         edition = Edition(number, compiled.design, keep_completions, compiled.script.texts)
         history = History([*editions_of(self._versions), (edition, compiled.items.values())])

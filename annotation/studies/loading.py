@@ -87,6 +87,7 @@ def _follow(
     """Replace the current version, or add the next if the study is in use."""
     earlier, in_use, has_plan = study.version, is_in_use(study), not compiled.needs_generation
     inheritance = inheritance_of(study, compiled, keep_completions) if in_use and has_plan else None
+    compiled = inheritance.compiled if inheritance else compiled
     version = publishing.stage(study.slug, compiled, earlier.number + in_use, author, inheritance)
     with publishing.locked(study, version, in_use, inheritance):
         preregistration.note_load(study, compiled, is_same)

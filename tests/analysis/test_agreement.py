@@ -25,12 +25,14 @@ def long(units):
     return [rating for unit in units for rating in unit], items, {"items": items}
 
 
-def test_the_public_api_is_five_names_and_loads_no_heavy_library():
+def test_the_public_api_has_the_documented_names_and_loads_no_heavy_library():
     code = "import sys, analysis; print({'numpy', 'pandas', 'scipy'} & set(sys.modules))"
 
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "set()"
     assert [getattr(analysis, name).__name__ for name in analysis.__all__] == [
-        *("fleiss_kappa", "krippendorff_alpha", "paired_bootstrap", "span_scores", "speeder_cutoff")
+        *("best_worst_scores", "bradley_terry", "fleiss_kappa", "jensen_shannon", "krippendorff_alpha"),
+        *("label_entropy", "mean_leaderboard", "paired_bootstrap", "plackett_luce", "span_scores", "speeder_cutoff"),
+        "split_half_reliability",
     ]
 
 

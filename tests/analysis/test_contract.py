@@ -92,7 +92,7 @@ def test_a_section_that_is_added_to_the_dictionary_is_in_the_report_and_its_meth
 RULES = {"faster_than": 5, "within": ["x"], "blocks": ["x"], "min_correct": 2, "question": "x", "answers": ["x"]}
 COMPARED = {"column": "c", "between": ["a", "b"]}
 OTHER_VALUES = {"resample": "items", "exclude": {"x": {"faster_than": 5}}, "group": {"x": {"faster_than": 5}}}
-OTHER_VALUES |= {"compare": [COMPARED], "between": ["a", "x"], "margin": 0.1}
+OTHER_VALUES |= {"compare": [COMPARED], "between": ["a", "x"], "margin": 0.1, "leaderboard": {"of": "x"}}
 
 
 @pytest.mark.parametrize("setting", Analysis.model_fields)

@@ -100,7 +100,7 @@ def test_blimp_human_agreement_through_import(tmp_path):
     assert accepted.to_dict() == published["accepted"].to_dict()
     assert (released["item.paradigm"].nunique(), len(released)) == (67, 335)
     assert (f"{released['accuracy'].mean():.1%}", f"{released['correct'].mean():.1%}") == ("88.6%", "96.4%")
-    assert round(speeder_cutoff(data.table("assignments")["work_ms"] / 1000), 4) == -9.2661
+    assert round(speeder_cutoff(pd.read_csv(tmp_path / "export/assignments.csv")["work_ms"] / 1000), 4) == -9.2661
 
 
 SUMMEVAL = """
@@ -138,7 +138,7 @@ def test_summevals_best_and_worst_systems_differ_although_their_intervals_overla
 def test_a_raw_download_of_slider_ratings(tmp_path):
     data = imported(tmp_path, "mturk_nli_ratings_batch1.csv", "Inference ratings")
 
-    given, flags = data.table("ratings"), data.responses.query("question == 'nonsense'")
+    given, flags = pd.read_csv(tmp_path / "export/ratings.csv"), data.responses.query("question == 'nonsense'")
 
     assert (len(given), round(given["value"].mean(), 2), sum(flags["answer"] == "Yes")) == (2400, 56.27, 188)
-    assert (len(data.participants), len(data.table("assignments"))) == (71, 120)
+    assert (len(data.participants), len(pd.read_csv(tmp_path / "export/assignments.csv"))) == (71, 120)

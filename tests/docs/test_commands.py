@@ -109,6 +109,9 @@ def furnish(folder, name):
     examples = ROOT / "studyapp" / "examples"
     shutil.copy(examples / "labelling" / "items.tsv", folder / "my-pairs.tsv")
     shutil.copy(examples / "error-spans" / "items.csv", folder / "my-translations.csv")
+    shutil.copy(examples / "arena" / "outputs.csv", folder / "my-replies.csv")
+    shutil.copy(examples / "ranking" / "outputs.csv", folder / "my-summaries.csv")
+    shutil.copy(examples / "best-worst" / "items.csv", folder / "my-texts.csv")
     shutil.copy(examples / "listening" / "items.csv", folder / "my-clips.csv")
     shutil.copytree(examples / "listening" / "clips", folder / "clips")
     for block in (block for block in blocks(name) if block.file):

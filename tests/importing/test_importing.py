@@ -32,6 +32,7 @@ def run(tmp_path):
         (tmp_path / "mapping.toml").write_text(mapping, encoding="utf-8")
         imported = import_batches(files, tmp_path / "mapping.toml", tmp_path / "out", **options)
         run.warnings, run.summary = imported.warnings, imported.summary
+        run.assignments = read(tmp_path / "out", "assignments.csv")
         return load_any_export(tmp_path / "out")
 
     return run
@@ -52,7 +53,7 @@ def test_each_numbered_column_becomes_a_scored_answer(run):
     assert cells(data.responses.query("outcome == 'skipped'"), "block", "item") == [
         *(("survey", ""), ("main", "a"), ("survey", ""))
     ]
-    times = cells(data.table("assignments"), "accepted_at", "submitted_at")
+    times = [(row["accepted_at"], row["submitted_at"]) for row in run.assignments]
     assert times[0] == ("2019-10-09T06:01:00.000Z", "2019-12-18T18:00:00.000Z")
 
 
@@ -103,14 +104,14 @@ def test_the_files_and_the_report_agree_on_the_rules(run, tmp_path):
 def test_an_assignment_in_two_downloads_counts_once_as_the_later_has_it(run):
     data = run([assignment(1, ANN, AssignmentStatus="Submitted")], [assignment(1, ANN), assignment(2, BO)])
 
-    assert list(data.table("assignments")["status"]) == ["approved", "approved"]
+    assert [row["status"] for row in run.assignments] == ["approved", "approved"]
     assert "1 row repeated" in str(run.warnings[0])
 
 
 def test_padding_is_no_item_and_an_unreadable_time_is_blank(run):
     data = run([assignment(1, ANN, ("Yes", ""), Input_id2="", Input_text2="", AcceptTime="01/02/2019 10:00")])
 
-    assert list(data.main["item"]) == ["a"] and list(data.table("assignments")["accepted_at"]) == [""]
+    assert list(data.main["item"]) == ["a"] and [row["accepted_at"] for row in run.assignments] == [""]
     assert "01/02/2019" in str(run.warnings[0])
 
 

@@ -17,7 +17,7 @@ from annotation.models import Event
 from annotation.participation.slots import claim
 from annotation.participation.walk import Signals, current, submit
 from annotation.recruiting.recruitments import launch_link
-from annotation.results.export import answers, export_study, table
+from annotation.results.export import export_study, stored, table
 from annotation.results.export.table import AsTime
 from annotation.results.masking import MASK, Masker
 from annotation.studies.rehearsal import make_rehearsal
@@ -70,6 +70,7 @@ def test_a_row_holds_the_answer_its_score_its_times_and_its_item(launch, clock, 
         | {"run": "", "sample": "", "call": "", "served_model": "", "reply": "", "original_answer": ""}
         | {"same_item": "1", "same_question": "answer", "original_correct": "0", "original_value": ""}
         | dict.fromkeys(("probabilities", "system", "option_column", "edit_distance", "plays", "played_to_end"), "")
+        | {"lengths": ""}
     ]
 
 
@@ -337,8 +338,10 @@ def test_batches_and_full_caches_change_no_byte(db, export, monkeypatch):
     for number in range(5):
         answer(claim(recruitment, f"person-{number}"))
     expected = contents(export(recruitment))
-    monkeypatch.setattr(answers, "BATCH", 2)
-    monkeypatch.setattr(answers, "REMEMBERED_BYTES", 0)
+    monkeypatch.setattr(stored, "BATCH", 2)
+    monkeypatch.setattr(stored, "ROWS_AT_ONCE", 3)
+    monkeypatch.setattr(stored, "MOST_REMEMBERED", 0)
+    monkeypatch.setattr(stored, "REMEMBERED_BYTES", 0)
     monkeypatch.setattr(table, "MOST_REMEMBERED", 0)
     monkeypatch.setattr(table, "BATCH", 1)
 
@@ -365,7 +368,7 @@ def test_the_database_writes_a_time_as_python_does(launch, microsecond):
 )
 @hypothesis.settings(derandomize=True, max_examples=300, deadline=None)
 def test_a_csv_reader_gets_each_cell_back_escaped_whatever_its_neighbours(rows):
-    written = table._Fields(raw=False).lines(rows).decode()
+    written = "".join(map(table.Fields(raw=False).line, rows))
 
     expected = [["" if cell is None else escape(str(cell)) for cell in row] for row in rows]
     assert list(csv.reader(io.StringIO(written, newline=""), strict=True)) == expected

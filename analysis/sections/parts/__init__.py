@@ -1,7 +1,9 @@
 """What a section of a report is made of. A section gives values, and knows nothing of HTML, CSV or LaTeX."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, Literal
 
 import matplotlib.figure
@@ -18,6 +20,7 @@ class Column:
     label: str
     kind: Kind = "text"
     digits: int | None = None  # Shown in HTML and LaTeX. The CSV file and results.json are not rounded to these.
+    is_shown: bool = True  # In HTML and LaTeX. The CSV file and results.json have it either way.
 
     @property
     def is_numeric(self) -> bool:
@@ -41,6 +44,30 @@ class Table:
     note: str = ""  # What the n counts, and what the intervals resample.
     folded: bool = False  # Behind a click in the HTML.
     data_file: bool = False  # Data rather than a result: KEY.csv at the top of the report, and not in LaTeX or JSON.
+
+    @property
+    def shown(self) -> list[Column]:
+        return [column for column in self.columns if column.is_shown]
+
+
+@dataclass(frozen=True)
+class LazyRows(Sequence[Row]):
+    """Rows that are made as they are read, for a table that is too long to hold."""
+
+    size: int
+    make: Callable[[int], Row]
+
+    @classmethod
+    def joined(cls, parts: Sequence[Sequence[Row]]) -> "LazyRows":
+        starts = list(accumulate(map(len, parts), initial=0))
+        return cls(starts[-1], lambda place: parts[(part := bisect_right(starts, place) - 1)][place - starts[part]])
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, places: Any) -> Any:
+        found = range(self.size)[places]
+        return list(map(self.make, found)) if isinstance(found, range) else self.make(found)
 
 
 @dataclass(frozen=True)

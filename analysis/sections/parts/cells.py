@@ -10,6 +10,7 @@ from analysis.stats.estimates import Estimate, reason_of
 
 DIGITS = {"count": 0, "number": 2, "percent": 1, "points": 1, "seconds": 1}
 NOT_DEFINED = "not defined"
+LONGEST_DATUM = 200  # Characters of a data file's cell on the page, which cuts it off well before that.
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ def why_missing(value: Any) -> str:
 def shown_rows(table: Table, most: int | None = None) -> tuple[list[list[Shown]], list[str]]:
     """The rows, and the notes that their cells point to."""
     notes: dict[str, int] = {}
-    rows = [[_shown(row.get(column.key), column, notes) for column in table.columns] for row in table.rows[:most]]
+    columns, longest = table.shown, LONGEST_DATUM if table.data_file else None
+    rows = [[_shown(row.get(one.key), one, notes, longest) for one in columns] for row in table.rows[:most]]
     return rows, list(notes)
 
 
@@ -58,13 +60,13 @@ def plain(value: Any) -> Any:
     return value.item() if type(value).__module__ == "numpy" else value
 
 
-def _shown(value: Any, column: Column, notes: dict[str, int]) -> Shown:
+def _shown(value: Any, column: Column, notes: dict[str, int], longest: int | None) -> Shown:
     value = plain(value)
     point = value.value if isinstance(value, Estimate) else value
     if isinstance(point, bool):
         return Shown("yes" if point else "no")
     if not isinstance(point, Real):
-        return Shown("" if value is None else str(value))
+        return Shown("" if value is None else str(value)[:longest])
     missing, reason = not math.isfinite(point), why_missing(value)
     lacking = f"{'Not' if missing else 'Interval not'} defined: {reason}."
     note = notes.setdefault(lacking, len(notes) + 1) if reason else 0

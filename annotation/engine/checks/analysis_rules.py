@@ -6,12 +6,13 @@ They refuse what can never be computed. A setting may name a block that is switc
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from analysis.data.plan import OWN_COLUMNS, Rule
+from analysis.data.plan import OWN_COLUMNS, SYSTEM, Leaderboard, Rule
 from annotation.engine.checks import comparison_rules
 from annotation.engine.checks.comparison_rules import analysed_blocks, question_stored_as, stored_names
 from annotation.engine.planning.items import Item
 from annotation.engine.planning.sources import SOURCES
 from annotation.engine.problems import Findings, quoted
+from annotation.engine.questions.base import dotted
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME, check_known
 from studytext.matching import fold, is_among
@@ -30,6 +31,8 @@ def check_analysis(design: Design, columns: Sequence[str] | None, findings: Find
     for kind in ("exclude", "group"):
         for name, rule in getattr(analysis, kind).items():
             _check_rule(design, name, rule, f"analysis, {kind}, {name}", findings)
+    if analysis.leaderboard:
+        _check_leaderboard(design, analysis.leaderboard, findings)
     if columns is not None and not _sources(design) - {""}:
         _check_columns(design, columns, findings)
 
@@ -74,12 +77,17 @@ def _check_blocks(design: Design, findings: Findings) -> None:
 def _check_columns(design: Design, columns: Sequence[str], findings: Findings) -> None:
     analysis = design.analysis
     stored = [name for question in design.question for name in stored_names(design, question)]
-    for name in _unknown(factors(design), [*columns, *OWN_COLUMNS]):
+    is_about_texts = any(q.repeats_for or q.level == "ranking" for q in design.question)
+    own = [name for name in OWN_COLUMNS if name != SYSTEM or is_about_texts]
+    for name in _unknown(factors(design), [*columns, *own]):
         if spelt := next((known for known in [*stored, *design.questions] if fold(known) == fold(name)), None):
             _check_question(design, spelt, "analysis", findings)
         else:
-            check_known([name], [*columns, *OWN_COLUMNS, *stored], "column", "analysis", findings)
+            check_known([name], [*columns, *own, *stored], "column", "analysis", findings)
     comparison_rules.check_comparisons(design, columns, findings)
+    ranked = [*columns, "arm", *[SYSTEM] * any(q.compares_texts or q.repeats_for for q in design.question)]
+    named = [analysis.leaderboard.of] if analysis.leaderboard else []
+    check_known(_unknown(named, ranked), ranked, "column", "analysis, leaderboard, of", findings)
     units = [*columns, "item"]
     check_known(_unknown(analysis.units or (), units), units, "column of the items", "analysis, units", findings)
     conditions = [*columns, "arm", "cell", "version", *stored]
@@ -87,6 +95,19 @@ def _check_columns(design: Design, columns: Sequence[str], findings: Findings) -
         for name, rule in getattr(analysis, kind).items():
             place = f"analysis, {kind}, {name}, within"
             check_known(_unknown(rule.within or (), conditions), conditions, "condition", place, findings)
+
+
+def _check_leaderboard(design: Design, board: Leaderboard, findings: Findings) -> None:
+    asked = {q.name: q for block in analysed_blocks(design) for q in design.asked[block.name]}
+    named = {name: q for q in asked.values() for name in (q.name, *(dotted(q.name, row) for row in q.grid))}
+    means = [name for name, question in named.items() if question.has_mean]
+    scored = [name for name, question in named.items() if question.has_mean or question.compares_texts]
+    if not scored:
+        what = "the analysed blocks ask for no pick, ranking, rating, spans or edit"
+        findings.error(f"{NAME}, analysis, leaderboard", what, "Remove it, or analyse a block that does.")
+        return
+    check_known(board.question, scored, "question that has a score", "analysis, leaderboard, question", findings)
+    check_known(board.better, means, "question that has a mean", "analysis, leaderboard, better", findings)
 
 
 def _check_question(design: Design, name: str, place: str, findings: Findings) -> None:
@@ -99,6 +120,9 @@ def _check_question(design: Design, name: str, place: str, findings: Findings) -
         check_known([name], stored, "question", place, findings)
     elif stored[name].level == "spans" or (stored[name].level == "ranking" and not stored[name].parts):
         findings.error(f"{NAME}, {place}", f'"{name}" has several answers on each screen', "Name another question.")
+    elif stored[name].system_columns:
+        what = f'the answer to "{name}" is a system, and choosing people or answers by it would bias the leaderboard'
+        findings.error(f"{NAME}, {place}", what, "Name another question. For a check, give this one a gold answer.")
     elif not any(stored[name] in asked for asked in design.asked.values()):
         findings.error(f"{NAME}, {place}", f'no block asks "{name}"', "Add it to a block's ask, or remove it here.")
 

@@ -79,6 +79,7 @@ def check_against_items(design: Design, items: Sequence[Item], findings: Finding
         elsewhere = (item.columns.get(column or "", "") for item in items)
         answers = possible.answers(comparison, column)
         _report(number, _value_faults(design, comparison, answers, columns.values(), elsewhere), findings)
+        _report(number, _system_faults(design, comparison, items), findings)
 
 
 def check_against_answers(design: Design, responses: Sequence[Answer], findings: Findings) -> None:
@@ -98,8 +99,9 @@ def analysed_blocks(design: Design) -> list[Block]:
 
 def stored_names(design: Design, question: Question) -> list[str]:
     """The names that a question's answers are stored under: one for each part or row, and each compared text."""
-    compared = design.questions.get(question.repeats_for or "")
-    texts = (compared and compared.compares) or [""]
+    compared, sets = design.questions.get(question.repeats_for or ""), design.items.sets
+    of_sets = sets.each(sets.text) if sets and question.repeats_for == sets.text else [""]
+    texts = (compared and compared.compares) or of_sets
     return [dotted(question.name, row, text) for row in question.parts or question.grid or [""] for text in texts]
 
 
@@ -141,13 +143,22 @@ def _measure_faults(design: Design, comparison: Comparison) -> Iterator[Fault]:
         question = next(q for q in design.question if any(q in asked for asked in measured.values()))
         is_scored = _is_scored(design, comparison)
         is_rating, offered = question.has_mean and not (answer or is_scored), question.answers or question.compares
-        if answer and question.level and offered and not is_among(answer, offered):
+        if answer and question.level and offered and not question.system_columns and not is_among(answer, offered):
             yield "answer", f'"{answer}" is not the name of any option', suggest(answer, offered)
         if not (is_rating or answer or is_scored):
             remedy = 'Add answer = "..." to compare the share of one answer.'
             yield "", f'"{name}" has no right answer and no scale', remedy
         if comparison.margin and comparison.margin >= 1 and not (is_rating or question.level == "ranking"):
             yield "margin", "the margin must be a proportion", "Write 0.1 for ten percentage points."
+
+
+def _system_faults(design: Design, comparison: Comparison, items: Sequence[Item]) -> Iterator[Fault]:
+    """Check the answer whose share is compared, where that is a system."""
+    question = next((q for q in design.question if is_part(comparison.question or "", q.name)), None)
+    if question and question.system_columns and (answer := comparison.answer):
+        systems = {item.columns.get(column, "") for item in items for column in question.system_columns}
+        if not is_among(answer, known := sorted(systems.union(question.answers) - {"", *question.compares})):
+            yield "answer", f'"{answer}" is not the name of any system', suggest(answer, known)
 
 
 def _side_faults(design: Design, comparison: Comparison, columns: Sequence[str]) -> Iterator[Fault]:

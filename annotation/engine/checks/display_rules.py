@@ -26,7 +26,7 @@ def with_default_displays(design: Design, items: Collection[Item], nested: Colle
     It is written into the design, so that a version which was stored without it goes on showing what it did.
     """
     chosen = dict(design.items.display)
-    compared = [question.compares for question in design.question if question.compares]
+    compared = [design.compared_in(block.name) for block in design.block]
     for column in dict.fromkeys(column for block in design.block for column in block.shown if not design.source):
         alike = {column}.union(*(columns for columns in compared if column in columns))
         if alike.isdisjoint(design.items.display):

@@ -57,7 +57,7 @@ def _check_blanks(block: Block, rows: Sequence[Item], findings: Findings) -> Non
 def _check_keys(design: Design, block: Block, question: Question, rows: Sequence[Item], findings: Findings) -> None:
     offers_labels = question.level == "nominal" and not (rows and question.orders(rows[0].columns))
     for name, key in ((name, key) for name, key in question.all_keys.items() if key.column or question.option_columns):
-        read = [key.column or "", *question.option_columns]
+        read = [key.column or "", *question.option_columns, *question.system_columns]
         cases = [tuple([item.columns.get(column, "") for column in read]) for item in rows]
         first = dict(zip(reversed(cases), reversed(rows), strict=True))
         answers, unknown = {}, []
@@ -129,7 +129,9 @@ def _check_repeats(design: Design, items: Mapping[str, Item], plan: Plan, findin
             earlier = first.setdefault(text, (block, item))
             if block in reported:
                 continue
-            if again := [column for column in drawn_ids.get(block, []) if counts[column, item.columns[column]] > 1]:
+            if again := [
+                column for column in drawn_ids.get(block, []) if counts[column, item.columns.get(column, "")] > 1
+            ]:
                 what = f'a person in cell "{slot.cell.name}" is shown {again[0]} "{item.columns[again[0]]}" twice'
                 findings.warn(f'{NAME}, block "{block}"', what, f'Add unseen = ["{again[0]}"] to its draw.')
                 reported.add(block)

@@ -129,27 +129,31 @@ def _check_block(design: Design, block: Block, findings: Findings) -> None:
         error("draw, id", f"the draws from {draw.file} name its rows differently", "Give them all the same id.")
     if "tries" in block.model_fields_set and block.check != "comprehension":
         error("tries", "only a comprehension check has tries", "Remove it.")
-    _check_sides(block, asked, findings)
+    _check_sides(design, block, findings)
     if not findings.errors and (twice := repeated(a.stored_as for a in asked_on(design, Screen(block.name)))):
         error("ask", f"{quoted(twice)} is asked twice", "Ask it once, or rename one question.")
 
 
-def _check_sides(block: Block, asked: Sequence[Question], findings: Findings) -> None:
+def _check_sides(design: Design, block: Block, findings: Findings) -> None:
     """Check the questions that compare texts side by side, and those that are asked about each text."""
+    asked, sets = design.asked[block.name], design.items.sets
     place, comparing = f'{NAME}, block "{block.name}"', [question for question in asked if question.compares_texts]
-    if len({question.compares for question in comparing}) > 1:
-        what = f"its {comparing[0].kind}s compare different columns"
+    if len({(question.compares, question.system_columns) for question in comparing}) > 1:
+        what = f"its {comparing[0].kind}s compare different columns, or name different systems"
         findings.error(f"{place}, ask", what, "Give each comparison a block of its own.")
     for question in comparing:
         if hidden := [column for column in question.compares if column not in block.show]:
             what = f'question "{question.name}" compares {quoted(hidden)}, which is not shown'
             findings.error(f"{place}, show", what, "Add it to show.")
-        if named := [column for column in question.compares if column in block.captions]:
+        if len({block.captions.get(column) for column in question.compares}) > 1:
+            named = [column for column in question.compares if column in block.captions]
             remedy = f'Remove it, and set caption = "Response" on question "{question.name}".'
             findings.error(f"{place}, captions", f"a caption on {quoted(named)} would tell the sides apart", remedy)
     noun = f"{listed((name for name, kind in KINDS.items() if kind.compares_texts), 'or')} in this block"
     each = filter(None, (question.repeats_for for question in asked))
-    check_known(each, [question.name for question in comparing], noun, f'block "{block.name}", each', findings)
+    known = [question.name for question in comparing]
+    known += [sets.text] if sets and design.compared_in(block.name) == sets.each(sets.text) else []
+    check_known(each, known, noun, f'block "{block.name}", each', findings)
 
 
 def _check_block_columns(

@@ -21,11 +21,12 @@ def asked_on(design: Design, screen: Screen, row: Row | None = None) -> Iterator
 
 
 def context_of(design: Design, screen: Screen, row: Row | None = None) -> Context:
-    shown = design.blocks[screen.block].shown
-    if not (question := design.comparison_in(screen.block)):
+    block, question = design.blocks[screen.block], design.comparison_in(screen.block)
+    shown, sides = block.shown, sides_of(design, screen)
+    if not sides:
         return Context(design.words, row or {}, {}, {}, shown, screen.rotation)
     letters = dict(zip(SIDES, design.words["side_letters"].split(), strict=False))
-    sides, caption = sides_of(design, screen), question.side_caption or design.words["side"]
+    caption = (question and question.side_caption) or block.captions.get(sides[SIDES[0]]) or design.words["side"]
     captions = {side: f"{caption} {letters.get(side, side)}" for side in sides}
     # The compared columns come together, where the first of them is listed.
     order = dict.fromkeys(one for column in shown for one in (sides.values() if column in sides.values() else [column]))
@@ -34,7 +35,7 @@ def context_of(design: Design, screen: Screen, row: Row | None = None) -> Contex
 
 def sides_of(design: Design, screen: Screen) -> dict[str, str]:
     """Give the column on each side, by letter. It is empty unless the screen compares texts."""
-    columns = question.compares if (question := design.comparison_in(screen.block)) else ()
+    columns = design.compared_in(screen.block)
     turn = screen.rotation % (len(columns) or 1)
     return dict(zip(SIDES, columns[turn:] + columns[:turn], strict=False))
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from annotation.engine.problems import DesignError, Findings, Problem, nearest, quoted, suggest
@@ -42,22 +42,40 @@ def size_of(row: Row) -> int:
     return sum(map(len, row.values()))
 
 
-def build_items(
-    design: Design, tables: Mapping[str, Table], findings: Findings, made: Iterable[Item] = ()
-) -> list[Item]:
-    """Make the main items and those of each drawn table. Any that a source `made` replace the main table's rows."""
+def build_items(design: Design, tables: Mapping[str, Table], findings: Findings, main: Iterable[Item]) -> list[Item]:
+    """Put the items of each drawn table after the `main` ones."""
+    items = list(main)
+    for columns in {question.system_columns for question in design.question if not design.items.sets} - {()}:
+        items = with_one_spelling(items, columns)
+    own_files = {block.draw.file: block.draw.id for block in design.block if block.draw and block.draw.file}
+    for name, id_column in own_files.items():
+        drawn = _keyed(tables[name], id_column, "draw", findings)
+        items += [Item(f"{name}#{item.key}", item.columns, item.place, name) for item in drawn]
+    report_repeated_keys(items, findings)
+    return items
+
+
+def main_rows(design: Design, tables: Mapping[str, Table], findings: Findings, made: Iterable[Item] = ()) -> list[Item]:
+    """Key, join and fill the rows of `[items]`. Any that a source `made` replace the table's."""
     source = design.items
     items = list(made) or (_keyed(tables[source.file], source.id, "items", findings) if source.file else [])
     if source.join and not design.source:
         items = _joined(items, tables[source.file], tables[source.join.file], source.join, findings)
     if source.fill:
         items = _filled(items, [column for column in source.fill if column in items[0].columns], findings)
-    own_files = {block.draw.file: block.draw.id for block in design.block if block.draw and block.draw.file}
-    for name, id_column in own_files.items():
-        drawn = _keyed(tables[name], id_column, "draw", findings)
-        items += [Item(f"{name}#{item.key}", item.columns, item.place, name) for item in drawn]
-    _report_repeated_keys(items, findings)
     return items
+
+
+def with_one_spelling(items: Sequence[Item], columns: Sequence[str]) -> list[Item]:
+    """Spell each name in these columns as it first comes, whatever its letter case and spaces."""
+    first: dict[str, str] = {}
+
+    def respelt(item: Item) -> Item:
+        cells = {name: item.columns[name] for name in columns if name in item.columns}
+        spelt = {name: first.setdefault(fold_value(cell), cell.strip()) for name, cell in cells.items()}
+        return item if spelt == cells else replace(item, columns={**item.columns, **spelt})
+
+    return list(map(respelt, items))
 
 
 def _keyed(table: Table, id_column: str | None, section: str, findings: Findings) -> list[Item]:
@@ -74,7 +92,7 @@ def _keyed(table: Table, id_column: str | None, section: str, findings: Findings
     return items
 
 
-def _report_repeated_keys(items: list[Item], findings: Findings) -> None:
+def report_repeated_keys(items: Sequence[Item], findings: Findings) -> None:
     first: dict[str, Item] = {}
     repeats = [item for item in items if item.key and first.setdefault(item.key, item) is not item]
     for item in repeats[:5]:
@@ -103,13 +121,13 @@ def _joined(items: list[Item], left: Table, right: Table, join: Join, findings: 
     if unused := [found[0] for found in partners.values() if found[0].key not in used]:
         what = f"no row of {left.name} has {describe(unused[0].columns, join.on)}, so this row is never shown"
         findings.warn(unused[0].place, what, "Check its spelling.")
-    _check_size("join", size * len({*left.columns, *right.columns}), "cells")
+    check_size("join", size * len({*left.columns, *right.columns}), "cells")
     joined = [
         Item(f"{item.key}/{other.key}", {**item.columns, **other.columns}, f"{item.place} with {other.place}")
         for item, found in pairs
         for other in found
     ]
-    _check_size("join", sum(size_of(item.columns) for item in joined), "characters")
+    check_size("join", sum(size_of(item.columns) for item in joined), "characters")
     return joined
 
 
@@ -121,7 +139,7 @@ def values_of(item: Item, columns: Sequence[str], form: Form = fold_value) -> tu
     return tuple(form(item.columns[column]) for column in columns)
 
 
-def _check_size(setting: str, size: int, unit: str) -> None:
+def check_size(setting: str, size: int, unit: str) -> None:
     if exceeds(size, unit):
         what = f"this makes items of {size:,} {unit} in all, and the limit is {LIMITS[unit]:,}"
         raise refusal(f"{NAME}, items, {setting}", what, "Use fewer or shorter rows, or split the study.")
@@ -141,7 +159,7 @@ def _check_join_columns(left: Table, right: Table, join: Join) -> None:
 
 def _filled(items: list[Item], templates: list[str], findings: Findings) -> list[Item]:
     names = {fold(column): column for column in items[0].columns}
-    _check_size("fill", _size_when_filled(items, templates, names), "characters")
+    check_size("fill", _size_when_filled(items, templates, names), "characters")
     uses: dict[str, frozenset[str]] = {}
     filled = []
     for item in items:

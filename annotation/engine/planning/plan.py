@@ -97,9 +97,9 @@ class _Planner:
         self.problems: dict[str, Problem] = {}
         self.file_order = {key: index for index, key in enumerate(items)}
         self.pools = pools_of(design, items.values())
-        self.rotating = {
-            name: [q for q in asked if q.compares or q.option_columns] for name, asked in design.asked.items()
-        }
+        self.texts = {name: len(design.compared_in(name)) for name in design.blocks}
+        self.systems = {name: list(design.systems_in(name).values()) for name in design.blocks}
+        self.with_options = {name: [q for q in asked if q.option_columns] for name, asked in design.asked.items()}
         self.rotations: Counter[tuple[object, ...]] = Counter()
         for (cell, _), screens in kept.items():
             for screen in screens:
@@ -150,8 +150,8 @@ class _Planner:
         return keys
 
     def _rotated(self, cell: Cell, screens: list[Screen], rng: Random) -> list[Screen]:
-        """Give each screen the rotation that is rarest for its item, then for this person, then in the whole study."""
-        if not screens or not self.rotating[screens[0].block]:
+        """Give each screen the rotation that is rarest for its item, its systems, this person, and then the study."""
+        if not screens or not (self.texts[screens[0].block] or self.with_options[screens[0].block]):
             return screens
         own, used = Counter[tuple[int, int]](), self.rotations
         for index in rng.sample(range(len(screens)), len(screens)):
@@ -160,7 +160,9 @@ class _Planner:
             # One number rotates lists of several lengths, each by its remainder.
             turns = [[(size, r % size) for size in sizes] for r in range(lcm(*sizes))]
             counts = [[(used[cell.name, block, item, t], own[t], used[block, t]) for t in ts] for ts in turns]
-            ranks = [tuple(map(sum, zip(*each, strict=True))) for each in counts]
+            stood = [sum(map(used.__getitem__, self._standing(Screen(block, item, r)))) for r in range(len(turns))]
+            sums = (tuple(map(sum, zip(*each, strict=True))) for each in counts)
+            ranks = [(*counted[:1], times, *counted[1:]) for counted, times in zip(sums, stood, strict=True)]
             rotation = min(rng.sample(range(len(ranks)), len(ranks)), key=ranks.__getitem__)
             screens[index] = Screen(block, item, rotation)
             own.update(turns[rotation])
@@ -170,9 +172,19 @@ class _Planner:
     def _sizes(self, screen: Screen) -> set[int]:
         """List the lengths of the screen's lists of texts and options whose order is balanced."""
         row = self.items[screen.item].columns if screen.item in self.items else {}
-        return {question.orders(row) for question in self.rotating.get(screen.block, ())} - {0}
+        options = (question.orders(row) for question in self.with_options.get(screen.block, ()))
+        return {self.texts.get(screen.block, 0), *options} - {0}
+
+    def _standing(self, screen: Screen) -> list[tuple[object, ...]]:
+        """Name each system on the screen, with its side."""
+        columns = self.systems.get(screen.block, ()) if screen.item in self.items else ()
+        sides = ((place - screen.rotation) % len(columns) for place in range(len(columns)))
+        return [
+            (screen.block, self.items[screen.item].columns.get(c), side) for c, side in zip(columns, sides, strict=True)
+        ]
 
     def _count(self, cell: str, screen: Screen) -> None:
+        self.rotations.update(self._standing(screen))
         for turn in ((size, screen.rotation % size) for size in self._sizes(screen)):
             self.rotations[cell, screen.block, screen.item, turn] += 1
             self.rotations[screen.block, turn] += 1

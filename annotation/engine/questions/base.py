@@ -25,7 +25,10 @@ Sent = Mapping[str, Sequence[str]]  # A form's values, by name.
 Level = Literal["nominal", "ordinal", "interval", "ranking", "spans"]
 Each = Annotated[
     Name | None,
-    pydantic.Field(description="A question that compares texts. Asks this for each of them, stored as `NAME.COLUMN`."),
+    pydantic.Field(
+        description="A question that compares texts, or the `text` of [sets](systems.md). Asks this for each of those "
+        "texts, stored as `NAME.COLUMN`."
+    ),
 ]
 
 
@@ -202,6 +205,11 @@ class Question(Section):
     @property
     def compares(self) -> tuple[str, ...]:
         """The shown columns that it puts side by side."""
+        return ()
+
+    @property
+    def system_columns(self) -> tuple[str, ...]:
+        """The hidden columns that name the system of each text that it `compares`."""
         return ()
 
     @property

@@ -17,15 +17,24 @@ class Comparing(Question):
 
     compares_texts = True
     fewest_texts: ClassVar[int] = 2
+    can_be_imported = True
+    unseen = Question.unseen | {"systems"}
 
     columns: Columns = ()
-    """The shown columns that it compares, at most 9. Sides are balanced for each item, and then for each person."""
+    """The shown columns that it compares, at most 9. By default a [set's](systems.md) texts. Sides are balanced for
+    each item, then for each system, and then for each person."""
     caption: Label | None = None
     """What it calls each text, before its letter. By default "Text"."""
+    systems: Columns = ()
+    """For each of `columns`, a hidden column that names its [system](systems.md#a-table-that-already-holds-pairs)."""
 
     @property
     def compares(self) -> tuple[str, ...]:
         return self.columns
+
+    @property
+    def system_columns(self) -> tuple[str, ...]:
+        return self.systems
 
     @property
     def side_caption(self) -> str | None:
@@ -33,10 +42,12 @@ class Comparing(Question):
 
     def check(self) -> Iterator[Fault]:
         if not self.fewest_texts <= len(self.columns) <= len(SIDES):
-            remedy = "Name the columns whose texts are compared."
+            remedy = "Name the columns whose texts are compared, or make sets of that size under [items]."
             yield Fault("columns", f"needs from {self.fewest_texts} to {len(SIDES)} columns", remedy)
         if twice := repeated(self.columns):
             yield Fault("columns", f"{quoted(twice)} is compared with itself", "Name each column once.")
+        if len(self.systems) not in (0, len(self.columns)) or repeated(self.systems):
+            yield Fault("systems", "needs a column of its own for each of columns", "List them in the same order.")
         yield from super().check()
 
     def offered(self, context: Context) -> tuple[Option, ...]:
@@ -46,9 +57,15 @@ class Comparing(Question):
         return next((side for side, column in asked.context.sides.items() if column == answer), "")
 
     def preferences(self, asked: Asked, mind: Mind) -> list[str]:
-        """List the sides as a simulated participant orders them, the best first. Earlier columns tend to be better."""
+        """List the sides as a simulated participant orders them, the best first.
+
+        Each system has a made-up strength. Where none is named, earlier columns tend to be better.
+        """
         shared, own = Random(mind.topic), Random(f"{mind.topic}/{mind.leniency}")
-        worth = {column: shared.gauss(-place / len(self.columns), 0.6) for place, column in enumerate(self.columns)}
+        names = filter(None, map(asked.context.row.get, self.systems))
+        means = [Random(name).gauss(0, 0.8) for name in names]
+        means += [-place / len(self.columns) for place in range(len(means), len(self.columns))]
+        worth = {column: shared.gauss(mean, 0.6) for column, mean in zip(self.columns, means, strict=True)}
         felt = {side: own.gauss(worth[column], 0.5) for side, column in asked.context.sides.items()}
         return sorted(felt, key=felt.__getitem__, reverse=True)
 

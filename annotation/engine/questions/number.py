@@ -30,6 +30,7 @@ class Number(Question):
     assets: ClassVar[tuple[str, ...]] = ("participant/number.css",)
     phrases = "number_"
     level = "interval"
+    can_be_imported = True
 
     scale: Scale | None = None
     """The lowest and the highest answer, such as `[0, 100]`. By default there are none."""

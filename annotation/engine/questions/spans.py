@@ -48,6 +48,7 @@ class Spans(Question):
     assets = ("participant/spans.css", "participant/spans.js")
     phrases = "spans_"
     level = "spans"
+    can_be_imported = True
     can_be_scored = False
     unseen = Question.unseen | {"values", "category_values"}
 

@@ -1,6 +1,7 @@
 """The grammar of `study.toml`. Rules that span several settings are in `engine.checks`."""
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -9,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from analysis.data.plan import Analysis
 from annotation.engine.questions import AnyQuestion, Question
+from annotation.engine.questions.base import SIDES
 from annotation.engine.spec.model_settings import Models
 from annotation.engine.spec.phrases import PHRASES, translated
 from annotation.engine.spec.recruit_settings import Pay, Recruit
@@ -42,6 +44,25 @@ class Join(Source):
     """Pairs the rows that are equal in these columns. With none, each row is paired with every row."""
 
 
+class Sets(Section):
+    """Makes the items [sets of rows](systems.md) whose texts are compared."""
+
+    text: Column
+    """The column of outputs. Showing it shows all of a set's, as A, B and so on. A blank output is left out."""
+    of: Column | None = None
+    """The column that names each row's system. By default the items' `id`, or else the text itself."""
+    within: Columns = ()
+    """Only rows that are equal in these columns meet, as the replies to one prompt do. By default any rows can."""
+    size: Annotated[int, Field(ge=2, le=len(SIDES))] = 2
+    """How many rows make a set, from 2 to 9."""
+    appearances: Count = 4
+    """In how many sets each row is, as nearly as the numbers allow. No set is made twice."""
+
+    def each(self, column: str) -> tuple[str, ...]:
+        """Name a set's columns for one in which its rows differ."""
+        return tuple(f"{column}.{place}" for place in range(1, self.size + 1))
+
+
 class Items(Source):
     file: Text = ""
     """A table inside the folder."""
@@ -55,6 +76,8 @@ class Items(Source):
     """For a column of images, the column of their alternative texts, as `{ photo = "description" }`."""
     code_language: dict[Column, Label] = {}
     """For a column of code, its language or a column that names that, as `{ patch = "diff" }`. By default a guess."""
+    sets: Sets | None = None
+    """Makes the items [pairs or larger sets](systems.md) of the table's rows, to compare their systems."""
 
 
 class Assign(Section):
@@ -243,6 +266,24 @@ class Design(Section):
     def comparison_in(self, block: str) -> Question | None:
         """Find the block's question that shows texts side by side, if it has one."""
         return next((question for question in self.asked[block] if question.compares_texts), None)
+
+    def compared_in(self, block: str) -> tuple[str, ...]:
+        """List the columns that a block shows side by side: those that a question compares, or else a set's texts."""
+        if question := self.comparison_in(block):
+            return question.compares
+        texts = sets.each(sets.text) if (sets := self.items.sets) else ()
+        return texts if set(texts) <= set(self.blocks[block].shown) else ()
+
+    def systems_in(self, block: str) -> dict[str, str]:
+        """Give the column that names the system of each text that a block compares. Empty if none is named."""
+        texts, sets = self.compared_in(block), self.items.sets
+        question = self.comparison_in(block)
+        named = question.system_columns if question else sets.each(sets.of or sets.text) if sets else ()
+        return dict(zip(texts, named, strict=False))
+
+    def systems_shown(self, block: str, row: Mapping[str, str]) -> dict[str, str]:
+        """Give the system of each compared text of one item. Empty if its table names none, as a check's need not."""
+        return {text: name for text, column in self.systems_in(block).items() if (name := row.get(column, "").strip())}
 
 
 def add_source_section(name: str, settings: type[Section], description: str) -> None:

@@ -29,7 +29,13 @@ class Command(StudyappCommand):
             f" After that, studyapp generate writes its {compiled.design.source_section} and its plan."
             * compiled.needs_generation
         )
-        parts = [summary.overview(compiled), summary.sample_walk(compiled), warnings, [verdict]]
+        parts = [
+            summary.overview(compiled),
+            summary.systems_table(compiled),
+            summary.sample_walk(compiled),
+            warnings,
+            [verdict],
+        ]
         self.stdout.write("\n\n".join("\n".join(lines) for lines in parts if lines))
 
 
@@ -47,6 +53,7 @@ def _facts(compiled: Compiled) -> dict[str, Any]:
         sizes |= {"items": len(material.inputs), "rows": len(material.inputs), "cells": 0, "slots": 0}
     return {
         **sizes,
+        **({"systems": systems} if (systems := summary.systems(compiled)) else {}),
         "cost": {"currency": compiled.design.pay.currency, **cost},
         "design_hash": compiled.design_hash,
         "warnings": [str(warning) for warning in compiled.warnings],

@@ -3,16 +3,19 @@
 from pathlib import Path
 
 from annotation.core.errors import Refusal
+from annotation.core.garbage_collection import without_full_collections
 from annotation.core.states import log
 from annotation.engine.planning.traits import with_traits
 from annotation.models import Assignment, Study
-from annotation.results.export import codebook
+from annotation.results.export import codebook, helper
+from annotation.results.export.answers import RESPONSES
 from annotation.results.export.destination import Destination
 from annotation.results.export.files import IDENTIFIERS, MODEL_CALLS, TABLES
 from annotation.results.export.models import write_calls
 from annotation.results.export.snapshot import Snapshot, snapshot_of
 
 
+@without_full_collections()
 def export_study(
     study: Study,
     out: Path,
@@ -39,14 +42,20 @@ def export_study(
 def _write(snapshot: Snapshot, folder: Destination, with_media: bool) -> None:
     frozen = snapshot.frozen_files(with_media)
     folder.begin(frozen)
-    for table in [*TABLES.values(), *([IDENTIFIERS] if snapshot.identifiers else [])]:
-        folder.write_table(table, snapshot, private=snapshot.identifiers)
-    with folder.create(MODEL_CALLS, private=snapshot.identifiers) as file:
-        rows = write_calls(snapshot, file)
-    folder.resources.append(codebook.MODEL_CALLS | folder.measure(MODEL_CALLS) | {"rows": rows})
+    with helper.meanwhile(_write_others, snapshot, folder):
+        folder.write_table(RESPONSES, snapshot, private=snapshot.identifiers)
     for path, source in frozen.items():
         folder.write(path, snapshot.content_of(source))
     simulated = snapshot.study.assignments.filter(kind=Assignment.Kind.SIMULATED).exists()
     notes = ["Simulated data: scripted participants gave these answers."] if simulated else []
     notes.append("Every cell is as it was written." if folder.raw else codebook.ESCAPED)
     folder.finish(with_traits(codebook.describe_study(snapshot)), " ".join(notes), simulated)
+
+
+def _write_others(snapshot: Snapshot, folder: Destination) -> None:
+    for table in [*TABLES.values(), *([IDENTIFIERS] if snapshot.identifiers else [])]:
+        if table is not RESPONSES:
+            folder.write_table(table, snapshot, private=snapshot.identifiers)
+    with folder.create(MODEL_CALLS, private=snapshot.identifiers) as file:
+        rows = write_calls(snapshot, file)
+    folder.resources.append(codebook.MODEL_CALLS | folder.measure(MODEL_CALLS) | {"rows": rows})

@@ -1,37 +1,26 @@
 """The tables with a row for each answer."""
 
-import json
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import lru_cache, partial
-from itertools import groupby
-from operator import itemgetter
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
-from django.db.models import QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import QuerySet
 
-from annotation.engine.questions.keys import as_cell
-from annotation.models import Item, Rating, Response
+from annotation.models import Rating, Response
 from annotation.results.export import attempts as who
 from annotation.results.export import sources
 from annotation.results.export.snapshot import Snapshot
-from annotation.results.export.table import AsBit, AsTime, Column, Table, Value, batched
-from annotation.results.masking import is_free_text
+from annotation.results.export.stored import Answers, Attempt, Items, by_attempt, packed
+from annotation.results.export.table import AsTime, Column, Fields, Table, Value
 from annotation.studies.edits.rescoring import Reading
-from annotation.studies.version_cache import row_of
-
-Rows = list[tuple[Any, ...]]
-Cells = tuple[str, ...]
-BATCH = 500
-REMEMBERED_BYTES = 60_000_000
 
 BLOCK = Column("block", "string", "The block that the screen belongs to.")
 POSITION = Column("position", "integer", "The screen's place in the attempt, from 1. Each try has its own.")
 ITEM = Column("item", "string", "The item's id, as text. Blank on a screen with no item.")
 QUESTION = Column("question", "string", "The question's name, then its grid row and the column rated, after dots.")
 VALUE = Column("value", "number", "A rating's number, a rank, or the summed weights of spans. Blank off the scale.")
-SYSTEM = Column("system", "string", "The column of the compared text that a rank or a rating is about.")
+SYSTEM = Column(
+    "system", "string", "The system that a rank or a rating is about, or if none is named, the text's column."
+)
 SAME_ITEM = Column(
     "same_item",
     "string",
@@ -46,150 +35,28 @@ SAME_QUESTION = Column(
 )
 
 
-class Attempt(NamedTuple):
-    version_id: int
-    pseudonym: str
-    kind: str
-    cell: str
-    arm: str
-    state: str
-    platform_id: str | None
-    model: str | None
-    run: int | None
-    sample: int | None
-
-
-class ItemCells(dict[tuple[int, str], Cells]):
-    """Each item's cells in the order of `columns`, by version id and key."""
-
-    def __init__(self, columns: list[str]) -> None:
-        self.columns, self.size = columns, 0
-        self._passing: list[tuple[int, str]] = []
-
-    def fetch(self, wanted: Iterable[tuple[int, str]]) -> None:
-        """Load these items, at least until the next call. A plan cycles through its items, so the earliest are kept."""
-        while self._passing:
-            del self[self._passing.pop()]
-        missing = defaultdict(list)
-        for version_id, key in {item for item in wanted if item not in self}:
-            missing[version_id].append(key)
-        for version_id, keys in missing.items():
-            found = dict(Item.objects.filter(version_id=version_id, key__in=keys).values_list("key", "columns"))
-            for key in keys:
-                row = found[key] if key else {}
-                cells = self[version_id, key] = tuple([row.get(column, "") for column in self.columns])
-                self.size += 200 + 60 * len(cells) + sum(map(len, cells))
-                if self.size > REMEMBERED_BYTES:
-                    self._passing.append((version_id, key))
-
-
-def _answers(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iterator[tuple[dict[int, Attempt], Rows]]:
-    """Yield batches of answers, each led by its attempt's id, with those attempts. No query sorts the whole study."""
-    columns = ("pk", "version", "pseudonym", "kind", "cell", "arm", "state", "participant__platform_id")
-    everyone = snapshot.attempts().values_list(*columns, "run__model", "run", "sample")
-    for batch in batched(everyone.iterator(), BATCH):
-        attempts = {pk: Attempt(*rest) for pk, *rest in batch}
-        theirs = answers.filter(trial__assignment__in=list(attempts))
-        rows = theirs.order_by("trial__assignment_id", "trial__position", "pk")
-        for part in batched(rows.values_list("trial__assignment", *fields).iterator(), BATCH):
-            yield attempts, part
-
-
-class _Responses:
-    # The order of these is the order in which `_rows` unpacks them.
-    FIELDS = (
-        *("trial__item", "trial__block", "trial__position", "question", "answer", "outcome", "gold", AsBit("correct")),
-        *("trial__response_ms", "trial__stimulus_hash", "trial__try_number", "value", "side"),
-        *(Cast("trial__sides", TextField()), AsBit("earns_bonus"), "trial__client_ms", "trial__reloads"),
-        *("trial__tab_leaves", "trial__pasted_chars", AsTime("trial__shown_at"), AsTime("trial__answered_at")),
-        *("call", "call__served_model", "call__text", "call__probabilities", Cast("data", TextField())),
-        *(Cast("trial__plays", TextField()), AsBit("trial__played_to_end")),
-    )
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot, self.items = snapshot, ItemCells(snapshot.item_columns)
-        self.rescore = lru_cache(maxsize=4096)(self._rescore)
-
-    def __iter__(self) -> Iterator[tuple[Value, ...]]:
-        for attempts, rows in _answers(self.snapshot, Response.objects.all(), *self.FIELDS):
-            self.items.fetch([(attempts[row[0]].version_id, row[1]) for row in rows])
-            for pk, theirs in groupby(rows, itemgetter(0)):
-                yield from self._rows(attempts[pk], self.snapshot.reasons.get(pk), theirs)
-
-    def _rows(self, attempt: Attempt, reason: str | None, rows: Iterable[Any]) -> Iterator[tuple[Value, ...]]:
-        """Yield one attempt's rows. The loop runs a million times, so all that can be is looked up before it."""
-        version_id, pseudonym, kind, cell, arm, state, _, model, run, sample = attempt
-        snapshot, readings, items, excluded = self.snapshot, self.snapshot.readings, self.items, bool(reason)
-        slug, number, has_keys = snapshot.study.slug, snapshot.versions[version_id].number, bool(snapshot.key_names)
-        edited = readings.history.edited
-        for (
-            _, item, block, position, name, given, outcome, gold, was_correct, ms, digest, tries, was_value, side,
-            sides, earns_bonus, client_ms, reloads, tab_leaves, pasted_chars, shown_at, answered_at, call, served,
-            reply, probabilities, data, plays, played_to_end,
-        ) in rows:  # fmt: skip
-            reading, same = readings[number, block, name], edited.get((number, item))
-            answer, correct, keys = given, was_correct, ()
-            if has_keys or same or not reading.keeps_scores:
-                answer, gold, correct, keys = self.rescore(reading, version_id, item, given)
-            question = reading.now.question
-            masked = is_free_text(reading) and _masked(snapshot, attempt, reading, item, given, data, gold)
-            shown, original = masked or answer, None if answer == given else masked or given
-            row = (
-                slug, number, pseudonym, kind, model, block, position, item, name, shown, outcome, gold, correct,
-                None if run else ms, digest, excluded, reason, cell, arm, state, tries, question.value_of(answer),
-                side, sides and _as_array(sides), reading.now.block.score if gold else None, earns_bonus, client_ms,
-                reloads, tab_leaves, pasted_chars, shown_at, answered_at, run, sample, call, served, reply,
-                same.name if same else item, reading.name, original, was_correct, was_value,
-                probabilities, reading.then.about, None, None, plays and _in_order(plays), played_to_end,
-            )  # fmt: skip
-            if reading.reads_columns:
-                yield from self._by_its_kind(row, keys + items[version_id, item], reading, answer, sides)
-            else:
-                yield row + keys + items[version_id, item]
-
-    def _by_its_kind(
-        self, row: tuple[Value, ...], rest: tuple[Any, ...], reading: Reading, answer: str, sides: str | None
-    ) -> Iterator[tuple[Value, ...]]:
-        """Yield the rows that the answer's kind makes of the usual one. `rest` ends with the item's cells."""
-        question, columns = reading.then.question, self.items.columns
-        item = dict(zip(columns, rest[-len(columns) :], strict=True)) if question.reads else {}
-        for changes in question.exported(answer, str(row[PLACES["gold"]]), item, _as_list(sides)):
-            cells = list(row)
-            for name, cell in changes.items():
-                cells[PLACES[name]] = cell
-            yield (*cells, *rest)
-
-    def _rescore(self, reading: Reading, version_id: int, item: str, given: str) -> tuple[Any, ...]:
-        """Give the answer as now spelt, its gold and correct, and the cells of the further keys."""
-        row = dict(zip(self.items.columns, self.items[version_id, item], strict=True))
-        keys = tuple(cell for name in self.snapshot.key_names for cell in reading.score(given, item, row, name))
-        return reading.answer(given), *reading.score(given, item, row), keys
-
-
-def _masked(snapshot: Snapshot, attempt: Attempt, reading: Reading, item: str, cell: str, data: str, gold: str) -> str:
-    """Mask a person's free text, given its cell and its stored JSON. Blank if there is nothing to hide."""
-    if attempt.run:
-        return ""
-    about = partial(row_of, attempt.version_id, item)
-    masked, _ = snapshot.masker.answer(cell, data and json.loads(data), reading, attempt.platform_id, about, gold)
-    return "" if masked == cell else masked
-
-
-@lru_cache(maxsize=256)
-def _as_array(stored: str) -> str:
-    """Write a stored JSON array in one spelling, since each database has its own."""
-    return as_cell(_as_list(stored), many=True)
-
-
-@lru_cache(maxsize=256)
-def _as_list(stored: str | None) -> list[str]:
-    return json.loads(stored or "[]") or []
-
-
-@lru_cache(maxsize=256)
-def _in_order(stored: str) -> str:
-    """Write a stored JSON object in one spelling and order."""
-    return json.dumps(found, ensure_ascii=False, sort_keys=True) if (found := json.loads(stored)) else ""
+def _responses(snapshot: Snapshot, fields: Fields) -> Iterator[str]:
+    """The inner loop runs a million times, so it only joins fields that are already written."""
+    answers, items = Answers(snapshot, fields, RESPONSES.header(snapshot)), Items(snapshot, fields)
+    stored = ("trial__position", packed(snapshot), "value", "trial__stimulus_hash", "trial__response_ms")
+    times = ("trial__client_ms", AsTime("trial__shown_at"), AsTime("trial__answered_at"))
+    for batch in by_attempt(snapshot, Response.objects.all(), *stored, *times):
+        items.fetch(batch)
+        for pk, attempt, rows in batch:
+            reason, number = snapshot.reasons.get(pk), snapshot.versions[attempt.version_id].number
+            whose = fields.joined((snapshot.study.slug, number, attempt.pseudonym, attempt.kind, attempt.model))
+            standing = fields.joined((bool(reason), reason, attempt.cell, attempt.arm, attempt.state))
+            run, is_model = fields.joined((attempt.run, attempt.sample)), bool(attempt.run)
+            known, shared = items.of[attempt.version_id], answers.shared[attempt.version_id]
+            for _, key, position, text, value, digest, ms, client_ms, shown_at, answered_at in rows:
+                item_id, same_item, cells, _, is_edited = item = known[key]
+                parts = (not is_edited and shared.get((text, value))) or answers.parts(attempt, key, item, text, value)
+                for block, answer, scored, signals, call, rest in parts:
+                    yield (
+                        f"{whose},{block},{position},{item_id},{answer},{'' if ms is None or is_model else ms},"
+                        f"{digest},{standing},{scored},{'' if client_ms is None else client_ms},{signals},"
+                        f"{shown_at},{answered_at},{run},{call},{same_item},{rest}{cells}\r\n"
+                    )
 
 
 def _design_columns(snapshot: Snapshot) -> Iterator[Column]:
@@ -206,7 +73,9 @@ RESPONSES = Table(
     "A ranking has one for each text.",
     [
         *(who.STUDY, who.VERSION, who.PARTICIPANT, who.KIND, who.MODEL, BLOCK, POSITION, ITEM, QUESTION),
-        Column("answer", "string", "The option, text, number, rank or column, or a JSON array of options or spans."),
+        Column(
+            "answer", "string", "The option, text, number, rank, system or column, or a JSON array of options or spans."
+        ),
         Column("outcome", "string", f"One of: {', '.join(Response.Outcome.values)}. Only the first has an answer."),
         Column(
             "gold", "string", "The right answer by the block's current key, or a JSON array of several. Blank if none."
@@ -222,7 +91,9 @@ RESPONSES = Table(
         Column("try_number", "integer", "1, or more for another try at a comprehension check."),
         VALUE,
         Column("side", "string", "Where the chosen or ranked text, or an item's own option, stood: A, B and so on."),
-        Column("sides", "string", "On a screen with compared texts, a JSON array of the columns in the order shown."),
+        Column(
+            "sides", "string", "On a screen with compared texts, a JSON array of their systems or columns, as shown."
+        ),
         Column("gold_key", "string", "The name of the key that gold comes from."),
         Column("earns_bonus", "integer", "1 if the answer counts towards pay.per_correct, and otherwise 0."),
         Column("client_ms", "integer", "The screen's time as the browser reported it. Blank without JavaScript."),
@@ -251,13 +122,13 @@ RESPONSES = Table(
         Column(
             "played_to_end", "integer", "1 if every clip was heard in full, and 0 if not. Blank without JavaScript."
         ),
+        Column("lengths", "string", "Where systems are compared, a JSON array of each text's characters, as in sides."),
     ],
-    _Responses,
-    _design_columns,
+    design_columns=_design_columns,
+    lines=_responses,
     grouped_by="participant",
     sources=(sources.attempts, sources.decisions),
 )
-PLACES = {column.name: place for place, column in enumerate(RESPONSES.columns)}
 
 
 CONTEXT = (
@@ -273,26 +144,37 @@ def given_answers(
     and its cells under `CONTEXT`.
     """
     given, readings = answers.filter(outcome=Response.Outcome.ANSWERED), snapshot.readings
-    place = ("trial__item", "question", "trial__block", "trial__position")
-    for attempts, rows in _answers(snapshot, given, *place, *fields):
-        for pk, item, name, block, position, *own in rows:
-            attempt, reason = attempts[pk], snapshot.reasons.get(pk)
-            number = snapshot.versions[attempt.version_id].number
-            reading = readings[number, block, name]
-            whose = (attempt.kind, attempt.model, attempt.cell, attempt.arm, bool(reason), reason)
-            same = (readings.history.item_name(number, item), reading.name)
-            context = (block, position, snapshot.study.slug, number, *whose, attempt.run, attempt.sample, *same)
-            yield attempt, reading, [item, name, *own], context
+    for batch in by_attempt(snapshot, given, "question", "trial__block", "trial__position", *fields):
+        for pk, attempt, rows in batch:
+            number, whose = snapshot.versions[attempt.version_id].number, _context_of(snapshot, pk, attempt)
+            for _, item, name, block, position, *own in rows:
+                reading = readings[number, block, name]
+                same = (readings.history.item_name(number, item), reading.name)
+                yield attempt, reading, [item, name, *own], (block, position, *whose, *same)
 
 
-def _ratings(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
+def _context_of(snapshot: Snapshot, pk: int, attempt: Attempt) -> tuple[Value, ...]:
+    """Give an attempt's cells under `CONTEXT`, from the study to the sample."""
+    reason, number = snapshot.reasons.get(pk), snapshot.versions[attempt.version_id].number
+    whose = (attempt.kind, attempt.model, attempt.cell, attempt.arm, bool(reason), reason)
+    return snapshot.study.slug, number, *whose, attempt.run, attempt.sample
+
+
+def _ratings(snapshot: Snapshot, fields: Fields) -> Iterator[str]:
     if not any(question.is_rating for design in snapshot.designs.values() for question in design.question):
         return
-    given = given_answers(snapshot, Rating.objects.all(), "answer", Cast("data", TextField()), "gold")
-    for attempt, reading, (item, name, answer, data, gold), context in given:
-        masked = is_free_text(reading) and _masked(snapshot, attempt, reading, item, answer, data, gold)
-        rating = (item, name, masked or reading.answer(answer), reading.value(answer))
-        yield attempt.pseudonym, *rating, *context, reading.then.about
+    answers, items = Answers(snapshot, fields, RATINGS.columns), Items(snapshot, fields)
+    given = Rating.objects.filter(outcome=Response.Outcome.ANSWERED)
+    for batch in by_attempt(snapshot, given, "trial__position", packed(snapshot)):
+        items.fetch(batch)
+        for pk, attempt, rows in batch:
+            whose, context = fields[attempt.pseudonym], fields.joined(_context_of(snapshot, pk, attempt))
+            known, shared = items.of[attempt.version_id], answers.shared[attempt.version_id]
+            for _, key, position, text in rows:
+                item = known[key]
+                parts = (not item.is_edited and shared.get((text, None))) or answers.parts(attempt, key, item, text)
+                for rating, rest in parts:
+                    yield f"{whose},{item.key},{rating},{position},{context},{item.same_item},{rest}\r\n"
 
 
 RATINGS = Table(
@@ -303,7 +185,7 @@ RATINGS = Table(
         *CONTEXT,
         SYSTEM,
     ],
-    _ratings,
+    lines=_ratings,
     grouped_by="participant",
     sources=(sources.attempts, sources.decisions),
 )

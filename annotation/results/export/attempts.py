@@ -8,7 +8,7 @@ from annotation.models import Assignment, Flag, Trial
 from annotation.results import flags
 from annotation.results.export import sources
 from annotation.results.export.snapshot import Snapshot
-from annotation.results.export.table import Column, Table, Value, as_time
+from annotation.results.export.table import AsTime, Column, Table, Value
 from annotation.studies import times
 from studytext.platforms import PLATFORM_NAMES
 from studytext.wording import listed
@@ -37,15 +37,16 @@ def _participants(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     trials = Trial.objects.filter(assignment=OuterRef("pk")).exclude(item="").values("assignment")
     total_ms = Subquery(trials.annotate(ms=times.total_ms()).values("ms"))
     attempts = snapshot.attempts().annotate(total_ms=total_ms, taken=times.time_taken())
+    attempts = attempts.annotate(started=AsTime("started_at"), finished=AsTime("finished_at"))
     whose = ("pk", "pseudonym", "kind", "recruitment__recruiter", "run", "run__model", "sample")
     place = ("version", "cell", "arm", "slot__version", "slot__cell")
-    progress = ("state", "answered", "started_at", "finished_at", "total_ms", "taken")
+    progress = ("state", "answered", "started", "finished", "total_ms", "taken")
     for row in attempts.values_list(*whose, *place, *progress, named=True).iterator():
         reason, number = snapshot.reasons.get(row.pk), snapshot.versions[row.version].number
         is_withdrawn = row.state == Assignment.State.WITHDRAWN
         wall = None if row.taken is None else round(row.taken.total_seconds() * 1000)
         total, wall = (None, None) if row.run or is_withdrawn else (row.total_ms, wall)
-        span = (None, None) if is_withdrawn else (as_time(row.started_at), as_time(row.finished_at))
+        span = (None, None) if is_withdrawn else (row.started, row.finished)
         yield (
             *(row.pseudonym, row.kind, row.state, row.cell, total, bool(reason), reason),
             *(snapshot.study.slug, number, row.run__model, row.arm, row.recruitment__recruiter, row.answered, wall),

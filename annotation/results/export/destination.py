@@ -36,7 +36,7 @@ class Destination:
         self.earlier = [name for name in earlier or () if self._is_frozen(name)]
 
     def begin(self, frozen: Collection[str]) -> None:
-        self.frozen = frozen
+        self.frozen = list(frozen)
         self._refuse_clashes(name for name in frozen if name not in self.earlier)
         self.path.mkdir(parents=True, exist_ok=True)
         files = [{"path": name} for name in dict.fromkeys([*self.earlier, *frozen])]
@@ -64,6 +64,11 @@ class Destination:
             rows = write_csv(table, snapshot, file, self.raw)
         entry = codebook.describe_table(table, snapshot, self.raw)
         self.resources.append(entry | self.measure(table.name) | {"rows": rows})
+
+    def discard_unlisted(self) -> None:
+        """Remove any data file that was begun and is not among `resources`."""
+        for name in set(self.names).difference(resource["path"] for resource in self.resources):
+            (self.path / name).unlink(missing_ok=True)
 
     def measure(self, name: str) -> dict[str, Any]:
         with (self.path / name).open("rb") as file:

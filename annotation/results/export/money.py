@@ -10,7 +10,7 @@ from annotation.models import Assignment, Payment, Submission
 from annotation.results.export import sources
 from annotation.results.export.attempts import PARTICIPANT
 from annotation.results.export.snapshot import Snapshot
-from annotation.results.export.table import Column, Table, Value, as_time
+from annotation.results.export.table import AsTime, Column, Table, Value
 from studytext.wording import listed
 
 WITHDRAWN = Assignment.State.WITHDRAWN.value
@@ -31,11 +31,11 @@ def _payments(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
         payments = payments.filter(~Q(assignment__state=WITHDRAWN) | Q(kind=Payment.Kind.BASE))
     whose = ("assignment__pseudonym", "assignment__participant__platform_id", "assignment__state")
     rows = payments.order_by("assignment_id", "pk").values_list(
-        *whose, "kind", "amount", "currency", "state", "number", "created_at", "paid_at"
+        *whose, "kind", "amount", "currency", "state", "number", AsTime("created_at"), AsTime("paid_at")
     )
     for pseudonym, platform_id, standing, kind, amount, currency, state, number, *times in rows.iterator():
         shown_id = platform_id if snapshot.identifiers else None
-        shown_times = (None if standing == WITHDRAWN else as_time(time) for time in times)
+        shown_times = (None if standing == WITHDRAWN else time for time in times)
         yield pseudonym, shown_id, kind, f"{amount:.2f}", currency, state, number, *shown_times
 
 

@@ -28,7 +28,7 @@ def read_page(study: Study, table: Table, place: Place, limit: int, for_viewer: 
     """Read a page of rows, and where the next page starts, if there is one."""
     with snapshot_of(study, for_viewer=for_viewer) as snapshot:
         snapshot.first_group, header = place.group, table.header(snapshot)
-        page = islice(table.rows(snapshot), place.skip, place.skip + limit + 1)
+        page = islice(table.read(snapshot), place.skip, place.skip + limit + 1)
         rows = [{column.name: _value(column, cell) for column, cell in zip(header, row, strict=True)} for row in page]
     if len(rows) <= limit:
         return rows, None
@@ -50,13 +50,13 @@ def narrowed(table: Table, by: Sequence[str], keys: Collection[tuple[Value, ...]
     wanted = {tuple(map(_plain, key)) for key in keys}
 
     def rows(snapshot: Snapshot) -> Iterator[Sequence[Value]]:
-        return (row for row in table.rows(snapshot) if tuple(_plain(row[place]) for place in places) in wanted)
+        return (row for row in table.read(snapshot) if tuple(_plain(row[place]) for place in places) in wanted)
 
-    return replace(table, rows=rows)
+    return replace(table, rows=rows, lines=None)
 
 
-def _plain(value: Value) -> Value:
-    return "" if value is None else value
+def _plain(value: Value) -> str:
+    return "" if value is None else str(value)
 
 
 def _items(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:

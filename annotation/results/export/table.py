@@ -1,12 +1,11 @@
 """What an exported table is, and how it is written as CSV."""
 
 import codecs
-import re
+import csv
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice, repeat
+from itertools import islice
 from typing import IO, Any
 
 from django.db.models import Func, TextField
@@ -18,8 +17,34 @@ from annotation.results.export.snapshot import Snapshot
 
 Value = str | float | None  # None is a blank cell, and a bool is 1 or 0.
 MOST_REMEMBERED, LONGEST_REMEMBERED = 5_000, 1_000  # Values, and characters of one.
-BATCH = 200
-MAY_BE_A_FORMULA = re.compile(r"\0[^\w\0]")  # In cells that each follow a NUL.
+BATCH = 50
+
+
+class Fields(dict[Value, str]):
+    """Values as RFC 4180 fields. Most recur from row to row, so each is escaped and quoted once, and remembered."""
+
+    def __init__(self, raw: bool) -> None:
+        self.raw = raw
+
+    def line(self, values: Iterable[Value]) -> str:
+        return ",".join(map(self.__getitem__, values)) + "\r\n"
+
+    def joined(self, values: Iterable[Value]) -> str:
+        return ",".join(map(self.__getitem__, values))
+
+    def text(self, value: str) -> str:
+        text = value if self.raw or value[:1].isalnum() else escape(value)
+        return (
+            '"' + text.replace('"', '""') + '"' if "," in text or '"' in text or "\n" in text or "\r" in text else text
+        )
+
+    def __missing__(self, value: Value) -> str:
+        field = self.text(value) if isinstance(value, str) else "" if value is None else str(as_written(value))
+        if len(field) <= LONGEST_REMEMBERED:
+            if len(self) > MOST_REMEMBERED:
+                self.clear()
+            self[value] = field
+        return field
 
 
 @dataclass(frozen=True)
@@ -38,9 +63,14 @@ class Table:
     design_columns: Callable[[Snapshot], Iterable[Column]] = lambda snapshot: ()  # They never depend on the answers.
     grouped_by: str = ""  # A column whose equal values come together. `rows` must then start at `snapshot.first_group`.
     sources: Sequence[Callable[[Study], list[Any]]] = ()  # Summaries that change whenever its rows could.
+    lines: Callable[[Snapshot, Fields], Iterable[str]] | None = None  # In place of `rows`: a huge table writes its own.
 
     def header(self, snapshot: Snapshot) -> list[Column]:
         return [*self.columns, *self.design_columns(snapshot)]
+
+    def read(self, snapshot: Snapshot) -> Iterable[Sequence[Value]]:
+        """Give its rows. From `lines`, every cell is text."""
+        return csv.reader(self.lines(snapshot, Fields(raw=True))) if self.lines else self.rows(snapshot)
 
 
 def as_time(moment: datetime | None) -> str | None:
@@ -74,46 +104,11 @@ def batched(rows: Iterable[Any], size: int) -> Iterator[list[Any]]:
 
 def write_csv(table: Table, snapshot: Snapshot, file: IO[bytes], raw: bool) -> int:
     """Write a table, and return the number of rows below the header."""
-    fields, count = _Fields(raw), 0
+    fields, count = Fields(raw), 0
     file.write(b"" if raw else codecs.BOM_UTF8)  # Without it, Excel takes the file for a legacy encoding.
-    file.write(fields.lines([[column.name for column in table.header(snapshot)]]))
-    for batch in batched(table.rows(snapshot), BATCH):
-        file.write(fields.lines(batch))
+    file.write(fields.line([column.name for column in table.header(snapshot)]).encode())
+    lines = table.lines(snapshot, fields) if table.lines else map(fields.line, table.rows(snapshot))
+    for batch in batched(lines, BATCH):
+        file.write("".join(batch).encode())
         count += len(batch)
     return count
-
-
-class _Fields(dict[Value, str]):
-    """Values as RFC 4180 fields. Most recur from row to row, so each is escaped and quoted once, and remembered."""
-
-    def __init__(self, raw: bool) -> None:
-        self.raw = raw
-
-    def lines(self, rows: Sequence[Sequence[Value]]) -> bytes:
-        """Encode rows as CSV. It works by columns, because most of them can be dealt with whole."""
-        columns = map(self._column, zip(*rows, strict=True))
-        return "\r\n".join([*map(",".join, zip(*columns, strict=True)), ""]).encode()
-
-    def _column(self, values: tuple[Any, ...]) -> Iterable[str]:
-        if values[0] == values[-1] and values.count(values[0]) == len(values):
-            return repeat(self[values[0]], len(values))
-        with suppress(TypeError):  # Not all of them are text.
-            if not _needs_quotes(texts := "\0".join(("", *values))) and not MAY_BE_A_FORMULA.search(texts):
-                return values
-        return map(self.__getitem__, values)
-
-    def __missing__(self, value: Value) -> str:
-        if isinstance(value, str):
-            text = value if self.raw else escape(value)
-            field = '"' + text.replace('"', '""') + '"' if _needs_quotes(text) else text
-        else:
-            field = "" if value is None else str(as_written(value))
-        if len(field) <= LONGEST_REMEMBERED:
-            if len(self) > MOST_REMEMBERED:
-                self.clear()
-            self[value] = field
-        return field
-
-
-def _needs_quotes(text: str) -> bool:
-    return "," in text or '"' in text or "\n" in text or "\r" in text

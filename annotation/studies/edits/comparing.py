@@ -45,7 +45,7 @@ class Edition:
         """Whether the rows of this table are named by a column, and not by their place."""
         items = self.design.items
         if not source:
-            return bool(self.design.source or (items.id and (not items.join or items.join.id)))
+            return bool(self.design.source or items.sets or (items.id and (not items.join or items.join.id)))
         return any(block.draw and block.draw.file == source and block.draw.id for block in self.design.block)
 
 

@@ -1,7 +1,8 @@
 """Reads a stored answer by the latest spelling, scale and keys of its question, whichever version it was given in."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ class Asking:
     question: Question
     block: Block
     about: str = ""  # The column of the compared text that it is asked for, if any.
+    systems: Mapping[str, str] = field(default_factory=dict)  # The column that names each compared text's system.
 
     @property
     def keys(self) -> object:
@@ -59,7 +61,13 @@ class Reading:
     @cached_property
     def reads_columns(self) -> bool:
         """Whether its kind has a say in how it is exported."""
-        return bool(self.then.question.compares or self.then.question.reads)
+        return bool(self.then.question.compares or self.then.question.reads or self.now.systems)
+
+    def systems(self, key: str, row: Row) -> dict[str, str]:
+        """Name the system of each compared text, as the latest version does. `row` is the item's, as answered."""
+        same = self.history.edited.get((self.number, key))
+        latest = {**row, **same.row_by(self.same.last)} if same else row
+        return {text: name for text, column in self.now.systems.items() if (name := latest.get(column, "").strip())}
 
     def is_as_stored(self, key: str) -> bool:
         return self.keeps_scores and (self.number, key) not in self.history.edited
@@ -111,7 +119,9 @@ class Readings(dict[tuple[int, str, str], Reading]):
 def _askings(design: Design, block: Block, name: str) -> dict[str, Asking]:
     """Give a question's fields by their stored names: itself, or each of its rows, sides or parts."""
     fields = design.questions[name].ask(context_of(design, Screen(block.name)))
-    return {asked.stored_as: Asking(asked.question, block, asked.about) for asked in fields}
+    return {
+        asked.stored_as: Asking(asked.question, block, asked.about, design.systems_in(block.name)) for asked in fields
+    }
 
 
 def _key(setting: Asking, by: str | None) -> Key | None:

@@ -1,0 +1,79 @@
+"""Labels as distributions: how spread people's are, and how far a model's are from them."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+import pandas as pd
+
+from analysis.data.dataset import PEOPLE, Dataset, per_dataset
+from analysis.measures.clusters import clusters
+from analysis.measures.judgements import ClosedQuestion
+from analysis.sections.parts import RESAMPLED, Column, Row, Table
+from analysis.stats.bootstrap import mean_interval
+from analysis.stats.distributions import jensen_shannon
+from analysis.stats.estimates import Estimate
+from analysis.stats.intervals import AMOUNT
+
+COLUMNS = [
+    *(Column("question", "Question"), Column("series", "Who"), Column("n", "Items", "count")),
+    *(Column("labels", "Labels for an item", "number", 1), Column("entropy", "Mean entropy, bits", "number", 3)),
+]
+DISTANCES = [
+    Column("js_distance", "Jensen–Shannon distance from people", "number", 3),
+    Column("js_of_probabilities", "The same, from its probabilities", "number", 3),
+]
+NOTE = (
+    "Means over the items, with 95% intervals for these raters on other items. "
+    "A model’s distribution is that of its samples. "
+    "The distance is 0 between equal distributions, and 0.833 between two that share no label. Few labels understate "
+    "entropy and overstate distance, so compare figures that have equally many. labels.csv has each item’s."
+)
+
+
+def table(data: Dataset, questions: list[ClosedQuestion]) -> Iterator[Table]:
+    """It needs several labels for an item, or a model."""
+    spread = (q for q in questions if q.level != "interval" and (q.models or len(q.people) > len(q.votes)))
+    if rows := [row for question in spread for row in _rows(data, question)]:
+        columns = [*COLUMNS, *(column for column in DISTANCES if any(column.key in row for row in rows)), RESAMPLED]
+        yield Table("label-distributions", "How spread the labels are", columns, rows, NOTE, len(rows) > 12)
+
+
+@per_dataset
+def distances(data: Dataset, question: ClosedQuestion) -> dict[tuple[str, str], dict[str, float]]:
+    """Give each item's distance from people's labels, by the key of a column in `DISTANCES` and a model."""
+    between, people, found = cache(lambda a, b: jensen_shannon(a.counts, b.counts)), question.votes, {}
+    for model, votes in question.models.items():
+        found["js_distance", model] = {item: between(people[item], votes[item]) for item in votes if item in people}
+        if chances := _probabilities(data, question, model):
+            shared = (item for item in chances if item in people)
+            found["js_of_probabilities", model] = {i: jensen_shannon(people[i].counts, chances[i]) for i in shared}
+    return found
+
+
+def _probabilities(data: Dataset, question: ClosedQuestion, model: str) -> dict[str, Counter[str]]:
+    """Add up a model's probabilities for each item. They are by option as shown, so the options must be fixed."""
+    found: dict[str, Counter[str]] = {}
+    rows = question.rows[(question.rows["series"] == model) & (question.rows["probabilities"] != "")]
+    for item, stored in zip(rows["unit"], rows["probabilities"], strict=True):
+        if not (chances := json.loads(stored)).keys() <= set(data.question(question.name).options):
+            return {}
+        found.setdefault(item, Counter()).update(chances)
+    return {item: chances for item, chances in found.items() if chances.total()}
+
+
+def _rows(data: Dataset, question: ClosedQuestion) -> Iterator[Row]:
+    for who, votes in {PEOPLE: question.votes, **question.models}.items():
+        if votes:
+            entropy = _mean(data, {item: vote.entropy for item, vote in votes.items()})
+            row = {"question": question.name, "series": who, "n": len(votes), "entropy": entropy}
+            row |= {"labels": sum(vote.n for vote in votes.values()) / len(votes), "resampled": entropy.resampled}
+            yield row | {
+                key: _mean(data, own) for (key, model), own in distances(data, question).items() if model == who and own
+            }
+
+
+def _mean(data: Dataset, by_item: Mapping[str, float]) -> Estimate:
+    items = pd.DataFrame({"item": pd.Series(list(by_item), dtype=object), "participant": "", "person": False})
+    return mean_interval(list(by_item.values()), clusters(data, items), scale=AMOUNT)
