@@ -1,5 +1,7 @@
 """Time of `studyapp report` on the zero-shot example with simulated people, and on several times as many.
 
+Then what long stimuli add to a report's memory, and what each further question adds to its time.
+
     python -m benchmarks.report [--times N]
 
 It works in a temporary data directory, on SQLite unless DATABASE_URL names an empty PostgreSQL database.
@@ -16,6 +18,20 @@ from pathlib import Path
 
 PEOPLE = 582
 MANAGE = Path(__file__).parents[1] / "manage.py"
+RATED = """format = 1
+title = "Ratings"
+minutes = 5
+items = { file = "items.csv", id = "id" }
+assign = { people = 10, items_per_person = 20 }
+block = [{ name = "main", show = ["text"] }]
+analysis = { by = ["system"] }
+"""
+RATING = """[[question]]
+name = "q{number}"
+kind = "likert"
+label = "How good is it in way {number}?"
+options = ["1", "2", "3", "4", "5"]
+"""
 
 
 def studyapp(*arguments: object) -> str:
@@ -35,6 +51,21 @@ def processor_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def cost(folder: Path, questions: int, length: int) -> tuple[float, float]:
+    """Give the seconds and the peak MB of a report on 200 outputs of 4 systems, which 10 people each rate."""
+    folder.mkdir()
+    asked = "".join(RATING.format(number=number) for number in range(questions))
+    (folder / "study.toml").write_text(RATED + asked)
+    rows = (f"{n},s{n % 4},{n // 4},{f'Text {n}. ' * (length // 9)}\n" for n in range(200))
+    (folder / "items.csv").write_text("id,system,document,text\n" + "".join(rows))
+    slug, began = studyapp("simulate", studyapp("load", folder), "--participants", 100), time.perf_counter()
+    command = [sys.executable, str(MANAGE), "report", slug, "--out", str(folder / "report")]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert not status, f"This failed: {command}"
+    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--times", type=int, default=10)
@@ -47,6 +78,10 @@ def main() -> None:
             studyapp("report", slug, "--out", root / f"report-{times}")
             took = f"{time.perf_counter() - began:.1f} s, of which {processor_seconds() - used:.1f} s on the processor"
             print(f"{PEOPLE * times:,} people: {took}", flush=True)
+        short, long = (cost(root / f"length-{length}", 4, length) for length in (50, 50_000))
+        print(f"With 10 MB of items: {long[1]:.0f} MB at the peak, against {short[1]:.0f} MB with short ones")
+        many = cost(root / "questions", 44, 50)
+        print(f"Each question from 4 to 44: {(many[0] - short[0]) / 40:.3f} s")
 
 
 if __name__ == "__main__":

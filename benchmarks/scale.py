@@ -1,4 +1,4 @@
-"""Loading, serving and exporting a very large study, on SQLite: python -m benchmarks.scale"""
+"""Loading, serving, exporting and reporting on a very large study, on SQLite: python -m benchmarks.scale"""
 
 import os
 import statistics
@@ -54,6 +54,8 @@ def measure(folder: Path) -> None:
     links = [empty.run("launch", "study", "--on", "link"), filled(full, ANSWERS)]
     seconds, megabytes = timed(full, "export", "study", "--out", "out")
     print(f"export: {ANSWERS:,} answers to {ITEMS:,} items in {seconds:.1f} s, with {megabytes:.0f} MB at the peak")
+    seconds, megabytes = timed(full, "report", "study", "--out", "report")
+    print(f"report, with its own export: {seconds:.1f} s, with {megabytes:.0f} MB at the peak")
 
     with empty.serving(**QUIET), full.serving(**QUIET):
         few, many = page_costs(links)

@@ -68,7 +68,7 @@ class ExampleStudy:
 
     def __init__(self, path: Path) -> None:
         self.path, self.name, self.compiled = path, path.name, compile_folder(path)
-        self.design = design = self.compiled.design
+        self.design = design = self.compiled.outputs.written if self.compiled.outputs else self.compiled.design
         self.study_file = self.compiled.files[NAME].decode()
         self.adapter = ADAPTERS.get(design.source_section)
         self.source = design.items.join or design.items

@@ -90,15 +90,19 @@ def stop() -> None:
     _helper = None
 
 
-def serve(most_memory: int) -> None:
-    """Do work in the helper, until its parent ends or it runs out of memory."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def limit_memory(most_memory: int) -> None:
     if sys.platform == "linux":
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(ValueError):  # A lower limit is already in force.
             resource.setrlimit(resource.RLIMIT_DATA, (most_memory, most_memory))
+
+
+def serve(most_memory: int) -> None:
+    """Do work in the helper, until its parent ends or it runs out of memory."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    limit_memory(most_memory)
     features.load("plugins")
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     with suppress(EOFError, BrokenPipeError, MemoryError, OutOfMemory):

@@ -23,7 +23,7 @@ AFRESH = {"sent_at": None, "failures": 0, "outages": 0, "error": ""}
 
 def enqueue(
     kind: str,
-    study_id: int,
+    study_id: int | None,
     subject_id: int = 0,
     *,
     delay: timedelta = timedelta(0),
@@ -33,7 +33,7 @@ def enqueue(
     """Queue a job to run once more from its start, after `delay` at the latest. Call it in your transaction."""
     now, details = timezone.now(), {"arguments": dict(arguments or {}), "queue": queue}
     due_at = now + delay
-    job = Job.objects.filter(study_id=study_id, kind=kind, subject_id=subject_id)
+    job = Job.objects.filter(study=study_id, kind=kind, subject_id=subject_id)
     sooner = {"due_at": Least("due_at", Value(due_at)), "queued_at": now}
     if job.filter(Q(state=State.QUEUED) | Q(again=True)).update(**sooner, **details):
         return

@@ -39,7 +39,7 @@ class Work:
 
     def __init__(self, job: Job, on_progress: Progress | None = None, stop: threading.Event | None = None) -> None:
         self.job, self.on_progress = job, on_progress
-        self.study_id, self.subject_id, self.arguments = job.study_id, job.subject_id, job.arguments
+        self.study_id, self.subject_id, self.arguments = job.study_id or 0, job.subject_id, job.arguments
         self.stop = stop or threading.Event()
         self.done = self.total = 0
         self.on_wait: OnWait = lambda until: None

@@ -1,5 +1,6 @@
 """Reads the answers that compare systems: picks, rankings and best-worst choices."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from annotation.importing.screens import Answer
 from studytext.matching import fold, read_number, same_value, whole
 from studytext.wording import counted
 
+RANK_OF = re.compile(r"^rank(ing)?[\W_]+(?=.)|(?<=.)[\W_]+rank(ing)?$", re.IGNORECASE)  # Beside a system in a header.
 MEND = "Mend or delete this row."
 
 
@@ -88,7 +90,7 @@ class Comparisons:
         """List the systems in a row with their ranks, which are blank where there is none."""
         question = self.question
         if question.ranks:
-            names = sides or [row.name_of(source) for source in question.ranks]
+            names = sides or [RANK_OF.sub("", row.name_of(source)) for source in question.ranks]
             return [(name, _rank(row, source)) for name, source in zip(names, question.ranks, strict=True)]
         if question.system and question.answer:
             return [(row.value(question.system), _rank(row, question.answer))]

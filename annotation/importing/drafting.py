@@ -1,20 +1,16 @@
 """Writes a mapping from what each column is for."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any
 
 import tomlkit
 
-from annotation.core.errors import Refusal
-from annotation.engine.problems import Findings, Problem
 from annotation.engine.tables import Saved
-from annotation.importing.columns import Column, columns_of
-from annotation.importing.importer import BUILT_IN, read_tables
-from annotation.importing.mapping import NUMBER, RATER
-from annotation.importing.roles import MOST_LABELS, RATERS, SIDE_NAMES, Role, guess_roles, likely_models
+from annotation.importing.columns import Column
+from annotation.importing.mapping import BUILT_IN, NUMBER, RATER
+from annotation.importing.roles import MOST_LABELS, RATERS, SIDE_NAMES, Role, likely_models
 from studytext.grouping import group_by
 from studytext.matching import fold, is_among
 
@@ -23,23 +19,6 @@ MOST_POINTS = 11  # Whole numbers that span more are no rating scale.
 MQM = {"system", "doc", "seg_id", "rater", "source", "target", "category", "severity"}
 TIE = re.compile(r"\b(tie[ds]?|draw|equal(ly)?|same|both|neither|none|no preference)\b|^=$", re.IGNORECASE)
 ONE_RATER = re.compile(rf"(?:{'|'.join(RATERS.split())})[ _.-]?[^\W_]+", re.IGNORECASE)
-GUESSED = "# Guessed from the table's columns. Check each line, above all the scales, the raters and the models.\n"
-
-
-def write_likely_mapping(file: Path, folder: Path | None, saved: Saved) -> tuple[Path, list[Problem]]:
-    """Write it into `folder`, or else beside the table. A mapping that is there already is never changed."""
-    findings = Findings()
-    (table,) = read_tables([file], saved, findings)
-    columns = columns_of(table)
-    likely = draft(file.name, columns, guess_roles(columns), saved)
-    # That nothing tells the raters apart is for the researcher to say.
-    text = built_in(columns) or GUESSED + as_toml({name: value for name, value in likely.items() if value})
-    path = folder / "mapping.toml" if folder else file.with_suffix(".mapping.toml")
-    if os.path.lexists(path) and not (path.is_file() and path.read_bytes() == text.encode()):
-        raise Refusal(f"{path} is there already. To import with it, add --mapping {path}. For a new guess, delete it.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(text.encode())
-    return path, findings.warnings
 
 
 def built_in(columns: Iterable[Column]) -> str:

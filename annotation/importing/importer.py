@@ -1,6 +1,7 @@
 """Turns files of answers into an export's folder. Nothing is written unless every row could be read."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 from django.utils.text import slugify
 
 from analysis.data.traits import ItemSource
+from annotation.core.errors import Refusal
 from annotation.engine.checks.analysis_rules import check_analysis
 from annotation.engine.checks.comparison_rules import check_against_answers
 from annotation.engine.planning.traits import with_traits
@@ -20,12 +22,15 @@ from annotation.engine.tables.limits import within_memory
 from annotation.engine.tables.table import check_limit, explained_by, refusal
 from annotation.importing.answers import Reader
 from annotation.importing.batches import read_batches
-from annotation.importing.mapping import MAIN, SURVEY, Question
+from annotation.importing.columns import columns_of
+from annotation.importing.drafting import as_toml, built_in, draft
+from annotation.importing.mapping import BUILT_IN, MAIN, SURVEY, Question
 from annotation.importing.mapping_rules import in_file, read_mapping
+from annotation.importing.roles import guess_roles
 from annotation.importing.tables import Row, Rows, write_export
 from studytext.wording import counted
 
-BUILT_IN = {"mqm": Path(__file__).with_name("mqm.toml")}
+GUESSED = "# Guessed from the table's columns. Check each line, above all the scales, the raters and the models.\n"
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ def import_batches(
         mapping_file = BUILT_IN.get(str(mapping_file).lower(), mapping_file)
     findings, source = Findings(), _content(mapping_file)
     mapping = read_mapping(mapping_file.name, source, findings)
-    tables = read_tables(files, Saved(saved.encoding or mapping.encoding, saved.header or mapping.header), findings)
+    tables = _tables(files, Saved(saved.encoding or mapping.encoding, saved.header or mapping.header), findings)
     with within_memory(tables[-1].name), explained_by([note for table in tables for note in table.notes]):
         reader = Reader(mapping_file.name, mapping, read_batches(tables, mapping, findings), findings)
         rows = Rows(reader, identifiers)
@@ -60,7 +65,23 @@ def import_batches(
     return Imported(_summary(rows), findings.warnings)
 
 
-def read_tables(files: Sequence[Path], saved: Saved, findings: Findings) -> list[Table]:
+def write_likely_mapping(file: Path, folder: Path | None, saved: Saved) -> tuple[Path, list[Problem]]:
+    """Write it into `folder`, or else beside the table. A mapping that is there already is never changed."""
+    findings = Findings()
+    (table,) = _tables([file], saved, findings)
+    columns = columns_of(table)
+    likely = draft(file.name, columns, guess_roles(columns), saved)
+    # That nothing tells the raters apart is for the researcher to say.
+    text = built_in(columns) or GUESSED + as_toml({name: value for name, value in likely.items() if value})
+    path = folder / "mapping.toml" if folder else file.with_suffix(".mapping.toml")
+    if os.path.lexists(path) and not (path.is_file() and path.read_bytes() == text.encode()):
+        raise Refusal(f"{path} is there already. To import with it, add --mapping {path}. For a new guess, delete it.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path, findings.warnings
+
+
+def _tables(files: Sequence[Path], saved: Saved, findings: Findings) -> list[Table]:
     """Read each file once, even if it is given twice. Files that have the same name are named by their paths."""
     names, tables = Counter(file.name for file in files), dict[bytes, Table]()
     for file in files:

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -18,6 +19,7 @@ from studytext.matching import fold
 from studytext.values import Label, Labels, Lowered, Name, Names, Section, Text, Texts
 
 NUMBER, RATER = "{n}", "{rater}"
+BUILT_IN = {"mqm": Path(__file__).with_name("mqm.toml")}
 MAIN, SURVEY = "main", "survey"  # The blocks that every import has.
 
 

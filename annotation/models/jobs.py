@@ -17,7 +17,8 @@ class Job(models.Model):
 
     PENDING = (State.QUEUED, State.RUNNING)
 
-    study = models.ForeignKey(Study, models.CASCADE, related_name="jobs", db_index=False)
+    # None for an import, which belongs to no study.
+    study = models.ForeignKey(Study, models.CASCADE, null=True, blank=True, related_name="jobs", db_index=False)
     kind = models.CharField(max_length=30)
     subject_id = models.BigIntegerField(default=0)  # The row that it is about, in a table that its kind implies.
     arguments = models.JSONField(default=dict, blank=True)
@@ -38,7 +39,10 @@ class Job(models.Model):
     finished_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["study", "kind", "subject_id"], name="one_job_per_subject")]
+        constraints = [
+            models.UniqueConstraint(fields=["study", "kind", "subject_id"], name="one_job_per_subject"),
+            models.UniqueConstraint(fields=["kind", "subject_id"], condition=Q(study=None), name="one_job_per_import"),
+        ]
         indexes = [
             models.Index(fields=["due_at"], condition=Q(state="queued"), name="queued_jobs"),
             models.Index(fields=["lease_until"], condition=Q(state="running"), name="running_jobs"),

@@ -46,19 +46,23 @@ def request_report(study: Study) -> None:
 def keep_report(study: Study) -> None:
     """Build the report and store it. Anything that changes meanwhile leaves it out of date."""
     began = {"built_at": timezone.now(), "fingerprint": fingerprint(study)}
-    withdrawn, archive = _count_withdrawals(study), BytesIO()
+    withdrawn = _count_withdrawals(study)
     with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
         out = Path(folder) / f"{study.slug}-report"
         report_study(study, out, for_viewer=True)  # Owners and viewers share it.
-        with ZipFile(archive, "w", ZIP_DEFLATED) as zipped:
-            for path in sorted(out.rglob("*")):
-                zipped.write(path, path.relative_to(folder))
-        files = {"page": (out / "report.html").read_bytes(), "archive": archive.getvalue()}
+        files = {"page": (out / "report.html").read_bytes(), "archive": zipped(out)}
     with transaction.atomic():
         if _count_withdrawals(lock_study(study.pk)) == withdrawn:
             Report.objects.update_or_create(study=study, defaults=files | began)
         else:  # It may quote someone who has just withdrawn.
             request_report(study)
+
+
+def zipped(folder: Path) -> bytes:
+    with ZipFile(archive := BytesIO(), "w", ZIP_DEFLATED) as files:
+        for path in sorted(folder.rglob("*")):
+            files.write(path, path.relative_to(folder.parent))
+    return archive.getvalue()
 
 
 def is_current(study: Study) -> bool:

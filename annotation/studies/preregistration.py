@@ -24,6 +24,9 @@ STATISTICS = (
     "Intervals are 95%. Every interval and test, paired or not, is clustered on all that is resampled, at once.",
     "Tests are two-sided, at the 5% level, with Holm’s correction over the comparisons above.",
     "A comparison with a margin is tested for equivalence, by two one-sided tests.",
+    "Where systems are named, they are ranked: picks by Bradley–Terry with a term for the side, rankings by "
+    "Plackett–Luce, best–worst choices by counting, and ratings by their mean, adjusted if the systems met different "
+    "prompts or raters. All pairs of systems are tested, with Holm’s correction for each question.",
     "The main result is repeated with and without each exclusion rule, among everyone and in each subgroup.",
 )
 Cause = AnalysisPlan.Cause
@@ -53,6 +56,9 @@ def _sample(design: Design, cells: int) -> Iterator[str]:
 
 
 def _procedure(design: Design) -> Iterator[str]:
+    if sets := design.items.sets:
+        within = f" with the same {listed(sets.within)}" * bool(sets.within)
+        yield f"An item is a set of {sets.size} systems’ outputs{within}. Each output is in {sets.appearances} sets."
     for block in (block for block in design.block if block.enabled):
         shows = f"shows {listed(block.shown)}, and " * bool(block.shown)
         notes = [f" It is a check ({block.check})." * bool(block.check), " It gives feedback." * bool(block.reveal)]
@@ -64,6 +70,8 @@ def _questions(design: Design) -> Iterator[str]:
     asked = {question.name for block in design.block if block.enabled for question in design.asked[block.name]}
     for question in (question for question in design.question if question.name in asked):
         offered = question.labels or question.compares or [" to ".join(f"{end:g}" for end in question.ends or ())]
+        if question.system_columns:
+            offered = ["the systems shown", *(label for label in question.labels if label not in question.compares)]
         options = f" Answers: {'; '.join(offered)}." * any(offered)
         yield f"{question.name} ({question.kind}): “{question.label}”{options}"
 

@@ -1,5 +1,6 @@
 """A study's versions taken together: the history of its items and questions, and its answers read by the latest."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
@@ -62,6 +63,26 @@ def show_current_scores(rows: Iterable[Response]) -> list[Response]:
         row = shown[answer.pk]
         row.value, row.gold, row.correct = answer.value, answer.gold, answer.correct
     return list(shown.values())
+
+
+def show_systems(rows: Iterable[Response]) -> None:
+    """Write each compared text's system in place of its column, in these rows' questions, answers and keys."""
+    shown = {row.pk: row for row in rows}
+    stored: Any = list(Response.objects.filter(pk__in=shown).values_list(*FIELDS[:6], STUDY))
+    readings = readings_of_each({one[-1] for one in stored})
+    named = [(one, reading) for one in stored if (reading := readings[one[-1]][one[:3]]).now.systems]
+    items = _rows({one[3:5] for one, _ in named})
+    for one, reading in named:
+        row, systems = shown[one[5]], reading.systems(one[4], items.get(one[3:5], {}))
+        if (about := reading.now.about) in systems:
+            row.question = f"{row.question.removesuffix(f'.{about}')} ({systems[about]})"
+        elif reading.then.question.compares_texts:
+            row.answer, row.gold = (_with_systems(cell, systems) for cell in (row.answer, row.gold))
+
+
+def _with_systems(cell: str, systems: Mapping[str, str]) -> str:
+    columns = "|".join(map(re.escape, sorted(systems, key=len, reverse=True)))
+    return re.sub(rf'(?<![^"])({columns})(?![^"])', lambda found: systems[found[0]], cell) if systems else cell
 
 
 def _rescored(readings: Mapping[int, Readings], responses: QuerySet[Response]) -> Iterator[Rescored]:

@@ -28,6 +28,15 @@ class Family:
     p: float
 
 
+@dataclass(frozen=True)
+class Ranked:
+    """A leaderboard of systems that differ, and one of equal systems."""
+
+    covered: float  # The share of the first one's intervals for scores.
+    ranks_hold: bool  # Whether all the intervals for ranks hold together, in both.
+    p: float  # The smallest of the second one's, after correction.
+
+
 def true_alpha(shared: float, cuts: Sequence[float]) -> float:
     """Of standard normal scores with this correlation between any two raters, cut into categories.
 

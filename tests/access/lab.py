@@ -47,6 +47,8 @@ def furnish(folder):
     runs.start(model_walk.prepare(study.version, "openai:fake"))
     _add_feedback(study)
     drafts.from_study(owner, study)
+    choices = {"rows": 1, "columns": [["rater", [WORKER]]], "roles": ["RATER"], "models": [], "by_hand": False}
+    owner.imports.create(name=f"{MARK}.csv", table=WORKER.encode(), choices=choices, page=b"A report", archive=b"PK")
     api_tokens.issue(owner, "notebook")
     return Lab(study, owner, viewer, outsider)
 

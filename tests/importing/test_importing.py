@@ -102,7 +102,7 @@ def test_the_files_and_the_report_agree_on_the_rules(run, tmp_path):
 
 
 def test_an_assignment_in_two_downloads_counts_once_as_the_later_has_it(run):
-    data = run([assignment(1, ANN, AssignmentStatus="Submitted")], [assignment(1, ANN), assignment(2, BO)])
+    run([assignment(1, ANN, AssignmentStatus="Submitted")], [assignment(1, ANN), assignment(2, BO)])
 
     assert [row["status"] for row in run.assignments] == ["approved", "approved"]
     assert "1 row repeated" in str(run.warnings[0])
@@ -162,7 +162,7 @@ def test_a_bad_row_is_refused_by_its_line_and_nothing_is_written(run, tmp_path, 
 @pytest.mark.parametrize(
     ("mapping", "words"),
     [
-        ("", "mapping.toml, item: this setting is missing"),
+        ("", "mapping.toml, question: this setting is missing"),
         ('title = ""\n' + MAPPING, 'title: "" cannot be used here. Write a title'),
         ("id = id", "mapping.toml, line 1: not valid TOML"),
         (MAPPING.replace("options", "optoins"), 'question "answer", optoins: .* Did you mean "options"'),
@@ -274,7 +274,7 @@ def test_a_rating_off_the_scale_is_listed_with_no_value(run, tmp_path, settings,
     [
         ('kind = "likert"\nscale = [1, 3]\nvalues = [1, 2]', "2 values for 3 options"),
         ('kind = "likert"\nscale = [1, 2]\noff_scale = ["2"]', "fewer than two options"),
-        ("values = [1, 2]", "only a rating has values"),
+        ("values = [1, 2]", "a choice has no values"),
     ],
 )
 def test_a_scale_that_cannot_be_numbered_is_refused(run, settings, words):

@@ -135,7 +135,7 @@ def test_free_text_is_masked_even_if_its_mapping_lists_options(run):
 
 
 def test_a_kind_that_cannot_be_imported_is_refused_with_those_that_can(run):
-    with pytest.raises(DesignError, match="It should be 'choice', 'likert', .* or 'spans'"):
+    with pytest.raises(DesignError, match=r"It should be 'choice', 'likert', .* or 'spans'"):
         run(HEADER + "ann,d1,Fine\n", question='kind = "feedback"')
 
 

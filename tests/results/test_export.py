@@ -17,7 +17,7 @@ from annotation.models import Event
 from annotation.participation.slots import claim
 from annotation.participation.walk import Signals, current, submit
 from annotation.recruiting.recruitments import launch_link
-from annotation.results.export import export_study, stored, table
+from annotation.results.export import export_study, helper, stored, table
 from annotation.results.export.table import AsTime
 from annotation.results.masking import MASK, Masker
 from annotation.studies.rehearsal import make_rehearsal
@@ -372,3 +372,16 @@ def test_a_csv_reader_gets_each_cell_back_escaped_whatever_its_neighbours(rows):
 
     expected = [["" if cell is None else escape(str(cell)) for cell in row] for row in rows]
     assert list(csv.reader(io.StringIO(written, newline=""), strict=True)) == expected
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("start", [helper.START, "raise SystemExit(1)"], ids=["working", "failing"])
+def test_a_second_process_changes_no_byte(export, monkeypatch, start):
+    recruitment = launch_example("preference")
+    for number in range(3):
+        answer(claim(recruitment, f"person-{number}"))
+    expected = contents(export(recruitment))
+    monkeypatch.setattr(helper, "LARGE", 0)
+    monkeypatch.setattr(helper, "START", start)
+
+    assert contents(export(recruitment)) == expected

@@ -135,7 +135,7 @@ def _check_repeats(design: Design, items: Mapping[str, Item], plan: Plan, findin
                 what = f'a person in cell "{slot.cell.name}" is shown {again[0]} "{item.columns[again[0]]}" twice'
                 findings.warn(f'{NAME}, block "{block}"', what, f'Add unseen = ["{again[0]}"] to its draw.')
                 reported.add(block)
-            elif earlier != (block, item):
+            elif earlier != (block, item) and not design.items.sets:  # Two systems can give the same output.
                 what = f'a person in cell "{slot.cell.name}" is shown the same text twice: {earlier[1].place} and '
                 findings.warn(f'{NAME}, block "{block}"', what + item.place, "Remove one, unless the repeat is meant.")
                 reported.add(block)

@@ -42,7 +42,7 @@ class Outputs:
     """The rows that sets are made of. `rows` leaves out those that `assign.where` does, and `usable` the blank too."""
 
     def __init__(self, design: Design, sets: Sets, rows: Sequence[Item], findings: Findings) -> None:
-        self._design, self.of = design, sets.of or design.items.id or sets.text
+        self.written, self.of = design, sets.of or design.items.id or sets.text
         self.sets = sets.model_copy(update={"of": self.of})
         named = [*sets.within, self.of, sets.text, *design.assign.where]
         check_known(named, rows[0].columns, "column of the items", "items, sets", findings)
@@ -65,7 +65,7 @@ class Outputs:
     @cached_property
     def design(self) -> Design:
         """The study file, with each setting that names a row's own column naming those of the set instead."""
-        design, items = self._design, self._design.items
+        design, items = self.written, self.written.items
         blocks = tuple(self._block(block) for block in design.block)
         shown = {column for block in blocks for column in block.shown}
         settings = {name: self._by_column(getattr(items, name), shown) for name in ("display", "alt", "code_language")}
@@ -84,7 +84,7 @@ class Outputs:
         kept, sets = dict(self._found_again(before)), self.sets
         names = {name: number for number, name in enumerate(dict.fromkeys(map(self.system_of, self.usable)))}
         systems = [names[self.system_of(row)] for row in self.usable]
-        new = draw_sets(self._groups, systems, sets.size, sets.appearances, self._design.seed, list(kept.values()))
+        new = draw_sets(self._groups, systems, sets.size, sets.appearances, self.written.seed, list(kept.values()))
         keys = (f"{KEY}{n}" for n in count(1 + max((int(item.key[len(KEY) :]) for item in before), default=0)))
         made = [self._set(key, members) for key, members in [*kept.items(), *zip(keys, new, strict=False)]]
         check_size("sets", sum(size_of(item.columns) for item in made), "characters")
@@ -161,7 +161,7 @@ class Outputs:
 
     def _taken_as_shared(self) -> Iterator[tuple[str, str]]:
         """Find the settings that need one value for a set, and name a column that has several."""
-        design = self._design
+        design = self.written
         named = [("assign, cells", name) for name in design.assign.cells]
         for block in filter(self._shows_sets, design.block):
             named += [(f'block "{block.name}", show', name) for name in block.shown if name != self.sets.text]
@@ -232,7 +232,7 @@ class Outputs:
 
     def _shows_sets(self, block: Block) -> bool:
         """A block with a table of its own shows sets only if it asks about them. That table then has their columns."""
-        return not (block.draw and block.draw.file) or any(map(_is_about_sets, self._design.asked[block.name]))
+        return not (block.draw and block.draw.file) or any(map(_is_about_sets, self.written.asked[block.name]))
 
     def _block(self, block: Block) -> Block:
         if not self._shows_sets(block):
@@ -250,7 +250,8 @@ class Outputs:
 def _changed(section: S, changes: Mapping[str, Any]) -> S:
     """Copy a section without what it has cached, which `model_copy` would keep."""
     settings = {name: getattr(section, name) for name in type(section).model_fields}
-    return cast(S, section.model_construct(section.model_fields_set, **{**settings, **changes}))
+    kind: Any = type(section)
+    return cast(S, kind.model_construct(section.model_fields_set, **{**settings, **changes}))
 
 
 def _is_about_sets(question: Question) -> bool:

@@ -5,8 +5,7 @@ from django.core.management.base import CommandParser
 
 from annotation.core.errors import Refusal
 from annotation.importing.batches import FORMAT_NAME
-from annotation.importing.drafting import write_likely_mapping
-from annotation.importing.importer import import_batches
+from annotation.importing.importer import import_batches, write_likely_mapping
 from annotation.management.base import StudyappCommand, add_table_options, saved_as
 
 

@@ -87,7 +87,8 @@ def _answered(asked: Asked | None, response: Response) -> Answered:
         return Answered(response.question, response.answer, response)
     answer = response.answer and asked.question.in_words(asked, response.answer)
     if response.side:
-        answer += f" ({response.answer})"
+        systems = dict(zip(asked.question.compares, asked.question.system_columns, strict=False))
+        answer += f" ({asked.context.row.get(systems.get(response.answer, ''), response.answer)})"
     return Answered(f"{asked.field.label} {asked.field.part}".strip(), answer, response)
 
 

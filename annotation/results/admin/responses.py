@@ -70,7 +70,7 @@ class ResponseAdmin(TypedList):
 
     def prepare(self, request: HttpRequest, rows: Any) -> None:
         super().prepare(request, rows)
-        versions.show_current_scores(rows)
+        versions.show_systems(versions.show_current_scores(rows))
 
     def detail(self, request: HttpRequest, row: Response) -> dict[str, Any]:
         assignment = row.trial.assignment

@@ -66,7 +66,7 @@ class Planned:
         )
         shown = screens[["block", "item"]].drop_duplicates().itertuples(index=False, name=None)
         asked = pd.DataFrame([row for block, item in shown for row in self._asked(block, item)])
-        rows = screens.merge(asked.fillna("")).assign(answer="")
+        rows = screens.merge(asked.fillna("")).assign(answer="", sides="")
         analysis = self.design.analysis.model_dump(mode="json", exclude={"exclude"})
         analysis["compare"] += [extra.model_dump()] if extra else []
         about = {"versions": [{"design": self.design.model_dump(mode="json") | {"analysis": analysis}}]}
@@ -78,6 +78,8 @@ class Planned:
             raise Refusal(
                 f"“{question.name}” is a ranking, whose answers cannot be simulated. Choose another with --only."
             )
+        if question.system_columns and comparison.answer:
+            raise Refusal(f"One system's share of “{question.name}” cannot be simulated. Choose another with --only.")
         rows = self._rows(question, needs_key=not comparison.answer)
         rows = rows[rows["question"] == comparison.question] if comparison.question in set(rows["question"]) else rows
         if not (comparison.question or question.all_keys):  # Some outcome of each screen.
@@ -109,8 +111,14 @@ class Planned:
             raise Refusal("This study has nothing to test yet. Add compare to [analysis], or give --compare.")
         rows = self._rows(question, needs_key=not pick)
         truth = self._truth((0, 1), 1 / max(2, len(question.compares or question.answers)), self.assumed.effect)
-        name = f"the win rate of “{pick.compares[0]}”" if pick else "accuracy"
-        family = len(pick.compares) if pick and len(pick.compares) > 2 else 1
+        rivals = list(pick.compares if pick else ())
+        if pick and pick.system_columns:  # The one that is compared least often.
+            shown = rows[[f"item.{column}" for column in pick.system_columns]].astype(object)
+            rivals = list(
+                pd.Series(shown.to_numpy().ravel()).value_counts().sort_index().sort_values(kind="stable").index
+            )
+            rows = rows[(shown == rivals[0]).any(axis=1)]
+        name, family = f"the win rate of “{rivals[0]}”" if pick else "accuracy", len(rivals) if len(rivals) > 2 else 1
         screens = self._screens(rows, Layout(np.zeros(len(rows), np.intp), clusters(self.data, rows)))
         return Target(f"{name} against {truth.b:.0%}", screens, truth, Test(against_b=True), family)
 

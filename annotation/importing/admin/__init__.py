@@ -1,0 +1,1 @@
+"""The console's pages for a table of answers from elsewhere."""
