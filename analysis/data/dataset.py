@@ -221,6 +221,11 @@ class Dataset:
     def title(self) -> str:
         return str(self.about.get("title") or self.about.get("slug") or "Study")
 
+    @property
+    def has_raters(self) -> bool:
+        """False for an import that does not say who answered. Its participants are then rows, and not people."""
+        return bool(self.about.get("imported", {}).get("has_raters", True))
+
     @cached_property
     def simulated(self) -> bool:
         return bool(self.about.get("simulated") or (self.participants["kind"] == "simulated").any())

@@ -27,7 +27,7 @@ UNDATED: dict[str, Any] = {"svg": {"Date": None, "Creator": None}, "pdf": {"Crea
 # Matplotlib's settings belong to the process, and a worker has several threads.
 SETTINGS = threading.Lock()
 RESULTS, PAGE = "results.json", "report.html"
-MOST_ROWS = 250  # Of a table on the page.
+MOST_ROWS, MOST_CELLS = 250, 5_000  # Of a table on the page.
 # results.json can be edited, so a name in it is trusted only if a report could have written it.
 OURS = re.compile(r"(tables/|figures/)?[a-z0-9_-]+\.(csv|tex|svg|pdf|txt|html)")
 
@@ -79,7 +79,7 @@ def _page(report: Report, files: Mapping[str, bytes]) -> str:
     loader = PackageLoader("analysis.report")
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     context = {"report": report, "data": report.data, "headline": _headline(report.data), "most_rows": MOST_ROWS}
-    return jinja.get_template("report.html").render(context, image=image, shown_rows=shown_rows)
+    return jinja.get_template("report.html").render(context, most_cells=MOST_CELLS, image=image, shown_rows=shown_rows)
 
 
 def _headline(data: Dataset) -> list[tuple[str, str]]:
@@ -90,6 +90,8 @@ def _headline(data: Dataset) -> list[tuple[str, str]]:
         "Items": answers["item"][answers["item"] != ""].nunique(),
         "People excluded": people["excluded"].sum(),
     }
+    if not data.has_raters:
+        counts = {"Answers": counts["Their answers"], "Items": counts["Items"]}
     counts |= {"Models": len(data.series) - 1} if len(data.series) > 1 else {}
     return [(label, f"{count:,}") for label, count in counts.items()]
 

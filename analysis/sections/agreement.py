@@ -74,7 +74,7 @@ def build(data: Dataset) -> Section | None:
     drawn = [row for row in people if is_defined(row["krippendorff_alpha"].value)]
     if len(drawn) > 1:
         parts.append(_figure(drawn))
-    parts += raters.tables(questions)
+    parts += raters.tables(questions) if data.has_raters else ()
     if models := [_with_people(data, q, name, own) for q in questions for name, own in q.models.items()]:
         columns = [*MODEL_COLUMNS, *[SPEARMAN] * any("spearman" in row for row in models)]
         note = MODEL_NOTE + intervals_note(models)

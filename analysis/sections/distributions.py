@@ -25,10 +25,9 @@ DISTANCES = [
     Column("js_of_probabilities", "The same, from its probabilities", "number", 3),
 ]
 NOTE = (
-    "Means over the items, with 95% intervals for these raters on other items. "
-    "A model’s distribution is that of its samples. "
-    "The distance is 0 between equal distributions, and 0.833 between two that share no label. Few labels understate "
-    "entropy and overstate distance, so compare figures that have equally many. labels.csv has each item’s."
+    "Means over the items, with 95% intervals for these raters on other items. A model’s distribution is that of its "
+    "samples. The distance is 0 between equal distributions, and 0.833 between two that share no label. Few labels "
+    "understate entropy and overstate distance, so compare figures that have equally many. labels.csv has each item’s."
 )
 
 

@@ -78,7 +78,7 @@ def _recruitment(data: Dataset) -> Iterator[str]:
 def _task(data: Dataset) -> Iterator[str]:
     screens = data.completed.loc[data.completed["item"] != "", ["participant", "item", "block"]].drop_duplicates()
     each = screens.groupby("participant").size()
-    if each.empty:
+    if each.empty or not data.has_raters:
         return
     amount = counted(each.max(), "item") if each.nunique() == 1 else f"{each.min():,} to {each.max():,} items"
     analysed = data.in_blocks(screens).groupby("participant").size()

@@ -17,10 +17,9 @@ COLUMNS = [
     Column("leniency", "Above the others", "number"),
 ]
 NOTE = (
-    "The lowest is first. n counts a person’s answers to items that someone else answered too. "
-    "Agreement is 1 if they always "
-    "match the others, and about 0 if they answer at random or always alike. With a small n it is very uncertain. The "
-    "last column is their rating less the others’ mean. raters.csv has everyone."
+    "The lowest is first. n counts a person’s answers to items that someone else answered too. Agreement is 1 if they "
+    "always match the others, and about 0 if they answer at random or always alike. With a small n it is very "
+    "uncertain. The last column is their rating less the others’ mean. raters.csv has everyone."
 )
 NO_SPREAD = NotDefined("every answer is the same")
 

@@ -1,9 +1,10 @@
 """Systems' means, and what they would be if every system had met the same prompts and raters."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, combinations
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ from analysis.stats.variance import MOST_LINKED, overlaps
 
 FEWEST_EACH = 2  # Answers for each rater, on average. With fewer, most answers would only measure their own rater.
 VALUES_DRAWN, DRAWS, MOST_HIDDEN = 100_000, (8, 400), 20
+# The noise that was drawn for each layout of answers. A study's questions mostly share one.
+_DRAWN: dict[object, tuple[Floats, Floats]] = {}
+MOST_KEPT = 100
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,7 @@ class _Model:
     """Weighted least squares, with the factors solved for first, since their matrix is large and sparse."""
 
     def __init__(self, system: Codes, weights: Floats, factors: list[Codes]) -> None:
+        self.given = (system, weights, *factors)
         self.system, self.weights, self.own = system, weights / weights.sum(), indicators(system)
         self.others, self.parts = (
             sparse.hstack(list(map(indicators, factors)), "csr"),
@@ -110,22 +115,41 @@ class _Model:
         Levels of raters and prompts soak up noise, the more so with few answers each. So noise of each kind is drawn
         and fitted, and the kinds are mixed as they best match the real residuals (after Bell and McCaffrey).
         """
-        rng, count = np.random.default_rng(0), len(self.system)
         signs, addings = zip(*((sign, summing(codes)) for sign, codes in overlaps(ways)), strict=True)
-        kinds = [*(crossed(codes, self.system) for codes in ways), np.arange(count)]
-        draws, step = int(np.clip(VALUES_DRAWN // count, *DRAWS)), max(1, CELLS_AT_ONCE // count)
-        true, shown = np.zeros(len(kinds)), np.zeros((len(addings), len(kinds) + 1))
-        for size in np.diff([*range(0, draws, step), draws]):
-            contrasts = rng.normal(size=(len(self.parts), size))
-            levels = self.inverse @ (contrasts - contrasts.mean(axis=0))
-            pulls = self.weights[:, None] * (levels[self.system] - self.others @ (self.explained @ levels))
-            true += [np.square(summing(codes) @ pulls).sum() for codes in kinds]
-            noises = (self._fit(rng.choice([-1.0, 1.0], (codes.max() + 1, size))[codes])[1] for codes in kinds)
-            for kind, left in enumerate(chain(noises, [residuals[:, None]])):
-                shown[:, kind] += [np.square(adding @ (pulls * left)).sum() for adding in addings]
+        key = hashlib.sha256(b"/".join(one.tobytes() for one in (*self.given, *ways))).digest(), len(ways)
+        true, noises = _DRAWN.get(key) or self._noises(ways, addings)
+        if len(_DRAWN) > MOST_KEPT:
+            _DRAWN.clear()
+        _DRAWN[key] = true, noises
+        real = sum(_shown(addings, pulls * residuals[:, None]) for pulls in self._pulls())
+        shown = np.column_stack([noises, real])
         mixture = nnls(shown[:, :-1] / shown.max(), shown[:, -1] / shown.max())[0]
         linked = sum(
             sign * (adding @ shares).power(2).sum(axis=0).mean() for sign, adding in zip(signs, addings, strict=True)
         )
         seen = np.array(signs) @ shown[:, :-1] @ mixture / (1 - min(linked, MOST_LINKED))
         return float(np.clip(true @ mixture / seen, 1, MOST_HIDDEN)) if seen > 0 else 1.0
+
+    def _noises(self, ways: Sequence[Codes], addings: Sequence[Any]) -> tuple[Floats, Floats]:
+        """For each kind of noise, give the true variance, and what each way of adding up its residuals shows."""
+        rng, kinds = np.random.default_rng(1), [*(crossed(one, self.system) for one in ways), np.arange(len(ways[0]))]
+        true, shown = np.zeros(len(kinds)), np.zeros((len(addings), len(kinds)))
+        for pulls in self._pulls():
+            true += _shown(list(map(summing, kinds)), pulls)
+            for kind, codes in enumerate(kinds):
+                noise = rng.choice([-1.0, 1.0], (codes.max() + 1, pulls.shape[1]))[codes]
+                shown[:, kind] += _shown(addings, pulls * self._fit(noise)[1])
+        return true, shown
+
+    def _pulls(self) -> Iterator[Floats]:
+        """Give each answer's weight in some random contrasts of the systems, a few columns at a time."""
+        rng, count = np.random.default_rng(0), len(self.system)
+        draws, step = int(np.clip(VALUES_DRAWN // count, *DRAWS)), max(1, CELLS_AT_ONCE // count)
+        for size in np.diff([*range(0, draws, step), draws]):
+            contrasts = rng.normal(size=(len(self.parts), size))
+            levels = self.inverse @ (contrasts - contrasts.mean(axis=0))
+            yield self.weights[:, None] * (levels[self.system] - self.others @ (self.explained @ levels))
+
+
+def _shown(addings: Sequence[Any], values: Floats) -> Floats:
+    return np.array([np.square(adding @ values).sum() for adding in addings])

@@ -44,10 +44,11 @@ class Column:
 
     @cached_property
     def numbers(self) -> list[Decimal]:
-        """Its distinct values, if all are numbers."""
+        """Its distinct values, if most are numbers. An import then names any that is not."""
         marks = decimal_marks(self.values)
         found = [readings(value, marks) for value in self.values if fold(value) not in NO_VALUE]
-        return sorted(numbers[0] for numbers in found) if all(found) else []
+        numbers = sorted(own[0] for own in found if own)
+        return numbers if 2 * len(numbers) > len(found) else []
 
     @cached_property
     def is_text(self) -> bool:

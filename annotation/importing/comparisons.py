@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from annotation.engine.problems import Problem, quoted
-from annotation.importing.cells import Cells
+from annotation.engine.questions.keys import alternatives
+from annotation.importing.cells import Cells, mapped
 from annotation.importing.mapping import Question, Source
 from annotation.importing.screens import Answer
-from studytext.matching import fold, read_number, same_value, whole
+from studytext.matching import fold, is_among, read_number, same_value, whole
 from studytext.wording import counted
 
 RANK_OF = re.compile(r"^rank(ing)?[\W_]+(?=.)|(?<=.)[\W_]+rank(ing)?$", re.IGNORECASE)  # Beside a system in a header.
@@ -33,9 +34,10 @@ class Comparisons:
             return self._ranks(row, shown)
         if not all(sides) or len(set(sides)) < len(sides):
             raise row.refusal(f'the sides of "{question.name}" are {quoted(sides)}', f"Each needs its own name. {MEND}")
-        given, gold = (self._choice(row, source, sides) for source in (question.answer, question.gold))
+        given = self._choice(row, question.given[0], sides)
         side = sides.index(given) if given in sides and question.has_sides else None
-        return [replace(shown, given=given, gold=tuple(filter(None, [gold])), side=side)]
+        gold = self._gold(row, question.gold, sides) if question.gold else ()
+        return [replace(shown, given=given, gold=gold, side=side)]
 
     def warnings(self) -> Iterator[Problem]:
         for what, places in self.doubts.items():
@@ -47,9 +49,14 @@ class Comparisons:
     def _named(self, cells: Iterable[str]) -> tuple[str, ...]:
         return tuple(name and self.names.setdefault(fold(name), name) for name in map(whole, cells))
 
-    def _choice(self, row: Cells, source: Source | None, sides: tuple[str, ...]) -> str:
-        """Find the system that a cell means, by its side's option or its own name. A tie stands for itself."""
-        if not (source and (said := row.value(source)).strip()):
+    def _gold(self, row: Cells, source: Source, sides: tuple[str, ...]) -> tuple[str, ...]:
+        cell, known = row.value(source), (*self.question.side_options, *self.question.tie, *sides)
+        parts = [cell] if is_among(cell, known) else [mapped(source, part) for part in alternatives(cell)]
+        return tuple(dict.fromkeys(filter(None, (self._choice(row, source, sides, part) for part in parts))))
+
+    def _choice(self, row: Cells, source: Source, sides: tuple[str, ...], part: str | None = None) -> str:
+        """Find the system that a cell or its `part` means, by its side's option or its name. A tie stays as it is."""
+        if not (said := row.value(source) if part is None else part).strip():
             return ""
         question = self.question
         options = dict(zip(question.side_options, sides, strict=False)) | {tie: tie for tie in question.tie}
@@ -64,7 +71,7 @@ class Comparisons:
 
     def _ends(self, row: Cells, shown: Answer) -> list[Answer]:
         question, sides = self.question, shown.sides
-        ends = [self._choice(row, source, sides) for source in (question.best, question.worst)]
+        ends = [self._choice(row, source, sides) for source in question.given]
         if any(ends) and not all(ends):
             raise row.refusal(f'"{question.name}" has only one of its best and its worst', MEND)
         doubts = {"the best is also the worst": ends[0] and ends[0] == ends[1]}

@@ -10,7 +10,7 @@ import tomlkit
 from annotation.engine.tables import Saved
 from annotation.importing.columns import Column
 from annotation.importing.mapping import BUILT_IN, NUMBER, RATER
-from annotation.importing.roles import MOST_LABELS, RATERS, SIDE_NAMES, Role, likely_models
+from annotation.importing.roles import MOST_LABELS, RATERS, SIDE_NAMES, Role, in_order, likely_models
 from studytext.grouping import group_by
 from studytext.matching import fold, is_among
 
@@ -76,7 +76,8 @@ class _Names(set[str]):
 
 
 def _by_role(columns: Sequence[Column], roles: Mapping[str, Role]) -> dict[Role, list[Column]]:
-    return {role: [column for column in columns if roles.get(column.name) == role] for role in Role}
+    found = {role: [column for column in columns if roles.get(column.name) == role] for role in Role}
+    return found | {role: in_order(found[role]) for role in (Role.SIDE, Role.SIDE_TEXT, Role.RANK, Role.PLACE)}
 
 
 def _wide(columns: Sequence[Column]) -> tuple[list[str], list[Column]]:

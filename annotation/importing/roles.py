@@ -36,13 +36,23 @@ QUALITIES = "fluency adequacy coherence consistency relevance quality accuracy h
 IDS = "id idx index no number item doc document prompt seg segment sentence pair question task turn trial round batch"
 UNUSED = "time date timestamp tstamp duration seconds ms rt created updated unnamed ip email"
 COMMENTS = "comments note notes feedback explanation reason"
-SIDE_NAMES = (list("abcdefghi"), list("123456789"), ["left", "right"], ["x", "y"], ["first", "second"])
+PLACES = "first second third fourth fifth sixth seventh eighth ninth"
+SIDE_NAMES = (list("abcdefghi"), list("123456789"), ["left", "right"], ["x", "y"], PLACES.split())
 MODEL = re.compile(r"gpt|claude|gemini|gemma|llama|mi[sx]tral|qwen|deepseek|grok|prometheus|\bllm\b", re.IGNORECASE)
 MOST_LABELS, MOST_QUESTIONS = 30, 12
 
 
 def likely_models(raters: Iterable[str]) -> list[str]:
     return [rater for rater in raters if MODEL.search(rater)]
+
+
+def in_order(columns: list[Column]) -> list[Column]:
+    """Put columns in the order of the sides or places that their names give, if they all give one."""
+    for names in SIDE_NAMES:
+        places = {column: names.index(word) for column in columns for word in column.words if word in names}
+        if len(set(places.values())) == len(columns):
+            return sorted(columns, key=places.__getitem__)
+    return columns
 
 
 def guess_roles(columns: Sequence[Column]) -> dict[str, Role]:
@@ -107,7 +117,7 @@ class _Guess:
         return bool(sides)
 
     def ranking(self) -> bool:
-        places = self.called("first second third fourth fifth sixth seventh eighth ninth")
+        places = self.called(PLACES)
         if len(places) > 2:
             return bool(self.give(Role.PLACE, places))
         ranks = self.take(Role.RANK, lambda column: column.is_called("rank ranking ranks place"))
@@ -115,7 +125,8 @@ class _Guess:
             self.give(Role.SIDE, next((own for own in self._families() if len(own) == len(ranks)), []))
         elif ranks and ranks[0].numbers:
             named = self.left(lambda column: column.is_only_called(SYSTEMS))
-            others = self.left(lambda column: not column.is_called(IDS)) or self.left()
+            varied = self.left(lambda column: len(column.values) > 1)
+            others = [column for column in varied if not column.is_called(IDS)] or varied
             self.give(Role.SYSTEM, (named or others[::-1])[:1])
         return bool(ranks)
 

@@ -32,7 +32,7 @@ Score = Callable[[Rng, Screens, np.ndarray], Leaderboard]
 
 
 def sets(systems: int, prompts: int, size: int, each: int, people: int, batches: int, reach: int = 0) -> Layout:
-    """`each` random sets for each prompt, dealt into batches that `people` answer. With `reach`, only neighbours meet."""
+    """`each` sets for each prompt, dealt into batches that `people` answer. With `reach`, only neighbours meet."""
 
     def draw(rng: Rng) -> Screens:
         count = prompts * each

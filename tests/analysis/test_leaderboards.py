@@ -134,7 +134,7 @@ def test_plackett_luce_is_choixs(rng):
 def test_tied_ranks_are_efrons_as_in_a_stratified_cox_model(rng):
     """Nothing ties for the last place here, where Efron would count one choice more."""
     felt = -TRUE - rng.gumbel(size=(150, 5))
-    ranks = np.where(felt == felt.max(axis=1, keepdims=True), 99, np.round(felt))
+    ranks = np.where(felt == felt.max(axis=1, keepdims=True), 99, 50 + np.round(felt))
     cox = PHReg(ranks.ravel(), np.tile(np.eye(5)[:, 1:], (150, 1)), strata=np.repeat(range(150), 5), ties="efron")
 
     board = plackett_luce([dict(zip(NAMES, row, strict=True)) for row in ranks])

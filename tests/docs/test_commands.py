@@ -104,6 +104,7 @@ def furnish(folder, name):
     )
     for number in (1, 2):
         write_table(folder / f"Batch_{number}_batch_results.csv", [assignment(number, ANN)])
+    write_table(folder / "ratings.csv", [{"rater": f"r{n % 2}", "doc": n // 2, "score": 1 + n % 5} for n in range(8)])
     shutil.copy(ROOT / ".env.example", folder)
     (folder / "mapping.toml").write_text(MAPPING)
     examples = ROOT / "studyapp" / "examples"

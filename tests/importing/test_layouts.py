@@ -75,7 +75,8 @@ def test_decimals_keep_their_value(run, text, scale):
 def test_without_a_rater_column_each_row_is_another_raters_and_the_methods_say_so(run):
     assert run("doc,score / d1,x / d1,y", RATED, "participant") == ["w-0001", "w-0002"]
     assert "no column tells raters apart" in run.warnings
-    assert "raters were not recorded" in json.dumps(run.results())
+    assert "raters were not recorded" in json.dumps(results := run.results())
+    assert "participants" not in results["sections"] and "rater-agreement" not in json.dumps(results)
 
 
 def test_a_model_counts_in_nobodys_agreement(run):
@@ -98,6 +99,7 @@ def test_a_model_counts_in_nobodys_agreement(run):
         "model_a,model_b,winner / x,y,model_a / z,x,model_b / y,z,tie",
         "system1,system2,vote / x,y,1 / z,x,2 / y,z,tie",
         "model_a,model_b,choice / x,y,A / z,X,b / y,z,tie",
+        "choice,model_b,model_a / A,y,x / B,x,z / tie,z,y",
         "home,away,winner / x,y,x / z,x,x / y,z,tie",
         "model_a,model_b,winner_model_a,winner_model_b,winner_tie / x,y,1,0,0 / z,x,0,1,0 / y,z,0,0,1",
     ],
@@ -120,6 +122,12 @@ def test_each_pair_on_a_prompt_is_an_item_and_the_prompts_are_resampled(run):
 
     assert run(" / ".join(["rater,topic,left,right,winner", *rows]), mapping, "item")[:2] == ["t0/1", "t0/2"]
     assert table(run.results(), "leaderboard", "resampled")[0] == ("4 participants and 3 topics",)
+
+
+def test_any_of_a_picks_right_answers_is_right(run):
+    text = "left,right,winner,key / x,y,left,left|right / x,y,left,y"
+
+    assert run(text, PICKED + 'gold = "key"', "gold", "correct") == ['["x", "y"] 1', "y 0"]
 
 
 def test_the_texts_give_their_lengths(run):
@@ -197,6 +205,7 @@ RANKED = 'worker = "voter"\n[[question]]\nname = "q"\nkind = "rank"\nanswer = "r
         ("doc,who,score / 1,ann,x", 'worker = "who"\nmodels = ["gpt"]\n' + RATED, 'no rater is called "gpt"'),
         ("doc,score / 1,3.667", RATED + 'kind = "number"', "line 2: score is .* could be 3.667 or 3667"),
         ("doc,score / 1,3.5", RATED + 'kind = "likert"\nscale = [1, 5]', 'For decimals, write kind = "number"'),
+        ("rater,doc,score / a,1,1.5 / a,2,2 / a,3,about 3", None, "line 4: score is .* not a number"),
         ("doc,score / 1,101", RATED + 'kind = "slider"\nscale = [0, 100]', "is off the scale"),
         ("doc,ann / 1,x", 'raters = ["ann", "bob"]\n' + RATED.replace("score", "{rater}"), 'no column "bob"'),
         ("doc,ann / 1,x", RATED.replace("score", "{rater}"), "would stand for every column"),

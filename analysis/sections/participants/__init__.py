@@ -38,8 +38,10 @@ class Loss:
     n: int
 
 
-def build(data: Dataset) -> Section:
+def build(data: Dataset) -> Section | None:
     people, completers = data.participants[data.participants["person"]], data.completers
+    if not (data.has_raters or completers["excluded"].any()):
+        return None
     totals = {"started": len(people), "completed": len(completers), "analysed": int((~completers["excluded"]).sum())}
     losses, tests = [_unfinished(people), _excluded(data)], attrition.tests_of(data)
     height = 1.2 + sum(map(_gap, losses))

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, Literal
 
@@ -45,7 +46,7 @@ class Table:
     folded: bool = False  # Behind a click in the HTML.
     data_file: bool = False  # Data rather than a result: KEY.csv at the top of the report, and not in LaTeX or JSON.
 
-    @property
+    @cached_property
     def shown(self) -> list[Column]:
         return [column for column in self.columns if column.is_shown]
 
