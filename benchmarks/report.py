@@ -10,6 +10,7 @@ It works in a temporary data directory, on SQLite unless DATABASE_URL names an e
 import argparse
 import os
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -22,7 +23,7 @@ RATED = """format = 1
 title = "Ratings"
 minutes = 5
 items = { file = "items.csv", id = "id" }
-assign = { people = 10, items_per_person = 20 }
+assign = { people = PEOPLE, items_per_person = 10 }
 block = [{ name = "main", show = ["text"] }]
 analysis = { by = ["system"] }
 """
@@ -51,15 +52,19 @@ def processor_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def cost(folder: Path, questions: int, length: int) -> tuple[float, float]:
-    """Give the seconds and the peak MB of a report on 200 outputs of 4 systems, which 10 people each rate."""
+def rated(folder: Path, outputs: int, people: int, questions: int, length: int = 50) -> str:
+    """Rehearse a study of 4 systems, in which each output gets so many people, and each person 10 outputs."""
     folder.mkdir()
     asked = "".join(RATING.format(number=number) for number in range(questions))
-    (folder / "study.toml").write_text(RATED + asked)
-    rows = (f"{n},s{n % 4},{n // 4},{f'Text {n}. ' * (length // 9)}\n" for n in range(200))
+    (folder / "study.toml").write_text(RATED.replace("PEOPLE", str(people)) + asked)
+    rows = (f"{n},s{n % 4},{n // 4},{f'Text {n:03}. ' * (length // 10)}\n" for n in range(outputs))
     (folder / "items.csv").write_text("id,system,document,text\n" + "".join(rows))
-    slug, began = studyapp("simulate", studyapp("load", folder), "--participants", 100), time.perf_counter()
-    command = [sys.executable, str(MANAGE), "report", slug, "--out", str(folder / "report")]
+    return studyapp("simulate", studyapp("load", folder), "--participants", outputs * people // 10)
+
+
+def cost(slug: str, out: Path) -> tuple[float, float]:
+    """Give a report's seconds, and its peak MB."""
+    command, began = [sys.executable, str(MANAGE), "report", slug, "--out", str(out)], time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     assert not status, f"This failed: {command}"
@@ -78,10 +83,13 @@ def main() -> None:
             studyapp("report", slug, "--out", root / f"report-{times}")
             took = f"{time.perf_counter() - began:.1f} s, of which {processor_seconds() - used:.1f} s on the processor"
             print(f"{PEOPLE * times:,} people: {took}", flush=True)
-        short, long = (cost(root / f"length-{length}", 4, length) for length in (50, 50_000))
-        print(f"With 10 MB of items: {long[1]:.0f} MB at the peak, against {short[1]:.0f} MB with short ones")
-        many = cost(root / "questions", 44, 50)
-        print(f"Each question from 4 to 44: {(many[0] - short[0]) / 40:.3f} s")
+        short, long = (cost(rated(root / f"text-{n}", 200, 10, 4, n), root / "out")[1] for n in (50, 50_000))
+        print(f"With 10 MB of items: {long:.0f} MB at the peak, against {short:.0f} MB with short ones", flush=True)
+        for outputs, people in ((40, 5), (200, 10)):
+            slugs = [rated(root / f"asks-{outputs}-{n}", outputs, people, n) for n in (4, 44)]
+            rounds = [[cost(slug, root / "out")[0] for slug in slugs] for _ in range(5)]
+            each = statistics.median((many - few) / 40 for few, many in rounds)
+            print(f"Each question from 4 to 44, with {outputs * people:,} answers to each: {each:.3f} s", flush=True)
 
 
 if __name__ == "__main__":

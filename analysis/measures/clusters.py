@@ -15,16 +15,17 @@ def clusters(data: Dataset, rows: pd.DataFrame, *, sides: Codes | None = None) -
 
     A model is not a sample of anything, so its rows have no person. `sides` numbers the groups that are to be compared.
     """
-    people, has_item = rows["person"].to_numpy(bool), (rows["item"] != "").to_numpy(bool)
+    people, (items, names) = rows["person"].to_numpy(bool), pd.factorize(rows["item"].array)
+    has_item = ((keys := np.asarray(names, object)) != "")[items]
     resample = data.plan.resample if has_item.any() else PARTICIPANTS
     found = {}
     if resample != ITEMS and (people.any() or not has_item.any()):
-        found[PARTICIPANTS] = np.where(people | ~has_item, pd.factorize(rows["participant"])[0], ALONE)
+        found[PARTICIPANTS] = np.where(people | ~has_item, pd.factorize(rows["participant"].array)[0], ALONE)
     if has_item.any() and (resample != PARTICIPANTS or not people.all()):
         sides = np.zeros(len(rows), np.intp) if sides is None else sides
-        items, names = pd.factorize(rows["item"])
-        units = sampled_units(data).reindex(names, fill_value=ALONE)
-        found |= {str(name): _sampled(units[name].to_numpy()[items], sides, FEWEST) for name in units}
+        places = (units := sampled_units(data)).index.get_indexer(pd.Index(keys, dtype=object))
+        for name, codes in zip(units, units.to_numpy().T, strict=True):
+            found[str(name)] = _sampled(np.where(places < 0, ALONE, codes[places])[items], sides, FEWEST)
         found[ITEMS] = _sampled(np.where(has_item, items, ALONE), sides, 2)
     return found
 

@@ -1,10 +1,12 @@
 """The ways in which a plan divides a question's answers, and the results within each."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis.data.dataset import Dataset
@@ -12,6 +14,7 @@ from analysis.data.factors import factor, is_known, nests
 from analysis.measures.means import mean_of
 from analysis.stats.estimates import Estimate, NotDefined
 from analysis.stats.intervals import Scale
+from analysis.stats.resampling import Codes
 
 Row = dict[str, Any]
 MOST_LEVELS = 60  # For each to get an interval.
@@ -41,13 +44,18 @@ class Division:
 
     def groups(self, data: Dataset, rows: pd.DataFrame) -> Iterator[tuple[Row, str, pd.DataFrame]]:
         """Yield each value, under `KEYS`, with each series and its rows."""
-        for (*levels, who), part in self._grouped(data, rows):
-            yield dict(zip(KEYS, map(str, levels), strict=False)), who, part
+        for named, who, places in self._grouped(data, rows):
+            yield named, who, rows.take(places)
 
-    def _grouped(self, data: Dataset, rows: pd.DataFrame) -> Any:
-        series = pd.Series(pd.Categorical(rows["series"], data.series), rows.index)
-        by = [*(values[rows.index] for values in self.values), series]
-        return rows.groupby([values.rename(place) for place, values in enumerate(by)], observed=True)
+    def _grouped(self, data: Dataset, rows: pd.DataFrame) -> Iterator[tuple[Row, str, Codes]]:
+        """Give the places of each group's rows. pandas' own grouping takes longer than a small group's result."""
+        by: Any = [*(values[rows.index].array for values in self.values), pd.Categorical(rows["series"], data.series)]
+        codes, names = np.array([one.codes for one in by], np.intp), [list(map(str, one.categories)) for one in by]
+        order = np.lexsort(codes[::-1])
+        order = order[(codes[:, order] >= 0).all(axis=0)]
+        for places in np.split(order, np.flatnonzero(np.diff(codes[:, order]).any(axis=0)) + 1) if len(order) else ():
+            *levels, who = (own[code] for own, code in zip(names, codes[:, places[0]], strict=True))
+            yield dict(zip(KEYS, levels, strict=False)), who, places
 
     def results(
         self,
@@ -61,17 +69,16 @@ class Division:
 
         With over `most` values, the means have no intervals.
         """
-        groups = self._grouped(data, rows)
-        totals = groups[list(counted)].sum().assign(mean=groups["score"].mean(), n=groups["score"].count())
-        parts = (part for _, part in groups) if self.size <= most else None
-        for (*levels, who), row in zip(totals.index.to_frame().to_numpy(), totals.to_dict("records"), strict=True):
-            if parts:
-                mean = mean_of(data, next(parts).dropna(subset="score"), scale)
+        scores, counts = rows["score"].to_numpy(float), {name: rows[name].to_numpy() for name in counted}
+        for named, who, places in self._grouped(data, rows):
+            scored = places[~np.isnan(scores[places])]
+            if self.size <= most:
+                mean = mean_of(data, rows.take(scored), scale)
             else:
-                mean = Estimate(row["mean"], TOO_MANY, TOO_MANY, row["n"])
-            named = dict(zip(KEYS, map(str, levels), strict=False))
-            counts = {str(name): count for name, count in row.items()}
-            yield {**named, "series": who, **counts, "mean": mean, "resampled": mean.resampled}
+                plain = math.fsum(scores[scored]) / len(scored) if len(scored) else math.nan
+                mean = Estimate(plain, TOO_MANY, TOO_MANY, len(scored))
+            totals = {name: np.nansum(values[places]).item() for name, values in counts.items()}
+            yield {**named, "series": who, **totals, "mean": mean, "n": len(scored), "resampled": mean.resampled}
 
 
 def divisions(data: Dataset, rows: pd.DataFrame, also: Sequence[str] = ()) -> list[Division]:

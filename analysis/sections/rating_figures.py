@@ -118,8 +118,9 @@ def _draw_bars(axes: Axes, shares: Any) -> list[Any]:
     handles = []
     for shade, widths, lefts in zip(style.diverging(points), shares.T, starts.T, strict=True):
         handles.append(axes.barh(range(len(shares)), widths, 0.7, lefts, color=shade, edgecolor="white", linewidth=0.5))
-        texts = [f"{share * 100:.0f}" if share >= 0.06 else "" for share in widths]
-        axes.bar_label(handles[-1], texts, label_type="center", size=6, color=style.ink_on(shade))
+        for place in np.flatnonzero(widths >= 0.06).tolist():
+            middle, text = lefts[place] + widths[place] / 2, f"{widths[place] * 100:.0f}"
+            axes.text(middle, place, text, ha="center", va="center", size=6, color=style.ink_on(shade), in_layout=False)
     axes.axvline(0, color=style.MUTED, linewidth=0.6, zorder=0)
     axes.set(xlim=(-max(below.max(), 0.25) - 0.03, max(1 - below.min(), 0.25) + 0.03), xlabel="Share of ratings")
     axes.set_xticks([tick for tick in np.arange(-1, 1.1, 0.25) if axes.get_xlim()[0] < tick < axes.get_xlim()[1]])

@@ -21,7 +21,10 @@ def indicators(codes: Codes, count: int | None = None, values: Any = 1.0) -> Any
 
 def summing(clusters: Codes) -> Any:
     """Make the matrix that adds up the rows of each cluster."""
-    return indicators(clusters).T.tocsr()
+    count = len(clusters)
+    return sparse.csc_array(
+        (np.ones(count), clusters, np.arange(count + 1)), (int(clusters.max(initial=-1)) + 1, count)
+    )
 
 
 def solver(matrix: Any) -> Callable[[Floats], Floats]:

@@ -21,12 +21,13 @@ from scipy.stats import rankdata
 from analysis.stats.agreement import fleiss_kappa, krippendorff_alpha, observed_agreement
 from analysis.stats.estimates import ALPHA, ITEMS, PARTICIPANTS, Estimate, NotDefined, is_defined
 from analysis.stats.intervals import Scale, Spread, critical_t
-from analysis.stats.linear import summing
+from analysis.stats.linear import indicators, summing
 from analysis.stats.resampling import Clusters, Codes, Floats, codes_of, lies_within, to_resample
 from analysis.stats.variance import freedom_of, joint_freedom, overlaps
 
 # Takes the variance within items and the variance of all ratings.
 Statistic = Callable[[Any, Any], Any]
+MOST_DENSE = 500_000  # Coordinates. Up to here a plain array is faster than a sparse one.
 MOST_CATEGORIES = 20  # Leniency is measured in the use of the commonest.
 # Exact limits for a variance between raters cover too often, as it is cut at zero. The coverage benchmark sets this.
 EXTRA_FREEDOM = 0.5
@@ -102,9 +103,10 @@ class _Ratings:
         """Turn each rating into a row of coordinates. Two different nominal answers are a distance of 1 apart."""
         if self.level == "nominal":
             codes = codes_of(self.ratings)
-            return sparse.csr_array((np.full(len(codes), math.sqrt(0.5)), (np.arange(len(codes)), codes)))
+            points = indicators(codes, values=math.sqrt(0.5))
+            return points.toarray() if math.prod(points.shape) <= MOST_DENSE else points
         numbers = rankdata(self.ratings.astype(float)) if self.level == "ordinal" else self.ratings.astype(float)
-        return sparse.csr_array((numbers - numbers.mean())[:, None])
+        return (numbers - numbers.mean())[:, None]
 
 
 class _Disagreement:
@@ -194,8 +196,10 @@ class _Levels:
         # Adding one amount to every level changes nothing, so a little is added to make the solution unique.
         own, shared, back = map(aslinearoperator, (sparse.diags_array(loads * (1 + 1e-8)), links / sizes, links.T))
         system = own - shared @ back
-        levels = np.column_stack([cg(system, one, rtol=1e-10, atol=1e-9)[0] for one in deviations.toarray().T])
-        return sparse.csr_array(levels) @ sparse.eye_array(points.shape[1], format="csr")[commonest]
+        sides = deviations.toarray() if sparse.issparse(deviations) else deviations
+        levels = np.column_stack([cg(system, one, rtol=1e-10, atol=1e-9)[0] for one in sides.T])
+        placing = indicators(commonest, points.shape[1])
+        return (sparse.csr_array(levels) if sparse.issparse(points) else levels) @ placing
 
 
 def _jackknife(statistic: Statistic, within: Floats, overall: Floats) -> float:
@@ -211,4 +215,4 @@ def _pair_distances(count: Any, squares: Any, square_of_sum: Any) -> Any:
 
 
 def _squares(points: Any) -> Floats:
-    return np.asarray(points.multiply(points).sum(axis=1)).ravel()
+    return np.asarray((points * points).sum(axis=1)).ravel()

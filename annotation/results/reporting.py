@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from annotation.core import jobs
 from annotation.core.errors import Refusal
+from annotation.core.garbage_collection import without_full_collections
 from annotation.core.states import lock_study
 from annotation.models import Assignment, Report, Study
 from annotation.results.export import export_study
@@ -20,6 +21,7 @@ from annotation.results.stale_reports import fingerprint
 JOB = "report"
 
 
+@without_full_collections()
 def report_export(folder: Path, out: Path, by: Sequence[str] = ()) -> list[str]:
     """Write the report of an export folder. Returns its warnings."""
     from analysis.data.loading import ExportError
