@@ -13,7 +13,7 @@ BYTES_AT_ONCE, FEWEST_ROWS = 8_000_000, 10
 UNUSED = {
     *("study", "stimulus_hash", "gold_key", "earns_bonus", "client_ms", "reloads", "tab_leaves", "pasted_chars"),
     *("shown_at", "answered_at", "started_at", "finished_at", "accepted_at", "submitted_at", "created_at", "paid_at"),
-    *("call", "served_model", "original_answer", "plays", "played_to_end", "platform_id"),
+    *("call", "served_model", "original_answer", "plays", "played_to_end", "platform_id", "assignment"),
 }
 
 

@@ -53,7 +53,8 @@ class Contest:
             if people is None
             else everyone["participant"].iloc[self.places].isin(people)
         )
-        return everyone.iloc[self.places[is_kept.to_numpy()]]
+        places = self.places[is_kept.to_numpy()]
+        return everyone if len(places) == len(everyone) else everyone.iloc[places]
 
     def boards(self, rows: pd.DataFrame) -> dict[str, Leaderboard]:
         """Make a leaderboard for people and for each model that has answers about two systems or more."""
@@ -99,21 +100,10 @@ class Picks(Contest):
         codes, stored = pd.factorize(rows["sides"])
         orders = [json.loads(sides) if sides else list(self.question.compares) for sides in stored]
         is_contest = np.array([len(set(order)) == len(order) for order in orders])[codes]  # Not a system with itself.
-        rows, codes = rows[is_contest], codes[is_contest]
-        if rows.empty:
-            return None
-        answer, shown = _spread(orders, codes)
-        chosen = shown == rows["answer"].to_numpy(object)[answer]
-        is_tie, sizes = np.bincount(answer, chosen)[answer] == 0, np.bincount(answer)
-        place, has_sides = (
-            np.arange(len(answer)) - (sizes.cumsum() - sizes)[answer],
-            self.question.has_sides and all(stored),
-        )
-        sides = {f"{SIDE} {ascii_uppercase[one % 26]}": 1.0 * (place == one) for one in range(place.max() * has_sides)}
-        names, system = _numbered(shown)
-        choices = Choices(
-            answer, answer, system, np.where(is_tie, 1 / sizes[answer], chosen), np.ones(len(answer)), sides
-        )
+        if not is_contest.all():
+            return self._board(rows[is_contest]) if is_contest.any() else None
+        has_sides = self.question.has_sides and all(stored)
+        names, choices = _as_choices(orders, codes, rows["answer"], has_sides)
         lengths, counts = pd.factorize(rows["lengths"])
         measured = _spread(list(map(json.loads, counts)), lengths)[1].astype(float) if all(counts) else None
         board = self._of_choices(names, choices, rows, measured)
@@ -231,10 +221,25 @@ def _numbered(systems: Any) -> tuple[list[str], Codes]:
     return sorted(set(systems)), codes_of(systems)
 
 
+def _as_choices(
+    orders: list[list[str]], codes: Codes, answers: pd.Series, has_sides: bool
+) -> tuple[list[str], Choices]:
+    """Name the systems, and describe each pick. `codes` says which of the `orders` it was shown in."""
+    names = sorted(set(chain.from_iterable(orders)))
+    numbers = {name: number for number, name in enumerate(names)}
+    answer, system = _spread([list(map(numbers.__getitem__, order)) for order in orders], codes)
+    chosen = system == pd.Index(names, dtype=object).get_indexer(pd.Index(answers, dtype=object))[answer]
+    is_tie, sizes = np.bincount(answer, chosen)[answer] == 0, np.bincount(answer)
+    place = np.arange(len(answer)) - (sizes.cumsum() - sizes)[answer]
+    sides: Any = {f"{SIDE} {ascii_uppercase[one % 26]}": place == one for one in range(place.max() * has_sides)}
+    shares = np.where(is_tie, 1 / sizes[answer], chosen)
+    return names, Choices(answer, answer, system, shares, np.broadcast_to(1.0, len(answer)), sides)
+
+
 def _spread(lists: Sequence[Sequence[Any]], codes: Codes) -> tuple[Codes, Any]:
     """Give an entry for each member of each row's list: the row's number, and the member."""
     lengths = np.array(list(map(len, lists)))
-    sizes, members = lengths[codes], np.array(list(chain.from_iterable(lists)), object)
+    sizes, members = lengths[codes], np.array(list(chain.from_iterable(lists)))
     row = np.repeat(np.arange(len(codes)), sizes)
     return row, members[(lengths.cumsum() - lengths)[codes][row] + np.arange(len(row)) - (sizes.cumsum() - sizes)[row]]
 

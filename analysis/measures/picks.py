@@ -42,7 +42,8 @@ def scores_of_text(text: str, picks: pd.DataFrame, question: Question) -> pd.Dat
     among = sides.map({stored: len(order) for stored, order in orders.items()}).astype(float)
     places = {stored: order.index(text) for stored, order in orders.items() if stored and question.has_sides}
     place = sides.map(places).astype(float)
-    tie = np.array([answer not in orders[s] for answer, s in zip(rows["answer"], sides, strict=True)], bool)
+    given = zip(rows["answer"].tolist(), sides.tolist(), strict=True)
+    tie = np.array([answer not in orders[stored] for answer, stored in given], bool)
     won = rows["answer"] == text
     return rows.assign(among=among, place=place, won=won, tie=tie, score=won.astype(float).mask(tie, 1 / among))
 

@@ -28,6 +28,7 @@ from analysis.stats.bootstrap import compare_groups, compare_with, mean_interval
 from analysis.stats.estimates import ALPHA, Difference, Estimate, NotDefined, holm, is_defined
 from studytext.wording import listed, quoted
 
+SCORED = ["participant", "item", "person", "series", "answer", "sides"]  # Each text gets a copy of these columns.
 MOST_DRAWN, MOST_TEXTS = 24, 200
 WHO = [Column("question", "Question"), Column("series", "Judge")]
 RATES = [
@@ -121,7 +122,7 @@ def _kinds_of_tie(data: Dataset) -> Iterator[Table]:
 def _judges(data: Dataset) -> Iterator[Judge]:
     for name, picks, question in _picks(data):
         for series in data.series:
-            if texts := scores_by_text(own := picks[picks["series"] == series], question):
+            if texts := scores_by_text(own := picks.loc[picks["series"] == series, SCORED], question):
                 yield Judge(name, series, texts, are_opponents_even(own, question))
 
 

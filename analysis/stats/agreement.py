@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -78,7 +79,8 @@ def _tallies(units: Units) -> list[Tally]:
     units = list(units.values() if isinstance(units, Mapping) else units)
     if any(isinstance(unit, str) or not isinstance(unit, Iterable) for unit in units):
         raise ValueError("units must hold one list of ratings for each item, as in [[1, 1, 2], [3, 3, 3]].")
-    return [Counter(rating for rating in unit if not _is_missing(rating)) for unit in units]
+    tally = cache(lambda unit: Counter(rating for rating in unit if not _is_missing(rating)))  # Most units recur.
+    return [tally(tuple(unit)) for unit in units]
 
 
 def _is_missing(rating: Any) -> bool:

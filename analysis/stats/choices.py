@@ -52,7 +52,7 @@ class Choices:
 
     def wins(self, systems: int) -> Any:
         """Make a sparse matrix that is above zero where the row's system beat or tied the column's."""
-        adding = summing(self.choice)
+        adding = summing(self.choice).tocsr()
         return (adding @ indicators(self.system, systems, self.share)).T @ (adding @ indicators(self.system, systems))
 
     def among(self, systems: Codes) -> "Choices":
@@ -60,6 +60,8 @@ class Choices:
         kept = np.isin(self.system, systems)
         counts, shares = (np.bincount(self.choice, one)[self.choice] for one in (kept, kept * self.share))
         kept &= (counts > 1) & (shares > 0)
+        if kept.all():
+            return self
         terms = {name: values[kept] for name, values in self.terms.items()}
         numbered = codes_of(self.choice[kept]), np.searchsorted(systems, self.system[kept])
         return Choices(self.answer[kept], *numbered, self.share[kept], self.weight[kept], terms)
@@ -78,7 +80,7 @@ class Fit:
         self.choices, self.systems = choices, int(choices.system.max()) + 1
         terms = [sparse.csr_array(values[:, None].astype(float)) for values in choices.terms.values()]
         self._design = sparse.hstack([indicators(choices.system), *terms], format="csr")
-        self._adding, self.values = summing(choices.choice), np.zeros(self._design.shape[1])
+        self._adding, self.values = summing(choices.choice).tocsr(), np.zeros(self._design.shape[1])
         self._check_terms(self._information(self._chances(self.values)))
         for _ in range(MOST_STEPS):
             if self._step() < CLOSE_ENOUGH:
@@ -91,13 +93,20 @@ class Fit:
 
     def influence(self) -> Influence:
         """Find how each answer moves each value. The answers are numbered in their order, with no gaps."""
-        adding, chances, count = summing(codes_of(self.choices.answer)), self.chances, self.systems
-        terms = adding @ (sparse.diags_array(self.choices.share - chances) @ self._design)
-        shares = adding @ (sparse.diags_array(chances * (1 - chances)) @ self._design.power(2))
+        adding, chances, count = summing(codes_of(self.choices.answer)).tocsr(), self.chances, self.systems
         level = np.r_[np.ones(count), np.zeros(len(self.values) - count)] / np.sqrt(count)
         fixing = np.outer(level, level)  # Adding one amount to every score changes no chance.
         loadings = np.linalg.inv(self._information(chances).toarray() + fixing) - fixing
-        return Influence(terms, shares @ sparse.diags_array(1 / shares.sum(axis=0)), loadings)
+        terms = adding @ self._weighted(self.choices.share - chances)
+        shares = adding @ self._weighted(chances * (1 - chances), power=2)
+        shares.data /= shares.sum(axis=0)[shares.indices]
+        return Influence(terms, shares, loadings)
+
+    def _weighted(self, weights: Floats, power: int = 1) -> Any:
+        """Weight each row of the design. The result shares its indices, which are most of its size."""
+        design = self._design
+        cells = np.repeat(weights, np.diff(design.indptr)) * design.data**power
+        return sparse.csr_array((cells, design.indices, design.indptr), design.shape)
 
     def _step(self) -> float:
         """Take one step of Newton's method, shortened until it does not lower the likelihood."""
@@ -122,9 +131,10 @@ class Fit:
         return float(self.choices.share @ np.log(chances))
 
     def _information(self, chances: Floats) -> Any:
-        weighted = sparse.diags_array(chances) @ self._design
-        means = self._adding @ weighted
-        return (self._design.T @ weighted - means.T @ means).tocsr()
+        weighted = self._weighted(chances)
+        whole, means = self._design.T @ weighted, self._adding @ weighted
+        del weighted  # Each product makes a copy as large.
+        return (whole - means.T @ means).tocsr()
 
     def _check_terms(self, information: Any) -> None:
         """Raise unless the answers say something of each term that the scores and the other terms cannot explain."""

@@ -34,7 +34,7 @@ class Influence:
 
     def scatter(self, clusters: Codes) -> tuple[Floats, Floats]:
         """Sum the products of the clusters' influences, and of their shares."""
-        adding = summing(clusters)
+        adding = summing(clusters).tocsr()
         terms, shares, loadings = adding @ self.terms, adding @ self.shares, self.loadings
         if loadings is None or terms.shape[1] <= MOST_SQUARED:
             products = (terms.T @ terms).toarray()

@@ -191,10 +191,12 @@ def _fitted(choices: Choices, systems: int, clusters: Clusters) -> _Scored | Non
         fit = Fit(choices)
     except NoFit:
         return None
-    given = np.unique(choices.answer)
+    given = np.flatnonzero(np.bincount(choices.answer))
     answers = np.r_[_answers_of(choices, systems), np.full(len(choices.terms), len(given), np.intp)]
     own = {name: np.asarray(labels)[given] for name, labels in clusters.items()}
-    return _Scored.of(fit.values, answers, fit.influence() if systems <= MOST_TESTED else None, own)
+    values, influence = fit.values, fit.influence() if systems <= MOST_TESTED else None
+    del fit  # It is as large as what comes next.
+    return _Scored.of(values, answers, influence, own)
 
 
 def _answers_of(choices: Choices, systems: int) -> Codes:

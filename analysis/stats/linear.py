@@ -16,15 +16,18 @@ MOST_FACTORED = 1_500  # Unknowns. Factoring more could fill the matrix in.
 def indicators(codes: Codes, count: int | None = None, values: Any = 1.0) -> Any:
     """Make a matrix with a row for each code, and its value in that code's column."""
     shape = (len(codes), int(codes.max(initial=-1)) + 1 if count is None else count)
-    return sparse.csr_array((np.broadcast_to(values, len(codes)), codes, np.arange(len(codes) + 1)), shape)
+    return sparse.csr_array((np.broadcast_to(values, len(codes)), *_indices(codes)), shape)
 
 
 def summing(clusters: Codes) -> Any:
     """Make the matrix that adds up the rows of each cluster."""
-    count = len(clusters)
-    return sparse.csc_array(
-        (np.ones(count), clusters, np.arange(count + 1)), (int(clusters.max(initial=-1)) + 1, count)
-    )
+    shape = (int(clusters.max(initial=-1)) + 1, len(clusters))
+    return sparse.csc_array((np.ones(len(clusters)), *_indices(clusters)), shape)
+
+
+def _indices(codes: Codes) -> tuple[Any, Any]:
+    """SciPy keeps the type that it is given, and 32 bits halve the memory."""
+    return codes.astype(np.int32), np.arange(len(codes) + 1, dtype=np.int32)
 
 
 def solver(matrix: Any) -> Callable[[Floats], Floats]:

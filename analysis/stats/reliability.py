@@ -9,6 +9,8 @@ very skewed when they are few, so its limits come from the chi-squared distribut
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,7 +29,7 @@ from analysis.stats.variance import freedom_of, joint_freedom, overlaps
 
 # Takes the variance within items and the variance of all ratings.
 Statistic = Callable[[Any, Any], Any]
-MOST_DENSE = 500_000  # Coordinates. Up to here a plain array is faster than a sparse one.
+FEW_CATEGORIES, MOST_DENSE = 4, 500_000  # With so few, or so few coordinates, a plain array beats a sparse one.
 MOST_CATEGORIES = 20  # Leniency is measured in the use of the commonest.
 # Exact limits for a variance between raters cover too often, as it is cut at zero. The coverage benchmark sets this.
 EXTRA_FREEDOM = 0.5
@@ -73,9 +75,9 @@ class _Ratings:
         kept = sizes == size if size else sizes > 1
         self.ratings, self.items, self.sizes = np.asarray(ratings)[kept], codes_of(items[kept]), sizes[kept]
         self.level, self.clusters = level, {name: np.asarray(labels)[kept] for name, labels in clusters.items()}
-        self.units: Sequence[list[Any]] = [[] for _ in range(self.items.max(initial=-1) + 1)]
-        for item, rating in zip(self.items.tolist(), self.ratings.tolist(), strict=True):
-            self.units[item].append(rating)
+        given, ends = self.ratings[np.argsort(self.items, kind="stable")].tolist(), np.bincount(self.items).cumsum()
+        shared = cache(lambda unit: unit)  # Most units recur, and are held once.
+        self.units: Sequence[Any] = [shared(tuple(given[a:b])) for a, b in pairwise([0, *ends.tolist()])]
 
     def estimate(self, value: float, statistic: Statistic, scale: Scale) -> Estimate:
         if not is_defined(value):
@@ -104,7 +106,7 @@ class _Ratings:
         if self.level == "nominal":
             codes = codes_of(self.ratings)
             points = indicators(codes, values=math.sqrt(0.5))
-            return points.toarray() if math.prod(points.shape) <= MOST_DENSE else points
+            return points.toarray() if points.shape[1] <= max(FEW_CATEGORIES, MOST_DENSE / len(codes)) else points
         numbers = rankdata(self.ratings.astype(float)) if self.level == "ordinal" else self.ratings.astype(float)
         return (numbers - numbers.mean())[:, None]
 
@@ -129,20 +131,28 @@ class _Disagreement:
 
     def without(self, clusters: Codes) -> tuple[Floats, Floats]:
         """Both variances with each cluster left out. A cluster holds whole items, or one rating of each."""
-        items, gone, lost = self.items, self.points, np.ones(len(self.items))
-        if lies_within(items, clusters):
-            observed, squares = (self.observed / self.sizes)[items], self.squares
-        else:
-            others, other_squares = self.item_sums[items] - self.points, self.item_squares[items] - self.squares
-            observed = self.observed[items] - _pair_distances(self.sizes[items] - 1, other_squares, _squares(others))
-            unpaired = self.sizes[items] == 2  # The other rating of such an item no longer counts either.
-            gone, lost = gone + others * unpaired[:, None], lost + unpaired
-            squares = self.squares + other_squares * unpaired
-        sums, n = summing(clusters) @ gone, len(items) - np.bincount(clusters, lost)
-        left = self.sum @ self.sum - 2 * sums @ self.sum + _squares(sums)
-        overall = _pair_distances(n, self.squares.sum() - np.bincount(clusters, squares), left)
+        count, observed, squares, left = self._taken_with(clusters)
+        n = len(self.items) - count
+        overall = _pair_distances(n, self.squares.sum() - squares, left)
         with np.errstate(divide="ignore", invalid="ignore"):
-            return (self.observed.sum() - np.bincount(clusters, observed)) / n, overall / n
+            return (self.observed.sum() - observed) / n, overall / n
+
+    def _taken_with(self, clusters: Codes) -> tuple[Any, Any, Any, Floats]:
+        """Give each cluster's ratings, disagreement and squares, and the square of the sum that is left without it."""
+        items, gone, lost, squares = self.items, self.points, None, self.squares
+        if lies_within(items, clusters):
+            observed = (self.observed / self.sizes)[items]
+        else:
+            other_squares, sizes = self.item_squares[items] - squares, self.sizes[items]
+            others = _squares(self.item_sums[items] - gone)
+            observed = self.observed[items] - _pair_distances(sizes - 1, other_squares, others)
+            if (unpaired := sizes == 2).any():  # The other rating of such an item no longer counts either.
+                gone = gone + (self.item_sums[items] - gone) * unpaired[:, None]
+                lost, squares = 1.0 + unpaired, squares + other_squares * unpaired
+            del other_squares, sizes, others  # Each is as long as the ratings.
+        sums = summing(clusters) @ gone
+        left = self.sum @ self.sum - 2 * (sums @ self.sum) + _squares(sums)
+        return np.bincount(clusters, lost), np.bincount(clusters, observed), np.bincount(clusters, squares), left
 
 
 class _Levels:
@@ -215,4 +225,6 @@ def _pair_distances(count: Any, squares: Any, square_of_sum: Any) -> Any:
 
 
 def _squares(points: Any) -> Floats:
-    return np.asarray((points * points).sum(axis=1)).ravel()
+    return np.asarray(
+        (points * points).sum(axis=1) if sparse.issparse(points) else np.einsum("ij,ij->i", points, points)
+    )

@@ -94,7 +94,7 @@ def read_batches(tables: Sequence[Table], mapping: Mapping, findings: Findings) 
     findings.warnings += doubtful_ids(worker, {one.worker: one.place for one in reversed(assignments) if worker})
     if all(assignment.accepted_at for assignment in assignments):
         assignments.sort(key=lambda assignment: assignment.accepted_at or 0)
-    origin = MTURK if all(map(is_from_mturk, tables)) else UNKNOWN
+    origin = MTURK if all(map(is_batch_of_tasks, tables)) else UNKNOWN
     return Batch({name: list(row) for name, row in columns.items()}, assignments, origin, has_raters)
 
 
@@ -146,7 +146,7 @@ def doubtful_ids(name: str, places: dict[str, str]) -> list[Problem]:
     return notes[:5]
 
 
-def is_from_mturk(table: Table) -> bool:
+def is_batch_of_tasks(table: Table) -> bool:
     """Look for MTurk's own columns. WorkerId alone shows nothing, since it is the name that a mapping expects."""
     known = set(map(fold, table.columns))
     return bool(known & {"hitid", "hittypeid"}) or known >= {"assignmentid", "assignmentstatus"}

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from annotation.engine.problems import Findings
 from annotation.engine.tables import Table
-from annotation.importing.batches import NO_VALUE, PACKED, is_from_mturk, rows_of
+from annotation.importing.batches import NO_VALUE, PACKED, is_batch_of_tasks, rows_of
 from annotation.importing.mapping import NUMBER
 from annotation.importing.numbers import decimal_marks, readings
 from studytext.grouping import group_by
@@ -69,7 +69,7 @@ def columns_of(table: Table) -> list[Column]:
     names = [name for name in dict.fromkeys(name for row in rows for name in row) if name and name != PACKED]
     shapes = group_by(names, lambda name: re.sub(r"\d+", NUMBER, name, count=1))
     most = max((len(own) for shape, own in shapes.items() if fold(shape).startswith("answer.")), default=0)
-    is_numbered = is_from_mturk(table) and most > 1
+    is_numbered = is_batch_of_tasks(table) and most > 1
     joined = {name: shape for shape, own in shapes.items() if is_numbered and 2 * len(own) > most for name in own}
     columns = (
         Column(shape, [cell * (cell != "{}") for name in own for row in rows for cell in [row.get(name, "").strip()]])

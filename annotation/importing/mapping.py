@@ -158,7 +158,7 @@ class Mapping(Section):
     title: Annotated[Label, Field(max_length=200)] | None = None  # Unset means one that says where the data came from.
     encoding: Text = ""
     header: Labels = ()
-    worker: Text | None = None  # Blank if nothing tells raters apart. Unset means MTurk's column, or the raters' names.
+    worker: Text | None = None  # Blank if nothing tells raters apart. Unset means WorkerId, or the raters' names.
     raters: Labels = ()  # What {rater} stands for. Unset means whatever fits.
     models: Texts = ()
     keep: Texts = ("Approved", "Submitted")

@@ -156,7 +156,8 @@ def test_a_models_agreement_with_people_allows_for_who_the_people_were():
     assert {row[key].resampled for key in ("with_person", "among_people")} == {"4 participants and 100 items"}
 
 
-def test_the_example_in_the_docs_holds():
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "statistics.md").read_text("utf-8"), re.DOTALL)
+@pytest.mark.parametrize("number", [0, 1])
+def test_the_examples_in_the_docs_hold(number):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "statistics.md").read_text("utf-8"), re.DOTALL)
 
-    exec(example, {})  # It makes its own assertions.
+    exec(examples[number], {})  # It makes its own assertions.
