@@ -105,7 +105,9 @@ class Fit:
     def _weighted(self, weights: Floats, power: int = 1) -> Any:
         """Weight each row of the design. The result shares its indices, which are most of its size."""
         design = self._design
-        cells = np.repeat(weights, np.diff(design.indptr)) * design.data**power
+        cells = np.repeat(weights, np.diff(design.indptr))
+        for _ in range(power):
+            cells *= design.data
         return sparse.csr_array((cells, design.indices, design.indptr), design.shape)
 
     def _step(self) -> float:

@@ -217,7 +217,7 @@ def test_each_display_and_kind_is_accessible_and_loads_only_its_own_files(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("example", ["error-spans", "post-editing", "listening"])
+@pytest.mark.parametrize("example", ["error-spans", "post-editing", "listening", "arena", "ranking", "best-worst"])
 def test_the_examples_are_accessible_with_and_without_their_messages(open_tab, live_server, example):
     person = Person(ChromiumHands(tab := open_tab(viewport=PHONE)))
     tab.goto(entry_url(launch_example(example), live_server.url))
