@@ -160,6 +160,8 @@ class Means(Contest):
                 np.array([word_edits(*pair)[1] for pair in rows[["worked_on", "answer"]].to_numpy()]),
             )
         ways, scale = clusters(self.data, rows), scale_of_values(self.question, rows)
+        if lies_within(system, np.asarray(ways.get(ITEMS, np.arange(len(system))))):
+            ways = {name: codes for name, codes in ways.items() if name == PARTICIPANTS}  # Each system is one item.
         options = {"factors": self._met(rows, system), "weights": words, "lower_is_better": self.lower_is_better}
         return of_means(names, system, values, ways, scale=scale, **options)  # type: ignore[arg-type]
 

@@ -65,6 +65,13 @@ def test_blank_and_missing_outputs_are_counted_and_in_no_set():
     assert len(compiled(**of_sets(items=rows)).items) == 3 + 6 + 3
 
 
+def test_a_text_that_names_its_system_is_warned_of():
+    rows = outputs()
+    rows[1]["response"] = "I am birch."
+
+    assert any("its own system's name" in warning for warning in warnings(**of_sets(items=rows)))
+
+
 def test_systems_that_never_meet_are_warned_of():
     rows = outputs(1, SYSTEMS[:2]) + outputs(2, SYSTEMS[2:])[2:]
 

@@ -79,6 +79,13 @@ def test_without_a_rater_column_each_row_is_another_raters_and_the_methods_say_s
     assert "participants" not in results["sections"] and "rater-agreement" not in json.dumps(results)
 
 
+def test_systems_with_no_other_column_about_the_item_are_still_tested(run):
+    rows = [f"r{n},{system},{base + (n + base) % 2}" for n in range(8) for system, base in (("x", 4), ("y", 1))]
+    run(" / ".join(["rater,system,score", *rows]))
+
+    assert table(run.results(), "leaderboard-pairs", "conclusion", "resampled") == [("x is higher", "8 participants")]
+
+
 def test_a_model_counts_in_nobodys_agreement(run):
     people = "rater,doc,score / ann,1,x / bo,1,x / ann,2,y / bo,2,y / ann,3,y / bo,3,x"
     run(people, 'worker = "rater"\n' + RATED)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 
+from annotation.engine.displays import DISPLAYS
 from annotation.engine.planning.items import Item, select
 from annotation.engine.planning.meetings import Links
 from annotation.engine.planning.plan import Plan
@@ -32,7 +33,7 @@ def check_systems(design: Design, items: Sequence[Item], findings: Findings) -> 
             _check_names(design, block, rows, findings)
             _check_keys(design, block, rows, findings)
             if not (design.items.sets and design.items.sets.of == design.items.id):  # An id is no system's name.
-                _review_texts(systems, rows, findings)
+                _review_texts(_read_by_people(design, systems, rows[0]), rows, findings)
         elif rows and not block.check:
             what = f"{source or 'the table'} has no column {quoted(systems.values())} to name the systems"
             findings.error(f'{NAME}, block "{block.name}"', what, "Add them, or ask a question without systems here.")
@@ -74,6 +75,12 @@ def _check_keys(design: Design, block: Block, rows: Sequence[Item], findings: Fi
                 if not any(question.right_answers(key, item.columns) for item in rows):
                     place, what = f'{NAME}, question "{question.name}", {name}', "it names none of the compared texts"
                     findings.error(place, what, f"Name a system, or one of {quoted(question.answers)}.")
+
+
+def _read_by_people(design: Design, systems: Mapping[str, str], item: Item) -> dict[str, str]:
+    """Leave out images and clips, which are served without their names."""
+    displays = {text: DISPLAYS[design.items.display.get(text, "text")] for text in systems}
+    return {text: name for text, name in systems.items() if not displays[text].files(item.columns[text])}
 
 
 def _review_texts(systems: Mapping[str, str], rows: Sequence[Item], findings: Findings) -> None:
