@@ -48,7 +48,7 @@ def furnish(folder):
     _add_feedback(study)
     drafts.from_study(owner, study)
     choices = {"rows": 1, "columns": [["rater", [WORKER]]], "roles": ["RATER"], "models": [], "by_hand": False}
-    owner.imports.create(name=f"{MARK}.csv", table=WORKER.encode(), choices=choices, page=b"A report", archive=b"PK")
+    owner.imports.create(name=f"{MARK}.csv", table=WORKER.encode(), choices=choices)
     api_tokens.issue(owner, "notebook")
     return Lab(study, owner, viewer, outsider)
 
