@@ -7,6 +7,7 @@ from typing import Any
 
 import tomlkit
 
+from annotation.authoring.rewriting import inline
 from annotation.engine.tables import Saved
 from annotation.importing.columns import Column
 from annotation.importing.mapping import BUILT_IN, NUMBER, RATER
@@ -28,9 +29,7 @@ def built_in(columns: Iterable[Column]) -> str:
 
 def as_toml(settings: Settings) -> str:
     for question in settings["question"]:
-        for name in (name for name, value in question.items() if isinstance(value, dict)):
-            (inline := tomlkit.inline_table()).update(question[name])
-            question[name] = inline
+        question |= {name: inline(value) for name, value in question.items() if isinstance(value, dict)}
     return tomlkit.dumps(settings)
 
 
