@@ -83,6 +83,10 @@ def _begin(sender: Any, **_: Any) -> None:
     consumed = set(app.amqp.queues.consume_from)
     threads.share(sender.controller.concurrency, with_quick_jobs=QUEUES[0] in consumed)
     threading.Thread(target=_keep_sweeping, args=[consumed], daemon=True).start()
+    if REDIS_URL and QUEUES[0] in consumed:  # `serve` has a process of its own for this.
+        from annotation.modelruns.chat.worker import ChatWorker
+
+        threading.Thread(target=ChatWorker().run, args=[_stopping]).start()
 
 
 @signals.worker_shutting_down.connect

@@ -1,4 +1,7 @@
-"""The embedded worker: a real Celery worker on an in-memory broker, in a process that `serve` keeps alive."""
+"""The embedded workers, each in a process that `serve` keeps alive.
+
+One is a real Celery worker on an in-memory broker. The other answers live chats, so that no report delays a reply.
+"""
 
 import multiprocessing
 import os
@@ -6,9 +9,11 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from multiprocessing.connection import wait
+
+import django
 
 RESTART_SECONDS = 2
 STOP_SECONDS = 20
@@ -20,32 +25,35 @@ def embedded_worker() -> Iterator[None]:
     if os.environ.get("REDIS_URL", "").strip():
         yield
         return
-    keeper = _Keeper()
-    threading.Thread(target=keeper.watch, daemon=True).start()
+    keepers = [_Keeper(_work, "worker"), _Keeper(_answer_chats, "chat-worker")]
+    for keeper in keepers:
+        threading.Thread(target=keeper.watch, daemon=True).start()
     try:
         yield
     finally:
-        keeper.stop()
+        for keeper in keepers:
+            keeper.ask_to_stop()
+        for keeper in keepers:
+            keeper.process.join(STOP_SECONDS)
+            keeper.process.kill()
 
 
 class _Keeper:
-    def __init__(self) -> None:
-        self.stopping = threading.Event()
+    def __init__(self, work: Callable[[], None], name: str) -> None:
+        self.work, self.name, self.stopping = work, name, threading.Event()
         self.process = self._start()
 
     def watch(self) -> None:
         while wait([self.process.sentinel]) and not self.stopping.wait(RESTART_SECONDS):
-            print("The worker stopped, and is being started again.", file=sys.stderr)
+            print(f"The {self.name.replace('-', ' ')} stopped, and is being started again.", file=sys.stderr)
             self.process = self._start()
 
-    def stop(self) -> None:
+    def ask_to_stop(self) -> None:
         self.stopping.set()
         self.process.terminate()
-        self.process.join(STOP_SECONDS)
-        self.process.kill()
 
     def _start(self) -> multiprocessing.Process:
-        process = multiprocessing.Process(target=_work, name="worker")
+        process = multiprocessing.Process(target=self.work, name=self.name)
         process.start()
         return process
 
@@ -73,3 +81,14 @@ def _work() -> None:
     stop_with_parent()
     alone = {"without_heartbeat": True, "without_mingle": True, "without_gossip": True}
     app.Worker(quiet=True, loglevel="WARNING", redirect_stdouts=False, **alone).start()
+
+
+def _answer_chats() -> None:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    django.setup()  # A process that was not forked starts without it.
+    from annotation.modelruns.chat.worker import ChatWorker
+
+    stop_with_parent()
+    ChatWorker().run(stop)

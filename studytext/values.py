@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 from math import isfinite
-from typing import Annotated, Any
+from typing import Annotated, Any, Self, cast
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationInfo
 from pydantic_core import PydanticCustomError
@@ -37,6 +37,17 @@ def _in_cents(amount: Decimal) -> Decimal:
     return abs(amount).quantize(Decimal("0.01"))
 
 
+def _with_dotted_names(value: Any) -> Any:
+    """TOML reads the key `grid.row` as a table inside a table. Join such names up again."""
+    if not isinstance(value, dict):
+        return value
+    joined = dict[str, Any]()
+    for name, inner in value.items():
+        rest = _with_dotted_names(inner) if inner and isinstance(inner, dict) else {"": inner}
+        joined |= {f"{name}.{part}" if part else name: entry for part, entry in rest.items()}
+    return joined
+
+
 def _with_floats(value: Any) -> Any:
     """TOML's decimals are read as Decimal, for money, and JSON needs floats. `inf` and `nan` stay, to be refused."""
     if isinstance(value, dict):
@@ -58,6 +69,7 @@ Amount = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=2), AfterValid
 Minutes = Annotated[float, Field(ge=0.01, le=20_160), BeforeValidator(_spelt_out)]
 Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed)]
 Parameters = Annotated[dict[Label, JsonValue], BeforeValidator(_with_floats)]
+Condition = Annotated[dict[Label, Annotated[Labels, Field(min_length=1)]], BeforeValidator(_with_dotted_names)]
 Lowered = BeforeValidator(_lowered)
 
 
@@ -65,6 +77,12 @@ class Section(BaseModel):
     """A table of settings. The docstring under each field describes it, in the manual and in an editor."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True)
+
+    def changed(self, **changes: Any) -> Self:
+        """Copy it without what it has cached, which `model_copy` would keep."""
+        settings = {name: getattr(self, name) for name in type(self).model_fields}
+        kind: Any = type(self)
+        return cast(Self, kind.model_construct(self.model_fields_set, **settings | changes))
 
 
 class TableFile(Section):

@@ -1,13 +1,23 @@
 """Scripted participants. They differ in skill and speed, and some rush or give up."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from random import Random
 
-from annotation.engine.flow.page import asked_on
+from annotation.engine.flow.page import Page, asked_on
+from annotation.engine.flow.route import ASKING, Step, part_of
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.questions.base import Asked, Mind, Sent
+from annotation.engine.questions.chat import AUTHORS, REPLIES
+from annotation.engine.questions.text import SIMULATED
+from annotation.engine.spec.parts import Part
 from annotation.engine.spec.schema import Design
+from annotation.models import Assignment
+from annotation.participation.trials import Signals
+from annotation.participation.walk import current, state_of, submit
+from annotation.studies.version_cache import row_of, script_of
 
 SPEEDERS, DROP_OUTS, SKIPS = 0.08, 0.1, 0.5
 
@@ -29,12 +39,33 @@ class Actor:
         pace = rng.uniform(0.05, 0.2) if rushes else 0.8 * rng.lognormvariate(0, 0.3)
         return cls(rng, seed, skill, pace, rng.gauss(0, 0.08), rng.random() if quits else 1)
 
+    def take_part(self, assignment: Assignment) -> Iterator[Page]:
+        """Answer one page after another, on a clock of its own, until the end or until it gives up."""
+        script, page, now = script_of(assignment.version_id), current(assignment), assignment.started_at
+        design, steps = script.design, state_of(assignment).steps
+        pages = sum(step.kind in ASKING and step.try_number == 1 for step in steps)
+        while page.kind != "done" and (page.kind == "reveal" or self._goes_on(steps[: page.step + 1], pages)):
+            seconds = max(self.seconds(design, pages) / (1 if page.fields else 4), page.wait_seconds + 0.001)
+            state = state_of(assignment)
+            part, row = part_of(script, state), row_of(assignment.version_id, state.screen.item)
+            sent = self.answers(design, state.screen, row, part) if page.fields else {}
+            if part.chat and page.kind == "chat":
+                is_done = state.current.turn >= int(sent[part.chat.name][0])
+                sent = {"finish": ["1"]} if is_done else {"message": [SIMULATED.strip()[: part.chat.max_length]]}
+            now += timedelta(seconds=seconds)
+            yield (page := submit(assignment, page.step, sent, Signals(round(seconds * 1000), 0, 0), at=now))
+
+    def _goes_on(self, steps: Sequence[Step], pages: int) -> bool:
+        reached = sum(step.kind in ASKING and step.try_number == 1 for step in steps) if self.stamina < 1 else 0
+        return reached + (steps[-1].kind == "instructions" and self.stamina < 1) <= self.stamina * pages
+
     def seconds(self, design: Design, screens: int) -> float:
         return design.minutes * 60 / screens * self.pace * self.rng.lognormvariate(0, 0.3)
 
-    def answers(self, design: Design, screen: Screen, row: Row) -> Sent:
+    def answers(self, design: Design, screen: Screen, row: Row, part: Part | None = None) -> Sent:
+        """Answer every field. The walk ignores those that a condition skips."""
         sent, skips = {}, dict[str, bool]()
-        for asked in asked_on(design, screen, row):
+        for asked in asked_on(design, screen, row, part):
             if (whole := asked.field.group or asked.field.name) not in skips:
                 skips[whole] = asked.field.optional and self.rng.random() < SKIPS
             sent[asked.field.name] = [] if skips[whole] else self._answer(design, screen, asked)
@@ -43,8 +74,22 @@ class Actor:
     def _answer(self, design: Design, screen: Screen, asked: Asked) -> list[str]:
         question, block = asked.question, design.blocks[screen.block]
         # What everyone shares about an item, so that raters agree more than chance and some items are harder.
-        shared = Random(f"{self.seed}/{screen.item}/{asked.stored_as}")
+        about = self._about(design, screen, asked)
+        shared = Random(f"{self.seed}/{screen.item}/{about or asked.stored_as}")
         knows = self.rng.random() < self.skill ** (0.3 if block.check else shared.lognormvariate(0, 0.6))
         right = question.right_answers(question.all_keys.get(block.score), asked.context.row)
         topic = f"{self.seed}/{screen.item}/{question.name}"
+        if chats := design.chats.get(screen.block):  # Each chat is new, and its replies are as good as their models.
+            authors = dict(zip(AUTHORS, chats[0].lineup(screen.rotation), strict=False))
+            asked = replace(asked, context=asked.context._replace(row={**asked.context.row, **authors}))
+            topic += f"/{self.rng.random()}"
         return question.simulate(asked, Mind(self.rng, shared, knows, right, self.leniency, topic))
+
+    @staticmethod
+    def _about(design: Design, screen: Screen, asked: Asked) -> str:
+        """Name the model whose reply a field is about, if it is about one."""
+        if asked.about not in REPLIES or screen.block not in design.chats:
+            return ""
+        return (
+            f"{asked.question.name}/{design.chats[screen.block][0].lineup(screen.rotation)[REPLIES.index(asked.about)]}"
+        )

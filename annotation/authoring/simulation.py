@@ -16,9 +16,8 @@ from annotation.core.states import lock_study
 from annotation.engine.flow.page import Page
 from annotation.models import Assignment, Study
 from annotation.participation import slots
-from annotation.participation.walk import Signals, current, submit
 from annotation.studies.rehearsal import make_rehearsal
-from annotation.studies.version_cache import as_screens, require_plan, row_of, script_of
+from annotation.studies.version_cache import require_plan, script_of
 
 JOB = "simulate"
 ARRIVAL_GAP = timedelta(seconds=5)
@@ -67,7 +66,7 @@ def _send_one(copy: Study, number: int, seed: int, now: datetime) -> Assignment:
     person = {"kind": Assignment.Kind.SIMULATED, "pseudonym": f"sim-{number:04}"}
     with giving_way(), transaction.atomic():
         assignment = slots.take_slot(lock_study(copy.pk), now, **person)
-        goes_on = _answer_some(pages := _take_part(assignment, Actor.draw(seed, number)))
+        goes_on = _answer_some(pages := Actor.draw(seed, number).take_part(assignment))
     while goes_on:
         with giving_way(), transaction.atomic():
             goes_on = _answer_some(pages)
@@ -77,16 +76,6 @@ def _send_one(copy: Study, number: int, seed: int, now: datetime) -> Assignment:
 def _answer_some(pages: Iterator[Page]) -> bool:
     """Answer as many pages as go into one transaction. Return whether any may be left."""
     return len(list(islice(pages, PAGES_AT_ONCE))) == PAGES_AT_ONCE
-
-
-def _take_part(assignment: Assignment, actor: Actor) -> Iterator[Page]:
-    design, screens = script_of(assignment.version_id).design, as_screens(assignment.screens)
-    page, now = current(assignment), assignment.started_at
-    while page.kind != "done" and (page.kind == "reveal" or page.progress <= actor.stamina * page.total):
-        screen, seconds = screens[page.progress - 1], actor.seconds(design, page.total) / (1 if page.fields else 4)
-        sent = actor.answers(design, screen, row_of(assignment.version_id, screen.item)) if page.fields else {}
-        now += timedelta(seconds=seconds)
-        yield (page := submit(assignment, page.step, sent, Signals(round(seconds * 1000), 0, 0), at=now))
 
 
 def _expire_drop_outs(copy: Study, now: datetime) -> None:

@@ -10,9 +10,11 @@ from typing import Any
 
 from analysis.data.plan import Analysis
 from annotation.engine.checks import display_rules
+from annotation.engine.checks.chat_rules import review_cap
 from annotation.engine.checks.item_rules import check_items, check_questions, check_screens
 from annotation.engine.checks.lint import CHECKS, review_items, review_plan
 from annotation.engine.checks.rules import check_settings
+from annotation.engine.checks.step_rules import check_placeholders, check_references
 from annotation.engine.checks.system_rules import check_systems, review_meetings
 from annotation.engine.flow.script import CONSENT, DEBRIEF, INSTRUCTIONS, Script
 from annotation.engine.folder import Files, Folder, write_files
@@ -120,6 +122,9 @@ def _compile(folder: Folder, outputs: Sequence[Any] | None, is_stored: bool) -> 
     source = SOURCES.get(design.source_section)
     if not findings.errors:
         check_screens(design, findings)
+        if not is_stored:
+            check_references(Script(design, texts), findings)
+            check_placeholders(Script(design, texts), columns, findings)
     with reading.collecting(findings):
         material = source.read_material(folder, design.source, rows) if source and rows else None
         made, needs_generation = material.items(outputs) if material else ([], False)
@@ -138,6 +143,7 @@ def _compile(folder: Folder, outputs: Sequence[Any] | None, is_stored: bool) -> 
             plan = make_plan(design, items, make_cells(design, items.values()))
             review_plan(design, items, plan, findings)
             review_meetings(design, items, plan, findings)
+            review_cap(design, items.values(), plan, findings)
     findings.raise_errors()
     script = Script(design, {**texts, **(material.texts if material else {})})
     warnings, name = tuple(dict.fromkeys(folder.notes + findings.warnings)), folder.path.name

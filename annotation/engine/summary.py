@@ -1,15 +1,17 @@
 """What a plan will cost, and what one person will see."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 from annotation.engine.compiler import Compiled
 from annotation.engine.flow.answers import bonus_chances
+from annotation.engine.flow.chat_size import loads_of, meter_of, usual_cap
 from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.plan import Screen
 from annotation.engine.planning.systems import meetings_in, per_system
-from studytext.wording import counted
+from studytext.wording import counted, listed
 
 MOST_LISTED = 100
 
@@ -60,7 +62,15 @@ def overview(compiled: Compiled) -> list[str]:
         f"  Screens   {' to '.join(map(str, dict.fromkeys((lengths[0], lengths[-1]))))} for each person",
         f"  Cost      {design.pay.span(cost.least, cost.most)}, before platform fees",
         f"  Hourly    {design.pay.span(cost.hourly_least, cost.hourly_most)}, at {design.minutes:g} minutes",
+        *([f"  Chats     {chat_cost(compiled)}"] if design.chats else []),
     ]
+
+
+def chat_cost(compiled: Compiled) -> str:
+    meter, walks = meter_of(compiled.design), ((slot.cell.arm, slot.screens) for slot in compiled.plan.slots)
+    each = meter.most(loads_of(compiled.design, walks, (item.columns for item in compiled.items.values())))
+    cap = meter.cap or usual_cap(compiled.design, each, len(compiled.plan.slots))
+    return f"up to {meter.words(each)} for each person, and capped at {meter.words(cap)} in all"
 
 
 def systems(compiled: Compiled) -> dict[str, dict[str, int]]:
@@ -102,18 +112,35 @@ def sample_walk(compiled: Compiled, most: int = 8) -> list[str]:
     for position, screen in numbered if len(numbered) <= most else numbered[: most - 1] + numbered[-1:]:
         if position == len(numbered) > most:
             lines.append(f"  ... {len(numbered) - most} more")
-        lines += [f"  {position}. {screen.block}{screen.item and ', item '}{screen.item}", *_outline(compiled, screen)]
+        about = [
+            screen.block,
+            screen.item and f"item {screen.item}",
+            _in_words(compiled.design.blocks[screen.block].when),
+        ]
+        lines += [f"  {position}. {', '.join(filter(None, about))}", *_outline(compiled, screen, slot.cell.arm)]
     return [f'The first person, in cell "{slot.cell.name}", sees:', *lines]
 
 
-def _outline(compiled: Compiled, screen: Screen) -> list[str]:
-    row = compiled.row_of(screen.item)
-    lines = [
-        f"{one.caption}{one.caption and ': '}{f'({one.display}) ' * (one.display != 'text')}{one.text!r}"
-        for one in compiled.script.page(screen, row).stimuli
-    ]
-    for asked in asked_on(compiled.design, screen, row):
-        options = " | ".join(option.label for option in asked.field.options)
-        lines.append(f"? {asked.field.label} {asked.field.part} [{options or asked.question.kind}]")
-        lines += [f"  on {row[column]!r}"] if (column := asked.question.works_on) else []
+def _outline(compiled: Compiled, screen: Screen, arm: str) -> list[str]:
+    row, lines = compiled.row_of(screen.item), []
+    for part in (part for part in compiled.design.parts[screen.block] if part.runs_in(arm)):
+        notes = [part.step and f"step {part.step}", part.chat and not part.is_chat and "after each turn"]
+        notes += [_in_words(part.when), part.min_seconds and f"for at least {part.min_seconds:g} s"]
+        lines += [f"- {said}"] if (said := ", ".join(str(note) for note in notes if note)) else []
+        lines += [
+            f"{one.caption}{one.caption and ': '}{f'({one.display}) ' * (one.display != 'text')}{one.text!r}"
+            for one in compiled.script.page(screen, row, part).stimuli
+        ]
+        for asked in asked_on(compiled.design, screen, row, part):
+            options = " | ".join(option.label for option in asked.field.options)
+            if part.chat and part.is_chat:
+                options = f"chat with {' and '.join(part.chat.lineup(screen.rotation))}"
+            condition = f" {_in_words(asked.question.when)}".rstrip()
+            lines.append(f"? {asked.field.label} {asked.field.part} [{options or asked.question.kind}]{condition}")
+            lines += [f"  on {row[column]!r}"] if (column := asked.question.works_on) else []
     return [f"       {line if len(line) <= 300 else line[:297] + '...'}" for line in lines]
+
+
+def _in_words(when: Mapping[str, Sequence[str]]) -> str:
+    tests = [f"{name} is {listed(wanted, 'or')}" for name, wanted in when.items()]
+    return f"if {' and '.join(tests)}" if tests else ""

@@ -1,9 +1,10 @@
 """Finds a backend from `BACKEND:NAME`."""
 
 from annotation.llm.exchange import Backend, Unavailable
-from annotation.llm.openai_server import DEFAULT_SERVER, server_names
+from annotation.llm.openai_server import DEFAULT_SERVER, operator_of, server_names
+from annotation.llm.scripted import ScriptedBackend
 
-LOCAL = "hf"
+LOCAL, SCRIPTED = "hf", "scripted"
 LONGEST_NAME = 210
 
 
@@ -34,3 +35,15 @@ def make_backend(model: str) -> Backend:
     from annotation.llm.openai_backend import OpenAIBackend
 
     return OpenAIBackend(name, backend)
+
+
+def make_chat_backend(model: str) -> Backend:
+    """As `make_backend`, but a chat can also have a scripted model."""
+    backend, _, name = model.partition(":")
+    return ScriptedBackend(name) if backend == SCRIPTED else make_backend(model)
+
+
+def provider_of(model: str) -> str | None:
+    """Name whoever is sent a model's prompts. Blank for a server on the researchers' network, and None for nobody."""
+    backend = model.partition(":")[0]
+    return None if backend == SCRIPTED else operator_of(backend)

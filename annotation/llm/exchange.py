@@ -44,6 +44,8 @@ class Request:
     limit_setting: str = "models.max_tokens"  # Where in study.toml `max_tokens` can be raised.
     may_be_cut: bool = False  # Whether a reply that is cut off is still of use.
     read_image: Callable[[str], bytes] | None = field(default=None, compare=False)  # Given its digest.
+    # If set, the reply is streamed, and this is given all its text so far each time that more comes.
+    on_text: Callable[[str], object] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         """Let a token limit among the study's own parameters override `max_tokens`."""

@@ -4,6 +4,7 @@ import json
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from annotation.llm.exchange import Reply, Request, storable
@@ -11,6 +12,7 @@ from annotation.llm.openai_errors import Problem, reply_to
 from annotation.llm.openai_reply import read_completion
 from annotation.llm.openai_request import Body, RequestWriter, as_sent, wants_schema
 from annotation.llm.openai_server import DEFAULT_SERVER, server_from_environment
+from annotation.llm.openai_stream import Assembly
 from annotation.llm.reasoning import without_thinking
 
 if TYPE_CHECKING:
@@ -76,13 +78,15 @@ class OpenAIBackend:
         try:
             # `chat.completions.create` would spend more time on converting types than on all the rest.
             sent = json.dumps(body | {"messages": as_sent(request)}).encode()
-            content = self._connect().post("/chat/completions", content=sent, cast_to=bytes, options=options)
+            if request.on_text and body.get("stream"):
+                raw = self._streamed(sent, options, Assembly(request.on_text))
+            else:
+                raw = _parse(self._connect().post("/chat/completions", content=sent, cast_to=bytes, options=options))
         except APIStatusError as error:
             response = error.response
             return self._rejected(request, body, response.status_code, _parse(response.content), response.headers)
         except APIConnectionError as error:
             return self._unanswered(error, seconds)
-        raw = _parse(content)
         if isinstance(raw, dict) and raw.get("error") and not raw.get("choices"):
             return self._rejected(request, body, 200, raw, {})
         if reply := read_completion(request, raw := storable(raw, self.server.hide)):
@@ -90,6 +94,22 @@ class OpenAIBackend:
             return reply
         advice = "The server's reply is not a chat completion. Check OPENAI_BASE_URL, which usually ends in /v1."
         return Reply("failed", raw=_shortened(raw), error=advice, remedy="retry")
+
+    def _streamed(self, sent: bytes, options: Any, assembly: Assembly) -> Any:
+        """Read a stream as one completion. A server that ignores the request for a stream sends one whole."""
+        import httpx2
+        from openai import APIError, Stream
+
+        post = partial(self._connect().post, "/chat/completions", content=sent, cast_to=object, options=options)
+        with post(stream=True, stream_cls=Stream[object]) as stream:
+            try:
+                if "event-stream" not in stream.response.headers.get("content-type", ""):
+                    return _parse(stream.response.read())
+                assembly.take(stream)
+            except (APIError, httpx2.HTTPError, ValueError) as error:
+                if isinstance(problem := getattr(error, "body", None), dict) and not assembly.text:
+                    return {"error": problem}
+        return assembly.completion
 
     def _rejected(self, request: Request, body: Body, status: int, raw: Any, headers: Mapping[str, str]) -> Reply:
         raw = _shortened(storable(raw, self.server.hide_in_error))

@@ -81,6 +81,9 @@ class RequestWriter:
     def _additions(self, request: Request) -> Body:
         """What we ask for although the study did not, the least needed first."""
         added: Body = {"logprobs": True} if request.options else {}
+        if request.on_text and "stream" not in self._refused | self._suspected:
+            added["stream_options"] = {"include_usage": True}
+        added |= {"stream": True} if request.on_text else {}
         if wants_schema(request):
             schema = {"name": "answer", "strict": True, "schema": request.schema}
             added["response_format"] = {"type": "json_schema", "json_schema": schema}

@@ -144,6 +144,18 @@ def named_host(server: str) -> str:
         return f"the server that {variable('OPENAI_BASE_URL', server)} names"
 
 
+def operator_of(server: str) -> str:
+    """Name a server's provider and host, for a consent page. Blank for one on a private network, or not yet set."""
+    try:
+        host = str((address := _address(server)).hostname)
+        provider = _provider(server, address.geturl())
+    except Unavailable:
+        return ""
+    if provider.domains and provider is not HOSTED:
+        return provider.name if _is_private(host) else f"{provider.name} ({host})"
+    return "" if _is_private(host) else host
+
+
 def _setting(setting: str, server: str) -> str:
     return os.environ.get(variable(setting, server), "").strip()
 

@@ -4,11 +4,32 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 from annotation.llm.dispatch import Arrival
-from annotation.llm.exchange import Backend, Request
+from annotation.llm.exchange import Backend, Reply, Request
 from annotation.models import ModelCall
 from studytext.digests import digest
+
+
+def call_of(model: str, request: Request, reply: Reply, **more: Any) -> ModelCall:
+    return ModelCall(
+        max_tokens=request.max_tokens,
+        limit_setting=request.limit_setting,
+        probabilities=json.dumps(reply.probabilities, ensure_ascii=False) if reply.probabilities else "",
+        model=model,
+        sample=request.sample,
+        request=reply.sent,
+        reply=reply.raw,
+        text=reply.text,
+        outcome=reply.outcome,
+        error=reply.error,
+        note=reply.note,
+        served_model=reply.served_model,
+        input_tokens=reply.input_tokens,
+        output_tokens=reply.output_tokens,
+        **more,
+    )
 
 
 class CallCache:
@@ -36,23 +57,11 @@ class CallCache:
 
     def as_call(self, arrival: Arrival) -> ModelCall:
         request, reply = arrival.request, arrival.reply
-        return ModelCall(
-            key=self.key_of(request) if reply.outcome in ModelCall.CACHED else None,
-            max_tokens=0 if self.backend.ranks and request.options else request.max_tokens,
-            limit_setting=request.limit_setting,
-            probabilities=json.dumps(reply.probabilities, ensure_ascii=False) if reply.probabilities else "",
-            model=self.model,
-            sample=request.sample,
-            request=reply.sent,
-            reply=reply.raw,
-            text=reply.text,
-            outcome=reply.outcome,
-            error=reply.error,
-            note=reply.note,
-            served_model=reply.served_model,
-            input_tokens=reply.input_tokens,
-            output_tokens=reply.output_tokens,
+        call = call_of(
+            self.model, request, reply, key=self.key_of(request) if reply.outcome in ModelCall.CACHED else None
         )
+        call.max_tokens = 0 if self.backend.ranks and request.options else request.max_tokens
+        return call
 
     def save(self, calls: list[ModelCall]) -> list[ModelCall]:
         """Stores each, and returns the one to answer with.

@@ -24,16 +24,23 @@ class Transcript:
 
     def __init__(self, settings: Models, script: Script, sample: int = 1) -> None:
         self.settings, self.script, self.sample = settings, script, sample
-        self.messages = [Message(role="system", content=settings.system)] if settings.system else []
+        self.opening = [Message(role="system", content=settings.system)] if settings.system else []
+        self.messages, self.screen = list(self.opening), 0
         self.unread: list[str | Media] = []
+        self.instructions: list[str | Media] = []
 
     def show(self, page: Page) -> None:
+        """Without `history`, each screen starts a fresh conversation, which its steps then share."""
+        if page.progress != self.screen and not self.settings.history:
+            self.messages, self.unread, self.screen = list(self.opening), list(self.instructions), page.progress
         if page.kind == "instructions":
-            self.unread += [page.text.strip(), *page.media] if self.settings.instructions else []
+            read: list[str | Media] = [page.filled_text.strip(), *page.media] if self.settings.instructions else []
+            self.unread, self.instructions = self.unread + read, self.instructions + read
         elif page.kind == "reveal":
             self.unread += self._verdicts(page)
         else:
-            self.unread += [page.text.strip(), *page.media, *(part for one in page.stimuli for part in _captioned(one))]
+            shown = (part for one in page.stimuli for part in _captioned(one))
+            self.unread += [page.filled_text.strip(), *page.media, *shown]
 
     def ask(self, page: Page, field: Field) -> Request:
         """Make the request for a field, or for its whole group. A lone question can be left to the stimulus."""

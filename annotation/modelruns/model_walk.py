@@ -14,22 +14,27 @@ from annotation.core.leases import Work
 from annotation.engine.flow import route
 from annotation.engine.flow.answers import InvalidAnswers
 from annotation.engine.flow.page import Page, displays_in
+from annotation.engine.flow.preview import Preview
+from annotation.engine.flow.references import blocks_needed
 from annotation.engine.flow.script import Script
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
+from annotation.engine.questions.base import Sent
 from annotation.engine.spec.model_settings import Models
 from annotation.llm.exchange import LIMIT_PARAMETERS, ROOM_TO_THINK, Request, limit_in
 from annotation.modelruns import gateway, runs
 from annotation.modelruns.model_prompts import CLOSED_TOKENS, Transcript, fields_to_ask
 from annotation.modelruns.run_costs import Estimate
 from annotation.models import Assignment, Job, ModelCall, Response, Run, Study, Version
-from annotation.participation.walk import Replied, current, submit
+from annotation.participation.trials import Replied
+from annotation.participation.walk import current, is_asked, submit
 from annotation.studies.version_cache import as_screens, design_of, latest_design, require_plan, script_of
 from studytext.digests import digest
 
 Screens = tuple[Screen, ...]
 PURPOSE = "runmodel"
 MOST_REHEARSED = 500
+ABOUT_COST = {"prices", "chat_budget", "chat_tokens"}  # These change no reply.
 Outcome = Response.Outcome
 Heard = tuple[Replied, Sequence[str]]
 UNASKED: Heard = (Replied(Outcome.FAILED), ())
@@ -60,7 +65,10 @@ def sessions(version: Version, settings: Models) -> list[ModelSession]:
     for screens, cell, arm in _in_plan(version, settings):
         groups[screens, _context(script, settings, arm, screens)].add((cell, arm))
     if not groups:
-        raise Refusal("The plan has no screen for a model. Name an enabled block in study.toml, under models.blocks.")
+        remedy = "Name an enabled block in study.toml, under models.blocks."
+        raise Refusal(
+            f"The plan has no screen for a model. {'No model takes a chat.' if script.design.chats else remedy}"
+        )
     found = []
     for (screens, context), places in groups.items():
         cells, arms = ({place[index] for place in places} for index in (0, 1))
@@ -70,19 +78,25 @@ def sessions(version: Version, settings: Models) -> list[ModelSession]:
 
 
 def _in_plan(version: Version, settings: Models) -> Iterator[tuple[Screens, str, str]]:
-    blocks = script_of(version.pk).design.block
-    taken = set(settings.blocks) or {block.name for block in blocks if block.shown and not block.check}
+    """A screen that depends on an earlier one is taken with it, as a whole walk."""
+    script = script_of(version.pk)
+    design, needs = script.design, blocks_needed(script)
+    taken = set(settings.blocks) or {block.name for block in design.block if block.shown and not block.check}
+    while more := {block for name in taken for block in needs.get(name, ())} - taken:
+        taken |= more
+    taken -= design.chats.keys()
+    is_whole = settings.history or any(needs.get(name) for name in taken)
     for stored, cell, arm in version.slots.order_by("rank").values_list("screens", "cell", "arm").iterator():
         screens = tuple(screen for screen in as_screens(stored) if screen.block in taken)
-        parts = [screens] if settings.history else [(screen,) for screen in screens]
+        parts = [screens] if is_whole else [(screen,) for screen in screens]
         yield from ((part, cell, arm) for part in parts if part)
 
 
 def _context(script: Script, settings: Models, arm: str, screens: Screens) -> tuple[object, ...]:
-    """What an arm changes of the model's view: the instructions that it reads, and the verdicts that it is given."""
-    heard = {"instructions": settings.instructions, "reveal": settings.history}
+    """What an arm changes of the model's view: its steps, the instructions that it reads, and its verdicts."""
+    heard = {"instructions": settings.instructions, "reveal": settings.history, "screen": script.design.responds}
     return tuple(
-        (step.kind, step.screen, script.filled[step.instructions] if step.kind == "instructions" else "")
+        (step.kind, step.screen, script.filled.get(step.instructions) if step.kind == "instructions" else step.part)
         for step in route.start(script, arm, screens).steps
         if heard.get(step.kind)
     )
@@ -113,12 +127,15 @@ def _require_media(version: Version, settings: Models, model: str) -> None:
         for step in route.start(script, session.arm, session.screens).steps:
             block = script.design.blocks[session.screens[step.screen].block]
             if step.kind == "instructions":
-                kinds = {one.kind for one in script.media_in(script.filled[step.instructions]) if settings.instructions}
+                kinds = {
+                    one.kind
+                    for one in script.media_in(script.filled.get(step.instructions, ""))
+                    if settings.instructions
+                }
                 where, remedy = step.instructions, "set instructions = false"
             else:
-                kinds = {one.kind for one in script.media_in(block.text)} | {
-                    *displays_in(script.design, block.name).values()
-                }
+                text = script.design.parts[block.name][step.part].text
+                kinds = {*(one.kind for one in script.media_in(text)), *displays_in(script.design, block.name).values()}
                 where, remedy = f'The block "{block.name}"', "name other blocks"
             if "audio" in kinds:
                 raise Refusal(f"{where} plays sound, which no model is sent. Under [models], {remedy}.")
@@ -186,12 +203,12 @@ def _without_limit(settings: Models) -> Models:
 
 
 def _as_stored(settings: Models) -> dict[str, Any]:
-    return settings.model_dump(mode="json", exclude={"prices"})
+    return settings.model_dump(mode="json", exclude=ABOUT_COST)
 
 
 def _as_identity(settings: Models) -> dict[str, Any]:
     """Dump the settings that identify a run, without defaults, so that it is found after a setting is added."""
-    return settings.model_dump(mode="json", exclude={"samples", "prices"}, exclude_defaults=True)
+    return settings.model_dump(mode="json", exclude={"samples", *ABOUT_COST}, exclude_defaults=True)
 
 
 def _left(version: Version, settings: Models, run: Run | None) -> tuple[list[tuple[ModelSession, int]], int]:
@@ -206,16 +223,19 @@ def _left(version: Version, settings: Models, run: Run | None) -> tuple[list[tup
 
 
 def _rehearse(version: Version, settings: Models, session: ModelSession, rows: Mapping[str, Row]) -> Iterator[Request]:
-    """The requests of a session, as they would be if each reply were one word."""
+    """The requests of a session, as they would be if each reply were one word and no condition skipped any."""
     script = script_of(version.pk)
     transcript = Transcript(settings, script)
-    state = route.start(script, session.arm, session.screens, enforces_checks=False)
-    while not state.is_over:
-        transcript.show(page := route.page_of(script, state, rows.__getitem__))
+    preview = Preview(script, session.arm, session.screens, rows.__getitem__)
+    for page in (preview.sample(number) for number, step in enumerate(preview.steps) if step.try_number == 1):
+        transcript.show(page)
         for field in fields_to_ask(page):
             yield transcript.ask(page, field)
             transcript.hear("Word")
-        state = route.advance(script, state)
+
+
+def _values(heard: Mapping[str, Heard]) -> Sent:
+    return {name: values for name, (_, values) in heard.items()}
 
 
 class _ModelWalk:
@@ -237,7 +257,7 @@ class _ModelWalk:
             self.transcript.show(page)
             heard = dict.fromkeys((field.name for field in page.fields), UNASKED)
             for field in fields_to_ask(page):
-                if not self.broken:
+                if not self.broken and (not field.when or is_asked(self.assignment, field.name, _values(heard))):
                     call = yield self.transcript.ask(page, field)
                     self.transcript.hear(call.text)
                     self.broken = call.outcome == ModelCall.Outcome.FAILED
@@ -247,11 +267,12 @@ class _ModelWalk:
 
     def _submit(self, page: Page, heard: dict[str, Heard]) -> Page:
         assignment = self.assignment
-        if assignment.pk is None and page.fields:  # Not before the first reply, so a stopped run leaves no empty rows.
+        # Not before it has to be, so that a stopped run leaves no empty rows.
+        if assignment.pk is None and (page.kind != "instructions" or self.transcript.script.design.has_conditions):
             if self.replaces:
                 Assignment.objects.filter(study=assignment.study_id, pseudonym=assignment.pseudonym).delete()
             assignment.save()
-        sent, replies = {name: values for name, (_, values) in heard.items()}, {n: r for n, (r, _) in heard.items()}
+        sent, replies = _values(heard), {name: replied for name, (replied, _) in heard.items()}
         try:
             return submit(assignment, page.step, sent, replies=replies)
         except InvalidAnswers as invalid:  # A text that is too short or too long would not be taken from a person.

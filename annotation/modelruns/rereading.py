@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Any
 
 from django.db.models import Model
@@ -13,6 +13,7 @@ from annotation.engine.spec.model_settings import Models
 from annotation.modelruns import model_walk, runs
 from annotation.modelruns.model_prompts import Transcript
 from annotation.models import Report, Response, Run, Study
+from annotation.participation.trials import STORED
 from annotation.studies.version_cache import as_screens, row_of, script_of
 
 
@@ -51,20 +52,23 @@ def _answers(study: Study) -> Iterator[bool]:
 
 def _read_again(run: Run, response: Response) -> dict[str, Any]:
     trial, script, call = response.trial, script_of(run.version_id), response.call
-    screen, row = as_screens(trial.assignment.screens)[trial.position - 1], row_of(run.version_id, trial.item)
-    page = script.page(screen, row)
+    screen = next(one for one in as_screens(trial.assignment.screens) if one[:2] == (trial.block, trial.item))
+    row, part = row_of(run.version_id, trial.item), script.design.parts[trial.block][(trial.step or 1) - 1]
+    # Which questions were asked stays as it was.
+    part = replace(part, questions=tuple(question.changed(when={}) for question in part.questions))
+    page = script.page(screen, row, part)
     names = [field.name for field in page.fields]
-    blanks = read_answers(script.design, screen, row, {}, excused=names)
+    blanks = read_answers(script.design, screen, row, {}, names, part)
     index = [blank.question for blank in blanks].index(response.question)
     if call is None or (field := page.fields[index]).kind_class.is_sent_to_a_model:  # It may have been revised from.
         return {}
     heard = Transcript(Models.model_validate(run.settings), script).read(page, field, call)
     outcome, sent = heard[field.name][0], {name: values for name, (_, values) in heard.items()}
     try:
-        answer = read_answers(script.design, screen, row, sent, excused=names)[index]
+        answer = read_answers(script.design, screen, row, sent, names, part)[index]
     except InvalidAnswers:
         outcome, answer = Response.Outcome.UNDECIDED, blanks[index]
-    return {"outcome": outcome, **asdict(answer)}
+    return {"outcome": outcome, **{name: getattr(answer, name) for name in STORED}}
 
 
 # By the name of the rows that it updates. Each yields, for every row, whether it changed.

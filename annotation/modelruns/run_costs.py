@@ -98,8 +98,7 @@ def spent(run: Run) -> str:
 
 def _cost(version: Version, model: str, input_tokens: int, output_tokens: int) -> str:
     """Price tokens in US dollars. Blank unless the study file gives the model's prices."""
-    known = design_of(version).models.prices
-    if not (prices := known.get(model) or known.get(model.partition(":")[2])):
+    if not (prices := design_of(version).models.prices_of(model)):
         return ""
     cost = (prices.input * input_tokens + prices.output * output_tokens) / 1_000_000
     return "under $0.01" if 0 < cost < Decimal("0.005") else f"${cost:,.2f}"

@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401
 from annotation.models.answers import Rating, Response, Trial
+from annotation.models.chats import Message
 from annotation.models.imports import Import
 from annotation.models.jobs import Job
 from annotation.models.money import Budget, Demographics, Payment, Submission

@@ -9,14 +9,19 @@ from annotation.models.runs import ModelCall
 
 
 class Trial(models.Model):
-    """One answered screen."""
+    """One answered page, or one that a condition skipped."""
 
     assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="trials", db_index=False)
     position = models.PositiveIntegerField()
+    # Above 0 for a page that was skipped. It has the position of the last one answered, and this counts on from it.
+    skipped = models.PositiveIntegerField(default=0)
     block = models.CharField(max_length=60)
+    step = models.PositiveSmallIntegerField(null=True, blank=True)  # From 1, if its block has steps.
+    turn = models.PositiveSmallIntegerField(null=True, blank=True)  # For the questions after a turn of a chat.
     item = models.TextField(blank=True)  # The key of an item of the assignment's version. Blank on a survey page.
     try_number = models.PositiveSmallIntegerField(default=1)  # Above 1 for another try at a comprehension check.
     sides = models.JSONField(null=True, blank=True)  # The compared columns, in the order that they were shown.
+    replies = models.JSONField(null=True, blank=True)  # After a chat: each side's model, and how much it wrote.
     stimulus_hash = models.CharField(max_length=16)
     shown_at = models.DateTimeField()
     answered_at = models.DateTimeField()
@@ -31,7 +36,9 @@ class Trial(models.Model):
     played_to_end = models.BooleanField(null=True, blank=True)  # Whether every clip was heard in full.
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["assignment", "position"], name="one_trial_per_position")]
+        constraints = [
+            models.UniqueConstraint(fields=["assignment", "position", "skipped"], name="one_trial_per_position")
+        ]
         indexes = [models.Index(fields=["assignment"], condition=models.Q(response_ms=None), name="untimed_trials")]
 
 
@@ -39,6 +46,7 @@ class Response(models.Model):
     class Outcome(models.TextChoices):
         ANSWERED = "answered"
         SKIPPED = "skipped"
+        NOT_ASKED = "not_asked", "Not asked"
         UNDECIDED = "undecided"
         REFUSED = "refused"
         TRUNCATED = "truncated"

@@ -147,11 +147,15 @@ class Assignment(models.Model):
         SURPLUS = "surplus"
         VOIDED = "voided"
         WITHDRAWN = "withdrawn"
+        MODEL_FAILED = "model_failed", "Model failed"
+        REPORTED = "reported", "Reported a reply"
 
     HOLDING = (State.ACTIVE, State.COMPLETED)
     UNDER_WAY = (State.ACTIVE, State.EXPIRED)  # Someone whose hold has lapsed may still finish.
     COUNTABLE = (State.COMPLETED, State.SURPLUS)  # A surplus finisher counts as soon as their cell needs them.
-    FINISHED = (State.COMPLETED, State.SURPLUS, State.VOIDED, State.SCREENED_OUT)
+    STOPPED = (State.MODEL_FAILED, State.REPORTED)  # A chat ended their study. They are paid as finishers.
+    FINISHED = (State.COMPLETED, State.SURPLUS, State.VOIDED, State.SCREENED_OUT, *STOPPED)
+    PAST_THE_END = 1_000_000_000  # A step that no study has.
     DEFERRED_FIELDS = ("screens",)  # It can be long, so `statements` does not read it for each page.
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="assignments", db_index=False)
@@ -169,6 +173,8 @@ class Assignment(models.Model):
     run = models.ForeignKey(
         "annotation.Run", models.PROTECT, null=True, blank=True, related_name="assignments", db_index=False
     )
+    # In a follow-up, the same person's attempt at the study that it follows.
+    earlier = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="later")
     sample = models.PositiveIntegerField(null=True, blank=True)  # Which of a model's repeated samples.
     kind = models.CharField(max_length=12, choices=Kind, default=Kind.HUMAN)
     pseudonym = models.CharField(max_length=40, default=new_pseudonym)

@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
+from annotation.models.chats import Message
 from annotation.models.jobs import Job
 from annotation.models.studies import Study, Version
 
@@ -41,12 +42,17 @@ class ModelCall(models.Model):
     limit_setting = models.CharField(max_length=40, blank=True)  # Where in study.toml that limit is raised.
     probabilities = models.TextField(blank=True)  # Of the options, as a JSON object. Text keeps their order.
     created_at = models.DateTimeField(default=timezone.now)
+    # The reply in a live chat that it was made for. Such a call has no key, so nobody else is ever given it.
+    message = models.ForeignKey(Message, models.CASCADE, null=True, blank=True, related_name="calls", db_index=False)
 
     objects = ModelCallQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key"], name="one_reply_per_request")]
-        indexes = [models.Index(fields=["model", "max_tokens"], name="limits_by_model")]
+        indexes = [
+            models.Index(fields=["model", "max_tokens"], name="limits_by_model"),
+            models.Index(fields=["message"], condition=models.Q(message__isnull=False), name="calls_by_message"),
+        ]
 
 
 class Run(models.Model):

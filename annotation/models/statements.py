@@ -47,18 +47,29 @@ def update(model: Model, changes: Mapping[str, Any], **conditions: Any) -> int:
         return int(cursor.rowcount)
 
 
-def first(model: type[M], order_by: str = "", lock: bool = False, **conditions: Any) -> M | None:
+def first(model: type[M], /, order_by: str = "", lock: bool = False, **conditions: Any) -> M | None:
     """Read one row. The fields that its model lists in `DEFERRED_FIELDS` are read only when they are used.
 
     With `lock`, others who lock or change the row wait until the transaction ends. Those who refer to it do not.
     """
+    return next(iter(_select(model, order_by, lock, 1, conditions)), None)
+
+
+def every(model: type[M], /, order_by: str = "pk", most: int = 1_000_000, **conditions: Any) -> list[M]:
+    """Read the rows that meet the conditions, as `first` reads one."""
+    return _select(model, order_by, False, most, conditions)
+
+
+def _select(model: type[M], order_by: str, lock: bool, most: int, conditions: Mapping[str, Any]) -> list[M]:
     database = connections[DEFAULT_DB_ALIAS]
     shape, parameters = _conditions(model, conditions, database)
-    sql, names = _select_sql(model, shape, order_by, lock and database.features.has_select_for_no_key_update)
+    sql, names = _select_sql(model, shape, order_by, most, lock and database.features.has_select_for_no_key_update)
     with database.cursor() as cursor:
         cursor.execute(sql, parameters)
-        if (found := cursor.fetchone()) is None:
-            return None
+        return [_row(model, names, found, database) for found in cursor.fetchall()]
+
+
+def _row(model: type[M], names: list[str], found: Iterable[Any], database: BaseDatabaseWrapper) -> M:
     row = model.__new__(model)  # Filled as unpickling would fill it, at a tenth of the cost of `Model.from_db`.
     (values := vars(row)).update(zip(names, found, strict=True), _state=ModelState())
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
@@ -145,10 +156,10 @@ def _update_sql(model: Model, names: tuple[str, ...], shape: Shape) -> str:
 
 
 @cache
-def _select_sql(model: Model, shape: Shape, order_by: str, lock: bool) -> tuple[str, list[str]]:
+def _select_sql(model: Model, shape: Shape, order_by: str, most: int, lock: bool) -> tuple[str, list[str]]:
     fields = [field for field in model._meta.concrete_fields if field.name not in getattr(model, "DEFERRED_FIELDS", ())]
     order = f' ORDER BY "{_field(model, order_by).column}"' if order_by else ""
-    sql = f'SELECT {_columns(fields)} FROM "{model._meta.db_table}" WHERE {_where(model, shape)}{order} LIMIT 1'
+    sql = f'SELECT {_columns(fields)} FROM "{model._meta.db_table}" WHERE {_where(model, shape)}{order} LIMIT {most}'
     return f"{sql} FOR NO KEY UPDATE" if lock else sql, [field.attname for field in fields]
 
 

@@ -18,7 +18,12 @@ from studytext.wording import counted
 Kind, State = Payment.Kind, Payment.State
 BATCH = 500
 REASON = "What the corrected answer key adds to the bonus"
-PAID_FOR_FINISHING = (Assignment.State.COMPLETED, Assignment.State.SURPLUS, Assignment.State.VOIDED)
+PAID_FOR_FINISHING = (
+    Assignment.State.COMPLETED,
+    Assignment.State.SURPLUS,
+    Assignment.State.VOIDED,
+    *Assignment.STOPPED,
+)
 
 
 def offered(study: Study) -> list[Payment]:

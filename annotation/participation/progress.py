@@ -31,6 +31,8 @@ class Standing(TextChoices):
     SURPLUS = "surplus", "Surplus"
     VOIDED = "voided", "Voided"
     WITHDRAWN = "withdrawn", "Withdrawn"
+    MODEL_FAILED = "model_failed", "Model failed"
+    REPORTED = "reported", "Reported a reply"
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Tally:
     surplus: int = 0
     voided: int = 0
     withdrawn: int = 0
+    model_failed: int = 0
+    reported: int = 0
     superseded: int = 0  # Completed a cell that a later version changed.
     excluded: int = 0  # Among `completed`.
     extra: int = 0  # Usable people beyond what their cell asks for.

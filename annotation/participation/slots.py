@@ -14,6 +14,7 @@ from annotation.core.states import lock_study, move
 from annotation.engine.platforms import PLATFORMS, Arrival
 from annotation.models import Assignment, Consent, Participant, Recruitment, Slot, Study, statements
 from annotation.models.people import new_token
+from annotation.money import chat_budget
 from annotation.money.ledger import require_reason
 from annotation.participation import spares
 from annotation.studies import places
@@ -189,6 +190,8 @@ def _check_admission(recruitment: Recruitment, study: Study, platform_id: str, n
     if earlier and _attempts_of(platform_id).filter(study__in=earlier).exists():
         raise Excluded
     if _places_taken(recruitment, now):
+        raise Full
+    if script_of(study.current_id).design.chats and chat_budget.obstacle(study.pk):
         raise Full
 
 

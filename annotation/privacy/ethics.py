@@ -11,7 +11,8 @@ from annotation.engine.planning.cells import Cell
 from annotation.engine.planning.plan import Plan, Slot
 from annotation.engine.platforms import PLATFORMS
 from annotation.engine.questions import Question
-from annotation.engine.spec.schema import Block, Design
+from annotation.engine.spec.blocks import Block
+from annotation.engine.spec.schema import Design
 from annotation.llm.openai_server import named_host
 from annotation.models import Study, Version
 from annotation.studies import loading

@@ -75,11 +75,14 @@ def _screens(compiled: Compiled, pages: StudyPages) -> Iterator[tuple[str, str]]
 def _samples(preview: Preview, seen: set[tuple[str, ...]]) -> Iterator[tuple[str, Page]]:
     for number, step in enumerate(preview.steps):
         block = preview.screens[step.screen].block
-        if (key := (step.kind, step.instructions if step.kind == "instructions" else block)) in seen:
+        part = preview.script.design.parts[block][step.part]
+        key = (step.kind, step.instructions if step.kind == "instructions" else f"{block}/{step.part}")
+        if key in seen or (step.kind == "chat" and not step.turn):  # A chat is shown with its first replies.
             continue
         seen.add(key)
         if step.kind != "reveal":
-            yield "Instructions" if step.kind == "instructions" else f'A screen of "{block}"', preview.page(number)
+            title = f'A screen of "{block}"' + f", step {part.step}" * bool(part.step)
+            yield "Instructions" if step.kind == "instructions" else title, preview.sample(number)
             continue
         sent = {field.name: field.kind_class.any_answer(field) for field in preview.page(number - 1).fields}
         with suppress(InvalidAnswers):

@@ -28,7 +28,6 @@ from annotation.results.erasure import ON_ERASURE, StoredTexts
 from annotation.results.masking import Masked, Masker, masked_answers, masker_of
 from studytext.wording import counted
 
-PAST_THE_END = 1_000_000_000  # A step that no study has.
 BATCH = 500
 
 
@@ -66,7 +65,8 @@ def erase(study: Study, actor: str = "") -> int:
         if found := obstacles(study):
             raise Refusal(f"The identities cannot be erased yet. {' '.join(found)}")
         # A late finisher would be owed money that could reach nobody.
-        study.assignments.filter(state__in=Assignment.UNDER_WAY).exclude(participant=None).update(step=PAST_THE_END)
+        unfinished = study.assignments.filter(state__in=Assignment.UNDER_WAY).exclude(participant=None)
+        unfinished.update(step=Assignment.PAST_THE_END)
         closed = study.recruitments.filter(state=Recruitment.State.CLOSED)
         closed.update(erased_at=timezone.now(), problem="", sent={})  # From here on, no sync brings an id back.
         people = list(_people(study).values_list("pk", flat=True))

@@ -1,5 +1,6 @@
 """Launches a study. A listing's token is committed before the platform is called, so a launch can be found again."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ from annotation.core.states import lock_study, log, move
 from annotation.engine.platforms import ENDINGS, PLATFORMS
 from annotation.models import Assignment, Recruitment, Study
 from annotation.models.people import new_code
-from annotation.money import budgets
+from annotation.money import budgets, chat_budget
 from annotation.money.cost_estimates import quote
 from annotation.participation import slots
 from annotation.recruiting import connections, recruitments, reviews, screen_outs
@@ -33,6 +34,8 @@ from studytext.platforms import LINK
 from studytext.wording import counted
 
 State = Recruitment.State
+# Each may refuse a launch before anything changes. It is told whether the launch spends real money on a platform.
+CHECKS: list[Callable[[Study, bool], None]] = []
 
 
 def launch(
@@ -51,17 +54,27 @@ def launch(
     slots.expire_overdue(study)  # A place that has lapsed may go to someone who is already paid for.
     if PLATFORMS[platform].is_link:
         check_link_budget(study, places)
+        _check(study, spends=False)
         with transaction.atomic():
             link = recruitments.launch_link(study, places, actor)
+            chat_budget.start_afresh(study, actor)
             if invitations:
                 recruitments.invite(link, count=invitations, actor=actor)
         return link
     with connections.lock_listings(study), connections.refusing():
         request = LaunchRequest(Study.objects.get(pk=study.pk), PLATFORMS[platform], places, live, local_address)
         request.check()
+        _check(request.source, request.spends)
         for recruitment in request.recruitments((*LISTED, *PENDING)):
             recruitments.follow(recruitment, connections.client_for(recruitment))
-        return _launch(request, actor)
+        recruitment = _launch(request, actor)
+        chat_budget.start_afresh(recruitment.study, actor)
+        return recruitment
+
+
+def _check(study: Study, spends: bool) -> None:
+    for check in CHECKS:
+        check(study, spends)
 
 
 def check_link_budget(study: Study, places: int | None) -> None:

@@ -10,7 +10,7 @@ from annotation.engine.platforms import PLATFORMS, Platform
 from annotation.engine.spec.recruit_settings import CENT, Pay
 from annotation.engine.spec.schema import Design
 from annotation.models import Payment, Recruitment, Study, Version
-from annotation.money import budgets, ledger
+from annotation.money import budgets, chat_budget, ledger
 from annotation.money.cost_estimates import Quote, Span, quote
 from annotation.recruiting import connections, launching
 from annotation.recruiting.offers import LaunchRequest, unfilled
@@ -64,6 +64,8 @@ def _for_link(study: Study, places: int | None, address: str) -> Proposal:
     launching.check_link_budget(study, places)
     facts = {"Open places": f"{price.places:,}", **_pay(design, price)}
     facts |= {"Cost of the open places": design.pay.span(*_total(design.pay, price))}
+    link = study.recruitments.filter(recruiter=LINK).first()
+    facts |= chat_budget.facts(study, places and places - ((link.places or places) if link else 0))
     facts |= _context(study, design, address)
     warnings = _cautions(study, design, price, facts)
     if required := design.recruit.eligibility.words:
@@ -99,6 +101,7 @@ def _for_platform(request: LaunchRequest, listed: int, added: int, estimate: Est
         "Eligibility": f"People must {eligibility}" if eligibility else "Anyone",
         "Kept as changed there": ", ".join(estimate.kept).capitalize(),
         "Eligible people": f"{estimate.audience:,}" if estimate.audience and not extended else "",
+        **chat_budget.facts(request.source, added),
     } | _context(request.source, design, request.address)
     warnings = [*estimate.warnings, *_cautions(request.source, design, price, facts)]
     if estimate.balance is not None and estimate.balance < cost[1]:
@@ -159,6 +162,8 @@ def _cautions(study: Study, design: Design, price: Quote, facts: dict[str, str])
     warnings, room = [said for warn in LAUNCH_WARNINGS if (said := warn(study.version))], budgets.left(study)
     if facts["Public address"].endswith("(does not answer)"):
         warnings.append("The public address does not answer from here. Check that the server runs before people come.")
+    if any(chat.is_scripted for own in design.chats.values() for chat in own):
+        warnings.append("A chat has a scripted model, whose replies are fixed. Name real ones before people come.")
     if room is not None and _total(design.pay, price)[1] > room:
         warnings.append("People could earn more than the budget has left. What does not fit is held as owed.")
     return warnings

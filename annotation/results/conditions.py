@@ -90,7 +90,7 @@ def _seen(study: Study, name: str) -> Iterable[tuple[int, object]]:
     people, design = study.assignments.completers(), design_of(study.version)
     if _is_shown(study, name):
         cells = _corrected_cells(study, name)
-        trials = Trial.objects.filter(assignment__in=people).exclude(item="")
+        trials = Trial.objects.filter(assignment__in=people, skipped=0).exclude(item="")
         rows = trials.values_list("assignment", "assignment__version__number", "item", "block").iterator()
         return ((pk, cells[version, item]) for pk, version, item, block in rows if _is_analysed(design, block))
     if name in ("arm", "cell", "version"):
@@ -101,6 +101,7 @@ def _seen(study: Study, name: str) -> Iterable[tuple[int, object]]:
 def _answers(study: Study, name: str) -> Iterable[tuple[int, str]]:
     """Give each completer's last answer to a question, as it is now spelt."""
     given = Response.objects.filter(trial__assignment__in=study.assignments.completers())
+    given = given.exclude(outcome=Response.Outcome.NOT_ASKED)
     stored = [
         question for question in given.values_list("question", flat=True).distinct() if column_name(question) == name
     ]

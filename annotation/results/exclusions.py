@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
 from analysis.data.conditions import column_name
@@ -72,7 +72,9 @@ def _within(study: Study, rule: Rule) -> tuple[str, ...]:
 def _times(study: Study, blocks: tuple[str, ...]) -> dict[int, int]:
     """Total each completer's time, leaving out anyone whose time is unknown."""
     trials = Trial.objects.filter(assignment__in=study.assignments.completers())
-    timed = trials.filter(block__in=blocks) if blocks else trials.exclude(item="")
+    # As in an export, where a page that asks nothing has no row.
+    asking = Exists(Response.objects.filter(trial=OuterRef("pk")))
+    timed = trials.filter(asking, block__in=blocks, skipped=0) if blocks else trials.exclude(item="")
     totals = timed.values_list("assignment").annotate(ms=total_ms())
     return {pk: ms for pk, ms in totals.iterator() if ms is not None}
 

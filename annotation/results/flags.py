@@ -11,6 +11,7 @@ from django.db.models.functions import Cast, Coalesce
 from annotation.core import batches
 from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.plan import Screen
+from annotation.engine.questions.chat import Chat
 from annotation.models import Assignment, Flag, Response, Study, Trial
 from annotation.results.exclusions import store_findings
 from annotation.studies.version_cache import script_of
@@ -46,12 +47,12 @@ def _identity(flag: Flag) -> tuple[object, ...]:
 
 
 def _trials(study: Study) -> QuerySet[Trial]:
-    return Trial.objects.filter(assignment__study=study, assignment__kind=Assignment.Kind.HUMAN)
+    return Trial.objects.filter(assignment__study=study, assignment__kind=Assignment.Kind.HUMAN, skipped=0)
 
 
 def _attention(study: Study) -> Iterator[Flag]:
     reporting = _trials(study).filter(Q(pasted_chars__gte=LONG_PASTE) | Q(tab_leaves__gt=0)).values("assignment")
-    people = Trial.objects.filter(assignment__in=reporting).values("assignment")
+    people = Trial.objects.filter(assignment__in=reporting, skipped=0).values("assignment")
     pastes = people.annotate(screens=Count("pk"), pasted=Sum("pasted_chars"), longest=Max("pasted_chars", default=0))
     for row in pastes.annotate(leaves=Sum("tab_leaves", default=0), left=Count("pk", filter=Q(tab_leaves__gt=0))):
         if row["longest"] >= LONG_PASTE:
@@ -84,6 +85,7 @@ def _answers(study: Study, texts: bool) -> QuerySet[Response]:
         design = script_of(version).design
         for block in (block for block in design.block if not block.check):
             fields = (one for one in asked_on(design, Screen(block.name)) if one.question.holds_free_text == texts)
+            fields = (one for one in fields if not isinstance(one.question, Chat))
             asked = [one.stored_as for one in fields if not (texts and one.question.works_on)]
             wanted |= Q(trial__assignment__version=version, trial__block=block.name, question__in=asked)
     theirs = {"trial__assignment__study": study, "trial__assignment__kind": Assignment.Kind.HUMAN}

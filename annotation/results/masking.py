@@ -151,6 +151,7 @@ def _map_texts(change: Callable[[str], str], value: Any, change_key: Callable[[s
 def _shown_with(reading: Reading, row: Row) -> Iterator[str]:
     """List the texts whose contact details stay: the item, the question, and any answer that a rule looks for."""
     yield from (row.get(column, "") for column in (*reading.then.block.shown, *reading.then.question.reads))
+    yield from (step.text for step in reading.then.block.step)
     yield from (reading.then.block.text, reading.then.question.label, reading.then.question.help)
     latest = reading.history.editions[max(reading.history.editions)].design
     yield latest.analysis.model_dump_json()

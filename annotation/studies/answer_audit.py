@@ -23,6 +23,9 @@ def misfiled(study: Study) -> dict[Assignment, int]:
 
 
 def _misfiled_in(version_id: int) -> Iterator[tuple[int, int]]:
+    script = script_of(version_id)
+    if script.design.responds or script.recalled:  # Its pages differ from one person to the next.
+        return
     trials = Trial.objects.filter(assignment__version=version_id).order_by("item", "block")
     stored = ("stimulus_hash", "responses__question", "responses__gold")
     rows = trials.values_list("block", "item", "assignment", "position", *stored).iterator()

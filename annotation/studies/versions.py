@@ -68,12 +68,12 @@ def show_current_scores(rows: Iterable[Response]) -> list[Response]:
 def show_systems(rows: Iterable[Response]) -> None:
     """Write each compared text's system in place of its column, in these rows' questions, answers and keys."""
     shown = {row.pk: row for row in rows}
-    stored: Any = list(Response.objects.filter(pk__in=shown).values_list(*FIELDS[:6], STUDY))
+    stored: Any = list(Response.objects.filter(pk__in=shown).values_list(*FIELDS[:6], "trial__replies", STUDY))
     readings = readings_of_each({one[-1] for one in stored})
-    named = [(one, reading) for one in stored if (reading := readings[one[-1]][one[:3]]).now.systems]
+    named = [(one, reading) for one in stored if (reading := readings[one[-1]][one[:3]]).now.systems or one[6]]
     items = _rows({one[3:5] for one, _ in named})
     for one, reading in named:
-        row, systems = shown[one[5]], reading.systems(one[4], items.get(one[3:5], {}))
+        row, systems = shown[one[5]], reading.systems(one[4], items.get(one[3:5], {}), one[6])
         if (about := reading.now.about) in systems:
             row.question = f"{row.question.removesuffix(f'.{about}')} ({systems[about]})"
         elif reading.then.question.compares_texts:

@@ -78,6 +78,11 @@ function restore(draft) {
   visit.pasted = Math.max(visit.pasted, draft.pasted);
 }
 
+// Waiting for a model is no part of a page's time.
+function restartClock() {
+  if (visit) Object.assign(visit, { ms: 0, since: performance.now() });
+}
+
 function elapsed() {
   return visit.ms === null ? null : Math.round(visit.ms + performance.now() - visit.since);
 }
@@ -179,13 +184,15 @@ function show(page) {
   const { lang, dir } = page.documentElement;
   Object.assign(document.documentElement, { lang, dir });
   document.title = page.title;
+  for (const fallback of page.querySelectorAll("noscript")) fallback.remove(); // A parser shows what is in them.
   document.body.replaceWith(page.body);
   const { url } = find("main").dataset;
   if (url) history.replaceState(null, "", url);
   begin();
   document.dispatchEvent(new Event("pageshown"));
   scrollTo(0, 0);
-  (find("[aria-invalid]:not([type=hidden])") ?? find(".notice") ?? find(".verdict") ?? find("h1")).focus();
+  const first = ["[aria-invalid]:not([type=hidden])", ".notice", ".verdict", "[autofocus]", "h1"];
+  first.map(find).find(Boolean).focus();
   find(".error")?.scrollIntoView({ block: "center" });
 }
 

@@ -136,6 +136,7 @@ RULES = {
     "api:participants": VIEWERS,
     "api:ratings": VIEWERS,
     "api:spans": VIEWERS,
+    "api:messages": VIEWERS,
     "api:runs": VIEWERS,
     "api:feedback": VIEWERS,
     "api:generations": VIEWERS,

@@ -5,7 +5,8 @@ from django.conf import settings
 
 from annotation.models import Event, Response, Trial
 from annotation.participation.slots import claim
-from annotation.participation.walk import Signals, current, submit
+from annotation.participation.trials import Signals
+from annotation.participation.walk import current, submit
 from annotation.recruiting.recruitments import launch_link
 from annotation.results.admin import participants
 from tests.admin.browsing import Fields

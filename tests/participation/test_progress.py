@@ -44,8 +44,9 @@ def test_every_state_is_counted_once(launch):
 
     counted = tally(link.study)
 
-    assert counted == Tally(8, 1, under_way=1, dropped_out=2, screened_out=1, surplus=1, voided=1, withdrawn=1)
-    assert (counted.started, round(counted.drop_out_percent)) == (8, 29)
+    once = dict.fromkeys(["under_way", "screened_out", "surplus", "voided", "withdrawn", "model_failed", "reported"], 1)
+    assert counted == Tally(10, 1, dropped_out=2, **once)
+    assert (counted.started, round(counted.drop_out_percent)) == (10, 22)
 
 
 def test_a_model_is_not_a_participant(launch):

@@ -5,7 +5,8 @@ import pytest
 from annotation.authoring.simulation import simulate
 from annotation.models import Flag
 from annotation.participation.slots import claim
-from annotation.participation.walk import Signals, current, submit
+from annotation.participation.trials import Signals
+from annotation.participation.walk import current, submit
 from annotation.privacy import withdrawal
 from annotation.results import flags
 from annotation.studies.rehearsal import make_rehearsal

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from analysis.data.escaping import escape, unescape
 from annotation.models import Event
 from annotation.participation.slots import claim
-from annotation.participation.walk import Signals, current, submit
+from annotation.participation.trials import Signals
+from annotation.participation.walk import current, submit
 from annotation.recruiting.recruitments import launch_link
 from annotation.results.export import export_study, helper, stored, table
 from annotation.results.export.table import AsTime

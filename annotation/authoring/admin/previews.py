@@ -17,6 +17,7 @@ from annotation.core.errors import Refusal
 from annotation.core.web import whole_number
 from annotation.engine.compiler import Compiled
 from annotation.engine.flow.answers import InvalidAnswers
+from annotation.engine.flow.page import Page
 from annotation.engine.flow.preview import Preview
 from annotation.engine.media import served_copy
 from annotation.models import Study
@@ -30,6 +31,7 @@ from annotation.studies.version_cache import as_screens, row_of, script_of
 
 CELLS_IN_MENU = 1_000
 CODE = "PREVIEW"
+GIVEN, LONGEST_CARRIED = "answer.", 500
 # A participant's form has no CSRF token, and here it needs none, since nothing is stored.
 as_participant_page = method_decorator([csrf_exempt, xframe_options_sameorigin], name="dispatch")
 
@@ -49,14 +51,20 @@ def in_study(request: HttpRequest, study: Study) -> Chosen | None:
     (cell, person), slots = _asked(request), study.version.slots.order_by("rank")
     if not (slot := slots.filter(cell=cell, replicate__lte=person).last() or slots.first()):
         return None
-    preview = Preview(script_of(slot.version_id), slot.arm, as_screens(slot.screens), partial(row_of, slot.version_id))
+    preview = Preview(
+        script_of(slot.version_id),
+        slot.arm,
+        as_screens(slot.screens),
+        partial(row_of, slot.version_id),
+        _given(request),
+    )
     return Chosen(slot.cell, slot.replicate, preview)
 
 
 def in_folder(request: HttpRequest, compiled: Compiled) -> Chosen:
     (cell, person), slots = _asked(request), compiled.plan.slots
     slot = next((slot for slot in reversed(slots) if slot.cell.name == cell and slot.replicate <= person), slots[0])
-    preview = Preview(compiled.script, slot.cell.arm, slot.screens, compiled.row_of)
+    preview = Preview(compiled.script, slot.cell.arm, slot.screens, compiled.row_of, _given(request))
     return Chosen(slot.cell.name, slot.replicate, preview)
 
 
@@ -134,18 +142,32 @@ def _controls(request: HttpRequest, chosen: Chosen, cells: Sequence[str], frame:
 
 
 def _frame(request: HttpRequest, chosen: Chosen) -> HttpResponse:
-    preview, url, form = chosen.preview, f"{request.path}?{chosen.query}", request.POST
+    preview, url, form = chosen.preview, _address(request, chosen), request.POST
     pages, answered = StudyPages(preview.script, False), whole_number(form.get("_step", ""))
     if "_decline" in form:
         return respond(pages.message("declined", "declined"))
+    if "_report" in form:
+        return respond(pages.step(Page("done", text=pages.words["talk_reported"]), url, CODE))
     if answered is None:
         step = 0 if request.method == "POST" else whole_number(request.GET.get("step", ""))
         return respond(pages.consent(url) if step is None else pages.step(preview.page(step), url, CODE))
     sent = dict(form.lists())
     try:
-        return respond(pages.step(preview.after(answered, sent), url, CODE))
+        page = preview.after(answered, sent)
+        return respond(pages.step(page, _address(request, chosen), CODE))
     except InvalidAnswers as invalid:
         return respond(pages.step(preview.page(answered), url, CODE, sent=sent, errors=invalid.errors))
+
+
+def _address(request: HttpRequest, chosen: Chosen) -> str:
+    """The address carries the answers that later pages depend on, since nothing is stored."""
+    given = {GIVEN + name: cell[:LONGEST_CARRIED] for name, cell in chosen.preview.given.items()}
+    return f"{request.path}?{chosen.query}" + f"&{urlencode(given)}" * bool(given)
+
+
+def _given(request: HttpRequest) -> dict[str, str]:
+    carried = ((name, cell) for name, cell in request.GET.dict().items() if name.startswith(GIVEN))
+    return {name.removeprefix(GIVEN): cell.replace("\0", "") for name, cell in carried}
 
 
 def _asked(request: HttpRequest) -> tuple[str, int]:

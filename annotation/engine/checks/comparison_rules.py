@@ -14,7 +14,8 @@ from annotation.engine.planning.items import Item
 from annotation.engine.problems import Findings, quoted, suggest
 from annotation.engine.questions.base import Question, dotted
 from annotation.engine.questions.keys import as_cell
-from annotation.engine.spec.schema import Block, Design
+from annotation.engine.spec.blocks import Block
+from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
 from studytext.matching import fold, fold_value, is_among
 

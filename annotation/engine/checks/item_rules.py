@@ -28,9 +28,9 @@ def check_items(items: Iterable[Item]) -> None:
 
 def check_screens(design: Design, findings: Findings) -> None:
     """Each screen must fit in a request with every box ticked, and with each text as long as it has to be."""
-    for block in (block for block in design.block if block.enabled):
+    for block, part in ((one, part) for one in design.block if one.enabled for part in design.parts[one.name]):
         sizes = {"answer fields": 0, "bytes of answers": 0}
-        for field in (asked.field for asked in asked_on(design, Screen(block.name))):
+        for field in (asked.field for asked in asked_on(design, Screen(block.name), None, part)):
             sent = _largest_answer(field)
             sizes["answer fields"] += len(sent)
             sizes["bytes of answers"] += sum(sent) + len(sent) * len(f"&{quote_plus(field.name)}=")
@@ -54,9 +54,11 @@ def check_questions(design: Design, items: Collection[Item], findings: Findings)
         asked, draw = design.asked[block.name], block.draw
         source, where = (draw.file or "", draw.where) if draw else ("", design.assign.where)
         for question in asked:
-            place, others = f'{NAME}, question "{question.name}"', [one for one in asked if one is not question]
-            for fault in question.check_screen(displays_in(design, block.name), others):
-                findings.error(f"{place}, {fault.setting}", fault.what, fault.remedy)
+            place, displays = f'{NAME}, question "{question.name}"', displays_in(design, block.name)
+            for part in (part for part in design.parts[block.name] if question in part.questions):
+                others = [one for one in part.questions if one is not question]
+                for fault in question.check_screen({column: displays[column] for column in part.shown}, others):
+                    findings.error(f"{place}, {fault.setting}", fault.what, fault.remedy)
             needed = {*question.reads, *where}
             rows = [item for item in items if item.source == source] if question.reads else []
             rows = select(rows, where) if rows and needed <= rows[0].columns.keys() else []

@@ -10,7 +10,8 @@ from annotation.engine.platforms import minimum_pay
 from annotation.engine.problems import Findings, quoted
 from annotation.engine.questions import Question
 from annotation.engine.questions.keys import UnknownAnswer
-from annotation.engine.spec.schema import Block, Design
+from annotation.engine.spec.blocks import Block
+from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
 from studytext.matching import fold
 from studytext.wording import counted
@@ -38,7 +39,7 @@ def _check_leaks(design: Design, block: Block, rows: Sequence[Item], findings: F
     options = {column for question in design.asked[block.name] for column in question.option_columns}
     # The right option is shown among the others, so its column can be the key's too.
     for column in (
-        column for column in design.columns_seen[block.name] if column in block.show or column not in options
+        column for column in design.columns_seen[block.name] if column in block.named_in_show or column not in options
     ):
         sources = {column}.union(*{item.filled_from.get(column, frozenset()) for item in rows})
         for key in sorted((sources & keys.keys()) - set(block.disclose)):
@@ -48,7 +49,7 @@ def _check_leaks(design: Design, block: Block, rows: Sequence[Item], findings: F
 
 
 def _check_blanks(block: Block, rows: Sequence[Item], findings: Findings) -> None:
-    for column in block.show:
+    for column in block.named_in_show:
         if blank := [item for item in rows if not item.columns[column].strip()]:
             what = f'"{column}" is shown, but is blank in {counted(len(blank), "row")}, starting here'
             findings.warn(blank[0].place, what, "Fill it in, or remove those rows.")

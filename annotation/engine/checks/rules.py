@@ -3,20 +3,22 @@
 from collections.abc import Mapping, Sequence
 
 from annotation.engine.checks.analysis_rules import check_analysis
+from annotation.engine.checks.chat_rules import check_chats
+from annotation.engine.checks.step_rules import FACTS, asked_twice, check_steps
 from annotation.engine.displays import DISPLAYS
-from annotation.engine.flow.page import asked_on
-from annotation.engine.planning.plan import Screen
 from annotation.engine.problems import Findings, quoted
 from annotation.engine.questions import KINDS, Question
+from annotation.engine.questions.chat import Chat
 from annotation.engine.questions.closed import repeated
+from annotation.engine.spec.blocks import Block
+from annotation.engine.spec.parts import Part, is_about_replies
 from annotation.engine.spec.phrases import ONLY_WITH, PHRASES, translated
-from annotation.engine.spec.schema import Block, Design
+from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME, REMEDIES, check_known
 from studytext.matching import fold
 from studytext.placeholders import PLACEHOLDER
 from studytext.wording import counted, listed
 
-FACTS = {"base", "per_correct", "screen_out", "minutes", "time_limit"}
 MONEY = {"amount", "whole", "cents", "currency"}
 RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"}
 
@@ -73,11 +75,13 @@ def check_settings(design: Design, columns: Mapping[str, Sequence[str]], finding
     for question in design.question:
         _check_question(design, question, findings)
     for block in design.block:
+        check_steps(design, block, findings)
         _check_block(design, block, findings)
         _check_block_columns(design, block, columns, findings)
     for arm in design.arm_names:
         if not any(block.runs_in(arm) for block in design.block):
             findings.error(f"{NAME}, block", "nobody would see a screen", "Enable a block in every arm.")
+    check_chats(design, findings)
     check_analysis(design, columns.get(""), findings)
     check_known(design.models.blocks, design.blocks, "block", "models, blocks", findings)
 
@@ -114,8 +118,9 @@ def _check_block(design: Design, block: Block, findings: Findings) -> None:
     check_known(filter(None, [block.mix_into]), hosts, "block to mix into", f"{section}, mix_into", findings)
     keys = {name for question in asked for name in question.all_keys}
     check_known({block.score} - {"gold"}, sorted(keys), "key", f"{section}, score", findings)
-    if not asked and not block.ask:
-        error("ask", "it has no question, because other blocks name them all", "List its questions in ask.")
+    if not asked and not block.named_in_ask:
+        why = "none of its steps asks one" if block.step else "other blocks name them all"
+        error("ask", f"it has no question, because {why}", "List its questions in ask.")
     if asked and (block.check or block.reveal) and block.score not in keys:
         error("check" if block.check else "reveal", "none of its questions has a key", "Give one a gold answer.")
     if block.check and any(question.optional and question.all_keys for question in asked):
@@ -130,7 +135,9 @@ def _check_block(design: Design, block: Block, findings: Findings) -> None:
     if "tries" in block.model_fields_set and block.check != "comprehension":
         error("tries", "only a comprehension check has tries", "Remove it.")
     _check_sides(design, block, findings)
-    if not findings.errors and (twice := repeated(a.stored_as for a in asked_on(design, Screen(block.name)))):
+    for part in design.parts[block.name]:
+        _check_compared_are_shown(design, block, part, findings)
+    if not findings.errors and (twice := asked_twice(design, block)):
         error("ask", f"{quoted(twice)} is asked twice", "Ask it once, or rename one question.")
 
 
@@ -142,9 +149,6 @@ def _check_sides(design: Design, block: Block, findings: Findings) -> None:
         what = f"its {comparing[0].kind}s compare different columns, or name different systems"
         findings.error(f"{place}, ask", what, "Give each comparison a block of its own.")
     for question in comparing:
-        if hidden := [column for column in question.compares if column not in block.show]:
-            what = f'question "{question.name}" compares {quoted(hidden)}, which is not shown'
-            findings.error(f"{place}, show", what, "Add it to show.")
         if len({block.captions.get(column) for column in question.compares}) > 1:
             named = [column for column in question.compares if column in block.captions]
             remedy = f'Remove it, and set caption = "Response" on question "{question.name}".'
@@ -153,7 +157,18 @@ def _check_sides(design: Design, block: Block, findings: Findings) -> None:
     each = filter(None, (question.repeats_for for question in asked))
     known = [question.name for question in comparing]
     known += [sets.text] if sets and design.compared_in(block.name) == sets.each(sets.text) else []
+    known += [question.name for question in asked if isinstance(question, Chat)]
     check_known(each, known, noun, f'block "{block.name}", each', findings)
+
+
+def _check_compared_are_shown(design: Design, block: Block, part: Part, findings: Findings) -> None:
+    place = f'{NAME}, block "{block.name}"' + f", step {part.step}" * bool(part.step)
+    shown = block.show + (block.step[part.step - 1].show if part.step else ())
+    for question in (question for question in part.questions if not is_about_replies(question, design.questions)):
+        texts = question.compares or (design.compared_in(block.name) if question.repeats_for and part.step else ())
+        if hidden := [column for column in texts if column not in shown]:
+            what = f'question "{question.name}" compares {quoted(hidden)}, which is not shown'
+            findings.error(f"{place}, show", what, "Add it to show.")
 
 
 def _check_block_columns(

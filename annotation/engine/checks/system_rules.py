@@ -12,7 +12,8 @@ from annotation.engine.planning.plan import Plan
 from annotation.engine.planning.systems import meetings_in
 from annotation.engine.problems import Findings, quoted
 from annotation.engine.questions.keys import UnknownAnswer
-from annotation.engine.spec.schema import Block, Design
+from annotation.engine.spec.blocks import Block
+from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
 from studytext.matching import fold
 from studytext.wording import counted, listed

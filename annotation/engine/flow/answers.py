@@ -1,16 +1,19 @@
 """Checks what was sent for a screen, and scores it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import JsonValue
 
+from annotation.engine.flow.conditions import Known, holds, recalled
 from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.questions.base import Asked, Sent, Unusable
 from annotation.engine.questions.keys import as_cell
-from annotation.engine.spec.schema import Block, Design
+from annotation.engine.spec.blocks import Block
+from annotation.engine.spec.parts import Part
+from annotation.engine.spec.schema import Design
 
 
 class InvalidAnswers(ValueError):
@@ -32,25 +35,59 @@ class Answer:
     gold: str
     correct: bool | None
     earns_bonus: bool
+    is_asked: bool = True  # False if a condition skipped it.
 
 
-def read_answers(design: Design, screen: Screen, row: Row, sent: Sent, excused: Collection[str] = ()) -> list[Answer]:
-    """Give one answer for each field, in order, or raise InvalidAnswers. A field that is `excused` may be blank."""
-    sent = {name: _cleaned(values) for name, values in sent.items()}
-    given = [(asked, asked.question.gather(asked.field, sent)) for asked in asked_on(design, screen, row)]
-    excused = {*excused, *(name for asked, values in given for name in asked.question.excuses(values))}
-    answers, errors = [], {}
-    for asked, values in given:
-        is_left_blank = not values and (asked.field.optional or asked.field.name in excused)
-        try:
-            data = None if is_left_blank else asked.question.parse(asked, values)
-        except Unusable as fault:
-            errors[asked.field.name] = str(fault)
-        else:
-            answers.append(score(design.blocks[screen.block], asked, data))
+def read_answers(
+    design: Design,
+    screen: Screen,
+    row: Row,
+    sent: Sent,
+    excused: Collection[str] = (),
+    part: Part | None = None,
+    known: Known | None = None,
+) -> list[Answer]:
+    """Give one answer for each field, in order, or raise InvalidAnswers. A field that is `excused` may be blank.
+
+    What was sent for a field that a condition skips is ignored. `known` has the answers to earlier pages.
+    """
+    answers, errors = try_answers(design, screen, row, sent, excused, part, known)
     if errors:
         raise InvalidAnswers(errors)
     return answers
+
+
+def try_answers(
+    design: Design,
+    screen: Screen,
+    row: Row,
+    sent: Sent,
+    excused: Collection[str],
+    part: Part | None,
+    known: Known | None,
+) -> tuple[list[Answer], dict[str, str]]:
+    """Give an answer for each field, which is blank if it has an error, and the errors by the fields' names."""
+    sent, so_far = {name: cleaned(values) for name, values in sent.items()}, dict(known or {})
+    given = [(asked, asked.question.gather(asked.field, sent)) for asked in asked_on(design, screen, row, part)]
+    excused = {*excused, *(name for asked, values in given for name in asked.question.excuses(values))}
+    answers, errors, block = [], {}, design.blocks[screen.block]
+    for asked, values in given:
+        is_left_blank = not values and (asked.field.optional or asked.field.name in excused)
+        if asked.question.when and not holds(asked.question.when, so_far, asked.about):
+            answers.append(unasked(block, asked))
+        else:
+            try:
+                answers.append(score(block, asked, None if is_left_blank else asked.question.parse(asked, values)))
+            except Unusable as fault:
+                errors[asked.field.name] = str(fault)
+                answers.append(score(block, asked))
+        if design.has_conditions:
+            so_far |= recalled(asked, screen, answers[-1].answer)
+    return answers, errors
+
+
+def unasked(block: Block, asked: Asked) -> Answer:
+    return replace(score(block, asked), is_asked=False)
 
 
 def score(block: Block, asked: Asked, data: JsonValue = None) -> Answer:
@@ -78,6 +115,6 @@ def bonus_chances(design: Design, screen: Screen, row: Row) -> int:
     return sum(bool(question.right_answers(question.pay_key, row)) for question in questions)
 
 
-def _cleaned(values: Sequence[str]) -> list[str]:
+def cleaned(values: Sequence[str]) -> list[str]:
     """Browsers send every line break as CRLF, and PostgreSQL cannot store NUL."""
     return list(dict.fromkeys(v.replace("\r\n", "\n").replace("\x00", "\ufffd") for v in values if v.strip()))

@@ -2,17 +2,21 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 
 from annotation.engine.displays import DISPLAYS
 from annotation.engine.displays.markup import files_named_in
+from annotation.engine.flow.conditions import answers_named_in
 from annotation.engine.flow.page import Page, asked_on, stimuli_of
 from annotation.engine.media import Media, media_among
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
+from annotation.engine.spec.parts import Part
 from annotation.engine.spec.schema import Design
+from annotation.llm.backends import provider_of
+from studytext.matching import fold
 from studytext.placeholders import fill
 
 CONSENT, INSTRUCTIONS, DEBRIEF = "consent.md", "instructions.md", "debrief.md"
@@ -74,9 +78,26 @@ class Script:
         asked = (question for block in design.block if block.enabled for question in design.asked[block.name])
         cookie, sent_to_model = not design.shared_computers, any(question.is_sent_to_a_model for question in asked)
         disclosed = {"recorded": True, "audio_recorded": "audio" in design.items.display.values(), "cookie": cookie}
-        disclosed |= {"sent_to_model": sent_to_model, "may_withdraw": True}
+        disclosed |= {"sent_to_model": sent_to_model}
         facts, disclosures = (tuple(words[name] for name in each if each[name]) for each in (stated, disclosed))
+        disclosures += (*self._about_chats(), words["may_withdraw"])
         return Terms(facts, self.consent, words["recorded_title"], disclosures, words["time_limit"])
+
+    @cached_property
+    def providers(self) -> tuple[str, ...]:
+        """Who gets people's words in a chat. A scripted model sends them to nobody."""
+        chats = [chat for own in self.design.chats.values() for chat in own]
+        named = ((chat, provider_of(model)) for chat in chats for model in chat.models)
+        found = (chat.providers or name or self.words["talk_own_server"] for chat, name in named if name is not None)
+        return tuple(sorted(set(found)))
+
+    def _about_chats(self) -> list[str]:
+        chats, words = [chat for own in self.design.chats.values() for chat in own], self.words
+        sends_answers = any(answers_named_in(chat.system, chat.opening) for chat in chats)
+        sent = fill(words["talk_sent"], {"providers": ", ".join(self.providers)})
+        said: dict[str, object] = {sent: self.providers, words["talk_answers_sent"]: self.providers and sends_answers}
+        said |= {words["talk_scripted"]: any(chat.is_scripted for chat in chats), words["talk_may_stop"]: chats}
+        return [text for text, applies in said.items() if applies]
 
     @cached_property
     def consent_hash(self) -> str:
@@ -100,23 +121,44 @@ class Script:
     def debrief(self) -> str:
         return self.filled.get(DEBRIEF, "")
 
-    def page(self, screen: Screen, row: Row) -> Page:
-        """A screen's content, which does not depend on who sees it or when, and so is cached."""
-        key = screen, tuple(row.items())
+    @cached_property
+    def recalled(self) -> frozenset[str]:
+        """The folded names of the answers that a condition or a text depends on."""
+        design = self.design
+        texts = [text for name, text in self.texts.items() if name in self.pages_of_text]
+        texts += [part.text for parts in design.parts.values() for part in parts]
+        texts += [text for question in design.question for text in question.templates.values()]
+        tested = (name for when in design.conditions for name in when)
+        return frozenset([*map(fold, tested), *answers_named_in(*texts)])
+
+    def recalls(self, stored_as: str) -> bool:
+        """Whether anything depends on the answers with this stored name, or on those of its whole question."""
+        name = fold(stored_as)
+        return name in self.recalled or any(name.startswith(f"{whole}.") for whole in self.recalled)
+
+    @cached_property
+    def pages_of_text(self) -> set[str]:
+        """The files that people read after their consent."""
+        named = [arm.instructions for arm in self.design.arm] + [block.instructions for block in self.design.block]
+        return {INSTRUCTIONS, DEBRIEF, *filter(None, named)} & self.texts.keys()
+
+    def page(self, screen: Screen, row: Row, part: Part | None = None) -> Page:
+        """The content of a screen or of one part, before any earlier answer changes it. So it is cached."""
+        part = part or self.design.whole[screen.block]
+        key = screen, part.number, part.shown, len(part.questions), tuple(row.items())
         if (page := self._pages.get(key)) is None:
             if len(self._pages) >= MOST_CACHED_PAGES:
                 self._pages.clear()
-            page = self._pages[key] = self._make_page(screen, row)
+            page = self._pages[key] = self._make_page(screen, row, part)
         return page
 
-    def _make_page(self, screen: Screen, row: Row) -> Page:
-        block = self.design.blocks[screen.block]
-        stimuli = (DISPLAYS[one.display].prepare(one, row, self) for one in stimuli_of(self.design, screen, row))
-        return Page(
-            kind="trial" if block.shown else "survey",
-            text=(text := fill(block.text, self.facts)),
+    def _make_page(self, screen: Screen, row: Row, part: Part) -> Page:
+        block, shown = self.design.blocks[screen.block], stimuli_of(self.design, screen, row, part)
+        page = Page(
+            kind="chat" if part.is_chat else "trial" if part.shown or part.step or part.replies else "survey",
+            text=(text := fill(part.text, self.facts)),
             media=self.media_in(text),
-            play_to_end=block.play_to_end,
-            stimuli=tuple(stimuli),
-            fields=tuple(asked.field for asked in asked_on(self.design, screen, row)),
+            stimuli=tuple(DISPLAYS[one.display].prepare(one, row, self) for one in shown),
+            fields=tuple(asked.field for asked in asked_on(self.design, screen, row, part)),
         )
+        return replace(page, play_to_end=True) if block.play_to_end and page.clips else page

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from annotation.engine.planning.items import Groups, Item, Row, describe, grouped, select, values_of
 from annotation.engine.problems import Problem
-from annotation.engine.spec.schema import Design, Draw
+from annotation.engine.spec.blocks import Draw
+from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
 from studytext.matching import fold_value
 from studytext.wording import counted

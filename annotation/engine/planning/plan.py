@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from math import lcm
 from random import Random
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from annotation.engine.planning.cells import Cell
 from annotation.engine.planning.draws import pools_of
 from annotation.engine.planning.items import Item
 from annotation.engine.problems import DesignError, Problem
-from annotation.engine.spec.schema import Block, Design
+from annotation.engine.spec.blocks import Block
+from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
 from studytext.grouping import group_by
 from studytext.matching import fold_value
@@ -24,7 +26,8 @@ MAX_SCREENS = 10_000_000
 class Screen(NamedTuple):
     block: str
     item: str = ""  # Blank on a survey page.
-    rotation: int = 0  # By how many places the texts that it compares, or its options, are rotated.
+    # By how many places the texts that it compares, or its options, are rotated. With a chat, it picks the models.
+    rotation: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +104,7 @@ class _Planner:
         self.systems = {name: list(design.systems_in(name).values()) for name in design.blocks}
         self.with_options = {name: [q for q in asked if q.option_columns] for name, asked in design.asked.items()}
         self.rotations: Counter[tuple[object, ...]] = Counter()
+        self.lineups: dict[tuple[str, str], Iterator[int]] = {}
         for (cell, _), screens in kept.items():
             for screen in screens:
                 self._count(cell, screen)
@@ -115,7 +119,10 @@ class _Planner:
         parts = {}
         for block in blocks:
             keys = self._ordered(block, self._rows(block, cell, seen, rng), number, replicate - 1, rng)
-            parts[block.name] = self._rotated(cell, [Screen(block.name, key) for key in keys], rng)
+            if block.name in self.design.chats:
+                parts[block.name] = [Screen(block.name, key, self._lineup(block.name, cell.arm)) for key in keys]
+            else:
+                parts[block.name] = self._rotated(cell, [Screen(block.name, key) for key in keys], rng)
         for block in (block for block in blocks if block.mix_into in parts):
             host = parts[str(block.mix_into)]
             for screen in parts.pop(block.name):
@@ -148,6 +155,16 @@ class _Planner:
         if order == "shuffled":
             rng.shuffle(keys)
         return keys
+
+    def _lineup(self, block: str, arm: str) -> int:
+        """Number an arm's next chat in a block. Each round is shuffled, and new rounds follow those that were kept."""
+        if (block, arm) not in self.lineups:
+            size = max(len(chat.models) for chat in self.design.chats[block]) or 1
+            used = [one.rotation for screens in self.kept.values() for one in screens if one.block == block]
+            rng = Random(f"{self.design.seed}/{block}/{arm}/{len(used)}")
+            starts = count((max(used, default=-1) // size + 1) * size, size)
+            self.lineups[block, arm] = (start + place for start in starts for place in rng.sample(range(size), size))
+        return next(self.lineups[block, arm])
 
     def _rotated(self, cell: Cell, screens: list[Screen], rng: Random) -> list[Screen]:
         """Give each screen the rotation that is rarest for its item, its systems, this person, and then the study."""

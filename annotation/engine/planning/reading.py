@@ -8,6 +8,7 @@ from typing import Any
 from annotation.engine.folder import Folder
 from annotation.engine.planning.sources import SOURCES, NoItems
 from annotation.engine.problems import DesignError, Findings, nearest
+from annotation.engine.questions.chat import AUTHORS, REPLIES, Chat
 from annotation.engine.spec import studyfile
 from annotation.engine.spec.schema import Design
 from annotation.engine.tables import USUAL, Saved, Table, nested
@@ -36,26 +37,46 @@ def read_study(folder: Folder, findings: Findings) -> tuple[Design, Tables, Sequ
     known = [column for table in tables.values() for column in (*table.columns, *nested.paths_of(table))]
     design = studyfile.read_settings(Design, raw, known or None, findings)
     # A misspelt path has now been corrected in `raw`, so that the checks after this one can run.
-    return _with_survey_defaults(design), _with_named_fields(tables, raw) if findings.errors else tables, rows
+    design = _with_default_blocks(_with_compared_replies(design))
+    return design, _with_named_fields(tables, raw) if findings.errors else tables, rows
 
 
-def _with_survey_defaults(design: Design) -> Design:
-    """A study that shows no item has all its blocks but checks analysed, and taken by models, unless it names some."""
-    if design.items.file or any(block.shown for block in design.block):
-        return design
-    blocks = tuple(block.name for block in design.block if not block.check)
-    analysis = design.analysis.model_copy(
-        update={"blocks": design.analysis.blocks or blocks, "resample": "participants"}
+def _with_compared_replies(design: Design) -> Design:
+    """Have each question that compares texts, and names none, compare the replies of a chat before it."""
+    sizes: dict[str, int] = {}
+    for asked in (design.asked[block.name] for block in design.block):
+        size = 0
+        for question in asked:
+            size = question.at_once if isinstance(question, Chat) else size
+            if size and question.compares_texts and not question.compares:
+                sizes[question.name] = size
+    questions = (
+        one.changed(columns=REPLIES[:count], systems=AUTHORS[:count]) if (count := sizes.get(one.name)) else one
+        for one in design.question
     )
-    models = design.models.model_copy(update={"blocks": design.models.blocks or blocks})
-    return design.model_copy(update={"analysis": analysis, "models": models})
+    return design.changed(question=tuple(questions))
+
+
+def _with_default_blocks(design: Design) -> Design:
+    """Name the blocks that are analysed, and taken by models, where those are not just the ones that show items.
+
+    A study that shows no item has all but its checks. A chat is analysed even with no item, and no model takes it.
+    """
+    is_survey = not (design.items.file or any(block.shown for block in design.block))
+    if not (is_survey or design.chats):
+        return design
+    blocks = tuple(b.name for b in design.block if not b.check and (is_survey or b.shown or b.name in design.chats))
+    analysis = design.analysis.changed(blocks=design.analysis.blocks or blocks)
+    models = design.models.changed(blocks=design.models.blocks or tuple(b for b in blocks if b not in design.chats))
+    return design.changed(analysis=analysis.changed(resample="participants") if is_survey else analysis, models=models)
 
 
 def read_tables(folder: Folder, raw: dict[str, Any], findings: Findings) -> tuple[Tables, Sequence[Any]]:
     """All of the tables or none, and the rows that a source read. A shared column takes its first spelling."""
     tables, spellings, failures = {}, dict[str, str](), len(findings.errors)
     source = next((source for name, source in SOURCES.items() if name in raw), None)
-    shown = [name for block in _blocks(raw) for name in _texts_in(_setting(block, "show"))]
+    steps = [step for block in _blocks(raw) if isinstance(block, dict) for step in _entries(block.get("step"))]
+    shown = [name for one in (*_blocks(raw), *steps) for name in _texts_in(_setting(one, "show"))]
     inputs: Sequence[Any] = ()
     for index, (name, saved) in enumerate(_table_files(raw).items()):
         with collecting(findings):
@@ -113,7 +134,11 @@ def _setting(section: Any, name: str) -> Any:
 
 
 def _blocks(raw: dict[str, Any]) -> list[Any]:
-    return blocks if isinstance(blocks := _setting(raw, "block"), list) else []
+    return _entries(_setting(raw, "block"))
+
+
+def _entries(setting: Any) -> list[Any]:
+    return setting if isinstance(setting, list) else []
 
 
 def _table_files(raw: dict[str, Any]) -> dict[str, Saved]:

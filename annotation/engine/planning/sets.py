@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 from math import comb
-from typing import Any, TypeVar, cast
 
 from annotation.engine.planning.items import (
     Item,
@@ -24,18 +23,17 @@ from annotation.engine.planning.items import (
 from annotation.engine.planning.meetings import Members, draw_sets
 from annotation.engine.problems import Findings, quoted
 from annotation.engine.questions import Question
-from annotation.engine.spec.schema import Block, Design, Sets
+from annotation.engine.spec.blocks import Block
+from annotation.engine.spec.schema import Design, Sets
 from annotation.engine.spec.studyfile import NAME, check_known
 from annotation.engine.tables.table import refusal
 from studytext.grouping import group_by
 from studytext.matching import fold, fold_value
-from studytext.values import Section
 from studytext.wording import counted
 
 PLACE = f"{NAME}, items, sets"
 MOST_SETS = 200_000
 KEY = "set-"
-S = TypeVar("S", bound=Section)
 
 
 class Outputs:
@@ -76,7 +74,7 @@ class Outputs:
             "question": tuple(map(self._question, design.question)),
             "block": blocks,
         }
-        return _changed(design, changes)
+        return design.changed(**changes)
 
     def items(self, earlier: Iterable[Item] = ()) -> list[Item]:
         """Make the sets. Those in `earlier` stay if their outputs are still there, so an edit redraws no others."""
@@ -237,21 +235,14 @@ class Outputs:
     def _block(self, block: Block) -> Block:
         if not self._shows_sets(block):
             return block
-        changes = {"show": self._numbered(block.show), "captions": self._by_column(block.captions)}
-        return _changed(block, changes)
+        steps = tuple(step.changed(show=self._numbered(step.show)) for step in block.step)
+        return block.changed(show=self._numbered(block.show), captions=self._by_column(block.captions), step=steps)
 
     def _question(self, question: Question) -> Question:
         if not _is_about_sets(question):
             return question
         changes = {"columns": self._numbered([self.sets.text]), "systems": self._numbered([self.of])}
-        return _changed(question, changes)
-
-
-def _changed(section: S, changes: Mapping[str, Any]) -> S:
-    """Copy a section without what it has cached, which `model_copy` would keep."""
-    settings = {name: getattr(section, name) for name in type(section).model_fields}
-    kind: Any = type(section)
-    return cast(S, kind.model_construct(section.model_fields_set, **{**settings, **changes}))
+        return question.changed(**changes)
 
 
 def _is_about_sets(question: Question) -> bool:

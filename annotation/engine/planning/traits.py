@@ -6,6 +6,7 @@ from analysis.data import traits
 from analysis.data.traits import Json
 from annotation.engine.planning.sources import SOURCES
 from annotation.engine.questions import Question
+from annotation.engine.questions.chat import REPLIES
 from annotation.engine.spec.schema import Sets
 
 
@@ -23,6 +24,7 @@ def with_traits(about: Json) -> Json:
             about_texts.setdefault(entry["name"], _about_texts(entry, design))
     for entry in about.get("earlier_questions", ()):
         settings[entry["name"]] = {key: entry[key] for key in entry if key != "asked_as"} | {"name": entry["asked_as"]}
+    about_texts |= {name: about_texts[name] | {"names_systems": True} for name in about.get("about_models", ())}
     questions = [
         _traits(Question.model_validate(entry)) | about_texts.get(entry["name"], {}) | {"name": name}
         for name, entry in settings.items()
@@ -40,6 +42,8 @@ def _about_texts(entry: Json, design: Json) -> Json:
     if not (each := entry.get("each")):
         return {"names_systems": bool(entry.get("systems"))}
     if host := next((other for other in design["question"] if other["name"] == each), None):
+        if at_once := host.get("at_once"):
+            return {"asked_for": REPLIES[:at_once], "names_systems": at_once > 1 or len(host["models"]) > 1}
         return {"asked_for": host.get("columns", ()), "names_systems": bool(host.get("systems"))}
     sets = Sets.model_validate(design["items"]["sets"])
     return {"asked_for": sets.each(sets.text), "names_systems": True}

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
@@ -16,7 +17,7 @@ from annotation.engine.questions.keys import AnyKey, Key, UnknownAnswer, as_cell
 from annotation.llm.exchange import Message
 from annotation.llm.reasoning import without_thinking
 from studytext.matching import fold, is_among, same_value
-from studytext.values import Label, Lowered, Name, Section, Text
+from studytext.values import Condition, Label, Lowered, Name, Section, Text
 from studytext.wording import listed
 
 KINDS: dict[str, type["Question"]] = {}
@@ -26,8 +27,8 @@ Level = Literal["nominal", "ordinal", "interval", "ranking", "spans"]
 Each = Annotated[
     Name | None,
     pydantic.Field(
-        description="A question that compares texts, or the `text` of [sets](systems.md). Asks this for each of those "
-        "texts, stored as `NAME.COLUMN`."
+        description="A question that compares texts, a [chat](chat.md), or the `text` of [sets](systems.md). Asks this "
+        "for each of those texts, stored as `NAME.COLUMN`."
     ),
 ]
 
@@ -68,6 +69,7 @@ class Field:
     min_length: int = 0
     settings: tuple[tuple[str, Hashable], ...] = ()  # Anything else that its template or prompt shows, by name.
     group: str = ""  # Fields with the same group are put to a model in one request.
+    when: tuple[tuple[str, tuple[str, ...]], ...] = ()  # Earlier fields of its page, and the values that it needs.
 
     def setting(self, name: str) -> Any:
         return dict(self.settings).get(name)
@@ -146,7 +148,7 @@ class Question(Section):
     can_be_imported: ClassVar[bool] = False
     is_sent_to_a_model: ClassVar[bool] = False  # Whether a model reads what people answer, which they are told.
     parts: ClassVar[Mapping[str, Level | None]] = {}  # If it is asked as several questions, stored as NAME.PART.
-    unseen: ClassVar[set[str]] = {"gold", "keys", "optional"}  # An edit to these leaves it the same question.
+    unseen: ClassVar[set[str]] = {"gold", "keys", "optional", "when"}  # An edit to these leaves it the same question.
 
     name: Name
     """Its name in the export."""
@@ -162,6 +164,8 @@ class Question(Section):
     """Its [answer key](questions.md#answer-keys): the right answer, or the column that holds it."""
     keys: dict[Name, AnyKey] = {}
     """Further [answer keys](questions.md#answer-keys), by name. A block chooses one with `score`."""
+    when: Condition = {}
+    """Asks it only if [earlier answers](steps.md#conditions) are among these, as `{ understood = ["Yes"] }`."""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -227,6 +231,11 @@ class Question(Section):
         """The item's columns that its form shows."""
         return (*self.option_columns, *filter(None, [self.works_on]))
 
+    @property
+    def depends_on_screen(self) -> bool:
+        """Whether an answer's cell differs from the words that the person saw."""
+        return bool(self.compares or self.option_columns or self.takes_many or self.level == "spans")
+
     def orders(self, row: Mapping[str, str]) -> int:
         """Count the rotations of its texts or options that the plan must balance. 0 if their order is fixed."""
         return len(self.compares)
@@ -245,6 +254,11 @@ class Question(Section):
     def grid(self) -> Mapping[str, str]:
         """The label of each row for which it is asked, by name. The answers are stored as NAME.ROW."""
         return {}
+
+    @property
+    def templates(self) -> Mapping[str, str]:
+        """Its texts in which `{answer.NAME}` is filled, by setting."""
+        return {"label": self.label, "help": self.help} | {f"rows, {name}": text for name, text in self.grid.items()}
 
     @property
     def ends(self) -> tuple[float, float] | None:
@@ -397,6 +411,14 @@ class Question(Section):
         """Choosing many needs exactly the key's set. Otherwise any one of the key's answers will do."""
         expected, chosen = set(map(fold, right)), set(map(fold, given))
         return chosen == expected if self.takes_many else bool(chosen & expected)
+
+    def meets(self, wanted: Sequence[str], cell: str) -> bool:
+        """Whether an answer is one of those that a condition names. Of several ticked options, any one will do."""
+        named: list[str] = []
+        for value in wanted:
+            with suppress(UnknownAnswer):  # An earlier wave's question may have been edited.
+                named += self.spell(value)
+        return any(self.is_right([one], [given]) for one in named for given in self.answers_in(cell))
 
     # Models and simulated participants. Each gives the values that a browser would send.
 

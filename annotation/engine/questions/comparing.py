@@ -21,8 +21,8 @@ class Comparing(Question):
     unseen = Question.unseen | {"systems"}
 
     columns: Columns = ()
-    """The shown columns that it compares, at most 9. By default a [set's](systems.md) texts. Sides are balanced for
-    each item, then for each system, and then for each person."""
+    """The shown columns that it compares, at most 9. By default a [set's](systems.md) texts, or the replies of a
+    [chat](chat.md) before it. Sides are balanced for each item, then for each system, and then for each person."""
     caption: Label | None = None
     """What it calls each text, before its letter. By default "Text"."""
     systems: Columns = ()

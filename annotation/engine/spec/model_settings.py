@@ -1,4 +1,4 @@
-"""The `[models]` section of `study.toml`: how a model takes the study. No person sees any of it."""
+"""The `[models]` section of `study.toml`: how a model takes the study, and what models cost. No person sees it."""
 
 from decimal import Decimal
 from typing import Annotated, Literal
@@ -22,7 +22,7 @@ class Models(Section):
     """The system prompt."""
     blocks: Names = ()
     """The blocks that models take. By default those that show items and are not checks, and in a
-    survey all but checks."""
+    survey all but checks. A model takes no block that has a chat."""
     instructions: bool = True
     """Whether the model reads the instructions that people read."""
     question: bool = True
@@ -47,3 +47,11 @@ class Models(Section):
     """Sent to the API as they are, such as `{ reasoning_effort = "low" }`."""
     prices: dict[Label, Prices] = {}
     """Prices for each model's name. Without them, cost is shown in tokens."""
+    chat_budget: Annotated[Decimal, Field(gt=0, le=1_000_000, decimal_places=2)] | None = None
+    """The most US dollars that [live chats](chat.md#the-cap-on-cost) may cost. It needs `prices`. By default, what
+    the launched places would cost if every message and reply were as long as it may be."""
+    chat_tokens: Count | None = None
+    """The same cap in tokens, for models with no `prices`."""
+
+    def prices_of(self, model: str) -> Prices | None:
+        return self.prices.get(model) or self.prices.get(model.partition(":")[2])

@@ -6,7 +6,9 @@ from pathlib import Path
 
 TRANSLATIONS = Path(__file__).with_name("translations")
 _FOLDERS = [TRANSLATIONS]
-ONLY_WITH: dict[str, str] = {}  # For a phrase that only some studies show, the section that those have.
+# For a phrase that only some studies show, the section or the trait of the design that those have.
+ONLY_WITH = dict.fromkeys(("begin_title", "begin", "only_if", "hidden_answer"), "responds")
+ONLY_WITH |= dict.fromkeys(("wait", "wait_over", "too_soon"), "has_waits")
 
 PHRASES = {
     "about_minutes": "About {minutes} min",
@@ -90,6 +92,57 @@ PHRASES = {
     "chat_user": "User",
     "chat_assistant": "Assistant",
     "chat_tool": "Tool",
+    "begin_title": "Ready to start?",
+    "begin": "Press the button when you are ready.",
+    "only_if": "Answer this only if you answered {answers} to “{question}”",
+    "hidden_answer": "[your earlier answer]",
+    "wait": "You can continue in {seconds} s.",
+    "wait_over": "You can continue now.",
+    "too_soon": "Nothing on this page is saved yet. Please stay on it a little longer, and then continue.",
+    "talk_title": "Conversation",
+    "talk_side": "Assistant",
+    "talk_you": "You",
+    "talk_message": "Your message",
+    "talk_send": "Send",
+    "talk_keys": "Enter sends it. Shift and Enter start a new line.",
+    "talk_finish": "End the conversation",
+    "talk_needed": "Messages to send before you can end the conversation: {count}.",
+    "talk_left": "Messages that you can still send: {count}.",
+    "talk_over": "You have sent the last message that this conversation allows.",
+    "talk_write": "Please write a message.",
+    "talk_writing": "The reply is being written. This wait does not count towards your time.",
+    "talk_retrying": "No usable reply came, so we are trying again. Your message is saved.",
+    "talk_wait": "This is not sent yet. Please wait for the reply, and then send it.",
+    "talk_not_sent": "This conversation has moved on in another window, so your latest message was not sent.",
+    "talk_check": "Look for the reply",
+    "talk_cut_off": "The reply reached its longest allowed length.",
+    "talk_followed": "The conversation goes on from this reply.",
+    "talk_report": "Report a reply and stop",
+    "talk_report_about": (
+        "If a reply is offensive or harmful, or upsets you, you can stop here. That ends the study for you, and you "
+        "are paid in full."
+    ),
+    "talk_report_which": "Which reply?",
+    "talk_report_why": "What was wrong with it?",
+    "talk_report_send": "Report it and stop",
+    "talk_reported": "We are sorry about that reply, and a researcher will read your report. You are paid in full.",
+    "talk_failed": (
+        "The conversation cannot go on, because of a fault on our side. That ends the study for you, and you are paid "
+        "in full."
+    ),
+    "talk_private_title": "Please use your first browser",
+    "talk_private": (
+        "This page shows your conversation, which an id alone does not open. Open the study in the browser where you "
+        "started it, or use the private link that you got then."
+    ),
+    "talk_scripted": "The replies in this conversation are scripted. No language model writes them.",
+    "talk_sent": (
+        "What you write in the conversation is stored, and is sent without your id to a language model. It is run by: "
+        "{providers}. Please write nothing that could identify you. Withdrawing does not erase what was already sent."
+    ),
+    "talk_answers_sent": "The model is also sent some of your earlier answers.",
+    "talk_own_server": "the researchers, on their own server",
+    "talk_may_stop": "A reply can be wrong or offensive. You can report one and stop, and you are then paid in full.",
     "image_alt": "The image for this question",
     "image_enlarge": "Enlarge the image",
     "image_close": "Close",

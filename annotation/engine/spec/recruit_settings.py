@@ -176,6 +176,15 @@ PRESETS = {
 }
 
 
+class Follows(Section):
+    """Makes the study a [follow-up](waves.md), which admits only those who finished an earlier one."""
+
+    study: Annotated[Label, Lowered]
+    """The earlier study's slug."""
+    after_days: Annotated[float, Field(ge=0, le=3_650)] = 0
+    """How long after finishing it each person may start."""
+
+
 class Recruit(Section):
     preset: Annotated[Literal["us-high-approval", "english-graduates", "health-graduates"] | None, Lowered] = None
     """A [set of conditions](recruiting.md#recruit). A setting written beside it replaces the preset's."""
@@ -233,6 +242,8 @@ class Recruit(Section):
     """Where a link's last page leads someone who is screened out. `{id}` and `{code}` are filled in."""
     redirect_seconds: Annotated[int, Field(ge=0, le=600)] | None = None
     """Leave the last page without a click after so many seconds. Allow time to read the debrief."""
+    follows: Follows | None = None
+    """Admits only [an earlier study's finishers](waves.md), as `{ study = "wave-1", after_days = 10 }`."""
 
     @property
     def targeting(self) -> Targeting:

@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StrictBool
+from pydantic import Field
 from pydantic.fields import FieldInfo
 
 from analysis.data.plan import Analysis
 from annotation.engine.questions import AnyQuestion, Question
 from annotation.engine.questions.base import SIDES
+from annotation.engine.questions.chat import Chat
+from annotation.engine.spec.blocks import Block
 from annotation.engine.spec.model_settings import Models
+from annotation.engine.spec.parts import Part, is_about_replies, parts_of
 from annotation.engine.spec.phrases import PHRASES, translated
 from annotation.engine.spec.recruit_settings import Pay, Recruit
 from studytext.values import (
@@ -22,7 +25,6 @@ from studytext.values import (
     Lowered,
     Minutes,
     Name,
-    Names,
     Section,
     TableFile,
     Text,
@@ -98,77 +100,6 @@ class Arm(Section):
     """A Markdown file, in place of `instructions.md`."""
 
 
-class Draw(TableFile):
-    take: Count
-    """How many rows to draw."""
-    file: Label | None = None
-    """A table to draw from, in place of the items."""
-    id: Column | None = None
-    """The column of ids in that `file`."""
-    where: dict[Column, Texts] = {}
-    """Draws only rows with these values."""
-    match: Columns = ()
-    """Draws only rows that equal the person's cell in these columns."""
-    prefer: Columns = ()
-    """As `match`, but draws any row if too few are equal."""
-    same: Columns = ()
-    """Draws rows that equal one another in these columns."""
-    differ: Columns = ()
-    """Draws only rows that have another value than the cell in these columns."""
-    unseen: Columns = ()
-    """Draws only rows whose values in these columns the person meets nowhere else."""
-    balance: Column | None = None
-    """Draws each value of this column equally often, to within one."""
-
-
-class Block(Section):
-    name: Name
-    """Its name in the export."""
-    enabled: bool = True
-    """`false` switches it off."""
-    arms: Names = ()
-    """The arms that get this block. By default all."""
-    instructions: Label | None = None
-    """A Markdown file, shown before its first screen."""
-    text: Text = ""
-    """Markdown at the top of each screen."""
-    show: Columns = ()
-    """The columns to show. No other reaches a browser or a model. A key's column is refused here."""
-    disclose: Columns = ()
-    """Key columns to show on purpose."""
-    captions: dict[Column, Label] = {}
-    """A caption for a shown column, as `{ column = "Caption" }`."""
-    ask: Names = ()
-    """Its questions, in order. By default those that no other block names."""
-    draw: Draw | None = None
-    """[Draws](study-file.md#draws) the block's rows for each slot, in place of the cell's items."""
-    order: Annotated[Literal["file", "shuffled", "latin"] | None, Lowered] = None
-    """`"file"`, `"shuffled"`, or `"latin"`: a Williams design, which balances positions and neighbours over a full
-    cycle of people. By default shuffled with `draw` or `items_per_person`, and otherwise as in the file."""
-    score: Name = "gold"
-    """The key behind `correct`, reveals and checks."""
-    reveal: Annotated[StrictBool | Names, Field(union_mode="left_to_right")] = False
-    """`true`, or a list of arms: says right or wrong once each answer is stored."""
-    check: Annotated[Literal["screener", "comprehension", "attention"] | None, Lowered] = None
-    """Makes it a [check](study-file.md#checks): `"screener"`, `"comprehension"` or `"attention"`."""
-    tries: Annotated[int, Field(ge=1, le=5)] = 2
-    """How often a comprehension check is shown in all, from 1 to 5."""
-    mix_into: Name | None = None
-    """Another block. This block's screens go at random places among that block's, but never first."""
-    play_to_end: bool = False
-    """Whether each clip must be [heard to its end](displays.md#audio) before the screen can be answered."""
-
-    @cached_property
-    def shown(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.show + self.disclose))
-
-    def runs_in(self, arm: str) -> bool:
-        return self.enabled and (not self.arms or arm in self.arms)
-
-    def reveals_in(self, arm: str) -> bool:
-        return self.reveal if isinstance(self.reveal, bool) else arm in self.reveal
-
-
 class Design(Section):
     format: Literal[1]
     """The version of the file's format: `1`."""
@@ -233,14 +164,54 @@ class Design(Section):
         return {block.name: block for block in self.block}
 
     @cached_property
-    def asked(self) -> dict[str, tuple[Question, ...]]:
-        """Each block's questions. A block with no `ask` has those that no other block names."""
-        named = {name for block in self.block for name in block.ask}
+    def chats(self) -> dict[str, tuple[Chat, ...]]:
+        """The chats of each enabled block that has any."""
+        found = {name: tuple(q for q in asked if isinstance(q, Chat)) for name, asked in self.asked.items()}
+        return {name: chats for name, chats in found.items() if chats and self.blocks[name].enabled}
+
+    @cached_property
+    def parts(self) -> dict[str, tuple[Part, ...]]:
+        """Each block's pages for one item. A block that names no question has those that nothing else names."""
+        named = {name for block in self.block for name in block.named_in_ask}
+        named |= {name for question in self.question if isinstance(question, Chat) for name in question.after_each}
         rest = tuple(name for name in self.questions if name not in named)
+        return {block.name: parts_of(block, block.ask or rest, self.questions) for block in self.block}
+
+    @cached_property
+    def asked(self) -> dict[str, tuple[Question, ...]]:
+        """Each block's questions, on whichever of its pages."""
         return {
-            block.name: tuple(self.questions[name] for name in block.ask or rest if name in self.questions)
-            for block in self.block
+            name: tuple({question.name: question for part in parts for question in part.questions}.values())
+            for name, parts in self.parts.items()
         }
+
+    @cached_property
+    def whole(self) -> dict[str, Part]:
+        """Each block's parts taken together, as if they were one page."""
+        return {
+            name: Part(None, 0, block.shown, block.text, self.asked[name], replies=replies)
+            for name, block in self.blocks.items()
+            for replies in [max(part.replies for part in self.parts[name])]
+        }
+
+    @property
+    def has_waits(self) -> bool:
+        return any(part.min_seconds for parts in self.parts.values() for part in parts)
+
+    @cached_property
+    def conditions(self) -> list[Mapping[str, tuple[str, ...]]]:
+        """Every `when` of a block, a step or a question."""
+        found = [block.when for block in self.block] + [step.when for block in self.block for step in block.step]
+        return list(filter(None, found + [question.when for question in self.question]))
+
+    @cached_property
+    def has_conditions(self) -> bool:
+        return bool(self.conditions)
+
+    @cached_property
+    def responds(self) -> bool:
+        """Whether it has steps, conditions, a chat or an earlier wave."""
+        return bool(self.has_conditions or self.chats or self.recruit.follows or any(b.step for b in self.block))
 
     @cached_property
     def columns_seen(self) -> dict[str, tuple[str, ...]]:
@@ -264,8 +235,9 @@ class Design(Section):
         return self.time_limit_minutes or max(30, math.ceil(4 * self.minutes))
 
     def comparison_in(self, block: str) -> Question | None:
-        """Find the block's question that shows texts side by side, if it has one."""
-        return next((question for question in self.asked[block] if question.compares_texts), None)
+        """Find the block's question that shows an item's texts side by side, if it has one."""
+        comparing = (question for question in self.asked[block] if question.compares_texts)
+        return next((question for question in comparing if not is_about_replies(question, self.questions)), None)
 
     def compared_in(self, block: str) -> tuple[str, ...]:
         """List the columns that a block shows side by side: those that a question compares, or else a set's texts."""

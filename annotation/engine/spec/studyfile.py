@@ -40,6 +40,8 @@ REMEDIES: dict[str | int, str] = {
     "item": 'Write a section [item] with a line such as text = "Input.text".',
     "question": "Start each question with [[question]], in double brackets.",
     "block": "Start each block with [[block]], in double brackets.",
+    "when": 'Write when = { question = ["Answer"] }.',
+    "turns": "Write the fewest and the most messages, from 1 to 50, as turns = [2, 5].",
     "arm": "Start each arm with [[arm]], in double brackets.",
     "faster_than": 'Write "mean - sd" or a number of seconds.',
     "reveal": "Write true, false or a list of arms.",

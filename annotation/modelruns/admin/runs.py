@@ -17,12 +17,14 @@ from annotation.core.web import whole_number
 from annotation.llm.backends import how_to_name
 from annotation.modelruns import model_walk, run_costs, runs
 from annotation.models import Job, Run, Study, Version
+from annotation.money import chat_budget
 from annotation.studies.admin import jobs
 from annotation.studies.admin.actions import Section, StudyAction, add_section, refusals_on
 from annotation.studies.admin.filters import StudyFilter
 from annotation.studies.admin.records import RecordAdmin, column
 
 RUNS_IN_PANEL = 5
+COUNTED_NOW = (model_walk.PURPOSE, chat_budget.PURPOSE)
 
 
 class LimitsForm(forms.Form):
@@ -145,7 +147,7 @@ class RunAdmin(RecordAdmin):
     progress = column("progress", "job", jobs.meter, sorts=False)
 
     def detail(self, request: HttpRequest, row: Run) -> dict[str, Any]:
-        outcomes = model_walk.outcomes(row) if row.purpose == model_walk.PURPOSE else Counter(row.outcomes)
+        outcomes = runs.PURPOSES[row.purpose].outcomes(row) if row.purpose in COUNTED_NOW else Counter(row.outcomes)
         purpose, limits = runs.PURPOSES[row.purpose], {name: getattr(row, name) for name in LimitsForm.base_fields}
         facts = {
             "Purpose": row.purpose,

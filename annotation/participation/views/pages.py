@@ -14,6 +14,7 @@ from django.utils.html import escape
 from annotation.engine.displays.media import ADDRESS
 from annotation.engine.flow.page import Page
 from annotation.engine.flow.script import Script
+from annotation.engine.flow.talk import Talk
 from annotation.engine.platforms import Exit
 from annotation.engine.questions.base import Sent
 from annotation.engine.spec.phrases import FALLBACK_PHRASES, PHRASES
@@ -21,12 +22,13 @@ from annotation.models import Study
 from annotation.participation.views import media
 from annotation.participation.views.prose import Prose
 from annotation.participation.views.screens import Screens, asset, assets_of
+from annotation.participation.views.talking import talk_context
 from annotation.studies.version_cache import kept, script_of
 
 # What base.html asks for and many pages lack. Django takes several times as long over a name that is missing.
 BLANK = dict.fromkeys(
     ("url", "draft_key", "seen", "sides", "withdraw_url", "ask_url", "own_id", "styles", "scripts"), ""
-)
+) | dict.fromkeys(("talk", "is_waiting", "is_side_by_side", "marks_latest"), "")
 ADDRESSES = re.compile(ADDRESS.format("([0-9a-f]{64})"))
 
 
@@ -111,13 +113,20 @@ class StudyPages(Pages):
         context = {"page": page, "url": url, "notice": page.notice, "seen": seen}
         if page.kind == "done":
             context |= self.way_out(way or Exit(code=code)) | self._assets_in(debrief := self.script.debrief)
-            return self.render("participation/done.html", "done", debrief=self.prose.whole(debrief), **context)
+            return self.render(
+                "participation/done.html", "done", debrief=self.prose.whole(debrief, page.fills), **context
+            )
         context["done_so_far"] = page.progress - (page.kind != "reveal")
         if page.kind == "instructions":
-            context |= {"text": self.prose.titled(page.text), **self._assets_in(page.text)}
+            context |= {"text": self.prose.titled(page.text, page.fills), **self._assets_in(page.text)}
             return self.render("participation/instructions.html", page.kind, **context)
         template, content = self.screens.content(page, sent, errors)
         return self.render(template, page.kind, **context, **content)
+
+    def so_far(self, talk: Talk, url: str) -> str:
+        """Render only the turn that is being written, for the page's script."""
+        latest = talk_context(replace(talk, turns=talk.turns[-1:]), self.words) | {"talk": talk}
+        return self.render("participation/so_far.html", "chat", url=url, **latest)
 
     def withdraw(self, action: str, back: str, finished: bool) -> str:
         return self.render("participation/withdraw.html", "withdraw", action=action, back=back, finished=finished)

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from django.template.defaultfilters import linebreaksbr
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 from markdown_it.token import Token
@@ -10,7 +11,9 @@ from markdown_it.token import Token
 from annotation.engine.displays import DISPLAYS
 from annotation.engine.displays.markup import PROSE, as_link, file_of, prepare
 from annotation.engine.displays.media import media_context
+from annotation.engine.flow.conditions import Fills
 from annotation.engine.flow.script import Script
+from studytext.placeholders import fill
 
 
 class Titled(NamedTuple):
@@ -25,20 +28,26 @@ class Prose:
         self.script = script
         self.whole, self.titled = lru_cache(maxsize=256)(self._whole), lru_cache(maxsize=256)(self._titled)
 
-    def _whole(self, text: str) -> SafeString:
-        return self._html(PROSE.parse(text))
+    def _whole(self, text: str, fills: Fills = ()) -> SafeString:
+        return self._html(PROSE.parse(text), fills)
 
-    def _titled(self, text: str) -> Titled:
+    def _titled(self, text: str, fills: Fills = ()) -> Titled:
         """Render a text that is a whole page, as its opening `# Heading`, if it has one, and the rest."""
         tokens = PROSE.parse(text)
         if tokens and tokens[0].tag == "h1":
-            return Titled(self._html(tokens[1:2]), self._html(tokens[3:]))
-        return Titled(SafeString(), self._html(tokens))
+            return Titled(self._html(tokens[1:2], fills), self._html(tokens[3:], fills))
+        return Titled(SafeString(), self._html(tokens, fills))
 
-    def _html(self, tokens: list[Token]) -> SafeString:
+    def _html(self, tokens: list[Token], fills: Fills) -> SafeString:
+        """Earlier answers are filled in after the Markdown is read, so they stay text."""
         prepare(tokens, top_heading=2)
-        for image in (one for token in tokens for one in token.children or () if one.type == "image"):
-            image.type, image.content = "html_inline", self._shown(image)
+        for one in (one for token in tokens for one in token.children or [token]):
+            filled = fill(one.content, dict(fills)) if fills else one.content
+            if one.type == "text" and filled != one.content:
+                one.type, filled = "html_inline", linebreaksbr(filled)
+            one.content = filled
+            if one.type == "image":
+                one.type, one.content = "html_inline", self._shown(one)
         return SafeString(PROSE.renderer.render(tokens, PROSE.options, {}))
 
     def _shown(self, image: Token) -> str:

@@ -1,6 +1,7 @@
 """What a screen's template is given: its stimuli and its questions."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
@@ -18,10 +19,13 @@ from annotation.engine.flow.page import Page
 from annotation.engine.flow.script import Script
 from annotation.engine.media import Media
 from annotation.engine.questions.base import Field, Sent
+from annotation.engine.questions.chat import Chat
 from annotation.participation.views.prose import Prose
+from annotation.participation.views.talking import talk_context
 from studytext.placeholders import fill
 
 STIMULUS = '<div data-stimulus data-display="{}" dir="auto">{}</div>'
+CONDITIONS, COUNTDOWN = "participant/conditions.js", "participant/countdown.js"
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,11 @@ class Input:
     error: str
     notes: list[str]
     form: Mapping[str, Any]  # Whatever more its kind works out from what was typed.
+    condition: str = ""  # When to answer it, in words, if that depends on another field of the page.
+
+    @property
+    def when(self) -> str:
+        return json.dumps(self.field.when) if self.field.when else ""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -58,8 +67,21 @@ def inputs_of(
     for number, field in enumerate(fields, 1):
         values, error = list(sent.get(field.name, ())), errors.get(field.name, "")
         form = field.kind_class.form(field, sent)
-        inputs.append(Input(field, f"q{number}", values, error, _notes(field, words), form))
+        inputs.append(
+            Input(field, f"q{number}", values, error, _notes(field, words), form, _condition(field, fields, words))
+        )
     return inputs
+
+
+def _condition(field: Field, fields: Sequence[Field], words: Mapping[str, str]) -> str:
+    sentences = []
+    for name, wanted in field.when:
+        source = next(one for one in fields if one.name == name)
+        question = " ".join(filter(None, (source.label, source.part)))
+        sentences.append(
+            fill(words["only_if"], {"answers": " / ".join(f"“{one}”" for one in wanted), "question": question})
+        )
+    return " ".join(sentences)
 
 
 def render_inputs(inputs: Sequence[Input], words: Mapping[str, str]) -> SafeString:
@@ -89,17 +111,25 @@ class Screens:
         """The template's name, and its context. Only a trial uses a display's layout, and the assets for that."""
         shown = (DISPLAYS[stimulus.display] for stimulus in page.stimuli)
         displays = [display for display in shown if page.kind == "trial" or not display.layout]
-        elements = [*displays, *(field.kind_class for field in page.fields)]
+        elements = [*displays, *(field.kind_class for field in page.fields), *[Chat] * bool(page.talk)]
+        more = [CONDITIONS] * any(field.when for field in page.fields) + [COUNTDOWN] * bool(page.wait_seconds)
         stimuli = [(stimulus, render_stimulus(stimulus)) for stimulus in page.stimuli]
         shared = {
             "progress": fill(self.words["progress"], {"position": str(page.progress), "total": str(page.total)}),
-            "text": self.prose.whole(page.text),
-            "instructions": self.prose.titled(page.instructions).body,
+            "text": self.prose.whole(page.text, page.fills),
+            "instructions": self.prose.titled(page.instructions, page.fills).body,
             "errors": errors,
             "fault": errors and errors.get(""),  # One that is about no field.
             "stimuli": stimuli,
-            **assets_of([*page.media, *self.script.media_in(page.instructions)], elements),
+            **assets_of([*page.media, *self.script.media_in(page.instructions)], elements, more),
         }
+        if page.wait_seconds:
+            shared["countdown"] = fill(self.words["wait"], {"seconds": str(page.wait_seconds)})
+        if page.talk:
+            shared |= talk_context(page.talk, self.words)
+        if page.talk and page.kind == "chat":
+            typed = next(iter((sent or {}).get("message", ())), "")
+            return "participation/chat.html", shared | {"message": typed, "is_waiting": page.talk.is_waiting}
         if arranger := next((display for display in displays if display.layout), None):
             inputs = inputs_of(page.fields, self.words, sent or {}, errors or {})
             parts = ScreenParts(stimuli, inputs, partial(render_inputs, words=self.words))
@@ -123,10 +153,10 @@ def render_stimulus(stimulus: Stimulus) -> SafeString:
     return format_html(STIMULUS, stimulus.display, SafeString(inside))
 
 
-def assets_of(media: Iterable[Media], elements: Iterable[Any] = ()) -> dict[str, list[str]]:
+def assets_of(media: Iterable[Media], elements: Iterable[Any] = (), more: Iterable[str] = ()) -> dict[str, list[str]]:
     """List the styles and scripts for a page's displays and kinds of question, and for the media in its texts."""
     elements = [*elements, *(DISPLAYS[one.kind] for one in media)]
-    names = dict.fromkeys(name for element in elements for name in element.assets)
+    names = dict.fromkeys([*(name for element in elements for name in element.assets), *more])
     return {
         key: [asset(name) for name in names if name.endswith(end)]
         for key, end in (("styles", ".css"), ("scripts", ".js"))

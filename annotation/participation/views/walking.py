@@ -2,20 +2,25 @@
 
 import hashlib
 import logging
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 from django import db
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 
 from annotation.core.rate_limits import LocalRate
 from annotation.core.web import whole_number
-from annotation.engine.flow.answers import InvalidAnswers
+from annotation.engine.flow.answers import InvalidAnswers, cleaned
 from annotation.engine.flow.page import Page
 from annotation.engine.platforms import PLATFORMS, Arrival, Ending, Exit
-from annotation.models import Assignment, Participant, statements
-from annotation.participation import walk
+from annotation.engine.questions.base import Sent
+from annotation.engine.questions.text import LONGEST_ANSWER
+from annotation.models import Assignment, Message, Participant, statements
+from annotation.participation import chats, walk
+from annotation.participation.trials import Signals
 from annotation.participation.views import media
 from annotation.participation.views.pages import StudyPages
 from annotation.participation.views.responses import (
@@ -31,6 +36,9 @@ from studytext.placeholders import fill
 from studytext.platforms import LINK
 
 ENDINGS = ("done", "closed")
+POLLS = LocalRate(most=3_000, seconds=60)  # Of a page whose reply is awaited.
+# A platform's id, or one that this server made: at least 12 letters and digits in a row, with both among them.
+UNGUESSABLE = re.compile(r"(?=[^\W_]*\d)(?=[^\W_]*[^\W\d_])[^\W_]{12}")
 REPEATS = LocalRate(most=300, seconds=60)  # Of one person's page. Moving on is never limited.
 
 logger = logging.getLogger(__name__)
@@ -70,7 +78,8 @@ def walk_on(request: HttpRequest, token: str) -> HttpResponse:
 class AttemptView:
     """An attempt at its private address or, with `entry_url`, for someone who came back with only its id.
 
-    They can go on answering at the entry link. They see no earlier answer, and can only ask to withdraw.
+    They can go on answering at the entry link. They can only ask to withdraw, and are shown no earlier answer.
+    A page that repeats one, or shows a chat, does so only if the id cannot be guessed.
     """
 
     request: HttpRequest
@@ -91,21 +100,49 @@ class AttemptView:
         if media.is_asked_for(request):
             own = {} if assignment.state == Assignment.State.WITHDRAWN else pages.script.media_by_digest
             return media.send(request, own.get(request.GET[media.PARAMETER]))
-        if seconds := REPEATS.take((assignment.token, assignment.step, bool(self.entry_url))):
-            html = pages.unavailable(request, fill(pages.words["too_often"], {"most": str(REPEATS.most)}))
+        if self.entry_url and pages.script.design.chats and not self._is_private and walk.shows_chat(assignment):
+            return respond(pages.linking(ask_url=self.ask_url).message("closed", "talk_private"))
+        page = None if request.method == "POST" else self._current()
+        is_waiting = bool(page and page.talk and page.talk.is_waiting)
+        limit = POLLS if is_waiting else REPEATS
+        if seconds := limit.take((assignment.token, assignment.step, bool(self.entry_url))):
+            html = pages.unavailable(request, fill(pages.words["too_often"], {"most": str(limit.most)}))
             return respond(html, 429, {"Retry-After": str(seconds)})
-        if request.method == "POST":
-            return self._answer()
-        if request.method == "GET":
+        if page is None:
+            return self._report() if "_report" in request.POST else self._answer()
+        step, _, progress = request.GET.get("_since", "").partition(".")
+        if page.talk and is_waiting and step == str(page.step):
+            is_same = progress == page.talk.progress
+            return respond("" if is_same else pages.so_far(page.talk, self.url), 204 if is_same else 200)
+        if request.method == "GET" and not (page.talk or step):  # Looking for a reply is no reload.
             walk.note_reload(assignment)
-        return self.show(walk.current(assignment), seen=True)
+        return self.show(page, seen=not step)
+
+    @property
+    def _is_private(self) -> bool:
+        """Whether the id that they came back with is one that nobody could guess."""
+        return bool(UNGUESSABLE.search(self.assignment.participant.platform_id if self.assignment.participant else ""))
+
+    def _current(self) -> Page:
+        page = walk.current(self.assignment)
+        if page.talk and page.talk.waiting_since and timezone.now() - page.talk.waiting_since > chats.LONGEST_WAIT:
+            chats.give_up_waiting(self.assignment, walk.chat_so_far(self.assignment))
+            self.assignment.refresh_from_db()
+            return walk.current(self.assignment)
+        return page
+
+    def _report(self) -> HttpResponse:
+        form, said = self.request.POST, walk.chat_so_far(self.assignment)
+        if reply := next((one for one in said if one.side and f"{one.turn}{one.side}" == form["_report"]), None):
+            chats.report(self.assignment, reply, "".join(cleaned([form.get("_report_why", "")]))[:LONGEST_ANSWER])
+        return self.show(walk.current(self.assignment))
 
     def _answer(self) -> HttpResponse:
         form, assignment = self.request.POST, self.assignment
         step, sent, before = whole_number(form.get("_step")), dict(form.lists()), dict(vars(assignment))
         is_current = step == assignment.step
-        counts = {name: whole_number(form.get(f"_{name}")) for name in walk.Signals._fields if name != "plays"}
-        signals = walk.Signals(plays=[whole_number(times) for times in form.getlist("_plays")], **counts)
+        counts = {name: whole_number(form.get(f"_{name}")) for name in Signals._fields if name != "plays"}
+        signals = Signals(plays=[whole_number(times) for times in form.getlist("_plays")], **counts)
         try:
             page = walk.submit(assignment, -1 if step is None else step, sent, signals)
         except InvalidAnswers as invalid:
@@ -118,15 +155,32 @@ class AttemptView:
             page = replace(walk.current(assignment), notice=self.pages.words["server_error"])
             return self.show(page, status=503, seen=True, sent=sent)
         just_answered = is_current and not page.notice
+        if self._was_not_sent(step, sent):
+            return self.show(replace(page, notice=self.pages.words["talk_not_sent"]), seen=True, sent=sent)
         if "_retry" in form:
             # An earlier try may have arrived and lost only its reply. That is no second answer, and needs no notice.
             return self.show(walk.current(assignment), just_answered=just_answered)
         return self.show(page, just_answered=just_answered, seen=not is_current)
 
+    def _was_not_sent(self, step: int | None, sent: Sent) -> bool:
+        """Whether a message lost to another tab's. A second press of the same one needs no notice."""
+        typed = cleaned(sent.get("message", ()))
+        if not (typed and script_of(self.assignment.version_id).design.chats) or "finish" in sent:
+            return False
+        steps = walk.state_of(self.assignment).steps
+        if step is None or step >= len(steps) or steps[step].kind != "chat":
+            return False
+        turn = {"screen": steps[step].screen, "turn": steps[step].turn + 1}
+        return not statements.count(Message, assignment=self.assignment.pk, side="", text=typed[0], **turn)
+
     def show(self, page: Page, status: int = 200, just_answered: bool = False, **state: Any) -> HttpResponse:
         assignment, pages = self.assignment, self.pages.linking(**self._links(page))
         if self.entry_url and page.verdicts and not just_answered:
             page = replace(page, verdicts=(), notice=pages.words["already_answered"])
+        if self.entry_url and pages.script.recalled and not self._is_private:
+            page = walk.with_answers_hidden(assignment, page)
+        if self.entry_url and page.talk and not self._is_private:
+            return respond(pages.message("closed", "talk_private"))
         way = exit_of(assignment) if page.kind in ENDINGS else None
         if way and assignment.state == Assignment.State.WITHDRAWN:
             html = pages.withdrawn(self.url, way, bool(assignment.finished_at))

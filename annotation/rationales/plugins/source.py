@@ -60,7 +60,7 @@ FEEDBACK_PHRASES = {
 def check_rationales(design: Design, findings: Findings) -> None:
     for block in design.block:
         if rationales_of(design) and not (block.draw and block.draw.file):
-            for key in sorted({"answer", "answers"}.intersection(block.show).difference(block.disclose)):
+            for key in sorted({"answer", "answers"}.intersection(block.named_in_show).difference(block.disclose)):
                 remedy = f'Take it out, or to show it on purpose add disclose = ["{key}"].'
                 findings.error(f'{NAME}, block "{block.name}", show', f'"{key}" is the reference answer', remedy)
     if not (settings := rationales_of(design)):

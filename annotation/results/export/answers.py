@@ -14,12 +14,18 @@ from annotation.results.export.table import AsTime, Column, Fields, Table, Value
 from annotation.studies.edits.rescoring import Reading
 
 BLOCK = Column("block", "string", "The block that the screen belongs to.")
-POSITION = Column("position", "integer", "The screen's place in the attempt, from 1. Each try has its own.")
+POSITION = Column(
+    "position",
+    "integer",
+    "The page's place in the attempt, from 1. Each try and step has its own. A skipped one has the one before.",
+)
 ITEM = Column("item", "string", "The item's id, as text. Blank on a screen with no item.")
 QUESTION = Column("question", "string", "The question's name, then its grid row and the column rated, after dots.")
 VALUE = Column("value", "number", "A rating's number, a rank, or the summed weights of spans. Blank off the scale.")
 SYSTEM = Column(
-    "system", "string", "The system that a rank or a rating is about, or if none is named, the text's column."
+    "system",
+    "string",
+    "The system that a rank or a rating is about, or if none is named, the text's column. After a chat, its model.",
 )
 SAME_ITEM = Column(
     "same_item",
@@ -69,7 +75,7 @@ def _design_columns(snapshot: Snapshot) -> Iterator[Column]:
 
 RESPONSES = Table(
     "responses.csv",
-    "One row for each question on each answered screen, by attempt and then by position. "
+    "One row for each question on each page that was answered or skipped, by attempt and then by position. "
     "A ranking has one for each text.",
     [
         *(who.STUDY, who.VERSION, who.PARTICIPANT, who.KIND, who.MODEL, BLOCK, POSITION, ITEM, QUESTION),
@@ -123,6 +129,8 @@ RESPONSES = Table(
             "played_to_end", "integer", "1 if every clip was heard in full, and 0 if not. Blank without JavaScript."
         ),
         Column("lengths", "string", "Where systems are compared, a JSON array of each text's characters, as in sides."),
+        Column("step", "integer", "The page's step within its block, from 1. Blank in a block with no steps."),
+        Column("turn", "integer", "For a question that follows each turn of a chat, that turn."),
     ],
     design_columns=_design_columns,
     lines=_responses,

@@ -1,8 +1,9 @@
 """datapackage.json: what each column means, and all that a report needs to know of the study."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from itertools import dropwhile
 from typing import Any
 
 from django.db.models import Count, Min
@@ -86,10 +87,19 @@ def describe_study(snapshot: Snapshot) -> Json:
         "current_version": study.version.number,
         "versions": [_version(snapshot, version, frozen) for version in snapshot.versions.values()],
         "recruitments": list(study.recruitments.order_by("pk").values("recruiter", "places", "state", "eligibility")),
+        "about_models": sorted({name for design in snapshot.designs.values() for name in _about_models(design)}),
         "frozen_plan": _plan(plans[0]) if plans else None,
         "deviations": [_plan(plan) for plan in plans[1:]],
         **describe_history(snapshot.readings.history, _finished_before(snapshot)),
     }
+
+
+def _about_models(design: Design) -> Iterator[str]:
+    """Name the questions that follow a chat with one of several models. Their `system` is that model."""
+    for block, chats in design.chats.items():
+        if chats[0].at_once == 1 and len({model for chat in chats for model in chat.models}) > 1:
+            later = dropwhile(lambda part: not part.chat, design.parts[block])
+            yield from (question.name for part in later if not part.is_chat for question in part.questions)
 
 
 def _finished_before(snapshot: Snapshot) -> dict[int, int]:

@@ -32,7 +32,7 @@ RUNS = Table(
     "One row for each model's work on a version of the study.",
     [
         RUN,
-        Column("purpose", "string", "What the model did: runmodel, generate, revise or judge."),
+        Column("purpose", "string", "What the model did: runmodel, chat, generate, revise or judge."),
         MODEL,
         Column("served_models", "string", 'The names that the server gave for the model, joined by "; ".'),
         Column("state", "string", "queued, running, done, failed, cancelled, or open for a run that has no end."),

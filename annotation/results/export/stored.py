@@ -58,6 +58,9 @@ class Stored(NamedTuple):
     data: str | None
     plays: str | None
     played_to_end: int | None
+    step: int | None
+    turn: int | None
+    replies: str | None
     call: int | None = None
     served_model: str | None = None
     reply: str | None = None
@@ -70,7 +73,8 @@ def packed(snapshot: Snapshot) -> Cast:
     signals = (AsBit("earns_bonus"), "trial__reloads", "trial__tab_leaves", "trial__pasted_chars")
     nested = (Cast(field, TextField()) for field in ("trial__sides", "data", "trial__plays"))
     call = ("call", "call__served_model", "call__text", "call__probabilities") * snapshot.study.runs.exists()
-    return Cast(JSONArray(*scored, *signals, *nested, AsBit("trial__played_to_end"), *call), TextField())
+    place = ("trial__step", "trial__turn", Cast("trial__replies", TextField()))
+    return Cast(JSONArray(*scored, *signals, *nested, AsBit("trial__played_to_end"), *place, *call), TextField())
 
 
 def by_attempt(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iterator[list[tuple[int, Attempt, list]]]:
@@ -81,7 +85,8 @@ def by_attempt(snapshot: Snapshot, answers: QuerySet[Any], *fields: Any) -> Iter
     columns = ("pk", "version", "pseudonym", "kind", "cell", "arm", "state", "participant__platform_id")
     everyone = snapshot.attempts().values_list(*columns, "run__model", "run", "sample")
     askings = [(number, block) for number, block, _ in snapshot.readings]
-    order = ["trial__assignment_id", "trial__position", *["pk"] * (len(set(askings)) < len(askings))]
+    is_shared = any(design.has_conditions for design in snapshot.designs.values())  # A position, with skipped pages.
+    order = ["trial__assignment_id", "trial__position", *["pk"] * (is_shared or len(set(askings)) < len(askings))]
     for batch in batched(everyone.iterator(), BATCH):
         attempts = {pk: Attempt(*rest) for pk, *rest in batch}
         theirs = answers.filter(trial__assignment__in=list(attempts))
@@ -168,9 +173,10 @@ class Answers:
         answer = str(cells["answer"])
         if masked := is_typed and not attempt.run and self._masked(attempt, reading, key, stored, str(cells["gold"])):
             cells |= {"answer": masked, "original_answer": cells["original_answer"] and masked}
-        rows = self._by_its_kind(cells, answer, reading, key, row, stored) if reading.reads_columns else [cells]
+        is_plain = not (reading.reads_columns or stored.replies)
+        rows = [cells] if is_plain else self._by_its_kind(cells, answer, reading, key, row, stored)
         parts = [tuple([self.fields.joined(map(one.get, names)) for names in self._runs]) for one in rows]
-        if not (reads_item or is_typed or stored.call):
+        if not (reads_item or is_typed or stored.call or stored.replies):
             if len(shared := self.shared[attempt.version_id]) > MOST_REMEMBERED:
                 shared.clear()
             shared[packed, value] = parts
@@ -210,13 +216,16 @@ class Answers:
     ) -> list[Cells]:
         """Make the rows that the answer's kind makes of the usual one, with systems in place of compared columns."""
         question, sides = reading.then.question, _as_list(stored.sides)
-        rows = [{**usual, **changes} for changes in question.exported(answer, str(usual["gold"]), row, sides)]
-        if not (systems := reading.systems(key, row)):
+        own = question.exported(answer, str(usual["gold"]), row, sides) if question.compares or question.reads else [{}]
+        rows, replies = [{**usual, **changes} for changes in own], json.loads(stored.replies or "null")
+        if not (systems := reading.systems(key, row, replies)):
             return rows
+        if not sides:  # After a chat with one model at a time.
+            return [one | {"system": replies[0][0]} for one in rows] if replies and len(replies) == 1 else rows
         shared: Cells = {"sides": as_cell([systems.get(column, column) for column in sides], many=True)}
         display = self.snapshot.readings.history.editions[reading.number].design.items.display.get(sides[0], "text")
-        if not DISPLAYS[display].files(row[sides[0]]):
-            shared["lengths"] = str([len(row[column].strip()) for column in sides])
+        if replies or not DISPLAYS[display].files(row[sides[0]]):
+            shared["lengths"] = str([size for _, size in replies or ()] or [len(row[text].strip()) for text in sides])
         names = ["system", *(name for name in usual if name in NAMING or name.startswith("gold."))]
         named = names if question.compares_texts else names[:1]
         return [one | shared | {name: _named(one[name], systems) for name in named} for one in rows]

@@ -12,7 +12,8 @@ from rapidfuzz.distance import OSA
 from annotation.engine.displays import DISPLAYS
 from annotation.engine.planning.items import Item
 from annotation.engine.questions import Question
-from annotation.engine.spec.schema import Block, Design
+from annotation.engine.spec.blocks import Block
+from annotation.engine.spec.schema import Design
 from studytext.matching import fold
 
 T = TypeVar("T")

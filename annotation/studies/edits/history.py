@@ -10,7 +10,8 @@ from itertools import pairwise
 
 from annotation.engine.planning.items import Item, Row
 from annotation.engine.questions import Question
-from annotation.engine.spec.schema import Block, Design
+from annotation.engine.spec.blocks import Block
+from annotation.engine.spec.schema import Design
 from annotation.studies.edits.comparing import Edition, Seen, match_items, match_options
 
 
@@ -144,7 +145,8 @@ def _wording(design: Design, block: Block, question: Question) -> Hashable:
     captions = tuple(filter(None, map(block.captions.get, block.shown)))
     chosen = (design.items.display.get(column, "text") for column in block.shown)
     displays = tuple((place, display) for place, display in enumerate(chosen) if display != "text")
-    return question.model_dump_json(exclude=question.unseen), block.text, captions, displays
+    parts = (part for part in design.parts[block.name] if question in part.questions)
+    return question.model_dump_json(exclude=question.unseen), frozenset(one.text for one in parts), captions, displays
 
 
 def _is_equal(one: Item, other: Item) -> bool:

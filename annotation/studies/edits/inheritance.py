@@ -90,12 +90,20 @@ class Heirs:
 
 
 def _procedure(history: History, number: int, arm: str) -> object:
-    """List an arm's blocks and questions in one version. Keys, pay, consent and instructions are no part of it."""
+    """List an arm's pages and questions in one version. Keys, pay, consent and instructions are no part of it."""
     design = history.editions[number].design
     return [
         (
-            (block.name, len(block.shown), block.draw, block.order, block.mix_into, block.reveals_in(arm)),
-            [history.questions[number, block.name, question.name] for question in design.asked[block.name]],
+            (block.name, block.draw, block.order, block.mix_into, block.reveals_in(arm)),
+            block.when,
+            [
+                (
+                    (len(part.shown), part.when, part.min_seconds, "" if part.questions else part.text),
+                    [(history.questions[number, block.name, one.name], one.when) for one in part.questions],
+                )
+                for part in design.parts[block.name]
+                if part.runs_in(arm)
+            ],
         )
         for block in design.block
         if block.runs_in(arm)

@@ -1,17 +1,19 @@
 """Reads a stored answer by the latest spelling, scale and keys of its question, whichever version it was given in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from annotation.engine.flow.page import context_of
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.questions import Question
+from annotation.engine.questions.chat import REPLIES
 from annotation.engine.questions.keys import Key, UnknownAnswer, as_cell
-from annotation.engine.spec.schema import Block, Design
+from annotation.engine.spec.blocks import Block
+from annotation.engine.spec.schema import Design
 from annotation.studies.edits.history import History, SameQuestion
 
 
@@ -63,8 +65,13 @@ class Reading:
         """Whether its kind has a say in how it is exported."""
         return bool(self.then.question.compares or self.then.question.reads or self.now.systems)
 
-    def systems(self, key: str, row: Row) -> dict[str, str]:
-        """Name the system of each compared text, as the latest version does. `row` is the item's, as answered."""
+    def systems(self, key: str, row: Row, replies: Sequence[Sequence[Any]] | None = None) -> dict[str, str]:
+        """Name the system of each compared text, as the latest version does. `row` is the item's, as answered.
+
+        After a chat, `replies` are the trial's, and name the models that answered.
+        """
+        if replies:
+            return {column: model for column, (model, _) in zip(REPLIES, replies, strict=False)}
         same = self.history.edited.get((self.number, key))
         latest = {**row, **same.row_by(self.same.last)} if same else row
         return {text: name for text, column in self.now.systems.items() if (name := latest.get(column, "").strip())}

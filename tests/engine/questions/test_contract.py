@@ -37,7 +37,8 @@ SETTINGS = {
     "spans": [{"column": "hidden_c", "values": [1, 5], "categories": ["Fact", "Style"]}],
     "pick": [{"columns": ["hidden_a", "hidden_b"], "tie": "The same"}],
 }
-CASES = [pytest.param({"kind": kind, **own}, id=kind) for kind in KINDS | ADDED for own in SETTINGS.get(kind, [{}])]
+FORMS = [kind for kind in KINDS | ADDED if kind != "chat"]  # A chat has pages of its own: see tests/chats.
+CASES = [pytest.param({"kind": kind, **own}, id=kind) for kind in FORMS for own in SETTINGS.get(kind, [{}])]
 
 
 def design_with(question):

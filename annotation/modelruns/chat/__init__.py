@@ -1,0 +1,1 @@
+"""The calls behind a live chat: making them, and checking that its models answer."""

@@ -1,0 +1,65 @@
+"""Checks that a study's chat models answer: before a launch, and again after chats have failed."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from annotation.core import jobs
+from annotation.core.errors import Refusal
+from annotation.core.leases import Work
+from annotation.engine.flow.talk import Sample, request_for
+from annotation.engine.questions.chat import Chat
+from annotation.llm.backends import make_chat_backend
+from annotation.llm.exchange import Unavailable
+from annotation.modelruns.chat.calls import judged
+from annotation.models import Assignment, Message, Recruitment, Study
+from annotation.money import chat_budget
+from annotation.participation.chats import CHECK_DELAY, RECENT
+from annotation.studies.version_cache import script_of
+
+GREETING = Sample(1, "", "Hello. Please reply with one short sentence.")
+TRIES, MOST_ADAPTATIONS, AT_ONCE = 2, 6, 8
+
+
+def before_launch(study: Study, spends: bool) -> None:
+    chats = _chats_of(study)
+    if spends and any(chat.is_scripted for chat in chats):
+        raise Refusal("A chat has a scripted model, which is only for trying things out. Name real ones in models.")
+    if faults := _faults((chat, model) for chat in chats for model in chat.models):
+        raise Refusal(f"Nothing was launched, because a chat's model does not answer. {' '.join(faults)}")
+
+
+def check_again(work: Work) -> None:
+    """Ask the models that failed last. While this job is pending, nobody new starts."""
+    study = Study.objects.get(pk=work.study_id)
+    failed = Message.objects.filter(assignment__study=study, assignment__state=Assignment.State.MODEL_FAILED)
+    names = set(failed.exclude(error="").order_by("-pk").values_list("model", flat=True)[:RECENT])
+    is_recruiting = study.recruitments.filter(state__in=Recruitment.PROMISING).exists()
+    if is_recruiting and _faults((chat, model) for chat in _chats_of(study) for model in chat.models if model in names):
+        jobs.enqueue(chat_budget.CHECK, study.pk, delay=CHECK_DELAY)
+
+
+def _chats_of(study: Study) -> list[Chat]:
+    return list({chat.name: chat for own in script_of(study.current_id).design.chats.values() for chat in own}.values())
+
+
+def _faults(uses: Iterable[tuple[Chat, str]]) -> list[str]:
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        return list(dict.fromkeys(filter(None, pool.map(lambda use: _fault(*use), uses))))
+
+
+def _fault(chat: Chat, model: str) -> str:
+    """Send one message as a person's would be sent, with the chat's own settings. Blank if a reply comes."""
+    try:
+        backend = make_chat_backend(model)
+    except Unavailable as error:
+        return f"{model}: {error}"
+    request = request_for(chat, [] if chat.opening else [GREETING], not chat.opening, "A", {}, {})
+    request, failures = request if chat.is_scripted else replace(request, on_text=len), 0
+    for _ in range(TRIES + MOST_ADAPTATIONS):
+        if (reply := judged(backend.complete([request])[0])).outcome in ("replied", "truncated"):
+            return ""
+        failures += reply.remedy != "adapt"
+        if failures == TRIES or reply.remedy == "stop":
+            break
+    return f"{model}: {reply.error}"
