@@ -1,6 +1,8 @@
 """Kills each part in turn, under load, and checks that nothing is lost: python -m benchmarks.faults [--rounds N]"""
 
 import argparse
+import re
+import secrets
 import subprocess
 import sys
 import threading
@@ -13,17 +15,20 @@ from http.client import HTTPException
 from itertools import count, cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import psutil
 
+from benchmarks.chat import write_chat
 from benchmarks.crowd import EACH, connect, fetch, write_study
 from tests.support.exports import read
-from tests.support.fake_openai import FakeOpenAI
+from tests.support.fake_openai import FakeOpenAI, Pieces
 from tests.support.processes import Installation, free_port, kill_tree, wait_for_health, wait_until
 from tests.support.servers import Server, postgresql, redis_server
 from tests.support.visitors import Visited
 
 PEOPLE, AT_ONCE, ITEMS_A_ROUND = 3, 20, 500
+TALKERS, TURNS = 10, 3
 THINK_SECONDS, ANSWERS_BETWEEN_KILLS, PATIENCE_SECONDS = 0.3, 40, 120
 NOTE = '[[question]]\nname = "note"\nkind = "text"\nlabel = "Why?"\n'
 JOBS = "from annotation.models import Job; print(*set(Job.objects.values_list('state', flat=True)))"
@@ -65,6 +70,37 @@ class Crowd:
         raise TimeoutError("The server did not come back.")
 
 
+class Talkers(Crowd):
+    """People in a chat with two models. Each reply repeats the conversation, so a lost or doubled turn shows in it."""
+
+    def __init__(self, entry: str, ports: Sequence[int]) -> None:
+        super().__init__(entry, ports)
+        self.seen: set[str] = set()  # Each whole reply that a page showed.
+
+    def come(self) -> None:
+        while not self.hurry.is_set():
+            assert self._take_part(f"t{next(self.numbers)}") == "done"
+
+    def _take_part(self, name: str) -> str:
+        page = self._send(f"{self.entry}?participant={name}")
+        page = self._send(page.action, page.fields)
+        for turn in range(TURNS):
+            page = self._send(page.action, page.fields | {"message": (message := f"{name}.{turn}")})
+            self.acknowledged.append(message)
+            while "data-waiting" in page.html:
+                time.sleep(THINK_SECONDS)
+                page = self._send(page.action)
+            self.seen.update(re.findall(r"<p>(Heard .*)</p>", page.html))
+        return self._send(page.action, page.fields).kind
+
+
+def reply_to(body: dict[str, Any]) -> object:
+    if not body.get("stream"):
+        return "Yes"
+    heard = " ".join(one["content"] for one in body["messages"] if one["role"] == "user")
+    return Pieces(time.sleep(0.3) or piece for piece in ("Heard ", heard, f" as {secrets.token_hex(4)}"))
+
+
 class Part:
     """A process of ours, which is started again as a service manager would."""
 
@@ -84,13 +120,14 @@ class Part:
         kill_tree(self.process)
 
     def kill_child(self, web: bool) -> None:
-        """`serve` itself replaces these."""
+        """Kill the web process, or both workers. `serve` itself replaces these."""
 
         def find() -> list[psutil.Process]:
             children = [p for p in psutil.Process(self.process.pid).children() if p.status() != psutil.STATUS_ZOMBIE]
             return [p for p in children if any(t.startswith("tokio") for t in _thread_names(p)) == web]
 
-        wait_until(find)[0].kill()
+        for child in wait_until(find):
+            child.kill()
 
 
 def _thread_names(process: psutil.Process) -> list[str]:
@@ -118,25 +155,46 @@ def on_servers(stack: ExitStack, folder: Path, settings: dict[str, str]) -> tupl
 def run(folder: Path, set_up: Callable[..., tuple[Installation, list[int], list[Kill]]], rounds: int) -> str:
     items = ITEMS_A_ROUND * rounds
     with ExitStack() as stack:
-        model = stack.enter_context(FakeOpenAI(lambda body: "Yes", 0.2))
+        model = stack.enter_context(FakeOpenAI(reply_to, 0.2))
         app, ports, kills = set_up(stack, folder, model.environment)
         app.run("load", write_study(folder / "study", items, PEOPLE, more=NOTE))
         crowd = Crowd(app.run("launch", "study", "--on", "link"), ports)
         app.run("runmodel", "study", "--model", "openai:fake", "--concurrency", 8, "--background")
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            people = [pool.submit(crowd.come) for _ in range(AT_ONCE)]
+        app.run("load", write_chat(folder / "chat", 10_000, at_once=2, turns=TURNS))
+        talkers = Talkers(app.run("launch", "chat", "--on", "link"), ports)
+        with ThreadPoolExecutor(AT_ONCE + TALKERS) as pool:
+            people = [pool.submit(one.come) for one in [crowd] * AT_ONCE + [talkers] * TALKERS]
             for kill in kills * rounds:
                 goal = len(crowd.acknowledged) + ANSWERS_BETWEEN_KILLS
                 wait_until(lambda goal=goal: len(crowd.acknowledged) >= goal)  # So each kill is under load.
+                turns = len(talkers.acknowledged)
+                wait_until(lambda turns=turns: len(talkers.acknowledged) > turns)
                 kill()
             crowd.hurry.set()
+            talkers.hurry.set()
             model.latency = 0
             for person in people:
                 person.result()
         wait_until(lambda: app.run("shell", "--no-imports", "-c", JOBS) == "done" or time.sleep(3), 300)
         app.run("export", "study", "--out", "out")
+        app.run("export", "chat", "--out", "chats")
     check(folder / "out", crowd.acknowledged, items)
-    return f"{len(kills) * rounds} kills, {len(crowd.acknowledged):,} answers, {crowd.retries:,} requests sent again"
+    check_chats(folder / "chats", talkers)
+    counts = f"{len(crowd.acknowledged):,} answers, {len(talkers.acknowledged):,} turns of chats"
+    return f"{len(kills) * rounds} kills, {counts}, {crowd.retries + talkers.retries:,} requests sent again"
+
+
+def check_chats(export: Path, talkers: Talkers) -> None:
+    rows = read(export, "messages.csv")
+    assert sorted(row["text"] for row in rows if row["role"] == "user") == sorted(talkers.acknowledged)
+    assert [(row["side"], row["outcome"]) for row in rows] == [(side, "answered") for side in ("", "A", "B")] * (
+        len(rows) // 3
+    )
+    for message, *replies in zip(*[iter(rows)] * 3, strict=True):
+        name, turn = message["text"].split(".")
+        whole = " ".join(f"{name}.{earlier}" for earlier in range(int(turn) + 1))
+        assert all(row["text"].startswith(f"Heard {whole} as ") for row in replies), "A model heard another chat."
+    assert {row["text"] for row in rows if row["side"]} == talkers.seen, "A reply was changed after it was shown."
 
 
 def check(export: Path, acknowledged: list[str], items: int) -> None:

@@ -17,6 +17,7 @@ from annotation.engine.questions.keys import Key, UnknownAnswer
 from annotation.engine.spec.studyfile import NAME
 from annotation.engine.tables import USUAL, Saved, Table, read_table
 from annotation.engine.tables.nested import with_every_field
+from annotation.engine.tables.table import refusal
 from studytext.matching import fold
 
 README = "README.md"
@@ -72,7 +73,8 @@ class ExampleStudy:
         self.study_file = self.compiled.files[NAME].decode()
         self.adapter = ADAPTERS.get(design.source_section)
         self.source = design.items.join or design.items
-        self.table = self._table(self.source.file)
+        self.takes_items = bool(self.source.file)
+        self.table = self._table(self.source.file) if self.takes_items else Table("", (), [])
         self.prompts = self._table(design.items.file) if design.items.join else None
         self.needed = [column for column in self.table.columns if column in self._needed()]
         self.id_column = self.source.id or ""
@@ -81,6 +83,12 @@ class ExampleStudy:
         self.key_column = (self.keyed and self.keyed.gold and self.keyed.gold.column) or ""
         # One question about one table's rows fits any columns and any options. Other designs need their own roles.
         self.is_plain = len(design.block) == len(design.question) == 1 and bool(self.keyed) and not self.prompts
+
+    def require_items(self, table: str) -> None:
+        if not self.takes_items:
+            raise refusal(
+                table, f"the {self.name} example shows no items", "Leave out the table, or choose another example."
+            )
 
     @property
     def about(self) -> tuple[str, str]:
@@ -101,7 +109,7 @@ class ExampleStudy:
         return [self.key_column, self.id_column] if self.is_plain else self.used
 
     def fits(self, table: Table) -> bool:
-        return set(self.needed) <= recognise(self.used, self.id_column, table, {}).keys()
+        return self.takes_items and set(self.needed) <= recognise(self.used, self.id_column, table, {}).keys()
 
     def guess(self, table: Table) -> Choices:
         found = recognise(self.roles if self.adapter else self.used, self.id_column, table, {})
@@ -139,8 +147,8 @@ class ExampleStudy:
     def _needed(self) -> set[str]:
         """Find all columns but the id, a plain answer key, what splits the results, and those beside compared texts."""
         design, needed = self.design, self._named("column", "show", "captions", "display", "by")
-        compares = {block for block, asked in design.asked.items() if any(q.compares_texts for q in asked)}
-        needed |= {column for block in design.block if block.name not in compares for column in block.show}
+        compares = {block for block in design.blocks if design.comparison_in(block)}
+        needed |= {column for block in design.block if block.name not in compares for column in block.named_in_show}
         needed |= {key.column or "" for q in design.question if self.needs_key(q) for key in q.all_keys.values()}
         needed |= {column for question in design.question for column in question.reads}
         needed |= {comparison.column for comparison in design.analysis.compare}

@@ -71,6 +71,7 @@ def new_files(path: Path, upload: Upload | None, choices: Choices) -> tuple[File
     if not upload:
         return _files_in(path), []
     example, name = example_at(path), upload.name
+    example.require_items(name)
     made = example.adapter.made_from_items(example.design.source) if example.adapter else example.media
     files = {file: data for file, data in _files_in(path).items() if file not in (example.source.file, README, *made)}
     files |= _files_in(path / OWN_ITEMS)

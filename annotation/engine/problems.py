@@ -69,7 +69,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     known = list(known)
     if match := nearest(name, known):
         return f'Did you mean "{match}"?'
-    return f"Use one of: {quoted(known)}." if known else "Remove it."
+    return f"Use one of: {quoted(known, 40)}." if known else "Remove it."
 
 
 def quoted(names: Iterable[str], most: int = 12) -> str:

@@ -1,17 +1,17 @@
 """What a plan will cost, and what one person will see."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 from annotation.engine.compiler import Compiled
 from annotation.engine.flow.answers import bonus_chances
 from annotation.engine.flow.chat_size import loads_of, meter_of, usual_cap
+from annotation.engine.flow.conditions import in_words
 from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.plan import Screen
 from annotation.engine.planning.systems import meetings_in, per_system
-from studytext.wording import counted, listed
+from studytext.wording import counted
 
 MOST_LISTED = 100
 
@@ -115,7 +115,7 @@ def sample_walk(compiled: Compiled, most: int = 8) -> list[str]:
         about = [
             screen.block,
             screen.item and f"item {screen.item}",
-            _in_words(compiled.design.blocks[screen.block].when),
+            in_words(compiled.design.blocks[screen.block].when),
         ]
         lines += [f"  {position}. {', '.join(filter(None, about))}", *_outline(compiled, screen, slot.cell.arm)]
     return [f'The first person, in cell "{slot.cell.name}", sees:', *lines]
@@ -125,7 +125,7 @@ def _outline(compiled: Compiled, screen: Screen, arm: str) -> list[str]:
     row, lines = compiled.row_of(screen.item), []
     for part in (part for part in compiled.design.parts[screen.block] if part.runs_in(arm)):
         notes = [part.step and f"step {part.step}", part.chat and not part.is_chat and "after each turn"]
-        notes += [_in_words(part.when), part.min_seconds and f"for at least {part.min_seconds:g} s"]
+        notes += [in_words(part.when, part.min_seconds)]
         lines += [f"- {said}"] if (said := ", ".join(str(note) for note in notes if note)) else []
         lines += [
             f"{one.caption}{one.caption and ': '}{f'({one.display}) ' * (one.display != 'text')}{one.text!r}"
@@ -135,12 +135,7 @@ def _outline(compiled: Compiled, screen: Screen, arm: str) -> list[str]:
             options = " | ".join(option.label for option in asked.field.options)
             if part.chat and part.is_chat:
                 options = f"chat with {' and '.join(part.chat.lineup(screen.rotation))}"
-            condition = f" {_in_words(asked.question.when)}".rstrip()
+            condition = f" {in_words(asked.question.when)}".rstrip()
             lines.append(f"? {asked.field.label} {asked.field.part} [{options or asked.question.kind}]{condition}")
             lines += [f"  on {row[column]!r}"] if (column := asked.question.works_on) else []
     return [f"       {line if len(line) <= 300 else line[:297] + '...'}" for line in lines]
-
-
-def _in_words(when: Mapping[str, Sequence[str]]) -> str:
-    tests = [f"{name} is {listed(wanted, 'or')}" for name, wanted in when.items()]
-    return f"if {' and '.join(tests)}" if tests else ""

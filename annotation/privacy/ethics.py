@@ -6,20 +6,23 @@ from functools import cached_property
 
 from annotation.engine import summary
 from annotation.engine.compiler import Compiled
+from annotation.engine.flow.conditions import answers_named_in
 from annotation.engine.flow.script import Script
 from annotation.engine.planning.cells import Cell
 from annotation.engine.planning.plan import Plan, Slot
 from annotation.engine.platforms import PLATFORMS
 from annotation.engine.questions import Question
+from annotation.engine.questions.chat import Chat
 from annotation.engine.spec.blocks import Block
 from annotation.engine.spec.schema import Design
+from annotation.llm.backends import LOCAL, SCRIPTED
 from annotation.llm.openai_server import named_host
 from annotation.models import Study, Version
 from annotation.studies import loading
 from annotation.studies.version_cache import as_screens, design_of
 from annotation.studies.versions import items_of
 from studytext.platforms import LISTING_LABELS
-from studytext.wording import counted
+from studytext.wording import counted, listed
 
 Facts = Iterator[tuple[str, str]]
 CHECKS = {
@@ -70,15 +73,15 @@ class Review:
 
     @property
     def has_free_text(self) -> bool:
-        return any(question.holds_free_text for question in self.questions)
+        return bool(self.design.chats) or any(question.holds_free_text for question in self.questions)
 
     @property
     def sends_answers(self) -> bool:
-        return any(question.is_sent_to_a_model for question in self.questions)
+        return bool(self.compiled.script.providers) or any(one.is_sent_to_a_model for one in self.questions)
 
     @cached_property
     def disclosures(self) -> list["Disclosure"]:
-        return [found for describe in DISCLOSURES if (found := describe(self))]
+        return [found for describe in (_of_chats, *DISCLOSURES) if (found := describe(self))]
 
     @property
     def redirects(self) -> list[str]:
@@ -96,6 +99,10 @@ class Review:
             "Screens",
             " to ".join(f"{n:,}" for n in dict.fromkeys((min(lengths), max(lengths)))) + " for each person.",
         )
+        if follows := design.recruit.follows:
+            who = f"Only its finishers take part, {follows.after_days:g} days after they finished."
+            linked = "Their answers to both are linked, and a withdrawal covers both."
+            yield "Follows", f'The study "{follows.study}". {who} {linked}'
         yield "Language", design.language
         yield "Conditions", ", ".join(arm.name for arm in design.arm) + ". No page names one." * bool(design.arm)
         for block in (block for block in self.blocks if block.check):
@@ -115,6 +122,7 @@ class Review:
         yield "Hourly rate", f"{pay.span(cost.hourly_least, cost.hourly_most)}, at {self.design.minutes:g} minutes."
         yield "If a check ends the study", (pay.format(pay.screen_out) if pay.screen_out else "Nothing.") * ends_early
         yield "For stopping part-way", "Nothing, unless a researcher adds a payment."
+        yield "If a chat fails, or they report a reply", "As for finishing." * bool(self.design.chats)
         yield "After withdrawing", "What was earned stays owed, with any bonus for correct answers so far."
         yield "In all", f"{self._at_most}{pay.span(cost.least, cost.most)}, before fees and top-ups."
 
@@ -123,7 +131,7 @@ class Review:
         used = self.study.runs.values_list("model", flat=True) if self.study else ()
         for model in sorted({*used, *(model for one in self.disclosures for model in one.models)}):
             server = model.partition(":")[0].strip().lower()
-            sent = "" if server == "hf" else f"Sent to {named_host(server)}, as now set."
+            sent = "" if server in (LOCAL, SCRIPTED) else f"Sent to {named_host(server)}, as now set."
             yield model, sent or "On this server. Nothing is sent."
 
     @property
@@ -145,6 +153,25 @@ class Disclosure:
 
 
 DISCLOSURES: list[Callable[[Review], Disclosure | None]] = []
+
+
+def _of_chats(review: Review) -> Disclosure | None:
+    script, chats = review.compiled.script, [one for one in review.questions if isinstance(one, Chat)]
+    if not chats:
+        return None
+    prompts = {f"{chat.name} {kind}": getattr(chat, kind) for chat in chats for kind in ("system", "opening")}
+    answers = listed(f'"{name}"' for name in answers_named_in(*prompts.values()))
+    return Disclosure(
+        stored="The messages of their chats, the models' replies and requests, and any report of a reply",
+        answers_sent="What participants write in a chat is sent to a language model." * bool(script.providers),
+        answers_sent_details=f"It is run by: {', '.join(script.providers)}. "
+        + f"Their answers to {answers} are sent too. " * bool(answers)
+        + "No id, pseudonym or time goes with it, and their own id is masked if they type it. Anything else is sent as "
+        "they wrote it. Replies are shown unchecked. People can report one and stop, with full pay.",
+        models=[model for chat in chats for model in chat.models],
+        prompts={name: text for name, text in prompts.items() if text},
+        samples_note="The chats in them have scripted replies.",
+    )
 
 
 def _as_planned(version: Version) -> Compiled:

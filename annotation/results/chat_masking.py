@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from analysis.data.contacts import Contact, find_contacts
-from annotation.models import Assignment, Message, ModelCall, Response, Study
+from annotation.models import Assignment, Message, ModelCall, Participant, Response, Study, statements
 from annotation.results.erasure import StoredTexts
 from annotation.results.masking import Mask, Masker
 
@@ -27,6 +27,13 @@ def masks_for(assignments: Iterable[int], masker: Masker) -> dict[int, Mask]:
         pk: partial(masker.mask_all, own_id=own_id, contacts=sorted(contacts[pk], key=lambda one: -len(one.text)))
         for pk, own_id in own_ids.items()
     }
+
+
+def without_own_id(assignment: Assignment, messages: Any) -> Any:
+    """Hide a person's id, link and code from a model's provider. Any other change would alter the conversation."""
+    person = statements.first(Participant, pk=assignment.participant_id)
+    masker = Masker(filter(None, (assignment.token, assignment.submission_id)), [assignment.code])
+    return [one | {"content": masker.mask(one["content"], person and person.platform_id)} for one in messages]
 
 
 def _typed(assignments: list[int]) -> Iterator[tuple[int, str]]:

@@ -1,8 +1,10 @@
 """Applies the exclusion rules again after an edit, and has withdrawals and exports cover live chats."""
 
+from annotation.modelruns.chat.calls import MASKS
 from annotation.results import chat_masking, exclusions
 from annotation.results.erasure import ON_ERASURE, Eraser
 from annotation.studies import loading
 
 loading.AFTER_EDIT.append(exclusions.refresh)  # New rules or keys can change who is usable.
+MASKS.append(chat_masking.without_own_id)
 ON_ERASURE.append(Eraser(chat_masking.erase, chat_masking.stored_texts, chat_masking.call_masks))

@@ -9,6 +9,8 @@ from django.db import transaction
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log
 from annotation.engine.compiler import Compiled
+from annotation.engine.flow.conditions import in_words
+from annotation.engine.spec.blocks import Block
 from annotation.engine.spec.schema import Design
 from annotation.models import AnalysisPlan, Assignment, Slot, Study
 from annotation.studies.edits.changes import changes_in
@@ -64,6 +66,21 @@ def _procedure(design: Design) -> Iterator[str]:
         notes = [f" It is a check ({block.check})." * bool(block.check), " It gives feedback." * bool(block.reveal)]
         asks = listed(question.name for question in design.asked[block.name])
         yield f"The block “{block.name}” {shows}asks {asks}.{''.join(notes)}"
+        yield from _steps(block)
+    for chat in {chat.name: chat for own in design.chats.values() for chat in own}.values():
+        turns = " to ".join(map(str, dict.fromkeys(chat.turns)))
+        drawn = f"{chat.at_once} at a time of " * (len(chat.models) > 1) + listed(chat.models)
+        prompt = f" Its system prompt is “{chat.system}”" * bool(chat.system)
+        yield f"In the chat “{chat.name}”, people send {turns} messages to {drawn}.{prompt}"
+
+
+def _steps(block: Block) -> Iterator[str]:
+    if limits := in_words(block.when, block.min_seconds):
+        yield f"It is shown {limits}."
+    for number, step in enumerate(block.step, 1):
+        does = [f"adds {listed(step.show)}"] * bool(step.show) + [f"asks {listed(step.ask) or 'nothing'}"]
+        limits = [f"in {listed(step.arms, 'or')}"] * bool(step.arms) + [in_words(step.when, step.min_seconds)]
+        yield f"Its step {number} {', '.join(filter(None, [listed(does), *limits]))}."
 
 
 def _questions(design: Design) -> Iterator[str]:
@@ -72,8 +89,9 @@ def _questions(design: Design) -> Iterator[str]:
         offered = question.labels or question.compares or [" to ".join(f"{end:g}" for end in question.ends or ())]
         if question.system_columns:
             offered = ["the systems shown", *(label for label in question.labels if label not in question.compares)]
+        asked_if = f" It is asked {in_words(question.when)}." * bool(question.when)
         options = f" Answers: {'; '.join(offered)}." * any(offered)
-        yield f"{question.name} ({question.kind}): “{question.label}”{options}"
+        yield f"{question.name} ({question.kind}): “{question.label}”{options}{asked_if}"
 
 
 def history(study: Study) -> list[AnalysisPlan]:

@@ -64,6 +64,7 @@ RULES = {
     "admin:annotation_study_changelist": STAFF,
     "admin:annotation_study_change": VIEWERS,
     "admin:annotation_study_cells": VIEWERS,
+    "admin:annotation_study_chats": VIEWERS,
     "admin:annotation_study_responses": VIEWERS,
     "admin:annotation_study_export": VIEWERS,
     "admin:annotation_study_export-identifiers": OWNERS,

@@ -90,9 +90,12 @@ def test_every_example_starts_as_it_is_and_with_a_table_like_its_own(console, ex
     table = (original.design.items.join or original.design.items).file
 
     as_it_is = send(console, console.post(reverse(NEW), {"example": example}, follow=True))
-    with_table = send(console, upload_table(console, f"mine-{table}", original.files[table], example))
-
     assert as_it_is.context["checked"].compiled.design_hash == original.design_hash
+    if not table:
+        assert "example shows no items" in words(upload_table(console, "mine.csv", b"text\nHello\n", example))
+        return
+
+    with_table = send(console, upload_table(console, f"mine-{table}", original.files[table], example))
     errors = with_table.context["checked"].errors  # Its clips have yet to be uploaded.
     assert [error.kind for error in errors] == ["no_media"] * bool(original.media_files)
     assert errors or f"mine-{table}" in with_table.context["checked"].compiled.files

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.test import Client
 
 from annotation.authoring.scaffold import example_names
+from annotation.engine.compiler import compile_folder
 from annotation.engine.flow.page import Page
 from annotation.engine.flow.preview import Preview
 from annotation.models import Study
@@ -17,6 +18,7 @@ from tests.admin.browsing import Fields, draft_url, send, upload_folder, upload_
 from tests.admin.pages import body, make_study, nothing_written, url, words
 from tests.support.studies import BLOCK, QUESTION, first_answers, launch_example, write_study
 
+WITH_CHATS = ("live-arena", "persuasion", "rated-chat")
 CHECKED = f'{QUESTION}{BLOCK}check = "comprehension"\nreveal = true\n'
 
 
@@ -43,7 +45,24 @@ def _content(page):
     return {name: getattr(page, name) for name in Page.__dataclass_fields__ if name != "position"}
 
 
-@pytest.mark.parametrize("example", example_names(settings.EXAMPLES))
+# A preview stores no message, and has no earlier wave.
+ON_THEIR_OWN = [name for name in example_names(settings.EXAMPLES) if name not in (*WITH_CHATS, "persuasion-follow-up")]
+
+
+@pytest.mark.parametrize("example", WITH_CHATS)
+def test_a_preview_of_a_chat_goes_through_to_the_end_with_scripted_replies(example):
+    study = compile_folder(settings.EXAMPLES / example)
+    preview = Preview(study.script, study.plan.slots[0].cell.arm, study.plan.slots[0].screens, study.row_of)
+
+    pages = [preview.page(0)]
+    while pages[-1].kind != "done":
+        pages.append(preview.after(pages[-1].step, first_answers(pages[-1])))
+
+    replies = [reply.text for page in pages if page.talk for turn in page.talk.turns for reply in turn.replies]
+    assert replies and all("Scripted reply" in reply for reply in replies)
+
+
+@pytest.mark.parametrize("example", ON_THEIR_OWN)
 def test_a_preview_has_the_pages_that_a_participant_gets(db, example):
     assert_same_pages(claim(launch_example(example), "ann"), first_answers)
 

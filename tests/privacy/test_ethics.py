@@ -18,7 +18,8 @@ def packet(source, out):
 def test_each_examples_packet_has_consent_screens_and_pay_and_needs_no_other_file(folder, tmp_path):
     page, consent = packet(folder, tmp_path)
 
-    assert all(part in page for part in ('data-page="consent"', 'data-page="trial"', "Hourly rate", "IP address"))
+    assert all(part in page for part in ('data-page="consent"', "Hourly rate", "IP address"))
+    assert 'data-page="trial"' in page or 'data-page="survey"' in page
     assert "What is recorded" in consent
     assert ("to a language model" in consent) == (folder.name == "rationale-repair")
     assert "<script" not in page and '<link rel="stylesheet"' not in page

@@ -71,7 +71,7 @@ def test_a_row_holds_the_answer_its_score_its_times_and_its_item(launch, clock, 
         | {"run": "", "sample": "", "call": "", "served_model": "", "reply": "", "original_answer": ""}
         | {"same_item": "1", "same_question": "answer", "original_correct": "0", "original_value": ""}
         | dict.fromkeys(("probabilities", "system", "option_column", "edit_distance", "plays", "played_to_end"), "")
-        | {"lengths": ""}
+        | {"lengths": "", "step": "", "turn": ""}
     ]
 
 

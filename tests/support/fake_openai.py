@@ -43,6 +43,15 @@ class Silence:
     seconds: float
 
 
+@dataclass(frozen=True)
+class Pieces:
+    """A reply that is streamed as its pieces come, which may block. With no `finish_reason`, it breaks off."""
+
+    pieces: object
+    finish_reason: str | None = "stop"
+    refusal: str | None = None
+
+
 def error(status, message="Something went wrong.", *, code=None, type=None, param=None, headers=None):
     return Http(status, {"error": {"message": message, "type": type, "param": param, "code": code}}, headers or {})
 
@@ -86,6 +95,7 @@ class FakeOpenAI:
 
     def __init__(self, reply=lambda body: "Yes", latency=0.0):
         self.reply, self.latency = reply, latency
+        self.streams = True  # False for a server that ignores the request for a stream.
         self.requests, self.headers = [], []
         self.at_once = self.peak = 0
         self._lock, self._closed = threading.Lock(), threading.Event()
@@ -123,6 +133,11 @@ class FakeOpenAI:
             return None
         if isinstance(reply, Http):
             return reply
+        if isinstance(reply, Pieces):
+            return reply
+        if body.get("stream") and self.streams:
+            whole = reply if isinstance(reply, Completion) else Completion(reply)
+            return Pieces([whole.text or ""], whole.finish_reason, whole.refusal)
         return Http(200, _completion(body, reply if isinstance(reply, Completion) else Completion(reply)))
 
 
@@ -143,7 +158,7 @@ def _completion(body, reply):
 
 
 class _Server(ThreadingHTTPServer):
-    request_queue_size = 256
+    request_queue_size = 1024
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -159,10 +174,34 @@ class _Handler(BaseHTTPRequestHandler):
         content = self.rfile.read(length)
         if self.path != "/v1/chat/completions":
             self._send(Http(404, b"404 page not found"))
-        elif len(content) == length and (response := self.server.fake.respond(json.loads(content), self.headers)):
-            self._send(response)
+        elif len(content) == length and (
+            response := self.server.fake.respond(body := json.loads(content), self.headers)
+        ):
+            self._stream(body, response) if isinstance(response, Pieces) else self._send(response)
         else:
             self.close_connection = True
+
+    def _stream(self, body, reply):
+        def event(data):
+            line = f"data: {data if isinstance(data, str) else json.dumps(data)}\n\n".encode()
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(line), line))
+
+        def delta(finish_reason=None, **said):
+            event({"model": f"{body['model']}-served", "choices": [{"delta": said, "finish_reason": finish_reason}]})
+
+        self.wfile.write(b"HTTP/1.1 200 Fake\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n")
+        text = ""
+        for piece in reply.pieces:
+            text += piece
+            delta(content=piece)
+        if not reply.finish_reason:
+            self.close_connection = True
+            return
+        delta(reply.finish_reason, refusal=reply.refusal)
+        if "stream_options" in body:
+            event({"choices": [], "usage": _completion(body, Completion(text))["usage"]})
+        event("[DONE]")
+        self.wfile.write(b"0\r\n\r\n")
 
     def _send(self, response):
         content = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()

@@ -146,7 +146,7 @@ def _frame(request: HttpRequest, chosen: Chosen) -> HttpResponse:
     pages, answered = StudyPages(preview.script, False), whole_number(form.get("_step", ""))
     if "_decline" in form:
         return respond(pages.message("declined", "declined"))
-    if "_report" in form:
+    if "_stop" in form:
         return respond(pages.step(Page("done", text=pages.words["talk_reported"]), url, CODE))
     if answered is None:
         step = 0 if request.method == "POST" else whole_number(request.GET.get("step", ""))

@@ -51,6 +51,8 @@ class NewDraft(View):
             if source == "folder":
                 return self._page(folder_errors=["Choose a zip file."])
             upload = upload and replace(upload, saved=SavedForm(request.POST).saved)
+            if upload:
+                examples()[self._example].require_items(upload.name)
             return redirect("admin:annotation_draft_setup", drafts.from_example(request.user, self._example, upload).pk)
         except DesignError as error:
             return self._page(**{f"{source}_errors": error.problems})
@@ -92,8 +94,12 @@ class Setup(DraftPage):
         return self._page(form)
 
     @property
+    def _choices(self) -> dict[str, ExampleStudy]:
+        return {name: one for name, one in examples().items() if one.takes_items or not self.draft.upload_name}
+
+    @property
     def example(self) -> ExampleStudy:
-        known, asked = examples(), self.request.GET.get("example", "")
+        known, asked = self._choices, self.request.GET.get("example", "")
         return next(known[name] for name in (asked, self.draft.example, *known) if name in known)
 
     def _read_again(self) -> HttpResponse:
@@ -127,7 +133,9 @@ class Setup(DraftPage):
     def _page(self, form: BasicsForm) -> HttpResponse:
         sample, upload = _sample(form.table) if isinstance(form, ColumnsForm) else {}, drafts.upload_of(self.draft)
         sample["saved_form"] = SavedForm(saved=upload.saved if upload else USUAL)
-        return self.render("Set up the study", form=form, chosen=self.example, examples=examples().values(), **sample)
+        return self.render(
+            "Set up the study", form=form, chosen=self.example, examples=self._choices.values(), **sample
+        )
 
 
 class Basics(DraftPage):

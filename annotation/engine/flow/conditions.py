@@ -8,6 +8,7 @@ from annotation.engine.planning.plan import Screen
 from annotation.engine.questions.base import Asked, Question, dotted
 from studytext.matching import fold
 from studytext.placeholders import PLACEHOLDER, fill
+from studytext.wording import listed
 
 ANSWER = "answer."
 
@@ -50,6 +51,12 @@ def holds(when: Mapping[str, tuple[str, ...]], known: Known, about: str = "") ->
     """Whether every named question got one of its listed answers."""
     found = ((known.get(source_of(name, about, known)), wanted) for name, wanted in when.items())
     return all(given is not None and given.question.meets(wanted, given.cell) for given, wanted in found)
+
+
+def in_words(when: Mapping[str, tuple[str, ...]], min_seconds: float = 0) -> str:
+    """Word a condition and a least time for a researcher. Blank if there is neither."""
+    tests = " and ".join(f"{name} is {listed(wanted, 'or')}" for name, wanted in when.items())
+    return ", ".join([f"if {tests}"] * bool(when) + [f"for at least {min_seconds:g} s"] * bool(min_seconds))
 
 
 def answers_named_in(*texts: str) -> list[str]:

@@ -16,6 +16,7 @@ from annotation.llm.backends import LOCAL, LONGEST_NAME, SCRIPTED
 from annotation.llm.exchange import limit_in
 from studytext.placeholders import fill
 from studytext.values import Count, Label, Labels, Name, Names, Parameters, Text
+from studytext.wording import counted
 
 MOST_AT_ONCE, MOST_TURNS, MOST_MODELS = 4, 50, 200
 # A question that compares a chat's replies has these in place of the columns of texts, and of their systems.
@@ -133,6 +134,9 @@ class Chat(Question):
     def parse(self, asked: Asked, values: Sequence[str]) -> JsonValue:
         """Its answer is the number of messages, which the walk counts and no browser sends."""
         return int(values[0])
+
+    def in_words(self, asked: Asked, cell: str) -> str:
+        return counted(int(cell), "message")
 
     def simulate(self, asked: Asked, mind: Mind) -> list[str]:
         return [str(mind.own.randint(*self.turns))]

@@ -5,6 +5,7 @@ late call cannot add a second. No call is read from the cache, or left in it.
 """
 
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -33,6 +34,9 @@ OVER_CAP = "The study's cap on the cost of its chats was reached."
 ENDED = "The attempt had ended."
 EMPTY = "The reply was empty. If the model reasons before it answers, raise the chat's max_tokens."
 
+# Each is given an attempt and the messages that are about to be sent, and hides what no provider may get.
+MASKS: list[Callable[[Assignment, Any], Any]] = []
+
 
 @dataclass
 class Call:
@@ -56,6 +60,8 @@ def prepare(message: Message) -> Call | None:
     assert isinstance(chat, Chat)
     said, row = chats.messages_of(assignment.pk, message.screen, chat.name), row_of(assignment.version_id, message.item)
     request = request_for(chat, said, message.turn, message.side, recall(assignment), row)
+    for mask in MASKS:
+        request = replace(request, messages=mask(assignment, request.messages))
     return Call(message, assignment, request, most_for(request))
 
 

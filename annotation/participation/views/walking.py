@@ -109,7 +109,7 @@ class AttemptView:
             html = pages.unavailable(request, fill(pages.words["too_often"], {"most": str(limit.most)}))
             return respond(html, 429, {"Retry-After": str(seconds)})
         if page is None:
-            return self._report() if "_report" in request.POST else self._answer()
+            return self._report() if "_stop" in request.POST else self._answer()
         step, _, progress = request.GET.get("_since", "").partition(".")
         if page.talk and is_waiting and step == str(page.step):
             is_same = progress == page.talk.progress
@@ -133,7 +133,7 @@ class AttemptView:
 
     def _report(self) -> HttpResponse:
         form, said = self.request.POST, walk.chat_so_far(self.assignment)
-        if reply := next((one for one in said if one.side and f"{one.turn}{one.side}" == form["_report"]), None):
+        if reply := next((one for one in said if one.side and f"{one.turn}{one.side}" == form.get("_report")), None):
             chats.report(self.assignment, reply, "".join(cleaned([form.get("_report_why", "")]))[:LONGEST_ANSWER])
         return self.show(walk.current(self.assignment))
 

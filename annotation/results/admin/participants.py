@@ -21,6 +21,7 @@ from annotation.engine.media import Media
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
 from annotation.engine.questions.base import Asked
+from annotation.engine.questions.chat import AUTHORS
 from annotation.models import Assignment, Exclusion, Flag, Item, Response, Study, Trial
 from annotation.participation.admin.decisions import DECISIONS, decision_forms
 from annotation.participation.progress import Standing, standing
@@ -54,7 +55,7 @@ class Shown(NamedTuple):
 
     @property
     def stimuli(self) -> list[tuple[Stimulus, Media | None]]:
-        return [(one, DISPLAYS[one.display].media(one)) for one in self.page.stimuli]
+        return [(one, DISPLAYS[one.display].media(one)) for one in self.page.stimuli if not self.trial.skipped]
 
     @property
     def seconds(self) -> float | None:
@@ -62,7 +63,7 @@ class Shown(NamedTuple):
 
 
 def transcript(assignment: Assignment, page_number: str | None) -> dict[str, Any]:
-    page = Paginator(assignment.trials.order_by("position"), SCREENS_ON_PAGE).get_page(page_number)
+    page = Paginator(assignment.trials.order_by("position", "skipped"), SCREENS_ON_PAGE).get_page(page_number)
     trials, script = list(page), script_of(assignment.version_id)
     items = Item.objects.filter(version=assignment.version_id, key__in=[trial.item for trial in trials])
     rows = dict(items.values_list("key", "columns"))
@@ -78,8 +79,11 @@ def transcript(assignment: Assignment, page_number: str | None) -> dict[str, Any
 
 
 def _shown(script: Script, trial: Trial, screen: Screen, row: Row, responses: list[Response]) -> Shown:
-    asked = {one.stored_as: one for one in asked_on(script.design, screen, row)}
-    return Shown(trial, script.page(screen, row), [_answered(asked.get(one.question), one) for one in responses])
+    design, authors = script.design, dict(zip(AUTHORS, (model for model, _ in trial.replies or ()), strict=False))
+    asked = {one.stored_as: one for one in asked_on(design, screen, {**row, **authors})}
+    part = next((part for part in design.parts[screen.block] if part.step == (trial.step or 0)), None)
+    page = script.page(screen, row, part)
+    return Shown(trial, page, [_answered(asked.get(one.question), one) for one in responses])
 
 
 def _answered(asked: Asked | None, response: Response) -> Answered:

@@ -15,6 +15,7 @@ class Shown(HTMLParser):
         self.response, self.status, self.html = response, response.status_code, response.content.decode()
         self.main, self.action, self.hidden, self.options, self.checked, self.texts = {}, None, {}, {}, {}, {}
         self.stimuli, self.text, self.inside = [], "", None
+        self.is_first_form, self.buttons = True, []
         self.feed(self.html)
         self.kind, self.position = self.main.get("data-page"), self.main.get("data-position")
 
@@ -23,7 +24,11 @@ class Shown(HTMLParser):
         if tag == "main":
             self.main = found
         elif tag == "form":
-            self.action = found["action"]
+            self.is_first_form, self.action = self.action is None, self.action or found["action"]
+        elif tag == "button" and "name" in found:
+            self.buttons.append(found["name"])
+        elif not self.is_first_form:
+            pass
         elif tag == "textarea":
             self.inside = self.texts, found["name"]
             self.texts[found["name"]] = ""
@@ -44,7 +49,7 @@ class Shown(HTMLParser):
             holder[key] += data
 
     def handle_endtag(self, tag):
-        if tag == "textarea":
+        if tag == "textarea" and self.inside:
             holder, key = self.inside
             holder[key] = holder[key].removeprefix("\n")
         self.inside = None
