@@ -53,7 +53,7 @@ class Export(Download):
         options = ExportQuery.read(request.query_params)
         if options["identifiers"]:
             self.require_owner()
-        return zip_download(self.study, **options, for_viewer=self.is_viewer, actor=self.actor)
+        return zip_download(self.study, request.user, **options, for_viewer=self.is_viewer, actor=self.actor)
 
 
 class ExportTable(Download):

@@ -6,11 +6,13 @@ from pathlib import Path
 from django.contrib.auth.models import User
 
 from annotation.authoring.simulation import simulate
+from annotation.core.errors import Refusal
 from annotation.engine.compiler import Compiled, compile_folder
 from annotation.models import Assignment, Report, Study
 from annotation.results import exclusions, reporting
 from annotation.studies.loading import load, slug_for
 from annotation.studies.rehearsal import make_rehearsal
+from annotation.studies.waves import earlier_waves
 
 
 def make_account() -> tuple[User, str]:
@@ -25,8 +27,13 @@ def make_account() -> tuple[User, str]:
 def add_example(folder: Path, owner: User) -> None:
     """Load a study, and rehearse it in full with a report. It finishes what an interrupted demo began."""
     compiled = compile_folder(folder)
-    study = Study.objects.filter(slug=slug_for(compiled)).first() or load(compiled, owner).study
-    if study.owners.contains(owner) and _is_unfinished(study, compiled):
+    try:
+        study = Study.objects.filter(slug=slug_for(compiled)).first() or load(compiled, owner).study
+    except Refusal:
+        if compiled.design.recruit.follows:  # The researcher has a study of their own under the earlier one's slug.
+            return
+        raise
+    if all(wave.owners.contains(owner) for wave in (study, *earlier_waves(study))) and _is_unfinished(study, compiled):
         copy = study.rehearsals.first() or make_rehearsal(study)
         simulate(copy, copy.version.slots.count() - copy.assignments.completers().count())
         exclusions.refresh(copy)

@@ -2,8 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
-from itertools import count, islice
+from itertools import islice, repeat
+from math import ceil
+from random import Random
 
 from django.db import transaction
 from django.utils import timezone
@@ -16,6 +19,7 @@ from annotation.core.states import lock_study
 from annotation.engine.flow.page import Page
 from annotation.models import Assignment, Study
 from annotation.participation import slots
+from annotation.studies import waves
 from annotation.studies.rehearsal import make_rehearsal
 from annotation.studies.version_cache import require_plan, script_of
 
@@ -23,6 +27,9 @@ JOB = "simulate"
 ARRIVAL_GAP = timedelta(seconds=5)
 # Past this many arrivals for each finisher, the study's checks are taken to be impassable.
 MOST_ARRIVALS_EACH = 50
+STAY_AWAY = 0.15  # The share of an earlier wave's finishers who never start its follow-up.
+FINISH_BOTH = 0.7  # A low guess at the share of them who finish it.
+PSEUDONYM = "sim-"
 PAGES_AT_ONCE = 25  # In one transaction.
 # Each gets the rehearsal copy and the seed, and simulates what a feature does with the answers.
 AFTER_SIMULATION: list[Callable[[Study, int], None]] = []
@@ -38,21 +45,28 @@ def start(study: Study, finishers: int, seed: int) -> Study:
 
 
 def simulate(copy: Study, finishers: int, seed: int = 0, on_finish: Callable[[], object] = int) -> Counter[str]:
-    """Recruit until so many have finished or the study is full, on a clock of its own. Counts them by state."""
+    """Recruit until so many have finished or the study is full, on a clock of its own. Counts them by state.
+
+    A follow-up also stops when all who would come back have come.
+    """
     if not copy.is_rehearsal:
         raise Refusal(f"{copy.slug} is a real study. Simulate in a rehearsal copy of it.")
     wanted = min(finishers, copy.version.slots.filter(is_open=True).count())
     hold = timedelta(minutes=script_of(copy.version.pk).design.hold_minutes)
     now, done = timezone.now() - 2 * wanted * ARRIVAL_GAP - 10 * hold, 0
-    for number in count(copy.assignments.count() + 1):
+    arrivals = _returning(copy, copy.follows, wanted, seed) if copy.follows else repeat(None)
+    number = copy.assignments.count() + 1
+    for earlier in arrivals:
         if done == wanted or number > MOST_ARRIVALS_EACH * (done + 10):
             break
+        now = max(now, waves.opens_at(copy, earlier.finished_at)) if earlier else now
         try:
-            assignment = _send_one(copy, number, seed, now + ARRIVAL_GAP)
-        except slots.Full:  # Drop-outs hold what is left.
-            _expire_drop_outs(copy, now + ARRIVAL_GAP + hold)
-            assignment = _send_one(copy, number, seed, now + ARRIVAL_GAP + hold)
-        now = assignment.started_at
+            assignment = _send_when_free(copy, number, seed, now + ARRIVAL_GAP, hold, earlier)
+        except slots.Full:
+            if earlier:  # Only their arm is full.
+                continue
+            raise
+        now, number = assignment.started_at, number + 1
         if assignment.state == Assignment.State.COMPLETED:
             done += 1
             on_finish()
@@ -62,11 +76,44 @@ def simulate(copy: Study, finishers: int, seed: int = 0, on_finish: Callable[[],
     return Counter(copy.assignments.values_list("state", flat=True))
 
 
-def _send_one(copy: Study, number: int, seed: int, now: datetime) -> Assignment:
-    person = {"kind": Assignment.Kind.SIMULATED, "pseudonym": f"sim-{number:04}"}
+def _returning(copy: Study, earlier: Study, wanted: int, seed: int) -> list[Assignment]:
+    """List the simulated finishers of the earlier wave who are yet to come back. Simulate it if it has none."""
+    finishers = waves.finishers(earlier.pk).filter(kind=Assignment.Kind.SIMULATED).order_by("pk")
+    if not finishers.exists():
+        simulate(earlier, ceil(wanted / FINISH_BOTH) + 1, seed)
+        jobs.enqueue("exclude", earlier.pk)
+    people = list(finishers.defer(*Assignment.DEFERRED_FIELDS))
+    Random(f"{seed}/returning").shuffle(people)
+    away = min(ceil(STAY_AWAY * len(people)), len(people) - 1)
+    back = set(copy.assignments.values_list("earlier", flat=True))
+    return [person for person in people[away:] if person.pk not in back]
+
+
+def _actor(number: int, seed: int, earlier: Assignment | None) -> Actor:
+    """Draw a person. Someone who comes back has the skill, pace and leniency of their first wave."""
+    if earlier is None:
+        return Actor.draw(seed, number)
+    attempts = list(waves.back_from(earlier))
+    anew = Actor.draw(seed + len(attempts), number)
+    first = Actor.draw(seed, int(attempts[-1].pseudonym.removeprefix(PSEUDONYM)))
+    return replace(first, rng=anew.rng, stamina=anew.stamina)
+
+
+def _send_when_free(
+    copy: Study, number: int, seed: int, now: datetime, hold: timedelta, earlier: Assignment | None
+) -> Assignment:
+    try:
+        return _send_one(copy, number, seed, now, earlier)
+    except slots.Full:  # Drop-outs hold what is left.
+        _expire_drop_outs(copy, now + hold)
+        return _send_one(copy, number, seed, now + hold, earlier)
+
+
+def _send_one(copy: Study, number: int, seed: int, now: datetime, earlier: Assignment | None) -> Assignment:
+    person = {"kind": Assignment.Kind.SIMULATED, "pseudonym": f"{PSEUDONYM}{number:04}"}
     with giving_way(), transaction.atomic():
-        assignment = slots.take_slot(lock_study(copy.pk), now, **person)
-        goes_on = _answer_some(pages := Actor.draw(seed, number).take_part(assignment))
+        assignment = slots.take_slot(lock_study(copy.pk), now, earlier, **person)
+        goes_on = _answer_some(pages := _actor(number, seed, earlier).take_part(assignment))
     while goes_on:
         with giving_way(), transaction.atomic():
             goes_on = _answer_some(pages)

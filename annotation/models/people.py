@@ -69,6 +69,7 @@ class Recruitment(models.Model):
     terms_hash = models.CharField(max_length=16, blank=True)
     codes = models.JSONField(default=dict, blank=True)  # By ending, where the platform has completion codes.
     sent = models.JSONField(default=dict, blank=True)  # The draft as last sent, to tell what was changed there.
+    group_id = models.CharField(max_length=100, blank=True)  # For a follow-up: the platform's list of who is due.
     screen_out = models.DecimalField(max_digits=12, decimal_places=2, default=0)  # What the platform pays for one.
     screen_outs = models.PositiveIntegerField(default=0)  # How many it pays for, before it pauses the listing.
     synced_at = models.DateTimeField(null=True, blank=True)
@@ -208,6 +209,9 @@ class Assignment(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["participant", "study"], name="one_attempt_per_person"),
             models.UniqueConstraint(fields=["study", "pseudonym"], name="pseudonym_once_per_study"),
+            models.UniqueConstraint(
+                fields=["earlier", "study"], condition=Q(earlier__isnull=False), name="one_return_per_person"
+            ),
             models.UniqueConstraint(
                 fields=["slot"], condition=Q(state__in=["active", "completed"]), name="one_holder_per_slot"
             ),

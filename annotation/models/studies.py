@@ -23,6 +23,9 @@ class Study(models.Model):
     owners = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="studies", blank=True)
     viewers = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="viewed_studies", blank=True)
     rehearsal_of = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="rehearsals")
+    # For a follow-up: the study whose finishers it admits, and how long after. A rehearsal follows a rehearsal.
+    follows = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="follow_ups")
+    after_days = models.FloatField(default=0)
     # The version that new people get. It is empty only inside the transaction of the first load.
     current = models.OneToOneField("Version", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
@@ -121,6 +124,7 @@ class Slot(models.Model):
         constraints = [models.UniqueConstraint(fields=["version", "cell", "replicate"], name="replicate_once_per_cell")]
         indexes = [
             models.Index(fields=["version", "rank"], condition=Q(is_open=True), name="open_slots"),
+            models.Index(fields=["version", "arm", "is_open", "rank"], name="slots_by_arm"),
             models.Index(fields=["version", "inherits"], condition=Q(inherits__isnull=False), name="inheriting_slots"),
         ]
 

@@ -17,7 +17,7 @@ from annotation.models.people import new_token
 from annotation.money import chat_budget
 from annotation.money.ledger import require_reason
 from annotation.participation import spares
-from annotation.studies import places
+from annotation.studies import places, waves
 from annotation.studies.blocking import excluded_studies
 from annotation.studies.version_cache import script_of
 
@@ -45,6 +45,17 @@ class Excluded(TurnedAway):
     """They took part in a study whose participants this one does not want."""
 
 
+class NotAFinisher(TurnedAway):
+    """This is a follow-up, and nobody with their id finished the earlier study."""
+
+
+class NotYet(TurnedAway):
+    """This is a follow-up, and they finished the earlier study too recently."""
+
+    def __init__(self, opens_at: datetime) -> None:
+        self.opens_at = opens_at
+
+
 class VersionChanged(Exception):
     """The consent text that they agreed to is no longer the study's."""
 
@@ -67,10 +78,11 @@ def _attempts_of(platform_id: str) -> QuerySet[Assignment]:
 def check_room(recruitment: Recruitment, platform_id: str = "") -> None:
     """Raise what `claim` would, so that nobody reads a consent form in vain. Changes nothing."""
     study, now = recruitment.study, timezone.now()
-    _check_admission(recruitment, study, platform_id, now)
-    if _next_open(study) or spares.has_room(recruitment, now):
+    arm = _kept_arm(study, _check_admission(recruitment, study, platform_id, now))
+    if _next_open(study, arm) or spares.has_room(recruitment, now):
         return
-    if not _overdue(study.pk, now).filter(slot__version_id=study.current_id or 0).exists():
+    overdue = _overdue(study.pk, now).filter(slot__version_id=study.current_id or 0)
+    if not (overdue.filter(arm=arm) if arm else overdue).exists():
         raise Full
 
 
@@ -94,13 +106,13 @@ def claim(
         recruitment.state, recruitment.places = stored.state, stored.places
         arrival = arrival or Arrival(platform_id)
         _displace(recruitment, arrival)
-        _check_admission(recruitment, study, platform_id, now)
+        earlier = _check_admission(recruitment, study, platform_id, now)
         if consent_hash not in (None, script_of(study.current_id).consent_hash):
             raise VersionChanged
         statements.ensure(Participant(platform=recruitment.recruiter, platform_id=platform_id))
         participant = statements.get(Participant, platform=recruitment.recruiter, platform_id=platform_id)
-        person = {"recruitment": recruitment, "participant": participant, **_claims(arrival)}
-        person |= {"consent": record_consent(study.current_id), "token": token or new_token()}
+        person: dict[str, Any] = {"recruitment": recruitment, "participant": participant, **_claims(arrival)}
+        person |= {"consent": record_consent(study.current_id), "token": token or new_token(), "earlier": earlier}
         return take_slot(study, now, **person) if recruitment.is_link else _admit(study, recruitment, now, person)
 
 
@@ -129,13 +141,16 @@ def come_back(assignment: Assignment, arrival: Arrival) -> None:
         vars(assignment).update(_claims(arrival))
 
 
-def take_slot(study: Study, now: datetime, **fields: Any) -> Assignment:
-    """Start an assignment on the open slot of lowest rank. `study` must come from `lock_study`."""
+def take_slot(study: Study, now: datetime, earlier: Assignment | None = None, **fields: Any) -> Assignment:
+    """Start an assignment on the open slot of lowest rank. `study` must come from `lock_study`.
+
+    In a follow-up, `earlier` is the person's attempt at the earlier study, and the slot is of their arm.
+    """
     _expire(study.pk, now)
-    if not (slot := _next_open(study)):
+    if not (slot := _next_open(study, _kept_arm(study, earlier))):
         raise Full
     statements.update(Slot, {"is_open": False}, pk=slot.pk)
-    return _start(study, slot, now, slot=slot, **fields)
+    return _start(study, slot, now, slot=slot, earlier=earlier, **fields)
 
 
 def expire_overdue(study: Study, at: datetime | None = None) -> None:
@@ -183,16 +198,41 @@ def complete(assignment: Assignment, now: datetime) -> None:
         assignment.refresh_from_db(fields=["state", "slot"])
 
 
-def _check_admission(recruitment: Recruitment, study: Study, platform_id: str, now: datetime) -> None:
+def _check_admission(recruitment: Recruitment, study: Study, platform_id: str, now: datetime) -> Assignment | None:
+    """Raise if the person may not start. In a follow-up, return their attempt at the earlier study."""
     if not recruitment.admits:
         raise Closed
-    earlier = excluded_studies(study, recruitment.rules.get("exclude_studies", ()))
-    if earlier and _attempts_of(platform_id).filter(study__in=earlier).exists():
+    earlier = _earlier_attempt(study, platform_id, now) if study.follows_id else None
+    excluded = excluded_studies(study, recruitment.rules.get("exclude_studies", ()))
+    if excluded and _attempts_of(platform_id).filter(study__in=excluded).exists():
         raise Excluded
     if _places_taken(recruitment, now):
         raise Full
     if script_of(study.current_id).design.chats and chat_budget.obstacle(study.pk):
         raise Full
+    return earlier
+
+
+def _earlier_attempt(study: Study, platform_id: str, now: datetime) -> Assignment:
+    """A withdrawal takes the follow-up's lock too, so under that lock the attempt cannot be erased meanwhile."""
+    theirs = _attempts_of(platform_id) & waves.finishers(study.follows_id)
+    if not (earlier := theirs.defer(*Assignment.DEFERRED_FIELDS).first()):
+        raise NotAFinisher
+    if statements.count(Assignment, earlier=earlier.pk, study=study.pk):  # Their id was since erased from this study.
+        raise AlreadyTookPart
+    if now < (opens_at := waves.opens_at(study, earlier.finished_at)):
+        raise NotYet(opens_at)
+    return earlier
+
+
+def _kept_arm(study: Study, earlier: Assignment | None) -> str:
+    """Name the arm that someone who comes back must have. Blank if any will do."""
+    if earlier is None or not (design := script_of(study.current_id).design).arm:
+        return ""
+    arm = next((attempt.arm for attempt in waves.back_from(earlier) if attempt.arm), "")
+    if arm and arm not in design.arm_names:  # The earlier study has gained it since this one was loaded.
+        raise Full
+    return arm
 
 
 def _admit(study: Study, recruitment: Recruitment, now: datetime, person: dict[str, Any]) -> Assignment:
@@ -202,7 +242,7 @@ def _admit(study: Study, recruitment: Recruitment, now: datetime, person: dict[s
     except Full:
         if not spares.has_room(recruitment, now):
             raise
-        like = spares.likeliest_slot(study)
+        like = spares.likeliest_slot(study, _kept_arm(study, person["earlier"]))
         assignment = _start(study, like, now, spare_for=like, **person)
     jobs.enqueue("sync", study.pk, delay=SYNC_DELAY if assignment.slot_id else timedelta(0))
     return assignment
@@ -251,7 +291,9 @@ def _any_overdue(study_id: int, now: datetime) -> bool:
     return statements.first(Assignment, study=study_id, state=State.ACTIVE, expires_at__lte=now) is not None
 
 
-def _next_open(study: Study) -> Slot | None:
+def _next_open(study: Study, arm: str) -> Slot | None:
+    if arm:  # In a tuple, `is_open` is compared with a value, without which SQLite uses only a part of the index.
+        return statements.first(Slot, order_by="rank", version=study.current_id, arm=arm, is_open=(True,))
     return statements.first(Slot, order_by="rank", version=study.current_id, is_open=True)
 
 

@@ -22,16 +22,21 @@ def has_room(recruitment: Recruitment, now: datetime) -> bool:
     return waiting.exclude(state=State.ACTIVE, expires_at__lte=now).count() < allowance(recruitment)
 
 
-def likeliest_slot(study: Study) -> Slot:
-    """Find the slot whose holder has been silent for longest. Slots that have a spare already come last."""
+def likeliest_slot(study: Study, arm: str = "") -> Slot:
+    """Find the slot whose holder has been silent for longest, in `arm` if one is given. None of them may be open.
+
+    Slots that have a spare already come last.
+    """
+    own = {"arm": arm} if arm else {}
     repeated = Counter(_spares(study.pk).values_list("spare_for__cell", flat=True))
-    holders = study.assignments.filter(state=State.ACTIVE, slot__version_id=study.current_id or 0)
+    holders = study.assignments.filter(state=State.ACTIVE, slot__version_id=study.current_id or 0, **own)
     for slot, cell in holders.order_by("shown_at", "pk").values_list("slot", "slot__cell"):
         repeated[cell] -= 1
         if repeated[cell] < 0:
             return Slot.objects.get(pk=slot)
-    slots = study.version.slots.order_by("rank")
-    return slots[_spares(study.pk).count() % slots.count()]
+    slots = study.version.slots.filter(is_open__in=[False], **own).order_by("rank")
+    before = _spares(study.pk).filter(**own).count()
+    return slots[before % slots[: before + 1].count()]
 
 
 def _spares(study_id: int) -> QuerySet[Assignment]:

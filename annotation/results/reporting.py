@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.conf import settings
@@ -17,6 +18,7 @@ from annotation.core.states import lock_study
 from annotation.models import Assignment, Report, Study
 from annotation.results.export import export_study
 from annotation.results.stale_reports import fingerprint
+from annotation.studies import waves
 
 JOB = "report"
 
@@ -34,9 +36,11 @@ def report_export(folder: Path, out: Path, by: Sequence[str] = ()) -> list[str]:
         raise Refusal(str(error)) from None
 
 
-def report_study(study: Study, out: Path, by: Sequence[str] = (), for_viewer: bool = False) -> list[str]:
+def report_study(
+    study: Study, out: Path, by: Sequence[str] = (), for_viewer: bool = False, readers: Sequence[Any] = ()
+) -> list[str]:
     with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
-        export_study(study, Path(folder), raw=True, for_viewer=for_viewer, with_media=False)
+        export_study(study, Path(folder), raw=True, for_viewer=for_viewer, with_media=False, readers=readers)
         return report_export(Path(folder), out, by)
 
 
@@ -51,7 +55,7 @@ def keep_report(study: Study) -> None:
     withdrawn = _count_withdrawals(study)
     with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
         out = Path(folder) / f"{study.slug}-report"
-        report_study(study, out, for_viewer=True)  # Owners and viewers share it.
+        report_study(study, out, for_viewer=True, readers=waves.members_of(study))  # They all share it.
         files = {"page": (out / "report.html").read_bytes(), "archive": zipped(out)}
     with transaction.atomic():
         if _count_withdrawals(lock_study(study.pk)) == withdrawn:
@@ -73,6 +77,12 @@ def is_current(study: Study) -> bool:
     return built_from is not None and built_from == fingerprint(study)
 
 
+def may_read(user: Any, study: Study) -> bool:
+    """Tell whether the stored report is safe to show. An old one may hold an earlier wave that the user may not see."""
+    return waves.visible_waves(study, [user]) == waves.earlier_waves(study) or is_current(study)
+
+
 def _count_withdrawals(study: Study) -> int:
     """Compare the count before and after a build to detect stale data. A withdrawal is never undone."""
-    return study.assignments.filter(state=Assignment.State.WITHDRAWN).count()
+    withdrawn = Assignment.objects.filter(state=Assignment.State.WITHDRAWN)
+    return withdrawn.filter(study__in=[study, *waves.earlier_waves(study)]).count()

@@ -14,7 +14,7 @@ import annotation
 import studytext
 from annotation.models import Slot, Study
 from annotation.results.export.files import summaries
-from annotation.studies import preregistration
+from annotation.studies import preregistration, waves
 
 NOTICE = (
     "This report is out of date: the study or studyapp has changed since it was built, so its results may be wrong. "
@@ -24,8 +24,12 @@ STYLE = "position:sticky;top:0;z-index:9;padding:1em;background:#8a1c1c;color:#f
 
 
 def fingerprint(study: Study) -> str:
-    """Digest the study's data and the code. It writes nothing and reads no answer, so a page can call it."""
-    facts = [source_digest(), _design(study), *summaries(study)]
+    """Digest the data of the study and of the earlier waves in its report, and the code.
+
+    It writes nothing and reads no answer, so a page can call it.
+    """
+    earlier = waves.visible_waves(study, waves.members_of(study)) if study.follows_id else []
+    facts = [source_digest(), *([_design(wave), *summaries(wave)] for wave in (study, *earlier))]
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()
 
 

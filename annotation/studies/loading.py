@@ -1,6 +1,7 @@
 """Loads a compiled folder: as a new study, as its next version, or as a change that no participant could see."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,13 +11,14 @@ from django.db.models import F
 from django.utils.text import slugify
 
 from annotation.core import jobs, media_storage
+from annotation.core.database import exclusive
 from annotation.core.errors import Refusal
 from annotation.core.garbage_collection import without_full_collections
 from annotation.core.states import lock_study, log
 from annotation.engine.compiler import Compiled, compile_files
 from annotation.engine.folder import Files
 from annotation.models import Draft, DraftFile, Job, SourceFile, Study, Version
-from annotation.studies import preregistration, publishing, staging
+from annotation.studies import preregistration, publishing, staging, wave_checks
 from annotation.studies.inheriting import Inheritance
 from annotation.studies.owners import is_owner
 from annotation.studies.publishing import Overtaken, is_in_use
@@ -44,7 +46,7 @@ def load(compiled: Compiled, user: Any = None, *, keep_completions: bool = False
     No `user` means a command, run by whoever can write the database anyway.
     """
     staging.clear_abandoned()
-    with staging.changing(slug_for(compiled)):
+    with staging.changing(slug_for(compiled)), _one_follow_up_at_a_time(compiled):
         try:
             loaded = _load(compiled, user, keep_completions)
         except Overtaken:  # Neither cause can come twice.
@@ -55,21 +57,28 @@ def load(compiled: Compiled, user: Any = None, *, keep_completions: bool = False
     return loaded
 
 
+def _one_follow_up_at_a_time(compiled: Compiled) -> AbstractContextManager[None]:
+    """Two studies that were loaded at once could each come to follow the other."""
+    refusal = "Another follow-up is still being loaded. Try again when that has ended."
+    return exclusive("follow-ups", staging.WAIT_SECONDS, refusal) if compiled.design.recruit.follows else nullcontext()
+
+
 def _load(compiled: Compiled, user: Any, keep_completions: bool) -> Loaded:
     study, actor = Study.objects.filter(slug=slug_for(compiled)).first(), user.get_username() if user else ""
-    if study is None:
-        return Loaded(_create(compiled, user, actor), "new")
-    if study.is_rehearsal or (user and not is_owner(user, study)):
+    if study and (study.is_rehearsal or (user and not is_owner(user, study))):
         raise Refusal(f'The slug "{study.slug}" is taken. Rename the folder, or set another slug in study.toml.')
+    follows = wave_checks.earlier_study(slug_for(compiled), compiled.script, user)
+    if study is None:
+        return Loaded(_create(compiled, follows, user, actor), "new")
     storage = storage_of(compiled.design)
     is_same, keeps_generated = storage.likeness(study.version, compiled)
     folder, author = storage.with_generated(compiled, study.version) if keeps_generated else (compiled, None)
     if is_same and (folder.needs_generation or study.version.state == Version.State.PLANNED):
-        return Loaded(study, _amend(study, folder, actor), compiled=folder)
-    return _follow(study, folder, author, actor, is_same, keep_completions)
+        return Loaded(study, _amend(study, folder, follows, actor), compiled=folder)
+    return _supersede(study, folder, follows, author, actor, is_same, keep_completions)
 
 
-def _create(compiled: Compiled, user: Any, actor: str) -> Study:
+def _create(compiled: Compiled, follows: Study | None, user: Any, actor: str) -> Study:
     slug = slug_for(compiled)
     version = publishing.stage(slug, compiled, 1)
     with transaction.atomic():
@@ -77,12 +86,19 @@ def _create(compiled: Compiled, user: Any, actor: str) -> Study:
         if not created:
             raise Overtaken(slug)
         study.owners.set([user] if user else [])
+        wave_checks.link(study, follows, compiled.design)
         publishing.publish(study, version, actor)
     return study
 
 
-def _follow(
-    study: Study, compiled: Compiled, author: Version | None, actor: str, is_same: bool, keep_completions: bool
+def _supersede(
+    study: Study,
+    compiled: Compiled,
+    follows: Study | None,
+    author: Version | None,
+    actor: str,
+    is_same: bool,
+    keep_completions: bool,
 ) -> Loaded:
     """Replace the current version, or add the next if the study is in use."""
     earlier, in_use, has_plan = study.version, is_in_use(study), not compiled.needs_generation
@@ -90,6 +106,7 @@ def _follow(
     compiled = inheritance.compiled if inheritance else compiled
     version = publishing.stage(study.slug, compiled, earlier.number + in_use, author, inheritance)
     with publishing.locked(study, version, in_use, inheritance):
+        wave_checks.link(study, follows, compiled.design)
         preregistration.note_load(study, compiled, is_same)
         if in_use:
             _review_exclusions(study)
@@ -136,7 +153,7 @@ def slug_for(compiled: Compiled) -> str:
     raise Refusal(f'The folder\'s name, "{compiled.name}", makes no slug. Add slug = "my-study" to study.toml.')
 
 
-def _amend(study: Study, compiled: Compiled, actor: str) -> str:
+def _amend(study: Study, compiled: Compiled, follows: Study | None, actor: str) -> str:
     """Update the current version from a folder that differs in nothing that people see. Returns what changed."""
     version = study.version
     earlier, before = version.analysis_hash, design_of(version)
@@ -146,6 +163,7 @@ def _amend(study: Study, compiled: Compiled, actor: str) -> str:
     gone = stored.keys() - {file.name for file in files}.difference(file.name for file in changed)
     with transaction.atomic():
         lock_study(study.pk)
+        wave_checks.link(study, follows, compiled.design)
         preregistration.note_load(study, compiled, is_same_design=True)
         if before != compiled.design or earlier != compiled.analysis_hash:  # Rehearsal copies are found by this text.
             version.design, version.analysis_hash = store_design(compiled.design), compiled.analysis_hash

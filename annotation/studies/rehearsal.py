@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from annotation.core.garbage_collection import without_full_collections
 from annotation.core.states import lock_study
-from annotation.models import Study, Version
+from annotation.models import Assignment, Study, Version
 from annotation.studies import staging
 from annotation.studies.places import planned_slots
 from annotation.studies.source_storage import storage_of
@@ -17,9 +17,15 @@ from annotation.studies.version_cache import design_of, require_plan
 
 
 @without_full_collections()
-def make_rehearsal(study: Study) -> Study:
-    """Copy the current version, with the same plan and every slot open. Call it outside any transaction."""
+def make_rehearsal(study: Study, follows: Study | None = None) -> Study:
+    """Copy the current version, with the same plan and every slot open. Call it outside any transaction.
+
+    A follow-up's copy follows a copy of the earlier study, with no delay: by default, the latest that was simulated.
+    """
     original = Study.objects.get(pk=study.rehearsal_of_id or study.pk)
+    if original.follows and not follows:
+        require_plan(original)
+        follows = _simulated_copy(original.follows) or make_rehearsal(original.follows)
     with staging.changing(original.slug):
         original.refresh_from_db()
         require_plan(original)
@@ -27,11 +33,19 @@ def make_rehearsal(study: Study) -> Study:
         with transaction.atomic():
             lock_study(original.pk)
             slug = free_slug(f"{original.slug}-rehearsal")
-            copy = Study.objects.create(slug=slug, title=original.title, rehearsal_of=original)
+            copy = Study.objects.create(slug=slug, title=original.title, rehearsal_of=original, follows=follows)
             copy.owners.set(original.owners.all())
             copy.viewers.set(original.viewers.all())
             staging.publish(version, copy)
     return copy
+
+
+def _simulated_copy(study: Study) -> Study | None:
+    copies = study.rehearsals.filter(
+        current__design_hash=study.version.design_hash, follows__rehearsal_of=study.follows
+    )
+    finished = Assignment.objects.filter(study__in=copies, kind=Assignment.Kind.SIMULATED).completers()
+    return copies.filter(pk__in=finished.values("study")).order_by("pk").last()
 
 
 def free_slug(stem: str) -> str:

@@ -123,7 +123,7 @@ def test_a_stale_report_says_so_wherever_it_is_offered(admin_client, tmp_path, m
 def test_a_change_during_the_build_leaves_the_report_stale(launch, monkeypatch):
     recruitment = launch()
 
-    def build_while_someone_arrives(_, out, for_viewer):
+    def build_while_someone_arrives(_, out, **options):
         out.mkdir()
         (out / "report.html").write_text("A report")
         claim(recruitment, "ann")

@@ -4,6 +4,7 @@ from django.core.management.base import CommandParser
 
 from annotation.authoring.simulation import simulate
 from annotation.management.base import SlugCommand, count, find_study
+from annotation.studies import waves
 from annotation.studies.rehearsal import make_rehearsal
 
 
@@ -23,6 +24,9 @@ class Command(SlugCommand):
             states = simulate(copy, participants, seed, bar.update)
         tally = ", ".join(f"{number:,} {state.replace('_', ' ')}" for state, number in states.most_common())
         self.say(f"Simulated people: {tally}.")
-        if participants > slots:
+        if copy.follows:
+            came, finished = states.total(), waves.finishers(copy.follows_id).count()
+            self.say(f"They are {came:,} of the {finished:,} who finished {copy.follows}. A rehearsal has no delay.")
+        elif participants > slots:
             self.say(f"The study was full at {slots:,}.")
         self.stdout.write(copy.slug)

@@ -31,7 +31,7 @@ class DownloadExport(StudyAction):
     for_viewers = True
 
     def get(self, request: HttpRequest) -> FileResponse:
-        return zip_download(self.study, for_viewer=self.is_viewer)
+        return zip_download(self.study, request.user, for_viewer=self.is_viewer)
 
 
 class DownloadIdentified(StudyAction):
@@ -41,7 +41,7 @@ class DownloadIdentified(StudyAction):
     label = "Download with platform ids (logged)"
 
     def post(self, request: HttpRequest) -> FileResponse:
-        return zip_download(self.study, identifiers=True, actor=self.actor)
+        return zip_download(self.study, request.user, identifiers=True, actor=self.actor)
 
 
 def csv_download(study: Study, table: Table, *, for_viewer: bool, raw: bool = False) -> FileResponse:
@@ -58,11 +58,11 @@ def csv_download(study: Study, table: Table, *, for_viewer: bool, raw: bool = Fa
     return FileResponse(file, as_attachment=True, filename=name, content_type="text/csv; charset=utf-8")
 
 
-def zip_download(study: Study, **options: Any) -> FileResponse:
+def zip_download(study: Study, reader: Any, **options: Any) -> FileResponse:
     """Send a zipped export from a temporary file, since it can be larger than memory. Closing the file deletes it."""
     file = TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115
     with TemporaryDirectory(dir=settings.DATA_DIR) as folder, ZipFile(file, "w", ZIP_DEFLATED) as archive:
-        export_study(study, Path(folder) / study.slug, **options)
+        export_study(study, Path(folder) / study.slug, readers=[reader], **options)
         for path in sorted(Path(folder).rglob("*")):
             archive.write(path, path.relative_to(folder))
     file.seek(0)

@@ -10,6 +10,7 @@ from django.template.loader import render_to_string
 
 from analysis.data.exclusions import MOST_NAMED, cutoffs_in_words
 from analysis.data.plan import Rule
+from annotation.core.errors import Refusal
 from annotation.models import Assignment, Exclusion, ExclusionSummary, Job, Report, Study
 from annotation.results import exclusions, refills, reporting, stale_reports
 from annotation.studies import preregistration
@@ -46,10 +47,15 @@ class ReadReport(StudyAction):
     part = "page"
 
     def get(self, request: HttpRequest) -> HttpResponseBase:
+        if not reporting.may_read(request.user, self.study):
+            raise Refusal("The stored report may hold an earlier wave that you may not see. Have it built again.")
         # In this order, a report that is replaced in between is never sent unmarked.
         is_current = reporting.is_current(self.study)
         content = Report.objects.filter(study=self.study).values_list(self.part, flat=True).first()
         return self.send(bytes(content), is_current) if content else redirect(BuildReport.url(self.study))
+
+    def refused(self) -> HttpResponse:
+        return redirect(BuildReport.url(self.study))
 
     def send(self, content: bytes, is_current: bool) -> HttpResponseBase:
         page = content if is_current else stale_reports.mark_page(content)

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import F, OuterRef, Subquery
+from django.db.models.functions import Coalesce
 
 from annotation.models import Assignment, Flag, Trial
 from annotation.results import flags
 from annotation.results.export import sources
 from annotation.results.export.snapshot import Snapshot
 from annotation.results.export.table import AsTime, Column, Table, Value
-from annotation.studies import times
+from annotation.studies import times, waves
 from studytext.platforms import PLATFORM_NAMES
 from studytext.wording import listed
 
@@ -38,7 +39,9 @@ def _participants(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
     total_ms = Subquery(trials.annotate(ms=times.total_ms()).values("ms"))
     attempts = snapshot.attempts().annotate(total_ms=total_ms, taken=times.time_taken())
     attempts = attempts.annotate(started=AsTime("started_at"), finished=AsTime("finished_at"))
-    whose = ("pk", "pseudonym", "kind", "recruitment__recruiter", "run", "run__model", "sample")
+    names = waves.in_each_wave(snapshot.study, "pseudonym")
+    attempts = attempts.annotate(person=Coalesce(*reversed(names)) if names[1:] else F("pseudonym"))
+    whose = ("pk", "person", "pseudonym", "kind", "recruitment__recruiter", "run", "run__model", "sample")
     place = ("version", "cell", "arm", "slot__version", "slot__cell")
     progress = ("state", "answered", "started", "finished", "total_ms", "taken")
     for row in attempts.values_list(*whose, *place, *progress, named=True).iterator():
@@ -52,6 +55,7 @@ def _participants(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
             *(snapshot.study.slug, number, row.run__model, row.arm, row.recruitment__recruiter, row.answered, wall),
             *(*span, row.run, row.sample),
             row.slot__cell if row.slot__version == snapshot.study.current_id else None,
+            row.person,
         )
 
 
@@ -73,6 +77,7 @@ PARTICIPANTS = Table(
             "string",
             "The current version's cell in which the attempt has or had a place. Blank if an edit set its work aside.",
         ),
+        Column("person", "string", "The same in every wave: their pseudonym in the first. With no waves, their own."),
     ],
     _participants,
     grouped_by="participant",

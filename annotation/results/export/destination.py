@@ -20,6 +20,7 @@ CODEBOOK = "datapackage.json"
 INCOMPLETE = "export-incomplete.json"
 PARTIAL = ".export-partial"
 FROZEN_FOLDERS = ("study", "versions")
+EARLIER_WAVE = "earlier"  # The folder in a follow-up's export that holds the export of the study it follows.
 
 
 class Destination:
@@ -30,17 +31,31 @@ class Destination:
         self.resources: list[dict[str, Any]] = []  # The codebook's entries for the data files written so far.
         if path.exists() and not path.is_dir():
             raise Refusal(f"{path} is a file, and an export is a folder. Give the name of a new or empty folder.")
-        earlier = _listed_in(path / INCOMPLETE, path / CODEBOOK)
-        if earlier is None:
+        listed, had_wave = _listed_in(path / INCOMPLETE, path / CODEBOOK)
+        if listed is None:
             self._refuse_clashes([*self.names, CODEBOOK, INCOMPLETE, *FROZEN_FOLDERS])
-        self.earlier = [name for name in earlier or () if self._is_frozen(name)]
+        self.earlier = [name for name in listed or () if self._is_frozen(name)]
+        self.had_wave = had_wave and not (path / EARLIER_WAVE).is_symlink()
 
-    def begin(self, frozen: Collection[str]) -> None:
-        self.frozen = list(frozen)
+    def begin(self, frozen: Collection[str], has_wave: bool = False) -> None:
+        """Clear the last export, and mark this one as incomplete. With `has_wave`, it will hold an earlier wave's."""
+        self.frozen, self.has_wave = list(frozen), has_wave
         self._refuse_clashes(name for name in frozen if name not in self.earlier)
+        self._refuse_clashes([EARLIER_WAVE] if has_wave and not self.had_wave else [])
         self.path.mkdir(parents=True, exist_ok=True)
         files = [{"path": name} for name in dict.fromkeys([*self.earlier, *frozen])]
-        self._record(INCOMPLETE, {"note": "This export did not finish. Export again.", "studyapp": {"files": files}})
+        section = {"files": files, "has_earlier": has_wave or self.had_wave}
+        self._record(INCOMPLETE, {"note": "This export did not finish. Export again.", "studyapp": section})
+        self._clear()
+
+    def _clear(self) -> None:
+        path = self.path / EARLIER_WAVE
+        if self.had_wave and _listed_in(path / INCOMPLETE, path / CODEBOOK)[0] is not None:
+            wave = Destination(path, raw=self.raw, identifiers=self.identifiers)
+            wave.begin(())
+            (path / INCOMPLETE).unlink()
+            with suppress(OSError):
+                path.rmdir()
         for name in [CODEBOOK, *self.names, *self.earlier]:
             (self.path / name).unlink(missing_ok=True)
         for folder in sorted({folder for name in self.earlier for folder in Path(name).parents[:-1]}, reverse=True):
@@ -80,6 +95,7 @@ class Destination:
         names = {"name": about["slug"], "title": about["title"], "description": description}
         how = {"format": FORMAT, "escaped": not self.raw, "identifiers": self.identifiers, "simulated": simulated}
         section = how | about | {"files": [self.measure(name) for name in self.frozen]}
+        section |= {"has_earlier": True} if self.has_wave else {}
         self._record(CODEBOOK, names | {"resources": self.resources, "studyapp": section})
         (self.path / INCOMPLETE).unlink()
 
@@ -99,9 +115,10 @@ class Destination:
         return any(parent.is_relative_to(self.path.resolve() / folder) for folder in FROZEN_FOLDERS)
 
 
-def _listed_in(*records: Path) -> list[str] | None:
-    """List the frozen files of an earlier export, whole or interrupted. None when there was none."""
+def _listed_in(*records: Path) -> tuple[list[str] | None, bool]:
+    """List the frozen files of the last export, whole or interrupted, or None. Also say if it held an earlier wave."""
     for record in records:
         with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
-            return [str(file["path"]) for file in json.loads(record.read_bytes())["studyapp"]["files"]]
-    return None
+            section = json.loads(record.read_bytes())["studyapp"]
+            return [str(file["path"]) for file in section["files"]], section.get("has_earlier") is True
+    return None, False
