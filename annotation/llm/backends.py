@@ -1,5 +1,7 @@
 """Finds a backend from `BACKEND:NAME`."""
 
+from typing import Protocol
+
 from annotation.llm.exchange import Backend, Unavailable
 from annotation.llm.openai_server import DEFAULT_SERVER, operator_of, server_names
 from annotation.llm.scripted import ScriptedBackend
@@ -37,10 +39,21 @@ def make_backend(model: str) -> Backend:
     return OpenAIBackend(name, backend)
 
 
-def make_chat_backend(model: str) -> Backend:
-    """As `make_backend`, but a chat can also have a scripted model."""
-    backend, _, name = model.partition(":")
-    return ScriptedBackend(name) if backend == SCRIPTED else make_backend(model)
+class ChatBackend(Backend, Protocol):
+    """A backend that streams, and takes many calls at once."""
+
+    def prepare(self) -> object:
+        """Do now whatever would delay the first call. It contacts nothing."""
+
+
+def make_chat_backend(model: str) -> ChatBackend:
+    """As `make_backend`, for a model on a server or a scripted one."""
+    if model.startswith(f"{SCRIPTED}:"):
+        return ScriptedBackend(model.partition(":")[2])
+    from annotation.llm.openai_backend import OpenAIBackend
+
+    server, name = parse_model(model)
+    return OpenAIBackend(name, server)
 
 
 def provider_of(model: str) -> str | None:

@@ -53,7 +53,7 @@ class OpenAIBackend:
             note="\n".join(filter(None, notes)),
         )
 
-    def _connect(self) -> "OpenAI":
+    def prepare(self) -> "OpenAI":
         from openai import Omit, OpenAI
 
         server = self.server
@@ -81,7 +81,7 @@ class OpenAIBackend:
             if request.on_text and body.get("stream"):
                 raw = self._streamed(sent, options, Assembly(request.on_text))
             else:
-                raw = _parse(self._connect().post("/chat/completions", content=sent, cast_to=bytes, options=options))
+                raw = _parse(self.prepare().post("/chat/completions", content=sent, cast_to=bytes, options=options))
         except APIStatusError as error:
             response = error.response
             return self._rejected(request, body, response.status_code, _parse(response.content), response.headers)
@@ -100,7 +100,7 @@ class OpenAIBackend:
         import httpx2
         from openai import APIError, Stream
 
-        post = partial(self._connect().post, "/chat/completions", content=sent, cast_to=object, options=options)
+        post = partial(self.prepare().post, "/chat/completions", content=sent, cast_to=object, options=options)
         with post(stream=True, stream_cls=Stream[object]) as stream:
             try:
                 if "event-stream" not in stream.response.headers.get("content-type", ""):

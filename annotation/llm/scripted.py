@@ -34,6 +34,9 @@ class ScriptedBackend:
     def __init__(self, name: str) -> None:
         self.name = name
 
+    def prepare(self) -> None:
+        pass
+
     def complete(self, requests: Sequence[Request]) -> list[Reply]:
         return [self._complete(request) for request in requests]
 

@@ -93,6 +93,26 @@ def count(model: Model, **conditions: Any) -> int:
         return int(cursor.fetchone()[0])
 
 
+def read(model: Model, names: tuple[str, ...], /, **conditions: Any) -> list[tuple[Any, ...]]:
+    """Read a few fields of each row, as the database gives them. So they must be texts or whole numbers."""
+    database = connections[DEFAULT_DB_ALIAS]
+    shape, parameters = _conditions(model, conditions, database)
+    columns = _columns(_field(model, name) for name in names)
+    with database.cursor() as cursor:
+        cursor.execute(f'SELECT {columns} FROM "{model._meta.db_table}" WHERE {_where(model, shape)}', parameters)
+        return list(cursor.fetchall())
+
+
+def add(model: Model, amounts: Mapping[str, int], /, **conditions: Any) -> None:
+    """Add to counters."""
+    database = connections[DEFAULT_DB_ALIAS]
+    shape, parameters = _conditions(model, conditions, database)
+    changes = ", ".join(f'"{name}" = "{name}" + %s' for name in amounts)
+    with database.cursor() as cursor:
+        sql = f'UPDATE "{model._meta.db_table}" SET {changes} WHERE {_where(model, shape)}'
+        cursor.execute(sql, [*amounts.values(), *parameters])
+
+
 def _inserting(row: models.Model, ending: str, database: BaseDatabaseWrapper) -> tuple[str, list[Any]]:
     """The SQL and its parameters. Any row that this one refers to must have been saved before it was assigned."""
     (sql, names), values = _insert_sql(type(row), ending), vars(row)

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
+from django.db import transaction
 from django.db.models import Sum
 from django.utils import timezone
 
-from annotation.core.states import log
-from annotation.engine.flow.chat_size import Load, Meter, Tokens, loads_of, meter_of, usual_cap
-from annotation.models import Assignment, Event, Job, Message, Recruitment, Run, Slot, Study
-from annotation.studies.version_cache import as_screens, kept, latest_design, script_of
+from annotation.core.states import lock_study, log
+from annotation.engine.flow.chat_size import Meter, Tokens, loads_of, meter_of, usual_cap
+from annotation.engine.spec.schema import Design
+from annotation.models import Assignment, Event, Job, Message, Recruitment, Run, Slot, Study, Version, statements
+from annotation.studies.version_cache import as_screens, kept, script_of
 from annotation.studies.versions import items_of
 
 PURPOSE = "chat"  # Of the runs that count each model's tokens. They outlast a withdrawal.
@@ -31,10 +33,10 @@ class ChatBudget:
 
 def budget_of(study_id: int, added: int | None = 0) -> ChatBudget:
     """By default the cap covers the places that are launched, any that are being `added`, and their spares."""
-    design, version_id = latest_design(study_id), Study.objects.values_list("current", flat=True).get(pk=study_id)
-    meter, places = meter_of(design), _places(study_id, version_id, added)
-    each = meter.most(_loads(version_id))
-    used = Run.objects.filter(study=study_id, purpose=PURPOSE).values_list("model", "input_tokens", "output_tokens")
+    [(version_id,)] = statements.read(Study, ("current",), pk=study_id)
+    [(settings,)] = statements.read(Version, ("design",), pk=version_id)  # Its prices and cap can change.
+    (design, meter, each), places = _terms(version_id, settings), _places(study_id, version_id, added)
+    used = statements.read(Run, ("model", "input_tokens", "output_tokens"), study=study_id, purpose=PURPOSE)
     spent = sum((meter.weigh(model, Tokens(*tokens)) for model, *tokens in used), Decimal(0))
     cap = meter.cap or usual_cap(design, each, places)
     return ChatBudget(meter, each, cap, spent, max(FEWEST_PAID_STOPS, places // 4))
@@ -43,11 +45,9 @@ def budget_of(study_id: int, added: int | None = 0) -> ChatBudget:
 def obstacle(study_id: int) -> str:
     """Say why nobody new can start a study that has chats, with the remedy. Blank if they can."""
     budget = budget_of(study_id)
-    if Job.objects.filter(study=study_id, kind=CHECK).exclude(state=Job.State.DONE).exists():
+    if statements.count(Job, study=study_id, kind=CHECK, state=(*Job.PENDING, Job.State.FAILED)):
         return "Chats keep failing, so nobody new starts. The models are checked each minute, until they answer."
-    launch = Event.objects.filter(study=study_id, after=CHECKED).order_by("pk").last()
-    stopped = Assignment.objects.filter(study=study_id, state__in=Assignment.STOPPED)
-    if (stopped.filter(finished_at__gt=launch.at) if launch else stopped).count() >= budget.paid_stops:
+    if _stops_since_launch(study_id) >= budget.paid_stops:
         return (
             f"{budget.paid_stops:,} people were paid for chats that failed or that they reported, so nobody new "
             "starts. Read those chats, and launch again to go on."
@@ -62,9 +62,16 @@ def obstacle(study_id: int) -> str:
     return ""
 
 
+@transaction.atomic
 def start_afresh(study: Study, actor: str) -> None:
-    """After a launch has found that the models answer, let people in again, and count the paid stops anew."""
-    if script_of(study.current_id).design.chats:
+    """After a launch has found that the models answer, let people in again, and count the paid stops anew.
+
+    It also makes each model's run, from which a worker knows to get ready for the first message.
+    """
+    if chats := script_of(study.current_id).design.chats:
+        lock_study(study.pk)
+        for model in dict.fromkeys(model for own in chats.values() for chat in own for model in chat.models):
+            run_for(study.pk, study.version.pk, model)
         Job.objects.filter(study=study, kind=CHECK).update(state=Job.State.DONE, again=False)
         log(study, "", CHECKED, actor=actor)
 
@@ -87,24 +94,42 @@ def facts(study: Study, places: int | None) -> dict[str, str]:
 
 def has_room(study_id: int, budget: ChatBudget) -> bool:
     """Whether the cap covers one more person, after all that those under way can still use."""
-    active = Assignment.objects.filter(study=study_id, state=Assignment.State.ACTIVE, expires_at__gt=timezone.now())
-    theirs = Message.objects.filter(assignment__in=active).exclude(side="").values_list("model")
-    used = theirs.annotate(Sum("input_tokens"), Sum("output_tokens"))
-    so_far = sum(budget.meter.weigh(model, Tokens(*tokens)) for model, *tokens in used)
-    return budget.spent + max(budget.each * active.count() - so_far, Decimal(0)) + budget.each <= budget.cap
+    now, active = timezone.now(), {"study": study_id, "state": Assignment.State.ACTIVE}
+    people = statements.count(Assignment, **active) - statements.count(Assignment, **active, expires_at__lte=now)
+    if (short := budget.spent + budget.each * (people + 1) - budget.cap) <= 0:
+        return True
+    theirs = Message.objects.filter(assignment__in=Assignment.objects.filter(**active, expires_at__gt=now))
+    used = theirs.exclude(side="").values_list("model").annotate(Sum("input_tokens"), Sum("output_tokens"))
+    return short <= min(budget.each * people, sum(budget.meter.weigh(model, Tokens(*own)) for model, *own in used))
 
 
-def _places(study_id: int, version_id: int | None, added: int | None) -> int:
+def run_for(study_id: int, version_id: int, model: str) -> int:
+    """Find or make the run that counts a model's tokens in one version. The study must be locked."""
+    own = {"version_id": version_id, "purpose": PURPOSE, "model": model}
+    found = statements.read(Run, ("pk",), **own)
+    return found[0][0] if found else Run.objects.create(study_id=study_id, **own).pk
+
+
+def _stops_since_launch(study_id: int) -> int:
+    if not statements.count(Assignment, study=study_id, state=Assignment.STOPPED):
+        return 0
+    launch = Event.objects.filter(study=study_id, after=CHECKED).order_by("pk").last()
+    stopped = Assignment.objects.filter(study=study_id, state__in=Assignment.STOPPED)
+    return (stopped.filter(finished_at__gt=launch.at) if launch else stopped).count()
+
+
+def _places(study_id: int, version_id: int, added: int | None) -> int:
     """Count the places on offer. None stands for all."""
-    offers = Recruitment.objects.filter(study=study_id).exclude(state=Recruitment.State.FAILED)
-    slots = Slot.objects.filter(version=version_id or 0).count()
-    return min(
-        slots, sum(slots if places is None else places for places in [added, *offers.values_list("places", flat=True)])
-    )
+    offers = statements.read(Recruitment, ("places", "state"), study=study_id)
+    offered = [added, *(places for places, state in offers if state != Recruitment.State.FAILED)]
+    slots = statements.count(Slot, version=version_id)
+    return min(slots, sum(slots if places is None else places for places in offered))
 
 
 @kept(64)
-def _loads(version_id: int) -> list[Load]:
+def _terms(version_id: int, settings: str) -> tuple[Design, Meter, Decimal]:
+    design = Design.model_validate_json(settings)
     walks = Slot.objects.filter(version=version_id, replicate=1).values_list("arm", "screens").iterator()
     rows = (item.columns for item in items_of(version_id))
-    return loads_of(script_of(version_id).design, ((arm, as_screens(screens)) for arm, screens in walks), rows)
+    loads = loads_of(design, ((arm, as_screens(screens)) for arm, screens in walks), rows)
+    return design, (meter := meter_of(design)), meter.most(loads)

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 
 from annotation.core import jobs
@@ -56,7 +55,8 @@ def end_wait(reply: Message, now: datetime) -> None:
     """Once a turn's last reply is whole, leave the hold longer by just the time that the person waited."""
     if not statements.count(Message, assignment=reply.assignment_id, outcome=Outcome.WAITING):
         unused = LONGEST_WAIT - max(now - reply.created_at, timedelta(0))
-        Assignment.objects.filter(pk=reply.assignment_id).update(expires_at=F("expires_at") - unused)
+        if (person := statements.first(Assignment, pk=reply.assignment_id)) and (until := person.expires_at):
+            statements.update(Assignment, {"expires_at": until - unused}, pk=person.pk, expires_at=until)
 
 
 def ready_at(said: Sequence[Message]) -> datetime | None:

@@ -11,7 +11,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
 
 from annotation.core.states import lock_study
 from annotation.engine.flow.chat_size import Tokens, most_for
@@ -20,7 +19,7 @@ from annotation.engine.questions.chat import Chat
 from annotation.llm.exchange import Reply, Request, storable
 from annotation.llm.reasoning import without_thinking
 from annotation.modelruns.call_cache import call_of
-from annotation.models import Assignment, Message, Run, Version, statements
+from annotation.models import Assignment, Message, Run, statements
 from annotation.money import chat_budget
 from annotation.participation import chats
 from annotation.participation.recall import recall
@@ -87,19 +86,13 @@ def claim(calls: list[Call], now: datetime) -> list[Call]:
             chats.give_up(call.assignment, message, Outcome.FAILED, OVER_CAP)
         elif statements.update(Message, held, pk=message.pk, holder=message.holder, due_at__lte=now):
             vars(message).update(held)
-            call.run_id, room = run_for(call.assignment.version_id, message.model), room - weight
+            call.run_id = chat_budget.run_for(study_id, call.assignment.version_id, message.model)
+            room -= weight
             taken.append(call)
     for run_id in sorted({call.run_id for call in taken}):
         own = [call.most for call in taken if call.run_id == run_id]
         _charge(run_id, Tokens(*map(sum, zip(*own, strict=True))), calls=len(own))
     return taken
-
-
-def run_for(version_id: int, model: str) -> int:
-    if found := statements.first(Run, version=version_id, purpose=chat_budget.PURPOSE, model=model):
-        return found.pk
-    study_id = Version.objects.values_list("study", flat=True).get(pk=version_id)
-    return Run.objects.create(study_id=study_id, version_id=version_id, purpose=chat_budget.PURPOSE, model=model).pk
 
 
 def keep(call: Call, now: datetime) -> None:
@@ -162,5 +155,4 @@ def _wait(message: Message, reply: Reply, now: datetime) -> timedelta | None:
 
 
 def _charge(run_id: int, tokens: Tokens, calls: int = 0) -> None:
-    more = {"calls": calls, "input_tokens": tokens.input, "output_tokens": tokens.output}
-    Run.objects.filter(pk=run_id).update(**{name: F(name) + count for name, count in more.items()})
+    statements.add(Run, {"calls": calls, "input_tokens": tokens.input, "output_tokens": tokens.output}, pk=run_id)

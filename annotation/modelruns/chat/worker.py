@@ -16,16 +16,17 @@ from django.utils import timezone
 
 from annotation.core.db import guard
 from annotation.core.db.faults import explain
-from annotation.llm.backends import make_chat_backend
-from annotation.llm.exchange import Backend, Reply, Unavailable
+from annotation.llm.backends import ChatBackend, make_chat_backend
+from annotation.llm.exchange import Reply, Unavailable
 from annotation.modelruns.chat import calls
 from annotation.modelruns.chat.calls import LEASE, LONGEST_PAUSE, Call
-from annotation.models import Message, statements
+from annotation.models import Message, Recruitment, Run, statements
+from annotation.money.chat_budget import PURPOSE
 from studytext.grouping import group_by
 
 POLL_SECONDS, IDLE_POLL_SECONDS = 0.03, 0.1
 SHOW_SECONDS = 0.25  # How often the text so far is stored.
-IDLE_AFTER_SECONDS, CLOCK_SECONDS = 600, 5
+IDLE_AFTER_SECONDS, LOOK_SECONDS = 600, 2
 MOST_AT_ONCE, MOST_IN_BATCH = 1_000, 25
 GRACE_SECONDS = 10  # How long a worker that is stopping waits for replies that it has already paid for.
 
@@ -35,7 +36,7 @@ logger = logging.getLogger(__name__)
 class ChatWorker:
     def __init__(self) -> None:
         self.open: dict[str, Call] = {}  # By holder.
-        self._backends: dict[str, Backend] = {}
+        self._backends: dict[str, ChatBackend] = {}
         self._arrived: SimpleQueue[tuple[Call, Reply]] = SimpleQueue()
         self._unstored: list[tuple[Call, Reply]] = []
         self._shown_at = self._busy_at = self._looked_at = 0.0
@@ -62,6 +63,8 @@ class ChatWorker:
         is_behind = takes_more and self._start_due()
         if time.monotonic() > self._shown_at + SHOW_SECONDS:
             self._keep()
+        if time.monotonic() > self._looked_at + LOOK_SECONDS:
+            self._look_around()
         if self.open:
             self._busy_at = time.monotonic()
         is_idle = not self._busy_at or time.monotonic() > self._busy_at + IDLE_AFTER_SECONDS
@@ -103,16 +106,24 @@ class ChatWorker:
             with _together():
                 for call in changed:
                     calls.keep(call, now)
-        if time.monotonic() > self._looked_at + CLOCK_SECONDS:  # After the clock is set back, leases end too late.
-            self._looked_at = time.monotonic()
-            if (late := Message.objects.filter(due_at__gt=now + LONGEST_PAUSE + LEASE)).exists():
-                late.update(due_at=now + LEASE)
+
+    def _look_around(self) -> None:
+        """Load the client for the models of open studies, which takes a second. Follow a clock that went back."""
+        now, self._looked_at = timezone.now(), time.monotonic()
+        launched = Run.objects.filter(purpose=PURPOSE, study__recruitments__state__in=Recruitment.PROMISING)
+        for model in set(launched.values_list("model", flat=True)).difference(self._backends):
+            with suppress(Unavailable):
+                self._backend(model).prepare()
+        if (late := Message.objects.filter(due_at__gt=now + LONGEST_PAUSE + LEASE)).exists():
+            late.update(due_at=now + LEASE)
+
+    def _backend(self, model: str) -> ChatBackend:
+        return self._backends.get(model) or self._backends.setdefault(model, make_chat_backend(model))
 
     def _call(self, call: Call) -> None:
         try:
-            if (backend := self._backends.get(model := call.message.model)) is None:
-                backend = self._backends.setdefault(model, make_chat_backend(model))
-            [reply] = backend.complete([replace(call.request, on_text=partial(setattr, call, "text"))])
+            request = replace(call.request, on_text=partial(setattr, call, "text"))
+            [reply] = self._backend(call.message.model).complete([request])
         except Unavailable as error:
             reply = Reply("failed", error=str(error), remedy="stop")
         except Exception as error:

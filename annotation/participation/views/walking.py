@@ -3,7 +3,9 @@
 import hashlib
 import logging
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from django import db
@@ -15,6 +17,7 @@ from annotation.core.rate_limits import LocalRate
 from annotation.core.web import whole_number
 from annotation.engine.flow.answers import InvalidAnswers, cleaned
 from annotation.engine.flow.page import Page
+from annotation.engine.flow.talk import Talk
 from annotation.engine.platforms import PLATFORMS, Arrival, Ending, Exit
 from annotation.engine.questions.base import Sent
 from annotation.engine.questions.text import LONGEST_ANSWER
@@ -36,6 +39,7 @@ from studytext.placeholders import fill
 from studytext.platforms import LINK
 
 ENDINGS = ("done", "closed")
+SINCE = "_since"  # Names the step and the `Talk.progress` that the page's script has.
 POLLS = LocalRate(most=3_000, seconds=60)  # Of a page whose reply is awaited.
 # A platform's id, or one that this server made: at least 12 letters and digits in a row, with both among them.
 UNGUESSABLE = re.compile(r"(?=[^\W_]*\d)(?=[^\W_]*[^\W\d_])[^\W_]{12}")
@@ -102,21 +106,32 @@ class AttemptView:
             return media.send(request, own.get(request.GET[media.PARAMETER]))
         if self.entry_url and pages.script.design.chats and not self._is_private and walk.shows_chat(assignment):
             return respond(pages.linking(ask_url=self.ask_url).message("closed", "talk_private"))
-        page = None if request.method == "POST" else self._current()
-        is_waiting = bool(page and page.talk and page.talk.is_waiting)
-        limit = POLLS if is_waiting else REPEATS
-        if seconds := limit.take((assignment.token, assignment.step, bool(self.entry_url))):
-            html = pages.unavailable(request, fill(pages.words["too_often"], {"most": str(limit.most)}))
-            return respond(html, 429, {"Retry-After": str(seconds)})
+        page = self._current() if request.method != "POST" else None
+        if page and page.talk and page.talk.is_waiting:
+            return self._refused_by(POLLS) or self._while_waiting(page, page.talk)
+        if refusal := self._refused_by(REPEATS):
+            return refusal
         if page is None:
             return self._report() if "_stop" in request.POST else self._answer()
-        step, _, progress = request.GET.get("_since", "").partition(".")
-        if page.talk and is_waiting and step == str(page.step):
-            is_same = progress == page.talk.progress
-            return respond("" if is_same else pages.so_far(page.talk, self.url), 204 if is_same else 200)
-        if request.method == "GET" and not (page.talk or step):  # Looking for a reply is no reload.
+        is_poll = SINCE in request.GET
+        if request.method == "GET" and not (page.talk or is_poll):  # Looking for a reply is no reload.
             walk.note_reload(assignment)
-        return self.show(page, seen=not step)
+        return self.show(page, seen=not is_poll)
+
+    def _refused_by(self, limit: LocalRate) -> HttpResponse | None:
+        if not (seconds := limit.take((self.assignment.token, self.assignment.step, bool(self.entry_url)))):
+            return None
+        html = self.pages.unavailable(self.request, fill(self.pages.words["too_often"], {"most": str(limit.most)}))
+        return respond(html, 429, {"Retry-After": str(seconds)})
+
+    def _while_waiting(self, page: Page, talk: Talk) -> HttpResponse:
+        """The page's script says what it has, and is sent only what is newer. Anyone else gets the whole page."""
+        step, _, progress = self.request.GET.get(SINCE, "").partition(".")
+        if step == str(page.step):
+            return respond("", 204) if progress == talk.progress else respond(self.pages.so_far(talk, self.url))
+        if not (rendered := _waiting_page(self.url, page.step, talk.waiting_since, talk.turns[-1], talk.is_retrying)):
+            rendered.append(self.show(page, seen=True).content.decode())
+        return respond(rendered[0])
 
     @property
     def _is_private(self) -> bool:
@@ -197,6 +212,12 @@ class AttemptView:
         if self.entry_url:
             return links | {"ask_url": self.ask_url}
         return links | {"withdraw_url": withdrawal_address("p", assignment.token), "origin": _origin(self.request)}
+
+
+@lru_cache(maxsize=1024)
+def _waiting_page(*state: Hashable) -> list[str]:
+    """A page's entry in a cache, which is empty until it is rendered. It is asked for more often than it changes."""
+    return []
 
 
 def _draft_key(assignment: Assignment) -> str:
