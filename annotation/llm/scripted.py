@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Sequence
-from random import Random
 
 from annotation.llm.exchange import Reply, Request, estimate_tokens
 
@@ -22,8 +21,8 @@ REPLIES = (
 
 
 def scripted_reply(name: str, turn: int) -> str:
-    """Each name goes through the same replies, from a start of its own."""
-    return f"{MARK}\n\n{REPLIES[(Random(name).randrange(len(REPLIES)) + turn) % len(REPLIES)]}"
+    """Each name goes through the same replies, from a start that its first letter gives."""
+    return f"{MARK}\n\n{REPLIES[(ord(name[0]) + turn) % len(REPLIES)]}"
 
 
 class ScriptedBackend:

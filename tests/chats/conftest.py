@@ -6,6 +6,8 @@ from annotation.modelruns.chat.worker import ChatWorker
 from annotation.models import Message
 from annotation.recruiting.launching import launch
 from tests.chats.studies import HEAD, chat
+from tests.marketplace.fixtures import marketplace, marketplace_server  # noqa: F401
+from tests.support.routes import platforms, route  # noqa: F401
 from tests.support.studies import load_folder, write_study
 
 

@@ -45,7 +45,7 @@ def test_exports_and_pages_mask_transcripts_replies_and_calls(talked, tmp_path, 
     ):
         assert "lab@example.org" in text
         assert not any(secret in text for secret in (WORKER, "one@example.org", "two@example.org"))
-    assert "&lt;i&gt;" in body(admin_client.get(pages[0]))
+    assert all("&lt;i&gt;" in page and "&lt;section" not in page for page in map(body, map(admin_client.get, pages)))
 
 
 def test_withdrawing_erases_the_transcript_and_its_calls_and_keeps_what_was_spent(talked):

@@ -72,6 +72,7 @@ class Page:
     position: int = 0
     progress: int = 0  # This screen's number among `total`. A second try at a screen has a new position, but not this.
     total: int = 0
+    share: float = 0  # How much of this screen is done, if it has several pages.
     last: bool = False
     text: str = ""  # The researcher's Markdown. Each `{answer.NAME}` stays in it, so that no answer is read as such.
     fills: Fills = ()  # What those stand for.

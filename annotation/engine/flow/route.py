@@ -154,6 +154,7 @@ def page_of(script: Script, state: State, row_of: RowOf, said: Sequence[Said] = 
         position=state.answered + (step.kind != "reveal"),
         progress=step.screen + 1,
         total=len(state.screens),
+        share=round(step.part / len(script.design.parts[screen.block]), 2),
         last=state.step == len(state.steps) - 1,
         instructions=instructions,
         fills=fills_for(state.known, page.text, instructions) if script.recalled else (),

@@ -110,6 +110,8 @@ def status(run: Run) -> str:
     """Give a run's badge. One with no job of its own is done whenever nothing in it is waiting for a retry."""
     if runs.PURPOSES[run.purpose].replaced(run):
         return markup.badge("Replaced")
+    if run.purpose == chat_budget.PURPOSE:
+        return markup.badge("Follows the chats")
     if _waiting_until(run):
         return markup.badge("Waiting", "live")
     if run.job and run.state != Job.State.DONE:

@@ -116,7 +116,7 @@ class StudyPages(Pages):
             return self.render(
                 "participation/done.html", "done", debrief=self.prose.whole(debrief, page.fills), **context
             )
-        context["done_so_far"] = page.progress - (page.kind != "reveal")
+        context["done_so_far"] = f"{page.progress - (page.kind != 'reveal') + page.share:g}"
         if page.kind == "instructions":
             context |= {"text": self.prose.titled(page.text, page.fills), **self._assets_in(page.text)}
             return self.render("participation/instructions.html", page.kind, **context)

@@ -114,8 +114,9 @@ class Screens:
         elements = [*displays, *(field.kind_class for field in page.fields), *[Chat] * bool(page.talk)]
         more = [CONDITIONS] * any(field.when for field in page.fields) + [COUNTDOWN] * bool(page.wait_seconds)
         stimuli = [(stimulus, render_stimulus(stimulus)) for stimulus in page.stimuli]
+        progress = fill(self.words["progress"], {"position": str(page.progress), "total": str(page.total)})
         shared = {
-            "progress": fill(self.words["progress"], {"position": str(page.progress), "total": str(page.total)}),
+            "progress": "" if page.total == 1 and self.script.design.responds else progress,
             "text": self.prose.whole(page.text, page.fills),
             "instructions": self.prose.titled(page.instructions, page.fills).body,
             "errors": errors,

@@ -81,7 +81,7 @@ def panel(request: HttpRequest, study: Study) -> str:
 
 def participant_panel(request: HttpRequest, assignment: Assignment) -> str:
     chats = transcripts(assignment.study_id, [assignment])
-    return "".join(render_to_string("results/admin/chat.html", {"chat": chat, "is_own": True}) for chat in chats)
+    return render_to_string("results/admin/participant_chats.html", {"chats": chats}) if chats else ""
 
 
 add_section(Section(35, "Results", [ReadChats], panel, participant_panel, for_viewers=True))
