@@ -74,7 +74,7 @@ class Launch(StudyView):
         if order["confirm"]:
             outcome: Any = {"recruitment": launching.launch(self.study, **asked, actor=self.actor)}
         else:
-            outcome = {"proposal": proposals.propose(self.study, **asked)}
+            outcome = {"proposal": proposals.propose(self.study, **asked, actor=self.actor)}
         return Response(LaunchSerializer(outcome, context={"request": request}).data)
 
 

@@ -69,6 +69,7 @@ class Platform(ABC):
     shortest_rejection = 0  # In characters.
     shows_content_warning = False
     has_demographics = False
+    has_allowlists = False  # A listing can be shown to a list of people that grows, as a follow-up needs.
     listed_ids: Mapping[str, str] = {}  # A pattern for the ids in `allowlist` and `blocklist`, and its description.
 
     phrases: dict[str, str] = {}  # For participants. Their translations are in the platform's folder.

@@ -202,7 +202,7 @@ def _check_admission(recruitment: Recruitment, study: Study, platform_id: str, n
     """Raise if the person may not start. In a follow-up, return their attempt at the earlier study."""
     if not recruitment.admits:
         raise Closed
-    earlier = _earlier_attempt(study, platform_id, now) if study.follows_id else None
+    earlier = _require_due(study, platform_id, now) if study.follows_id else None
     excluded = excluded_studies(study, recruitment.rules.get("exclude_studies", ()))
     if excluded and _attempts_of(platform_id).filter(study__in=excluded).exists():
         raise Excluded
@@ -213,10 +213,14 @@ def _check_admission(recruitment: Recruitment, study: Study, platform_id: str, n
     return earlier
 
 
-def _earlier_attempt(study: Study, platform_id: str, now: datetime) -> Assignment:
+def earlier_attempt(study: Study, platform_id: str) -> Assignment | None:
+    """This person's attempt at the study that a follow-up follows, if they finished it."""
+    return (_attempts_of(platform_id) & waves.finishers(study.follows_id)).defer(*Assignment.DEFERRED_FIELDS).first()
+
+
+def _require_due(study: Study, platform_id: str, now: datetime) -> Assignment:
     """A withdrawal takes the follow-up's lock too, so under that lock the attempt cannot be erased meanwhile."""
-    theirs = _attempts_of(platform_id) & waves.finishers(study.follows_id)
-    if not (earlier := theirs.defer(*Assignment.DEFERRED_FIELDS).first()):
+    if not (earlier := earlier_attempt(study, platform_id)):
         raise NotAFinisher
     if statements.count(Assignment, earlier=earlier.pk, study=study.pk):  # Their id was since erased from this study.
         raise AlreadyTookPart

@@ -26,6 +26,8 @@ from annotation.money import ledger
 from annotation.privacy import scrubbing, withdrawal
 from annotation.results.erasure import ON_ERASURE, StoredTexts
 from annotation.results.masking import Masked, Masker, masked_answers, masker_of
+from annotation.studies import waves
+from annotation.studies.owners import names_for_owners
 from studytext.wording import counted
 
 BATCH = 500
@@ -39,7 +41,8 @@ def count(study: Study) -> int:
 
 def obstacles(study: Study) -> list[str]:
     """List whatever still needs the ids, each with its remedy."""
-    offers = study.recruitments.exclude(state__in=[Recruitment.State.CLOSED, Recruitment.State.FAILED]).count()
+    offers = _offers(study).count()
+    later = [wave.pk for wave in waves.later_waves(study) if _offers(wave).exists() or count(wave)]
     people = study.assignments.exclude(participant=None)
     working = people.filter(state=Assignment.State.ACTIVE, expires_at__gt=timezone.now()).count()
     unsettled = ledger.total(Payment.objects.filter(assignment__in=people, state__in=Payment.UNSETTLED))
@@ -51,19 +54,36 @@ def obstacles(study: Study) -> list[str]:
         unsettled and f"{unsettled} is owed, on its way or uncertain. Settle it under Payments.",
         undecided and f"{counted(undecided, 'submission is', 'submissions are')} undecided. Sync, and review them.",
         asking and f"{counted(asking, 'request to withdraw is', 'requests to withdraw are')} waiting. Decide first.",
+        later
+        and (
+            f"A follow-up still needs these ids, or links its own to these answers: {names_for_owners(study, later)}. "
+            "Close it, and erase its identities first."
+        ),
     ]
     return [obstacle for obstacle in found if isinstance(obstacle, str) and obstacle]
 
 
-def erase(study: Study, actor: str = "") -> int:
+def unlaunched_follow_ups(study: Study) -> str:
+    """Name the follow-ups that have not begun, and would have nobody to admit. Blank if there are none."""
+    waiting = study.follow_ups.exclude(assignments__recruitment__isnull=False)
+    return names_for_owners(study, set(waiting.values_list("pk", flat=True)))
+
+
+def _offers(study: Study) -> QuerySet[Recruitment]:
+    return study.recruitments.exclude(state__in=[Recruitment.State.CLOSED, Recruitment.State.FAILED])
+
+
+def erase(study: Study, actor: str = "", gives_up_follow_ups: bool = False) -> int:
     """Erase a study's ids, and return the number of people. Anyone who is in another study stays known to that one.
 
     It takes many short transactions. If it is interrupted, running it again does the rest.
     """
     with transaction.atomic():
-        lock_study(study.pk)
+        waves.lock_waves(study)
         if found := obstacles(study):
             raise Refusal(f"The identities cannot be erased yet. {' '.join(found)}")
+        if not gives_up_follow_ups and (names := unlaunched_follow_ups(study)):
+            raise Refusal(f"Nothing was erased, because nobody could then take {names}. Run that first, or give it up.")
         # A late finisher would be owed money that could reach nobody.
         unfinished = study.assignments.filter(state__in=Assignment.UNDER_WAY).exclude(participant=None)
         unfinished.update(step=Assignment.PAST_THE_END)

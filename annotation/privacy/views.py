@@ -1,10 +1,12 @@
 """Withdrawing: at once from a private address, or as a request from the entry link."""
 
 from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
 
 from annotation.engine.platforms import is_usable_id
-from annotation.models import Assignment, Recruitment
+from annotation.models import Assignment, Recruitment, Study
 from annotation.participation import walk
+from annotation.participation.views.pages import StudyPages
 from annotation.participation.views.responses import (
     address,
     not_found,
@@ -15,13 +17,14 @@ from annotation.participation.views.responses import (
 )
 from annotation.participation.views.walking import AttemptView
 from annotation.privacy import withdrawal
+from annotation.studies import waves
 
 
 @participant_view
 def withdraw(request: HttpRequest, token: str) -> HttpResponse:
     if not (assignment := Assignment.objects.filter(token=token).exclude(kind=Assignment.Kind.MODEL).first()):
         return not_found(request)
-    pages = pages_at(token, assignment.version_id)
+    pages = _covering_waves(pages_at(token, assignment.version_id), assignment.study)
     if request.method == "POST" and "_withdraw" in request.POST:
         withdrawal.withdraw(assignment, reason="by the participant")
     if assignment.state == Assignment.State.WITHDRAWN:
@@ -35,7 +38,8 @@ def ask_to_withdraw(request: HttpRequest, token: str) -> HttpResponse:
     entrances = Recruitment.objects.select_related("study")
     if not (recruitment := entrances.filter(token=token).first() or entrances.filter(invitations__token=token).first()):
         return not_found(request)
-    pages, action = pages_at(token, recruitment.study.current_id), withdrawal_address("s", token)
+    pages = _covering_waves(pages_at(token, recruitment.study.current_id), recruitment.study)
+    action = withdrawal_address("s", token)
     if request.method != "POST":
         return respond(pages.ask(action))
     if not ((given := request.POST.get("id", "").strip()) and is_usable_id(given)):
@@ -44,3 +48,11 @@ def ask_to_withdraw(request: HttpRequest, token: str) -> HttpResponse:
         return respond(pages.ask(action, "ask_shared_code"))
     withdrawal.ask(recruitment.study_id, given)
     return respond(pages.message("closed", "asked"))
+
+
+def _covering_waves(pages: StudyPages, study: Study) -> StudyPages:
+    """Where a study has waves, have the pages say that a withdrawal covers them all."""
+    if len(waves.all_waves(study)) == 1:
+        return pages
+    more = {name: format_html("{} {}", pages.words[name], pages.words["wave_withdraw"]) for name in ("withdraw", "ask")}
+    return pages.linking(words=pages.frame["words"] | more)

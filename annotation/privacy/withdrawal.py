@@ -10,25 +10,36 @@ from django.utils import timezone
 from annotation.core import jobs
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log, move
-from annotation.models import Assignment, Demographics, Event, Flag, Report, Study
+from annotation.models import Assignment, Demographics, Event, Flag, Recruitment, Report, Study
 from annotation.money import ledger
 from annotation.participation import slots
 from annotation.privacy import scrubbing
 from annotation.results.erasure import ON_ERASURE
+from annotation.studies import waves
 from annotation.studies.version_cache import script_of
 
 State = Assignment.State
 ABOUT_THE_ANSWERS = ("excluded", State.VOIDED)  # A researcher's reason for these may quote them.
+ELSEWHERE = "they withdrew from another wave"
 PRIVATE_LINK = re.compile(r"/p/([0-9a-f]{32})")
 
 
 @transaction.atomic
 def withdraw(assignment: Assignment, actor: str = "", reason: str = "") -> bool:
-    """Erase a person's answers, with any that is being sent. Return False if they had withdrawn already."""
+    """Erase a person's answers in every wave, with any that is being sent. False if they had withdrawn already."""
     if assignment.kind == Assignment.Kind.MODEL:
         raise Refusal("Only a person can be withdrawn. This attempt is a model's.")
-    lock_study(assignment.study_id)
+    studies = waves.lock_waves(Study.objects.get(pk=assignment.study_id))
     assignment.refresh_from_db()
+    # The latest first, so that what is owed for a wave under way is worked out before its earlier answers go.
+    attempts = [assignment if one == assignment else one for one in reversed(waves.attempts_of_person(assignment))]
+    erased = [_erase(one, actor, reason if one is assignment else ELSEWHERE) for one in attempts]
+    if any(erased):  # A follow-up's report holds the earlier answers even of someone who never came back.
+        Report.objects.filter(study__in=studies).delete()
+    return any(erased)
+
+
+def _erase(assignment: Assignment, actor: str, reason: str) -> bool:
     before, others = assignment.state, set(State.values) - {State.WITHDRAWN}
     changes = {"withdrawn_from": before, "withdrawal_asked_at": None, "answered": 0, "reloads": 0}
     # First, because it waits for an answer that is being stored, and shuts out any later one.
@@ -49,10 +60,13 @@ def withdraw(assignment: Assignment, actor: str = "", reason: str = "") -> bool:
 
 
 def ask(study_id: int, given: str) -> None:
-    """Record a request from someone with no private link. It stores no unknown id, and tells the caller nothing."""
-    for assignment in named(study_id, given):
+    """Record a request from someone with no private link. It stores no unknown id, and tells the caller nothing.
+
+    If this study does not know them, it goes to a wave that does.
+    """
+    for assignment in named_in_any_wave(Study.objects.get(pk=study_id), given):
         with transaction.atomic():
-            lock_study(study_id)
+            lock_study(assignment.study_id)
             unasked = Assignment.objects.filter(pk=assignment.pk, withdrawal_asked_at=None)
             if unasked.exclude(state=State.WITHDRAWN).update(withdrawal_asked_at=timezone.now()):
                 log(assignment, "", "asked to withdraw")
@@ -67,9 +81,15 @@ def named(study: Study | int, given: str) -> QuerySet[Assignment]:
     return found if given else found.none()
 
 
+def named_in_any_wave(study: Study, given: str) -> list[Assignment]:
+    found = (list(named(wave, given)) for wave in dict.fromkeys([study, *waves.all_waves(study)]))
+    return next(filter(None, found), [])
+
+
 def is_shared_code(study: Study, given: str) -> bool:
     """Tell whether this is a platform's completion code, which is the same for everyone."""
-    return any(_as_code(given) in codes.values() for codes in study.recruitments.values_list("codes", flat=True))
+    listings = Recruitment.objects.filter(study__in=waves.all_waves(study))
+    return any(_as_code(given) in codes.values() for codes in listings.values_list("codes", flat=True))
 
 
 def _as_code(given: str) -> str:
@@ -97,6 +117,5 @@ def _erase_findings(assignment: Assignment) -> None:
     assignment.exclusions.all().delete()
     Flag.objects.filter(Q(assignment=assignment) | Q(other=assignment)).delete()
     Demographics.objects.filter(assignment=assignment).delete()
-    Report.objects.filter(study=assignment.study_id).delete()
     events = Event.objects.filter(study=assignment.study_id, subject="assignment", subject_id=assignment.pk)
     events.filter(after__in=ABOUT_THE_ANSWERS).update(reason="")

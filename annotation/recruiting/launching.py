@@ -16,7 +16,7 @@ from annotation.models.people import new_code
 from annotation.money import budgets, chat_budget
 from annotation.money.cost_estimates import quote
 from annotation.participation import slots
-from annotation.recruiting import connections, recruitments, reviews, screen_outs
+from annotation.recruiting import connections, follow_ups, recruitments, reviews, screen_outs
 from annotation.recruiting.offers import LISTED, PENDING, LaunchRequest, terms_hash
 from annotation.recruiting.platforms.interface import (
     Busy,
@@ -51,6 +51,7 @@ def launch(
 
     A launch that is refused changes nothing. Only a link has `invitations`.
     """
+    follow_ups.check(study, PLATFORMS[platform], actor)
     slots.expire_overdue(study)  # A place that has lapsed may go to someone who is already paid for.
     if PLATFORMS[platform].is_link:
         check_link_budget(study, places)
@@ -99,7 +100,7 @@ def _launch(request: LaunchRequest, actor: str) -> Recruitment:
         _require_funds(request, added, estimate)
     if listed := request.extendable(added):
         return _extend(request, listed, added, actor)
-    request.study = request.study or make_rehearsal(request.asked_of)
+    request.study = request.study or make_rehearsal(request.asked_of, request.earlier_copy)
     recruitment, before = _begin(request, request.study, added, estimate, actor)
     try:
         listing = _list(request, recruitment)
@@ -191,7 +192,7 @@ def _terms(request: LaunchRequest, recruitment: Recruitment, places: int, estima
         "reward": request.design.pay.base,
         "currency": request.design.pay.currency,
         "fees": estimate.fees,
-        "eligibility": estimate.eligibility,
+        "eligibility": request.eligibility(estimate),
         "terms_hash": terms_hash(offer),
         "screen_outs": offer.screen_outs,
         "screen_out": offer.screen_out if offer.screen_outs else 0,
@@ -217,6 +218,8 @@ def _list(request: LaunchRequest, recruitment: Recruitment, found: Listing | Non
 
 def _send(request: LaunchRequest, recruitment: Recruitment) -> Listing:
     """Create the listing, or update its draft. A workspace that does not pay screen-outs gets it without them."""
+    if cohort := request.cohort:
+        _make_allowlist(cohort, recruitment, request.client)
     request.refresh()
     client, offer = request.client, replace(request.offer(recruitment.places or 0), screen_outs=recruitment.screen_outs)
     try:
@@ -229,6 +232,15 @@ def _send(request: LaunchRequest, recruitment: Recruitment) -> Listing:
         return _send(request, recruitment)
     recruitments.store(recruitment, sent=client.terms(offer))
     return Listing(recruitment.remote_id, "draft")
+
+
+def _make_allowlist(cohort: follow_ups.Cohort, recruitment: Recruitment, client: PlatformClient) -> None:
+    """Fill a follow-up's allowlist before any listing names it. A platform may read an empty one as no condition."""
+    recruitments.store(recruitment, group_id=client.group_named(cohort.group_name))
+    people = cohort.allowed(PLATFORMS[recruitment.recruiter])
+    if client.allow(recruitment.group_id, people) == len(people):
+        there = recruitment.get_recruiter_display()
+        raise Refused(f"Nobody who is due could be put on {there}'s allowlist. Sync {cohort.earlier}, and try again.")
 
 
 def _publish(recruitment: Recruitment, client: PlatformClient) -> None:

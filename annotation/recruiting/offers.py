@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from annotation.core.errors import Refusal
+from annotation.engine.planning.plan import MAX_SLOTS
 from annotation.engine.platforms import ENDINGS, PLATFORMS, Platform
 from annotation.engine.spec.schema import Design
 from annotation.models import Assignment, Recruitment, Study, Submission
@@ -16,8 +17,9 @@ from annotation.money import budgets
 from annotation.money.cost_estimates import open_slots
 from annotation.money.ledger import listings_of
 from annotation.recruiting import connections
+from annotation.recruiting.follow_ups import Cohort
 from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
-from annotation.recruiting.platforms.interface import Offer, PlatformClient, Sent
+from annotation.recruiting.platforms.interface import Estimate, Offer, PlatformClient, Sent
 from annotation.recruiting.recruitments import UNSURE, entry_url, public_address
 from annotation.studies.blocking import check_slugs, excluded_studies
 from annotation.studies.places import planned_slots
@@ -72,11 +74,31 @@ class LaunchRequest:
         if self.venue == Venue.LIVE:
             return self.asked_of
         original = self.asked_of.rehearsal_of or self.asked_of
-        copies = original.rehearsals.filter(recruitments__recruiter=self.platform.name, recruitments__venue=self.venue)
+        copies = self._copies_of(original)
         current = copies.filter(
             current__design_hash=original.version.design_hash, current__design=original.version.design
         )
+        current = current.filter(follows=self.earlier_copy)
         return copies.filter(pk=self.asked_of.pk).first() or current.order_by("pk").last()
+
+    @cached_property
+    def earlier_copy(self) -> Study | None:
+        """What a follow-up's rehearsal copy follows: the earlier study's latest copy that was launched here."""
+        if not (earlier := (self.asked_of.rehearsal_of or self.asked_of).follows):
+            return None
+        if copy := self._copies_of(earlier).order_by("pk").last():
+            return copy
+        raise Refusal(f"A rehearsal admits only rehearsed people. Launch {earlier} here first, and take part in it.")
+
+    def _copies_of(self, original: Study) -> QuerySet[Study]:
+        return original.rehearsals.filter(recruitments__recruiter=self.platform.name, recruitments__venue=self.venue)
+
+    @property
+    def cohort(self) -> Cohort | None:
+        """For a follow-up, who can come back."""
+        if self.study:
+            return Cohort.of(self.study) if self.study.follows_id else None
+        return Cohort(self.source, self.earlier_copy, afresh=True) if self.earlier_copy else None
 
     def recruitments(self, states: tuple[str, ...]) -> list[Recruitment]:
         """The recruitments on this route that are in these states, as first read. `refresh` reads them again."""
@@ -94,12 +116,18 @@ class LaunchRequest:
         """How many places the platform has, and how many it would be given."""
         listed = sum(recruitment.places or 0 for recruitment in self.recruitments(LISTED))
         free = self._unpromised()
-        added = free if self.places is None else max(0, self.places - listed)
+        added = min(free, self.fillable()) if self.places is None else max(0, self.places - listed)
         if added > free or not (added or listed):
             have = f"{self.source.slug} has {counted(free, 'open place')} that no listing has promised"
             fewer = f"Ask for {listed + free:,} at most, or raise" if listed + free else "Raise"
             raise Refusal(f"{have}. {fewer} people under [assign] and load the study again.")
         return listed, added
+
+    def fillable(self) -> int:
+        """How many more places there are people for. Only a follow-up has a limit."""
+        if not (cohort := self.cohort):
+            return MAX_SLOTS
+        return max(0, cohort.places(self.platform) - sum(map(unfilled, self.recruitments(LISTED))))
 
     def extendable(self, added: int) -> Recruitment | None:
         """The listing that takes more places. Without one, they go into a new listing."""
@@ -127,6 +155,10 @@ class LaunchRequest:
             return budgets.screen_out_cost_on(found, self.screen_outs(added) - found.screen_outs)
         return budgets.screen_out_cost(self.design, self.design.pay.screen_out, self.screen_outs(added))
 
+    def eligibility(self, estimate: Estimate) -> str:
+        """Whom a new listing would admit. It reads on from "People must"."""
+        return ", and ".join(filter(None, [cohort.condition if (cohort := self.cohort) else "", estimate.eligibility]))
+
     def check(self) -> None:
         require_plan(self.source)
         check_slugs(self.design.recruit.exclude_studies)
@@ -134,6 +166,8 @@ class LaunchRequest:
             raise Refusal(f"{self.asked_of.slug} is a rehearsal. Launch {self.asked_of.rehearsal_of} itself.")
         if not self.design.pay.base:
             raise Refusal("A platform needs a reward. Set base under [pay] in study.toml, and load the study again.")
+        if (cohort := self.cohort) and not self.recruitments((*LISTED, *UNSURE)):
+            cohort.require_someone_due(self.platform)
         if self.spends and is_loopback(self.address) and not is_loopback(self.client.endpoint):
             raise Refusal(
                 f"Participants cannot open {self.address}, which is on this computer. "
@@ -164,7 +198,7 @@ class LaunchRequest:
             return offer
         row = pending[0]
         draft, url = Sent(row.remote_id, row.sent) if row.remote_id else None, entry_url(row, self.local_address)
-        return replace(offer, token=row.token, url=url, codes=row.codes, draft=draft)
+        return replace(offer, token=row.token, url=url, codes=row.codes, draft=draft, group=row.group_id)
 
     def _terms(self, places: int) -> Offer:
         """As much of an offer as the study file decides."""
@@ -185,6 +219,7 @@ class LaunchRequest:
             eligibility=recruit.eligibility,
             content_warning=recruit.content_warning or "",
             content_warning_details=recruit.content_warning_details or "",
+            is_follow_up=bool(self.source.follows_id),
             devices=recruit.devices,
             keywords=recruit.keywords,
             days=recruit.days,

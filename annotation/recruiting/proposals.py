@@ -12,7 +12,7 @@ from annotation.engine.spec.schema import Design
 from annotation.models import Payment, Recruitment, Study, Version
 from annotation.money import budgets, chat_budget, ledger
 from annotation.money.cost_estimates import Quote, Span, quote
-from annotation.recruiting import connections, launching
+from annotation.recruiting import connections, follow_ups, launching
 from annotation.recruiting.offers import LaunchRequest, unfilled
 from annotation.recruiting.platforms.addresses import answers, is_loopback
 from annotation.recruiting.platforms.interface import Estimate
@@ -42,9 +42,10 @@ class Proposal:
 
 
 def propose(
-    study: Study, platform: str, places: int | None = None, live: bool = False, local_address: str = ""
+    study: Study, platform: str, places: int | None = None, live: bool = False, local_address: str = "", actor: str = ""
 ) -> Proposal:
     """Describe a launch, and refuse what `launch` would. Nothing changes, here or on the platform."""
+    follow_ups.check(study, PLATFORMS[platform], actor)
     if PLATFORMS[platform].is_link:
         return _for_link(study, places, public_address(local_address))
     with connections.refusing():
@@ -64,10 +65,16 @@ def _for_link(study: Study, places: int | None, address: str) -> Proposal:
     launching.check_link_budget(study, places)
     facts = {"Open places": f"{price.places:,}", **_pay(design, price)}
     facts |= {"Cost of the open places": design.pay.span(*_total(design.pay, price))}
+    if cohort := follow_ups.Cohort.of(study):
+        so_far = quote(study, min(price.places, cohort.places(PLATFORMS[LINK])))
+        facts["Eligibility"] = f"People must {cohort.condition}"
+        facts["Due to come back"] = cohort.due_in_words(PLATFORMS[LINK])
+        facts["Cost if they all come back"] = design.pay.span(*_total(design.pay, so_far))
     link = study.recruitments.filter(recruiter=LINK).first()
     facts |= chat_budget.facts(study, places and places - ((link.places or places) if link else 0))
     facts |= _context(study, design, address)
     warnings = _cautions(study, design, price, facts)
+    warnings += cohort.warnings(PLATFORMS[LINK]) if cohort else ()
     if required := design.recruit.eligibility.words:
         warnings.append(f"A link cannot check the requirement to {required}.")
     warnings += _unshown_warning(design, PLATFORMS[LINK])
@@ -87,7 +94,8 @@ def _for_platform(request: LaunchRequest, listed: int, added: int, estimate: Est
     most += (screening := request.screen_out_cost(added))
     cost = (least + fees, most + fees + ((most - least) * estimate.bonus_fee_rate).quantize(CENT))
     spares, extended = design.recruit.allowance(listed + added), request.extendable(added)
-    eligibility = extended.eligibility if extended else estimate.eligibility
+    eligibility = extended.eligibility if extended else request.eligibility(estimate)
+    cohort = request.cohort
     facts = {
         "Mode": MODES.get(request.venue)
         or ("Live: this spends real money" if request.live else "An unpublished draft"),
@@ -99,11 +107,15 @@ def _for_platform(request: LaunchRequest, listed: int, added: int, estimate: Est
         "Balance": "Not given by the platform" if estimate.balance is None else pay.format(estimate.balance),
         "Spares": f"Up to {spares:,} more may work and be paid, if the platform sends them while the study is full",
         "Eligibility": f"People must {eligibility}" if eligibility else "Anyone",
+        "Due to come back": cohort.due_in_words(request.platform) if cohort else "",
         "Kept as changed there": ", ".join(estimate.kept).capitalize(),
         "Eligible people": f"{estimate.audience:,}" if estimate.audience and not extended else "",
         **chat_budget.facts(request.source, added),
     } | _context(request.source, design, request.address)
     warnings = [*estimate.warnings, *_cautions(request.source, design, price, facts)]
+    warnings += cohort.warnings(request.platform) if cohort else ()
+    if cohort and (unneeded := added - request.fillable()) > 0:
+        warnings.append(f"So far nobody could fill {unneeded:,} of these places. Leave out the number to fit them.")
     if estimate.balance is not None and estimate.balance < cost[1]:
         warnings.append(f"The balance is {pay.format(cost[1] - estimate.balance)} short of the highest total.")
     if pay.screen_out and Payment.Kind.SCREEN_OUT in request.platform.paid_by_approval:

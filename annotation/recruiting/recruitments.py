@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 from django.conf import settings
@@ -15,7 +16,7 @@ from annotation.engine.platforms import LONGEST_ID, PLATFORMS, is_usable_id
 from annotation.models import Invitation, Recruitment, Study
 from annotation.money import budgets
 from annotation.participation.slots import SYNC_DELAY
-from annotation.recruiting import connections, screen_outs
+from annotation.recruiting import connections, follow_ups, screen_outs
 from annotation.recruiting.platforms.interface import Gone, Listing, PlatformClient, Refused
 from annotation.studies.blocking import check_slugs
 from annotation.studies.version_cache import design_of, require_plan
@@ -133,8 +134,15 @@ def store(recruitment: Recruitment, **fields: Any) -> None:
 
 @transaction.atomic
 def invite(link: Recruitment, ids: Iterable[str] = (), count: int = 0, actor: str = "") -> list[Invitation]:
-    """Invite each id, and add unnamed invitations until there are `count`. Safe to repeat. Return them all."""
-    lock_study(link.study_id)
+    """Invite each id, and add unnamed invitations until there are `count`. Safe to repeat. Return them all.
+
+    A follow-up invites each person who finished the earlier study, whatever `count` is, and nobody else.
+    """
+    if cohort := follow_ups.Cohort.of(lock_study(link.study_id)):
+        follow_ups.require_ownership(cohort.study, actor)
+        if any(map(str.strip, ids)):
+            raise Refusal(f"A follow-up invites those who finished {cohort.earlier}, by the ids they had. Give no ids.")
+        ids, count = [one.platform_id for one in cohort.people], 0
     known = set(link.invitations.values_list("platform_id", flat=True))
     new = [name for name in dict.fromkeys(map(str.strip, ids)) if name and name not in known]
     if bad := next((name for name in new if not is_usable_id(name)), None):
@@ -144,6 +152,15 @@ def invite(link: Recruitment, ids: Iterable[str] = (), count: int = 0, actor: st
     if Invitation.objects.bulk_create(Invitation(recruitment=link, platform_id=name) for name in new):
         log(link, "", "invitations made", actor=actor, reason=f"{len(new):,}")
     return list(link.invitations.order_by("pk"))
+
+
+def invitations_of(link: Recruitment) -> list[tuple[Invitation, datetime | None]]:
+    """List a link's invitations. A follow-up lists those of people whom it still admits, each with when it opens."""
+    made = link.invitations.order_by("pk")
+    if not (cohort := follow_ups.Cohort.of(link.study)):
+        return [(one, None) for one in made]
+    opens = {one.platform_id: one.opens_at for one in cohort.people}
+    return [(one, opens[one.platform_id]) for one in made if one.platform_id in opens]
 
 
 def check_invitations(count: int) -> None:

@@ -1,7 +1,7 @@
 """Reads listings, submissions and bonuses back from the platforms. Safe to repeat, and to run twice at once."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 
 from django.db import transaction
@@ -11,11 +11,14 @@ from django.utils import timezone
 from annotation.core import jobs
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, log, move
+from annotation.engine.platforms import PLATFORMS
 from annotation.models import Assignment, Demographics, Participant, Payment, Recruitment, Study, Submission
 from annotation.money import ledger, undoing
 from annotation.participation import slots
 from annotation.recruiting import connections, paying, recruitments
+from annotation.recruiting.follow_ups import Cohort
 from annotation.recruiting.platforms.interface import Busy, Gone, PlatformClient, RecruiterError, Refused, Submitted
+from studytext.wording import counted
 
 State, Status, Kind = Recruitment.State, Submission.Status, Payment.Kind
 IDLE_DELAY = timedelta(minutes=30)
@@ -32,7 +35,7 @@ def with_sandbox_copies(study: Study) -> list[Study]:
 def sync(study: Study, thorough: bool = False) -> list[str]:
     """Read every listing back from its platform. Return what went wrong, which is also kept on each recruitment.
 
-    `thorough` reads known demographics again, and counts a failure to read them, which decides no pay.
+    `thorough` reads known demographics again, and counts a failure to read them or to update an allowlist.
     """
     slots.expire_overdue(study)
     paying.doubt_stale(study)
@@ -83,12 +86,30 @@ def _sync(recruitment: Recruitment, client: PlatformClient, thorough: bool) -> N
         record(recruitment, client.submissions(recruitment.remote_id))
         Recruitment.objects.filter(pk=recruitment.pk).update(synced_at=began)
         paying.reconcile(recruitment, client)
-        try:
-            _read_demographics(recruitment, client, thorough)
-        except RecruiterError as error:
-            if thorough:
-                raise
-            recruitments.store(recruitment, problem=str(error))
+        with _deciding_no_pay(recruitment, thorough):
+            try:
+                _update_allowlist(recruitment, client)
+            finally:
+                _read_demographics(recruitment, client, thorough)
+
+
+@contextmanager
+def _deciding_no_pay(recruitment: Recruitment, thorough: bool) -> Iterator[None]:
+    """Keep a failure on the recruitment. Only a thorough sync counts it, so that pay never waits for it."""
+    try:
+        yield
+    except RecruiterError as error:
+        if thorough:
+            raise
+        recruitments.store(recruitment, problem=str(error))
+
+
+def _update_allowlist(recruitment: Recruitment, client: PlatformClient) -> None:
+    """Add those who have become due for a follow-up, and take off any who have withdrawn or come by another route."""
+    cohort = Cohort.of(recruitment.study) if recruitment.group_id and recruitment.state != State.CLOSED else None
+    if cohort and (refused := client.allow(recruitment.group_id, cohort.allowed(PLATFORMS[recruitment.recruiter]))):
+        who = f"{counted(refused, 'person', 'people')} who finished {cohort.earlier}"
+        raise Refused(f"{who} could not be put on the allowlist. Each sync tries again.")
 
 
 def _is_over(recruitment: Recruitment) -> bool:

@@ -11,8 +11,11 @@ from annotation.models import Recruitment
 from annotation.recruiting import screen_outs
 from annotation.recruiting.launching import launch
 from annotation.recruiting.proposals import Proposal, propose
-from annotation.recruiting.recruitments import check_invitations, entry_url
+from annotation.recruiting.recruitments import check_invitations, entry_url, invitations_of
+from annotation.studies import waves
 from studytext.wording import counted, listed
+
+FOR_EACH = -1
 
 
 class Command(SlugCommand):
@@ -25,12 +28,15 @@ class Command(SlugCommand):
         add("--places", type=count, metavar="N", help="how many people in all on that route (default: every slot)")
         add("--live", action="store_true", help=f"spend real money; without it, {trials.replace(' a ', ' is a ', 1)}")
         add("--yes", action="store_true", help="do not ask for confirmation")
-        add("--invitations", type=count, metavar="N", help="with a link: also print N single-use links")
+        invitations = "with a link: also print N single-use links; for a follow-up, one for each finisher, with no N"
+        add("--invitations", type=count, nargs="?", const=FOR_EACH, metavar="N", help=invitations)
 
     def handle(self, *, slug: str, on: str, places: int | None, live: bool, yes: bool, **options: Any) -> None:
         study, invitations = find_study(slug), options["invitations"]
         if invitations and not PLATFORMS[on].is_link:
             raise Refusal("Only a link has invitations. Use --on link, or leave out --invitations.")
+        if invitations == FOR_EACH and not study.follows_id:
+            raise Refusal("Say how many invitations to make, as in --invitations 20.")
         check_invitations(invitations or 0)
         if closure := PLATFORMS[on].closure:
             self.say(closure)
@@ -42,8 +48,11 @@ class Command(SlugCommand):
         self.say(_outcome(recruitment))
         if note := screen_outs.bonus_note(recruitment):
             self.say(note)
-        for invitation in recruitment.invitations.order_by("pk") if invitations else ():
-            self.stdout.write(f"{invitation.platform_id}\t{entry_url(invitation)}")
+        if invitations and study.follows:
+            self.say(f"There is an invitation for each person who has finished {study.follows}, with when it opens.")
+        for invitation, opens_at in invitations_of(recruitment) if invitations else ():
+            opens = f"\t{waves.in_words(opens_at)}" if opens_at else ""
+            self.stdout.write(f"{invitation.platform_id}\t{entry_url(invitation)}{opens}")
         self.stdout.write(recruitment.address or entry_url(recruitment))
 
     def _show(self, proposal: Proposal) -> None:

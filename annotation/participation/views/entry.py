@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import get_script_prefix
 from django.utils.http import urlencode
 
+from annotation.core.rate_limits import Rate
 from annotation.engine.platforms import PLATFORMS, Arrival, Ending, Exit, is_usable_id
 from annotation.models import Assignment, Invitation, Recruitment, Study, statements
 from annotation.participation import slots, walk
@@ -24,8 +25,10 @@ from annotation.participation.views.responses import (
     see_other,
     withdrawal_address,
 )
-from annotation.participation.views.walking import AttemptView
+from annotation.participation.views.walking import UNGUESSABLE, AttemptView
+from annotation.studies import waves
 from annotation.studies.version_cache import script_of
+from studytext.placeholders import fill
 
 COOKIE_AGE = timedelta(days=180)  # The consent page says six months.
 REFUSALS = {
@@ -33,7 +36,9 @@ REFUSALS = {
     slots.Closed: ("closed", "closed"),
     slots.AlreadyTookPart: ("closed", "repeat"),
     slots.Excluded: ("closed", "excluded"),
+    slots.NotAFinisher: ("closed", "wave_not_for_you"),
 }
+GUESSES = Rate("follow-up ids", most=30, seconds=600)  # Of short ids that a follow-up does not know.
 
 
 @participant_view
@@ -80,20 +85,48 @@ class _Visit:
         # A secret in each consent form. A form that is sent twice leads to the same attempt, with no cookie.
         self.key = request.POST.get("_key") or secrets.token_hex(16)
         self.remembered = _remembered(request, self.study)
+        self.earlier_id = _earlier_id(request, self.study)
         self.has_id = bool(arrival.platform_id)
         self.arrival = arrival if self.has_id else replace(arrival, platform_id=self._id_without_one())
+        # By an invitation, or by the browser in which they took an earlier wave.
+        self.is_proven = token != recruitment.token or self.arrival.platform_id == self.earlier_id
 
     def answer(self) -> HttpResponse:
         agrees = self.request.method == "POST" and not self.request.POST.keys() & {"_decline", "_step"}
         try:
-            return self._start() if agrees else self._invite()
+            return self._stop_guessing() or (self._start() if agrees else self._invite())
         except slots.TurnedAway as refusal:
-            return respond(self.pages.message(*REFUSALS[type(refusal)], way=self._exit("turned_away")))
+            return respond(self._explain(refusal))
+
+    def _explain(self, refusal: slots.TurnedAway) -> str:
+        pages, way = self.pages, self._exit("turned_away")
+        if isinstance(refusal, slots.NotYet):
+            text = fill(pages.words["wave_not_yet"], {"when": waves.in_words(refusal.opens_at)})
+            said = {"heading": pages.words["wave_not_yet_title"], "text": text}
+            return pages.render("participation/message.html", "closed", **said, **pages.way_out(way))
+        if isinstance(refusal, slots.NotAFinisher) and not (self.has_id or self.is_proven):
+            return pages.render("recruiting/who.html", "closed", action=address("s", self.token))
+        return pages.message(*REFUSALS[type(refusal)], way=way)
+
+    def _stop_guessing(self) -> HttpResponse | None:
+        """Guard the start of a follow-up, where a short id alone would unlock someone's earlier answers."""
+        person, study = self.arrival.platform_id, self.study
+        if not (study.follows_id and self.has_id) or self.is_proven or UNGUESSABLE.search(person):
+            return None
+        if slots.find(self.recruitment, person):
+            return None
+        if seconds := GUESSES.take(study.slug):
+            return respond(self.pages.message("closed", "wave_wait"), 429, {"Retry-After": str(seconds)})
+        if slots.earlier_attempt(study, person):
+            GUESSES.give_back(study.slug)
+            if Invitation.objects.filter(recruitment__study=study, platform_id=person).exists():
+                return respond(self.pages.message("closed", "wave_own_link", way=self._exit("turned_away")))
+        return None
 
     def _id_without_one(self) -> str:
         """Find or make an id for a visitor. It stays out of the address, which people copy to one another."""
         person = self.remembered.participant if self.remembered else None
-        return person.platform_id if person else f"guest-{self._key_digest('id')[:12]}"
+        return person.platform_id if person else self.earlier_id or f"guest-{self._key_digest('id')[:12]}"
 
     def _key_digest(self, *purpose: object) -> str:
         return hashlib.sha256(ascii((self.key, *purpose)).encode()).hexdigest()
@@ -129,9 +162,9 @@ class _Visit:
         return _remember(AttemptView(self.request, assignment).show(walk.current(assignment)), self.study, assignment)
 
     def _resume(self, assignment: Assignment) -> HttpResponse:
-        """Continue an attempt. Only the browser that started it, or an invitation, is sent to its private address."""
+        """Continue an attempt. Only someone who has more than its id is sent to its private address."""
         slots.come_back(assignment, self.arrival)
-        is_known = assignment == self.remembered or self.token != self.recruitment.token
+        is_known = assignment == self.remembered or self.is_proven
         if is_known and "_step" not in self.request.POST:
             return see_other(address("p", assignment.token))
         here = self._address() if self.has_id else self._address(participant=self.arrival.platform_id)
@@ -151,6 +184,13 @@ def _remembered(request: HttpRequest, study: Study) -> Assignment | None:
     if not token.isalnum() or not _uses_cookies(study):
         return None
     return statements.first(Assignment, token=token, study=study.pk)
+
+
+def _earlier_id(request: HttpRequest, study: Study) -> str:
+    """The id under which this browser took an earlier wave of a follow-up. Blank if it took none."""
+    earlier = waves.earlier_waves(study) if study.follows_id and _uses_cookies(study) else ()
+    attempts = filter(None, (_remembered(request, wave) for wave in earlier))
+    return next((attempt.participant.platform_id for attempt in attempts if attempt.participant), "")
 
 
 def _remember(response: HttpResponse, study: Study, assignment: Assignment) -> HttpResponse:

@@ -10,6 +10,7 @@ from annotation.models import Assignment, Study
 from annotation.privacy import identities, withdrawal
 from annotation.privacy.ethics import Review
 from annotation.privacy.ethics_packet import packet
+from annotation.studies import waves
 from annotation.studies.admin.actions import Section, StudyAction, add_section, attachment
 from studytext.wording import counted
 
@@ -26,7 +27,10 @@ class Withdrawals(StudyAction):
         sought = request.GET.get("who", "").replace("\0", "").strip()
         people = withdrawal.named(self.study, sought) if sought else withdrawal.requests(self.study)
         found = people.select_related("participant").defer("screens")[:MOST_LISTED]
-        return self.render("Withdrawals", sought=sought, people=[(one, markup.link(one)) for one in found])
+        has_waves = len(waves.all_waves(self.study)) > 1
+        return self.render(
+            "Withdrawals", sought=sought, people=[(one, markup.link(one)) for one in found], has_waves=has_waves
+        )
 
     def post(self, request: HttpRequest) -> HttpResponse:
         people = self.study.assignments.exclude(kind=Assignment.Kind.MODEL)
@@ -48,12 +52,12 @@ class EraseIdentities(StudyAction):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         state = {"people": identities.count(self.study), "obstacles": identities.obstacles(self.study)}
-        return self.render("Erase identities", **state)
+        return self.render("Erase identities", **state, follow_ups=identities.unlaunched_follow_ups(self.study))
 
     def post(self, request: HttpRequest) -> HttpResponse:
         if request.POST.get("slug", "").strip().lower() != self.study.slug:
             raise Refusal(f"Nothing was erased. To confirm, type {self.study.slug}.")
-        erased = identities.erase(self.study, self.actor)
+        erased = identities.erase(self.study, self.actor, "give_up" in request.POST)
         return self.done(f"Erased the ids of {counted(erased, 'person', 'people')}.")
 
     def refused(self) -> HttpResponse:

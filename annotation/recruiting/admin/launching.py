@@ -73,7 +73,7 @@ class Launch(StudyAction):
     def _propose(self, form: LaunchForm) -> Proposal | None:
         with refusals_on(form):
             if form.is_valid():
-                return propose(self.study, self.platform.name, *form.request, local_address(self.request))
+                return propose(self.study, self.platform.name, *form.request, local_address(self.request), self.actor)
         return None
 
     def _is_confirmed(self, form: LaunchForm, proposal: Proposal) -> bool:

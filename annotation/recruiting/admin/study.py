@@ -17,12 +17,13 @@ from annotation.engine.platforms import PLATFORMS
 from annotation.models import Recruitment, Study
 from annotation.money import budgets, ledger
 from annotation.money.payouts import spreadsheet
-from annotation.recruiting import mismatches, recruitments, screen_outs
+from annotation.recruiting import follow_ups, mismatches, recruitments, screen_outs
 from annotation.recruiting.admin.launching import Launch
 from annotation.recruiting.admin.payments import DownloadPayout, Payments
 from annotation.recruiting.admin.settling import Settle
 from annotation.recruiting.offers import LISTED
 from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
+from annotation.studies import waves
 from annotation.studies.admin.actions import Section, StudyAction, add_section, attachment, refusals_on
 from studytext.wording import counted, money
 
@@ -84,12 +85,15 @@ class Invitations(StudyAction):
     name = "invitations"
 
     def get(self, request: HttpRequest) -> HttpResponse:
+        follow_ups.require_ownership(self.study, self.actor)
         if "csv" in request.GET:
-            table = spreadsheet([("platform_id", "link", "used"), *self._rows()])
+            header = ("platform_id", "link", "used", *["opens_at"] * bool(self.study.follows_id))
+            table = spreadsheet([header, *self._rows()])
             return attachment(table, f"{self.study.slug}-invitations.csv")
         return self._page(InvitationForm())
 
     def post(self, request: HttpRequest) -> HttpResponse:
+        follow_ups.require_ownership(self.study, self.actor)
         form, link = InvitationForm(request.POST), link_of(self.study)
         with refusals_on(form):
             if link is None:
@@ -104,15 +108,24 @@ class Invitations(StudyAction):
         rows = self._rows()
         return self.render("Invitations", form=form, rows=rows[:INVITATIONS_ON_PAGE], count=len(rows))
 
-    def _rows(self) -> list[tuple[str, str, str]]:
-        if not (link := link_of(self.study)) or not (invitations := link.invitations.order_by("pk")):
+    def _rows(self) -> list[tuple[str, ...]]:
+        if not (link := link_of(self.study)) or not (invitations := recruitments.invitations_of(link)):
             return []
         log(self.study, "", "identifiers exported", actor=self.actor, reason="the invitations")
-        used = set(link.assignments.values_list("participant__platform_id", flat=True))
+        used = set(
+            (self.study if self.study.follows_id else link).assignments.values_list(
+                "participant__platform_id", flat=True
+            )
+        )
         local = local_address(self.request)
         return [
-            (one.platform_id, recruitments.entry_url(one, local), "yes" if one.platform_id in used else "no")
-            for one in invitations
+            (
+                one.platform_id,
+                recruitments.entry_url(one, local),
+                "yes" if one.platform_id in used else "no",
+                *([waves.in_words(opens_at)] if opens_at else []),
+            )
+            for one, opens_at in invitations
         ]
 
 

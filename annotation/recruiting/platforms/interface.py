@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal, TypeVar
@@ -71,6 +71,8 @@ class Offer:
     content_warning: str = ""
     content_warning_details: str = ""
     blocked: tuple[str, ...] = ()  # Earlier listings, whose participants may not take this one.
+    is_follow_up: bool = False
+    group: str = ""  # For a follow-up: the allowlist. It is blank in an estimate that comes before it is made.
     devices: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
     days: int = 7
@@ -158,6 +160,14 @@ class PlatformClient(ABC):
 
     def publish(self, listing: str) -> None:
         raise Refused("This platform has no drafts.")
+
+    def group_named(self, name: str) -> str:
+        """Find or make an allowlist, and return its id. Safe to repeat."""
+        raise Refused("This platform has no allowlists.")
+
+    def allow(self, group: str, people: Collection[str]) -> int:
+        """Set who is on an allowlist, but never empty it. Return how many of them were refused. Safe to repeat."""
+        raise Refused("This platform has no allowlists.")
 
     @abstractmethod
     def pause(self, listing: str) -> None:

@@ -150,7 +150,34 @@ def get_filter_set(prolific: Api, request: Request, set_id: str) -> Json:
 def list_groups(prolific: Api, request: Request) -> Json:
     if "workspace_id" not in request.query:
         raise Breach("This parameter is required.", "workspace_id")
-    return prolific.page([{"id": key, "name": each["name"]} for key, each in prolific.groups.items()], request)
+    return prolific.page([{"id": key, "name": each["name"]} for key, each in prolific.records.groups.items()], request)
+
+
+@route("POST /participant-groups/", 201)
+def create_group(prolific: Api, request: Request) -> Json:
+    asked, group_id = parse(rules.Group, request.json()), new_id()
+    _require_known(asked.workspace_id, WORKSPACE)
+    prolific.records.groups[group_id] = {"name": asked.name, "members": []}
+    return {"id": group_id, "name": asked.name, "workspace_id": WORKSPACE, "participant_count": 0}
+
+
+@route("GET /participant-groups/{id}/participants/")
+def list_members(prolific: Api, request: Request, group_id: str) -> Json:
+    return {"results": [{"participant_id": member} for member in prolific.members(group_id)]}
+
+
+@route("POST /participant-groups/{id}/participants/")
+def add_members(prolific: Api, request: Request, group_id: str) -> Json:
+    members = prolific.members(group_id)
+    members[:] = dict.fromkeys([*members, *parse(rules.Members, request.json()).participant_ids])
+    return list_members(prolific, request, group_id)
+
+
+@route("DELETE /participant-groups/{id}/participants/")
+def remove_members(prolific: Api, request: Request, group_id: str) -> Json:
+    members, gone = prolific.members(group_id), parse(rules.Members, request.json()).participant_ids
+    members[:] = [member for member in members if member not in gone]
+    return list_members(prolific, request, group_id)
 
 
 @route("POST /eligibility-count/")

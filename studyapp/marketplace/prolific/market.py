@@ -113,6 +113,7 @@ class Records:
     account: Account = field(default_factory=Account)
     studies: dict[str, Study] = field(default_factory=dict)
     batches: dict[str, Batch] = field(default_factory=dict)
+    groups: dict[str, dict[str, Any]] = field(default_factory=dict)  # By id: a `name`, and `members`.
 
 
 class Market(StandIn):
@@ -121,7 +122,6 @@ class Market(StandIn):
 
     def __init__(self, url: str, records: Records) -> None:
         super().__init__(url, records)
-        self.groups: dict[str, dict[str, Any]] = {}  # By id: a `name`, and `members`.
         self.filter_sets: dict[str, dict[str, Any]] = {}  # By id: a `name`, and `filters`.
 
     @property
@@ -132,6 +132,11 @@ class Market(StandIn):
         if study_id not in self.records.studies:
             raise Refused("The study was not found.", status=404)
         return self.records.studies[study_id]
+
+    def members(self, group_id: str) -> list[str]:
+        if group_id not in self.records.groups:
+            raise Refused("The participant group was not found.", status=404)
+        return self.records.groups[group_id]["members"]
 
     def submission(self, submission_id: str) -> Submission:
         for study in self.studies:
@@ -222,5 +227,5 @@ class Market(StandIn):
         if name == "previous_studies_blocklist":
             ids = [each.worker for study in self.studies if study.id in ids for each in study.submissions]
         if name.startswith("participant_group"):
-            ids = [member for group in ids for member in self.groups[group]["members"]]
+            ids = [member for group in ids for member in self.records.groups.get(group, {}).get("members", ())]
         return not name.endswith("list") or (worker in ids) == name.endswith("allowlist")

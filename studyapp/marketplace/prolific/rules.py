@@ -188,5 +188,14 @@ class Audience(Body):
     workspace_id: Text = ""
 
 
+class Group(Body):
+    name: Text
+    workspace_id: Text
+
+
+class Members(Body):
+    participant_ids: Annotated[list[Text], Field(min_length=1)]
+
+
 class Export(Body):
     filters: Annotated[list[Filter], Field(max_length=15)]

@@ -16,7 +16,10 @@ OVER_30 = {"filter_id": "age", "selected_range": {"lower": 30}}
 @pytest.fixture
 def account(on_prolific):  # noqa: F811
     fake = on_prolific.fake
-    fake.groups = {WAVE: {"name": "Wave 1", "members": [ANN, BO, CY]}, BANNED: {"name": "Banned", "members": [BO]}}
+    fake.records.groups = {
+        WAVE: {"name": "Wave 1", "members": [ANN, BO, CY]},
+        BANNED: {"name": "Banned", "members": [BO]},
+    }
     blocked = {"filter_id": "custom_blocklist", "selected_values": ["9" * 24]}
     fake.filter_sets = {SET: {"name": "Adults", "filters": [OVER_30, blocked]}}
     return on_prolific

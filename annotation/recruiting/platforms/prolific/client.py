@@ -1,7 +1,7 @@
 """Calls Prolific. No write has an idempotency key, and paying a batch of bonuses twice pays it twice."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from decimal import Decimal
 from functools import cached_property
@@ -24,7 +24,7 @@ from annotation.recruiting.platforms.interface import (
     Uncertain,
     patiently,
 )
-from annotation.recruiting.platforms.prolific import replies
+from annotation.recruiting.platforms.prolific import groups, replies
 from annotation.recruiting.platforms.prolific.api import Api, NotFound, parsed
 from annotation.recruiting.platforms.prolific.drafts import Merged, merge
 from annotation.recruiting.platforms.prolific.filters import Catalogue, Filter, prescreeners
@@ -55,7 +55,9 @@ class ProlificClient(PlatformClient):
         asked = {"reward": in_cents(offer.reward), "total_available_places": offer.places}
         total = replies.as_amount(self._post("/study-cost-calculator/", asked)["total_cost"])
         filters, words, warnings = study["filters"], offer.eligibility.words, []
-        base, audience = offer.reward * offer.places, self._audience(filters) if filters else None
+        filters = [found for found in filters if not (offer.is_follow_up and groups.allowlists([found]))]
+        base = offer.reward * offer.places
+        audience = self._audience(filters) if filters and not offer.is_follow_up else None
         if audience is not None and audience < offer.places:
             warnings.append(f"Prolific has {audience or 'fewer than 25'} eligible people, so the study may not fill.")
         if kept or offer.eligibility.targeting.phrases:
@@ -63,7 +65,11 @@ class ProlificClient(PlatformClient):
         return Estimate(words, total - base, total / base - 1, balance, audience, tuple(warnings), kept)
 
     def terms(self, offer: Offer) -> dict[str, Any]:
-        return study_for(offer, self._catalogue.filters_for(offer.eligibility, offer.blocked))
+        filters = self._catalogue.filters_for(offer.eligibility, offer.blocked)
+        if offer.is_follow_up and groups.allowlists(filters):
+            what = "a follow-up has an allowlist of its own, and a second one could let other people in"
+            raise Refused(f"study.toml, recruit: {what}. Remove groups, allowlist, or the filter set that has one.")
+        return study_for(offer, [*filters, groups.only(offer.group)] if offer.group else filters)
 
     def eligibility(self, listing: str, asked: Eligibility) -> str:
         return self._catalogue.words(self._filters_of(listing), asked)
@@ -102,6 +108,12 @@ class ProlificClient(PlatformClient):
 
     def publish(self, listing: str) -> None:
         self._transition(listing, {"draft": "PUBLISH"})
+
+    def group_named(self, name: str) -> str:
+        return groups.find_or_make(self.api, self._in_workspace, name)
+
+    def allow(self, group: str, people: Collection[str]) -> int:
+        return groups.set_members(self.api, group, people)
 
     def pause(self, listing: str) -> None:
         self._transition(listing, {"open": "PAUSE", "scheduled": "CANCEL_PUBLISH"})
@@ -204,6 +216,9 @@ class ProlificClient(PlatformClient):
         merged = merge(sent, ours, theirs, self._catalogue.plain, ours_wins=True)
         carried = {name: merged.study[name] for name in CARRIED}
         carried |= {name: there.get(name) for name in CARRIED_AS_THEY_ARE}
+        if offer.group:  # Whatever became of the allowlist in the listing before.
+            others = (found for found in carried["filters"] if not groups.allowlists([found]))
+            carried["filters"] = [*others, groups.only(offer.group)]
         return wanted | carried, merged.kept
 
     def _revised(self, there: dict[str, Any], offer: Offer) -> Merged:

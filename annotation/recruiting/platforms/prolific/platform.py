@@ -15,7 +15,7 @@ class Prolific(Platform):
     trial = "draft"
     lowest_hourly = {"USD": Decimal(8), "GBP": Decimal(6)}  # The two currencies that it pays in.
     pays_screen_outs = has_completion_codes = shows_content_warning = has_demographics = True
-    can_request_return = has_rejection_grounds = True
+    can_request_return = has_rejection_grounds = has_allowlists = True
     shortest_rejection = 100
     listed_ids = {"[0-9a-f]{24}": "a Prolific id, which has 24 letters and digits"}
     phrases = {

@@ -7,6 +7,7 @@ from typing import Any
 
 from annotation.engine.spec.recruit_settings import CENT
 from annotation.recruiting.platforms.interface import Offer, Refused
+from annotation.recruiting.platforms.prolific import groups
 from annotation.recruiting.platforms.prolific.drafts import DEVICES
 from annotation.recruiting.platforms.prolific.filters import Filter
 from annotation.recruiting.platforms.prolific.platform import Prolific
@@ -61,6 +62,9 @@ def unusable_change(study: dict[str, Any], wanted: dict[str, Any], offer: Offer)
         return "would not send people here with their ids", f"Set its address back to {wanted['external_study_url']}"
     if missing := sorted(set(offer.codes.values()) - {entry["code"] for entry in study["completion_codes"]}):
         return f"lacks the completion code {listed(missing)}, which the study gives out", "Put that back"
+    allowed = [found.get("selected_values") for found in groups.allowlists(study["filters"])]
+    if offer.group and allowed != [[offer.group]]:
+        return "is no longer only for those who are due", "Make their participant group its only allowlist again"
     paid, slots = paid_screen_outs(study)
     if (paid, slots) != paid_screen_outs(wanted):
         remedy = f"Set screen_outs = {slots} under [recruit]" + f' and screen_out = "{paid}" under [pay]' * bool(slots)

@@ -1,0 +1,137 @@
+import io
+
+import pytest
+from django.contrib.auth.models import User
+from django.core.management import call_command
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+
+from annotation.models import Assignment, Participant
+from annotation.participation import slots
+from annotation.recruiting.recruitments import invite, launch_link
+from annotation.results import exclusions
+from tests.admin.pages import body, url, words
+from tests.participation.views.visitor import enter, start, visit
+from tests.waves.pair import ARMS, SECOND, belief_of, finish
+
+State = Assignment.State
+
+
+def test_each_person_is_admitted_from_their_own_time_and_sees_their_answer(pair, clock):
+    link = pair.both("ann")
+    clock.advance(days=1, seconds=20)
+    finish(pair.one, "bo")
+    clock.advance(days=9)
+
+    assert belief_of("ann") in start(link, "ann").text
+    early = enter(link, "bo")
+    assert early.kind == "closed" and "2026-03-13 09:01 UTC" in early.text
+    assert "only for people who finished" in enter(link, "cy").text
+    with pytest.raises(slots.NotYet):
+        slots.claim(link, "bo")
+    assert pair.two.assignments.get().earlier == pair.done["ann"]
+    assert not Participant.objects.filter(platform_id="cy").exists()
+
+
+@pytest.mark.parametrize("state", State.values)
+def test_only_those_who_did_the_whole_study_are_admitted(pair, state):
+    link = pair.both("ann", days=0)
+    exclusions.exclude(pair.done["ann"], "Too quick")
+    pair.one.assignments.update(state=state)
+
+    assert (enter(link, "ann").kind == "consent") == (state in ("completed", "surplus"))
+
+
+def test_a_guest_is_known_by_the_earlier_cookie_or_is_asked_for_their_id(pair):
+    link, browser = pair.both(days=0), Client()
+    visit(f"/s/{launch_link(pair.one).token}/", browser).send().answer(belief="Owls are spies.")
+    guest = Participant.objects.get().platform_id
+
+    stranger = visit(f"/s/{link.token}/")
+    assert "participant" in stranger.options and visit(stranger.action, participant=guest).kind == "consent"
+    assert "Owls are spies." in visit(f"/s/{link.token}/", browser).send().text
+    assert pair.two.assignments.get().participant.platform_id == guest
+
+
+def test_invitations_are_one_for_each_finisher_and_replace_a_guessable_id(pair, clock):
+    link, out = pair.both("ann", "bo"), io.StringIO()
+    slots.claim(launch_link(pair.one), "unfinished")
+
+    call_command("launch", "two", "--on", "link", "--invitations", stdout=out, stderr=io.StringIO())
+
+    rows = [line.split("\t") for line in out.getvalue().splitlines()[:-1]]
+    assert [(name, opens) for name, _, opens in rows] == [(name, "2026-03-12 09:00 UTC") for name in ("ann", "bo")]
+    assert "not open for you yet" in visit(rows[0][1]).text
+    clock.advance(days=10)
+    assert "personal link" in enter(link, "ann").text
+    assert "personal link" in Client().post(f"/s/{link.token}/?participant=ann").text
+    assert belief_of("ann") in visit(rows[0][1]).send().text
+
+
+def test_guessing_ids_is_slowed_and_holds_up_no_invitation(pair, clock):
+    link = pair.both("ann", days=0)
+    assert {enter(link, "ann").kind for _ in range(31)} == {"consent"}
+    assert {enter(link, f"s{number}").status for number in range(30)} == {200}
+
+    assert enter(link, "ann").status == 429
+    assert visit(f"/s/{invite(link)[0].token}/").kind == "consent"
+
+
+def test_people_keep_their_arm_in_any_order_and_after_an_edit(pair):
+    link = pair.both("ann", "bo", "cy", "di", days=0)
+    by_arm = sorted(pair.done, key=lambda name: pair.done[name].arm, reverse=True)
+
+    back = [slots.claim(link, name) for name in by_arm[:2]]
+    pair.second(SECOND.replace("still think", "think"), days=0)
+    back += [slots.claim(link, name) for name in by_arm[2:]]
+
+    assert [(one.arm, one.earlier.arm) for one in back] == [("b", "b")] * 2 + [("a", "a")] * 2
+
+
+def test_a_full_arm_borrows_no_slot_and_takes_over_a_lapsed_one(pair, clock):
+    link = pair.both("ann", "bo", "cy", "di", days=0, people=1)
+    early, late = (name for name, attempt in pair.done.items() if attempt.arm == "b")
+    held = slots.claim(link, early)
+
+    assert enter(link, late).kind == "full"
+    clock.advance(hours=1)
+    assert enter(link, late).kind == "consent"
+    assert slots.claim(link, late).slot == held.slot
+
+
+def test_an_arm_is_kept_across_a_wave_without_arms(pair):
+    pair.both("ann", "bo", days=0, arms="")
+    link = launch_link(pair.third(arms=ARMS))
+
+    for name in sorted(pair.done, key=lambda name: pair.done[name].arm, reverse=True):
+        assert finish(pair.two, name).arm == ""
+        assert slots.claim(link, name).arm == pair.done[name].arm
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="It reads SQLite's plan")
+def test_the_slot_of_an_arm_is_read_from_an_index(pair):
+    link = pair.both("ann", days=0)
+    with CaptureQueriesContext(connection) as queries:
+        slots.claim(link, "ann")
+    (sql,) = (query["sql"] for query in queries if 'FROM "annotation_slot"' in query["sql"])
+
+    (step,) = connection.cursor().execute(f"EXPLAIN QUERY PLAN {sql}")
+
+    assert "slots_by_arm (version_id=? AND arm=? AND is_open=?)" in step[-1]
+
+
+def test_the_page_counts_people_by_arm_for_those_who_may_see_the_earlier_study(pair, clock, client):
+    ada, eve = (User.objects.create(username=name, is_staff=True) for name in ("ada", "eve"))
+    link = pair.both("ann", "bo", "cy", user=ada)
+    clock.advance(days=10)
+    finish(pair.one, "di"), finish(pair.two, "ann"), slots.claim(link, "bo"), invite(link)
+    pair.two.owners.add(eve)
+
+    client.force_login(ada)
+    assert "Everyone 4 1 1 1 1" in words(client.get(url("study", pair.two)))
+    assert "It is followed by two" in words(client.get(url("study", pair.one)))
+    assert "cy," in body(client.get(url("study", pair.two, "invitations") + "?csv"))
+    client.force_login(eve)
+    assert "Everyone 4" not in words(client.get(url("study", pair.two)))
+    assert client.get(url("study", pair.two, "invitations") + "?csv").status_code == 302

@@ -1,0 +1,99 @@
+import io
+from zipfile import ZipFile
+
+import pytest
+from django.contrib.auth.models import User
+
+from annotation.authoring.simulation import simulate
+from annotation.core.errors import Refusal
+from annotation.models import Report, Study
+from annotation.results import reporting
+from annotation.results.export import export_study
+from annotation.results.stale_reports import fingerprint
+from annotation.studies.rehearsal import make_rehearsal
+from tests.admin.pages import url
+from tests.support.exports import column, contents
+from tests.waves.pair import finish
+
+
+def test_an_export_holds_each_earlier_wave_as_its_own_export_would(pair, tmp_path):
+    pair.both("ann", "bo", days=0)
+    finish(pair.two, "bo"), finish(three := pair.third(), "bo")
+
+    export_study(three, out := tmp_path / "out")
+    export_study(pair.one, alone := tmp_path / "alone")
+
+    ann, bo = (attempt.pseudonym for attempt in pair.done.values())
+    folders = (out, out / "earlier", out / "earlier/earlier")
+    assert [column(folder, "person", "participants.csv") for folder in folders] == [[bo], [bo], [ann, bo]]
+    assert column(out, "participant", "participants.csv") != [bo]
+    assert contents(folders[2]) == contents(alone)
+
+
+def test_exporting_again_leaves_no_earlier_ids_and_overwrites_nobodys_folder(pair, tmp_path):
+    pair.both("ann", days=0)
+    export_study(pair.two, out := tmp_path / "out", identifiers=True)
+    assert column(out / "earlier", "platform_id", "identifiers.csv") == ["ann"]
+    assert pair.one.events.filter(after="identifiers exported").exists()
+
+    export_study(pair.two, out)
+    assert not (out / "earlier/identifiers.csv").exists()
+    export_study(pair.one, out)
+    assert not (out / "earlier").exists()
+    export_study(pair.one, out / "earlier")
+    with pytest.raises(Refusal, match="would overwrite earlier"):
+        export_study(pair.two, out)
+
+
+@pytest.mark.parametrize(
+    ("role", "files"), [("owners", {"responses", "identifiers"}), ("viewers", {"responses"}), ("", set())]
+)
+def test_a_download_has_only_what_its_reader_may_see_of_the_earlier_wave(pair, client, role, files):
+    pair.both("ann")
+    client.force_login(eve := User.objects.create(username="eve", is_staff=True))
+    pair.two.owners.add(eve)
+    if role:
+        getattr(pair.one, role).add(eve)
+
+    names = ZipFile(io.BytesIO(client.post(url("study", pair.two, "export-identifiers")).getvalue())).namelist()
+
+    assert {name for name in ("responses", "identifiers") if f"two/earlier/{name}.csv" in names} == files
+
+
+def test_a_stored_report_follows_the_earlier_wave_and_is_kept_from_a_newcomer_who_may_not_see_it(pair, client):
+    link = pair.both("ann")
+    Report.objects.create(
+        study=pair.two, page=b"Tea", archive=b"", built_at=link.created_at, fingerprint=fingerprint(pair.two)
+    )
+    client.force_login(eve := User.objects.create(username="eve", is_staff=True))
+    pair.two.viewers.add(eve)
+    assert client.get(url("study", pair.two, "report-page")).status_code == 302
+    pair.one.viewers.add(eve)
+    assert client.get(url("study", pair.two, "report-page")).content == b"Tea"
+
+    finish(pair.one, "bo")
+
+    assert not reporting.is_current(pair.two)
+
+
+def test_a_simulation_brings_back_most_of_a_rehearsal_and_no_real_person(pair):
+    finish(pair.first(people=8), "ann")
+
+    simulate(copy := make_rehearsal(pair.second(people=8)), 16)
+
+    back = list(copy.assignments.all())
+    assert copy.follows.rehearsal_of == pair.one and 8 < len(back) < copy.follows.assignments.completers().count()
+    for one in back:
+        assert (one.earlier.study, one.earlier.arm, one.earlier.state) == (copy.follows, one.arm, "completed")
+        assert one.started_at > one.earlier.finished_at
+    assert make_rehearsal(pair.two).follows == copy.follows
+    assert Study.objects.filter(rehearsal_of=pair.one).count() == 1
+
+
+def test_a_third_wave_with_short_arms_is_simulated_through_both_before_it(pair):
+    pair.first(people=4), pair.second(people=4)
+
+    states = simulate(copy := make_rehearsal(pair.third(people=1)), 5)
+
+    assert states["completed"] == 2
+    assert all(one.earlier.earlier.arm == one.arm for one in copy.assignments.all())
