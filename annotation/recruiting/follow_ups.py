@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from annotation.core.errors import Refusal
 from annotation.engine.platforms import Platform
-from annotation.models import Assignment, Recruitment, Study
+from annotation.models import Assignment, Invitation, Recruitment, Study
 from annotation.money.cost_estimates import open_slots
 from annotation.participation.views.walking import UNGUESSABLE
 from annotation.studies import wave_checks, waves
@@ -131,14 +131,14 @@ class Cohort:
         people = self.awaited(platform)
         later = [one for one in people if not one.is_due]
         said = f"{len(people) - len(later):,} now"
-        said += f", and {len(later):,} more from {waves.in_words(later[0].opens_at)}" if later else ""
-        said += f" to {waves.in_words(later[-1].opens_at)}" if later[1:] else ""
-        return said
+        span = " to ".join(dict.fromkeys(waves.in_words(one.opens_at) for one in (*later[:1], *later[-1:])))
+        return f"{said}, and {len(later):,} more from {span}" if later else said
 
     def warnings(self, platform: Platform) -> Iterator[str]:
         people = self.awaited(platform)
         yield from self.shortage_warnings(people)
-        guessable = sum(not UNGUESSABLE.search(one.platform_id) for one in people)
+        invited = set(Invitation.objects.filter(recruitment__study=self.study).values_list("platform_id", flat=True))
+        guessable = sum(not (one.platform_id in invited or UNGUESSABLE.search(one.platform_id)) for one in people)
         if guessable and platform.is_link:
             yield (
                 f"{counted(guessable, 'person has', 'people have')} an id that could be guessed. Whoever gives such an "

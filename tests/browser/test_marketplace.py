@@ -23,7 +23,7 @@ def demo(tmp_path_factory):
     studyapp.run(
         "load", write_study(folder / "small", items=ITEMS, people=2, head=HEAD + "recruit.redirect_seconds = 1\n")
     )
-    for example in settings.EXAMPLES.glob("*/study.toml"):  # So that it spends no time rehearsing them.
+    for example in sorted(settings.EXAMPLES.glob("*/study.toml")):  # So that it spends no time rehearsing them.
         studyapp.run("load", example.parent)
     with studyapp.serving("demo", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         printed = ""

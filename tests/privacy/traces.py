@@ -61,10 +61,12 @@ def echoing(body):
 
 
 def to_withdraw(page):
-    """Follows the footer's link."""
-    return visit(re.findall(r'href="([^"]*/withdraw/)"', page.html)[-1])
+    """Follows the footer's link, and turns to the page's last form, which is the one that confirms."""
+    asked = visit(re.findall(r'href="([^"]*/withdraw/)"', page.html)[-1])
+    asked.action = re.findall(r'<form [^>]*action="([^"]*)"', asked.html)[-1]
+    asked.hidden |= re.findall(r'type="hidden" name="(\w+)" value="(\w*)"', asked.html)
+    return asked
 
 
 def withdraw(page):
-    """The second form is the one that confirms."""
     return to_withdraw(page).send()

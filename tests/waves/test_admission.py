@@ -129,7 +129,8 @@ def test_the_page_counts_people_by_arm_for_those_who_may_see_the_earlier_study(p
     pair.two.owners.add(eve)
 
     client.force_login(ada)
-    assert "Everyone 4 1 1 1 1" in words(client.get(url("study", pair.two)))
+    page = words(client.get(url("study", pair.two)))
+    assert "Everyone 4 1 1 1 1" in page and "The report leaves out an earlier wave" in page
     assert "It is followed by two" in words(client.get(url("study", pair.one)))
     assert "cy," in body(client.get(url("study", pair.two, "invitations") + "?csv"))
     client.force_login(eve)

@@ -13,6 +13,10 @@ from annotation.studies import waves
 from annotation.studies.admin.actions import Section, add_section
 
 STANDINGS = ("Not yet due", "Due", "Began, did not finish", "Finished")
+UNSHARED = (
+    "The report leaves out an earlier wave, because not every owner and viewer of this study may see it. "
+    "Add them to that study as viewers."
+)
 
 
 def panel(request: HttpRequest, study: Study) -> str:
@@ -27,6 +31,8 @@ def panel(request: HttpRequest, study: Study) -> str:
         context |= {"earlier": markup.link(cohort.earlier), "standings": STANDINGS, "rows": _by_arm(cohort.people)}
         context["next"] = next((waves.in_words(one.opens_at) for one in awaited if not one.is_due), "")
         context["warnings"] = list(cohort.shortage_warnings(awaited))
+        if waves.visible_waves(study, waves.members_of(study)) != waves.earlier_waves(study):
+            context["warnings"].append(UNSHARED)
     return render_to_string("recruiting/admin/study_waves.html", context, request)
 
 
