@@ -11,23 +11,31 @@ if TYPE_CHECKING:
     from analysis.stats.bootstrap import paired_bootstrap
     from analysis.stats.distributions import jensen_shannon, label_entropy
     from analysis.stats.notebook import (
+        adjusted_difference,
         best_worst_scores,
         bradley_terry,
+        difference_of_differences,
+        mean_change,
         mean_leaderboard,
         plackett_luce,
+        reliance,
         split_half_reliability,
     )
 
 __all__ = [
+    "adjusted_difference",
     "best_worst_scores",
     "bradley_terry",
+    "difference_of_differences",
     "fleiss_kappa",
     "jensen_shannon",
     "krippendorff_alpha",
     "label_entropy",
+    "mean_change",
     "mean_leaderboard",
     "paired_bootstrap",
     "plackett_luce",
+    "reliance",
     "span_scores",
     "speeder_cutoff",
     "split_half_reliability",

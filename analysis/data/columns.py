@@ -1,6 +1,6 @@
 """Gives an export's tables the columns that the analysis reads, in the terms of the study's current version."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,10 @@ from analysis.stats.edits import word_edits
 NUMERIC = {
     *("version", "position", "try_number", "correct", "value", "response_ms", "total_ms", "wall_ms", "excluded"),
     *("amount", "sample", "calls", "input_tokens", "output_tokens", "answers", "edit_distance"),
+    *("step", "turn", "wait_ms", "failures", "reported"),
 }
-SMALL = {"version", "position", "try_number", "run", "sample", "original_correct"}  # Half a float holds these exactly.
+# Half a float holds these exactly.
+SMALL = {"version", "position", "try_number", "run", "sample", "original_correct", "step", "turn"}
 # In responses.csv these are categoricals, which take a byte or two for a row. Count their values with `counts_of`.
 CODED = {
     *("kind", "model", "cell", "arm", "state", "exclusion_reason", "block", "question", "same_question", "outcome"),
@@ -22,8 +24,9 @@ CODED = {
 WHO = "participant kind model run cell arm state excluded exclusion_reason"
 TABLES = {
     "responses": f"{WHO} block position try_number item question answer outcome gold correct value side sides "
-    "response_ms system option_column edit_distance lengths probabilities",
-    "participants": f"{WHO} version recruiter total_ms wall_ms",
+    "response_ms system option_column edit_distance lengths probabilities turn",
+    "participants": f"{WHO} version recruiter total_ms wall_ms same_person",
+    "messages": "participant kind block item question turn role model outcome reported failures wait_ms",
     "payments": "participant kind amount currency state",
     "runs": "run purpose model served_models state settings notes calls input_tokens output_tokens answers",
 }
@@ -67,8 +70,18 @@ def with_defaults(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 
 def _default(column: str, index: pd.Index) -> pd.Series:
     if column in NUMERIC:
-        return pd.Series(DEFAULTS.get(column), index, float)
+        return pd.Series(DEFAULTS.get(column), index, "float32" if column == "turn" else float)
     return pd.Series(DEFAULTS.get(column, ""), index, object)
+
+
+def with_screens(frame: pd.DataFrame, paged: Collection[str]) -> pd.DataFrame:
+    """Number each person's screens in `screen`. In the `paged` blocks, all the pages about one item are one screen."""
+    if not paged:
+        return frame.assign(screen=frame["position"])
+    pages = frame[["participant", "block", "item", "try_number", "position"]].sort_values(["participant", "position"])
+    pages["position"] = pages["position"].mask(pages["block"].isin(paged), 0)
+    is_new = (pages != pages.shift()).any(axis=1)
+    return frame.assign(screen=is_new.groupby(pages["participant"]).cumsum().astype("float32"))
 
 
 def with_own_texts(frame: pd.DataFrame, question_of: Callable[[str], Question]) -> pd.DataFrame:

@@ -28,7 +28,7 @@ def column_name(name: str) -> str:
 
 def candidates(plan: Analysis, cells: Iterable[str]) -> dict[str, int]:
     """List the columns that may be conditions, in order of priority, each with the people that a value needs."""
-    reported = map(column_name, [*(comparison.column for comparison in plan.compare), *plan.by])
+    reported = map(column_name, [*(name for comparison in plan.compare for name in comparison.columns), *plan.by])
     needs = dict.fromkeys(reported, FEWEST)
     return needs | {name: FEWEST_UNREPORTED for name in map(column_name, cells) if name not in needs}
 

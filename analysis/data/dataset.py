@@ -12,7 +12,16 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from analysis.data.columns import coded, mapped, with_defaults, with_own_texts, with_same_items, with_same_questions
+from analysis.data.blocks import from_first_chat, has_several_pages
+from analysis.data.columns import (
+    coded,
+    mapped,
+    with_defaults,
+    with_own_texts,
+    with_same_items,
+    with_same_questions,
+    with_screens,
+)
 from analysis.data.filters import apply_rules, completers, evidence, judged
 from analysis.data.masking import Masking
 from analysis.data.plan import MANUAL, Analysis, Rule
@@ -26,6 +35,7 @@ T = TypeVar("T")
 PEOPLE = "People"  # The first series. Each model, under each of its settings, is another.
 NO_ANSWER = ("undecided", "refused", "truncated")  # The model replied, and its reply was not an answer.
 FAILED = "failed"  # The call failed. Unlike a reply with no answer, that does not count against a model.
+NOT_ASKED = "not_asked"  # A condition skipped the question.
 PERSONAL = ("kind", "model", "run", "cell", "arm", "state", "exclusion_reason", "excluded")
 
 
@@ -35,12 +45,20 @@ class Dataset:
     Text is `str`, with "" for a blank. Numbers are floats, with NaN. Many of the responses' columns are
     categoricals: see `columns.CODED`. A table with a `participant` column also has
     `series`, `person`, `excluded` (a bool) and `exclusion_reason`, and what people typed is masked in it.
+
+    What a condition skipped is only in `not_asked`, so that no result can count it. `earlier` is the wave that a
+    follow-up follows, if its export holds that.
     """
 
     def __init__(
-        self, tables: Mapping[str, pd.DataFrame], about: Json, edited: Sequence[str] = (), plan: Analysis | None = None
+        self,
+        tables: Mapping[str, pd.DataFrame],
+        about: Json,
+        edited: Sequence[str] = (),
+        plan: Analysis | None = None,
+        earlier: "Dataset | None" = None,
     ) -> None:
-        self._raw, self.about, self.edited = tables, about, edited
+        self._raw, self.about, self.edited, self.earlier = tables, about, edited, earlier
         self._tables: dict[str, pd.DataFrame] = {}
         self.version = current_version(about)
         self.design: Json = self.version.get("design", {})
@@ -54,7 +72,7 @@ class Dataset:
 
     def under(self, plan: Analysis) -> "Dataset":
         """The same data, with the exclusions of another plan."""
-        return Dataset(self._raw, self.about, self.edited, plan)
+        return Dataset(self._raw, self.about, self.edited, plan, self.earlier)
 
     def _with_systems(self, question: Question) -> Question:
         """If its answers name systems, as all that were imported do, list those in place of its columns."""
@@ -86,6 +104,7 @@ class Dataset:
     def participants(self) -> pd.DataFrame:
         responses = self._responses
         listed = self._raw.get("participants", pd.DataFrame({"participant": []}, dtype=object))
+        listed = listed.rename(columns={"person": "same_person"})
         seen = responses[["participant", *PERSONAL]].drop_duplicates("participant")
         seen = seen.astype(dict.fromkeys(seen.select_dtypes("category"), object))
         unlisted = seen[~seen["participant"].isin(listed["participant"])]
@@ -93,6 +112,21 @@ class Dataset:
         people = pd.concat(parts, ignore_index=True).drop_duplicates("participant")
         people = people.assign(person=people["kind"] != "model", series=_name_series(people))
         return apply_rules(people, responses, self.plan, self._exported_plan, self.version)
+
+    @cached_property
+    def not_asked(self) -> pd.DataFrame:
+        """The questions that a condition skipped, of those who are in the analysis."""
+        rows = self._with_people(self._all_responses[self._all_responses["outcome"] == NOT_ASKED])
+        return rows[~rows["excluded"]]
+
+    @cached_property
+    def came_back_as(self) -> dict[str, str]:
+        """For each person in the earlier wave's analysis who began this one, their name in it."""
+        if not self.earlier:
+            return {}
+        then, now = self.earlier.completers, self.participants[self.participants["same_person"] != ""]
+        then = then[~then["excluded"]].merge(now[["same_person", "participant"]], on="same_person")
+        return dict(zip(then["participant_x"], then["participant_y"], strict=True))
 
     @cached_property
     def completers(self) -> pd.DataFrame:
@@ -136,13 +170,25 @@ class Dataset:
         return self.main[self.main["outcome"] == "answered"]
 
     def in_blocks(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Keep the rows of the analysed blocks: by default, screens that have an item and are not checks."""
+        """Keep the rows of the analysed blocks: by default all but checks, less any with no item if others have one."""
         return rows[self.is_in_blocks(rows)]
 
     def is_in_blocks(self, rows: pd.DataFrame) -> pd.Series:
         if self.plan.blocks:
             return rows["block"].isin(self.plan.blocks)
-        return (rows["item"] != "") & ~rows["block"].isin(self.checks)
+        return ((rows["item"] != "") | self.is_survey) & ~rows["block"].isin(self.checks)
+
+    @cached_property
+    def is_survey(self) -> bool:
+        """Whether the study has no items."""
+        is_declared = (self.design.get("items") or {}).get("file") or self.item_source
+        return not (is_declared or (self._all_responses["item"] != "").any())
+
+    @cached_property
+    def about_chats(self) -> set[str]:
+        """Name the chats, and what is asked after one on its screen. No two people answer those about the same text."""
+        designs = [version.get("design", {}) for version in self.about["versions"]]
+        return {name for one in designs for block in one.get("block", ()) for name in from_first_chat(one, block)}
 
     def answers_to(self, name: str) -> pd.DataFrame:
         """The rows of `answers` that are a question's, or its parts'."""
@@ -228,7 +274,8 @@ class Dataset:
 
     @cached_property
     def simulated(self) -> bool:
-        return bool(self.about.get("simulated") or (self.participants["kind"] == "simulated").any())
+        own = self.about.get("simulated") or (self.participants["kind"] == "simulated").any()
+        return bool(own or (self.earlier and self.earlier.simulated))
 
     @cached_property
     def _masking(self) -> Masking:
@@ -240,8 +287,14 @@ class Dataset:
         return with_same_items(frame, self.about.get("corrected_items", {}))
 
     @cached_property
+    def _all_responses(self) -> pd.DataFrame:
+        paged = [name for name, block in self.blocks.items() if has_several_pages(self.design, block)]
+        return with_screens(with_same_questions(coded(self._read("responses")), self.question), paged)
+
+    @cached_property
     def _responses(self) -> pd.DataFrame:
-        return with_same_questions(coded(self._read("responses")), self.question)
+        is_asked = self._all_responses["outcome"] != NOT_ASKED
+        return self._all_responses if is_asked.all() else self._all_responses[is_asked].reset_index(drop=True)
 
     def _with_people(self, frame: pd.DataFrame) -> pd.DataFrame:
         people = self.participants.set_index("participant")

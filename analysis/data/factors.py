@@ -78,6 +78,7 @@ def _read(data: Dataset, rows: pd.DataFrame, name: str) -> tuple[pd.Series, Sequ
     if own == SYSTEM and not question:
         return mapped(rows[SYSTEM], lambda system: system or None), ()
     if own in OWN_COLUMNS and own in rows:
+        own = "screen" if own == "position" else own
         return mapped(rows[own], "{:.0f}".format) if rows[own].dtype.kind == "f" else rows[own], options
     return _answers_to(data, rows, question), options
 
@@ -94,10 +95,11 @@ def _of_items(data: Dataset, rows: pd.DataFrame, column: str) -> pd.Series:
 
 
 def _answers_to(data: Dataset, rows: pd.DataFrame, question: str) -> pd.Series:
-    """The answer on the same screen, if it is asked on the row's screens, and otherwise the person's last."""
-    asked = data.responses.loc[data.responses["question"] == question, ["participant", "position", "block", "answer"]]
-    asked = asked.sort_values("position")
-    on = ["participant", "position"] if set(rows["block"]) <= set(asked["block"]) else ["participant"]
+    """The answer on the same screen and turn, if it is asked on the row's screens, and otherwise the person's last."""
+    kept = ["participant", "position", "screen", "turn", "block", "answer"]
+    asked = data.responses.loc[data.responses["question"] == question, kept].sort_values("position")
+    on = ["participant", "screen"] if set(rows["block"]) <= set(asked["block"]) else ["participant"]
+    on += ["turn"] * ("screen" in on and all(one["turn"].notna().all() for one in (asked, rows)))
     given = asked.drop_duplicates(on, keep="last")[[*on, "answer"]]
     return pd.Series(rows[on].merge(given, "left", on)["answer"].to_numpy(object), rows.index, object)
 

@@ -12,6 +12,22 @@ MANUAL = "researcher"  # The reason of someone whom a researcher excluded, befor
 SYSTEM = "system"
 # What results can be broken down by, besides the questions and the items' columns.
 OWN_COLUMNS = ("arm", "cell", "block", "position", "item", "participant", "gold", "version", "model", SYSTEM)
+EARLIER = "earlier."  # Before a question's name, it means that question in the study that this one follows.
+# What a study of advice measures, each in words. The last three need a question about confidence.
+ADVICE_MEASURES = {
+    "accuracy_before": "accuracy before advice",
+    "accuracy_after": "accuracy after advice",
+    "switching": "rate of switching",
+    "switching_to_advice": "rate of switching to the advice",
+    "over_reliance": "rate of over-reliance",
+    "under_reliance": "rate of under-reliance",
+    "misled": "rate of being misled",
+    "corrected": "rate of being corrected",
+    "confidence": "mean confidence",
+    "overconfidence": "overconfidence",
+    "brier": "Brier score",
+}
+OF_CONFIDENCE = ("confidence", "overconfidence", "brier")
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
@@ -61,8 +77,53 @@ class Rule(Section):
         return f"{got} {self.min_correct} right{where}"
 
 
+class Change(Section):
+    """A later answer less the same person's earlier one."""
+
+    before: Label
+    """The earlier question. In a follow-up, `earlier.NAME` is a question of the study that it follows."""
+    after: Label
+    """The later question, on the same scale. Its mean rating, or its accuracy, is measured."""
+    answer: Label | None = None
+    """Measure the share of this answer to both questions instead."""
+
+    def __str__(self) -> str:
+        share = f"in the share of the answer {quoted(self.answer)} " if self.answer else ""
+        return f"{share}from {quoted(self.before)} to {quoted(self.after)}"
+
+
+class Advice(Section):
+    """The questions and the column of a study in which people answer, see advice, and answer again."""
+
+    before: Label
+    """The question that is answered before the advice. It needs a right answer."""
+    after: Label
+    """The question that is answered after it, on a later step of the same block."""
+    column: Label
+    """The items' column that holds the advised option. It is blank for an item with no advice."""
+    confidence: Label | None = None
+    """A question about the chance that the final answer is right, on a scale that ends at 100 or at 1."""
+
+    def __str__(self) -> str:
+        calibration = f", and calibration from {quoted(self.confidence)}" if self.confidence else ""
+        answers = f"from the answers {quoted(self.before)} and {quoted(self.after)}"
+        return f"Measure reliance on the advice in {quoted(self.column)} {answers}{calibration}."
+
+
+class Across(Section):
+    """The two groups in which a comparison is made, to test whether it comes out differently."""
+
+    column: Label
+    """What divides the groups: anything that `by` takes."""
+    between: Annotated[Texts, Field(max_length=2)] = ()
+    """Two values of `column`. With `column = "model"`, leave it out to set people against each model that ran."""
+
+    def __str__(self) -> str:
+        return f"{self.column}: {' against '.join(map(quoted, self.between)) or 'people against each model'}"
+
+
 class Comparison(Section):
-    """A planned test of the difference between two means."""
+    """A planned test of the difference between two means, or between two such differences."""
 
     column: Label
     """What is compared: anything that `by` takes."""
@@ -80,14 +141,31 @@ class Comparison(Section):
     answer: Label | None = None
     """Measure the share of this answer instead. If it is one of the columns that the question shows side by side,
     measure that text's win rate, mean rank or best-worst score."""
+    measure: Label | None = None
+    """In place of `question`: the name of a `change`, or a [measure of advice](changes.md#advice) such as
+    `over_reliance`."""
+    adjust_for: Texts = ()
+    """Earlier questions, or `earlier.NAME`, whose answers are [held equal](changes.md#adjusting-for-an-earlier-answer)
+    on the two sides."""
+    across: Across | None = None
+    """Test the [difference of two differences](changes.md#the-difference-of-two-differences): this one in a first
+    group, less the same in a second."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns whose values it sets against each other."""
+        return (self.column, self.across.column) if self.across else (self.column,)
 
     def __str__(self) -> str:
         first, second = self.between
         measure = f", on {quoted(self.question)}" if self.question else ""
         measure += f", in the share of the answer {quoted(self.answer)}" if self.answer else ""
+        measure += f", on the measure {quoted(self.measure)}" if self.measure else ""
+        measure += f", adjusted for {listed(map(quoted, self.adjust_for))}" if self.adjust_for else ""
+        across = f", and that difference by {self.across}" if self.across else ""
         paired = f", paired on {self.paired_on}" if self.paired_on else ""
         claim = f", about equal within {self.margin:g}" if self.margin else ""
-        return f"{self.column}: {quoted(first)} against {quoted(second)}{measure}{paired}{claim}"
+        return f"{self.column}: {quoted(first)} against {quoted(second)}{measure}{paired}{across}{claim}"
 
 
 class Leaderboard(Section):
@@ -132,21 +210,40 @@ class Analysis(Section):
     """The [rules](exclusions.md) that people must meet to stay in the analysis, each under a name."""
     group: dict[Name, Rule] = {}
     """Rules that define subgroups, each under a name. They exclude nobody."""
+    change: dict[Name, Change] = {}
+    """[Changes](changes.md#changes) between two questions or two waves, each under a name."""
+    advice: Advice | None = None
+    """Measures [what people do with advice](changes.md#advice)."""
     compare: tuple[Comparison, ...] = ()
     """The planned [comparisons](report.md#comparisons)."""
     leaderboard: Leaderboard | None = None
     """Ranks systems. It is automatic where the design names them, or the items have a column `system`."""
 
-    def statements(self) -> list[str]:
+    @property
+    def earlier_questions(self) -> list[str]:
+        """The questions whose answers changes start from, and comparisons are adjusted for."""
+        adjusted = (name for comparison in self.compare for name in comparison.adjust_for)
+        return list(dict.fromkeys([*(change.before for change in self.change.values()), *adjusted]))
+
+    def in_questions(self, comparison: Comparison) -> Comparison:
+        """Replace a comparison's `measure` by the question, and the answer, that it is worked out from."""
+        if change := self.change.get(comparison.measure or ""):
+            return comparison.changed(question=change.after, answer=change.answer)
+        return comparison.changed(question=self.advice.after) if comparison.measure and self.advice else comparison
+
+    def statements(self, *, is_survey: bool = False) -> list[str]:
         """Put each setting into a sentence. Deviations are found by comparing these, so none may be left out."""
+        screens = f"every screen that {'has an item and ' * (not is_survey)}is not a check"
         return [
             *(f"Hypothesis: {text}" for text in self.hypotheses),
-            f"Analyse {listed(map(quoted, self.blocks)) or 'every screen that has an item and is not a check'}.",
+            f"Analyse {listed(map(quoted, self.blocks)) or screens}.",
             *([f"Break the results down by {listed(self.by, 'and then')}."] if self.by else []),
             *(f"Repeat the results for each answer to {quoted(name)}." for name in self.split),
-            f"Resample {self._resampled()} for intervals and tests.",
+            f"Resample {'participants' if is_survey else self._resampled()} for intervals and tests.",
             *(f"Exclude, as {quoted(name)}, people who {rule.broken()}." for name, rule in self.exclude.items()),
             *(f"Show the subgroup {quoted(name)}: people who {rule.met()}." for name, rule in self.group.items()),
+            *(f"Measure, as {quoted(name)}, the change {change}." for name, change in self.change.items()),
+            *([str(self.advice)] if self.advice else []),
             *(f"Compare by {comparison}." for comparison in self.compare),
             *([str(self.leaderboard)] if self.leaderboard else []),
         ]

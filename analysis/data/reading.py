@@ -14,6 +14,7 @@ UNUSED = {
     *("study", "stimulus_hash", "gold_key", "earns_bonus", "client_ms", "reloads", "tab_leaves", "pasted_chars"),
     *("shown_at", "answered_at", "started_at", "finished_at", "accepted_at", "submitted_at", "created_at", "paid_at"),
     *("call", "served_model", "original_answer", "plays", "played_to_end", "platform_id", "assignment"),
+    "sent_at",
 }
 
 

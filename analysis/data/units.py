@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 
+from analysis.data.blocks import shown_in
 from analysis.data.conditions import column_name
 from analysis.data.plan import SYSTEM, Analysis
 from analysis.data.traits import ItemSource, Json
@@ -122,7 +123,9 @@ class _Items:
         self.comparing = [q for q in design.get("question", ()) if q.get("columns")]
         groupings = (Grouping(name, labels_of(cells)) for name, cells in columns.items() if not self.is_a_sides(name))
         self.repeating = {one.name: one for one in groupings if 1 < one.count < len(one.labels)}
-        self.compared = self.among([*(comparison.column for comparison in plan.compare), systems_column(plan, columns)])
+        self.compared = self.among(
+            [*(name for one in plan.compare for name in one.columns), systems_column(plan, columns)]
+        )
         self.reported = [*self.compared, *self.among(plan.by)]
 
     def is_a_sides(self, name: str) -> bool:
@@ -175,7 +178,7 @@ class _Items:
     def is_source_text(self, column: Grouping) -> bool:
         """Whether the column holds a text that several items share, or a shown name of such a text."""
         blocks = self.design.get("block", ())
-        is_shown = column.name in {fold(name) for block in blocks for name in block.get("show", ())}
+        is_shown = column.name in {fold(name) for block in blocks for name in shown_in(block)}
         texts = {cell for cell in self.cells[column.name] if cell.strip()}
         if len(texts) == len([cell for cell in self.cells[column.name] if cell.strip()]):
             return False

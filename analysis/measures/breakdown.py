@@ -55,8 +55,10 @@ class Breakdown:
         }
         questions = [question for name, question in data.questions.items() if name in asked]
         choices: list[tuple[str, str | None]] = [
+            *([(data.plan.advice.after, None)] if data.plan.advice else []),
             *((name, None) for name in scored_questions(data)),
-            *((comparison.question, comparison.answer) for comparison in data.plan.compare if comparison.question),
+            *((one.question, one.answer) for one in map(data.plan.in_questions, data.plan.compare) if one.question),
+            *((change.after, change.answer) for change in data.plan.change.values()),
             *((q.name, q.compares[0]) for q in questions if q.compares and not (q.names_systems and q.compares[2:])),
             *((q.name, None) for q in questions if q.has_mean),
             *((q.name, q.options[0]) for q in questions if q.is_choice and q.options),

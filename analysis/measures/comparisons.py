@@ -1,6 +1,6 @@
 """Runs the comparisons that a plan declares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,22 +9,28 @@ from analysis.data.dataset import PEOPLE, Dataset, per_dataset
 from analysis.data.exclusions import Cutoff
 from analysis.data.factors import factor
 from analysis.data.filters import cutoffs_of
-from analysis.data.plan import Comparison
+from analysis.data.plan import Across, Comparison
+from analysis.measures.advice import advice_measure, decisions
+from analysis.measures.changes import change_scores
 from analysis.measures.clusters import clusters
+from analysis.measures.earlier import covariate, earlier_measure
 from analysis.measures.means import Measure, measure, without_test
 from analysis.measures.picks import even_sides_within
 from analysis.stats.comparison_test import ENOUGH_FREEDOM, NO_LEVEL, Layout, borrow
-from analysis.stats.estimates import ALPHA, Difference, holm, is_defined
-from analysis.stats.resampling import Codes
+from analysis.stats.estimates import ALPHA, Difference, Estimate, holm, is_defined
+from analysis.stats.resampling import Codes, Floats
 from analysis.stats.scores import Borrowed
 from studytext.matching import fold, fold_value, is_among
+from studytext.wording import listed, quoted
 
+COVARIATE = "covariate."
+NO_MODEL = "no model has taken the study"
 FEWEST_KEPT = 3
 REACH, LEAST_WEIGHT = 1.5, 1e-3
 
 
-def cutoff_variance(data: Dataset, rows: pd.DataFrame, in_a: pd.Series) -> float:
-    """Give what to add to the variance of the difference between the two sides' mean `score`.
+def cutoff_variance(data: Dataset, people: pd.Series, contributions: Floats) -> float:
+    """Give what to add to the variance of a difference, from each answer's person and how far it moves that.
 
     A speed cutoff comes from the same people. A condition that happens to get slow people also gets a high cutoff, and
     so keeps even slower ones. If they answer better, its mean varies more than the spread of those who remain suggests.
@@ -32,10 +38,7 @@ def cutoff_variance(data: Dataset, rows: pd.DataFrame, in_a: pd.Series) -> float
     """
     if not (rules := [rule for rule in data.rules.values() if rule.is_relative]):
         return 0.0
-    signs = pd.Series(np.where(in_a, 1, -1), rows.index)
-    sides = rows["score"].groupby(signs)
-    contributions = signs * (rows["score"] - sides.transform("mean")) / sides.transform("count")
-    each, added = contributions.groupby(rows["participant"].to_numpy()).sum(), 0.0
+    each, added = pd.Series(contributions).groupby(people.to_numpy()).sum(), 0.0
     for cutoffs in (cutoffs_of(rule, data.completers, data.completed) for rule in rules):
         broke = {who for cutoff in cutoffs for who in cutoff.too_fast}
         if broke and broke.isdisjoint(each.index):
@@ -69,13 +72,17 @@ class Outcome:
 
     @property
     def name(self) -> str:
-        return " vs ".join(self.comparison.between)
+        name, across = " vs ".join(self.comparison.between), self.comparison.across
+        return f"{name}: {' vs '.join(across.between or (PEOPLE, 'a model'))}" if across else name
 
     @property
     def conclusion(self) -> str:
         if self.comparison.margin and is_defined(self.p_holm):
             return "equal within the margin" if self.p_holm < ALPHA else "not shown to be equal"
-        return conclusion(self.p_holm, self.comparison.between[self.result.difference < 0])
+        is_lower, across = self.result.difference < 0, self.comparison.across
+        if across and across.between:
+            return conclusion(self.p_holm, f"the difference for {across.between[is_lower]}")
+        return conclusion(self.p_holm, self.comparison.between[is_lower])
 
 
 def conclusion(p_holm: float, higher: str) -> str:
@@ -87,38 +94,84 @@ def conclusion(p_holm: float, higher: str) -> str:
 def run_plan(data: Dataset, asked: pd.DataFrame, series: str = PEOPLE) -> list[Outcome]:
     """Run one series' comparisons, with Holm's correction. Those of people with a model count as the people's."""
     found = []
-    for comparison in data.plan.compare:
-        across = fold(comparison.column) == "model" and not is_among("item.model", data.responses.columns)
-        if not across or series == PEOPLE:
-            rows = asked if across else asked[asked["series"] == series]
-            measured = measure(data, rows, comparison.question, comparison.answer)
-            found.append((comparison, measured, compare(data, measured, comparison)))
+    for declared in data.plan.compare:
+        is_of_all = any(is_of_series(data, column) for column in declared.columns)
+        if not is_of_all or series == PEOPLE:
+            measured = measure_of(data, asked if is_of_all else asked[asked["series"] == series], declared)
+            found += [(one, measured, compare(data, measured, one)) for one in _for_each_model(data, declared)]
     adjusted = holm(result.p_of_claim for *_, result in found)
     return [Outcome(*entry, p) for entry, p in zip(found, adjusted, strict=True)]
 
 
+def is_of_series(data: Dataset, column: str) -> bool:
+    """Whether a column tells people from models."""
+    return fold(column) == "model" and not is_among("item.model", data.responses.columns)
+
+
+def _for_each_model(data: Dataset, comparison: Comparison) -> list[Comparison]:
+    """Repeat a comparison that sets people against whichever models took the study."""
+    if not (across := comparison.across) or across.between:
+        return [comparison]
+    each = [comparison.changed(across=across.changed(between=(PEOPLE, model))) for model in data.series[1:]]
+    return each or [comparison]
+
+
+def measure_of(data: Dataset, rows: pd.DataFrame, comparison: Comparison) -> Measure:
+    """Score the answers that a comparison is about. If it is adjusted, they have a column for each earlier answer."""
+    name = comparison.measure
+    if name and name in data.plan.change:
+        measured = change_scores(data, rows, data.plan.change[name])
+    elif name and data.plan.advice:
+        measured = advice_measure(decisions(data, rows, data.plan.advice), name)
+    else:
+        measured = measure(data, rows, comparison.question, comparison.answer)
+    if not comparison.adjust_for:
+        return measured
+    earlier = {COVARIATE + name: earlier_measure(data, name, comparison.answer) for name in comparison.adjust_for}
+    rows = measured.rows.assign(**{key: covariate(measured.rows, one.rows) for key, one in earlier.items()})
+    name = f"{measured.name}, adjusted for {listed(map(quoted, comparison.adjust_for))}"
+    reason = next((one.reason for one in (measured, *earlier.values()) if one.reason), "")
+    return replace(measured, name=name, rows=rows.dropna(subset=list(earlier)), reason=reason)
+
+
 def compare(data: Dataset, measured: Measure, comparison: Comparison) -> Difference:
     """Test the first side less the second. Shared people and units pair the sides, even without `paired_on`."""
-    levels = levels_of(factor(data, measured.rows, comparison.column), comparison)
-    rows, levels = measured.rows[levels < NO_LEVEL], levels[levels < NO_LEVEL]
-    in_a = pd.Series(levels == 0, rows.index)
-    rows, lack = even_sides_within(data, rows, in_a) if "place" in rows else (rows, None)
-    result = lay_out(data, rows, levels, comparison).test(
-        rows["score"].to_numpy(float),
-        comparison.margin,
-        measured.scale,
-        borrowed=None if measured.is_share else _borrowed(data, rows, comparison),
-        added=cutoff_variance(data, rows, in_a),
-    )
+    if reason := NO_MODEL if comparison.across and not comparison.across.between else measured.reason:
+        none = Estimate.not_defined(reason)
+        return Difference(none.value, none.low, none.high, none.low, 0, none, none, {}, comparison.margin, none.low)
+    groups = groups_of(data, measured.rows, comparison)
+    rows, groups = measured.rows[groups >= 0], groups[groups >= 0]
+    rows, lack = even_sides_within(data, rows, pd.Series(groups, rows.index)) if "place" in rows else (rows, None)
+    layout, scores = lay_out(data, rows, groups, comparison), rows["score"].to_numpy(float)
+    if comparison.adjust_for or comparison.across:
+        covariates = rows[[COVARIATE + name for name in comparison.adjust_for]].to_numpy(float)
+        contrast, used = layout.contrast(scores, covariates, measured.scale)
+        added = cutoff_variance(data, rows["participant"][used], contrast.contributions)
+        result = contrast.test(comparison.margin, added)
+    else:
+        sides = rows["score"].groupby(groups)
+        moves = np.where(groups, -1, 1) * (rows["score"] - sides.transform("mean")) / sides.transform("count")
+        borrowed = None if measured.is_share or measured.is_derived else _borrowed(data, rows, comparison)
+        added = cutoff_variance(data, rows["participant"], moves.to_numpy(float))
+        result = layout.test(scores, comparison.margin, measured.scale, borrowed=borrowed, added=added)
     return without_test(result, data.incomplete_reason(rows) or lack)
 
 
-def lay_out(data: Dataset, rows: pd.DataFrame, levels: Codes, comparison: Comparison) -> Layout:
+def groups_of(data: Dataset, rows: pd.DataFrame, comparison: Comparison) -> Codes:
+    """Number each row: 0 and 1 for the two sides, 2 and 3 for those in a second group, and -1 if it is in none."""
+    levels, across = levels_of(factor(data, rows, comparison.column), comparison), comparison.across
+    halves = levels_of(factor(data, rows, across.column), across) if across else np.zeros_like(levels)
+    return np.where((levels < NO_LEVEL) & (halves < NO_LEVEL), 2 * halves + levels, -1)
+
+
+def lay_out(data: Dataset, rows: pd.DataFrame, groups: Codes, comparison: Comparison) -> Layout:
+    """`groups` are from `groups_of`. For a comparison that is made in one group, they can be from `levels_of`."""
     pairs = np.asarray(factor(data, rows, comparison.paired_on).cat.codes, np.intp) if comparison.paired_on else None
-    return Layout(levels, clusters(data, rows, sides=levels), pairs)
+    halves, levels = np.divmod(groups, 2) if comparison.across else (None, groups)
+    return Layout(levels, clusters(data, rows, sides=groups), pairs, halves)
 
 
-def levels_of(values: pd.Series, comparison: Comparison) -> Codes:
+def levels_of(values: pd.Series, comparison: Comparison | Across) -> Codes:
     """Number each row: 0 and 1 for the two sides, 2 where the column has no value, and more for other values."""
     known = list(values.cat.categories)
     levels = np.append(np.arange(len(known)) + NO_LEVEL + 1, NO_LEVEL)  # A missing value has the code -1.

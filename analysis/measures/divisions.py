@@ -91,6 +91,12 @@ def divisions(data: Dataset, rows: pd.DataFrame, also: Sequence[str] = ()) -> li
     return [division for division in found if division.size]
 
 
+def with_arms(data: Dataset, rows: pd.DataFrame) -> list[Division]:
+    """The arms and then the plan's columns, where they have several values, and few enough for intervals."""
+    found = divisions(data, rows, ["arm"] * (len(data.arms) > 1))
+    return [division for division in found if 1 < division.size <= MOST_LEVELS]
+
+
 def subdivides(inner: pd.Series, outer: pd.Series) -> bool:
     """Whether `inner` splits each value of `outer` further, as prompts do categories."""
     return inner.nunique() > outer.nunique() > 1 and nests(inner, outer)

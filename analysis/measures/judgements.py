@@ -118,7 +118,7 @@ def closed_questions(data: Dataset) -> list[ClosedQuestion]:
 
 
 def _closed(data: Dataset, question: Question) -> Iterator[ClosedQuestion]:
-    if not (question.level in (*LEVELS, "ranking") or question.has_mean):
+    if not (question.level in (*LEVELS, "ranking") or question.has_mean) or question.name in data.about_chats:
         return
     rows = data.answers_to(question.name).filter([*KEPT, *FOR_PARTS])
     rows = _first_answers(question, rows[(rows["item"] != "") & (rows["answer"] != "")])

@@ -192,7 +192,7 @@ def contests(data: Dataset) -> list[Contest]:
     for name in sorted(places, key=lambda name: _order(data, name)):
         question = data.question(name)
         if not (plan and plan.question) or any(is_part(name, wanted) for wanted in plan.question):
-            by = "" if question.compares_texts or (question.asked_for and (question.names_systems or not of)) else of
+            by = "" if question.compares_texts or question.names_systems or (question.asked_for and not of) else of
             found.append(kinds[question.name](data, name, question, np.sort(np.concatenate(places[name])), by))
     return found
 
@@ -210,7 +210,7 @@ def _kind(question: Question, of: str, is_declared: bool) -> type[Contest] | Non
     is_named = question.names_systems or is_declared
     if question.compares_texts:
         return (BestWorst if question.parts else Picks) if is_named else None
-    return Means if question.has_mean and (of or (question.asked_for and is_named)) else None
+    return Means if question.has_mean and (of or question.names_systems or (question.asked_for and is_named)) else None
 
 
 def _order(data: Dataset, name: str) -> tuple[int, int]:

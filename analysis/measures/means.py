@@ -27,6 +27,14 @@ class Measure:
     rows: pd.DataFrame
     scale: Scale | None = (0, 1)
     is_share: bool = True
+    is_derived: bool = False  # Whether a score is worked out from several answers.
+    reason: str = ""  # Why there are no rows, where that is known.
+
+    def of(self, rows: pd.DataFrame) -> "Measure":
+        return replace(self, rows=rows)
+
+    def lacking(self, reason: str) -> "Measure":
+        return replace(self, rows=self.rows[:0], reason=reason)
 
     @cached_property
     def limits(self) -> Scale:
@@ -76,7 +84,8 @@ def measure(data: Dataset, rows: pd.DataFrame, question: str | None = None, answ
             False,
         )
     scores = asked["correct"].where(asked["outcome"] == "answered").mask(missed, 0)
-    return Measure("accuracy", asked.assign(score=scores).dropna(subset="score"))
+    name = f"accuracy on {quoted(question)}" if data.plan.advice else "accuracy"
+    return Measure(name, asked.assign(score=scores).dropna(subset="score"))
 
 
 def scale_of_values(question: Question, rows: pd.DataFrame) -> Scale | None:

@@ -90,7 +90,9 @@ def _headline(data: Dataset) -> list[tuple[str, str]]:
         "Items": answers["item"][answers["item"] != ""].nunique(),
         "People excluded": people["excluded"].sum(),
     }
-    if not data.has_raters:
+    if data.is_survey:
+        del counts["Items"]
+    elif not data.has_raters:
         counts = {"Answers": counts["Their answers"], "Items": counts["Items"]}
     counts |= {"Models": len(data.series) - 1} if len(data.series) > 1 else {}
     return [(label, f"{count:,}") for label, count in counts.items()]

@@ -60,7 +60,7 @@ class _Accuracy:
     def __init__(self, of: Breakdown, question: str, prefix: str = "") -> None:
         """`question` is blank for the first, whose tables have the plain names."""
         self.of, self.key = of, f"{prefix}accuracy{f'-{question}' if question else ''}"
-        self.title = f"Accuracy on {quoted(question)}" if question else "Accuracy"
+        self.title = f"Accuracy on {quoted(of.question)}" if question or of.data.plan.advice else "Accuracy"
         self.series = {name: of.kept[of.kept["series"] == name] for name in of.data.series}
         self.series = {name: rows for name, rows in self.series.items() if len(rows) or name == PEOPLE}
         traits = of.data.question(of.question)

@@ -14,6 +14,8 @@ from studytext.wording import counted, listed
 
 CAPTION = "The first side less the second, with a 95% interval that is not corrected for several comparisons."
 BAND = " A shaded band is the declared margin of “about equal”."
+ADJUSTED = "Where a comparison is adjusted, we fitted a common slope for each earlier answer by least squares (ANCOVA)."
+ACROSS = "To test whether a difference differs between two groups, we tested the difference of the two differences."
 BORROWED = (
     "Since the raters were few, their disagreement about a difference in ratings was estimated partly from the other "
     "conditions that they rated."
@@ -48,6 +50,8 @@ def _methods(planned: list[Outcome]) -> str:
     text += ", and corrected p-values by Holm’s method." if len(outcomes) > 1 else "."
     margins = any(outcome.comparison.margin for outcome in outcomes)
     text += f" {BORROWED}" * any(outcome.result.is_borrowed for outcome in outcomes)
+    text += f" {ADJUSTED}" * any(outcome.comparison.adjust_for for outcome in outcomes)
+    text += f" {ACROSS}" * any(outcome.comparison.across for outcome in outcomes)
     return text + " Claims of equality were tested against a declared margin, by two one-sided tests." * margins + left
 
 
@@ -56,7 +60,8 @@ def _figures(outcomes: list[Outcome]) -> Iterator[Figure]:
     for shares, key, what in ((True, "comparisons", ""), (False, "comparisons-of-ratings", " in ratings")):
         if alike := [outcome for outcome in outcomes if outcome.measure.is_share == shares]:
             caption = CAPTION + BAND * any(outcome.comparison.margin for outcome in alike)
-            yield Figure(key, f"Planned differences{what}", caption, partial(_draw, alike), 0.65 + 0.36 * len(alike))
+            height = 0.65 + len(alike) * (0.24 + 0.12 * max(label.count("\n") for label in _labels(alike)))
+            yield Figure(key, f"Planned differences{what}", caption, partial(_draw, alike), height)
 
 
 def _draw(outcomes: list[Outcome], canvas: Canvas) -> None:
@@ -66,11 +71,19 @@ def _draw(outcomes: list[Outcome], canvas: Canvas) -> None:
         if margin := unit * (outcome.comparison.margin or 0):
             axes.fill_betweenx([place - 0.35, place + 0.35], -margin, margin, color=style.FAINT, linewidth=0)
         axes.text(1.02, place, _verdict(outcome), transform=axes.get_yaxis_transform(), va="center", size=6.5)
-    details = (f"{o.measure.name}, " * (len(measures) > 1) + f"n = {o.result.n:,}" for o in outcomes)
-    labels = [f"{style.label(o.name, 36)}\n{style.label(d, 36)}" for o, d in zip(outcomes, details, strict=True)]
-    draw_around_zero(axes, [outcome.result.estimate for outcome in outcomes], labels, unit)
-    what = f"Difference in {style.label(min(measures), 32)}" if len(measures) == 1 else "Difference"
+    draw_around_zero(axes, [outcome.result.estimate for outcome in outcomes], _labels(outcomes), unit)
+    what = f"Difference in {style.label(min(measures), 44)}" if len(measures) == 1 else "Difference"
     axes.set_xlabel(what + " (percentage points)" * (unit > 1))
+
+
+def _labels(outcomes: list[Outcome]) -> list[str]:
+    """Name each comparison, with its measure if they have several."""
+    are_mixed = len({outcome.measure.name for outcome in outcomes}) > 1
+    details = (f"{one.measure.name}, " * are_mixed + f"n = {one.result.n:,}" for one in outcomes)
+    lines = (
+        [*one.name.split(": ", bool(one.comparison.across)), more] for one, more in zip(outcomes, details, strict=True)
+    )
+    return ["\n".join(style.label(line, 40, 2) for line in own) for own in lines]
 
 
 def _verdict(outcome: Outcome) -> str:

@@ -79,13 +79,24 @@ def _task(data: Dataset) -> Iterator[str]:
     screens = data.completed.loc[data.completed["item"] != "", ["participant", "item", "block"]].drop_duplicates()
     each = screens.groupby("participant").size()
     if each.empty or not data.has_raters:
+        yield from _assignment(data) if data.is_survey and len(data.completers) else ()
         return
     amount = counted(each.max(), "item") if each.nunique() == 1 else f"{each.min():,} to {each.max():,} items"
     analysed = data.in_blocks(screens).groupby("participant").size()
     fewer = len(analysed) and analysed.nunique() == 1 and analysed.max() < each.min()
     yield f"Each participant answered {amount}" + (f", of which we analyse {analysed.max():,}." if fewer else ".")
+    yield from _assignment(data)
+
+
+def _assignment(data: Dataset) -> Iterator[str]:
     cells, arms = data.version.get("cells", []), data.arms
-    if len(cells) > 1:
+    if arms and (data.design.get("recruit") or {}).get("follows"):
+        yield f"Each participant kept the arm that they had in the earlier wave ({listed(arms, 'or')})."
+    elif data.is_survey and len(arms) > 1:
+        people = counted(data.design["assign"]["people"], "person", "people")
+        named = f"{counted(len(arms), 'arm')} ({listed(arms)})"
+        yield f"Each participant was assigned on arrival to one of {named}, with {people} planned for each."
+    elif len(cells) > 1:
         people = counted(data.design["assign"]["people"], "person", "people")
         within = f" across {counted(len(arms), 'arm')} ({listed(arms)})" * bool(arms)
         yield f"Each was assigned on arrival to one of {len(cells):,} cells{within}, with {people} planned for each."

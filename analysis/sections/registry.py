@@ -5,9 +5,13 @@ from collections.abc import Callable, Sequence
 from analysis.data.dataset import Dataset
 from analysis.sections import (
     accuracy,
+    advice,
     agreement,
+    changes,
     comparisons,
+    conditional,
     controls,
+    conversations,
     deviations,
     edits,
     labels,
@@ -22,6 +26,7 @@ from analysis.sections import (
     splits,
     survey,
     unreported,
+    waves,
     wins,
 )
 from analysis.sections.parts import Section
@@ -32,6 +37,11 @@ SECTIONS: dict[str, Callable[[Dataset], Section | None]] = {
     "plan": deviations.build,
     "unreported": unreported.build,
     "participants": participants.build,
+    "waves": waves.build,
+    "conversations": conversations.build,
+    "changes": changes.build,
+    "advice": advice.build,
+    "conditional": conditional.build,
     "leaderboards": leaderboards.build,
     "accuracy": accuracy.build,
     "rationales": initial_scores.build,

@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from analysis.data.blocks import asked_in
 from analysis.data.dataset import Dataset
 from analysis.data.factors import factor, is_known
 from analysis.data.filters import evidence
 from analysis.data.plan import Rule
 from analysis.data.traits import is_part
+from analysis.measures.advice import decisions
 from analysis.measures.breakdown import Breakdown
+from analysis.measures.changes import paired_answers
 from analysis.measures.leaderboards import leaderboards
 from analysis.sections.parts import Column, Section, Table
 from studytext.matching import fold
@@ -23,7 +26,7 @@ NO_MAIN_RESULT = (
 
 
 def build(data: Dataset) -> Section | None:
-    gaps = [*_blocks(data), *_columns(data), *_repeats(data), *_leaderboards(data), *_exclusions(data)]
+    gaps = [*_blocks(data), *_columns(data), *_repeats(data), *_leaderboards(data), *_pairs(data), *_exclusions(data)]
     if not gaps:
         return None
     rows = [{"setting": setting, "reason": reason} for setting, reason in gaps]
@@ -66,6 +69,14 @@ def _leaderboards(data: Dataset) -> Iterator[Gap]:
                 yield f"leaderboard: {name or plan.of}", "The analysis has no answers about two systems or more."
 
 
+def _pairs(data: Dataset) -> Iterator[Gap]:
+    """Find the changes, and the measures of advice, that have no pair of answers."""
+    found = {f"change: {name}": paired_answers(data, data.main, one) for name, one in data.plan.change.items()}
+    found |= {"advice": decisions(data, data.main, data.plan.advice)} if data.plan.advice else {}
+    for setting, reason in ((setting, one.reason) for setting, one in found.items() if one.reason):
+        yield setting, f"{reason[0].upper()}{reason[1:]}."
+
+
 def _exclusions(data: Dataset) -> Iterator[Gap]:
     for name, rule in data.plan.exclude.items():
         if reason := _lacks_evidence(data, rule):
@@ -93,8 +104,7 @@ def _lacks_evidence(data: Dataset, rule: Rule) -> str:
 
 def _blocks_asking(data: Dataset, question: str) -> list[str]:
     asked = fold(question).partition(".")[0]
-    naming = [name for name, block in data.blocks.items() if asked in map(fold, block.get("ask", ()))]
-    return naming or [name for name, block in data.blocks.items() if not block.get("ask")]
+    return [name for name, block in data.blocks.items() if asked in map(fold, asked_in(data.design, block))]
 
 
 def _unanswered(data: Dataset, blocks: Sequence[str], *names: str) -> str:

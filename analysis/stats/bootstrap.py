@@ -13,10 +13,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from analysis.stats.estimates import ALPHA, NO_MARGIN, PARTICIPANTS, Difference, Estimate, NotDefined
-from analysis.stats.intervals import Gap, Scale, tail
-from analysis.stats.resampling import Clusters, Codes, Floats, codes_of, lies_within
-from analysis.stats.scores import NO_VARIATION, Borrowed, Groups, Scores
+from analysis.stats.estimates import ALPHA, NO_MARGIN, PARTICIPANTS, Difference, Estimate
+from analysis.stats.intervals import Gap, Scale, p_equivalent, tail
+from analysis.stats.resampling import ALONE, Clusters, Codes, Floats, codes_of, lies_within
+from analysis.stats.scores import NO_VARIATION, Borrowed, Groups, Scores, why_untestable
 
 RESAMPLES = 2_000
 FEWEST_GROUPS = 20
@@ -57,12 +57,24 @@ def compare_groups(
     """
     numbers, in_a, weights = _numbers(values), np.asarray(in_a, bool), None
     if pairs is not None:
-        weights, count = _pair_weights(codes_of(pairs), in_a, ~np.isnan(numbers))
+        weights, count = pair_weights(codes_of(pairs), in_a, ~np.isnan(numbers))
         numbers = np.where(weights > 0, numbers, np.nan)
     grouped = None if groups is None else Groups(codes_of(groups), average, resamples, seed)
     scores = Scores(numbers, clusters, scale=scale, weights=weights, groups=grouped, in_a=in_a)
     result = _difference(scores, margin, borrowed, added)
     return result if pairs is None else replace(result, n=count)
+
+
+def compare_paired(a: Floats, b: Floats, clusters: Clusters, *, scale: Scale | None = None) -> Difference:
+    """The mean of `a` less that of `b`, which are two scores of the same answers. `n` counts the pairs."""
+    twice = {}
+    for name, labels in clusters.items():
+        labels = np.asarray(labels)
+        if labels.dtype.kind == "i":  # An answer that is in no cluster still shares one with its other score.
+            labels = np.where(labels == ALONE, labels.max(initial=0) + 1 + np.arange(len(labels)), labels)
+        twice[name] = np.tile(labels, 2)
+    result = compare_groups(np.concatenate([a, b]), np.arange(2 * len(a)) < len(a), twice, scale=scale)
+    return replace(result, n=len(a))
 
 
 def compare_with(values: Any, fixed: float, clusters: Clusters, *, scale: Scale) -> Difference:
@@ -95,7 +107,7 @@ def paired_bootstrap(a: Any, b: Any, resamples: int = 10_000, seed: int = 0) -> 
 
 def _difference(scores: Scores, margin: float | None, borrowed: Borrowed | None, added: float) -> Difference:
     a, b = (side.measured()[0] for side in scores.sides())
-    if lack := _why_untestable(scores):
+    if lack := why_untestable([scores.in_a, ~scores.in_a], scores.ways, scores.clusters):
         difference = a.value - b.value if a.n and b.n else lack
         return Difference(difference, lack, lack, lack, a.n + b.n, a, b, {}, margin, lack)
     gap = scores.gap(borrowed, added)
@@ -103,7 +115,7 @@ def _difference(scores: Scores, margin: float | None, borrowed: Borrowed | None,
         return Difference(gap.value, *[NO_VARIATION] * 3, a.n + b.n, a, b, {}, margin, NO_VARIATION)  # type: ignore
 
     def tested(gap: Gap) -> Difference:
-        equivalent = NO_MARGIN if margin is None else gap.p_equivalent(margin)
+        equivalent = NO_MARGIN if margin is None else p_equivalent(gap, margin)
         low, high = gap.interval()
         return Difference(gap.value, low, high, 2 * tail(gap, 0), a.n + b.n, a, b, scores.counts, margin, equivalent)
 
@@ -125,21 +137,11 @@ def _stricter(lent: Difference, own: Difference, scale: Scale | None) -> Differe
     return replace(lent, low=low, high=high, p=p(lent.p, own.p), p_equivalent=equivalent, is_borrowed=True)
 
 
-def _why_untestable(scores: Scores) -> NotDefined | None:
-    """Why the two sides cannot be compared, if they cannot."""
-    if scores.in_a.all() or not scores.in_a.any():
-        return NotDefined("one side has no answers" if len(scores.values) else "there are no answers")
-    sides = (scores.in_a, ~scores.in_a)
-    few = (name for name, codes in scores.ways.items() if not all(np.ptp(codes[side]) for side in sides))
-    name = next(few, "") if scores.ways else next(iter(scores.clusters), PARTICIPANTS)
-    return NotDefined(f"a comparison needs at least two {name} on each side") if name else None
-
-
 def _is_same(one: Codes, other: Codes) -> bool:
     return lies_within(one, other) and lies_within(other, one)
 
 
-def _pair_weights(pairs: Any, in_a: Any, present: Any) -> tuple[Floats, int]:
+def pair_weights(pairs: Any, in_a: Any, present: Any) -> tuple[Floats, int]:
     """Each value's share of its side of its pair, or 0 if the pair lacks a side, and the number of whole pairs."""
     sizes = np.bincount(2 * pairs + in_a, present, 2 * pairs.max(initial=0) + 2).reshape(-1, 2)
     whole = sizes.min(axis=1) > 0

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from analysis.stats.bootstrap import compare_groups
+from analysis.stats.bootstrap import compare_groups, pair_weights
+from analysis.stats.contrasts import Contrast
 from analysis.stats.estimates import Difference
 from analysis.stats.intervals import Scale
 from analysis.stats.resampling import Codes, Floats, codes_of
@@ -25,10 +26,25 @@ class Layout:
     levels: Codes  # 0 and 1 are the two sides, and those above `NO_LEVEL` are the column's other values.
     ways: Mapping[str, Codes]
     pairs: Codes | None = None  # Negative for an answer that is in no pair.
+    halves: Codes | None = None  # For a difference of two differences: 0 and 1 are the groups, as in `levels`.
 
     def where(self, kept: Any) -> "Layout":
         ways = {name: codes[kept] for name, codes in self.ways.items()}
-        return Layout(self.levels[kept], ways, None if self.pairs is None else self.pairs[kept])
+        return Layout(
+            self.levels[kept], ways, *(None if one is None else one[kept] for one in (self.pairs, self.halves))
+        )
+
+    def contrast(self, scores: Floats, covariates: Floats | None, scale: Scale | None) -> tuple[Contrast, Any]:
+        """Fit a comparison that is adjusted, or is made in two groups. Also give which answers it uses."""
+        halves = np.zeros_like(self.levels) if self.halves is None else self.halves
+        weights = ((self.levels < NO_LEVEL) & (halves < NO_LEVEL)).astype(float)
+        if self.pairs is not None:
+            pairs = codes_of(2 * self.pairs + (halves == 1))
+            weights = pair_weights(pairs, self.levels == 0, (weights > 0) & (self.pairs >= 0))[0]
+        used, count = weights > 0, 2 if self.halves is None else 4
+        given = {"covariates": None if covariates is None else covariates[used], "weights": weights[used]}
+        groups = (2 * halves + self.levels)[used]
+        return Contrast(scores[used], groups, count, self.where(used).ways, scale=scale, **given), used
 
     def test(self, scores: Floats, margin: float | None, scale: Scale | None, **options: Any) -> Difference:
         """Compare the two sides' scores. `options` go to `compare_groups`."""

@@ -87,10 +87,11 @@ class Gap:
         below, above = self.reach(critical_t(self.freedom))
         return float(self.value - below), float(self.value + above)
 
-    def p_equivalent(self, margin: float) -> float:
-        """The larger of the p-values against "at least `margin` below" and "at least `margin` above"."""
-        above_floor = tail(self, -margin) if self.value > -margin else 1 - tail(self, -margin)
-        return max(above_floor, tail(self, margin) if self.value < margin else 1 - tail(self, margin))
+
+def p_equivalent(of: Spread | Gap, margin: float) -> float:
+    """The larger of the p-values against "at least `margin` below" and "at least `margin` above"."""
+    above_floor = tail(of, -margin) if of.value > -margin else 1 - tail(of, -margin)
+    return max(above_floor, tail(of, margin) if of.value < margin else 1 - tail(of, margin))
 
 
 def tail(of: Spread | Gap, null: float) -> float:

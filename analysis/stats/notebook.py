@@ -1,13 +1,18 @@
-"""Leaderboards from plain lists, for the public API. The report calls the same functions on an export's rows."""
+"""Leaderboards and comparisons from plain lists, for the public API. The report uses the same code."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from analysis.stats.advice import Decisions, scale_of
 from analysis.stats.best_worst import Reliability, split_half
+from analysis.stats.bootstrap import compare_paired, mean_interval
 from analysis.stats.choices import Choices
-from analysis.stats.estimates import ITEMS, PARTICIPANTS
+from analysis.stats.contrasts import Contrast
+from analysis.stats.estimates import ITEMS, PARTICIPANTS, Difference, Estimate
+from analysis.stats.intervals import Scale
 from analysis.stats.leaderboards import SIDE, of_choices, of_means
 from analysis.stats.resampling import Codes, Floats, codes_of
 from analysis.stats.standings import Leaderboard
@@ -84,6 +89,88 @@ def mean_leaderboard(
     clusters = {name: labels[kept] for name, labels in clusters.items()}
     factors = clusters if raters is not None or prompts is not None else {}
     return of_means(names, system, values[kept], clusters, factors=factors, lower_is_better=lower_is_better)
+
+
+def mean_change(
+    before: Iterable[float],
+    after: Iterable[float],
+    *,
+    raters: Labels = None,
+    prompts: Labels = None,
+    scale: Scale | None = None,
+) -> Difference:
+    """Estimate the mean of each later score less its earlier one. `scale` has the lowest and highest possible score."""
+    scores, clusters = _complete(raters, prompts, after=after, before=before)
+    return compare_paired(scores[:, 0], scores[:, 1], clusters, scale=scale)
+
+
+def adjusted_difference(
+    scores: Iterable[float],
+    in_first: Iterable[bool],
+    earlier: Iterable[Any],
+    *,
+    raters: Labels = None,
+    prompts: Labels = None,
+) -> Difference:
+    """Compare two sides' means at equal earlier answers (ANCOVA). `earlier` has a number, or a list, for each score."""
+    return _contrast(raters, prompts, 1, scores=scores, in_first=in_first, earlier=earlier)
+
+
+def difference_of_differences(
+    scores: Iterable[float],
+    in_first: Iterable[bool],
+    in_group: Iterable[bool],
+    *,
+    raters: Labels = None,
+    prompts: Labels = None,
+) -> Difference:
+    """Take the first side's mean less the second's inside a group, less the same difference outside it."""
+    return _contrast(raters, prompts, 2, scores=scores, in_first=in_first, in_group=in_group)
+
+
+def reliance(
+    before: Iterable[Any],
+    after: Iterable[Any],
+    advice: Iterable[Any],
+    right: Iterable[Any],
+    *,
+    confidence: Iterable[float] | None = None,
+    raters: Labels = None,
+    prompts: Labels = None,
+) -> dict[str, Estimate]:
+    """Measure what people did with advice, from each screen's two answers, its advice and its right answer."""
+    given = np.array(_alike(before=before, after=after, advice=advice, right=right), object)
+    stated = None if confidence is None else np.array(_alike(after=given[1], confidence=confidence)[1], float)
+    if stated is not None and ((stated < 0) | (stated > 1)).any():
+        raise ValueError("Give each confidence as a chance from 0 to 1: write 0.8 for 80%.")
+    is_missing = pd.isna(given) | (given == "")
+    first, final, advised, key = np.where(is_missing, "", given)
+    found = Decisions(first, final, advised, first == key, final == key, advised == key, stated).scores()
+    clusters, is_whole = _clusters(first, raters, prompts), ~is_missing[[0, 1, 3]].any(axis=0)
+    return {
+        name: mean_interval(np.where(is_whole, scores, np.nan), clusters, scale=scale_of(name))
+        for name, scores in found.items()
+    }
+
+
+def _contrast(raters: Labels, prompts: Labels, factors: int, **columns: Any) -> Difference:
+    """The columns are the scores, then so many that divide them in two, and then any covariates."""
+    table, clusters = _complete(raters, prompts, **columns)
+    scores, halves, covariates = table[:, 0], table[:, 1 : 1 + factors], table[:, 1 + factors :]
+    if not np.isin(halves, (0, 1)).all():
+        raise ValueError(f"{' and '.join(list(columns)[1 : 1 + factors])} must hold only True and False.")
+    groups = ((1 - halves) @ 2 ** np.arange(factors)).astype(np.intp)
+    scale = (0, 1) if np.isin(scores, (0, 1)).all() else None
+    return Contrast(scores, groups, 2**factors, clusters, covariates=covariates, scale=scale).test()
+
+
+def _complete(raters: Labels, prompts: Labels, **columns: Any) -> tuple[Floats, dict[str, Codes]]:
+    """Make a table of the answers that have a number in every column, and give their clusters."""
+    table = np.column_stack([np.array(cells, float) for cells in _alike(**columns)])
+    if np.isinf(table).any():
+        raise ValueError("Give finite numbers, with None or NaN where one is missing.")
+    kept = ~np.isnan(table).any(axis=1)
+    return table[kept], {name: labels[kept] for name, labels in _clusters(table, raters, prompts).items()}
 
 
 def _counted(sets: Any, best: Any, worst: Any) -> tuple[list[str], Codes, Codes, Floats, Codes]:

@@ -6,6 +6,7 @@ it right or wrong, or a rating. The same test as in a report then runs on those 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import brentq
@@ -48,6 +49,13 @@ class Test:
     margin: float | None = None
     against_b: bool = False  # Every answer is on side a, and `Truth.b` is a fixed value.
     is_rating: bool = False
+    is_change: bool = False  # An earlier answer is taken from each score.
+    is_adjusted: bool = False  # For an earlier answer.
+    shares_item: bool = False  # Whether that earlier answer is about the same item, and not just by the same person.
+
+    def correlation(self, truth: Truth) -> float:
+        """Between the latent scores of the earlier answer and the later one."""
+        return truth.person_icc + truth.item_icc * self.shares_item
 
 
 def trials(screens: Screens, truth: Truth, test: Test, count: int, seed: int) -> Iterator[Difference]:
@@ -56,8 +64,15 @@ def trials(screens: Screens, truth: Truth, test: Test, count: int, seed: int) ->
     shift_a, shift_b = (_shift(values, cuts, mean) for mean in (truth.a, truth.b))
     for _ in range(count):
         kept = screens.where((rng.random(screens.person.max(initial=0) + 1) >= truth.excluded)[screens.person])
-        latent = _latent(kept, truth, rng) + np.where(kept.layout.levels == 0, shift_a, shift_b)
-        yield _tested(values[np.searchsorted(cuts, latent)], kept, truth, test)
+        layout, shares = kept.layout, np.sqrt([truth.item_icc, truth.person_icc, 1 - truth.item_icc - truth.person_icc])
+        is_raised = (layout.levels == 0) & (True if layout.halves is None else layout.halves == 0)
+        effects, earlier = _effects(kept, rng), None
+        scores = values[np.searchsorted(cuts, shares @ effects + np.where(is_raised, shift_a, shift_b))]
+        if test.is_change or test.is_adjusted:
+            noise = rng.normal(size=len(scores)) if test.shares_item else _of_each(kept.person, rng)
+            shared = shares[:2] * [test.shares_item, 1] @ effects[:2]
+            earlier = values[np.searchsorted(cuts, shared + np.sqrt(1 - test.correlation(truth)) * noise + shift_b)]
+        yield _tested(scores, earlier, kept, truth, test)
 
 
 def p_of(result: Difference, truth: Truth) -> float:
@@ -71,21 +86,27 @@ def _shift(values: Floats, cuts: Floats, mean: float) -> float:
     return float(brentq(lambda shift: values[0] + np.diff(values) @ ndtr(shift - cuts) - mean, -40, 40))
 
 
-def _latent(screens: Screens, truth: Truth, rng: np.random.Generator) -> Floats:
-    def effect(codes: Codes) -> Floats:
-        return rng.normal(size=codes.max(initial=0) + 1)[codes]
+def _of_each(codes: Codes, rng: np.random.Generator) -> Floats:
+    return rng.normal(size=codes.max(initial=0) + 1)[codes]
 
+
+def _effects(screens: Screens, rng: np.random.Generator) -> Floats:
+    """Draw a row of standard normal effects for each of the items, the people and the single answers."""
+    effect = partial(_of_each, rng=rng)
     # Items of one unit are alike, but not the same: their units make half of what makes an item easy.
     items = effect(screens.item)
     if screens.units:
         items = (items + sum(map(effect, screens.units)) / np.sqrt(len(screens.units))) / np.sqrt(2)
-    shares = np.sqrt([truth.item_icc, truth.person_icc, 1 - truth.item_icc - truth.person_icc])
-    return shares @ [items, effect(screens.person), rng.normal(size=len(screens.item))]
+    return np.array([items, effect(screens.person), rng.normal(size=len(screens.item))])
 
 
-def _tested(scores: Floats, screens: Screens, truth: Truth, test: Test) -> Difference:
-    layout, scale = screens.layout, (truth.values[0], truth.values[-1])
+def _tested(scores: Floats, earlier: Floats | None, screens: Screens, truth: Truth, test: Test) -> Difference:
+    layout, ends = screens.layout, (truth.values[0], truth.values[-1])
     if test.against_b:
-        return compare_with(scores, truth.b, layout.ways, scale=scale)
-    borrowed = borrow(scores, layout.levels, screens.person) if test.is_rating else None
+        return compare_with(scores, truth.b, layout.ways, scale=ends)
+    scores, scale = (scores - earlier, None) if test.is_change and earlier is not None else (scores, ends)
+    if test.is_adjusted or layout.halves is not None:
+        covariates = earlier[:, None] if test.is_adjusted and earlier is not None else None
+        return layout.contrast(scores, covariates, scale)[0].test(test.margin)
+    borrowed = borrow(scores, layout.levels, screens.person) if test.is_rating and not test.is_change else None
     return layout.test(scores, test.margin, scale, borrowed=borrowed)

@@ -1,6 +1,6 @@
 """Scores with their clusters: how uncertain their mean is, or the difference between two sides' means."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
@@ -149,6 +149,15 @@ class Scores:
             return variances[clustered[0]], each[clustered[0]]
         if_alike = satterthwaite(1 / (each + 1), each)
         return variances[2], min(satterthwaite(variances[:2], each), if_alike, max(freedom_of(clusters), each.max()))
+
+
+def why_untestable(sides: Sequence[Any], ways: Mapping[str, Codes], clusters: Mapping[str, Any]) -> NotDefined | None:
+    """Why the sides, each given as a mask, cannot be compared, if they cannot."""
+    if not all(side.any() for side in sides):
+        return NotDefined("one side has no answers" if len(sides[0]) else "there are no answers")
+    few = (name for name, codes in ways.items() if not all(np.ptp(codes[side]) for side in sides))
+    name = next(few, "") if ways else next(iter(clusters), PARTICIPANTS)
+    return NotDefined(f"a comparison needs at least two {name} on each side") if name else None
 
 
 def _mean(values: Floats, weights: Floats) -> float:

@@ -130,9 +130,14 @@ def test_the_variance_that_cutoffs_add_is_what_simulation_shows():
     kept = everyone[~everyone["excluded"]]
     usual = (kept.groupby("arm")["score"].sem() ** 2).sum()
 
+    def added(rows):
+        arms = rows.groupby("arm")["score"]
+        moves = np.where(rows["arm"] == "a", 1, -1) * (rows["score"] - arms.transform("mean")) / arms.transform("size")
+        return cutoff_variance(data, rows["participant"], moves.to_numpy())
+
     assert usual < 0.8 * simulated
-    assert usual + cutoff_variance(data, kept, kept["arm"] == "a") == pytest.approx(simulated, rel=0.05)
-    assert cutoff_variance(data, everyone, everyone["arm"] == "a") == 0
+    assert usual + added(kept) == pytest.approx(simulated, rel=0.05)
+    assert added(everyone) == 0
 
 
 def test_withdrawers_whose_arm_is_erased_are_no_arm_of_their_own():

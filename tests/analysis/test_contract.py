@@ -5,14 +5,14 @@ from functools import cache
 
 import pytest
 
-from analysis.data.plan import Analysis, Comparison, Rule
+from analysis.data.plan import Across, Advice, Analysis, Change, Comparison, Rule
 from analysis.report.latex import as_latex
 from analysis.report.records import as_csv, as_json, table_json
 from analysis.report.writing import render
 from analysis.sections.parts import Figure, Section, Table, Text
 from analysis.sections.registry import SECTIONS, build_sections
 from annotation.results.export.upgrading import load_any_export
-from tests.analysis.frames import RELEASE, dataset, edited, marked, ranked
+from tests.analysis.frames import RELEASE, advised, chatted, conditional, dataset, edited, followed_up, marked, ranked
 
 CHOICE = {"kind": "choice", "options": ["Yes", "No"]}
 
@@ -43,6 +43,7 @@ def samples():
         ranked(),
         marked(),
         edited(),
+        *(advised(), chatted(), conditional(), followed_up()),
         *(load_any_export(RELEASE / name / "export") for name in ("every-kind", "repair")),
     ]
 
@@ -93,6 +94,8 @@ RULES = {"faster_than": 5, "within": ["x"], "blocks": ["x"], "min_correct": 2, "
 COMPARED = {"column": "c", "between": ["a", "b"]}
 OTHER_VALUES = {"resample": "items", "exclude": {"x": {"faster_than": 5}}, "group": {"x": {"faster_than": 5}}}
 OTHER_VALUES |= {"compare": [COMPARED], "between": ["a", "x"], "margin": 0.1, "leaderboard": {"of": "x"}}
+PAIR = {"before": "a", "after": "b"}
+OTHER_VALUES |= {"change": {"x": PAIR}, "advice": PAIR | {"column": "c"}, "across": {"column": "x"}}
 
 
 @pytest.mark.parametrize("setting", Analysis.model_fields)
@@ -103,6 +106,12 @@ def test_a_change_to_any_setting_shows_in_the_plans_words(setting):
 @pytest.mark.parametrize("setting", Comparison.model_fields)
 def test_a_change_to_any_setting_of_a_comparison_shows_in_its_words(setting):
     assert str(Comparison(**COMPARED | {setting: OTHER_VALUES.get(setting, "x")})) != str(Comparison(**COMPARED))
+
+
+@pytest.mark.parametrize("given", [Change(**PAIR), Advice(**PAIR, column="c"), Across(column="c")])
+def test_a_change_to_any_setting_of_a_change_of_advice_or_of_groups_shows_in_its_words(given):
+    for setting in type(given).model_fields:
+        assert str(given.changed(**{setting: OTHER_VALUES.get(setting, "x")})) != str(given)
 
 
 @pytest.mark.parametrize("setting", Rule.model_fields)

@@ -145,7 +145,7 @@ def test_the_command_uses_the_real_plan_and_its_cost():
     (found,) = json.loads(power("zero-shot", "--only", "1", "--people", "3", "--json"))["comparisons"]
 
     (size,) = found["sizes"]
-    assert (found["family"], size["participants"], size["answers"]) == (3, 582, 330)
+    assert (found["family"], size["participants"], size["answers"]) == (4, 582, 330)
     assert (size["least"], size["most"]) == ("291.00", "582.00")
 
 
@@ -168,3 +168,48 @@ def test_a_study_without_a_key_has_one_outcome_for_each_screen():
     (found,) = json.loads(power("rationale-repair", *words))["comparisons"]
 
     assert (found["assumed"]["values"], found["sizes"][0]["answers"]) == ([0, 1], 10)
+
+
+BELIEF = '[[question]]\nname = "{}"\nkind = "slider"\nlabel = "How sure?"\n'
+TWICE = BELIEF.format("pre") + BELIEF.format("post") + '[[arm]]\nname = "on"\n[[arm]]\nname = "off"\n'
+OF_ARMS = '[analysis]\nchange.shift = {{ before = "pre", after = "post" }}\n'
+OF_ARMS += 'compare = [{{ column = "arm", between = ["on", "off"], {} }}]\n'
+
+
+@pytest.mark.parametrize(
+    ("settings", "variance"), [('question = "post", adjust_for = "pre"', 1 - 0.8**2), ('measure = "shift"', 2 * 0.2)]
+)
+def test_an_earlier_answer_narrows_the_interval_as_far_as_it_correlates(study, settings, variance):
+    def width(settings):
+        compiled = study(OF_ARMS.format(settings), TWICE)
+        return points(compiled, 1, count=20, assumed={"item_icc": 0, "person_icc": 0.8})[0].half_width
+
+    assert width(settings) / width('question = "post"') == pytest.approx(np.sqrt(variance), rel=0.05)
+
+
+def test_a_difference_of_two_differences_has_twice_the_interval_of_one_from_the_same_answers(study):
+    arms = QUESTION + '[[arm]]\nname = "on"\n[[arm]]\nname = "off"\n'
+    across = COMPARE.replace(" }]", ', across = { column = "arm", between = ["on", "off"] } }]')
+
+    (one,), (two,) = (points(study(plan, arms), 0.3, count=60) for plan in (COMPARE, across))
+
+    assert two.half_width / one.half_width == pytest.approx(2, rel=0.1)
+    assert two.power == pytest.approx(stats.norm.cdf(0.3 / np.sqrt((0.09 + 3 * 0.24) / 50) - 1.96), abs=0.15)
+
+
+def test_over_reliance_is_simulated_on_the_screens_with_wrong_advice():
+    found = json.loads(power("advice", "--people", "10", "--json"))["comparisons"]
+
+    assert [one["sizes"][0]["answers"] for one in found] == [320, 80]
+
+
+def test_a_comparison_with_a_model_is_left_out_in_plain_words_and_refused_by_itself():
+    assert "Left out: The comparison by category" in power("zero-shot", "--people", "1")
+    with pytest.raises(CommandError, match="needs a model's answers"):
+        power("zero-shot", "--people", "1", "--only", "4")
+
+
+@pytest.mark.parametrize(("example", "words"), [("attribution", "decide who is asked"), ("live-arena", "a chat's")])
+def test_a_question_that_the_plan_does_not_fix_is_refused(example, words):
+    with pytest.raises(CommandError, match=words):
+        power(example, "--people", "1")

@@ -17,6 +17,8 @@ STATES = {
     "expired": "dropped out",
     "returned": "returned their place",
     "screened_out": "were screened out",
+    "model_failed": "were stopped by a model that failed",
+    "reported": "reported a reply and stopped",
     "surplus": "finished after their place was refilled",
     "voided": "had their work voided",
     "withdrawn": "withdrew",

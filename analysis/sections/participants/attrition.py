@@ -1,6 +1,6 @@
 """Whether conditions lost different shares of their people. These are parts of the section on participants."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter
@@ -19,6 +19,7 @@ from studytext.wording import listed, quoted
 
 DROP_OUT, SCREENING, EXCLUSION = "drop-out", "screening out", "exclusion"
 LEFT = ("expired", "returned", "withdrawn")
+STOPPED = {"model_failed": "loss to a failed model", "reported": "stopping to report a reply"}  # By state.
 COUNTS = [
     *(Column("loss", "Loss"), Column("column", "By"), Column("level", "Condition")),
     *(Column("lost", "Lost", "count"), Column("n", "Of", "count"), Column("rate", "Rate", "percent")),
@@ -32,6 +33,7 @@ COUNTS_NOTE = (
     "among those who were not screened out. Exclusion is by a rule, a researcher or voiding, among those who finished "
     "and had a place. Withdrawing erases a person’s condition, so they are in no condition’s count."
 )
+STOPPED_NOTE = " Those whom a chat stopped are counted apart, among all who were not screened out, and not in drop-out."
 TESTS_NOTE = "Fisher’s exact test, two-sided. Holm’s correction is over the columns tested for one kind of loss."
 
 
@@ -54,22 +56,37 @@ class Test:
 
 
 def tests_of(data: Dataset) -> list[Test]:
+    people = data.participants[data.participants["person"]]
+    return tests_by(conditions_of(people), _losses(data, people))
+
+
+def tests_by(conditions: Mapping[str, pd.Series], losses: Iterable[tuple[str, pd.Series]]) -> list[Test]:
     """Make a test for each kind of loss and each column that divides people into conditions."""
-    people, found = data.participants[data.participants["person"]], []
-    for loss, lost in _losses(data, people):
-        family = [_test(loss, name, lost, values[lost.index]) for name, values in conditions_of(people).items()]
+    found = []
+    for loss, lost in losses:
+        family = [_test(loss, name, lost, values[lost.index]) for name, values in conditions.items()]
         found += [replace(test, p_holm=p) for test, p in zip(family, holm(test.p for test in family), strict=True)]
     return [test for test in found if len(test.counts) > 1]
 
 
 def parts(tests: list[Test]) -> Iterator[Part]:
-    yield from (Text(_warning(test), warning=True) for test in tests if test.differs)
+    yield from warnings(tests)
     if tests:
         rows = [row for test in tests for row in _count_rows(test)]
-        yield Table("attrition", "People lost in each condition", COUNTS, rows, COUNTS_NOTE, folded=len(rows) > 12)
+        note = COUNTS_NOTE + STOPPED_NOTE * any(test.loss in STOPPED.values() for test in tests)
+        yield Table("attrition", "People lost in each condition", COUNTS, rows, note, folded=len(rows) > 12)
+    yield from tests_table("attrition-tests", tests)
+
+
+def warnings(tests: list[Test]) -> Iterator[Text]:
+    return (Text(_warning(test), warning=True) for test in tests if test.differs)
+
+
+def tests_table(key: str, tests: list[Test]) -> Iterator[Table]:
+    if tests:
         columns = [column for column in TESTS if column.key != "unknown" or any(test.unknown for test in tests)]
         rows = [vars(test) | {"lost": test.lost, "n": sum(n for _, n in test.counts.values())} for test in tests]
-        yield Table("attrition-tests", "Whether conditions lost people unequally", columns, rows, TESTS_NOTE)
+        yield Table(key, "Whether conditions lost people unequally", columns, rows, TESTS_NOTE)
 
 
 def methods(tests: list[Test]) -> str:
@@ -90,7 +107,9 @@ def _losses(data: Dataset, people: pd.DataFrame) -> Iterator[tuple[str, pd.Serie
     """For each kind of loss, mark which of the people at risk were lost. An import has only finishers."""
     ended = people["state"][people["state"] != "active"]
     if not data.about.get("imported"):
-        yield DROP_OUT, ended[ended != "screened_out"].isin(LEFT)
+        yield DROP_OUT, ended[~ended.isin(["screened_out", *STOPPED])].isin(LEFT)
+    for state in (state for state in STOPPED if (ended == state).any()):
+        yield STOPPED[state], ended[ended != "screened_out"] == state
     if (ended == "screened_out").any():
         yield SCREENING, ended[~ended.isin(LEFT)] == "screened_out"
     yield EXCLUSION, people["excluded"][people["state"].isin(["completed", "voided"])]

@@ -204,11 +204,13 @@ def draw_dots(axes: Axes, estimates: Sequence[Estimate | None], series: int = 0,
     return Line2D([], [], **look)
 
 
-def draw_around_zero(axes: Axes, estimates: Sequence[Estimate], names: Sequence[str], unit: int = 1) -> None:
+def draw_around_zero(
+    axes: Axes, estimates: Sequence[Estimate], names: Sequence[str], unit: int = 1, look: int = 0
+) -> None:
     """Draw estimates times `unit` as points with intervals, one to a row, with a line at zero."""
     for row, estimate in enumerate(estimates):
-        axes.plot([estimate.low * unit, estimate.high * unit], [row, row], color=style.colour(0))
-        axes.plot(estimate.value * unit, row, "o", color=style.colour(0))
+        axes.plot([estimate.low * unit, estimate.high * unit], [row, row], color=style.colour(look))
+        axes.plot(estimate.value * unit, row, "o", color=style.colour(look))
     axes.axvline(0, color=style.MUTED, linewidth=0.6)
     name_rows(axes, names)
     axes.xaxis.grid(True)

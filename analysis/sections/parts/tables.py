@@ -15,6 +15,12 @@ COMPARISON_NOTE = (
     "or pairs in a paired comparison. p is two-sided. With a margin, p is instead that of two one-sided tests, and a "
     "small one shows that the difference lies within the margin."
 )
+FITTED_NOTES = {
+    "is_adjusted": " In an adjusted comparison, each side is its mean at the same earlier answers, and n counts "
+    "answers that have those.",
+    "is_across": " Where two groups are named after a colon, the first and the second are the difference in each "
+    "group, and n counts the answers of both.",
+}
 
 
 def comparison_row(outcome: Outcome) -> Row:
@@ -23,6 +29,8 @@ def comparison_row(outcome: Outcome) -> Row:
         "comparison": outcome.name,
         "measure": outcome.measure.name,
         "is_share": outcome.measure.is_share,
+        "is_adjusted": bool(comparison.adjust_for),
+        "is_across": bool(comparison.across),
         "a": result.a.value,
         "b": result.b.value,
         "difference": result.estimate,
@@ -50,6 +58,7 @@ def comparisons_table(
         *VERDICT,
     ]
     measure = f"The measure is the {measures[0]}. " if len(measures) == 1 else ""
+    note = "".join(text for flag, text in FITTED_NOTES.items() if any(row[flag] for row in rows)) + note
     return Table(key, title, columns, rows, measure + COMPARISON_NOTE + note, folded)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from analysis.data.plan import OWN_COLUMNS, SYSTEM, Leaderboard, Rule
-from annotation.engine.checks import comparison_rules
+from annotation.engine.checks import change_rules, comparison_rules
 from annotation.engine.checks.comparison_rules import analysed_blocks, question_stored_as, stored_names
 from annotation.engine.planning.items import Item
 from annotation.engine.planning.sources import SOURCES
@@ -19,6 +19,7 @@ from studytext.matching import fold, is_among
 
 # An export gives these as reasons too, so no rule can be called by one.
 RESERVED = ("researcher", "active", "expired", "returned", "screened_out", "surplus", "voided", "withdrawn")
+RESERVED_WITH_CHATS = ("model_failed", "reported")
 
 
 def check_analysis(design: Design, columns: Sequence[str] | None, findings: Findings) -> None:
@@ -42,12 +43,14 @@ def review_comparisons(design: Design, items: Sequence[Item], findings: Findings
     sources, tables = _sources(design), {item.source: item.columns for item in items}
     if sources - {""}:
         _check_columns(design, [name for source in sorted(sources) for name in tables.get(source, ())], findings)
+    if not findings.errors:
+        change_rules.check_order(design, items, findings)
     if design.analysis.compare and not findings.errors and not _is_unpredictable(design, items):
         comparison_rules.check_against_items(design, items, findings)
 
 
 def factors(design: Design) -> list[str]:
-    compared = (name for comparison in design.analysis.compare for name in (comparison.column, comparison.paired_on))
+    compared = (name for comparison in design.analysis.compare for name in (*comparison.columns, comparison.paired_on))
     return list(dict.fromkeys(filter(None, [*design.analysis.by, *compared])))
 
 
@@ -77,7 +80,7 @@ def _check_blocks(design: Design, findings: Findings) -> None:
 def _check_columns(design: Design, columns: Sequence[str], findings: Findings) -> None:
     analysis = design.analysis
     stored = [name for question in design.question for name in stored_names(design, question)]
-    is_about_texts = any(q.repeats_for or q.level == "ranking" for q in design.question)
+    is_about_texts = any(q.repeats_for or q.level == "ranking" for q in design.question) or bool(design.chats)
     own = [name for name in OWN_COLUMNS if name != SYSTEM or is_about_texts]
     for name in _unknown(factors(design), [*columns, *own]):
         if spelt := next((known for known in [*stored, *design.questions] if fold(known) == fold(name)), None):
@@ -85,7 +88,8 @@ def _check_columns(design: Design, columns: Sequence[str], findings: Findings) -
         else:
             check_known([name], [*columns, *own, *stored], "column", "analysis", findings)
     comparison_rules.check_comparisons(design, columns, findings)
-    ranked = [*columns, "arm", *[SYSTEM] * any(q.compares_texts or q.repeats_for for q in design.question)]
+    change_rules.check_changes(design, columns, findings)
+    ranked = [*columns, "arm", *[SYSTEM] * (is_about_texts or any(q.compares_texts for q in design.question))]
     named = [analysis.leaderboard.of] if analysis.leaderboard else []
     check_known(_unknown(named, ranked), ranked, "column", "analysis, leaderboard, of", findings)
     units = [*columns, "item"]
@@ -143,7 +147,7 @@ def _check_rule(design: Design, name: str, rule: Rule, place: str, findings: Fin
         error("no question in its blocks has a right answer", "Give one a gold answer, or name other blocks.")
     if rule.within is not None and rule.faster_than != "mean - sd":
         error('only a cutoff of faster_than = "mean - sd" is taken within conditions', "Remove within.")
-    if name in RESERVED or ";" in name:
+    if name in RESERVED or (design.chats and name in RESERVED_WITH_CHATS) or ";" in name:
         error("an export could not tell this name from another reason", "Rename the rule.")
 
 

@@ -1,18 +1,19 @@
 """Refuses a comparison that no answers could ever make. It would be frozen at launch, and found only with the data."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from itertools import islice
 
 from analysis.data.conditions import BLANK
-from analysis.data.plan import Comparison
+from analysis.data.plan import ADVICE_MEASURES, OF_CONFIDENCE, Analysis, Comparison
 from analysis.data.traits import is_part
 from annotation.engine.planning.cells import Cell, make_cells
 from annotation.engine.planning.draws import pools_of
 from annotation.engine.planning.items import Item
 from annotation.engine.problems import Findings, quoted, suggest
 from annotation.engine.questions.base import Question, dotted
+from annotation.engine.questions.chat import REPLIES, Chat
 from annotation.engine.questions.keys import as_cell
 from annotation.engine.spec.blocks import Block
 from annotation.engine.spec.schema import Design
@@ -36,14 +37,17 @@ class PossibleAnswers:
         """List the answers that a comparison measures. `column` is spelt as in the items, if they have it."""
         measured = measured_in(self.design, comparison)
         for cell in self.cells:
-            blocks = [block for block in self.blocks if block.name in measured and block.runs_in(cell.arm)]
+            asked = {
+                name: [q for q in own if _is_asked(self.design, name, q, cell.arm)] for name, own in measured.items()
+            }
+            blocks = [block for block in self.blocks if asked.get(block.name) and block.runs_in(cell.arm)]
             is_alone = len(blocks) == 1 and bool(blocks[0].draw and blocks[0].draw.take == 1)
             for block in blocks:
                 for item in self._rows(block, cell) if block.shown else self._behind_survey(cell, column):
                     person = f"{cell.name}/{item.key}" if is_alone else cell.name
                     place = {"participant": person, "cell": cell.name, "arm": cell.arm, "block": block.name}
                     place |= {"item": item.key * bool(block.shown)} | {f"item.{c}": v for c, v in item.columns.items()}
-                    for question in measured[block.name]:
+                    for question in asked[block.name]:
                         right = question.right_answers(question.all_keys.get(block.score), item.columns)
                         yield place | {"gold": as_cell(right, question.takes_many)}
 
@@ -66,36 +70,51 @@ class PossibleAnswers:
 
 def check_comparisons(design: Design, columns: Sequence[str], findings: Findings) -> None:
     """Check the comparisons against the other settings. `columns` are the items'."""
-    for number, comparison in enumerate(design.analysis.compare, 1):
-        faults = [*_measure_faults(design, comparison), *_side_faults(design, comparison, columns)]
-        _report(number, faults, findings)
+    for number, declared in enumerate(design.analysis.compare, 1):
+        comparison = design.analysis.in_questions(declared)
+        faults = [*_named_measure_faults(design.analysis, declared)] or [*_measure_faults(design, comparison)]
+        faults += [*_side_faults(design, comparison, columns), *_across_faults(design, comparison, columns)]
+        report_faults(f"compare {number}", faults, findings)
 
 
 def check_against_items(design: Design, items: Sequence[Item], findings: Findings) -> None:
     """Check the comparisons against the rows that people can be given. The settings must have no errors."""
     possible = PossibleAnswers(design, items)
     columns = {fold(name): name for item in {item.source: item for item in items}.values() for name in item.columns}
-    for number, comparison in enumerate(design.analysis.compare, 1):
+
+    def faults_of(comparison: Comparison, is_kept: Callable[[Answer], bool]) -> list[Fault]:
         column = columns.get(fold(comparison.column))
         elsewhere = (item.columns.get(column or "", "") for item in items)
-        answers = possible.answers(comparison, column)
-        _report(number, _value_faults(design, comparison, answers, columns.values(), elsewhere), findings)
-        _report(number, _system_faults(design, comparison, items), findings)
+        answers = filter(is_kept, possible.answers(comparison, column))
+        return _value_faults(design, comparison, answers, columns.values(), elsewhere)
+
+    for number, comparison in enumerate(map(design.analysis.in_questions, design.analysis.compare), 1):
+        report_faults(f"compare {number}", _group_faults(comparison, columns.values(), faults_of), findings)
+        report_faults(f"compare {number}", _system_faults(design, comparison, items), findings)
 
 
 def check_against_answers(design: Design, responses: Sequence[Answer], findings: Findings) -> None:
     """Check the comparisons against existing answers, such as an import's. The settings must have no errors."""
     blocks = {block.name for block in analysed_blocks(design)}
-    for number, comparison in enumerate(design.analysis.compare, 1):
+
+    def faults_of(comparison: Comparison, is_kept: Callable[[Answer], bool]) -> list[Fault]:
         name = comparison.question
         rows = (row for row in responses if row["block"] in blocks and (not name or is_part(row["question"], name)))
-        _report(number, _value_faults(design, comparison, rows, design.block[0].show, ()), findings)
+        return _value_faults(design, comparison, filter(is_kept, rows), design.block[0].show, ())
+
+    for number, comparison in enumerate(map(design.analysis.in_questions, design.analysis.compare), 1):
+        report_faults(f"compare {number}", _group_faults(comparison, design.block[0].show, faults_of), findings)
 
 
 def analysed_blocks(design: Design) -> list[Block]:
     """List the analysed blocks, including those that are switched off."""
-    named = design.analysis.blocks
-    return [block for block in design.block if (block.name in named if named else block.shown and not block.check)]
+    if named := design.analysis.blocks:
+        return [block for block in design.block if block.name in named]
+    return [block for block in design.block if (block.shown or is_survey(design)) and not block.check]
+
+
+def is_survey(design: Design) -> bool:
+    return not (design.items.file or any(block.shown for block in design.block))
 
 
 def stored_names(design: Design, question: Question) -> list[str]:
@@ -103,6 +122,8 @@ def stored_names(design: Design, question: Question) -> list[str]:
     compared, sets = design.questions.get(question.repeats_for or ""), design.items.sets
     of_sets = sets.each(sets.text) if sets and question.repeats_for == sets.text else [""]
     texts = (compared and compared.compares) or of_sets
+    if isinstance(compared, Chat):
+        texts = REPLIES[: compared.at_once]
     return [dotted(question.name, row, text) for row in question.parts or question.grid or [""] for text in texts]
 
 
@@ -124,9 +145,72 @@ def question_stored_as(design: Design, name: str) -> Question | None:
     return next((q for q in design.question if is_among(name, stored_names(design, q))), None)
 
 
-def _report(number: int, faults: Iterable[Fault], findings: Findings) -> None:
+def report_faults(section: str, faults: Iterable[Fault], findings: Findings) -> None:
     for setting, what, remedy in faults:
-        findings.error(", ".join(filter(None, (NAME, f"analysis, compare {number}", setting))), what, remedy)
+        findings.error(", ".join(filter(None, (NAME, f"analysis, {section}", setting))), what, remedy)
+
+
+def _is_asked(design: Design, block: str, question: Question, arm: str) -> bool:
+    return any(question in part.questions and part.runs_in(arm) for part in design.parts[block])
+
+
+def _named_measure_faults(analysis: Analysis, comparison: Comparison) -> Iterator[Fault]:
+    if not (name := comparison.measure):
+        return
+    known = [*analysis.change, *(ADVICE_MEASURES if analysis.advice else ())]
+    if comparison.question or comparison.answer:
+        yield "measure", "it takes the place of question and answer", "Remove those, or remove measure."
+    elif name not in known:
+        remedy = suggest(name, known) if known else "Declare a change or advice in [analysis], or write question = ..."
+        yield "measure", f'"{name}" is not the name of any change or measure of advice', remedy
+    elif name in OF_CONFIDENCE and name not in analysis.change and analysis.advice and not analysis.advice.confidence:
+        yield "measure", f'"{name}" needs a question about confidence', "Name one in advice, as confidence = ..."
+
+
+def _between_groups(comparison: Comparison) -> Comparison | None:
+    """Make the comparison of the two groups that `across` names, whose sides must exist as any others must."""
+    if not (across := comparison.across) or len(across.between) < 2:
+        return None
+    return comparison.changed(column=across.column, between=across.between, paired_on=None, across=None)
+
+
+def _across_faults(design: Design, comparison: Comparison, columns: Sequence[str]) -> Iterator[Fault]:
+    if not (across := comparison.across):
+        return
+    if fold(across.column) == fold(comparison.column):
+        yield "across, column", "it is the column that is compared", "Name another, such as model or arm."
+    elif groups := _between_groups(comparison):
+        yield from ((f"across, {setting}", *rest) for setting, *rest in _side_faults(design, groups, columns))  # type: ignore[misc]
+    elif across.between or fold(across.column) != "model" or is_among("model", columns):
+        yield "across, between", "it needs two values", f'Write between = ["...", "..."] with two of {across.column}.'
+
+
+def _group_faults(
+    comparison: Comparison,
+    columns: Iterable[str],
+    faults_of: Callable[[Comparison, Callable[[Answer], bool]], list[Fault]],
+) -> list[Fault]:
+    """Check that both sides can occur, and for a difference of two differences, that they can in each group."""
+    if (faults := faults_of(comparison, bool)) or not (groups := _between_groups(comparison)):
+        return faults
+    if faults := faults_of(groups, bool):
+        return [(f"across, {setting}", what, remedy) for setting, what, remedy in faults]
+    key = _keys(columns).get(fold(groups.column))
+    for value in groups.between if key and key != "participant" else ():
+        if faults_of(comparison, partial(_can_have, key or "", fold_value(value))):
+            what = f'the answers with {groups.column} "{value}" cannot have both sides of the comparison'
+            return [("across", what, "Name a column whose values each meet both sides.")]
+    return []
+
+
+def _can_have(key: str, value: str, answer: Answer) -> bool:
+    return key not in answer or fold_value(answer[key].strip() or BLANK) == value
+
+
+def _keys(columns: Iterable[str]) -> dict[str, str]:
+    """Give the key in an `Answer` of each name that has one."""
+    own = {name: name for name in ("arm", "cell", "block", "item", "gold", "participant")}
+    return own | {fold(name): f"item.{name}" for name in columns}
 
 
 def _measure_faults(design: Design, comparison: Comparison) -> Iterator[Fault]:
@@ -158,6 +242,7 @@ def _system_faults(design: Design, comparison: Comparison, items: Sequence[Item]
     question = next((q for q in design.question if is_part(comparison.question or "", q.name)), None)
     if question and question.system_columns and (answer := comparison.answer):
         systems = {item.columns.get(column, "") for item in items for column in question.system_columns}
+        systems |= {model for chats in design.chats.values() for chat in chats for model in chat.models}
         if not is_among(answer, known := sorted(systems.union(question.answers) - {"", *question.compares})):
             yield "answer", f'"{answer}" is not the name of any system', suggest(answer, known)
 
@@ -203,8 +288,7 @@ def _value_faults(
     design: Design, comparison: Comparison, answers: Iterable[Answer], columns: Iterable[str], elsewhere: Iterable[str]
 ) -> list[Fault]:
     """Check that both sides occur in `answers`. `elsewhere` has the column's values in all rows, analysed or not."""
-    keys = {name: name for name in ("arm", "cell", "block", "item", "gold", "participant")}
-    keys |= {fold(name): f"item.{name}" for name in columns}
+    keys = _keys(columns)
     key, pair = keys.get(fold(comparison.column)), keys.get(fold(comparison.paired_on or ""))
     if key in (None, "participant"):
         return []

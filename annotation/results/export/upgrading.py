@@ -8,12 +8,13 @@ from typing import Any
 import pandas as pd
 
 from analysis.data.dataset import Dataset
-from analysis.data.loading import read_export
+from analysis.data.loading import CODEBOOK, read_export
 from annotation.engine.compiler import read_items
 from annotation.engine.planning.items import Item, Row
 from annotation.engine.planning.traits import with_traits
 from annotation.engine.spec.schema import Design
 from annotation.results.export.codebook import describe_history
+from annotation.results.export.destination import EARLIER_WAVE
 from annotation.studies.edits.comparing import Edition
 from annotation.studies.edits.history import History
 from annotation.studies.edits.rescoring import Readings
@@ -28,7 +29,8 @@ def load_any_export(folder: Path) -> Dataset:
     tables, about, edited = read_export(folder)
     if not ("edits" in about or "imported" in about or "responses.csv" in edited):
         tables, about = _upgraded(folder, tables, about)
-    return Dataset(tables, about if "questions" in about else with_traits(about), edited)
+    earlier = load_any_export(folder / EARLIER_WAVE) if (folder / EARLIER_WAVE / CODEBOOK).exists() else None
+    return Dataset(tables, about if "questions" in about else with_traits(about), edited, earlier=earlier)
 
 
 def _upgraded(folder: Path, tables: Tables, about: Json) -> tuple[Tables, Json]:

@@ -20,7 +20,7 @@ from annotation.engine.planning.plan import Plan, make_plan
 from annotation.engine.spec.recruit_settings import Pay
 from annotation.engine.summary import cost_of
 from annotation.models import Study
-from annotation.results.power.targets import Assumptions, Planned, Target
+from annotation.results.power.targets import Assumptions, NotSimulated, Planned, Target
 from annotation.studies.version_cache import design_of
 from annotation.studies.versions import items_of
 
@@ -104,7 +104,15 @@ def _targets(planned: Planned, compare: Comparison | None, only: int | None) -> 
     if only and only > len(declared):
         raise Refusal(f"There is no comparison {only}: the study declares {len(declared)}.")
     chosen = declared[only - 1 : only] if only else declared
-    return [planned.comparison(comparison, len(declared)) for comparison in chosen] or [planned.against_chance()]
+    targets, left_out = [], []
+    for comparison in chosen:
+        try:
+            targets.append(planned.comparison(comparison, len(declared)))
+        except NotSimulated as refusal:
+            left_out.append(str(refusal))
+    if left_out and not targets:
+        raise Refusal(" ".join(dict.fromkeys(left_out)))
+    return [replace(target, left_out=tuple(left_out)) for target in targets] or [planned.against_chance()]
 
 
 def _point(largest: Compiled, target: Target, people: int, count: int, seed: int, tick: Callable[[], object]) -> Point:
@@ -128,9 +136,16 @@ def heading(target: Target) -> list[str]:
     truth = target.truth
     a, b = (f"{mean * 100:.4g}%" if target.is_share else f"{mean:.4g}" for mean in (truth.a, truth.b))
     claim = f"showing equality when both are {b}" if target.test.margin else f"detecting {a} against {b}"
+    claim += " in the first group, with no difference in the second" * (target.is_across and not target.test.margin)
     lines = [target.name[0].upper() + target.name[1:] if target.test.against_b else f"By {target.name}"]
     corrected = f", corrected for {target.family} tests" if target.family > 1 else ""
-    return [*lines, f"Power is the chance of {claim}, at the 5% level{corrected}."]
+    lines.append(f"Power is the chance of {claim}, at the 5% level{corrected}.")
+    if target.test.is_change or target.test.is_adjusted:
+        correlation = f"{target.test.correlation(truth):.2f}"
+        lines.append(
+            f"The earlier answer is taken to correlate {correlation} with the later. Set that by --person-icc."
+        )
+    return lines
 
 
 def table(curve: Curve, pay: Pay) -> list[list[str]]:
@@ -150,11 +165,11 @@ def footnote(target: Target, trials: int) -> str:
         f"Simulated, with {trials:,} trials a row, so each power is within about {math.ceil(98 / math.sqrt(trials))} "
         f"points. Assumed: items make {truth.item_icc:.0%} of the variance and people {truth.person_icc:.0%}, and "
         f"{truth.excluded:.0%} of people are paid but excluded. Costs run from no bonus to every bonus, before fees."
-    )
+    ) + "".join(f"\nLeft out: {reason}" for reason in dict.fromkeys(target.left_out))
 
 
 def verdict(curves: list[Curve], pay: Pay) -> str:
-    every = " in every comparison" * (len(curves) > 1)
+    every = f" in every comparison{' above' * bool(curves[0].target.left_out)}" * (len(curves) > 1)
     for points in zip(*(curve.points for curve in curves), strict=True):
         if all(point.power >= ENOUGH for point in points):
             first = points[0]
@@ -167,7 +182,8 @@ def verdict(curves: list[Curve], pay: Pay) -> str:
 def as_json(curve: Curve) -> dict[str, Any]:
     target = curve.target
     sizes = [asdict(point) | {"least": str(point.least), "most": str(point.most)} for point in curve.points]
-    about = {"comparison": target.name, "margin": target.test.margin, "family": target.family}
+    about: dict[str, Any] = {"comparison": target.name, "margin": target.test.margin, "family": target.family}
+    about |= {"left_out": list(target.left_out)} if target.left_out else {}
     return about | {"assumed": asdict(target.truth), "sizes": sizes}
 
 
