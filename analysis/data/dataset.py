@@ -170,13 +170,13 @@ class Dataset:
         return self.main[self.main["outcome"] == "answered"]
 
     def in_blocks(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Keep the rows of the analysed blocks: by default all but checks, less any with no item if others have one."""
+        """Keep the rows of the analysed blocks: by default, screens that have an item and are not checks."""
         return rows[self.is_in_blocks(rows)]
 
     def is_in_blocks(self, rows: pd.DataFrame) -> pd.Series:
         if self.plan.blocks:
             return rows["block"].isin(self.plan.blocks)
-        return ((rows["item"] != "") | self.is_survey) & ~rows["block"].isin(self.checks)
+        return (rows["item"] != "") & ~rows["block"].isin(self.checks)
 
     @cached_property
     def is_survey(self) -> bool:

@@ -231,15 +231,14 @@ class Analysis(Section):
             return comparison.changed(question=change.after, answer=change.answer)
         return comparison.changed(question=self.advice.after) if comparison.measure and self.advice else comparison
 
-    def statements(self, *, is_survey: bool = False) -> list[str]:
+    def statements(self) -> list[str]:
         """Put each setting into a sentence. Deviations are found by comparing these, so none may be left out."""
-        screens = f"every screen that {'has an item and ' * (not is_survey)}is not a check"
         return [
             *(f"Hypothesis: {text}" for text in self.hypotheses),
-            f"Analyse {listed(map(quoted, self.blocks)) or screens}.",
+            f"Analyse {listed(map(quoted, self.blocks)) or 'every screen that has an item and is not a check'}.",
             *([f"Break the results down by {listed(self.by, 'and then')}."] if self.by else []),
             *(f"Repeat the results for each answer to {quoted(name)}." for name in self.split),
-            f"Resample {'participants' if is_survey else self._resampled()} for intervals and tests.",
+            f"Resample {self._resampled()} for intervals and tests.",
             *(f"Exclude, as {quoted(name)}, people who {rule.broken()}." for name, rule in self.exclude.items()),
             *(f"Show the subgroup {quoted(name)}: people who {rule.met()}." for name, rule in self.group.items()),
             *(f"Measure, as {quoted(name)}, the change {change}." for name, change in self.change.items()),

@@ -32,8 +32,6 @@ def clusters(data: Dataset, rows: pd.DataFrame, *, sides: Codes | None = None) -
 
 def in_words(data: Dataset) -> str:
     """Name the clusters, in words that follow "intervals resample"."""
-    if data.is_survey:
-        return PARTICIPANTS
     units = list(to_resample({str(name): codes for name, codes in sampled_units(data).items()})[0]) or [ITEMS]
     ways = {"both": [PARTICIPANTS, *units], PARTICIPANTS: [PARTICIPANTS], ITEMS: units}[data.plan.resample]
     return listed(ways) + f" (for a model, {listed(units)} only)" * (len(data.series) > 1 and ways != units)

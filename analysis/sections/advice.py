@@ -138,8 +138,9 @@ def _curve(data: Dataset, sure: pd.DataFrame, question: str, by: Division) -> It
 def _by_group(rows: list[Row]) -> dict[str, list[Row]]:
     """Divide rows into the groups that a figure tells apart. People's come first."""
     groups: dict[str, list[Row]] = {}
+    has_models = any(row["series"] != PEOPLE for row in rows)
     for row in sorted(rows, key=lambda row: row["series"] != PEOPLE):
-        names = [row["series"]] * (row["series"] != PEOPLE or "level" not in row) + [row.get("level", "")]
+        names = [row["series"]] * (has_models or "level" not in row) + [row.get("level", "")]
         groups.setdefault(", ".join(filter(None, names)), []).append(row)
     return dict(list(groups.items())[: len(style.MARKERS)])
 

@@ -72,7 +72,7 @@ def _draw(outcomes: list[Outcome], canvas: Canvas) -> None:
             axes.fill_betweenx([place - 0.35, place + 0.35], -margin, margin, color=style.FAINT, linewidth=0)
         axes.text(1.02, place, _verdict(outcome), transform=axes.get_yaxis_transform(), va="center", size=6.5)
     draw_around_zero(axes, [outcome.result.estimate for outcome in outcomes], _labels(outcomes), unit)
-    what = f"Difference in {style.label(min(measures), 44)}" if len(measures) == 1 else "Difference"
+    what = f"Difference in {style.label(min(measures), 44, 2)}" if len(measures) == 1 else "Difference"
     axes.set_xlabel(what + " (percentage points)" * (unit > 1))
 
 

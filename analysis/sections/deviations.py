@@ -34,7 +34,7 @@ RESCORED_NOTE = (
 
 def build(data: Dataset) -> Section:
     frozen, changes = data.about.get("frozen_plan"), data.about.get("deviations", [])
-    rows = [{"setting": text} for text in data.plan.statements(is_survey=data.is_survey)]
+    rows = [{"setting": text} for text in data.plan.statements()]
     settings = Table("plan", "The analysis that this report follows", [SETTING], rows, folded=True)
     count = len(changes) + len(_rescorings(data)) if frozen else 0
     results = {"frozen": frozen and frozen["cause"], "deviations": count}

@@ -159,6 +159,11 @@ DESIGNS = [
     Design("Adjusted, no difference between arms: 30 people x 16 items", adjusted(CROSSED)),
     Design("Adjusted, no difference between arms: 12 people x 8 items", adjusted(FEW)),
     Design("Adjusted, no difference between kinds of item: 30 people x 16 items", adjusted(CROSSED, "items")),
+    Design(
+        "Adjusted, no difference between kinds of item: 4 people x 60 items",
+        adjusted(batches(1, 4, 60), "items"),
+        hard=True,
+    ),
     Design("Adjusted, no difference in accuracy: 30 people x 16 items", adjusted(CROSSED, binary=True)),
     Design("Adjusted, a latent effect of 0.5: 30 people x 16 items", adjusted(CROSSED, shift=0.5)),
     Design("Adjusted, a latent effect of 0.5: 60 people, one answer each", adjusted(ONE_EACH, shift=0.5)),
@@ -167,6 +172,14 @@ DESIGNS = [
     Design("Two differences, alike: 30 people x 16 items", two_differences(CROSSED, "items", ALIKE)),
     Design("Two differences, 35 points apart: 30 people x 16 items", two_differences(CROSSED, "items", UNLIKE)),
     Design("Two differences, alike: 12 people x 8 items", two_differences(FEW, "items", ALIKE), hard=True),
+    Design(
+        "Two differences, alike: 6 people x 60 items", two_differences(batches(1, 6, 60), "items", ALIKE), hard=True
+    ),
+    Design(
+        "Two differences, alike near 100%: 200 people, one answer each",
+        two_differences(MANY, "participants", (0.98, 0.9, 0.97, 0.89)),
+        hard=True,
+    ),
     Design("Two differences, alike: 200 people, one answer each", two_differences(MANY, "participants", ALIKE)),
     Design("Two differences, alike: 60 people, one answer each", two_differences(ONE_EACH, "participants", ALIKE)),
     Design("Two differences, alike: the zero-shot example's people and a model", zero_shot((0.8, 0.6), (0.75, 0.55))),

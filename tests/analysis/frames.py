@@ -74,6 +74,7 @@ def edited(pairs=(("a b c d", "a b d"), ("the cat sat", "The cat sat down"), ("x
 
 
 ARMS, YES_NO = [{"name": "a"}, {"name": "b"}], {"kind": "choice", "options": ["Yes", "No"]}
+MAIN = {"blocks": ["main"]}  # Reading a study file names the blocks of a survey, and those with a chat.
 SKIPPED = {"answer": "", "outcome": "not_asked", "response_ms": 0}
 # The first answer, the advice, the final answer and the confidence. Yes is right.
 DECISIONS = (
@@ -138,7 +139,7 @@ def chatted(item="", states=()):
             messages += [screen | {"turn": turn, "role": "user"}, screen | {"turn": turn} | reply]
     chat = {"name": "talk", "kind": "chat", "models": ["openai:good", "scripted:bad"], "at_once": 1, "turns": [2, 2]}
     design = {"question": [{"label": "?"} | chat, {"label": "?"} | slider("quality")], "block": [{"name": "main"}]}
-    about = with_traits({"versions": [{"design": design}], "about_models": ["quality"]})
+    about = with_traits({"versions": [{"design": design | {"analysis": MAIN}}], "about_models": ["quality"]})
     return Dataset({"responses": typed(rows), "participants": typed(people), "messages": typed(messages)}, about)
 
 
@@ -150,7 +151,7 @@ def wave(name, values, prefix, earlier=None, excluded=(), top=100, **analysis):
     ]
     given = ({"item": "", "question": name, "answer": str(value), "value": value} for value in values.values())
     rows = [{key: one[key] for key in ("participant", "arm")} | own for one, own in zip(people, given, strict=True)]
-    design = {"question": [slider(name, top)], "arm": ARMS, "assign": {"people": 12}, "analysis": analysis}
+    design = {"question": [slider(name, top)], "arm": ARMS, "assign": {"people": 12}, "analysis": analysis | MAIN}
     design |= {"recruit": {"follows": {"study": "first", "after_days": 10}}} if name == "later" else {}
     return exported(design, earlier, responses=rows, participants=people)
 

@@ -146,7 +146,7 @@ def _advice_faults(design: Design, advice: Advice, columns: Sequence[str]) -> It
 
 
 def _advice_page_faults(design: Design, advice: Advice, items: Sequence[Item]) -> Iterator[Fault]:
-    first, final = (design.questions[name.partition(".")[0]] for name in (advice.before, advice.after))
+    first, final = filter(None, (_question(design, name) for name in (advice.before, advice.after)))
     blocks = {place.block for place in _places(design, advice.after)}
     for setting, name in {"before": advice.before, "confidence": advice.confidence}.items():
         if name and not blocks <= {place.block for place in _places(design, name)}:

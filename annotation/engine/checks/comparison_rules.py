@@ -108,13 +108,8 @@ def check_against_answers(design: Design, responses: Sequence[Answer], findings:
 
 def analysed_blocks(design: Design) -> list[Block]:
     """List the analysed blocks, including those that are switched off."""
-    if named := design.analysis.blocks:
-        return [block for block in design.block if block.name in named]
-    return [block for block in design.block if (block.shown or is_survey(design)) and not block.check]
-
-
-def is_survey(design: Design) -> bool:
-    return not (design.items.file or any(block.shown for block in design.block))
+    named = design.analysis.blocks
+    return [block for block in design.block if (block.name in named if named else block.shown and not block.check)]
 
 
 def stored_names(design: Design, question: Question) -> list[str]:
