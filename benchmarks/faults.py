@@ -85,7 +85,7 @@ class Talkers(Crowd):
         page = self._send(f"{self.entry}?participant={name}")
         page = self._send(page.action, page.fields)
         for turn in range(TURNS):
-            page = self._send(page.action, page.fields | {"message": (message := f"{name}.{turn}")})
+            page = self._send(page.action, page.fields | {"message": (message := f"n{name[1:]}.{turn}")})
             self.acknowledged.append(message)
             while "data-waiting" in page.html:
                 time.sleep(THINK_SECONDS)

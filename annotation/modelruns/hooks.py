@@ -17,5 +17,7 @@ def _replies(run: Run) -> Counter[str]:
 
 
 runs.PURPOSES[model_walk.PURPOSE] = runs.Purpose(model_walk.outcomes, before_resume=model_walk.follow_study)
-runs.PURPOSES[chat_budget.PURPOSE] = runs.Purpose(_replies)
+runs.PURPOSES[chat_budget.PURPOSE] = runs.Purpose(
+    _replies, lambda run: sum(map(_replies(run).__getitem__, ("answered", "truncated")))
+)
 CHECKS.append(checking.before_launch)

@@ -15,7 +15,7 @@ def test_someone_whom_a_model_fails_is_paid_once_and_their_place_can_be_bought_a
     route.pay()
     route.pay()
 
-    assert (person.received, person.ledger) == (BASE, {"base": "paid"})
+    assert (person.received, person.ledger) == ([BASE], {"base": "paid"})
     fake_openai.reply = lambda body: "Back"
     route.launch()
     assert route.accept("bo").start().kind == "chat"
