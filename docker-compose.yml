@@ -44,7 +44,7 @@ services:
       interval: 10s
       start_period: 30s
 
-  # Payments, syncs, exclusions and reports. Model runs have workers of their own, and so never delay these.
+  # Payments, syncs, exclusions, reports and chats. Model runs have workers of their own, and so never delay these.
   worker:
     <<: *app
     command: celery -A studyapp worker --queues quick

@@ -148,7 +148,12 @@ class Rows:
             typical = round(median(times)) if times else None
             span = {"started_at": rows[0]["accepted_at"], "finished_at": rows[-1]["submitted_at"]}
             counts = {"assignments": len(rows), "screens_answered": self.positions[participant]}
-            yield rows[0] | span | counts | {"total_ms": typical, "recruiter": self.origin.recruiter}
+            yield (
+                rows[0]
+                | span
+                | counts
+                | {"total_ms": typical, "recruiter": self.origin.recruiter, "person": participant}
+            )
 
 
 def _models(mapping: str, names: Sequence[str], raters: Collection[str]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from annotation.core.states import lock_study, log
-from annotation.engine.flow.chat_size import Meter, Tokens, loads_of, meter_of, usual_cap
+from annotation.engine.flow.chat_size import Load, Meter, Tokens, loads_of, meter_of, usual_cap
 from annotation.engine.spec.schema import Design
 from annotation.models import Assignment, Event, Job, Message, Recruitment, Run, Slot, Study, Version, statements
 from annotation.studies.version_cache import as_screens, kept, script_of
@@ -35,7 +35,8 @@ def budget_of(study_id: int, added: int | None = 0) -> ChatBudget:
     """By default the cap covers the places that are launched, any that are being `added`, and their spares."""
     [(version_id,)] = statements.read(Study, ("current",), pk=study_id)
     [(settings,)] = statements.read(Version, ("design",), pk=version_id)  # Its prices and cap can change.
-    (design, meter, each), places = _terms(version_id, settings), _places(study_id, version_id, added)
+    versions = tuple(pk for (pk,) in statements.read(Version, ("pk",), study=study_id))
+    (design, meter, each), places = _terms(versions, settings), _places(study_id, version_id, added)
     used = statements.read(Run, ("model", "input_tokens", "output_tokens"), study=study_id, purpose=PURPOSE)
     spent = sum((meter.weigh(model, Tokens(*tokens)) for model, *tokens in used), Decimal(0))
     cap = meter.cap or usual_cap(design, each, places)
@@ -127,9 +128,20 @@ def _places(study_id: int, version_id: int, added: int | None) -> int:
 
 
 @kept(64)
-def _terms(version_id: int, settings: str) -> tuple[Design, Meter, Decimal]:
-    design = Design.model_validate_json(settings)
+def _terms(versions: tuple[int, ...], settings: str) -> tuple[Design, Meter, Decimal]:
+    """A person's share is the largest of any version, so that an edit cuts nobody off."""
+    design, loads = Design.model_validate_json(settings), [load for pk in versions for load in _loads(pk)]
+    meter = (
+        meter_of(design)
+        if design.chats
+        else Meter(design.models, (m for one in loads for c, _ in one for m in c.models))
+    )
+    return design, meter, meter.most(loads)
+
+
+def _loads(version_id: int) -> list[Load]:
+    if not (design := script_of(version_id).design).chats:
+        return []
     walks = Slot.objects.filter(version=version_id, replicate=1).values_list("arm", "screens").iterator()
     rows = (item.columns for item in items_of(version_id))
-    loads = loads_of(design, ((arm, as_screens(screens)) for arm, screens in walks), rows)
-    return design, (meter := meter_of(design)), meter.most(loads)
+    return loads_of(design, ((arm, as_screens(screens)) for arm, screens in walks), rows)

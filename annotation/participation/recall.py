@@ -1,31 +1,22 @@
 """Reads back those of a person's answers that a study's later pages depend on, from this wave and from earlier ones."""
 
-from collections.abc import Iterator
-
 from annotation.engine.flow.conditions import Known, Recalled, recalled, replaces
 from annotation.engine.flow.page import asked_on
 from annotation.engine.flow.script import Script
 from annotation.engine.planning.plan import Screen
 from annotation.engine.questions import Question
-from annotation.models import Assignment, Response, statements
+from annotation.models import Assignment, Response
 from annotation.studies.version_cache import as_screens, kept, row_of, script_of
+from annotation.studies.waves import back_from
 from studytext.matching import fold
 
 
 def recall(assignment: Assignment) -> Known:
     script = script_of(assignment.version_id)
     known: dict[str, Recalled] = {}
-    for attempt in reversed(list(_waves(assignment))) if script.recalled and assignment.pk else ():
+    for attempt in reversed(list(back_from(assignment))) if script.recalled and assignment.pk else ():
         known |= {name: one for name, one in _latest(attempt, script).items() if one.is_asked or name not in known}
     return known
-
-
-def _waves(assignment: Assignment) -> Iterator[Assignment]:
-    """List a person's attempts, from this one back to the first."""
-    attempt: Assignment | None = assignment
-    while attempt:
-        yield attempt
-        attempt = statements.first(Assignment, pk=attempt.earlier_id) if attempt.earlier_id else None
 
 
 def _latest(attempt: Assignment, asker: Script) -> Known:

@@ -31,9 +31,11 @@ def masks_for(assignments: Iterable[int], masker: Masker) -> dict[int, Mask]:
 
 def without_own_id(assignment: Assignment, messages: Any) -> Any:
     """Hide a person's id, link and code from a model's provider. Any other change would alter the conversation."""
-    person = statements.first(Participant, pk=assignment.participant_id)
+    own_id = next(
+        (found for (found,) in statements.read(Participant, ("platform_id",), pk=assignment.participant_id)), None
+    )
     masker = Masker(filter(None, (assignment.token, assignment.submission_id)), [assignment.code])
-    return [one | {"content": masker.mask(one["content"], person and person.platform_id)} for one in messages]
+    return [one | {"content": masker.mask(one["content"], own_id)} for one in messages]
 
 
 def _typed(assignments: list[int]) -> Iterator[tuple[int, str]]:

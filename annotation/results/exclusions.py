@@ -155,6 +155,7 @@ def _recorded(study: Study) -> QuerySet[Exclusion]:
 def _falling_short(study: Study, rule: Rule) -> set[int]:
     """Find who breaks a rule about answers. Someone who was never given the blocks or the question does not."""
     responses = Response.objects.filter(trial__assignment__in=study.assignments.completers())
+    responses = responses.exclude(outcome=Response.Outcome.NOT_ASKED)
     if rule.question:
         asked = rescored(study.pk, responses.filter(question=rule.question).order_by("trial__position"))
         fair = (one for one in asked if could_meet(rule.answers, one.reading.now.question.answers))

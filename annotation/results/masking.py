@@ -106,6 +106,9 @@ def maskers_of(study_ids: Collection[int], keeps_contacts: bool = False) -> dict
     for study, code, *ids in people.values_list("study", "code", "participant__platform_id", "submission_id", "token"):
         known[study] += ids
         codes[study].append(code)
+    for study, code, token in people.exclude(earlier=None).values_list("study", "earlier__code", "earlier__token"):
+        known[study].append(token)
+        codes[study].append(code)
     offers = Recruitment.objects.filter(study__in=study_ids)
     for study, *ids in offers.values_list("study", "token", "invitations__token", "invitations__platform_id"):
         known[study] += ids

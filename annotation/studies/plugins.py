@@ -27,4 +27,4 @@ PHRASES = {
     "wave_withdraw": "This study has several parts. Withdrawing covers every part that you have taken.",
 }
 
-phrases.register(PHRASES, Path(__file__).with_name("translations"), "responds")
+phrases.register(PHRASES, Path(__file__).with_name("translations"), "is_follow_up")

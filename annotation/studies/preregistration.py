@@ -79,8 +79,8 @@ def _steps(block: Block) -> Iterator[str]:
         yield f"It is shown {limits}."
     for number, step in enumerate(block.step, 1):
         does = [f"adds {listed(step.show)}"] * bool(step.show) + [f"asks {listed(step.ask) or 'nothing'}"]
-        limits = [f"in {listed(step.arms, 'or')}"] * bool(step.arms) + [in_words(step.when, step.min_seconds)]
-        yield f"Its step {number} {', '.join(filter(None, [listed(does), *limits]))}."
+        who = [f"in {listed(step.arms, 'or')}"] * bool(step.arms) + [in_words(step.when, step.min_seconds)]
+        yield f"Its step {number} {', '.join(filter(None, [listed(does), *who]))}."
 
 
 def _questions(design: Design) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Q
 
 from annotation.core.errors import Refusal
+from annotation.engine.checks.change_rules import earlier_problems
 from annotation.engine.checks.step_rules import fault_of_condition
 from annotation.engine.flow.conditions import ANSWER
 from annotation.engine.flow.page import asked_on
@@ -64,7 +65,7 @@ def problems(script: Script, before: Sequence[Study]) -> list[Problem]:
     earlier = [design for own in designs for design in own]
     asked = {arm: _asked_in(earlier, arm) for arm in {"", *script.design.arm_names}}
     faults = (_fault_of(one, asked[one.arm], asked[""], before[0]) for one in references(script) if not one.source)
-    return list(dict.fromkeys(filter(None, faults)))
+    return list(dict.fromkeys([*filter(None, faults), *earlier_problems(script.design, designs)]))
 
 
 def link(study: Study, earlier: Study | None, design: Design) -> None:

@@ -8,7 +8,7 @@ from annotation.money import chat_budget
 from annotation.recruiting.launching import launch
 from annotation.recruiting.proposals import propose
 from annotation.results.export import export_study
-from tests.chats.studies import HEAD, TWO, chat, said
+from tests.chats.studies import BELIEF, BLOCK, HEAD, TWO, chat, said
 from tests.chats.test_talking import ONE, say
 from tests.participation.views.visitor import enter, start, visit
 from tests.support.exports import read
@@ -176,3 +176,19 @@ def test_someone_whose_time_ran_out_cannot_spend_what_is_set_aside_for_others(op
     start(link, "bo")
 
     assert say(late, "Hello", worker).kind == "done" and not fake_openai.requests
+
+
+@pytest.mark.parametrize("edited", [chat('models = ["openai:other"]\nmax_length = 1\nmax_tokens = 1'), BELIEF + BLOCK])
+def test_after_an_edit_someone_under_way_finishes_with_their_own_models(
+    open_chat, worker, fake_openai, tmp_path, edited
+):
+    page = say(start(open_chat()), "Hello", worker)
+
+    load_folder(write_study(tmp_path / "study", head=HEAD, body=edited))
+
+    assert (
+        say(page, "Again", worker).send(finish="1").kind == "done" and Assignment.objects.get().state != "model_failed"
+    )
+    assert [body["model"] for body in fake_openai.requests] == ["first", "first"]
+    export_study(Assignment.objects.get().study, tmp_path / "out")
+    assert len(read(tmp_path / "out", "messages.csv")) == 4

@@ -1,14 +1,17 @@
 """Models, simulated people and edits follow the same steps and conditions."""
 
+import pytest
+
 from annotation.authoring.simulation import simulate
 from annotation.engine.compiler import compile_folder
 from annotation.modelruns.rereading import reread
 from annotation.models import Response, Trial
 from annotation.participation import progress
 from annotation.participation.slots import claim
+from annotation.results.exclusions import exclusion_reasons
 from annotation.studies.loading import load
 from annotation.studies.rehearsal import make_rehearsal
-from tests.steps.studies import ARMS, ON_ONE_PAGE, ONLY_AFTER_YES, ROWS, SECOND, block, choice
+from tests.steps.studies import ARMS, KEY, ON_ONE_PAGE, ONLY_AFTER_YES, ROWS, SECOND, block, choice
 from tests.support.fake_openai import prompt
 from tests.support.model_runs import answers, runmodel
 from tests.support.studies import answer, write_study
@@ -85,3 +88,16 @@ def test_changing_who_is_asked_reopens_places_and_changing_a_key_does_not(launch
 
     assert completed_after(ONLY_AFTER_YES, [row | {"label": "No"} for row in ROWS]) == 1
     assert completed_after(ONLY_AFTER_YES.replace('first = ["Yes"]', 'first = ["No"]')) == 0
+
+
+@pytest.mark.parametrize("rule", ['question = "final"\nanswers = ["Yes"]', 'blocks = ["later"]\nmin_correct = 1'])
+def test_no_exclusion_rule_counts_what_was_not_asked(launch, rule):
+    later = block(name="later", more='show = ["text"]\nask = ["final"]\nwhen = { first = "Yes" }')
+    body = choice("first") + choice("final", KEY) + block(more='show = ["text"]\nask = ["first"]') + later
+    link = launch(body=f"{body}[analysis.exclude.careless]\n{rule}", items=ROWS[:1], people=2)
+    for name, first in (("skipped", "No"), ("wrong", "Yes")):
+        answer(claim(link, name), choose=lambda page, first=first: {"first": [first], "final": ["No"]})
+
+    [excluded] = exclusion_reasons(link.study)
+
+    assert link.study.assignments.get(pk=excluded).participant.platform_id == "wrong"

@@ -9,6 +9,16 @@ from annotation.studies.rehearsal import make_rehearsal
 from tests.waves.pair import FIRST, SECOND, finish
 
 ONLY_IN_A = FIRST + 'step = [{ ask = ["sure"] }, { ask = ["belief"], arms = ["a"] }]\n'
+SHIFT = """
+[[question]]
+name = "now"
+kind = "choice"
+label = "And now?"
+options = ["Yes", "No"]
+
+[analysis]
+change.shift = { before = "earlier.sur", after = "now", answer = "Yes" }
+"""
 
 
 @pytest.mark.parametrize(
@@ -21,6 +31,7 @@ ONLY_IN_A = FIRST + 'step = [{ ask = ["sure"] }, { ask = ["belief"], arms = ["a"
         ({"recruit": 'exclude_studies = ["one"]'}, "exclude_studies: .* nobody could start"),
         ({"body": SECOND.replace("belief", "beleif")}, r"\{answer.beleif\} is not asked .*belief"),
         ({"body": SECOND + 'when = { sure = "Maybe" }\n'}, '"Maybe" is not an answer to "sure"'),
+        ({"body": SECOND + SHIFT}, 'change, shift.*Did you mean "(earlier.)?sure"'),
     ],
 )
 def test_a_follow_up_that_does_not_fit_is_not_loaded(pair, options, said):

@@ -78,7 +78,7 @@ class Script:
         asked = (question for block in design.block if block.enabled for question in design.asked[block.name])
         cookie, sent_to_model = not design.shared_computers, any(question.is_sent_to_a_model for question in asked)
         disclosed = {"recorded": True, "audio_recorded": "audio" in design.items.display.values(), "cookie": cookie}
-        disclosed |= {"sent_to_model": sent_to_model}
+        disclosed |= {"sent_to_model": sent_to_model, "wave_linked": design.is_follow_up}
         facts, disclosures = (tuple(words[name] for name in each if each[name]) for each in (stated, disclosed))
         disclosures += (*self._about_chats(), words["may_withdraw"])
         return Terms(facts, self.consent, words["recorded_title"], disclosures, words["time_limit"])

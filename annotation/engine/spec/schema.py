@@ -195,6 +195,10 @@ class Design(Section):
         }
 
     @property
+    def is_follow_up(self) -> bool:
+        return self.recruit.follows is not None
+
+    @property
     def has_waits(self) -> bool:
         return any(part.min_seconds for parts in self.parts.values() for part in parts)
 
@@ -211,7 +215,7 @@ class Design(Section):
     @cached_property
     def responds(self) -> bool:
         """Whether it has steps, conditions, a chat or an earlier wave."""
-        return bool(self.has_conditions or self.chats or self.recruit.follows or any(b.step for b in self.block))
+        return bool(self.has_conditions or self.chats or self.is_follow_up or any(b.step for b in self.block))
 
     @cached_property
     def columns_seen(self) -> dict[str, tuple[str, ...]]:
