@@ -10,8 +10,9 @@ from annotation.models import Assignment, Job, Participant, Payment, Study
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 TRIAL = """INSERT INTO annotation_trial
-    (assignment_id, position, block, item, response_ms, shown_at, answered_at, try_number, stimulus_hash, reloads)
-    VALUES (%s, %s, %s, %s, %s, %s, %s, 1, '0123456789abcdef', 0)"""
+    (assignment_id, position, block, item, response_ms, shown_at, answered_at, try_number, stimulus_hash,
+     reloads, skipped)
+    VALUES (%s, %s, %s, %s, %s, %s, %s, 1, '0123456789abcdef', 0, 0)"""
 RESPONSES = """INSERT INTO annotation_response
     (trial_id, question, answer, outcome, is_rating, side, gold, correct, earns_bonus)
     SELECT id, 'answer', 'Yes', 'answered', FALSE, '', 'Yes', TRUE, TRUE FROM annotation_trial ORDER BY id"""

@@ -178,7 +178,8 @@ def test_an_export_keeps_no_condition_time_or_bonus_of_a_withdrawer(gone, tmp_pa
 
     theirs = read(out, "participants.csv")[0]
     kept = {"participant", "kind", "state", "excluded", "exclusion_reason", "study", "version", "recruiter"}
-    assert {name for name, cell in theirs.items() if cell} == kept | {"screens_answered"}
+    assert {name for name, cell in theirs.items() if cell} == kept | {"screens_answered", "person"}
+    assert theirs["person"] == theirs["participant"]
     naming = [name for name, content in contents(out).items() if gone.pseudonym.encode() in content]
     assert naming == ["participants.csv", "payments.csv"]
     first, *others = read(out, "payments.csv")
