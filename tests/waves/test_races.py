@@ -21,6 +21,7 @@ ERASING = 'DELETE FROM "annotation_exclusion"'
 
 def two_for_one_slot(pair):
     link = pair.both("ann", "bo", "cy", "di", days=0, people=1)
+    slots.record_consent(pair.two.current_id)  # Or the second would wait for the first to store it, even with no lock.
     claims = [partial(slots.claim, link, name) for name, attempt in pair.done.items() if attempt.arm == "b"]
     return race(*claims, before=CLOSING_THE_SLOT)
 
@@ -33,7 +34,9 @@ def test_an_arms_last_slot_goes_to_one_person(pair):
 
 @pytest.mark.usefixtures("no_lock")
 def test_without_the_lock_both_take_it(pair):
-    assert any(broke(outcome, "one_holder_per_slot") for outcome in two_for_one_slot(pair))
+    outcomes = two_for_one_slot(pair)
+
+    assert any(broke(outcome, "one_holder_per_slot") for outcome in outcomes), outcomes
 
 
 def start_and_withdraw(pair):
