@@ -69,9 +69,9 @@ def start_afresh(study: Study, actor: str) -> None:
 
     It also makes each model's run, from which a worker knows to get ready for the first message.
     """
-    if chats := script_of(study.current_id).design.chats:
+    if chats := script_of(study.current_id).design.every_chat:
         lock_study(study.pk)
-        for model in dict.fromkeys(model for own in chats.values() for chat in own for model in chat.models):
+        for model in dict.fromkeys(model for chat in chats for model in chat.models):
             run_for(study.pk, study.version.pk, model)
         Job.objects.filter(study=study, kind=CHECK).update(state=Job.State.DONE, again=False)
         log(study, "", CHECKED, actor=actor)

@@ -174,7 +174,7 @@ def _cautions(study: Study, design: Design, price: Quote, facts: dict[str, str])
     warnings, room = [said for warn in LAUNCH_WARNINGS if (said := warn(study.version))], budgets.left(study)
     if facts["Public address"].endswith("(does not answer)"):
         warnings.append("The public address does not answer from here. Check that the server runs before people come.")
-    if any(chat.is_scripted for own in design.chats.values() for chat in own):
+    if any(chat.is_scripted for chat in design.every_chat):
         warnings.append("A chat has a scripted model, whose replies are fixed. Name real ones before people come.")
     if room is not None and _total(design.pay, price)[1] > room:
         warnings.append("People could earn more than the budget has left. What does not fit is held as owed.")

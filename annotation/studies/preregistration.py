@@ -67,7 +67,7 @@ def _procedure(design: Design) -> Iterator[str]:
         asks = listed(question.name for question in design.asked[block.name])
         yield f"The block “{block.name}” {shows}asks {asks}.{''.join(notes)}"
         yield from _steps(block)
-    for chat in {chat.name: chat for own in design.chats.values() for chat in own}.values():
+    for chat in design.every_chat:
         turns = " to ".join(map(str, dict.fromkeys(chat.turns)))
         drawn = f"{chat.at_once} at a time of " * (len(chat.models) > 1) + listed(chat.models)
         prompt = f" Its system prompt is “{chat.system}”" * bool(chat.system)

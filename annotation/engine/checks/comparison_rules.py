@@ -237,7 +237,7 @@ def _system_faults(design: Design, comparison: Comparison, items: Sequence[Item]
     question = next((q for q in design.question if is_part(comparison.question or "", q.name)), None)
     if question and question.system_columns and (answer := comparison.answer):
         systems = {item.columns.get(column, "") for item in items for column in question.system_columns}
-        systems |= {model for chats in design.chats.values() for chat in chats for model in chat.models}
+        systems |= {model for chat in design.every_chat for model in chat.models}
         if not is_among(answer, known := sorted(systems.union(question.answers) - {"", *question.compares})):
             yield "answer", f'"{answer}" is not the name of any system', suggest(answer, known)
 

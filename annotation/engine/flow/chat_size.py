@@ -67,7 +67,7 @@ class Meter:
 
 
 def meter_of(design: Design) -> Meter:
-    return Meter(design.models, (model for own in design.chats.values() for chat in own for model in chat.models))
+    return Meter(design.models, (model for chat in design.every_chat for model in chat.models))
 
 
 def usual_cap(design: Design, each: Decimal, places: int) -> Decimal:

@@ -86,13 +86,13 @@ class Script:
     @cached_property
     def providers(self) -> tuple[str, ...]:
         """Who gets people's words in a chat. A scripted model sends them to nobody."""
-        chats = [chat for own in self.design.chats.values() for chat in own]
+        chats = self.design.every_chat
         named = ((chat, provider_of(model)) for chat in chats for model in chat.models)
         found = (chat.providers or name or self.words["talk_own_server"] for chat, name in named if name is not None)
         return tuple(sorted(set(found)))
 
     def _about_chats(self) -> list[str]:
-        chats, words = [chat for own in self.design.chats.values() for chat in own], self.words
+        chats, words = self.design.every_chat, self.words
         sends_answers = any(answers_named_in(chat.system, chat.opening) for chat in chats)
         sent = fill(words["talk_sent"], {"providers": ", ".join(self.providers)})
         said: dict[str, object] = {sent: self.providers, words["talk_answers_sent"]: self.providers and sends_answers}

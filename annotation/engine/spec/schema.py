@@ -170,6 +170,11 @@ class Design(Section):
         return {name: chats for name, chats in found.items() if chats and self.blocks[name].enabled}
 
     @cached_property
+    def every_chat(self) -> tuple[Chat, ...]:
+        """Each of those once, however many blocks have it."""
+        return tuple({chat.name: chat for own in self.chats.values() for chat in own}.values())
+
+    @cached_property
     def parts(self) -> dict[str, tuple[Part, ...]]:
         """Each block's pages for one item. A block that names no question has those that nothing else names."""
         named = {name for block in self.block for name in block.named_in_ask}

@@ -39,8 +39,8 @@ def check_again(work: Work) -> None:
         jobs.enqueue(chat_budget.CHECK, study.pk, delay=CHECK_DELAY)
 
 
-def _chats_of(study: Study) -> list[Chat]:
-    return list({chat.name: chat for own in script_of(study.current_id).design.chats.values() for chat in own}.values())
+def _chats_of(study: Study) -> tuple[Chat, ...]:
+    return script_of(study.current_id).design.every_chat
 
 
 def _faults(uses: Iterable[tuple[Chat, str]]) -> list[str]:
