@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from annotation.engine.compiler import Compiled
 from annotation.engine.flow.answers import bonus_chances
-from annotation.engine.flow.chat_size import loads_of, meter_of, usual_cap
+from annotation.engine.flow.chat_size import meter_of, most_for_one_person, usual_cap
 from annotation.engine.flow.conditions import in_words
 from annotation.engine.flow.page import asked_on
 from annotation.engine.planning.plan import Screen
@@ -67,8 +67,8 @@ def overview(compiled: Compiled) -> list[str]:
 
 
 def chat_cost(compiled: Compiled) -> str:
-    meter, walks = meter_of(compiled.design), ((slot.cell.arm, slot.screens) for slot in compiled.plan.slots)
-    each = meter.most(loads_of(compiled.design, walks, (item.columns for item in compiled.items.values())))
+    meter = meter_of(compiled.design)
+    each = most_for_one_person(compiled.design, compiled.plan, compiled.items.values())
     cap = meter.cap or usual_cap(compiled.design, each, len(compiled.plan.slots))
     return f"up to {meter.words(each)} for each person, and capped at {meter.words(cap)} in all"
 

@@ -46,9 +46,13 @@ class ChatBackend(Backend, Protocol):
         """Do now whatever would delay the first call. It contacts nothing."""
 
 
+def is_scripted(model: str) -> bool:
+    return model.startswith(f"{SCRIPTED}:")
+
+
 def make_chat_backend(model: str) -> ChatBackend:
     """As `make_backend`, for a model on a server or a scripted one."""
-    if model.startswith(f"{SCRIPTED}:"):
+    if is_scripted(model):
         return ScriptedBackend(model.partition(":")[2])
     from annotation.llm.openai_backend import OpenAIBackend
 
@@ -58,5 +62,4 @@ def make_chat_backend(model: str) -> ChatBackend:
 
 def provider_of(model: str) -> str | None:
     """Name whoever is sent a model's prompts. Blank for a server on the researchers' network, and None for nobody."""
-    backend = model.partition(":")[0]
-    return None if backend == SCRIPTED else operator_of(backend)
+    return None if is_scripted(model) else operator_of(model.partition(":")[0])

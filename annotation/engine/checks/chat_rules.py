@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from annotation.engine.flow.chat_size import loads_of, meter_of
+from annotation.engine.flow.chat_size import meter_of, most_for_one_person
 from annotation.engine.planning.items import Item
 from annotation.engine.planning.plan import Plan
 from annotation.engine.problems import Findings, quoted
@@ -74,9 +74,9 @@ def _follows_a_chat(parts: Iterable[Part], asking: Part, arm: str) -> bool:
 
 def review_cap(design: Design, items: Iterable[Item], plan: Plan, findings: Findings) -> None:
     meter = meter_of(design)
-    if design.chats and meter.cap is not None and not findings.errors:
-        walks = ((slot.cell.arm, slot.screens) for slot in plan.slots)
-        if (each := meter.most(loads_of(design, walks, (item.columns for item in items)))) > meter.cap:
-            what = f"one person's chats can take {meter.words(each)}, so nobody could start"
-            remedy = "Raise the cap, or lower turns, max_length or max_tokens."
-            findings.error(f"{NAME}, models, {'chat_budget' if meter.is_money else 'chat_tokens'}", what, remedy)
+    if not design.chats or meter.cap is None or findings.errors:
+        return
+    if (each := most_for_one_person(design, plan, items)) > meter.cap:
+        what = f"one person's chats can take {meter.words(each)}, so nobody could start"
+        remedy = "Raise the cap, or lower turns, max_length or max_tokens."
+        findings.error(f"{NAME}, models, {'chat_budget' if meter.is_money else 'chat_tokens'}", what, remedy)

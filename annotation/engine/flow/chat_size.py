@@ -6,13 +6,13 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from annotation.engine.flow.conditions import ANSWER
-from annotation.engine.planning.items import Row
-from annotation.engine.planning.plan import Screen
+from annotation.engine.planning.items import Item, Row
+from annotation.engine.planning.plan import Plan, Screen
 from annotation.engine.questions.chat import Chat
 from annotation.engine.questions.text import LONGEST_ANSWER
 from annotation.engine.spec.model_settings import Models, Prices
 from annotation.engine.spec.schema import Design
-from annotation.llm.backends import SCRIPTED
+from annotation.llm.backends import is_scripted
 from annotation.llm.exchange import Request
 from studytext.matching import fold
 from studytext.placeholders import PLACEHOLDER
@@ -40,7 +40,7 @@ class Meter:
 
     @staticmethod
     def _listed(settings: Models, model: str) -> Prices | None:
-        return FREE if model.startswith(f"{SCRIPTED}:") else settings.prices_of(model)
+        return FREE if is_scripted(model) else settings.prices_of(model)
 
     def weigh(self, model: str, tokens: Tokens) -> Decimal:
         """A model that an edit removed may have lost its prices. It then counts as the dearest."""
@@ -73,6 +73,12 @@ def meter_of(design: Design) -> Meter:
 def usual_cap(design: Design, each: Decimal, places: int) -> Decimal:
     """The cap of a study that sets none: enough for its places and their spares."""
     return each * (places + design.recruit.allowance(places))
+
+
+def most_for_one_person(design: Design, plan: Plan, items: Iterable[Item]) -> Decimal:
+    """Weigh the chats of the plan's heaviest slot, in the unit of the cap."""
+    walks = ((slot.cell.arm, slot.screens) for slot in plan.slots)
+    return meter_of(design).most(loads_of(design, walks, (item.columns for item in items)))
 
 
 def loads_of(design: Design, walks: Iterable[tuple[str, Sequence[Screen]]], rows: Iterable[Row]) -> list[Load]:

@@ -12,7 +12,7 @@ from annotation.engine.problems import quoted
 from annotation.engine.questions.base import SIDES, Asked, Fault, Mind, Question, Unusable
 from annotation.engine.questions.closed import repeated
 from annotation.engine.questions.text import MaxLength
-from annotation.llm.backends import LOCAL, LONGEST_NAME, SCRIPTED
+from annotation.llm.backends import LOCAL, LONGEST_NAME, is_scripted
 from annotation.llm.exchange import limit_in
 from studytext.placeholders import fill
 from studytext.values import Count, Label, Labels, Name, Names, Parameters, Text
@@ -87,7 +87,7 @@ class Chat(Question):
 
     @property
     def is_scripted(self) -> bool:
-        return any(model.startswith(f"{SCRIPTED}:") for model in self.models)
+        return any(map(is_scripted, self.models))
 
     def lineup(self, number: int) -> tuple[str, ...]:
         """Give the models of the plan's chat with this number, by side.

@@ -11,6 +11,7 @@ from annotation.models import Assignment, Study
 from annotation.recruiting.follow_ups import Cohort, Finisher
 from annotation.studies import waves
 from annotation.studies.admin.actions import Section, add_section
+from studytext.grouping import group_by
 
 STANDINGS = ("Not yet due", "Due", "Began, did not finish", "Finished")
 UNSHARED = (
@@ -37,8 +38,8 @@ def panel(request: HttpRequest, study: Study) -> str:
 
 
 def _by_arm(people: list[Finisher]) -> list[tuple[str, list[int]]]:
-    groups = {arm: [one for one in people if one.arm == arm] for arm in sorted({one.arm for one in people} - {""})}
-    counts = ((name, Counter(map(_standing, own))) for name, own in [*groups.items(), ("Everyone", people)])
+    arms = sorted(group_by((one for one in people if one.arm), lambda one: one.arm).items())
+    counts = ((name, Counter(map(_standing, own))) for name, own in [*arms, ("Everyone", people)])
     return [(name, [own.total(), *(own[standing] for standing in STANDINGS)]) for name, own in counts]
 
 
