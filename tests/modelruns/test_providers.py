@@ -3,6 +3,8 @@
 import json
 import math
 import re
+import time
+from itertools import pairwise
 
 import pytest
 from django.core.management import CommandError
@@ -149,11 +151,23 @@ def test_an_unknown_finish_reason_is_no_answer_and_is_not_cached(study, fake_ope
     assert runmodel(loaded)[0].endswith("1 answered, 0 failed")
 
 
-def test_a_wait_in_the_body_is_honoured_and_uses_up_no_try(study, provider):
-    server = provider("gemini", calls=2, seconds=0.15)
+def test_a_wait_in_the_body_is_honoured_and_uses_up_no_try(study, fake_openai):
+    items, wait = dispatch.TRIES + 2, 0.03
+    unanswered, seen = list(range(1, items + 1)), []
 
-    assert runmodel(study(items=20))[0].endswith("20 answered, 0 failed")
-    assert len(server.requests) < 20 * 5
+    def only_the_last(body):
+        is_turned_away = number_in(body) != unanswered[-1]
+        seen.append((time.monotonic(), is_turned_away))
+        if is_turned_away:
+            return providers.gemini_quota(wait)
+        unanswered.pop()
+        return "Yes"
+
+    fake_openai.reply = only_the_last
+
+    assert runmodel(study(items=items), "--concurrency", 1)[0].endswith(f"{items} answered, 0 failed")
+    assert [number_in(body) for body in fake_openai.requests].count(1) == items
+    assert min(then - at for (at, was_turned_away), (then, _) in pairwise(seen) if was_turned_away) >= wait
 
 
 def test_a_stopped_run_gets_no_verdict_and_one_that_answered_nothing_is_not_credited(study, fake_openai):

@@ -1,7 +1,6 @@
 """A profile of each provider for the fake server, from its documentation. Each wraps a `reply` function."""
 
 import json
-import time
 from dataclasses import replace
 
 from tests.support.fake_openai import Completion, Http, error, prompt
@@ -64,17 +63,11 @@ def gemini_quota(seconds, period="Minute"):
     return Http(429, [{"error": problem | {"details": details}}])
 
 
-def gemini(reply, tokens=0, calls=None, seconds=1):
-    """It lets so many `calls` through in each period of `seconds`."""
-    passed = []
-
+def gemini(reply, tokens=0):
     def checked(body):
         if unknown := {"logprobs", "store"} & set(body):
             message = f'Invalid JSON payload received. Unknown name "{min(unknown)}": Cannot find field.'
             return Http(400, [{"error": {"code": 400, "message": message, "status": "INVALID_ARGUMENT"}}])
-        if calls and len(passed) >= calls and (wait := passed[-calls] + seconds - time.monotonic()) > 0:
-            return gemini_quota(wait + 0.002)
-        passed.append(time.monotonic())
         if FLAGGED in prompt(body):
             return Completion("Yes, as the poem says", "content_filter: RECITATION")
         return thinking(shaping(reply), tokens, counted=False)(body)
