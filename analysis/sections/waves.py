@@ -14,13 +14,13 @@ from studytext.wording import counted, listed, quoted
 
 FINISHED = ("completed", "surplus", "voided")
 COLUMNS = [
-    *(Column("column", "By"), Column("level", "Condition"), Column("n", "In the earlier analysis", "count")),
+    *(Column("column", "By"), Column("level", "Condition"), Column("n", "Could come back", "count")),
     *(Column("began", "Began", "count"), Column("returned", "Came back", "count"), Column("rate", "Rate", "percent")),
     Column("analysed", "In both analyses", "count"),
 ]
 NOTE = (
-    "To come back is to finish this wave. Everyone in the earlier wave’s analysis is counted, even if it is still too "
-    "soon for them to return. Someone who withdrew is in neither wave. Intervals are 95%."
+    "To come back is to finish this wave. It counts everyone in the earlier wave’s analysis whose delay has passed. "
+    "Someone who withdrew is in neither wave. Intervals are 95%."
 )
 NOT_RETURNING, NOT_ANALYSED = "loss to follow-up", "loss from the joined analysis"
 ABSENT = (
@@ -38,7 +38,9 @@ def build(data: Dataset) -> Section | None:
     methods = f"This study followed {name}, and admitted its finishers{wait}."
     if not data.earlier:
         return Section("Who came back", [Text(ABSENT.format(name), warning=True)], methods=methods)
-    people = _followed(data, data.earlier)
+    everyone = _followed(data, data.earlier)
+    people = everyone[everyone["began"] | ~everyone["participant"].isin(data.about.get("not_yet_due", []))]
+    waiting = _not_yet_due(len(everyone) - len(people))
     conditions = conditions_of(people)
     losses = {NOT_RETURNING: ~people["returned"]}
     losses |= {NOT_ANALYSED: ~people["analysed"]} if (people["returned"] != people["analysed"]).any() else {}
@@ -46,11 +48,13 @@ def build(data: Dataset) -> Section | None:
     rows = [_row("", "All", people)]
     rows += [_row(by, str(level), own) for by, values in conditions.items() for level, own in people.groupby(values)]
     apart = _left_out_earlier(data, people)
-    parts: list[Part] = [*_edited(data.earlier), Table("return", "Who came back", COLUMNS, rows, NOTE)]
+    parts: list[Part] = [*_edited(data.earlier), *(Text(said, warning=True) for said in waiting)]
+    parts.append(Table("return", "Who came back", COLUMNS, rows, NOTE))
     parts += [*attrition.warnings(tests), *attrition.tests_table("return-tests", tests), *map(Text, apart)]
-    back = f"Of {counted(len(people), 'person', 'people')} in its analysis, {people['returned'].sum():,} came back."
     results = {"earlier": len(people), "returned": int(people["returned"].sum())}
-    methods = " ".join(filter(None, [methods, back, attrition.methods(tests), *apart]))
+    who = f"{counted(len(people), 'person', 'people')} in its analysis{' who were due' * bool(waiting)}"
+    back = f"Of {who}, {results['returned']:,} came back."
+    methods = " ".join(filter(None, [methods, back, *waiting, attrition.methods(tests), *apart]))
     return Section("Who came back", parts, results, methods)
 
 
@@ -70,6 +74,11 @@ def _row(column: str, level: str, people: pd.DataFrame) -> Row:
     counts = {name: int(people[name].sum()) for name in ("began", "returned", "analysed")}
     rate = mean_interval(people["returned"], {PARTICIPANTS: people["participant"]}, scale=(0, 1))
     return {"column": column, "level": level, "n": len(people), "rate": rate} | counts
+
+
+def _not_yet_due(count: int) -> list[str]:
+    who = counted(count, "person is", "people are")
+    return [f"{who} not yet due to come back, and so in no rate of return."] if count else []
 
 
 def _left_out_earlier(data: Dataset, followed: pd.DataFrame) -> list[str]:

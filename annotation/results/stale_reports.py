@@ -30,6 +30,7 @@ def fingerprint(study: Study) -> str:
     """
     earlier = waves.visible_waves(study, waves.members_of(study)) if study.follows_id else []
     facts = [source_digest(), *([_design(wave), *summaries(wave)] for wave in (study, *earlier))]
+    facts += [[waves.not_yet_due(study).count()]] if earlier else []
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()
 
 

@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from annotation.core.states import lock_study
 from annotation.models import Assignment, Study
@@ -58,6 +59,16 @@ def opens_at(study: Study, finished_at: datetime | None) -> datetime:
     """When a follow-up opens for someone who finished the earlier study at this time."""
     assert finished_at is not None
     return finished_at + timedelta(days=study.after_days)
+
+
+def not_yet_due(study: Study) -> QuerySet[Assignment]:
+    """Select the earlier study's finishers for whom this follow-up has still to open."""
+    return finishers(study.follows_id).filter(finished_at__gt=timezone.now() - timedelta(days=study.after_days))
+
+
+def is_by_invitation(study: Study) -> bool:
+    """Whether someone with a guessable id needs an invitation, or their earlier browser, to start this follow-up."""
+    return study.recruitments.filter(by_invitation=True).exists()
 
 
 def in_words(moment: datetime) -> str:

@@ -72,7 +72,8 @@ def _write(snapshots: Sequence[Snapshot], folder: Destination, with_media: bool)
     notes = ["Simulated data: scripted participants gave these answers."] if simulated else []
     notes.append("Every cell is as it was written." if folder.raw else codebook.ESCAPED)
     notes += [WITHOUT_EARLIER] if snapshot.study.follows_id and not earlier else []
-    folder.finish(with_traits(codebook.describe_study(snapshot)), " ".join(notes), simulated)
+    about = with_traits(codebook.describe_study(snapshot)) | (codebook.describe_follow_up(snapshot) if earlier else {})
+    folder.finish(about, " ".join(notes), simulated)
     return {resource["path"]: resource["rows"] for resource in folder.resources} | inside
 
 

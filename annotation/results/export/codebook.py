@@ -15,6 +15,7 @@ from annotation.results import conditions
 from annotation.results.export import files
 from annotation.results.export.snapshot import Snapshot
 from annotation.results.export.table import Table, as_time
+from annotation.studies import waves
 from annotation.studies.edits.changes import changes_in
 from annotation.studies.edits.history import History
 from annotation.studies.preregistration import history
@@ -92,6 +93,11 @@ def describe_study(snapshot: Snapshot) -> Json:
         "deviations": [_plan(plan) for plan in plans[1:]],
         **describe_history(snapshot.readings.history, _finished_before(snapshot)),
     }
+
+
+def describe_follow_up(snapshot: Snapshot) -> Json:
+    """Name, by their pseudonyms in the earlier wave, those who cannot have come back yet."""
+    return {"not_yet_due": list(waves.not_yet_due(snapshot.study).order_by("pk").values_list("pseudonym", flat=True))}
 
 
 def _about_models(design: Design) -> Iterator[str]:
