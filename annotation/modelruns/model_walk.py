@@ -15,12 +15,14 @@ from annotation.engine.flow import route
 from annotation.engine.flow.answers import InvalidAnswers
 from annotation.engine.flow.page import Page, displays_in
 from annotation.engine.flow.preview import Preview
-from annotation.engine.flow.references import blocks_needed
+from annotation.engine.flow.references import blocks_beyond_models, blocks_needed
 from annotation.engine.flow.script import Script
 from annotation.engine.planning.items import Row
 from annotation.engine.planning.plan import Screen
+from annotation.engine.problems import quoted
 from annotation.engine.questions.base import Sent
 from annotation.engine.spec.model_settings import Models
+from annotation.engine.spec.schema import Design
 from annotation.llm.exchange import LIMIT_PARAMETERS, ROOM_TO_THINK, Request, limit_in
 from annotation.modelruns import gateway, runs
 from annotation.modelruns.model_prompts import CLOSED_TOKENS, Transcript, fields_to_ask
@@ -35,6 +37,7 @@ Screens = tuple[Screen, ...]
 PURPOSE = "runmodel"
 MOST_REHEARSED = 500
 ABOUT_COST = {"prices", "chat_budget", "chat_tokens"}  # These change no reply.
+BEYOND = "No model takes a block that has a chat, or that uses an answer from a chat's block or an earlier wave."
 Outcome = Response.Outcome
 Heard = tuple[Replied, Sequence[str]]
 UNASKED: Heard = (Replied(Outcome.FAILED), ())
@@ -66,9 +69,7 @@ def sessions(version: Version, settings: Models) -> list[ModelSession]:
         groups[screens, _context(script, settings, arm, screens)].add((cell, arm))
     if not groups:
         remedy = "Name an enabled block in study.toml, under models.blocks."
-        raise Refusal(
-            f"The plan has no screen for a model. {'No model takes a chat.' if script.design.chats else remedy}"
-        )
+        raise Refusal(f"The plan has no screen for a model. {BEYOND if blocks_beyond_models(script) else remedy}")
     found = []
     for (screens, context), places in groups.items():
         cells, arms = ({place[index] for place in places} for index in (0, 1))
@@ -77,14 +78,17 @@ def sessions(version: Version, settings: Models) -> list[ModelSession]:
     return found
 
 
+def _wanted_blocks(design: Design, settings: Models) -> set[str]:
+    return set(settings.blocks) or {block.name for block in design.block if block.shown and not block.check}
+
+
 def _in_plan(version: Version, settings: Models) -> Iterator[tuple[Screens, str, str]]:
     """A screen that depends on an earlier one is taken with it, as a whole walk."""
     script = script_of(version.pk)
     design, needs = script.design, blocks_needed(script)
-    taken = set(settings.blocks) or {block.name for block in design.block if block.shown and not block.check}
+    taken = _wanted_blocks(design, settings) - blocks_beyond_models(script)
     while more := {block for name in taken for block in needs.get(name, ())} - taken:
         taken |= more
-    taken -= design.chats.keys()
     is_whole = settings.history or any(needs.get(name) for name in taken)
     for stored, cell, arm in version.slots.order_by("rank").values_list("screens", "cell", "arm").iterator():
         screens = tuple(screen for screen in as_screens(stored) if screen.block in taken)
@@ -103,7 +107,10 @@ def _context(script: Script, settings: Models, arm: str, screens: Screens) -> tu
 
 
 def warnings(version: Version) -> list[str]:
-    return [warning for hook in WARNINGS for warning in hook(version)]
+    design = design_of(version)
+    left_out = sorted(_wanted_blocks(design, design.models) & blocks_beyond_models(script_of(version.pk)))
+    own = [f"The model skips {quoted(left_out)}. {BEYOND}"] if left_out else []
+    return own + [warning for hook in WARNINGS for warning in hook(version)]
 
 
 def prepare(version: Version, model: str) -> Run:

@@ -60,5 +60,5 @@ def test_simulated_people_chat_with_no_call_to_a_model(launch, fake_openai):
 
 
 def test_no_model_takes_a_chat(launch, fake_openai):
-    with pytest.raises(CommandError, match="No model takes a chat"):
+    with pytest.raises(CommandError, match="No model takes a block that has a chat"):
         runmodel(launch(head=HEAD, body=chat()).study)

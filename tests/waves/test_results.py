@@ -3,6 +3,7 @@ from zipfile import ZipFile
 
 import pytest
 from django.contrib.auth.models import User
+from django.core.management import CommandError
 
 from annotation.authoring.simulation import simulate
 from annotation.core.errors import Refusal
@@ -13,6 +14,8 @@ from annotation.results.stale_reports import fingerprint
 from annotation.studies.rehearsal import make_rehearsal
 from tests.admin.pages import url
 from tests.support.exports import column, contents
+from tests.support.model_runs import answers, runmodel
+from tests.support.reports import results_of, table
 from tests.waves.pair import finish
 
 
@@ -74,6 +77,35 @@ def test_a_stored_report_follows_the_earlier_wave_and_is_kept_from_a_newcomer_wh
     finish(pair.one, "bo")
 
     assert not reporting.is_current(pair.two)
+
+
+def test_the_rate_of_return_leaves_out_people_who_are_not_yet_due(pair, clock):
+    pair.both("ann", "bo", people=3)
+    assert "2 people are not yet due" in results_of(pair.two)["methods"]
+    clock.advance(days=10)
+    finish(pair.two, "ann"), finish(pair.one, "cy"), finish(pair.one, "di")
+
+    found, digest = results_of(pair.two), fingerprint(pair.two)
+
+    assert table(found, "return", "n", "returned")[0] == (2, 1)
+    assert "Of 2 people in its analysis who were due, 1 came back. 2 people are not yet due" in found["methods"]
+    clock.advance(days=10)
+    assert table(results_of(pair.two), "return", "n", "returned")[0] == (4, 1) and fingerprint(pair.two) != digest
+
+
+def test_a_model_skips_the_blocks_that_need_an_earlier_wave(pair, fake_openai):
+    def block(name, label):
+        question = f'[[question]]\nname = "{name}"\nkind = "choice"\nlabel = "{label}"\noptions = ["Yes", "No"]\n'
+        return f'{question}[[block]]\nname = "{name}"\nask = ["{name}"]\n'
+
+    blocks = block("still", "{answer.belief}?") + block("why", "{answer.still}?") + block("fresh", "Is tea hot?")
+    pair.first()
+
+    _, said = runmodel(pair.second(blocks + '[models]\nblocks = ["still", "why", "fresh"]'))
+
+    assert answers("question") == [("fresh",)] and 'The model skips "still", "why".' in said
+    with pytest.raises(CommandError, match="or an earlier wave"):
+        runmodel(pair.second(blocks + '[models]\nblocks = ["why"]'))
 
 
 def test_a_simulation_brings_back_most_of_a_rehearsal_and_no_real_person(pair):

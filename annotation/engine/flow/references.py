@@ -48,6 +48,16 @@ def blocks_needed(script: Script) -> dict[str, set[str]]:
     return found
 
 
+def blocks_beyond_models(script: Script) -> set[str]:
+    """Name the blocks with a chat, and those that depend on one of them or on an earlier wave, however indirectly."""
+    design, needs = script.design, blocks_needed(script)
+    from_earlier = (one.block for one in references(script) if design.is_follow_up and one.block and not one.source)
+    found = {*design.chats, *from_earlier}
+    while more := {block for block, needed in needs.items() if needed & found} - found:
+        found |= more
+    return found
+
+
 class _InArm:
     def __init__(self, script: Script, arm: str) -> None:
         self.script, self.design, self.arm = script, script.design, arm
