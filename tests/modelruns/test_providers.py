@@ -1,18 +1,19 @@
 """Whole runs against each provider's profile."""
 
 import json
-import math
 import re
 import time
+from datetime import timedelta
 from itertools import pairwise
 
 import pytest
 from django.core.management import CommandError
 from django.db import connection
+from django.utils import timezone
 
 from annotation.llm import dispatch
 from annotation.llm.openai_server import PROVIDERS
-from annotation.modelruns import runs
+from annotation.modelruns import gateway, runs
 from annotation.models import ModelCall, Run
 from annotation.results.export import export_study
 from tests.support import fake_providers as providers
@@ -201,9 +202,10 @@ def test_a_server_that_only_ever_says_wait_stops_the_run(study, fake_openai, mon
         runmodel(study(items=100))
 
 
-def test_the_run_records_how_long_it_is_waiting(study, fake_openai):
-    recorded, waits = [], iter([providers.gemini_quota(1.5)])
-    fake_openai.reply = lambda body: next(waits, "Yes")
+def test_the_run_records_how_long_it_is_waiting(study, fake_openai, monkeypatch):
+    monkeypatch.setattr(gateway, "NOTABLE_WAIT_SECONDS", 0.01)
+    recorded, asked_at, waits = [], [], iter([providers.gemini_quota(2)])
+    fake_openai.reply = lambda body: asked_at.append(timezone.now()) or next(waits, "Yes")
 
     def watch(execute, sql, params, many, context):
         result = execute(sql, params, many, context)
@@ -215,7 +217,7 @@ def test_the_run_records_how_long_it_is_waiting(study, fake_openai):
         runmodel(study(items=1))
 
     until, afterwards = recorded
-    assert math.isclose((until - ModelCall.objects.earliest("pk").created_at).total_seconds(), 1.5, abs_tol=0.5)
+    assert asked_at[0] + timedelta(seconds=1.9) <= until <= asked_at[1] + timedelta(seconds=0.1)
     assert afterwards is None
 
 
