@@ -124,7 +124,7 @@ def sample_walk(compiled: Compiled, most: int = 8) -> list[str]:
 def _outline(compiled: Compiled, screen: Screen, arm: str) -> list[str]:
     row, lines = compiled.row_of(screen.item), []
     for part in (part for part in compiled.design.parts[screen.block] if part.runs_in(arm)):
-        notes = [part.step and f"step {part.step}", part.chat and not part.is_chat and "after each turn"]
+        notes = [part.step and f"step {part.step}", part.follows_each_turn and "after each turn"]
         notes += [in_words(part.when, part.min_seconds)]
         lines += [f"- {said}"] if (said := ", ".join(str(note) for note in notes if note)) else []
         lines += [

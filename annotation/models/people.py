@@ -1,5 +1,6 @@
 """Who takes a study, how they came, and how far they have got."""
 
+import re
 import secrets
 
 from django.db import models
@@ -11,6 +12,13 @@ from annotation.models.studies import Slot, Study, Version
 from studytext.platforms import LINK, platform_choices
 
 UNAMBIGUOUS = "ACDEFHJKLMNPRTUVWXY3479"
+# A guest's id, or at least 24 hexadecimal digits, as a Prolific id and a UUID have.
+RANDOM_ID = re.compile(r"guest-[0-9a-f]{12}|(?=.*[a-f])([0-9a-f]-?){24,}", re.IGNORECASE)
+
+
+def is_guessable(platform: str, platform_id: str) -> bool:
+    """Whether another participant could know this id. A link takes any, such as a name or "participant001"."""
+    return platform == LINK and not RANDOM_ID.fullmatch(platform_id)
 
 
 def new_token() -> str:
@@ -57,6 +65,7 @@ class Recruitment(models.Model):
     rules = models.JSONField(default=dict, blank=True)  # The study file's [recruit], less its defaults.
     created_at = models.DateTimeField(default=timezone.now)
     erased_at = models.DateTimeField(null=True, blank=True)  # When its people's identities were erased.
+    by_invitation = models.BooleanField(default=False)  # In a follow-up: a guessable id admits nobody by itself.
 
     # The rest is for platforms, and blank for a link.
     remote_id = models.CharField(max_length=100, blank=True)
@@ -117,6 +126,10 @@ class Participant(models.Model):
     def __str__(self) -> str:
         return f"{self.get_platform_display()} participant {self.pk}"
 
+    @property
+    def has_guessable_id(self) -> bool:
+        return is_guessable(self.platform, self.platform_id)
+
 
 class Consent(models.Model):
     """A consent page's words. A version cannot stand in for them, since its fixed phrases follow the release."""
@@ -176,6 +189,8 @@ class Assignment(models.Model):
     )
     # In a follow-up, the same person's attempt at the study that it follows.
     earlier = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="later")
+    # They began a follow-up with only a guessable id, so its private address gives no power over their other waves.
+    is_unverified = models.BooleanField(default=False)
     sample = models.PositiveIntegerField(null=True, blank=True)  # Which of a model's repeated samples.
     kind = models.CharField(max_length=12, choices=Kind, default=Kind.HUMAN)
     pseudonym = models.CharField(max_length=40, default=new_pseudonym)

@@ -93,10 +93,11 @@ def claim(
     consent_hash: str | None = None,
     arrival: Arrival | None = None,
     token: str = "",
+    by_id_alone: bool = False,
 ) -> Assignment:
     """Give this person the next open slot, or the attempt that they already have. Safe to repeat.
 
-    `token` is for a new attempt's private address.
+    `token` is for a new attempt's private address. `by_id_alone` means that nothing else showed who they are.
     """
     with transaction.atomic():
         study, now = lock_study(recruitment.study_id), timezone.now()
@@ -113,6 +114,7 @@ def claim(
         participant = statements.get(Participant, platform=recruitment.recruiter, platform_id=platform_id)
         person: dict[str, Any] = {"recruitment": recruitment, "participant": participant, **_claims(arrival)}
         person |= {"consent": record_consent(study.current_id), "token": token or new_token(), "earlier": earlier}
+        person["is_unverified"] = by_id_alone and earlier is not None and is_open_to_guessing(earlier)
         return take_slot(study, now, **person) if recruitment.is_link else _admit(study, recruitment, now, person)
 
 
@@ -216,6 +218,11 @@ def _check_admission(recruitment: Recruitment, study: Study, platform_id: str, n
 def earlier_attempt(study: Study, platform_id: str) -> Assignment | None:
     """This person's attempt at the study that a follow-up follows, if they finished it."""
     return (_attempts_of(platform_id) & waves.finishers(study.follows_id)).defer(*Assignment.DEFERRED_FIELDS).first()
+
+
+def is_open_to_guessing(earlier: Assignment) -> bool:
+    """Whether someone else could start a follow-up under the id of this earlier attempt."""
+    return earlier.participant is not None and earlier.participant.has_guessable_id
 
 
 def _require_due(study: Study, platform_id: str, now: datetime) -> Assignment:

@@ -41,7 +41,7 @@ def trial_at(assignment: Assignment, script: Script, state: route.State, step: r
         block=screen.block,
         item=screen.item,
         step=part.step or None,
-        turn=step.turn if part.chat and not part.is_chat else None,
+        turn=step.turn if part.follows_each_turn else None,
         try_number=step.try_number,
         sides=sides if len(sides) > 1 else None,
         **more,

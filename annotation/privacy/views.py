@@ -19,14 +19,17 @@ from annotation.participation.views.walking import AttemptView
 from annotation.privacy import withdrawal
 from annotation.studies import waves
 
+COVERS_ALL = "wave_withdraw"
+
 
 @participant_view
 def withdraw(request: HttpRequest, token: str) -> HttpResponse:
     if not (assignment := Assignment.objects.filter(token=token).exclude(kind=Assignment.Kind.MODEL).first()):
         return not_found(request)
-    pages = _covering_waves(pages_at(token, assignment.version_id), assignment.study)
+    pages = pages_at(token, assignment.version_id)
+    pages = _covering_waves(pages, assignment.study, "wave_withdraw_asks" if assignment.is_unverified else COVERS_ALL)
     if request.method == "POST" and "_withdraw" in request.POST:
-        withdrawal.withdraw(assignment, reason="by the participant")
+        withdrawal.withdraw(assignment, reason="by the participant", is_verified=not assignment.is_unverified)
     if assignment.state == Assignment.State.WITHDRAWN:
         return AttemptView(request, assignment).show(walk.current(assignment))
     return respond(pages.withdraw(withdrawal_address("p", token), address("p", token), bool(assignment.finished_at)))
@@ -50,9 +53,9 @@ def ask_to_withdraw(request: HttpRequest, token: str) -> HttpResponse:
     return respond(pages.message("closed", "asked"))
 
 
-def _covering_waves(pages: StudyPages, study: Study) -> StudyPages:
-    """Where a study has waves, have the pages say that a withdrawal covers them all."""
+def _covering_waves(pages: StudyPages, study: Study, phrase: str = COVERS_ALL) -> StudyPages:
+    """Where a study has waves, have the pages say what a withdrawal does to the others."""
     if len(waves.all_waves(study)) == 1:
         return pages
-    more = {name: format_html("{} {}", pages.words[name], pages.words["wave_withdraw"]) for name in ("withdraw", "ask")}
+    more = {name: format_html("{} {}", pages.words[name], pages.words[phrase]) for name in ("withdraw", "ask")}
     return pages.linking(words=pages.frame["words"] | more)

@@ -25,15 +25,21 @@ PRIVATE_LINK = re.compile(r"/p/([0-9a-f]{32})")
 
 
 @transaction.atomic
-def withdraw(assignment: Assignment, actor: str = "", reason: str = "") -> bool:
-    """Erase a person's answers in every wave, with any that is being sent. False if they had withdrawn already."""
+def withdraw(assignment: Assignment, actor: str = "", reason: str = "", is_verified: bool = True) -> bool:
+    """Erase a person's answers in every wave, with any that is being sent. False if they had withdrawn already.
+
+    Unless it `is_verified` that the other waves are the asker's, they get a request for a researcher to confirm.
+    """
     if assignment.kind == Assignment.Kind.MODEL:
         raise Refusal("Only a person can be withdrawn. This attempt is a model's.")
     studies = waves.lock_waves(Study.objects.get(pk=assignment.study_id))
     assignment.refresh_from_db()
     # The latest first, so that what is owed for a wave under way is worked out before its earlier answers go.
     attempts = [assignment if one == assignment else one for one in reversed(waves.attempts_of_person(assignment))]
-    erased = [_erase(one, actor, reason if one is assignment else ELSEWHERE) for one in attempts]
+    if not is_verified and assignment.state != State.WITHDRAWN:
+        _record_request(attempts[-1])
+    covered = attempts if is_verified else [assignment]
+    erased = [_erase(one, actor, reason if one is assignment else ELSEWHERE) for one in covered]
     if any(erased):  # A follow-up's report holds the earlier answers even of someone who never came back.
         Report.objects.filter(study__in=studies).delete()
     return any(erased)
@@ -67,9 +73,13 @@ def ask(study_id: int, given: str) -> None:
     for assignment in named_in_any_wave(Study.objects.get(pk=study_id), given):
         with transaction.atomic():
             lock_study(assignment.study_id)
-            unasked = Assignment.objects.filter(pk=assignment.pk, withdrawal_asked_at=None)
-            if unasked.exclude(state=State.WITHDRAWN).update(withdrawal_asked_at=timezone.now()):
-                log(assignment, "", "asked to withdraw")
+            _record_request(assignment)
+
+
+def _record_request(assignment: Assignment) -> None:
+    unasked = Assignment.objects.filter(pk=assignment.pk, withdrawal_asked_at=None)
+    if unasked.exclude(state=State.WITHDRAWN).update(withdrawal_asked_at=timezone.now()):
+        log(assignment, "", "asked to withdraw")
 
 
 def named(study: Study | int, given: str) -> QuerySet[Assignment]:

@@ -15,9 +15,9 @@ from django.utils import timezone
 
 from annotation.core.errors import Refusal
 from annotation.engine.platforms import Platform
-from annotation.models import Assignment, Invitation, Recruitment, Study
+from annotation.models import Assignment, Recruitment, Study
+from annotation.models.people import is_guessable
 from annotation.money.cost_estimates import open_slots
-from annotation.participation.views.walking import UNGUESSABLE
 from annotation.studies import wave_checks, waves
 from annotation.studies.blocking import excluded_studies
 from annotation.studies.places import planned_slots
@@ -137,15 +137,8 @@ class Cohort:
     def warnings(self, platform: Platform) -> Iterator[str]:
         people = self.awaited(platform)
         yield from self.shortage_warnings(people)
-        invited = set(Invitation.objects.filter(recruitment__study=self.study).values_list("platform_id", flat=True))
-        guessable = sum(not (one.platform_id in invited or UNGUESSABLE.search(one.platform_id)) for one in people)
-        if guessable and platform.is_link:
-            yield (
-                f"{counted(guessable, 'person has', 'people have')} an id that could be guessed. Whoever gives such an "
-                "id first sees the earlier answers that this study repeats, and can withdraw them. Make invitations, "
-                "and send each person their own: a guessable id then admits nobody by itself."
-            )
         if platform.is_link:
+            yield from self.guessing_warnings(people)
             return
         if elsewhere := sum(not one.state for one in self.people) - len(people):
             who = f"{counted(elsewhere, 'finisher')} of {self.earlier}"
@@ -154,6 +147,15 @@ class Cohort:
             yield "Each sync adds those who have become due. Keep studyapp serve or a worker running, or run sync."
         if self.earlier.recruitments.filter(state=Recruitment.State.OPEN).exists():
             yield f"{self.earlier} is still open. Those who finish it later are let in too: launch again to add places."
+
+    def guessing_warnings(self, people: list[Finisher]) -> Iterator[str]:
+        guessable = sum(is_guessable(one.platform, one.platform_id) for one in people)
+        if guessable and not waves.is_by_invitation(self.study):
+            yield (
+                f"{counted(guessable, 'person has', 'people have')} an id that could be guessed. Without invitations, "
+                "whoever gives such an id first takes that person's place, and sees any earlier answer that this "
+                "study repeats."
+            )
 
     def require_someone_due(self, platform: Platform) -> None:
         """Refuse to make a listing with an empty allowlist, since a platform may read that as no condition."""

@@ -34,6 +34,7 @@ from studytext.platforms import LINK
 from studytext.wording import counted
 
 State = Recruitment.State
+FOR_EACH = -1  # As a number of invitations: one for each person who finished the study that a follow-up follows.
 # Each may refuse a launch before anything changes. It is told whether the launch spends real money on a platform.
 CHECKS: list[Callable[[Study, bool], None]] = []
 

@@ -142,7 +142,7 @@ def _unshown_warning(design: Design, platform: Platform) -> list[str]:
 def _pay(design: Design, price: Quote) -> dict[str, str]:
     pay = design.pay
     facts = {"Pay for each person": pay.span(*price.each)}
-    facts["Hourly rate"] = f"{pay.span(*price.hourly)}, at {design.minutes:g} minutes"
+    facts["Hourly rate"] = f"{pay.span(*price.hourly)}, at {design.minutes:g} minute{'s' * (design.minutes != 1)}"
     if pay.most_top_up:
         facts["Top-up"] = f"To {pay.format(pay.hourly)} an hour, and {pay.format(pay.most_top_up)} each at most"
     if pay.screen_out:

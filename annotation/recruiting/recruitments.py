@@ -136,13 +136,15 @@ def store(recruitment: Recruitment, **fields: Any) -> None:
 def invite(link: Recruitment, ids: Iterable[str] = (), count: int = 0, actor: str = "") -> list[Invitation]:
     """Invite each id, and add unnamed invitations until there are `count`. Safe to repeat. Return them all.
 
-    A follow-up invites each person who finished the earlier study, whatever `count` is, and nobody else.
+    A follow-up invites each person who finished the earlier study, whatever `count` is, and nobody else. From then
+    on, no guessable id starts it by itself.
     """
     if cohort := follow_ups.Cohort.of(lock_study(link.study_id)):
         follow_ups.require_ownership(cohort.study, actor)
         if any(map(str.strip, ids)):
             raise Refusal(f"A follow-up invites those who finished {cohort.earlier}, by the ids they had. Give no ids.")
         ids, count = [one.platform_id for one in cohort.people], 0
+        store(link, by_invitation=True)
     known = set(link.invitations.values_list("platform_id", flat=True))
     new = [name for name in dict.fromkeys(map(str.strip, ids)) if name and name not in known]
     if bad := next((name for name in new if not is_usable_id(name)), None):

@@ -6,6 +6,7 @@ from tests.support.studies import answer, load_folder
 
 HEAD = 'format = 1\ntitle = "A wave"\nminutes = 1\npay = { base = "0.50" }\n'
 ARMS = 'arm = [{ name = "a" }, { name = "b" }]\n'
+RANDOM = "5f3c9a1b2d4e6f7081a2b3c4"  # An id that nobody could guess.
 FIRST = """
 [[question]]
 name = "belief"

@@ -8,12 +8,14 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from annotation.models import Assignment, Participant
+from annotation.models.people import is_guessable
 from annotation.participation import slots
 from annotation.recruiting.recruitments import invite, launch_link
 from annotation.results import exclusions
+from tests.admin.browsing import Fields
 from tests.admin.pages import body, url, words
 from tests.participation.views.visitor import enter, start, visit
-from tests.waves.pair import ARMS, SECOND, belief_of, finish
+from tests.waves.pair import ARMS, RANDOM, SECOND, belief_of, finish
 
 State = Assignment.State
 
@@ -65,6 +67,7 @@ def test_invitations_are_one_for_each_finisher_and_replace_a_guessable_id(pair, 
     assert "not open for you yet" in visit(rows[0][1]).text
     clock.advance(days=10)
     assert "personal link" in enter(link, "ann").text
+    assert enter(link, "ann").text == enter(link, "nobody").text
     assert "personal link" in Client().post(f"/s/{link.token}/?participant=ann").text
     assert belief_of("ann") in visit(rows[0][1]).send().text
 
@@ -76,6 +79,41 @@ def test_guessing_ids_is_slowed_and_holds_up_no_invitation(pair, clock):
 
     assert enter(link, "ann").status == 429
     assert visit(f"/s/{invite(link)[0].token}/").kind == "consent"
+
+
+@pytest.mark.parametrize("is_ticked", [True, False])
+def test_the_admin_launches_by_invitation_unless_told_not_to_and_that_covers_later_finishers(pair, client, is_ticked):
+    client.force_login(ada := User.objects.create(username="ada", is_staff=True))
+    pair.first(user=ada), pair.second(user=ada, days=0)
+    assert Fields(client.get(url("study", pair.two, "launch"))).values["invite"] == ["on"]
+
+    client.post(url("study", pair.two, "launch"), {"invite": "on"} if is_ticked else {})
+    finish(pair.one, "ann"), finish(pair.one, RANDOM)
+
+    link = pair.two.recruitments.get()
+    assert (enter(link, "ann").kind, enter(link, RANDOM).kind) == ("closed" if is_ticked else "consent", "consent")
+    assert ("1 person has an id that could be guessed" in words(client.get(url("study", pair.two)))) != is_ticked
+
+
+@pytest.mark.parametrize("bare", [True, False])
+def test_starting_one_wave_with_a_guessed_id_proves_nothing_at_the_next(pair, bare):
+    link, stranger = pair.both("ann", days=0), Client()
+    enter(link, "ann", stranger).send().answer(still="Yes")
+    invite(third := launch_link(pair.third()))
+
+    page = visit(f"/s/{third.token}/", stranger) if bare else enter(third, "ann", stranger)
+
+    assert "personal link" in page.text
+
+
+@pytest.mark.parametrize("name", ["ann", "participant001", "S2026000012345", "ANNOTATOR0001", "1" * 30, "guest-ann"])
+def test_an_id_that_someone_chose_is_guessable_on_a_link(name):
+    assert is_guessable("link", name) and not is_guessable("mturk", name)
+
+
+@pytest.mark.parametrize("name", [RANDOM, "guest-004917265530", "3F2504E0-4F89-41D3-9A0C-0305E82C3301"])
+def test_a_random_id_is_not(name):
+    assert not is_guessable("link", name)
 
 
 def test_people_keep_their_arm_in_any_order_and_after_an_edit(pair):

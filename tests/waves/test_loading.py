@@ -6,7 +6,7 @@ from annotation.models import Study
 from annotation.recruiting.launching import launch
 from annotation.recruiting.proposals import propose
 from annotation.studies.rehearsal import make_rehearsal
-from tests.waves.pair import FIRST, SECOND, finish
+from tests.waves.pair import FIRST, RANDOM, SECOND, finish
 
 ONLY_IN_A = FIRST + 'step = [{ ask = ["sure"] }, { ask = ["belief"], arms = ["a"] }]\n'
 SHIFT = """
@@ -93,7 +93,7 @@ def test_a_launch_notices_that_the_earlier_study_was_edited(pair):
 
 
 def test_a_launch_says_who_is_due_and_warns_of_a_short_arm_and_guessable_ids(pair, clock):
-    pair.both("ann", "bo", "5f3c9a1b2d4e6f7081a2b3c4", people=1)
+    pair.both("ann", "bo", RANDOM, people=1)
     clock.advance(days=10)
     finish(pair.one, "di")
 

@@ -1,4 +1,6 @@
 import pytest
+from django.contrib.auth.models import User
+from django.test import Client
 
 from annotation.core.errors import Refusal
 from annotation.models import Assignment, Participant, Payment, Report, Response
@@ -6,10 +8,12 @@ from annotation.participation import slots
 from annotation.privacy import identities, withdrawal
 from annotation.recruiting import recruitments
 from annotation.recruiting.launching import launch
+from annotation.recruiting.recruitments import launch_link
 from annotation.results import reporting
+from tests.admin.pages import url, words
 from tests.participation.views.visitor import enter, visit
 from tests.support.studies import load_folder
-from tests.waves.pair import SECOND, finish
+from tests.waves.pair import RANDOM, SECOND, finish
 
 
 @pytest.mark.parametrize("wave", range(4))
@@ -26,6 +30,35 @@ def test_a_withdrawal_from_any_wave_covers_them_all_and_leaves_the_pay(pair, cli
     assert set(Response.objects.values_list("trial__assignment", flat=True)) == {pair.done["bo"].pk}
     assert Payment.objects.filter(assignment__in=attempts, state="owed").count() == 4
     assert not pair.two.version.slots.filter(is_open=False).exists()
+
+
+def come_back_and_withdraw(pair, name, has_cookie=False):
+    own, link = Client(), pair.both(days=0, user=User.objects.create(username="ada", is_staff=True))
+    enter(launch_link(pair.one), name, own).send().answer(belief="Owls are spies.")
+    enter(link, name, own if has_cookie else Client()).send().answer(still="Yes")
+    address = f"/p/{pair.two.assignments.get().token}/withdraw/"
+    return visit(address).text, Client().post(address, {"_withdraw": "1"}).text
+
+
+@pytest.mark.parametrize(("name", "has_cookie"), [("ann", True), (RANDOM, False)])
+def test_someone_who_showed_who_they_are_erases_both_waves_at_once(pair, name, has_cookie):
+    asked, done = come_back_and_withdraw(pair, name, has_cookie)
+
+    assert "covers every part" in asked and "Your answers are erased" in done
+    assert not Response.objects.exists()
+
+
+def test_a_guessed_id_erases_no_earlier_wave_until_a_researcher_confirms(pair, client):
+    asked, done = come_back_and_withdraw(pair, "ann")
+
+    assert "with only your id" in asked and "have your request to erase the rest" in done
+    assert set(Response.objects.values_list("answer", flat=True)) == {"Owls are spies.", "Yes"}
+    assert pair.two.assignments.get().state == "withdrawn" and not pair.two.assignments.get().trials.exists()
+    client.force_login(User.objects.get())
+    assert "to confirm, in the wave one" in words(client.get(url("study", pair.two)))
+    client.post(url("study", pair.one, "withdrawals"), {"who": withdrawal.requests(pair.one).get(), "sure": "1"})
+    assert not Response.objects.exists()
+    assert "Your answers are erased" in visit(f"/p/{pair.two.assignments.get().token}/").text
 
 
 def test_a_follow_ups_report_goes_with_someone_who_never_came_back(pair):

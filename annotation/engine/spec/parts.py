@@ -27,6 +27,10 @@ class Part:
     def is_chat(self) -> bool:
         return self.chat is not None and self.questions == (self.chat,)
 
+    @property
+    def follows_each_turn(self) -> bool:
+        return self.chat is not None and not self.is_chat
+
     def runs_in(self, arm: str) -> bool:
         return not self.arms or arm in self.arms
 

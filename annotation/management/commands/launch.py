@@ -9,13 +9,11 @@ from annotation.engine.platforms import PLATFORMS
 from annotation.management.base import SlugCommand, count, find_study
 from annotation.models import Recruitment
 from annotation.recruiting import screen_outs
-from annotation.recruiting.launching import launch
+from annotation.recruiting.launching import FOR_EACH, launch
 from annotation.recruiting.proposals import Proposal, propose
 from annotation.recruiting.recruitments import check_invitations, entry_url, invitations_of
 from annotation.studies import waves
 from studytext.wording import counted, listed
-
-FOR_EACH = -1
 
 
 class Command(SlugCommand):

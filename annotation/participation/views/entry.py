@@ -13,6 +13,7 @@ from django.utils.http import urlencode
 from annotation.core.rate_limits import Rate
 from annotation.engine.platforms import PLATFORMS, Arrival, Ending, Exit, is_usable_id
 from annotation.models import Assignment, Invitation, Recruitment, Study, statements
+from annotation.models.people import is_guessable
 from annotation.participation import slots, walk
 from annotation.participation.views import media
 from annotation.participation.views.pages import StudyPages
@@ -25,10 +26,11 @@ from annotation.participation.views.responses import (
     see_other,
     withdrawal_address,
 )
-from annotation.participation.views.walking import UNGUESSABLE, AttemptView
+from annotation.participation.views.walking import AttemptView
 from annotation.studies import waves
 from annotation.studies.version_cache import script_of
 from studytext.placeholders import fill
+from studytext.platforms import LINK
 
 COOKIE_AGE = timedelta(days=180)  # The consent page says six months.
 REFUSALS = {
@@ -85,11 +87,11 @@ class _Visit:
         # A secret in each consent form. A form that is sent twice leads to the same attempt, with no cookie.
         self.key = request.POST.get("_key") or secrets.token_hex(16)
         self.remembered = _remembered(request, self.study)
-        self.earlier_id = _earlier_id(request, self.study)
+        self.earlier_ids = _earlier_ids(request, self.study)
         self.has_id = bool(arrival.platform_id)
         self.arrival = arrival if self.has_id else replace(arrival, platform_id=self._id_without_one())
         # By an invitation, or by the browser in which they took an earlier wave.
-        self.is_proven = token != recruitment.token or self.arrival.platform_id == self.earlier_id
+        self.is_proven = token != recruitment.token or self.earlier_ids.get(self.arrival.platform_id, False)
 
     def answer(self) -> HttpResponse:
         agrees = self.request.method == "POST" and not self.request.POST.keys() & {"_decline", "_step"}
@@ -111,22 +113,22 @@ class _Visit:
     def _stop_guessing(self) -> HttpResponse | None:
         """Guard the start of a follow-up, where a short id alone would unlock someone's earlier answers."""
         person, study = self.arrival.platform_id, self.study
-        if not (study.follows_id and self.has_id) or self.is_proven or UNGUESSABLE.search(person):
+        if not study.follows_id or self.is_proven or not is_guessable(LINK, person):
             return None
         if slots.find(self.recruitment, person):
             return None
+        if waves.is_by_invitation(study):
+            return respond(self.pages.message("closed", "wave_own_link", way=self._exit("turned_away")))
         if seconds := GUESSES.take(study.slug):
             return respond(self.pages.message("closed", "wave_wait"), 429, {"Retry-After": str(seconds)})
         if slots.earlier_attempt(study, person):
             GUESSES.give_back(study.slug)
-            if Invitation.objects.filter(recruitment__study=study, platform_id=person).exists():
-                return respond(self.pages.message("closed", "wave_own_link", way=self._exit("turned_away")))
         return None
 
     def _id_without_one(self) -> str:
         """Find or make an id for a visitor. It stays out of the address, which people copy to one another."""
         person = self.remembered.participant if self.remembered else None
-        return person.platform_id if person else self.earlier_id or f"guest-{self._key_digest('id')[:12]}"
+        return person.platform_id if person else next(iter(self.earlier_ids), f"guest-{self._key_digest('id')[:12]}")
 
     def _key_digest(self, *purpose: object) -> str:
         return hashlib.sha256(ascii((self.key, *purpose)).encode()).hexdigest()
@@ -153,7 +155,14 @@ class _Visit:
         person, agreed = self.arrival.platform_id, self.request.POST.get("_consent", "")
         token = self._key_digest("token", self.study.pk, person)[:32]
         try:
-            assignment = slots.claim(self.recruitment, person, consent_hash=agreed, arrival=self.arrival, token=token)
+            assignment = slots.claim(
+                self.recruitment,
+                person,
+                consent_hash=agreed,
+                arrival=self.arrival,
+                token=token,
+                by_id_alone=not self.is_proven,
+            )
         except slots.VersionChanged:
             self.study.refresh_from_db()
             return respond(_pages(self.token, self.recruitment).consent(self._address(), self.key, changed=True))
@@ -186,11 +195,14 @@ def _remembered(request: HttpRequest, study: Study) -> Assignment | None:
     return statements.first(Assignment, token=token, study=study.pk)
 
 
-def _earlier_id(request: HttpRequest, study: Study) -> str:
-    """The id under which this browser took an earlier wave of a follow-up. Blank if it took none."""
+def _earlier_ids(request: HttpRequest, study: Study) -> dict[str, bool]:
+    """The ids under which this browser took earlier waves, the latest first, and whether each is proven its own."""
     earlier = waves.earlier_waves(study) if study.follows_id and _uses_cookies(study) else ()
-    attempts = filter(None, (_remembered(request, wave) for wave in earlier))
-    return next((attempt.participant.platform_id for attempt in attempts if attempt.participant), "")
+    found: dict[str, bool] = {}
+    for attempt in filter(None, (_remembered(request, wave) for wave in earlier)):
+        if person := attempt.participant:
+            found[person.platform_id] = found.get(person.platform_id) or not attempt.is_unverified
+    return found
 
 
 def _remember(response: HttpResponse, study: Study, assignment: Assignment) -> HttpResponse:

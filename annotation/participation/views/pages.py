@@ -131,9 +131,10 @@ class StudyPages(Pages):
     def withdraw(self, action: str, back: str, finished: bool) -> str:
         return self.render("participation/withdraw.html", "withdraw", action=action, back=back, finished=finished)
 
-    def withdrawn(self, url: str, way: Exit, finished: bool) -> str:
+    def withdrawn(self, url: str, way: Exit, finished: bool, in_part: bool = False) -> str:
         """Confirm a withdrawal. A finisher still needs the way back, to be paid, but is never redirected to it."""
-        return self.message("closed", "withdrawn", replace(way, after_seconds=None), url=url, finished=finished)
+        phrase = "wave_withdrawn_in_part" if in_part else "withdrawn"
+        return self.message("closed", phrase, replace(way, after_seconds=None), url=url, finished=finished)
 
     def ask(self, action: str, error: str = "") -> str:
         """Render the form that asks for an id to withdraw. `error` names a phrase."""

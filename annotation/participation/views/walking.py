@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -34,6 +33,7 @@ from annotation.participation.views.responses import (
     respond,
     withdrawal_address,
 )
+from annotation.studies import waves
 from annotation.studies.version_cache import script_of
 from studytext.placeholders import fill
 from studytext.platforms import LINK
@@ -41,8 +41,6 @@ from studytext.platforms import LINK
 ENDINGS = ("done", "closed")
 SINCE = "_since"  # Names the step and the `Talk.progress` that the page's script has.
 POLLS = LocalRate(most=3_000, seconds=60)  # Of a page whose reply is awaited.
-# A platform's id, or one that this server made: at least 12 letters and digits in a row, with both among them.
-UNGUESSABLE = re.compile(r"(?=[^\W_]*\d)(?=[^\W_]*[^\W\d_])[^\W_]{12}")
 REPEATS = LocalRate(most=300, seconds=60)  # Of one person's page. Moving on is never limited.
 
 logger = logging.getLogger(__name__)
@@ -136,7 +134,7 @@ class AttemptView:
     @property
     def _is_private(self) -> bool:
         """Whether the id that they came back with is one that nobody could guess."""
-        return bool(UNGUESSABLE.search(self.assignment.participant.platform_id if self.assignment.participant else ""))
+        return bool(self.assignment.participant and not self.assignment.participant.has_guessable_id)
 
     def _current(self) -> Page:
         page = walk.current(self.assignment)
@@ -198,7 +196,8 @@ class AttemptView:
             return respond(pages.message("closed", "talk_private"))
         way = exit_of(assignment) if page.kind in ENDINGS else None
         if way and assignment.state == Assignment.State.WITHDRAWN:
-            html = pages.withdrawn(self.url, way, bool(assignment.finished_at))
+            in_part = any(one.state != Assignment.State.WITHDRAWN for one in waves.back_from(assignment))
+            html = pages.withdrawn(self.url, way, bool(assignment.finished_at), in_part)
         else:
             html = pages.step(page, self.url, assignment.code, way=way, **state)
         return allow_exit(respond(html, status), way)

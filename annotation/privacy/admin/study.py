@@ -12,6 +12,7 @@ from annotation.privacy.ethics import Review
 from annotation.privacy.ethics_packet import packet
 from annotation.studies import waves
 from annotation.studies.admin.actions import Section, StudyAction, add_section, attachment
+from annotation.studies.owners import is_owner
 from studytext.wording import counted
 
 MOST_LISTED = 200
@@ -75,8 +76,11 @@ class DownloadEthics(StudyAction):
 
 
 def panel(request: HttpRequest, study: Study) -> str:
-    context = {"waiting": withdrawal.requests(study).count(), "url": Withdrawals.url(study)}
-    return render_to_string("privacy/admin/study_withdrawals.html", context) if context["waiting"] else ""
+    """Point to the requests that wait at this study, and at those of its other waves that the reader owns."""
+    own = (wave for wave in waves.all_waves(study) if wave == study or is_owner(request.user, wave))
+    counts = ((wave, withdrawal.requests(wave).count()) for wave in own)
+    waiting = [(count, Withdrawals.url(wave), "" if wave == study else wave.slug) for wave, count in counts if count]
+    return render_to_string("privacy/admin/study_withdrawals.html", {"waiting": waiting}) if waiting else ""
 
 
 def participant_panel(request: HttpRequest, assignment: Assignment) -> str:

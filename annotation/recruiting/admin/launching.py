@@ -10,12 +10,13 @@ from django.http import HttpRequest, HttpResponse
 
 from annotation.core.web import local_address
 from annotation.engine.platforms import PLATFORMS, Platform
-from annotation.models import Recruitment
+from annotation.models import Recruitment, Study
 from annotation.recruiting import screen_outs
-from annotation.recruiting.launching import launch
+from annotation.recruiting.launching import FOR_EACH, launch
 from annotation.recruiting.platforms.addresses import is_loopback, marketplace_url
 from annotation.recruiting.proposals import Proposal, propose
 from annotation.recruiting.recruitments import public_address
+from annotation.studies import waves
 from annotation.studies.admin.actions import StudyAction, refusals_on
 from studytext.platforms import LINK
 
@@ -23,15 +24,22 @@ TRIALS = {"draft": "A draft, which nobody can take yet", "sandbox": "The sandbox
 LIVE = "Live, which spends real money"
 PLACES = "In all on this route, counting earlier launches. Give a few for a pilot, and launch again for the rest."
 LIMIT = "The most people who may come through this link, counting those who have. Empty fills every place."
+INVITE = (
+    "Someone whose id could be guessed, such as a name or a student number, then needs their own link or the browser "
+    "that they used before. Without this, whoever gives that id can start in their place."
+)
 
 
 class LaunchForm(forms.Form):
     places = forms.IntegerField(required=False, min_value=1, max_value=10_000_000, help_text=PLACES)
     mode = forms.ChoiceField(required=False, widget=forms.RadioSelect)
+    invite = forms.BooleanField(required=False, label="Make an invitation for each finisher", help_text=INVITE)
     checked = forms.BooleanField(required=False, label="I have checked the places and the cost")
 
-    def __init__(self, platform: Platform, data: Any) -> None:
+    def __init__(self, study: Study, platform: Platform, data: Any) -> None:
         super().__init__(data)
+        if not (platform.is_link and study.follows_id) or waves.is_by_invitation(study):
+            del self.fields["invite"]
         if platform.is_link:
             self.fields["places"].label, self.fields["places"].help_text = "Limit (optional)", LIMIT
         if platform.is_link or marketplace_url():
@@ -57,17 +65,17 @@ class Launch(StudyAction):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         link = self.study.recruitments.filter(recruiter=LINK).first() if self.platform.is_link else None
-        start = {"mode": "trial", "places": link and link.places} | request.GET.dict()
-        form = LaunchForm(self.platform, start)
+        start = {"mode": "trial", "places": link and link.places, "invite": not link} | request.GET.dict()
+        form = LaunchForm(self.study, self.platform, start)
         return self._page(form, self._propose(form))
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        form = LaunchForm(self.platform, request.POST)
+        form = LaunchForm(self.study, self.platform, request.POST)
         proposal = self._propose(form)
         if proposal and "update" not in request.POST and self._is_confirmed(form, proposal):
             with refusals_on(form):
                 asked = (self.platform.name, proposal.places, form.request[1], self.actor, local_address(request))
-                return self._launched(launch(self.study, *asked))
+                return self._launched(launch(self.study, *asked, FOR_EACH * form.cleaned_data.get("invite", 0)))
         return self._page(form, proposal)
 
     def _propose(self, form: LaunchForm) -> Proposal | None:
@@ -91,7 +99,9 @@ class Launch(StudyAction):
         return not form.errors
 
     def _launched(self, recruitment: Recruitment) -> HttpResponse:
-        if recruitment.is_link:
+        if recruitment.by_invitation:
+            said = "The link is open. Download the invitations, and send each person their own."
+        elif recruitment.is_link:
             said = "The link is open. Copy it, and send it to your participants."
         elif recruitment.state == Recruitment.State.DRAFT:
             said = f"The draft is on {self.platform.label}. Launch it as live to publish it."

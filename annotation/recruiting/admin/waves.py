@@ -7,11 +7,12 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from annotation.core.admin import markup
-from annotation.models import Assignment, Study
+from annotation.models import Assignment, Recruitment, Study
 from annotation.recruiting.follow_ups import Cohort, Finisher
 from annotation.studies import waves
 from annotation.studies.admin.actions import Section, add_section
 from studytext.grouping import group_by
+from studytext.platforms import LINK
 
 STANDINGS = ("Not yet due", "Due", "Began, did not finish", "Finished")
 UNSHARED = (
@@ -32,6 +33,8 @@ def panel(request: HttpRequest, study: Study) -> str:
         context |= {"earlier": markup.link(cohort.earlier), "standings": STANDINGS, "rows": _by_arm(cohort.people)}
         context["next"] = next((waves.in_words(one.opens_at) for one in awaited if not one.is_due), "")
         context["warnings"] = list(cohort.shortage_warnings(awaited))
+        if study.recruitments.filter(recruiter=LINK, state=Recruitment.State.OPEN).exists():
+            context["warnings"] += cohort.guessing_warnings(awaited)
         if waves.visible_waves(study, waves.members_of(study)) != waves.earlier_waves(study):
             context["warnings"].append(UNSHARED)
     return render_to_string("recruiting/admin/study_waves.html", context, request)
