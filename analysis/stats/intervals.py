@@ -17,6 +17,7 @@ Scale = tuple[float, float]
 AMOUNT: Scale = (0, math.inf)  # For what cannot be negative and has no highest value, such as a count or a time.
 LARGEST_T = 1e4
 SMALLEST_P = 1e-16
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -67,25 +68,35 @@ class Gap:
     def reach(self, t: float) -> tuple[float, float]:
         if not self.a.scale:
             return (t * math.sqrt(self.variance),) * 2
-        (a_below, a_above), (b_below, b_above) = self.a.reach(t), self.b.reach(t)
+        # At a limit of their difference, sides that rise and fall together are nearer their values than at their own
+        # limits. Without this, Wilson's form would keep a steady difference as uncertain as either side.
+        moved = math.sqrt(min(1.0, max(ROUNDING, 1 - self._correlation)))
+        (a_below, a_above), (b_below, b_above) = ([end / moved for end in s.reach(t * moved)] for s in (self.a, self.b))
         width = self.a.scale[1] - self.a.scale[0]
         below, above = (0.0, 0.0) if math.isinf(width) else self._least_reach(t, width)
         return max(below, self._joined(a_below, b_above)), max(above, self._joined(a_above, b_below))
 
-    def _joined(self, one: float, other: float) -> float:
+    @property
+    def _correlation(self) -> float:
         both = math.sqrt(self.a.variance * self.b.variance)
-        correlation = (self.a.variance + self.b.variance - self.variance) / (2 * both) if both else 0.0
-        return math.sqrt(max(0.0, one**2 + other**2 - 2 * max(-1.0, min(1.0, correlation)) * one * other))
+        return max(-1.0, min(1.0, (self.a.variance + self.b.variance - self.variance) / (2 * both))) if both else 0.0
+
+    def _joined(self, one: float, other: float) -> float:
+        return math.sqrt(max(0.0, one**2 + other**2 - 2 * self._correlation * one * other))
 
     def _least_reach(self, t: float, width: float) -> tuple[float, float]:
         """Find the least distance to each limit, which allows for differences too rare to have been seen."""
-        count, step = (self.answers, min(width, 1)) if self.variance else (max(self.a.clusters, self.b.clusters), width)
+        count, step = float(self.answers), min(width, 1)
+        if not self.variance:  # Every cluster differs by the same amount, which is the only clue to the size of others.
+            count = max(self.a.clusters, self.b.clusters)
+            step = max(step, abs(self.value)) if abs(self.value) > ROUNDING else width
         unseen = t**2 / (count + t**2) * step / width
         return unseen * (width + self.value), unseen * (width - self.value)
 
     def interval(self) -> tuple[float, float]:
         below, above = self.reach(critical_t(self.freedom))
-        return float(self.value - below), float(self.value + above)
+        widest = self.a.scale[1] - self.a.scale[0] if self.a.scale else math.inf
+        return float(max(-widest, self.value - below)), float(min(widest, self.value + above))
 
 
 def p_equivalent(of: Spread | Gap, margin: float) -> float:
@@ -97,7 +108,7 @@ def p_equivalent(of: Spread | Gap, margin: float) -> float:
 def tail(of: Spread | Gap, null: float) -> float:
     """The one-sided p-value against `null`: the level at which the interval just reaches it."""
     distance, side = abs(of.value - null), int(null > of.value)
-    if distance < 1e-12:
+    if distance < ROUNDING:
         return 0.5
     if of.reach(LARGEST_T)[side] <= distance:
         return max(SMALLEST_P, float(stdtr(of.freedom, -LARGEST_T)))

@@ -50,6 +50,17 @@ def change(layout: Layout, shift: float) -> Trial:
     return trial
 
 
+def steady_change(layout: Layout, shift: float) -> Trial:
+    """A slider near its top, on which people differ ten times as much as they change."""
+
+    def trial(rng: Rng) -> tuple[Any, float]:
+        before = 10 + 80 * ndtr(1 + latent(rng, layout))
+        after = before + shift + np.clip(2 * latent(rng, layout), -7, 7)
+        return mean_change(before, after, scale=(0, 100), **clusters(layout)), shift
+
+    return trial
+
+
 def changes_compared(layout: Layout) -> Trial:
     in_a = layout["participants"] % 2 == 0
 
@@ -154,6 +165,8 @@ DESIGNS = [
     Design("Change in a rating, none: 30 people x 16 items", change(CROSSED, 0)),
     Design("Change in a rating: 60 people, one answer each", change(ONE_EACH, 0.4)),
     Design("Change in a rating, none: 20 people, one answer each", change(TWENTY, 0)),
+    Design("Change on a slider, steady: 12 people, one answer each", steady_change(batches(12, 1, 1), -3)),
+    Design("Change on a slider, steady and none: 30 people x 16 items", steady_change(CROSSED, 0)),
     Design("Change alike in two arms: 30 people x 16 items", changes_compared(CROSSED)),
     Design("Change alike in two arms: 60 people, one answer each", changes_compared(ONE_EACH)),
     Design("Adjusted, no difference between arms: 30 people x 16 items", adjusted(CROSSED)),
