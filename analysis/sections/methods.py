@@ -38,9 +38,11 @@ class Purpose(NamedTuple):
     did: str  # Follows "The model NAME".
     has_answered: Callable[[Dataset, str], bool]  # Asked of a model if the export does not count its run's answers.
     limits: Mapping[str, str] = {}  # Its settings that limit a reply, each with what it counts.
+    has_settings: bool = True  # Whether its run records them. A chat's are the question's.
 
 
 OTHER_PURPOSE = Purpose("took part", lambda data, model: False)
+CHAT = {"chat": Purpose("replied in the chats", lambda data, model: False, has_settings=False)}
 
 
 def build(data: Dataset, sections: Mapping[str, Section], purposes: Mapping[str, Purpose]) -> Section:
@@ -49,7 +51,7 @@ def build(data: Dataset, sections: Mapping[str, Section], purposes: Mapping[str,
     sentences = [
         SIMULATED * data.simulated,
         *(*_recruitment(data), *_task(data), *_pay_terms(data), *map(_earned, earnings), flow),
-        *(*_models(data, purposes), *said.values(), _intervals(data, sections.values()), plan),
+        *(*_models(data, {**CHAT, **purposes}), *said.values(), _intervals(data, sections.values()), plan),
     ]
     text = " ".join(filter(None, sentences))
     parts: list[Part] = [Text(text), *_unfinished_runs(data)]
@@ -166,6 +168,8 @@ def _has_answered(data: Dataset, run: Any, purpose: Purpose) -> bool:
 
 def _what_it_did(data: Dataset, run: Any, purpose: Purpose) -> str:
     settings, notes = json.loads(run["settings"] or "{}"), f" {run['notes']}".rstrip()
+    if not purpose.has_settings:
+        return f"{purpose.did}.{notes}"
     details = [f"temperature {settings.get('temperature') or 0:g}"]
     limits = {"max_tokens": "output tokens", **purpose.limits}
     details += [f"at most {settings[name]:,} {what}" for name, what in limits.items() if settings.get(name)]

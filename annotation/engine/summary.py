@@ -125,6 +125,7 @@ def _outline(compiled: Compiled, screen: Screen, arm: str) -> list[str]:
     row, lines = compiled.row_of(screen.item), []
     for part in (part for part in compiled.design.parts[screen.block] if part.runs_in(arm)):
         notes = [part.step and f"step {part.step}", part.follows_each_turn and "after each turn"]
+        notes += [part.needs_chat and "if there was a chat"]
         notes += [in_words(part.when, part.min_seconds)]
         lines += [f"- {said}"] if (said := ", ".join(str(note) for note in notes if note)) else []
         lines += [

@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 from datetime import timedelta
 
@@ -9,10 +10,11 @@ from annotation.models import Assignment, Message, ModelCall, Response, Trial
 from annotation.participation import slots
 from annotation.results.export import export_study
 from tests.chats.conftest import Worker
-from tests.chats.studies import BELIEF, HEAD, SCORE, TWO, VOTE, chat, said
+from tests.chats.studies import BELIEF, BLOCK, HEAD, SCORE, TWO, VOTE, chat, said
 from tests.participation.views.visitor import enter, start, visit
 from tests.support.exports import read
 from tests.support.fake_openai import KEY, Pieces, cut_off, error
+from tests.support.reports import results_of
 
 ONE = 'models = ["openai:first"]\n'
 
@@ -288,3 +290,32 @@ def test_an_id_that_can_be_guessed_opens_no_chat(open_chat, worker, who, is_show
     assert ("My secret" in elsewhere.html) == ("My secret" in forged.content.decode()) == is_shown
     assert Message.objects.count() == (4 if is_shown else 2)
     assert "My secret" in enter(link, who, own_browser).html
+
+
+def test_the_methods_give_only_the_temperature_that_was_sent(open_chat, worker, fake_openai):
+    link = open_chat(chat(ONE + "temperature = 0.7"))
+    say(start(link), "Hello", worker).send(finish="1")
+
+    methods = results_of(link.study)["methods"]
+
+    assert re.findall(r"temperature ([\d.]*\d)", methods) == [str(fake_openai.requests[0]["temperature"])] == ["0.7"]
+
+
+@pytest.mark.parametrize(
+    ("side", "asked"),
+    [("For", {"pro", "vote", "after"}), ("Against", {"con", "vote", "after"}), ("Neither", {"after"})],
+)
+def test_a_chats_condition_skips_only_it_and_with_no_chat_the_questions_about_replies(open_chat, worker, side, asked):
+    def question(name, kind, more=""):
+        return f'[[question]]\nname = "{name}"\nkind = "{kind}"\nlabel = "{name}?"\n{more}\n'
+
+    body = question("side", "choice", 'options = ["For", "Against", "Neither"]')
+    body += question("pro", "chat", TWO + 'turns = 1\nwhen = { side = ["For"] }')
+    body += question("con", "chat", TWO + 'turns = 1\nwhen = { side = ["Against"] }')
+    body += VOTE + question("after", "choice", 'options = ["Yes", "No"]') + BLOCK
+    page = start(open_chat(body)).send(side=side)
+    if side != "Neither":
+        page = say(page, "Hello", worker).send(finish="1").send(vote="A")
+
+    assert page.send(after="Yes").kind == "done"
+    assert set(Response.objects.filter(outcome="answered").values_list("question", flat=True)) == {"side", *asked}

@@ -69,7 +69,9 @@ def _check_block(design: Design, block: Block, findings: Findings) -> None:
 
 def _follows_a_chat(parts: Iterable[Part], asking: Part, arm: str) -> bool:
     earlier = (part for part in parts if part.chat and part.runs_in(arm) and (part.number or 0) <= (asking.number or 0))
-    return not asking.runs_in(arm) or any(part.when.items() <= asking.when.items() for part in earlier)
+    if asking.needs_chat or not asking.runs_in(arm):
+        return True
+    return any(part.when.items() <= asking.when.items() for part in earlier)
 
 
 def review_cap(design: Design, items: Iterable[Item], plan: Plan, findings: Findings) -> None:

@@ -133,8 +133,10 @@ def _is_due(script: Script, state: State, step: Step) -> bool:
 
 def _is_open(script: Script, state: State, step: Step) -> bool:
     """Whether the conditions of a step's block, and its own, hold."""
-    block = script.design.blocks[state.screens[step.screen].block]
-    return holds(block.when, state.known) and holds(part_of(script, state, step).when, state.known)
+    block, part = script.design.blocks[state.screens[step.screen].block], part_of(script, state, step)
+    if part.needs_chat and not latest_chat(script, state._replace(step=state.steps.index(step))):
+        return False
+    return holds(block.when, state.known) and holds(part.when, state.known)
 
 
 def page_of(script: Script, state: State, row_of: RowOf, said: Sequence[Said] = ()) -> Page:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from annotation.engine.questions import Question
 from annotation.engine.questions.chat import REPLIES, Chat
@@ -22,6 +23,7 @@ class Part:
     min_seconds: float = 0
     chat: Chat | None = None  # The chat that it is, or whose turns it follows one by one.
     replies: int = 0  # How many of a chat's replies it shows side by side. 0 if it shows no chat.
+    needs_chat: bool = False  # Whether it is about replies, and is skipped when conditions have skipped every chat.
 
     @property
     def is_chat(self) -> bool:
@@ -60,17 +62,26 @@ def _around_chats(step: Part, questions: Questions) -> Iterator[Part]:
     if not any(isinstance(question, Chat) for question in step.questions):
         yield step
         return
-    rest = replace(step, questions=(), min_seconds=0)
-    for question in step.questions:
-        if not isinstance(question, Chat):
-            rest = replace(rest, questions=(*rest.questions, question))
-            continue
-        yield from [rest] if rest.questions else []
-        rest = replace(rest, questions=(), replies=question.at_once, when={**rest.when, **question.when})
-        yield replace(rest, questions=(question,), chat=question, min_seconds=step.min_seconds)
-        if each_turn := _found(question.after_each, questions):
-            yield replace(rest, questions=each_turn, chat=question)
-    yield from [rest] if rest.questions else []
+    rest = replace(step, min_seconds=0)
+    chats: list[Chat] = []
+    for _, run in groupby(step.questions, lambda question: isinstance(question, Chat)):
+        own = tuple(run)
+        if not isinstance(own[0], Chat):
+            yield from _after(chats, replace(rest, questions=own), questions)
+        for chat in (question for question in own if isinstance(question, Chat)):
+            chats.append(chat)
+            rest = replace(rest, replies=chat.at_once)
+            page = replace(rest, chat=chat, when={**step.when, **chat.when})
+            yield replace(page, questions=(chat,), min_seconds=step.min_seconds)
+            if each_turn := _found(chat.after_each, questions):
+                yield replace(page, questions=each_turn)
+
+
+def _after(chats: Sequence[Chat], page: Part, questions: Questions) -> Iterator[Part]:
+    """If conditions can skip all these chats, part the questions about their replies from those that everyone gets."""
+    may_be_none = bool(chats) and all(chat.when for chat in chats)
+    for needs_chat, run in groupby(page.questions, lambda one: may_be_none and is_about_replies(one, questions)):
+        yield replace(page, questions=tuple(run), needs_chat=needs_chat)
 
 
 def _found(names: Sequence[str], questions: Questions) -> tuple[Question, ...]:
