@@ -212,3 +212,15 @@ def test_an_id_that_can_be_guessed_opens_no_earlier_answer(launch, who, is_shown
     assert ("My secret" in elsewhere.html + elsewhere.send().html) == is_shown
     assert "My secret" in enter(link, who, own_browser).html
     assert elsewhere.send(final="Yes").position == "3"
+
+
+def test_a_repeated_ranking_does_not_name_the_columns_behind_its_texts(begin):
+    rank = '[[question]]\nname = "order"\nkind = "rank"\nlabel = "Rank."\ncolumns = ["llama", "human"]\n'
+    steps = block(
+        'ask = ["order"]', 'text = "You chose {answer.order}"\nask = ["why"]', more='show = ["llama", "human"]'
+    )
+    page = begin(rank + text("why") + steps, [{"id": "1", "text": "A prompt.", "llama": "One.", "human": "Two."}])
+
+    shown = page.send(**{"order.A": "2", "order.B": "1"})
+
+    assert "You chose 1. Text B<br>2. Text A" in shown.html and "llama" not in shown.html

@@ -61,7 +61,7 @@ class Rank(Comparing):
 
     def in_words(self, asked: Asked, cell: str) -> str:
         captions = {column: asked.context.captions[side] for side, column in asked.context.sides.items()}
-        return "\n".join(f"{rank}. {captions[column]} ({column})" for column, rank in json.loads(cell).items())
+        return "\n".join(f"{rank}. {captions[column]}" for column, rank in json.loads(cell).items())
 
     def exported(
         self, cell: str, gold: str, row: Mapping[str, str], sides: Sequence[str]

@@ -93,6 +93,8 @@ def _answered(asked: Asked | None, response: Response) -> Answered:
     if response.side:
         systems = dict(zip(asked.question.compares, asked.question.system_columns, strict=False))
         answer += f" ({asked.context.row.get(systems.get(response.answer, ''), response.answer)})"
+    elif answer and asked.question.level == "ranking":
+        answer += f"\n({', '.join(f'{side}: {column}' for side, column in asked.context.sides.items())})"
     return Answered(f"{asked.field.label} {asked.field.part}".strip(), answer, response)
 
 
