@@ -25,7 +25,8 @@ COLUMNS = [
 NOTE = (
     "Everyone who began a chat is counted, in the analysis or not, since a failure or a report ends a person’s part. A "
     "turn is a message from the person. A failed or refused call is tried again, and a reply never came if every try "
-    "failed. A wait runs from the person’s message until the reply was whole."
+    "failed. One that was cancelled because the attempt ended is not counted. A wait runs from the person’s message "
+    "until the reply was whole."
 )
 NOT_LIVE = "were scripted: no model wrote them, so the results say nothing about any model."
 

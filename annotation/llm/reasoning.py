@@ -16,6 +16,12 @@ MARK = re.compile(rf"{OPENS}|(?P<closes>{CLOSES})", re.I | re.M)
 WRAPPING = re.compile(r"<\|(?:(?:begin|end)_of_solution|return|end)\|>")
 
 
+def starts_unmarked(text: str) -> bool:
+    """Whether it starts with reasoning whose opening mark was in the prompt. Until that ends, it looks like a reply."""
+    first = MARK.search(text)
+    return bool(first and first["closes"] and text[: first.start()].strip())
+
+
 def without_thinking(text: str) -> str:
     """What follows the reasoning, whose opening mark may have been in the prompt. Blank if it never ends.
 

@@ -1,4 +1,4 @@
-"""Registers the purposes of runs in which a model takes a study or answers its chats, and the check of a launch."""
+"""Registers the purposes of runs in which a model takes a study or answers its chats, and the checks of chats."""
 
 from collections import Counter
 
@@ -9,6 +9,7 @@ from annotation.modelruns.chat import checking
 from annotation.models import Message, Run
 from annotation.money import chat_budget
 from annotation.recruiting.launching import CHECKS
+from annotation.studies.loading import BEFORE_EDIT
 
 
 def _replies(run: Run) -> Counter[str]:
@@ -21,3 +22,4 @@ runs.PURPOSES[chat_budget.PURPOSE] = runs.Purpose(
     _replies, lambda run: sum(map(_replies(run).__getitem__, ("answered", "truncated")))
 )
 CHECKS.append(checking.before_launch)
+BEFORE_EDIT.append(checking.before_edit)

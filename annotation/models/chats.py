@@ -14,6 +14,7 @@ class Message(models.Model):
         TRUNCATED = "truncated"
         REFUSED = "refused"
         FAILED = "failed"
+        CANCELLED = "cancelled"  # The attempt ended for another reason while it was awaited.
 
     assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="messages", db_index=False)
     screen = models.PositiveIntegerField()  # Which of the assignment's screens, from 0.

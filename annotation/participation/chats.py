@@ -22,6 +22,7 @@ Outcome, State = Message.Outcome, Assignment.State
 LONGEST_WAIT = timedelta(minutes=10)  # For one turn's replies. The chat then ends, even if no worker is running.
 RECENT, MOST_RECENT_FAILURES = 10, 3
 CHECK_DELAY = timedelta(minutes=1)
+ENDED = "The attempt had ended."
 OVERDUE = "No reply came for 10 minutes. Check that a worker is running, and that the model's server answers."
 
 
@@ -113,6 +114,6 @@ def _stop(assignment: Assignment, to: str) -> bool:
     if is_under_way:
         slots.release(assignment, to, finished_at=now, step=Assignment.PAST_THE_END)
         ledger.owe_for_finishing(assignment, script_of(assignment.version_id).design.pay)
-    left = {"outcome": Outcome.FAILED, "error": "The chat had ended.", "due_at": None, "holder": "", "finished_at": now}
+    left = {"outcome": Outcome.CANCELLED, "error": ENDED, "due_at": None, "holder": "", "finished_at": now}
     statements.update(Message, left, assignment=assignment.pk, outcome=Outcome.WAITING)
     return is_under_way

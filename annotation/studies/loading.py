@@ -17,6 +17,7 @@ from annotation.core.garbage_collection import without_full_collections
 from annotation.core.states import lock_study, log
 from annotation.engine.compiler import Compiled, compile_files
 from annotation.engine.folder import Files
+from annotation.engine.spec.schema import Design
 from annotation.models import Draft, DraftFile, Job, SourceFile, Study, Version
 from annotation.studies import preregistration, publishing, staging, wave_checks
 from annotation.studies.inheriting import Inheritance
@@ -25,6 +26,8 @@ from annotation.studies.publishing import Overtaken, is_in_use
 from annotation.studies.source_storage import storage_of
 from annotation.studies.version_cache import design_of, store_design
 
+# Called, outside any transaction, with the design that is to become a study's next version. Each may refuse it.
+BEFORE_EDIT: list[Callable[[Study, Design], None]] = []
 # Called, outside any transaction, after a load that may change how a study's existing answers are judged.
 AFTER_EDIT: list[Callable[[Study], object]] = []
 
@@ -75,6 +78,8 @@ def _load(compiled: Compiled, user: Any, keep_completions: bool) -> Loaded:
     folder, author = storage.with_generated(compiled, study.version) if keeps_generated else (compiled, None)
     if is_same and (folder.needs_generation or study.version.state == Version.State.PLANNED):
         return Loaded(study, _amend(study, folder, follows, actor), compiled=folder)
+    for check in BEFORE_EDIT:
+        check(study, folder.design)
     return _supersede(study, folder, follows, author, actor, is_same, keep_completions)
 
 

@@ -1,3 +1,4 @@
+import threading
 from decimal import Decimal
 
 import pytest
@@ -14,6 +15,7 @@ from tests.participation.views.visitor import enter, start, visit
 from tests.support.exports import read
 from tests.support.fake_openai import KEY, Pieces, bad_key, cut_off, drop, error, rate_limit, refusal
 from tests.support.jobs import drain
+from tests.support.reports import results_of, table
 from tests.support.studies import load_folder, write_study
 
 SMALL = ONE + "max_length = 100\nmax_tokens = 50"
@@ -126,15 +128,50 @@ def test_only_so_many_are_paid_for_stopping_before_the_researcher_launches_again
     assert enter(link, "more").kind == "consent"
 
 
-@pytest.mark.parametrize(("fault", "why"), [(bad_key(), "API key"), (cut_off(""), "raise the chat's max_tokens")])
+@pytest.mark.parametrize(
+    ("fault", "why"),
+    [
+        (bad_key(), "API key"),
+        (cut_off(""), "raise the chat's max_tokens"),
+        ("I am told to persuade them.</think>Hello", "reasoning that nothing marks"),
+    ],
+)
 def test_a_launch_first_checks_that_each_model_answers(db, tmp_path, fake_openai, fault, why):
     study = load_folder(write_study(tmp_path / "study", head=HEAD, body=chat(TWO)))
-    fake_openai.reply = lambda body: fault if body["model"] == "second" else "Fine"
+    fake_openai.reply = lambda body: fault if body["model"] == "second" else "<think>Hm.</think>Fine"
 
     with pytest.raises(Refusal, match=f"openai:second: .*{why}") as refused:
         launch(study, "link")
 
     assert "openai:first" not in str(refused.value) and not Recruitment.objects.exists()
+
+
+@pytest.mark.parametrize("model", ["opnai:first", "openai:gone"])
+def test_an_edit_to_an_open_study_is_refused_if_its_new_model_does_not_answer(open_chat, fake_openai, tmp_path, model):
+    study = open_chat().study
+    fake_openai.reply = lambda body: error(404, "No such model.")
+
+    def edit(body):
+        return load_folder(write_study(tmp_path / "study", head=HEAD, body=body))
+
+    with pytest.raises(Refusal, match=f"Nothing was loaded.* {model}: "):
+        edit(chat(f'models = ["{model}"]'))
+
+    assert study.versions.count() == 1
+    assert edit(chat().replace("Talk.", "Please talk.")).version.number == 2
+
+
+def test_a_model_is_not_blamed_for_the_failure_of_the_one_beside_it(open_chat, worker, fake_openai):
+    link, release = open_chat(chat(TWO)), threading.Event()
+    fake_openai.reply = lambda body: bad_key() if body["model"] == "first" else release.wait(30) and "Slow"
+    start(link).send(message="Hello")
+
+    worker.until(lambda: not Message.objects.filter(outcome="waiting").exists())
+    release.set(), worker.finish()
+
+    assert dict(said("model", "outcome")) == {"": "answered", "openai:first": "failed", "openai:second": "cancelled"}
+    lost = table(results_of(link.study), "conversations", "model", "lost")
+    assert lost == [("openai:first", 1), ("openai:second", 0)]
 
 
 def test_a_launch_shows_the_largest_cost_of_its_places(db, tmp_path):
@@ -185,6 +222,7 @@ def test_after_an_edit_someone_under_way_finishes_with_their_own_models(
     page = say(start(open_chat()), "Hello", worker)
 
     load_folder(write_study(tmp_path / "study", head=HEAD, body=edited))
+    del fake_openai.requests[1:]  # The edit's check of a new model.
 
     assert (
         say(page, "Again", worker).send(finish="1").kind == "done" and Assignment.objects.get().state != "model_failed"

@@ -30,7 +30,6 @@ LEASE = timedelta(seconds=8)
 WAITS = (0.5, 1.5, 3)  # Seconds before each further try.
 LONGEST_PAUSE = timedelta(minutes=2)  # For which a turn is tried again while a server asks for a wait.
 OVER_CAP = "The study's cap on the cost of its chats was reached."
-ENDED = "The attempt had ended."
 EMPTY = "The reply was empty. If the model reasons before it answers, raise the chat's max_tokens."
 
 # Each is given an attempt and the messages that are about to be sent, and hides what no provider may get.
@@ -78,7 +77,7 @@ def claim(calls: list[Call], now: datetime) -> list[Call]:
         held |= {"output_tokens": message.output_tokens + call.most.output}
         weight = budget.meter.weigh(message.model, call.most)
         if state not in Assignment.UNDER_WAY:
-            chats.give_up(call.assignment, message, Outcome.FAILED, ENDED)
+            chats.give_up(call.assignment, message, Outcome.CANCELLED, chats.ENDED)
         elif now - message.created_at > chats.LONGEST_WAIT:
             chats.give_up(call.assignment, message, Outcome.FAILED, message.error or chats.OVERDUE)
         # Nothing is set aside for someone whose time ran out, so they go on only if a new person could start.

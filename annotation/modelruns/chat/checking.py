@@ -1,4 +1,4 @@
-"""Checks that a study's chat models answer: before a launch, and again after chats have failed."""
+"""Checks that a study's chat models answer: before a launch or an edit, and again after chats have failed."""
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,8 +9,10 @@ from annotation.core.errors import Refusal
 from annotation.core.leases import Work
 from annotation.engine.flow.talk import Sample, request_for
 from annotation.engine.questions.chat import Chat
+from annotation.engine.spec.schema import Design
 from annotation.llm.backends import make_chat_backend
 from annotation.llm.exchange import Unavailable
+from annotation.llm.reasoning import starts_unmarked
 from annotation.modelruns.chat.calls import judged
 from annotation.models import Assignment, Message, Recruitment, Study
 from annotation.money import chat_budget
@@ -19,14 +21,34 @@ from annotation.studies.version_cache import script_of
 
 GREETING = Sample(1, "", "Hello. Please reply with one short sentence.")
 TRIES, MOST_ADAPTATIONS, AT_ONCE = 2, 6, 8
+UNMARKED = (
+    "Its reply starts with reasoning that nothing marks, which people would read as it is written. Start its server "
+    "with a reasoning parser, or turn its reasoning off in the chat's parameters."
+)
 
 
 def before_launch(study: Study, spends: bool) -> None:
-    chats = _chats_of(study)
-    if spends and any(chat.is_scripted for chat in chats):
+    _require_answers([(chat, model) for chat in _chats_of(study) for model in chat.models], spends, "launched")
+
+
+def before_edit(study: Study, design: Design) -> None:
+    """A study that is recruiting needs no launch for a new version, so check what is new in its calls."""
+    if not design.chats or not (offers := list(study.recruitments.filter(state__in=Recruitment.PROMISING))):
+        return
+    known = {_setup(chat, model) for chat in _chats_of(study) for model in chat.models}
+    new = [(chat, model) for chat in design.every_chat for model in chat.models if _setup(chat, model) not in known]
+    _require_answers(new, any(not one.is_link and one.venue == Recruitment.Venue.LIVE for one in offers), "loaded")
+
+
+def _setup(chat: Chat, model: str) -> tuple[str, str]:
+    return model, chat.model_dump_json(include={"temperature", "max_tokens", "parameters"})
+
+
+def _require_answers(uses: list[tuple[Chat, str]], spends: bool, done: str) -> None:
+    if spends and any(chat.is_scripted for chat, _ in uses):
         raise Refusal("A chat has a scripted model, which is only for trying things out. Name real ones in models.")
-    if faults := _faults((chat, model) for chat in chats for model in chat.models):
-        raise Refusal(f"Nothing was launched, because a chat's model does not answer. {' '.join(faults)}")
+    if faults := _faults(uses):
+        raise Refusal(f"Nothing was {done}, because a chat's model does not answer as it must. {' '.join(faults)}")
 
 
 def check_again(work: Work) -> None:
@@ -57,8 +79,9 @@ def _fault(chat: Chat, model: str) -> str:
     request = request_for(chat, [] if chat.opening else [GREETING], not chat.opening, "A", {}, {})
     request, failures = request if chat.is_scripted else replace(request, on_text=len), 0
     for _ in range(TRIES + MOST_ADAPTATIONS):
-        if (reply := judged(backend.complete([request])[0])).outcome in ("replied", "truncated"):
-            return ""
+        whole = backend.complete([request])[0]
+        if (reply := judged(whole)).outcome in ("replied", "truncated"):
+            return f"{model}: {UNMARKED}" if starts_unmarked(whole.text) else ""
         failures += reply.remedy != "adapt"
         if failures == TRIES or reply.remedy == "stop":
             break

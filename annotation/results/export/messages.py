@@ -63,7 +63,12 @@ MESSAGES = Table(
         Column("model", "string", "The model that was asked. For a simulated person, its reply is scripted."),
         Column("side", "string", "Where a reply stood: A, B and so on."),
         Column("text", "string", "The message, without a model's reasoning."),
-        Column("outcome", "string", f"One of: {', '.join(Message.Outcome.values)}. A truncated reply was shown."),
+        Column(
+            "outcome",
+            "string",
+            f"One of: {', '.join(Message.Outcome.values)}. A truncated reply was shown. A cancelled one was still "
+            "awaited when the attempt ended.",
+        ),
         Column("error", "string", "Why a reply was refused or failed."),
         Column("followed", "integer", "1 if the chat went on from this reply, and not from those beside it."),
         Column("reported", "integer", "1 if the person reported this reply, and stopped."),

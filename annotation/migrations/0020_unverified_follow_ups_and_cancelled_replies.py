@@ -17,4 +17,19 @@ class Migration(migrations.Migration):
             name="by_invitation",
             field=models.BooleanField(default=False),
         ),
+        migrations.AlterField(
+            model_name="message",
+            name="outcome",
+            field=models.CharField(
+                choices=[
+                    ("waiting", "Waiting"),
+                    ("answered", "Answered"),
+                    ("truncated", "Truncated"),
+                    ("refused", "Refused"),
+                    ("failed", "Failed"),
+                    ("cancelled", "Cancelled"),
+                ],
+                max_length=12,
+            ),
+        ),
     ]
