@@ -1,18 +1,21 @@
 """Gives an export's tables the columns that the analysis reads, in the terms of the study's current version."""
 
-from collections.abc import Callable, Collection, Mapping
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from analysis.data.exclusions import ticked
 from analysis.data.traits import Question
 from analysis.stats.edits import word_edits
 
 NUMERIC = {
     *("version", "position", "try_number", "correct", "value", "response_ms", "total_ms", "wall_ms", "excluded"),
     *("amount", "sample", "calls", "input_tokens", "output_tokens", "answers", "edit_distance"),
-    *("step", "turn", "wait_ms", "failures", "reported"),
+    *("turn", "wait_ms", "failures", "reported"),
 }
 # Half a float holds these exactly.
 SMALL = {"version", "position", "try_number", "run", "sample", "original_correct", "step", "turn"}
@@ -87,12 +90,16 @@ def with_screens(frame: pd.DataFrame, paged: Collection[str]) -> pd.DataFrame:
 def with_own_texts(frame: pd.DataFrame, question_of: Callable[[str], Question]) -> pd.DataFrame:
     """Read the answers that depend on their item's text. Call it before any text is replaced by a later correction.
 
-    An item's own option becomes its column, so that items can be compared. A marked or edited text goes into
-    `worked_on`, and an edit's `value` is its TER.
+    An item's own option, chosen or right, becomes its column, so that items can be compared. A marked or edited text
+    goes into `worked_on`, and an edit's `value` is its TER.
     """
-    if (is_own := frame["option_column"] != "").any():
-        frame = frame.assign(answer=frame["answer"].mask(is_own, frame["option_column"].astype(object)))
     names = frame.get("same_question", frame["question"])
+    if (is_own := frame["option_column"] != "").any():
+        gold = frame["gold"].astype(object)
+        for name in names[is_own].unique():
+            own = (names == name) & (gold != "")
+            gold[own] = _gold_columns(frame[own], question_of(name).answers)
+        frame = frame.assign(answer=frame["answer"].mask(is_own, frame["option_column"].astype(object)), gold=gold)
     if not (worked := {name: question for name in names.unique() if (question := question_of(name)).works_on}):
         return frame
     texts, values = pd.Series("", frame.index, object), frame["value"].copy()
@@ -102,6 +109,20 @@ def with_own_texts(frame: pd.DataFrame, question_of: Callable[[str], Question]) 
             counts = map(word_edits, texts[edited], frame["answer"][edited])
             values[edited] = [edits / words for edits, words in counts]
     return frame.assign(worked_on=texts, value=values)
+
+
+def _gold_columns(rows: pd.DataFrame, options: Sequence[str]) -> list[str]:
+    """Write each row's right answers, which the export gives as texts, as the columns that hold those texts."""
+    columns = [name for name in options if f"item.{name}" in rows]
+
+    @cache
+    def as_columns(gold: str, *texts: str) -> str:
+        column_of = {text.strip(): name for text, name in zip(texts, columns, strict=True)}
+        if gold in column_of or (right := ticked(gold)) == [gold]:
+            return column_of.get(gold, gold)
+        return json.dumps([column_of.get(text, text) for text in right], ensure_ascii=False)
+
+    return list(map(as_columns, rows["gold"], *(rows[f"item.{name}"] for name in columns)))
 
 
 def with_same_items(frame: pd.DataFrame, corrected: Mapping[str, Mapping[str, str]]) -> pd.DataFrame:

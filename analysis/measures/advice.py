@@ -8,7 +8,7 @@ from analysis.data.exclusions import ticked
 from analysis.data.factors import item_column
 from analysis.data.plan import ADVICE_MEASURES, Advice, Change
 from analysis.measures.changes import paired_answers
-from analysis.measures.earlier import earlier_measure, matched
+from analysis.measures.earlier import earlier_answers
 from analysis.measures.means import Measure
 from analysis.stats.advice import Decisions, scale_of
 from studytext.matching import fold_value
@@ -19,7 +19,7 @@ def decisions(data: Dataset, rows: pd.DataFrame, advice: Advice) -> Measure:
     """Measure the final answers among these rows that have a first one. Each of advice's measures is a column."""
     paired = paired_answers(data, rows, Change(before=advice.before, after=advice.after))
     rows, (advised, is_good) = paired.rows, advice_on(data, paired.rows, advice)
-    first = matched(rows, earlier_measure(data, advice.before).rows, "answer")
+    first = earlier_answers(data, advice.before).matched(rows, "answer")
     before, after = _folded(first), _folded(rows["answer"])
     was_right, is_right = (rows[name].to_numpy(float) == 1 for name in ("before", "score"))
     found = Decisions(before, after, advised, was_right, is_right, is_good, _confidence(data, rows, advice))
@@ -44,7 +44,7 @@ def _confidence(data: Dataset, rows: pd.DataFrame, advice: Advice) -> np.ndarray
     """Give the stated chance of being right, from a scale that ends at 1 or at 100."""
     if not (advice.confidence and (bounds := data.question(advice.confidence).bounds)):
         return None
-    return matched(rows, earlier_measure(data, advice.confidence).rows).to_numpy(float) / bounds[1]
+    return earlier_answers(data, advice.confidence).matched(rows).to_numpy(float) / bounds[1]
 
 
 def _folded(cells: pd.Series) -> np.ndarray:

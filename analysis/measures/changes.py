@@ -6,7 +6,7 @@ import pandas as pd
 from analysis.data.dataset import Dataset
 from analysis.data.plan import Change
 from analysis.measures.clusters import clusters
-from analysis.measures.earlier import earlier_measure, matched
+from analysis.measures.earlier import earlier_answers
 from analysis.measures.means import Measure, measure
 from analysis.stats.bootstrap import compare_paired
 from analysis.stats.estimates import Difference
@@ -15,17 +15,17 @@ from studytext.wording import quoted
 
 def paired_answers(data: Dataset, rows: pd.DataFrame, change: Change) -> Measure:
     """Measure the later answers among these rows that have an earlier one, whose score goes in `before`."""
-    after, before = (
+    after, earlier = (
         measure(data, rows, change.after, change.answer),
-        earlier_measure(data, change.before, change.answer),
+        earlier_answers(data, change.before, change.answer),
     )
-    paired = after.rows.assign(before=matched(after.rows, before.rows)).dropna(subset="before")
+    paired, before = after.rows.assign(before=earlier.matched(after.rows)).dropna(subset="before"), earlier.measured
     found, names = after.of(paired), f"{quoted(change.before)} and {quoted(change.after)}"
     if before.reason:
         return found.lacking(before.reason)
     if (before.scale, before.is_share) != (after.scale, after.is_share) and len(after.rows):
         return found.lacking(f"{names} do not have the same scale")
-    return found if len(paired) else found.lacking(f"nobody in the analysis answered both {names}")
+    return found if len(paired) else found.lacking(f"nobody in the analysis answered both {names} about the same thing")
 
 
 def change_scores(data: Dataset, rows: pd.DataFrame, change: Change) -> Measure:

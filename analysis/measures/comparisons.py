@@ -13,7 +13,7 @@ from analysis.data.plan import Across, Comparison
 from analysis.measures.advice import advice_measure, decisions
 from analysis.measures.changes import change_scores
 from analysis.measures.clusters import clusters
-from analysis.measures.earlier import covariate, earlier_measure
+from analysis.measures.earlier import earlier_answers
 from analysis.measures.means import Measure, measure, without_test
 from analysis.measures.picks import even_sides_within
 from analysis.stats.comparison_test import ENOUGH_FREEDOM, NO_LEVEL, Layout, borrow
@@ -80,9 +80,11 @@ class Outcome:
         if self.comparison.margin and is_defined(self.p_holm):
             return "equal within the margin" if self.p_holm < ALPHA else "not shown to be equal"
         is_lower, across = self.result.difference < 0, self.comparison.across
-        if across and across.between:
-            return conclusion(self.p_holm, f"the difference for {across.between[is_lower]}")
-        return conclusion(self.p_holm, self.comparison.between[is_lower])
+        if not (across and across.between):
+            return conclusion(self.p_holm, self.comparison.between[is_lower])
+        if self.p_holm < ALPHA and self.result.a.value + self.result.b.value < 0:  # The larger effect is a fall.
+            return f"the difference for {across.between[not is_lower]} is more negative"
+        return conclusion(self.p_holm, f"the difference for {across.between[is_lower]}")
 
 
 def conclusion(p_holm: float, higher: str) -> str:
@@ -116,21 +118,25 @@ def _for_each_model(data: Dataset, comparison: Comparison) -> list[Comparison]:
     return each or [comparison]
 
 
-def measure_of(data: Dataset, rows: pd.DataFrame, comparison: Comparison) -> Measure:
-    """Score the answers that a comparison is about. If it is adjusted, they have a column for each earlier answer."""
+def unadjusted(data: Dataset, rows: pd.DataFrame, comparison: Comparison) -> Measure:
+    """Score the answers that a comparison is about."""
     name = comparison.measure
     if name and name in data.plan.change:
-        measured = change_scores(data, rows, data.plan.change[name])
-    elif name and data.plan.advice:
-        measured = advice_measure(decisions(data, rows, data.plan.advice), name)
-    else:
-        measured = measure(data, rows, comparison.question, comparison.answer)
+        return change_scores(data, rows, data.plan.change[name])
+    if name and data.plan.advice:
+        return advice_measure(decisions(data, rows, data.plan.advice), name)
+    return measure(data, rows, comparison.question, comparison.answer)
+
+
+def measure_of(data: Dataset, rows: pd.DataFrame, comparison: Comparison) -> Measure:
+    """As `unadjusted`. An adjusted comparison gets a column for each earlier answer, and only rows that have them."""
+    measured = unadjusted(data, rows, comparison)
     if not comparison.adjust_for:
         return measured
-    earlier = {COVARIATE + name: earlier_measure(data, name, comparison.answer) for name in comparison.adjust_for}
-    rows = measured.rows.assign(**{key: covariate(measured.rows, one.rows) for key, one in earlier.items()})
+    earlier = {COVARIATE + name: earlier_answers(data, name, comparison.answer) for name in comparison.adjust_for}
+    rows = measured.rows.assign(**{key: one.covariate(measured.rows) for key, one in earlier.items()})
     name = f"{measured.name}, adjusted for {listed(map(quoted, comparison.adjust_for))}"
-    reason = next((one.reason for one in (measured, *earlier.values()) if one.reason), "")
+    reason = next(filter(None, (measured.reason, *(one.measured.reason for one in earlier.values()))), "")
     return replace(measured, name=name, rows=rows.dropna(subset=list(earlier)), reason=reason)
 
 

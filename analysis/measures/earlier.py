@@ -1,8 +1,11 @@
 """Finds the earlier answer that goes with each later one, in the same wave or in one before it."""
 
+from dataclasses import dataclass, replace
+
 import pandas as pd
 
-from analysis.data.dataset import Dataset
+from analysis.data.columns import mapped
+from analysis.data.dataset import Dataset, per_dataset
 from analysis.data.plan import EARLIER, SYSTEM
 from analysis.data.traits import Question
 from analysis.measures.means import Measure, asks, measure
@@ -12,53 +15,108 @@ from studytext.wording import quoted
 NO_EARLIER_WAVE = "the export does not hold the earlier wave"
 
 
-def earlier_measure(data: Dataset, name: str, answer: str | None = None) -> Measure:
+@dataclass(frozen=True)
+class Earlier:
+    """The answers to an earlier question, as the wave in `data` sees them. People have their names in that wave."""
+
+    data: Dataset
+    asked_in: Dataset
+    measured: Measure
+    followed: frozenset[str]  # Who is in the analysis of every wave before this one, back to the one that asked it.
+    reworded: frozenset[str]  # Who answered it before an edit made it another question.
+
+    def matched(self, rows: pd.DataFrame, column: str = "score") -> pd.Series:
+        """Give each row the earlier answer of its person about the same thing. It is missing if there is none."""
+        now, then = self._keys(rows)
+        return _looked_up(now, then, self.measured.rows[column])
+
+    def covariate(self, rows: pd.DataFrame) -> pd.Series:
+        """As `matched`. But if the earlier answers are mostly to other items, as in a pretest, it is their mean."""
+        earlier, who = self.measured.rows, ["participant"]
+        own, overall = self.matched(rows), _looked_up(rows[who], earlier[who], earlier["score"])
+        return own if self._is_on_screens_of(rows) or 2 * own.count() > overall.count() else overall
+
+    def _is_on_screens_of(self, rows: pd.DataFrame) -> bool:
+        return self.asked_in is self.data and set(rows["block"].unique()) <= set(self.measured.rows["block"].unique())
+
+    def _keys(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Give the columns in which a later answer and its earlier one are equal, for each of the two."""
+        earlier, is_same_wave = self.measured.rows, self.asked_in is self.data
+        names = ["participant"]
+        names += ["turn"] * (is_same_wave and all(one["turn"].notna().all() for one in (rows, earlier)))
+        names += [SYSTEM] * all((one[SYSTEM] != "").all() for one in (rows, earlier))
+        pairs = [(rows[name], earlier[name]) for name in names]
+        if self._is_on_screens_of(rows):
+            pairs.append((rows["screen"], earlier["screen"]))
+        elif (earlier["item"] != "").any():
+            pairs += [(rows["item"], earlier["item"])] if is_same_wave else self._contents(rows)
+        now, then = _parts(self.data, rows), _parts(self.asked_in, earlier)
+        if then.nunique() > 1 and now.isin(then.unique()).any():
+            pairs.append((now, then))
+        later, before = zip(*pairs, strict=True)
+        return pd.DataFrame(dict(enumerate(later))), pd.DataFrame(dict(enumerate(before)))
+
+    def _contents(self, rows: pd.DataFrame) -> list[tuple[pd.Series, pd.Series]]:
+        """Pair the columns that say what an item shows in two waves. Its id can go to other content in the second."""
+        earlier = self.measured.rows
+        now, then = _seen(self.data, rows), _seen(self.asked_in, earlier)
+        if shared := [name for name in dict.fromkeys(now + then) if name in rows and name in earlier]:
+            return [(rows[name], earlier[name]) for name in shared]
+        if now and len(now) == len(then):  # The columns were renamed.
+            return [(rows[one], earlier[other]) for one, other in zip(now, then, strict=True)]
+        return [(pd.Series("later", rows.index), pd.Series("earlier", earlier.index))]
+
+
+@per_dataset
+def _answers(data: Dataset, name: str, answer: str | None) -> tuple[Measure, frozenset[str]]:
+    """Measure a question of this wave, and name those who answered an older wording of it."""
+    rows, question = data.responses, data.question(name)
+    found = measure(data, rows[asks(rows, name)], name, _offered(question, answer))
+    older = [one for one in rows["question"].unique() if one.startswith(f"{question.name} (version ")]
+    reworded = frozenset(rows["participant"][rows["question"].isin(older)].unique())
+    reason = f"nobody gave a scored answer to {quoted(name)}" + " since it was reworded" * bool(reworded)
+    return found if len(found.rows) else found.lacking(reason), reworded
+
+
+def earlier_answers(data: Dataset, name: str, answer: str | None = None) -> Earlier:
     """Measure a question of this wave, or with the prefix `earlier.` of the one before.
 
-    Its rows' `participant` is this wave's. Anyone whom a wave in between, or the earlier one, left out has no rows.
+    Anyone whom a wave in between, or the earlier one, left out has no rows.
     """
-    if not _is_of_earlier_wave(data, name):
-        found = measure(data, data.responses[asks(data.responses, name)], name, _offered(data.question(name), answer))
-        return found if len(found.rows) else found.lacking(f"nobody gave a scored answer to {quoted(name)}")
+    everyone = frozenset(data.participants["participant"])
+    if not name.startswith(EARLIER) or data.question(name).name:
+        found, reworded = _answers(data, name, answer)
+        return Earlier(data, data, found, everyone, reworded)
     if not data.earlier:
-        return measure(data, data.responses[:0], name).lacking(NO_EARLIER_WAVE)
-    found = earlier_measure(data.earlier, name.removeprefix(EARLIER), answer)
-    who = found.rows["participant"].map(data.came_back_as)
-    # Screens and turns are numbered within a wave, so they must match none of this one's.
-    return found.of(found.rows.assign(participant=who, block=None, turn=float("nan"))[who.notna()])
+        nothing = measure(data, data.responses[:0], name).lacking(NO_EARLIER_WAVE)
+        return Earlier(data, data, nothing, frozenset(), frozenset())
+    before, names = earlier_answers(data.earlier, name.removeprefix(EARLIER), answer), data.came_back_as
+    who = before.measured.rows["participant"].map(names)
+    followed, reworded = (
+        frozenset(names[one] for one in own & names.keys()) for own in (before.followed, before.reworded)
+    )
+    measured = before.measured.of(before.measured.rows.assign(participant=who)[who.notna()])
+    return replace(before, data=data, measured=measured, followed=followed, reworded=reworded)
 
 
-def matched(rows: pd.DataFrame, earlier: pd.DataFrame, column: str = "score") -> pd.Series:
-    """Give each row the earlier answer of its person about the same thing. It is missing if there is none."""
-    return _looked_up(rows, earlier, _keys(rows, earlier), column)
+def _seen(data: Dataset, rows: pd.DataFrame) -> list[str]:
+    """Name the item's columns that reached these rows' screens."""
+    seen = data.about.get("columns_seen", {})
+    names = (f"item.{name}" for block in sorted(rows["block"].unique()) for name in seen.get(block, ()))
+    return [name for name in dict.fromkeys(names) if name in rows]
 
 
-def covariate(rows: pd.DataFrame, earlier: pd.DataFrame) -> pd.Series:
-    """As `matched`. But if the earlier answers are mostly to other items, as in a pretest, it is the person's mean."""
-    own, overall = matched(rows, earlier), _looked_up(rows, earlier, ["participant"], "score")
-    return own if "screen" in _keys(rows, earlier) or 2 * own.count() > overall.count() else overall
+def _parts(data: Dataset, rows: pd.DataFrame) -> pd.Series:
+    """Say which row of a grid, or which of several texts, each answer is about."""
+    return mapped(rows["question"], lambda stored: stored.removeprefix(data.question(stored).name))
 
 
-def _keys(rows: pd.DataFrame, earlier: pd.DataFrame) -> list[str]:
-    keys = ["participant"]
-    if set(rows["block"].unique()) <= set(earlier["block"].unique()):
-        keys.append("screen")
-    elif (earlier["item"] != "").any():
-        keys.append("item")
-    keys += ["turn"] * all(one["turn"].notna().all() for one in (rows, earlier))
-    return keys + [SYSTEM] * all((one[SYSTEM] != "").all() for one in (rows, earlier))
-
-
-def _looked_up(rows: pd.DataFrame, earlier: pd.DataFrame, keys: list[str], column: str) -> pd.Series:
-    """Several scores under one key, as of a grid's rows, give their mean."""
-    given = earlier[[*keys, column]].astype(dict.fromkeys(keys, object)).groupby(keys, as_index=False)
-    each = given.mean() if column == "score" else given.last()
-    found = rows[keys].astype(object).merge(each.astype(dict.fromkeys(keys, object)), "left", keys)
-    return found[column].set_axis(rows.index)
-
-
-def _is_of_earlier_wave(data: Dataset, name: str) -> bool:
-    return name.startswith(EARLIER) and not data.question(name).name
+def _looked_up(now: pd.DataFrame, then: pd.DataFrame, given: pd.Series) -> pd.Series:
+    """Find what was `given` under each row of keys. Several scores under the same keys give their mean."""
+    keys = list(now.columns)
+    grouped = then.astype(object).assign(given=given).groupby(keys, as_index=False)
+    each = grouped.mean() if given.name == "score" else grouped.last()
+    return now.astype(object).merge(each.astype(dict.fromkeys(keys, object)), "left", keys)["given"].set_axis(now.index)
 
 
 def _offered(question: Question, answer: str | None) -> str | None:

@@ -19,11 +19,12 @@ from analysis.sections.parts.tables import by_division
 from analysis.stats.estimates import Estimate
 from studytext.wording import quoted
 
+BOTH = "both answers were asked for"
 # Each rate's label, and the screens that it is over.
 RATES = {
-    "accuracy_before": ("Right before advice", "all screens"),
-    "accuracy_after": ("Right after advice", "all screens"),
-    "switching": ("Switched", "all screens"),
+    "accuracy_before": ("Right before advice", BOTH),
+    "accuracy_after": ("Right after advice", BOTH),
+    "switching": ("Switched", "both answers were given"),
     "switching_to_advice": ("Switched to the advice", "the first answer was not the advised one"),
     "over_reliance": ("Over-reliance", "the advice was wrong"),
     "under_reliance": ("Under-reliance", "the advice was right"),
@@ -37,8 +38,9 @@ COLUMNS = [
     *(Column("rate", "Rate", "percent"), N),
 ]
 NOTE = (
-    "n counts screens with both answers. Over-reliance is ending on wrong advice, and under-reliance is ending on a "
-    "wrong answer against right advice. Someone is misled, or corrected, who switches to the advice. Intervals are 95%."
+    "n counts screens. A model’s reply with no answer in it is wrong for accuracy, and in no other rate. Over-reliance "
+    "is ending on wrong advice, and under-reliance is ending on a wrong answer against right advice. Someone is "
+    "misled, or corrected, who switches to the advice. Intervals are 95%."
 )
 GAINS = [Column("question", "Question"), SERIES, Column("gain", "Gain, points", "points"), N]
 GAINS_NOTE = "Accuracy after the advice less accuracy before it, on the same screens. Intervals are 95%."

@@ -5,6 +5,7 @@ from functools import partial
 
 import pandas as pd
 
+from analysis.data.columns import mapped
 from analysis.data.dataset import NOT_ASKED, PEOPLE, Dataset
 from analysis.data.plan import SYSTEM
 from analysis.measures.divisions import Division, with_arms
@@ -52,9 +53,11 @@ def build(data: Dataset) -> Section | None:
 
 
 def _chances(data: Dataset, everyone: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Give a row for each time that a question was asked or skipped, however many parts it has."""
+    """Give a row for each time that a question was asked or skipped about a text, however many parts it has."""
     stored = [one for one in everyone["question"].unique() if data.question(one).name == name]
-    rows = everyone[everyone["question"].isin(stored)].drop_duplicates(["participant", "screen", "turn"])
+    rows, question = everyone[everyone["question"].isin(stored)], data.question(name)
+    texts = mapped(rows["asked_as"], lambda one: one.removeprefix(question.without_text(one)))
+    rows = rows[~rows.assign(text=texts).duplicated(["participant", "screen", "turn", "text"])]
     is_asked = (rows["outcome"] != NOT_ASKED).astype(int)
     return rows.assign(asked=is_asked, score=is_asked)
 

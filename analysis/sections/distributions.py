@@ -3,7 +3,9 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache
+from math import log, log2, sqrt
 
 import pandas as pd
 
@@ -16,6 +18,7 @@ from analysis.stats.distributions import jensen_shannon
 from analysis.stats.estimates import Estimate
 from analysis.stats.intervals import AMOUNT
 
+FURTHEST = sqrt(log(2))  # The distance between two distributions that share no label.
 COLUMNS = [
     *(Column("question", "Question"), Column("series", "Who"), Column("n", "Items", "count")),
     *(Column("labels", "Labels for an item", "number", 1), Column("entropy", "Mean entropy, bits", "number", 3)),
@@ -63,16 +66,21 @@ def _probabilities(data: Dataset, question: ClosedQuestion, model: str) -> dict[
 
 
 def _rows(data: Dataset, question: ClosedQuestion) -> Iterator[Row]:
+    options = len({*question.options, *question.rows["answer"].unique()})
+    most_bits = len(question.options) if data.question(question.name).takes_many else log2(options)
     for who, votes in {PEOPLE: question.votes, **question.models}.items():
         if votes:
-            entropy = _mean(data, {item: vote.entropy for item, vote in votes.items()})
+            entropy = _mean(data, {item: vote.entropy for item, vote in votes.items()}, most_bits)
             row = {"question": question.name, "series": who, "n": len(votes), "entropy": entropy}
             row |= {"labels": sum(vote.n for vote in votes.values()) / len(votes), "resampled": entropy.resampled}
             yield row | {
-                key: _mean(data, own) for (key, model), own in distances(data, question).items() if model == who and own
+                key: _mean(data, own, FURTHEST)
+                for (key, model), own in distances(data, question).items()
+                if model == who and own
             }
 
 
-def _mean(data: Dataset, by_item: Mapping[str, float]) -> Estimate:
+def _mean(data: Dataset, by_item: Mapping[str, float], most: float) -> Estimate:
     items = pd.DataFrame({"item": pd.Series(list(by_item), dtype=object), "participant": "", "person": False})
-    return mean_interval(list(by_item.values()), clusters(data, items), scale=AMOUNT)
+    found = mean_interval(list(by_item.values()), clusters(data, items), scale=AMOUNT)
+    return replace(found, high=max(found.value, most)) if found.high > most else found

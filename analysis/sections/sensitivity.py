@@ -61,6 +61,7 @@ def _key(data: Dataset) -> Text:
     groups = [f"{quoted(name)} is the people who {rule.met()}." for name, rule in data.plan.group.items()]
     fewer = [f"With over {MOST_CROSSED} rules, they are lifted one at a time and then all at once."]
     start = "The first row is the main analysis."
+    start += " A result that uses an earlier wave keeps that wave’s exclusions in every row." * bool(data.earlier)
     return Text(" ".join([start, *rules, *groups, *fewer * (len(data.dropped) > MOST_CROSSED)]))
 
 

@@ -41,7 +41,7 @@ def build(data: Dataset) -> Section | None:
     everyone = _followed(data, data.earlier)
     people = everyone[everyone["began"] | ~everyone["participant"].isin(data.about.get("not_yet_due", []))]
     waiting = _not_yet_due(len(everyone) - len(people))
-    conditions = conditions_of(people)
+    conditions = _conditions(data.earlier, people)
     losses = {NOT_RETURNING: ~people["returned"]}
     losses |= {NOT_ANALYSED: ~people["analysed"]} if (people["returned"] != people["analysed"]).any() else {}
     tests = attrition.tests_by(conditions, losses.items())
@@ -68,6 +68,13 @@ def _followed(data: Dataset, earlier: Dataset) -> pd.DataFrame:
         returned=names.isin(now["participant"][now["state"].isin(FINISHED)]),
         analysed=names.isin(now["participant"][~now["excluded"]]),
     )
+
+
+def _conditions(wave: Dataset, people: pd.DataFrame) -> dict[str, pd.Series]:
+    """Give these people's conditions in a wave, or if it has none, in the nearest wave before it that has."""
+    known = wave.participants[wave.participants["same_person"] != ""].set_index("same_person")
+    found = {name: people["same_person"].map(values) for name, values in conditions_of(known).items()}
+    return found or (_conditions(wave.earlier, people) if wave.earlier else {})
 
 
 def _row(column: str, level: str, people: pd.DataFrame) -> Row:

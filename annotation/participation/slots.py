@@ -11,6 +11,7 @@ from django.utils import timezone
 from annotation.core import jobs
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study, move
+from annotation.engine.planning.cells import Cell
 from annotation.engine.platforms import PLATFORMS, Arrival
 from annotation.models import Assignment, Consent, Participant, Recruitment, Slot, Study, statements
 from annotation.models.people import new_token
@@ -146,10 +147,12 @@ def come_back(assignment: Assignment, arrival: Arrival) -> None:
 def take_slot(study: Study, now: datetime, earlier: Assignment | None = None, **fields: Any) -> Assignment:
     """Start an assignment on the open slot of lowest rank. `study` must come from `lock_study`.
 
-    In a follow-up, `earlier` is the person's attempt at the earlier study, and the slot is of their arm.
+    In a follow-up, `earlier` is the person's attempt at the earlier study. The slot is of their arm, and if one is
+    open, of their batch of items.
     """
     _expire(study.pk, now)
-    if not (slot := _next_open(study, _kept_arm(study, earlier))):
+    arm = _kept_arm(study, earlier)
+    if not (slot := _open_in_own_batch(study, earlier, arm) or _next_open(study, arm)):
         raise Full
     statements.update(Slot, {"is_open": False}, pk=slot.pk)
     return _start(study, slot, now, slot=slot, earlier=earlier, **fields)
@@ -306,6 +309,16 @@ def _next_open(study: Study, arm: str) -> Slot | None:
     if arm:  # In a tuple, `is_open` is compared with a value, without which SQLite uses only a part of the index.
         return statements.first(Slot, order_by="rank", version=study.current_id, arm=arm, is_open=(True,))
     return statements.first(Slot, order_by="rank", version=study.current_id, is_open=True)
+
+
+def _open_in_own_batch(study: Study, earlier: Assignment | None, arm: str) -> Slot | None:
+    """Two waves with the same items and `[assign]` have the same batches, under the same names."""
+    groups = (Cell.group_in(one.cell, one.arm) for one in waves.back_from(earlier)) if earlier else ()
+    if not (group := next(filter(None, groups), "")):
+        return None
+    arms = [arm] if arm else script_of(study.current_id).design.arm_names
+    cells = tuple(Cell(group, one, ()).name for one in arms)
+    return statements.first(Slot, order_by="rank", version=study.current_id, cell=cells, is_open=(True,))
 
 
 def _places_taken(recruitment: Recruitment, now: datetime) -> bool:

@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import numpy as np
 import pytest
 
 from analysis.data.plan import Analysis
@@ -144,6 +145,11 @@ def test_a_short_run_of_the_coverage_benchmark(name, trials):
     shares = measure(next(design for design in DESIGNS if name in design.name), trials, seed=0)
 
     assert shares.covered >= 0.9
+
+
+@pytest.mark.slow
+def test_every_design_of_the_coverage_benchmark_runs():
+    assert all(design.trial(np.random.default_rng(0))[0] is not None for design in DESIGNS)
 
 
 def rated_by_three(first_system):

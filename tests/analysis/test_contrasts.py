@@ -189,6 +189,14 @@ def test_an_effect_among_people_is_set_against_that_of_each_model_that_took_the_
     assert first.conclusion == "the difference for People is higher" and len(run_plan(data, data.main, "m:one")) == 1
 
 
+def test_where_the_effects_are_falls_the_verdict_names_the_group_with_the_larger_one():
+    data = with_models("m:one")
+    reverse = [one.changed(between=("tricky", "plain")) for one in data.plan.compare]
+    data = data.under(data.plan.changed(compare=tuple(reverse)))
+
+    assert run_plan(data, data.main)[1].conclusion == "the difference for People is more negative"
+
+
 def test_with_no_model_that_comparison_says_so_and_costs_the_others_nothing():
     data = with_models()
 

@@ -228,6 +228,12 @@ def test_a_models_samples_are_compared_with_peoples_distribution():
     assert f"{jensenshannon([1, 3], [2, 0]) / 3:.4f}"[:-1] in found
 
 
+def test_intervals_of_entropy_and_distance_stay_within_what_is_possible():
+    people, model = table(labelled({"p": "aa", "q": "ab", "sample1": "bb"}), "label-distributions")
+
+    assert (people["entropy"]["high"], model["js_distance"]["high"]) == pytest.approx((1, np.sqrt(np.log(2))))
+
+
 def test_the_careless_rater_is_listed_first():
     careful = dict.fromkeys("pqrs", "ab" * 10)
 

@@ -5,11 +5,22 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy import stats
 
+from analysis import mean_change
 from analysis.data.factors import factor
 from analysis.data.filters import members
 from analysis.measures.comparisons import measure_of, run_plan
 from analysis.measures.leaderboards import leaderboards
-from analysis.sections import advice, agreement, changes, conversations, participants, survey, unreported, waves
+from analysis.sections import (
+    advice,
+    agreement,
+    changes,
+    conversations,
+    participants,
+    survey,
+    unpaired,
+    unreported,
+    waves,
+)
 from analysis.sections import conditional as asked
 from tests.analysis.frames import (
     BELIEFS,
@@ -155,9 +166,42 @@ def test_a_third_wave_reaches_the_first_without_anyone_whom_the_second_excluded(
     second = wave("middle", dict.fromkeys(range(4), 0), "q", wave("belief", {0: 1, 1: 2, 2: 4, 3: 8}, "p"), [3])
     change = {"long": {"before": "earlier.earlier.belief", "after": "later"}}
 
-    (row,) = rows_of(changes.build(wave("later", {3: 9, 2: 9, 1: 9}, "r", second, change=change)), "changes")
+    data = wave("later", {3: 9, 2: 9, 1: 9}, "r", second, change=change)
+    (row,), (lost,) = rows_of(changes.build(data), "changes"), rows_of(unpaired.build(data), "unpaired")
 
-    assert (row["before"].value, row["n"]) == (3, 2)
+    assert (row["before"].value, row["n"], lost["n"], lost["outside"]) == (3, 2, 3, 1)
+
+
+def test_a_change_in_a_grid_pairs_each_row_with_the_same_row():
+    given = {"pre.x": 5, "pre.y": 1, "post.x": 5, "post.y": None}
+    rows = [
+        {"participant": who, "item": "", "question": name, "answer": str(value), "value": value}
+        for who in "pqr"
+        for name, value in given.items()
+    ]
+    plan = {"blocks": ["main"], "change": {"c": {"before": "pre", "after": "post"}}}
+    data = exported({"question": [slider("pre", 5), slider("post", 5)], "analysis": plan}, responses=rows)
+
+    (row,) = rows_of(changes.build(data), "changes")
+
+    assert (row["difference"].value, row["n"]) == (0, 3)
+
+
+SURE = [95, 100, 90, 60, 100, 80, 85, 100, 70, 100, 40, 100]
+
+
+def test_a_small_and_steady_change_between_very_different_people_is_as_certain_as_the_paired_t_test_says():
+    after = [before - fall for before, fall in zip(SURE, [3, 4, 2, 5, 3, 4, 2, 3, 5, 4, 3, 2], strict=True)]
+
+    found = mean_change(SURE, after, scale=(0, 100))
+
+    assert (found.low, found.high) == pytest.approx(stats.ttest_rel(after, SURE).confidence_interval(), abs=0.15)
+
+
+def test_the_same_change_in_everyone_is_shown_and_is_less_certain_with_fewer_people():
+    twelve, three = (mean_change(own, [one - 5 for one in own], scale=(0, 100)) for own in (SURE, SURE[:3]))
+
+    assert -7 < twelve.low < twelve.high < -3 and three.low < -9
 
 
 @pytest.mark.parametrize(("items", "expected"), [("ba", [20, 10]), ("cd", [15, 15])])

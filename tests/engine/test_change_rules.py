@@ -94,3 +94,11 @@ def test_a_follow_ups_analysis_is_checked_against_the_earlier_wave(edited, old, 
     found = earlier_problems(edited("persuasion-follow-up", old, new).design, [[earlier]])
 
     assert all(words in str(problem) for words, problem in zip(said, found, strict=True))
+
+
+def test_a_confidence_that_is_asked_before_the_final_answer_is_refused(tmp_path):
+    file = shutil.copytree(settings.EXAMPLES / "advice", tmp_path / "advice") / "study.toml"
+    file.write_text(file.read_text().replace(', "confidence"]', "]").replace('["first"]', '["first", "confidence"]'))
+
+    with pytest.raises(DesignError, match="not about the final answer"):
+        compile_folder(file.parent)

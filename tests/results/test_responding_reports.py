@@ -4,9 +4,13 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
+from annotation.participation.slots import claim
+from annotation.recruiting.recruitments import launch_link
 from annotation.results.export import export_study
 from tests.results.helpers import rehearse
+from tests.steps.studies import block, choice
 from tests.support.reports import results_of, table
+from tests.support.studies import answer, load_folder, write_study
 
 pytestmark = pytest.mark.django_db
 
@@ -55,3 +59,45 @@ def test_an_example_has_the_sections_of_its_design(name, has, lacks):
     sections = results_of(rehearse(name, 4))["sections"].keys()
 
     assert has <= sections and not lacks & sections
+
+
+def taken(folder, body, items, choose):
+    """Two people take a study. `choose` is given a page and a field, and returns its value."""
+    study = load_folder(write_study(folder / "study", body=body, items=items, people=2))
+    for name in ("ann", "bo"):
+        answer(claim(launch_link(study), name), choose=lambda page: {f.name: [choose(page, f)] for f in page.fields})
+    return results_of(study)
+
+
+def test_advice_among_an_items_own_options_is_right_where_it_names_the_key(tmp_path):
+    own = 'kind = "choice"\nlabel = "Which?"\noptions = { columns = ["x", "y"] }\ngold = { column = "label" }\n'
+    body = "".join(f'[[question]]\nname = "{name}"\n{own}' for name in ("first", "final"))
+    body += block('ask = ["first"]', 'ask = ["final"]')
+    body += '[analysis]\nadvice = { before = "first", after = "final", column = "advice" }'
+    rows = [{"id": str(n), "text": f"Q{n}", "x": f"Ex {n}", "y": f"Why {n}", "label": "x"} for n in range(4)]
+    rows = [row | {"advice": advice} for row, advice in zip(rows, "xxxy", strict=True)]
+
+    found = taken(tmp_path, body, rows, lambda page, field: min(option.value for option in field.options))
+
+    rates = {name: (rate, n) for name, rate, n in table(found, "advice", "measure", "rate", "n")}
+    assert (rates["over_reliance"], rates["under_reliance"]) == ((0, 2), (0, 6))
+
+
+def test_a_question_about_each_text_is_counted_as_asked_or_skipped_for_each(tmp_path):
+    pick = '[[question]]\nname = "best"\nkind = "pick"\nlabel = "Which?"\ncolumns = ["a", "b"]\n'
+    pick += 'systems = ["by_a", "by_b"]\n'
+    body = pick + choice("clear", 'each = "best"') + choice("right", 'each = "best"\nwhen = { clear = ["Yes"] }')
+    body += block('ask = ["best", "clear"]', 'ask = ["right"]', more='show = ["text", "a", "b"]')
+    body += '[analysis]\nby = ["system"]'
+    rows = [{"id": str(n), "text": f"Q{n}", "a": f"Clear {n}", "b": f"Murky {n}"} for n in range(3)]
+
+    def choose(page, field):
+        if field.name == "best":
+            return "A"
+        shown = [stimulus.text for stimulus in page.stimuli if stimulus.text[0] != "Q"]
+        return "Yes" if shown["AB".index(field.name[-1])].startswith("Clear") else "No"
+
+    found = taken(tmp_path, body, [row | {"by_a": "one", "by_b": "two"} for row in rows], choose)
+
+    assert table(found, "asked", "asked", "n") == [(6, 12)]
+    assert table(found, "asked-by-system", "level", "asked", "n") == [("one", 6, 6), ("two", 0, 6)]

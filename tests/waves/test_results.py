@@ -8,6 +8,8 @@ from django.core.management import CommandError
 from annotation.authoring.simulation import simulate
 from annotation.core.errors import Refusal
 from annotation.models import Report, Study
+from annotation.participation.slots import claim
+from annotation.recruiting.recruitments import launch_link
 from annotation.results import reporting
 from annotation.results.export import export_study
 from annotation.results.stale_reports import fingerprint
@@ -16,7 +18,11 @@ from tests.admin.pages import url
 from tests.support.exports import column, contents
 from tests.support.model_runs import answers, runmodel
 from tests.support.reports import results_of, table
-from tests.waves.pair import finish
+from tests.support.studies import answer, load_folder
+from tests.waves.pair import FIRST, SECOND, finish
+
+RATING = '[[question]]\nname = "r"\nkind = "slider"\nlabel = "How true?"\n'
+CHANGE = '[analysis]\nchange.c = { before = "earlier.r", after = "r" }'
 
 
 def test_an_export_holds_each_earlier_wave_as_its_own_export_would(pair, tmp_path):
@@ -129,3 +135,56 @@ def test_a_third_wave_with_short_arms_is_simulated_through_both_before_it(pair):
 
     assert states["completed"] == 2
     assert all(one.earlier.earlier.arm == one.arm for one in copy.assignments.all())
+
+
+def rate_claims(pair, slug, numbers, people, column="text", more="", follows="", batch=0):
+    """Each person gives a claim its own number, in a table with no ids."""
+    body = f'items = {{ file = "items.csv" }}\n{RATING}[[block]]\nname = "main"\nshow = ["{column}"]\n{more}'
+    assign = f"1, items_per_person = {batch}" if batch else 2
+    folder = pair.write(slug, body, people=assign, arms="", follows=follows, days=0)
+    (folder / "items.csv").write_text(column + "".join(f"\nClaim {number}" for number in numbers))
+    study = load_folder(folder)
+    for name in people:
+        answer(claim(launch_link(study), name), choose=lambda page: {"r": [page.stimuli[0].text.split()[1]]})
+    return study
+
+
+@pytest.mark.parametrize("column", ["text", "renamed"])
+def test_across_waves_an_item_is_what_it_shows_and_not_its_row(pair, column):
+    rate_claims(pair, "one", range(6), "ab")
+
+    found = results_of(rate_claims(pair, "two", (5, 4, 3, 9), "ab", column, CHANGE, follows="one"))
+
+    assert table(found, "changes", "before", "difference", "n") == [(4, 0, 6)]
+    assert table(found, "unpaired", "n", "lost", "other") == [(8, 2, 2)]
+    assert any("leaves out 2 of 8 answers" in warning for warning in found["warnings"])
+
+
+def test_people_get_the_batch_of_items_that_they_had_in_whatever_order_they_return(pair):
+    rate_claims(pair, "one", range(8), "abcd", batch=2)
+
+    found = results_of(rate_claims(pair, "two", range(8), "dcba", more=CHANGE, follows="one", batch=2))
+
+    assert table(found, "changes", "difference", "n") == [(0, 8)] and "unpaired" not in found["sections"]
+
+
+def test_the_report_says_whom_a_rewording_in_the_earlier_wave_leaves_out(pair):
+    analysis = '[analysis]\nchange.c = { before = "earlier.sure", after = "still", answer = "Yes" }'
+    finish(pair.first(), "ann")
+    pair.first(FIRST.replace("Are you sure?", "Are you certain?"))
+    finish(pair.one, "bo"), pair.second(SECOND + analysis, days=0)
+    finish(pair.two, "ann"), finish(pair.two, "bo")
+
+    found = results_of(pair.two)
+
+    assert table(found, "unpaired", "n", "outside", "reworded", "other") == [(2, 0, 1, 0)]
+    assert any("before it was reworded" in warning for warning in found["warnings"])
+
+
+def test_who_came_back_is_shown_by_an_arm_that_was_kept_across_a_wave_without_arms(pair):
+    pair.both("ann", "bo", days=0, arms="")
+    finish(pair.two, "ann"), finish(pair.two, "bo"), finish(three := pair.third(), "ann")
+
+    counts = dict(table(results_of(three), "return", "level", "returned"))
+
+    assert counts == {"All": 1, pair.done["ann"].arm: 1, pair.done["bo"].arm: 0}

@@ -156,6 +156,11 @@ def _advice_page_faults(design: Design, advice: Advice, items: Sequence[Item]) -
         what = f'"{advice.before}" is asked on a page that has the advice or the final answer'
         yield "before", what, "Ask it in an earlier step, and show the advice in a later one."
     yield from _order_faults(design, "before", advice.before, advice.after)
+    sure, last = (_places(design, name or "") for name in (advice.confidence, advice.after))
+    both = blocks & {place.block for place in sure}
+    if any(_first_in(block, sure)[0] < _first_in(block, last)[0] for block in both):
+        what = f'"{advice.confidence}" is asked before "{advice.after}", so it is not about the final answer'
+        yield "confidence", what, "Name a question on the final answer's page, or on a later one."
     if set(map(fold_value, first.answers)) != set(map(fold_value, final.answers)):
         yield "after", f'"{advice.before}" and "{advice.after}" have different options', "Give both the same."
     sources = {(block.draw and block.draw.file) or "" for block in map(design.blocks.__getitem__, blocks)}

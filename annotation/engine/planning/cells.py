@@ -24,6 +24,11 @@ class Cell:
     def name(self) -> str:
         return "/".join(filter(None, (self.group, self.arm))) or "all"
 
+    @staticmethod
+    def group_in(name: str, arm: str) -> str:
+        """Read a cell's group back from its name and its arm."""
+        return "" if name == (arm or "all") else name.removesuffix(f"/{arm}")
+
 
 def make_cells(design: Design, items: Iterable[Item], earlier: Sequence[Cell] = ()) -> list[Cell]:
     """Group the items into cells. Batches in `earlier` stay together, so adding an item reshuffles no others."""

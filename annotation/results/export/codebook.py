@@ -89,6 +89,9 @@ def describe_study(snapshot: Snapshot) -> Json:
         "versions": [_version(snapshot, version, frozen) for version in snapshot.versions.values()],
         "recruitments": list(study.recruitments.order_by("pk").values("recruiter", "places", "state", "eligibility")),
         "about_models": sorted({name for design in snapshot.designs.values() for name in _about_models(design)}),
+        "columns_seen": {
+            block: list(names) for design in snapshot.designs.values() for block, names in design.columns_seen.items()
+        },
         "frozen_plan": _plan(plans[0]) if plans else None,
         "deviations": [_plan(plan) for plan in plans[1:]],
         **describe_history(snapshot.readings.history, _finished_before(snapshot)),
