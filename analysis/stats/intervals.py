@@ -18,6 +18,7 @@ AMOUNT: Scale = (0, math.inf)  # For what cannot be negative and has no highest 
 LARGEST_T = 1e4
 SMALLEST_P = 1e-16
 ROUNDING = 1e-12
+WIDEST_COARSE = 10  # The width of a scale such as 0 to 10.
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,11 @@ class Gap:
     def reach(self, t: float) -> tuple[float, float]:
         if not self.a.scale:
             return (t * math.sqrt(self.variance),) * 2
-        # At a limit of their difference, sides that rise and fall together are nearer their values than at their own
-        # limits. Without this, Wilson's form would keep a steady difference as uncertain as either side.
-        moved = math.sqrt(min(1.0, max(ROUNDING, 1 - self._correlation)))
-        (a_below, a_above), (b_below, b_above) = ([end / moved for end in s.reach(t * moved)] for s in (self.a, self.b))
+        # On a fine scale, Wilson's form would keep a steady difference as uncertain as either side. So the more the
+        # sides correlate, the less of it is kept. On a coarse one it stays, as it allows for rare moves off an end.
         width = self.a.scale[1] - self.a.scale[0]
+        moved = math.sqrt(min(1.0, max(ROUNDING, 1 - self._correlation))) if width > WIDEST_COARSE else 1
+        (a_below, a_above), (b_below, b_above) = ([end / moved for end in s.reach(t * moved)] for s in (self.a, self.b))
         below, above = (0.0, 0.0) if math.isinf(width) else self._least_reach(t, width)
         return max(below, self._joined(a_below, b_above)), max(above, self._joined(a_above, b_below))
 

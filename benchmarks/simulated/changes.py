@@ -61,6 +61,13 @@ def steady_change(layout: Layout, shift: float) -> Trial:
     return trial
 
 
+def rare_falls(rng: Rng) -> tuple[Any, float]:
+    """Of 30 people, 70% start at the top. One in 20 falls by three points, and rises of one point balance that."""
+    before = 4.0 + (rng.random(30) < 0.7)
+    rises = (before == 4) & (rng.random(30) < 0.15 / (0.95 * 0.3))
+    return mean_change(before, before + np.where(rng.random(30) < 0.05, -3, rises), scale=(1, 5)), 0.0
+
+
 def changes_compared(layout: Layout) -> Trial:
     in_a = layout["participants"] % 2 == 0
 
@@ -165,6 +172,7 @@ DESIGNS = [
     Design("Change in a rating, none: 30 people x 16 items", change(CROSSED, 0)),
     Design("Change in a rating: 60 people, one answer each", change(ONE_EACH, 0.4)),
     Design("Change in a rating, none: 20 people, one answer each", change(TWENTY, 0)),
+    Design("Change in a rating, none: 30 people near the top, of whom 5% fall far", rare_falls, beyond=True),
     Design("Change on a slider, steady: 12 people, one answer each", steady_change(batches(12, 1, 1), -3)),
     Design("Change on a slider, steady and none: 30 people x 16 items", steady_change(CROSSED, 0)),
     Design("Change alike in two arms: 30 people x 16 items", changes_compared(CROSSED)),
