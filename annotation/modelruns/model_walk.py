@@ -108,7 +108,8 @@ def _context(script: Script, settings: Models, arm: str, screens: Screens) -> tu
 
 def warnings(version: Version) -> list[str]:
     design = design_of(version)
-    left_out = sorted(_wanted_blocks(design, design.models) & blocks_beyond_models(script_of(version.pk)))
+    wanted = _wanted_blocks(design, design.models).union(design.chats)
+    left_out = sorted(wanted & blocks_beyond_models(script_of(version.pk)))
     own = [f"The model skips {quoted(left_out)}. {BEYOND}"] if left_out else []
     return own + [warning for hook in WARNINGS for warning in hook(version)]
 

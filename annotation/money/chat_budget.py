@@ -8,7 +8,7 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from annotation.core.states import lock_study, log
-from annotation.engine.flow.chat_size import Load, Meter, Tokens, loads_of, meter_of, usual_cap
+from annotation.engine.flow.chat_size import Load, Meter, Tokens, loads_of, usual_cap
 from annotation.engine.spec.schema import Design
 from annotation.models import Assignment, Event, Job, Message, Recruitment, Run, Slot, Study, Version, statements
 from annotation.studies.version_cache import as_screens, kept, script_of
@@ -131,11 +131,10 @@ def _places(study_id: int, version_id: int, added: int | None) -> int:
 def _terms(versions: tuple[int, ...], settings: str) -> tuple[Design, Meter, Decimal]:
     """A person's share is the largest of any version, so that an edit cuts nobody off."""
     design, loads = Design.model_validate_json(settings), [load for pk in versions for load in _loads(pk)]
-    meter = (
-        meter_of(design)
-        if design.chats
-        else Meter(design.models, (m for one in loads for c, _ in one for m in c.models))
-    )
+    stored = Version.objects.filter(pk__in=versions).order_by("-number").values_list("design", flat=True)
+    chats = design.every_chat or [chat for load in loads for chat, _ in load]
+    earlier = [Design.model_validate_json(text).models for text in stored]
+    meter = Meter(design.models, (model for chat in chats for model in chat.models), earlier)
     return design, meter, meter.most(loads)
 
 

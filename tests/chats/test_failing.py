@@ -161,6 +161,17 @@ def test_an_edit_to_an_open_study_is_refused_if_its_new_model_does_not_answer(op
     assert edit(chat().replace("Talk.", "Please talk.")).version.number == 2
 
 
+def test_what_a_replaced_model_has_cost_still_counts_at_its_own_prices(open_chat, worker, tmp_path):
+    link = open_chat(chat(SMALL), f'{HEAD}models = {{ {PRICES}, chat_budget = "5.00" }}\n')
+    say(start(link), "Hello", worker)
+    spent = chat_budget.budget_of(link.study_id).spent
+
+    cheap = f'{HEAD}models = {{ prices.other = {{ input = 1, output = 1 }}, chat_budget = "5.00" }}\n'
+    load_folder(write_study(tmp_path / "study", head=cheap, body=chat(SMALL.replace("first", "other"))))
+
+    assert chat_budget.budget_of(link.study_id).spent == spent > 0
+
+
 def test_a_model_is_not_blamed_for_the_failure_of_the_one_beside_it(open_chat, worker, fake_openai):
     link, release = open_chat(chat(TWO)), threading.Event()
     fake_openai.reply = lambda body: bad_key() if body["model"] == "first" else release.wait(30) and "Slow"

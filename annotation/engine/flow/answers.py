@@ -110,9 +110,11 @@ def score(block: Block, asked: Asked, data: JsonValue = None) -> Answer:
 
 
 def bonus_chances(design: Design, screen: Screen, row: Row) -> int:
-    """Count a screen's answers that can earn a bonus."""
+    """Count a screen's answers that can earn a bonus. A question after each turn of a chat can earn one each time."""
+    chats = design.chats.get(screen.block, ())
+    times = {name: chat.turns[1] + bool(chat.opening) for chat in chats for name in chat.after_each}
     questions = () if design.blocks[screen.block].check else (asked.question for asked in asked_on(design, screen))
-    return sum(bool(question.right_answers(question.pay_key, row)) for question in questions)
+    return sum(times.get(one.name, 1) for one in questions if one.right_answers(one.pay_key, row))
 
 
 def cleaned(values: Sequence[str]) -> list[str]:

@@ -33,7 +33,9 @@ Load = Sequence[tuple[Chat, Tokens]]  # What one person's chats take, all sides 
 class Meter:
     """Weighs tokens in the unit of a study's cap: US dollars if every model has prices, and otherwise tokens."""
 
-    def __init__(self, settings: Models, models: Iterable[str]) -> None:
+    def __init__(self, settings: Models, models: Iterable[str], earlier: Sequence[Models] = ()) -> None:
+        """`earlier` has the settings of the study's earlier versions, the latest first."""
+        self.earlier = earlier
         self.settings, prices = settings, [self._listed(settings, model) for model in models]
         self.is_money = all(prices) and any(one != FREE for one in prices) and not settings.chat_tokens
         self._dearest = max(filter(None, prices), key=lambda one: one.output, default=FREE)
@@ -43,10 +45,11 @@ class Meter:
         return FREE if is_scripted(model) else settings.prices_of(model)
 
     def weigh(self, model: str, tokens: Tokens) -> Decimal:
-        """A model that an edit removed may have lost its prices. It then counts as the dearest."""
+        """A model that an edit removed keeps the prices that it last had. One that had none counts as the dearest."""
         if not self.is_money:
             return Decimal(sum(tokens))
-        prices = self._listed(self.settings, model) or self._dearest
+        listed = (self._listed(settings, model) for settings in (self.settings, *self.earlier))
+        prices = next(filter(None, listed), self._dearest)
         return (prices.input * tokens.input + prices.output * tokens.output) / 1_000_000
 
     def most(self, loads: Iterable[Load]) -> Decimal:

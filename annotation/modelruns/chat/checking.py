@@ -32,12 +32,14 @@ def before_launch(study: Study, spends: bool) -> None:
 
 
 def before_edit(study: Study, design: Design) -> None:
-    """A study that is recruiting needs no launch for a new version, so check what is new in its calls."""
-    if not design.chats or not (offers := list(study.recruitments.filter(state__in=Recruitment.PROMISING))):
+    """Check what is new in its calls, since a study that is open, or has a draft, needs no launch after an edit."""
+    offers = study.recruitments.filter(state__in=[*Recruitment.PROMISING, Recruitment.State.DRAFT])
+    if not (design.chats and offers):
         return
     known = {_setup(chat, model) for chat in _chats_of(study) for model in chat.models}
     new = [(chat, model) for chat in design.every_chat for model in chat.models if _setup(chat, model) not in known]
-    _require_answers(new, any(not one.is_link and one.venue == Recruitment.Venue.LIVE for one in offers), "loaded")
+    live = (one for one in offers if one.venue == Recruitment.Venue.LIVE and one.state in Recruitment.PROMISING)
+    _require_answers(new, any(not one.is_link for one in live), "loaded")
 
 
 def _setup(chat: Chat, model: str) -> tuple[str, str]:
