@@ -15,6 +15,10 @@ BLOCK = '[[block]]\nname = "main"\n'
 TWO = 'models = ["openai:first", "openai:second"]\nat_once = 2\n'
 
 
+def question(name, kind, more=""):
+    return f'[[question]]\nname = "{name}"\nkind = "{kind}"\nlabel = "{name}?"\n{more}\n'
+
+
 def chat(settings='models = ["openai:first"]\n', before="", after="", block="", turns="[1, 2]"):
     talk = f'[[question]]\nname = "talk"\nkind = "chat"\nlabel = "Talk."\nturns = {turns}\n{settings}\n'
     return before + talk + after + BLOCK + block

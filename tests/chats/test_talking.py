@@ -10,7 +10,7 @@ from annotation.models import Assignment, Message, ModelCall, Response, Trial
 from annotation.participation import slots
 from annotation.results.export import export_study
 from tests.chats.conftest import Worker
-from tests.chats.studies import BELIEF, BLOCK, HEAD, SCORE, TWO, VOTE, chat, said
+from tests.chats.studies import BELIEF, BLOCK, HEAD, SCORE, TWO, VOTE, chat, question, said
 from tests.participation.views.visitor import enter, start, visit
 from tests.support.exports import read
 from tests.support.fake_openai import KEY, Pieces, cut_off, error
@@ -306,9 +306,6 @@ def test_the_methods_give_only_the_temperature_that_was_sent(open_chat, worker, 
     [("For", {"pro", "vote", "after"}), ("Against", {"con", "vote", "after"}), ("Neither", {"after"})],
 )
 def test_a_chats_condition_skips_only_it_and_with_no_chat_the_questions_about_replies(open_chat, worker, side, asked):
-    def question(name, kind, more=""):
-        return f'[[question]]\nname = "{name}"\nkind = "{kind}"\nlabel = "{name}?"\n{more}\n'
-
     body = question("side", "choice", 'options = ["For", "Against", "Neither"]')
     body += question("pro", "chat", TWO + 'turns = 1\nwhen = { side = ["For"] }')
     body += question("con", "chat", TWO + 'turns = 1\nwhen = { side = ["Against"] }')
@@ -319,3 +316,11 @@ def test_a_chats_condition_skips_only_it_and_with_no_chat_the_questions_about_re
 
     assert page.send(after="Yes").kind == "done"
     assert set(Response.objects.filter(outcome="answered").values_list("question", flat=True)) == {"side", *asked}
+
+
+def test_a_rating_of_a_chat_is_skipped_with_that_chat_even_after_another(open_chat, worker):
+    body = question("more", "choice", 'options = ["Yes", "No"]') + question("one", "chat", ONE + "turns = 1")
+    body += question("two", "chat", ONE + 'turns = 1\nwhen = { more = ["Yes"] }')
+    page = start(open_chat(body + question("score", "slider", 'each = "two"') + BLOCK)).send(more="No")
+
+    assert say(page, "Hello", worker).send(finish="1").kind == "done"

@@ -12,6 +12,7 @@ from annotation.engine.spec.blocks import Block
 from annotation.engine.spec.parts import Part, is_about_replies
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME, check_known
+from studytext.grouping import group_by
 
 
 def check_chats(design: Design, findings: Findings) -> None:
@@ -57,14 +58,33 @@ def _check_block(design: Design, block: Block, findings: Findings) -> None:
     if chats and (block.check or design.compared_in(block.name)):
         what = "a check cannot have a chat" if block.check else "it has a chat, and compares an item's texts too"
         findings.error(place, what, "Give the chat a block of its own.")
+    for step in group_by(parts, lambda part: part.step).values():
+        chats_in, for_all = [part.chat for part in step if part.chat], [part for part in step if not part.chat]
+        can_skip_wait = any(part.min_seconds for part in step) and chats_in and all(chat.when for chat in chats_in)
+        if can_skip_wait and any(not is_about_replies(q, design.questions) for one in for_all for q in one.questions):
+            what = "min_seconds is kept on a chat's page, so whoever skips the chat would not wait"
+            findings.error(place, what, "Give the chat a step of its own.")
     for part in parts:
         for question in (one for one in part.questions if is_about_replies(one, design.questions)):
             if not all(_follows_a_chat(parts, part, arm) for arm in design.arm_names if block.runs_in(arm)):
                 what = f'question "{question.name}" is about replies, and someone could meet it without a chat'
                 findings.error(place, what, "Ask it after a chat in this block, with that chat's arms and when.")
+            elif other := _chat_in_between(design, block, part, question):
+                what = f'question "{question.name}" is about "{question.repeats_for}", but would be asked of "{other}"'
+                findings.error(place, what, "Ask it straight after its own chat, in that chat's arms.")
             elif question.compares_texts and not 1 < len(question.compares) == part.replies:
                 what = f'question "{question.name}" compares replies, and the chat has {part.replies} at a time'
                 findings.error(place, what, "Set at_once on the chat to the number that are compared, 2 or more.")
+
+
+def _chat_in_between(design: Design, block: Block, asking: Part, question: Question) -> str:
+    """Name the chat that some arm has last before a question, if the question names another with `each`."""
+    if not isinstance(design.questions.get(question.repeats_for or ""), Chat):
+        return ""
+    before = [part for part in design.parts[block.name][: (asking.number or 0) + 1] if part.chat]
+    arms = (arm for arm in design.arm_names if block.runs_in(arm) and asking.runs_in(arm))
+    latest = (next((part.chat for part in reversed(before) if part.runs_in(arm)), None) for arm in arms)
+    return next((chat.name for chat in latest if chat and chat.name != question.repeats_for), "")
 
 
 def _follows_a_chat(parts: Iterable[Part], asking: Part, arm: str) -> bool:

@@ -78,10 +78,16 @@ def _around_chats(step: Part, questions: Questions) -> Iterator[Part]:
 
 
 def _after(chats: Sequence[Chat], page: Part, questions: Questions) -> Iterator[Part]:
-    """If conditions can skip all these chats, part the questions about their replies from those that everyone gets."""
+    """Part the questions that are skipped with one of these chats, or with all of them, from those that are not."""
     may_be_none = bool(chats) and all(chat.when for chat in chats)
-    for needs_chat, run in groupby(page.questions, lambda one: may_be_none and is_about_replies(one, questions)):
-        yield replace(page, questions=tuple(run), needs_chat=needs_chat)
+
+    def conditions(question: Question) -> tuple[Mapping[str, tuple[str, ...]], bool]:
+        if named := next((chat for chat in chats if chat.name == question.repeats_for), None):
+            return {**page.when, **named.when}, False
+        return page.when, may_be_none and is_about_replies(question, questions)
+
+    for (when, needs_chat), run in groupby(page.questions, conditions):
+        yield replace(page, questions=tuple(run), when=when, needs_chat=needs_chat)
 
 
 def _found(names: Sequence[str], questions: Questions) -> tuple[Question, ...]:
