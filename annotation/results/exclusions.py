@@ -71,10 +71,10 @@ def _within(study: Study, rule: Rule) -> tuple[str, ...]:
 
 def _times(study: Study, blocks: tuple[str, ...]) -> dict[int, int]:
     """Total each completer's time, leaving out anyone whose time is unknown."""
-    trials = Trial.objects.filter(assignment__in=study.assignments.completers())
+    trials = Trial.objects.filter(assignment__in=study.assignments.completers(), skipped=0)
     # As in an export, where a page that asks nothing has no row.
     asking = Exists(Response.objects.filter(trial=OuterRef("pk")))
-    timed = trials.filter(asking, block__in=blocks, skipped=0) if blocks else trials.exclude(item="")
+    timed = trials.filter(asking, block__in=blocks) if blocks else trials.exclude(item="")
     totals = timed.values_list("assignment").annotate(ms=total_ms())
     return {pk: ms for pk, ms in totals.iterator() if ms is not None}
 

@@ -9,6 +9,13 @@ PICK = '[[question]]\nname = "best"\nkind = "pick"\nlabel = "Best?"\ncolumns = [
 BOTH = 'show = ["text", "advice"]'
 FIRST, FINAL = 'ask = ["first"]\n', 'ask = ["final"]\n'
 REFUSED = {
+    "a least number right that some cannot reach": (
+        choice("first")
+        + choice("final", 'gold = "Yes"\nwhen = { first = ["Yes"] }')
+        + block()
+        + '[analysis.exclude.attention]\nblocks = ["main"]\nmin_correct = 1',
+        'a condition can skip "final"',
+    ),
     "a later answer": (TWO + block(FIRST + 'text = "{answer.final}"', FINAL), "{answer.final} has not been asked yet"),
     "the same page": (choice("first") + choice("final", label="{answer.first}") + block(), "has not been asked yet"),
     "its own answer": (TWO + block(FIRST, FINAL + 'when = { final = "Yes" }'), '"final" has not been asked yet'),

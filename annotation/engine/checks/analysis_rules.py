@@ -145,10 +145,21 @@ def _check_rule(design: Design, name: str, rule: Rule, place: str, findings: Fin
             check_known(_unknown(rule.answers, question.answers), question.answers, "option", place, findings)
     elif rule.min_correct and _is_unscored(design, rule.blocks):
         error("no question in its blocks has a right answer", "Give one a gold answer, or name other blocks.")
+    elif rule.min_correct and (skippable := _skippable(design, rule.blocks)):
+        what = f'a condition can skip "{skippable}", and whoever is not asked it would have too few right'
+        error(what, "Give it a block of its own with that when, or write the rule with question and answers.")
     if rule.within is not None and rule.faster_than != "mean - sd":
         error('only a cutoff of faster_than = "mean - sd" is taken within conditions', "Remove within.")
     if name in RESERVED or (design.chats and name in RESERVED_WITH_CHATS) or ";" in name:
         error("an export could not tell this name from another reason", "Rename the rule.")
+
+
+def _skippable(design: Design, blocks: Sequence[str]) -> str:
+    """Name a scored question that someone can skip, and still be judged on the rest of these blocks."""
+    given = [block for block in design.block if block.name in blocks and block.enabled]
+    pages = ((block, part) for block in given for part in design.parts[block.name])
+    scored = ((block, part, one) for block, part in pages for one in part.questions if block.score in one.all_keys)
+    return next((q.name for block, part, q in scored if q.when or part.when or (block.when and len(given) > 1)), "")
 
 
 def _is_unscored(design: Design, blocks: Sequence[str]) -> bool:

@@ -37,7 +37,11 @@ def check_steps(design: Design, block: Block, findings: Findings) -> None:
     if block.step and block.check == "comprehension":
         error("step", "a comprehension check is one page, which can be tried again", "Give each page a block.")
     if block.check and (block.when or any(p.when or q.when for p in parts for q in p.questions if q.all_keys)):
-        error("when", "a check that can be skipped would count as failed", "Remove when, or check.")
+        error(
+            "when",
+            "a check that can be skipped would count as failed",
+            "Remove check, or when from the block, its steps and its questions with a key.",
+        )
     for number, step in enumerate(block.step, 1):
         section = f'block "{block.name}", step {number}'
         check_known(step.ask, design.questions, "question", f"{section}, ask", findings)

@@ -35,7 +35,7 @@ REASON = Column(
 
 
 def _participants(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
-    trials = Trial.objects.filter(assignment=OuterRef("pk")).exclude(item="").values("assignment")
+    trials = Trial.objects.filter(assignment=OuterRef("pk"), skipped=0).exclude(item="").values("assignment")
     total_ms = Subquery(trials.annotate(ms=times.total_ms()).values("ms"))
     attempts = snapshot.attempts().annotate(total_ms=total_ms, taken=times.time_taken())
     attempts = attempts.annotate(started=AsTime("started_at"), finished=AsTime("finished_at"))
