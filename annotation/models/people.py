@@ -12,7 +12,7 @@ from annotation.models.studies import Slot, Study, Version
 from studytext.platforms import LINK, platform_choices
 
 UNAMBIGUOUS = "ACDEFHJKLMNPRTUVWXY3479"
-# A guest's id, or at least 24 hexadecimal digits, as a Prolific id and a UUID have.
+# A guest's id, or at least 24 hexadecimal digits, as a UUID and some platforms' ids have.
 RANDOM_ID = re.compile(r"guest-[0-9a-f]{12}|(?=.*[a-f])([0-9a-f]-?){24,}", re.IGNORECASE)
 
 

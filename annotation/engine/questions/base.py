@@ -369,8 +369,12 @@ class Question(Section):
         return ""
 
     def in_words(self, asked: Asked, cell: str) -> str:
-        """Describe an answer as the person saw it, for their feedback and for the admin."""
+        """Describe an answer as the person saw it. They may be shown this, so it names nothing that was hidden."""
         return cell
+
+    def for_researcher(self, asked: Asked, cell: str) -> str:
+        """Describe an answer for the admin."""
+        return self.in_words(asked, cell)
 
     def exported(
         self, cell: str, gold: str, row: Mapping[str, str], sides: Sequence[str]

@@ -63,6 +63,10 @@ class Rank(Comparing):
         captions = {column: asked.context.captions[side] for side, column in asked.context.sides.items()}
         return "\n".join(f"{rank}. {captions[column]}" for column, rank in json.loads(cell).items())
 
+    def for_researcher(self, asked: Asked, cell: str) -> str:
+        lines = zip(self.in_words(asked, cell).split("\n"), json.loads(cell), strict=False)
+        return "\n".join(f"{line} ({column})" for line, column in lines)
+
     def exported(
         self, cell: str, gold: str, row: Mapping[str, str], sides: Sequence[str]
     ) -> Sequence[Mapping[str, Any]]:

@@ -89,12 +89,10 @@ def _shown(script: Script, trial: Trial, screen: Screen, row: Row, responses: li
 def _answered(asked: Asked | None, response: Response) -> Answered:
     if asked is None:
         return Answered(response.question, response.answer, response)
-    answer = response.answer and asked.question.in_words(asked, response.answer)
+    answer = response.answer and asked.question.for_researcher(asked, response.answer)
     if response.side:
         systems = dict(zip(asked.question.compares, asked.question.system_columns, strict=False))
         answer += f" ({asked.context.row.get(systems.get(response.answer, ''), response.answer)})"
-    elif answer and asked.question.level == "ranking":
-        answer += f"\n({', '.join(f'{side}: {column}' for side, column in asked.context.sides.items())})"
     return Answered(f"{asked.field.label} {asked.field.part}".strip(), answer, response)
 
 
