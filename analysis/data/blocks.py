@@ -1,5 +1,6 @@
 """What the blocks of a codebook's design show and ask, over all their pages."""
 
+from collections.abc import Container, Sequence
 from itertools import dropwhile
 
 from analysis.data.traits import Json
@@ -7,6 +8,16 @@ from analysis.data.traits import Json
 
 def shown_in(block: Json) -> list[str]:
     return [column for page in (block, *block.get("step", ())) for column in page.get("show", ())]
+
+
+def same_columns(now: Sequence[str], then: Sequence[str], in_both: Container[str]) -> list[tuple[str, str]]:
+    """Pair the columns in which an item of one wave equals the same item of an earlier one, given what each shows.
+
+    An id cannot say that, since it may have gone to other content. With no pair, no item is the same.
+    """
+    shared = [(name, name) for name in dict.fromkeys([*now, *then]) if name in in_both]
+    new, old = ([name for name in own if name not in in_both] for own in (now, then))
+    return shared + (list(zip(new, old, strict=True)) if len(new) == len(old) else [])  # Those were renamed.
 
 
 def chats_of(design: Json) -> dict[str, Json]:

@@ -95,13 +95,35 @@ def _of_items(data: Dataset, rows: pd.DataFrame, column: str) -> pd.Series:
 
 
 def _answers_to(data: Dataset, rows: pd.DataFrame, question: str) -> pd.Series:
-    """The answer on the same screen and turn, if it is asked on the row's screens, and otherwise the person's last."""
-    kept = ["participant", "position", "screen", "turn", "block", "answer"]
+    """Give each row its person's answer: on the same screen and turn, if the question is asked in the row's block.
+
+    Elsewhere it is their last answer. Of answers about items, it is that about the same item, or the one they share.
+    """
+    kept = ["participant", "position", "screen", "turn", "block", "item", "answer"]
     asked = data.responses.loc[data.responses["question"] == question, kept].sort_values("position")
-    on = ["participant", "screen"] if set(rows["block"]) <= set(asked["block"]) else ["participant"]
-    on += ["turn"] * ("screen" in on and all(one["turn"].notna().all() for one in (asked, rows)))
-    given = asked.drop_duplicates(on, keep="last")[[*on, "answer"]]
-    return pd.Series(rows[on].merge(given, "left", on)["answer"].to_numpy(object), rows.index, object)
+
+    def last(own: pd.DataFrame, given: pd.DataFrame, *on: str) -> pd.Series:
+        keys = ["participant", *on]
+        found = own[keys].merge(given.drop_duplicates(keys, keep="last")[[*keys, "answer"]], "left", keys)
+        return pd.Series(found["answer"].to_numpy(object), own.index, object)
+
+    def in_block(own: pd.DataFrame) -> pd.Series:
+        if asked["turn"].isna().any():
+            return last(own, asked, "screen")
+        return last(own, asked, "screen", "turn").where(own["turn"].notna(), last(own, asked, "screen").to_numpy())
+
+    def elsewhere(own: pd.DataFrame) -> pd.Series:
+        if (asked["item"] == "").any():
+            return last(own, asked)
+        shared = asked.drop_duplicates(["participant", "answer"]).drop_duplicates("participant", keep=False)
+        return (same := last(own, asked, "item")).where(same.notna(), last(own, shared).to_numpy())
+
+    is_own, values = rows["block"].isin(asked["block"].unique()).to_numpy(), np.empty(len(rows), object)
+    for chosen, find in ((is_own, in_block), (~is_own, elsewhere)):
+        values[chosen] = (
+            find(rows.loc[chosen, ["participant", "screen", "turn", "item"]]).to_numpy() if chosen.any() else ()
+        )
+    return pd.Series(values, rows.index, object)
 
 
 def _is_id(data: Dataset, name: str) -> bool:

@@ -22,7 +22,8 @@ def condition_columns(attempts: pd.DataFrame, responses: pd.DataFrame, plan: Ana
     analysed = responses["block"].isin(plan.blocks) if plan.blocks else ~responses["block"].isin(checks)
     names = dict.fromkeys(["arm", *candidates(plan, cells), *named])
     seen = {name: _seen(name, people, responses, analysed) for name in names}
-    outcomes = set(map(column_name, responses["question"][analysed & (responses["item"] != "")].unique()))
+    is_repeated = (responses["item"] != "") | responses["turn"].notna()
+    outcomes = set(map(column_name, responses["question"][analysed & is_repeated].unique()))
     given = {name: seen[name] for name in names if name not in outcomes or _item_columns(responses, name)}
     found = find_conditions(plan, cells, _planned(version, people, given), has_arms=people["arm"].nunique() > 1)
     values = {name: _values(name, attempts, seen[name], version) for name in [*found.columns, *named]}

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from analysis.data.blocks import same_columns
 from analysis.data.columns import mapped
 from analysis.data.dataset import Dataset, per_dataset
 from analysis.data.plan import EARLIER, SYSTEM
@@ -22,6 +23,7 @@ class Earlier:
     data: Dataset
     asked_in: Dataset
     measured: Measure
+    parts: frozenset[str]  # The rows or texts that it was asked about, whether or not any answer has a score.
     followed: frozenset[str]  # Who is in the analysis of every wave before this one, back to the one that asked it.
     reworded: frozenset[str]  # Who answered it before an edit made it another question.
 
@@ -50,32 +52,32 @@ class Earlier:
             pairs.append((rows["screen"], earlier["screen"]))
         elif (earlier["item"] != "").any():
             pairs += [(rows["item"], earlier["item"])] if is_same_wave else self._contents(rows)
-        now, then = _parts(self.data, rows), _parts(self.asked_in, earlier)
-        if then.nunique() > 1 and now.isin(then.unique()).any():
-            pairs.append((now, then))
+        if len(self.parts) > 1 and (now := _parts(self.data, rows)).isin(self.parts).any():
+            pairs.append((now, _parts(self.asked_in, earlier)))
         later, before = zip(*pairs, strict=True)
         return pd.DataFrame(dict(enumerate(later))), pd.DataFrame(dict(enumerate(before)))
 
     def _contents(self, rows: pd.DataFrame) -> list[tuple[pd.Series, pd.Series]]:
-        """Pair the columns that say what an item shows in two waves. Its id can go to other content in the second."""
-        earlier = self.measured.rows
-        now, then = _seen(self.data, rows), _seen(self.asked_in, earlier)
-        if shared := [name for name in dict.fromkeys(now + then) if name in rows and name in earlier]:
-            return [(rows[name], earlier[name]) for name in shared]
-        if now and len(now) == len(then):  # The columns were renamed.
-            return [(rows[one], earlier[other]) for one, other in zip(now, then, strict=True)]
-        return [(pd.Series("later", rows.index), pd.Series("earlier", earlier.index))]
+        """Pair the columns that say what an item shows in two waves. Earlier items that those confuse get no pair."""
+        earlier, seen = self.measured.rows, _seen(self.asked_in, self.measured.rows)
+        names = same_columns(_seen(self.data, rows), seen, {*rows} & {*earlier})
+        keys, is_told_apart = [then for _, then in names], pd.Series(False, earlier.index)
+        if keys:
+            cells = earlier[list(dict.fromkeys([*keys, *seen]))].astype(object)
+            contents = cells.groupby(list(cells.columns), dropna=False).ngroup()
+            is_told_apart = contents.groupby([cells[key] for key in keys], dropna=False).transform("nunique") == 1
+        return [(pd.Series(True, rows.index), is_told_apart), *((rows[now], earlier[then]) for now, then in names)]
 
 
 @per_dataset
-def _answers(data: Dataset, name: str, answer: str | None) -> tuple[Measure, frozenset[str]]:
-    """Measure a question of this wave, and name those who answered an older wording of it."""
+def _answers(data: Dataset, name: str, answer: str | None) -> tuple[Measure, frozenset[str], frozenset[str]]:
+    """Measure a question of this wave, name its parts, and name those who answered an older wording of it."""
     rows, question = data.responses, data.question(name)
-    found = measure(data, rows[asks(rows, name)], name, _offered(question, answer))
+    found = measure(data, asked := rows[asks(rows, name)], name, _offered(question, answer))
     older = [one for one in rows["question"].unique() if one.startswith(f"{question.name} (version ")]
     reworded = frozenset(rows["participant"][rows["question"].isin(older)].unique())
     reason = f"nobody gave a scored answer to {quoted(name)}" + " since it was reworded" * bool(reworded)
-    return found if len(found.rows) else found.lacking(reason), reworded
+    return found if len(found.rows) else found.lacking(reason), frozenset(_parts(data, asked).unique()), reworded
 
 
 def earlier_answers(data: Dataset, name: str, answer: str | None = None) -> Earlier:
@@ -85,11 +87,11 @@ def earlier_answers(data: Dataset, name: str, answer: str | None = None) -> Earl
     """
     everyone = frozenset(data.participants["participant"])
     if not name.startswith(EARLIER) or data.question(name).name:
-        found, reworded = _answers(data, name, answer)
-        return Earlier(data, data, found, everyone, reworded)
+        found, parts, reworded = _answers(data, name, answer)
+        return Earlier(data, data, found, parts, everyone, reworded)
     if not data.earlier:
         nothing = measure(data, data.responses[:0], name).lacking(NO_EARLIER_WAVE)
-        return Earlier(data, data, nothing, frozenset(), frozenset())
+        return Earlier(data, data, nothing, frozenset(), frozenset(), frozenset())
     before, names = earlier_answers(data.earlier, name.removeprefix(EARLIER), answer), data.came_back_as
     who = before.measured.rows["participant"].map(names)
     followed, reworded = (

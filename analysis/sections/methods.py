@@ -79,12 +79,12 @@ def _recruitment(data: Dataset) -> Iterator[str]:
 
 def _task(data: Dataset) -> Iterator[str]:
     screens = data.completed.loc[data.completed["item"] != "", ["participant", "item", "block"]].drop_duplicates()
-    each = screens.groupby("participant").size()
+    each = screens.groupby("participant")["item"].nunique()
     if each.empty or not data.has_raters:
         yield from _assignment(data) if data.is_survey and len(data.completers) else ()
         return
     amount = counted(each.max(), "item") if each.nunique() == 1 else f"{each.min():,} to {each.max():,} items"
-    analysed = data.in_blocks(screens).groupby("participant").size()
+    analysed = data.in_blocks(screens).groupby("participant")["item"].nunique()
     fewer = len(analysed) and analysed.nunique() == 1 and analysed.max() < each.min()
     yield f"Each participant answered {amount}" + (f", of which we analyse {analysed.max():,}." if fewer else ".")
     yield from _assignment(data)

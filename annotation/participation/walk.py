@@ -95,7 +95,7 @@ def is_asked(assignment: Assignment, name: str, sent: Sent) -> bool:
     walk = _Walk(assignment)
     screen, part = walk.state.screen, route.part_of(walk.script, walk.state)
     row = walk.row_of(screen.item)
-    answers, _ = try_answers(walk.script.design, screen, row, sent, (), part, walk.state.known)
+    answers, _ = try_answers(walk.script.design, screen, row, sent, (), part, walk.state.known_on())
     fields = walk.script.page(screen, row, part).fields
     return next(answer.is_asked for field, answer in zip(fields, answers, strict=True) if field.name == name)
 
@@ -103,7 +103,8 @@ def is_asked(assignment: Assignment, name: str, sent: Sent) -> bool:
 def with_answers_hidden(assignment: Assignment, page: Page) -> Page:
     """The current page, with a fixed phrase wherever it would repeat an earlier answer."""
     walk = _Walk(assignment)
-    hidden = {name: one._replace(words=walk.script.words["hidden_answer"]) for name, one in walk.state.known.items()}
+    known, words = walk.state.known if walk.state.is_over else walk.state.known_on(), walk.script.words["hidden_answer"]
+    hidden = {name: one._replace(words=words, by_item={}) for name, one in known.items()}
     walk.state = walk.state._replace(known=hidden)
     own = walk.page()
     return replace(page, fills=own.fills, fields=own.fields, verdicts=page.verdicts and own.verdicts)
@@ -213,7 +214,7 @@ class _Walk:
     def _answer(self, sent: Sent, signals: Signals, replies: Replies, now: datetime) -> bool:
         assignment, script, state = self.assignment, self.script, self.state
         part, row, times = route.part_of(script, state), self.row_of(state.screen.item), self._times(signals, now)
-        answers = read_answers(script.design, state.screen, row, sent, replies, part, state.known)
+        answers = read_answers(script.design, state.screen, row, sent, replies, part, state.known_on())
         page, whole = route.content_of(script, state, row, self.said), script.page(state.screen, row, part)
         self._require_time(page, times)
         trial = trials.trial_at(

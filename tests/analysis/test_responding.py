@@ -25,6 +25,7 @@ from analysis.sections import conditional as asked
 from tests.analysis.frames import (
     BELIEFS,
     LATER,
+    YES_NO,
     advised,
     chatted,
     conditional,
@@ -172,8 +173,9 @@ def test_a_third_wave_reaches_the_first_without_anyone_whom_the_second_excluded(
     assert (row["before"].value, row["n"], lost["n"], lost["outside"]) == (3, 2, 3, 1)
 
 
-def test_a_change_in_a_grid_pairs_each_row_with_the_same_row():
-    given = {"pre.x": 5, "pre.y": 1, "post.x": 5, "post.y": None}
+@pytest.mark.parametrize("off_scale", ["pre.y", "post.y"])
+def test_a_change_in_a_grid_pairs_each_row_with_the_same_row(off_scale):
+    given = {"pre.x": 5, "pre.y": 1, "post.x": 5, "post.y": 1, off_scale: None}
     rows = [
         {"participant": who, "item": "", "question": name, "answer": str(value), "value": value}
         for who in "pqr"
@@ -223,3 +225,18 @@ def test_an_earlier_block_gives_the_answer_to_the_same_item_or_else_the_persons_
     data = exported({"question": [slider("pre"), slider("post")], "analysis": {"compare": [compare]}}, responses=rows)
 
     assert list(measure_of(data, data.main, data.plan.compare[0]).rows["covariate.pre"]) == expected
+
+
+def test_a_breakdown_by_an_answer_about_items_never_takes_another_items():
+    given = [("main", "a", "sure", "Yes"), ("main", "a", "said", "Yes"), ("main", "b", "sure", "No")]
+    given += [("main", "b", "said", "Yes"), ("again", "a", "said", "Yes"), ("again", "c", "said", "Yes")]
+    keys = ("block", "item", "question", "answer")
+    rows = [{"participant": "p", "position": n} | dict(zip(keys, one, strict=True)) for n, one in enumerate(given)]
+    blocks = [{"name": "main", "step": [{"ask": ["sure"]}, {"ask": ["said"]}]}, {"name": "again", "ask": ["said"]}]
+    data = exported(
+        {"question": [YES_NO | {"name": "sure"}, YES_NO | {"name": "said"}], "block": blocks}, responses=rows
+    )
+
+    values = factor(data, data.answers_to("said"), "sure")
+
+    assert list(values[:3]) == ["Yes", "No", "Yes"] and pd.isna(values.iloc[3])

@@ -101,3 +101,17 @@ def test_a_question_about_each_text_is_counted_as_asked_or_skipped_for_each(tmp_
 
     assert table(found, "asked", "asked", "n") == [(6, 12)]
     assert table(found, "asked-by-system", "level", "asked", "n") == [("one", 6, 6), ("two", 0, 6)]
+
+
+def test_a_change_can_be_in_a_systems_win_rate(tmp_path):
+    settings = 'kind = "pick"\nlabel = "Which?"\ncolumns = ["a", "b"]\nsystems = ["by_a", "by_b"]\n'
+    body = "".join(f'[[question]]\nname = "{name}"\n{settings}' for name in ("first", "final"))
+    body += block('ask = ["first"]', 'ask = ["final"]', more='show = ["a", "b"]')
+    body += '[analysis]\nchange.c = { before = "first", after = "final", answer = "ours" }'
+    rows = [{"id": str(n), "a": f"Ours {n}", "b": f"Theirs {n}", "by_a": "ours", "by_b": "theirs"} for n in range(4)]
+
+    def choose(page, field):
+        wanted = "Theirs" if field.name == "first" else "Ours"
+        return "AB"[[stimulus.text.split()[0] for stimulus in page.stimuli].index(wanted)]
+
+    assert table(taken(tmp_path, body, rows, choose), "changes", "before", "after", "n") == [(0, 1, 8)]

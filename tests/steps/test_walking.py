@@ -224,3 +224,31 @@ def test_a_repeated_ranking_does_not_name_the_columns_behind_its_texts(begin):
     shown = page.send(**{"order.A": "2", "order.B": "1"})
 
     assert "You chose 1. Text B<br>2. Text A" in shown.html and "llama" not in shown.html
+
+
+def test_a_second_block_reads_the_answer_about_its_own_item(launch):
+    rows = [{"id": str(n), "text": f"Sentence {n}."} for n in (1, 2, 3)]
+    body = choice("keep") + text("note") + choice("sure", label="You wrote {answer.note}.")
+    body += block(name="one", more='show = ["text"]\nask = ["keep", "note"]')
+    body += block(
+        name="two", more='show = ["text"]\nask = ["sure"]\nwhen = { keep = ["Yes"] }\ninstructions = "two.md"'
+    )
+    link = launch(body=body, items=rows, files={"two.md": "Now the kept ones."})
+    page = start(link).send(keep="No", note="alpha").send(keep="Yes", note="beta").send(keep="No", note="gamma")
+    assert "Now the kept ones." in page.text
+
+    page, elsewhere = page.send(), enter(link, "ann")
+
+    assert page.stimuli == ["Sentence 2."] and "You wrote beta." in page.text and "beta" not in elsewhere.html
+    assert page.send(sure="Yes").kind == "done"
+
+
+def test_someone_who_skipped_every_item_has_no_time_and_breaks_no_speed_rule(begin, tmp_path):
+    body = choice("want") + choice("first") + block(name="ask", more='ask = ["want"]')
+    body += block(more='show = ["text"]\nask = ["first"]\nwhen = { want = ["Yes"] }')
+    begin(body + "[analysis.exclude.rushed]\nfaster_than = 1").send(want="No")
+
+    export_study(Assignment.objects.get().study, tmp_path / "out")
+
+    [person] = read(tmp_path / "out", "participants.csv")
+    assert (person["state"], person["total_ms"], person["excluded"]) == ("completed", "", "0")

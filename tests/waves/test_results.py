@@ -188,3 +188,36 @@ def test_who_came_back_is_shown_by_an_arm_that_was_kept_across_a_wave_without_ar
     counts = dict(table(results_of(three), "return", "level", "returned"))
 
     assert counts == {"All": 1, pair.done["ann"].arm: 1, pair.done["bo"].arm: 0}
+
+
+def test_a_follow_up_repeats_the_earlier_answer_about_the_same_item(pair):
+    rate_claims(pair, "one", (11, 22, 33), "a")
+    study = rate_claims(pair, "two", (33, 44, 11), "", more='text = "Before: {answer.r}."\n', follows="one")
+    said = []
+
+    answer(
+        claim(launch_link(study), "a"), choose=lambda page: said.append(dict(page.fills)["answer.r"]) or {"r": ["5"]}
+    )
+
+    assert said == ["33", "", "11"]
+
+
+@pytest.mark.parametrize(
+    ("header", "shown", "pairs"), [("topic,claim", '"topic", "claim"', 2), ("topic,x", '"topic"', 0)]
+)
+def test_a_column_that_many_items_share_pairs_none_of_them(pair, header, shown, pairs):
+    def wave(slug, header, shown, more="", **options):
+        body = f'items = {{ file = "items.csv" }}\n{RATING}[[block]]\nname = "main"\nshow = [{shown}]\n{more}'
+        folder = pair.write(slug, body, people=1, arms="", days=0, **options)
+        (folder / "items.csv").write_text(f"{header}\nTea,Claim 1\nTea,Claim 2")
+        said = []
+        attempt = claim(launch_link(study := load_folder(folder)), "ann")
+        answer(attempt, choose=lambda page: said.append(dict(page.fills).get("answer.r")) or {"r": [str(len(said))]})
+        return study, said
+
+    wave("one", "topic,text", '"topic", "text"')
+    study, repeated = wave("two", header, shown, 'text = "{answer.r}"\n' + CHANGE, follows="one")
+
+    found = results_of(study)
+    assert repeated == (["1", "2"] if pairs else ["", ""])
+    assert table(found, "changes", "difference", "n") == [(0, 2)] if pairs else "changes" not in found["sections"]

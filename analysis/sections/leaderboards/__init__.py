@@ -41,7 +41,8 @@ PAIRS = [
 ]
 PAIRS_NOTE = (
     "A difference is the first system’s score less the second’s, or that of their adjusted means. Its 95% interval is "
-    "not corrected for the number of pairs. Holm’s correction is over the pairs of one question and one judge."
+    "not corrected for the number of pairs. Holm’s correction is over the pairs of one question and one judge. n adds "
+    "the two systems’ counts, so an answer about both is in it twice."
 )
 TERMS = [QUESTION, SERIES, Column("term", "Advantage of"), Column("log_odds", "Log odds", "number", 3), N, RESAMPLED]
 TERMS_NOTE = (

@@ -102,9 +102,13 @@ def _change_faults(design: Design, change: Change) -> Iterator[Fault]:
         faults = [("after", "it is the same question as before", "Ask it twice, under two names.")]
     yield from faults
     named = {} if faults else {"before": change.before, "after": change.after}
-    scales = {}
+    scales: dict[str, Scale | None] = {}
     for setting, question in ((setting, _question(design, name)) for setting, name in named.items()):
-        if question and change.answer and not is_among(change.answer, question.answers):
+        if question and change.answer and question.system_columns:  # The answer is a system, which the items name.
+            if is_among(change.answer, question.compares):
+                yield "answer", f'"{change.answer}" is a place on the screen', "Name a system."
+            scales[setting] = SHARE
+        elif question and change.answer and not is_among(change.answer, question.answers):
             yield (
                 "answer",
                 f'"{change.answer}" is not an option of "{question.name}"',
@@ -242,7 +246,7 @@ def _has_items(design: Design, places: Sequence[Place]) -> bool:
 
 def _scale(design: Design, question: Question, answer: str | None = None) -> Scale | None:
     """Say what a question is scored on, as `analysis.measures.means.measure` does it. None if it has no score."""
-    if answer and is_among(answer, question.answers):
+    if answer and (question.system_columns or is_among(answer, question.answers)):
         return SHARE
     if any(block.score in question.all_keys for block in design.block if question in design.asked[block.name]):
         return ACCURACY

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from annotation.engine.planning.plan import Screen
 from annotation.engine.questions.base import Asked, Question, dotted
@@ -21,6 +22,7 @@ class Recalled(NamedTuple):
     words: str = ""  # The answer as the person saw it.
     place: tuple[str, str] = ("", "")  # Its block and item.
     is_asked: bool = True
+    by_item: Mapping[str, Any] = MappingProxyType({})  # The latest `Recalled` of that name about each item.
 
 
 Known = Mapping[str, Recalled]  # The latest answer under each stored name, which is folded.
@@ -38,7 +40,21 @@ def replaces(new: Recalled, old: Recalled | None) -> bool:
 
 
 def updated(known: Known, news: Iterable[Mapping[str, Recalled]]) -> Known:
-    return {**known, **{name: one for new in news for name, one in new.items() if replaces(one, known.get(name))}}
+    found = dict(known)
+    for name, one in (pair for new in news for pair in new.items()):
+        old, item = found.get(name), one.place[1]
+        by_item = old.by_item if old else {}
+        if item and (one.is_asked or item not in by_item):
+            by_item = {**by_item, item: one}
+        found[name] = (old if old and not replaces(one, old) else one)._replace(by_item=by_item)
+    return found
+
+
+def about_item(known: Known, item: str) -> Known:
+    """What a screen with this item reads. Of a question that was asked about several items, it gets its own answer."""
+    several = ((name, one) for name, one in known.items() if item and one.place[1] and len(one.by_item) > 1)
+    own = {name: one.by_item.get(item) or Recalled(one.question, is_asked=False) for name, one in several}
+    return {**known, **own} if own else known
 
 
 def source_of(name: str, about: str, names: Iterable[str]) -> str:

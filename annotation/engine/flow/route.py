@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from annotation.engine.flow.answers import Answer
-from annotation.engine.flow.conditions import Known, fills_for, holds, recalled, still_asked, updated
+from annotation.engine.flow.conditions import Known, about_item, fills_for, holds, recalled, still_asked, updated
 from annotation.engine.flow.page import Page, Verdict, asked_on, context_of
 from annotation.engine.flow.script import INSTRUCTIONS, Script
 from annotation.engine.flow.talk import Said, talk_of
@@ -63,6 +63,11 @@ class State(NamedTuple):
     @property
     def screen(self) -> Screen:
         return self.screens[self.current.screen]
+
+    def known_on(self, step: Step | None = None) -> Known:
+        """The earlier answers as a step reads them: by default, the current one. Instructions are about no item."""
+        step = step or self.current
+        return self.known if step.kind == "instructions" else about_item(self.known, self.screens[step.screen].item)
 
 
 def start(script: Script, arm: str, screens: Sequence[Screen], enforces_checks: bool = True) -> State:
@@ -123,11 +128,14 @@ def _is_due(script: Script, state: State, step: Step) -> bool:
     screen, part = state.screens[step.screen], part_of(script, state, step)
     block = script.design.blocks[screen.block]
     if step.kind == "instructions":
-        return step.instructions != block.instructions or holds(block.when, state.known)
+        items = (one.item for one in state.screens[step.screen :] if one.block == block.name)
+        return step.instructions != block.instructions or any(
+            holds(block.when, about_item(state.known, item)) for item in items
+        )
     if step.kind == "reveal":
         own = (one for one in state.steps[: state.step] if one.screen == step.screen and one.kind == "screen")
         return any(_is_due(script, state, one) for one in own)
-    asks = not part.questions or any(still_asked(asked_on(script.design, screen, None, part), state.known))
+    asks = not part.questions or any(still_asked(asked_on(script.design, screen, None, part), state.known_on(step)))
     return asks and _is_open(script, state, step)
 
 
@@ -136,7 +144,7 @@ def _is_open(script: Script, state: State, step: Step) -> bool:
     block, part = script.design.blocks[state.screens[step.screen].block], part_of(script, state, step)
     if part.needs_chat and not latest_chat(script, state._replace(step=state.steps.index(step))):
         return False
-    return holds(block.when, state.known) and holds(part.when, state.known)
+    return holds(block.when, known := state.known_on(step)) and holds(part.when, known)
 
 
 def page_of(script: Script, state: State, row_of: RowOf, said: Sequence[Said] = ()) -> Page:
@@ -159,7 +167,7 @@ def page_of(script: Script, state: State, row_of: RowOf, said: Sequence[Said] = 
         share=round(step.part / len(script.design.parts[screen.block]), 2),
         last=state.step == len(state.steps) - 1,
         instructions=instructions,
-        fills=fills_for(state.known, page.text, instructions) if script.recalled else (),
+        fills=fills_for(state.known_on(), page.text, instructions) if script.recalled else (),
         notice=script.words["try_again"] if step.try_number > 1 else "",
     )
 
@@ -169,8 +177,8 @@ def content_of(script: Script, state: State, row: Row, said: Sequence[Said] = ()
     part = part_of(script, state)
     page = script.page(state.screen, row, part)
     if script.recalled:
-        asked = still_asked(asked_on(script.design, state.screen, row, part), state.known)
-        page = replace(page, fields=tuple(one.field for one in asked), fills=fills_for(state.known, page.text))
+        asked = still_asked(asked_on(script.design, state.screen, row, part), known := state.known_on())
+        page = replace(page, fields=tuple(one.field for one in asked), fills=fills_for(known, page.text))
     if not (chat := chat_shown(script, state)):
         return page
     talk = talk_of(chat, said, context_of(script.design, state.screen, row, part).captions, part.is_chat)
@@ -192,7 +200,7 @@ def latest_chat(script: Script, state: State) -> Chat | None:
     back = (state.steps[number] for number in range(state.step, -1, -1))
     own = takewhile(lambda step: step.screen == state.current.screen and step.kind in ASKING, back)
     parts, current = (part_of(script, state, step) for step in own), part_of(script, state)
-    return current.chat or next((part.chat for part in parts if part.chat and holds(part.when, state.known)), None)
+    return current.chat or next((part.chat for part in parts if part.chat and holds(part.when, state.known_on())), None)
 
 
 def _reveal(script: Script, state: State, row: Row) -> Page:
@@ -201,7 +209,7 @@ def _reveal(script: Script, state: State, row: Row) -> Page:
     always = replace(whole, step=len(block.step), shown=tuple(dict.fromkeys(block.show + block.disclose)), questions=())
     scored = {answer.question: answer for answer in state.answers if answer.correct is not None}
     asked = (one for one in asked_on(script.design, state.screen, row) if one.stored_as in scored)
-    verdicts = tuple(_verdict(one, scored[one.stored_as], state.known) for one in asked)
+    verdicts = tuple(_verdict(one, scored[one.stored_as], state.known_on()) for one in asked)
     return replace(script.page(state.screen, row, always), kind="reveal", verdicts=verdicts)
 
 

@@ -14,6 +14,7 @@ from django.db import transaction
 
 from annotation.core.states import lock_study
 from annotation.engine.flow.chat_size import Tokens, most_for
+from annotation.engine.flow.conditions import about_item
 from annotation.engine.flow.talk import request_for
 from annotation.engine.questions.chat import Chat
 from annotation.llm.exchange import Reply, Request, storable
@@ -57,7 +58,7 @@ def prepare(message: Message) -> Call | None:
     chat = script_of(assignment.version_id).design.questions[message.question]
     assert isinstance(chat, Chat)
     said, row = chats.messages_of(assignment.pk, message.screen, chat.name), row_of(assignment.version_id, message.item)
-    request = request_for(chat, said, message.turn, message.side, recall(assignment), row)
+    request = request_for(chat, said, message.turn, message.side, about_item(recall(assignment), message.item), row)
     for mask in MASKS:
         request = replace(request, messages=mask(assignment, request.messages))
     return Call(message, assignment, request, most_for(request))
