@@ -14,7 +14,7 @@ from annotation.engine.checks.chat_rules import review_cap
 from annotation.engine.checks.item_rules import check_items, check_questions, check_screens
 from annotation.engine.checks.lint import CHECKS, review_items, review_plan
 from annotation.engine.checks.rules import check_settings
-from annotation.engine.checks.step_rules import check_placeholders, check_references
+from annotation.engine.checks.step_rules import check_placeholders, check_references, review_references
 from annotation.engine.checks.system_rules import check_systems, review_meetings
 from annotation.engine.flow.script import CONSENT, DEBRIEF, INSTRUCTIONS, Script
 from annotation.engine.folder import Files, Folder, write_files
@@ -144,6 +144,7 @@ def _compile(folder: Folder, outputs: Sequence[Any] | None, is_stored: bool) -> 
             review_plan(design, items, plan, findings)
             review_meetings(design, items, plan, findings)
             review_cap(design, items.values(), plan, findings)
+            review_references(Script(design, texts), plan, findings)
     findings.raise_errors()
     script = Script(design, {**texts, **(material.texts if material else {})})
     warnings, name = tuple(dict.fromkeys(folder.notes + findings.warnings)), folder.path.name

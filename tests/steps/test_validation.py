@@ -56,6 +56,17 @@ def test_a_page_before_any_answer_cannot_name_one(name):
     assert problems(body=ADVICE, items=ROWS, files={name: "{answer.first}"})[0].startswith(name)
 
 
+def test_an_answer_about_several_items_cannot_be_read_on_other_items():
+    def practising(take):
+        practice = f'show = ["text"]\nask = ["first"]\ndraw = {{ file = "more.csv", take = {take} }}'
+        main = 'show = ["text"]\nask = ["final"]\nwhen = { first = "Yes" }'
+        body = TWO + block(name="practice", more=practice) + block(more=main)
+        return {"body": body, "items": ROWS, "files": {"more.csv": [{"text": "One."}, {"text": "Two."}]}}
+
+    assert '"main" shows none of those' in problems(**practising(2))[0]
+    assert compiled(**practising(1)).design.has_conditions
+
+
 def test_braces_in_code_and_maths_are_not_placeholders():
     written = r"`{x}`, $\\frac{a}{b}$, \\text{so}, {\"a\": 1} and { name }"
 

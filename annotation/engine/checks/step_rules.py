@@ -9,7 +9,7 @@ from annotation.engine.flow.conditions import ANSWER, answers_named_in
 from annotation.engine.flow.page import asked_on, displays_in
 from annotation.engine.flow.references import Reference, references
 from annotation.engine.flow.script import CONSENT, Script
-from annotation.engine.planning.plan import Screen
+from annotation.engine.planning.plan import Plan, Screen
 from annotation.engine.problems import Findings, Problem, quoted, suggest
 from annotation.engine.questions import Question
 from annotation.engine.questions.closed import repeated
@@ -85,6 +85,23 @@ def check_references(script: Script, findings: Findings) -> None:
             findings.errors.append(problem)
     if answers_named_in(script.texts.get(CONSENT, "")):
         findings.error(CONSENT, "nothing has been asked before the consent page", "Remove {answer.NAME} from it.")
+
+
+def review_references(script: Script, plan: Plan, findings: Findings) -> None:
+    """Refuse to read an answer about several items on screens whose items are always others, where it is blank."""
+    for one in references(script):
+        if not (one.source and one.block and one.source.block != one.block):
+            continue
+        asked, reading = one.source.block, one.block
+        walks = (slot.screens for slot in plan.slots if slot.cell.arm == one.arm)
+        if all(_share_no_item(screens, asked, reading) for screens in walks):
+            what = f'"{one.name}" is asked about several items in "{asked}", and "{reading}" shows none of those'
+            findings.error(one.place, what, "Ask it about the same items, or once in a block that shows no item.")
+
+
+def _share_no_item(screens: Sequence[Screen], asked: str, reading: str) -> bool:
+    about, shown = ({one.item for one in screens if one.block == block and one.item} for block in (asked, reading))
+    return len(about) > 1 and bool(shown) and about.isdisjoint(shown)
 
 
 def _fault_of(reference: Reference, design: Design, names: Sequence[str]) -> Problem | None:
