@@ -89,6 +89,8 @@ def check_references(script: Script, findings: Findings) -> None:
 
 def review_references(script: Script, plan: Plan, findings: Findings) -> None:
     """Refuse to read an answer about several items on screens whose items are always others, where it is blank."""
+    if findings.errors:
+        return
     for one in references(script):
         if not (one.source and one.block and one.source.block != one.block):
             continue
