@@ -5,7 +5,7 @@ from functools import cache, partial
 
 from analysis.data.blocks import same_columns
 from analysis.data.traits import is_part
-from annotation.engine.flow.conditions import Known, Recalled, recalled, replaces
+from annotation.engine.flow.conditions import Known, Recalled, by_item_after, recalled, replaces
 from annotation.engine.flow.page import asked_on
 from annotation.engine.flow.references import references
 from annotation.engine.flow.script import Script
@@ -26,8 +26,8 @@ def recall(assignment: Assignment) -> Known:
     for attempt in reversed(list(back_from(assignment))) if script.recalled and assignment.pk else ():
         for name, one in _latest(attempt, assignment, script).items():
             old = known.get(name, one)
-            asked = {item: own for item, own in one.by_item.items() if own.is_asked or item not in old.by_item}
-            known[name] = (one if one.is_asked else old)._replace(by_item={**old.by_item, **asked})
+            by_item = by_item_after(old.by_item, one.by_item.items())
+            known[name] = (one if one.is_asked else old)._replace(by_item=by_item)
     return known
 
 
@@ -38,19 +38,19 @@ def _latest(attempt: Assignment, asker: Assignment, script: Script) -> Known:
     if not (names and attempt.answered):
         return {}
     rows = Response.objects.filter(trial__assignment=attempt.pk, question__in=names).order_by("pk")
-    by_item = {name: dict[str, Recalled]() for name in names if _is_read_by_item(asker.version_id, name)}
+    each = {name: list[tuple[str, Recalled]]() for name in names if _is_read_by_item(asker.version_id, name)}
     latest: dict[str, Recalled] = {}
     for name, cell, outcome, *place in rows.values_list("question", "answer", "outcome", "trial__block", "trial__item"):
         one = Recalled(names[name], cell, cell, (place[0], place[1]), outcome != Response.Outcome.NOT_ASKED)
         if replaces(one, latest.get(name)):
             latest[name] = one
-        if name in by_item and place[1] and (one.is_asked or place[1] not in by_item[name]):
-            by_item[name][place[1]] = one
+        if name in each:
+            each[name].append((place[1], one))
     is_worded = any(names[name].depends_on_screen for name in latest)
     worded = partial(_worded, attempt, {one[:2]: one for one in as_screens(attempt.screens)} if is_worded else {})
     known = {}
     for name, one in latest.items():
-        answers = [worded(name, own) for own in by_item.get(name, {}).values()]
+        answers = [worded(name, own) for own in by_item_after({}, each.get(name, ())).values()]
         keyed = ((own.place[1], own) for own in answers) if attempt is asker else _in_wave_of(asker, attempt, answers)
         known[fold(name)] = worded(name, one)._replace(by_item=dict(keyed))
     return known

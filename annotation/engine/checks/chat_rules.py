@@ -1,6 +1,6 @@
 """Checks a study's chats against the questions around them, and against the cap on their cost."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from annotation.engine.flow.chat_size import meter_of, most_for_one_person
 from annotation.engine.planning.items import Item
@@ -59,9 +59,7 @@ def _check_block(design: Design, block: Block, findings: Findings) -> None:
         what = "a check cannot have a chat" if block.check else "it has a chat, and compares an item's texts too"
         findings.error(place, what, "Give the chat a block of its own.")
     for step in group_by(parts, lambda part: part.step).values():
-        chats_in, for_all = [part.chat for part in step if part.chat], [part for part in step if not part.chat]
-        can_skip_wait = any(part.min_seconds for part in step) and chats_in and all(chat.when for chat in chats_in)
-        if can_skip_wait and any(not is_about_replies(q, design.questions) for one in for_all for q in one.questions):
+        if _can_skip_the_wait(design, step):
             what = "min_seconds is kept on a chat's page, so whoever skips the chat would not wait"
             findings.error(place, what, "Give the chat a step of its own.")
     for part in parts:
@@ -75,6 +73,15 @@ def _check_block(design: Design, block: Block, findings: Findings) -> None:
             elif question.compares_texts and not 1 < len(question.compares) == part.replies:
                 what = f'question "{question.name}" compares replies, and the chat has {part.replies} at a time'
                 findings.error(place, what, "Set at_once on the chat to the number that are compared, 2 or more.")
+
+
+def _can_skip_the_wait(design: Design, step: Sequence[Part]) -> bool:
+    """Whether someone can skip all of a step's chats, which keep its least time, and still be asked something in it."""
+    chats = [part.chat for part in step if part.chat]
+    if not (chats and all(chat.when for chat in chats) and any(part.min_seconds for part in step)):
+        return False
+    others = (question for part in step if not part.chat for question in part.questions)
+    return any(not is_about_replies(question, design.questions) for question in others)
 
 
 def _chat_in_between(design: Design, block: Block, asking: Part, question: Question) -> str:

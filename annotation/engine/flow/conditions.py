@@ -39,13 +39,20 @@ def replaces(new: Recalled, old: Recalled | None) -> bool:
     return new.is_asked or old is None or (old.place[0] == new.place[0] and old.place != new.place)
 
 
+def by_item_after(by_item: Mapping[str, Recalled], news: Iterable[tuple[str, Recalled]]) -> dict[str, Recalled]:
+    """Add later answers, each given with its item. Skipping a question leaves an earlier answer about that item."""
+    found = dict(by_item)
+    for item, one in news:
+        if item and (one.is_asked or item not in found):
+            found[item] = one
+    return found
+
+
 def updated(known: Known, news: Iterable[Mapping[str, Recalled]]) -> Known:
     found = dict(known)
     for name, one in (pair for new in news for pair in new.items()):
-        old, item = found.get(name), one.place[1]
-        by_item = old.by_item if old else {}
-        if item and (one.is_asked or item not in by_item):
-            by_item = {**by_item, item: one}
+        old = found.get(name)
+        by_item = by_item_after(old.by_item if old else {}, [(one.place[1], one)])
         found[name] = (old if old and not replaces(one, old) else one)._replace(by_item=by_item)
     return found
 

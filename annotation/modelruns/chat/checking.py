@@ -28,7 +28,7 @@ UNMARKED = (
 
 
 def before_launch(study: Study, spends: bool) -> None:
-    _require_answers([(chat, model) for chat in _chats_of(study) for model in chat.models], spends, "launched")
+    _require_answers(_uses(script_of(study.current_id).design), spends, "launched")
 
 
 def before_edit(study: Study, design: Design) -> None:
@@ -36,8 +36,8 @@ def before_edit(study: Study, design: Design) -> None:
     offers = study.recruitments.filter(state__in=[*Recruitment.PROMISING, Recruitment.State.DRAFT])
     if not (design.chats and offers):
         return
-    known = {_setup(chat, model) for chat in _chats_of(study) for model in chat.models}
-    new = [(chat, model) for chat in design.every_chat for model in chat.models if _setup(chat, model) not in known]
+    known = {_setup(*use) for use in _uses(script_of(study.current_id).design)}
+    new = [use for use in _uses(design) if _setup(*use) not in known]
     live = (one for one in offers if one.venue == Recruitment.Venue.LIVE and one.state in Recruitment.PROMISING)
     _require_answers(new, any(not one.is_link for one in live), "loaded")
 
@@ -59,12 +59,13 @@ def check_again(work: Work) -> None:
     failed = Message.objects.filter(assignment__study=study, assignment__state=Assignment.State.MODEL_FAILED)
     names = set(failed.exclude(error="").order_by("-pk").values_list("model", flat=True)[:RECENT])
     is_recruiting = study.recruitments.filter(state__in=Recruitment.PROMISING).exists()
-    if is_recruiting and _faults((chat, model) for chat in _chats_of(study) for model in chat.models if model in names):
+    uses = _uses(script_of(study.current_id).design)
+    if is_recruiting and _faults((chat, model) for chat, model in uses if model in names):
         jobs.enqueue(chat_budget.CHECK, study.pk, delay=CHECK_DELAY)
 
 
-def _chats_of(study: Study) -> tuple[Chat, ...]:
-    return script_of(study.current_id).design.every_chat
+def _uses(design: Design) -> list[tuple[Chat, str]]:
+    return [(chat, model) for chat in design.every_chat for model in chat.models]
 
 
 def _faults(uses: Iterable[tuple[Chat, str]]) -> list[str]:
