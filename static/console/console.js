@@ -48,3 +48,39 @@ document.addEventListener("change", checkSize, { capture: true });
   });
   addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 }
+
+// Resolves to whether the server would accept this page's forms. It renews their CSRF token if a log-in has replaced
+// it, and otherwise says that the log-in has expired. Call it when a fetch() gets a 401.
+async function checkLogIn() {
+  const notice = document.getElementById("expired");
+  const tokens = document.querySelectorAll("[name=csrfmiddlewaretoken]");
+  const headers = { "X-Requested-With": "fetch", "X-CSRFToken": tokens[0]?.value ?? "" };
+  const response = await fetch(notice.dataset.check, { method: "POST", headers }).catch(() => null);
+  const refusal = response?.status === 401 ? await response.json() : null;
+  if (refusal?.csrf_token) for (const token of tokens) token.value = refusal.csrf_token;
+  notice.hidden = !refusal || Boolean(refusal.csrf_token);
+  return notice.hidden;
+}
+addEventListener("focus", () => document.getElementById("expired")?.hidden === false && checkLogIn());
+
+// The server keeps what was typed in a form whose log-in has expired, but only this page can keep its chosen files.
+{
+  let stage = "idle";
+  async function sendIfLoggedIn(event) {
+    const form = event.target;
+    const hasFiles = [...form.elements].some((field) => field.files?.length);
+    if (!hasFiles || stage === "sending") return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    if (stage === "checking") return;
+    stage = "checking";
+    try {
+      if (!(await checkLogIn())) return;
+      stage = "sending";
+      HTMLFormElement.prototype.requestSubmit.call(form, event.submitter);
+    } finally {
+      stage = "idle";
+    }
+  }
+  addEventListener("submit", sendIfLoggedIn, { capture: true });
+}

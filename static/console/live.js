@@ -4,7 +4,8 @@
 window.liveParts ??= setInterval(async () => {
   const parts = document.querySelectorAll("[data-live][id]");
   if (!parts.length || document.hidden) return;
-  const response = await fetch(location.href).catch(() => null);
+  const response = await fetch(location.href, { headers: { "X-Requested-With": "fetch" } }).catch(() => null);
+  if (response?.status === 401) checkLogIn();
   if (!response?.ok) return;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const part of parts) {

@@ -22,6 +22,7 @@ RULES = {
     "admin:search": STAFF,
     "admin:jsi18n": STAFF,
     "admin:logout": STAFF,
+    "admin:logged-in": STAFF,
     "admin:password_change": STAFF,
     "admin:password_change_done": STAFF,
     "admin:tokens": STAFF,

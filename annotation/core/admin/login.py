@@ -43,11 +43,11 @@ class LoginForm(AuthenticationForm):
                 raise ValidationError(f"Too many failed log-ins. Try again in {counted(ceil(wait / 60), 'minute')}.")
 
 
-def finish_login(request: HttpRequest, response: Any) -> HttpResponse:
+def finish_login(request: HttpRequest, response: Any, has_logged_in: bool) -> HttpResponse:
     """Give a refusal its status, and a browser that logged in its cookie."""
     if wait := getattr(getattr(response, "context_data", {}).get("form"), "wait", 0):
         response.status_code, response["Retry-After"] = 429, str(wait)
-    elif request.method == "POST" and response.status_code == 302:
+    elif has_logged_in:
         guarded = {"httponly": True, "samesite": "Strict", "secure": settings.SESSION_COOKIE_SECURE}
         cookie = _cookie(request.user.get_username())
         response.set_signed_cookie(**cookie, value="yes", path=request.path, **guarded)
