@@ -1,6 +1,7 @@
 """Tables for a paper. They need the booktabs package, and a long one needs longtable."""
 
 import re
+from itertools import accumulate
 
 from analysis.sections.parts import Column, Table
 from analysis.sections.parts.cells import Shown, shown_rows
@@ -39,7 +40,7 @@ def as_latex(table: Table, name: str, simulated: bool) -> str:
     words = ["Simulated data." if simulated else "", f"{table.title}.", table.note]
     marked = [f"\\textsuperscript{{{number}}}{escape(note)}" for number, note in enumerate(notes, 1)]
     caption = f"\\caption{{{' '.join([escape(' '.join(words)), *marked])}}}\\label{{tab:{name}}}"
-    head = [r"\toprule", _row([escape(column.label) for column in table.shown]), r"\midrule"]
+    head = [r"\toprule", *_group_headings(table), _row([escape(column.label) for column in table.shown]), r"\midrule"]
     body = [_row([_cell(cell) for cell in row]) for row in rows]
     layout = "".join(_alignment(column, table) for column in table.shown)
     if len(rows) > LONG or any(column.kind == "prose" for column in table.shown):
@@ -60,10 +61,20 @@ def _alignment(column: Column, table: Table) -> str:
     return "r" if column.is_numeric else "l"
 
 
+def _group_headings(table: Table) -> list[str]:
+    ends = list(accumulate(span for _, span in table.groups))
+    cells = [f"\\multicolumn{{{span}}}{{c}}{{{escape(group)}}}" for group, span in table.groups]
+    spans = zip(table.groups, ends, strict=True)
+    rules = "".join(f"\\cmidrule(lr){{{end - span + 1}-{end}}}" for (group, span), end in spans if group)
+    return [_row(cells), rules] if cells else []
+
+
 def _row(cells: list[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
 def _cell(cell: Shown) -> str:
     mark = f"\\textsuperscript{{{cell.note}}}" if cell.note else ""
+    if cell.marks:
+        return f"{escape(cell.text)}\\textsuperscript{{{escape(cell.marks)}}} {escape(cell.interval)}".rstrip() + mark
     return escape(f"{cell.text} {cell.interval}") + mark

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Any, Literal
 
 import matplotlib.figure
@@ -22,6 +22,8 @@ class Column:
     kind: Kind = "text"
     digits: int | None = None  # Shown in HTML and LaTeX. The CSV file and results.json are not rounded to these.
     is_shown: bool = True  # In HTML and LaTeX. The CSV file and results.json have it either way.
+    group: str = ""  # A heading over it and its neighbours with the same group.
+    marks: str = ""  # The key of the cell that holds its significance marks, which are shown after its value.
 
     @property
     def is_numeric(self) -> bool:
@@ -49,6 +51,12 @@ class Table:
     @cached_property
     def shown(self) -> list[Column]:
         return [column for column in self.columns if column.is_shown]
+
+    @cached_property
+    def groups(self) -> list[tuple[str, int]]:
+        """The headings over the shown columns, each with how many it spans. Empty if no column has a group."""
+        spans = [(group, len(list(alike))) for group, alike in groupby(column.group for column in self.shown)]
+        return spans if any(group for group, _ in spans) else []
 
 
 @dataclass(frozen=True)

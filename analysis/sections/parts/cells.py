@@ -1,7 +1,8 @@
 """A table's values as people read them."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -19,6 +20,7 @@ class Shown:
     interval: str = ""
     note: int = 0  # The number of the note that says why something is not defined.
     missing: bool = False
+    marks: str = ""
 
 
 def number(value: float, kind: str = "number", digits: int | None = None, unit: bool = True) -> str:
@@ -51,13 +53,20 @@ def shown_rows(table: Table, most: int | None = None) -> tuple[list[list[Shown]]
     """The rows, and the notes that their cells point to."""
     notes: dict[str, int] = {}
     columns, longest = table.shown, LONGEST_DATUM if table.data_file else None
-    rows = [[_shown(row.get(one.key), one, notes, longest) for one in columns] for row in table.rows[:most]]
+    rows = [
+        [_marked(_shown(row.get(one.key), one, notes, longest), one, row) for one in columns]
+        for row in table.rows[:most]
+    ]
     return rows, list(notes)
 
 
 def plain(value: Any) -> Any:
     """Turn a NumPy scalar into Python's own type."""
     return value.item() if type(value).__module__ == "numpy" else value
+
+
+def _marked(cell: Shown, column: Column, row: Mapping[str, Any]) -> Shown:
+    return replace(cell, marks=row.get(column.marks) or "") if column.marks else cell
 
 
 def _shown(value: Any, column: Column, notes: dict[str, int], longest: int | None) -> Shown:
