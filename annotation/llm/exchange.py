@@ -13,6 +13,7 @@ LIMIT_PARAMETERS = ("max_completion_tokens", "max_tokens")
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 DEEPEST = 30
 PIXELS_PER_TOKEN, LEAST_IMAGE_TOKENS = 750, 1_100  # Providers differ, and most charge less.
+CLIP_TOKENS_PER_SECOND, LEAST_CLIP_TOKENS = 40, 750  # Likewise. Some servers pad a clip to 30 seconds.
 
 
 class Image(TypedDict):
@@ -23,10 +24,18 @@ class Image(TypedDict):
     pixels: int
 
 
+class Clip(TypedDict):
+    """Stands for a sound clip in the same way."""
+
+    digest: str
+    type: str
+    seconds: float
+
+
 class Message(TypedDict):
     role: str
     content: str
-    parts: NotRequired[list[str | Image]]  # Only if it has images: those and the pieces of `content`, in order.
+    parts: NotRequired[list[str | Image | Clip]]  # Only if it has media: those and the pieces of `content`, in order.
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,7 @@ class Request:
     schema: Mapping[str, Any] | None = None  # The JSON to reply in, if the server can hold a model to it.
     limit_setting: str = "models.max_tokens"  # Where in study.toml `max_tokens` can be raised.
     may_be_cut: bool = False  # Whether a reply that is cut off is still of use.
-    read_image: Callable[[str], bytes] | None = field(default=None, compare=False)  # Given its digest.
+    read_media: Callable[[str], bytes] | None = field(default=None, compare=False)  # Given its digest.
     # If set, the reply is streamed, and this is given all its text so far each time that more comes.
     on_text: Callable[[str], object] | None = field(default=None, compare=False)
 
@@ -64,11 +73,10 @@ class Request:
     @property
     def estimated_input_tokens(self) -> int:
         texts = [message["content"] for message in self.messages] or self.options
-        images = (max(LEAST_IMAGE_TOKENS, image["pixels"] // PIXELS_PER_TOKEN) for image in self.images)
-        return sum(estimate_tokens(text) + 4 for text in texts) + sum(images)
+        return sum(estimate_tokens(text) + 4 for text in texts) + sum(map(_media_tokens, self.media))
 
     @property
-    def images(self) -> list[Image]:
+    def media(self) -> list[Image | Clip]:
         return [part for message in self.messages for part in message.get("parts", ()) if not isinstance(part, str)]
 
     def most_output_tokens(self, is_ranked: bool) -> int:
@@ -92,6 +100,12 @@ def one_of(labels: Sequence[str]) -> dict[str, Any]:
 def estimate_tokens(text: str) -> int:
     """Estimate a text's tokens from its bytes, because non-Latin scripts take about a token for each character."""
     return -(-len(text.encode()) // CHARACTERS_PER_TOKEN)
+
+
+def _media_tokens(media: Mapping[str, Any]) -> int:
+    if "seconds" in media:
+        return max(LEAST_CLIP_TOKENS, math.ceil(media["seconds"] * CLIP_TOKENS_PER_SECOND))
+    return max(LEAST_IMAGE_TOKENS, media["pixels"] // PIXELS_PER_TOKEN)
 
 
 @dataclass(frozen=True)
@@ -123,7 +137,7 @@ class Backend(Protocol):
 
     identity: str  # What tells this model from any other of the same name, such as its server. It holds no secret.
     ranks: bool  # Whether it reads `Request.options`.
-    takes_images: bool
+    takes_media: bool  # Whether it can send images and clips.
     batch_size: int  # The most requests in one `complete`.
     most_at_once: int  # The most `complete` calls at one time.
 

@@ -40,7 +40,7 @@ class Call:
 
 class HFBackend:
     ranks = True
-    takes_images = False
+    takes_media = False
     batch_size = 8
     most_at_once = 1
 

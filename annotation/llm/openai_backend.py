@@ -26,7 +26,7 @@ LONGEST_KEPT_PAGE = 2000
 
 class OpenAIBackend:
     ranks = False
-    takes_images = True
+    takes_media = True
     batch_size = 1
     most_at_once = 256
 
@@ -114,8 +114,9 @@ class OpenAIBackend:
     def _rejected(self, request: Request, body: Body, status: int, raw: Any, headers: Mapping[str, str]) -> Reply:
         raw = _shortened(storable(raw, self.server.hide_in_error))
         problem = Problem.read(status, raw)
-        if request.images and problem.refuses_images:
-            advice = "The study has images, and this model does not take them. Choose one that does."
+        if request.media and problem.refuses_media:
+            shown = " and ".join(sorted({"clips" if "seconds" in one else "images" for one in request.media}))
+            advice = f"The study has {shown}, and this model does not take them. Choose one that does."
             return Reply("failed", raw=raw, error=problem.explained(advice), remedy="stop")
         reply = reply_to(problem, headers)
         if reply.outcome == "failed" and not reply.is_over_limit:

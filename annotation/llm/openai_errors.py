@@ -24,9 +24,10 @@ TOO_LONG = re.compile(
 FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt")
 MODERATED = re.compile(r"flagged|moderation", re.I)
 TOO_LARGE = re.compile(r"too (large|high|big)|at most|less than|maximum|exceed|range|<=|, which is the max", re.I)
-NO_IMAGES = re.compile(
-    r"image(?:s|_url| inputs?)? (?:is|are) (?:not|only) supported|support (?:\w+ )?(?:image|vision|multi-?modal)"
-    r"|not a multi-?modal|unknown variant .image_url|required for image input",
+NO_MEDIA = re.compile(
+    r"(?:image|audio)(?:s|_url| inputs?)? (?:is|are) (?:not|only) supported|not a multi-?modal|required for image input"
+    r"|support (?:\w+ )?(?:image|vision|audio|multi-?modal)|unknown variant .(?:image_url|input_audio)"
+    r"|either text or image_url",
     re.I,
 )
 NO_ROUTE = re.compile(r"no (endpoints|allowed providers)", re.I)
@@ -78,8 +79,8 @@ class Problem:
         return self.status in (404, 503) and self.says(NO_ROUTE)
 
     @property
-    def refuses_images(self) -> bool:
-        return self.says(NO_IMAGES) and not self.is_moderated
+    def refuses_media(self) -> bool:
+        return self.says(NO_MEDIA) and not self.is_moderated
 
     @property
     def is_moderated(self) -> bool:

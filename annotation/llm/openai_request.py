@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from annotation.llm.exchange import LIMIT_PARAMETERS, Image, Reply, Request
+from annotation.llm.exchange import LIMIT_PARAMETERS, Clip, Image, Reply, Request
 from annotation.llm.openai_errors import Problem
 from annotation.llm.openai_server import Provider
 
@@ -109,13 +109,16 @@ class RequestWriter:
 
 
 def as_sent(request: Request) -> list[Body]:
-    """Write the messages with their images in full. A call's record has only their digests."""
+    """Write the messages with their images and clips in full. A call's record has only their digests."""
 
-    def part(given: str | Image) -> Body:
+    def part(given: str | Image | Clip) -> Body:
         if isinstance(given, str):
             return {"type": "text", "text": given}
-        assert request.read_image
-        encoded = b64encode(request.read_image(given["digest"])).decode()
+        assert request.read_media
+        encoded = b64encode(request.read_media(given["digest"])).decode()
+        if given["type"].startswith("audio/"):
+            sound = {"data": encoded, "format": given["type"].removeprefix("audio/")}
+            return {"type": "input_audio", "input_audio": sound}
         return {"type": "image_url", "image_url": {"url": f"data:{given['type']};base64,{encoded}"}}
 
     return [

@@ -27,7 +27,7 @@ def scripted_reply(name: str, turn: int) -> str:
 
 class ScriptedBackend:
     identity = "scripted"
-    ranks = takes_images = False
+    ranks = takes_media = False
     batch_size, most_at_once = 1, 1_000
 
     def __init__(self, name: str) -> None:

@@ -11,7 +11,7 @@ from annotation.engine.media import Media
 from annotation.engine.questions.base import Field
 from annotation.engine.questions.closed import Closed
 from annotation.engine.spec.model_settings import Models
-from annotation.llm.exchange import Image, Message, Request, estimate_tokens
+from annotation.llm.exchange import Clip, Image, Message, Request, estimate_tokens
 from annotation.llm.reasoning import without_thinking
 from annotation.models import ModelCall, Response
 
@@ -81,7 +81,7 @@ class Transcript:
             sample=self.sample,
             parameters=settings.parameters,
             insists_on=[name for name in ("temperature", "max_tokens") if getattr(settings, name) is not None],
-            read_image=media_storage.served,
+            read_media=media_storage.served,
         )
 
     def _by_likelihood(self, field: Field) -> bool:
@@ -114,13 +114,14 @@ def _captioned(stimulus: Stimulus) -> Iterator[str | Media]:
 def _message(parts: Sequence[str | Media]) -> Message:
     message = Message(role="user", content="\n\n".join(part for part in parts if isinstance(part, str)))
     if any(isinstance(part, Media) for part in parts):
-        message["parts"] = [
-            part
-            if isinstance(part, str)
-            else Image(digest=part.digest, type=part.type, pixels=part.width * part.height)
-            for part in parts
-        ]
+        message["parts"] = [part if isinstance(part, str) else _reference(part) for part in parts]
     return message
+
+
+def _reference(media: Media) -> Image | Clip:
+    if media.kind == "audio":
+        return Clip(digest=media.digest, type=media.type, seconds=media.seconds)
+    return Image(digest=media.digest, type=media.type, pixels=media.width * media.height)
 
 
 def _sides(page: Page) -> dict[str, str]:

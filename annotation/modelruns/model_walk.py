@@ -154,11 +154,12 @@ def _require_media(version: Version, settings: Models, model: str) -> None:
                 text = script.design.parts[block.name][step.part].text
                 kinds = {*(one.kind for one in script.media_in(text)), *displays_in(script.design, block.name).values()}
                 where, remedy = f'The block "{block.name}"', "name other blocks"
-            if "audio" in kinds:
-                raise Refusal(f"{where} plays sound, which no model is sent. Under [models], {remedy}.")
-            if "image" in kinds and not gateway.backend_for(model).takes_images:
-                what = f"{where} shows images, which {model} cannot be sent"
+            if kinds & {"image", "audio"} and not gateway.backend_for(model).takes_media:
+                what = f"{where} {'plays sound' if 'audio' in kinds else 'shows images'}, which {model} cannot be sent"
                 raise Refusal(f"{what}. Use a model on a server, as openai:NAME, or under [models], {remedy}.")
+            if "audio" in kinds and not settings.audio:
+                remedy = f"Under [models], set audio = true if this model takes sound, or {remedy}."
+                raise Refusal(f"{where} plays sound, which most models cannot hear. {remedy}")
 
 
 def follow_study(run: Run) -> None:

@@ -5,10 +5,12 @@ from base64 import b64decode
 from io import BytesIO
 
 import pytest
+import soundfile
 from django.core.management import CommandError
 from PIL import Image
 
 from annotation.llm.openai_backend import OpenAIBackend
+from annotation.modelruns import model_walk
 from annotation.models import ModelCall
 from tests.support import rich
 from tests.support.fake_openai import error
@@ -62,7 +64,7 @@ def test_a_server_that_takes_no_images_stops_the_run_with_the_reason(study, fake
 
 
 def test_a_backend_that_takes_no_images_is_refused_before_any_call(study, fake_openai, monkeypatch):
-    monkeypatch.setattr(OpenAIBackend, "takes_images", False)
+    monkeypatch.setattr(OpenAIBackend, "takes_media", False)
 
     with pytest.raises(CommandError, match='The block "main" shows images, which openai:fake cannot be sent'):
         runmodel(study)
@@ -76,3 +78,32 @@ def test_no_model_takes_a_study_that_it_cannot_hear(launch_rich, fake_openai, sh
 
     with pytest.raises(CommandError, match=f"{where} plays sound"):
         runmodel(study)
+
+
+@pytest.fixture
+def heard(launch_rich):
+    body, display = rich.CHOICE + rich.block("clip"), 'display = { clip = "audio" }'
+    return launch_rich(ROWS, body, display, FILES, head="models = { audio = true }").study
+
+
+def test_a_clip_is_sent_whole_and_is_recorded_by_its_hash(heard, fake_openai):
+    assert model_walk.estimate(heard.version).input_tokens > 750
+
+    assert runmodel(heard)[0].endswith("1 answered, 0 failed")
+
+    sound = fake_openai.requests[0]["messages"][0]["content"][0]["input_audio"]
+    sent, own = (soundfile.read(BytesIO(wav))[0].tolist() for wav in (b64decode(sound["data"]), FILES["c.wav"]))
+    assert (sound["format"], sent) == ("wav", own)
+    recorded = json.dumps(list(ModelCall.objects.values_list("request")))
+    assert sound["data"][:40] not in recorded and "digest" in recorded
+
+
+@pytest.mark.parametrize(
+    ("status", "message"),
+    [(500, "audio input is not supported"), (400, "Content blocks are expected to be either text or image_url type.")],
+)
+def test_a_server_that_takes_no_sound_stops_the_run_with_the_reason(heard, fake_openai, status, message):
+    fake_openai.reply = lambda body: error(status, message)
+
+    with pytest.raises(CommandError, match="has clips, and this model does not take them"):
+        runmodel(heard)

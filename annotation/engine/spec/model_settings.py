@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from studytext.values import Count, Label, Lowered, Names, Parameters, Section, Text
+from studytext.values import BLOCK, Count, Label, Lowered, Names, Parameters, Section, Text
 
 Price = Annotated[Decimal, Field(ge=0, le=100_000)]
 
@@ -20,13 +20,16 @@ class Prices(Section):
 class Models(Section):
     system: Text = ""
     """The system prompt."""
-    blocks: Names = ()
+    blocks: Annotated[Names, BLOCK] = ()
     """The blocks that models take. By default those that show items and are not checks, and in a
     survey all but checks. A model takes no block that has a chat."""
     instructions: bool = True
     """Whether the model reads the instructions that people read."""
     question: bool = True
     """Whether the question and its options follow the stimulus. Turn it off when the stimulus asks its own."""
+    audio: bool = False
+    """Sends the study's sound clips, to a model that takes sound. Without it, a run that needs them is refused.
+    Providers can charge far more for sound than for text, so give that price as `input` in `prices`."""
     pick: Annotated[Literal["ask", "likelihood"], Lowered] = "ask"
     """`"likelihood"` chooses among texts shown side by side by taking [the
     likeliest](backends.md#likelihood-of-whole-texts), as for minimal pairs."""
