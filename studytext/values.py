@@ -1,5 +1,6 @@
 """The kinds of value that a setting of `study.toml` can have."""
 
+from dataclasses import dataclass
 from decimal import Decimal
 from math import isfinite
 from typing import Annotated, Any, Self, cast
@@ -8,6 +9,24 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic_core import PydanticCustomError
 
 from studytext.matching import fold
+
+
+@dataclass(frozen=True)
+class Naming:
+    """Marks a setting whose text, entries or keys name other things, which the study builder then offers.
+
+    `things` are among "column", "question", "block", "arm", "display" and "factor", which is anything that results
+    can be broken down by. If it `is_open`, other names are allowed too.
+    """
+
+    things: tuple[str, ...]
+    is_open: bool = False
+
+
+QUESTION, BLOCK, ARM = Naming(("question",)), Naming(("block",)), Naming(("arm",))
+ANY_QUESTION = Naming(("question",), is_open=True)  # Or a part of one, or one of an earlier wave.
+ANY_COLUMN = Naming(("column",), is_open=True)
+FACTOR = Naming(("column", "question", "factor"), is_open=True)
 
 
 def _table_spelling(name: str, info: ValidationInfo) -> str:
@@ -62,14 +81,16 @@ Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
 Label = Annotated[str, BeforeValidator(_spelt_out), Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
 Name = Annotated[str, Field(pattern=r"^[^_\s\x00-\x1f][^\x00-\x1f]*$", max_length=60)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
-Column = Annotated[str, AfterValidator(_table_spelling)]
+Column = Annotated[str, AfterValidator(_table_spelling), Naming(("column",))]
 Columns = Annotated[tuple[Column, ...], BeforeValidator(_listed)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_spelt_out)]
 Amount = Annotated[Decimal, Field(ge=0, le=10_000, decimal_places=2), AfterValidator(_in_cents)]
 Minutes = Annotated[float, Field(ge=0.01, le=20_160), BeforeValidator(_spelt_out)]
 Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed)]
 Parameters = Annotated[dict[Label, JsonValue], BeforeValidator(_with_floats)]
-Condition = Annotated[dict[Label, Annotated[Labels, Field(min_length=1)]], BeforeValidator(_with_dotted_names)]
+Condition = Annotated[
+    dict[Label, Annotated[Labels, Field(min_length=1)]], BeforeValidator(_with_dotted_names), ANY_QUESTION
+]
 Lowered = BeforeValidator(_lowered)
 
 

@@ -6,7 +6,20 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from studytext.values import Count, Label, Labels, Lowered, Name, Names, Section, Texts
+from studytext.values import (
+    ANY_COLUMN,
+    ANY_QUESTION,
+    BLOCK,
+    FACTOR,
+    Count,
+    Label,
+    Labels,
+    Lowered,
+    Name,
+    Names,
+    Section,
+    Texts,
+)
 from studytext.wording import listed, quoted
 
 MANUAL = "researcher"  # The reason of someone whom a researcher excluded, before a colon and their words.
@@ -48,15 +61,15 @@ class Rule(Section):
     faster_than: Annotated[Positive | Literal["mean - sd"] | None, Lowered] = None
     """The least time that a person may take, in seconds. `"mean - sd"` is the mean time less one sample standard
     deviation, over everyone in the same [condition](exclusions.md#conditions) who completed the study."""
-    within: Texts | None = None
+    within: Annotated[Texts | None, FACTOR] = None
     """The columns within whose values a `"mean - sd"` cutoff is taken. By default they are the conditions that differ
     between people. `[]` gives one cutoff for everyone."""
-    blocks: Names = ()
+    blocks: Annotated[Names, BLOCK] = ()
     """The blocks that `min_correct` counts right answers in, or that `faster_than` times. By default, time is the sum
     over the screens that have an item."""
     min_correct: Count | None = None
     """How many answers a person must get right in `blocks`, on the last try."""
-    question: Label | None = None
+    question: Annotated[Label | None, ANY_QUESTION] = None
     """The question to which a person must give one of `answers`."""
     answers: Texts = ()
     """The answers to `question` that meet the rule."""
@@ -91,9 +104,9 @@ class Rule(Section):
 class Change(Section):
     """A later answer less the same person's earlier one."""
 
-    before: Label
+    before: Annotated[Label, ANY_QUESTION]
     """The earlier question. In a follow-up, `earlier.NAME` is a question of the study that it follows."""
-    after: Label
+    after: Annotated[Label, ANY_QUESTION]
     """The later question, on the same scale. Its mean rating, or its accuracy, is measured."""
     answer: Label | None = None
     """Measure the share of this answer to both questions instead."""
@@ -106,13 +119,13 @@ class Change(Section):
 class Advice(Section):
     """The questions and the column of a study in which people answer, see advice, and answer again."""
 
-    before: Label
+    before: Annotated[Label, ANY_QUESTION]
     """The question that is answered before the advice. It needs a right answer."""
-    after: Label
+    after: Annotated[Label, ANY_QUESTION]
     """The question that is answered after it, on a later step of the same block."""
-    column: Label
+    column: Annotated[Label, ANY_COLUMN]
     """The items' column that holds the advised option. It is blank for an item with no advice."""
-    confidence: Label | None = None
+    confidence: Annotated[Label | None, ANY_QUESTION] = None
     """A question about the chance that the final answer is right, on a scale that ends at 100 or at 1."""
 
     def __str__(self) -> str:
@@ -124,7 +137,7 @@ class Advice(Section):
 class Across(Section):
     """The two groups in which a comparison is made, to test whether it comes out differently."""
 
-    column: Label
+    column: Annotated[Label, FACTOR]
     """What divides the groups: anything that `by` takes."""
     between: Annotated[Texts, Field(max_length=2)] = ()
     """Two values of `column`. With `column = "model"`, leave it out to set people against each model that ran."""
@@ -136,17 +149,17 @@ class Across(Section):
 class Comparison(Section):
     """A planned test of the difference between two means, or between two such differences."""
 
-    column: Label
+    column: Annotated[Label, FACTOR]
     """What is compared: anything that `by` takes."""
     between: Annotated[Texts, Field(min_length=2, max_length=2)]
     """Two values of `column`. With `column = "model"` they are `People` and names such as `openai:NAME`."""
-    paired_on: Label | None = None
+    paired_on: Annotated[Label | None, FACTOR] = None
     """Use only the values of this column, such as `document`, that have answers on both sides, and give each the same
     weight."""
     margin: Positive | None = None
     """Claim that the two are about equal: within this much, where 0.1 is ten percentage points. It is tested by two
     one-sided tests."""
-    question: Label | None = None
+    question: Annotated[Label | None, ANY_QUESTION] = None
     """The question whose accuracy, or whose mean rating, is measured. By default it is the first question that has a
     right answer."""
     answer: Label | None = None
@@ -155,7 +168,7 @@ class Comparison(Section):
     measure: Label | None = None
     """In place of `question`: the name of a `change`, or a [measure of advice](changes.md#advice) such as
     `over_reliance`."""
-    adjust_for: Texts = ()
+    adjust_for: Annotated[Texts, ANY_QUESTION] = ()
     """Earlier questions, or `earlier.NAME`, whose answers are [held equal](changes.md#adjusting-for-an-earlier-answer)
     on the two sides."""
     across: Across | None = None
@@ -186,11 +199,11 @@ class Comparison(Section):
 class Leaderboard(Section):
     """Which systems are [ranked](leaderboards.md), and on which questions."""
 
-    of: Label = SYSTEM
+    of: Annotated[Label, FACTOR] = SYSTEM
     """The column that names each item's system, or `arm`. A question that compares texts ranks those instead."""
-    question: Texts = ()
+    question: Annotated[Texts, ANY_QUESTION] = ()
     """The questions to rank on. By default all that have a score."""
-    better: dict[Label, Annotated[Literal["higher", "lower"], Lowered]] = {}
+    better: dict[Annotated[Label, ANY_QUESTION], Annotated[Literal["higher", "lower"], Lowered]] = {}
     """Which mean is the better, as `{ toxic = "lower" }`. By default the lower for spans and edits, and otherwise the
     higher."""
 
@@ -204,12 +217,12 @@ class Leaderboard(Section):
 class Judge(Section):
     """How a [model judge](judges.md) is checked against people."""
 
-    question: Texts = ()
+    question: Annotated[Texts, ANY_QUESTION] = ()
     """The questions to check it on. By default all that both answered."""
     epsilon: Annotated[float, Field(ge=0, lt=1)] = 0.1
     """How much less often than a person the judge may be the closer to the others, and still pass. The test's authors
     suggest 0.1 for crowd workers, 0.15 for skilled raters and 0.2 for experts."""
-    column: Labels = ()
+    column: Annotated[Labels, ANY_COLUMN] = ()
     """Columns of the items that each hold a judge's answer to `question`. With several questions, write `{question}`
     for each one's name, as in `"gpt_{question}"`."""
     own: dict[Label, Labels] = {}
@@ -263,18 +276,18 @@ class Analysis(Section):
 
     hypotheses: Texts = ()
     """Sentences for the preregistration."""
-    blocks: Names = ()
+    blocks: Annotated[Names, BLOCK] = ()
     """The blocks whose answers are analysed. By default, every screen that has an item and is not a check, and in
     a survey every screen but checks. Other scored blocks are shown as controls."""
-    by: Texts = ()
+    by: Annotated[Texts, FACTOR] = ()
     """What to break results down by: an item's column, a question, or `arm`, `cell`, `block`, `position`, `item`,
     `participant`, `gold`, `version`, `model`, or the `system` of a text that is rated among others."""
-    split: Texts = ()
+    split: Annotated[Texts, ANY_QUESTION] = ()
     """Questions, such as a screener. The main result and the controls are repeated for each answer."""
     resample: Annotated[Literal["both", "participants", "items"], Lowered] = "both"
     """What [intervals and tests](statistics.md) treat as a sample: `"participants"`, `"items"` with their units, or
     `"both"`. For a model it is never participants. Each table says what it used."""
-    units: Texts | None = None
+    units: Annotated[Texts | None, ANY_COLUMN] = None
     """The items' columns that name what was sampled, such as `["document"]`. Answers that share a value of one are not
     taken as independent. By default they are [inferred](statistics.md) from a join's tables, `cells`, `paired_on` and
     rows that share a shown text."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from annotation.engine.displays.base import Display, Stimulus
+from annotation.engine.displays.base import MARKDOWN, Display, Stimulus
 from annotation.engine.displays.highlighting import likely_language
 from annotation.engine.displays.markup import code_block, reply_html
 
@@ -14,6 +14,9 @@ class MarkdownDisplay(Display):
 
     template = "participation/displays/text.html"
     assets = STYLES
+
+    def fits(self, cell: str) -> bool:
+        return bool(MARKDOWN.search(cell))
 
     def context(self, stimulus: Stimulus) -> dict[str, Any]:
         return {"text": reply_html(stimulus.text, stimulus.top_heading)}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from annotation.engine.displays.base import Display, Html, Stimulus, StudyTexts
+from annotation.engine.displays.base import FILE_NAME, Display, Html, Stimulus, StudyTexts
 from annotation.engine.folder import Folder
 from annotation.engine.media import Media, media_named
 from annotation.engine.tables.table import refusal
@@ -33,6 +33,10 @@ class MediaDisplay(Display):
 
     def __init__(self, kind: str) -> None:
         self.kind, self.template, self.phrases = kind, f"participation/displays/{kind}.html", f"{kind}_"
+
+    def fits(self, cell: str) -> bool:
+        named = FILE_NAME.fullmatch(cell)
+        return bool(named and "://" not in cell and bool(named[1]) == (self.kind == "image"))
 
     def files(self, cell: str) -> list[str]:
         return [cell.strip()] if cell.strip() else []

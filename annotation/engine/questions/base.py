@@ -17,7 +17,7 @@ from annotation.engine.questions.keys import AnyKey, Key, UnknownAnswer, as_cell
 from annotation.llm.exchange import Message
 from annotation.llm.reasoning import without_thinking
 from studytext.matching import fold, is_among, same_value
-from studytext.values import Condition, Label, Lowered, Name, Section, Text
+from studytext.values import Condition, Label, Lowered, Name, Naming, Section, Text
 from studytext.wording import listed
 
 KINDS: dict[str, type["Question"]] = {}
@@ -26,6 +26,7 @@ Sent = Mapping[str, Sequence[str]]  # A form's values, by name.
 Level = Literal["nominal", "ordinal", "interval", "ranking", "spans"]
 Each = Annotated[
     Name | None,
+    Naming(("question", "column")),
     pydantic.Field(
         description="A question that compares texts, a [chat](chat.md), or the `text` of [sets](systems.md). Asks this "
         "for each of those texts, stored as `NAME.COLUMN`."
@@ -288,7 +289,8 @@ class Question(Section):
     def check(self) -> Iterator[Fault]:
         """Find the mistakes that no single setting's type can."""
         for setting in sorted(self.model_fields_set - type(self).model_fields.keys()):
-            yield Fault(setting, f"a {self.kind} question has no such setting", "Remove it, or change kind.")
+            kinds = listed((f'"{name}"' for name, kind in KINDS.items() if setting in kind.model_fields), "or")
+            yield Fault(setting, f"a {self.kind} question has no such setting", f"Remove it, or use the kind {kinds}.")
         for name, key in self.all_keys.items():
             if not self.can_be_scored:
                 yield Fault(

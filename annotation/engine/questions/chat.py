@@ -15,7 +15,7 @@ from annotation.engine.questions.text import MaxLength
 from annotation.llm.backends import LOCAL, LONGEST_NAME, is_scripted
 from annotation.llm.exchange import limit_in
 from studytext.placeholders import fill
-from studytext.values import Count, Label, Labels, Name, Names, Parameters, Text
+from studytext.values import QUESTION, Count, Label, Labels, Name, Names, Parameters, Text
 from studytext.wording import counted
 
 MOST_AT_ONCE, MOST_TURNS, MOST_MODELS = 4, 50, 200
@@ -61,9 +61,9 @@ class Chat(Question):
     """Makes the model speak first, in reply to this message, which nobody is shown. It is filled in as `system` is."""
     turns: Turns = (1, 5)
     """The fewest and the most messages from the person, up to 50, or one number for both."""
-    after_each: Names = ()
+    after_each: Annotated[Names, QUESTION] = ()
     """Questions that are asked after each turn's replies."""
-    follow: Name | None = None
+    follow: Annotated[Name | None, QUESTION] = None
     """One of `after_each`: a pick, or a rating of each reply. Every model goes on from the reply that it favours."""
     max_length: MaxLength = 2_000
     """The most characters in one message."""

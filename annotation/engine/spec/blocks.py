@@ -6,6 +6,9 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictBool
 
 from studytext.values import (
+    ARM,
+    BLOCK,
+    QUESTION,
     Column,
     Columns,
     Condition,
@@ -53,11 +56,11 @@ class BlockStep(Section):
     """Columns that this step shows besides the block's. They reach nobody before the earlier steps are answered."""
     text: Text = ""
     """Markdown, below the block's `text`."""
-    ask: Names = ()
+    ask: Annotated[Names, QUESTION] = ()
     """Its questions, in order. With none, it is a page to read."""
     when: Condition = {}
     """Skips the step unless [earlier answers](steps.md#conditions) are among these."""
-    arms: Names = ()
+    arms: Annotated[Names, ARM] = ()
     """The arms that get this step. By default all."""
     min_seconds: Seconds = 0
     """How long people must [stay on the page](steps.md#a-least-time). By default the block's."""
@@ -68,7 +71,7 @@ class Block(Section):
     """Its name in the export."""
     enabled: bool = True
     """`false` switches it off."""
-    arms: Names = ()
+    arms: Annotated[Names, ARM] = ()
     """The arms that get this block. By default all."""
     instructions: Label | None = None
     """A Markdown file, shown before its first screen."""
@@ -80,7 +83,7 @@ class Block(Section):
     """Key columns to show on purpose."""
     captions: dict[Column, Label] = {}
     """A caption for a shown column, as `{ column = "Caption" }`."""
-    ask: Names = ()
+    ask: Annotated[Names, QUESTION] = ()
     """Its questions, in order. By default those that no other block names."""
     draw: Draw | None = None
     """[Draws](study-file.md#draws) the block's rows for each slot, in place of the cell's items."""
@@ -89,13 +92,13 @@ class Block(Section):
     cycle of people. By default shuffled with `draw` or `items_per_person`, and otherwise as in the file."""
     score: Name = "gold"
     """The key behind `correct`, reveals and checks."""
-    reveal: Annotated[StrictBool | Names, Field(union_mode="left_to_right")] = False
+    reveal: Annotated[StrictBool | Annotated[Names, ARM], Field(union_mode="left_to_right")] = False
     """`true`, or a list of arms: says right or wrong once each answer is stored."""
     check: Annotated[Literal["screener", "comprehension", "attention"] | None, Lowered] = None
     """Makes it a [check](study-file.md#checks): `"screener"`, `"comprehension"` or `"attention"`."""
     tries: Annotated[int, Field(ge=1, le=5)] = 2
     """How often a comprehension check is shown in all, from 1 to 5."""
-    mix_into: Name | None = None
+    mix_into: Annotated[Name | None, BLOCK] = None
     """Another block. This block's screens go at random places among that block's, but never first."""
     play_to_end: bool = False
     """Whether each clip must be [heard to its end](displays.md#audio) before the screen can be answered."""

@@ -25,6 +25,7 @@ from studytext.values import (
     Lowered,
     Minutes,
     Name,
+    Naming,
     Section,
     TableFile,
     Text,
@@ -72,7 +73,7 @@ class Items(Source):
     """Pairs each row with rows of a second table. The item's id is `FIRST/SECOND`."""
     fill: Columns = ()
     """Columns that are templates. `{name}` becomes that column's value, in one pass, so braces in values stay text."""
-    display: dict[Column, Annotated[Label, Lowered]] = {}
+    display: dict[Column, Annotated[Label, Lowered, Naming(("display",))]] = {}
     """How a shown column is [displayed](displays.md), as `{ column = "name" }`. By default `text`."""
     alt: dict[Column, Column] = {}
     """For a column of images, the column of their alternative texts, as `{ photo = "description" }`."""
