@@ -1,6 +1,16 @@
 """Many people in live chats at once, during a model run: python -m benchmarks.chat [--people N] [--pause SECONDS]
 
 Each person behaves as the page's script does: they send a message, and ask for the reply five times a second.
+
+200 people take five turns each, and 2 to 6 s to write a message. A fake model streams each reply over 2 s. Meanwhile a
+model run keeps 8 calls going, and one person a second takes another study. Measured, in seconds beyond the model's own:
+
+    Options       Runs   A turn: median   p95            Other chat pages: p95   The other study: p95
+    None          5      0.09 to 0.20     0.24 to 0.46   0.03 to 0.17            0.03 to 0.09
+    --pause 0     3      1.1 to 1.4       1.5 to 1.7     0.9 to 1.2              0.9 to 1.3
+    --at-once 2   2      0.4 to 0.8       1.8 to 2.8     0.7 to 0.9              0.6 to 0.8
+
+The last two are more than two cores keep up with. Turns are then slower, and none is lost.
 """
 
 import argparse

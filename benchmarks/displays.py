@@ -1,6 +1,9 @@
 """The cost of a page of two long Markdown replies, against plain pages, on SQLite: python -m benchmarks.displays
 
 Exits 1 if it costs over 1.5 times the cheaper plain page, once it has been rendered before.
+
+Each long reply has 7,500 characters, with tables, code and maths. Measured waits, the first time and later: 4.30 and
+3.75 ms for two sentences, 3.59 and 3.16 ms for long replies as text, and 35.92 and 3.12 ms for the same as Markdown.
 """
 
 import subprocess

@@ -4,6 +4,17 @@
 
 The table has the columns item, rater and label. Each way of drawing is matched with the interval that speaks of it.
 Exits 1 if one covers outside 93-97%, or if the real judge's is wider than that of people alone on 250 items.
+
+Measured on 1,000 draws of 100 of CEBaB's 711 reviews, with their crowd workers' stars. The random judge is gpt-4o's
+scores shuffled, and the biased one adds a star to each.
+
+    The interval is about        Covered: gpt-4o, random, biased   Width with gpt-4o   People alone on 250
+    These items and raters       94.2%, 94.8%, 94.5%               0.192               0.240
+    Items like these             95.4%, 94.6%, 96.1%               0.260               0.297
+    Items and raters like these  96.3%, 96.1%, 96.4%               0.378               0.399
+
+The second draws 711 afresh with replacement first, and the third also draws a new leniency for each rater. The third is
+the default, and covers the mean of those very reviews and ten raters in 98% of draws or more.
 """
 
 import argparse

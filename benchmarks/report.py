@@ -5,6 +5,10 @@ Then what long stimuli add to a report's memory, and what each further question 
     python -m benchmarks.report [--times N]
 
 It works in a temporary data directory, on SQLite unless DATABASE_URL names an empty PostgreSQL database.
+
+Measured: 8.1 s for 582 people, and 12.8 s for 5,820. Peak memory is 319 MB with 10 MB of items, and 294 MB with short
+ones. From 4 to 44 rating questions of four systems, each adds 0.093 s with 200 answers and 0.146 s with 2,000, as the
+median of five runs.
 """
 
 import argparse

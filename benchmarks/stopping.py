@@ -3,6 +3,26 @@
     python -m benchmarks.stopping [--trials N]
 
 Exits 1 if false positives are above 6.5%, or the people saved are under 20% at the planned effect or 50% at twice that.
+
+Measured false positives, over 2,000 studies with five looks. The rows are those of `STUDIES`:
+
+    People   Five ordinary tests   O'Brien-Fleming   Pocock
+    60       14.1%                 4.4%              5.0%
+    100      13.7%                 4.6%              4.5%
+    30       11.9%                 5.1%              4.0%
+    25       15.0%                 5.8%              5.8%
+
+Measured savings in people paid, against a fixed sample that has 90% power at the planned effect:
+
+    People   Plan                         Power   Covered   No effect   The planned one   Twice that
+    60       O'Brien-Fleming              89.6%   98.4%     0.5%        25.8%             54.6%
+    60       with futility at 0.1         88.4%   99.0%     29.1%       27.8%             54.6%
+    60       with up to 6% more people    90.1%   97.5%     -6.0%       22.5%             51.9%
+    60       Pocock, up to 20% more       87.5%   98.0%     -16.7%      31.3%             68.4%
+    100      O'Brien-Fleming              89.5%   97.9%     0.6%        24.4%             54.1%
+    100      with futility at 0.1         87.9%   99.0%     30.0%       26.6%             54.1%
+    100      with up to 6% more people    89.3%   98.3%     -5.3%       21.7%             52.4%
+    100      Pocock, up to 20% more       88.1%   98.5%     -17.3%      30.6%             68.7%
 """
 
 import argparse

@@ -1,4 +1,10 @@
-"""Compares text as people and spreadsheets write it: in any letter case, and with numbers in any spelling."""
+"""Compares text as people and spreadsheets write it: in any letter case, and with numbers in any spelling.
+
+A whole number is the same however it is written: `1`, `1.0`, `1,00` and `1e+00`, or `12 000` and `12000`. That holds in
+joins, `where`, `cells`, draws, a report's groups, typed answers and an import's ids. Against a question's options or a
+`map`, decimals match too, so `0,50` finds `0.5`, though an exact spelling comes first. `007` is not `7` and `1.10` is
+not `1.1`, since they may be ids. `1,200` and `1.200` are not `1200`, since they may mean 1.2.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,11 @@
-"""Which conditions differ between people, and how many people a cell needs. The app and the report both ask here."""
+"""Which conditions differ between people, and how many people a cell needs. The app and the report both ask here.
+
+A `"mean - sd"` cutoff is taken within each condition. People are divided by arm first. They are then divided by each
+comparison's `column` and each column of `by`, if the design plans 5 people on average for each combination, and then by
+the other columns of `assign.cells`, if it plans 10. A column counts only if each person has one value of it on the
+analysed screens, and a question that is asked once counts as if its options were equally common. The plan decides this,
+whoever has arrived so far. An import has no plan, so its own people are counted.
+"""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""The rules that keep a person out of the analysis. Each takes columns that an export has, and changes nothing."""
+"""The rules that keep a person out of the analysis. Each takes columns that an export has, and changes nothing.
+
+A rule does not apply to a model, or to someone who was never given its blocks or its question. A rule about speed does
+not apply to someone whose time is unknown.
+"""
 
 import json
 import math

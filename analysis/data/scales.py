@@ -1,4 +1,12 @@
-"""The number that each option of a rating scale stands for. Studies, imports and reports all ask here."""
+"""The number that each option of a rating scale stands for. Studies, imports and reports all ask here.
+
+Labels that hold numbers count as those, as in `"-2 (much worse)"` or `"Poor (1)"`. A label with no number continues the
+even steps of the others, so `["Very bad", "1", "2", "3", "Very good"]` is 0 to 4. Otherwise they count from 1.
+
+Unless `off_scale` is set, wordings such as "N/A", "Don't know", "Can't tell" and "Prefer not to say" are off the scale.
+So are "No opinion" and "Not sure" at its end, and a last option with no number after options that all have one. "Don't
+know" in the very middle is the neutral point, and "Not sure" beside "Very sure" is the lowest point.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,5 +1,21 @@
 """Which of the items' columns name something that was sampled, such as a document, and not a condition.
 
+An item is always a sampled unit. Unless `units` lists them, a column is also a unit if any of these holds:
+
+- A comparison is `paired_on` it.
+- It names the rows of a joined table, or is the `example` or `passage` of a study of rationales.
+- It is the `within` of sets. Or systems are ranked, it is named like a prompt or a document, and it is not in `by`.
+- It is in `assign.cells`, has five values or more, and is not in `by`.
+- Items share its text, of 50 characters or more. A column that is not shown needs 10 different texts.
+- It is shown, has 10 values or more, and has more values than there are items for each value.
+- Its values recur evenly under a column that has fewer values or that the plan reports on, as document ids do under
+  systems.
+
+Unless a comparison is paired on it, a column is a condition if the plan compares it, if it is in `by` with fewer than
+10 values, or if it holds an answer key. So is any column that such a condition determines. A column that subdivides
+another, as prompts subdivide categories, can still be a unit. Arms, systems, and columns with one or two values are
+never units. A result that covers only one or two values of a unit holds those values fixed.
+
 This needs no heavy library, so that a preregistration can name the same units as the report.
 """
 

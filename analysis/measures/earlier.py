@@ -1,4 +1,14 @@
-"""Finds the earlier answer that goes with each later one, in the same wave or in one before it."""
+"""Finds the earlier answer that goes with each later one, in the same wave or in one before it.
+
+- Within one block, the two answers are on the same screen, and in a chat on the same turn.
+- Across blocks, they are about the same item.
+- Across waves, they are about items that show the same thing, whatever their ids. If the waves show different columns,
+  the columns that both tables have must be equal, and must tell the earlier items apart.
+- An earlier answer with no item goes with each of the person's later answers.
+- A row of a grid goes with the row of the same name.
+
+For an adjustment whose earlier answers are mostly about other items, as in a pretest, each person's mean is used.
+"""
 
 from dataclasses import dataclass, replace
 

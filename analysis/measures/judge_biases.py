@@ -1,4 +1,9 @@
-"""What sways a judge more than it sways people: a text's side, its length, or being the judge's own."""
+"""What sways a judge more than it sways people: a text's side, its length, or being the judge's own.
+
+The bias `side` is for the text that was shown first, and needs a recorded order. `length` is for a text that is longer
+than its rivals, or than the median if it is rated alone. The shown column that differs most often between items is then
+taken as the text. `own outputs` needs a system with the judge's name, or the setting `own`.
+"""
 
 import json
 import re

@@ -1,4 +1,14 @@
-"""Answers seen as labels of items, or of their texts or words: one from each rater, and the most common among them."""
+"""Answers seen as labels of items, or of their texts or words: one from each rater, and the most common among them.
+
+Someone who met an item twice counts once. A tie for the most common label is never broken: it scores 1/k if the right
+answer is among k leaders. Krippendorff's alpha is interval for a number, ordinal for a Likert rating, and nominal for a
+choice or a pick, over the items that have two answers or more. Answers that are off the scale are left out of it.
+
+For a ranking it is ordinal over each text of each item, and in best-worst the texts that were not chosen tie in the
+middle. For spans it is interval over the items' summed weights, and nominal over the words, by whether any mark touches
+each. For edits it is interval over the items' TER. Fleiss' kappa needs equal numbers of raters, so it uses the items
+that have the most common number.
+"""
 
 import json
 from collections import Counter

@@ -1,4 +1,8 @@
-"""The model judges of a study: models that answered people's questions, and columns of the items that hold answers."""
+"""The model judges of a study: models that answered people's questions, and columns of the items that hold answers.
+
+Each arm's items count apart. A column's score between two points of a scale is rounded to the nearer one. Spans are
+compared by their summed weights and edits by their rate, so a pass does not show that the judge marks the same words.
+"""
 
 import json
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,9 @@
-"""What a planned look decides. It uses the report's own tests, so that the report then agrees with it."""
+"""What a planned look decides. It uses the report's own tests, so that the report then agrees with it.
+
+A comparison is decided if it is significant at this look's boundary, with Holm's correction, or futile. The study stops
+when all are decided at the same look. A look needs five usable people in all, because tests on fewer gave 6.5% to 35%
+false positives in simulations. If recruiting is closed between two looks, the report keeps the earlier one's boundary.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,10 @@
-"""What a win rate is: a tie is shared among the texts, and each side of the screen counts equally."""
+"""What a win rate is: a tie is shared among the texts, and each side of the screen counts equally.
+
+If a text stood on each side about equally often, to within one standard error of a fair draw, its win rate is its plain
+share. Otherwise it is the mean of its rates on each side, and has a wider interval. A text that always stood on one
+side, stood on another for only one person or item, or whose sides were not recorded, gets its plain share with no
+interval and no test, because a better text cannot then be told from a favoured side.
+"""
 
 import json
 from collections import Counter

@@ -1,4 +1,9 @@
-"""Systems' means, and what they would be if every system had met the same prompts and raters."""
+"""Systems' means, and what they would be if every system had met the same prompts and raters.
+
+A level for each system, prompt and rater is fitted by least squares. The adjusted mean is a system's mean with the
+average prompt and rater. Raters are left out of the fit if they gave fewer than two answers each on average, or if each
+system had its own.
+"""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,17 @@
-"""What people do with advice. Each measure is a score for every screen, and NaN where the screen does not count."""
+"""What people do with advice. Each measure is a score for every screen, and NaN where the screen does not count.
+
+- `accuracy_before`, `accuracy_after`: the first, or the final, answer is right. A model's reply with no answer is
+  wrong.
+- `switching`: the two answers differ, among the screens that have both.
+- `switching_to_advice`: the final answer is the advised one, where the first was not.
+- `over_reliance`: the final answer is the advised one, where the advice is wrong.
+- `under_reliance`: the final answer is wrong, where the advice is right.
+- `misled`: the final answer is the advised one, where the first was right and the advice is wrong.
+- `corrected`: the final answer is the advised one, where the first was wrong and the advice is right.
+- `confidence`: the stated chance that the final answer is right.
+- `overconfidence`: that chance, less 1 if the answer is right.
+- `brier`: the square of that difference. Lower is better.
+"""
 
 from dataclasses import dataclass
 from typing import Any

@@ -39,7 +39,10 @@ def fleiss_kappa(units: Units) -> float:
 
 
 def krippendorff_alpha(units: Units, level: str = "nominal") -> float:
-    """Krippendorff's alpha. `units` has a list of ratings for each item. Above the nominal level they are numbers."""
+    """Krippendorff's alpha. `units` has a list of ratings for each item, or is a data frame with a row for each.
+
+    `level` is nominal, ordinal, interval or ratio. The last three need numbers.
+    """
     tallies = pairable(units, level)
     if not tallies:
         return ONE_RATER

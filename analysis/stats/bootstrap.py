@@ -91,6 +91,8 @@ def paired_bootstrap(a: Any, b: Any, resamples: int = 10_000, seed: int = 0) -> 
     """Compare two scores of the same things, in the same order. A pair with a missing score is left out.
 
     The result has `difference` (the mean of a - b), `low` and `high` (its 95% interval), `p` (two-sided) and `n`.
+
+    The pairs are taken as independent. If all differ by the same amount on an unbounded scale, it is the sign test.
     """
     if resamples < 2:
         raise ValueError(f"resamples is {resamples}. Give 2 or more; the default is 10,000.")

@@ -1,6 +1,9 @@
 """Luce's model of choice, of which Bradley-Terry (one of two) and Plackett-Luce (a ranking) are special cases.
 
 An option is chosen with a chance in proportion to exp(its system's score + its terms). A tie shares one choice equally.
+
+In a ranking, ties follow Efron's method, except that a tie for the last place counts one choice fewer. So a ranking of
+two is the same as a vote.
 """
 
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,7 @@
-"""Fisher's exact test of whether several groups have the same rate."""
+"""Fisher's exact test of whether several groups have the same rate.
+
+It is two-sided. With many groups, p comes from 50,000 seeded random tables.
+"""
 
 import math
 from collections.abc import Sequence

@@ -2,6 +2,11 @@
 
 Both come from one least-squares fit, with a mean for each group and a common slope for each covariate. The variance
 is the sandwich, with the crossed clusters and the corrections of `variance.py`.
+
+An adjusted difference (ANCOVA) gets Student's t interval, which allows for the slopes being estimated. A difference of
+two differences gets Welch's degrees of freedom over the four means, in which a cluster that is in several groups counts
+once. A group whose answers are all the same gets the variance of one in which a single answer differs. Both intervals
+are symmetric, so they can pass the end of a scale, and neither borrows variance from a column's other values.
 """
 
 import numpy as np

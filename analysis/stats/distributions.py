@@ -14,13 +14,19 @@ BIT = 2 * float(entr(0.5))
 
 
 def label_entropy(labels: Labels) -> float:
-    """The entropy in bits: 0 if all agree, and 1 for an even split between two labels."""
+    """The entropy in bits: 0 if all agree, and 1 for an even split between two labels.
+
+    Give the labels themselves, or a dictionary of their counts or probabilities.
+    """
     counts = _counts(labels)
     return float(entr([n / sum(counts.values()) for n in sorted(counts.values())]).sum() / BIT) if counts else NO_LABELS
 
 
 def jensen_shannon(first: Labels, second: Labels) -> float:
-    """The Jensen-Shannon distance, with natural logarithms: from 0, to 0.833 if the two share no label."""
+    """The Jensen-Shannon distance, with natural logarithms: from 0, to 0.833 if the two share no label.
+
+    Each side is as for `label_entropy`. With few labels for an item, chance alone keeps the distance above 0.
+    """
     a, b = _counts(first), _counts(second)
     if not (a and b):
         return NO_LABELS

@@ -1,4 +1,8 @@
-"""The translation edit rate (TER) of a text against its correction, as sacrebleu computes it."""
+"""The translation edit rate (TER) of a text against its correction, as sacrebleu computes it.
+
+It is the number of words that were inserted, deleted, replaced or shifted, over the words of the edited text. Letter
+case is ignored, and each Chinese or Japanese character counts as a word.
+"""
 
 from functools import cache, lru_cache
 from typing import Any

@@ -1,7 +1,15 @@
-"""From a bootstrap variance to an interval and a p-value.
+"""From a variance to a 95% interval and a p-value.
 
-Percentiles of the resamples are too narrow with few clusters, and have no width when all answers are the same. So the
-resamples give only the variance. Student's t allows for few clusters, and Wilson's form for the ends of a scale.
+Percentiles of resamples are too narrow with few clusters, and have no width when all answers are the same. So the
+clusters give only the variance, and Student's t allows for there being few of them.
+
+- A share or a rating gets Wilson's form, which stays inside the scale and has a width even when every answer is right.
+- A count, a weight, an edit rate or a time gets Wilson's form with no upper end, so its interval stays above zero.
+- A difference of shares or ratings is put together from the two sides' limits and their correlation (Newcombe; Zou). On
+  a scale that is over 10 points wide, the more the sides correlate, the closer it comes to the paired t interval.
+- p is two-sided, and is the level at which the interval just reaches zero. So it is below 0.05 exactly when the
+  interval leaves out zero.
+- A claim of equality gets two one-sided tests against its margin.
 """
 
 import math

@@ -1,6 +1,14 @@
 """The alternative annotator test (Calderon, Reichart and Dror, 2025): is a judge as close to people as one of them?
 
 Each person is left out in turn. On each of their items, they and the judge are scored against the remaining people.
+
+The score is the share who agree for labels, and the root mean squared error for ratings. Whoever scores at least as
+well wins the item. A one-sided t-test asks whether the person's share of wins, less the judge's, is below epsilon. The
+winning rate is the share of people for whom that holds, after Benjamini and Yekutieli's correction at 5%, and 0.5
+passes. The advantage is the judge's mean share of wins.
+
+We add three things to the published method. Items that share a sampled unit are not taken as independent. A reply that
+is refused, cut off or unreadable loses its item. Several answers by the judge to one item count equally.
 """
 
 from collections.abc import Mapping
@@ -25,6 +33,8 @@ MORE_ITEMS = (1.25, 1.5, 2, 3, 4, 5)  # Times as many, with which a judge that d
 
 @dataclass(frozen=True)
 class AlternativeTest:
+    """The judge's winning rate and advantage. `passed` is True, False, or None if there is too little data."""
+
     winning_rate: float  # The share of people whom the judge was shown to match, to within epsilon.
     advantage: float  # How often the judge was at least as close as the person, averaged over people.
     raters: int  # Who have enough items.

@@ -30,7 +30,11 @@ def bradley_terry(
     lengths: Iterable[Sequence[float]] | None = None,
     side: bool = True,
 ) -> Leaderboard:
-    """Score systems from votes. An outcome is 1 if the first won, 0 if the second did, and 0.5 for a tie."""
+    """Score systems from votes. An outcome is 1 if the first won, 0 if the second did, and 0.5 for a tie.
+
+    `first` and `second` name each vote's two systems. `lengths` has the two texts' lengths for each vote, and adds
+    scores at equal length. `side=False` leaves out the term for the side.
+    """
     first, second, won = _alike(first=first, second=second, outcomes=outcomes)
     if not np.isin(won := _numbers(won, "outcomes"), (0, 0.5, 1)).all():
         raise ValueError("Each outcome must be 1 if the first system won, 0 if the second did, or 0.5 for a tie.")
@@ -59,7 +63,10 @@ def plackett_luce(rankings: Iterable[Any], *, raters: Labels = None, prompts: La
 def best_worst_scores(
     sets: Iterable[Sequence[Any]], best: Iterable[Any], worst: Iterable[Any], *, raters: Labels = None
 ) -> Leaderboard:
-    """Score things by how often each was the best of a set, less how often it was the worst, over how often shown."""
+    """Score things by how often each was the best of a set, less how often it was the worst, over how often shown.
+
+    For each answer, `sets` has what was shown, and `best` and `worst` have the two that were chosen.
+    """
     names, answer, system, score, same_set = _counted(sets, best, worst)
     clusters = {name: labels[answer] for name, labels in _clusters(same_set, raters, same_set).items()}
     return of_means(names, system, score, clusters, scale=(-1, 1))
@@ -99,7 +106,10 @@ def mean_change(
     prompts: Labels = None,
     scale: Scale | None = None,
 ) -> Difference:
-    """Estimate the mean of each later score less its earlier one. `scale` has the lowest and highest possible score."""
+    """Estimate the mean of each later score less its earlier one. `scale` has the lowest and highest possible score.
+
+    With one answer for each person, this is the paired t-test.
+    """
     scores, clusters = _complete(raters, prompts, after=after, before=before)
     return compare_paired(scores[:, 0], scores[:, 1], clusters, scale=scale)
 
@@ -112,7 +122,10 @@ def adjusted_difference(
     raters: Labels = None,
     prompts: Labels = None,
 ) -> Difference:
-    """Compare two sides' means at equal earlier answers (ANCOVA). `earlier` has a number, or a list, for each score."""
+    """Compare two sides' means at equal earlier answers (ANCOVA). `earlier` has a number, or a list, for each score.
+
+    `in_first` says whether each score is on the first side. The result is the first side less the second.
+    """
     return _contrast(raters, prompts, 1, scores=scores, in_first=in_first, earlier=earlier)
 
 
@@ -138,7 +151,10 @@ def reliance(
     raters: Labels = None,
     prompts: Labels = None,
 ) -> dict[str, Estimate]:
-    """Measure what people did with advice, from each screen's two answers, its advice and its right answer."""
+    """Measure what people did with advice, from each screen's two answers, its advice and its right answer.
+
+    The result has an estimate for each measure of advice. `confidence` is a chance from 0 to 1.
+    """
     given = np.array(_alike(before=before, after=after, advice=advice, right=right), object)
     stated = None if confidence is None else np.array(_alike(after=given[1], confidence=confidence)[1], float)
     if stated is not None and ((stated < 0) | (stated > 1)).any():

@@ -18,6 +18,8 @@ Rating = tuple[Any, Any, Any]  # An item, its rater, and the label or the rating
 
 @dataclass(frozen=True)
 class PredictionPowered:
+    """The `estimate` from people and the judge together, that of `people` alone, and the judge's `weight`."""
+
     estimate: Estimate
     people: Estimate  # From their answers alone.
     weight: float  # The judge's, from 0 to 1.
@@ -26,7 +28,11 @@ class PredictionPowered:
 def alternative_annotator_test(
     people: Iterable[Rating], judge: Mapping[Any, Any], *, epsilon: float = 0.1, ratings: bool = False
 ) -> AlternativeTest:
-    """Test whether a judge, which has a label for each item, can stand in for people. `ratings` are numbers."""
+    """Test whether a judge can stand in for people.
+
+    `people` has an item, a rater and a label for each answer, and `judge` has a label for each item. Set `ratings=True`
+    if the labels are numbers.
+    """
     rows = _rows(people).drop_duplicates(["unit", "rater"])
     labels = pd.DataFrame(list(dict(judge).items()), columns=["unit", "label"]).dropna()
     if not 0 <= epsilon < 1:
@@ -44,9 +50,11 @@ def prediction_powered(
     scale: Scale | None = None,
     finite: bool = False,
 ) -> PredictionPowered:
-    """Estimate people's mean over all the judge's items, from theirs on a random sample. A rater may be None.
+    """Estimate people's mean over all the judge's items, from their answers on a random sample.
 
-    With `in_first`, it is the mean of those items less that of the others. `prompts` names what items share.
+    `people` has an item, a rater and a number for each answer. A rater of None takes the answers as independent. With
+    `in_first`, the result is the mean of those items less that of the others. `prompts` names what items share. With
+    `finite`, the interval is about these same raters and items.
     """
     scores = dict(judge)
     rows, items = _rows(people), pd.Index(list(scores), dtype=object, tupleize_cols=False)

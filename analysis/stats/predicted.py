@@ -3,6 +3,10 @@
 People answer a random sample of the items, and a judge scores them all. People's mean is corrected by how far the
 judge's mean on their sample is from its mean on the rest. That is zero on average whatever the judge does, so a bad
 judge cannot bias the result. It only gets less weight.
+
+The weight is from 0 to 1, and is 0 if fewer than 8 items or units were drawn. Each item counts equally, so people's
+mean here can differ a little from a mean over answers. On independent items the estimate equals that of ppi-python
+0.2.3. The interval is about 2% wider at 100 items, because it uses Student's t and allows for estimating the weight.
 """
 
 from dataclasses import dataclass, replace

@@ -1,4 +1,9 @@
-"""How far each rater agrees with the others."""
+"""How far each rater agrees with the others.
+
+A rater's agreement is 1 less the ratio of two distances: theirs from the same item's other raters, and theirs from the
+other raters of any item. The distances are those of Krippendorff's alpha. It is near 0 for someone who answers at
+random.
+"""
 
 from dataclasses import dataclass
 

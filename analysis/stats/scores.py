@@ -1,4 +1,15 @@
-"""Scores with their clusters: how uncertain their mean is, or the difference between two sides' means."""
+"""Scores with their clusters: how uncertain their mean is, or the difference between two sides' means.
+
+A mean or a difference of means gets the cluster-robust variance, which is what resampling whole clusters would give. A
+mean's interval is never narrower than if its answers were independent. An average of groups' means is really resampled,
+2,000 times with a fixed seed. For the median of a few groups, their means are first drawn together until their spread
+is what it would be without noise, because resampling would add that noise again. The median itself is unchanged.
+
+Three raters give a difference only two degrees of freedom. So where 3 to 10 people rated at least two other values of
+the compared column equally often, their disagreement about those values raises the degrees of freedom, to 10 at most.
+The two sides' own variance keeps its share. A verdict must then also pass a plain t-test on that own variance, with one
+more degree of freedom, in case these two sides divide the raters more than the others do.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -2,6 +2,10 @@
 
 The looks' shares of the largest sample stand for their shares of information. Where each new person meets the same
 items, the looks are more alike than that, and the error rate is lower than stated.
+
+For five even looks, O'Brien-Fleming spending needs a z of 4.877, 3.357, 2.680, 2.290 and 2.031, and Pocock's needs
+2.438, 2.427, 2.410, 2.397 and 2.386, as in the tables of Reboussin, DeMets, Kim and Lan (2000). Futility is predictive
+power with a flat prior, and does not lower the boundaries.
 """
 
 from collections.abc import Callable, Iterable, Iterator

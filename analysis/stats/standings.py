@@ -1,4 +1,12 @@
-"""A leaderboard: systems in order, with what their tests show of each one's rank, and of which do not differ."""
+"""A leaderboard: systems in order, with what their tests show of each one's rank, and of which do not differ.
+
+Each pair is tested, with Holm's correction over all pairs. Fitted scores have the sandwich variance, so nothing is
+resampled. If each system has just one item, the items are held fixed. A system's rank is limited to below all those
+that were shown to be better, and above all those that were shown to be worse.
+
+Pairs are listed for up to 120 systems, and tested for up to 1,000. Past that, the limits of ranks come from the scores'
+intervals with Bonferroni's correction. Past 20,000 systems there are no intervals.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -95,6 +103,8 @@ class Pairs:
 
 @dataclass(frozen=True)
 class Leaderboard:
+    """Its `standings` have the best first, and `board["name"]` gives one. `pairs` yields the test of each pair."""
+
     standings: Sequence[Standing]  # The best first.
     pairs: Pairs | None = None
     lower_is_better: bool = False

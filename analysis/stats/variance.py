@@ -2,6 +2,10 @@
 
 Two answers are linked if they share any cluster. Adding each way's variance counts twice the pairs that share two, so
 the variance by each overlap is taken off again, and so on (Cameron, Gelbach and Miller).
+
+The result is never below the variance of a single way, unless another way pairs answers that this one takes as
+unpaired. With few or uneven clusters the variance is scaled up to be unbiased, and its degrees of freedom are
+Satterthwaite's, from Kish's effective number of clusters.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,7 @@
-"""Checks that the database would take an answer now, by committing a small write."""
+"""Checks that the database would take an answer now, by committing a small write.
+
+Each web process tries at most one write a second. A busy database passes, unless every try for a minute finds it busy.
+"""
 
 import shutil
 import threading

@@ -1,4 +1,8 @@
-"""Queues jobs and finds those that are due. Each change is one conditional update, so a repeated message is safe."""
+"""Queues jobs and finds those that are due. Each change is one conditional update, so a repeated message is safe.
+
+A job that meets a busy, full or absent database is tried 12 more times over an hour. After any other error it is tried
+again after 5 s, 30 s and 2 minutes, and is then shown as failed. If the clock is set back, queued jobs run at once.
+"""
 
 from collections.abc import Mapping
 from datetime import timedelta

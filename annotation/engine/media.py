@@ -1,6 +1,10 @@
 """Images and sound clips: what a file really holds, and the copy of it that people and models are sent.
 
 The libraries are imported on use, because serving a participant needs neither.
+
+A JPEG image is served as JPEG, any other image as PNG, and a clip as WAV, with no name, no metadata and no loss of
+quality. A file is known by its content, so renaming it changes no item, and other content under the same name is
+another item.
 """
 
 import hashlib

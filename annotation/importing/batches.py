@@ -1,4 +1,9 @@
-"""Reads a table's rows, which MTurk calls assignments. All that is particular to its batch files is here."""
+"""Reads a table's rows, which MTurk calls assignments. All that is particular to its batch files is here.
+
+A row's status and times come from `AssignmentStatus`, `WorkTimeInSeconds`, `AcceptTime` and `SubmitTime`. Times are
+read in PST or PDT, or as ISO 8601 with a zone. An assignment that is in two files counts once, as the later file has
+it. The report names MTurk only if every file has `HITId` or `HITTypeId`, or both `AssignmentId` and `AssignmentStatus`.
+"""
 
 import json
 import re

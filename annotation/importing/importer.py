@@ -1,4 +1,9 @@
-"""Turns files of answers into an export's folder. Nothing is written unless every row could be read."""
+"""Turns files of answers into an export's folder. Nothing is written unless every row could be read.
+
+A worker's excluded assignments are a separate participant, such as `w-0001-rejected`, and their other work stays in.
+The rules of `[analysis]` apply to whole workers: `faster_than` uses their median time for an assignment, and
+`min_correct` counts over all their assignments. A row of totals is left out, with a warning.
+"""
 
 import json
 import os

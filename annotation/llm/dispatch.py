@@ -1,4 +1,10 @@
-"""Sends requests to a backend: so many at once, with retries and pauses, and within a run's caps."""
+"""Sends requests to a backend: so many at once, with retries and pauses, and within a run's caps.
+
+The first call goes alone, so that a bad key costs one request. A timeout, a 429 or a 5xx is tried up to five times,
+with growing waits, and a 429 uses up no try while other calls get through. If the server says how long to wait, every
+call is held back. The run stops on a bad key, an empty quota or an unknown model, after a wait of over 10 minutes, and
+after 50 failures in a row.
+"""
 
 import heapq
 import random

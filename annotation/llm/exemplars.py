@@ -1,4 +1,8 @@
-"""Chooses solved examples for a prompt: the most alike by BM25 that fit, and never the target itself."""
+"""Chooses solved examples for a prompt: the most alike by BM25 that fit, and never the target itself.
+
+The best match comes last, next to the question. A token is taken as 3 bytes, and the item's own passage is never cut.
+An exemplar is skipped if it has the item's question, or shares half of its passage.
+"""
 
 import logging
 import re

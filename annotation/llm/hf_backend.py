@@ -1,4 +1,15 @@
-"""Local models from Hugging Face: rank classification where there are options, and otherwise generation."""
+"""Local models from Hugging Face: rank classification where there are options, and otherwise generation.
+
+Each option's label is scored by the sum of its tokens' log-probabilities, with no correction for length, and an exact
+tie is undecided. An encoder-decoder model scores the label and the end token. A causal model scores the label as the
+start of its turn, or after a space if it has no chat template. If one label begins another, all are scored with an
+ending. Labels that the vocabulary cannot tell apart fail.
+
+Generation is greedy unless the study sets a temperature, and a sample is seeded by its prompt and number. Of
+`parameters`, `seed`, `top_p`, `top_k`, `min_p` and `repetition_penalty` apply. Requests go in batches of up to eight,
+one batch at a time. A prompt that is too long fails, and is never cut. Stored replies are not reused for a folder that
+has changed, but a model from Hugging Face is known by its name alone.
+"""
 
 import atexit
 import json

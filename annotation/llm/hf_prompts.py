@@ -1,4 +1,9 @@
-"""Turns messages and options into a local model's tokens."""
+"""Turns messages and options into a local model's tokens.
+
+A chat template is used if the model has one. If it refuses a system prompt, that goes into the first message. A model
+with no template gets the messages joined by blank lines, without the system prompt. Control tokens in an item stay
+text.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,10 @@
-"""Reads a chat completion: how it ended, what it used, and how likely each option was."""
+"""Reads a chat completion: how it ended, what it used, and how likely each option was.
+
+An option's probability is taken where the answer begins, summed over letter cases, and not normalised. An option has
+none if it is not among the 20 likeliest tokens, or if its first token also begins another option and the reply did not
+take that token. A stored reply keeps the log-probabilities of its last 32 tokens. Reasoning counts as output, also
+where a provider reports it only in `total_tokens`.
+"""
 
 import math
 import re

@@ -1,4 +1,12 @@
-"""Words a request for one chat server, and learns from its refusals which of our own additions to leave out."""
+"""Words a request for one chat server, and learns from its refusals which of our own additions to leave out.
+
+A closed question gets a JSON schema that allows only its options. The schema is left out with `question = false` or
+`json_schema = false`, under a limit of less than 64 tokens, and where `parameters` has a grammar, a format, `stop` or
+`logit_bias` of its own. The prompt is the same either way. A single choice also asks for `logprobs`.
+
+If the server refuses `max_tokens`, the limit is sent as `max_completion_tokens`. If it refuses `temperature`, the
+schema or `logprobs`, that is left out, unless the study set it. A refusal of anything that the study set stops the run.
+"""
 
 from base64 import b64encode
 from collections.abc import Iterator

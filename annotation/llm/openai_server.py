@@ -1,6 +1,10 @@
 """The chat servers that the environment names, what their providers can promise, and hiding their secrets.
 
 `OPENAI_BASE_URL` is the server called openai, and `OPENAI_BASE_URL_LAB` is one called lab. Each has its own settings.
+
+OpenAI is sent `store = false`. OpenRouter is asked to use only providers that take every parameter and store no
+prompts, unless `parameters` allows storage, and the run stops if there is none. For the others, the run notes each
+setting that they are known to ignore or do not confirm, and whether they may store prompts.
 """
 
 import os

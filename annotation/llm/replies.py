@@ -7,6 +7,12 @@ An option that is merely mentioned is no answer. It has to be stated, in one of 
 3. In a reply that names no other option: at the end of its one short sentence, or after words such as "It is".
 
 Statements that conflict are undecided, and so is one that is hedged, denied or taken back. Reasoning is never read.
+
+The rule was checked on 230 replies that real models gave, without a schema, to prompts made from the examples' items. A
+model compared each reply with what was recorded. None was recorded as an answer that it did not give, and 32 were
+undecided: 19 of 47 from SmolLM2-135M-Instruct, 4 of 60 from 360M, 3 of 67 from 1.7B, and from SmolLM3-3B 5 of 29
+without thinking and 1 of 27 with it. The rule was adjusted after the first 145, so new replies may be undecided more
+often.
 """
 
 import json

@@ -1,4 +1,9 @@
-"""Chooses the limit for each try at a request: more room after a cut-off, and less where a server cannot hold it."""
+"""Chooses the limit for each try at a request: more room after a cut-off, and less where a server cannot hold it.
+
+Unless the study sets a limit, a reply that is cut off is asked again with 8,192 more tokens, and later calls start with
+that room. The room is halved until the server can hold it. A run stops if a limit cuts off its first 10 replies, and
+then 8 more that are drawn from the rest of the study.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

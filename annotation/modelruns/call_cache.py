@@ -1,4 +1,8 @@
-"""Stores a model's calls, and finds the stored reply that answers a request. Every study shares them."""
+"""Stores a model's calls, and finds the stored reply that answers a request. Every study shares them.
+
+The key covers the server, model, messages, parameters, schema and sample number. A stored reply is used under any limit
+that it fits.
+"""
 
 import json
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""What a run can cost before it starts, and what it has cost."""
+"""What a run can cost before it starts, and what it has cost.
+
+"Up to" assumes that each call is made once and fills its first limit, at three bytes of prompt for a token. An image is
+a token for 750 pixels, and at least 1,100. "At most" assumes that each call is paid for five times and fills the room
+to think, at one byte for a token. Neither counts on the cache, or covers the revisions of a model's critiques.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass

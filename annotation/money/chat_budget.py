@@ -1,4 +1,10 @@
-"""The cap on what a study's live chats cost, and whether one more person can start under it."""
+"""The cap on what a study's live chats cost, and whether one more person can start under it.
+
+One person's share is the cost of their chats with the dearest model, if every message and reply were as long as it may
+be, at one token for a character. Someone starts only if the cap covers what is spent, their share, and what is left of
+the shares of those under way. Each call is charged at its most before it is made, and stays so if a killed worker never
+finishes it. A model that an edit removes keeps its last prices. The test calls of a launch are outside the cap.
+"""
 
 from dataclasses import dataclass
 from decimal import Decimal

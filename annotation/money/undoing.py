@@ -1,4 +1,9 @@
-"""Takes back what a researcher did to a payment by hand. It never touches money that a platform has been sent."""
+"""Takes back what a researcher did to a payment by hand. It never touches money that a platform has been sent.
+
+A payment that was marked as paid is owed again, or unknown if it was before. A cancelled one is owed again, though a
+discarded attempt stays out of the data. An unreleased manual payment is cancelled, and any that it replaced is owed. An
+undo is refused if the platform has since paid that reward, the submission is rejected, or identities are erased.
+"""
 
 from django.db import transaction
 from django.db.models import QuerySet

@@ -1,4 +1,10 @@
-"""Stores a live chat's turns, and ends an attempt whose chat cannot go on. A worker fills in the replies."""
+"""Stores a live chat's turns, and ends an attempt whose chat cannot go on. A worker fills in the replies.
+
+A reload, a double press or a second tab makes one turn. A call that fails is tried four times in all, and a rate limit
+is waited out for up to two minutes. After that, or with a bad key or no reply for ten minutes, the attempt ends as
+`model_failed`. Waiting is added to the time limit and counts towards an hourly top-up, but is in no `response_ms`,
+speed rule or `min_seconds`.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta

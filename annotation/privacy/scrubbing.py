@@ -1,4 +1,8 @@
-"""Clears erased rows out of SQLite's files. PostgreSQL's files are its administrator's to clear."""
+"""Clears erased rows out of SQLite's files. PostgreSQL's files are its administrator's to clear.
+
+A database of up to 256 MB is rewritten. Answers wait meanwhile, so above 32 MB it is put off until nobody has answered
+for ten minutes.
+"""
 
 from datetime import timedelta
 from typing import Any

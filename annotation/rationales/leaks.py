@@ -1,4 +1,9 @@
-"""Spots feedback that gives the answer away. It raises a flag, and a judge has the last word."""
+"""Spots feedback that gives the answer away. It raises a flag, and a judge has the last word.
+
+For the answer `Greta`, it flags "It was Greta's bakery" and not "the bookkeeper". Any one part of an answer is enough,
+and accents do not count. A surname alone is flagged only where it is given as the answer. A number or a label is not
+flagged in "Step 3", "3.5", "Q3-No" or "There is no control group". It misses paraphrases, and its phrases are English.
+"""
 
 import re
 import unicodedata

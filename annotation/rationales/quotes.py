@@ -1,4 +1,9 @@
-"""Finds a rationale's quotes in the passage. Letter case, spacing and punctuation may differ, and words may not."""
+"""Finds a rationale's quotes in the passage. Letter case, spacing and punctuation may differ, and words may not.
+
+`[markup]` may add words or replace up to six, and `...` may skip any number. Any other quote is invented. An
+operation's argument and a bare "yes", "no" or "maybe" are not counted. Text without quotation marks, and words quoted
+from the question, are counted only where the format calls for a quote.
+"""
 
 import re
 import unicodedata

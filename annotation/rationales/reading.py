@@ -1,4 +1,10 @@
-"""Reads a researcher's questions, exemplars and ready-made rationales."""
+"""Reads a researcher's questions, exemplars and ready-made rationales.
+
+PubMedQA gives `CONTEXTS` and `final_decision`. Its `LONG_ANSWER` and annotators' labels are dropped, so that no model
+or page gets them. Quoref's several answers are parts, of which all are needed, and SQuAD's are alternatives. A file
+that could be either is read as SQuAD, with a warning. Unanswerable questions are left out, with a count. If every
+answer is yes, no or maybe (or true or false), the model chooses among those three.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -9,8 +15,9 @@ from annotation.engine.tables import USUAL, Saved, Table, read_table
 from annotation.engine.tables.decoding import check_storable
 from annotation.engine.tables.nested import with_question_rows
 from annotation.engine.tables.table import refusal
-from annotation.rationales.examples import BASELINE, LABELS, OWN_COLUMNS, Example, Exemplar, Given, Gold
+from annotation.rationales.examples import BASELINE, DATASET, LABELS, OWN_COLUMNS, Example, Exemplar, Given, Gold
 from annotation.rationales.layouts import listed_answers, meaning_of_several, passage_of
+from studytext.grouping import group_by
 from studytext.matching import fold, whole
 from studytext.wording import counted
 
@@ -40,18 +47,27 @@ class Dataset:
 
 
 def read_examples(
-    name: str, data: bytes, columns: Mapping[str, str] | None = None, several: str | None = None, saved: Saved = USUAL
+    name: str,
+    data: bytes,
+    columns: Mapping[str, str] | None = None,
+    several: str | None = None,
+    saved: Saved = USUAL,
+    by_dataset: bool = False,
 ) -> Dataset:
-    """Read the questions. `columns` names each role's column. `several` says what a list of answers holds."""
+    """Read the questions. `columns` names each role's column. `several` says what a list of answers holds.
+
+    With `by_dataset`, each value of a column `dataset` has its own kind of answer: labels or spans.
+    """
     source = read_table(name, data, saved)
     table = _without_withheld(with_question_rows(source) if "paragraphs" in source.columns else source)
     roles = _roles(table, ROLES, columns or {}, optional=["id"])
     notes = list(table.notes)
     ids = _ids(table, roles.get("id"), notes)
     golds = _golds(source, [row[roles["answer"]] for row in table.rows], ids, several, notes)
-    kept = _answerable(table, roles, golds, notes)
-    examples = [_example(table.rows[index], roles, ids[index], golds[index]) for index in kept]
-    return Dataset(_with_options(examples, name, notes), notes)
+    kept, rows = _answerable(table, roles, golds, notes), _with_datasets(table) if by_dataset else table.rows
+    examples = [_example(rows[index], roles, ids[index], golds[index]) for index in kept]
+    sets = group_by(examples, lambda one: fold(one.dataset) * by_dataset)
+    return Dataset([one for own in sets.values() for one in _with_options(own, name, notes)], notes)
 
 
 def _bare(name: str) -> str:
@@ -61,6 +77,16 @@ def _bare(name: str) -> str:
 def _without_withheld(table: Table) -> Table:
     columns = tuple(column for column in table.columns if _bare(column) not in WITHHELD)
     return replace(table, columns=columns, rows=[{column: row[column] for column in columns} for row in table.rows])
+
+
+def _with_datasets(table: Table) -> Sequence[Mapping[str, str]]:
+    """Give the rows, with any column of data sets under its usual name."""
+    if not (column := next((name for name in table.columns if _bare(name) == DATASET), None)):
+        return table.rows
+    for index in (index for index, row in enumerate(table.rows) if not row[column].strip()):
+        raise refusal(table.place(index), f'"{column}" is blank', "Name the question's data set, or remove the row.")
+    others = [name for name in table.columns if name != column]
+    return [{name: row[name] for name in others} | {DATASET: row[column].strip()} for row in table.rows]
 
 
 def _roles(
@@ -154,11 +180,11 @@ def _label(gold: Gold) -> str:
     return word if word in LABELS else ""
 
 
-def read_exemplars(name: str, data: bytes) -> list[Exemplar]:
+def read_exemplars(name: str, data: bytes, by_dataset: bool = False) -> list[Exemplar]:
     """Read a table of questions that has a further column for each format."""
     return [
         Exemplar(example, {fold(column).replace(" ", "_"): text.strip() for column, text in example.columns.items()})
-        for example in read_examples(name, data).examples
+        for example in read_examples(name, data, by_dataset=by_dataset).examples
     ]
 
 

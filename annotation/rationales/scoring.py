@@ -1,4 +1,10 @@
-"""Reads a model's answer from its reply, and scores it against the reference."""
+"""Reads a model's answer from its reply, and scores it against the reference.
+
+A span answer is right if Quoref's metric gives an exact match with any alternative, and its F1 is the best among them.
+Before that, a lead-in such as "The answer is" and any later explanation are dropped, and curly quotation marks are
+straightened. Where the reference has several parts, "Ann and Bo" may count as two spans. A reply with no answer, or
+with answers that conflict, is undecided.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,10 @@
-"""The formats and prompts in force: the built-in text files, with a study's own laid over them."""
+"""The formats and prompts in force: the built-in text files, with a study's own laid over them.
+
+A format's file has these sections. `instruction` says how to write the rationale, and `answering` tells the answering
+call about the format. `heading` is the word before the rationale in prompts. `title` and `about` are shown to
+participants. `shape` chooses the parser, and is `list` by default. A worked example needs all nine of its `example`
+sections, and its two `example poor` sections show feedback not to imitate.
+"""
 
 import re
 from collections.abc import Mapping
@@ -39,6 +45,7 @@ FIELDS = {
     "answer": (("rationale", "question"), ("answering", "heading", "reply")),
     "baseline": (("passage", "question"), ("reply",)),
     "revision": (("rationale", "feedback"), ("passage", "question", "instruction", "heading")),
+    "control": (("rationale",), ("passage", "question", "instruction", "heading")),
     "critic": (
         ("rationale",),
         ("passage", "question", "reference", "answer", "locations", "issues", "about", "example"),

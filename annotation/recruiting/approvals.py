@@ -1,4 +1,9 @@
-"""After a planned look: buys the next places, within what was approved at launch, or closes the study."""
+"""After a planned look: buys the next places, within what was approved at launch, or closes the study.
+
+Nothing is bought if the look needs more than was approved or than the budget or balance covers, if the listing's terms
+have changed, if it was paused or ended early, or if a backup was restored since the launch. After any other failure a
+worker tries again every five minutes. A draft that is published on the platform itself approves nothing.
+"""
 
 from dataclasses import replace
 from datetime import timedelta

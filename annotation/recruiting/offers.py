@@ -1,4 +1,8 @@
-"""What a launch on a platform would ask for: in which copy of the study, how many places, and on what terms."""
+"""What a launch on a platform would ask for: in which copy of the study, how many places, and on what terms.
+
+Added places go into a new listing if the pay, time limit, eligibility or content warning has changed, or if a HIT of
+under 10 places would reach 10, which MTurk forbids.
+"""
 
 import hashlib
 from dataclasses import dataclass, replace

@@ -1,4 +1,9 @@
-"""A researcher's decision about one submission. Nothing here ever happens by itself."""
+"""A researcher's decision about one submission. Nothing here ever happens by itself.
+
+Once someone's pay is released, it is too late to reject, request a return or discard. While a decision is on its way to
+the platform, none of their pay can be released. If the platform does not reply, the pay waits for a sync at least three
+minutes later.
+"""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager

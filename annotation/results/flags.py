@@ -1,4 +1,12 @@
-"""Signs of careless or copied work. They are shown and exported, and no other code reads them."""
+"""Signs of careless or copied work. They are shown and exported, and no other code reads them.
+
+- `pasted`: 50 characters or more were pasted on one screen.
+- `left_tab`: the person left the tab 3 times, or on a quarter of their screens.
+- `fast`: their median time for an item is under 1 s or, among 10 people or more, under a fifth of the typical person's.
+- `straight_line`: 6 or more ratings are all the same, or 8 or more answers to one question are, unless all are right.
+- `duplicate`: a text of 40 characters or more shares 70% of its five-character runs with another person's. Edits of a
+  given text are left out.
+"""
 
 from collections.abc import Iterator
 from itertools import groupby

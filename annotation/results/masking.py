@@ -2,6 +2,13 @@
 
 It hides the ids that the study knows, and the contact details that `analysis.data.contacts` finds. The more an id looks
 like ordinary text, the more evidence it takes.
+
+- The id, submission id, private link or completion code of anyone in the study, and its entry link, become `[id
+  removed]`, even with `--identifiers`. An id that is also an ordinary word is masked only where it is the whole answer,
+  or is called an id.
+- Other platform ids, other studyapp links, anything that is called an id, email addresses and phone numbers are masked
+  unless `--identifiers` is given, or they are part of the item, the question, its key or an analysis rule.
+- Closed answers and models' own answers are never masked. Answers are stored and scored as they were typed.
 """
 
 import json

@@ -1,5 +1,9 @@
 """How long people took. If the server's clock is set back while a screen is open, that screen's time is unknown,
 and so is every total that includes it. An unknown time is None, and never counts as a short one.
+
+If the clock is set back to before a screen was shown, that screen's time and the person's total are unknown. An hourly
+top-up is then for the study's `minutes`, or for the timed screens if they took longer. A smaller step back cannot be
+seen.
 """
 
 from django.db.models import Case, Count, DurationField, F, Q, Sum, When

@@ -1,4 +1,9 @@
-"""Checks a follow-up against the studies that it follows, which `validate` cannot see, and links it to them."""
+"""Checks a follow-up against the studies that it follows, which `validate` cannot see, and links it to them.
+
+It refuses an unknown study, a rehearsal or a circle, a researcher who does not own every earlier wave, other arms than
+the earlier study's, an answer or option that no earlier wave has in that arm, and an earlier wave in `exclude_studies`.
+What a study follows cannot change once someone has begun, or while a platform lists it.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

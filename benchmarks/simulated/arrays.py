@@ -1,6 +1,8 @@
 """Designs whose clusters are given by hand, to measure the statistics by themselves.
 
 People and items each have a normal effect on a latent scale, and a threshold on it makes a right answer or a rating.
+
+The latent SDs are 0.5 for people, 0.6 for items and 1 for noise.
 """
 
 from collections.abc import Callable

@@ -1,6 +1,10 @@
 """Changes, adjusted comparisons, differences of differences and reliance on advice.
 
 Most are given their clusters. Those of the examples go through the report's own code.
+
+The latent SDs are 0.5 for people and 0.6 for items, and part of each effect is drawn again for each side. An earlier
+answer correlates 0.7 with the later one. In the zero-shot example, pairs have an SD of 0.6 and prompts 0.3, and a
+further 0.4 and 0.3 differ between people and the model.
 """
 
 from functools import cache

@@ -1,4 +1,8 @@
-"""Prediction-powered estimates, where people rate a random sample of the documents and a judge rates them all."""
+"""Prediction-powered estimates, where people rate a random sample of the documents and a judge rates them all.
+
+Twelve raters share 60 of 400 documents, with three for each of two systems' outputs, unless the design says otherwise.
+A biased judge rates everything too high, and one system higher still.
+"""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,6 +1,10 @@
 """Designs for leaderboards. Raters differ in leniency and taste, prompts in difficulty, and each output has its luck.
 
 A trial draws two studies: one whose systems differ, and one whose systems are all equal.
+
+Raters, prompts and single outputs have a latent SD of 0.5, a rater's taste for a system 0.3, and noise 0.8. Picks have
+ties, and raters who favour a side. The ranks must all hold in both studies, with the equal systems held to one fixed
+order.
 """
 
 from collections.abc import Callable

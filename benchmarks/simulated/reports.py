@@ -1,4 +1,8 @@
-"""Designs that go the report's own way: a data set with a design and default settings, whose clusters are inferred."""
+"""Designs that go the report's own way: a data set with a design and default settings, whose clusters are inferred.
+
+On a latent scale, raters and documents have an SD of 0.5, their interactions with the system 0.3, and noise 0.8.
+Ratings have five points.
+"""
 
 import json
 from dataclasses import dataclass

@@ -2,6 +2,8 @@
 
 Guesses count against the username, so anyone could use them up. A browser that has logged in before therefore holds a
 signed cookie that puts it under a separate count, and a stranger's guesses never lock it out.
+
+The cookie lasts a year. The counts are in the database, so all processes share them, and hold no address or username.
 """
 
 from datetime import timedelta

@@ -1,4 +1,9 @@
-"""The `chat` display: a conversation, in OpenAI's layout or ShareGPT's."""
+"""The `chat` display: a conversation, in OpenAI's layout or ShareGPT's.
+
+The list of turns can be inside an object, under `messages`, `conversations` or `conversation`. Each turn is Markdown,
+and tool calls and their results are code. No other field of a turn is shown, since it may name the model. An image
+inside a turn is replaced by a note, and `validate` warns of it.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Turns Markdown and code into HTML that runs nothing and loads nothing. HTML in the text stays text."""
+"""Turns Markdown and code into HTML that runs nothing and loads nothing. HTML in the text stays text.
+
+A single line break is kept. A link to a web or email address opens in a new tab, and any other link or image stays as
+it was typed. A line that is indented by a tab or four spaces is code. Code of over 30,000 characters is not coloured.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""LaTeX in Markdown, between any of the four pairs of delimiters that models use, as MathML."""
+"""LaTeX in Markdown, between any of the four pairs of delimiters that models use, as MathML.
+
+Single dollars make maths only if they hug a formula and touch no letter or digit outside it, so `$5 and $6` is text. A
+formula is shown as typed if it cannot be read, defines a macro, or has over 4,000 characters, 300 commands or 30 levels
+of braces.
+"""
 
 import re
 from html import escape

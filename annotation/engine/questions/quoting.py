@@ -1,4 +1,8 @@
-"""Finds where quoted words stand in a text, for people without JavaScript and for models."""
+"""Finds where quoted words stand in a text, for people without JavaScript and for models.
+
+Without JavaScript, and for a model, a mark is a quote and which occurrence of it is meant. A quote can be part of a
+word. Its letter case, spacing and style of quotation marks do not count.
+"""
 
 import unicodedata
 

@@ -1,4 +1,8 @@
-"""Turns a file's bytes into text that a database can store and a page can show."""
+"""Turns a file's bytes into text that a database can store and a page can show.
+
+A file is UTF-8, or UTF-16 if it has that byte-order mark. Any other is read as Windows-1252, with a warning, unless its
+encoding is named. Line breaks become LF. A NUL character or a lone surrogate is refused.
+"""
 
 import re
 from itertools import islice

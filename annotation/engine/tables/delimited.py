@@ -1,5 +1,17 @@
 """Reads CSV and TSV with the csv module, after finding the separator and whether quotes are syntax or text.
 
+The separator is a comma, a semicolon, a tab or `|`, as the header or Excel's `sep=;` line shows. If the header has none
+of these, the file has one column. A space after every separator, and a Markdown fence around the file, are ignored.
+
+In a TSV file, quotes wrap cells only if they all pair up and one of these holds:
+
+- A name in the header is quoted, or a quoted cell holds a doubled quote.
+- A quoted cell holds a tab or a line break, and the lines do not make whole rows by themselves.
+- The quoted cells are exactly those with a comma, or with a semicolon, as Excel writes them. This gives a warning.
+
+In a CSV file, a quote that is not closed is refused, and so is a stray pair that joins three or more rows into one. The
+pair gets only a warning if the table has one column, or if other cells hold line breaks.
+
 csv.Sniffer and CleverCSV both misread some files in silence, such as a single column with commas, or GLUE's quotes.
 """
 

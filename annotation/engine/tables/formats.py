@@ -1,4 +1,9 @@
-"""Number formats. A spreadsheet stores a typed `50%` as 0.5, and only the cell's format says what was written."""
+"""Number formats. A spreadsheet stores a typed `50%` as 0.5, and only the cell's format says what was written.
+
+In XLSX, a number reads as its format shows it in English, with its rounding: `50%`, `007`, `1.10`, `$1,200.00`.
+Fractions, exponents and conditional formats read as the stored number, with a warning. In XLS and ODS no format is
+applied, and a warning says so.
+"""
 
 import re
 import warnings

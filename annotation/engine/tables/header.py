@@ -1,4 +1,8 @@
-"""Finds the header among a file's first rows, below any title."""
+"""Finds the header among a file's first rows, below any title.
+
+A title or comments above the header are skipped, with a warning. Above a single column, that needs a one-word header,
+and an empty row or `#` comments.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,8 @@
-"""Cells that hold a list or an object: the fields inside them, and the questions inside SQuAD's articles."""
+"""Cells that hold a list or an object: the fields inside them, and the questions inside SQuAD's articles.
+
+A path works in a CSV file too, whether the cell is JSON or was written by pandas. A file in SQuAD's layout gets a row
+for each question if the study shows `context` or `question`. Its other columns are `id`, `title` and `answers`.
+"""
 
 import ast
 import json

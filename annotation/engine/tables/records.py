@@ -1,4 +1,9 @@
-"""Reads JSON and JSON Lines."""
+"""Reads JSON and JSON Lines.
+
+A file can be an array of objects, an object that holds one such array, an object of id to object, or one object a line.
+Numbers keep their spelling, and `null` and missing keys are blank. The ids of an object of objects become the column
+`id`, or `_id` if the records have a different `id` of their own. A key that appears twice in one object is refused.
+"""
 
 import json
 import re

@@ -1,4 +1,10 @@
-"""Reads XLSX, XLS and ODS. Calamine gives the values, and a survey of the sheet gives what calamine leaves out."""
+"""Reads XLSX, XLS and ODS. Calamine gives the values, and a survey of the sheet gives what calamine leaves out.
+
+It reads the first visible sheet that has rows, and passes over a short cover sheet of one column. Dates read as
+`2024-03-01`, and booleans as `TRUE`. These give a warning: other sheets are ignored, hidden or filtered rows are kept,
+cells merged across rows have their value in the first row only, and an error such as `#N/A` or a formula with no saved
+result is blank. A workbook that is damaged or has a password is refused.
+"""
 
 import zlib
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""Checks that a study's chat models answer: before a launch or an edit, and again after chats have failed."""
+"""Checks that a study's chat models answer: before a launch or an edit, and again after chats have failed.
+
+A model whose reasoning has no opening mark is refused, since people would read that reasoning as it streams.
+"""
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor

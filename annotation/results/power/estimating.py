@@ -1,4 +1,8 @@
-"""Estimates power and cost at several sample sizes, with and without looks and a judge."""
+"""Estimates power and cost at several sample sizes, with and without looks and a judge.
+
+It takes at most 20 sizes and 500,000 screens. A look at under five people is left out. For a judge in a study with no
+`sample` yet, it tries a quarter and a half of the items, drawn as whole documents or other units if there are any.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,9 @@
-"""What a pilot's answers show of the variances that a power analysis needs."""
+"""What a pilot's answers show of the variances that a power analysis needs.
+
+They are estimated by Henderson's method of moments, and converted to the latent scale. For picks and rankings, the
+pilot's own screens are simulated until they show the same variances. A pilot shows people's share only if they gave
+several answers, and how the effect differs between them only if they met both sides. What it cannot show stays a guess.
+"""
 
 import json
 from collections.abc import Mapping

@@ -1,4 +1,9 @@
-"""Warns of a planned comparison that the study's sample could hardly answer."""
+"""Warns of a planned comparison that the study's sample could hardly answer.
+
+It simulates each comparison at the study's own size, with the default guesses. It warns if the chance of an answer is
+under 50%: for a claim of equality when the sides are equal, and for any other comparison when they differ by half the
+scale. For equality with a model, it warns if people's own mean would be too uncertain. It does not check leaderboards.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,4 +1,18 @@
-"""What a study would test, and on which of its plan's screens."""
+"""What a study would test, and on which of its plan's screens.
+
+- A comparison: finding that the first side is higher by the effect, or lower if the effect is negative. With several,
+  each is tested at 5% divided by their number, which is the worst case of Holm's correction.
+- One with a `margin`: showing equality when the sides are equal. The effect is not used.
+- One with `across`: finding the effect in the first group, when the second has none.
+- A change, or `adjust_for`: the earlier answer has the second side's mean. It correlates with the later one by the
+  people's share of variance, plus the items' if both are on one screen. Several earlier answers are simulated as one.
+- A leaderboard: telling apart the two systems that are compared least, corrected for all pairs, when one is better than
+  all the rest. Where ties are offered, a fifth of the meetings of two equal texts are ties.
+- Neither: finding a win rate between two texts, or else an accuracy, above chance.
+
+Without `--question`, a study that has no answer key is taken to have one right-or-wrong outcome for each screen, unless
+its only question is a rating.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

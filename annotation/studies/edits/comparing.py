@@ -1,4 +1,9 @@
-"""Compares two versions of a study: which rows are the same items, and which options were only respelt."""
+"""Compares two versions of a study: which rows are the same items, and which options were only respelt.
+
+With `--keep-completions`, a label, help, hint, block text or caption always counts as mended. An item's text does if at
+most a quarter of its characters changed. An option does if it differs that little, gained or lost words at its end, or
+is the only one that was replaced and kept its position. So several options are renamed with one load for each.
+"""
 
 import re
 from collections import defaultdict, deque

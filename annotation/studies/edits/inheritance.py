@@ -1,4 +1,14 @@
-"""Whether work done on an earlier version of a study still counts in the latest, and in which of its cells."""
+"""Whether work done on an earlier version of a study still counts in the latest, and in which of its cells.
+
+- Pay, keys, scale values, `seed`, the consent text, instructions, the debrief, hidden columns that `[assign]` does not
+  use, and removed or reordered rows reopen nothing.
+- A higher `people` opens only the new places. So do new rows with `items_per_person`. Without it, they reopen the cells
+  that gain a row.
+- A new text under an id reopens the places that showed that item. With no `id`, it is one row removed and one added.
+- A question's wording or options, or a block's `show`, `captions`, `text`, `order`, `draw` or `reveal`, reopens every
+  place with that block.
+- A new `items_per_person`, `cells` or sample reopens each place whose items change.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

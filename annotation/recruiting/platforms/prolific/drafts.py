@@ -1,4 +1,10 @@
-"""Merges a study as it was last sent to Prolific, as it is wanted now, and as it stands there."""
+"""Merges a study as it was last sent to Prolific, as it is wanted now, and as it stands there.
+
+A change on Prolific is kept, and a change in `study.toml` is added to it. The launch is refused if both changed the
+same thing to different values, where each filter is a thing of its own and blocklists add up. It is also refused if the
+draft's places, reward or paid screen-outs differ from the launch's, or if its address or a completion code was changed.
+A new listing for added places takes over the changed title, description, filters, devices and content warning.
+"""
 
 import json
 from collections import Counter

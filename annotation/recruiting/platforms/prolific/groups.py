@@ -1,4 +1,9 @@
-"""A follow-up's allowlist. A published study's filters are frozen, but a participant group in them can change."""
+"""A follow-up's allowlist. A published study's filters are frozen, but a participant group in them can change.
+
+The group is named "Due for SLUG". No sync takes off its last member, so it is never empty, and each arrival is checked
+here as well. It holds those who gave a Prolific id on the earlier study's link, but no id that Prolific did not list
+among that study's submissions.
+"""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
