@@ -29,6 +29,7 @@ class Study(models.Model):
     # The version that new people get. It is empty only inside the transaction of the first load.
     current = models.OneToOneField("Version", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
+    archived_at = models.DateTimeField(null=True, blank=True)
 
     objects = StudyQuerySet.as_manager()
 
