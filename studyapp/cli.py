@@ -12,6 +12,7 @@ from django.core.management import execute_from_command_line, get_commands, load
 
 from annotation.core.db.faults import explain, fault_of
 from annotation.core.garbage_collection import kept_for_good
+from annotation.engine.problems import suggest
 
 VERBS = [
     *("new", "validate", "phrases", "schema", "load", "simulate", "power", "preregister", "ethics"),
@@ -32,6 +33,8 @@ def main() -> None:
             print(version("studyapp"))
         elif sys.argv[1:] in ([], ["help"], ["--help"], ["-h"]):
             print(usage())
+        elif not sys.argv[1].startswith("-") and sys.argv[1] not in {*get_commands(), "help", "version"}:
+            sys.exit(f'There is no command "{sys.argv[1]}". {suggest(sys.argv[1], VERBS)}')
         else:
             execute_from_command_line(["studyapp", *sys.argv[1:]])
     except ImproperlyConfigured as error:

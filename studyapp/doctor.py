@@ -16,6 +16,7 @@ from annotation.core import health, jobs
 from annotation.core.database import prepare_database
 from annotation.core.db import faults
 from annotation.engine.platforms import PLATFORMS
+from annotation.engine.problems import WHOLE_UP_TO, in_brief
 from annotation.models import Assignment, Job, Payment, Study
 from annotation.participation import upkeep
 from annotation.recruiting.platforms.addresses import setting
@@ -24,7 +25,6 @@ from studytext.wording import counted
 
 LEAST_FREE_BYTES = 500_000_000
 TIMEOUT_SECONDS, WRITE_SECONDS = 5, 30
-MOST_NAMED = 20
 COUNTING = (Assignment.State.ACTIVE, *Assignment.COUNTABLE)
 
 
@@ -110,7 +110,7 @@ def _answers() -> Iterator[Finding]:
     found = {study.slug: wrong for study in studies if (wrong := answer_audit.misfiled(study))}
     for slug, wrong in found.items():
         counting = [one for one in wrong if one.state in COUNTING and one.kind != Assignment.Kind.MODEL]
-        names = ", ".join(one.pseudonym for one in (counting or list(wrong))[:MOST_NAMED])
+        names = in_brief([one.pseudonym for one in counting or wrong], WHOLE_UP_TO)
         what = f"{slug} has {counted(sum(wrong.values()), 'screen')} stored with another stimulus or key than its own"
         if counting:
             remedy = "Void each on their page in the admin, once finished, and check their pay"

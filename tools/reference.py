@@ -13,7 +13,7 @@ from pydantic.fields import FieldInfo
 
 from annotation.engine.questions import KINDS, Question
 from annotation.engine.spec.schema import Design
-from annotation.engine.spec.studyfile import sections_in
+from annotation.engine.spec.unknown_settings import sections_in
 from annotation.management.base import StudyappCommand
 from annotation.results.export.files import IDENTIFIERS, TABLES
 from studyapp.cli import VERBS

@@ -137,8 +137,8 @@ def _compile(folder: Folder, outputs: Sequence[Any] | None, is_stored: bool) -> 
         design = display_rules.with_default_displays(design, items.values(), nested)
         review_items(checked, list(items.values()), findings)
         check_questions(design, items.values(), findings)
-        check_systems(design, list(items.values()), findings)
         texts = display_rules.check_displays(design, items.values(), nested, folder, findings) | texts
+        check_systems(design, list(items.values()), findings)
         display_rules.review_formats(design, items.values(), texts, findings)
         if _can_plan(design, columns):
             plan = make_plan(design, items, make_cells(design, items.values()))
@@ -233,5 +233,5 @@ def _trimmed(markdown: str) -> str:
 
 def _warn_of_near_miss(folder: Folder, name: str, named: list[str | None], findings: Findings) -> None:
     others = [file.name for file in folder.path.iterdir() if file.name not in named and file.name not in folder.files]
-    if found := nearest(name, others):
+    for found in (other for other in sorted(others) if nearest(Path(name).stem, [other.partition(".")[0]])):
         findings.warn(found, "nobody is shown this file", f"If it is meant to be {name}, save it under that name.")

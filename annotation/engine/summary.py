@@ -49,19 +49,11 @@ def overview(compiled: Compiled) -> list[str]:
             f"  Cost      {each} for each, and at most {most}, before platform fees",
             f"  Hourly    {design.pay.format(cost.hourly_least)}, at {design.minutes:g} minutes",
         ]
-    items = f"{len(assigned_items(compiled)):,} assigned, of {counted(len(compiled.items), 'row')}"
-    if outputs := compiled.outputs:
-        items = f"{counted(len(assigned_items(compiled)), 'set')} of {outputs.sets.size}, from "
-        items += (
-            f"{counted(len(outputs.rows), 'row')}: {outputs.blank.total():,} blank, {outputs.missing.total():,} missing"
-        )
-    if design.assign.sample:
-        pool = len(eligible(design, compiled.items.values()))
-        items = f"{len(assigned_items(compiled)):,} for people, drawn at random from the {pool:,} that models take"
     looks = f"at {listed(map(str, design.stages))} people in each cell. The figures below are for the last"
     return [
         design.title,
-        f"  Items     {items if compiled.items else 'none: it is a survey'}",
+        f"  Items     {_items_in_words(compiled)}",
+        *([f"  Drawn     {drawn}"] if (drawn := _drawn_in_words(compiled)) else []),
         f"  Cells     {len(plan.cells):,}, with {counted(design.assign.people, 'person', 'people')} in each",
         *([f"  Looks     {looks}"] if design.analysis.looks else []),
         f"  Slots     {len(plan.slots):,}, one for each person",
@@ -70,6 +62,27 @@ def overview(compiled: Compiled) -> list[str]:
         f"  Hourly    {design.pay.span(cost.hourly_least, cost.hourly_most)}, at {design.minutes:g} minutes",
         *([f"  Chats     {chat_cost(compiled)}"] if design.chats else []),
     ]
+
+
+def _items_in_words(compiled: Compiled) -> str:
+    design, assigned = compiled.design, len(assigned_items(compiled))
+    rows = sum(not item.source for item in compiled.items.values())
+    if design.assign.sample:
+        pool = len(eligible(design, compiled.items.values()))
+        return f"{assigned:,} for people, drawn at random from the {pool:,} that models take"
+    if outputs := compiled.outputs:
+        lacking = f"{outputs.blank.total():,} blank, {outputs.missing.total():,} missing"
+        return f"{counted(assigned, 'set')} of {outputs.sets.size}, from {counted(len(outputs.rows), 'row')}: {lacking}"
+    if not rows:
+        return "none: it is a survey"
+    return f"{assigned:,}" if assigned == rows else f"{assigned:,} assigned, of {rows:,}"
+
+
+def _drawn_in_words(compiled: Compiled) -> str:
+    """Count the rows of the other tables, from which enabled blocks draw."""
+    used = {block.draw.file for block in compiled.design.block if block.enabled and block.draw}
+    rows = Counter(item.source for item in compiled.items.values() if item.source and item.source in used)
+    return listed(f"from {counted(count, 'row')} of {file}" for file, count in rows.items())
 
 
 def chat_cost(compiled: Compiled) -> str:
@@ -117,7 +130,7 @@ def sample_walk(compiled: Compiled, most: int = 8) -> list[str]:
     numbered = list(enumerate(slot.screens, 1))
     for position, screen in numbered if len(numbered) <= most else numbered[: most - 1] + numbered[-1:]:
         if position == len(numbered) > most:
-            lines.append(f"  ... {len(numbered) - most} more")
+            lines.append(f"  ... {counted(len(numbered) - most, 'screen')} left out here")
         about = [
             screen.block,
             screen.item and f"item {screen.item}",

@@ -39,10 +39,16 @@ class Source(Section):
     """Where a value comes from."""
 
     column: Label | None = None
-    ticked: dict[Label, Label] = {}  # A column of true and false for each option, as crowd-form writes radio buttons.
+    """The column's name. The JSON in MTurk's `Answer.taskAnswers` is unpacked into columns such as
+    `Answer.sentiment.label`."""
+    ticked: dict[Label, Label] = {}
+    """In place of `column`: a column of true and false for each option, as MTurk's `crowd-form` writes them."""
     pattern: Annotated[str, AfterValidator(_compiles)] | None = None
+    """A regular expression. The value is its first group, or else the whole match."""
     remove: Annotated[str, AfterValidator(_compiles)] | None = None
+    """A regular expression. Whatever matches it is taken out of the value."""
     map: dict[str, Text] = {}
+    """Replaces values, as in `{ "1" = "Yes" }`. The key `""` replaces a blank."""
 
     @property
     def columns(self) -> list[str]:
@@ -58,32 +64,61 @@ AnySource = Annotated[Source, BeforeValidator(lambda value: {"column": value} if
 
 class Question(Section):
     name: Name
+    """Its name in the export."""
     kind: Annotated[str, Lowered, AfterValidator(_importable)] = USUAL_KIND
+    """`choice`, `likert`, `number`, `slider`, `pick`, `rank`, `best_worst`, `spans` or `text`."""
     label: Label | None = None
-    where: dict[Label, Texts] = {}  # It is asked only in the rows that have these values, by column.
+    """The question as people read it."""
+    where: dict[Label, Texts] = {}
+    """The question is asked only in the rows that have these values, as in `{ aspect = "fluency" }`."""
     answer: AnySource | None = None
+    """Where the answer is. For `spans` it is the mark's severity, and for `rank` it can be one cell such as `ours >
+    large = small`."""
     gold: AnySource | None = None
+    """Where the right answer is. A cell can hold several, separated by `|` or `;` or as a JSON list."""
     options: tuple[Label, ...] = ()
-    many: bool | None = None  # Unset means that it has several answers if its cells show it.
+    """The possible answers, for `likert` from lowest to highest. Any other is refused. By default, those in the table.
+    For `pick`, they are what the answers call each side."""
+    many: bool | None = None
+    """For `choice`: whether a cell holds several ticked options, separated by `|`, `,` or `;` or as a JSON list. By
+    default it does if any cell has a `|` or a list. List the `options` if one of them holds a comma."""
     scale: tuple[End, End] | None = None
+    """For `likert`, `[1, 5]` makes those whole numbers the options. For `number`, the lowest and highest answer.
+    `3.667` could also be 3,667, so it is refused unless the scale or the column's other numbers settle that."""
     values: tuple[Value, ...] = ()
-    off_scale: Texts | None = None  # Unset means the options that read as "Not applicable" does.
-    # Where systems were compared.
+    """For `likert`, each option's number: by default the label's own, or else 1, 2 and so on. For `spans`, each
+    option's weight: by default 1."""
+    off_scale: Texts | None = None
+    """For `likert`: the answers that have no number, and are in no mean. By default those like "Not applicable"."""
     sides: tuple[AnySource, ...] = ()
+    """Where the system on each side is, for at most 9. For winners and losers, write `["winner", "loser"]`."""
     texts: tuple[AnySource, ...] = ()
+    """Where the text on each side is. It adds scores with length held equal."""
     tie: Labels = ()
+    """For `pick`: the answers that mean neither side."""
     best: AnySource | None = None
+    """For `best_worst`: where the best is, in place of `answer`."""
     worst: AnySource | None = None
+    """For `best_worst`: where the worst is. A row whose best is also its worst is counted, with a warning."""
     system: AnySource | None = None
+    """For `rank` with a row for each system: where the system is. One rater's rows for one item make a ranking."""
     ranks: tuple[AnySource, ...] = ()
+    """For `rank`: a column of ranks for each of `sides`. With no `sides`, the systems are named after these columns,
+    less the word "rank". The lowest rank is the best, equal ranks are ties, and a blank one is left out."""
     order: tuple[AnySource, ...] = ()
-    # Where words were marked.
+    """For `rank`: the columns that hold the systems in order, the best first."""
     column: Name | None = None
+    """For `spans`: the value of `[item]` that was marked. A row is one mark, and one with no words is an omission."""
     marked: AnySource | None = None
+    """For `spans`: where that text is, with `<v>` and `</v>` around the mark."""
     offsets: tuple[AnySource, ...] = ()
+    """For `spans`, in place of `marked`: where the mark's start and end are, in characters from 0."""
     category: AnySource | None = None
+    """For `spans`: where the mark's category is."""
     category_values: dict[Label, Weights] = {}
+    """For `spans`: other weights for some categories."""
     none: Texts = ()
+    """For `spans`: the answers that mean that there is nothing to mark."""
 
     @property
     def traits(self) -> type[questions.Question]:
@@ -150,25 +185,44 @@ class Question(Section):
 
 class Check(Section):
     name: Name
+    """The name of its block."""
     where: Annotated[dict[str, Texts], Field(min_length=1)]
+    """Items that have these values are the checks."""
     exclude: bool = False
+    """Whether to exclude a row in which a check was wrong or blank."""
 
 
 class Mapping(Section):
-    title: Annotated[Label, Field(max_length=200)] | None = None  # Unset means one that says where the data came from.
+    title: Annotated[Label, Field(max_length=200)] | None = None
+    """The report's title. By default it says where the data came from."""
     encoding: Text = ""
+    """The files' [encoding](items.md#encodings-and-headers). `--encoding` takes its place."""
     header: Labels = ()
-    worker: Text | None = None  # Blank if nothing tells raters apart. Unset means WorkerId, or the raters' names.
-    raters: Labels = ()  # What {rater} stands for. Unset means whatever fits.
+    """The columns' names, if the files have no header. `--header` takes its place."""
+    worker: Text | None = None
+    """The column that tells raters apart, or `""` if none does. By default `WorkerId`, or the raters of `{rater}`."""
+    raters: Labels = ()
+    """What `{rater}` stands for in a column's name. By default whatever fits."""
     models: Texts = ()
-    random_sample: bool = False  # Whether people's items were drawn at random from those that the models have.
+    """The raters that are models. Each is [checked as a judge](judges.md), and never counts as a person."""
+    random_sample: bool = False
+    """Whether people's items were drawn at random from all that the models answered. It allows [combined
+    estimates](judges.md#people-on-a-sample)."""
     keep: Texts = ("Approved", "Submitted")
+    """The values of `AssignmentStatus` to analyse. Rows with another are written, and marked as excluded."""
     missing: Texts = ()
+    """Cells that count as blank, such as `NA`. MTurk's `{}` always does."""
     id: Names = ()
+    """The values of `[item]` that make an item the same item. By default all of them."""
     item: dict[Name, AnySource] = {}
+    """Where each of an item's values is. Each becomes the column `item.NAME`. With none, each row is an item, except
+    that rankings and best-worst choices among the same things are one."""
     question: Annotated[tuple[Question, ...], Field(min_length=1)]
+    """Something that raters were asked."""
     check: tuple[Check, ...] = ()
+    """Attention checks, which are left out of the results."""
     analysis: Analysis = Analysis()
+    """The analysis plan, as in a study file. The blocks are `main`, `survey` and the checks."""
 
     @property
     def sources(self) -> list[Source]:

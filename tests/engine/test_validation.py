@@ -81,7 +81,7 @@ def test_one_run_finds_problems_of_every_stage():
         ('"items.csv"', '"item.csv"', 'Did you mean "items.csv"?'),
         ('id = "id"', 'id = "idd"', 'Did you mean "id"?'),
         ("[[block]]", "[block]", "in double brackets"),
-        ('kind = "choice"', 'kind = "chioce"', "'choice'"),
+        ('kind = "choice"', 'kind = "chioce"', 'Did you mean "choice"?'),
         ("options =", "option =", 'Did you mean "options"?'),
         ('["Yes", "No"]', '["Yes", "No", "yes "]', "is offered twice"),
         ('["Yes", "No"]', '["Yes", "No"]\nhints = ["One"]', "one entry for each of the 2 options"),

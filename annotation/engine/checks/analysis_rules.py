@@ -88,8 +88,8 @@ def _check_columns(design: Design, columns: Sequence[str], findings: Findings) -
             _check_question(design, spelt, "analysis", findings)
         else:
             check_known([name], [*columns, *own, *stored], "column", "analysis", findings)
-    comparison_rules.check_comparisons(design, columns, findings)
     change_rules.check_changes(design, columns, findings)
+    comparison_rules.check_comparisons(design, columns, findings)
     judge_rules.check_judges(design, columns, findings)
     ranked = [*columns, "arm", *[SYSTEM] * (is_about_texts or any(q.compares_texts for q in design.question))]
     named = [analysis.leaderboard.of] if analysis.leaderboard else []

@@ -7,7 +7,7 @@ from analysis.data.plan import EARLIER, Advice, Change, Comparison
 from analysis.data.traits import is_part
 from annotation.engine.checks.comparison_rules import Fault, analysed_blocks, measured_in, report_faults, stored_names
 from annotation.engine.planning.items import Item
-from annotation.engine.problems import Findings, Problem, quoted, suggest
+from annotation.engine.problems import FEW, Findings, Problem, quoted, suggest
 from annotation.engine.questions import Question
 from annotation.engine.spec.parts import Part
 from annotation.engine.spec.schema import Design
@@ -172,7 +172,7 @@ def _advice_page_faults(design: Design, advice: Advice, items: Sequence[Item]) -
     cells = {cell for row in rows for column, cell in row.items() if fold(column) == fold(advice.column)}
     options = {"", *map(fold_value, [*final.answers, *final.compares])}
     if unknown := sorted(cell for cell in cells if fold_value(cell) not in options):
-        what = f'{quoted(unknown, 3)} is not an option of "{advice.after}"'
+        what = f'{quoted(unknown, FEW)} is not an option of "{advice.after}"'
         yield "column", what, "Name a column that holds just the advised option. It need not be shown."
 
 

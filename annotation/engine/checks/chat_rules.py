@@ -34,8 +34,8 @@ def check_chats(design: Design, findings: Findings) -> None:
 def _check_turns(design: Design, chat: Chat, findings: Findings) -> None:
     section = f'question "{chat.name}"'
     others = [name for name, question in design.questions.items() if not isinstance(question, Chat)]
-    check_known(chat.after_each, others, "question but a chat", f"{section}, after_each", findings)
-    if not chat.follow:
+    are_known = check_known(chat.after_each, others, "question but a chat", f"{section}, after_each", findings)
+    if not (chat.follow and are_known):
         return
     check_known([chat.follow], chat.after_each, "question in after_each", f"{section}, follow", findings)
     if (guide := design.questions.get(chat.follow)) and not (chat.at_once > 1 and _favours_one(design, guide)):

@@ -71,6 +71,8 @@ class PossibleAnswers:
 def check_comparisons(design: Design, columns: Sequence[str], findings: Findings) -> None:
     """Check the comparisons against the other settings. `columns` are the items'."""
     for number, declared in enumerate(design.analysis.compare, 1):
+        if declared.measure and any(findings.has_error_in(f"{NAME}, analysis, {s}") for s in ("change", "advice")):
+            continue  # Its questions come from there.
         comparison = design.analysis.in_questions(declared)
         faults = [*_named_measure_faults(design.analysis, declared)] or [*_measure_faults(design, comparison)]
         faults += [*_side_faults(design, comparison, columns), *_across_faults(design, comparison, columns)]

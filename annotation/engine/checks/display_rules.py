@@ -50,6 +50,8 @@ def check_displays(
 ) -> dict[str, str]:
     """Check the displays and their cells. Returns what they keep of the folder's files, by name."""
     usable = dict(_usable(design, findings))
+    if not DISPLAYS.keys() >= set(design.items.display.values()):
+        findings.raise_errors()  # Every later check would ask that display.
     folder.weigh(
         file for c, name in usable.items() for cell in _cells(items, [c]) for file in DISPLAYS[name].files(cell)
     )
@@ -82,7 +84,8 @@ def _refuse_json(place: str, column: str, findings: Findings) -> None:
 def _usable(design: Design, findings: Findings) -> Iterator[tuple[str, str]]:
     offered = [name for name, display in DISPLAYS.items() if display.can_be_chosen]
     for column, name in design.items.display.items():
-        place, blocks = f"{NAME}, items, display, {column}", [b.name for b in design.block if column in b.shown]
+        place = f"{NAME}, items, display, {_as_written(design, column)}"
+        blocks = [block.name for block in design.block if column in block.shown]
         if name not in offered:
             findings.error(place, f'"{name}" is not the name of any display', suggest(name, offered))
         elif not blocks:
@@ -91,6 +94,12 @@ def _usable(design: Design, findings: Findings) -> Iterator[tuple[str, str]]:
             findings.error(place, f"this column is always displayed as {quoted(sorted(others))}", "Remove its display.")
         else:
             yield column, name
+
+
+def _as_written(design: Design, column: str) -> str:
+    """Name a set's column, such as `response.1`, as the study file does."""
+    stem = column.rpartition(".")[0]
+    return stem if design.items.sets and column in design.items.sets.each(stem) else column
 
 
 def _check_cells(column: str, name: str, items: list[Item], folder: Folder, findings: Findings) -> dict[str, str]:
@@ -126,13 +135,14 @@ def _check_details(design: Design, items: Collection[Item], findings: Findings) 
         {c for item in {item.source: item for item in items}.values() for c in item.columns},
     )
     for setting, name in (("alt", "image"), ("code_language", "code")):
-        for column in (column for column in getattr(settings, setting) if settings.display.get(column) != name):
-            remedy = f'Add display = {{ {column} = "{name}" }}, or remove this.'
-            findings.error(f"{NAME}, items, {setting}", f'"{column}" is not displayed as "{name}"', remedy)
+        for written in (_as_written(design, c) for c in getattr(settings, setting) if settings.display.get(c) != name):
+            remedy = f'Add display = {{ {written} = "{name}" }}, or remove this.'
+            findings.error(f"{NAME}, items, {setting}", f'"{written}" is not displayed as "{name}"', remedy)
     for column, language in settings.code_language.items():
         if language not in columns and not is_language(language):
             what = f'"{language}" is neither a language nor a column'
-            findings.error(f"{NAME}, items, code_language, {column}", what, 'Use a name such as "python" or "diff".')
+            place = f"{NAME}, items, code_language, {_as_written(design, column)}"
+            findings.error(place, what, 'Use a name such as "python" or "diff".')
     for block in (block for block in design.block if block.play_to_end):
         if "audio" not in map(settings.display.get, block.shown):
             remedy = 'Give a shown column the display "audio", or remove it.'

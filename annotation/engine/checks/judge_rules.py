@@ -9,7 +9,7 @@ from annotation.engine.checks.comparison_rules import Fault, analysed_blocks, re
 from annotation.engine.planning.items import Item
 from annotation.engine.planning.sampling import drawn_as, eligible
 from annotation.engine.planning.traits import with_traits
-from annotation.engine.problems import Findings, quoted, suggest
+from annotation.engine.problems import FEW, Findings, quoted, suggest
 from annotation.engine.spec.schema import Design
 from annotation.engine.spec.studyfile import NAME
 from studytext.matching import fold, is_among
@@ -31,6 +31,8 @@ def check_judges(design: Design, columns: Sequence[str], findings: Findings) -> 
     """Check `judge`, and the comparisons that name one. `columns` are the items'."""
     judge = design.analysis.judge or Judge()
     report_faults("judge", [*_question_faults(design, judge)] or _column_faults(design, judge, columns), findings)
+    if findings.has_error_in(f"{NAME}, analysis, judge"):
+        return
     for number, comparison in enumerate(design.analysis.compare, 1):
         faults = _comparison_faults(design, judge, comparison, columns) if comparison.judge else ()
         report_faults(f"compare {number}", faults, findings)
@@ -61,7 +63,7 @@ def _check_cells(design: Design, name: str, column: str, items: Sequence[Item], 
         ends = " to ".join(f"{end:g}" for end in traits.bounds or ())
         numbers = [f"a number from {ends}" if ends else "a number"] * traits.is_rating
         offered = " or ".join([*[f"one of {quoted(traits.answers)}"] * bool(traits.answers), *numbers])
-        cells = quoted(dict.fromkeys(item.columns[column] for item in wrong))
+        cells = quoted(dict.fromkeys(item.columns[column] for item in wrong), FEW)
         what = f'the judge\'s column "{column}" holds {cells}, which is no answer to "{name}"'
         findings.error(wrong[0].place, what, f"Write {offered}, or leave it blank.")
     elif blank := len(items) - len(filled):

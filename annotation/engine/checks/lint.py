@@ -7,7 +7,7 @@ from annotation.engine.checks.analysis_rules import review_comparisons
 from annotation.engine.planning.items import Item, select
 from annotation.engine.planning.plan import Plan
 from annotation.engine.platforms import minimum_pay
-from annotation.engine.problems import Findings, quoted
+from annotation.engine.problems import FEW, Findings, quoted
 from annotation.engine.questions import Question
 from annotation.engine.questions.keys import UnknownAnswer
 from annotation.engine.spec.blocks import Block
@@ -30,7 +30,8 @@ def review_items(design: Design, items: Sequence[Item], findings: Findings) -> N
         _check_leaks(design, block, rows, findings)
         _check_blanks(block, rows, findings)
         for question in design.asked[block.name]:
-            _check_keys(design, block, question, rows, findings)
+            if not findings.has_error_in(f'{NAME}, question "{question.name}"'):
+                _check_keys(design, block, question, rows, findings)
     review_comparisons(design, items, findings)
 
 
@@ -68,7 +69,7 @@ def _check_keys(design: Design, block: Block, question: Question, rows: Sequence
             except UnknownAnswer:
                 unknown.append(case)
         if unknown:
-            values = quoted(dict.fromkeys(case[0] for case in unknown) if key.column else key.answers)
+            values = quoted(dict.fromkeys(case[0] for case in unknown) if key.column else key.answers, FEW)
             what = f'"{key.column or name}" holds {values}, which question "{question.name}" does not offer'
             offered = f"one of {quoted(question.answers)}" if question.answers else "an answer"
             remedy = f'Correct it, or in the map of {name} send it to {offered}, or to "".'
@@ -94,7 +95,7 @@ def _check_sides(
         for item, gold in golds:
             groups[item.columns[column]].append(gold)
         if flat := [value for value, found in groups.items() if len(found) > 2 and len(set(found)) == 1]:
-            findings.warn(place, f"the key is one-sided within {column} {quoted(flat)}", remedy)
+            findings.warn(place, f"the key is one-sided within {column} {quoted(flat, FEW)}", remedy)
 
 
 def review_plan(design: Design, items: Mapping[str, Item], plan: Plan, findings: Findings) -> None:

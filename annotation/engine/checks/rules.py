@@ -8,7 +8,7 @@ from annotation.engine.checks.judge_rules import check_sample
 from annotation.engine.checks.look_rules import check_looks
 from annotation.engine.checks.step_rules import FACTS, asked_twice, check_steps
 from annotation.engine.displays import DISPLAYS
-from annotation.engine.problems import Findings, quoted
+from annotation.engine.problems import FEW, Findings, quoted
 from annotation.engine.questions import KINDS, Question
 from annotation.engine.questions.chat import Chat
 from annotation.engine.questions.closed import repeated
@@ -32,7 +32,7 @@ def check_phrases(design: Design, findings: Findings) -> None:
     language, *rest = design.language.lower().split("-")
     given = translated(language) | design.phrases
     if language != "en" and (left := [name for name in phrases_of(design) if name not in given]):
-        what = f"{counted(len(left), 'phrase is', 'phrases are')} still in English: {quoted(left, 4)}"
+        what = f"{counted(len(left), 'phrase is', 'phrases are')} still in English: {quoted(left, FEW)}"
         findings.warn(f"{NAME}, phrases", what, "To get them as a table to translate, run: studyapp phrases DIR")
     if language in RIGHT_TO_LEFT and "latn" not in rest and design.direction == "ltr":
         what = f'"{design.language}" is written from right to left'
@@ -104,7 +104,10 @@ def _check_has_items(design: Design, findings: Findings) -> None:
 
 def _check_question(design: Design, question: Question, findings: Findings) -> None:
     place = f'{NAME}, question "{question.name}"'
-    for setting, what, remedy, is_warning in question.check():
+    faults = list(question.check())
+    # One that was written for another kind may well lack what its own kind needs.
+    foreign = [fault for fault in faults if fault.setting in question.model_fields_set - {*type(question).model_fields}]
+    for setting, what, remedy, is_warning in foreign or faults:
         (findings.warn if is_warning else findings.error)(f"{place}, {setting}", what, remedy)
     if not any(question in asked for asked in design.asked.values()):
         findings.warn(place, "no block asks it", "Add it to a block's ask.")
@@ -117,16 +120,18 @@ def _check_block(design: Design, block: Block, findings: Findings) -> None:
         findings.error(f"{NAME}, {section}, {setting}", what, remedy)
 
     check_known(block.ask, design.questions, "question", f"{section}, ask", findings)
+    if not set(block.named_in_ask) <= design.questions.keys():
+        findings.withhold(f"{NAME}, analysis")  # It would lack the question that was meant.
     arms = block.arms + (() if isinstance(block.reveal, bool) else block.reveal)
     check_known(arms, [arm.name for arm in design.arm], "arm", section, findings)
     hosts = [other.name for other in design.block if other is not block and not other.mix_into]
     check_known(filter(None, [block.mix_into]), hosts, "block to mix into", f"{section}, mix_into", findings)
     keys = {name for question in asked for name in question.all_keys}
-    check_known({block.score} - {"gold"}, sorted(keys), "key", f"{section}, score", findings)
+    is_known = check_known({block.score} - {"gold"}, sorted(keys), "key", f"{section}, score", findings)
     if not asked and not block.named_in_ask:
         why = "none of its steps asks one" if block.step else "other blocks name them all"
         error("ask", f"it has no question, because {why}", "List its questions in ask.")
-    if asked and (block.check or block.reveal) and block.score not in keys:
+    if asked and is_known and (block.check or block.reveal) and block.score not in keys:
         error("check" if block.check else "reveal", "none of its questions has a key", "Give one a gold answer.")
     if block.check and any(question.optional and question.all_keys for question in asked):
         error("check", "a question that decides it is optional", "Remove optional from that question.")

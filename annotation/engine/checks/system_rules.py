@@ -10,7 +10,7 @@ from annotation.engine.planning.items import Item, select
 from annotation.engine.planning.meetings import Links
 from annotation.engine.planning.plan import Plan
 from annotation.engine.planning.systems import meetings_in
-from annotation.engine.problems import Findings, quoted
+from annotation.engine.problems import FEW, Findings, quoted
 from annotation.engine.questions.keys import UnknownAnswer
 from annotation.engine.spec.blocks import Block
 from annotation.engine.spec.schema import Design
@@ -43,7 +43,7 @@ def check_systems(design: Design, items: Sequence[Item], findings: Findings) -> 
 def review_meetings(design: Design, items: Mapping[str, Item], plan: Plan, findings: Findings) -> None:
     parts = Links(systems for _, *systems in meetings_in(design, items.values(), plan)).parts
     if len(parts) > 1:
-        named = listed(f"({quoted(map(str, part), 4)})" for part in parts[:MOST_PARTS])
+        named = listed(f"({quoted(map(str, part), FEW)})" for part in parts[:MOST_PARTS])
         what = f"the systems fall into {len(parts):,} groups that never meet, such as {named}"
         findings.warn(f"{NAME}, items", what, "No ranking can span them. To have one, give them prompts in common.")
 

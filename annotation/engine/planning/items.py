@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from annotation.engine.problems import DesignError, Findings, Problem, nearest, quoted, suggest
+from annotation.engine.problems import DesignError, Findings, Problem, misspellings, quoted, suggest
 from annotation.engine.spec.schema import Design, Join
 from annotation.engine.spec.studyfile import NAME
 from annotation.engine.tables import Table
@@ -188,7 +188,7 @@ def _size_when_filled(items: list[Item], templates: list[str], names: Mapping[st
 def _columns_used(template: str, names: Mapping[str, str], place: str, findings: Findings) -> frozenset[str]:
     found = PLACEHOLDER.findall(template)
     for name in (name for name in found if fold(name) not in names and name.isidentifier()):
-        report = findings.error if nearest(name, names.values()) else findings.warn
+        report = findings.error if misspellings(name, names.values()) else findings.warn
         report(place, f"{{{name}}} names no column, and would be shown as it is", suggest(name, names.values()))
     return frozenset(names[fold(name)] for name in found if fold(name) in names)
 

@@ -21,7 +21,7 @@ from annotation.engine.planning.items import (
     with_one_spelling,
 )
 from annotation.engine.planning.meetings import Members, draw_sets
-from annotation.engine.problems import Findings, quoted
+from annotation.engine.problems import FEW, Findings, quoted
 from annotation.engine.questions import Question
 from annotation.engine.spec.blocks import Block
 from annotation.engine.spec.schema import Design, Sets
@@ -177,7 +177,7 @@ class Outputs:
             findings.warn(PLACE, what, "A system is scored on the outputs that it has. Add the others if you can.")
         if few := self.too_few:
             what = f"{describe(few[0].columns, self.sets.within)} has fewer than {self.sets.size} systems' outputs"
-            more = f", like {len(few) - 1:,} more," * (len(few) > 1)
+            more = f", like {counted(len(few) - 1, 'other')}," * (len(few) > 1)
             findings.warn(few[0].place, f"{what}{more} and is in no set", "Add outputs, or lower size.")
 
     def _found_again(self, earlier: Sequence[Item]) -> Iterator[tuple[str, Members]]:
@@ -249,6 +249,6 @@ def _is_about_sets(question: Question) -> bool:
     return question.compares_texts and not question.compares
 
 
-def _tallied(counts: Counter[str], most: int = 10) -> str:
+def _tallied(counts: Counter[str], most: int = FEW) -> str:
     shown = ", ".join(f"{times:,} of {quoted([system])}" for system, times in counts.most_common(most))
     return shown + f", and those of {counted(len(counts) - most, 'other system')}" * (len(counts) > most)

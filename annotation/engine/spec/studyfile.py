@@ -4,24 +4,27 @@ import re
 import tomllib
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from annotation.engine.problems import DesignError, Findings, Problem, nearest, quoted, suggest
-from annotation.engine.questions import Question, every_setting
+from annotation.engine.problems import DesignError, Findings, Problem, did_you_mean, nearest, quoted, suggest
+from annotation.engine.spec.unknown_settings import Grammar, diagnose
+from annotation.engine.tables import SUFFIXES
 from annotation.engine.tables.decoding import without_fence
 from studytext.matching import fold
 
 NAME = "study.toml"
+EVERYWHERE = ""  # The start of every place.
 LONGEST_FILE = 1_000_000
 Location = tuple[str | int, ...]
-Grammar = type[BaseModel]
 S = TypeVar("S", bound=BaseModel)
 
 # Stand-ins for settings that are missing or wrong, so that the checks after them can still run.
 STAND_INS: dict[str | int, Any] = {"format": 1, "title": "?", "minutes": 1, "label": "?", "take": 1}
+# Settings and sections that the checks of the others can do without.
+DISPENSABLE = ("pay", "analysis", "slug", "language", "direction", "seed")
 
 AMOUNT = 'Write an amount such as "0.50": a full stop, at most two decimals, and no currency sign.'
 REMEDIES: dict[str | int, str] = {
@@ -78,35 +81,66 @@ def _syntax_remedy(line: str) -> str:
 
 
 def read_settings(grammar: type[S], raw: dict[str, Any], columns: list[str] | None, findings: Findings) -> S:
-    """Report every mistake. Each is patched in `raw` where it can be, so that one run also finds those behind it."""
+    """Report every mistake once. Each is patched in `raw` where it can be, so that one run finds those behind it."""
     context = {"columns": None if columns is None else {fold(column): column for column in reversed(columns)}}
     reported: set[Location] = set()
     while True:
         try:
             return grammar.model_validate(raw, context=context)
         except ValidationError as invalid:
-            errors = _first_causes(grammar, raw, invalid.errors())
+            errors = _first_causes(raw, invalid.errors())
         fresh = {at: error for at, error in errors.items() if at not in reported}
         if not fresh:
-            raise DesignError(*dict.fromkeys(findings.errors))
+            findings.raise_errors()
         reported |= set(fresh)
-        findings.errors += [_describe(grammar, raw, at, error, columns or []) for at, error in fresh.items()]
+        _report(grammar, raw, fresh, columns or [], findings)
         for at, error in reversed(fresh.items()):
             _patch(grammar, raw, at, error, columns or [])
 
 
-def check_known(names: Iterable[str], known: Iterable[str], noun: str, place: str, findings: Findings) -> None:
+def check_known(names: Iterable[str], known: Iterable[str], noun: str, place: str, findings: Findings) -> bool:
+    """Report each name that is not known. Returns whether all are."""
     known = list(known)
-    for name in (name for name in names if name not in known):
+    unknown = [name for name in names if name not in known]
+    for name in unknown:
         findings.error(f"{NAME}, {place}", f'"{name}" is not the name of any {noun}', suggest(name, known))
+    return not unknown
 
 
-def _first_causes(grammar: Grammar, raw: dict[str, Any], errors: list[ErrorDetails]) -> dict[Location, ErrorDetails]:
-    """One error for each place, less those that only follow from another: a misspelt setting is also missing."""
+def _first_causes(raw: dict[str, Any], errors: list[ErrorDetails]) -> dict[Location, ErrorDetails]:
+    """One error for each place, less those that only follow from one further in."""
     located = {_locate(raw, error): error for error in reversed(errors)}
-    misspelt = {(*at[:-1], _meant(grammar, at)) for at, error in located.items() if error["type"] == "extra_forbidden"}
     parents = {at[:depth] for at in located for depth in range(len(at))}
-    return {at: error for at, error in reversed(located.items()) if at not in misspelt and at not in parents}
+    return {at: error for at, error in reversed(located.items()) if at not in parents}
+
+
+def _report(
+    grammar: Grammar, raw: dict[str, Any], errors: dict[Location, ErrorDetails], columns: list[str], findings: Findings
+) -> None:
+    """Report first what is wrong in itself, and withhold what may only follow from that.
+
+    A setting that is misspelt or misplaced is also missing. If it names a table, so are that table's columns.
+    """
+    unknown = (error["input"] for error in errors.values() if error["type"] == "extra_forbidden")
+    if any(isinstance(value, dict) or str(value).lower().endswith(SUFFIXES) for value in unknown):
+        errors = {at: error for at, error in errors.items() if error["type"] != "column"}
+    written = {at: error for at, error in errors.items() if error["type"] != "missing"}
+    findings.errors += [_describe(grammar, raw, at, error, columns) for at, error in written.items()]
+    for at, error in written.items():
+        for place in _affected(grammar, raw, at, error):
+            findings.withhold(place)
+    findings.errors += [_describe(grammar, raw, at, one, columns) for at, one in errors.items() if at not in written]
+
+
+def _affected(grammar: Grammar, raw: dict[str, Any], at: Location, error: ErrorDetails) -> list[str]:
+    """List the starts of the places where further errors could come from this mistake, or from its patch."""
+    section = [_place(raw, at[:1])] if at[0] in DISPENSABLE else []
+    if error["type"] != "extra_forbidden":
+        return [] if error["type"] == "column" else section
+    unknown = diagnose(grammar, raw, at)
+    if unknown.meant:  # That is a guess, so its value is not judged, whether as that setting or as a file's name.
+        return [f"{_place(raw, at[:-1])}, {unknown.meant}", str(error["input"])]
+    return [EVERYWHERE] if unknown.is_misplaced else section or [NAME]
 
 
 def _locate(raw: Any, error: ErrorDetails) -> Location:
@@ -119,24 +153,6 @@ def _locate(raw: Any, error: ErrorDetails) -> Location:
             break
         path.append(step)
     return tuple(path)
-
-
-def _settings_at(grammar: Grammar, at: Location) -> list[str]:
-    section = grammar
-    for step in at:
-        if isinstance(step, str) and step in section.model_fields:
-            section = next(iter(sections_in(section.model_fields[step].annotation)), section)
-    return every_setting() if section is Question else list(section.model_fields)
-
-
-def sections_in(annotation: Any) -> list[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return [annotation]
-    return [section for part in get_args(annotation) for section in sections_in(part)]
-
-
-def _meant(grammar: Grammar, at: Location) -> str | None:
-    return nearest(str(at[-1]), _settings_at(grammar, at[:-1]))
 
 
 def _place(raw: Any, at: Location) -> str:
@@ -157,17 +173,11 @@ def _describe(grammar: Grammar, raw: dict[str, Any], at: Location, error: ErrorD
         case "column":
             return Problem(place, f'there is no column "{value}"', suggest(str(value), columns), "no_column")
         case "extra_forbidden":
-            return Problem(place, f'there is no setting "{setting}" here', _misplaced(grammar, at))
+            return Problem(place, f'there is no setting "{setting}" here', diagnose(grammar, raw, at).remedy)
         case "missing":
             return Problem(place, "this setting is missing", REMEDIES.get(setting, f"Add {setting} = ..."))
     shown = quoted([value]) if isinstance(value, str) else "this" if isinstance(value, dict | list) else str(value)
     return Problem(place, f"{shown} cannot be used here", REMEDIES.get(setting) or _expected(error))
-
-
-def _misplaced(grammar: Grammar, at: Location) -> str:
-    if len(at) > 1 and at[-1] in grammar.model_fields:
-        return "Move it to the top of the file, above the first [section]."
-    return suggest(str(at[-1]), _settings_at(grammar, at[:-1]))
 
 
 def _expected(error: ErrorDetails) -> str:
@@ -178,10 +188,14 @@ def _expected(error: ErrorDetails) -> str:
         "string_type": "Write text in quotes.",
         "string_pattern_mismatch": "Write text that is not blank and has no control characters.",
     }
+    if error["type"] in ("literal_error", "kind") and isinstance(error["input"], str):
+        near = nearest(error["input"], re.findall(r"'([^']+)'", error["msg"]))
+        plain[error["type"]] = did_you_mean([near]) if near else ""
     return plain.get(error["type"]) or re.sub(r"^\w+ should", "It should", error["msg"]) + "."
 
 
 def _patch(grammar: Grammar, raw: Any, at: Location, error: ErrorDetails, columns: list[str]) -> None:
+    meant = diagnose(grammar, raw, at).meant if error["type"] == "extra_forbidden" else ""
     for step in at[:-1]:
         raw = raw[step]
     last = at[-1]
@@ -192,9 +206,9 @@ def _patch(grammar: Grammar, raw: Any, at: Location, error: ErrorDetails, column
         raw[last] = column
     elif error["type"] == "extra_forbidden":
         value = raw.pop(last)
-        if meant := _meant(grammar, at):
-            raw.setdefault(meant, value)
+        raw |= {meant: value} if meant else {}
     elif last in STAND_INS and (len(at) == 1 or last in ("label", "take")):
-        raw[last] = STAND_INS[last]
-    elif at[0] in ("pay", "analysis", "minutes", "slug", "language", "direction", "seed") and isinstance(raw, dict):
+        if error["type"] != "missing" or last not in raw:  # Unless a misspelling of it has just been corrected.
+            raw[last] = STAND_INS[last]
+    elif at[0] in DISPENSABLE and isinstance(raw, dict) and error["type"] != "missing":
         raw.pop(last, None)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from annotation.engine.problems import DesignError, Problem, quoted
+from annotation.engine.problems import FEW, DesignError, Problem, quoted
 from annotation.engine.tables.header import NUMBER, SAMPLE, Row, extent, find_header, is_data, is_filled
 from annotation.engine.tables.limits import LIMITS
 from annotation.engine.tables.table import Table, check_columns, check_limit, refusal
@@ -67,7 +67,9 @@ def _table(name: str, unit: str, written: Row, body: list[Row], notes: list[Prob
 def no_header_notes(where: str, header: Row, body: list[Row]) -> list[Problem]:
     if not is_data(header[1], body[:SAMPLE]):
         return []
-    what = f"there seems to be no header: {quoted(filter(None, header[1]), 4)} looks like a row, and was read as names"
+    what = (
+        f"there seems to be no header: {quoted(filter(None, header[1]), FEW)} looks like a row, and was read as names"
+    )
     return [Problem(f"{where} {header[0]}", what, NAME_THEM)]
 
 
@@ -99,7 +101,7 @@ def total_notes(where: str, body: list[Row]) -> Iterator[Problem]:
 
 def title_notes(where: str, title: list[Row], header_number: int) -> Iterator[Problem]:
     if title:
-        what = f"{quoted(''.join(cells).strip() for _, cells in title)} was skipped as a title above the header"
+        what = f"{quoted([''.join(cells).strip() for _, cells in title], FEW)} was skipped as a title above the header"
         yield Problem(f"{where} {title[0][0]}", what, f"Check that the header is at {where} {header_number}.")
 
 

@@ -14,7 +14,7 @@ from zipfile import ZipFile
 import xlrd
 from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
 
-from annotation.engine.problems import Problem, quoted
+from annotation.engine.problems import Problem, in_brief, quoted
 from annotation.engine.tables.decoding import ARCHIVE
 from annotation.engine.tables.formats import PLAIN, UnknownFormat, as_formatted, as_stored
 from annotation.engine.tables.limits import LIMITS, exceeds
@@ -22,7 +22,6 @@ from annotation.engine.tables.table import check_limit, refusal
 
 NEARLY_EMPTY = 20  # Cells in a sheet's rectangle for each that is filled.
 SPARSE = "cells in a sheet that is nearly empty"
-MOST_NAMED = 10
 
 Cell = tuple[int, int]  # Its row and column, from 1.
 Surveys = Callable[[str], "Survey"]  # By a sheet's name.
@@ -58,14 +57,16 @@ class Survey:
         """Yield the warnings about this sheet. `filled` has the numbers of the rows that were read, in order."""
         spans = (filled[bisect_left(filled, rows.start) : bisect_left(filled, rows.stop)] for rows in self.hidden)
         if hidden := [str(number) for span in spans for number in span]:
-            what = f"hidden or filtered rows are read like the others, and here those are: {_some(hidden)}"
+            what = f"hidden or filtered rows are read like the others, and here those are: {in_brief(hidden)}"
             remedy = "To leave rows out, delete them, or copy the visible ones into a new workbook."
             yield Problem(f"{name}, row {hidden[0]}", what, remedy)
         if self.merged:
             what = "cells are merged across rows, and only the first row has their value"
             yield Problem(f"{name}, row {min(self.merged)}", what, "Unmerge them and fill in every row.")
         if cells := list(map(_address, self.valueless)):
-            what = f"an error such as #N/A, or a formula with no saved result, stands for the value in {_some(cells)}"
+            what = (
+                f"an error such as #N/A, or a formula with no saved result, stands for the value in {in_brief(cells)}"
+            )
             remedy = "Mend or recalculate these cells in a spreadsheet program, and save the file."
             yield Problem(f"{name}, cell {cells[0]}", what, remedy)
         if self.unformatted:
@@ -109,11 +110,6 @@ def _check_size(name: str, sheets: Sequence[Survey]) -> None:
         raise refusal(name, what, remedy)
     check_limit(name, area, "cells")
     check_limit(name, sum(sheet.characters for sheet in sheets), "characters")
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _elements(archive: ZipFile, part: str, *tags: str) -> Iterator[Element]:

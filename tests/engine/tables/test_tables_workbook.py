@@ -185,7 +185,7 @@ def test_only_hidden_rows_that_hold_something_are_named():
     book = workbook([["id"], *([n] for n in range(20))])
     for number in (*range(3, 15), 40):
         book["S1"].row_dimensions[number].hidden = True
-    assert read(saved(book), "a.xlsx").notes[0].what.endswith(": 3, 4, 5, 6, 7, 8, 9, 10, 11, 12 and 2 more")
+    assert read(saved(book), "a.xlsx").notes[0].what.endswith(": 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14")
 
 
 def with_format(value, code):
