@@ -7,6 +7,7 @@ from typing import Self
 
 LABELS = ("yes", "no", "maybe")
 BASELINE = "none"  # Stands where a format's name would, for an answer made without a rationale.
+DATASET = "dataset"  # The column that names a question's data set, in a study that compares several.
 OWN_COLUMNS = ("id", "passage", "question", "answer", "answers", "options")
 
 
@@ -38,6 +39,11 @@ class Example:
     gold: Gold
     options: tuple[str, ...] = ()  # The labels to choose from, or none where the answer is a span.
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)  # The rest of the researcher's row.
+
+    @property
+    def dataset(self) -> str:
+        """The name of its data set. It only counts in a study whose settings say that it has several."""
+        return self.columns.get(DATASET, "")
 
     def as_row(self) -> dict[str, str]:
         answers = json.dumps(self.gold.alternatives, ensure_ascii=False)

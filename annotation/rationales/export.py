@@ -8,9 +8,11 @@ from django.db.models import Sum
 from annotation.engine.questions.keys import as_cell
 from annotation.models import Study, Version
 from annotation.rationales.design.material import material_in
+from annotation.rationales.loop.originals import datasets_of
 from annotation.rationales.models import Coding, Feedback, Generation
 from annotation.rationales.plugins.feedback import Feedback as FeedbackQuestion
 from annotation.rationales.privacy import mask_for, masked
+from annotation.rationales.templates import templates_of
 from annotation.results.export import attempts as who
 from annotation.results.export import sources
 from annotation.results.export.answers import ITEM, POSITION, SAME_ITEM
@@ -94,6 +96,7 @@ def _generations(snapshot: Snapshot) -> Iterator[tuple[Value, ...]]:
             row.pk, row.parent_id, row.feedback_id, row.call_id, row.source, answer, row.parsed, row.quotes,
             row.invented_quotes, _decimal((row.invented_quotes or 0) / row.quotes if row.quotes else None),
             snapshot.study.slug, snapshot.versions[row.version_id].number, _passages(row.version_id).get(row.example),
+            datasets_of(row.version_id).get(row.example), _titles(row.version_id).get(row.format),
         )  # fmt: skip
 
 
@@ -104,6 +107,12 @@ def _passages(version_id: int) -> dict[str, str]:
     examples = material_in(compiled).examples if compiled.material else ()
     first: dict[str, str] = {}
     return {one.id: first.setdefault(one.passage, one.id) for one in examples}
+
+
+@version_cache.kept(16)
+def _titles(version_id: int) -> dict[str, str]:
+    formats = templates_of(version_cache.script_of(version_id).texts).formats
+    return {name: form.title for name, form in formats.items()}
 
 
 def _decimal(number: float | None) -> str | None:
@@ -120,7 +129,7 @@ GENERATIONS = Table(
     "One row for each rationale or answer that a model wrote, or was asked for in vain.",
     [
         *(EXAMPLE, FORMAT),
-        Column("step", "string", "rationale, answer, revised_rationale or revised_answer."),
+        Column("step", "string", f"One of {', '.join(Generation.Step.values)}. A control is revised with no feedback."),
         Column("text", "string", "What the model wrote."),
         Column("outcome", "string", f"How the reply ended: {', '.join(Generation.Outcome.values)}."),
         Column(
@@ -131,7 +140,7 @@ GENERATIONS = Table(
         Column("model", "string", "The model, as BACKEND:NAME. Blank unless source is generated."),
         Column("generation", "integer", "This row's id."),
         Column("parent", "integer", "The row that this one was made from."),
-        Column("feedback", "integer", "The critique that a revision follows, in feedback.csv. Blank for an original."),
+        Column("feedback", "integer", "The critique that a revision follows, in feedback.csv. Blank for the rest."),
         Column("call", "integer", "The call that wrote it, in model_calls.jsonl."),
         Column("source", "string", "generated, supplied in a table, or simulated."),
         Column("answer", "string", "The label or spans that were read from an answer's text."),
@@ -141,6 +150,8 @@ GENERATIONS = Table(
         Column("invented_rate", "number", "invented_quotes over quotes. Blank with no quotes."),
         *(who.STUDY, Column("version", "integer", "The version of the study. Each has its own copy of the originals.")),
         Column("passage", "string", "The id of the first example that has the same passage."),
+        Column("dataset", "string", "The example's data set. Blank unless the study compares data sets."),
+        Column("format_title", "string", "What participants were told that the format is called."),
     ],
     _generations,
     grouped_by="generation",

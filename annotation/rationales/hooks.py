@@ -16,7 +16,7 @@ from annotation.participation.walk import AFTER_ANSWER
 from annotation.privacy.ethics import DISCLOSURES
 from annotation.rationales import ethics, export, privacy
 from annotation.rationales.design.material import material_in
-from annotation.rationales.loop import generating, judging, rereading, revising
+from annotation.rationales.loop import controls, generating, judging, rereading, revising
 from annotation.rationales.loop.generations import settings_of, store_supplied
 from annotation.rationales.loop.originals import copy_originals, fit_within, outputs_of
 from annotation.rationales.loop.simulated_revisions import revise_all
@@ -92,6 +92,9 @@ PURPOSES[generating.PURPOSE] = Purpose(
 )
 PURPOSES[revising.PURPOSE] = Purpose(
     revising.outcomes, generating.count_answers, advice=lambda run: revising.advice_on_cut_offs(run.study)
+)
+PURPOSES[controls.PURPOSE] = Purpose(
+    controls.outcomes, generating.count_answers, advice=lambda run: revising.advice_on_cut_offs(run.study)
 )
 PURPOSES[judging.PURPOSE] = Purpose(judging.outcomes)
 REREADERS |= {"generation": rereading.generations, "leak flag": rereading.leak_flags, "verdict": rereading.verdicts}

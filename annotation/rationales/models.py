@@ -9,13 +9,15 @@ from annotation.models import Assignment, ModelCall, Study, Trial, Version
 
 
 class Generation(models.Model):
-    """A rationale or an answer. An original belongs to its version, and a revised one to its feedback."""
+    """A rationale or an answer. A revised one belongs to its feedback, and an original or a control to its version."""
 
     class Step(models.TextChoices):
         RATIONALE = "rationale"
         ANSWER = "answer"
         REVISED_RATIONALE = "revised_rationale"
         REVISED_ANSWER = "revised_answer"
+        CONTROL_RATIONALE = "control_rationale"
+        CONTROL_ANSWER = "control_answer"
 
     class Outcome(models.TextChoices):
         ANSWERED = "answered"

@@ -12,6 +12,7 @@ from annotation.rationales.design.settings import USUAL_LIMITS, Rationales
 from annotation.rationales.examples import BASELINE, Example, Exemplar
 from annotation.rationales.reading import read_exemplars
 from annotation.rationales.templates import RationaleTemplates
+from studytext.matching import fold
 from studytext.placeholders import fill
 
 USUAL = Rationales()
@@ -29,7 +30,7 @@ class Prompter:
         self, templates: RationaleTemplates, settings: Rationales = USUAL, exemplars: Sequence[Exemplar] | None = None
     ) -> None:
         self.templates, self.settings, self.exemplars = templates, settings, exemplars
-        self._pools: dict[str, Pool] = {}
+        self._pools: dict[tuple[str, str], tuple[Sequence[Exemplar], Pool]] = {}
 
     def rationale(self, example: Example, format_name: str) -> Request:
         return self._request("rationale", example, format_name, _reading(example))
@@ -45,6 +46,10 @@ class Prompter:
     def revision(self, example: Example, format_name: str, rationale: str, critique: Critique) -> Request:
         values = {**_reading(example), "rationale": _spoken(rationale), "feedback": str(critique)}
         return self._request("revision", example, format_name, values)
+
+    def control(self, example: Example, format_name: str, rationale: str) -> Request:
+        """Ask for a revision with no feedback, under the same settings as one with it."""
+        return self._request("control", example, format_name, {**_reading(example), "rationale": _spoken(rationale)})
 
     def critic(self, example: Example, format_name: str, rationale: str, wrong_answer: str) -> list[Message]:
         """Ask for a critique, showing what the repair screen shows a person."""
@@ -82,7 +87,7 @@ class Prompter:
             values |= {"instruction": form.instruction, "answering": form.answering, "heading": form.heading}
         *system, asked = self._messages(name, values)
         budget = settings.context_tokens - USUAL_LIMITS[limit] - _tokens([*system, asked])
-        shots = [] if name == "revision" else self._shots(name, example, format_name, values, budget)
+        shots = [] if name in ("revision", "control") else self._shots(name, example, format_name, values, budget)
         chosen = {"max_tokens": getattr(settings, limit) or may_be_cut, "temperature": settings.temperature is not None}
         return Request(
             messages=[*system, *shots, asked],
@@ -97,13 +102,14 @@ class Prompter:
 
     def _shots(self, name: str, example: Example, format_name: str, values: Values, budget: int) -> list[Message]:
         """Write the exemplars that fit as earlier turns. One with no rationale in this format is left out."""
-        kind, turns = _kind(example), {}
-        exemplars = shipped_exemplars(kind) if self.exemplars is None else self.exemplars
-        if not exemplars or self.settings.most_exemplars == 0:
+        if self.settings.most_exemplars == 0 or (self.exemplars is not None and not self.exemplars):
             return []
-        if kind not in self._pools:
-            self._pools[kind] = Pool([(one.example.question, one.example.passage) for one in exemplars])
-        for index in self._pools[kind].ranked(example.question, example.passage):
+        key, turns = (_kind(example), fold(example.dataset) * self.settings.has_datasets), {}
+        if key not in self._pools:
+            found = self._exemplars_for(*key)
+            self._pools[key] = found, Pool([(one.example.question, one.example.passage) for one in found])
+        exemplars, pool = self._pools[key]
+        for index in pool.ranked(example.question, example.passage):
             solved, written = exemplars[index].example, exemplars[index].rationales.get(format_name, "")
             if written or format_name == BASELINE:
                 asked = self._messages(name, {**values, **_reading(solved), "rationale": written})[-1]
@@ -111,6 +117,13 @@ class Prompter:
                 turns[index] = [asked, Message(role="assistant", content=reply)]
         tokens = {index: _tokens(pair) for index, pair in turns.items()}
         return [turn for index in fitting(turns, tokens, budget, self.settings.most_exemplars) for turn in turns[index]]
+
+    def _exemplars_for(self, kind: str, dataset: str) -> Sequence[Exemplar]:
+        """Choose a pool. A data set gets the study's exemplars from that set, or else any with its kind of answer."""
+        if self.exemplars is None or not dataset:
+            return self.exemplars or shipped_exemplars(kind)
+        own = [one for one in self.exemplars if fold(one.example.dataset) == dataset]
+        return own or [one for one in self.exemplars if _kind(one.example) == kind] or shipped_exemplars(kind)
 
 
 def _kind(example: Example) -> str:

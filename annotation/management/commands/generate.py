@@ -38,8 +38,21 @@ class Command(RunCommand):
         )
 
     def _show_scores(self, version: Version) -> None:
-        if not (scores := originals.scores(version)):
+        if not (scores := originals.scores_by_dataset(version)):
             return
+        for dataset, own in scores.items():
+            self._show_table(dataset, own)
+        self.stdout.write("Examples:")
+        for pool, size in originals.pool_sizes(version).items():
+            self.stdout.write(f"{size:>7,} {pool}")
+        if lacking := originals.incomplete(version):
+            self.say(
+                f"The scores leave out {counted(len(lacking), 'example')} for which a call failed or was not made."
+            )
+
+    def _show_table(self, dataset: str, scores: list[originals.Score]) -> None:
+        if dataset:
+            self.stdout.write(f"{dataset}:")
         width = max(len(score.format) for score in scores) + 2
         spans = any(score.f1 is not None for score in scores)
         rows = [["Format", "Answered", "No answer", *(["EM", "F1"] if spans else ["Accuracy"]), "Parsed"]]
@@ -49,10 +62,4 @@ class Command(RunCommand):
             rows.append([score.format, f"{score.answered:,}", f"{score.unanswered:,}", *shares, parsed])
         for name, *cells in rows:
             self.stdout.write(name.ljust(width) + "".join(cell.rjust(12) for cell in cells))
-        self.stdout.write("\nExamples:")
-        for pool, size in originals.pool_sizes(version).items():
-            self.stdout.write(f"{size:>7,} {pool}")
-        if lacking := originals.incomplete(version):
-            self.say(
-                f"The scores leave out {counted(len(lacking), 'example')} for which a call failed or was not made."
-            )
+        self.stdout.write("")

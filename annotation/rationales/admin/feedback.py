@@ -14,7 +14,7 @@ from annotation.core.admin.site import site
 from annotation.models import Assignment
 from annotation.rationales.diff import word_diff
 from annotation.rationales.export import FEEDBACK, GENERATIONS
-from annotation.rationales.loop import feedback_calls, judging
+from annotation.rationales.loop import controls, feedback_calls, judging
 from annotation.rationales.models import Feedback, Generation
 from annotation.rationales.privacy import mask_for, masked
 from annotation.results.admin.listing import ExportedList, TypedList
@@ -73,11 +73,13 @@ class FeedbackAdmin(TypedList):
         steps = {one.step: one for one in _masked(row.revisions.select_related("version"))}
         revised, before = steps.get(Step.REVISED_RATIONALE), row.rationale.children.filter(step=Step.ANSWER).first()
         after = steps.get(Step.REVISED_ANSWER)
+        control = controls.controls_of(row.rationale).filter(step=Step.CONTROL_ANSWER).first()
         facts = {
             "Question": markup.text(example.question),
             "Reference answer": markup.text(str(example.gold)),
             "Answer before": before and _answer(before),
             "Answer after": after and (BLIND if vars(row)["is_blind"] else _answer(after)),
+            "Answer with no feedback": control and (BLIND if vars(row)["is_blind"] else _answer(control)),
             "Rationale": markup.link(row.rationale, row.rationale.format),
             "Revision": revised and markup.link(revised, f"{revised.get_outcome_display()}, {_author(revised)}"),
             "Critic": markup.link(assignment),

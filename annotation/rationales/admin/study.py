@@ -13,7 +13,8 @@ from annotation.models import Study, Version
 from annotation.rationales.admin.judging import Judge, JudgeWithModel
 from annotation.rationales.design.pools import describe_range
 from annotation.rationales.design.settings import rationales_of
-from annotation.rationales.loop import generating, judging, originals, revising
+from annotation.rationales.loop import controls, generating, judging, originals, revising
+from annotation.rationales.loop.generations import reviser_of
 from annotation.rationales.loop.originals import percent
 from annotation.rationales.models import Feedback
 from annotation.studies.admin.actions import Section, StudyAction, add_section
@@ -58,20 +59,19 @@ class Revise(StudyAction):
     name = "revise"
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        revising.start(self.study)
-        return self.done("The waiting revisions are queued.")
+        queued = revising.start(self.study)
+        return self.done("The waiting revisions are queued." if queued else "No revision is waiting.")
 
 
 def panel(request: HttpRequest, study: Study) -> str:
     version, script = study.version, script_of(study.current_id)
     if not (settings := rationales_of(script.design)):
         return ""
-    scores, formats = originals.scores(version), len(originals.formats_of(version))
+    scores, formats = originals.scores_by_dataset(version), len(originals.formats_of(version))
     context = {
         "study": study,
-        "scores": [{"score": one, "accuracy": percent(one.accuracy), "f1": percent(one.f1)} for one in scores],
+        "scores": [_scores(dataset, own) for dataset, own in scores.items()],
         "incomplete": len(originals.incomplete(version)),
-        "spans": any(score.f1 is not None for score in scores),
         "pools": originals.pool_sizes(version) if scores else {},
         "kept": formats and describe_range(settings.wrong_in(formats), formats),
         "generations": markup.list_url("generation", study),
@@ -80,16 +80,25 @@ def panel(request: HttpRequest, study: Study) -> str:
     return render_to_string("rationales/admin/study_rationales.html", context, request)
 
 
+def _scores(dataset: str, scores: list[originals.Score]) -> dict[str, Any]:
+    rows = [{"score": one, "accuracy": percent(one.accuracy), "f1": percent(one.f1)} for one in scores]
+    return {"dataset": dataset, "rows": rows, "spans": any(one.f1 is not None for one in scores)}
+
+
 def _repair(study: Study) -> dict[str, Any]:
     judgeable = judging.judgeable(study).count()
+    made = controls.last_steps(study.pk).exclude(outcome__in=runs.ASKED_AGAIN).count()
+    waiting = revising.waiting(study).count() + controls.waiting(study.pk).count()
     return {
         "url": markup.list_url("feedback", study),
         "critiques": Feedback.objects.in_study(study).count(),
         "revised": judgeable,
         "judged": judgeable - judging.queue(study, "").count(),
-        "waiting": revising.waiting(study).count(),
+        "controls": {"made": made} if made or controls.is_on(study.pk) else None,
+        "waiting": waiting,
+        "most_calls": 2 * waiting,
         "advice": revising.advice_on_cut_offs(study),
-        "obstacle": "" if revising.reviser_of(study.version) else revising.NO_REVISER,
+        "obstacle": "" if reviser_of(study.version) else revising.NO_REVISER,
     }
 
 

@@ -11,12 +11,13 @@ from annotation.engine.compiler import Compiled
 from annotation.engine.folder import Folder
 from annotation.engine.planning.items import Item
 from annotation.engine.planning.sources import NoItems
-from annotation.engine.problems import Findings, quoted
+from annotation.engine.problems import Findings, Problem, quoted
 from annotation.engine.spec.hashing import hashed_form
 from annotation.engine.spec.studyfile import NAME, check_known
 from annotation.engine.tables import Saved, Table
 from annotation.engine.tables.table import refusal
 from annotation.rationales import reading
+from annotation.rationales.design import datasets
 from annotation.rationales.design.pools import WAITING, Output, describe_range, why_empty, wrong_counts
 from annotation.rationales.design.settings import MADE_COLUMNS, USUAL_LIMITS, Rationales
 from annotation.rationales.examples import BASELINE, OWN_COLUMNS, Example, Exemplar, Given
@@ -24,10 +25,10 @@ from annotation.rationales.scoring import score
 from annotation.rationales.templates import RationaleTemplates, study_files
 from studytext.digests import digest
 from studytext.matching import fold
-from studytext.wording import counted
+from studytext.wording import counted, listed
 
 # Settings that choose among outputs, limit their length or concern later steps, and so change no prompt.
-CHOOSING = {"wrong", "keep", "new_people", "model", "file", "columns", "several", "exemplars", *USUAL_LIMITS}
+CHOOSING = {"wrong", "keep", "new_people", "model", "control", "file", "columns", "several", "exemplars", *USUAL_LIMITS}
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,13 @@ class Material:
         """A digest of all that the prompts are made from. Folders with the same one can share their rationales."""
         examples = [[row[name] for name in OWN_COLUMNS] for row in map(Example.as_row, self.examples)]
         settings = hashed_form(self.settings, "rationales", exclude=CHOOSING)
-        return digest([examples, settings, self.texts, self.formats, repr(self.given), repr(self.exemplars)])
+        parts = [examples, settings, self.texts, self.formats, repr(self.given), repr(self.exemplars)]
+        return digest([*parts, self.datasets] if self.datasets else parts)
+
+    @cached_property
+    def datasets(self) -> dict[str, str]:
+        """Each example's data set, by its id. Empty unless the study compares data sets."""
+        return {one.id: one.dataset for one in self.examples if one.dataset and self.settings.has_datasets}
 
     @cached_property
     def by_id(self) -> dict[str, Example]:
@@ -75,9 +82,12 @@ class Material:
 
     def outlook(self) -> list[str]:
         examples, formats = len(self.examples), len(self.formats)
+        sets = listed(f"{count:,} from {name}" for name, count in Counter(self.datasets.values()).items())
         return [
             f"  Examples  {examples:,}, in {counted(formats, 'format')}: {', '.join(self.formats)}",
+            *([f"  Data sets {sets}"] if sets else []),
             f"  Calls     {examples * (2 * formats + 1):,} to generate for all of them",
+            *(["  Control   2 more calls for each rationale that is criticised"] if self.settings.control else []),
             f"  Pool      the examples that are {describe_range(self.settings.wrong_in(formats), formats)}",
         ]
 
@@ -100,7 +110,11 @@ class Material:
         made = (example.id, output.format, output.rationale, output.answer, str(wrong), steps)
         own = {name: value for name, value in example.as_row().items() if fold(name) not in MADE_COLUMNS}
         columns = dict(zip(MADE_COLUMNS, made, strict=True)) | own
-        return Item(f"{example.id}/{output.format}", columns, f'example "{example.id}"')
+        return Item(item_key(example.id, output.format), columns, f'example "{example.id}"')
+
+
+def item_key(example: str, format_name: str) -> str:
+    return f"{example}/{format_name}"
 
 
 def material_in(compiled: Compiled) -> Material:
@@ -118,10 +132,14 @@ def read_examples(folder: Folder, name: str, saved: Saved, raw: dict[str, Any]) 
     if id_column := _table(raw.get("items")).pop("id", None):
         columns["id"] = str(id_column)
     several: Any = next((kind for kind in ("parts", "alternatives") if kind == fold(str(section.get("several")))), None)
-    dataset = reading.read_examples(name, folder.read(name), columns, several, saved)
-    folder.notes += dataset.notes
-    own = [column for column in dataset.examples[0].as_row() if fold(column) not in MADE_COLUMNS]
-    return Table(name, (*MADE_COLUMNS, *own), []), dataset.examples
+    files = {label: file for label, file in _table(section.get("datasets")).items() if isinstance(file, str)}
+    has_datasets = bool(files or section.get("by_dataset"))
+    read = reading.read_examples(name, folder.read(name), columns, several, saved, has_datasets)
+    folder.notes += read.notes
+    examples = datasets.with_further_files(folder, name, read.examples, files, several) if files else read.examples
+    examples = datasets.in_turn(examples) if has_datasets else examples
+    own = [column for column in examples[0].as_row() if fold(column) not in MADE_COLUMNS]
+    return Table(name, (*MADE_COLUMNS, *own), []), examples
 
 
 def _table(setting: Any) -> dict[str, Any]:
@@ -140,9 +158,15 @@ def read_material(folder: Folder, settings: Rationales, examples: Sequence[Examp
     if (least := settings.wrong_in(len(formats)).start) > len(formats):
         what = f"no example can be wrong in {least} formats, because the study has {len(formats)}: {quoted(formats)}"
         raise refusal(f"{NAME}, rationales, wrong", what, 'Lower it, or write "all".')
-    pool = reading.read_exemplars(settings.exemplars, folder.read(settings.exemplars)) if settings.exemplars else None
-    for own in filter(None, [name, settings.exemplars]):
+    shots = settings.exemplars
+    pool = reading.read_exemplars(shots, folder.read(shots), settings.has_datasets) if shots else None
+    for own in filter(None, [name, shots]):
         folder.table(own)  # For the notes on how it is read.
     texts = {name: folder.text(name) for name in sorted(files)}
+    reworded = set(map(str.lower, files))
+    if settings.control and "prompts/revision.txt" in reworded and "prompts/control.txt" not in reworded:
+        what = "the revision's prompt is your own and the control's is not, so they differ in more than the feedback"
+        remedy = "Add prompts/control.txt, with the same wording less the feedback."
+        folder.notes.append(Problem(f"{NAME}, rationales, control", what, remedy))
     given = [entry for entry in given if entry.format in (*formats, BASELINE)]
     return Material(settings, examples, texts, templates, tuple(formats), given, pool)

@@ -36,6 +36,12 @@ class Rationales(Section):
     """Your columns for `passage`, `question` and `answer`: see [questions](rationale-formats.md#questions)."""
     several: Annotated[Literal["parts", "alternatives"] | None, Lowered] = None
     """Whether [several answers](rationale-formats.md#questions) are the `"parts"` of one, or `"alternatives"`."""
+    by_dataset: bool = False
+    """Treats each value of the questions' column `dataset`, if they have one, as a data set. Each has its own kind of
+    answer, and the report shows them side by side."""
+    datasets: dict[Label, Label] = {}
+    """Data sets that are in files of their own, each under its name, as in `{ Quoref = "quoref.json", PubMedQA =
+    "ori_pqal.json" }`. Their questions join those in `[items]`, whose file you can list too, to name it."""
     formats: Names = ()
     """The formats to use. By default all, or those in `file`."""
     wrong: Annotated[Any, PlainValidator(_how_many)] = "all"
@@ -43,6 +49,9 @@ class Rationales(Section):
     keep: Annotated[Literal["wrong", "right", "all"] | None, Lowered] = None
     """Which formats of a kept example are shown: `"wrong"`, `"right"` or `"all"`. By default the wrong ones, or all if
     `wrong` allows 0."""
+    control: bool = False
+    """Has the model also revise each criticised rationale with no feedback, which takes two more calls for each. The
+    report compares feedback with that. Setting it later makes no new version."""
     new_people: bool = False
     """Turns away whoever took another study of the same questions."""
     exemplars: Label | None = None
@@ -63,6 +72,10 @@ class Rationales(Section):
     needs a larger context on the server."""
     parameters: Parameters = {}
     """Sent to the API as they are."""
+
+    @property
+    def has_datasets(self) -> bool:
+        return self.by_dataset or bool(self.datasets)
 
     def wrong_in(self, formats: int) -> range:
         """How many of an example's formats may have answered wrongly, for it to be kept."""

@@ -10,7 +10,7 @@ from annotation.core.leases import Work
 from annotation.core.states import log
 from annotation.engine.compiler import Compiled
 from annotation.engine.planning.sources import NoItems
-from annotation.llm.exchange import CHARACTERS_PER_TOKEN, Request
+from annotation.llm.exchange import Request
 from annotation.modelruns import gateway, runs
 from annotation.modelruns.run_costs import Estimate
 from annotation.models import Run, Study, Version
@@ -224,9 +224,5 @@ def _converse(writer: Writer, example: Example, name: str, rationale: Generation
 def _rehearse(writer: Writer, example: Example, name: str, rationale: Generation | None) -> Iterator[Request]:
     if name == BASELINE:
         yield writer.prompter.baseline(example)
-        return
-    text = rationale.text if rationale else ""
-    if rationale is None:
-        yield (request := writer.prompter.rationale(example, name))
-        text = "x" * CHARACTERS_PER_TOKEN * min(request.max_tokens, USUAL_LIMITS["rationale_tokens"])
-    yield writer.prompter.answer(example, name, text)
+    else:
+        yield from writer.rehearse(writer.prompter.rationale(example, name), example, name, rationale)

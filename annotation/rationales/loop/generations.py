@@ -1,13 +1,13 @@
 """Turns a model's replies into Generation rows, for originals and revisions alike."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any
 
-from annotation.llm.exchange import Request
+from annotation.llm.exchange import CHARACTERS_PER_TOKEN, Request
 from annotation.llm.reasoning import without_thinking
 from annotation.modelruns.gateway import Conversation
 from annotation.models import ModelCall, Version
-from annotation.rationales.design.material import Material
+from annotation.rationales.design.material import Material, item_key
 from annotation.rationales.design.settings import USUAL_LIMITS, Rationales, rationales_of
 from annotation.rationales.examples import BASELINE, Example
 from annotation.rationales.loop.originals import store_generations
@@ -17,10 +17,16 @@ from annotation.rationales.quotes import count_quotes
 from annotation.rationales.reading import read_exemplars
 from annotation.rationales.scoring import score
 from annotation.rationales.templates import Format, templates_of
-from annotation.studies.version_cache import latest_design, script_of
+from annotation.studies.version_cache import design_of, latest_design, row_of, script_of
 
 Step, Outcome = Generation.Step, Generation.Outcome
 Fields = dict[str, Any]
+# The step of an answer, by that of the rationale that it is made from.
+ANSWER_STEPS: dict[str, str] = {
+    Step.RATIONALE: Step.ANSWER,
+    Step.REVISED_RATIONALE: Step.REVISED_ANSWER,
+    Step.CONTROL_RATIONALE: Step.CONTROL_ANSWER,
+}
 
 
 def rationale_fields(text: str, example: Example, form: Format, outcome: str = Outcome.ANSWERED) -> Fields:
@@ -60,6 +66,17 @@ def settings_of(version_id: int) -> Rationales:
     return settings
 
 
+def example_behind(rationale: Generation) -> Example:
+    """Find the example of a rationale that is one of its version's items."""
+    return Example.from_row(row_of(rationale.version_id, item_key(rationale.example, rationale.format)))
+
+
+def reviser_of(version: Version) -> str:
+    """Name the model that revises: the rationales' author, or for supplied ones any that the study file names now."""
+    settings = rationales_of(design_of(version.study.version))
+    return version.generated_by or (settings and settings.model) or ""
+
+
 class Writer:
     """Asks with one version's prompts and settings and the study's latest limits. A reply replaces any earlier try."""
 
@@ -69,13 +86,15 @@ class Writer:
         self.models, limits_now = latest.models, (rationales_of(latest) or own).model_dump(include=set(USUAL_LIMITS))
         self.settings = own.model_copy(update=limits_now)
         name = (own.exemplars or "").replace("\\", "/").removeprefix("./")
-        pool = read_exemplars(name, bytes(version.files.filter(name__iexact=name)[0].content)) if name else None
+        files = version.files.filter(name__iexact=name)
+        pool = read_exemplars(name, bytes(files[0].content), own.has_datasets) if name else None
         self.prompter = Prompter(self.templates, self.settings, pool)
 
     @property
     def stored_settings(self) -> dict[str, Any]:
         """The settings that a run records."""
-        return self.settings.model_dump(mode="json", exclude={"wrong", "keep", "new_people", "model"})
+        of_the_study = {"wrong", "keep", "new_people", "model", "control", "by_dataset", "datasets"}
+        return self.settings.model_dump(mode="json", exclude=of_the_study)
 
     def rationale(
         self, request: Request, example: Example, name: str, **place: Any
@@ -89,13 +108,24 @@ class Writer:
         if not self.is_usable(rationale):
             return
         call = yield self.prompter.answer(example, rationale.format, rationale.text)
-        step = Step.REVISED_ANSWER if rationale.feedback_id else Step.ANSWER
-        place = {"step": step, "parent": rationale, "feedback_id": rationale.feedback_id}
+        place = {"step": ANSWER_STEPS[rationale.step], "parent": rationale, "feedback_id": rationale.feedback_id}
         self._store(example, rationale.format, call, **place, **answer_fields(call.text, example, outcome_of(call)))
 
     def baseline(self, example: Example) -> Conversation:
         call = yield self.prompter.baseline(example)
         self._store(example, BASELINE, call, step=Step.ANSWER, **answer_fields(call.text, example, outcome_of(call)))
+
+    def rehearse(self, request: Request, example: Example, name: str, stored: Generation | None) -> Iterator[Request]:
+        """Give the requests for a rationale, unless it is `stored`, and for its answer, for an estimate.
+
+        A rationale that is yet to be written is taken to have the usual top length.
+        """
+        if stored and self.is_usable(stored):
+            text = stored.text
+        else:
+            yield request
+            text = "x" * CHARACTERS_PER_TOKEN * min(request.max_tokens, USUAL_LIMITS["rationale_tokens"])
+        yield self.prompter.answer(example, name, text)
 
     def is_usable(self, rationale: Generation) -> bool:
         cut_off = rationale.outcome == Outcome.TRUNCATED and self.settings.use_cut_off and bool(rationale.text)

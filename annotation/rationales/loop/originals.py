@@ -9,12 +9,15 @@ from django.db.models import Count, Q, QuerySet, Sum
 from annotation.core import batches
 from annotation.llm.exchange import ROOM_TO_THINK
 from annotation.models import ModelCall, Version
+from annotation.rationales.design.material import material_in
 from annotation.rationales.design.pools import Output, describe_range, wrong_counts
 from annotation.rationales.design.settings import USUAL_LIMITS, Rationales, rationales_of
 from annotation.rationales.examples import BASELINE
 from annotation.rationales.models import Generation
 from annotation.rationales.templates import templates_of
+from annotation.studies import loading, version_cache
 from annotation.studies.version_cache import script_of
+from studytext.grouping import group_by
 
 Step, Outcome = Generation.Step, Generation.Outcome
 
@@ -41,7 +44,7 @@ def percent(share: float | None) -> str:
 
 
 def originals_of(version: Version) -> QuerySet[Generation]:
-    return version.generations.filter(feedback=None)
+    return version.generations.filter(feedback=None, step__in=(Step.RATIONALE, Step.ANSWER))
 
 
 def outputs_of(version: Version) -> list[Output]:
@@ -79,9 +82,25 @@ def formats_of(version: Version) -> list[str]:
     return list(chosen) or [name for name in templates_of(script.texts).formats if name in found]
 
 
-def scores(version: Version) -> list[Score]:
+@version_cache.kept(16)
+def datasets_of(version_id: int) -> dict[str, str]:
+    """Give each example's data set, if the study compares some. It reads the folder, to include those not shown."""
+    settings = rationales_of(script_of(version_id).design)
+    if not (settings and settings.has_datasets):
+        return {}
+    return material_in(loading.recompile(Version.objects.get(pk=version_id))).datasets
+
+
+def scores_by_dataset(version: Version) -> dict[str, list[Score]]:
+    """Score the formats in each data set that has any answers. In a study with no data sets, the name is blank."""
+    sets = group_by(names := datasets_of(version.pk), names.__getitem__)
+    found = {name: _scores(version, Q(example__in=ids)) for name, ids in sets.items()} or {"": _scores(version, Q())}
+    return {name: own for name, own in found.items() if own}
+
+
+def _scores(version: Version, among: Q) -> list[Score]:
     """Score each format, the baseline first."""
-    rows = originals_of(version).exclude(example__in=incomplete(version))
+    rows = originals_of(version).filter(among).exclude(example__in=incomplete(version))
     totals = rows.values_list("format").order_by("format")
     counts = totals.annotate(
         n=Count("example", distinct=True),
@@ -96,7 +115,7 @@ def scores(version: Version) -> list[Score]:
         for name, n, answered, right, f1, written, read in counts
     }
     names = (BASELINE, *formats_of(version))
-    present = set(originals_of(version).values_list("format", flat=True).distinct())
+    present = set(originals_of(version).filter(among).values_list("format", flat=True).distinct())
     return [found.get(name) or Score(name, 0, 0, None, None, 0, 0) for name in names if name in present]
 
 

@@ -7,14 +7,14 @@ from annotation.models import ModelCall, Study
 from annotation.rationales.critique import read_judgement
 from annotation.rationales.leaks import find_leak
 from annotation.rationales.loop import feedback_calls, generating
-from annotation.rationales.loop.generations import answer_fields, outcome_of
-from annotation.rationales.models import Coding, Feedback, Generation
+from annotation.rationales.loop.generations import ANSWER_STEPS, answer_fields, outcome_of
+from annotation.rationales.models import Coding, Feedback
 
 
 def generations(study: Study) -> Iterator[bool]:
     for version in study.versions.exclude(recipe_hash=""):
         examples = generating.material_of(version).by_id
-        answers = version.generations.filter(step__in=[Generation.Step.ANSWER, Generation.Step.REVISED_ANSWER])
+        answers = version.generations.filter(step__in=ANSWER_STEPS.values())
         for row in list(answers.select_related("call").defer("call__request", "call__reply")):
             if row.call:
                 yield update_row(row, answer_fields(row.text, examples[row.example], outcome_of(row.call)))

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import partial
 
@@ -11,18 +11,20 @@ from django.db.models import Exists, OuterRef, QuerySet
 from annotation.core import jobs
 from annotation.core.errors import Refusal
 from annotation.core.leases import Work
+from annotation.llm.exchange import Request
 from annotation.modelruns import gateway, runs
+from annotation.modelruns.run_costs import Estimate
 from annotation.models import Assignment, Job, Run, Study, Version
 from annotation.participation.walk import Answered
 from annotation.rationales.critique import NO_ERROR, Critique
-from annotation.rationales.design.settings import rationales_of
 from annotation.rationales.examples import Example
 from annotation.rationales.leaks import find_leak
-from annotation.rationales.loop import feedback_calls
-from annotation.rationales.loop.generations import Writer
+from annotation.rationales.loop import controls, feedback_calls
+from annotation.rationales.loop.generations import ANSWER_STEPS, Writer, reviser_of
 from annotation.rationales.models import Feedback, FeedbackQuerySet, Generation
 from annotation.rationales.plugins.feedback import is_critique
-from annotation.studies.version_cache import design_of
+from annotation.rationales.privacy import masked
+from annotation.results.masking import masker_of
 from studytext.wording import counted, listed
 
 PURPOSE = "revise"
@@ -57,20 +59,22 @@ def record_critique(answered: Answered) -> None:
         no_error=no_error,
         leak_flagged=any(find_leak(text, example) for text in (description, suggestion)),
     )
-    if not no_error and assignment.kind == Assignment.Kind.HUMAN:
-        jobs.enqueue(PURPOSE, assignment.study_id, feedback.pk, queue=jobs.MODELS)
-    elif not no_error and assignment.kind == Assignment.Kind.MODEL:
+    if not no_error and assignment.kind != Assignment.Kind.SIMULATED:
+        _queue_revisions(assignment, feedback)
+
+
+def _queue_revisions(assignment: Assignment, feedback: Feedback) -> None:
+    is_model = assignment.kind == Assignment.Kind.MODEL
+    if is_model:
         ask_for_all(assignment.study_id, GATHERING)
+    else:
+        jobs.enqueue(PURPOSE, assignment.study_id, feedback.pk, queue=jobs.MODELS)
+    if controls.is_on(assignment.study_id):
+        controls.ask(assignment.study_id, GATHERING * is_model)
 
 
 def ask_for_all(study_id: int, delay: timedelta = timedelta(0), cut_offs: bool = False) -> None:
     jobs.enqueue(PURPOSE, study_id, EVERY_CRITIQUE, delay=delay, arguments={"cut_offs": cut_offs}, queue=jobs.MODELS)
-
-
-def reviser_of(version: Version) -> str:
-    """Name the model that revises: the rationales' author, or for supplied ones any that the study file names now."""
-    settings = rationales_of(design_of(version.study.version))
-    return version.generated_by or (settings and settings.model) or ""
 
 
 def waiting(study: Study | int) -> FeedbackQuerySet:
@@ -87,21 +91,38 @@ def cut_off(study: Study | int) -> QuerySet[Generation]:
 
 
 def advice_on_cut_offs(study: Study) -> str:
-    if not (steps := Counter(cut_off(study).values_list("step", flat=True))):
+    steps = [
+        step for rows in (cut_off(study), controls.cut_off(study.pk)) for step in rows.values_list("step", flat=True)
+    ]
+    if not steps:
         return ""
-    names = {Step.REVISED_RATIONALE: "rationale_tokens", Step.REVISED_ANSWER: "answer_tokens"}
+    limits = sorted({"rationale_tokens" if step in ANSWER_STEPS else "answer_tokens" for step in steps}, reverse=True)
     return (
-        f"Cut off: {counted(steps.total(), 'revision')}. Set a higher {listed(names[s] for s in names if s in steps)} "
+        f"Cut off: {counted(len(steps), 'revision')}. Set a higher {listed(limits)} "
         "under [rationales] in study.toml, load the study again, and revise what is waiting. That makes no new version."
     )
 
 
-def start(study: Study, *, attended: bool = False) -> Job:
-    """Queue one job for every critique that is waiting."""
-    if not reviser_of(study.version):
+def estimate(study: Study) -> Estimate:
+    """Estimate the calls for all that is waiting, with feedback and without."""
+    total, due, masker = controls.estimate(study.pk), waiting(study), masker_of(study.pk)
+    for version in Version.objects.filter(pk__in=due.values("rationale__version")):
+        writer, rows = Writer(version), due.filter(rationale__version=version).with_context()
+        total += Estimate.of(_rehearse(writer, one, masked(one, masker)) for one in rows)
+    return total
+
+
+def start(study: Study, *, attended: bool = False) -> dict[str, Job]:
+    """Queue a job for the critiques that are waiting, and one for the controls. Each is keyed by what it makes."""
+    queued, has_critiques, has_controls = {}, waiting(study).exists(), controls.waiting(study.pk).exists()
+    if (has_critiques or has_controls) and not reviser_of(study.version):
         raise Refusal(NO_REVISER)
-    ask_for_all(study.pk, runs.HEAD_START * attended, cut_offs=True)
-    return Job.objects.get(study=study, kind=PURPOSE, subject_id=EVERY_CRITIQUE)
+    if has_critiques:
+        ask_for_all(study.pk, runs.HEAD_START * attended, cut_offs=True)
+        queued["revisions"] = Job.objects.get(study=study, kind=PURPOSE, subject_id=EVERY_CRITIQUE)
+    if has_controls:
+        queued["controls"] = controls.start(study, attended=attended)
+    return queued
 
 
 def follow_run(study: Study, say: Callable[[str], None], attend: Callable[[Job, str], None]) -> None:
@@ -110,8 +131,8 @@ def follow_run(study: Study, say: Callable[[str], None], attend: Callable[[Job, 
         return
     model = reviser_of(study.version)
     say(f"Critiques to revise with {model}: {count:,}." if model else NO_REVISER)
-    if model:
-        attend(start(study, attended=True), "revisions")
+    for unit, job in start(study, attended=True).items() if model else ():
+        attend(job, unit)
     if advice := advice_on_cut_offs(study):
         say(advice)
 
@@ -151,6 +172,13 @@ def _settle_failed_jobs(study_id: int) -> None:
     failed = Job.objects.filter(study=study_id, kind=PURPOSE, state=Job.State.FAILED)
     failed = failed.exclude(subject_id=EVERY_CRITIQUE) if lacking.exists() else failed
     failed.exclude(subject_id__in=lacking.values("pk")).update(state=Job.State.DONE, error="")
+
+
+def _rehearse(writer: Writer, feedback: Feedback, critique: Critique) -> Iterator[Request]:
+    example, original = feedback_calls.example_of(feedback), feedback.rationale
+    request = writer.prompter.revision(example, original.format, original.text, critique)
+    stored = feedback.revisions.filter(step=Step.REVISED_RATIONALE).first()
+    return writer.rehearse(request, example, original.format, stored)
 
 
 def _revise(writer: Writer, feedback: Feedback, example: Example, critique: Critique) -> gateway.Conversation:

@@ -5,7 +5,7 @@ from typing import Any
 from annotation.authoring.examples import ADAPTERS, Choices, Fitted, SourceAdapter, Upload
 from annotation.authoring.rewriting import inline
 from annotation.engine.tables.table import refusal
-from annotation.rationales.reading import ROLES, read_examples
+from annotation.rationales.reading import read_examples
 from studytext.matching import fold
 
 
@@ -25,4 +25,4 @@ def _fit(document: Any, upload: Upload, choices: Choices) -> Fitted:
     return Fitted({}, len(examples), notes)
 
 
-ADAPTERS["rationales"] = SourceAdapter(tuple(ROLES), lambda settings: [settings.file], _fit)
+ADAPTERS["rationales"] = SourceAdapter(lambda settings: [settings.file], _fit)

@@ -89,7 +89,7 @@ sources.register(
         section="rationales",
         description="Makes the items from [a model's rationales](rationales.md) for the questions in `[items]`.",
         settings=settings.Rationales,
-        unseen=("model", *settings.USUAL_LIMITS),
+        unseen=("model", "control", *settings.USUAL_LIMITS),
         read_rows=material.read_examples,
         read_material=material.read_material,
         codebook=ItemSource(units=["example"], by={"format": FORMAT_ORDER}),
