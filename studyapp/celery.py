@@ -10,13 +10,15 @@ from typing import Any
 from celery import Celery, schedules, signals
 from kombu import Queue
 
+from studyapp import environment
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyapp.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "true")
 
 QUEUES = ("quick", "models")
 THREADS = 8
 SWEEP_SECONDS, TIDY_SECONDS = 1, 60
-REDIS_URL = os.environ.get("REDIS_URL", "").strip()
+REDIS_URL = environment.REDIS_URL.read()
 
 
 class Every(schedules.schedule):

@@ -11,9 +11,34 @@ import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
+from studytext.variables import Variable
+
+DATA_DIR = Variable(
+    "STUDYAPP_DATA_DIR",
+    "The folder for the SQLite database, the secret key, images, clips and temporary files. By default `~/.studyapp`, "
+    "and under `make run` it is `.data` in the clone.",
+)
+PUBLIC_URL = Variable(
+    "STUDYAPP_PUBLIC_URL",
+    "The address that participants use, such as `https://example.org/lab`. It must be HTTPS, unless it is a loopback "
+    "address. Without it, only this computer can open a study.",
+)
+SECRET_KEY = Variable(
+    "STUDYAPP_SECRET_KEY",
+    "Signs log-ins. Servers that share a database need the same one. By default it is made at random once, and kept "
+    "in `secret_key` in the data folder.",
+)
+DATABASE_URL = Variable("DATABASE_URL", "`postgresql://USER:PASSWORD@HOST/NAME`. By default SQLite is used.")
+MEDIA_STORAGE = Variable(
+    "STUDYAPP_MEDIA_STORAGE",
+    "Where images and clips are kept: the full path of a folder, or `s3://BUCKET/PREFIX`. By default `media/` in the "
+    "data folder.",
+)
+REDIS_URL = Variable("REDIS_URL", "The broker for separate workers. Without it, `serve` runs background jobs itself.")
+
 
 def data_dir() -> Path:
-    path = Path(os.environ.get("STUDYAPP_DATA_DIR") or "~/.studyapp").expanduser().resolve()
+    path = Path(os.environ.get(DATA_DIR.name) or "~/.studyapp").expanduser().resolve()
     try:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -25,7 +50,7 @@ def data_dir() -> Path:
 
 def secret_key(folder: Path) -> str:
     """Read the secret key. It is made once for each installation, so that there is no default for anyone to know."""
-    if key := os.environ.get("STUDYAPP_SECRET_KEY"):
+    if key := os.environ.get(SECRET_KEY.name):
         return key
     path = folder / "secret_key"
     with FileLock(folder / "secret_key.lock"):
@@ -37,7 +62,7 @@ def secret_key(folder: Path) -> str:
 
 def public_url() -> str:
     """The address that participants use, without its last slash. Blank on a laptop."""
-    url = os.environ.get("STUDYAPP_PUBLIC_URL", "").strip().rstrip("/")
+    url = PUBLIC_URL.read().rstrip("/")
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.query
@@ -61,7 +86,7 @@ def is_loopback(host: str) -> bool:
 
 
 def database(folder: Path) -> dict[str, Any]:
-    url = os.environ.get("DATABASE_URL", "").strip()
+    url = DATABASE_URL.read()
     if url and not url.startswith(("postgres://", "postgresql://", "sqlite://")):
         raise ImproperlyConfigured("DATABASE_URL must start with postgresql://. Unset it to use SQLite.")
     sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": str(folder / "studyapp.sqlite3")}
@@ -82,7 +107,7 @@ def database(folder: Path) -> dict[str, Any]:
 
 def media_storage(folder: Path) -> dict[str, Any]:
     """Where images and clips are kept: in the data directory, in another folder, or in an S3 bucket."""
-    place = os.environ.get("STUDYAPP_MEDIA_STORAGE", "").strip()
+    place = MEDIA_STORAGE.read()
     bucket, _, prefix = place.removeprefix("s3://").partition("/")
     if place.startswith("s3://") and bucket:
         options = {"bucket_name": bucket, "location": prefix.strip("/")}

@@ -15,6 +15,8 @@ from multiprocessing.connection import wait
 
 import django
 
+from studyapp.environment import REDIS_URL
+
 RESTART_SECONDS = 2
 STOP_SECONDS = 20
 
@@ -22,7 +24,7 @@ STOP_SECONDS = 20
 @contextmanager
 def embedded_worker() -> Iterator[None]:
     """Keep a worker running, unless REDIS_URL is set: separate workers then do the jobs."""
-    if os.environ.get("REDIS_URL", "").strip():
+    if REDIS_URL.read():
         yield
         return
     keepers = [_Keeper(_work, "worker"), _Keeper(_answer_chats, "chat-worker")]

@@ -26,12 +26,16 @@ from typing import TYPE_CHECKING, Any
 
 from annotation.llm.exchange import Reply, Request, Unavailable, storable
 from studytext.digests import digest
+from studytext.variables import Variable
 
 if TYPE_CHECKING:
     from annotation.llm.hf_model import LocalModel
     from annotation.llm.hf_prompts import Prompt
 
-CONTEXT_SETTING = "STUDYAPP_HF_CONTEXT_TOKENS"
+CONTEXT = Variable(
+    "STUDYAPP_HF_CONTEXT_TOKENS",
+    "The longest prompt for a local model that can take more than it was trained on, such as Flan-T5 with its 512.",
+)
 GENERATION_PARAMETERS = ("top_p", "top_k", "min_p", "repetition_penalty")
 # torch has one random generator for the whole process, and one model already uses every core.
 ONE_AT_A_TIME = threading.Lock()
@@ -134,7 +138,7 @@ class HFBackend:
         needed = len(call.prompt.tokens) + (max(map(len, call.options), default=1) if self._model.causal else 0)
         if needed > self._context:
             raisable = self._model.context_tokens(needed) >= needed
-            remedy = f"Shorten it, or raise {CONTEXT_SETTING}." if raisable else "Shorten it, or choose another model."
+            remedy = f"Shorten it, or raise {CONTEXT.name}." if raisable else "Shorten it, or choose another model."
             return f"The prompt is too long: it needs {needed} tokens, and the limit is {self._context}. {remedy}"
         if not call.prompt.tokens:
             return "The prompt is empty."
@@ -227,9 +231,9 @@ def _identity(folder: Path) -> str:
 
 
 def _wanted_context() -> int | None:
-    setting = os.environ.get(CONTEXT_SETTING, "").strip()
+    setting = CONTEXT.read()
     if setting and not (setting.isdecimal() and len(setting) < 9 and int(setting)):
-        raise Unavailable(f'{CONTEXT_SETTING} is "{setting[:40]}". Give a whole number of tokens, such as 2048.')
+        raise Unavailable(f'{CONTEXT.name} is "{setting[:40]}". Give a whole number of tokens, such as 2048.')
     return int(setting) if setting else None
 
 

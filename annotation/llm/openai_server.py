@@ -18,7 +18,20 @@ from typing import Any
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 from annotation.llm.exchange import Unavailable
+from studytext.variables import Variable
 
+API_KEY = Variable("OPENAI_API_KEY", "The key. A server of your own needs one only if it asks for one.")
+BASE_URL = Variable("OPENAI_BASE_URL", "The server's address, which usually ends in `/v1`. By default OpenAI's.")
+TIMEOUT = Variable(
+    "OPENAI_TIMEOUT_SECONDS",
+    "How long one call may take, including its wait in the server's queue. By default 120, or a second for each 10 "
+    "tokens of the reply's limit if that is longer.",
+)
+PROVIDER = Variable(
+    "OPENAI_PROVIDER",
+    "Which provider is behind a proxy or an unusual port: `openai`, `openrouter`, `gemini`, `anthropic`, `ollama`, "
+    "`vllm` or `llama.cpp`. By default it is known from the address.",
+)
 OLLAMA_PORT = 11434
 PRIVATE_ENDINGS = (".localhost", ".local", ".internal")
 DEFAULT_SERVER = "openai"
@@ -94,7 +107,9 @@ class Server:
 
     def with_own_variables(self, advice: str) -> str:
         """Advice that was written for the default server, as it applies to this one."""
-        return re.sub(r"OPENAI_(?:BASE_URL|API_KEY|TIMEOUT_SECONDS)\b", lambda m: variable(m[0], self.name), advice)
+        for setting in (BASE_URL, API_KEY, TIMEOUT):
+            advice = re.sub(rf"{setting.name}\b", variable(setting, self.name), advice)
+        return advice
 
     def hide(self, text: str) -> str:
         """Remove the server's secrets from a text. A key such as "none" or "ollama" stays: it is just a word."""
@@ -116,8 +131,8 @@ def server_names() -> list[str]:
     return sorted(match[1].lower() for match in found if match)
 
 
-def variable(setting: str, server: str) -> str:
-    return setting + f"_{server.upper()}" * (server != DEFAULT_SERVER)
+def variable(setting: Variable, server: str) -> str:
+    return setting.name + f"_{server.upper()}" * (server != DEFAULT_SERVER)
 
 
 def server_from_environment(server: str) -> Server:
@@ -145,7 +160,7 @@ def named_host(server: str) -> str:
     try:
         return str(_address(server).hostname)
     except Unavailable:
-        return f"the server that {variable('OPENAI_BASE_URL', server)} names"
+        return f"the server that {variable(BASE_URL, server)} names"
 
 
 def operator_of(server: str) -> str:
@@ -160,26 +175,26 @@ def operator_of(server: str) -> str:
     return "" if _is_private(host) else host
 
 
-def _setting(setting: str, server: str) -> str:
+def _setting(setting: Variable, server: str) -> str:
     return os.environ.get(variable(setting, server), "").strip()
 
 
 def _address(server: str) -> SplitResult:
-    url = _setting("OPENAI_BASE_URL", server) or OPENAI_URL * (server == DEFAULT_SERVER)
+    url = _setting(BASE_URL, server) or OPENAI_URL * (server == DEFAULT_SERVER)
     with suppress(ValueError):
         address = urlsplit(url)
         if address.scheme in ("http", "https") and address.hostname and address.port != 0 and url.isprintable():
             return address
     # The value is not repeated, because it may hold a password.
-    name = variable("OPENAI_BASE_URL", server)
+    name = variable(BASE_URL, server)
     raise Unavailable(f"{name} is not a web address. Write it like this: http://localhost:11434/v1")
 
 
 def _key(server: str, url: str) -> str:
-    key, name = _setting("OPENAI_API_KEY", server), variable("OPENAI_API_KEY", server)
+    key, name = _setting(API_KEY, server), variable(API_KEY, server)
     if not key and f".{urlsplit(url).hostname}".endswith(".api.openai.com"):
         raise Unavailable(
-            f"{name} is not set. Set it to use OpenAI, or set {variable('OPENAI_BASE_URL', server)} to use a "
+            f"{name} is not set. Set it to use OpenAI, or set {variable(BASE_URL, server)} to use a "
             "compatible server such as Ollama, vLLM or llama.cpp."
         )
     if not (key.isascii() and key.isprintable()):
@@ -188,17 +203,17 @@ def _key(server: str, url: str) -> str:
 
 
 def _provider(server: str, url: str) -> Provider:
-    if (setting := _setting("OPENAI_PROVIDER", server).lower()) and setting not in PROVIDERS:
-        name = variable("OPENAI_PROVIDER", server)
+    if (setting := _setting(PROVIDER, server).lower()) and setting not in PROVIDERS:
+        name = variable(PROVIDER, server)
         raise Unavailable(f'{name} is "{setting[:40]}". Remove it, or choose from: {", ".join(PROVIDERS)}.')
     return PROVIDERS.get(setting) or provider_at(url)
 
 
 def _timeout(server: str) -> float | None:
-    if not (setting := _setting("OPENAI_TIMEOUT_SECONDS", server)):
+    if not (setting := _setting(TIMEOUT, server)):
         return None
     with suppress(ValueError):
         if 0 < (seconds := float(setting)) <= 86_400:
             return seconds
-    name = variable("OPENAI_TIMEOUT_SECONDS", server)
+    name = variable(TIMEOUT, server)
     raise Unavailable(f'{name} is "{setting[:40]}". Give a number above 0 and up to 86400, such as 300.')

@@ -10,8 +10,8 @@ from annotation.engine.spec.json_schema import schema_text
 from studyapp.cli import VERBS
 from tests.docs.pages import SHOWN, WHOLE
 from tests.support.needs import ROOT
-from tools import reference
-from tools.reference import GENERATED
+from tools.generated import GENERATED
+from tools.reference import commands
 
 EDITOR = Draft7Validator(json.loads(schema_text()))
 STUDIES = {file.parent.name: file.read_text(encoding="utf-8") for file in settings.EXAMPLES.glob("*/study.toml")}
@@ -24,7 +24,7 @@ def test_a_generated_file_is_up_to_date(path):
 
 
 def test_every_argument_has_help():
-    assert [(verb, a.dest) for verb in VERBS for a in reference.arguments_of(verb) if not a.help] == []
+    assert [(verb, a.dest) for verb in VERBS for a in commands.arguments_of(verb) if not a.help] == []
 
 
 def test_every_setting_has_a_description():

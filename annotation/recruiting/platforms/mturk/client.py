@@ -17,7 +17,7 @@ from botocore.config import Config
 
 from annotation.engine.spec.recruit_settings import CENT, Eligibility
 from annotation.recruiting.platforms import interface
-from annotation.recruiting.platforms.addresses import origin, setting
+from annotation.recruiting.platforms.addresses import origin
 from annotation.recruiting.platforms.interface import (
     Bonus,
     Busy,
@@ -32,6 +32,7 @@ from annotation.recruiting.platforms.interface import (
     Uncertain,
     patiently,
 )
+from annotation.recruiting.platforms.mturk.variables import ANY_ENDPOINT, ENDPOINT
 
 LIVE_API = "https://mturk-requester.us-east-1.amazonaws.com"
 SANDBOX_API = "https://mturk-requester-sandbox.us-east-1.amazonaws.com"
@@ -206,7 +207,7 @@ def _session(settings: object) -> Any:
 
 def _api_url(sandbox: bool) -> str:
     """Choose the API. A configured host serves both modes, unless it is Amazon's: the sandbox is never live."""
-    configured = setting("AWS_ENDPOINT_URL_MTURK") or setting("AWS_ENDPOINT_URL")
+    configured = ENDPOINT.read() or ANY_ENDPOINT.read()
     if configured and origin(configured) not in (LIVE_API, SANDBOX_API):
         return configured
     if origin(configured) == SANDBOX_API and not sandbox:

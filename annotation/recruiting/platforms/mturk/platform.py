@@ -1,8 +1,9 @@
 from collections.abc import Mapping
 
 from annotation.engine.platforms import Arrival, Ending, Exit, Launched, Platform
-from annotation.recruiting.platforms.addresses import is_loopback, origin, setting
+from annotation.recruiting.platforms.addresses import is_loopback, origin
 from annotation.recruiting.platforms.entry_ids import PREVIEW, read_id
+from annotation.recruiting.platforms.mturk.variables import ENDPOINT, SUBMIT_URL
 
 LIVE, SANDBOX = "https://www.mturk.com", "https://workersandbox.mturk.com"
 
@@ -50,8 +51,8 @@ def _trusted(launched: Launched, claimed: str) -> str:
     """The host to submit to. The entry URL may choose among those that we know, and never adds one."""
     own = [SANDBOX] if launched.venue == "sandbox" else [LIVE, SANDBOX]
     may_move = launched.venue == "marketplace" or is_loopback(launched.endpoint)  # A restart can change the port.
-    api = setting("AWS_ENDPOINT_URL_MTURK") if may_move else launched.endpoint
-    hosts = [origin(setting("MTURK_SUBMIT_URL")), "" if api.endswith(".amazonaws.com") else origin(api), *own]
+    api = ENDPOINT.read() if may_move else launched.endpoint
+    hosts = [origin(SUBMIT_URL.read()), "" if api.endswith(".amazonaws.com") else origin(api), *own]
     known = [host for host in hosts if host]
     return origin(claimed) if origin(claimed) in known else known[0]
 

@@ -9,10 +9,9 @@ import requests
 from urllib3.exceptions import NewConnectionError
 
 from annotation.recruiting.platforms import interface
-from annotation.recruiting.platforms.addresses import is_loopback, origin, setting
+from annotation.recruiting.platforms.addresses import is_loopback, origin
 from annotation.recruiting.platforms.interface import Busy, Refused, Uncertain, patiently
-
-LIVE_API = "https://api.prolific.com/api/v1"
+from annotation.recruiting.platforms.prolific.variables import API_URL, LIVE_API, TOKEN
 
 
 class NotFound(Refused):
@@ -28,10 +27,10 @@ class Fields(dict[str, Any]):
 
 class Api:
     def __init__(self) -> None:
-        self.url = (setting("PROLIFIC_API_URL") or LIVE_API).rstrip("/")
+        self.url = (API_URL.read() or LIVE_API).rstrip("/")
         if not origin(self.url) or not (self.url.startswith("https:") or is_loopback(self.url)):
             raise Refused(f'PROLIFIC_API_URL is "{self.url}". Write it as {LIVE_API}, or unset it.')
-        token = setting("PROLIFIC_API_TOKEN")
+        token = TOKEN.read()
         if not token or not token.isascii() or not token.isprintable():
             raise Refused("PROLIFIC_API_TOKEN is not set to a token. Make one in Prolific's settings, and set it.")
         self.headers = {"Authorization": f"Token {token}", "User-Agent": "studyapp"}

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from annotation.engine.spec.recruit_settings import Eligibility
-from annotation.recruiting.platforms.addresses import origin, setting
+from annotation.recruiting.platforms.addresses import origin
 from annotation.recruiting.platforms.interface import (
     Bonus,
     Busy,
@@ -30,6 +30,7 @@ from annotation.recruiting.platforms.prolific.drafts import Merged, merge
 from annotation.recruiting.platforms.prolific.filters import Catalogue, Filter, prescreeners
 from annotation.recruiting.platforms.prolific.platform import Prolific
 from annotation.recruiting.platforms.prolific.studies import check_pay, in_cents, study_for, unusable_change
+from annotation.recruiting.platforms.prolific.variables import PROJECT, WORKSPACE
 from studytext.wording import listed
 
 MOST_EXPORTED_FILTERS = 15
@@ -258,12 +259,12 @@ class ProlificClient(PlatformClient):
 
     @cached_property
     def _workspace(self) -> str:
-        return setting("PROLIFIC_WORKSPACE") or self._only("/workspaces/", "PROLIFIC_WORKSPACE", "workspaces")
+        return WORKSPACE.read() or self._only("/workspaces/", WORKSPACE.name, "workspaces")
 
     @cached_property
     def _project(self) -> str:
         path = f"/workspaces/{self._workspace}/projects/"
-        return setting("PROLIFIC_PROJECT") or (self._workspace and self._only(path, "PROLIFIC_PROJECT", "projects"))
+        return PROJECT.read() or (self._workspace and self._only(path, PROJECT.name, "projects"))
 
     def _only(self, path: str, variable: str, noun: str) -> str:
         try:

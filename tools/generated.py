@@ -1,0 +1,5 @@
+"""The pages of the manual that `make docs` writes, each with the function that gives its text."""
+
+from tools import reference
+
+GENERATED = dict(reference.PAGES)
