@@ -35,15 +35,12 @@ class Adaptation:
 
     def fit(self, document: Any) -> Fitted:
         """Edit the example's parsed study file."""
-        prompts, question, block = self.example.prompts, document["question"][0], document["block"][0]
+        prompts, block = self.example.prompts, document["block"][0]
         source = document["items"]["join"] if prompts else document["items"]
         if source.get("id") in self.names:
             source["id"] = self.names[source["id"]]
         else:
             source.pop("id", None)
-        if options := self.choices.options:
-            question["options"] = list(options)
-            question["gold"]["map"] = inline(self.example.labels_for(options))
         self._fit_keys(document)
         rename_columns(document, {column: self.names.get(column, "") for column in self.roles})
         if self.show:

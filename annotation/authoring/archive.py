@@ -3,8 +3,8 @@
 import stat
 import unicodedata
 import zlib
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import PureWindowsPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
@@ -22,7 +22,7 @@ MOST_ENTRIES = 20_000  # Counting those that are passed over, such as a .git fol
 LITTER = {"__macosx", "icon\r", "thumbs.db", "desktop.ini"}
 ENCRYPTED, UTF_8 = 0x1, 0x800  # Bits of an entry's flags.
 ENTRY_MARK = b"PK\x01\x02"
-ZIP_AGAIN = "Zip the study's folder again, with no password and the usual compression."
+ZIP_AGAIN = "Zip the folder again, with no password and the usual compression."
 
 
 def check_upload(name: str, size: int) -> None:
@@ -43,20 +43,44 @@ def pack(folder: str, files: Mapping[str, bytes]) -> bytes:
     return zipped.getvalue()
 
 
+def is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
+
+
+def holds_study(name: str, data: bytes) -> bool:
+    with _opened(name, data) as archive:
+        return bool(_study_folders(_entries(name, archive)))
+
+
 def unpack(name: str, data: bytes) -> tuple[str, dict[str, bytes]]:
     """Return the name and the files of the folder that holds the study file. At the top, it has the zip's name."""
+    with _opened(name, data) as archive:
+        top, entries = _study_folder(name, _entries(name, archive))
+        files = _read_all(name, archive, entries)
+    folder = top.removesuffix("/study/").rstrip("/")  # An export keeps the folder as SLUG/study/.
+    return folder.rpartition("/")[2] or name.rpartition(".")[0] or name, files
+
+
+def unpack_all(name: str, data: bytes) -> dict[str, bytes]:
+    with _opened(name, data) as archive:
+        return _read_all(name, archive, _entries(name, archive))
+
+
+@contextmanager
+def _opened(name: str, data: bytes) -> Iterator[ZipFile]:
     check_upload(name, len(data))
     if data.count(ENTRY_MARK) > MOST_ENTRIES:
         raise refusal(name, f"the zip has more than {MOST_ENTRIES:,} entries", "Zip only the study's folder.")
     try:
         with ZipFile(BytesIO(data)) as archive:
-            top, entries = _study_folder(name, _entries(name, archive))
-            check_folder(name, [entry.file_size for entry in entries.values()])
-            files = {path: _read(name, archive, path, entry) for path, entry in entries.items()}
+            yield archive
     except (BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError):
         raise refusal(name, "this is not a zip file, or it is damaged", ZIP_AGAIN) from None
-    folder = top.removesuffix("/study/").rstrip("/")  # An export keeps the folder as SLUG/study/.
-    return folder.rpartition("/")[2] or name.rpartition(".")[0] or name, files
+
+
+def _read_all(name: str, archive: ZipFile, entries: dict[str, ZipInfo]) -> dict[str, bytes]:
+    check_folder(name, [entry.file_size for entry in entries.values()])
+    return {path: _read(name, archive, path, entry) for path, entry in entries.items()}
 
 
 def _entries(name: str, archive: ZipFile) -> dict[str, ZipInfo]:
@@ -87,10 +111,13 @@ def _spelling(entry: ZipInfo) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def _study_folders(entries: dict[str, ZipInfo]) -> list[str]:
+    return [path[: -len(NAME)] for path in entries if path.rpartition("/")[2].lower() == NAME]
+
+
 def _study_folder(name: str, entries: dict[str, ZipInfo]) -> tuple[str, dict[str, ZipInfo]]:
     """Find the study folder nearest to the top, which in an export is the current version."""
-    tops = [path[: -len(NAME)] for path in entries if path.rpartition("/")[2].lower() == NAME]
-    if not tops:
+    if not (tops := _study_folders(entries)):
         raise refusal(name, f"there is no {NAME} in it", "Zip the folder that holds it, or start from an example.")
     nearest = [top for top in tops if top.count("/") == min(other.count("/") for other in tops)]
     if len(nearest) > 1:

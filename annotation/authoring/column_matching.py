@@ -54,8 +54,8 @@ def _aliases(column: str) -> Sequence[str]:
 
 def _named(table: Table, names: Sequence[str], taken: Sequence[str]) -> Iterator[str]:
     free = [column for column in table.columns if column not in taken]
-    return (column for name in names for column in free if _bare(column) == _bare(name))
+    return (column for name in names for column in free if bare(column) == bare(name))
 
 
-def _bare(name: str) -> str:
+def bare(name: str) -> str:
     return re.sub(r"[\s_-]", "", name.casefold())

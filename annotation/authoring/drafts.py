@@ -1,7 +1,8 @@
 """Study folders that are edited in the browser. A draft is saved even with errors, which only stop it from loading."""
 
 import hashlib
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import lru_cache
@@ -22,6 +23,7 @@ from annotation.core import media_storage
 from annotation.core.errors import Refusal
 from annotation.engine.compiler import Compiled
 from annotation.engine.folder import comparable, inner_name, write_files
+from annotation.engine.media import digest_of
 from annotation.engine.problems import DesignError, Problem
 from annotation.engine.tables import Saved
 from annotation.models import Draft, DraftFile, Study, Version
@@ -37,6 +39,19 @@ CONFLICT = "This draft was saved in another window since you opened it. Save aga
 
 
 @dataclass(frozen=True)
+class Message:
+    problem: Problem
+    is_error: bool
+
+    @property
+    def line(self) -> str:
+        return found[1] if (found := re.search(r", line (\d+)$", self.problem.place)) else ""
+
+    def is_about(self, name: str) -> bool:
+        return comparable(self.problem.place.partition(",")[0]) == comparable(name)
+
+
+@dataclass(frozen=True)
 class Checked:
     """What `studyapp validate` says of a draft."""
 
@@ -46,6 +61,10 @@ class Checked:
     @property
     def warnings(self) -> tuple[Problem, ...]:
         return self.compiled.warnings if self.compiled else ()
+
+    @property
+    def messages(self) -> list[Message]:
+        return [*(Message(one, True) for one in self.errors), *(Message(one, False) for one in self.warnings)]
 
 
 @dataclass(frozen=True)
@@ -61,13 +80,17 @@ class Outlook:
     changes: tuple[str, ...] = ()
 
 
-def from_example(author: Any, example: str, upload: Upload | None) -> Draft:
+def from_table(author: Any, upload: Upload, goal: str = "", example: str = "") -> Draft:
     """Start a draft, which has no files until its columns are chosen. Raise DesignError for an unreadable table."""
-    if upload:
-        uploaded.table_of(upload)
-    table = {"upload_name": upload.name, "upload": upload.content, "choices": asdict(upload.saved)} if upload else {}
-    name = free_name(Path(upload.name).stem if upload else example)
-    return Draft.objects.create(author=author, name=name, example=example, **table)
+    uploaded.table_of(upload)
+    table = {"upload_name": upload.name, "upload": upload.content, "choices": asdict(upload.saved) | {"goal": goal}}
+    return Draft.objects.create(author=author, name=free_name(Path(upload.name).stem), example=example, **table)
+
+
+@transaction.atomic
+def from_files(author: Any, name: str, files: Mapping[str, bytes], **fields: Any) -> Draft:
+    save(draft := Draft.objects.create(author=author, name=name, **fields), files)
+    return draft
 
 
 def upload_of(draft: Draft) -> Upload | None:
@@ -84,23 +107,39 @@ def read_again(draft: Draft, upload: Upload) -> None:
 
 def from_zip(author: Any, upload: Upload) -> Draft:
     name, files = archive.unpack(upload.name, upload.content)
-    with transaction.atomic():
-        draft = Draft.objects.create(author=author, name=slugify(name)[:60].strip("-_") or free_name(""))
-        save(draft, files)
-    return draft
+    return from_files(author, slugify(name)[:60].strip("-_") or free_name(""), files)
 
 
 def from_study(author: Any, study: Study) -> Draft:
-    """Get the author's draft of this study, or start one as a copy of its current folder."""
+    """Get the author's draft of this study, or start one as a copy of its current folder.
+
+    An older draft is replaced if nothing in it was edited.
+    """
     if study.is_rehearsal:
         raise Refusal("A rehearsal cannot be edited. Edit its study, and rehearse again.")
     files = copy_of(study.version)
-    copied = {"name": study.slug, "based_on": _digest(files)}
+    copied = {"name": study.slug, "based_on": _digest(study.version)}
     with transaction.atomic():
         draft, created = Draft.objects.get_or_create(author=author, study=study, defaults=copied)
-        if created:
-            _write(draft, files)
+        if created or draft.based_on == _digest(draft) != copied["based_on"]:
+            _write(draft, dict.fromkeys(names_in(draft)) | files, based_on=copied["based_on"])
     return draft
+
+
+def is_outdated(draft: Draft) -> bool:
+    """Tell whether its study's folder has changed since the draft was copied from it."""
+    return bool(draft.study and draft.based_on != _digest(draft.study.version))
+
+
+def names_in(draft: Draft) -> list[str]:
+    return list(draft.files.order_by("name").values_list("name", flat=True))
+
+
+def read(draft: Draft, names: Iterable[str]) -> dict[str, bytes]:
+    """Read those of these files that the draft has, under its own spelling of their names."""
+    wanted = {comparable(name.replace("\\", "/").removeprefix("./")) for name in names}
+    rows = draft.files.filter(name__in=[name for name in names_in(draft) if comparable(name) in wanted])
+    return {row.name: bytes(row.content) for row in rows.order_by("name")}
 
 
 def copy_of(version: Version) -> dict[str, bytes]:
@@ -138,8 +177,7 @@ def outlook(draft: Draft, compiled: Compiled, keep_completions: bool = False) ->
     if study.is_rehearsal or not is_owner(draft.author, study):
         raise Refusal(f'The name "{study.slug}" is taken. Give the draft another, or set a slug in study.toml.')
     same, _ = storage_of(compiled.design).likeness(study.version, compiled)
-    outdated = draft.study_id == study.pk and draft.based_on != _digest(files_of(study.version))
-    found = Outlook(study, same, is_in_use(study), outdated)
+    found = Outlook(study, same, is_in_use(study), draft.study_id == study.pk and is_outdated(draft))
     if same or not found.launched or compiled.needs_generation:
         return found
     if not (inheritance := loading.inheritance_of(study, compiled, keep_completions)):
@@ -183,6 +221,8 @@ def _check(draft_id: int, name: str, saved_at: datetime) -> Checked:
             return Checked(None, tuple(problems))
 
 
-def _digest(files: Mapping[str, bytes]) -> str:
-    each = [(name, hashlib.sha256(data).digest()) for name, data in files.items()]
+def _digest(folder: Draft | Version) -> str:
+    """A version's images and clips are not read, since their own digests are stored."""
+    rows: Iterable[Any] = folder.files.order_by("name").iterator()
+    each = [(row.name, bytes.fromhex(getattr(row, "digest", "") or digest_of(row.content))) for row in rows]
     return hashlib.sha256(repr(each).encode()).hexdigest()

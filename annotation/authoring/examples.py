@@ -12,13 +12,12 @@ from annotation.authoring.column_matching import recognise
 from annotation.authoring.rewriting import mentions, named_in
 from annotation.engine.compiler import compile_folder
 from annotation.engine.displays import DISPLAYS
-from annotation.engine.questions import USUAL_KIND, Question
+from annotation.engine.questions import Question
 from annotation.engine.questions.keys import Key, UnknownAnswer
 from annotation.engine.spec.studyfile import NAME
 from annotation.engine.tables import USUAL, Saved, Table, read_table
 from annotation.engine.tables.nested import with_every_field
 from annotation.engine.tables.table import refusal
-from studytext.matching import fold
 
 README = "README.md"
 
@@ -42,9 +41,8 @@ class Choices:
 
     columns: Mapping[str, str] = field(default_factory=dict)  # The example's name, and the table's. Blank means none.
     labels: Mapping[str, str] = field(default_factory=dict)  # A label in the table, and the answer that it means.
-    show: Sequence[str] = ()  # These three are for a plain example.
+    show: Sequence[str] = ()  # These two are for a plain example.
     captions: bool = False
-    options: Sequence[str] = ()
 
 
 class Fitted(NamedTuple):
@@ -56,7 +54,6 @@ class Fitted(NamedTuple):
 class SourceAdapter(NamedTuple):
     """Fits an example whose items come from a source. The source finds its own columns, also in nested layouts."""
 
-    roles: Sequence[str]  # What a researcher can name a column for.
     made_from_items: Callable[[Any], Sequence[str]]  # Given the source's settings: files that suit no other table.
     fit: Callable[[Any, Upload, Choices], Fitted]  # Edits the parsed study file, which already names the table.
 
@@ -79,10 +76,9 @@ class ExampleStudy:
         self.needed = [column for column in self.table.columns if column in self._needed()]
         self.id_column = self.source.id or ""
         self.used = [c for c in self.table.columns if c in {*self._named(), *self.needed, self.id_column}]
-        self.keyed = next((q for q in design.question if q.gold and q.gold.column in self.used), None)
-        self.key_column = (self.keyed and self.keyed.gold and self.keyed.gold.column) or ""
-        # One question about one table's rows fits any columns and any options. Other designs need their own roles.
-        self.is_plain = len(design.block) == len(design.question) == 1 and bool(self.keyed) and not self.prompts
+        is_keyed = any(question.gold and question.gold.column in self.used for question in design.question)
+        # One question about one table's rows fits any columns. Other designs need their own roles.
+        self.is_plain = len(design.block) == len(design.question) == 1 and is_keyed and not self.prompts
 
     def require_items(self, table: str) -> None:
         if not self.takes_items:
@@ -91,31 +87,12 @@ class ExampleStudy:
             )
 
     @property
-    def about(self) -> tuple[str, str]:
-        """Its README's heading and first paragraph."""
-        heading, _, rest = self.compiled.files.get(README, self.name.encode()).decode().partition("\n\n")
-        return heading.removeprefix("# "), rest.partition("\n\n")[0]
-
-    @property
     def media(self) -> list[str]:
         """The images and clips that its table names."""
         return media_named_in(self.table, self.design.items.display)
 
-    @property
-    def roles(self) -> Sequence[str]:
-        """The columns for which a form asks the researcher to name one of theirs."""
-        if self.adapter:
-            return self.adapter.roles
-        return [self.key_column, self.id_column] if self.is_plain else self.used
-
     def fits(self, table: Table) -> bool:
         return self.takes_items and set(self.needed) <= recognise(self.used, self.id_column, table, {}).keys()
-
-    def guess(self, table: Table) -> Choices:
-        found = recognise(self.roles if self.adapter else self.used, self.id_column, table, {})
-        show = [found[column] for column in self.design.block[0].show if column in found]
-        wordiest = max(table.columns, key=lambda column: sum(len(row[column]) for row in table.rows[:100]))
-        return Choices(found, show=show or [wordiest], options=self.keyed.answers if self.keyed else ())
 
     def items_per_person(self, table: Table) -> int | None:
         """Limit each person to as many items as the example gave them, for which its time and pay were set."""
@@ -125,17 +102,6 @@ class ExampleStudy:
     def needs_key(self, question: Question) -> bool:
         blocks = [block for block in self.design.block if question in self.design.asked[block.name]]
         return bool(question.keys) or any(block.reveal or block.check for block in blocks)
-
-    def labels_for(self, options: Sequence[str]) -> dict[str, str]:
-        """Keep those of the example's labels that still name an answer if these options are offered."""
-        known, offered = self.keyed.gold.map if self.keyed and self.keyed.gold else {}, set(map(fold, options))
-        return {label: answers[0] for label, answers in known.items() if fold(answers[0]) in offered}
-
-    def unknown_labels(self, table: Table, column: str, options: Sequence[str]) -> list[str]:
-        """List the values of a key's column that name none of these options."""
-        question = Question.model_validate({"name": "answer", "kind": USUAL_KIND, "label": "?", "options": options})
-        key = Key.model_validate({"column": column, "map": self.labels_for(options)})
-        return non_answers(question, key, [row[column].strip() for row in table.rows])
 
     def _table(self, name: str) -> Table:
         return read_table(name, self.compiled.files[name])

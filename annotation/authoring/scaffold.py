@@ -137,7 +137,7 @@ def _missing_columns(example: ExampleStudy, table: Table, missing: list[str]) ->
         remedy += f" As it is, the file suits --from {' or --from '.join(others)}."
     elif plain := next((other.name for other in examples if other.is_plain), None):
         remedy += f" To ask a question of your own about any columns, use --from {plain} --show COLUMN."
-    return refusal(table.name, what, remedy)
+    return refusal(table.name, what, remedy, kind="no_column")
 
 
 def _write(target: Path, files: Files) -> None:

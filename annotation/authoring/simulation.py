@@ -9,15 +9,17 @@ from math import ceil
 from random import Random
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from annotation.authoring.simulated_participants import Actor
 from annotation.core import jobs
+from annotation.core.database import exclusive
 from annotation.core.db.write_queue import giving_way
 from annotation.core.errors import Refusal
 from annotation.core.states import lock_study
 from annotation.engine.flow.page import Page
-from annotation.models import Assignment, Study
+from annotation.models import Assignment, Job, Study
 from annotation.participation import slots
 from annotation.results import looks
 from annotation.studies import places, stages, waves
@@ -25,6 +27,7 @@ from annotation.studies.rehearsal import make_rehearsal
 from annotation.studies.version_cache import design_of, require_plan, script_of
 
 JOB = "simulate"
+SAME_PRESS, WAIT_SECONDS = timedelta(minutes=1), 60
 ARRIVAL_GAP = timedelta(seconds=5)
 # Past this many arrivals for each finisher, the study's checks are taken to be impassable.
 MOST_ARRIVALS_EACH = 50
@@ -37,12 +40,26 @@ AFTER_SIMULATION: list[Callable[[Study, int], None]] = []
 
 
 def start(study: Study, finishers: int, seed: int) -> Study:
-    """Queue a simulation, and return the rehearsal copy that its people will go through."""
+    """Queue a simulation, and return the rehearsal copy that its people will go through.
+
+    If the same one is under way, or was asked for a moment ago, that one's copy is returned.
+    """
     require_plan(study)
-    copy = make_rehearsal(study)
-    wanted = min(finishers, copy.version.slots.count())
-    jobs.enqueue(JOB, copy.pk, arguments={"finishers": wanted, "seed": seed}, queue=jobs.MODELS)
+    original = study.rehearsal_of or study
+    arguments = {"finishers": min(finishers, places.planned_slots(original.version.pk).count()), "seed": seed}
+    with exclusive(f"rehearse-{original.pk}", WAIT_SECONDS, "A rehearsal is still being made. Try again in a minute."):
+        if not (copy := _just_started(original, arguments)):
+            copy = make_rehearsal(original)
+            jobs.enqueue(JOB, copy.pk, arguments=arguments, queue=jobs.MODELS)
     return copy
+
+
+def _just_started(study: Study, arguments: dict[str, int]) -> Study | None:
+    version = study.version
+    copies = study.rehearsals.filter(current__design_hash=version.design_hash, current__design=version.design)
+    is_recent = Q(state__in=Job.PENDING) | Q(queued_at__gt=timezone.now() - SAME_PRESS)
+    recent = Job.objects.filter(is_recent, kind=JOB, study__in=copies.filter(archived_at=None))
+    return next((job.study for job in recent if job.arguments == arguments), None)
 
 
 def simulate(copy: Study, finishers: int, seed: int = 0, on_finish: Callable[[], object] = int) -> Counter[str]:

@@ -56,15 +56,15 @@ def workbook(rows):
     return data.getvalue()
 
 
-def upload_table(client, name, content, example="labelling"):
-    return client.post(reverse(NEW), {"example": example, "table": SimpleUploadedFile(name, content)}, follow=True)
+def upload_table(client, name, content, start="label"):
+    return client.post(reverse(NEW), {"start": start, "table": SimpleUploadedFile(name, content)}, follow=True)
 
 
 def upload_folder(client, folder):
-    """Returns the editor's page."""
+    """Returns the page of the draft's files."""
     files = {path.name: path.read_bytes() for path in folder.iterdir()}
-    upload = SimpleUploadedFile("upload.zip", archive.pack(folder.name, files))
-    return client.post(reverse(NEW), {"unzip": "", "folder": upload}, follow=True)
+    page = upload_table(client, "upload.zip", archive.pack(folder.name, files))
+    return client.get(draft_url("files")) if page.redirect_chain else page
 
 
 def draft_url(page):

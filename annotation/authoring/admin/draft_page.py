@@ -1,9 +1,10 @@
 """The base of every page of one draft."""
 
+from http import HTTPStatus
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.views import View
 
@@ -12,6 +13,8 @@ from annotation.core.errors import Refusal
 from annotation.engine.compiler import Compiled
 from annotation.engine.problems import DesignError
 from annotation.models import Draft
+
+ENDED, MOST_ENDED = "ended_drafts", 20
 
 
 class DraftPage(View):
@@ -23,7 +26,12 @@ class DraftPage(View):
     draft: Draft
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        self.draft = self.model_admin.find(request, kwargs["pk"])
+        try:
+            self.draft = self.model_admin.find(request, kwargs["pk"])
+        except Http404:
+            if str(kwargs["pk"]) not in request.session.get(ENDED, {}):
+                raise
+            return self._ended(request.session[ENDED][str(kwargs["pk"])])
         if not self.draft.revision and self.name not in ("setup", "discard"):
             return self.go("setup")
         try:
@@ -31,6 +39,18 @@ class DraftPage(View):
         except (Refusal, DesignError) as error:  # Even a table that was read before can time out on a busy server.
             messages.error(request, str(error))
             return self.back() if self.draft.revision else self.go("discard")
+
+    def note_end(self, draft_id: int, study_id: int | None = None) -> None:
+        """Remember what became of a draft, for the pages of it that the browser's history still holds."""
+        latest = list(self.request.session.get(ENDED, {}).items())[-MOST_ENDED:]
+        self.request.session[ENDED] = dict(latest) | {str(draft_id): study_id}
+
+    def _ended(self, study_id: int | None) -> HttpResponse:
+        study = self.model_admin.studies(self.request).filter(pk=study_id).first()
+        context = {"title": "This draft is now a study" if study else "This draft is gone", "made": study}
+        response = self.model_admin.render(self.request, "authoring/admin/draft_ended.html", context)
+        response.status_code = HTTPStatus.OK if self.request.method == "GET" else HTTPStatus.GONE
+        return response
 
     def compiled(self) -> Compiled:
         if not (compiled := drafts.check(self.draft).compiled):

@@ -9,11 +9,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern
 
-from annotation.authoring import archive
+from annotation.authoring import archive, drafts
+from annotation.authoring.admin.building import Builder
 from annotation.authoring.admin.draft_page import DraftPage
-from annotation.authoring.admin.editing import Editor, Load
+from annotation.authoring.admin.editing import Files, Load
 from annotation.authoring.admin.previews import DraftFrame, PreviewDraft
-from annotation.authoring.admin.starting import Basics, NewDraft, Setup
+from annotation.authoring.admin.starting import NewDraft, Setup
+from annotation.authoring.goals import GOALS
 from annotation.core.admin import markup
 from annotation.core.admin.site import site
 from annotation.models import Draft
@@ -40,7 +42,10 @@ class Discard(DraftPage):
         return self.render("Discard this draft?")
 
     def post(self, request: HttpRequest) -> HttpResponse:
+        self.note_end(self.draft.pk)
         self.draft.delete()
+        if "again" in request.POST and self.draft.study:
+            return redirect("admin:annotation_draft_change", drafts.from_study(request.user, self.draft.study).pk)
         messages.success(request, "The draft is discarded.")
         return redirect("admin:annotation_draft_changelist")
 
@@ -48,12 +53,12 @@ class Discard(DraftPage):
 @admin.register(Draft, site=site)
 class DraftAdmin(RecordAdmin):
     in_sidebar = (15, "Drafts", "edit_note")
-    pages = (Editor, Setup, Basics, PreviewDraft, DraftFrame, Load, Download, Discard)
+    pages = (Builder, Files, Setup, PreviewDraft, DraftFrame, Load, Download, Discard)
     change_list_template = "authoring/admin/drafts.html"
     when_empty = "A study that you are still writing waits here. Only you see it."
     list_display = ("name", "origin", "saved")
     ordering = ("-saved_at",)
-    saved = column("saved (UTC)", "saved_at", lambda at: f"{at:%Y-%m-%d %H:%M}")
+    saved = column("saved", "saved_at", markup.moment)
 
     def get_urls(self) -> list[URLPattern]:
         return [*super().get_urls(), self.route("new/", NewDraft.as_view(model_admin=self), "new")]
@@ -67,4 +72,5 @@ class DraftAdmin(RecordAdmin):
     def origin(self, draft: Draft) -> str:
         if draft.study:
             return markup.origin(draft.study)
-        return markup.text(" with ".join(filter(None, [draft.example, draft.upload_name])) or "A zip")
+        start = goal.title if (goal := GOALS.get(draft.choices.get("goal", ""))) else draft.example
+        return markup.text(" with ".join(filter(None, [start, draft.upload_name])) or "A study folder")

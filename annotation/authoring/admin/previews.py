@@ -20,7 +20,7 @@ from annotation.engine.flow.answers import InvalidAnswers
 from annotation.engine.flow.page import Page
 from annotation.engine.flow.preview import Preview
 from annotation.engine.media import served_copy
-from annotation.models import Study
+from annotation.models import Draft, Study
 from annotation.participation import progress
 from annotation.participation.admin.cells import natural
 from annotation.participation.views import media
@@ -68,6 +68,24 @@ def in_folder(request: HttpRequest, compiled: Compiled) -> Chosen:
     return Chosen(slot.cell.name, slot.replicate, preview)
 
 
+def address_of(draft: Draft, compiled: Compiled, thing: str, name: str) -> str:
+    """Give the address of the page that shows a question, a block or an arm. Otherwise it is of the first items."""
+    firsts = {slot.cell.arm: slot for slot in reversed(compiled.plan.slots)}
+    slots = sorted(firsts.values(), key=lambda slot: (slot.cell.arm != name, slot is not compiled.plan.slots[0]))
+    with_items = (screen.block for screen in slots[0].screens if screen.item)
+    for wanted in ({thing: name} if thing in ("question", "block") else {}, {"block": next(with_items, "")}):
+        for slot in slots:
+            if (
+                step := Preview(compiled.script, slot.cell.arm, slot.screens, compiled.row_of).find(**wanted)
+            ) is not None:
+                return f"{frame_of(draft)}?{urlencode({'cell': slot.cell.name, 'step': step})}"
+    return f"{frame_of(draft)}?{urlencode({'cell': slots[0].cell.name, 'step': 0})}"
+
+
+def frame_of(draft: Draft) -> str:
+    return reverse("admin:annotation_draft_preview-page", args=[draft.pk])
+
+
 class PreviewStudy(StudyAction):
     name = "preview"
     label = "Preview as a participant"
@@ -106,7 +124,7 @@ class PreviewDraft(DraftPage):
     def get(self, request: HttpRequest) -> HttpResponse:
         compiled = self.compiled()
         cells = [cell.name for cell in compiled.plan.cells[: CELLS_IN_MENU + 1]]
-        frame = reverse("admin:annotation_draft_preview-page", args=[self.draft.pk])
+        frame = frame_of(self.draft)
         awaited = compiled.design.source_section if compiled.needs_generation else ""
         return self.render("Preview", awaited=awaited, **_controls(request, in_folder(request, compiled), cells, frame))
 

@@ -82,9 +82,9 @@ class Display:
         """Whether a column of such cells gets this display by default."""
         return False
 
-    def fits(self, cell: str) -> bool:
-        """Whether the study builder proposes this display for a column that has such a cell."""
-        return self.suits(cell)
+    def fits(self, cells: Sequence[str]) -> bool:
+        """Whether the study builder proposes this display for a column. These are its cells, less the blank ones."""
+        return all(map(self.suits, cells))
 
     def caveat(self, cell: str) -> tuple[str, str] | None:
         """Why it may show a cell badly, in words that follow the column's name, and what to do about COLUMN."""

@@ -1,5 +1,6 @@
 """The `markdown` and `code` displays."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from annotation.engine.displays.base import MARKDOWN, Display, Stimulus
@@ -15,8 +16,8 @@ class MarkdownDisplay(Display):
     template = "participation/displays/text.html"
     assets = STYLES
 
-    def fits(self, cell: str) -> bool:
-        return bool(MARKDOWN.search(cell))
+    def fits(self, cells: Sequence[str]) -> bool:
+        return any(map(MARKDOWN.search, cells))
 
     def context(self, stimulus: Stimulus) -> dict[str, Any]:
         return {"text": reply_html(stimulus.text, stimulus.top_heading)}

@@ -1,6 +1,6 @@
 """The `image` and `audio` displays. A cell names a file in the study's folder, and no page holds that name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -34,9 +34,9 @@ class MediaDisplay(Display):
     def __init__(self, kind: str) -> None:
         self.kind, self.template, self.phrases = kind, f"participation/displays/{kind}.html", f"{kind}_"
 
-    def fits(self, cell: str) -> bool:
-        named = FILE_NAME.fullmatch(cell)
-        return bool(named and "://" not in cell and bool(named[1]) == (self.kind == "image"))
+    def fits(self, cells: Sequence[str]) -> bool:
+        names = map(FILE_NAME.fullmatch, cells)
+        return all(name and "://" not in name[0] and bool(name[1]) == (self.kind == "image") for name in names)
 
     def files(self, cell: str) -> list[str]:
         return [cell.strip()] if cell.strip() else []

@@ -38,6 +38,17 @@ class Preview:
         }
         return [*titles.items(), (len(self.steps), "The end")]
 
+    def find(self, block: str = "", question: str = "") -> int | None:
+        """Find the first page of a block, or the first that asks a question."""
+        for number, step in enumerate(self.steps):
+            if step.kind in ASKING:
+                own = self.screens[step.screen].block
+                if own == block or any(
+                    one.name == question for one in self.script.design.parts[own][step.part].questions
+                ):
+                    return number
+        return None
+
     def page(self, number: int) -> Page:
         """The page with this number, even if a condition would skip it."""
         return self._shown(self._at(number))
