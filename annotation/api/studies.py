@@ -66,6 +66,7 @@ class StudySerializer(serializers.Serializer):
     design_hash = serializers.CharField(source="version.design_hash")
     rehearsal_of = serializers.CharField(allow_null=True, help_text="If set, a practice copy with simulated data.")
     created_at = serializers.DateTimeField()
+    archived_at = serializers.DateTimeField(allow_null=True, help_text="If set, it is archived.")
     owners = serializers.ListField(child=serializers.CharField(), source="owners.all")
     viewers = serializers.ListField(child=serializers.CharField(), source="viewers.all")
     role = serializers.SerializerMethodField(help_text="Yours: owner or viewer.")

@@ -13,10 +13,11 @@ from annotation.core import jobs
 from annotation.core.database import exclusive
 from annotation.core.errors import Refusal
 from annotation.core.leases import Work
-from annotation.core.states import log
+from annotation.core.states import lock_study, log
 from annotation.llm.backends import parse_model
 from annotation.llm.exchange import Unavailable
 from annotation.models import Job, Run, Version
+from annotation.studies.version_cache import require_not_archived
 from studytext.digests import digest
 
 ASKED_AGAIN = ("failed", "truncated")  # The outcomes that a later start mends.
@@ -75,6 +76,7 @@ def start(run: Run, limits: Limits | None = None, *, actor: str = "", attended: 
     """Queue the run's job. It does what is left, and asks again what failed. No `limits` keeps those that it had."""
     if limits and not 1 <= limits.concurrency <= MOST_CONCURRENCY:
         raise Refusal(f"The concurrency is {limits.concurrency:,}. Choose a number from 1 to {MOST_CONCURRENCY}.")
+    require_not_archived(lock_study(run.study_id))
     before, job = run.state if run.job_id else "", Job.objects.filter(study=run.study_id, kind=run.purpose)
     if not job.filter(subject_id=run.pk, state=Job.State.RUNNING).exists():
         jobs.enqueue(run.purpose, run.study_id, run.pk, delay=HEAD_START * attended, queue=jobs.MODELS)

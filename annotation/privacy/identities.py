@@ -22,8 +22,8 @@ from annotation.models import (
     Study,
     Submission,
 )
-from annotation.money import ledger
-from annotation.privacy import scrubbing, withdrawal
+from annotation.privacy import scrubbing
+from annotation.recruiting import archiving
 from annotation.results.erasure import ON_ERASURE, StoredTexts
 from annotation.results.masking import Masked, Masker, masked_answers, masker_of
 from annotation.studies import waves
@@ -41,36 +41,19 @@ def count(study: Study) -> int:
 
 def obstacles(study: Study) -> list[str]:
     """List whatever still needs the ids, each with its remedy."""
-    offers = _offers(study).count()
-    later = [wave.pk for wave in waves.later_waves(study) if _offers(wave).exists() or count(wave)]
-    people = study.assignments.exclude(participant=None)
-    working = people.filter(state=Assignment.State.ACTIVE, expires_at__gt=timezone.now()).count()
-    unsettled = ledger.total(Payment.objects.filter(assignment__in=people, state__in=Payment.UNSETTLED))
-    undecided = _submissions(study).filter(status__in=[Submission.Status.WORKING, Submission.Status.SUBMITTED]).count()
-    asking = withdrawal.requests(study).count()
-    found = [
-        offers and "The study is still recruiting. Close it first.",
-        working and f"{counted(working, 'person is', 'people are')} under way. Wait until their time is up.",
-        unsettled and f"{unsettled} is owed, on its way or uncertain. Settle it under Payments.",
-        undecided and f"{counted(undecided, 'submission is', 'submissions are')} undecided. Sync, and review them.",
-        asking and f"{counted(asking, 'request to withdraw is', 'requests to withdraw are')} waiting. Decide first.",
-        later
-        and (
+    found = archiving.unfinished_business(study)
+    if later := [wave.pk for wave in waves.later_waves(study) if archiving.offers(wave).exists() or count(wave)]:
+        found.append(
             f"A follow-up still needs these ids, or links its own to these answers: {names_for_owners(study, later)}. "
             "Close it, and erase its identities first."
-        ),
-    ]
-    return [obstacle for obstacle in found if isinstance(obstacle, str) and obstacle]
+        )
+    return found
 
 
 def unlaunched_follow_ups(study: Study) -> str:
     """Name the follow-ups that have not begun, and would have nobody to admit. Blank if there are none."""
     waiting = study.follow_ups.exclude(assignments__recruitment__isnull=False)
     return names_for_owners(study, set(waiting.values_list("pk", flat=True)))
-
-
-def _offers(study: Study) -> QuerySet[Recruitment]:
-    return study.recruitments.exclude(state__in=[Recruitment.State.CLOSED, Recruitment.State.FAILED])
 
 
 def erase(study: Study, actor: str = "", gives_up_follow_ups: bool = False) -> int:

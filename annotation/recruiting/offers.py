@@ -1,7 +1,7 @@
 """What a launch on a platform would ask for: in which copy of the study, how many places, and on what terms.
 
-Added places go into a new listing if the pay, time limit, eligibility or content warning has changed, or if a HIT of
-under 10 places would reach 10, which MTurk forbids.
+Added places go into a new listing if the pay, time limit, eligibility or content warning has changed, or if the
+platform cannot enlarge the old one.
 """
 
 import hashlib
@@ -28,7 +28,7 @@ from annotation.recruiting.recruitments import UNSURE, entry_url, public_address
 from annotation.studies.blocking import check_slugs, excluded_studies
 from annotation.studies.places import later_slots, planned_slots
 from annotation.studies.stages import require_not_stopped
-from annotation.studies.version_cache import design_of, require_plan
+from annotation.studies.version_cache import design_of, require_not_archived, require_plan
 from studytext.wording import counted
 
 State, Status, Venue = Recruitment.State, Submission.Status, Recruitment.Venue
@@ -96,7 +96,8 @@ class LaunchRequest:
         raise Refusal(f"A rehearsal admits only rehearsed people. Launch {earlier} here first, and take part in it.")
 
     def _copies_of(self, original: Study) -> QuerySet[Study]:
-        return original.rehearsals.filter(recruitments__recruiter=self.platform.name, recruitments__venue=self.venue)
+        copies = original.rehearsals.filter(archived_at=None)
+        return copies.filter(recruitments__recruiter=self.platform.name, recruitments__venue=self.venue)
 
     @property
     def cohort(self) -> Cohort | None:
@@ -182,6 +183,7 @@ class LaunchRequest:
         return ", and ".join(filter(None, [cohort.condition if (cohort := self.cohort) else "", estimate.eligibility]))
 
     def check(self) -> None:
+        require_not_archived(self.asked_of)
         require_plan(self.source)
         if self.study:
             require_not_stopped(self.study)

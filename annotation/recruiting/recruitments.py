@@ -22,7 +22,7 @@ from annotation.recruiting.platforms.interface import Gone, Listing, PlatformCli
 from annotation.studies import sample_changes, stages
 from annotation.studies.blocking import check_slugs
 from annotation.studies.places import still_to_come
-from annotation.studies.version_cache import design_of, require_plan
+from annotation.studies.version_cache import design_of, require_not_archived, require_plan
 from studytext.platforms import LINK
 from studytext.wording import counted
 
@@ -38,6 +38,7 @@ FOLLOW_LOOK = "follow_look"  # The job that buys the places of a planned look.
 def launch_link(study: Study, places: int | None = None, actor: str = "") -> Recruitment:
     """Open the study's one link. Launching again reopens it, with the new number of places and `[recruit]`."""
     study = lock_study(study.pk)
+    require_not_archived(study)
     require_plan(study)
     stages.require_not_stopped(study)
     terms: dict[str, Any] = {"places": places, "rules": rules_of(study)}

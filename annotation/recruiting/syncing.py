@@ -1,8 +1,7 @@
 """Reads listings, submissions and bonuses back from the platforms. Safe to repeat, and to run twice at once.
 
 A worker syncs every 2 minutes while a listing is open, and every 30 minutes for up to 31 days while pay is unsettled. A
-returned or timed-out submission frees the place of someone who has not finished. The demographics include the answers
-to a study's first 15 prescreeners. Prolific allows two selections of them, and we use one. Pay does not wait for them.
+returned or timed-out submission frees the place of someone who has not finished. Pay does not wait for demographics.
 """
 
 from collections.abc import Iterable, Iterator

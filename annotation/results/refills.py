@@ -46,7 +46,7 @@ def refill(study: Study, expected: int | None = None, actor: str = "") -> int:
         version = Study.objects.get(pk=study.pk).version
         wanted = [slot for need in known_short_cells(study) for slot in islice(_to_repeat(version, need), need.missing)]
     if wanted and expected is not None and len(wanted) != expected:
-        raise Refusal(f"A refill now needs {counted(len(wanted), 'slot')}, not {expected:,}. Check it again.")
+        raise Refusal(f"A refill now needs {counted(len(wanted), 'place')}, not {expected:,}. Check it again.")
     check_room(version.pk, len(wanted))
     parts = batches.split(wanted, most_rows=SLOTS_AT_ONCE)
     if opened := sum(_open_if_missing(study, version, part, actor) for part in parts):
@@ -61,9 +61,9 @@ def _open_if_missing(study: Study, version: Version, wanted: list[Slot], actor: 
     missing = {need.cell: need.missing for need in places.needs(version.pk, {slot.cell for slot in wanted})}
     like = [slot for cell, own in groupby(wanted, attrgetter("cell")) for slot in islice(own, missing[cell])]
     if like and current != version.pk:
-        raise Refusal("The study has a new version since these slots were chosen. Choose them again.")
+        raise Refusal("The study has a new version since these places were chosen. Choose them again.")
     if added := copy_slots(version.pk, like):
-        reason = f"{counted(len(added), 'slot')}. They replace excluded people."
+        reason = f"{counted(len(added), 'place')}. They replace excluded people."
         log(version, "", "topped up", actor=actor, reason=reason)
     return len(added)
 

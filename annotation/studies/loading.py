@@ -24,7 +24,7 @@ from annotation.studies.inheriting import Inheritance
 from annotation.studies.owners import is_owner
 from annotation.studies.publishing import Overtaken, is_in_use
 from annotation.studies.source_storage import storage_of
-from annotation.studies.version_cache import design_of, store_design
+from annotation.studies.version_cache import design_of, require_not_archived, store_design
 
 # Called, outside any transaction, with the design that is to become a study's next version. Each may refuse it.
 BEFORE_EDIT: list[Callable[[Study, Design], None]] = []
@@ -73,6 +73,7 @@ def _load(compiled: Compiled, user: Any, keep_completions: bool) -> Loaded:
     follows = wave_checks.earlier_study(slug_for(compiled), compiled.script, user)
     if study is None:
         return Loaded(_create(compiled, follows, user, actor), "new")
+    require_not_archived(study)
     stages.require_same_looks(study, design_of(study.version), compiled.design)
     storage = storage_of(compiled.design)
     is_same, keeps_generated = storage.likeness(study.version, compiled)

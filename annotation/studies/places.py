@@ -29,7 +29,7 @@ IS_WAITING = Q(state=State.SURPLUS) | Q(state=State.ACTIVE, slot=None, spare_for
 def check_room(version_id: int, more: int) -> int:
     """Refuse to pass the limit on slots. Returns how many there are, which is also the last one's rank."""
     if (slots := Slot.objects.filter(version=version_id).count()) + more > MAX_SLOTS:
-        raise Refusal(f"A study can have {MAX_SLOTS:,} slots at most. Ask for fewer.")
+        raise Refusal(f"A study can have {MAX_SLOTS:,} places at most. Ask for fewer.")
     return slots
 
 

@@ -1,6 +1,6 @@
 """Rehearsal copies. Test runs go into one, so that no query of a real study has to filter them out."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import count
 from typing import Any
 
@@ -48,10 +48,10 @@ def _simulated_copy(study: Study) -> Study | None:
     return copies.filter(pk__in=finished.values("study")).order_by("pk").last()
 
 
-def free_slug(stem: str) -> str:
-    """Find the first of stem, stem-2, stem-3 and so on that no study has."""
+def free_slug(stem: str, taken: Collection[str] = ()) -> str:
+    """Find the first of stem, stem-2, stem-3 and so on that no study has, and that is not `taken`."""
     slugs = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-    return next(slug for slug in slugs if not Study.objects.filter(slug=slug).exists())
+    return next(slug for slug in slugs if slug not in taken and not Study.objects.filter(slug=slug).exists())
 
 
 def _stage_copy(source: Version, slug: str) -> Version:

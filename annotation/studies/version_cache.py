@@ -73,6 +73,11 @@ def require_plan(study: Study) -> None:
         )
 
 
+def require_not_archived(study: Study) -> None:
+    if study.archived_at:
+        raise Refusal(f'{study.slug} is archived. Choose "Bring back from the archive" on its page first.')
+
+
 def as_screens(stored: list[list[object]]) -> tuple[Screen, ...]:
     return tuple(map(Screen._make, stored))
 

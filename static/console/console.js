@@ -38,15 +38,25 @@ function checkSize(event) {
 }
 document.addEventListener("change", checkSize, { capture: true });
 
-// A form with data-guarded asks before its unsaved changes are left behind, and a double click sends it once.
+// A form with data-guarded asks before its unsaved changes are left behind. A double click sends any form once.
 {
   let unsaved = false;
   document.addEventListener("input", ({ target }) => (unsaved ||= Boolean(target.closest("[data-guarded]"))));
   document.addEventListener("submit", () => (unsaved = false));
   document.addEventListener("click", (event) => {
-    if (event.detail > 1 && event.target.closest("[data-guarded] button")) event.preventDefault();
+    if (event.detail > 1 && event.target.closest("form button:not([type=button])")) event.preventDefault();
   });
   addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+}
+
+// The second click of a double click can land on the next page, where Pause has become Resume. It presses nothing there.
+{
+  let wasClicked = false;
+  function ignoreStrayClick(event) {
+    if (event.detail > 1 && !wasClicked && event.target.closest("form button")) event.preventDefault();
+    wasClicked ||= event.detail === 1;
+  }
+  document.addEventListener("click", ignoreStrayClick, { capture: true });
 }
 
 // Resolves to whether the server would accept this page's forms. It renews their CSRF token if a log-in has replaced

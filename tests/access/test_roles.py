@@ -81,8 +81,8 @@ def test_the_log_shows_launches_payments_exclusions_and_exports_of_identities(la
 
     log = words(owner.get(url("study", lab.study, "audit")))
 
-    assert re.search(r"olga Recruitment \d+ closed → open", log)
-    assert f"olga Base of 0.50 USD {person.pseudonym} owed → paid in cash" in log
+    assert re.search(r"olga Link recruitment closed → open", log)
+    assert f"olga Base of $0.50 {person.pseudonym} owed → paid in cash" in log
     assert f"olga Participant {person.pseudonym} excluded Wrote a <b> c" in log
     assert "olga Study identifiers exported" in log
     assert "active → completed" not in log

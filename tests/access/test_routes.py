@@ -178,7 +178,7 @@ def test_no_page_writes_even_when_a_hold_is_overdue(clock, lab):
     client, pages = logged_in(lab.owner), walked(lab, STAFF, VIEWERS, OWNERS, AUTHOR, through="admin:")
 
     for name, url in pages:
-        if not name.endswith(("_csv", "_responses", "_export")):
+        if not name.endswith(("_csv", "_responses", "_export", "_export-raw")):
             with nothing_changed(but="annotation_event"):
                 client.get(url).getvalue()
 

@@ -8,7 +8,7 @@ from annotation.participation.slots import claim
 from annotation.participation.trials import Signals
 from annotation.participation.walk import current, submit
 from annotation.recruiting.recruitments import launch_link
-from annotation.results.admin import participants
+from annotation.results.admin import transcripts
 from tests.admin.browsing import Fields
 from tests.admin.pages import body, listed, make_study, url, words
 from tests.support.studies import answer, first_answers, load_folder
@@ -47,7 +47,7 @@ def test_each_screen_is_rebuilt_exactly_with_its_sides(console, owner):
 
 
 def test_a_long_attempt_is_paged(console, person, monkeypatch):
-    monkeypatch.setattr(participants, "SCREENS_ON_PAGE", 1)
+    monkeypatch.setattr(transcripts, "SCREENS_ON_PAGE", 1)
 
     page = console.get(url("assignment", person), {"page": 2})
 

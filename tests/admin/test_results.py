@@ -30,9 +30,9 @@ def test_a_researcher_excludes_someone_and_tops_up_their_cell(console, owner, tm
 
     assert "Excluded by a researcher: a <b> c" in words(shown)
     assert "1 Usable 1 Excluded" in words(console.get(url("study", study)))
-    assert "opens 1 slot" in words(console.get(refill)) and "$0.50" in words(console.get(refill))
-    assert "now needs 1 slot" in words(console.post(refill, {"needed": "5"}, follow=True))
-    assert "Opened 1 slot" in words(console.post(refill, {"needed": "1"}, follow=True))
+    assert "opens 1 place" in words(console.get(refill)) and "$0.50" in words(console.get(refill))
+    assert "now needs 1 place" in words(console.post(refill, {"needed": "5"}, follow=True))
+    assert "Opened 1 place" in words(console.post(refill, {"needed": "1"}, follow=True))
     assert study.events.filter(actor="olga", after__in=["excluded", "topped up"]).count() == 2
     undone = console.post(exclude, {"participant": person.pseudonym, "undo": ""}, follow=True)
     assert "This person is in the analysis" in words(undone)

@@ -119,8 +119,8 @@ def test_a_run_that_the_server_holds_back_says_until_when(console, study):
     console.post(RunModel.url(study), START)
     Run.objects.update(waiting_until=(until := datetime.now(UTC) + timedelta(minutes=5)))
 
-    assert f"waiting until {until:%H:%M:%S} UTC" in words(console.get(url("run", Run.objects.get())))
-    assert f"Waiting until {until:%H:%M:%S} UTC" in words(console.get(url("study", study)))
+    assert f"waiting until {until:%F %H:%M:%S} UTC" in words(console.get(url("run", Run.objects.get())))
+    assert f"Waiting until {until:%F %H:%M:%S} UTC" in words(console.get(url("study", study)))
 
 
 def test_the_form_names_the_servers_of_this_installation(console, study, monkeypatch):

@@ -13,7 +13,7 @@ QUESTION = {"name": "why", "kind": "text", "label": "Why?"}
 def said(tally=None, arms=None, pace=None, **pay):
     parts = {"items": {"file": "a.csv"}, "question": [QUESTION], "block": [{"name": "main"}], "pay": pay}
     design = Design.model_validate({"format": 1, "title": "A study", "minutes": 3, **parts})
-    return alerts(design, tally or Tally(), arms or {}, pace, [])
+    return list(map(str, alerts(design, tally or Tally(), arms or {}, pace, [])))
 
 
 @pytest.mark.parametrize("table", [[[9, 11], [1, 19]], [[0, 5], [3, 2]], [[4, 0], [4, 0]], [[560, 4440], [500, 4500]]])

@@ -302,4 +302,4 @@ def test_consent_is_stored_as_it_was_shown_whatever_changes_later(launch, tmp_pa
     assert ann.consent == bo.consent and Consent.objects.count() == 2
     assert all(line.lstrip("#- ") in shown.text for line in ann.consent.text.splitlines())
     assert "You get $0.50." in ann.consent.text and "Other terms." in cy.consent.text
-    assert "agreed to on 2026-03-02 at 09:00 UTC - About 3 min" in words(admin_client.get(url("assignment", ann)))
+    assert "agreed to at 2026-03-02 09:00 UTC - About 3 min" in words(admin_client.get(url("assignment", ann)))

@@ -25,7 +25,7 @@ def test_a_refill_replaces_each_excluded_person_once(rushed, clock):
 
     said = [command("refill", "study", *flags)[0] for flags in ([], ["--yes"], ["--yes"])]
 
-    assert said == ["A refill would open 1 slot. Add --yes to do that.", "Opened 1 slot.", "No cell needs a refill."]
+    assert said == ["A refill would open 1 place. Add --yes to do that.", "Opened 1 place.", "No cell needs a refill."]
     again = take(recruitment, clock, "also fast", 1)
     assert (again.cell, again.screens) == (fast.cell, fast.screens)
     assert refills.refill(recruitment.study) == 1
@@ -37,7 +37,7 @@ def test_a_refill_opens_no_more_than_was_agreed(rushed):
     recruitment, people = rushed
     exclusions.exclude(people[1], "Pasted text")
 
-    with pytest.raises(Refusal, match="now needs 2 slots, not 1"):
+    with pytest.raises(Refusal, match="now needs 2 places, not 1"):
         refills.refill(recruitment.study, 1)
 
     assert recruitment.study.version.slots.count() == 4

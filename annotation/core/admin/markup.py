@@ -1,12 +1,15 @@
 """Small pieces of HTML. Each escapes what it is given."""
 
+from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
 
 from django.urls import reverse
+from django.utils.formats import date_format
 from django.utils.html import format_html
+from django.utils.timezone import localtime
 
-from annotation.models import Assignment, Study
+from annotation.models import Assignment, Study, Version
 
 EXCERPT = 160
 
@@ -18,6 +21,11 @@ def text(value: str) -> str:
 
 def excerpt(value: str) -> str:
     return text(value if len(value) <= EXCERPT else f"{value[:EXCERPT]}…")
+
+
+def moment(at: datetime) -> str:
+    """Write a time with its zone, as a template does."""
+    return date_format(localtime(at), "DATETIME_FORMAT")
 
 
 def duration(seconds: float) -> str:
@@ -36,6 +44,11 @@ def link(row: Any, label: Any = None) -> str:
 
 def list_url(model: str, study: Study, **filters: str) -> str:
     return f"{reverse(f'admin:annotation_{model}_changelist')}?{urlencode({'study': study.slug, **filters})}"
+
+
+def version(taken: Version, study: Study) -> str:
+    """Give a version's number in its study, and the current one's if that is another."""
+    return f"{taken.number}" if taken.pk == study.current_id else f"{taken.number} (now {study.version.number})"
 
 
 def origin(study: Study, assignment: Assignment | None = None) -> str:

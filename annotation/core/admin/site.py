@@ -85,7 +85,11 @@ site = Console()
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     """Keep a form whose token a log-in has replaced. One that another site may have sent is only refused."""
     is_ours = request.resolver_match and request.resolver_match.namespace == site.name and is_from_this_site(request)
-    return (is_ours and turn_back(site, request)) or csrf.csrf_failure(request, reason)
+    if is_ours and (kept := turn_back(site, request)):
+        return kept
+    if is_ours and request.path == reverse("admin:login") and site.has_permission(request):
+        return redirect("admin:index")  # "Log in" was pressed twice, and the first press replaced the token.
+    return csrf.csrf_failure(request, reason)
 
 
 def sidebar(request: Any) -> list[dict[str, Any]]:

@@ -8,9 +8,11 @@ from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
+from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST
 
 from annotation.core import api_tokens
+from annotation.core.admin.double_presses import REMEMBERED_FOR
 from annotation.models import ApiToken
 
 
@@ -24,6 +26,9 @@ def tokens_page(request: Any, site: admin.AdminSite) -> HttpResponse:
     """List the tokens, or issue one and show it in this response alone. A redirect would keep it in the session."""
     form, secret = TokenForm(request.POST if request.method == "POST" else None), ""
     if form.is_valid():
+        # After a double click, the browser shows only the second reply, so nobody has the first one's secret.
+        namesakes = request.user.api_tokens.filter(**form.cleaned_data, last_used_at=None)
+        namesakes.filter(created_at__gt=timezone.now() - REMEMBERED_FOR).delete()
         form, secret = TokenForm(), api_tokens.issue(request.user, **form.cleaned_data)
     shown = {
         "title": "API tokens",

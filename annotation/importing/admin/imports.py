@@ -15,7 +15,8 @@ from django.views import View
 
 from annotation.authoring import archive
 from annotation.authoring.admin import uploads
-from annotation.authoring.admin.setup_forms import SavedForm
+from annotation.authoring.admin.saved_form import SavedForm
+from annotation.core.admin import markup
 from annotation.core.admin.site import site
 from annotation.engine.problems import DesignError
 from annotation.engine.tables import SUFFIXES
@@ -136,7 +137,7 @@ class ImportAdmin(RecordAdmin):
     list_display = ("name", "result", "saved")
     ordering = ("-saved_at",)
     result = column("result", "outcome", lambda outcome: outcome.get("summary", "No report yet"), sorts=False)
-    saved = column("saved (UTC)", "saved_at", lambda at: f"{at:%Y-%m-%d %H:%M}")
+    saved = column("saved", "saved_at", markup.moment)
 
     def get_urls(self) -> list[URLPattern]:
         return [*super().get_urls(), self.route("new/", NewImport.as_view(model_admin=self), "new")]

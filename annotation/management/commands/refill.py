@@ -10,10 +10,10 @@ SHOWN = 20
 
 
 class Command(SlugCommand):
-    help = "Show the cells that exclusions left short, and with --yes open a slot for each missing person"
+    help = "Show the cells that exclusions left short, and with --yes open a place for each missing person"
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--yes", action="store_true", help="open the slots")
+        parser.add_argument("--yes", action="store_true", help="open the places")
 
     def handle(self, *, slug: str, yes: bool, **_: Any) -> None:
         study = find_study(slug)
@@ -28,6 +28,6 @@ class Command(SlugCommand):
         elif yes:
             opened = refills.refill(study, needed)
             self.say(f"To offer them on a platform, or on a link with a limit, run studyapp launch {study.slug} again.")
-            self.stdout.write(f"Opened {counted(opened, 'slot')}.")
+            self.stdout.write(f"Opened {counted(opened, 'place')}.")
         else:
-            self.stdout.write(f"A refill would open {counted(needed, 'slot')}. Add --yes to do that.")
+            self.stdout.write(f"A refill would open {counted(needed, 'place')}. Add --yes to do that.")

@@ -1,6 +1,7 @@
 """Having a model take a study, and following any run: its progress, failures and cost."""
 
 from collections import Counter
+from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -57,6 +58,7 @@ class RunForm(LimitsForm):
 class RunModel(StudyAction):
     name = "runmodel"
     label = "Run a model"
+    when_archived = False
 
     def get(self, request: HttpRequest) -> HttpResponse:
         return self._confirmation(RunForm())
@@ -123,9 +125,9 @@ def status(run: Run) -> str:
     return markup.badge("Done, some unreadable", "warning") if run.outcomes.get("undecided") else jobs.badge("done")
 
 
-def _waiting_until(run: Run) -> str:
+def _waiting_until(run: Run) -> datetime | None:
     is_waiting = run.waiting_until and run.waiting_until > timezone.now() and run.state != Job.State.CANCELLED
-    return f"{run.waiting_until:%H:%M:%S} UTC" if is_waiting else ""
+    return run.waiting_until if is_waiting else None
 
 
 @admin.display(description="cost")
@@ -153,7 +155,7 @@ class RunAdmin(RecordAdmin):
         purpose, limits = runs.PURPOSES[row.purpose], {name: getattr(row, name) for name in LimitsForm.base_fields}
         facts = {
             "Purpose": row.purpose,
-            "Version": row.version.number,
+            "Version": markup.version(row.version, row.study),
             "Served as": ", ".join(runs.distinct(row, "served_model")),
             "Answers": ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes.most_common()),
             "Calls": f"{row.calls:,}",
@@ -178,8 +180,7 @@ class RunAdmin(RecordAdmin):
 
 def panel(request: HttpRequest, study: Study) -> str:
     latest = study.runs.select_related("job", "version").order_by("-pk")[:RUNS_IN_PANEL]
-    shown = [_summary(run) for run in latest]
-    context = {"study": study, "runs": shown, "live": any(run["pending"] for run in shown), **jobs.context(study)}
+    context = {"study": study, "runs": [_summary(run) for run in latest], **jobs.context(study)}
     context["all"] = markup.list_url("run", study)
     return render_to_string("modelruns/admin/study_runs.html", context, request)
 

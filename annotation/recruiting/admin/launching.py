@@ -60,6 +60,7 @@ class Launch(StudyAction):
     name = "launch"
     label = "Launch"
     in_list = True
+    when_archived = False
 
     @property
     def platform(self) -> Platform:

@@ -156,7 +156,7 @@ def _listing(found: Recruitment) -> dict[str, Any]:
         "Paid screen-outs": f"{screen_outs.used(found):,} of {found.screen_outs:,} used" if found.screen_outs else "",
         "Eligibility": f"People must {found.eligibility}" if found.eligibility else "Anyone",
         "Id on the platform": found.remote_id,
-        "Last sync (UTC)": found.synced_at,
+        "Last sync": found.synced_at,
     }
     is_live = found.venue != Recruitment.Venue.SANDBOX
     again = f"{Launch.url(found.study)}?on={found.recruiter}&mode={'live' if is_live else 'trial'}"

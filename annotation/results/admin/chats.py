@@ -74,9 +74,9 @@ def panel(request: HttpRequest, study: Study) -> str:
         "cap": budget.meter.words(budget.cap) if is_launched and has_chats else "",
         "obstacle": chat_budget.obstacle(study.pk) if is_launched and has_chats else "",
         "url": ReadChats.url(study),
-        "live": is_launched,
+        "study": study,
     }
-    return render_to_string("results/admin/study_chats.html", context)
+    return render_to_string("results/admin/study_chats.html", context, request)
 
 
 def participant_panel(request: HttpRequest, assignment: Assignment) -> str:

@@ -15,6 +15,8 @@ from annotation.results.export.snapshot import snapshot_of
 from annotation.results.export.table import Table, write_csv
 from annotation.studies.admin.actions import Section, StudyAction, add_section
 
+ENDINGS = {"raw": "-raw", "identifiers": "-with-identifiers"}  # Of a zip's name, by the export's options.
+
 
 class DownloadResponses(StudyAction):
     name = "responses"
@@ -32,6 +34,17 @@ class DownloadExport(StudyAction):
 
     def get(self, request: HttpRequest) -> FileResponse:
         return zip_download(self.study, request.user, for_viewer=self.is_viewer)
+
+
+class DownloadRaw(StudyAction):
+    """Texts are not escaped for a spreadsheet. Ids are masked as in any export."""
+
+    name = "export-raw"
+    label = "Download raw, for scripts (zip)"
+    for_viewers = True
+
+    def get(self, request: HttpRequest) -> FileResponse:
+        return zip_download(self.study, request.user, for_viewer=self.is_viewer, raw=True)
 
 
 class DownloadIdentified(StudyAction):
@@ -66,8 +79,8 @@ def zip_download(study: Study, reader: Any, **options: Any) -> FileResponse:
         for path in sorted(Path(folder).rglob("*")):
             archive.write(path, path.relative_to(folder))
     file.seek(0)
-    name = f"{study.slug}{'-with-identifiers' if options.get('identifiers') else ''}.zip"
+    name = study.slug + "".join(ending for option, ending in ENDINGS.items() if options.get(option)) + ".zip"
     return FileResponse(file, as_attachment=True, filename=name, content_type="application/zip")
 
 
-add_section(Section(80, "Results", [DownloadResponses, DownloadExport, DownloadIdentified]))
+add_section(Section(80, "Results", [DownloadResponses, DownloadExport, DownloadRaw, DownloadIdentified]))

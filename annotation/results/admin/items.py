@@ -60,10 +60,11 @@ class ItemAdmin(ExportedList):
 
     def detail(self, request: HttpRequest, row: Item) -> dict[str, Any]:
         study = row.version.study
+        version = markup.version(row.version, study)
         return {
             "title": f"Item {row.key}",
             "study": study,
-            "facts": {"Study": markup.origin(study), "Version": row.version.number, "Drawn from": row.source},
+            "facts": {"Study": markup.origin(study), "Version": version, "Drawn from": row.source},
             "columns": columns_of(row),
             "responses_url": markup.list_url("response", study, item=row.key),
         }

@@ -10,7 +10,7 @@ from annotation.core.admin.site import site
 from annotation.models import Job
 from annotation.results.masking import maskers_of
 from annotation.studies.admin.filters import StudyFilter, by
-from annotation.studies.admin.jobs import badge, meter
+from annotation.studies.admin.jobs import badge, kind_of, meter
 from annotation.studies.admin.records import RecordAdmin, column
 
 
@@ -20,12 +20,13 @@ class JobAdmin(RecordAdmin):
     in_sidebar = (90, "Jobs", "pending_actions")
     detail_template = "results/admin/job.html"
     when_empty = "Background work appears here: model runs, exclusions, payments and reports."
-    list_display = ("name", "origin", "status", "due_at", "message")
+    list_display = ("name", "origin", "status", "due", "message")
     list_filter = (StudyFilter, by("state", "state", Job.State.choices))
     list_select_related = ("study",)
     ordering = ("-due_at", "-pk")
 
     status = column("Status", "state", badge)
+    due = column("due", "due_at", markup.moment)
     message = column("message", "error", sorts=False)
 
     def prepare(self, request: HttpRequest, rows: Any) -> None:
@@ -38,8 +39,8 @@ class JobAdmin(RecordAdmin):
     def detail(self, request: HttpRequest, row: Job) -> dict[str, Any]:
         facts = {"State": badge(row.state), "Progress": meter(row), "Message": markup.text(row.error)}
         times = {"Due": row.due_at, "Last ended": row.finished_at, "Times started": row.attempts}
-        return {"title": str(row).capitalize(), "study": row.study, "facts": facts | times}
+        return {"title": self.name(row), "study": row.study, "facts": facts | times}
 
     @admin.display(description="job", ordering="kind")
     def name(self, job: Job) -> str:
-        return str(job).capitalize()
+        return f"{kind_of(job)} job {job.pk}"

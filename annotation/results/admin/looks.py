@@ -22,7 +22,7 @@ def panel(request: HttpRequest, study: Any) -> str:
         for number, people in enumerate(design.stages, 1)
     ]
     approved = [(PLATFORMS[one.recruiter].label, one.places) for one in study.approvals.all()]
-    context = {"rows": rows, "approved": approved, "problems": approvals.problems(study)}
+    context = {"rows": rows, "approved": approved, "problems": approvals.problems(study) if study.owned else []}
     return render_to_string("results/admin/study_looks.html", context, request)
 
 

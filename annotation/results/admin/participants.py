@@ -2,98 +2,31 @@
 
 from copy import copy
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.contrib import admin
-from django.core.paginator import Paginator
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
-from django.urls import reverse
 from django.utils.html import format_html
 
 from annotation.core.admin import markup
 from annotation.core.admin.site import site
-from annotation.engine.displays import DISPLAYS, Stimulus
-from annotation.engine.flow.page import Page, asked_on
-from annotation.engine.flow.script import Script
-from annotation.engine.media import Media
-from annotation.engine.planning.items import Row
-from annotation.engine.planning.plan import Screen
-from annotation.engine.questions.base import Asked
-from annotation.engine.questions.chat import AUTHORS
-from annotation.models import Assignment, Exclusion, Flag, Item, Response, Study, Trial
+from annotation.models import Assignment, Flag, Study
 from annotation.participation.admin.decisions import DECISIONS, decision_forms
 from annotation.participation.progress import Standing, standing
-from annotation.participation.views.media import address_at
-from annotation.results.admin.listing import ExportedList, mask
+from annotation.results.admin.listing import ExportedList
+from annotation.results.admin.transcripts import transcript
 from annotation.results.export.attempts import PARTICIPANTS
 from annotation.studies import times
 from annotation.studies.admin.actions import Section, add_section, visible_sections
 from annotation.studies.admin.filters import StudyFilter, by, by_condition
 from annotation.studies.admin.records import column
 from annotation.studies.owners import is_owner
-from annotation.studies.version_cache import as_screens, script_of
-from annotation.studies.versions import show_current_scores
-from studytext.grouping import group_by
+from annotation.studies.places import IS_EXCLUDED, IS_USABLE
 from studytext.wording import money
 
-SCREENS_ON_PAGE = 50
 TONES = {Standing.COMPLETED: "good", Standing.UNDER_WAY: "live", Standing.DROPPED_OUT: "warning"}
-
-
-class Answered(NamedTuple):
-    question: str  # As it was worded.
-    answer: str
-    response: Response
-
-
-class Shown(NamedTuple):
-    trial: Trial
-    page: Page
-    answers: list[Answered]
-
-    @property
-    def stimuli(self) -> list[tuple[Stimulus, Media | None]]:
-        return [(one, DISPLAYS[one.display].media(one)) for one in self.page.stimuli if not self.trial.skipped]
-
-    @property
-    def seconds(self) -> float | None:
-        return None if self.trial.response_ms is None else self.trial.response_ms / 1000
-
-
-def transcript(assignment: Assignment, page_number: str | None) -> dict[str, Any]:
-    page = Paginator(assignment.trials.order_by("position", "skipped"), SCREENS_ON_PAGE).get_page(page_number)
-    trials, script = list(page), script_of(assignment.version_id)
-    items = Item.objects.filter(version=assignment.version_id, key__in=[trial.item for trial in trials])
-    rows = dict(items.values_list("key", "columns"))
-    responses = Response.objects.filter(trial__in=trials).select_related("trial").order_by("pk")
-    given = group_by(show_current_scores(mask(responses)), lambda response: response.trial_id)
-    planned = {screen[:2]: screen for screen in as_screens(assignment.screens)}
-    screens = [
-        _shown(script, trial, planned[trial.block, trial.item], rows.get(trial.item, {}), given.get(trial.pk, []))
-        for trial in trials
-    ]
-    frame = reverse("admin:annotation_study_preview-page", args=[assignment.study_id])
-    return {"page": page, "screens": screens, "media_url": address_at(frame, "")}
-
-
-def _shown(script: Script, trial: Trial, screen: Screen, row: Row, responses: list[Response]) -> Shown:
-    design, authors = script.design, dict(zip(AUTHORS, (model for model, _ in trial.replies or ()), strict=False))
-    asked = {one.stored_as: one for one in asked_on(design, screen, {**row, **authors})}
-    part = next((part for part in design.parts[screen.block] if part.step == (trial.step or 0)), None)
-    page = script.page(screen, row, part)
-    return Shown(trial, page, [_answered(asked.get(one.question), one) for one in responses])
-
-
-def _answered(asked: Asked | None, response: Response) -> Answered:
-    if asked is None:
-        return Answered(response.question, response.answer, response)
-    answer = response.answer and asked.question.for_researcher(asked, response.answer)
-    if response.side:
-        systems = dict(zip(asked.question.compares, asked.question.system_columns, strict=False))
-        answer += f" ({asked.context.row.get(systems.get(response.answer, ''), response.answer)})"
-    return Answered(f"{asked.field.label} {asked.field.part}".strip(), answer, response)
 
 
 def flagged(signal: str = "any") -> Q:
@@ -130,7 +63,7 @@ class ParticipantAdmin(ExportedList):
     list_filter = (
         StudyFilter,
         by("status", "standing", Standing.choices),
-        by("excluded", "is_excluded", [("1", "Yes"), ("0", "No")]),
+        by_condition("excluded", lambda out: ~IS_USABLE if out == "1" else IS_USABLE, [("1", "Yes"), ("0", "No")]),
         by_condition("flag", flagged, [("any", "Any"), *Flag.Signal.choices]),
         by("kind", "kind", Assignment.Kind.choices),
         by("arm", "arm"),
@@ -158,7 +91,7 @@ class ParticipantAdmin(ExportedList):
             standing=standing(),
             taken=times.time_taken(),
             is_flagged=flagged(),
-            is_excluded=Exists(Exclusion.objects.filter(assignment=OuterRef("pk"))),
+            is_excluded=IS_EXCLUDED,
         )
 
     def detail(self, request: HttpRequest, row: Assignment, **refused: Any) -> dict[str, Any]:
@@ -182,13 +115,13 @@ class ParticipantAdmin(ExportedList):
     def _facts(self, row: Assignment, owned: bool) -> dict[str, Any]:
         return {
             "Study": self.origin(row),
-            "Version": row.version.number,
+            "Version": markup.version(row.version, row.study),
             "Status": self.status(row),
             "Cell": markup.text(row.cell),
             "Arm": markup.text(row.arm),
             "Screens answered": row.answered,
-            "Started (UTC)": self.started(row),
-            "Finished (UTC)": _moment(row, row.finished_at),
+            "Started": self.started(row),
+            "Finished": _moment(row, row.finished_at),
             "Time taken": self.time_taken(row),
             "Completion code": row.code if owned and row.state in Assignment.FINISHED else None,
         }
@@ -209,7 +142,7 @@ class ParticipantAdmin(ExportedList):
         excluded = markup.badge("Excluded", "warning") if row.is_excluded else ""
         return format_html("<span>{} {} {}</span>", state, excluded, markup.badge("Flagged") if row.is_flagged else "")
 
-    @admin.display(description="started (UTC)", ordering="started_at")
+    @admin.display(description="started", ordering="started_at")
     def started(self, row: Assignment) -> str | None:
         return _moment(row, row.started_at)
 
@@ -223,4 +156,4 @@ def _has_withdrawn(row: Assignment) -> bool:
 
 
 def _moment(row: Assignment, at: datetime | None) -> str | None:
-    return None if at is None or _has_withdrawn(row) else f"{at:%Y-%m-%d %H:%M}"
+    return None if at is None or _has_withdrawn(row) else markup.moment(at)

@@ -11,6 +11,7 @@ from annotation.core.admin.site import site
 from annotation.models import Assignment, Item, Rating, Response
 from annotation.results.admin.items import columns_of
 from annotation.results.admin.listing import TypedList
+from annotation.results.admin.transcripts import screens_of
 from annotation.results.export.answers import RATINGS, RESPONSES
 from annotation.studies import versions
 from annotation.studies.admin.filters import Choices, Filter, StudyFilter, by
@@ -76,17 +77,22 @@ class ResponseAdmin(TypedList):
         assignment = row.trial.assignment
         items = Item.objects.filter(version=assignment.version_id, key=row.trial.item)
         item = items.select_related("version").first()
+        shown = screens_of(assignment, [row.trial])
+        wording = next(one.question for one in shown["screens"][0].answers if one.response.pk == row.pk)
         return {
             "title": f"{type(row).__name__} of {assignment.pseudonym}, screen {row.trial.position}",
             "study": assignment.study,
-            "facts": self._answer_facts(row),
-            "screen": self._screen_facts(row) | {"Item": item and markup.link(item)},
+            "facts": self._answer_facts(row, wording),
+            "screen_facts": self._screen_facts(row) | {"Item": item and markup.link(item)},
             "columns": item and columns_of(item),
+            **shown,
         }
 
-    def _answer_facts(self, row: Response) -> dict[str, Any]:
+    def _answer_facts(self, row: Response, wording: str) -> dict[str, Any]:
+        assignment = row.trial.assignment
         return {
             "Question": markup.text(row.question),
+            "Wording": markup.text(wording),
             "Answer": markup.text(row.answer),
             "Value": row.value,
             "Side": row.side,
@@ -95,13 +101,14 @@ class ResponseAdmin(TypedList):
             "Score": self.score(row),
             "Participant": self.participant(row),
             "Study": self.origin(row),
+            "Version": markup.version(assignment.version, assignment.study),
         }
 
     def _screen_facts(self, row: Response) -> dict[str, Any]:
         trial = row.trial
         return {
             "Block": markup.text(trial.block),
-            "Answered (UTC)": trial.answered_at,
+            "Answered": trial.answered_at,
             "Time by the server": "Unknown" if trial.response_ms is None else f"{trial.response_ms:,} ms",
             "Time by the browser": None if trial.client_ms is None else f"{trial.client_ms:,} ms",
             "Reloads": trial.reloads,

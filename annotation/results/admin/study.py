@@ -86,6 +86,7 @@ class Exclude(StudyAction):
 class Refill(StudyAction):
     name = "refill"
     label = "Refill short cells"
+    when_archived = False
     for_viewers = True
 
     @classmethod
@@ -102,7 +103,7 @@ class Refill(StudyAction):
     def post(self, request: HttpRequest) -> HttpResponse:
         agreed = request.POST.get("needed", "")[:9]
         opened = refills.refill(self.study, int(agreed) if agreed.isdecimal() else 0, self.actor)
-        return self.done(f"Opened {counted(opened, 'slot')}. To offer them on a platform, launch again.")
+        return self.done(f"Opened {counted(opened, 'place')}. To offer them on a platform, launch again.")
 
     def refused(self) -> HttpResponse:
         return self.reload()

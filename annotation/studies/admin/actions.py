@@ -19,6 +19,7 @@ from django.views import View
 from annotation.core.errors import Refusal
 from annotation.models import Assignment, Study
 from annotation.studies.owners import is_owner, require_owner
+from annotation.studies.version_cache import require_not_archived
 
 
 class StudyAction(View):
@@ -31,6 +32,7 @@ class StudyAction(View):
     label = ""
     in_list = False  # Whether the study's row in the list has the button too.
     for_viewers = False  # Whether they may `get` it: it shows no platform id and no entry URL. Only owners may `post`.
+    when_archived = True  # Whether an archived study has it too.
     read_only_methods: Sequence[str] = ("GET", "HEAD")
 
     model_admin: Any = None
@@ -50,11 +52,14 @@ class StudyAction(View):
         self.study = self.model_admin.find(request, kwargs["pk"])
         if not (self.for_viewers and request.method in self.read_only_methods):
             require_owner(request.user, self.study)
+        is_shut = bool(self.study.archived_at) and not self.when_archived
         try:
+            if is_shut:
+                require_not_archived(self.study)
             return super().dispatch(request)
         except Refusal as refusal:
             messages.error(request, str(refusal))
-            return self.refused()
+            return self.back() if is_shut else self.refused()
 
     def refused(self) -> HttpResponse:
         """Return the page that shows a refusal."""

@@ -25,6 +25,10 @@ class RetryJobs(StudyAction):
         return self.done(f"Queued again: {counted(jobs.retry_failed(self.study.pk), 'job')}.")
 
 
+def kind_of(job: Job) -> str:
+    return job.kind.replace("_", " ").capitalize()
+
+
 def badge(state: str) -> str:
     return markup.badge(state.capitalize(), TONES.get(state, ""))
 
