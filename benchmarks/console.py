@@ -115,7 +115,7 @@ def addresses(study: Any, owner: Any) -> list[str]:
         listing = f"/admin/annotation/{name}/"
         found += [listing, *(f"{listing}?{query}" for query in FILTERED.get(name, []))]
         found += [f"{listing}{row.pk}/change/"] if row else []
-    return [*found, *(f"{draft}/{page}/" for page in ("basics", "preview", "preview-page", "load"))]
+    return [*found, *(f"{draft}/{page}/" for page in ("files", "preview", "preview-page", "load"))]
 
 
 def measure(client: Any, address: str, repeats: int) -> tuple[float, float, int] | None:

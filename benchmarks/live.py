@@ -87,8 +87,8 @@ class Admin:
 
     def load(self, folder: Path, outcome: str) -> None:
         archive = Path(shutil.make_archive(str(folder), "zip", folder))
-        upload = {"folder": (archive.name, archive.read_bytes())}
-        editor = self.send(f"{self.app.url}/admin/annotation/draft/new/", upload, unzip="").url
+        upload = {"table": (archive.name, archive.read_bytes())}
+        editor = self.send(f"{self.app.url}/admin/annotation/draft/new/", upload).url
         assert outcome in self.send(editor.replace("/change/", "/load/")).text, "The folder was not loaded."
 
     def rehearse(self, study_id: int) -> None:

@@ -105,7 +105,7 @@ RULES = {
     "admin:annotation_draft_new": STAFF,
     "admin:annotation_draft_change": AUTHOR,
     "admin:annotation_draft_setup": AUTHOR,
-    "admin:annotation_draft_basics": AUTHOR,
+    "admin:annotation_draft_files": AUTHOR,
     "admin:annotation_draft_preview": AUTHOR,
     "admin:annotation_draft_preview-page": AUTHOR,
     "admin:annotation_draft_load": AUTHOR,

@@ -27,7 +27,7 @@ class Fields(HTMLParser):
         name, kind = given.get("name"), given.get("type")
         if tag in ("textarea", "select"):
             self.inside, self.values[name] = (tag, name), []
-        elif tag == "option" and ("selected" in given or not self.values[self.inside[1]]):
+        elif tag == "option" and self.inside and ("selected" in given or not self.values[self.inside[1]]):
             self.values[self.inside[1]] = [given["value"]]
         elif tag == "input" and name and kind != "file" and (kind not in ("checkbox", "radio") or "checked" in given):
             self.values.setdefault(name, []).append(given.get("value", "on" if kind == "checkbox" else ""))

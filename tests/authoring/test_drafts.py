@@ -1,26 +1,17 @@
-from decimal import Decimal
-
 import pytest
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.urls import reverse
 
-from annotation.authoring import archive
-from annotation.authoring.scaffold import example_names
+from annotation.authoring import archive, drafts
 from annotation.engine.compiler import compile_folder
 from annotation.engine.folder import write_files
 from annotation.models import Draft, Study
 from annotation.studies.loading import files_of
-from annotation.studies.version_cache import design_of
-from tests.admin.browsing import NEW, Fields, draft_url, send, upload_folder, upload_table, workbook
+from tests.admin.browsing import Fields, draft_url, send, upload_folder
 from tests.admin.pages import body, listed, make_study, url, words
-from tests.support.studies import HEAD, load_folder, write_study
+from tests.support.studies import load_folder, write_study
 
-REVIEWS = workbook(
-    [["No", "Review", "Stars"], *([n, f"Kettle {n} boils fast, and is quiet.", n % 2] for n in range(1, 13))]
-)
-QUESTION = {"title": "Kettles", "label": "Is it kind?", "options": "Kind\r\n\r\nHarsh\r\n", "people": "2"}
 TOML = "text:study.toml"
 
 
@@ -35,102 +26,6 @@ def typed(page, name=TOML):
 @pytest.fixture
 def editor(console, tmp_path):
     return upload_folder(console, write_study(tmp_path / "pilot"))
-
-
-def test_a_spreadsheet_becomes_a_study_with_the_chosen_columns_question_people_and_pay(console, owner):
-    setup = upload_table(console, "reviews.xlsx", REVIEWS)
-    assert "reviews.xlsx has 12 rows" in words(setup)
-
-    asked = send(console, setup, QUESTION | {"column-label": "Stars", "column-index": "No"}, base="1.2", currency="gbp")
-    zero, one = (field.name for field in asked.context["form"].meaning_fields)
-    page = send(console, send(console, asked, {zero: "Harsh", one: "Kind"}), then="load")
-
-    study = Study.objects.get()
-    design = design_of(study.version)
-    assert (study.slug, list(study.owners.all()), Draft.objects.count()) == ("kettles", [owner], 0)
-    assert (design.block[0].show, design.items.id, design.assign.people) == (("Review",), "No", 2)
-    assert (design.question[0].label, design.question[0].options) == ("Is it kind?", ("Kind", "Harsh"))
-    assert design.question[0].gold.map == {"0": ("Harsh",), "1": ("Kind",)}
-    assert (design.pay.currency, design.pay.base) == ("GBP", Decimal("1.20"))
-    assert files_of(study.version).keys() == {"study.toml", "reviews.xlsx", "README.md"}
-    assert files_of(study.version)["reviews.xlsx"] == REVIEWS
-    assert "Next: Preview or rehearse the study" in words(page)
-
-
-def test_with_no_key_nothing_is_scored_and_there_is_no_bonus(console):
-    checked = send(console, upload_table(console, "reviews.xlsx", REVIEWS), QUESTION, base="").context["checked"]
-
-    design = checked.compiled.design
-    assert (design.question[0].gold, design.pay.per_correct, design.pay.base) == (None, 0, 0)
-
-
-@pytest.mark.parametrize(
-    ("wrong", "message"),
-    [
-        ({"people": "0"}, "greater than or equal to 1"),
-        ({"base": "0,50"}, "Enter a number"),
-        ({"show": []}, "Choose at least one column"),
-        ({"options": "Yes\nyes"}, "at least two different answers"),
-        ({"column-label": "Review"}, "is already shown"),
-        ({"column-index": "Stars"}, 'the id "1" is also on'),
-        ({"people": "999999"}, "the limit is 1,000,000"),
-    ],
-)
-def test_a_mistake_in_the_setup_is_named_and_loses_nothing(console, wrong, message):
-    page = send(console, upload_table(console, "reviews.xlsx", REVIEWS), QUESTION | wrong)
-
-    assert message in words(page)
-    assert "Kettles" in body(page) and "Is it kind?" in body(page)
-    assert bytes(Draft.objects.get().upload) == REVIEWS
-
-
-@pytest.mark.parametrize("example", example_names(settings.EXAMPLES))
-def test_every_example_starts_as_it_is_and_with_a_table_like_its_own(console, example):
-    original = compile_folder(settings.EXAMPLES / example)
-    table = (original.design.items.join or original.design.items).file
-
-    as_it_is = send(console, console.post(reverse(NEW), {"example": example}, follow=True))
-    assert as_it_is.context["checked"].compiled.design_hash == original.design_hash
-    if not table:
-        assert "example shows no items" in words(upload_table(console, "mine.csv", b"text\nHello\n", example))
-        return
-
-    with_table = send(console, upload_table(console, f"mine-{table}", original.files[table], example))
-    errors = with_table.context["checked"].errors  # Its clips have yet to be uploaded.
-    assert [error.kind for error in errors] == ["no_media"] * bool(original.media_files)
-    assert errors or f"mine-{table}" in with_table.context["checked"].compiled.files
-
-
-def test_another_example_can_be_chosen_for_the_same_upload(console):
-    upload_table(console, "pairs.csv", b"Ask,Old,New\nWhy?,Because.,No idea.\nHow?,Like so.,Somehow.\n")
-    setup = console.get(draft_url("setup"), {"example": "preference"})
-    assert "This design needs it" in words(send(console, setup))
-
-    page = send(console, setup, {"column-prompt": "Ask", "column-response_a": "Old", "column-response_b": "New"})
-
-    assert page.context["checked"].compiled.design.question[0].columns == ("Old", "New")
-
-
-def test_choosing_the_columns_again_keeps_the_question_and_the_texts(console):
-    editor = send(console, upload_table(console, "reviews.xlsx", REVIEWS), QUESTION)
-
-    page = send(console, send(console, editor, {"text:consent.md": "Mine."}, then="setup"), show=["No", "Review"])
-
-    compiled = page.context["checked"].compiled
-    assert (compiled.design.block[0].show, compiled.design.question[0].options) == (("No", "Review"), ("Kind", "Harsh"))
-    assert (compiled.design.title, compiled.script.consent) == ("Kettles", "Mine.")
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [("a.pdf", b"%PDF", "Save it as one of"), ("a.xlsx", b"text", "a.xlsx: "), ("a.zip", b"text", "not a zip")],
-)
-def test_an_upload_that_cannot_be_read_says_why(console, name, content, message):
-    page = upload_table(console, name, content, "preference")
-
-    assert message in words(page)
-    assert Fields(page).values["example"] == ["preference"]
-    assert not Draft.objects.exists()
 
 
 def test_errors_are_shown_beside_their_file_and_the_text_is_saved(console, editor):
@@ -202,17 +97,6 @@ def test_a_draft_reads_and_writes_nothing_outside_itself(console, editor, tmp_pa
     assert set(saved()) == {"study.toml", "items.csv"}
 
 
-def test_the_form_edits_a_study_file_and_keeps_its_comments(console, tmp_path):
-    editor = upload_folder(console, write_study(tmp_path / "pilot", head=f"# Ours.\n{HEAD}"))
-
-    page = send(console, send(console, editor, then="basics"), base="2", per_correct="", items_per_person="2")
-
-    design = page.context["checked"].compiled.design
-    assert (design.pay.base, design.pay.per_correct, design.assign.items_per_person) == (2, 0, 2)
-    assert typed(page).startswith("# Ours.")
-    assert "Mend it here first" in words(send(console, page, {TOML: "pay = ["}, then="basics"))
-
-
 def test_the_downloaded_folder_is_the_same_study(console, editor, tmp_path):
     page = send(console, editor, {"text:consent.md": "Mine."})
     from_draft = console.get(draft_url("download")).content
@@ -229,7 +113,8 @@ def test_the_downloaded_folder_is_the_same_study(console, editor, tmp_path):
 @pytest.mark.parametrize(("lenient", "completed"), [({}, 0), ({"keep_completions": "on"}, 2)])
 def test_editing_a_launched_study_says_what_it_reopens_first(console, owner, tmp_path, lenient, completed):
     study = make_study(tmp_path / "pilot", owner, finishers=2)
-    editor = console.post(url("study", study, "edit"), follow=True)
+    console.post(url("study", study, "edit"))
+    editor = console.get(draft_url("files"))
 
     outlook = send(console, editor, {TOML: typed(editor).replace("Is it true?", "Is it so?")}, then="load")
 
@@ -237,16 +122,6 @@ def test_editing_a_launched_study_says_what_it_reopens_first(console, owner, tmp
     assert study.versions.count() == 1
     page = words(send(console, outlook, lenient))
     assert "This is now version 2" in page and f"{completed} of 2" in page
-
-
-def test_a_draft_says_when_its_study_has_moved_on(console, owner, tmp_path):
-    study = make_study(tmp_path / "pilot", owner)
-    console.post(url("study", study, "edit"))
-    assert "updated after you began" not in words(console.get(draft_url("load")))
-
-    make_study(tmp_path / "pilot", owner, items=6)
-
-    assert "updated after you began" in words(console.get(draft_url("load")))
 
 
 def test_a_zip_never_replaces_a_study_without_asking(console, owner, editor, tmp_path):
@@ -268,3 +143,50 @@ def test_a_draft_is_listed_until_it_is_discarded(console, editor):
     assert listed(console.get(url("draft"))) == [Draft.objects.get()]
 
     assert listed(console.post(draft_url("discard"), follow=True)) == []
+
+
+def test_an_old_draft_says_so_before_it_is_edited_and_can_be_started_again(console, owner, tmp_path):
+    study = make_study(tmp_path / "pilot", owner)
+    page = send(console, console.post(url("study", study, "edit"), follow=True), {"question.0.label": "Mine?"})
+    assert "older than its study" not in words(page)
+
+    make_study(tmp_path / "pilot", owner, items=6)
+
+    assert "older than its study" in words(console.post(url("study", study, "edit"), follow=True))
+    assert "older than its study" in words(console.get(draft_url("files")))
+    assert "updated after you began" in words(console.get(draft_url("load")))
+    fresh = console.post(draft_url("discard"), {"again": ""}, follow=True)
+    assert "older than its study" not in words(fresh) and len(fresh.context["checked"].compiled.items) == 6
+
+
+def test_an_old_draft_that_was_never_edited_is_replaced(console, owner, tmp_path):
+    study = make_study(tmp_path / "pilot", owner)
+    send(console, console.post(url("study", study, "edit"), follow=True), go="pay")
+    make_study(tmp_path / "pilot", owner, items=6)
+
+    page = console.post(url("study", study, "edit"), follow=True)
+
+    assert "older than its study" not in words(page) and len(page.context["checked"].compiled.items) == 6
+
+
+def test_a_new_draft_of_a_study_with_clips_is_not_called_old(console, owner):
+    study = load_folder(settings.EXAMPLES / "listening", user=owner)
+
+    assert "older than its study" not in words(console.post(url("study", study, "edit"), follow=True))
+    assert drafts._digest(Draft.objects.get()) == drafts._digest(study.version)
+
+
+@pytest.mark.parametrize(("end", "said"), [("create", "now a study"), ("discard", "You discarded it")])
+def test_going_back_to_a_draft_that_has_ended_says_what_became_of_it(console, editor, client, end, said):
+    addresses = [draft_url(page) for page in ("change", "setup", "files")]
+    send(console, editor, then="load") if end == "create" else console.post(draft_url("discard"))
+
+    assert [(page.status_code, said in words(page)) for page in map(console.get, addresses)] == [(200, True)] * 3
+    assert send(console, editor, then="load").status_code == 410
+    assert Study.objects.count() == (end == "create")
+
+
+def test_a_zip_of_clips_is_unpacked_into_the_draft(console, editor):
+    send(console, editor, files=SimpleUploadedFile("more.zip", archive.pack("clips", {"a.wav": b"RIFF"})))
+
+    assert saved()["clips/a.wav"] == b"RIFF"

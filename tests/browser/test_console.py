@@ -110,7 +110,7 @@ def test_axe_finds_nothing_serious_on_any_page_and_each_fits_a_phone(tab, lab):
 
 def test_the_editor_points_at_a_faulty_line_and_guards_what_was_typed(tab, lab, monkeypatch):
     monkeypatch.setattr(archive, "MOST_UPLOAD_BYTES", 1_000_000)
-    tab.goto(draft_url("change"))
+    tab.goto(draft_url("files"))
     editor = tab.get_by_label("study.toml", exact=True)
     editor.fill(editor.input_value().replace("minutes = 3", "minutes = three"))
     tab.get_by_role("button", name="Save and check").click()

@@ -96,6 +96,7 @@ class Builder(EditingPage):
         undo = self.request.session.get(UNDO, {})
         return self.show(
             form=form,
+            tabs=form.tabs.items(),
             address=self._address(form.at),
             texts=texts.editors(own, checked.messages),
             elsewhere=elsewhere,
