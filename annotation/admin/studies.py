@@ -13,6 +13,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.html import format_html
 
+from annotation.authoring import demo
 from annotation.authoring.checklist import Stage, Step, checklist, next_step, stage_of
 from annotation.core.admin import markup
 from annotation.core.admin.site import site
@@ -160,7 +161,7 @@ class StudyAdmin(RecordAdmin):
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         archived = self.studies(request).filter(archived_at__isnull=False).count()
-        return super().changelist_view(request, {"archived": archived})
+        return super().changelist_view(request, {"archived": archived, "adding": demo.adding_examples()})
 
     def detail(self, request: HttpRequest, row: Any) -> dict[str, Any]:
         return {"title": row.title, "study": row, "status": self.status(row), **overview(request, row)}

@@ -16,6 +16,7 @@ from annotation.studies import staging
 from annotation.studies.owners import names_for_owners
 from studytext.wording import counted
 
+DELETED = "rehearsal deleted"  # In the log of its study.
 STOP_SECONDS = BEAT_SECONDS + 1  # A worker learns at its next beat that its job was cancelled.
 
 
@@ -57,7 +58,7 @@ def delete(copy: Study, actor: str = "") -> None:
             copy.runs.all().delete()
             copy.versions.update(study=None, staged_for=copy.slug)  # `changing` deletes them as it ends.
             locked.delete()
-            log(Study(pk=copy.rehearsal_of_id), "", "rehearsal deleted", actor=actor, reason=copy.slug)
+            log(Study(pk=copy.rehearsal_of_id), "", DELETED, actor=actor, reason=copy.slug)
 
 
 def _lock_if_deletable(copy: Study) -> Study:

@@ -1,5 +1,10 @@
-"""`studyapp simulate`, done by a worker."""
+"""`studyapp simulate` and the demo's examples, done by a worker."""
 
+from django.conf import settings
+from django.contrib.auth.models import User
+
+from annotation.authoring import demo
+from annotation.authoring.scaffold import example_names
 from annotation.authoring.simulation import JOB, simulate
 from annotation.core import jobs
 from annotation.core.job_registry import job
@@ -20,3 +25,13 @@ def simulate_in_copy(work: Work) -> None:
 
     simulate(copy, max(0, wanted - work.done), work.arguments["seed"], finished)
     jobs.enqueue("exclude", copy.pk)
+
+
+@job(demo.JOB)
+def add_examples(work: Work) -> None:
+    owner, names = User.objects.get(pk=work.subject_id), example_names(settings.EXAMPLES)
+    for done, name in enumerate(names):
+        work.progress(done, len(names))
+        if work.stop.is_set():
+            raise Interrupted
+        demo.add_example(settings.EXAMPLES / name, owner)

@@ -125,7 +125,8 @@ def test_text_is_shown_as_written_from_the_upload_to_the_editor(console):
     setup = upload_table(console, "a.xlsx", workbook([[AWKWARD, "label"], [AWKWARD, AWKWARD], ["Two", "No"]]))
     assert assert_literal(setup, "setup")
 
-    editor = send(console, setup, title=AWKWARD, label=AWKWARD, options=f"{AWKWARD}\nNo")
+    editor = send(console, send(console, setup), {"question.0.label": AWKWARD}, go="texts")
+    editor = send(console, editor, title=AWKWARD, go="block")
 
     assert editor.context["checked"].compiled.design.question[0].options == (AWKWARD, "No")
     assert assert_literal(editor, "editor")

@@ -177,12 +177,12 @@ def test_a_new_draft_of_a_study_with_clips_is_not_called_old(console, owner):
 
 
 @pytest.mark.parametrize(("end", "said"), [("create", "now a study"), ("discard", "You discarded it")])
-def test_going_back_to_a_draft_that_has_ended_says_what_became_of_it(console, editor, client, end, said):
+def test_going_back_to_a_draft_that_has_ended_says_what_became_of_it(console, editor, end, said):
     addresses = [draft_url(page) for page in ("change", "setup", "files")]
     send(console, editor, then="load") if end == "create" else console.post(draft_url("discard"))
 
     assert [(page.status_code, said in words(page)) for page in map(console.get, addresses)] == [(200, True)] * 3
-    assert send(console, editor, then="load").status_code == 410
+    assert send(console, editor, {"text:consent.md": "Too late."}).status_code == 410
     assert Study.objects.count() == (end == "create")
 
 

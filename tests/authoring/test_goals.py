@@ -8,6 +8,7 @@ from django.conf import settings
 from django.urls import reverse
 
 from annotation.authoring import archive
+from annotation.authoring.builder import document
 from annotation.authoring.goals import GOALS
 from annotation.authoring.scaffold import example_names
 from annotation.authoring.simulation import simulate
@@ -49,15 +50,15 @@ def start(console, goal):
 @pytest.mark.parametrize("goal", GOALS)
 def test_each_goal_gives_a_study_that_people_can_finish_and_that_hides_the_system(console, goal):
     page = send(console, upload_table(console, "out.csv", OUTPUTS, goal)) if GOALS[goal].roles else start(console, goal)
-    design = compiled(page).design
+    design, study_file = compiled(page).design, compiled(page).files["study.toml"].decode()
 
     send(console, page, then="load")
 
     assert simulate(make_rehearsal(Study.objects.get()), 2)["completed"] == 2
-    assert set(design.block[0].show) <= {"Prompt", "Response"}
+    assert {column.partition(".")[0] for column in design.block[0].show} <= {"Prompt", "Response"}
     assert design.pay.base * 60 / int(design.minutes) == 15
     if design.items.file and goal != "chat":
-        assert design.items.display == {"Response": "markdown"}
+        assert document.read(study_file)["items"]["display"] == {"Response": "text" if goal == "mark" else "markdown"}
 
 
 def test_the_columns_are_guessed_and_can_be_chosen(console):
@@ -66,7 +67,7 @@ def test_the_columns_are_guessed_and_can_be_chosen(console):
 
     design = compiled(send(console, setup, {"role-0": "", "role-4": "shown"})).design
 
-    assert (design.block[0].show, design.analysis.judge.column) == (("secret", "Response"), "judge_score")
+    assert (design.block[0].show, design.analysis.judge.column) == (("secret", "Response"), ("judge_score",))
     assert design.question[0].answers == ("1", "2", "3", "4", "5")
 
 

@@ -119,7 +119,7 @@ def test_a_wrong_address_shows_the_first_person(console, owner, tmp_path, query)
 
 def test_a_preview_says_what_has_yet_to_be_generated(console):
     questions = b"context,question,answer\nAnn ran. Bo sat.,Who ran?,Ann\n"
-    editor = send(console, upload_table(console, "mine.csv", questions, "rationale-repair"))
+    editor = send(console, upload_table(console, "mine.csv", questions, "example:rationale-repair"))
     assert "A model has yet to write the rationales" in words(console.get(draft_url("preview")))
 
     send(console, editor, then="load")

@@ -19,19 +19,23 @@ def set_up(tab, spreadsheet):
     tab.get_by_role("link", name="Create your first study").click()
     tab.get_by_label("Your items").set_input_files(spreadsheet)
     tab.get_by_role("button", name="Continue").click()
-    tab.get_by_label("Answer key").select_option("Liked")
-    typed = {"Title": "Kettles", "Question": "Is it kind?", "People for each item": "1", "Items for each person": "6"}
-    for label, text in (typed | {"Pay for each person": "0.80"}).items():
+    tab.get_by_label("Liked", exact=True).select_option("It holds the right answer")
+    tab.get_by_role("button", name="Continue").click()
+    tab.get_by_label("Wording", exact=True).first.fill("Is it kind?")
+    tab.get_by_role("textbox", name="Options one on each line").fill("Yes\nNo")
+    for row, answer in enumerate(["No", "Yes"]):
+        tab.get_by_role("group", name="What the column's values mean").get_by_label("Answers").nth(row).fill(answer)
+    tab.get_by_role("button", name="People and pay").click()
+    for label, text in {"People for each item": "1", "Pay for each person": "0.80"}.items():
         tab.get_by_label(label, exact=True).fill(text)
-    tab.get_by_role("button", name="Save and check").click()
-    tab.get_by_label('The label "0" means').select_option("No")
-    tab.get_by_label('The label "1" means').select_option("Yes")
-    tab.get_by_role("button", name="Save and check").click()
+    tab.get_by_role("button", name="Title and texts").click()
+    tab.get_by_label("Title", exact=True).fill("Kettles")
 
 
 def write_consent_and_preview(tab):
     tab.get_by_label("consent.md").fill("You are paid {base}.")
-    tab.get_by_role("button", name="Preview as a participant").click()
+    tab.get_by_role("button", name="Preview every page").click()
+    tab.wait_for_url("**/preview/")
     frame = tab.frame_locator("iframe")
     expect(frame.get_by_text("You are paid $0.80.")).to_be_visible(**PATIENT)
     frame.locator("[type=submit]").first.click()

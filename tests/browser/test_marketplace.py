@@ -5,7 +5,6 @@ import subprocess
 from urllib.parse import urlsplit
 
 import pytest
-from django.conf import settings
 from playwright.sync_api import expect
 
 from tests.support.processes import Installation
@@ -23,9 +22,7 @@ def demo(tmp_path_factory):
     studyapp.run(
         "load", write_study(folder / "small", items=ITEMS, people=2, head=HEAD + "recruit.redirect_seconds = 1\n")
     )
-    for example in sorted(settings.EXAMPLES.glob("*/study.toml")):  # So that it spends no time rehearsing them.
-        studyapp.run("load", example.parent)
-    with studyapp.serving("demo", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+    with studyapp.serving("demo --empty", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         printed = ""
         while "Password" not in printed:
             printed += process.stdout.readline()

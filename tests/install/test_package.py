@@ -5,16 +5,31 @@ import re
 import shutil
 import subprocess
 import sys
+import time
+from html import unescape
 from urllib.parse import urljoin
 
 import pytest
 from uv import find_uv_bin
 
 from tests.support.needs import ROOT, missing
-from tests.support.processes import Installation
+from tests.support.processes import Installation, wait_until
+from tests.support.studies import write_table
 from tests.support.visitors import fetch, visit
 
 AUTHOR = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
+MARKDOWN = "**Bold** and $x^2$.\n\n```python\nprint(1)\n```"
+STUDY = """format = 1
+title = "Everything"
+minutes = 2
+items = { file = "own.csv", display = { text = "markdown", picture = "image" } }
+assign = { people = 1 }
+question = [
+  { name = "fits", kind = "choice", label = "Does it fit?", options = ["Yes", "No"] },
+  { name = "talk", kind = "chat", label = "Say why.", models = ["scripted:ash"], turns = [1, 1] },
+]
+block = [{ name = "main", show = ["text", "picture"] }]
+"""
 
 
 def run(*command, cwd):
@@ -62,8 +77,11 @@ def assets(url, html):
 
 
 @pytest.mark.slow
-def test_an_installed_copy_loads_serves_and_exports_a_study(app):
-    app.run("new", "mine", "--from", "labelling")
+def test_an_installed_copy_runs_a_study_with_markdown_an_image_and_a_chat(app):
+    app.run("new", "mine", "--from", "images")
+    picture = next((app.folder / "mine").rglob("*.png")).relative_to(app.folder / "mine")
+    write_table(app.folder / "mine" / "own.csv", [{"text": MARKDOWN, "picture": picture.as_posix()}])
+    (app.folder / "mine" / "study.toml").write_text(STUDY)
     slug = app.run("load", "mine")
     entry = app.run("launch", slug, "--on", "link")
 
@@ -72,7 +90,15 @@ def test_an_installed_copy_loads_serves_and_exports_a_study(app):
         while trial.kind == "instructions":
             trial = trial.send()
         assert {"text/css", "text/javascript"} <= assets(trial.url, trial.html)
-        assert trial.finish().kind == "done"
+        assert all(markup in trial.html for markup in ("<strong>Bold</strong>", "<math", "<pre"))
+        with fetch(urljoin(trial.url, unescape(re.search(r'<img[^>]* src="([^"]+)"', trial.html)[1]))) as image:
+            assert image.headers.get_content_maintype() == "image"
+        chat = trial.send()
+        chat.fields["message"] = "Hello."
+        waiting = chat.send()
+        wait_until(lambda: time.sleep(0.5) or "data-waiting" not in visit(waiting.url).html, 60)
+        assert "Scripted reply" in visit(waiting.url).html
+        assert visit(waiting.url).finish().kind == "done"
         with fetch(f"{app.url}/admin/") as login:
             html = login.read().decode()
         assert 'name="password"' in html
@@ -81,4 +107,5 @@ def test_an_installed_copy_loads_serves_and_exports_a_study(app):
     app.run("export", slug, "--out", "out")
     with (app.folder / "out" / "responses.csv").open(encoding="utf-8-sig", newline="") as file:
         responses = list(csv.DictReader(file))
-    assert {(row["kind"], row["answer"]) for row in responses} == {("human", trial.fields["answer"])}
+    assert [(row["question"], row["answer"]) for row in responses] == [("fits", "Yes"), ("talk", "1")]
+    assert "Hello." in (app.folder / "out" / "messages.csv").read_text(encoding="utf-8-sig")

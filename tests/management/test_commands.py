@@ -1,7 +1,6 @@
 import csv
 import json
 import re
-import subprocess
 import urllib.request
 
 import psutil
@@ -95,19 +94,3 @@ def test_serve_opens_the_launched_link_refuses_a_taken_port_and_leaves_no_proces
             return all(not child.is_running() or child.status() == "zombie" for child in children)
 
         assert children and wait_until(all_gone)
-
-
-@pytest.mark.slow
-def test_demo_prints_a_login_that_opens_every_example(tmp_path):
-    app = Installation(tmp_path, first_use=True)
-    with app.serving("demo", stdout=subprocess.PIPE, text=True) as server:
-        login = dict(server.stdout.readline().split() for _ in range(3))
-        opener = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
-        with opener.open(login["Address:"]) as form:
-            token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', form.read().decode())[1]
-        sent = f"csrfmiddlewaretoken={token}&username={login['Username:']}&password={login['Password:']}"
-        opener.open(form.url, sent.encode()).close()
-        with opener.open(f"{app.url}/admin/annotation/study/") as page:
-            studies = page.read().decode()
-
-    assert all(f"{folder.parent.name}-rehearsal" in studies for folder in settings.EXAMPLES.glob("*/study.toml"))

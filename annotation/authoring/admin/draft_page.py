@@ -14,6 +14,7 @@ from annotation.engine.compiler import Compiled
 from annotation.engine.problems import DesignError
 from annotation.models import Draft
 
+HAS_ERRORS = "The draft is saved, but it has errors. Mend them first."
 ENDED, MOST_ENDED = "ended_drafts", 20
 
 
@@ -54,7 +55,7 @@ class DraftPage(View):
 
     def compiled(self) -> Compiled:
         if not (compiled := drafts.check(self.draft).compiled):
-            raise Refusal("The draft is saved, but it has errors. Mend them first.")
+            raise Refusal(HAS_ERRORS)
         return compiled
 
     def render(self, title: str, template: str = "", **context: Any) -> HttpResponse:

@@ -12,7 +12,7 @@ from django.utils.text import slugify
 
 from annotation.authoring import archive, drafts
 from annotation.authoring.admin import texts, uploads
-from annotation.authoring.admin.draft_page import DraftPage
+from annotation.authoring.admin.draft_page import HAS_ERRORS, DraftPage
 from annotation.core.errors import Refusal
 from annotation.engine import summary
 from annotation.engine.compiler import Compiled
@@ -41,7 +41,10 @@ class EditingPage(DraftPage):
     def onward(self) -> HttpResponse | None:
         """Go where the pressed button leads, if that is to another page."""
         following = self.request.POST.get("then")
-        if following == "load" and (compiled := drafts.check(self.draft).compiled) and self._is_new(compiled):
+        if following in ("load", "preview") and not (compiled := drafts.check(self.draft).compiled):
+            messages.error(self.request, HAS_ERRORS)
+            return None
+        if following == "load" and compiled and self._is_new(compiled):
             return load(self, compiled)
         return self.go(following) if following in ("load", "preview", "setup", "files", "change") else None
 

@@ -31,6 +31,7 @@ from annotation.studies.version_cache import as_screens, row_of, script_of
 
 CELLS_IN_MENU = 1_000
 CODE = "PREVIEW"
+EVERY_QUESTION = "whole"  # In an address: also show what depends on earlier answers.
 GIVEN, LONGEST_CARRIED = "answer.", 500
 # A participant's form has no CSRF token, and here it needs none, since nothing is stored.
 as_participant_page = method_decorator([csrf_exempt, xframe_options_sameorigin], name="dispatch")
@@ -78,7 +79,7 @@ def address_of(draft: Draft, compiled: Compiled, thing: str, name: str) -> str:
             if (
                 step := Preview(compiled.script, slot.cell.arm, slot.screens, compiled.row_of).find(**wanted)
             ) is not None:
-                return f"{frame_of(draft)}?{urlencode({'cell': slot.cell.name, 'step': step})}"
+                return f"{frame_of(draft)}?{urlencode({'cell': slot.cell.name, 'step': step, EVERY_QUESTION: 1})}"
     return f"{frame_of(draft)}?{urlencode({'cell': slots[0].cell.name, 'step': 0})}"
 
 
@@ -168,7 +169,8 @@ def _frame(request: HttpRequest, chosen: Chosen) -> HttpResponse:
         return respond(pages.step(Page("done", text=pages.words["talk_reported"]), url, CODE))
     if answered is None:
         step = 0 if request.method == "POST" else whole_number(request.GET.get("step", ""))
-        return respond(pages.consent(url) if step is None else pages.step(preview.page(step), url, CODE))
+        page_at = preview.sample if EVERY_QUESTION in request.GET and request.method == "GET" else preview.page
+        return respond(pages.consent(url) if step is None else pages.step(page_at(step), url, CODE))
     sent = dict(form.lists())
     try:
         page = preview.after(answered, sent)

@@ -125,6 +125,8 @@ def _update_table(table: Any, before: Settings, after: Settings, depth: int | No
 
 def _update(item: Any, before: Any, after: Any, depth: int | None) -> bool:
     """Change a table or a list in place, if it stays one."""
+    if isinstance(item, InlineTable) and "\n" not in item.as_string():
+        return False  # It can hold no comment, and written afresh it is spaced evenly.
     if isinstance(before, dict) and isinstance(after, dict) and after:
         _update_table(item, before, after, None if depth is None or isinstance(item, InlineTable) else depth + 1)
     elif isinstance(item, AoT) and _are_tables(after):

@@ -28,6 +28,7 @@ class Goal:
     roles: tuple[str, ...] = ()  # Those that it offers. With none, it takes no table.
     needs: str = ""  # The role that some column must have. Without one, the table is optional.
     compares: bool = False
+    shows_characters: bool = False  # Whether people work on the output just as it is written.
 
     def faults(self, roles: Roles) -> Iterator[tuple[str, str]]:
         """Say what is wrong with a choice of roles, and how to mend it."""
@@ -52,7 +53,8 @@ def first_settings(goal: Goal, roles: Roles, items: Settings) -> Settings:
         raise DesignError(*(Problem(roles.table.name, *fault) for fault in faults))
     settings = {"format": 1, **goal.write(roles)}
     outputs, displays = roles.all("output"), {column: roles.display([column]) for column in roles.all("shown")}
-    displays |= dict.fromkeys(outputs, roles.display(outputs))  # Their look must not tell compared texts apart.
+    alike = "text" if goal.shows_characters else roles.display(outputs)  # Looks must not tell compared texts apart.
+    displays |= dict.fromkeys(outputs, alike)
     items = items | {"id": roles.one("id")} | settings.get("items", {}) | {"display": _filled(displays)}
     order = ("format", "title", "minutes", "pay", "items", "assign", "question", "block", "analysis")
     return _filled(dict.fromkeys(order) | settings | {"items": _filled(items)})
@@ -219,6 +221,7 @@ GOALS = {
         _mark,
         ONE_OUTPUT,
         "output",
+        shows_characters=True,
     ),
     "correct": Goal(
         "Correct",

@@ -12,18 +12,19 @@ HOST = "127.0.0.1"
 
 
 class Command(StudyappCommand):
-    help = "Load the examples with simulated data, make an account, and serve"
+    help = "Make an account and serve, and meanwhile load the examples with simulated data"
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=count, default=8000, metavar="N", help="port to listen on (%(default)s)")
+        parser.add_argument("--empty", action="store_true", help="leave out the examples")
 
-    def handle(self, *, port: int, **_: Any) -> None:
+    def handle(self, *, port: int, empty: bool, **_: Any) -> None:
         check_free(HOST, port)
         with rehearsal(settings.DATA_DIR, settings.PUBLIC_URL or address_of(HOST, port)) as marketplace:
             user, password = demo.make_account()
-            for folder in sorted(path.parent for path in settings.EXAMPLES.glob("*/study.toml")):
-                self.say(f"Preparing {folder.name}, with simulated participants")
-                demo.add_example(folder, user)
+            if not empty:
+                demo.request_examples(user)
+                self.say("The examples appear one by one in the first minutes, each with simulated participants.")
 
             def announce(address: str) -> None:
                 self.say(f"The rehearsal marketplace, where no real money moves, is at {marketplace.worker_url}/")

@@ -9,7 +9,10 @@ SOURCE = ("annotation", "analysis", "studyapp", "studytext", "templates", "stati
 MAY_NAME_ANY = ("studytext/platforms.py", "studyapp/examples/", "annotation/migrations/")
 MAY_NAME = {
     "prolific": ("annotation/recruiting/platforms/mturk/platform.py",),  # Its closing notice recommends Prolific.
-    "mturk": ("annotation/importing/batches.py",),  # Its batch files are a file format.
+    "mturk": (
+        "annotation/importing/batches.py",
+        "annotation/importing/mapping.py",
+    ),  # Its batch files are a file format.
 }
 
 
