@@ -101,8 +101,9 @@ def cutoff_warnings(name: str, cutoffs: Sequence[Cutoff[Who]], people: int) -> l
     """Explain why a speed rule cannot exclude anyone. Empty if it can."""
     if useless := [cutoff for cutoff in cutoffs if cutoff.seconds <= 0]:
         nobody = "nobody there" if useless[0].condition else "nobody"
-        values = cutoffs_in_words({cutoff.condition: cutoff.seconds for cutoff in useless}, digits=1)
-        cause = f"The cutoff of the rule “{name}” is {values}, which is not above zero, so it excludes {nobody}."
+        named = [quoted(cutoff.condition) for cutoff in useless if cutoff.condition]
+        where = f" in {len(named):,} conditions" if len(named) > MOST_NAMED else f" for {listed(named)}" * bool(named)
+        cause = f"The cutoff of the rule “{name}” is not above zero{where}, so it excludes {nobody}."
         return [f"{cause} A few very slow people have inflated the standard deviation. A fixed cutoff avoids that."]
     timed = sum(len(cutoff.times) for cutoff in cutoffs)
     if people > 1 and timed < 2 and not any(c.is_defined for c in cutoffs):

@@ -14,7 +14,7 @@ from analysis.data.reading import read_columns
 CODEBOOK = "datapackage.json"
 FORMAT = 1
 REQUIRED = {"responses": ("participant", "item", "question", "answer"), "participants": ("participant",)}
-UNREAD = ("ratings", "spans", "flags", "assignments")  # responses.csv has all that a result needs of these.
+UNREAD = ("ratings", "spans", "assignments")  # responses.csv has all that a result needs of these.
 AGAIN = "Export the study again."
 
 

@@ -35,6 +35,10 @@ NOT_A_RATING_AT_THE_END = re.compile(
 )
 # With one of these in another label, "Not sure" or "Does not apply" is the scale's own lowest point.
 SHARED_WORD = re.compile(r"sure|certain|confident|appl|know")
+NEUTRAL = re.compile(
+    r"\b(neither|neutral|neutre|undecided|same|equal(ly)?|no (difference|preference|opinion)|ni|weder)\b"
+)
+OPPOSED = re.compile(r"disagree|dissatisfied|negative")
 
 
 def number_options(
@@ -56,6 +60,15 @@ def points_of(options: Sequence[str], values: Sequence[float], off_scale: Sequen
     """The options that are on the scale."""
     off = set(map(fold, _not_ratings(options, bool(values)) if off_scale is None else off_scale))
     return [option for option in options if fold(option) not in off]
+
+
+def has_neutral_middle(scale: Scale) -> bool:
+    """Whether a scale runs two ways from a point in its middle, as agreement does and quality does not."""
+    if len(scale) < 3 or len(scale) % 2 == 0:
+        return False
+    (first, low), (middle, value), (last, high) = (list(scale.items())[place] for place in (0, len(scale) // 2, -1))
+    ends = f"{_plain_text(first)} {_plain_text(last)}"
+    return (value == 0 and low * high < 0) or bool(NEUTRAL.search(_plain_text(middle)) or OPPOSED.search(ends))
 
 
 def marked_number(label: str) -> float | None:

@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.data.dataset import Dataset
 from analysis.data.factors import EVERY_ARM, factor, is_known
 from analysis.measures.divisions import MOST_LEVELS, subdivides
-from analysis.measures.means import asks, mean_of, measure, median_of_means, scored_questions
+from analysis.measures.means import asks, mean_of, means_of_few, measure, median_of_means, scored_questions
 from analysis.stats.estimates import Estimate
 
 OVERALL = "All"
@@ -24,6 +24,7 @@ class Summary:
     participants: int
     median: Estimate | None = None  # Of `points`.
     points: Sequence[float] = ()  # The mean for each value of the inner column.
+    each_person: Sequence[float] = ()  # Their means, if they are few.
 
     @property
     def main(self) -> Estimate:
@@ -124,10 +125,10 @@ class Breakdown:
         rows, scale = rows[rows["score"].notna()], self.measured.scale
         mean, people = mean_of(self.data, rows, scale), rows["participant"].nunique()
         if not (median and self.inner):
-            return Summary(mean, people)
+            return Summary(mean, people, each_person=means_of_few(rows))
         rows = rows.assign(inner=self.factor(self.inner)[rows.index])
         points = rows.groupby("inner", observed=True)["score"].mean().tolist()
-        return Summary(mean, people, median_of_means(self.data, rows, "inner", scale), points)
+        return Summary(mean, people, median_of_means(self.data, rows, "inner", scale), points, means_of_few(rows))
 
     def result(self, rows: pd.DataFrame) -> dict[str, Summary]:
         """The main result among these rows, for each value of the first column."""

@@ -17,7 +17,7 @@ from analysis.data.plan import SYSTEM
 from analysis.data.traits import Question, is_part
 from analysis.data.units import systems_column
 from analysis.measures.clusters import clusters, sampled_units
-from analysis.measures.means import scale_of_values
+from analysis.measures.means import is_lower_better, scale_of_values
 from analysis.measures.rankings import placings
 from analysis.stats.best_worst import Reliability, split_half
 from analysis.stats.choices import Choices
@@ -143,11 +143,7 @@ class Means(Contest):
 
     @property
     def lower_is_better(self) -> bool:
-        """As the plan says, or else where something is counted that should be rare: errors, or edits."""
-        said = self.data.plan.leaderboard.better if self.data.plan.leaderboard else {}
-        if names := [name for name in said if is_part(self.name, name)]:
-            return said[max(names, key=len)] == "lower"
-        return bool(self.question.works_on) and not (self.data.responses["value"].iloc[self.places] < 0).any()
+        return is_lower_better(self.data, self.name, self.data.responses["value"].iloc[self.places])
 
     def _board(self, rows: pd.DataFrame) -> Leaderboard | None:
         rows = rows[rows["value"].notna() & rows[SYSTEM].notna() & ~rows[SYSTEM].isin(["", BLANK])]

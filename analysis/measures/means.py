@@ -18,6 +18,8 @@ from analysis.stats.intervals import AMOUNT, Scale
 from studytext.matching import fold, is_among
 from studytext.wording import quoted
 
+FEW_PEOPLE = 5
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -29,6 +31,8 @@ class Measure:
     is_share: bool = True
     is_derived: bool = False  # Whether a score is worked out from several answers.
     reason: str = ""  # Why there are no rows, where that is known.
+    lower_is_better: bool = False
+    chance: float | None = None  # The accuracy of guessing.
 
     def of(self, rows: pd.DataFrame) -> "Measure":
         return replace(self, rows=rows)
@@ -70,7 +74,8 @@ def measure(data: Dataset, rows: pd.DataFrame, question: str | None = None, answ
         if traits.level == "ranking":
             placed = placings(traits, rows)
             name = f"{'best-worst score' if traits.parts else 'mean rank'} of {quoted(text)}"
-            return Measure(name, placed[placed["text"] == text], scale_of(traits, placed), False)
+            own, scale = placed[placed["text"] == text], scale_of(traits, placed)
+            return Measure(name, own, scale, False, lower_is_better=not traits.parts)
         return Measure(f"win rate of {quoted(text)}", scores_of_text(text, rows, traits))
     if answer:
         chose = {given: is_among(answer, ticked(given)) for given in rows["answer"].unique()}
@@ -82,10 +87,33 @@ def measure(data: Dataset, rows: pd.DataFrame, question: str | None = None, answ
             rated,
             scale_of_values(traits, rated),
             False,
+            lower_is_better=is_lower_better(data, question, rated["value"]),
         )
     scores = asked["correct"].where(asked["outcome"] == "answered").mask(missed, 0)
     name = f"accuracy on {quoted(question)}" if data.plan.advice else "accuracy"
-    return Measure(name, asked.assign(score=scores).dropna(subset="score"))
+    scored = asked.assign(score=scores).dropna(subset="score")
+    return Measure(name, scored, chance=_chance(traits, scored["gold"]))
+
+
+def is_lower_better(data: Dataset, name: str, values: pd.Series) -> bool:
+    """As the plan says, or else where something is counted that should be rare: errors, or edits."""
+    said = data.plan.leaderboard.better if data.plan.leaderboard else {}
+    if names := [one for one in said if is_part(name, one)]:
+        return said[max(names, key=len)] == "lower"
+    return bool(data.question(name).works_on) and not (values < 0).any()
+
+
+def _chance(question: Question, keys: pd.Series) -> float | None:
+    """Give the accuracy of choosing an option at random. A tie is an option only if some key is one."""
+    if question.takes_many or question.names_systems or not question.answers or keys.empty:
+        return None
+    right = {key: set(ticked(key)) for key in keys.unique()}
+    offered = {*(question.compares or question.answers), *set().union(*right.values())}
+    if not offered <= set(question.answers):
+        return None
+    return (
+        sum(count * len(right[key]) for key, count in keys.value_counts().items() if count) / len(keys) / len(offered)
+    )
 
 
 def scale_of_values(question: Question, rows: pd.DataFrame) -> Scale | None:
@@ -125,3 +153,11 @@ def without_verdict(result: Difference) -> Difference:
 
 def _without_interval(estimate: Estimate, lack: NotDefined | None) -> Estimate:
     return estimate if lack is None else Estimate(estimate.value, lack, lack, estimate.n)
+
+
+def means_of_few(rows: pd.DataFrame) -> list[float]:
+    """Give each person's mean score, where they are too few for an interval to say much. Otherwise give none."""
+    scored = rows[rows["score"].notna()]
+    if not scored["person"].all() or scored["participant"].nunique() >= FEW_PEOPLE:
+        return []
+    return scored.groupby("participant", observed=True)["score"].mean().tolist()

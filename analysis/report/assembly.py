@@ -3,16 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from analysis.data.dataset import Dataset
 from analysis.report.records import as_json, table_json
-from analysis.sections.parts import Figure, Part, Section, Table, Text
-from analysis.sections.registry import build_sections
+from analysis.sections.parts import Figure, Finding, Part, Section, Table, Text
+from analysis.sections.parts.names import readable, titled
+from analysis.sections.registry import METHODS, build_sections, titles_in
 
 FORMAT = 1
+MOST_FINDINGS, MOST_FROM_ONE = 6, 4  # Besides the planned tests.
 
 
 @dataclass(frozen=True)
@@ -28,14 +30,30 @@ class Placed:
 
 class Report:
     def __init__(self, data: Dataset, also_by: Sequence[str] = ()) -> None:
-        self.data, self.sections = data, build_sections(data, also_by)
+        self.data, self.titles = data, titles_in(data)
+        with titled(self.titles):
+            self.sections = build_sections(data, also_by)
+            self.findings = [(key, replace(one, text=readable(one.text))) for key, one in _leading(self.sections)]
         self._numbers: Counter[type] = Counter()
         self._names: set[tuple[type, str]] = set()
-        self.placed = {key: [self._place(part) for part in section.parts] for key, section in self.sections.items()}
+        drawn = (one.figure for section in self.sections.values() for one in section.findings if one.figure)
+        self.main_figure = self._place(main) if (main := next(drawn, None)) else None
+        self.placed = {
+            key: [
+                self.main_figure if self.main_figure and part is main else self._place(part) for part in section.parts
+            ]
+            for key, section in self.sections.items()
+        }
+
+    @property
+    def contents(self) -> dict[str, list[str]]:
+        """The sections' keys, under the two headings of the table of contents."""
+        keys = list(self.sections)
+        return {"Results": keys[: keys.index(METHODS)], "How they came about": keys[keys.index(METHODS) :]}
 
     @property
     def methods(self) -> str:
-        return self.sections["methods"].methods
+        return self.sections[METHODS].methods
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -53,6 +71,8 @@ class Report:
             "study": {"slug": data.about.get("slug"), "title": data.title, "version": version.get("number"), **hashes},
             "simulated": data.simulated,
             "interim": data.progress.is_interim,
+            "findings": [{"section": key, "text": finding.text} for key, finding in self.findings],
+            "main_figure": self.main_figure and self.main_figure.name,
             "methods": self.methods,
             "warnings": self.warnings,
             "sections": {key: self._section_json(key, section) for key, section in self.sections.items()},
@@ -70,5 +90,16 @@ class Report:
         names = (stem, *(f"{stem}-{count}" for count in range(2, len(self._names) + 3)))
         name = next(name for name in names if (kind, name) not in self._names)
         self._names.add((kind, name))
-        self._numbers[kind] += 1
+        self._numbers[kind] += isinstance(part, Figure) or part.on_page
         return Placed(part, name, self._numbers[kind])
+
+
+def _leading(sections: dict[str, Section]) -> list[tuple[str, Finding]]:
+    """Choose the findings that open the report, each with its section's key."""
+    told: dict[str, str] = {}
+    planned, others = [], []
+    for key, section in sections.items():
+        planned += [(key, one) for one in section.findings if one.is_planned]
+        own = [one for one in section.findings if not one.is_planned]
+        others += [(key, one) for one in own if not one.about or told.setdefault(one.about, key) == key][:MOST_FROM_ONE]
+    return [*planned, *others[:MOST_FINDINGS]]

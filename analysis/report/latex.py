@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from analysis.sections.parts import Column, Table
 from analysis.sections.parts.cells import Shown, shown_rows
+from analysis.sections.parts.names import readable
 
 LONG = 35  # Rows. More would not fit a page.
 WORDS = {
@@ -39,8 +40,13 @@ def as_latex(table: Table, name: str, simulated: bool) -> str:
     rows, notes = shown_rows(table)
     words = ["Simulated data." if simulated else "", f"{table.title}.", table.note]
     marked = [f"\\textsuperscript{{{number}}}{escape(note)}" for number, note in enumerate(notes, 1)]
-    caption = f"\\caption{{{' '.join([escape(' '.join(words)), *marked])}}}\\label{{tab:{name}}}"
-    head = [r"\toprule", *_group_headings(table), _row([escape(column.label) for column in table.shown]), r"\midrule"]
+    caption = f"\\caption{{{' '.join([escape(readable(' '.join(words))), *marked])}}}\\label{{tab:{name}}}"
+    head = [
+        r"\toprule",
+        *_group_headings(table),
+        _row([escape(readable(column.label)) for column in table.shown]),
+        r"\midrule",
+    ]
     body = [_row([_cell(cell) for cell in row]) for row in rows]
     layout = "".join(_alignment(column, table) for column in table.shown)
     if len(rows) > LONG or any(column.kind == "prose" for column in table.shown):

@@ -16,11 +16,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analysis.data.dataset import Dataset
 from analysis.data.loading import ExportError
-from analysis.report import latex
+from analysis.report import fitting, latex
 from analysis.report.assembly import Report
 from analysis.report.records import as_csv
 from analysis.sections.parts import Canvas, Figure, Table
 from analysis.sections.parts.cells import shown_rows
+from analysis.sections.parts.names import readable, titled
 from analysis.sections.parts.style import RC, lay_out
 
 UNDATED: dict[str, Any] = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
@@ -49,7 +50,8 @@ def write_report(data: Dataset, out: Path, also_by: Sequence[str] = ()) -> list[
     if out.exists() and not out.is_dir():
         raise ExportError(f"{out} is a file, and a report is a folder. Give the name of a new or empty folder.")
     report = Report(data, also_by)
-    files = _files(report)
+    with titled(report.titles):
+        files = _files(report)
     results = json.dumps(report.as_json() | {"files": sorted(files)}, indent=2, ensure_ascii=False, allow_nan=False)
     _replace(out, {RESULTS: f"{results}\n".encode(), **files})
     return report.warnings
@@ -79,6 +81,7 @@ def _page(report: Report, files: Mapping[str, bytes]) -> str:
     loader = PackageLoader("analysis.report")
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     context = {"report": report, "data": report.data, "headline": _headline(report.data), "most_rows": MOST_ROWS}
+    jinja.filters |= {"readable": readable, "fitted": fitting.fitted, "why_no_result": fitting.why_no_result}
     return jinja.get_template("report.html").render(context, most_cells=MOST_CELLS, image=image, shown_rows=shown_rows)
 
 

@@ -1,6 +1,7 @@
 """How often people and each model were right: overall, by the plan's columns, and by cell."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -10,12 +11,28 @@ from analysis.data.loading import ExportError
 from analysis.measures.breakdown import OVERALL, Breakdown, Summary
 from analysis.measures.divisions import MOST_LEVELS
 from analysis.measures.means import mean_of, scored_questions
-from analysis.sections.parts import RESAMPLED, RESAMPLED_FOR_POOLED, Column, Figure, N, Part, Row, Section, Table, Text
+from analysis.sections.parts import (
+    RESAMPLED,
+    RESAMPLED_FOR_POOLED,
+    Column,
+    Figure,
+    Finding,
+    N,
+    Part,
+    Row,
+    Section,
+    Table,
+    Text,
+    figure_in,
+)
+from analysis.sections.parts.cells import number
 from analysis.sections.parts.charts import Dots, Grid, chart, describe
-from analysis.stats.estimates import NotDefined
-from studytext.wording import listed, quoted
+from analysis.sections.parts.sentences import among, each_of, stated, subject
+from analysis.stats.estimates import NotDefined, is_defined
+from studytext.matching import fold
+from studytext.wording import counted, listed, quoted
 
-LONG = 12
+LONG, MOST_FOUND = 12, 3
 COUNTS = [Column("right", "Right", "count"), N]
 NOTE = "n counts answers."
 INTERVALS = " Intervals are 95%."
@@ -31,8 +48,10 @@ def build(data: Dataset) -> Section | None:
     found = [_Accuracy(Breakdown(data, name), name if index else "") for index, name in enumerate(questions)]
     if not found:
         return None
-    parts = [part for accuracy in found for part in accuracy.parts()]
-    return Section("Accuracy", parts, methods=_methods(found[0].of), is_clustered=True)
+    own = [list(accuracy.parts()) for accuracy in found]
+    findings = [one for accuracy, parts in zip(found, own, strict=True) for one in accuracy.findings(figure_in(parts))]
+    parts = [part for parts in own for part in parts]
+    return Section("Accuracy", parts, methods=_methods(found[0].of), is_clustered=True, findings=findings)
 
 
 def explore(data: Dataset, columns: Sequence[str]) -> Section | None:
@@ -65,10 +84,36 @@ class _Accuracy:
         self.series = {name: rows for name, rows in self.series.items() if len(rows) or name == PEOPLE}
         traits = of.data.question(of.question)
         self.first_option = traits.options[0] if len(traits.options) == 2 and not traits.takes_many else ""
+        compared = {fold(comparison.column) for comparison in of.data.plan.compare}
+        # The first column, if the plan compares its values. A mean over such conditions describes none of them.
+        self.conditions = of.outer if fold(of.outer) in compared else ""
+        self.grids: dict[str, Grid] = {}
+
+    def findings(self, figure: Figure | None) -> Iterator[Finding]:
+        """Call it after `parts`."""
+        of, on = self.of, f" on {quoted(self.of.question)}"
+        chance = f" Guessing would give {number(of.measured.chance, 'percent', 0)}." if of.measured.chance else ""
+        for who, overall in list(self.grids[""].items())[:MOST_FOUND]:
+            mean, said = overall[OVERALL].mean if overall else None, []
+            if mean and is_defined(mean.value) and not self.conditions:
+                verb = "were" if who == PEOPLE else "was"
+                said.append(
+                    f"{subject(who)} {verb} right in {stated(mean, 'percent')} of {counted(mean.n, 'answer')}{on}."
+                )
+            levels = self.grids.get(of.outer, {}).get(who, {}) if of.outer else {}
+            if len(levels) > 1 and (each := each_of({name: one.main for name, one in levels.items()}, "percent")):
+                median = f" (the median over each {of.inner})" * bool(of.inner)
+                said.append(f"By {of.outer}, accuracy{among(who)}{median} was {each}.")
+            if said:
+                yield Finding(" ".join(said) + chance * (who == PEOPLE), figure, of.question)
 
     def parts(self) -> Iterator[Part]:
         of = self.of
-        yield from self.by("")
+        for part in self.by(""):
+            if not self.conditions:
+                yield part
+            elif isinstance(part, Table):
+                yield replace(part, title=f"{self.title} with every {self.conditions} pooled", on_page=False)
         for name in of.by:
             yield from self.by(name)
         if len(of.by) > 1 and not of.inner:
@@ -85,7 +130,8 @@ class _Accuracy:
         grid = {who: {level: of.summary(rows, median) for level, rows in by.items()} for who, by in groups.items()}
         if of.people.empty and len(grid) > 1:
             del grid[PEOPLE]
-        if name or (len(grid) > 1 and not of.by):
+        self.grids[name] = grid
+        if name or not (of.by and of.has_few(of.by[0])):
             yield self._figure(name, grid, median)
         levels = of.factor(name).cat.categories if name else [OVERALL]
         pairs = [(who, level) for level in levels for who in grid if level in grid[who]]

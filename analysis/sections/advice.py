@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from analysis.data.dataset import PEOPLE, Dataset
-from analysis.data.plan import ADVICE_MEASURES, OF_CONFIDENCE
+from analysis.data.plan import ADVICE_MEASURES, OF_CONFIDENCE, Advice
 from analysis.measures.advice import advice_measure, decisions
 from analysis.measures.changes import mean_change
 from analysis.measures.divisions import Division, with_arms
-from analysis.measures.means import Measure, mean_of
-from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, N, Part, Row, Section, Table, style
-from analysis.sections.parts.charts import draw_dots, name_rows
+from analysis.measures.means import Measure, mean_of, measure
+from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, Finding, N, Part, Row, Section, Table, style
+from analysis.sections.parts.charts import describe_chance, draw_dots, name_rows
+from analysis.sections.parts.sentences import among, each_of, stated
 from analysis.sections.parts.tables import by_division
-from analysis.stats.estimates import Estimate
+from analysis.stats.estimates import Estimate, is_defined
 from studytext.wording import quoted
 
 BOTH = "both answers were asked for"
@@ -31,6 +32,7 @@ RATES = {
     "misled": ("Misled", "right at first, and the advice was wrong"),
     "corrected": ("Corrected", "wrong at first, and the advice was right"),
 }
+HARMS = ("over_reliance", "under_reliance", "misled")
 BANDS, LONG = 5, 24
 SERIES = Column("series", "Who")
 COLUMNS = [
@@ -66,8 +68,9 @@ def build(data: Dataset) -> Section | None:
     drawn = next((by for by in ways[1:2] if by.size <= len(style.MARKERS)), ways[0])
     rates = [(by, list(_rates(data, decided, name, by))) for name in RATES for by in ways]
     gains = [(by, list(_gains(data, decided, advice.after, by))) for by in ways]
+    chance = measure(data, data.main, advice.after).chance
     parts: list[Part] = [
-        _rates_figure([row for by, rows in rates if by is drawn for row in rows]),
+        figure := _rates_figure([row for by, rows in rates if by is drawn for row in rows], chance),
         *_tables(data, Table("advice", "What people did with the advice", COLUMNS, [], NOTE), rates),
         *_tables(data, Table("advice-gain", "The gain in accuracy", GAINS, [], GAINS_NOTE), gains),
     ]
@@ -77,7 +80,29 @@ def build(data: Dataset) -> Section | None:
         parts += _curve(data, sure, advice.confidence, drawn)
         parts += _tables(data, Table("calibration", "Calibration", CALIBRATION, [], CALIBRATION_NOTE), calibration)
         methods += f" We took {quoted(advice.confidence)} as the stated chance that the final answer is right."
-    return Section("Advice", parts, methods=methods, is_clustered=True)
+    findings = list(_findings([row for by, rows in rates if not by.names for row in rows], gains, figure, advice))
+    return Section("Advice", parts, methods=methods, is_clustered=True, findings=findings)
+
+
+def _findings(
+    rates: list[Row], gains: list[tuple[Division, list[Row]]], figure: Figure, advice: Advice
+) -> Iterator[Finding]:
+    who, gain = gains[0][1][0]["series"], gains[0][1][0]["gain"]
+    rate = {row["measure"]: row["rate"] for row in rates if row["series"] == who}
+    if is_defined(gain.value):
+        before, after = (stated(rate[f"accuracy_{when}"], "percent") for when in ("before", "after"))
+        text = f"Accuracy{among(who)} was {before} before the advice and {after} after it, "
+        text += f"a change of {stated(gain, 'points')}."
+        for by, rows in gains[1:2]:
+            each = each_of({row["level"]: row["gain"] for row in rows if row["series"] == who}, "points")
+            text += f" By {by.name}, the change was {each}." * bool(each)
+        yield Finding(text, figure, advice.before)
+    said = {
+        "over_reliance": "Where the advice was wrong, {} of final answers followed it.",
+        "under_reliance": "Where it was right, {} were wrong all the same.",
+    }
+    if all(is_defined(rate[name].value) for name in said):
+        yield Finding(" ".join(said[name].format(stated(rate[name], "percent")) for name in said), figure, advice.after)
 
 
 def _tables(data: Dataset, blank: Table, results: list[tuple[Division, list[Row]]]) -> Iterator[Table]:
@@ -147,17 +172,20 @@ def _by_group(rows: list[Row]) -> dict[str, list[Row]]:
     return dict(list(groups.items())[: len(style.MARKERS)])
 
 
-def _rates_figure(rows: list[Row]) -> Figure:
+def _rates_figure(rows: list[Row], chance: float | None) -> Figure:
     groups = _by_group(rows)
     caption = "Lines are 95% intervals, and n counts the screens that a rate is over. The table says which those are."
-    height = 0.9 + len(RATES) * (0.1 + 0.11 * len(groups))
-    return Figure("advice", "What people did with the advice", caption, partial(_draw_rates, groups), height)
+    caption += describe_chance(chance)
+    height = 0.9 + len(RATES) * (0.16 + 0.11 * len(groups))
+    return Figure("advice", "What people did with the advice", caption, partial(_draw_rates, groups, chance), height)
 
 
-def _draw_rates(groups: dict[str, list[Row]], canvas: Canvas) -> None:
+def _draw_rates(groups: dict[str, list[Row]], chance: float | None, canvas: Canvas) -> None:
     axes = canvas.subplots()
     keys = [draw_dots(axes, [row["rate"] for row in rows], i, len(groups)) for i, rows in enumerate(groups.values())]
-    name_rows(axes, [label for label, _ in RATES.values()])
+    name_rows(axes, [label + style.better(name in HARMS).replace(" (", "\n(") for name, (label, _) in RATES.items()])
+    if chance:
+        axes.plot([chance] * 2, [-0.5, 1.5], color=style.INK, linewidth=0.8, linestyle=":", gid="chance")
     style.percent_axis(axes, "x")
     if len(groups) > 1:
         style.legend(canvas, keys, list(groups))

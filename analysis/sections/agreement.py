@@ -1,6 +1,6 @@
 """How far people agree with each other, and each model with them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
@@ -13,12 +13,14 @@ from analysis.data.dataset import Dataset
 from analysis.measures.clusters import clusters
 from analysis.measures.judgements import ClosedQuestion, Vote, closed_questions
 from analysis.sections import raters
-from analysis.sections.parts import Canvas, Column, Figure, Part, Row, Section, Table, style
+from analysis.sections.parts import Canvas, Column, Figure, Finding, Part, Row, Section, Table, figure_in, style
 from analysis.sections.parts.charts import draw_around_zero
+from analysis.sections.parts.sentences import each_of, stated
 from analysis.stats.agreement import cohen_kappa, observed_agreement
 from analysis.stats.bootstrap import mean_interval
 from analysis.stats.estimates import Estimate, NotDefined, intervals_note, is_defined
 from analysis.stats.reliability import agreement_interval, alpha_interval, kappa_interval, usual_size
+from studytext.wording import quoted
 
 MOST_DRAWN = 24
 PEOPLE_COLUMNS = [
@@ -80,7 +82,18 @@ def build(data: Dataset) -> Section | None:
         note = MODEL_NOTE + intervals_note(models)
         parts.append(Table("model-agreement", "Agreement between models and people", columns, models, note))
     methods = METHODS + INTERVAL_METHODS * any(row["level"] == "interval" for row in drawn) + in_parts
-    return Section("Agreement", parts, methods=methods if drawn else "", is_clustered=True)
+    findings = list(_findings(drawn, models, figure_in(parts)))
+    return Section("Agreement", parts, methods=methods if drawn else "", is_clustered=True, findings=findings)
+
+
+def _findings(people: list[Row], models: list[Row], figure: Figure | None) -> Iterator[Finding]:
+    if each := each_of({row["question"]: row["krippendorff_alpha"] for row in people}):
+        yield Finding(f"People’s agreement (Krippendorff’s α, where 0 is chance and 1 is full) was {each}.", figure)
+    for row in [row for row in models if "with_majority" in row and is_defined(row["with_majority"].value)][:1]:
+        share = stated(row["with_majority"], "percent")
+        yield Finding(
+            f"The model {row['model']} gave people’s majority answer to {quoted(row['question'])} on {share} of items."
+        )
 
 
 def _among_people(data: Dataset, question: ClosedQuestion) -> Row:

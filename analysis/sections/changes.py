@@ -7,9 +7,25 @@ from analysis.data.dataset import PEOPLE, Dataset
 from analysis.measures.changes import mean_change, paired_answers
 from analysis.measures.divisions import Division, with_arms
 from analysis.measures.means import Measure
-from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, Kind, N, Part, Row, Section, Table, style
+from analysis.sections.parts import (
+    RESAMPLED,
+    Canvas,
+    Column,
+    Figure,
+    Finding,
+    Kind,
+    N,
+    Part,
+    Row,
+    Section,
+    Table,
+    style,
+)
+from analysis.sections.parts.cells import number
 from analysis.sections.parts.charts import MOST_ROWS, draw_around_zero, draw_dots, name_rows
+from analysis.sections.parts.sentences import among, each_of, stated
 from analysis.sections.parts.tables import by_division
+from analysis.stats.estimates import is_defined
 from studytext.wording import listed, quoted
 
 NOTE = (
@@ -27,7 +43,9 @@ def build(data: Dataset) -> Section | None:
         name: [(by, list(_rows(data, name, paired, by))) for by in [Division(), *with_arms(data, paired.rows)]]
         for name, paired in found.items()
     }
-    parts: list[Part] = [_figure(data, name, found[name], own) for name, own in results.items()]
+    figures = {name: _figure(data, name, found[name], own) for name, own in results.items()}
+    parts: list[Part] = [*figures.values()]
+    findings = [one for name in results for one in _findings(data, name, found[name], results[name], figures[name])]
     columns = _columns(all(paired.is_share for paired in found.values()))
     overall = [row for own in results.values() for row in own[0][1]]
     parts.append(Table("changes", "Changes", [*columns, RESAMPLED], overall, NOTE))
@@ -36,7 +54,22 @@ def build(data: Dataset) -> Section | None:
     )
     named = listed(str(data.plan.change[name]) for name in found)
     methods = f"We measured each person’s change {named}, among those who gave both answers."
-    return Section("Changes", parts, methods=methods, is_clustered=True)
+    return Section("Changes", parts, methods=methods, is_clustered=True, findings=findings)
+
+
+def _findings(
+    data: Dataset, name: str, paired: Measure, results: list[tuple[Division, list[Row]]], figure: Figure
+) -> Iterator[Finding]:
+    """With arms, the change of everyone together says little, so it is left to the table."""
+    row, change, kind = results[0][1][0], data.plan.change[name], "points" if paired.is_share else "number"
+    start = f"The change {change}{among(row['series'])}"
+    for by, rows in (result for result in results[1:2] if len(data.arms) > 1):
+        if each := each_of({one["level"]: one["difference"] for one in rows if one["series"] == row["series"]}, kind):
+            yield Finding(f"{start}, by {by.name}, was {each}.", figure, change.after)
+            return
+    if is_defined(row["difference"].value):
+        before, after = (number(row[key].value, paired.kind) for key in ("before", "after"))
+        yield Finding(f"{start} was {stated(row['difference'], kind)}, from {before} to {after}.", figure, change.after)
 
 
 def _rows(data: Dataset, name: str, paired: Measure, by: Division) -> Iterator[Row]:

@@ -5,12 +5,13 @@ from functools import partial
 
 from analysis.data.dataset import PEOPLE, Dataset
 from analysis.measures.comparisons import Outcome, run_plan
-from analysis.sections.parts import Canvas, Column, Figure, Part, Section, style
-from analysis.sections.parts.cells import NOT_DEFINED, p_in_words
+from analysis.sections.parts import Canvas, Column, Figure, Finding, Part, Section, figure_in, style
+from analysis.sections.parts.cells import NOT_DEFINED, number, p_in_words
 from analysis.sections.parts.charts import draw_around_zero
+from analysis.sections.parts.sentences import stated, verdict
 from analysis.sections.parts.tables import comparison_row, comparisons_table
-from analysis.stats.estimates import INTERIM, is_defined
-from studytext.wording import counted, listed
+from analysis.stats.estimates import ALPHA, INTERIM, is_defined
+from studytext.wording import counted, listed, quoted
 
 CAPTION = "The first side less the second, with a 95% interval that is not corrected for several comparisons."
 BAND = " A shaded band is the declared margin of “about equal”."
@@ -35,7 +36,29 @@ def build(data: Dataset) -> Section | None:
     ]:
         note, leading = " Holm’s correction is over each model’s rows.", Column("series", "Model")
         parts.append(comparisons_table("model-comparisons", "The same comparisons for each model", rows, note, leading))
-    return Section("Planned comparisons", parts, methods=_methods(people), is_clustered=True)
+    findings = [
+        Finding(_in_words(one), figure_in(parts), is_planned=True)
+        for one in people
+        if is_defined(one.result.difference)
+    ]
+    return Section("Planned comparisons", parts, methods=_methods(people), is_clustered=True, findings=findings)
+
+
+def _in_words(outcome: Outcome) -> str:
+    result, comparison, kind = outcome.result, outcome.comparison, str(outcome.measure.kind)
+    gap, name = "points" if outcome.measure.is_share else "number", outcome.measure.name
+    name += "," * bool(comparison.adjust_for) + f" with the judge {comparison.judge}" * bool(comparison.judge)
+    first, second = map(quoted, comparison.between)
+    if comparison.across and comparison.across.between:
+        name, kind = f"difference in {name} between {first} and {second}", gap
+        first, second = map(quoted, comparison.across.between)
+    a, b = (number(side.value, kind) + " points" * (kind == "points") for side in (result.a, result.b))
+    text = f"The {name} was {a} for {first} and {b} for {second}, a difference of {stated(result.estimate, gap)}."
+    if not (comparison.margin and is_defined(outcome.p_holm)):
+        return text + verdict(outcome.p_holm)
+    margin = number(comparison.margin, gap).lstrip("+") + " points" * (gap == "points")
+    shown = "were" if outcome.p_holm < ALPHA else "were not shown to be"
+    return f"{text} They {shown} equal to within {margin} (Holm {p_in_words(outcome.p_holm)} for equality)."
 
 
 def _methods(planned: list[Outcome]) -> str:
@@ -75,7 +98,8 @@ def _draw(outcomes: list[Outcome], canvas: Canvas) -> None:
         axes.text(1.02, place, _verdict(outcome), transform=axes.get_yaxis_transform(), va="center", size=6.5)
     draw_around_zero(axes, [outcome.result.estimate for outcome in outcomes], _labels(outcomes), unit)
     what = f"Difference in {style.label(min(measures), 44, 2)}" if len(measures) == 1 else "Difference"
-    axes.set_xlabel(what + " (percentage points)" * (unit > 1))
+    is_lower = all(outcome.measure.lower_is_better for outcome in outcomes)
+    axes.set_xlabel(what + " (percentage points)" * (unit > 1) + "\n(below 0, the first is better)" * is_lower)
 
 
 def _labels(outcomes: list[Outcome]) -> list[str]:
@@ -93,4 +117,4 @@ def _verdict(outcome: Outcome) -> str:
         return "interim"
     if not is_defined(outcome.p_holm):
         return f"p {NOT_DEFINED}"
-    return f"Holm {p_in_words(outcome.p_holm)}" + "\nfor equivalence" * bool(outcome.comparison.margin)
+    return f"Holm {p_in_words(outcome.p_holm)}" + "\nfor equality" * bool(outcome.comparison.margin)

@@ -10,8 +10,9 @@ from analysis.data.dataset import NOT_ASKED, PEOPLE, Dataset
 from analysis.data.plan import SYSTEM
 from analysis.measures.divisions import Division, with_arms
 from analysis.measures.means import measure
-from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, N, Part, Row, Section, Table, style
+from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, Finding, N, Part, Row, Section, Table, style
 from analysis.sections.parts.charts import MOST_ROWS, draw_dots, name_rows
+from analysis.sections.parts.sentences import each_of, stated
 from analysis.sections.parts.tables import by_division
 from analysis.stats.estimates import Estimate
 from studytext.wording import listed, quoted
@@ -33,6 +34,7 @@ def build(data: Dataset) -> Section | None:
         return None
     everyone = pd.concat([data.responses[~data.responses["excluded"]], data.not_asked], ignore_index=True)
     figures: list[Part] = []
+    findings: list[Finding] = []
     overall: list[Row] = []
     divided: list[tuple[Division, list[Row]]] = []
     for name in names:
@@ -44,12 +46,27 @@ def build(data: Dataset) -> Section | None:
             if name not in by.names and _is_known(by, rows)
         ]
         divided += own
-        figures += _figure(data, rows, name, *own[0]) if own else ()
+        drawn = list(_figure(data, rows, name, *own[0])) if own else []
+        figures += drawn
+        findings += _findings(data, rows, name, own[0][0] if own else Division(), next(iter(drawn), None))
     title = "How often each conditional question was asked"
     tables = [Table("asked", title, [*COLUMNS, RESAMPLED], overall, NOTE)]
     tables += by_division(data, Table("asked", f"{title},", COLUMNS, [], NOTE), divided)
     methods = f"Earlier answers decided who was asked {listed(map(quoted, names))}. Results are of those who were."
-    return Section("Conditional questions", [*figures, *tables], methods=methods, is_clustered=True)
+    return Section("Conditional questions", [*figures, *tables], methods=methods, is_clustered=True, findings=findings)
+
+
+def _findings(data: Dataset, rows: pd.DataFrame, name: str, by: Division, figure: Figure | None) -> Iterator[Finding]:
+    question, people = data.question(name), rows[rows["person"]]
+    if not (question.is_choice and question.options and people["asked"].any()):
+        return
+    chose = measure(data, people, name, question.options[0]).rows
+    for asked, share in zip(Division().results(data, people), Division().results(data, chose), strict=False):
+        text = f"{quoted(name)} was asked in {stated(asked['mean'], 'percent')} of cases, and there people answered "
+        text += f"{quoted(question.options[0])} in {stated(share['mean'], 'percent')}."
+        if by.names and (each := each_of({row["level"]: row["mean"] for row in by.results(data, chose)}, "percent")):
+            text += f" By {by.name}, that was {each}."
+        yield Finding(text, figure, name)
 
 
 def _chances(data: Dataset, everyone: pd.DataFrame, name: str) -> pd.DataFrame:

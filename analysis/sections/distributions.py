@@ -4,20 +4,25 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from math import log, log2, sqrt
 
+import numpy as np
 import pandas as pd
+from matplotlib.patches import Patch
 
 from analysis.data.dataset import PEOPLE, Dataset, per_dataset
 from analysis.measures.clusters import clusters
 from analysis.measures.judgements import ClosedQuestion
-from analysis.sections.parts import RESAMPLED, Column, Row, Table
+from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, Finding, Row, Table, style
+from analysis.sections.parts.sentences import stated
 from analysis.stats.bootstrap import mean_interval
 from analysis.stats.distributions import jensen_shannon
 from analysis.stats.estimates import Estimate
 from analysis.stats.intervals import AMOUNT
+from studytext.wording import counted, quoted
 
+MANY_LABELS, MOST_DRAWN, BINS = 10, 3, 10
 FURTHEST = sqrt(log(2))  # The distance between two distributions that share no label.
 COLUMNS = [
     *(Column("question", "Question"), Column("series", "Who"), Column("n", "Items", "count")),
@@ -84,3 +89,46 @@ def _mean(data: Dataset, by_item: Mapping[str, float], most: float) -> Estimate:
     items = pd.DataFrame({"item": pd.Series(list(by_item), dtype=object), "participant": "", "person": False})
     found = mean_interval(list(by_item.values()), clusters(data, items), scale=AMOUNT)
     return replace(found, high=max(found.value, most)) if found.high > most else found
+
+
+def findings(table: Table, figure: Figure | None) -> Iterator[Finding]:
+    """Describe the first question. With few labels for an item, its entropy says little."""
+    rows = [row for row in table.rows if row["question"] == table.rows[0]["question"]]
+    people = rows[0]
+    if people["series"] == PEOPLE and people["labels"] >= MANY_LABELS:
+        text = f"With {people['labels']:.0f} labels for each of {counted(people['n'], 'item')}, the mean entropy of "
+        text += (
+            f"people’s answers to {quoted(people['question'])} was {stated(people['entropy'])} bits. At 0, all agree."
+        )
+        yield Finding(text, figure, people["question"])
+        for row in [row for row in rows if "js_distance" in row][:MOST_DRAWN]:
+            distance = f"a Jensen–Shannon distance of {stated(row['js_distance'])} from people’s"
+            yield Finding(
+                f"The labels of {row['series']} lay at {distance}, on a scale from 0 to 0.83.", figure, row["question"]
+            )
+
+
+def figure(data: Dataset, questions: list[ClosedQuestion]) -> Iterator[Figure]:
+    """Draw the first question that has many labels for an item."""
+    for question in [q for q in questions if q.level != "interval" and len(q.people) >= MANY_LABELS * len(q.votes) > 0][
+        :1
+    ]:
+        series = dict(list({PEOPLE: question.votes, **question.models}.items())[: 1 + MOST_DRAWN])
+        panels = {"Entropy, bits": {who: [vote.entropy for vote in votes.values()] for who, votes in series.items()}}
+        away = {who: list(distances(data, question)["js_distance", who].values()) for who in series if who != PEOPLE}
+        panels |= {"Distance from people (lower is better)": {PEOPLE: [], **away}} if any(away.values()) else {}
+        caption = "How many items have each value. An item’s entropy is 0 where all its labels are the same."
+        title = f"How spread the labels of {quoted(question.name)} are"
+        yield Figure("label-distributions", title, caption, partial(_draw, panels), 2.4)
+
+
+def _draw(panels: Mapping[str, Mapping[str, list[float]]], canvas: Canvas) -> None:
+    for axes, (title, series) in zip(canvas.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
+        end = max(max(values, default=0) for values in series.values()) or 1
+        colours = list(map(style.colour, range(len(series))))
+        axes.hist(list(series.values()), np.linspace(0, end, BINS + 1).tolist(), color=colours, rwidth=0.9)
+        axes.set(xlabel=title, ylabel="Items")
+        axes.locator_params("y", integer=True, nbins=5)
+        axes.yaxis.grid(True)
+    if len(series) > 1:
+        style.legend(canvas, [Patch(color=colour) for colour in colours], list(series))

@@ -8,13 +8,15 @@ import pandas as pd
 from analysis.data.dataset import Dataset
 from analysis.measures.clusters import clusters
 from analysis.measures.divisions import KEYS, MOST_LEVELS, TOO_MANY, Division, divisions
-from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, N, Part, Row, Section, Table, style
+from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, Finding, N, Part, Row, Section, Table, style
 from analysis.sections.parts.charts import draw_dots, name_rows
+from analysis.sections.parts.sentences import among, stated
 from analysis.sections.parts.tables import by_division
 from analysis.stats.bootstrap import mean_interval
 from analysis.stats.edits import word_edits
-from analysis.stats.estimates import Estimate
+from analysis.stats.estimates import Estimate, is_defined
 from analysis.stats.intervals import AMOUNT
+from studytext.wording import counted, quoted
 
 MOST_DRAWN = 30
 MEASURES = {"ter": "TER, %", "edit_distance": "Characters changed", "seconds": "Seconds for a text"}
@@ -46,11 +48,19 @@ def build(data: Dataset) -> Section | None:
     divided = [(by, list(_rows(data, name, rows, by))) for name, rows in asked for by in divisions(data, rows)]
     drawn = [row for by, rows in divided if by.names == divided[0][0].names for row in rows]
     parts: list[Part] = [
-        _figure(drawn if 0 < len(drawn) <= MOST_DRAWN else overall[:MOST_DRAWN]),
+        figure := _figure(drawn if 0 < len(drawn) <= MOST_DRAWN else overall[:MOST_DRAWN]),
         Table(EDITS.key, EDITS.title, [*EDITS.columns, RESAMPLED], overall, EDITS.note),
         *by_division(data, EDITS, divided),
     ]
-    return Section("Edits", parts, methods=METHODS, is_clustered=True)
+    findings = [Finding(_in_words(row), figure) for row in overall[:1] if is_defined(row["ter"].value)]
+    return Section("Edits", parts, methods=METHODS, is_clustered=True, findings=findings)
+
+
+def _in_words(row: Row) -> str:
+    text = f"In {quoted(row['question'])}{among(row['series'])}, the edits came to "
+    text += f"{stated(row['ter'], digits=1)} for every 100 words (TER), "
+    text += f"and {row['unchanged']:,} of {counted(row['n'], 'text')} were left unchanged."
+    return text + (f" A text took {stated(row['seconds'], 'seconds')} on average." if "seconds" in row else "")
 
 
 def _measured(answers: pd.DataFrame) -> pd.DataFrame:
@@ -88,5 +98,6 @@ def _draw(rows: list[Row], canvas: Canvas) -> None:
         draw_dots(axes, [row.get(key) for row in rows])
         axes.set(xlabel=MEASURES[key], xlim=(0, None))
         axes.xaxis.grid(True)
+    canvas.supxlabel("Lower is better", size=7.5)
     naming = [key for key in ("question", *KEYS, "series") if len({row.get(key) for row in rows}) > 1]
     name_rows(panels[0], [" · ".join(style.label(row[key], 20) for key in naming) or "All" for row in rows])

@@ -11,7 +11,7 @@ from analysis.data.traits import Question
 from analysis.measures.clusters import clusters
 from analysis.measures.judge_biases import biases, unknown_systems
 from analysis.measures.judges import Pairing, pairings, settings, stands_in
-from analysis.sections.parts import RESAMPLED, Column, N, Part, Row, Section, Table, Text
+from analysis.sections.parts import RESAMPLED, Column, Finding, N, Part, Row, Section, Table, Text
 from analysis.sections.parts.cells import interval, number
 from analysis.sections.parts.tables import P_VALUES
 from analysis.stats.bootstrap import mean_interval
@@ -72,16 +72,19 @@ def build(data: Dataset) -> Section | None:
         _whose(one) | vars(test) | {"passed": test.passed, "epsilon": epsilon}
         for one, test in zip(found, tests, strict=True)
     ]
+    verdicts = list(_verdicts(data, found, tests))
     parts: list[Part] = [
         *_unread(found),
         *(Text(NOT_OWN.format(quoted(name)), warning=True) for name in unknown_systems(data)),
-        *_verdicts(data, found, tests),
+        *verdicts,
         Table("judges", "Can a model stand in for people?", TESTS, rows, TESTS_NOTE.format(epsilon=epsilon)),
         _agreement_table([_whose(one) | _agreement(data, one) for one in found]),
         *_biases(data, found),
     ]
     methods = METHODS.format(epsilon=epsilon) * any(test.passed is not None for test in tests)
-    return Section("Model judges", parts, methods=methods, is_clustered=True)
+    is_asked_for = data.plan.judge is not None or bool(len(data.pool))
+    findings = [Finding(one.text) for one in verdicts] if is_asked_for or any(test.passed for test in tests) else []
+    return Section("Model judges", parts, methods=methods, is_clustered=True, findings=findings)
 
 
 def _whose(pairing: Pairing) -> Row:

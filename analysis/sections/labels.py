@@ -16,7 +16,7 @@ from analysis.data.factors import natural
 from analysis.measures.clusters import clusters
 from analysis.measures.judgements import ClosedQuestion, Vote, closed_questions
 from analysis.sections import distributions
-from analysis.sections.parts import RESAMPLED, Column, LazyRows, Row, Section, Table, Text
+from analysis.sections.parts import RESAMPLED, Column, LazyRows, Row, Section, Table, Text, figure_in
 from analysis.stats.bootstrap import mean_interval
 from analysis.stats.estimates import Estimate
 from studytext.wording import counted
@@ -55,7 +55,9 @@ def build(data: Dataset) -> Section | None:
     text += f" Of these, {unlabelled:,} got no answer from a person in the analysis." if unlabelled else ""
     columns = SUMMARY + KEYED * any(row["keyed"] for row in summary)
     majorities = [Table("majorities", "Majority labels", columns, summary, NOTE)] if summary else []
-    return Section("Majority labels", [Text(text), *majorities, *distributions.table(data, questions), labels])
+    figures, spread = list(distributions.figure(data, questions)), list(distributions.table(data, questions))
+    findings = [finding for table in spread for finding in distributions.findings(table, figure_in(figures))]
+    return Section("Majority labels", [Text(text), *figures, *majorities, *spread, labels], findings=findings)
 
 
 def _summary(data: Dataset, question: ClosedQuestion) -> Row:

@@ -14,6 +14,7 @@ from analysis.data.factors import nests
 from analysis.measures.breakdown import OVERALL, Breakdown
 from analysis.measures.means import mean_of, scored_questions
 from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, N, Section, Table, style
+from analysis.sections.parts.charts import describe_chance
 
 LONG_RUN, MOST_PANELS, ACROSS, MOST_LINES = 10, 12, 3, 60
 DASHES: tuple[Any, ...] = ("solid", (0, (3, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)))
@@ -33,9 +34,12 @@ def build(data: Dataset) -> Section | None:
     rows = _running(rows.assign(panel=of.factor(by) if by else OVERALL, arm=of.factor("arm")))
     down = -(-rows["panel"].nunique() // ACROSS)
     caption = "Each line is one person, or one conversation of a model. The grey diagonal is a perfect score."
+    caption += describe_chance(of.measured.chance)
     if rows.groupby(["panel", "series", "arm"], observed=True)["participant"].nunique().max() > MOST_LINES:
         caption += f" Where over {MOST_LINES} people share a panel and an arm, the first {MOST_LINES} are drawn."
-    figure = Figure("cumulative-scores", "Cumulative scores", caption, partial(_draw, rows), 0.9 + 1.75 * down)
+    figure = Figure(
+        "cumulative-scores", "Cumulative scores", caption, partial(_draw, rows, of.measured.chance), 0.9 + 1.75 * down
+    )
     return Section("Scores over time", [figure, _table(data, rows, by)])
 
 
@@ -72,13 +76,15 @@ def _table(data: Dataset, rows: pd.DataFrame, by: str) -> Table:
     return Table("cumulative-scores", "Final scores, and accuracy in each half", columns, lines, NOTE, len(lines) > 12)
 
 
-def _draw(rows: pd.DataFrame, canvas: Canvas) -> None:
+def _draw(rows: pd.DataFrame, chance: float | None, canvas: Canvas) -> None:
     panels, end = list(rows.groupby("panel", observed=True)), int(rows["step"].max())
     across = min(ACROSS, len(panels))
     made = list(canvas.subplots(-(-len(panels) // across), across, squeeze=False).flat)
     looks = _looks(rows)
     for axes, (name, part) in zip(made, panels, strict=False):
         axes.plot([0, end], [0, end], color=style.FAINT, linewidth=2, zorder=0)
+        if chance:
+            axes.plot([0, end], [0, end * chance], color=style.INK, linewidth=0.8, linestyle=":", gid="chance")
         for key, theirs in part.groupby(["series", "arm"], observed=True):
             _lines(axes, theirs, looks[key])
         people = part["participant"][part["person"]].nunique()

@@ -18,7 +18,21 @@ from analysis.measures.divisions import MOST_LEVELS
 from analysis.measures.judges import Judge, Pairing, pairings
 from analysis.measures.means import scored_questions, without_test, without_verdict
 from analysis.measures.predictions import Scored, answers_worth, people_asked
-from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, N, Part, Row, Section, Table, Text, style
+from analysis.sections.parts import (
+    RESAMPLED,
+    Canvas,
+    Column,
+    Figure,
+    Finding,
+    N,
+    Part,
+    Row,
+    Section,
+    Table,
+    Text,
+    figure_in,
+    style,
+)
 from analysis.sections.parts.cells import interval, number
 from analysis.sections.parts.charts import name_rows
 from analysis.sections.parts.tables import P_VALUES
@@ -65,7 +79,9 @@ def build(data: Dataset) -> Section | None:
     if pairs:
         title, tests = "Differences between systems", [*P_VALUES, Column("conclusion", "At the 5% level")]
         parts.append(_table("prediction-differences", title, "Difference", pairs, NOTE + PAIRS_NOTE, *tests))
-    return Section("People and a judge together", parts, methods=METHODS * bool(means)) if parts else None
+    findings = [Finding(_worth(judge, row), figure_in(parts)) for judge, rows in leading.items() for row in rows]
+    title = "People and a judge together"
+    return Section(title, parts, methods=METHODS * bool(means), findings=findings) if parts else None
 
 
 def _measures(data: Dataset, pairing: Pairing) -> list[Scored]:

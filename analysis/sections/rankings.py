@@ -9,8 +9,9 @@ from analysis.data.dataset import Dataset
 from analysis.data.traits import Question
 from analysis.measures.divisions import Division, divisions
 from analysis.measures.rankings import placings, scale_of
-from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, N, Part, Row, Section, Table, style
+from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, Finding, N, Part, Row, Section, Table, style
 from analysis.sections.parts.charts import draw_dots, name_rows
+from analysis.sections.parts.sentences import among, each_of
 from analysis.sections.parts.tables import by_division
 from studytext.wording import quoted
 
@@ -42,23 +43,26 @@ def build(data: Dataset) -> Section | None:
     for question in (one for one in data.questions.values() if one.level == "ranking" and not one.names_systems):
         if len(answers := data.answers_to(question.name)):
             found.setdefault((BEST_WORST if question.parts else RANKS).key, []).append((question, answers))
-    parts = [
-        part for blank in (RANKS, BEST_WORST) if blank.key in found for part in _parts(data, blank, found[blank.key])
-    ]
-    return (
-        Section("Rankings", parts, methods=" ".join(map(METHODS.__getitem__, found)), is_clustered=True)
-        if parts
-        else None
+    made = [one for blank in (RANKS, BEST_WORST) if blank.key in found for one in _parts(data, blank, found[blank.key])]
+    parts, findings = (
+        [one for one in made if not isinstance(one, Finding)],
+        [one for one in made if isinstance(one, Finding)],
     )
+    methods = " ".join(map(METHODS.__getitem__, found))
+    return Section("Rankings", parts, methods=methods, is_clustered=True, findings=findings) if parts else None
 
 
-def _parts(data: Dataset, blank: Table, asked: list[tuple[Question, pd.DataFrame]]) -> Iterator[Part]:
+def _parts(data: Dataset, blank: Table, asked: list[tuple[Question, pd.DataFrame]]) -> Iterator[Part | Finding]:
     overall = []
     for question, answers in asked:
         sign = -1 if question.parts else 1
         rows = _rows(data, question, answers, Division())
         overall += (rows := sorted(rows, key=lambda row: (data.series.index(row["series"]), sign * row["mean"].value)))
-        yield _figure(blank, question, rows)
+        yield (figure := _figure(blank, question, rows))
+        who = rows[0]["series"]
+        if each := each_of({row["text"]: row["mean"] for row in rows if row["series"] == who}):
+            measure = "best–worst score" if question.parts else "mean rank (lower is better)"
+            yield Finding(f"In {quoted(question.name)}{among(who)}, the {measure} was {each}.", figure, question.name)
     yield Table(blank.key, blank.title, [*blank.columns, RESAMPLED], overall, blank.note, len(overall) > 20)
     divided = ((by, _rows(data, question, rows, by)) for question, rows in asked for by in divisions(data, rows))
     yield from by_division(data, blank, divided)
@@ -88,5 +92,9 @@ def _draw(question: Question, rows: list[Row], measure: str, canvas: Canvas) -> 
     naming = ["text", *["series"] * (len({row["series"] for row in rows}) > 1)]
     draw_dots(axes, [row["mean"] for row in rows])
     name_rows(axes, [" · ".join(style.label(row[key], 24) for key in naming) for row in rows])
-    axes.set(xlim=(low - 0.1, high + 0.1), xticks=range(int(low), int(high) + 1), xlabel=measure)
+    axes.set(
+        xlim=(low - 0.1, high + 0.1),
+        xticks=range(int(low), int(high) + 1),
+        xlabel=measure + style.better(not question.parts),
+    )
     axes.xaxis.grid(True)

@@ -11,15 +11,29 @@ from analysis.data.factors import factor, natural
 from analysis.data.plan import SYSTEM, Comparison
 from analysis.data.traits import Question
 from analysis.measures.comparisons import compare, conclusion
-from analysis.measures.divisions import Division, divisions
+from analysis.measures.divisions import KEYS, Division, divisions
 from analysis.measures.leaderboards import leaderboards
-from analysis.measures.means import Measure, asks, scale_of_values
+from analysis.measures.means import Measure, asks, is_lower_better, means_of_few, scale_of_values
 from analysis.sections.leaderboards.tables import pair_rows
-from analysis.sections.parts import RESAMPLED, Column, N, Part, Row, Section, Table, Text
+from analysis.sections.parts import (
+    RESAMPLED,
+    Column,
+    Figure,
+    Finding,
+    N,
+    Part,
+    Row,
+    Section,
+    Table,
+    Text,
+    figure_in,
+    style,
+)
 from analysis.sections.parts.cells import interval, number
+from analysis.sections.parts.sentences import among, each_of, stated
 from analysis.sections.parts.tables import VERDICT
 from analysis.sections.rating_figures import ALL, MOST_DRAWN, Rated, figure, shared_figures
-from analysis.stats.estimates import ALPHA
+from analysis.stats.estimates import ALPHA, is_defined
 from analysis.stats.sequential import corrected
 from studytext.matching import fold
 from studytext.wording import counted, listed, quoted
@@ -53,7 +67,28 @@ def build(data: Dataset) -> Section | None:
         parts = [*shared_figures([rated for rated, _ in found]), *(part for _, own in found for part in own[1:])]
     else:
         parts = [part for _, own in found for part in own]
-    return Section("Ratings", parts, is_clustered=True) if parts else None
+    drawn = figure_in(parts) if len(found) > MOST_APART else None
+    baselines = {change.before for change in data.plan.change.values()}
+    told = ((rated, own) for rated, own in found if rated.question.name not in baselines)
+    said = [one for rated, own in told for one in findings(rated, own, "mean rating", drawn or figure_in(own))]
+    return Section("Ratings", parts, is_clustered=True, findings=said) if parts else None
+
+
+def findings(rated: Rated, parts: list[Part], measure: str, figure: Figure | None) -> Iterator[Finding]:
+    """Give people's means, or without any the first model's, and what the tests between them showed."""
+    question, who = rated.question, next((row["series"] for row in rated.rows if row["whole"]), PEOPLE)
+    rows = [row for row in rated.rows if row["series"] == who and is_defined(row["mean"].value)]
+    if not (whole := {row["rated"]: row["mean"] for row in rows if row["whole"]}):
+        return
+    scale = " on a scale from {:g} to {:g}".format(*question.bounds) if question.bounds else ""
+    text = f"The {measure} in {quoted(question.name)}{among(who)}{scale}{style.better(rated.lower_is_better)} was "
+    text += f"{stated(whole[''])}." if "" in whole else f"{each_of(whole)}."
+    if "" in whole and (each := each_of({row["level"]: row["mean"] for row in rows if not row["whole"]})):
+        text += f" By {rated.by.name}, it was {each}."
+    tests = (
+        part.text.removesuffix(OVERLAP) for part in parts if isinstance(part, Text) and part.text.endswith(OVERLAP)
+    )
+    yield Finding(" ".join([text, *tests]).strip(), figure, question.name)
 
 
 def results_of(
@@ -68,7 +103,7 @@ def results_of(
     def rated(by: Division, *more: Division) -> Rated:
         counted = [*scale, *off_scale]
         found = [row for thing in things for one in (by, *more) for row in _rows(data, question, *thing, one, counted)]
-        return Rated(question, scale, off_scale, by, found)
+        return Rated(question, scale, off_scale, by, found, is_lower_better(data, question.name, rows["value"]))
 
     first, others = _breakdowns(data, question, rows)
     main = rated(first, Division()) if first.names else rated(first)
@@ -97,8 +132,11 @@ def _rows(
     codes, scale = pd.Index(options).get_indexer(pd.Index(given["answer"])), scale_of_values(question, given)
     counts = {f"n_{option}": codes == code for code, option in enumerate(options)}
     scored = given[CLUSTERED].join(pd.DataFrame({"score": given["value"], **counts}, given.index))
+    groups = by.groups(data, scored) if by.size <= MOST_DRAWN else ()
+    few = {(*named.values(), who): means_of_few(own) for named, who, own in groups if who == PEOPLE}
     for row in by.results(data, scored, list(counts), scale):
-        yield {"rated": rated, "level": ALL, "whole": not by.names} | row
+        each = few.get((*(row[key] for key in KEYS if key in row), row["series"]), [])
+        yield {"rated": rated, "level": ALL, "whole": not by.names, "each_person": each} | row
 
 
 def _things_rated(question: Question, given: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
@@ -167,7 +205,8 @@ def _in_brief(question: str, rows: list[Row]) -> str:
         return f"{text}."
     row = max(shown, key=lambda row: row["difference"].value)
     size, where = f"{number(row['difference'].value)} {interval(row['difference'])}", f" ({row['rated']})"
-    return f"{text}. In the largest{where * bool(row['rated'])}, {row['first']} is {size} above {row['second']}."
+    first, second = quoted(row["first"]), quoted(row["second"])
+    return f"{text}. In the largest{where * bool(row['rated'])}, {first} is {size} above {second}."
 
 
 def _ranked(rows: pd.DataFrame, by: Division) -> dict[str, pd.DataFrame]:

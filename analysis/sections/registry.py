@@ -33,47 +33,56 @@ from analysis.sections import (
     waves,
     wins,
 )
-from analysis.sections.parts import Section
+from analysis.sections.parts import Section, names
 from analysis.sections.rationales import initial_scores, records, repairs
 from analysis.stats.sequential import at_look
 
-# Each returns None if the data has nothing for it.
-SECTIONS: dict[str, Callable[[Dataset], Section | None]] = {
-    "plan": deviations.build,
-    "stopping": stopping.build,
-    "unreported": unreported.build,
-    "participants": participants.build,
-    "waves": waves.build,
-    "unpaired": unpaired.build,
-    "conversations": conversations.build,
+Builder = Callable[[Dataset], Section | None]  # It returns None if the data has nothing for it.
+# The first that has a finding with a figure gives the report its main figure.
+SECTIONS: dict[str, Builder] = {
     "changes": changes.build,
     "advice": advice.build,
+    "repairs": repairs.build,
+    "predictions": predictions.build,
+    "judges": judges.build,
     "conditional": conditional.build,
     "leaderboards": leaderboards.build,
     "accuracy": accuracy.build,
-    "rationales": initial_scores.build,
-    "repairs": repairs.build,
     "wins": wins.build,
     "rankings": rankings.build,
     "spans": spans.build,
     "editing": edits.build,
     "ratings": ratings.build,
     "comparisons": comparisons.build,
-    "predictions": predictions.build,
-    "judges": judges.build,
-    "sensitivity": sensitivity.build,
-    "controls": controls.build,
-    "splits": splits.build,
-    "learning": learning.build,
+    "rationales": initial_scores.build,
     "labels": labels.build,
-    "agreement": agreement.build,
     "answers": survey.build,
+    "agreement": agreement.build,
+    "learning": learning.build,
+    "splits": splits.build,
+    "sensitivity": sensitivity.build,
+    "participants": participants.build,
+    "waves": waves.build,
+    "unpaired": unpaired.build,
+    "conversations": conversations.build,
+    "controls": controls.build,
+    "stopping": stopping.build,
+    "plan": deviations.build,
+    "unreported": unreported.build,
 }
+# These follow the methods paragraph. All others are results, and go before it.
+BOOKKEEPING = ("participants", "waves", "unpaired", "conversations", "controls", "stopping", "plan", "unreported")
+METHODS = "methods"
+
+
+def titles_in(data: Dataset) -> dict[str, str]:
+    return names.in_study(data) | records.titles(data)
 
 
 def build_sections(data: Dataset, also_by: Sequence[str] = ()) -> dict[str, Section]:
-    """Build the sections that apply. The methods paragraph is made from the others, and goes before them."""
+    """Build the sections that apply. The methods paragraph is made from the others, and follows the results."""
     with at_look(data.progress.look):
         built = {key: build(data) for key, build in SECTIONS.items()} | {"unplanned": accuracy.explore(data, also_by)}
-    found = {key: section for key, section in built.items() if section}
-    return {"methods": methods.build(data, found, records.PURPOSES)} | found
+    first = {key: section for key, section in built.items() if section and key not in BOOKKEEPING}
+    last = {key: section for key, section in built.items() if section and key in BOOKKEEPING}
+    return first | {METHODS: methods.build(data, last | first, records.PURPOSES)} | last

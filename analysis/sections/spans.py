@@ -10,8 +10,10 @@ from analysis.data.traits import Question
 from analysis.measures.divisions import Division, divisions
 from analysis.measures.marks import marks_in
 from analysis.sections import ratings
-from analysis.sections.parts import RESAMPLED, Column, N, Part, Row, Section, Table, Text
+from analysis.sections.parts import RESAMPLED, Column, Finding, N, Part, Row, Section, Table, Text, figure_in
+from analysis.sections.parts.sentences import among, stated
 from analysis.sections.parts.tables import by_division
+from analysis.stats.estimates import is_defined
 from analysis.stats.intervals import AMOUNT
 from studytext.wording import quoted
 
@@ -37,13 +39,20 @@ def build(data: Dataset) -> Section | None:
     if not asked:
         return None
     parts: list[Part] = [Text(f"{METHODS} Where the marks are errors, a lower score is better.")]
+    findings: list[Finding] = []
     for question, rows in asked:
-        parts += ratings.results_of(data, question, rows, "spans", f"Summed weights of {quoted(question.name)}")[1]
+        rated, own = ratings.results_of(data, question, rows, "spans", f"Summed weights of {quoted(question.name)}")
+        parts += own
+        findings += ratings.findings(rated, own, "mean of the summed weights", figure_in(own))
     counts = [(question, rows, _counts(question, rows)) for question, rows in asked]
     overall = [row for counted in counts for row in _rows(data, *counted, Division())]
     parts.append(Table(MARKS.key, MARKS.title, [*MARKS.columns, RESAMPLED], overall, MARKS.note, len(overall) > 20))
     divided = ((by, list(_rows(data, *counted, by))) for counted in counts for by in divisions(data, counted[1]))
-    return Section("Marked spans", [*parts, *by_division(data, MARKS, divided)], methods=METHODS, is_clustered=True)
+    for row in (row for row in overall[:1] if is_defined(row["mean"].value)):
+        where = f"In {quoted(row['question'])}{among(row['series'])}"
+        findings.append(Finding(f"{where}, a text got {stated(row['mean'])} marks on average."))
+    parts += by_division(data, MARKS, divided)
+    return Section("Marked spans", parts, methods=METHODS, is_clustered=True, findings=findings)
 
 
 def _counts(question: Question, answers: pd.DataFrame) -> dict[str, pd.Series]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from analysis.data.dataset import Dataset
 from analysis.data.plan import COMPLETE, FUTILE, GO_ON, OUTCOMES, SIGNIFICANT, SPENDING_NAMES
-from analysis.data.progress import Progress
 from analysis.sections.parts import Column, P, Part, Row, Section, Table, Text
+from analysis.sections.parts.tables import p_columns, with_p_by_claim
 from analysis.stats.sequential import Look
 from studytext.wording import counted, listed
 
@@ -22,10 +22,8 @@ LOOKS = [
     Column("outcome", "Recruiting"),
 ]
 LOOKS_NOTE = "The z and the ordinary p that one two-sided comparison needs. With several, Holm’s correction asks more."
-RESULTS = [
-    *(LOOK, Column("comparison", "Comparison"), Column("difference", "Difference", "number", 3), P),
-    *(Column("p_holm", "Corrected p", "p"), Column("state", "At that look")),
-]
+RESULTS = [LOOK, Column("comparison", "Comparison"), Column("difference", "Difference", "number", 3)]
+TESTS, STATE = [P, Column("p_holm", "Corrected p", "p")], Column("state", "At that look")
 RESULTS_NOTE = "As they stood at each look. The corrected p allows for the looks and for the number of comparisons."
 ALLOWED = (
     "Every interval is a repeated confidence interval, which holds at 95% over all the looks, and every Holm p is a "
@@ -44,7 +42,7 @@ def build(data: Dataset) -> Section | None:
     )
     if progress.look:
         said = _plan_and_outcome(data, progress.look)
-        parts += [Text(f"{said} {_saving(data, progress.look)}".strip()), *_tables(progress, progress.look)]
+        parts += [Text(f"{said} {_saving(data, progress.look)}".strip()), *_tables(data, progress.look)]
         methods = f"{said} {methods}".strip()
     return Section("Sample size and stopping", parts, results, methods)
 
@@ -84,17 +82,19 @@ def _saving(data: Dataset, look: Look) -> str:
     return f"Stopping left {counted(saved, 'place')} unbought." * bool(saved and data.progress.has_stopped)
 
 
-def _tables(progress: Progress, look: Look) -> Iterator[Table]:
-    rows: list[Row] = []
+def _tables(data: Dataset, look: Look) -> Iterator[Table]:
+    progress, rows = data.progress, list[Row]()
     for number, people in enumerate(look.sizes, 1):
         own, taken = Look(look.sizes, number, look.spending), progress.taken[number - 1 : number]
         rows.append({"look": number, "people": people, "boundary": own.boundary(), "level": own.level()})
         rows[-1] |= {"usable": taken[0]["usable"], "outcome": OUTCOMES[taken[0]["outcome"]]} if taken else {}
     yield Table("looks", "The planned looks", LOOKS, rows, LOOKS_NOTE)
+    margins = {" vs ".join(one.between): one.margin for one in data.plan.compare}
     results = [
-        result | {"look": one["number"], "state": STATES[result["state"]]}
+        result | {"look": one["number"], "state": STATES[result["state"]], "margin": margins.get(result["comparison"])}
         for one in progress.taken
         for result in one["results"]
     ]
     if results and not progress.is_interim:
-        yield Table("look-results", "The comparisons at each look", RESULTS, results, RESULTS_NOTE, len(results) > 12)
+        columns, results = [*RESULTS, *p_columns(results, TESTS), STATE], list(map(with_p_by_claim, results))
+        yield Table("look-results", "The comparisons at each look", columns, results, RESULTS_NOTE, len(results) > 12)

@@ -1,25 +1,30 @@
 """What was chosen, whether right or not, and what people wrote in their own words."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from analysis.data.dataset import Dataset
+from analysis.data.dataset import PEOPLE, Dataset
 from analysis.data.exclusions import ticked
 from analysis.data.factors import constant_for_each, factor, is_known, natural
 from analysis.data.traits import Question
 from analysis.measures.divisions import MOST_LEVELS, Division, divisions
 from analysis.measures.means import scored_questions
-from analysis.sections.parts import Column, N, Row, Section, Table
+from analysis.sections.parts import Canvas, Column, Figure, Finding, N, Part, Row, Section, Table, style
+from analysis.sections.parts.cells import number
+from analysis.sections.parts.charts import MOST_ROWS, name_rows
 from analysis.sections.parts.tables import by_division
-from studytext.wording import quoted
+from studytext.grouping import group_by
+from studytext.wording import counted, quoted
 
 CHOICES = [
     *(Column("question", "Question"), Column("series", "Who"), Column("option", "Option")),
     *(Column("chosen", "Chosen", "count"), N, Column("share", "Share", "percent")),
 ]
 CHOICE_NOTE = "n counts answers in the analysis. Where several options could be ticked, shares add up to over 100%."
+MOST_DRAWN = 3
 MOST_SHARES = 600  # Of one question in one table, for each to get an interval.
 TEXT_NOTE = "Every answer of the people in the analysis, with contact details masked. Read them before you publish."
 
@@ -34,14 +39,43 @@ def build(data: Dataset) -> Section | None:
     # The text of a question with several parts makes sense only beside the others, in a section of its own.
     texts = [name for name, question in questions.items() if question.holds_free_text and not question.parts]
     written = rows[rows["person"] & rows["question"].isin(texts) & (rows["gold"] == "")]
-    parts = [
+    keyed = set(rows["question"][rows["gold"] != ""].unique())
+    analysed = set((rows if data.is_survey else data.answers)["question"].unique())
+    unscored = group_by((row for row in choices if row["series"] == PEOPLE), lambda row: row["question"])
+    unscored = {name: own for name, own in unscored.items() if name not in keyed and len(own) <= MOST_ROWS}
+    unscored = dict(sorted(unscored.items(), key=lambda one: one[0] not in analysed)[:MOST_DRAWN])
+    figures = {name: _figure(questions[name], name, own) for name, own in unscored.items()}
+    findings = [Finding(_in_words(name, unscored[name]), figures[name], name) for name in figures if name in analysed]
+    parts: list[Part] = [
+        *figures.values(),
         *[Table("choices", "How often each option was chosen", CHOICES, choices, CHOICE_NOTE, len(choices) > 12)]
         * bool(choices),
         *_broken_down(data, chosen, rows),
         *_closing(data, written[written["item"] == ""]),
         *_comments(data, written[written["item"] != ""]),
     ]
-    return Section("Choices and free text" if len(written) else "Choices", parts) if parts else None
+    return Section("Choices and free text" if len(written) else "Choices", parts, findings=findings) if parts else None
+
+
+def _in_words(name: str, rows: list[Row]) -> str:
+    first = sorted(rows, key=lambda row: -row["chosen"])[:MOST_DRAWN]
+    shares = ", ".join(f"{number(row['share'], 'percent')} were {quoted(row['option'])}" for row in first)
+    return f"Of {counted(rows[0]['n'], 'answer')} to {quoted(name)}, {shares}."
+
+
+def _figure(question: Question, name: str, rows: list[Row]) -> Figure:
+    caption = f"{quoted(question.label)} People only, and n = {rows[0]['n']:,}."
+    return Figure(
+        f"choices-{name}", f"Answers to {quoted(name)}", caption, partial(_draw, rows), 0.6 + 0.24 * len(rows)
+    )
+
+
+def _draw(rows: list[Row], canvas: Canvas) -> None:
+    axes = canvas.subplots()
+    bars = axes.barh(range(len(rows)), [row["share"] for row in rows], 0.7, color=style.tint(style.colour(0), 0.6))
+    axes.bar_label(bars, [number(row["share"], "percent", 0) for row in rows], padding=3, size=6.5)
+    name_rows(axes, [style.label(row["option"], 36) for row in rows])
+    style.percent_axis(axes, "x", "Share of answers")
 
 
 def _choices(data: Dataset, name: str, rows: pd.DataFrame) -> Iterator[Row]:

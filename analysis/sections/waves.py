@@ -7,7 +7,7 @@ import pandas as pd
 from analysis.data.dataset import Dataset
 from analysis.data.membership import conditions_of
 from analysis.sections.participants import attrition
-from analysis.sections.parts import Column, Part, Row, Section, Table, Text
+from analysis.sections.parts import Column, Finding, Part, Row, Section, Table, Text
 from analysis.stats.bootstrap import mean_interval
 from analysis.stats.estimates import PARTICIPANTS
 from studytext.wording import counted, listed, quoted
@@ -55,7 +55,13 @@ def build(data: Dataset) -> Section | None:
     who = f"{counted(len(people), 'person', 'people')} in its analysis{' who were due' * bool(waiting)}"
     back = f"Of {who}, {results['returned']:,} came back."
     methods = " ".join(filter(None, [methods, back, *waiting, attrition.methods(tests), *apart]))
-    return Section("Who came back", parts, results, methods)
+    return Section(
+        "Who came back",
+        parts,
+        results,
+        methods,
+        findings=[Finding(back.replace("its analysis", "the earlier wave’s analysis"))],
+    )
 
 
 def _followed(data: Dataset, earlier: Dataset) -> pd.DataFrame:

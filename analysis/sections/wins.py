@@ -21,13 +21,31 @@ from analysis.measures.picks import (
     even_sides,
     scores_by_text,
 )
-from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, N, P, Part, Row, Section, Table, Text, style
+from analysis.sections.parts import (
+    RESAMPLED,
+    Canvas,
+    Column,
+    Figure,
+    Finding,
+    N,
+    P,
+    Part,
+    Row,
+    Section,
+    Table,
+    Text,
+    figure_in,
+    style,
+)
+from analysis.sections.parts.cells import p_in_words
 from analysis.sections.parts.charts import name_rows
+from analysis.sections.parts.sentences import among, each_of, stated
 from analysis.sections.parts.tables import P_VALUES, by_division
 from analysis.stats.bootstrap import compare_groups, compare_with, mean_interval
 from analysis.stats.estimates import ALPHA, INTERIM, Difference, NotDefined, is_defined
 from analysis.stats.sequential import corrected
-from studytext.wording import listed, quoted
+from studytext.grouping import group_by
+from studytext.wording import counted, listed, quoted
 
 SCORED = ["participant", "item", "person", "series", "answer", "sides"]  # Each text gets a copy of these columns.
 MOST_DRAWN, MOST_TEXTS = 24, 200
@@ -98,7 +116,26 @@ def build(data: Dataset) -> Section | None:
         *(_side_bias(judge, row) for judge, row in zip(checked, sides, strict=True) if row["p"] < ALPHA),
         *by_division(data, Table("win-rates", "Win rates", [*WHO, *RATES], [], RATE_NOTE), _divided_rates(data)),
     ]
-    return Section("Win rates", parts, methods=_methods(judges, rates, sides), is_clustered=True)
+    findings = list(_findings(comparable, figure_in(parts)))
+    return Section("Win rates", parts, methods=_methods(judges, rates, sides), is_clustered=True, findings=findings)
+
+
+def _findings(rates: list[Row], figure: Figure | None) -> Iterator[Finding]:
+    """Describe people's win rates, or without any the first model's."""
+    for name, rows in group_by(rates, lambda row: row["question"]).items():
+        own = [row for row in rows if row["series"] == rows[0]["series"] and is_defined(row["win_rate"].value)]
+        start = f"On {quoted(name)}{among(rows[0]['series'])}"
+        if len(own) == 2:
+            best, other = sorted(own, key=lambda row: -row["win_rate"].value)
+            text = f"{start}, {quoted(best['text'])} had a win rate of {stated(best['win_rate'], 'percent')} against "
+            text += f"{quoted(other['text'])}, over {counted(best['n'], 'choice')}."
+            if is_defined(p := best["p_holm"]):
+                text += (
+                    f" That {'differs' if p < ALPHA else 'was not shown to differ'} from half (Holm {p_in_words(p)})."
+                )
+            yield Finding(text, figure, name)
+        elif each := each_of({row["text"]: row["win_rate"] for row in own}, "percent"):
+            yield Finding(f"{start}, the win rate was {each}.", figure, name)
 
 
 def _picks(data: Dataset) -> Iterator[tuple[str, pd.DataFrame, Question]]:

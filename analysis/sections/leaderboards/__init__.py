@@ -17,7 +17,9 @@ from analysis.sections.leaderboards.tables import (
     standing_rows,
     standings_table,
 )
-from analysis.sections.parts import RESAMPLED, Column, N, Part, Row, Section, Table, Text
+from analysis.sections.parts import RESAMPLED, Column, Figure, Finding, N, Part, Row, Section, Table, Text, figure_in
+from analysis.sections.parts.sentences import among, stated
+from analysis.sections.parts.style import better
 from analysis.sections.parts.tables import VERDICT
 from analysis.stats.best_worst import SPLITS
 from analysis.stats.estimates import PARTICIPANTS, NotDefined, is_defined
@@ -67,6 +69,7 @@ METHODS = {
     BestWorst: "A best–worst score is the share of choices as the best, less the share as the worst.",
     Means: "Systems were ranked by their means.",
 }
+SCORES = {"Mean": "mean", "Mean summed weights": "mean of summed weights", "TER, %": "TER in percent"}  # In a sentence.
 TESTS = "We tested all pairs of systems with Holm’s correction, and took the limits of each rank from those tests."
 
 
@@ -74,10 +77,13 @@ def build(data: Dataset) -> Section | None:
     if not (found := leaderboards(data)):
         return None
     parts: list[Part] = []
+    findings: list[Finding] = []
     rows = {contest: list(standing_rows(contest, boards)) for contest, boards in found.items()}
     for place, (contest, boards) in enumerate(found.items()):
         suffix = f"-{contest.name}" * (len(found) > 1)
-        parts += [*_texts(data, contest, boards), *(figures(contest, boards, suffix) if place < MOST_DRAWN else ())]
+        drawn = list(figures(contest, boards, suffix)) if place < MOST_DRAWN else []
+        parts += [*_texts(data, contest, boards), *drawn]
+        findings += _findings(contest, boards, figure_in(drawn))
         title = f"Leaderboard for {quoted(contest.name)}"
         parts.append(standings_table(f"leaderboard{suffix}", title, rows[contest], folded=len(rows[contest]) > LONG))
     if len(found) > MOST_DRAWN:
@@ -90,14 +96,27 @@ def build(data: Dataset) -> Section | None:
         )
     parts += [table for table in _tables(found) if table.rows]
     parts += [table for name in dict.fromkeys([*data.plan.by, *data.plan.split]) if (table := _by(data, found, name))]
-    return Section("Leaderboards", parts, methods=_methods(found), is_clustered=True)
+    return Section("Leaderboards", parts, methods=_methods(found), is_clustered=True, findings=findings)
+
+
+def _findings(contest: Contest, boards: Mapping[str, Leaderboard], figure: Figure | None) -> Iterator[Finding]:
+    """Describe people's leaderboard, or without one the first model's."""
+    for who, board in list(boards.items())[:1]:
+        if len(ranked := [one for one in board.standings if is_defined(one.rank.value)]) > 1:
+            first, *rest = _in_brief(board)
+            best, worst = (stated(one.adjusted or one.score) for one in (ranked[0], ranked[-1]))
+            measure = "adjusted " * bool(board.adjusted_for) + SCORES.get(contest.measure, contest.measure)
+            measure = f"{'Their' if ranked[1].rank.value == 1 else 'Its'} {measure}{better(board.lower_is_better)}"
+            scores = f"{measure} is {best}, against {worst} for the last, {quoted(ranked[-1].system)}."
+            said = " ".join([f"On {quoted(contest.name)}{among(who)}, {first}", scores, *rest])
+            yield Finding(said, figure, contest.question.name)
 
 
 def _texts(data: Dataset, contest: Contest, boards: Mapping[str, Leaderboard]) -> Iterator[Text]:
     for who, board in boards.items():
         whose = f"On {quoted(contest.name)} ({who})"
         yield from (Text(f"{whose}: {warning}", warning=True) for warning in board.warnings)
-        if said := [*_in_brief(board), *board.notes, *_if_raters_are_few(data, board)]:
+        if said := [*_in_brief(board), *_caveats(board), *board.notes, *_if_raters_are_few(data, board)]:
             yield Text(f"{whose}: {' '.join(said)}")
 
 
@@ -113,8 +132,16 @@ def _in_brief(board: Leaderboard) -> Iterator[str]:
     if board.pairs:
         count = len(board.pairs.systems)
         pairs = counted(count * (count - 1) // 2, "pair")
-        yield f"Tests show a difference in {board.pairs.differ.sum() // 2:,} of {pairs}."
-        yield from [f"With over {MOST_PAIRED} systems, the pairs are not listed."] * (count > MOST_PAIRED)
+        differing = int(board.pairs.differ.sum() // 2)
+        if count == 2:
+            yield "The difference is significant." if differing else "No difference was shown."
+        else:
+            yield f"Tests show a difference in {differing:,} of {pairs}."
+
+
+def _caveats(board: Leaderboard) -> Iterator[str]:
+    if board.pairs and len(board.pairs.systems) > MOST_PAIRED:
+        yield f"With over {MOST_PAIRED} systems, the pairs are not listed."
     if board.adjusted_for:
         met = listed(board.adjusted_for, "or")
         yield f"The systems met different {met}, so ranks and tests follow the adjusted means."

@@ -56,9 +56,7 @@ def _scores_figure(contest: Contest, boards: Mapping[str, Leaderboard], suffix: 
 
 def _axis_title(contest: Contest, board: Leaderboard) -> str:
     unit = "" if isinstance(contest, Means | BestWorst) else " (log odds)"
-    return (
-        contest.measure + unit + ", adjusted" * bool(board.adjusted_for) + " (lower is better)" * board.lower_is_better
-    )
+    return contest.measure + unit + ", adjusted" * bool(board.adjusted_for) + style.better(board.lower_is_better)
 
 
 def _main(standing: Standing) -> Estimate:

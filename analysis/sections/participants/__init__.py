@@ -8,7 +8,7 @@ from functools import partial
 import pandas as pd
 
 from analysis.data.dataset import Dataset
-from analysis.sections.participants import attrition, coverage, timing
+from analysis.sections.participants import attrition, coverage, flags, timing
 from analysis.sections.parts import Canvas, Column, Figure, N, Part, Row, Section, Table, Text, style
 from studytext.wording import counted, listed
 
@@ -25,7 +25,7 @@ STATES = {
 }
 FLOW = [
     Column("stage", "Stage"),
-    Column("reason", "Reason"),
+    Column("reason", "Reason", is_shown=False),
     Column("who", "People who", "prose"),
     N,
 ]
@@ -56,6 +56,7 @@ def build(data: Dataset) -> Section | None:
         Figure("flow", "From arrival to analysis", caption, partial(_draw, totals, losses), height, width),
         Table("flow", "From arrival to analysis", FLOW, list(_rows(totals, losses)), caption, folded=True),
         *_who_was_excluded(completers),
+        *flags.parts(data),
         *attrition.parts(tests),
         *timing.parts(data),
         *coverage.parts(data, people),

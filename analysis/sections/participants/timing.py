@@ -44,6 +44,7 @@ def results(data: Dataset) -> dict[str, Any]:
 def who_broke(data: Dataset, rule: Rule) -> str:
     """Describe those who broke a rule, with its conditions and cutoffs, in words that follow "people who"."""
     seconds = _cutoff_seconds(data, rule) if rule.is_relative else {}
+    seconds = {condition: cutoff for condition, cutoff in seconds.items() if cutoff > 0}
     words = rule.broken(within_of(rule, data.completers))
     return f"{words} ({cutoffs_in_words(seconds)})" if seconds else words
 
@@ -83,7 +84,8 @@ def _row(name: str, rule: Rule, cutoff: Cutoff[str]) -> dict[str, Any]:
     sd = seconds.std() if len(seconds) > 1 else NotDefined("there is one person")
     row = {"screens": listed(map(quoted, rule.blocks)) or "all that have an item", "n": len(seconds)}
     row |= {"median": seconds.median(), "mean": seconds.mean(), "sd": sd}
-    row |= {"rule": name, "cutoff": cutoff.seconds, "faster": len(cutoff.too_fast)} if name else {}
+    shown = NotDefined("it is not above zero") if cutoff.seconds <= 0 else cutoff.seconds
+    row |= {"rule": name, "cutoff": shown, "faster": len(cutoff.too_fast)} if name else {}
     return row | ({"condition": cutoff.condition} if cutoff.condition else {})
 
 

@@ -47,6 +47,7 @@ class Table:
     note: str = ""  # What the n counts, and what the intervals resample.
     folded: bool = False  # Behind a click in the HTML.
     data_file: bool = False  # Data rather than a result: KEY.csv at the top of the report, and not in LaTeX or JSON.
+    on_page: bool = True  # Otherwise it is only in the files.
 
     @cached_property
     def shown(self) -> list[Column]:
@@ -103,9 +104,24 @@ Part = Text | Table | Figure
 
 
 @dataclass(frozen=True)
+class Finding:
+    """A result in a sentence or two, for the top of the report."""
+
+    text: str
+    figure: Figure | None = None  # One of its section's parts, which shows it.
+    about: str = ""  # A question. Only the first section that has findings about it gives them.
+    is_planned: bool = False  # Planned tests come first, and none is left out.
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
     parts: Sequence[Part]
     results: Mapping[str, Any] = field(default_factory=dict)  # For results.json, beyond what the tables hold.
     methods: str = ""  # Sentences for the methods paragraph.
     is_clustered: bool = False  # Whether the methods paragraph must say what its intervals and tests are clustered on.
+    findings: Sequence[Finding] = ()
+
+
+def figure_in(parts: Sequence[Part]) -> Figure | None:
+    return next((part for part in parts if isinstance(part, Figure)), None)

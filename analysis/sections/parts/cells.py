@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 from analysis.sections.parts import Column, Table
+from analysis.sections.parts.names import readable
 from analysis.stats.estimates import Estimate, reason_of
 
 DIGITS = {"count": 0, "number": 2, "percent": 1, "points": 1, "seconds": 1}
@@ -75,7 +76,8 @@ def _shown(value: Any, column: Column, notes: dict[str, int], longest: int | Non
     if isinstance(point, bool):
         return Shown("yes" if point else "no")
     if not isinstance(point, Real):
-        return Shown("" if value is None else str(value)[:longest])
+        text = "" if value is None else str(value)[:longest]
+        return Shown(text if longest or column.kind == "prose" else readable(text))
     missing, reason = not math.isfinite(point), why_missing(value)
     lacking = f"{'Not' if missing else 'Interval not'} defined: {reason}."
     note = notes.setdefault(lacking, len(notes) + 1) if reason else 0

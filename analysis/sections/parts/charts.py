@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from analysis.measures.breakdown import Breakdown, Summary
-from analysis.measures.means import Measure
+from analysis.measures.means import FEW_PEOPLE, Measure
 from analysis.sections.parts import Canvas, style
 from analysis.sections.parts.cells import NOT_DEFINED, number
 from analysis.stats.estimates import Estimate, is_defined, resampled_kinds
@@ -19,6 +19,8 @@ from analysis.stats.estimates import Estimate, is_defined, resampled_kinds
 Grid = Mapping[str, Mapping[str, Summary]]
 MOST_BARS, MOST_ROWS, MOST_PANELS, MOST_ACROSS = 24, 40, 10, 5
 SMALL = 6
+PERSON: Any = {"marker": "x", "ls": "", "ms": 3.2, "mew": 0.7, "color": style.INK, "clip_on": False, "zorder": 3}
+EACH_PERSON = f" Where under {FEW_PEOPLE} people answered, each cross is one of them."
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,16 @@ class Chart:
     def levels(self) -> list[str]:
         return list(dict.fromkeys(level for summaries in self.grid.values() for level in summaries))
 
+    @property
+    def axis_title(self) -> str:
+        return self.title + style.better(self.measured.lower_is_better)
+
+    @property
+    def has_few_people(self) -> bool:
+        return any(summary.each_person for summaries in self.grid.values() for summary in summaries.values())
+
     def scale(self, axes: Axes, which: str) -> None:
+        draw_chance(axes, self.measured.chance, which)
         if self.measured.is_share:
             return style.percent_axis(axes, which)
         low, high = self.measured.limits
@@ -55,7 +66,7 @@ class Bars(Chart):
         self.scale(axes, "y")
         axes.set_xticks(range(len(levels)), [style.label(level, min(24, 84 // len(levels)), 2) for level in levels])
         axes.tick_params("x", length=0, pad=22)
-        axes.set(xlim=(-0.5, len(levels) - 0.5), ylabel=style.label(self.title, 38, 2))
+        axes.set(xlim=(-0.5, len(levels) - 0.5), ylabel=style.label(self.axis_title, 38, 3))
         axes.set_ylim(bottom=self.measured.limits[0])
         self._below(axes, 0, "%" if self.measured.is_share else "mean", "n", margin=True)
         if len(self.grid) > 1:
@@ -70,6 +81,8 @@ class Bars(Chart):
         if summary.points:
             spread = x + width * 0.36 * _offsets(len(summary.points))
             axes.plot(spread, summary.points, **self._point(index), clip_on=False)
+        if each := summary.each_person:
+            axes.plot(x + width * 0.2 * _offsets(len(each)), each, **PERSON)
         axes.plot([x, x], [estimate.low, estimate.high], color=style.INK, linewidth=0.9)
         value = number(estimate.value, self.measured.kind, int(not self.measured.is_share), unit=False)
         return self._below(axes, x, value, f"{estimate.n:,}")
@@ -104,7 +117,7 @@ class Dots(Chart):
 
     @property
     def height(self) -> float:
-        rows = min(len(self.levels), MOST_ROWS) * (0.29 if self.reference else 0.15)
+        rows = min(len(self.levels), MOST_ROWS) * (0.29 if self.reference or self.has_few_people else 0.15)
         return 0.3 + 0.25 * bool(self.kinds) + _shape(len(self.grid))[0] * (0.65 + rows)
 
     @property
@@ -126,7 +139,7 @@ class Dots(Chart):
             counts(axes, [summaries[level].main.n if level in summaries else None for level in levels])
             if is_narrow:
                 axes.set_xticks([0, 0.5, 1], ["0", "50", "100"])
-        canvas.supxlabel(style.label(self.title, 80) + ", %" * is_narrow, size=7.5)
+        canvas.supxlabel(style.label(self.axis_title, 90) + ", %" * is_narrow, size=7.5)
         if kinds:
             keys = [Line2D([], [], marker=style.marker(i), color=style.colour(i)) for i in range(len(kinds))]
             style.legend(canvas, keys, kinds, 6)
@@ -141,12 +154,13 @@ class Dots(Chart):
         axes.plot(estimate.value, y, style.marker(index), color=shade, markersize=3.6, clip_on=False)
         if summary.points:
             axes.plot(summary.points, [y + 0.3] * len(summary.points), "|", color=style.MUTED, ms=2.6, mew=0.5)
+        draw_people(axes, summary.each_person, y)
 
 
 def chart(grid: Grid, measured: Measure, title: str) -> Bars | Dots:
-    """Choose bars if they fit, and otherwise dots."""
+    """Choose bars if there are several and they fit, and otherwise dots."""
     bars = Bars(grid, measured, title)
-    fits = len(bars.levels) <= 8 and len(grid) <= len(style.MARKERS) and len(bars.levels) * len(grid) <= MOST_BARS
+    fits = len(bars.levels) <= 8 and len(grid) <= len(style.MARKERS) and 1 < len(bars.levels) * len(grid) <= MOST_BARS
     return bars if fits else Dots(grid, measured, title)
 
 
@@ -162,7 +176,23 @@ def describe(of: Breakdown, drawn: Bars | Dots, median: bool) -> str:
     lacking = "".join(f" Where there is no line, {reason}." for reason in reasons)
     kinds = resampled_kinds(estimates)
     lines = f"Lines are 95% intervals{f' that resample {kinds}' * bool(kinds)}, and n counts answers."
-    return f"{what}. {lines}{drawn.left_out}{lacking}"
+    marks = EACH_PERSON * drawn.has_few_people + describe_chance(of.measured.chance)
+    return f"{what}. {lines}{marks}{drawn.left_out}{lacking}"
+
+
+def describe_chance(chance: float | None) -> str:
+    return "" if chance is None else f" The dotted line is chance, {number(chance, 'percent', 0)}."
+
+
+def draw_chance(axes: Axes, chance: float | None, which: str = "x", label: str = "chance") -> None:
+    if chance is not None:
+        (axes.axvline if which == "x" else axes.axhline)(chance, color=style.INK, lw=0.8, ls=":", zorder=2.5, gid=label)
+
+
+def draw_people(axes: Axes, means: Sequence[float], row: float) -> None:
+    """Draw a cross for each person, just above a row. Equal means are set apart."""
+    if means:
+        axes.plot(means, row - 0.24 + 0.1 * _offsets(len(means)), **PERSON)
 
 
 def panels(canvas: Canvas, titles: Sequence[str], labels: Sequence[str]) -> list[Axes]:

@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import offset_copy
 
+from analysis.sections.parts.names import readable
+
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#777777", "#F0E442")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 INK, MUTED, FAINT = "#1c2330", "#667085", "#e4e7ec"
@@ -54,11 +56,10 @@ def marker(index: int) -> str:
 
 
 def diverging(count: int) -> list[str]:
-    """From worst (orange) to best (blue), with grey in the middle of an odd number."""
+    """From worst (orange) to best (blue), with grey in the middle. `count` is odd."""
     half = count // 2
     depths = [(step + 1) / half for step in range(half)]
-    middle = ["#d0d5dd"] if count % 2 else []
-    return [*(tint("#D55E00", depth) for depth in depths[::-1]), *middle, *(tint("#0072B2", d) for d in depths)]
+    return [*(tint("#D55E00", depth) for depth in depths[::-1]), "#d0d5dd", *(tint("#0072B2", d) for d in depths)]
 
 
 def sequential(count: int) -> list[str]:
@@ -79,10 +80,17 @@ def ink_on(shade: str) -> str:
 
 def label(text: object, width: int = 28, lines: int = 1) -> str:
     """Cut a user's text to fit a figure. The tables have all of it."""
-    printable = " ".join("".join(char if char.isprintable() else " " for char in str(text)).split()) or "(blank)"
+    printable = (
+        " ".join("".join(char if char.isprintable() else " " for char in readable(str(text))).split()) or "(blank)"
+    )
     wrapped = textwrap.wrap(printable, width) if lines > 1 else [printable]
     kept = [*wrapped[: lines - 1], " ".join(wrapped[lines - 1 :])]
     return "\n".join(line if len(line) <= width else f"{line[: width - 1]}…" for line in kept if line)
+
+
+def better(is_lower: bool) -> str:
+    """The end of an axis's title."""
+    return " (lower is better)" * is_lower
 
 
 def percent_axis(axes: Axes, which: str = "y", title: str = "") -> None:
@@ -96,10 +104,13 @@ def percent_axis(axes: Axes, which: str = "y", title: str = "") -> None:
 
 
 def legend(canvas: Figure, handles: Sequence[Any], labels: Sequence[str], columns: int = 4) -> None:
-    """Put a legend above the axes."""
+    """Put a legend above the axes, to be read along its rows."""
     shown = [f"\u200b{text}" if text.startswith("_") else text for text in (label(text, 40) for text in labels)]
     fitting = max(1, int(canvas.get_figwidth() * 16 // (max(map(len, shown), default=0) + 6)))
-    canvas.legend(handles, shown, loc="outside upper center", ncols=min(columns, fitting), handlelength=1.6)
+    across = min(columns, fitting)
+    order = sorted(range(len(shown)), key=lambda place: place % across)  # Matplotlib fills each column in turn.
+    entries = [handles[place] for place in order], [shown[place] for place in order]
+    canvas.legend(*entries, loc="outside upper center", ncols=across, handlelength=1.6)
 
 
 def lay_out(canvas: Figure, simulated: bool) -> None:

@@ -1,6 +1,7 @@
 """The rows, columns and tables that several sections share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from analysis.data.dataset import Dataset
 from analysis.measures.breakdown import Breakdown, Summary
@@ -12,9 +13,10 @@ P_VALUES = [P, Column("p_holm", "Holm p", "p")]
 VERDICT = [N, *P_VALUES, Column("conclusion", "At the 5% level"), RESAMPLED]  # The last columns of a table of tests.
 COMPARISON_NOTE = (
     "A difference is the first side less the second, over all their answers, with a 95% interval. n counts answers, "
-    "or pairs in a paired comparison. p is two-sided. With a margin, p is instead that of two one-sided tests, and a "
-    "small one shows that the difference lies within the margin."
+    "or pairs in a paired comparison. Tests of a difference are two-sided."
 )
+EQUALITY_NOTE = " A test of equality is two one-sided tests. There, a small p shows a difference within the margin."
+CLAIMS = {"difference": "Test of a difference", "equality": "Test of equality"}
 FITTED_NOTES = {
     "is_adjusted": " In an adjusted comparison, each side is its mean at the same earlier answers, and n counts "
     "answers that have those.",
@@ -55,11 +57,32 @@ def comparisons_table(
         Column("b", "Second", "percent" if shares else "number"),
         Column("difference", "Difference" + ", points" * shares, "points" if shares else "number"),
         *[Column("margin", "Margin", "percent" if shares else "number")] * any(row["margin"] for row in rows),
-        *VERDICT,
+        N,
+        *p_columns(rows),
+        *VERDICT[-2:],
     ]
+    rows = list(map(with_p_by_claim, rows))
     measure = f"The measure is the {measures[0]}. " if len(measures) == 1 else ""
     note = "".join(text for flag, text in FITTED_NOTES.items() if any(row[flag] for row in rows)) + note
+    note = EQUALITY_NOTE * any(row["margin"] for row in rows) + note
     return Table(key, title, columns, rows, measure + COMPARISON_NOTE + note, folded)
+
+
+def p_columns(rows: list[Row], plain: Sequence[Column] = P_VALUES) -> list[Column]:
+    """Give tests of equality columns of their own, since a small p there means the opposite."""
+    if not any(row["margin"] for row in rows):
+        return list(plain)
+    claims = [claim for claim in CLAIMS if any(_claim(row) == claim for row in rows)]
+    own = [replace(one, key=f"{one.key}_{claim}", group=CLAIMS[claim]) for claim in claims for one in plain]
+    return [*(replace(one, is_shown=False) for one in plain), *own]
+
+
+def with_p_by_claim(row: Row) -> Row:
+    return row | {f"{one.key}_{_claim(row)}": row[one.key] for one in P_VALUES}
+
+
+def _claim(row: Row) -> str:
+    return "equality" if row["margin"] else "difference"
 
 
 def result_cells(summary: Summary) -> Row:

@@ -1,18 +1,21 @@
 """How well the model answered from each format of rationale, before anyone gave feedback."""
 
 from functools import partial
+from typing import NamedTuple
 
 import pandas as pd
 
 from analysis.data.dataset import FAILED, NO_ANSWER, Dataset
-from analysis.sections.parts import Canvas, Column, Figure, N, Part, Row, Section, Table, Text, style
-from analysis.sections.parts.charts import draw_dots, name_rows
+from analysis.sections.parts import Canvas, Column, Figure, Finding, N, Part, Row, Section, Table, Text, style
+from analysis.sections.parts.charts import describe_chance, draw_chance, draw_dots, name_rows
+from analysis.sections.parts.sentences import each_of
 from analysis.sections.parts.tables import P_VALUES
-from analysis.sections.rationales import BASELINE
+from analysis.sections.rationales import BASELINE, side_by_side
 from analysis.sections.rationales.records import compare_formats, formats_in, generations, mean_over_examples
 from analysis.stats.estimates import NotDefined, intervals_note, is_defined
 from studytext.wording import counted, listed
 
+MOST_PANELS = 4
 FORMAT = Column("format", "Format")
 SCORE_NOTE = (
     "n counts the examples that were asked. A rationale or an answer that was cut off, refused or unreadable is "
@@ -45,20 +48,51 @@ def build(data: Dataset) -> Section | None:
     made = _originals(data)
     if not len(made):
         return None
-    spans, (asked, left_out) = bool(made["f1"][made["step"] == "answer"].notna().any()), _first_answers(made)
+    asked, left_out = _first_answers(made)
     cut_off = int((asked["outcome"] == "truncated").sum())
     lack = NotDefined("the generation is incomplete") if left_out else None
-    scores = _scores(data, _as_answers(data, asked), formats_in(made), lack)
+    sets = {name: _of_dataset(data, own, lack) for name, own in side_by_side.datasets_in(made).items()}
+    tables = {name: _score_table(one.scores, one.has_spans) for name, one in sets.items()}
+    figure = _figure(sets)
     parts: list[Part] = [
         *([Text(SUPPLIED)] if (made["source"] == "supplied").any() else []),
         *([Text(INCOMPLETE.format(counted(left_out, "example")), warning=True)] if left_out else []),
         *([Text(CUT_OFF.format(counted(cut_off, "reply", "replies")), warning=True)] if cut_off else []),
-        _figure(scores, spans),
-        _score_table(scores, spans),
+        figure,
+        *side_by_side.joined(tables, ["format"], ["n", "accuracy", "f1"]),
         _pools(made),
         _quality(made, generations(data)),
     ]
-    return Section("Answers before feedback", parts, methods=_methods(made, spans))
+    findings = [
+        Finding(f"Before any feedback, the model’s {one.measure}{f' on {name}' * bool(name)} was {each}.", figure)
+        for name, one in sets.items()
+        if (each := each_of({_shown(row["format"]): row["accuracy"] for row in one.scores}, "percent"))
+    ]
+    scored = dict.fromkeys("exact match and F1, as in Quoref" if one.has_spans else "accuracy" for one in sets.values())
+    methods = _methods(made, " or by ".join(scored))
+    return Section("Answers before feedback", parts, methods=methods, findings=findings)
+
+
+class Scores(NamedTuple):
+    scores: list[Row]
+    has_spans: bool
+    chance: float | None
+
+    @property
+    def measure(self) -> str:
+        return "exact match" if self.has_spans else "accuracy"
+
+
+def _of_dataset(data: Dataset, made: pd.DataFrame, lack: NotDefined | None) -> Scores:
+    has_spans = bool(made["f1"][made["step"] == "answer"].notna().any())
+    shown = data.responses.reindex(columns=["item.example", "item.options"]).dropna()
+    options = set(shown["item.options"][shown["item.example"].isin(made["example"])])
+    chance = 1 / (options.pop().count(";") + 1) if len(options) == 1 and "" not in options and not has_spans else None
+    return Scores(_scores(data, _as_answers(data, _first_answers(made)[0]), formats_in(made), lack), has_spans, chance)
+
+
+def _shown(name: str) -> str:
+    return "no rationale" if name == BASELINE else name
 
 
 def _originals(data: Dataset) -> pd.DataFrame:
@@ -153,10 +187,9 @@ def _checks(rationales: pd.DataFrame) -> Row:
     }
 
 
-def _methods(made: pd.DataFrame, spans: bool) -> str:
+def _methods(made: pd.DataFrame, scored: str) -> str:
     examples = counted(made["example"].nunique(), "example")
     formats = counted(len(set(made["format"]) - {BASELINE}), "format")
-    scored = "exact match and F1, as in Quoref" if spans else "accuracy"
     if (made["source"] == "supplied").any():
         supplied = f"Rationales and answers for {examples} in {formats} were supplied with the study"
         return f"{supplied}, and scored by {scored}."
@@ -167,19 +200,27 @@ def _methods(made: pd.DataFrame, spans: bool) -> str:
     )
 
 
-def _figure(scores: list[Row], spans: bool) -> Figure:
+def _figure(sets: dict[str, Scores]) -> Figure:
+    formats = list(dict.fromkeys(row["format"] for one in sets.values() for row in one.scores))
     caption = "The model’s score when it answers from each format of rationale, with 95% intervals."
-    caption += f" The dashed line is the baseline, “{BASELINE}”." * (scores[0]["format"] == BASELINE)
-    panels = {"accuracy": "Exact match", "f1": "F1"} if spans else {"accuracy": "Accuracy"}
-    return Figure("initial-scores", "Initial scores", caption, partial(_draw, scores, panels), 0.7 + 0.28 * len(scores))
+    caption += " The dashed line is the baseline, with no rationale." * (BASELINE in formats)
+    caption += "".join(dict.fromkeys(describe_chance(one.chance) for one in sets.values()))
+    height = 0.7 + 0.12 * (len(sets) > 1) + 0.28 * len(formats)
+    return Figure("initial-scores", "Initial scores", caption, partial(_draw, sets, formats), height)
 
 
-def _draw(scores: list[Row], panels: dict[str, str], canvas: Canvas) -> None:
+def _draw(sets: dict[str, Scores], formats: list[str], canvas: Canvas) -> None:
+    with_f1 = sum(1 + one.has_spans for one in sets.values()) <= MOST_PANELS
+    panels = [(name, key) for name, one in sets.items() for key in ["accuracy", *["f1"] * (one.has_spans and with_f1)]]
     grid = canvas.subplots(1, len(panels), sharey=True, squeeze=False)[0]
-    for axes, (key, title) in zip(grid, panels.items(), strict=True):
-        draw_dots(axes, [row[key] for row in scores])
-        if scores[0]["format"] == BASELINE and is_defined(baseline := scores[0][key].value):
+    for axes, (name, key) in zip(grid, panels, strict=True):
+        scores = {row["format"]: row[key] for row in sets[name].scores}
+        draw_dots(axes, list(map(scores.get, formats)))
+        if BASELINE in scores and is_defined(baseline := scores[BASELINE].value):
             axes.axvline(baseline, color=style.MUTED, linestyle="--", linewidth=0.8, zorder=1)
+        draw_chance(axes, sets[name].chance)
         style.percent_axis(axes, "x")
-        axes.set_title(title)
-    name_rows(grid[0], [style.label(row["format"]) for row in scores])
+        axes.set_xticks([0, 0.5, 1] if len(panels) > 2 else axes.get_xticks())
+        title = "F1" if key == "f1" else sets[name].measure.capitalize()
+        axes.set_title(f"{style.label(name, 16)}\n{title}" if name else title)
+    name_rows(grid[0], [style.label(_shown(name)) for name in formats])

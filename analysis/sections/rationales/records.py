@@ -16,8 +16,8 @@ from analysis.sections.parts import Row
 from analysis.sections.rationales import FORMAT_ORDER
 from analysis.stats import sequential
 from analysis.stats.bootstrap import compare_groups, mean_interval
-from analysis.stats.estimates import ITEMS, Difference, Estimate, NotDefined
-from analysis.stats.intervals import Scale
+from analysis.stats.estimates import INTERIM, ITEMS, Difference, Estimate, NotDefined
+from analysis.stats.intervals import AMOUNT, Scale
 from analysis.stats.resampling import Codes
 
 LABELS = ("edit_made", "edit_made_second", "edit_made_model", "edit_made_simulated")
@@ -32,8 +32,35 @@ LIMITS = {"rationale_tokens": "tokens for a rationale"}
 
 def generations(data: Dataset) -> pd.DataFrame:
     numbers = ("version", "correct", "f1", "parsed", "quotes", "invented_quotes")
-    texts = ("example", "format", "step", "outcome", "model", "feedback", "source", "passage")
+    texts = (
+        "example",
+        "format",
+        "step",
+        "outcome",
+        "model",
+        "feedback",
+        "source",
+        "passage",
+        "dataset",
+        "format_title",
+    )
     return _with_columns(data.table("generations"), numbers, texts)
+
+
+def titles(data: Dataset) -> dict[str, str]:
+    """Give words for the formats' names. An older export has no titles."""
+    made = generations(data).drop_duplicates("format", keep="last")
+    return {
+        name: title.lower() or name.replace("_", " ") for name, title in made[["format", "format_title"]].to_numpy()
+    }
+
+
+def why_untestable(data: Dataset, tried: pd.DataFrame, key: str) -> NotDefined | None:
+    """Why these critiques' measure gets no test, if it gets none."""
+    is_pending = key == "final" and tried["final"].isna().any()
+    if data.is_interim(tried):
+        return INTERIM
+    return data.incomplete_reason(tried) or (NotDefined("some revisions have not come back") if is_pending else None)
 
 
 def formats_in(rows: pd.DataFrame) -> list[str]:
@@ -59,6 +86,8 @@ def critiques(data: Dataset) -> pd.DataFrame:
         status=np.select(conditions, (*SET_ASIDE, NO_ERROR, UNREADABLE), USED),
         final=answers["correct"].mask(dead_end | answers["outcome"].isin(NO_ANSWER), 0),
         final_answered=answers["correct"],
+        control=_controls(data, rows),
+        dataset=rows["example"].map(_of_examples(data, "dataset")).fillna(""),
         is_dead_end=dead_end,
         is_cut_off=answers["outcome"].fillna(revised["outcome"].where(dead_end)) == "truncated",
         seconds=(rows["response_ms"] / 1000).where(rows["person"] & ~unrevised[0]),
@@ -84,7 +113,7 @@ def _unreadable(data: Dataset) -> pd.DataFrame:
 
 
 def mean_over_examples(data: Dataset, rows: pd.DataFrame, column: str) -> Estimate:
-    return mean_interval(rows[column], example_clusters(data, rows), scale=_scale(column))
+    return mean_interval(rows[column], example_clusters(data, rows), scale=_scale(column) or AMOUNT)
 
 
 def paired_difference(
@@ -119,17 +148,19 @@ def example_clusters(data: Dataset, rows: pd.DataFrame, sides: Codes | None = No
     if ITEMS in ways:
         del ways[ITEMS]
         ways["examples"], examples = pd.factorize(rows["example"])
-        passages, distinct = pd.factorize(np.array([_passages(data).get(one) or one for one in examples], object))
+        passages, distinct = pd.factorize(
+            np.array([_of_examples(data, "passage").get(one) or one for one in examples], object)
+        )
         if FEWEST <= len(distinct) < len(examples) and data.plan.units is None:
             ways["passages"] = passages[ways["examples"]]
     return ways
 
 
 @per_dataset
-def _passages(data: Dataset) -> dict[str, str]:
-    """Give each example's passage, including the examples that nobody was shown."""
+def _of_examples(data: Dataset, column: str) -> dict[str, str]:
+    """Give each example's passage or data set, including the examples that nobody was shown."""
     made = generations(data)
-    return dict(zip(made["example"], made["passage"], strict=True))
+    return dict(zip(made["example"], made[column], strict=True))
 
 
 def _scale(column: str) -> Scale | None:
@@ -138,10 +169,20 @@ def _scale(column: str) -> Scale | None:
 
 def _was_right_at_first(data: Dataset, rows: pd.DataFrame) -> pd.Series:
     """Whether the criticised rationale led to the right answer, in the version that its critic took."""
+    return _beside_rationale(data, rows, "answer")["correct"]
+
+
+def _controls(data: Dataset, rows: pd.DataFrame) -> pd.Series:
+    """Whether revising each criticised rationale without feedback led to the right answer, scored like `final`."""
+    revised, answers = (_beside_rationale(data, rows, step) for step in ("control_rationale", "control_answer"))
+    return answers["correct"].mask(answers["outcome"].fillna(revised["outcome"]).isin(NO_ANSWER), 0)
+
+
+def _beside_rationale(data: Dataset, rows: pd.DataFrame, step: str) -> pd.DataFrame:
+    """Give each critique the row of this step that its rationale has, in the version that its critic took."""
     keys, made = ["version", "example", "format"], generations(data)
     versions = data.participants.set_index("participant")["version"].reindex(rows["participant"]).to_numpy(float)
-    answers = made[made["step"] == "answer"].drop_duplicates(keys)
-    return rows.assign(version=versions)[keys].merge(answers, "left", keys)["correct"]
+    return rows.assign(version=versions)[keys].merge(made[made["step"] == step].drop_duplicates(keys), "left", keys)
 
 
 def _with_columns(frame: pd.DataFrame, numbers: tuple[str, ...], texts: tuple[str, ...]) -> pd.DataFrame:
@@ -163,5 +204,6 @@ def _has_judged(data: Dataset, model: str) -> bool:
 PURPOSES = {
     "generate": Purpose("wrote the rationales and answers", partial(_has_answered, "answer"), LIMITS),
     "revise": Purpose("revised the rationales", partial(_has_answered, "revised_answer"), LIMITS),
+    "control": Purpose("revised them without feedback", partial(_has_answered, "control_answer"), LIMITS),
     "judge": Purpose("judged the revisions", _has_judged, LIMITS),
 }

@@ -1,19 +1,35 @@
 """Whether feedback repaired the rationales: by format, and for people beside models."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
+from typing import Any
 
 import pandas as pd
 
 from analysis.data.dataset import PEOPLE, Dataset
-from analysis.sections.parts import RESAMPLED, Canvas, Column, Figure, Part, Row, Section, Table, Text, style
+from analysis.sections.parts import (
+    RESAMPLED,
+    Canvas,
+    Column,
+    Figure,
+    Finding,
+    Part,
+    Row,
+    Section,
+    Table,
+    Text,
+    style,
+)
 from analysis.sections.parts.charts import draw_dots, name_rows
+from analysis.sections.parts.sentences import among, each_of, stated
 from analysis.sections.parts.tables import P_VALUES
-from analysis.sections.rationales import feedback, records
+from analysis.sections.rationales import control, feedback, records, side_by_side
 from analysis.sections.rationales.feedback import ALL, WHO, by_format
 from analysis.sections.rationales.records import ATTEMPTS, USED
-from analysis.stats.estimates import INTERIM, NotDefined, intervals_note
+from analysis.stats.estimates import ALPHA, NotDefined, intervals_note, is_defined
 from studytext.wording import counted
 
 Measures = dict[str, str]
@@ -30,6 +46,11 @@ NOTE = (
     "rationale in which an error was found."
 )
 AMONG_NOTE = " “Among answered” is the paper’s final accuracy, over only those critiques that led to a new answer."
+MARKS_NOTE = (
+    " After a value, there is a mark for each other format, in the table’s order: * if the two differ at the 5% level "
+    "after Holm’s correction, o if they were not shown to, and - if there was no test."
+)
+LEADING = [column.key for column in WHO]
 PAIRED_NOTE = (
     "Each difference is A less B, on the examples that have both, and several critiques of one rationale are averaged "
     "first. Intervals are 95%, and tests two-sided. Holm’s correction is over "
@@ -55,19 +76,69 @@ def build(data: Dataset) -> Section | None:
     tried, used = rows[rows["status"].isin(ATTEMPTS)], everything[everything["status"] == USED]
     measures = {key: name for key, name in EDITS.items() if tried[key].notna().any()}
     measures |= {"final": "Final accuracy", "seconds": "Time"}
-    results = [who | _measured(data, part, measures) for who, part in by_format(data, rows)]
+    sets = {name: _DataSet(data, own, measures) for name, own in side_by_side.datasets_in(rows).items()}
+    figure = _figure({name: one.results for name, one in sets.items()}, measures)
+    controls = {name: one.control for name, one in sets.items() if one.control}
     parts: list[Part | None] = [
         *_warnings(tried),
-        _figure(results, measures) if results else None,
-        _results(("repairs", "Results after feedback"), WHO, results, measures),
+        figure,
+        *side_by_side.joined({name: one.table for name, one in sets.items()}, LEADING, [*EDITS, "final", "final_n"]),
+        *(side_by_side.joined(controls, LEADING, ["a_mean", "b_mean", "difference", "p_holm"]) if controls else ()),
         feedback.statuses(data, rows),
         _by_pool(data, rows, measures),
-        *(_between_formats(data, tried, key, name) for key, name in measures.items()),
+        *(side_by_side.named(table, name) for name, one in sets.items() for table in one.between_formats.values()),
         _between_critics(data, tried, measures),
         *(feedback.judges(used), feedback.issues(data, used), feedback.samples(data, used)),
     ]
     found = [part for part in parts if part]
-    return Section("Repairing rationales", found, methods=_methods(data, measures), is_clustered=True)
+    findings = [said for name, one in sets.items() for said in one.findings(f" on {name}" * bool(name), figure)]
+    methods = " ".join([_methods(data, measures), *[control.METHODS] * bool(controls)])
+    return Section("Repairing rationales", found, methods=methods, is_clustered=True, findings=findings)
+
+
+class _DataSet:
+    """The results of one data set's critiques, or of all if the study has no more."""
+
+    def __init__(self, data: Dataset, rows: pd.DataFrame, measures: Measures) -> None:
+        tried, self.measures = rows[rows["status"].isin(ATTEMPTS)], measures
+        tables = {key: _between_formats(data, tried, key, name) for key, name in measures.items()}
+        self.between_formats = {key: table for key, table in tables.items() if table}
+        self.results = [who | _measured(data, part, measures) for who, part in by_format(data, rows)]
+        self.control = control.table(data, rows[rows["status"] == USED])
+
+    @property
+    def table(self) -> Table:
+        rows = [row | {f"{key}_marks": self._marks(row, key) for key in self.between_formats} for row in self.results]
+        table = _results(("repairs", "Results after feedback"), WHO, rows, self.measures)
+        marked = [key for key in self.between_formats if any(row[f"{key}_marks"] for row in rows)]
+        columns = [replace(one, marks=f"{one.key}_marks") if one.key in marked else one for one in table.columns]
+        columns += [Column(f"{key}_marks", "Marks", is_shown=False) for key in marked]
+        return replace(table, columns=columns, note=table.note + MARKS_NOTE * bool(marked))
+
+    def findings(self, where: str, figure: Figure | None) -> Iterator[Finding]:
+        own = [row for row in self.results if row["series"] == self.results[0]["series"]]
+        if own and is_defined((whole := own[-1]["final"]).value):
+            who = own[0]["series"]
+            text = f"Feedback{where}{among(who)} led to a right answer in {stated(whole, 'percent')} "
+            text += f"of {counted(whole.n, 'critique')}."
+            if each := each_of({row["format"]: row["final"] for row in own[:-1]}, "percent"):
+                text += f" By format, that was {each}."
+            if tests := [row["p_holm"] for row in self._pairs(who, "final") if is_defined(row["p_holm"])]:
+                text += f" Tests show a difference in {sum(p < ALPHA for p in tests)} of {counted(len(tests), 'pair')}."
+            yield Finding(text, figure)
+        yield from control.findings(self.control, where) if self.control else ()
+
+    def _pairs(self, series: str, key: str) -> list[Mapping[str, Any]]:
+        rows = self.between_formats[key].rows if key in self.between_formats else ()
+        return [row for row in rows if row["series"] == series]
+
+    def _marks(self, row: Row, key: str) -> str:
+        """Give a mark for each other format, in the table's order. Blank if none was tested against this one."""
+        tests = {frozenset([one["a"], one["b"]]): one["p_holm"] for one in self._pairs(row["series"], key)}
+        others = (one["format"] for one in self.results if one["series"] == row["series"] and one is not row)
+        found = [tests.get(frozenset([row["format"], other]), math.nan) for other in others if other != ALL]
+        marks = "".join("-" if not is_defined(p) else "*" if p < ALPHA else "o" for p in found)
+        return marks if marks.strip("-") else ""
 
 
 def _over_all_attempts(rows: pd.DataFrame, key: str) -> pd.Series:
@@ -85,14 +156,6 @@ def _results(
     gaps = any(row["final_answered_n"] < row["final_n"] for row in results)
     columns = [*leading, *_columns(measures, gaps)]
     return Table(*names, columns, results, NOTE + AMONG_NOTE * gaps + intervals_note(results), folded=folded)
-
-
-def _why_untestable(data: Dataset, tried: pd.DataFrame, key: str) -> NotDefined | None:
-    """Why these critiques' measure gets no test, if it gets none."""
-    is_pending = key == "final" and tried["final"].isna().any()
-    if data.is_interim(tried):
-        return INTERIM
-    return data.incomplete_reason(tried) or (NotDefined("some revisions have not come back") if is_pending else None)
 
 
 def _methods(data: Dataset, measures: Measures) -> str:
@@ -159,7 +222,7 @@ def _between_formats(data: Dataset, tried: pd.DataFrame, key: str, name: str) ->
     rows, timed = [], key == "seconds"
     for series in data.series:
         theirs = tried[tried["series"] == series]
-        own, lack = theirs[theirs[key].notna()], _why_untestable(data, theirs, key)
+        own, lack = theirs[theirs[key].notna()], records.why_untestable(data, theirs, key)
         pairs = combinations(records.formats_in(own), 2)
         rows += [{"series": series} | row for row in records.compare_formats(data, own, key, pairs, lack)]
     columns = [WHO[0], *_paired_columns(timed)]
@@ -174,7 +237,7 @@ def _between_critics(data: Dataset, tried: pd.DataFrame, measures: Measures) -> 
         critics, gaps = set(tried["series"][tried[key].notna()]), {}
         for model in (model for model in data.series[1:] if {PEOPLE, model} <= critics):
             both = tried[tried["series"].isin((PEOPLE, model))]
-            part, lack = both.dropna(subset=key), _why_untestable(data, both, key)
+            part, lack = both.dropna(subset=key), records.why_untestable(data, both, key)
             pairs = part["example"] + "/" + part["format"]
             gaps[PEOPLE, model] = records.paired_difference(data, part, key, part["person"], pairs, lack)
         rows += [{"measure": name} | row for row in records.corrected(gaps)]
@@ -192,27 +255,31 @@ def _paired_columns(timed: bool) -> list[Column]:
     ]
 
 
-def _figure(results: list[Row], measures: Measures) -> Figure:
-    series = list(dict.fromkeys(row["series"] for row in results))
-    formats = sorted(dict.fromkeys(row["format"] for row in results), key=lambda name: name == ALL)
-    edit = next(iter(measures))
-    panels = {key: measures[key] for key in dict.fromkeys([edit, "final", "seconds"]) if key in results[0]}
+def _figure(sets: Mapping[str, list[Row]], measures: Measures) -> Figure | None:
+    """A series is a critic, on one data set."""
+    cells = {(row["series"], name, row["format"]): row for name, rows in sets.items() for row in rows}
+    if not cells:
+        return None
+    series = list(dict.fromkeys((critic, name) for critic, name, _ in cells))
+    formats = sorted(dict.fromkeys(name for *_, name in cells), key=lambda name: name == ALL)
+    keys = dict.fromkeys([next(iter(measures)), "final", "seconds"])
+    panels = {key: measures[key] for key in keys if key in next(iter(cells.values()))}
     caption = "What came of the feedback on each format, with 95% intervals. n counts critiques."
     height = 0.85 + 0.2 * (len(series) > 1) + len(formats) * (0.12 + 0.15 * len(series))
-    draw = partial(_draw, results, series, formats, panels)
-    return Figure("repairs", "Results after feedback", caption, draw, height)
+    return Figure("repairs", "Results after feedback", caption, partial(_draw, cells, series, formats, panels), height)
 
 
-def _draw(results: list[Row], series: list[str], formats: list[str], panels: Measures, canvas: Canvas) -> None:
-    cells = {(row["series"], row["format"]): row for row in results}
+def _draw(
+    cells: Mapping[Any, Row], series: list[tuple[str, str]], formats: list[str], panels: Measures, canvas: Canvas
+) -> None:
     grid = canvas.subplots(1, len(panels), sharey=True, squeeze=False)[0]
     for axes, (key, title) in zip(grid, panels.items(), strict=True):
         handles = [
-            draw_dots(axes, [cells.get((critic, name), {}).get(key) for name in formats], index, len(series))
-            for index, critic in enumerate(series)
+            draw_dots(axes, [cells.get((*one, name), {}).get(key) for name in formats], index, len(series))
+            for index, one in enumerate(series)
         ]
         if key == "seconds":
-            axes.set_title("Mean time (s)")
+            axes.set_title("Mean time, s\n(lower is better)")
             axes.set_xlim(0, axes.get_xlim()[1] * 1.05)
             axes.xaxis.grid(True)
         else:
@@ -220,5 +287,5 @@ def _draw(results: list[Row], series: list[str], formats: list[str], panels: Mea
             style.percent_axis(axes, "x")
             axes.set_xticks([0, 0.5, 1])
     name_rows(grid[0], [style.label(name) for name in formats])
-    if series != [PEOPLE]:
-        style.legend(canvas, handles, series)
+    if series != [(PEOPLE, "")]:
+        style.legend(canvas, handles, [", ".join(filter(None, one)) for one in series])
