@@ -79,7 +79,11 @@ def build(data: Dataset) -> Section | None:
     if pairs:
         title, tests = "Differences between systems", [*P_VALUES, Column("conclusion", "At the 5% level")]
         parts.append(_table("prediction-differences", title, "Difference", pairs, NOTE + PAIRS_NOTE, *tests))
-    findings = [Finding(_worth(judge, row), figure_in(parts)) for judge, rows in leading.items() for row in rows]
+    findings = [
+        Finding(_worth(judge, row), figure_in(parts), row["question"])
+        for judge, rows in leading.items()
+        for row in rows
+    ]
     title = "People and a judge together"
     return Section(title, parts, methods=METHODS * bool(means), findings=findings) if parts else None
 

@@ -130,7 +130,7 @@ def test_summevals_best_and_worst_systems_differ_although_their_intervals_overla
         assert (row["difference"].value, row["conclusion"]) == (pytest.approx(1.9), "M22 is higher")
         assert row["resampled"] == "3 participants and 100 documents"
     assert "the other conditions that they rated" in compared.methods
-    assert any("M22 is 1.90" in getattr(part, "text", "") for part in rated.parts)
+    assert any("“M22” is 1.90" in getattr(part, "text", "") for part in rated.parts)
     differences = rows_of(rated, "differences-coherence")
     assert (len(differences), differences[-1]["conclusion"]) == (120, "no difference shown")
 

@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure as Canvas
+from scipy import stats
 
 from analysis.data.dataset import Dataset
 from analysis.report.writing import render
@@ -287,7 +288,7 @@ def rated(labels, **more):
     ]
 
 
-def test_ratings_are_counted_by_format_and_drawn_from_worst_to_best_about_the_middle():
+def test_ratings_are_counted_by_format_and_drawn_from_worst_to_best():
     trees = rated(["None"] * 4, **{"item.format": "decision_tree"})
     plans = rated(["Much", "Much", "Some", "None"], **{"item.format": "procedural"})
     section = ratings.build(dataset({"question": [TRUST], "rationales": {"wrong": [0, 0]}}, responses=[*trees, *plans]))
@@ -301,9 +302,9 @@ def test_ratings_are_counted_by_format_and_drawn_from_worst_to_best_about_the_mi
         ("All", 5, 1, 2, 1.625),
     ]
     assert [(bars[0].get_x(), bars[0].get_width()) for bars in canvas.axes[0].containers] == [
-        (-0.375, 0.25),
-        (-0.125, 0.25),
-        (0.125, 0.5),
+        (0, 0.25),
+        (0.25, 0.25),
+        (0.5, 0.5),
     ]
     assert [text.get_text() for text in canvas.legends[0].texts] == ["None", "Some", "Much"]
 
@@ -333,3 +334,70 @@ def test_a_models_ratings_are_kept_apart_and_are_not_taken_for_another_arm():
         ("People", "All", 2),
         ("openai:critic", "All", 3),
     ]
+
+
+def two_formats(examples, better, worse, dataset=""):
+    """Feedback repairs so many examples in each format, and the control repairs the first two of each."""
+    shares = {"procedural": better, "subquestions": worse}
+    ids = [f"{dataset}{n}" for n in range(examples)]
+    critiques = [said(one, name, final=n < shares[name]) for name in shares for n, one in enumerate(ids)]
+    made = [
+        row | {"example": f"e{one}", "step": step, "correct": float(step != "answer" and n < 2), "dataset": dataset}
+        for name in shares
+        for step in ("answer", "control_answer")
+        for n, (one, row) in enumerate(zip(ids, answers(name, [0] * examples), strict=True))
+    ]
+    return critiques, made
+
+
+@pytest.mark.parametrize(("worse", "mark"), [(5, "*"), (29, "o")])
+def test_the_repair_table_marks_each_format_against_the_others(worse, mark):
+    critiques, made = two_formats(40, 30, worse)
+
+    section = repair(*critiques, made=made)
+
+    [pair] = table(section, "formats-compared-final")
+    assert [row["final_marks"] for row in table(section, "repairs")] == [mark, mark, ""]
+    assert (pair["p_holm"] < 0.05) == (mark == "*")
+
+
+def test_feedback_is_compared_with_the_control_on_the_same_rationales():
+    critiques, made = two_formats(40, 30, 6)
+
+    section = repair(*critiques, said(99, no_error=1.0), made=made)
+
+    first, _, both = table(section, "repairs-control")
+    gains = [2 <= n < 30 for n in range(40)]
+    assert (first["pairs"], first["a_mean"], first["b_mean"]) == (40, 0.75, 0.05)
+    assert first["difference"].low == pytest.approx(stats.ttest_1samp(gains, 0).confidence_interval().low, abs=0.05)
+    assert (both["pairs"], both["difference"].value, both["p_holm"] < 0.001) == (80, pytest.approx(0.4), True)
+    assert "45.0% with feedback and 5.0% with none" in section.findings[1].text
+    assert "without the feedback" in section.methods
+
+
+def test_a_control_that_has_not_come_back_stops_the_test_and_one_that_was_cut_off_is_no_repair():
+    critiques, made = two_formats(10, 8, 8)
+    cut_off = [made[10] | {"step": "control_rationale", "outcome": "truncated", "correct": NAN}]
+
+    lacking, cut = (
+        table(repair(*critiques, made=[*made[:10], *own, *made[11:]]), "repairs-control") for own in ([], cut_off)
+    )
+
+    assert (lacking[0]["pairs"], is_defined(lacking[0]["p"]), is_defined(lacking[1]["p"])) == (9, False, True)
+    assert (cut[0]["pairs"], cut[0]["b_mean"], is_defined(cut[0]["p"])) == (10, 0.1, True)
+
+
+def test_two_data_sets_stand_side_by_side_and_are_never_pooled():
+    (first, spans), (second, labels) = two_formats(10, 8, 4, "Quoref"), two_formats(20, 2, 10, "PubMedQA")
+    spans = [row | {"f1": 0.5} for row in spans]
+
+    section = repair(*first, *second, made=[*spans, *labels])
+    initial = initial_scores.build(dataset(generations=[*spans, *labels]))
+
+    shown = [(row["Quoref.final"].value, row["PubMedQA.final"].value) for row in table(section, "repairs")]
+    assert shown == [(0.8, 0.1), (0.4, 0.5), (0.6, 0.3)]
+    assert [len(table(section, f"formats-compared-final-{name}")) for name in ("Quoref", "PubMedQA")] == [1, 1]
+    together = next(part for part in initial.parts if isinstance(part, Table))
+    assert together.groups == [("", 1), ("Quoref", 3), ("PubMedQA", 2)]
+    assert together.rows[0]["Quoref.f1"].value == 0.5
+    assert all(b"PubMedQA" in render(one.findings[0].figure, False, ["svg"])["svg"] for one in (section, initial))

@@ -78,7 +78,8 @@ def verdicts_on_people(report):
         *(any(row.get(key, np.nan) <= 1 for row in rows) for key in ("p", "p_holm", "winning_rate")),
         any(row.get("groups") for row in rows),
         any("higher" in row.get("conclusion", "") for row in rows),
-        *(said in text for said in ("stand in for", "Tests show")),
+        *(said in text for said in ("stand in for", "The difference is significant")),
+        any("significant" in finding.text for _, finding in report.findings),
     ]
 
 

@@ -1,5 +1,6 @@
 """Studies that are built by forms alone, on the server that `make run` starts."""
 
+import re
 import subprocess
 
 import pytest
@@ -171,7 +172,8 @@ def test_an_error_span_study_is_built_by_forms(start, open_tab):
         person.locator("[data-word]", has_text="rain").first.click()
         person.locator(".editor label", has_text="Grave").click()
         expect(person.locator(".editor")).to_be_hidden(**PATIENT)
-        go_on(person)
+        with person.expect_navigation():
+            person.get_by_role("button", name=re.compile("Continue|Finish")).click()
 
     rows = download_responses(tab)
     assert [(row["question"], "Grave" in row["answer"], row["value"]) for row in rows] == [("errors", True, "5")] * 4
@@ -192,7 +194,7 @@ def test_a_chat_study_is_built_by_forms(start, open_tab):
     expect(person.locator("[data-role=assistant]")).to_contain_text("Scripted reply", **PATIENT)
     person.locator("[name=finish]").click()
     person.get_by_text("4 Good").click()
-    person.get_by_role("button", name="Continue").click()
+    person.locator("main form").first.locator("[type=submit]").first.click()
     expect(person.locator("[data-page=done]")).to_be_visible(**PATIENT)
 
     assert [(row["question"], row["answer"]) for row in download_responses(tab)] == [

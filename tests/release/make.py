@@ -63,7 +63,7 @@ def run_every_kind(app, prolific):
 def run_repair(app):
     from tests.rationales.loop.studies import write_folder
 
-    app.run("load", write_folder(app.folder / "repair", count=5), "--owner", "owner")
+    app.run("load", write_folder(app.folder / "repair", count=5, control=True), "--owner", "owner")
     app.run("generate", "repair", "--model", "openai:fake")
     app.run("shell", "-c", CRITICISE)
     app.run("revise", "repair")

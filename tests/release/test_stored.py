@@ -21,7 +21,7 @@ from tests.support.routes import walk_to_the_end
 setup_test_environment()
 print(walk_to_the_end(visit("{halfway}")).kind)
 """
-SENTENCES = {"methods", "warnings", "note", "setting", "resampled", "not_defined"}
+SENTENCES = {"methods", "warnings", "findings", "title", "note", "setting", "resampled", "not_defined"}
 DRAWN = {"low", "high", "p", "p_holm"}
 # Results that a release had wrong. CHANGELOG.md tells its users of each.
 CORRECTED = {

@@ -105,7 +105,9 @@ def _findings(contest: Contest, boards: Mapping[str, Leaderboard], figure: Figur
         if len(ranked := [one for one in board.standings if is_defined(one.rank.value)]) > 1:
             first, *rest = _in_brief(board)
             best, worst = (stated(one.adjusted or one.score) for one in (ranked[0], ranked[-1]))
-            measure = "adjusted " * bool(board.adjusted_for) + SCORES.get(contest.measure, contest.measure)
+            measure = "adjusted " * bool(board.adjusted_for) + SCORES.get(
+                contest.measure, contest.measure.replace("Best", "best")
+            )
             measure = f"{'Their' if ranked[1].rank.value == 1 else 'Its'} {measure}{better(board.lower_is_better)}"
             scores = f"{measure} is {best}, against {worst} for the last, {quoted(ranked[-1].system)}."
             said = " ".join([f"On {quoted(contest.name)}{among(who)}, {first}", scores, *rest])

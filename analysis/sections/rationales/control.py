@@ -46,8 +46,8 @@ def findings(table: Table, where: str) -> Iterator[Finding]:
     if is_defined(row["difference"].value):
         a, b = (number(row[key], "percent") for key in ("a_mean", "b_mean"))
         yield Finding(
-            f"Final accuracy{where}{among(first)} was {a} with feedback and {b} when the model revised with none, a "
-            f"difference of {stated(row['difference'], 'points')}.{verdict(row['p_holm'])}"
+            f"Where a rationale was revised{where}{among(first)}, final accuracy was {a} with feedback and {b} with "
+            f"none, a difference of {stated(row['difference'], 'points')}.{verdict(row['p_holm'])}"
         )
 
 

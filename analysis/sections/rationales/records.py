@@ -160,7 +160,7 @@ def example_clusters(data: Dataset, rows: pd.DataFrame, sides: Codes | None = No
 def _of_examples(data: Dataset, column: str) -> dict[str, str]:
     """Give each example's passage or data set, including the examples that nobody was shown."""
     made = generations(data)
-    return dict(zip(made["example"], made[column], strict=True))
+    return {example: value for example, value in zip(made["example"], made[column], strict=True) if value}
 
 
 def _scale(column: str) -> Scale | None:

@@ -29,10 +29,12 @@ def questions(count):
     ]
 
 
-def write_folder(folder, count=6, example="rationale-repair", extra="most_exemplars = 0"):
+def write_folder(folder, count=6, example="rationale-repair", extra="most_exemplars = 0", control=False):
     """`extra` goes under [rationales]."""
     write_table(items := folder.with_suffix(".csv"), questions(count))
     scaffold(folder, settings.EXAMPLES, example, OwnItems(items))
+    if not control and example == "rationale-repair":
+        edit(folder, "control = true", "# control = true")
     return edit(folder, "[rationales]\n", f"[rationales]\n{extra}\n")
 
 
@@ -49,6 +51,7 @@ def step_of(body):
         "critic": "Reply in exactly four",
         "judge": "Edit made: yes or no",
         "revision": "Feedback:\n",
+        "control": ", revised:",
         "rating": "Options:",
     }
     if step := next((step for step, sign in signs.items() if sign in asked), None):
@@ -73,6 +76,8 @@ def scripted(body):
             return f'1. "Trial {number} ran for a year."\n2. By {name}, it {verdict}.'
         case "revision":
             return f'1. "Trial {number_of(body)} ran for a year."\n2. "It was a triumph" by {format_of(body)}.'
+        case "control":
+            return f'1. "Trial {number_of(body)} ran for a year."\n2. Once more, it failed.'
         case "critic":
             return "Error Location: Step 2\nIssue: incorrect inference\nDescription: It leaps.\nSuggestion: Read on."
         case "judge":
