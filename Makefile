@@ -16,7 +16,7 @@ ON_POSTGRESQL := $(BIN)/python -m tests.support.servers
 # Where tests/support/llama.py looks, after PATH.
 LLAMA := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/studyapp-tests/llama.cpp
 
-.PHONY: run test test-all test-slow test-postgresql test-models install-models bench lint format docs requirements
+.PHONY: run test test-all test-slow test-postgresql test-models install-models bench lint format docs pictures requirements
 
 run: .venv/installed
 	STUDYAPP_DATA_DIR="$(STUDYAPP_DATA_DIR)" $(BIN)/studyapp demo --port $(PORT)
@@ -62,9 +62,13 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-# The reference pages and the study file's JSON Schema. The settings make a data directory.
+# The reference pages and the gallery. The settings make a data directory.
 docs: .venv/installed-dev
 	STUDYAPP_DATA_DIR=.mypy_cache/data $(BIN)/python -m tools
+
+# It needs Chromium. The README's leaderboard is drawn again only if STUDYAPP_TEST_DATA has LLMFAO's votes.
+pictures: .venv/installed-dev
+	$(BIN)/python -m tools.pictures
 
 requirements: | $(BIN)/uv
 	$(LOCK) --extra dev -o requirements-dev.txt $(UPGRADE)

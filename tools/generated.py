@@ -1,5 +1,5 @@
 """The pages of the manual that `make docs` writes, each with the function that gives its text."""
 
-from tools import reference
+from tools import gallery, reference
 
-GENERATED = dict(reference.PAGES)
+GENERATED = {**reference.PAGES, gallery.PAGE: gallery.page}

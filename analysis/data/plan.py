@@ -60,7 +60,7 @@ class Rule(Section):
 
     faster_than: Annotated[Positive | Literal["mean - sd"] | None, Lowered] = None
     """The least time that a person may take, in seconds. `"mean - sd"` is the mean time less one sample standard
-    deviation, over everyone in the same [condition](exclusions.md#conditions) who completed the study."""
+    deviation, over everyone in the same [condition](analysis.md#conditions) who completed the study."""
     within: Annotated[Texts | None, FACTOR] = None
     """The columns within whose values a `"mean - sd"` cutoff is taken. By default they are the conditions that differ
     between people. `[]` gives one cutoff for everyone."""
@@ -166,13 +166,13 @@ class Comparison(Section):
     """Measure the share of this answer instead. If it is one of the columns that the question shows side by side,
     measure that text's win rate, mean rank or best-worst score."""
     measure: Label | None = None
-    """In place of `question`: the name of a `change`, or a [measure of advice](changes.md#advice) such as
+    """In place of `question`: the name of a `change`, or a [measure of advice](analysis.md#advice) such as
     `over_reliance`."""
     adjust_for: Annotated[Texts, ANY_QUESTION] = ()
-    """Earlier questions, or `earlier.NAME`, whose answers are [held equal](changes.md#adjusting-for-an-earlier-answer)
+    """Earlier questions, or `earlier.NAME`, whose answers are [held equal](analysis.md#adjusting-for-an-earlier-answer)
     on the two sides."""
     across: Across | None = None
-    """Test the [difference of two differences](changes.md#the-difference-of-two-differences): this one in a first
+    """Test the [difference of two differences](analysis.md#the-difference-of-two-differences): this one in a first
     group, less the same in a second."""
     judge: Label | None = None
     """A model, or a judge's column, whose scores of the items outside people's sample [sharpen this
@@ -197,7 +197,7 @@ class Comparison(Section):
 
 
 class Leaderboard(Section):
-    """Which systems are [ranked](leaderboards.md), and on which questions."""
+    """Which systems are [ranked](systems.md#leaderboards), and on which questions."""
 
     of: Annotated[Label, FACTOR] = SYSTEM
     """The column that names each item's system, or `arm`. A question that compares texts ranks those instead."""
@@ -245,7 +245,7 @@ class Judge(Section):
 
 
 class Looks(Section):
-    """Recruits in stages, and [stops when the planned comparisons are decided](stopping.md#planned-looks)."""
+    """Recruits in stages, and [stops when the planned comparisons are decided](sample-size.md#planned-looks)."""
 
     count: Annotated[Count, Field(ge=2, le=MOST_LOOKS)] | None = None
     """How many looks to take, from 2 to 10. They are evenly spaced, and the last is at `assign.people`."""
@@ -292,21 +292,21 @@ class Analysis(Section):
     taken as independent. By default they are [inferred](statistics.md) from a join's tables, `cells`, `paired_on` and
     rows that share a shown text."""
     exclude: dict[Name, Rule] = {}
-    """The [rules](exclusions.md) that people must meet to stay in the analysis, each under a name."""
+    """The [rules](analysis.md#exclusions) that people must meet to stay in the analysis, each under a name."""
     group: dict[Name, Rule] = {}
     """Rules that define subgroups, each under a name. They exclude nobody."""
     change: dict[Name, Change] = {}
-    """[Changes](changes.md#changes) between two questions or two waves, each under a name."""
+    """[Changes](analysis.md#changes) between two questions or two waves, each under a name."""
     advice: Advice | None = None
-    """Measures [what people do with advice](changes.md#advice)."""
+    """Measures [what people do with advice](analysis.md#advice)."""
     compare: tuple[Comparison, ...] = ()
-    """The planned [comparisons](report.md#comparisons)."""
+    """The planned [comparisons](analysis.md#comparisons)."""
     leaderboard: Leaderboard | None = None
     """Ranks systems. It is automatic where the design names them, or the items have a column `system`."""
     judge: Judge | None = None
     """Checks [model judges](judges.md). It is automatic where people and a model answered the same question."""
     looks: Looks | None = None
-    """Plans [looks](stopping.md#planned-looks) at the comparisons, so that recruiting can stop early."""
+    """Plans [looks](sample-size.md#planned-looks) at the comparisons, so that recruiting can stop early."""
 
     @property
     def earlier_questions(self) -> list[str]:

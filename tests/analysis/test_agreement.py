@@ -157,7 +157,7 @@ def test_a_models_agreement_with_people_allows_for_who_the_people_were():
     assert {row[key].resampled for key in ("with_person", "among_people")} == {"4 participants and 100 items"}
 
 
-@pytest.mark.parametrize("number", [0, 1])
+@pytest.mark.parametrize("number", range(4))
 def test_the_examples_in_the_docs_hold(number):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "statistics.md").read_text("utf-8"), re.DOTALL)
 

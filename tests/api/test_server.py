@@ -40,7 +40,7 @@ def run(app, *command):
 
 
 def example(language):
-    (code,) = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / "api.md").read_text(), re.DOTALL)
+    *_, code = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / "export.md").read_text(), re.DOTALL)
     return code.replace('"labelling"', f'"{REHEARSAL}"').replace("limit=5000", "limit=25")
 
 

@@ -4,9 +4,11 @@ import re
 from typing import NamedTuple
 
 from tests.support.needs import ROOT
+from tools.generated import GENERATED
 
-FILES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md"), *(ROOT / "studyapp" / "examples").rglob("README.md")]
+FILES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md"), *(ROOT / "studyapp" / "examples").rglob("README.md")]
 PAGES = {page.relative_to(ROOT).as_posix(): page for page in sorted(FILES)}
+WRITTEN = [name for name, page in PAGES.items() if page not in GENERATED]
 
 
 class Block(NamedTuple):
@@ -22,6 +24,6 @@ def blocks(name, *languages):
 
 # The study files that the manual shows, and those of them that are whole.
 SHOWN = {
-    f"{page}-{n}": block for page in PAGES for n, block in enumerate(blocks(page, "toml"), 1) if "import" not in page
+    f"{page}-{n}": block for page in WRITTEN for n, block in enumerate(blocks(page, "toml"), 1) if "import" not in page
 }
 WHOLE = [name for name, block in SHOWN.items() if re.search(r"^format = ", block.text, re.MULTILINE)]

@@ -13,11 +13,11 @@ from contextlib import suppress
 import pytest
 
 from tests.api.accounts import ACCOUNT
-from tests.docs.pages import PAGES, blocks
+from tests.docs.pages import WRITTEN, blocks
 from tests.importing.batches import ANN, MAPPING, assignment
 from tests.rationales.loop.studies import questions, scripted
 from tests.support.fake_openai import FakeOpenAI
-from tests.support.needs import FLAN, GPT2, ROOT, hub_model, program
+from tests.support.needs import FLAN, ROOT, hub_model, program
 from tests.support.processes import Installation
 from tests.support.studies import write_study, write_table
 
@@ -47,17 +47,15 @@ NAMED_ZERO_SHOT = "cp -r small zero-shot; studyapp load zero-shot\n"
 ANSWERED = 'studyapp launch my-study --on link; (cd "$ROOT"; studyapp shell -c "$ANSWER")\n'
 TOKEN = 'TOKEN=$(studyapp shell -c "$ACCOUNT" | tail -1)\n'
 PILOT = 'studyapp simulate my-study --participants 3; studyapp load "$ROOT/studyapp/examples/few-shot"\n'
-PSEUDONYM = "from annotation.models import Assignment as A; A.objects.update(pseudonym='p-3fa1c09b7e22')"
+LABELLING = "cp -r small labelling; studyapp load labelling; studyapp serve\n"
 BEFORE = {
-    "docs/api.md": "cp -r small labelling; studyapp load labelling; studyapp serve\n" + TOKEN,
-    "docs/backends.md": NAMED_ZERO_SHOT + "rm -r zero-shot\n",
-    "docs/export.md": MINE,
+    "docs/export.md": MINE + LABELLING + TOKEN,
     "docs/models.md": NAMED_ZERO_SHOT,
     "docs/recruiting.md": MINE + ANSWERED,
     "docs/pay.md": MINE + ANSWERED,
-    "docs/exclusions.md": MINE + ANSWERED + f'studyapp shell -c "{PSEUDONYM}"\n',
+    "docs/analysis.md": MINE,
     "docs/report.md": MINE + ANSWERED + "studyapp export my-study --out export\n",
-    "docs/power.md": "studyapp new my-study --from model-judge; studyapp load my-study\n" + PILOT,
+    "docs/sample-size.md": "studyapp new my-study --from model-judge; studyapp load my-study\n" + PILOT,
 }
 PANDAS = shlex.quote("import pandas; " + blocks("docs/export.md", "python")[0].text)
 AFTER = {"docs/export.md": f'"$PYTHON" -c {PANDAS}'}
@@ -67,7 +65,7 @@ from annotation.participation.slots import claim
 from tests.support.studies import answer
 answer(claim(Recruitment.objects.get(), "ann"))
 """
-MODELS = {"docs/backends.md": FLAN, "docs/designs.md": GPT2}
+MODELS = {"docs/models.md": FLAN}
 
 
 def stand_ins(app, openai):
@@ -77,18 +75,13 @@ def stand_ins(app, openai):
         "my-pilot": "my-study-rehearsal",
         "--pilot pilot": "--pilot pilot --people 8 --trials 5",
         "https://the-tunnels-address.example": app.url,
-        "http://localhost:11434/v1": openai.url,
-        "OPENAI_API_KEY=...": "",
         "studyapp_...": "$TOKEN",
-        '"places": 20': '"places": 5',
         "docker compose exec -T web ": "",
         "docker compose exec web ": "",
         "studyapp restore lab.backup  ": "STUDYAPP_DATA_DIR=empty studyapp restore lab.backup ",
-        "zero-shot --from zero-shot": "zero-shot --from labelling",
         "google/flan-t5-base": FLAN,
         "--people 2,4,6,8": "--people 2,4 --trials 20",
         "ori_pqal.json": "questions.csv",
-        ".venv/bin/python -m tests.support.llama .venv/bin/studyapp": "studyapp",  # tests/llm has the real server.
         ".venv/bin/python -m tests.support.servers ": "",  # As `make test` runs it.
         ".venv/bin/pytest ": '"$PYTHON" -m pytest --collect-only -q -p no:cacheprovider --rootdir "$ROOT" "$ROOT"/',
     }
@@ -139,7 +132,7 @@ def run_in_a_terminal(script, app):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.model] * (name in MODELS)) for name in PAGES if commands(name)]
+    "name", [pytest.param(name, marks=[pytest.mark.model] * (name in MODELS)) for name in WRITTEN if commands(name)]
 )
 @pytest.mark.slow
 def test_a_pages_commands_succeed(name, tmp_path, marketplace, monkeypatch):
@@ -151,7 +144,7 @@ def test_a_pages_commands_succeed(name, tmp_path, marketplace, monkeypatch):
     furnish(tmp_path, name)
     with FakeOpenAI(scripted if "generate" in commands(name) else lambda body: "Yes") as openai:
         app = Installation(
-            tmp_path, first_use="first-study" in name, **openai.environment, PYTHON=sys.executable, ROOT=str(ROOT)
+            tmp_path, first_use="terminal" in name, **openai.environment, PYTHON=sys.executable, ROOT=str(ROOT)
         )
         app.env |= {"URL": app.url, "PORT": str(app.port), "ACCOUNT": ACCOUNT, "ANSWER": ANSWER}
         script = re.sub("|".join(ELSEWHERE), "", commands(name))

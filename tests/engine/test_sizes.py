@@ -30,7 +30,7 @@ def test_a_folder_just_past_a_limit_is_refused_with_that_limit(tmp_path, case):
 @pytest.mark.parametrize(("unit", "limit"), LIMITS.items())
 def test_each_limit_is_in_the_benchmark_and_the_manual(unit, limit):
     assert any(f"{limit:,}" in case.says for case in CASES)
-    assert re.search(f"{limit:,}|{limit / 10**6:g} MB", (ROOT / "docs" / "limits.md").read_text("utf-8"))
+    assert re.search(f"{limit:,}|{limit / 10**6:g} MB", (ROOT / "docs" / "reference" / "limits.md").read_text("utf-8"))
 
 
 @pytest.mark.parametrize(("unit", "size"), [("rows", 3), ("cells", 6), ("columns", 2), ("characters in its header", 4)])

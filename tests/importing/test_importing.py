@@ -210,7 +210,7 @@ def test_the_commands_go_from_a_batch_to_a_report(tmp_path):
 
 @pytest.mark.parametrize("section", [grammar.Mapping, grammar.Question, grammar.Source, grammar.Check])
 def test_the_docs_name_every_setting(section):
-    page = (ROOT / "docs" / "import.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "reference" / "mapping.md").read_text(encoding="utf-8")
 
     assert [name for name in section.model_fields if f"`{name}`" not in page and f"[{name}]" not in page] == []
 

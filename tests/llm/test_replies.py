@@ -203,7 +203,7 @@ def test_several_options(text, expected):
 
 
 def test_the_examples_in_the_docs():
-    section = (ROOT / "docs" / "backends.md").read_text().partition("## Reading a reply")[2].partition("\n## ")[0]
+    section = (ROOT / "docs" / "models.md").read_text().partition("## Reading a reply")[2].partition("\n## ")[0]
     rows = re.findall(r"^\| (.+) \| `(.+)` \| (.+) \|$", section, re.MULTILINE)
 
     read = [read_label(text, labels.split(", ")) or "undecided" for labels, text, _ in rows]

@@ -142,7 +142,7 @@ def test_a_new_file_adds_a_format():
 
 
 def test_the_manuals_format_file_loads():
-    shown = (ROOT / "docs" / "rationale-formats.md").read_text().split("```text\n")[1].split("```")[0]
+    shown = (ROOT / "docs" / "rationales.md").read_text().split("```text\n")[1].split("```")[0]
 
     assert own(formats__events=shown).formats["events"].title == "Timeline"
 

@@ -166,7 +166,7 @@ class Question(Section):
     keys: dict[Name, AnyKey] = {}
     """Further [answer keys](questions.md#answer-keys), by name. A block chooses one with `score`."""
     when: Condition = {}
-    """Asks it only if [earlier answers](steps.md#conditions) are among these, as `{ understood = ["Yes"] }`."""
+    """Asks it only if [earlier answers](questions.md#conditions) are among these, as `{ understood = ["Yes"] }`."""
 
     @model_validator(mode="wrap")
     @classmethod

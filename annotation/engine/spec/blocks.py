@@ -50,7 +50,7 @@ class Draw(TableFile):
 
 
 class BlockStep(Section):
-    """One of the [pages](steps.md) that a block has for each item."""
+    """One of the [pages](questions.md#steps) that a block has for each item."""
 
     show: Columns = ()
     """Columns that this step shows besides the block's. They reach nobody before the earlier steps are answered."""
@@ -59,11 +59,11 @@ class BlockStep(Section):
     ask: Annotated[Names, QUESTION] = ()
     """Its questions, in order. With none, it is a page to read."""
     when: Condition = {}
-    """Skips the step unless [earlier answers](steps.md#conditions) are among these."""
+    """Skips the step unless [earlier answers](questions.md#conditions) are among these."""
     arms: Annotated[Names, ARM] = ()
     """The arms that get this step. By default all."""
     min_seconds: Seconds = 0
-    """How long people must [stay on the page](steps.md#a-least-time). By default the block's."""
+    """How long people must [stay on the page](questions.md#a-least-time). By default the block's."""
 
 
 class Block(Section):
@@ -101,13 +101,13 @@ class Block(Section):
     mix_into: Annotated[Name | None, BLOCK] = None
     """Another block. This block's screens go at random places among that block's, but never first."""
     play_to_end: bool = False
-    """Whether each clip must be [heard to its end](displays.md#audio) before the screen can be answered."""
+    """Whether each clip must be [heard to its end](items.md#audio) before the screen can be answered."""
     step: tuple[BlockStep, ...] = ()
-    """Makes each screen [several pages](steps.md), in place of `ask`."""
+    """Makes each screen [several pages](questions.md#steps), in place of `ask`."""
     when: Condition = {}
-    """Skips the block unless [answers to earlier blocks](steps.md#conditions) are among these."""
+    """Skips the block unless [answers to earlier blocks](questions.md#conditions) are among these."""
     min_seconds: Seconds = 0
-    """How long people must [stay on each page](steps.md#a-least-time)."""
+    """How long people must [stay on each page](questions.md#a-least-time)."""
 
     @cached_property
     def named_in_show(self) -> tuple[str, ...]:

@@ -32,11 +32,11 @@ class Models(Section):
     Providers can charge far more for sound than for text, so give that price as `input` in `prices`."""
     pick: Annotated[Literal["ask", "likelihood"], Lowered] = "ask"
     """`"likelihood"` chooses among texts shown side by side by taking [the
-    likeliest](backends.md#likelihood-of-whole-texts), as for minimal pairs."""
+    likeliest](models.md#likelihood-of-whole-texts), as for minimal pairs."""
     history: bool = False
     """One conversation for each distinct walk, with the earlier screens, answers and feedback."""
     json_schema: bool = True
-    """Asks the server to [hold the reply to the options](backends.md#asking-for-an-answer). Turn it off if your system
+    """Asks the server to [hold the reply to the options](models.md#asking-for-an-answer). Turn it off if your system
     prompt asks for an explanation."""
     samples: Annotated[Count, Field(le=1_000)] = 1
     """How often each screen is asked. Raising it extends the same run."""

@@ -187,7 +187,7 @@ class Follows(Section):
 
 class Recruit(Section):
     preset: Annotated[Literal["us-high-approval", "english-graduates", "health-graduates"] | None, Lowered] = None
-    """A [set of conditions](recruiting.md#recruit). A setting written beside it replaces the preset's."""
+    """A [set of conditions](recruiting.md#who-takes-part). A setting written beside it replaces the preset's."""
     countries: Countries | None = None
     """Names or ISO codes of where people live. By default, anywhere."""
     languages: Labels | None = None
@@ -205,7 +205,7 @@ class Recruit(Section):
     max_age: Age | None = None
     """The highest age."""
     filters: dict[Label, Selection] = {}
-    """Any of [the platform's own filters](recruiting.md#recruit), each with its choices or its range."""
+    """Any of [the platform's own filters](recruiting.md#who-takes-part), each with its choices or its range."""
     filter_set: Label | None = None
     """The name or id of a filter set in your workspace. Its filters are added to the rest."""
     groups: Labels = ()
@@ -235,7 +235,7 @@ class Recruit(Section):
     days: Annotated[int, Field(ge=1, le=365)] = 7
     """How many days the listing is offered for."""
     id_parameter: Annotated[Label, Field(max_length=60)] = "participant"
-    """The URL parameter that holds a person's id, if it is none of [the usual ones](links.md)."""
+    """The URL parameter that holds a person's id, if it is none of [the usual ones](recruiting.md#links)."""
     completion_url: Address | None = None
     """Where a link's last page leads. `{id}` and `{code}` are filled in."""
     screen_out_url: Address | None = None

@@ -74,7 +74,7 @@ class Items(Source):
     fill: Columns = ()
     """Columns that are templates. `{name}` becomes that column's value, in one pass, so braces in values stay text."""
     display: dict[Column, Annotated[Label, Lowered, Naming(("display",))]] = {}
-    """How a shown column is [displayed](displays.md), as `{ column = "name" }`. By default `text`."""
+    """How a shown column is [displayed](items.md#displays), as `{ column = "name" }`. By default `text`."""
     alt: dict[Column, Column] = {}
     """For a column of images, the column of their alternative texts, as `{ photo = "description" }`."""
     code_language: dict[Column, Label] = {}
@@ -123,7 +123,7 @@ class Design(Section):
     """Decides every batch, draw, order and side."""
     time_limit_minutes: Minutes | None = None
     """How long a place is held. By default 4 times `minutes`, and at least 30. [A late finisher is still
-    paid](participants.md#places-and-time-limits)."""
+    paid](concepts.md#places-and-time-limits)."""
     language: Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*$")] = "en"
     """The pages' language tag, which chooses their [phrases](study-file.md#phrases)."""
     direction: Annotated[Literal["ltr", "rtl"], Lowered] = "ltr"
@@ -133,7 +133,7 @@ class Design(Section):
     pay: Pay = Pay()
     """What people are [paid](pay.md)."""
     items: Items = Items()
-    """The [table](tables.md) of items. A survey has none."""
+    """The [table](items.md#tables) of items. A survey has none."""
     assign: Assign = Assign()
     """How the items are shared out among people."""
     arm: tuple[Arm, ...] = ()
@@ -150,7 +150,7 @@ class Design(Section):
     """What [the report](report.md) works out."""
     shared_computers: bool = False
     """If true, no cookie is set and unsent text goes with the tab, so [one browser can be several
-    people](links.md#shared-computers)."""
+    people](recruiting.md#shared-computers)."""
 
     @cached_property
     def source_section(self) -> str:

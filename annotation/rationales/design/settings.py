@@ -33,9 +33,9 @@ class Rationales(Section):
     model: Label | None = None
     """The model that revises those in `file`. Setting it later makes no new version."""
     columns: dict[Literal["passage", "question", "answer"], Label] = {}
-    """Your columns for `passage`, `question` and `answer`: see [questions](rationale-formats.md#questions)."""
+    """Your columns for `passage`, `question` and `answer`: see [questions](rationales.md#questions)."""
     several: Annotated[Literal["parts", "alternatives"] | None, Lowered] = None
-    """Whether [several answers](rationale-formats.md#questions) are the `"parts"` of one, or `"alternatives"`."""
+    """Whether [several answers](rationales.md#questions) are the `"parts"` of one, or `"alternatives"`."""
     by_dataset: bool = False
     """Treats each value of the questions' column `dataset`, if they have one, as a data set. Each has its own kind of
     answer, and the report shows them side by side."""
@@ -55,7 +55,7 @@ class Rationales(Section):
     new_people: bool = False
     """Turns away whoever took another study of the same questions."""
     exemplars: Label | None = None
-    """A file of [few-shot exemplars](rationale-formats.md#exemplars), in place of the pool that ships."""
+    """A file of [few-shot exemplars](rationales.md#exemplars), in place of the pool that ships."""
     most_exemplars: Annotated[int, Field(ge=0)] | None = None
     """The most exemplars in a prompt. By default all that fit."""
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None

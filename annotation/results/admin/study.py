@@ -149,7 +149,8 @@ def _rule(rule: Rule, stored: Any) -> dict[str, Any]:
     if stored is None or not rule.is_relative:
         return {"words": rule.broken()}
     within, seconds = exclusions.stored_cutoffs(stored)
-    words = f"{rule.broken(within)} ({cutoffs_in_words(seconds)})"
+    seconds = {condition: cutoff for condition, cutoff in seconds.items() if cutoff > 0}  # The others get a warning.
+    words = rule.broken(within) + f" ({cutoffs_in_words(seconds)})" * bool(seconds)
     return {"words": words, "cutoffs": sorted(seconds.items()) if len(seconds) > MOST_NAMED else []}
 
 

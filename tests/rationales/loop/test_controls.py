@@ -27,7 +27,7 @@ def test_switching_it_on_makes_no_new_version(study, controlled):
 
 
 def test_each_criticised_rationale_is_revised_once_without_the_critics_words(controlled, model):
-    give_feedback(controlled, **{"feedback.description": "A giraffe is missing."})
+    give_feedback(controlled, description="A giraffe is missing.")
 
     drain("revise", "control")
     command("revise", controlled.slug)
