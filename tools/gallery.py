@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from tools.reference.markdown import DOCS, NOTICE, one_line
+from tools.markdown import DOCS, NOTICE, one_line
 
 PAGE = DOCS / "gallery.md"
 EXAMPLES = DOCS.parent / "studyapp" / "examples"

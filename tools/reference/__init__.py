@@ -1,7 +1,7 @@
 """The pages of docs/reference/, each made from the code that it describes."""
 
+from tools.markdown import DOCS
 from tools.reference import api, columns, commands, environment, limits, python, settings
-from tools.reference.markdown import DOCS
 
 PAGES = {
     DOCS / "reference" / "settings.md": settings.study_page,

@@ -8,7 +8,7 @@ from django.urls import resolve
 from drf_spectacular.generators import SchemaGenerator
 
 from annotation.api.base import StudyView
-from tools.reference.markdown import document, one_line, table
+from tools.markdown import document, one_line, table
 
 Json = dict[str, Any]
 PARAMETERS = {"{slug}": "SLUG", "{file}": "NAME.csv"}

@@ -1,7 +1,7 @@
 """The columns of an export, from the same descriptions as its codebook."""
 
 from annotation.results.export.files import IDENTIFIERS, TABLES
-from tools.reference.markdown import document, table
+from tools.markdown import document, table
 
 
 def page() -> str:

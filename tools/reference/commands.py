@@ -6,7 +6,7 @@ from django.core.management import get_commands, load_command_class
 
 from annotation.management.base import StudyappCommand
 from studyapp.cli import VERBS
-from tools.reference.markdown import document, table
+from tools.markdown import document, table
 
 DJANGOS = {"-h", "--skip-checks", *StudyappCommand.suppressed_base_arguments}
 

@@ -7,7 +7,7 @@ from annotation.recruiting.platforms.mturk import variables as mturk
 from annotation.recruiting.platforms.prolific import variables as prolific
 from studyapp import environment
 from studytext.variables import Variable
-from tools.reference.markdown import docstring, document, table
+from tools.markdown import docstring, document, table
 
 MODULES = {
     "The server": environment,

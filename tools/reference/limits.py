@@ -14,7 +14,7 @@ from annotation.importing import choosing, uploaded
 from annotation.modelruns.chat import worker
 from annotation.participation.views import entry, walking
 from annotation.recruiting.recruitments import MOST_INVITATIONS
-from tools.reference.markdown import document, table
+from tools.markdown import document, table
 
 STUDY = {
     "Characters in `study.toml`": studyfile.LONGEST_FILE,

@@ -7,7 +7,7 @@ from typing import Any, get_args, get_type_hints
 
 import analysis
 from analysis.stats.standings import Pair, Pairs
-from tools.reference.markdown import docstring, document
+from tools.markdown import docstring, document
 
 
 def page() -> str:

@@ -15,7 +15,7 @@ from annotation.engine.spec.schema import Design
 from annotation.engine.spec.unknown_settings import sections_in
 from annotation.importing.mapping import Mapping, Source
 from studytext.values import TableFile
-from tools.reference.markdown import docstring, document, one_line, table
+from tools.markdown import docstring, document, one_line, table
 
 Links = dict[type, str]  # To each section that already has a table.
 
