@@ -114,6 +114,9 @@ class TableFile(Section):
     """
 
     encoding: Annotated[Label | None, AfterValidator(lambda _: None), Field(exclude=True)] = None
-    """The file's [encoding](items.md#encodings-and-headers), such as `"windows-1250"`. By default UTF-8, or else Windows-1252."""
+    """The file's [encoding](items.md#encodings-and-headers), such as `"windows-1250"`.
+
+    By default UTF-8, or else Windows-1252.
+    """
     header: Annotated[Labels, AfterValidator(lambda _: ()), Field(exclude=True)] = ()
     """The columns' names, for a table with [no header](items.md#encodings-and-headers)."""

@@ -14,6 +14,7 @@ class Design(NamedTuple):
     example: str
     question: str  # The one whose page is pictured.
     related: tuple[str, ...] = ()
+    earlier: tuple[tuple[str, str], ...] = ()  # The answers that its page repeats.
 
 
 DESIGNS = [
@@ -22,8 +23,8 @@ DESIGNS = [
     Design("Best-worst scaling", "best-worst", "polite"),
     Design("Arena", "arena", "vote", ("live-arena",)),
     Design("Rated conversation", "rated-chat", "score"),
-    Design("Advice", "advice", "answer"),
-    Design("Persuasion", "persuasion", "after", ("persuasion-follow-up",)),
+    Design("Advice", "advice", "answer", earlier=(("first", "Positive"),)),
+    Design("Persuasion", "persuasion", "after", ("persuasion-follow-up",), (("belief", "Goldfish forget quickly."),)),
     Design("Many systems on several scales", "rating-scales", "quality"),
     Design("Label distributions", "label-distributions", "label"),
     Design("Conditional questions", "attribution", "supported"),
@@ -32,8 +33,9 @@ DESIGNS = [
     Design("Post-editing", "post-editing", "edit"),
     Design("Real chat output", "conversations", "vote"),
 ]
-INTRO = """Each design below is an example that you can start from, under **New study** or with `studyapp new DIR --from NAME`.
-None needs a script. The items are model-written, and **every figure is from simulated people**."""
+INTRO = """Each design below is an example that you can start from, under **New study** or with
+`studyapp new DIR --from NAME`. None needs a script. The items are model-written, and
+**every figure is from simulated people**."""
 CANNOT = """## What studyapp cannot do
 
 - Put participants in touch with each other, as in a game or a negotiation.

@@ -25,7 +25,7 @@ from tools.gallery import DESIGNS, DOCS, EXAMPLES, Design, picture
 IMAGES = DOCS / "images"
 STUDYAPP = [sys.executable, str(DOCS.parent / "manage.py")]
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser")
-TALLEST_SCREEN, LEADERS = 1_000, 290  # Pixels.
+TALLEST_SCREEN, LEADERS = 1_000, 560  # Pixels.
 VOTES = """title = "LLMFAO"
 worker = "worker"
 item = { prompt = "prompt" }
@@ -87,7 +87,8 @@ def _design(tab: Page, admin: str, design: Design) -> None:
     compiled = compile_folder(EXAMPLES / design.example)
     slot = compiled.plan.slots[0]
     step = Preview(compiled.script, slot.cell.arm, slot.screens, compiled.row_of).find(question=design.question)
-    address = f"{_study(tab, admin, design.example)}preview-page/?{urlencode({'step': step, 'whole': 1})}"
+    query = {f"answer.{name}": answer for name, answer in design.earlier} or {"whole": "1"}
+    address = f"{_study(tab, admin, design.example)}preview-page/?step={step}&{urlencode(query)}"
     tab.set_viewport_size({"width": 900, "height": 500})
     tab.goto(address)
     height = min(TALLEST_SCREEN, tab.evaluate("document.documentElement.scrollHeight"))

@@ -45,7 +45,7 @@ def overview(compiled: Compiled) -> list[str]:
         return [
             design.title,
             *compiled.material.outlook(),
-            f"  Slots     not known before generate, and at most {len(plan.slots):,}",
+            f"  Places    not known before generate, and at most {len(plan.slots):,}",
             f"  Cost      {each} for each, and at most {most}, before platform fees",
             f"  Hourly    {design.pay.format(cost.hourly_least)}, at {design.minutes:g} minutes",
         ]
@@ -56,7 +56,7 @@ def overview(compiled: Compiled) -> list[str]:
         *([f"  Drawn     {drawn}"] if (drawn := _drawn_in_words(compiled)) else []),
         f"  Cells     {len(plan.cells):,}, with {counted(design.assign.people, 'person', 'people')} in each",
         *([f"  Looks     {looks}"] if design.analysis.looks else []),
-        f"  Slots     {len(plan.slots):,}, one for each person",
+        f"  Places    {len(plan.slots):,}, one for each person",
         f"  Screens   {' to '.join(map(str, dict.fromkeys((lengths[0], lengths[-1]))))} for each person",
         f"  Cost      {design.pay.span(cost.least, cost.most)}, before platform fees",
         f"  Hourly    {design.pay.span(cost.hourly_least, cost.hourly_most)}, at {design.minutes:g} minutes",

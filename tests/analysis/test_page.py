@@ -154,10 +154,11 @@ def test_a_table_with_no_result_gives_its_reason_instead():
 
 def test_a_cutoff_below_zero_is_not_shown_as_a_time(tmp_path):
     rows = [
-        {"participant": f"p{who}", "item": "i", "question": "answer", "answer": "Yes", "response_ms": ms}
+        {"participant": f"p{who}", "block": "main", "question": "answer", "answer": "Yes", "response_ms": ms}
         for who, ms in enumerate([1_000] * 5 + [900_000])
     ]
-    write_report(dataset(rows, ANSWER, exclude={"fast": {"faster_than": "mean - sd"}}), tmp_path)
+    rule = {"faster_than": "mean - sd", "blocks": ["main"]}
+    write_report(dataset(rows, ANSWER, exclude={"fast": rule}), tmp_path)
 
     page = (tmp_path / "report.html").read_text()
     assert "not above zero" in page

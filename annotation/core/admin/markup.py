@@ -30,7 +30,7 @@ def moment(at: datetime) -> str:
 
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes:,} min {rest} s" if minutes else f"{rest} s"
+    return f"{minutes:,}\N{NO-BREAK SPACE}min " * bool(minutes) + f"{rest}\N{NO-BREAK SPACE}s"
 
 
 def badge(label: str, tone: str = "") -> str:
