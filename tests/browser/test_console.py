@@ -98,6 +98,7 @@ def faults_on(tab, address):
     tab.goto(address)
     found = Axe().run(tab, options={"resultTypes": ["violations"], "iframes": False}).response["violations"]
     faults = [(one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")]
+    faults += ["wider than a laptop"] * (tab.evaluate("document.documentElement.scrollWidth") > 1280)
     tab.set_viewport_size({"width": 360, "height": 740})
     tab.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
     return faults + ["wider than a phone"] * (tab.evaluate("document.documentElement.scrollWidth") > 360)
