@@ -65,6 +65,12 @@ def test_conditions_that_the_plan_compares_are_not_pooled_on_the_page(tmp_path):
     assert table(results_in(tmp_path / "compared"), "accuracy", "accuracy") == [(0.55,)]
 
 
+def test_a_system_that_never_lost_stands_before_the_leader_in_the_finding():
+    _, finding = Report(ranked([(1, 2, 3), (1, 3, 2), (1, 2, 3), (1, 2, 3)])).findings[0]
+
+    assert "“b” ranks first of the 2 systems with a score, behind “a”, which never lost to them." in finding.text
+
+
 def test_no_answers_give_no_findings():
     assert Report(dataset({"participant": [], "item": []}, ANSWER)).findings == []
 

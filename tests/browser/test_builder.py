@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from random import Random
 
 import pytest
 from django.conf import settings
@@ -110,9 +111,9 @@ def test_a_table_of_outputs_is_a_launched_comparison_in_twelve_actions_and_then_
     ]
 
     carry_out(actions)
-    link = link_on(tab)
+    link, any_vote = link_on(tab), Random(0).choice
     for person in range(20):
-        assert visit(f"{link}?participant=p{person}").finish().kind == "done"
+        assert visit(f"{link}?participant=p{person}").finish(any_vote).kind == "done"
     open_report(tab)
 
     assert len(actions) <= 12

@@ -1,6 +1,7 @@
 """A participant with no cookies and no JavaScript, who knows only what the docs promise of a page."""
 
 from html.parser import HTMLParser
+from operator import itemgetter
 from urllib.parse import urlencode, urljoin
 from urllib.request import ProxyHandler, build_opener
 
@@ -14,7 +15,7 @@ class Visited(HTMLParser):
         super().__init__()
         self.url, self.html = url, html
         self.kind = self.position = self.action = None
-        self.fields, self._in_form, self._pressed = {}, False, False
+        self.fields, self.options, self._in_form, self._pressed = {}, {}, False, False
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
@@ -32,14 +33,17 @@ class Visited(HTMLParser):
     def _fill(self, kind, given):
         if given.get("name") and (kind in ("hidden", "radio", "checkbox") or (kind == "submit" and not self._pressed)):
             self.fields.setdefault(given["name"], given.get("value", "" if kind == "hidden" else "on"))
+        if kind == "radio":
+            self.options.setdefault(given["name"], []).append(given["value"])
         self._pressed |= kind == "submit"
 
     def send(self):
         return visit(self.action, urlencode(self.fields).encode())
 
-    def finish(self):
+    def finish(self, choose=itemgetter(0)):
         page = self
         while page.kind not in ("done", "full", "closed"):
+            page.fields |= {name: choose(options) for name, options in page.options.items()}
             page = page.send()
         return page
 

@@ -108,8 +108,10 @@ def _findings(contest: Contest, boards: Mapping[str, Leaderboard], figure: Figur
             measure = "adjusted " * bool(board.adjusted_for) + SCORES.get(
                 contest.measure, contest.measure.replace("Best", "best")
             )
-            measure = f"{'Their' if ranked[1].rank.value == 1 else 'Its'} {measure}{better(board.lower_is_better)}"
-            scores = f"{measure} is {best}, against {worst} for the last, {quoted(ranked[-1].system)}."
+            whose = "Their" if ranked[1].rank.value == ranked[0].rank.value else "Its"
+            last = "the last" + " with a score" * (ranked[-1] is not board.standings[-1])
+            scores = f"{whose} {measure}{better(board.lower_is_better)} is {best}, against {worst} for {last}, "
+            scores += f"{quoted(ranked[-1].system)}."
             said = " ".join([f"On {quoted(contest.name)}{among(who)}, {first}", scores, *rest])
             yield Finding(said, figure, contest.question.name)
 
@@ -123,9 +125,15 @@ def _texts(data: Dataset, contest: Contest, boards: Mapping[str, Leaderboard]) -
 
 
 def _in_brief(board: Leaderboard) -> Iterator[str]:
-    if first := [one for one in board.standings if one.rank.value == 1]:
-        names = listed(quoted(one.system) for one in first[:5])
-        yield f"{names} {'ranks' if len(first) == 1 else 'rank'} first of {counted(len(board.standings), 'system')}."
+    """Name the leaders. Systems that never lost to the rest stand above them, with no score."""
+    if ranked := [one for one in board.standings if is_defined(one.rank.value)]:
+        first = [one for one in ranked if one.rank.value == ranked[0].rank.value]
+        lead = f"{listed(quoted(one.system) for one in first[:5])} {'ranks' if len(first) == 1 else 'rank'} first of"
+        if above := board.standings[: board.standings.index(first[0])]:
+            unbeaten = f"{listed(quoted(one.system) for one in above)}, which never lost to them"
+            yield f"{lead} the {counted(len(ranked), 'system')} with a score, behind {unbeaten}."
+        else:
+            yield f"{lead} {counted(len(board.standings), 'system')}."
         if (rivals := sum(one.rank.low == 1 for one in board.standings if one not in first)) and is_defined(
             first[0].rank.low
         ):
