@@ -33,6 +33,8 @@ FEW_CATEGORIES, MOST_DENSE = 4, 500_000  # With so few, or so few coordinates, a
 MOST_CATEGORIES = 20  # Leniency is measured in the use of the commonest.
 # Exact limits for a variance between raters cover too often, as it is cut at zero. The coverage benchmark sets this.
 EXTRA_FREEDOM = 0.5
+NO_WIDTH = 1e-6
+TOO_ALIKE = NotDefined("these few ratings do not show how much it would vary")
 
 
 def alpha_interval(ratings: Any, items: Any, clusters: Clusters, level: str = "nominal") -> Estimate:
@@ -99,6 +101,8 @@ class _Ratings:
             own = Spread(value, total, joint_freedom(parts, total, freedoms), freedoms.min() + 1, scale)
             reaches.append(own.reach(interval_t(own.freedom)))
         below, above = np.linalg.norm(reaches, axis=0).tolist()
+        if below + above < NO_WIDTH:
+            return Estimate(value, TOO_ALIKE, TOO_ALIKE, len(self.units))
         return Estimate(value, max(scale[0], value - below), min(scale[1], value + above), len(self.units), counts)
 
     def _points(self) -> Any:

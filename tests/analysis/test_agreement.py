@@ -162,3 +162,11 @@ def test_the_examples_in_the_docs_hold(number):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "statistics.md").read_text("utf-8"), re.DOTALL)
 
     exec(examples[number], {})  # It makes its own assertions.
+
+
+def test_two_rankings_of_one_prompt_give_no_interval_rather_than_one_of_no_width():
+    ways = {"participants": [0] * 5 + [1] * 5, "items": [0] * 10}
+
+    found = alpha_interval([1, 2, 3, 4, 5, 1, 2, 3, 5, 4], list(range(5)) * 2, ways, "ordinal")
+
+    assert found.value == pytest.approx(0.91) and "few ratings" in found.reason

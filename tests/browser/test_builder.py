@@ -117,8 +117,10 @@ def test_a_table_of_outputs_is_a_launched_comparison_in_twelve_actions_and_then_
     open_report(tab)
 
     assert len(actions) <= 12
+    expect(tab.get_by_role("listitem").first).to_contain_text(re.compile("ranks? first of"))
+    tab.locator("summary", has_text="Leaderboard for “vote”").click()
     leaderboard = tab.get_by_role("table").filter(has=tab.get_by_role("columnheader", name="Rank")).first
-    expect(leaderboard).to_contain_text("GPT 4", **PATIENT)
+    expect(leaderboard).to_contain_text("GPT 4")
     assert leaderboard.get_by_role("row").count() > 40
 
     def examples_are_ready():
