@@ -93,6 +93,7 @@ class Flag(models.Model):
         FAST = "fast", "Very fast"
         STRAIGHT_LINE = "straight_line", "Same answer throughout"
         DUPLICATE = "duplicate", "Text like another person's"
+        UNVERIFIED = "unverified", "Came back with only a guessable id"
 
     assignment = models.ForeignKey(Assignment, models.CASCADE, related_name="flags", db_index=False)
     signal = models.CharField(max_length=14, choices=Signal)

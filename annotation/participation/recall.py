@@ -5,7 +5,7 @@ from functools import cache, partial
 
 from analysis.data.blocks import same_columns
 from analysis.data.traits import is_part
-from annotation.engine.flow.conditions import Known, Recalled, by_item_after, recalled, replaces
+from annotation.engine.flow.conditions import Known, Recalled, by_item_after, hidden, recalled, replaces
 from annotation.engine.flow.page import asked_on
 from annotation.engine.flow.references import references
 from annotation.engine.flow.script import Script
@@ -24,7 +24,10 @@ def recall(assignment: Assignment) -> Known:
     script = script_of(assignment.version_id)
     known: dict[str, Recalled] = {}
     for attempt in reversed(list(back_from(assignment))) if script.recalled and assignment.pk else ():
-        for name, one in _latest(attempt, assignment, script).items():
+        answers = _latest(attempt, assignment, script)
+        if assignment.is_unverified and attempt is not assignment:
+            answers = hidden(answers, script.words["hidden_answer"])
+        for name, one in answers.items():
             old = known.get(name, one)
             by_item = by_item_after(old.by_item, one.by_item.items())
             known[name] = (one if one.is_asked else old)._replace(by_item=by_item)

@@ -18,6 +18,7 @@ from annotation.core import jobs
 from annotation.core.states import lock_study
 from annotation.engine.flow import route
 from annotation.engine.flow.answers import Answer, InvalidAnswers, cleaned, read_answers, try_answers
+from annotation.engine.flow.conditions import hidden
 from annotation.engine.flow.page import Page
 from annotation.engine.flow.script import Script
 from annotation.engine.flow.talk import favoured
@@ -103,9 +104,7 @@ def is_asked(assignment: Assignment, name: str, sent: Sent) -> bool:
 def with_answers_hidden(assignment: Assignment, page: Page) -> Page:
     """The current page, with a fixed phrase wherever it would repeat an earlier answer."""
     walk = _Walk(assignment)
-    known, words = walk.state.known if walk.state.is_over else walk.state.known_on(), walk.script.words["hidden_answer"]
-    hidden = {name: one._replace(words=words, by_item={}) for name, one in known.items()}
-    walk.state = walk.state._replace(known=hidden)
+    walk.state = walk.state._replace(known=hidden(walk.state.known, walk.script.words["hidden_answer"]))
     own = walk.page()
     return replace(page, fills=own.fills, fields=own.fields, verdicts=page.verdicts and own.verdicts)
 

@@ -1,4 +1,4 @@
-"""Signs of careless or copied work. They are shown and exported, and no other code reads them.
+"""Signs of careless, copied or doubtful work. They are shown and exported, and no other code reads them.
 
 - `pasted`: 50 characters or more were pasted on one screen.
 - `left_tab`: the person left the tab 3 times, or on a quarter of their screens.
@@ -6,6 +6,7 @@
 - `straight_line`: 6 or more ratings are all the same, or 8 or more answers to one question are, unless all are right.
 - `duplicate`: a text of 40 characters or more shares 70% of its five-character runs with another person's. Edits of a
   given text are left out.
+- `unverified`: they began a follow-up with only a guessable id.
 """
 
 from collections.abc import Iterator
@@ -36,7 +37,7 @@ LINE_OF_RATINGS, LINE_OF_CHOICES = 6, 8
 
 def find(study: Study) -> list[Flag]:
     """Find the flags that the answers raise now, by attempt. It writes nothing."""
-    found = [*_attention(study), *_speed(study), *_lines(study), *_duplicates(study)]
+    found = [*_attention(study), *_speed(study), *_lines(study), *_duplicates(study), *_unverified(study)]
     return sorted(found, key=lambda flag: (flag.assignment_id, Signal.values.index(flag.signal)))
 
 
@@ -139,3 +140,10 @@ def _duplicates(study: Study) -> Iterator[Flag]:
         alike = f"{closest.similarity:.0%} the same as {names[other]}'s on their screen {positions[closest.other]}"
         reason = f"The text on screen {positions[closest.text]} is {alike}.{more}"
         yield Flag(assignment_id=pk, signal=Signal.DUPLICATE, reason=reason, other_id=other)
+
+
+def _unverified(study: Study) -> Iterator[Flag]:
+    doubtful = study.assignments.filter(is_unverified=True).exclude(state=Assignment.State.WITHDRAWN)
+    reason = "Began this follow-up with only an id that someone else could have guessed."
+    for pk in doubtful.values_list("pk", flat=True):
+        yield Flag(assignment_id=pk, signal=Signal.UNVERIFIED, reason=reason)

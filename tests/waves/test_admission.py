@@ -11,7 +11,7 @@ from annotation.models import Assignment, Participant
 from annotation.models.people import is_guessable
 from annotation.participation import slots
 from annotation.recruiting.recruitments import invite, launch_link
-from annotation.results import exclusions
+from annotation.results import exclusions, flags
 from tests.admin.browsing import Fields
 from tests.admin.pages import body, url, words
 from tests.participation.views.visitor import enter, start, visit
@@ -21,18 +21,18 @@ State = Assignment.State
 
 
 def test_each_person_is_admitted_from_their_own_time_and_sees_their_answer(pair, clock):
-    link = pair.both("ann")
+    link = pair.both(RANDOM)
     clock.advance(days=1, seconds=20)
     finish(pair.one, "bo")
     clock.advance(days=9)
 
-    assert belief_of("ann") in start(link, "ann").text
+    assert belief_of(RANDOM) in start(link, RANDOM).text
     early = enter(link, "bo")
     assert early.kind == "closed" and "2026-03-13 09:01 UTC" in early.text
     assert "only for people who finished" in enter(link, "cy").text
     with pytest.raises(slots.NotYet):
         slots.claim(link, "bo")
-    assert pair.two.assignments.get().earlier == pair.done["ann"]
+    assert pair.two.assignments.get().earlier == pair.done[RANDOM]
     assert not Participant.objects.filter(platform_id="cy").exists()
 
 
@@ -70,6 +70,25 @@ def test_invitations_are_one_for_each_finisher_and_replace_a_guessable_id(pair, 
     assert enter(link, "ann").text == enter(link, "nobody").text
     assert "personal link" in Client().post(f"/s/{link.token}/?participant=ann").text
     assert belief_of("ann") in visit(rows[0][1]).send().text
+
+
+def test_a_guessable_id_alone_is_shown_no_earlier_answer_and_is_flagged(pair):
+    link = pair.both("ann", RANDOM, days=0)
+
+    first, _ = start(link, "ann"), start(link, RANDOM)
+    attempt = pair.two.assignments.get(participant__platform_id="ann")
+
+    for page in (first, enter(link, "ann"), visit(f"/p/{attempt.token}/")):
+        assert "You wrote: [your earlier answer] Do" in page.text
+    assert [(flag.assignment, flag.signal) for flag in flags.find(pair.two)] == [(attempt, "unverified")]
+
+
+def test_a_guessable_id_in_its_earlier_browser_is_shown_the_answer(pair):
+    link, browser = pair.both(days=0), Client()
+    enter(launch_link(pair.one), "ann", browser).send().answer(belief="Owls are spies.")
+
+    assert "You wrote: Owls are spies." in enter(link, "ann", browser).send().text
+    assert flags.find(pair.two) == []
 
 
 def test_guessing_ids_is_slowed_and_holds_up_no_invitation(pair, clock):

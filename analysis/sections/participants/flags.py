@@ -12,6 +12,7 @@ SIGNALS = {
     "fast": "Very fast",
     "straight_line": "Same answer throughout",
     "duplicate": "Text like another person’s",
+    "unverified": "Came back with only a guessable id",
 }
 COLUMNS = [
     Column("signal", "Signal", is_shown=False),

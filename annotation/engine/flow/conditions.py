@@ -64,6 +64,11 @@ def about_item(known: Known, item: str) -> Known:
     return {**known, **own} if own else known
 
 
+def hidden(known: Known, phrase: str) -> Known:
+    """Put a fixed phrase wherever these answers would be repeated. Conditions on them still hold."""
+    return {name: one._replace(words=phrase, by_item=hidden(one.by_item, phrase)) for name, one in known.items()}
+
+
 def source_of(name: str, about: str, names: Iterable[str]) -> str:
     """Find the stored name that a condition means. A question about one text reads the answer about that text."""
     own = fold(dotted(name, about))

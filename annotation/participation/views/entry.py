@@ -111,7 +111,7 @@ class _Visit:
         return pages.message(*REFUSALS[type(refusal)], way=way)
 
     def _stop_guessing(self) -> HttpResponse | None:
-        """Guard the start of a follow-up, where a short id alone would unlock someone's earlier answers."""
+        """Guard the start of a follow-up, where a short id alone would take someone's place."""
         person, study = self.arrival.platform_id, self.study
         if not study.follows_id or self.is_proven or not is_guessable(LINK, person):
             return None
