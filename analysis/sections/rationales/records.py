@@ -87,7 +87,7 @@ def critiques(data: Dataset) -> pd.DataFrame:
         final=answers["correct"].mask(dead_end | answers["outcome"].isin(NO_ANSWER), 0),
         final_answered=answers["correct"],
         control=_controls(data, rows),
-        dataset=rows["example"].map(_of_examples(data, "dataset")).fillna(""),
+        dataset=rows["example"].map(_of_examples(data, "dataset")).astype(object).fillna(""),
         is_dead_end=dead_end,
         is_cut_off=answers["outcome"].fillna(revised["outcome"].where(dead_end)) == "truncated",
         seconds=(rows["response_ms"] / 1000).where(rows["person"] & ~unrevised[0]),
