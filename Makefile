@@ -16,7 +16,7 @@ ON_POSTGRESQL := $(BIN)/python -m tests.support.servers
 # Where tests/support/llama.py looks, after PATH.
 LLAMA := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/studyapp-tests/llama.cpp
 
-.PHONY: run test test-all test-slow test-postgresql test-models install-models bench lint format docs pictures requirements
+.PHONY: run test test-all test-slow test-postgresql test-models test-long install-models bench lint format docs pictures requirements
 
 run: .venv/installed
 	STUDYAPP_DATA_DIR="$(STUDYAPP_DATA_DIR)" $(BIN)/studyapp demo --port $(PORT)
@@ -28,13 +28,18 @@ test: .venv/installed-dev
 test-all: test test-slow test-postgresql test-models
 
 test-slow: .venv/installed-dev
-	DATABASE_URL= $(PYTEST) -m "slow and not (model or postgresql)"
+	DATABASE_URL= $(PYTEST) -m "slow and not (long or model or postgresql)"
 
 test-postgresql: .venv/installed-dev
-	$(ON_POSTGRESQL) $(PYTEST) -m "database and not postgresql and not model" --ignore tests/browser
+	$(ON_POSTGRESQL) $(PYTEST) -m "database and not (slow or postgresql or model)" --ignore tests/browser
 
 test-models: install-models
-	DATABASE_URL= $(PYTEST) -m model
+	DATABASE_URL= $(PYTEST) -m model $(shell grep -rl mark.model tests --include "test_*.py")
+
+# Before a release. With these, .ci/run would take over half an hour on two slow cores.
+test-long: .venv/installed-dev
+	DATABASE_URL= $(PYTEST) -m long
+	$(ON_POSTGRESQL) $(PYTEST) -m "database and slow and not (postgresql or model)" --ignore tests/browser
 
 install-models: .venv/installed-models
 	@command -v llama-server >/dev/null || test -x "$(LLAMA)/bin/llama-server" || \

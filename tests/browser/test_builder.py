@@ -123,6 +123,11 @@ def test_a_table_of_outputs_is_a_launched_comparison_in_twelve_actions_and_then_
     expect(leaderboard).to_contain_text("GPT 4")
     assert leaderboard.get_by_role("row").count() > 40
 
+
+@pytest.mark.long
+def test_the_demo_rehearses_every_example_while_it_serves(open_tab, demo):
+    carry_out(log_in(tab := open_tab(), *demo))
+
     def examples_are_ready():
         tab.goto(f"{demo[0].url}/admin/annotation/study/")
         return "being prepared" not in tab.content() or tab.wait_for_timeout(3_000)

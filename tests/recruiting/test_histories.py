@@ -88,7 +88,9 @@ def test_one_fault_at_each_call_in_turn(history, fault):
     spoil_each_call(history, fault)
 
 
-@pytest.mark.parametrize("first", range(0, SEEDS, SEEDS_IN_ONE_TEST))
+@pytest.mark.parametrize(
+    "first", [pytest.param(n, marks=pytest.mark.long if n else ()) for n in range(0, SEEDS, SEEDS_IN_ONE_TEST)]
+)
 @pytest.mark.slow
 def test_many_faults_at_seeded_places(history, first):
     for seed in thinned(range(first, first + SEEDS_IN_ONE_TEST)):

@@ -277,6 +277,7 @@ def test_new_takes_the_names_of_columns(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_500_items_survive_an_interruption_and_repeat_no_finished_call(tmp_path, fake_openai):
     """The first process is killed outright, with four calls in flight. Only those may be sent twice."""
     write_folder(tmp_path / "repair", 500)
