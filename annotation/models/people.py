@@ -189,7 +189,7 @@ class Assignment(models.Model):
     )
     # In a follow-up, the same person's attempt at the study that it follows.
     earlier = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="later")
-    # They began a follow-up with only a guessable id, so it neither shows nor erases their other waves.
+    # They began a follow-up with only a guessable id, so this attempt can neither show nor erase their other waves.
     is_unverified = models.BooleanField(default=False)
     sample = models.PositiveIntegerField(null=True, blank=True)  # Which of a model's repeated samples.
     kind = models.CharField(max_length=12, choices=Kind, default=Kind.HUMAN)

@@ -153,8 +153,8 @@ class Cohort:
         if guessable and not waves.is_by_invitation(self.study):
             yield (
                 f"{counted(guessable, 'person has', 'people have')} an id that could be guessed. Without invitations, "
-                "whoever gives such an id first takes that person's place. Unless they use their earlier browser, "
-                "they see a placeholder for any earlier answer that this study repeats."
+                "whoever gives such an id first takes that person's place. So anyone who comes by such an id in "
+                "another browser than before sees a placeholder for each earlier answer that this study repeats."
             )
 
     def require_someone_due(self, platform: Platform) -> None:

@@ -15,6 +15,7 @@ from tests.participation.views.visitor import enter, start, visit
 from tests.support.exports import read
 from tests.support.fake_openai import KEY, Pieces, cut_off, error
 from tests.support.reports import results_of
+from tests.waves.pair import RANDOM, Pair, belief_of
 
 ONE = 'models = ["openai:first"]\n'
 
@@ -160,6 +161,16 @@ def test_a_vote_names_the_model_that_stood_on_that_side(open_chat, worker, tmp_p
     assert sorted(on_a) == ["openai:first", "openai:second"]
     assert [row["answer"] for row in votes] == [json.loads(row["sides"])[0] for row in votes] == on_a
     assert votes[0]["stimulus_hash"] != votes[1]["stimulus_hash"]
+
+
+@pytest.mark.parametrize(("name", "told"), [(RANDOM, belief_of(RANDOM)), ("ann", "[your earlier answer]")])
+def test_a_follow_ups_model_is_told_no_earlier_answer_of_a_guessable_id(db, tmp_path, worker, fake_openai, name, told):
+    fake_openai.reply = lambda body: "Yes"
+    link = Pair(tmp_path).both(name, days=0, body=chat(ONE + 'system = "They believe: {answer.belief}"'))
+
+    say(start(link, name), "Hello", worker)
+
+    assert fake_openai.requests[-1]["messages"][0]["content"] == f"They believe: {told}"
 
 
 def test_with_no_follow_each_model_goes_on_from_its_own_reply(open_chat, worker, fake_openai):

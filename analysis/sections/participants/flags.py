@@ -1,4 +1,4 @@
-"""How many people raised each sign of careless or copied work. This is a part of the section on participants."""
+"""How many people raised each quality flag. This is a part of the section on participants."""
 
 from collections.abc import Iterator
 
